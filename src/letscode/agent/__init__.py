@@ -1,0 +1,1 @@
+"""The plugin host, the loop and the Agent."""

@@ -1,0 +1,1 @@
+"""The vocabulary that every layer shares: data, errors, Protocols and hook specifications."""

@@ -1,0 +1,281 @@
+"""The Protocols that a plugin or a frontend holds: the context, the session and the agent."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Protocol, Self, TypeVar
+
+from msgspec import Struct, field
+
+from letscode.core.env import ExecutionEnv
+from letscode.core.events import Event
+from letscode.core.messages import AssistantMessage, Message, Part, ToolCall, Usage
+from letscode.core.model import Model, ProviderFactory, Request, Thinking
+from letscode.core.offers import Block, Tool
+from letscode.core.registry import CommandRegistry, Registry, SkillRegistry, ToolRegistry
+from letscode.core.settings import Settings
+from letscode.core.ui import UI
+
+T = TypeVar("T")
+Listener = Callable[[Event], Awaitable[None] | None]
+EndReason = Literal["quit", "done", "interrupt", "reset", "switch"]
+"""quit: the person left a conversation. done: a one-shot run or a program finished."""
+
+
+class Entry(Struct, frozen=True):
+    parent_id: str | None
+    message: Message
+
+
+class SessionInfo(Struct, frozen=True):
+    """`title` is the session's name, or else the start of its first prompt."""
+
+    id: str
+    title: str
+    modified: float
+
+
+class PluginInfo(Struct, frozen=True):
+    """`origin` is "built-in", a distribution's name or a file's path."""
+
+    name: str
+    version: str
+    origin: str
+    error: str | None = None
+    disabled: bool = False
+
+
+class RunResult(Struct, kw_only=True):
+    """How a prompt or a command ended. `messages` is what it added to the session."""
+
+    messages: list[Message] = []
+    usage: Usage = field(default_factory=Usage)
+    error: str | None = None
+    aborted: bool = False
+    exit_code: int = 0
+
+    @property
+    def text(self) -> str:
+        """The model's last answer."""
+        replies = (m for m in reversed(self.messages) if isinstance(m, AssistantMessage))
+        return next(replies, AssistantMessage()).text
+
+    def fail(self, error: str, exit_code: int = 1) -> None:
+        self.error, self.exit_code = error, exit_code
+
+
+class Session(Protocol):
+    """The conversation: a tree of messages with one current branch."""
+
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def path(self) -> Path | None:
+        """Where it is saved; None under `--no-session`."""
+
+    @property
+    def name(self) -> str | None: ...
+
+    @property
+    def messages(self) -> Sequence[Message]:
+        """The current branch, oldest first, with all that was compacted."""
+
+    @property
+    def entries(self) -> Mapping[str, Entry]:
+        """Every branch, by message id, in the order written."""
+
+    def branch(self, entry_id: str | None) -> list[Message]:
+        """The messages from the root to `entry_id`."""
+
+    def numbered(self) -> list[Message]:
+        """The entries that `/tree` shows; the first is number 1."""
+
+    def append(self, message: Message) -> None:
+        """Save a message at the end of the current branch. No event is sent."""
+
+    def rename(self, name: str) -> None: ...
+
+    def saved(self) -> list[SessionInfo]:
+        """This folder's sessions, the most recently used first."""
+
+    async def move(self, entry_id: str | None) -> None:
+        """Continue from `entry_id`; None is before the first message."""
+
+    async def reset(self) -> None:
+        """Start an empty branch in the same file."""
+
+    async def new(self) -> None: ...
+
+    async def fork(self, entry_id: str | None = None) -> None:
+        """Switch to a new session holding the branch up to `entry_id`, or the current one."""
+
+    async def clone(self) -> None:
+        """Switch to a copy of the whole tree."""
+
+    async def switch(self, session_id: str) -> None:
+        """Open another session by its id, the start or end of its id, or its name."""
+
+
+class Agent(Protocol):
+    """One conversation with its plugins. As an async context manager it starts and closes."""
+
+    ui: UI
+    env: ExecutionEnv
+    settings: Settings
+    thinking: Thinking | None
+    usage: Usage
+    """The total since launch, side requests and child agents included."""
+    labels: dict[str, str]
+    """Short states for the frontend to show, such as `labels["permissions"] == "auto"`."""
+    one_shot: bool
+    """True when the program ends after one message."""
+    tools: ToolRegistry
+    commands: CommandRegistry
+    skills: SkillRegistry
+    providers: Registry[ProviderFactory]
+    steering: list[Message]
+    follow_ups: list[Message]
+
+    @property
+    def session(self) -> Session: ...
+
+    @property
+    def model(self) -> Model | None:
+        """None until the first request, or `ensure_model`, has needed one."""
+
+    @property
+    def window(self) -> int:
+        """The context window in tokens, as far as it is known."""
+
+    @property
+    def busy(self) -> bool: ...
+
+    @property
+    def plugins(self) -> list[PluginInfo]: ...
+
+    async def start(self) -> None:
+        """Show start-up warnings and fire `session_start`. Set `ui` first. Safe to repeat."""
+
+    async def close(self, reason: EndReason = "done") -> None:
+        """Stop any run, fire `session_end` and release everything. Safe to repeat."""
+
+    async def __aenter__(self) -> Self: ...
+
+    async def __aexit__(self, *details: object) -> None: ...
+
+    def subscribe(self, listener: Listener) -> Callable[[], None]:
+        """Send every event to `listener`, waiting for it if async. Returns the undo."""
+
+    def is_command(self, line: str) -> bool:
+        """Whether `submit` would take `line` for a command, known or not."""
+
+    async def submit(self, line: str, attachments: Sequence[Part] = ()) -> RunResult:
+        """Do what a typed line asks: a `/command`, a `!shell` line, or a prompt.
+
+        A failure is an `ErrorEvent` and part of the result, never an exception.
+        """
+
+    async def prompt(self, text: str, attachments: Sequence[Part] = ()) -> RunResult:
+        """Like `submit`, but `text` always goes to the model."""
+
+    def stream(self, text: str) -> AsyncIterator[Event]:
+        """Run `prompt(text)` and yield its events. Closing the iterator stops the run."""
+
+    def steer(self, message: str | Message) -> None:
+        """Deliver a message after the current batch of tool calls."""
+
+    def follow_up(self, message: str | Message) -> None:
+        """Deliver a message when the run would otherwise end."""
+
+    def abort(self, error: str | None = None) -> None:
+        """Stop the run or command. With `error` it counts as failed, for that reason."""
+
+    async def ensure_model(self) -> Model:
+        """Resolve the model if that has not happened yet. Raises `UsageError` if there is none."""
+
+    async def set_model(self, name: str) -> Model:
+        """Switch model, and record that in the session."""
+
+    def active_tools(self) -> dict[str, Tool]:
+        """The tools that the model is offered."""
+
+    async def next_request(self) -> Request:
+        """The request as it would be sent now, without firing `before_request`."""
+
+    async def gate(self, call: ToolCall, tool: Tool) -> Block | None:
+        """Put a call to every `before_tool_call` hook."""
+
+    async def reload(self) -> None:
+        """Read config, skills and new plugins again. Flags given at launch stay."""
+
+    async def spawn(self, *, builtins: Sequence[str], plugins: Sequence[object] = ()) -> "Agent":
+        """An unsaved agent with this one's settings and model, and only the given plugins."""
+
+
+class Context(Protocol):
+    """What a hook, tool or command gets by naming a parameter `ctx`."""
+
+    @property
+    def agent(self) -> Agent: ...
+
+    @property
+    def session(self) -> Session: ...
+
+    @property
+    def env(self) -> ExecutionEnv: ...
+
+    @property
+    def ui(self) -> UI: ...
+
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def cwd(self) -> Path: ...
+
+    @property
+    def config(self) -> Mapping[str, Any]:
+        """The config table that has this plugin's name."""
+
+    @property
+    def tools(self) -> ToolRegistry:
+        """The agent's tools; what is added here later belongs to this plugin."""
+
+    @property
+    def commands(self) -> CommandRegistry: ...
+
+    def state(self, factory: Callable[[], T]) -> T:
+        """This agent's own `factory()`, made on first use. Keep nothing in module globals."""
+
+    def warn_once(self, text: str) -> None:
+        """Show a warning, unless this agent has already shown the same one."""
+
+    async def progress(self, text: str) -> None:
+        """From inside a tool: report output while it runs."""
+
+    async def complete(
+        self,
+        prompt: str,
+        *,
+        system: str = "",
+        after: Request | None = None,
+        max_tokens: int | None = None,
+    ) -> str:
+        """Ask the model aside: no hooks, no tool calls, nothing saved.
+
+        With `after=await ctx.agent.next_request()` it sees the conversation, on the cached prefix.
+        """
+
+    async def fire(self, hook: str, **arguments: Any) -> list[Any]:
+        """Call every implementation of `letscode_<hook>`; return the answers that are not None."""
+
+
+class Frontend(Protocol):
+    """Events in, user intent out."""
+
+    async def run(self, agent: Agent, message: str | None, attachments: Sequence[Part]) -> int:
+        """Set `agent.ui`, start the agent, serve `message` or else a conversation, and return
+        the exit code. A signal cancels this coroutine. The caller closes the agent."""
+
+
+FrontendFactory = Callable[[], Frontend]

@@ -1,0 +1,51 @@
+"""The exception tree. Every message names the cause and, where there is one, the remedy."""
+
+
+class LetscodeError(Exception):
+    """A failure whose message is fit to show to the user, without a traceback."""
+
+    exit_code = 1
+
+
+class UsageError(LetscodeError):
+    """The command line or the settings ask for something impossible."""
+
+    exit_code = 2
+
+
+class ToolError(LetscodeError):
+    """A tool could not do its job; the model reads the message."""
+
+
+class ProviderError(LetscodeError):
+    """A model request failed. Only a `retryable` failure is tried again."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        status: int | None = None,
+        retryable: bool = False,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retryable = retryable
+        self.retry_after = retry_after
+
+
+class ContextOverflowError(ProviderError):
+    """The request does not fit. `window` is the real size, when the server names it."""
+
+    def __init__(self, message: str, *, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window
+
+
+def describe(error: BaseException) -> str:
+    """One line about any exception."""
+    if isinstance(error, LetscodeError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__

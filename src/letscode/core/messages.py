@@ -1,0 +1,148 @@
+"""The two tiers of messages: the transcript that is saved, and what the model is sent."""
+
+import os
+import time
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+StopReason = Literal["end_turn", "tool_calls", "max_tokens", "error"]
+
+
+def new_id() -> str:
+    return os.urandom(12).hex()
+
+
+class Text(Struct, tag="text", frozen=True):
+    text: str
+
+
+class Image(Struct, tag="image", frozen=True):
+    """`data` is base64."""
+
+    data: str
+    mime_type: str
+
+
+Part = Text | Image
+
+
+def text_of(content: list[Part]) -> str:
+    return "\n\n".join(part.text for part in content if isinstance(part, Text) and part.text)
+
+
+class ToolCall(Struct):
+    id: str
+    name: str
+    arguments: dict[str, Any] = {}
+
+
+class Usage(Struct):
+    """`input_tokens` is the whole prompt, cached parts included. An unknown cost is None."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_creation_tokens: int = 0
+    cache_read_tokens: int = 0
+    reasoning_tokens: int = 0
+    cost_usd: float | None = None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        costs = [cost for cost in (self.cost_usd, other.cost_usd) if cost is not None]
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cache_creation_tokens + other.cache_creation_tokens,
+            self.cache_read_tokens + other.cache_read_tokens,
+            self.reasoning_tokens + other.reasoning_tokens,
+            sum(costs) if costs else None,
+        )
+
+
+class _Stored(Struct, tag_field="role", kw_only=True):
+    id: str = field(default_factory=new_id)
+    timestamp: float = field(default_factory=time.time)
+
+
+class UserMessage(_Stored, tag="user"):
+    """The first part is what was typed; attachments follow. `meta["files"]` lists their paths."""
+
+    content: list[Part]
+    meta: dict[str, Any] = {}
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content)
+
+    @property
+    def typed(self) -> str:
+        return text_of(self.content[:1])
+
+
+class AssistantMessage(_Stored, tag="assistant"):
+    """A model's reply.
+
+    Keys of `meta`: `model` (who wrote it), `reasoning` (text to show), `replay` (what its
+    provider must be sent back), `invalid_calls` (call id to why it must not run), `aborted`.
+    """
+
+    content: list[Part] = []
+    tool_calls: list[ToolCall] = []
+    stop_reason: StopReason | None = None
+    usage: Usage | None = None
+    meta: dict[str, Any] = {}
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content)
+
+
+class ToolMessage(_Stored, tag="tool"):
+    """A tool's result. The model sees `content`; `details` is for frontends and plugins."""
+
+    tool_call_id: str
+    content: list[Part] = []
+    is_error: bool = False
+    details: dict[str, Any] = {}
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content)
+
+
+class CustomMessage(_Stored, tag="custom"):
+    """A plugin's entry. It reaches the model only if a plugin renders its `kind`."""
+
+    kind: str
+    payload: dict[str, Any] = {}
+    meta: dict[str, Any] = {}
+
+
+Message = UserMessage | AssistantMessage | ToolMessage | CustomMessage
+
+
+class LLMMessage(Struct, frozen=True):
+    """A message as a provider receives it.
+
+    `meta` is that of the assistant message it came from; `kind` is that of the custom message.
+    """
+
+    role: Literal["user", "assistant", "tool"]
+    content: list[Part] = []
+    tool_calls: list[ToolCall] = []
+    tool_call_id: str = ""
+    is_error: bool = False
+    meta: dict[str, Any] = {}
+    kind: str = ""
+
+    @classmethod
+    def user(cls, text: str) -> "LLMMessage":
+        return cls("user", [Text(text)])
+
+    @classmethod
+    def assistant(cls, text: str) -> "LLMMessage":
+        return cls("assistant", [Text(text)])
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content)

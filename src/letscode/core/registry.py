@@ -1,0 +1,120 @@
+"""The registries that the `register_*` hooks fill."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from letscode.core.errors import LetscodeError
+from letscode.core.offers import Access, Command, Flag, Skill, Tool
+from letscode.core.schema import summary_of, tool_from_function, valid_tool_name
+
+if TYPE_CHECKING:
+    from letscode.core.context import Context
+
+T = TypeVar("T")
+
+
+class _Registry(Mapping[str, T]):
+    """Names in the order they came. Each plugin holds a view that records it as the owner."""
+
+    def __init__(self) -> None:
+        self._items: dict[str, tuple[T, str]] = {}
+        self._owner = ""
+
+    def __getitem__(self, name: str) -> T:
+        return self._items[name][0]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def owner(self, name: str) -> str:
+        """The plugin that registered `name`; empty for a frontend or a program."""
+        return self._items[name][1]
+
+    def remove(self, name: str) -> None:
+        self._items.pop(name, None)
+
+    def _put(self, name: str, item: T, replace: bool) -> None:
+        if name in self._items and not replace:
+            holder = self.owner(name) or "the program"
+            raise LetscodeError(f"{name!r} is taken by {holder}; pass replace=True to take it over")
+        self._items[name] = (item, self._owner)
+
+    def _view(self, owner: str) -> Self:
+        view = copy.copy(self)
+        view._owner = owner
+        return view
+
+
+class Registry(_Registry[T]):
+    """Providers and frontends, as factories so that nothing is imported until it is used."""
+
+    def add(self, name: str, factory: T, *, replace: bool = False) -> None:
+        self._put(name, factory, replace)
+
+
+class ToolRegistry(_Registry[Tool]):
+    def add(
+        self,
+        tool: Tool | Callable[..., Any],
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        access: Access | Callable[[dict[str, Any]], Access] = "write",
+        replace: bool = False,
+    ) -> None:
+        """Add a `Tool`, or a typed function whose docstring describes it.
+
+        `Annotated[str, "..."]` describes a parameter; one named `ctx` gets the `Context`.
+        """
+        if not isinstance(tool, Tool):
+            tool = tool_from_function(tool, name, description, access)
+        if not valid_tool_name(tool.name):
+            raise LetscodeError(f"tool name {tool.name!r} must be 1 to 64 of A-Z a-z 0-9 _ -")
+        self._put(tool.name, tool, replace)
+
+
+class CommandRegistry(_Registry[Command]):
+    def add(
+        self,
+        name: str,
+        run: Callable[..., Any],
+        *,
+        help: str | None = None,
+        usage: str = "",
+        complete: "Callable[[Context], Iterable[str]] | None" = None,
+        while_running: bool = False,
+        replace: bool = False,
+    ) -> None:
+        """Add `/name`. `help` defaults to the docstring's first line; `usage` names arguments."""
+        command = Command(
+            name=name,
+            run=run,
+            help=summary_of(run) if help is None else help,
+            usage=usage,
+            complete=complete,
+            while_running=while_running,
+        )
+        self._put(name, command, replace)
+
+
+class SkillRegistry(_Registry[Skill]):
+    def add(self, skill: Skill, *, replace: bool = False) -> None:
+        self._put(skill.name, skill, replace)
+
+
+class CliRegistry(_Registry[Flag | Callable[..., Any]]):
+    def flag(self, name: str, help: str, *, type: Any = bool, replace: bool = False) -> None:
+        """Add a flag such as `--no-memory`. Any type but `bool` takes a value."""
+        self._put(name, Flag(name, help, type), replace)
+
+    def command(self, name: str, run: Callable[..., Any], *, replace: bool = False) -> None:
+        """Add a subcommand such as "doctor" or "config get".
+
+        `run` may be async. Its positional parameters are the words that follow, one named `ctx`
+        gets the `Context`, and it may return an exit code.
+        """
+        self._put(name, run, replace)

@@ -1,0 +1,57 @@
+"""The settings of one agent, after flags, environment and config files are merged."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from letscode.core.errors import UsageError
+from letscode.core.model import Thinking
+
+T = TypeVar("T")
+
+
+class Options(msgspec.Struct, kw_only=True):
+    """The top-level keys of `config.toml`."""
+
+    model: str | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    context_window: int | None = None
+    thinking: Thinking | None = None
+    timeout: float = 600
+    tools: list[str] | None = None
+    no_tools: bool = False
+    no_context_files: bool = False
+    frontend: str = "basic"
+    verbose: bool = False
+
+
+class Settings(Options, kw_only=True):
+    """`flags` holds what was given at launch, plugins' flags included, by Python name.
+
+    `sources` says where each option came from: "flag", "environment" or a file's path.
+    `unreadable` holds the text of each config file that could not be used, by path.
+    `withheld` names what the project sets that is ignored until it is `trusted`.
+    """
+
+    cwd: Path
+    project_root: Path
+    flags: dict[str, Any] = {}
+    tables: dict[str, dict[str, Any]] = {}
+    sources: dict[str, str] = {}
+    unreadable: dict[str, str] = {}
+    trusted: bool = False
+    withheld: list[str] = []
+
+    def table(self, name: str, shape: type[T]) -> T:
+        """The table `[name]` as a dataclass or Struct. A wrong value is a `UsageError`."""
+        try:
+            return msgspec.convert(self.tables.get(name, {}), shape, strict=False)
+        except msgspec.ValidationError as error:
+            problem = str(error).replace("$.", "")
+            raise UsageError(f"[{name}] in config.toml: {problem}. Correct or remove it.") from None
+
+    def __repr__(self) -> str:
+        # The default would print `--api-key`.
+        return f"<Settings for {self.cwd}>"

@@ -1,0 +1,1 @@
+"""Reaching models: one module a wire format, with history repair and retries around them."""

@@ -1,0 +1,1 @@
+"""Conversations as append-only JSONL trees."""

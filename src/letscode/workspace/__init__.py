@@ -1,0 +1,1 @@
+"""The local `ExecutionEnv`: files, processes, the sandbox and the project root."""
