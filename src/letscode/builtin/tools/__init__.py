@@ -1,0 +1,95 @@
+"""The four tools: read, write, edit and bash. Each one's work is imported on first use."""
+
+from typing import Annotated
+
+from letscode.core.context import Context
+from letscode.core.errors import LetscodeError
+from letscode.core.hookspecs import hookimpl
+from letscode.core.offers import ToolResult
+from letscode.core.registry import CommandRegistry, ToolRegistry
+from letscode.core.text import one_line
+
+
+async def read(
+    ctx: Context,
+    path: str,
+    offset: Annotated[int, "Lines to skip"] = 0,
+    limit: Annotated[int | None, "Most lines"] = None,
+) -> ToolResult:
+    """Read a text file as numbered lines, view an image, or list a folder."""
+    from letscode.builtin.tools.reading import read_path
+
+    return await read_path(ctx, path, offset, limit)
+
+
+async def write(
+    ctx: Context,
+    path: str,
+    content: str,
+    overwrite: Annotated[bool, "Replace a file you have not read"] = False,
+) -> ToolResult:
+    """Create a file and its folders, or replace a file you have read."""
+    from letscode.builtin.tools.changing import write_file
+
+    return await write_file(ctx, path, content, overwrite)
+
+
+async def edit(
+    ctx: Context, path: str, old_string: str, new_string: str, replace_all: bool = False
+) -> ToolResult:
+    """Replace text in a file. Copy old_string exactly, without line numbers; it must match once
+    unless replace_all."""
+    from letscode.builtin.tools.changing import edit_file
+
+    return await edit_file(ctx, path, old_string, new_string, replace_all)
+
+
+async def bash(
+    ctx: Context,
+    command: str,
+    timeout: Annotated[float, "Seconds"] = 120,
+    unsandboxed: Annotated[bool, "Only if the sandbox blocked it; asks the user"] = False,
+) -> ToolResult:
+    """Run a command in a new bash in the working folder, with no stdin. Search with rg or grep.
+    Start servers with &."""
+    from letscode.builtin.tools.shell import run_command
+
+    return await run_command(ctx, command, timeout, unsandboxed)
+
+
+async def jobs(args: str, ctx: Context) -> str:
+    """List the commands running in the background, or end one or all."""
+    running = ctx.env.jobs()
+    match args.split():
+        case []:
+            lines = [f"{job.id}  {one_line(job.command, 60)}  (log: {job.log})" for job in running]
+            hint = "End one with /jobs end ID, or all with /jobs end all."
+            return "\n".join([*lines, hint]) if lines else "No background jobs."
+        case ["end" | "kill", which]:
+            chosen = [job for job in running if which in ("all", str(job.id))]
+            if not chosen and which != "all":
+                raise LetscodeError(f"There is no job {which}. /jobs lists them.")
+            for job in chosen:
+                await ctx.env.end_job(job)
+            ended = [f"Ended {job.id}  {one_line(job.command, 60)}" for job in chosen]
+            return "\n".join(ended) or "No background jobs."
+    raise LetscodeError("Usage: /jobs, /jobs end ID or /jobs end all")
+
+
+@hookimpl
+def letscode_register_tools(registry: ToolRegistry) -> None:
+    registry.add(read, access="read")
+    registry.add(write)
+    registry.add(edit)
+    registry.add(bash)
+
+
+@hookimpl
+def letscode_register_commands(registry: CommandRegistry) -> None:
+    registry.add(
+        "jobs",
+        jobs,
+        usage="[end ID|all]",
+        complete=lambda ctx: [*(f"end {job.id}" for job in ctx.env.jobs()), "end all"],
+        while_running=True,
+    )

@@ -1,0 +1,48 @@
+"""The `bash` tool."""
+
+import re
+
+from letscode.builtin.tools.shared import result_chars
+from letscode.core.context import Context
+from letscode.core.errors import ToolError
+from letscode.core.offers import ToolResult
+
+MAX_CHARS = 30_000
+_REFUSAL = re.compile(
+    r"permission denied|operation not permitted|read-only file system|EACCES|EPERM", re.IGNORECASE
+)
+
+
+async def run_command(ctx: Context, command: str, timeout: float, unsandboxed: bool) -> ToolResult:
+    if not timeout > 0:
+        raise ToolError("timeout must be a positive number of seconds.")
+    result = await ctx.env.run(
+        command,
+        timeout=timeout,
+        max_chars=result_chars(ctx, MAX_CHARS),
+        on_output=ctx.progress,
+        confined=not unsandboxed,
+    )
+    notes = []
+    if result.log:
+        notes.append(f"The whole output is in {result.log}")
+    if result.job:
+        job = result.job
+        notes.append(f"Running in the background; stop it with `kill -- -{job.id}`. Log: {job.log}")
+    if result.timed_out:
+        notes.append(f"Timed out after {timeout:g} s. Raise timeout, or run it with & at the end.")
+    elif result.exit_code:
+        notes.append(f"Exit code {result.exit_code}")
+    if result.sandboxed and (sandbox := ctx.env.sandbox):
+        offline = not sandbox.network and result.exit_code != 0
+        if offline or _REFUSAL.search(result.output):
+            notes.append(
+                f"The sandbox limits writes{'' if sandbox.network else ' and has no network'}. "
+                "If that stopped the command, ask the user by running it with unsandboxed=true."
+            )
+    lines = [result.output.rstrip("\n"), *(f"[{note}]" for note in notes)]
+    return ToolResult(
+        "\n".join(filter(None, lines)) or "(no output)",
+        is_error=result.exit_code != 0,
+        details={"command": command, "exit_code": result.exit_code},
+    )

@@ -1,0 +1,180 @@
+"""What an edit or a write makes of a file's bytes."""
+
+import contextlib
+import difflib
+import re
+from collections import Counter
+
+from msgspec import Struct
+
+from letscode.core.errors import ToolError
+from letscode.workspace.diffs import common_length
+from letscode.workspace.matching import Lines, Match, find, straight
+from letscode.workspace.textfile import TextFile, shown
+
+MAX_EDIT_BYTES = 32 << 20
+_MAX_ALIGNED_LINES = 2_000
+_LINE_NUMBER = re.compile(r" *(\d+)(?:\t|→|: ?| ?\| ?|$)")
+
+
+class Edited(Struct):
+    """`lines` are those on which a match began; `tolerance` is what had to be overlooked."""
+
+    data: bytes
+    lines: list[int]
+    tolerance: str
+
+
+def edited(data: bytes, old: str, new: str, *, replace_all: bool = False) -> Edited:
+    """Replace `old` by `new`, or raise a `ToolError` that helps the model to try again."""
+    source = TextFile(data)
+    if not old and source.text:
+        raise ToolError("old_string is empty. Give the text to replace, or use write.")
+    file = Lines(shown(source.text))
+    old, new = (_with_lf(text, source) for text in (old, new))
+    matches, old, new = _located(file, old, new, replace_all)
+    numbers = [file.row_at(match.start) + 1 for match in matches]
+    if len(matches) > 1 and not replace_all:
+        places = ", ".join(map(str, numbers[:20])) + (", …" if len(numbers) > 20 else "")
+        raise ToolError(
+            f"old_string matches {len(matches)} times, at lines {places}. "
+            "Add surrounding lines to make it unique, or set replace_all."
+        )
+    pieces, lines, done = [], [], 0
+    for match, number in zip(matches, numbers, strict=True):
+        if match.start >= done:
+            pieces += [source.text[done : match.start], _fitted(source, file, match, old, new)]
+            lines.append(number)
+            done = match.end
+    result = source.encode("".join(pieces) + source.text[done:])
+    if result == data:
+        raise ToolError("new_string is the same as the text it would replace.")
+    return Edited(result, lines, matches[0].tolerance)
+
+
+def rewritten(data: bytes, content: str) -> bytes:
+    """`content` in the encoding and line endings of the file it replaces, where it has them."""
+    with contextlib.suppress(ToolError):
+        source = TextFile(data)
+        if "\r" not in content:
+            content = content.replace("\n", source.newline)
+        result = source.encode(source.held(content.removeprefix("\ufeff")))
+        # An encoding that the old text declared goes with the declaration.
+        if TextFile(result).encoding == source.encoding and not content.startswith("\ufeff"):
+            return result
+    return content.encode(errors="replace")
+
+
+def _with_lf(text: str, source: TextFile) -> str:
+    text = text.replace("\r\n", "\n")
+    text = text.removeprefix("\ufeff") if source.encoding.bom else text
+    return text.replace("\r", "\n") if source.newline == "\r" else text
+
+
+def _located(file: Lines, old: str, new: str, every: bool) -> tuple[list[Match], str, str]:
+    """The matches, and the two texts as they had to be read to find any."""
+    readings = [(old, new, False)]
+    if _is_numbered(old):
+        readings.append((_unnumbered(old), _unnumbered(new), True))
+    for wanted, replacement, numbered in readings:
+        matches = find(file, wanted, replacement, every=every) if wanted or not file.text else []
+        if not matches and wanted.endswith("\n") and wanted.strip() and file.lines[-1]:
+            # The file lacks its last newline, and stays that way.
+            wanted, replacement = wanted[:-1], replacement.removesuffix("\n")
+            end = len(file.text.rstrip(" \t"))
+            matches = [m for m in find(file, wanted, replacement, every=every) if m.end >= end]
+        if numbered:
+            matches = [m for m in matches if _starts_line(file, m)]
+        if matches:
+            return matches, wanted, replacement
+    raise ToolError(f"old_string was not found. {_closest(file, readings[-1][0])}")
+
+
+def _is_numbered(text: str) -> bool:
+    found = [_LINE_NUMBER.match(line) for line in text.removesuffix("\n").split("\n")]
+    return all(found) and len({int(m[1][:18]) - n for n, m in enumerate(found) if m}) == 1
+
+
+def _unnumbered(text: str) -> str:
+    lines = text.split("\n")
+    return "\n".join(line[m.end() :] if (m := _LINE_NUMBER.match(line)) else line for line in lines)
+
+
+def _starts_line(file: Lines, match: Match) -> bool:
+    before = file.text[file.starts[file.row_at(match.start)] : match.start]
+    return not before.strip() or file.text[match.start] in "\r\n"
+
+
+def _fitted(source: TextFile, file: Lines, match: Match, old: str, new: str) -> str:
+    """`new` in the file's style. What the edit only repeats keeps the file's own bytes."""
+    pieces = file.ending.split(source.text[match.start : match.end])
+    real, endings = pieces[::2], pieces[1::2]
+    row = file.row_at(match.end)
+    endings.append(file.endings[row] or (endings[-1] if endings else source.newline))
+    if "quote" in match.tolerance and all(line == straight(line) for line in real):
+        old, new = straight(old), straight(new)
+    before, after = _reindented(old, match), _reindented(new, match)
+    lines = []
+    for text, origin, paired in _aligned(before, after):
+        origin = min(origin, len(real) - 1)
+        line = _merged(source, real[origin], before[origin], text) if paired else source.held(text)
+        lines += [line, endings[origin]]
+    return "".join(lines[:-1])
+
+
+def _reindented(text: str, match: Match) -> list[str]:
+    lines = []
+    for line in text.split("\n"):
+        if (moved := match.reindent(line) if line.strip() else line) is None:
+            raise ToolError(
+                "old_string is indented more than the file, and new_string cannot move left "
+                "by as much. Use the file's own indentation."
+            )
+        lines.append(moved)
+    return lines
+
+
+def _aligned(before: list[str], after: list[str]) -> list[tuple[str, int, bool]]:
+    """Each new line, the old line at its place, and whether it is a version of that line."""
+    if max(len(before), len(after)) > _MAX_ALIGNED_LINES or len(before) == 1:
+        blocks = [(0, len(before), 0, len(after))]
+    else:
+        blocks = [code[1:] for code in difflib.SequenceMatcher(None, before, after).get_opcodes()]
+    return [
+        (line, max(min(start + n, stop - 1), 0), start + n < stop)
+        for start, stop, new_start, new_stop in blocks
+        for n, line in enumerate(after[new_start:new_stop])
+    ]
+
+
+def _merged(source: TextFile, real: str, before: str, after: str) -> str:
+    if before == after:
+        return real
+    body = real.rstrip(" \t")
+    if straight(shown(body)) != straight(before):
+        return source.held(after)
+    head = common_length(before, after)
+    tail = common_length(before[head:][::-1], after[head:][::-1])
+    return body[:head] + source.held(after[head : len(after) - tail]) + body[len(body) - tail :]
+
+
+def _closest(file: Lines, old: str) -> str:
+    """The stretch of the file that shares the most words with `old`, rare ones counting more."""
+    wanted = old.strip("\n").split("\n")[:30]
+    words = set(re.findall(r"\w+", "\n".join(wanted)))
+    shared = [words.intersection(re.findall(r"\w+", line[:2000])) for line in file.lines]
+    counts = Counter(word for found in shared for word in found)
+    bodies = {line.strip() for line in wanted}
+    scores = [
+        sum(1 / counts[word] for word in found) * (2 if line.strip() in bodies else 1)
+        for found, line in zip(shared, file.lines, strict=True)
+    ]
+    if not any(scores):
+        near = difflib.get_close_matches(wanted[0][:200], file.lines[:5000], n=1, cutoff=0.5)
+        if not near:
+            return "Nothing in the file is like it; read the file again."
+        scores[file.lines.index(near[0])] = 1
+    best = max(range(len(scores)), key=lambda row: sum(scores[row : row + len(wanted)]))
+    rows = range(max(best - 1, 0), min(best + len(wanted) + 1, len(file.lines)))
+    listing = "\n".join(f"{row + 1}\t{file.lines[row][:300]}" for row in rows)
+    return f"The closest lines are:\n{listing}"

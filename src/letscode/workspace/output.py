@@ -1,0 +1,124 @@
+"""A command's output: cleaned as it arrives, with both ends in memory and the whole in a log."""
+
+import codecs
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from letscode.core.text import printable
+
+MAX_LOG_BYTES = 32 << 20
+_MAX_OPEN_LINE = 64 << 10
+_MAX_UPDATE = 8_000
+_PLAIN = bytes([9, 10, *range(32, 127)])
+_UNFINISHED_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*|\][^\x07\x1b]*)?\Z")
+
+
+def _cleaned(text: str) -> str:
+    """Without colour, and with only the last state of a line that was redrawn."""
+    if text.isascii() and not text.encode().translate(None, _PLAIN):
+        return text
+    text = re.sub(r"\x1b\[[01]?G", "\r", text)
+    if "\r" not in text:
+        return printable(text)
+    lines = (map(printable, reversed(line.split("\r"))) for line in text.split("\n"))
+    return "\n".join(next(filter(None, states), "") for states in lines)
+
+
+class Output:
+    def __init__(self, max_chars: int) -> None:
+        self.log: Path | None = None
+        self._limit = max_chars
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._open_line = ""
+        self._head = self._tail = ""
+        self._length = 0
+        self._logged = 0
+        self._unreported = ""
+        self._reported_of_line = ""
+
+    @property
+    def was_cut(self) -> bool:
+        return self._length + len(_cleaned(self._open_line)) > self._limit
+
+    def feed(self, data: bytes) -> None:
+        lines, newline, rest = (self._open_line + self._decoder.decode(data)).rpartition("\n")
+        if len(rest) > _MAX_OPEN_LINE and "\r" in rest:
+            rest = rest[rest.rfind("\r", 0, -1) + 1 :]
+        if len(rest) > _MAX_OPEN_LINE:
+            newline, rest = newline + rest, ""
+        self._open_line = rest
+        self._keep(_cleaned(lines + newline))
+
+    def finish(self) -> None:
+        rest, self._open_line = self._open_line + self._decoder.decode(b"", final=True), ""
+        self._keep(_cleaned(rest))
+
+    def text(self) -> str:
+        rest = _cleaned(self._open_line)
+        if not self.was_cut:
+            return self._head + rest
+        half = self._limit // 2
+        head, tail = self._head[:half], (self._tail + rest)[-half:]
+        # Cut between lines, unless that loses much.
+        if (end := head.rfind("\n")) > half * 0.8:
+            head = head[:end]
+        if (start := tail.find("\n")) < half * 0.2:
+            tail = tail[start + 1 :]
+        gone = self._length + len(rest) - len(head) - len(tail)
+        return f"{head}\n[… {gone:,} characters left out …]\n{tail}"
+
+    def news(self) -> str:
+        """What a watcher has not been told yet. A line that is being redrawn is held back."""
+        unsettled = "\r" in self._open_line or _UNFINISHED_ESCAPE.search(self._open_line)
+        if unsettled and not self._unreported:
+            return ""
+        line = "" if unsettled else _cleaned(self._open_line)
+        text, told = self._unreported + line, self._reported_of_line
+        self._unreported, self._reported_of_line = "", line
+        return text[len(told) :] if text.startswith(told) else "\n" + text
+
+    def open_log(self) -> Path:
+        """From now on, write everything to a file, starting with what came so far."""
+        if self.log is None:
+            descriptor, name = tempfile.mkstemp(prefix="letscode-", suffix=".log")
+            os.close(descriptor)
+            self.log = Path(name)
+            self._write_log(self._head)
+        return self.log
+
+    def _keep(self, text: str) -> None:
+        if not text:
+            return
+        if self._length <= self._limit < self._length + len(text):
+            try:
+                self.open_log()
+            except OSError:
+                self.log = None  # The result then says that no log could be kept.
+        self._write_log(text)
+        self._length += len(text)
+        self._head += text[: self._limit - len(self._head)]
+        self._tail = (self._tail + text[-self._limit :])[-self._limit :]
+        self._unreported += text
+        if len(self._unreported) > 2 * _MAX_UPDATE:
+            marker = "\n[…]\n"
+            half = _MAX_UPDATE // 2
+            self._unreported = self._unreported[:half] + marker + self._unreported[-half:]
+
+    def _write_log(self, text: str) -> None:
+        if self.log is None or self._logged >= MAX_LOG_BYTES:
+            return
+        data = text.encode()
+        self._logged += len(data)
+        if self._logged >= MAX_LOG_BYTES:
+            data += f"\n[The log stops here, at its limit of {MAX_LOG_BYTES >> 20} MB.]\n".encode()
+        try:
+            # A sandboxed command can reach this folder, so never follow a link that it left.
+            descriptor = os.open(
+                self.log, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK
+            )
+            with open(descriptor, "wb") as file:
+                file.write(data)
+        except OSError:
+            self._logged = MAX_LOG_BYTES

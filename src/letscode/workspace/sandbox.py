@@ -1,0 +1,67 @@
+"""Confining commands: Landlock on Linux, `sandbox-exec` on macOS."""
+
+import functools
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from letscode.core.env import Sandbox
+from letscode.core.errors import describe
+
+_DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx")
+
+
+def enter(sandbox: Sandbox) -> list[str]:
+    """Prepare to start a confined command, and return the words to put before it.
+
+    On Linux this confines the calling thread for good, so call it on a thread of its own.
+    """
+    devices = [Path("/dev", name) for name in _DEVICES]
+    if sys.platform == "linux":
+        from letscode.workspace import linux
+
+        linux.restrict_writes([*sandbox.writable, *devices, Path("/dev/pts")])
+        if not sandbox.network:
+            linux.forbid_network()
+        return []
+    if sys.platform == "darwin":
+        return seatbelt_command(sandbox, devices)
+    raise OSError(f"there is no sandbox for {sys.platform}")
+
+
+def seatbelt_command(sandbox: Sandbox, devices: list[Path]) -> list[str]:
+    # Paths travel as parameters, so no character in them can change the profile.
+    paths = [os.path.realpath(path) for path in (*sandbox.writable, *devices)]
+    places = " ".join(f'(subpath (param "P{n}"))' for n in range(len(paths)))
+    profile = (
+        "(version 1) (allow default) (deny file-write*) "
+        f'(allow file-write* {places} (regex #"^/dev/(fd/|ttys|std|dtracehelper)"))'
+    )
+    if not sandbox.network:
+        profile += " (deny network*) (allow network* (local unix-socket) (remote unix-socket))"
+    parameters = [word for n, path in enumerate(paths) for word in ("-D", f"P{n}={path}")]
+    return ["/usr/bin/sandbox-exec", "-p", profile, *parameters]
+
+
+@functools.cache
+def unavailable_reason(network: bool = True) -> str | None:
+    """Why commands cannot be confined here, found by trying it; None if they can."""
+    try:
+        with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(1) as thread:
+            inside, outside = Path(name, "in", "file"), Path(name, "file")
+            inside.parent.mkdir()
+
+            def attempt() -> None:
+                words = enter(Sandbox((inside.parent,), network))
+                words += ["/bin/sh", "-c", ': > "$1"; : > "$2"', "sh", str(inside), str(outside)]
+                subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
+
+            thread.submit(attempt).result()
+            if outside.exists():
+                return "a trial command was able to write outside it"
+            return None if inside.exists() else "a trial command could not run inside it"
+    except (OSError, subprocess.SubprocessError) as error:
+        return describe(error).removeprefix("OSError: ")

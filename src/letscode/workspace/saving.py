@@ -1,0 +1,88 @@
+"""Replacing the content of a user's file, and nothing else about it."""
+
+import contextlib
+import errno
+import os
+import stat
+import sys
+from pathlib import Path
+
+
+def save(path: Path, data: bytes) -> None:
+    """Write `data` through any symlink. After an `OSError` the old content is still there."""
+    path = Path(os.path.realpath(path))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists():
+            _replace(path, data)
+        else:
+            _swap_in(path, data, None)
+    except FileExistsError:
+        raise OSError(errno.ENOTDIR, "A parent is not a folder", str(path)) from None
+    except OSError as error:
+        # Name the file that was asked for, not the draft.
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def _replace(path: Path, data: bytes) -> None:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(errno.EINVAL, "Not a regular file")
+    if not os.access(path, os.W_OK):
+        raise OSError(errno.EACCES, "The file is read-only")
+    if status.st_nlink > 1:
+        _overwrite(path, data)
+        return
+    try:
+        _swap_in(path, data, status)
+    except OSError as error:
+        # A closed folder, another owner or a bind mount rule out a rename, but not a write.
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.EBUSY, errno.EROFS):
+            raise
+        _overwrite(path, data)
+
+
+def _swap_in(path: Path, data: bytes, old: os.stat_result | None) -> None:
+    draft = path.with_name(f".letscode-{os.urandom(6).hex()}.tmp")
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666)
+    try:
+        _write_at(descriptor, data, 0)
+        if old:
+            new = os.fstat(descriptor)
+            if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+                os.fchown(descriptor, old.st_uid, old.st_gid)
+            os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+            _copy_attributes(path, descriptor)
+            os.fsync(descriptor)
+        draft.replace(path)
+    finally:
+        os.close(descriptor)
+        draft.unlink(missing_ok=True)
+
+
+def _copy_attributes(path: Path, descriptor: int) -> None:
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            for name in os.listxattr(path):
+                os.setxattr(descriptor, name, os.getxattr(path, name))
+
+
+def _overwrite(path: Path, data: bytes) -> None:
+    with path.open("r+b", buffering=0) as file:
+        old = file.readall()
+        try:
+            # Grow first, so that a full disk is met before any old byte is touched.
+            _write_at(file.fileno(), data[len(old) :], len(old))
+            _write_at(file.fileno(), data[: len(old)], 0)
+            os.fsync(file.fileno())
+            file.truncate(len(data))
+        except BaseException:
+            file.truncate(len(old))
+            _write_at(file.fileno(), old, 0)
+            raise
+
+
+def _write_at(descriptor: int, data: bytes, offset: int) -> None:
+    done = 0
+    while done < len(data):
+        done += os.pwrite(descriptor, memoryview(data)[done:], offset + done)
