@@ -1,0 +1,43 @@
+"""Reading base URLs."""
+
+import re
+from urllib.parse import urlsplit
+
+from letscode.core.errors import UsageError
+
+
+def clean_url(url: str) -> str:
+    """A base URL as people paste it: perhaps with no scheme, or with an endpoint's path."""
+    base, mark, query = url.strip().partition("?")
+    base = re.sub(r"/(chat/completions|responses|messages|api/chat)$", "", base.rstrip("/"))
+    try:
+        if "://" not in base:
+            plain = is_loopback(f"http://{base}") or urlsplit(f"//{base}").port not in (None, 443)
+            base = f"{'http' if plain else 'https'}://{base}"
+        parts = urlsplit(base)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return base + mark + query
+    except ValueError:
+        pass
+    raise UsageError(f"{url!r} is not a base URL. One looks like http://localhost:8080/v1.")
+
+
+def join(base_url: str, path: str) -> str:
+    base, mark, query = base_url.partition("?")
+    return base.rstrip("/") + path + mark + query
+
+
+def root_of(base_url: str) -> str:
+    """The base URL less `/v1`, which is where a server keeps its own endpoints."""
+    base, mark, query = base_url.partition("?")
+    return base.rstrip("/").removesuffix("/v1") + mark + query
+
+
+def shown(url: str) -> str:
+    """Without the password or query, either of which may be a secret."""
+    return re.sub(r"//[^/]*@", "//", url.partition("?")[0])
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    return re.fullmatch(r"localhost|127(\.\d+){3}|0\.0\.0\.0|::1", host) is not None

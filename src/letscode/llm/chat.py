@@ -1,0 +1,168 @@
+"""OpenAI-compatible Chat Completions: the request."""
+
+import re
+from itertools import groupby
+from typing import Any
+
+from letscode.core.messages import Image, LLMMessage, Part, Text, text_of
+from letscode.core.model import Model, Request, ToolSpec
+from letscode.core.text import to_json
+from letscode.llm.addresses import join
+from letscode.llm.chat_reply import ChatReply
+from letscode.llm.dialects import Dialect, dialect_of
+from letscode.llm.history import short_id
+from letscode.llm.reply import Json, Reply
+from letscode.llm.wire import WireProvider
+
+IMAGES_FOLLOW = "The images from the tool results above:"
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
+
+class ChatProvider(WireProvider):
+    optional_fields = {
+        "stream_options": "stream_options",
+        "chat_template_kwargs": "chat_template_kwargs",
+        "reasoning_effort": "reasoning.?effort|support thinking",
+        "reasoning": r"\breasoning\b",
+    }
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._lessons: set[str] = set()
+
+    def url(self, model: Model) -> str:
+        return join(model.base_url, "/chat/completions")
+
+    def prepare(self, request: Request) -> tuple[Json, Reply]:
+        dialect = dialect_of(request.model)
+        alternate = "alternate" in self._lessons
+        messages = _messages(request, dialect, alternate or dialect.reply_after_results)
+        if alternate:
+            messages = _users_merged(messages)
+        if dialect.marks_cache and "claude" in request.model.id:
+            _mark_cache(messages)
+        cap = "max_completion_tokens" if "cap" in self._lessons else dialect.output_cap
+        body: Json = {"model": request.model.id, "messages": messages, "stream": True}
+        body[cap] = request.max_tokens
+        if dialect.asks_for_usage:
+            body["stream_options"] = {"include_usage": True}
+        if request.tools:
+            body["tools"] = [function_tool(tool) for tool in request.tools]
+            body["tool_choice"] = None if request.tool_choice == "auto" else request.tool_choice
+        if request.thinking:
+            body |= dialect.thinking(request.thinking)
+        if "no reasoning" in self._lessons and request.tools:
+            body["reasoning_effort"] = "none"
+        return body, ChatReply()
+
+    def adapt(self, complaint: str, body: Json) -> bool:
+        for lesson, sign in (
+            ("cap", "use 'max_completion_tokens'"),
+            ("no reasoning", "tools with reasoning_effort"),
+            ("alternate", "roles must alternate"),
+        ):
+            if sign in complaint and lesson not in self._lessons:
+                self._lessons.add(lesson)
+                return True
+        return super().adapt(complaint, body)
+
+
+def function_tool(tool: ToolSpec) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {"type": "function", "function": function}
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.mime_type};base64,{image.data}"
+
+
+def _messages(request: Request, dialect: Dialect, reply_after_results: bool) -> list[Json]:
+    wire: list[Json] = [{"role": "system", "content": system}] if (system := request.system) else []
+
+    def add_user(content: list[Part]) -> None:
+        if reply_after_results and wire and wire[-1]["role"] == "tool":
+            wire.append({"role": "assistant", "content": "I have the results."})
+        wire.append({"role": "user", "content": _content(content)})
+
+    for role, group in groupby(request.messages, lambda message: message.role):
+        images: list[Part] = []
+        for message in group:
+            if role == "user":
+                add_user(message.content)
+            elif role == "assistant":
+                wire.append(_assistant(message, dialect))
+            else:
+                call_id, text = _id(message.tool_call_id, dialect), message.text
+                wire.append({"role": "tool", "tool_call_id": call_id, "content": text or "(image)"})
+                images += [part for part in message.content if isinstance(part, Image)]
+        if images:  # A tool's message may hold only text.
+            add_user([Text(IMAGES_FOLLOW), *images])
+    return wire
+
+
+def _content(content: list[Part]) -> str | list[Json]:
+    if all(isinstance(part, Text) for part in content):
+        return text_of(content)
+    return [
+        {"type": "text", "text": part.text}
+        if isinstance(part, Text)
+        else {"type": "image_url", "image_url": {"url": data_url(part)}}
+        for part in content
+    ]
+
+
+def _assistant(message: LLMMessage, dialect: Dialect) -> Json:
+    wire: Json = {"role": "assistant", "content": message.text or None}
+    replay = message.meta.get("replay", {}).get("chat", {})
+    reasoning = message.meta.get("reasoning", "")
+    if replay.get("field") == "content":
+        thinking = {"type": "thinking", "thinking": _parts(reasoning)}
+        wire["content"] = [thinking, *_parts(message.text)]
+    elif "field" in replay:
+        wire[replay["field"]] = reasoning
+    wire |= replay.get("message", {})
+    if message.tool_calls:
+        extras = replay.get("calls") or ({"0": _UNSIGNED} if dialect.needs_signatures else {})
+        wire["tool_calls"] = [
+            {
+                "id": _id(call.id, dialect),
+                "type": "function",
+                "function": {"name": call.name, "arguments": to_json(call.arguments).decode()},
+            }
+            | ({"extra_content": extras[str(n)]} if str(n) in extras else {})
+            for n, call in enumerate(message.tool_calls)
+        ]
+        if dialect.needs_reasoning:
+            wire.setdefault("reasoning_content", "")
+    return wire
+
+
+def _id(call_id: str, dialect: Dialect) -> str:
+    fits = not dialect.short_ids or re.fullmatch("[A-Za-z0-9]{9}", call_id)
+    return call_id if fits else short_id(call_id)
+
+
+def _parts(content: Any) -> list[Json]:
+    if isinstance(content, list):
+        return content
+    return [{"type": "text", "text": content}] if content else []
+
+
+def _users_merged(messages: list[Json]) -> list[Json]:
+    merged: list[Json] = []
+    for message in messages:
+        if merged and merged[-1]["role"] == message["role"] == "user":
+            first, second = merged[-1]["content"], message["content"]
+            plain = isinstance(first, str) and isinstance(second, str)
+            both = f"{first}\n\n{second}" if plain else _parts(first) + _parts(second)
+            merged[-1]["content"] = both
+        else:
+            merged.append(message)
+    return merged
+
+
+def _mark_cache(messages: list[Json]) -> None:
+    """Claude caches only up to a marker, even through a gateway."""
+    for message in (messages[0], messages[-1]):
+        message["content"] = _parts(message["content"])
+        message["content"][-1]["cache_control"] = {"type": "ephemeral"}

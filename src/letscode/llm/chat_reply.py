@@ -1,0 +1,161 @@
+"""OpenAI-compatible Chat Completions: the reply, with the quirks of many servers."""
+
+from typing import Any
+
+from letscode.core.errors import ProviderError
+from letscode.core.messages import Usage
+from letscode.llm.failures import failure_of
+from letscode.llm.reply import Json, OpenCall, Reply, count, parse_arguments
+
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
+_SIGNATURE_FIELDS = ("extra_content", "reasoning_opaque")
+_CUT_OFF = ("length", "max_tokens", "model_length")
+_FAILED = ("error", "insufficient_system_resource", "aborted", "abort", "network_error")
+
+
+class ChatReply(Reply):
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_index: dict[int, OpenCall] = {}
+        self._by_id: dict[str, OpenCall] = {}
+        self._reasoning_field = ""
+        self._signatures: Json = {}
+        self._call_signatures: Json = {}
+
+    def take(self, event: Json) -> None:
+        groq = event.get("x_groq") or {}
+        choice = (event.get("choices") or [{}])[0]
+        if error := groq.get("error") or choice.get("error"):
+            raise failure_of(error)
+        if usage := event.get("usage") or groq.get("usage") or choice.get("usage"):
+            self.usage = _usage(usage)
+        if choice.get("delta") is not None:
+            self._take_delta(choice["delta"], whole=False)
+        elif choice.get("message") is not None:
+            if not (self.text.parts or self.calls):  # Else it only repeats the stream.
+                self._take_delta(choice["message"], whole=True)
+            self.complete = True
+        if reason := choice.get("finish_reason"):
+            self._take_finish(str(reason).lower())
+
+    def replay(self) -> Json:
+        replay = {
+            "field": self._reasoning_field,
+            "message": self._signatures,
+            "calls": self._call_signatures,
+        }
+        return {"chat": {k: v for k, v in replay.items() if v}} if any(replay.values()) else {}
+
+    def _take_finish(self, reason: str) -> None:
+        if reason == "content_filter":
+            raise ProviderError("The provider's content filter stopped the reply.")
+        if reason in _FAILED or "malformed" in reason:
+            raise ProviderError(f"The server gave up on the reply: {reason}.", retryable=True)
+        self.complete = True
+        self.cut_off = self.cut_off or reason in _CUT_OFF
+
+    def _take_delta(self, delta: Json, whole: bool) -> None:
+        for field in _REASONING_FIELDS:
+            if delta.get(field) and isinstance(delta[field], str):
+                self._reasoning_field = field
+                self.add_reasoning(delta[field])
+                break
+        else:
+            # DeepSeek wants even an empty one back.
+            if delta.get("reasoning_content") == "" and not self._reasoning_field:
+                self._reasoning_field = "reasoning_content"
+        for detail in delta.get("reasoning_details") or ():
+            self._take_detail(detail)
+        self._signatures |= {key: delta[key] for key in _SIGNATURE_FIELDS if delta.get(key)}
+        self._take_content(delta.get("content") or delta.get("refusal"))
+        for piece in delta.get("tool_calls") or ():
+            self._take_call(piece, whole)
+
+    def _take_content(self, content: Any) -> None:
+        if not isinstance(content, list):
+            self.add_text(content)
+            return
+        for part in content:
+            if part.get("type") == "thinking":
+                self._reasoning_field = "content"
+                inner = part.get("thinking") or ""
+                pieces = [inner] if isinstance(inner, str) else [p.get("text") for p in inner]
+                for piece in pieces:
+                    self.add_reasoning(piece)
+            else:
+                self.add_text(part.get("text"))
+
+    def _take_detail(self, detail: Json) -> None:
+        details = self._signatures.setdefault("reasoning_details", [])
+        key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
+        if key and not self._reasoning_field:
+            self.add_reasoning(detail.get(key))
+        last = details[-1] if details else {}
+        same = all(last.get(field) == detail.get(field) for field in ("type", "index"))
+        if key and same and not (last.get("signature") and detail.get(key)):
+            text = (last.get(key) or "") + (detail.get(key) or "")
+            last |= {name: value for name, value in detail.items() if value} | {key: text}
+        else:
+            details.append(dict(detail))
+
+    def _take_call(self, piece: Json, whole: bool) -> None:
+        function = piece.get("function") or {}
+        name, arguments = function.get("name"), function.get("arguments")
+        index = piece.get("index")
+        call_id = "" if piece.get("id") in (None, "null") else str(piece["id"])
+        call = None if whole else self._continued(index, call_id, name)
+        if call is None or (name and _is_another(call, name, arguments)):
+            call = self.open_call(call_id)
+        if index is not None:
+            self._by_index[index] = call
+        if call_id:
+            self._by_id[call_id] = call
+        self.add_to_call(call, name, arguments)
+        if piece.get("extra_content"):
+            self._call_signatures[str(self.calls.index(call))] = piece["extra_content"]
+
+    def _continued(self, index: int | None, call_id: str, name: str | None) -> OpenCall | None:
+        """The call that a piece belongs to, if it does not start one."""
+        latest = self.calls[-1] if self.calls else None
+        at_index = latest if index is None else self._by_index.get(index)
+        if not call_id:
+            return at_index or (None if name else latest)
+        if known := self._by_id.get(call_id):
+            if at_index is None:
+                return None if name else known
+            # An id that two calls share leaves the index to decide.
+            return at_index if known.id != call_id else known
+        # A new id starts a call, except on servers that make one up for every piece.
+        return at_index if at_index and not name and not _is_whole(at_index) else None
+
+
+def _is_another(call: OpenCall, name: str, arguments: Any) -> bool:
+    """Whether a named piece is the next call, where neither index nor id tells."""
+    if call.name and name != call.name:
+        return not call.arguments.parts or _is_whole(call)
+    opens = isinstance(arguments, dict) or str(arguments).lstrip().startswith("{")
+    return opens and call.arguments.parts != ["{}"] and _is_whole(call)
+
+
+def _is_whole(call: OpenCall) -> bool:
+    if not call.arguments.parts or not call.arguments.parts[-1].rstrip().endswith("}"):
+        return False
+    try:
+        parse_arguments(str(call.arguments))
+    except ValueError:
+        return False
+    return True
+
+
+def _usage(usage: Json) -> Usage:
+    cost = usage.get("cost")
+    return Usage(
+        input_tokens=count(usage, "prompt_tokens"),
+        output_tokens=count(usage, "completion_tokens"),
+        cache_creation_tokens=count(usage, "prompt_tokens_details", "cache_write_tokens"),
+        cache_read_tokens=count(usage, "prompt_tokens_details", "cached_tokens")
+        or count(usage, "prompt_cache_hit_tokens")
+        or count(usage, "cached_tokens"),
+        reasoning_tokens=count(usage, "completion_tokens_details", "reasoning_tokens"),
+        cost_usd=float(cost) if isinstance(cost, int | float) else None,
+    )

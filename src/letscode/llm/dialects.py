@@ -1,0 +1,71 @@
+"""How servers that all speak Chat Completions differ."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from letscode.core.model import Model, Thinking
+
+
+def effort(level: Thinking) -> str:
+    return "none" if level == "off" else level
+
+
+def three_efforts(level: Thinking) -> str:
+    return {"minimal": "low", "xhigh": "high"}.get(level, effort(level))
+
+
+def _deepseek(level: Thinking) -> dict[str, Any]:
+    if level == "off":
+        return {"thinking": {"type": "disabled"}}
+    strength = {"minimal": "low", "low": "low", "xhigh": "max"}.get(level, "high")
+    return {"thinking": {"type": "enabled"}, "reasoning_effort": strength}
+
+
+def _template(level: Thinking) -> dict[str, Any]:
+    strength = {} if level == "off" else {"reasoning_effort": three_efforts(level)}
+    return {"chat_template_kwargs": {"enable_thinking": level != "off", **strength}}
+
+
+class Dialect(Struct, frozen=True, kw_only=True):
+    thinking: Callable[[Thinking], dict[str, Any]] = lambda level: {
+        "reasoning_effort": effort(level)
+    }
+    output_cap: str = "max_tokens"
+    asks_for_usage: bool = True
+    short_ids: bool = False
+    reply_after_results: bool = False
+    needs_reasoning: bool = False
+    needs_signatures: bool = False
+    marks_cache: bool = False
+
+
+def _plain(level: Thinking) -> dict[str, Any]:
+    return {"reasoning_effort": three_efforts(level)}
+
+
+DIALECTS = {
+    "": Dialect(),
+    "openai": Dialect(output_cap="max_completion_tokens"),
+    "openrouter": Dialect(
+        thinking=lambda level: {"reasoning": {"effort": effort(level)}}, marks_cache=True
+    ),
+    "deepseek": Dialect(thinking=_deepseek, needs_reasoning=True),
+    "groq": Dialect(thinking=_plain, asks_for_usage=False),
+    "mistral": Dialect(
+        thinking=lambda level: {"reasoning_effort": "none" if level == "off" else "high"},
+        asks_for_usage=False,
+        short_ids=True,
+        reply_after_results=True,
+    ),
+    "gemini": Dialect(thinking=_plain, needs_signatures=True),
+    "fireworks": Dialect(thinking=_plain),
+    "lmstudio": Dialect(thinking=_plain),
+    "llamacpp": Dialect(thinking=_template),
+    "vllm": Dialect(thinking=_template),
+}
+
+
+def dialect_of(model: Model) -> Dialect:
+    return DIALECTS.get(model.options.get("dialect", model.provider), DIALECTS[""])

@@ -1,0 +1,135 @@
+"""From what a server says went wrong to an error that says whether to try again."""
+
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from letscode.core.errors import ContextOverflowError, ProviderError
+from letscode.core.text import from_json, one_line, to_json
+
+_OVERFLOW = (
+    r"context_length_exceeded|exceed_context_size|request_too_large|prompt (is )?too long"
+    r"|exceeds? (the )?(available |model's |maximum )*context|exceed the configured limit"
+    r"|maximum (context|model|prompt) length|reduce the length of the messages"
+    r"|input token count.{0,40}exceeds|(greater|longer) than the context length"
+    r"|input is too long|context (length|window|size) (has been )?exceeded"
+    r"|context length of only"
+)
+_WINDOW = (
+    r'"n_ctx": ?(\d+)|context size \((\d+)|maximum (?:context|prompt) length (?:is|of) (\d+)'
+    r"|> (\d+)|with (\d+) maximum context|configured limit of (\d+)|tokens allowed \((\d+)"
+    r"|context length of only (\d+)|maximum model length of (\d+)"
+)
+_USED_UP = (
+    r"insufficient[_ ](quota|balance|credits|funds)|billing_hard_limit|credit balance"
+    r"|exceeded your current quota"
+)
+_OUR_FAULT = (
+    r"failed to parse tool call arguments|image input|multimodal|mmproj|--jinja"
+    r"|roles must alternate|requires more system memory"
+)
+_STATUS_OF_KIND = {
+    "invalid_request_error": 400,
+    "invalid_prompt": 400,
+    "invalid_api_key": 401,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+}
+_BAD_KEY = "Check the API key; `letscode doctor` shows where it comes from."
+_REMEDIES = {
+    401: _BAD_KEY,
+    403: _BAD_KEY,
+    404: "Check the model's name and the base URL; `letscode models` lists what is there.",
+}
+
+
+class UnreachableError(ProviderError):
+    """No connection, or no answer in time. It seldom mends itself, so it gets fewer attempts."""
+
+
+def failure_of(
+    body: Any, status: int | None = None, headers: Mapping[str, str] | None = None
+) -> ProviderError:
+    """`body` is raw or decoded JSON. An error inside a stream has no `status`."""
+    headers = headers or {}
+    error = _innermost(body)
+    words = one_line(_words(error), 600) or "no reason given"
+    everything = to_json(error)[:20_000].decode(errors="replace").lower()
+    message = f"{words} (HTTP {status})" if status else words
+    status = status or _implied_status(error)
+    wait = _wait_asked(headers, everything)
+
+    rate_limited = status == 429 or re.search(r"rate.?limit|per minute", everything)
+    if not rate_limited and (status == 413 or re.search(_OVERFLOW, everything)):
+        named = re.search(_WINDOW, re.sub(r"(?<=\d),(?=\d{3})", "", everything))
+        window = int(named[named.lastindex or 0][:12]) if named else None
+        return ContextOverflowError(message, window=window)
+
+    retryable = status is None or status in (408, 409, 429) or status >= 500
+    if "x-should-retry" in headers:
+        retryable = headers["x-should-retry"] == "true"
+    elif "tool_use_failed" in everything:
+        retryable = True
+    elif re.search(_OUR_FAULT, everything):
+        retryable = False
+    elif re.search(_USED_UP, everything) and "retrydelay" not in everything:
+        # Gemini words its limit for one minute as a quota, but says when to come back.
+        retryable = False
+    if status in _REMEDIES:
+        message += f". {_REMEDIES[status]}"
+    elif location := headers.get("location"):
+        message += f". Redirects are not followed; this one leads to {one_line(location, 200)}"
+    return ProviderError(message, status=status, retryable=retryable, retry_after=wait)
+
+
+def _innermost(body: Any) -> Any:
+    if isinstance(body, bytes):
+        try:
+            body = from_json(body)
+        except ValueError:
+            return re.sub(r"<[^<>]*>", " ", body[:20_000].decode(errors="replace"))
+    if isinstance(body, list) and body:
+        body = body[0]
+    if isinstance(body, dict) and isinstance(body.get("error"), dict):
+        return body["error"]
+    return body
+
+
+def _words(error: Any) -> str:
+    if isinstance(error, dict):
+        said = error.get("message") or error.get("error") or error.get("detail") or error
+        words = said if isinstance(said, str) else to_json(said).decode()
+        metadata = error.get("metadata")
+        upstream = metadata.get("raw") if isinstance(metadata, dict) else None
+        return f"{words}: {upstream}" if upstream else words
+    return str(error or "")
+
+
+def _implied_status(error: Any) -> int | None:
+    if not isinstance(error, dict):
+        return None
+    code = str(error.get("code"))
+    if re.fullmatch(r"[45]\d\d", code):
+        return int(code)
+    return _STATUS_OF_KIND.get(code) or _STATUS_OF_KIND.get(str(error.get("type")))
+
+
+def _wait_asked(headers: Mapping[str, str], body: str) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value := headers.get(name, "").strip()):
+            return float(value) * unit
+    if date := headers.get("retry-after"):
+        from email.utils import mktime_tz, parsedate_tz
+
+        try:
+            if parsed := parsedate_tz(date):
+                return max(mktime_tz(parsed) - time.time(), 0.0)
+        except (ValueError, OverflowError):
+            return None
+    delay = re.search(r'"retrydelay":"([0-9]{1,12}(?:\.[0-9]+)?)s"', body)
+    return float(delay[1]) if delay else None

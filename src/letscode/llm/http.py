@@ -1,0 +1,71 @@
+"""HTTP clients that cost little to start, and the words for a connection that failed."""
+
+import os
+import ssl
+import sys
+
+from letscode.core.errors import ProviderError, describe
+from letscode.llm.addresses import is_loopback, shown
+from letscode.llm.failures import UnreachableError
+
+# httpx imports its own command line, and with it click and rich, unless that import fails.
+if "httpx" not in sys.modules:
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    try:
+        import httpx
+    finally:
+        del sys.modules["httpx._main"]
+import httpx
+
+__all__ = ["connection_failure", "httpx", "open_client"]
+
+_CA_FILE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+
+
+def open_client(url: str) -> httpx.AsyncClient:
+    """A client for one server. Proxies come from the environment, except for this machine."""
+    from letscode import __version__
+
+    trust = _authorities() if url.startswith("https") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        return httpx.AsyncClient(
+            verify=trust,
+            trust_env=not is_loopback(url),
+            headers={"User-Agent": f"letscode/{__version__}"},
+            limits=httpx.Limits(keepalive_expiry=60),
+        )
+    except (ImportError, ValueError, httpx.InvalidURL) as error:
+        raise ProviderError(
+            f"The proxy cannot be used: {error} Check HTTPS_PROXY, ALL_PROXY and NO_PROXY."
+        ) from None
+
+
+def _authorities() -> ssl.SSLContext:
+    variable = next((name for name in _CA_FILE_VARIABLES if os.environ.get(name)), None)
+    file, folder = os.environ[variable] if variable else None, os.environ.get("SSL_CERT_DIR")
+    if not file and not folder:
+        return httpx.create_ssl_context()
+    try:
+        return ssl.create_default_context(cafile=file, capath=folder or None)
+    except OSError as error:
+        raise ProviderError(
+            f"Cannot load the certificates in {file or folder}: {describe(error)}. "
+            f"Correct or unset {variable or 'SSL_CERT_DIR'}."
+        ) from None
+
+
+def connection_failure(error: Exception, url: str, timeout: float) -> ProviderError:
+    where, cause = shown(url), str(error).rstrip(".") or type(error).__name__
+    if isinstance(error, httpx.LocalProtocolError | httpx.InvalidURL | UnicodeError):
+        # The library's own words may quote the key.
+        return ProviderError(f"The API key or the URL {where} holds a character that HTTP forbids.")
+    if "CERTIFICATE_VERIFY_FAILED" in cause:
+        remedy = "To trust its authority, set SSL_CERT_FILE to that certificate."
+        return ProviderError(f"The certificate of {where} is not trusted: {cause}. {remedy}")
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+        remedy = "Is the server running?" if is_loopback(url) else "Check the URL and the network."
+        return UnreachableError(f"Cannot connect to {where}: {cause}. {remedy}", retryable=True)
+    if isinstance(error, httpx.TimeoutException):
+        message = f"Timed out: {where} sent nothing for {timeout:g} s. --timeout allows longer."
+        return UnreachableError(message, retryable=True)
+    return ProviderError(f"The connection to {where} broke: {cause}.", retryable=True)
