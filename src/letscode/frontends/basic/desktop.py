@@ -1,0 +1,83 @@
+"""The person's other programs: the editor and the clipboard."""
+
+import asyncio
+import base64
+import contextlib
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from letscode.core.errors import LetscodeError, describe
+from letscode.core.files import read_document
+from letscode.frontends.basic.screen import Screen
+
+_CLIPBOARD_SECONDS = 3
+_CLIPBOARDS = (  # a program, and the variable without which it has nowhere to copy to
+    ("pbcopy", "PATH"),
+    ("wl-copy", "WAYLAND_DISPLAY"),
+    ("xclip -selection clipboard", "DISPLAY"),
+    ("xsel --clipboard --input", "DISPLAY"),
+)
+
+
+async def run_editor(text: str, suffix: str) -> str:
+    """Let the person change `text`. The caller has handed the terminal over."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    editor = editor or next(filter(shutil.which, ("nano", "vim", "vi")), None)
+    if not editor:
+        raise LetscodeError("No editor was found. Set EDITOR to one.")
+    try:
+        with tempfile.TemporaryDirectory(prefix="letscode-") as folder:
+            path = Path(folder, f"draft{suffix}")
+            path.write_text(text, encoding="utf-8", errors="replace")
+            # Through the shell, as git does it, so that EDITOR may hold options and quotes.
+            process = await asyncio.create_subprocess_exec(
+                "sh", "-c", f'{editor} "$1"', "sh", path, stdin=0 if os.isatty(0) else 1
+            )
+            if status := await _wait_for(process):
+                raise LetscodeError(
+                    f"The editor ({editor}) ended with status {status}, so the text is unchanged."
+                )
+            return read_document(path)
+    except OSError as error:
+        raise LetscodeError(f"The editor could not be used: {describe(error)}") from error
+
+
+async def copy_to_clipboard(text: str, screen: Screen) -> bool:
+    """True if a program took `text`; False if it went to the terminal, which never confirms."""
+    data = text.encode()
+    # Over SSH the clipboard that matters is the one at the terminal's end.
+    for command, needs in () if "SSH_TTY" in os.environ else _CLIPBOARDS:
+        if needs in os.environ and await asyncio.to_thread(_pipe_to, command, data):
+            return True
+    if not screen.styled:
+        raise LetscodeError("No clipboard was found. Install wl-copy, xclip or xsel.")
+    if "TMUX" in os.environ:  # which by default ignores OSC 52 from the programs inside it
+        await asyncio.to_thread(_pipe_to, "tmux load-buffer -w -", data)
+    screen.signal(f"\x1b]52;c;{base64.b64encode(data).decode()}\a")
+    return False
+
+
+def _pipe_to(command: str, data: bytes) -> bool:
+    try:
+        subprocess.run(
+            command.split(),
+            input=data,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            timeout=_CLIPBOARD_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return False
+    return True
+
+
+async def _wait_for(process: asyncio.subprocess.Process) -> int:
+    try:
+        return await process.wait()
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            process.terminate()

@@ -1,0 +1,148 @@
+"""What is being typed, and what it is for: a message, a completion or an answer."""
+
+import asyncio
+import time
+
+from prompt_toolkit.buffer import Buffer
+from prompt_toolkit.document import Document
+
+from letscode.core.text import well_formed
+from letscode.frontends.basic.completion import Completer, Suggestions
+from letscode.frontends.basic.conversation import Conversation
+from letscode.frontends.basic.history import InputHistory
+from letscode.frontends.basic.menu import Menu
+from letscode.frontends.basic.questions import Field, Hotkeys, Picker, Question
+from letscode.frontends.basic.ui import meant_by
+
+PAUSE_SECONDS = 0.8
+"""Keys closer together than this belong to the same piece of typing."""
+HOTKEY_SECONDS = 0.3
+"""A letter is a hotkey only if no other follows within this time."""
+
+
+class Draft:
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self._screen = conversation.transcript.screen
+        self.completer = Completer(conversation.agent, self.suggest)
+        self.buffer = Buffer(
+            history=InputHistory(lambda text: conversation.ui.notify(text, "warning")),
+            on_text_changed=self._on_text_changed,
+            on_text_insert=lambda _: self.suggest(),
+            on_cursor_position_changed=lambda _: self.dismiss_suggestions(),
+        )
+        self.question: Question | None = None
+        self.suggestions: Suggestions | None = None
+        self._typed_at = self._hotkey_at = -PAUSE_SECONDS
+        self._before_pause = self.buffer.document
+        self._last_seen = self.buffer.document
+        self._hotkey_timer: asyncio.TimerHandle | None = None
+
+    @property
+    def field(self) -> Field | None:
+        return self.question if isinstance(self.question, Field) else None
+
+    @property
+    def menu(self) -> Menu | None:
+        return self.field.menu if self.field else self.suggestions
+
+    def set(self, text: str) -> None:
+        self.buffer.save_to_undo_stack()
+        self.buffer.document = Document(text)
+        self._typed_at = -PAUSE_SECONDS
+
+    def suggest(self) -> None:
+        if not self.question:
+            self.suggestions = self.completer.suggest(self.buffer.document.text_before_cursor)
+            self._screen.refresh()
+
+    def dismiss_suggestions(self) -> None:
+        self.suggestions = None
+
+    def complete(self) -> None:
+        if not self.suggestions:
+            self.suggest()
+        if found := self.suggestions:
+            self.buffer.delete_before_cursor(found.replaces)
+            self.buffer.insert_text(found.insertions[found.selected])
+
+    def enter(self) -> None:
+        text = well_formed(self.buffer.text)
+        if self.field:
+            self.field.enter(text)
+        elif self._answer_hotkeys():
+            pass
+        elif self.suggestions and self.suggestions.moved:
+            self.complete()
+            self.dismiss_suggestions()
+        elif text.strip():
+            self._send(text)
+        # Many people follow a hotkey with Enter, and do not mean to stop the run by it.
+        elif not self.question and time.monotonic() - self._hotkey_at > PAUSE_SECONDS:
+            self._conversation.stop()
+
+    async def await_pause(self) -> None:
+        await asyncio.sleep(0.02)  # for keys that the terminal holds but nobody has read yet
+        while (left := self._typed_at + PAUSE_SECONDS - time.monotonic()) > 0:
+            await asyncio.sleep(min(left, 0.1))
+
+    async def ask(self, question: Question) -> str | None:
+        kept = self.buffer.document
+        self.question, self.suggestions, self._before_pause = question, None, kept
+        if isinstance(question, Field):
+            self._reset(Document())
+        self._screen.refresh()
+        try:
+            return await question.answer
+        finally:
+            if isinstance(question, Field):
+                self._reset(kept)
+            self.question = None
+            self._screen.refresh()
+
+    async def search_history(self) -> None:
+        entries = dict.fromkeys(reversed(self.buffer.history.get_strings()))
+        if (found := await self.ask(Picker({text: text for text in entries}))) is not None:
+            self.set(found)
+
+    def _send(self, text: str) -> None:
+        if self._conversation.one_shot:
+            return
+        self.buffer.append_to_history()
+        self._reset(Document())
+        self._conversation.enter(text.strip("\n"))
+
+    def _reset(self, document: Document) -> None:
+        self.buffer.reset(document)
+        self.suggestions, self._last_seen, self._typed_at = None, document, -PAUSE_SECONDS
+
+    def _on_text_changed(self, buffer: Buffer) -> None:
+        now = time.monotonic()
+        if now - self._typed_at > PAUSE_SECONDS:
+            self._before_pause = self._last_seen
+        self._typed_at, self._last_seen, self.suggestions = now, buffer.document, None
+        if self._hotkey_timer:
+            self._hotkey_timer.cancel()
+        if self.field:
+            self.field.on_text(buffer.text)
+        elif self.question and len(self._since_pause()) == 1:
+            loop = asyncio.get_running_loop()
+            self._hotkey_timer = loop.call_later(HOTKEY_SECONDS, self._answer_hotkeys)
+
+    def _since_pause(self) -> str:
+        """What was inserted just before the cursor since the last pause, if that is all."""
+        now, before = self.buffer.document, self._before_pause.text
+        start = now.cursor_position - (len(now.text) - len(before))
+        intact = start >= 0 and now.text[:start] + now.text_after_cursor == before
+        return now.text_before_cursor[start:] if intact else ""
+
+    def _answer_hotkeys(self) -> bool:
+        if not isinstance(self.question, Hotkeys):
+            return False
+        typed = self._since_pause()
+        if (key := meant_by(typed, self.question.options)) is None:
+            return False
+        self.buffer.delete_before_cursor(len(typed))
+        self.question.settle(key)
+        self._typed_at, self._hotkey_at = -PAUSE_SECONDS, time.monotonic()
+        return True

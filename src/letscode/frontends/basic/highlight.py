@@ -1,0 +1,98 @@
+"""Colours for code that arrives a few lines at a time."""
+
+import functools
+
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Token, _TokenType
+from pygments.util import ClassNotFound
+
+from letscode.frontends.basic.style import Paint
+
+MAX_CONTEXT_LINES = 12
+MAX_LINE = 1_000
+
+_SPANNING = {Token.String, Token.Comment.Multiline}
+_STYLES = {
+    Token.Comment: "dim",
+    Token.Comment.Preproc: "magenta",
+    Token.Comment.PreprocFile: "green",
+    Token.Generic.Deleted: "red",
+    Token.Generic.Heading: "bold",
+    Token.Generic.Inserted: "green",
+    Token.Generic.Prompt: "dim",
+    Token.Generic.Subheading: "cyan",
+    Token.Keyword: "magenta",
+    Token.Keyword.Constant: "cyan",
+    Token.Keyword.Type: "cyan",
+    Token.Name.Attribute: "cyan",
+    Token.Name.Builtin: "cyan",
+    Token.Name.Class: "bright_blue",
+    Token.Name.Decorator: "bright_blue",
+    Token.Name.Function: "bright_blue",
+    Token.Name.Tag: "bright_blue",
+    Token.Number: "cyan",
+    Token.Operator.Word: "magenta",
+    Token.String: "green",
+}
+
+
+class Highlighter:
+    """Colours one block of code.
+
+    A lexer cannot be resumed, so each batch is read after a few of the lines before it: the line
+    that opened the current construct, and the latest ones.
+    """
+
+    def __init__(self, language: str, paint: Paint) -> None:
+        self._lexer = lexer_for(language) if paint.coloured else None
+        self._paint = paint
+        self._context: list[str] = []
+
+    def colour(self, lines: list[str], *, remember: bool = True) -> list[str]:
+        if not self._lexer or any(len(line) > MAX_LINE for line in lines):
+            return [self._paint(line, "" if self._lexer else "cyan") for line in lines]
+        source = self._context + lines
+        rows, anchor = self._lex(self._lexer, source)
+        if remember:
+            head, *rest = source[anchor:]
+            self._context = [head, *rest[-MAX_CONTEXT_LINES:]]
+        return rows[len(source) - len(lines) :]
+
+    def _lex(self, lexer: Lexer, source: list[str]) -> tuple[list[str], int]:
+        """The coloured lines, and the last one from which reading can start again."""
+        # Many lexers know a comment only by its end, which may not have arrived yet.
+        text = "\n".join(source) + "\n*/\n"
+        rows, anchor = [""], 0
+        for _, token, value in lexer.get_tokens_unprocessed(text):
+            style = _style_of(token)
+            first, *others = value.split("\n")
+            rows[-1] += self._paint(first, style)
+            for piece in others:
+                number = len(rows)
+                inside = not _SPANNING.isdisjoint(token.split())
+                if number < len(source) and not inside and _is_landmark(source[number]):
+                    anchor = number
+                rows.append(self._paint(piece, style))
+        # A lexer that drops or invents text must not change the code.
+        intact = len(rows) == len(source) + 2
+        return (rows[: len(source)] if intact else source), anchor
+
+
+def _is_landmark(line: str) -> bool:
+    return line[:1].isalpha() or '"""' in line or "/*" in line
+
+
+@functools.lru_cache(64)
+def lexer_for(language: str) -> Lexer | None:
+    if language in ("", "text", "txt", "plain", "plaintext", "raw"):
+        return None
+    try:
+        return get_lexer_by_name(language)
+    except ClassNotFound:
+        return None
+
+
+@functools.cache
+def _style_of(token: _TokenType) -> str:
+    return next((_STYLES[kind] for kind in reversed(token.split()) if kind in _STYLES), "")

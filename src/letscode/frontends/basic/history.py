@@ -1,0 +1,60 @@
+"""What was typed before, in prompt_toolkit's file format."""
+
+import os
+import time
+from collections.abc import Callable, Iterable
+
+from prompt_toolkit.history import History
+
+from letscode.core.errors import describe
+from letscode.core.files import make_private_folder, user_folder
+
+MAX_BYTES_READ = 1 << 20
+MAX_ENTRIES = 2_000
+
+
+class InputHistory(History):
+    """Unlike `FileHistory`, it keeps the file private, reads only its end and survives errors."""
+
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        super().__init__()
+        self._path = user_folder() / "history"
+        self._warn: Callable[[str], None] | None = warn
+
+    def load_history_strings(self) -> Iterable[str]:
+        try:
+            with open(self._path, "rb", opener=_open) as file:
+                start = file.seek(max(file.seek(0, os.SEEK_END) - MAX_BYTES_READ, 0))
+                data = file.read(MAX_BYTES_READ)
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            self._report(error)
+            return []
+        entries: list[list[str]] = [[]]
+        for line in data.decode(errors="replace").split("\n"):
+            if line.startswith("+"):
+                entries[-1].append(line[1:].removesuffix("\r"))
+            else:
+                entries.append([])
+        whole = entries[1:] if start else entries
+        return ["\n".join(lines) for lines in reversed(whole) if lines][:MAX_ENTRIES]
+
+    def store_string(self, string: str) -> None:
+        body = "".join(f"+{line}\n" for line in string.split("\n"))
+        entry = f"\n# {time.strftime('%Y-%m-%d %H:%M:%S')}\n{body}"
+        try:
+            make_private_folder(self._path.parent)
+            with open(self._path, "ab", opener=_open) as file:
+                file.write(entry.encode(errors="replace"))
+        except OSError as error:
+            self._report(error)
+
+    def _report(self, error: OSError) -> None:
+        if self._warn:
+            self._warn(f"The input history is not being kept: {describe(error)}")
+        self._warn = None
+
+
+def _open(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NONBLOCK, 0o600)

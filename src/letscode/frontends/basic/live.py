@@ -1,0 +1,168 @@
+"""The screen while prompt_toolkit owns it: scrollback above, and a few rows that are redrawn."""
+
+import asyncio
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from prompt_toolkit.application import Application
+from prompt_toolkit.data_structures import Point, Size
+from prompt_toolkit.input import create_input
+from prompt_toolkit.key_binding import KeyBindingsBase
+from prompt_toolkit.layout import HSplit, Layout, Window
+from prompt_toolkit.layout import screen as canvas
+from prompt_toolkit.output import ColorDepth
+from prompt_toolkit.output.vt100 import Vt100_Output
+
+from letscode.frontends.basic.screen import Screen
+
+FRAME_SECONDS = 0.05
+_BEGIN_UPDATE, _END_UPDATE = "\x1b[?2026h", "\x1b[?2026l"
+
+
+class LiveScreen(Screen):
+    """A frame erases the live rows, adds to the scrollback and draws them again in one write."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._app: Application[None] | None = None
+        self._pending: list[str] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self._last_frame = 0.0
+        self._output = _Output(self._size, lambda error: self._lose(sys.stdout, error))
+
+    def application(self, rows: "Rows", keys: KeyBindingsBase) -> Application[None]:
+        self._app = app = _Application(
+            Layout(rows, focused_element=rows.editor),
+            key_bindings=keys,
+            input=create_input(always_prefer_tty=True),
+            output=self._output,
+            color_depth=ColorDepth.DEPTH_4_BIT if self.paint.coloured else ColorDepth.DEPTH_1_BIT,
+            include_default_pygments_style=False,
+            erase_when_done=True,
+            max_render_postpone_time=None,
+            before_render=self._begin_frame,
+            after_render=self._end_frame,
+        )
+        app.ttimeoutlen = 0.025  # how long a lone Esc may still be the start of another key
+        return app
+
+    def release(self) -> None:
+        """The application has ended; from now on this is a plain screen."""
+        self._app = None
+        super().write("".join(self._pending))
+        self._pending.clear()
+
+    def write(self, text: str) -> None:
+        if self._app:
+            self._pending.append(text)
+            self.refresh()
+        else:
+            super().write(text)
+
+    def refresh(self, within: float = 0) -> None:
+        if not self._app:
+            super().refresh()
+        elif not self._timer:
+            wait = max(self._last_frame + FRAME_SECONDS - time.monotonic(), within)
+            self._timer = asyncio.get_running_loop().call_later(wait, self._on_timer)
+
+    def _on_timer(self) -> None:
+        self._timer = None
+        if self._app:
+            self._app.invalidate()
+
+    def _size(self) -> Size:
+        columns, rows = self.size
+        return Size(rows, columns)
+
+    def _begin_frame(self, app: Application[None]) -> None:
+        self._last_frame = time.monotonic()
+        self._output.hold()
+        self.on_frame()
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if self._pending:
+            app.renderer.erase()
+            self._output.write_raw("".join(self._pending))
+            self._pending.clear()
+
+    def _end_frame(self, app: Application[None]) -> None:
+        self._output.let_go()
+
+
+class Rows(HSplit):
+    """The live rows, among them the `editor` that has the cursor.
+
+    A terminal that is made narrower may or may not rewrap what it shows, so nobody knows how far
+    up the first row then is. While `parked`, the real cursor therefore waits there, hidden, and a
+    painted one stands in for it.
+    """
+
+    def __init__(self, children: list[Any], editor: Window, parked: Callable[[], bool]) -> None:
+        super().__init__(children, window_too_small=Window())
+        self.editor = editor
+        self._parked = parked
+
+    def write_to_screen(self, screen: canvas.Screen, *args: Any, **options: Any) -> None:
+        super().write_to_screen(screen, *args, **options)
+        if self._parked():
+            if cursor := screen.cursor_positions.get(self.editor):
+                row = screen.data_buffer[cursor.y]
+                row[cursor.x] = canvas.Char(row[cursor.x].char, "reverse")
+            screen.set_cursor_position(self.editor, Point(0, 0))
+            screen.show_cursor = False
+
+
+class _Application(Application[None]):
+    def _on_resize(self) -> None:
+        # Only a long draft can lie between the first row and a cursor that is not parked.
+        # Nearly every terminal has rewrapped it by now.
+        cursor, drawn = self.renderer._cursor_pos, self.renderer.last_rendered_screen
+        columns = self.output.get_size().columns
+        if drawn:
+            ends = [_last_column(drawn.data_buffer[y]) for y in range(cursor.y)] + [cursor.x]
+            self.output.cursor_up(sum(end // columns for end in ends))
+        self.output.write_raw("\r")
+        super()._on_resize()
+
+
+def _last_column(row: dict[int, canvas.Char]) -> int:
+    return max((x for x, cell in row.items() if cell.char != " "), default=0)
+
+
+class _Output(Vt100_Output):
+    """Holds a frame back until it is whole, so that nothing flickers."""
+
+    def __init__(self, size: Callable[[], Size], on_lost: Callable[[OSError], None]) -> None:
+        # Without position reports the live rows take only the room they need.
+        super().__init__(sys.stdout, size, enable_cpr=False)
+        self._on_lost = on_lost
+        self._held = False
+
+    def hold(self) -> None:
+        self._held = True
+        self.write_raw(_BEGIN_UPDATE)
+
+    def let_go(self) -> None:
+        self._held = False
+        self.write_raw(_END_UPDATE)
+        self.flush()
+
+    def flush(self) -> None:
+        try:
+            if not self._held:
+                super().flush()
+        except OSError as error:
+            self._on_lost(error)
+
+    def disable_bracketed_paste(self) -> None:
+        # Within a frame it would be switched on again at once, and a paste could fall in the gap.
+        if not self._held:
+            super().disable_bracketed_paste()
+
+    def erase_down(self) -> None:
+        # From the top left corner, tmux would first copy the live rows into its history.
+        self.write_raw("\x1b[K\x1b[C\x1b[J\b")

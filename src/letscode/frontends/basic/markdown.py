@@ -1,0 +1,155 @@
+"""Draws the splitter's blocks as rows for a terminal."""
+
+import io
+import itertools
+import re
+
+from rich import box
+from rich.console import Console, JustifyMethod
+from rich.segment import Segment
+from rich.table import Table
+from rich.text import Text
+
+from letscode.frontends.basic.highlight import Highlighter
+from letscode.frontends.basic.inline import Span, spans_of
+from letscode.frontends.basic.splitter import Block, Splitter
+from letscode.frontends.basic.style import Paint, cells
+
+MAX_PROSE_WIDTH = 120
+_PREVIEW_TABLE_ROWS = 6
+_NARROWEST_COLUMN = 8
+_CONSOLE = Console(file=io.StringIO(), width=80, height=25, markup=False, emoji=False)
+
+
+class MarkdownStream:
+    """One Markdown text. Each finished row is handed out once; the rest can be previewed."""
+
+    def __init__(self, paint: Paint) -> None:
+        self._paint = paint
+        self._splitter = Splitter()
+        self._highlighter = Highlighter("", paint)
+        self._begun = False
+
+    def feed(self, text: str) -> None:
+        self._splitter.feed(text)
+
+    def close(self) -> None:
+        self._splitter.close()
+
+    def take(self, width: int) -> str:
+        rows = self._draw(self._splitter.take(), width, final=True)
+        self._begun |= bool(rows)
+        return "".join(f"{row}\n" for row in rows)
+
+    def preview(self, width: int) -> list[str]:
+        blocks = self._splitter.peek()
+        for block in blocks:
+            if block.kind == "table":
+                del block.lines[1:-_PREVIEW_TABLE_ROWS]
+        return self._draw(blocks, width, final=False)
+
+    def _draw(self, blocks: list[Block], width: int, *, final: bool) -> list[str]:
+        rows: list[str] = []
+        for block in _with_code_joined(blocks):
+            if block.spaced and (rows or self._begun):
+                rows.append("")
+            if block.kind == "code":
+                rows += self._code(block, final)
+                continue
+            bars = "│ " * min(block.quotes, width // 8)
+            drawn = self._body(block, width - len(bars))
+            rows += [self._paint(bars, "dim") + row for row in drawn]
+        return rows
+
+    def _code(self, block: Block, final: bool) -> list[str]:
+        """Code gets no indent, border or wrapping, so that it can be copied."""
+        highlighter = self._highlighter
+        if not block.continued:
+            highlighter = Highlighter(block.marker, self._paint)
+        if final:
+            self._highlighter = highlighter
+        return highlighter.colour(block.lines, remember=final)
+
+    def _body(self, block: Block, width: int) -> list[str]:
+        if block.kind == "table":
+            return self._table(block, width)
+        width, text = min(width, MAX_PROSE_WIDTH), "\n".join(block.lines)
+        if block.kind == "rule":
+            return [self._paint("─" * min(width, 40), "dim")]
+        if block.kind == "heading":
+            style = {"#": "bold underline magenta", "##": "bold magenta"}.get(block.marker, "bold")
+            return self._wrap(spans_of(text, style), width)
+        marker = "•" if block.marker in ("-", "*", "+") else block.marker
+        lead = " " * min(block.indent, width // 3) + (f"{marker} " if marker else "")
+        first, *others = self._wrap(spans_of(text), max(width - len(lead), 4))
+        return [lead + first, *(" " * len(lead) + row for row in others)]
+
+    def _wrap(self, spans: list[Span], width: int) -> list[str]:
+        plain = "".join(text for text, _ in spans)
+        if all(cells(line) <= width for line in plain.split("\n")):
+            return "".join(self._paint(text, style) for text, style in spans).split("\n")
+        lines = Text.assemble(*spans).wrap(_CONSOLE, width)
+        for line in lines:
+            line.rstrip()
+        return [self._row(list(line.render(_CONSOLE))) for line in lines]
+
+    def _table(self, block: Block, width: int) -> list[str]:
+        grid = [_cells_of(line) for line in block.lines]
+        columns = max(map(len, grid))
+        if columns * _NARROWEST_COLUMN > width and max(map(cells, block.lines)) > width:
+            return self._wrap(spans_of("\n".join(block.lines)), width)
+        texts = [[Text.assemble(*spans_of(cell)) for cell in row] for row in grid]
+        table = Table(
+            box=box.SIMPLE_HEAD,
+            show_edge=False,
+            pad_edge=False,
+            show_header=not block.continued,
+            header_style="bold",
+            border_style="dim",
+        )
+        header = [] if block.continued else texts.pop(0)
+        rules = _cells_of(block.marker)
+        for number in range(columns):
+            table.add_column(
+                header[number] if number < len(header) else "",
+                justify=_alignment(rules[number] if number < len(rules) else ""),
+                overflow="fold",
+            )
+        for row in texts:
+            table.add_row(*row)
+        lines = _CONSOLE.render_lines(table, _CONSOLE.options.update_width(width), pad=False)
+        return [self._row(line).rstrip() for line in lines]
+
+    def _row(self, segments: list[Segment]) -> str:
+        return "".join(self._paint(text, str(style or "")) for text, style, _ in segments)
+
+
+def _with_code_joined(blocks: list[Block]) -> list[Block]:
+    """Lines of code are coloured in batches, which is much cheaper than one by one."""
+    joined = blocks[:1]
+    for previous, block in itertools.pairwise(blocks):
+        if previous.kind == block.kind == "code" and block.continued and not block.spaced:
+            joined[-1].lines += block.lines
+        else:
+            joined.append(block)
+    return joined
+
+
+def _cells_of(line: str) -> list[str]:
+    """A bar that is escaped, or inside a code span, is text."""
+    line = line.removeprefix("|")
+    found = [""]
+    for piece in re.findall(r"\\\||`[^`]*`|.", line):
+        if piece == "|":
+            found.append("")
+        else:
+            found[-1] += piece.replace("\\|", "|")
+    if len(found) > 1 and not found[-1]:
+        found.pop()
+    return [re.sub(r"<br ?/?>", "\n", cell.strip()) for cell in found]
+
+
+def _alignment(rule: str) -> JustifyMethod:
+    if not rule.endswith(":"):
+        return "left"
+    return "center" if rule.startswith(":") else "right"

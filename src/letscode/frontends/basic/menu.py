@@ -1,0 +1,39 @@
+"""A list with one row selected, for completions and for the picker."""
+
+from letscode.core.text import one_line
+from letscode.frontends.basic.style import Paint, cells, clip
+
+MAX_ROWS = 8
+
+
+class Menu:
+    """Each item is a label and a note."""
+
+    def __init__(self, items: list[tuple[str, str]]) -> None:
+        self.items = items
+        self.selected = 0
+        self.moved = False
+
+    def move(self, step: int) -> None:
+        self.selected = (self.selected + step) % max(len(self.items), 1)
+        self.moved = True
+
+    def rows(self, paint: Paint, width: int, height: int) -> list[str]:
+        count = max(min(MAX_ROWS, height - 1), 1)
+        top = min(max(self.selected - count // 2, 0), max(len(self.items) - count, 0))
+        shown = [(_flat(label, width - 2), note) for label, note in self.items[top : top + count]]
+        column = max((cells(label) for label, _ in shown), default=0) + 2
+        rows = []
+        for number, (label, note) in enumerate(shown, top):
+            room = width - 2 - column
+            note = " " * (column - cells(label)) + _flat(note, room) if note and room > 8 else ""
+            row = paint(f"› {label}", "bold cyan") if number == self.selected else f"  {label}"
+            rows.append(row + paint(note, "dim"))
+        if len(self.items) > count:
+            rows.append(paint(f"  {self.selected + 1} of {len(self.items):,}", "dim"))
+        return rows
+
+
+def _flat(text: str, width: int) -> str:
+    # Runs of spaces may be columns, so they stay when they can.
+    return clip(text if text.isprintable() else one_line(text, width), width)

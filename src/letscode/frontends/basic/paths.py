@@ -1,0 +1,124 @@
+"""The paths that `@` completes: what git tracks or would track, searched as one string."""
+
+import asyncio
+import contextlib
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+MAX_PATHS = 500_000
+MAX_SECONDS = 5
+_CANDIDATES = 300
+
+
+class PathIndex:
+    def __init__(self, folder: Path, on_loaded: Callable[[], None]) -> None:
+        self.stale = True
+        self._folder = folder
+        self._on_loaded = on_loaded
+        self._text = self._folded = ""
+        self._loading: asyncio.Task[None] | None = None
+
+    def refresh(self) -> None:
+        """If the list is `stale`, read it again in the background. The old one serves till then."""
+        if self.stale and not self._loading:
+            self.stale = False
+            self._loading = asyncio.create_task(self._load())
+
+    def search(self, query: str, limit: int) -> list[str]:
+        """Paths that start with `query`, then those with a name that does, then the others."""
+        if query.startswith(("/", "~", "./", "../")) or not self._text:
+            return self._list(query)[:limit]
+        wanted = _fold(query)
+        found = dict.fromkeys(self._containing(f"\n{wanted}"))
+        # What is deeper is one Tab away, unless nothing else begins like this.
+        near = [path for path in found if "/" not in path[len(query) : -1]]
+        found = dict.fromkeys(near or found)
+        if query and not (found and query.endswith("/")):
+            for needle in (f"/{wanted}", wanted):
+                found |= dict.fromkeys(p for p in self._containing(needle) if _ends_well(p, wanted))
+        found.pop(query if query.endswith("/") else "", None)
+        return list(found)[:limit]
+
+    async def _load(self) -> None:
+        self._text, self._folded = await asyncio.to_thread(_index, self._folder)
+        self._loading = None
+        self._on_loaded()
+
+    def _containing(self, needle: str) -> Iterator[str]:
+        end = 0
+        for _ in range(_CANDIDATES):
+            at = self._folded.find(needle, end, len(self._folded) - 1)
+            if at < 0:
+                return
+            start, end = self._text.rfind("\n", 0, at + 1) + 1, self._text.find("\n", at + 1)
+            yield self._text[start:end]
+
+    def _list(self, query: str) -> list[str]:
+        """One folder as it is on disk, for paths that leave the project or when git is missing."""
+        if self._loading and not query.startswith(("/", "~", "./", "../")):
+            return []
+        head, slash, start = query.rpartition("/")
+        try:
+            with os.scandir(self._folder / os.path.expanduser(head + slash)) as entries:
+                return sorted(
+                    f"{head}{slash}{entry.name}{'/' if entry.is_dir() else ''}"
+                    for entry in entries
+                    if entry.name.startswith(start) and (start or not entry.name.startswith("."))
+                )
+        except (OSError, ValueError):
+            return []
+
+
+def _ends_well(path: str, wanted: str) -> bool:
+    """Whether the match reaches the last name, and is not merely in a folder above it."""
+    folded = _fold(path)
+    return "/" not in folded[folded.rfind(wanted) + len(wanted) : -1]
+
+
+def _fold(text: str) -> str:
+    # This is the one letter whose lower case is longer, which would shift every offset.
+    return text.replace("İ", "i").lower()
+
+
+def _index(folder: Path) -> tuple[str, str]:
+    """Files and their folders, the shallowest first, one a line; and the same in lower case."""
+    listed = os.fsdecode(_git_listing(folder)).split("\0")[:-1][:MAX_PATHS]
+    paths = {path for path in listed if path.isprintable()}
+    for parent in {path.rpartition("/")[0] for path in paths}:
+        while parent and f"{parent}/" not in paths:
+            paths.add(f"{parent}/")
+            parent = parent.rpartition("/")[0]
+    ordered = sorted(sorted(paths), key=lambda path: (path.count("/", 0, -1), path[0] == "."))
+    text = "\n" + "\n".join(ordered) + "\n" if ordered else ""
+    return text, _fold(text)
+
+
+def _git_listing(folder: Path) -> bytes:
+    with contextlib.suppress(OSError):
+        if listing := _ls_files(folder):
+            return listing
+        # Outside a repository, an empty one elsewhere makes git apply the same ignore rules.
+        with tempfile.TemporaryDirectory(prefix="letscode-") as empty:
+            for name in ("objects", "refs"):
+                Path(empty, name).mkdir()
+            Path(empty, "HEAD").write_text("ref: refs/heads/main\n")
+            return _ls_files(folder, f"--git-dir={empty}", "--work-tree=.")
+    return b""
+
+
+def _ls_files(folder: Path, *options: str) -> bytes:
+    # A repository's own fsmonitor setting names a program, which git would run.
+    command = ["git", "-c", "core.fsmonitor=false", *options, "ls-files", "-zco"]
+    try:
+        return subprocess.run(
+            [*command, "--exclude-standard"],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=MAX_SECONDS,
+        ).stdout
+    except subprocess.TimeoutExpired as late:
+        return late.stdout or b""

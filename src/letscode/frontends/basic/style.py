@@ -1,0 +1,74 @@
+"""Styles and widths of single lines. Only the terminal's own colours are used, on its own
+background, so that every theme works."""
+
+import re
+import unicodedata
+
+from msgspec import Struct
+
+from letscode.core.text import well_formed
+
+_ATTRIBUTES = {"bold": "1", "dim": "2", "italic": "3", "underline": "4", "strike": "9"}
+_COLOURS = {
+    "red": "31",
+    "green": "32",
+    "yellow": "33",
+    "magenta": "35",
+    "cyan": "36",
+    "bright_blue": "94",
+}
+_HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class Paint(Struct, frozen=True):
+    """Puts text in a style such as "bold red", as far as the screen allows."""
+
+    styled: bool
+    coloured: bool
+
+    def __call__(self, text: str, style: str) -> str:
+        if not (self.styled and style and text):
+            return text
+        known = _ATTRIBUTES | _COLOURS if self.coloured else _ATTRIBUTES
+        codes = ";".join(known[name] for name in style.split() if name in known)
+        if not codes:
+            return text
+        # Line by line, so that any row can be shown without the ones above it.
+        return "\n".join(line and f"\x1b[{codes}m{line}\x1b[0m" for line in text.split("\n"))
+
+
+def visible(text: str) -> str:
+    """Spell out control characters. What is being approved must hide nothing, not even those."""
+    return _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], well_formed(text).replace("\r\n", "\n"))
+
+
+def cells(text: str) -> int:
+    """How many columns `text` takes."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1
+        for char in text
+    )
+
+
+def clip(line: str, width: int) -> str:
+    """Cut an unstyled line to `width` columns."""
+    line = line[: max(width, 0) * 4 + 4].expandtabs(4)
+    if cells(line) <= width:
+        return line
+    used = 0
+    for index, char in enumerate(line):
+        used += cells(char)
+        if used >= width:
+            return line[:index] + "…"
+    return line
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(int(seconds), 60)
+    return f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s"

@@ -1,0 +1,243 @@
+"""Turns the agent's events into scrollback, and knows what is still changing below it."""
+
+from letscode.core import events
+from letscode.core.context import Agent
+from letscode.core.messages import AssistantMessage, Message, ToolMessage, UserMessage
+from letscode.core.text import one_line, printable
+from letscode.core.ui import Format, Level
+from letscode.frontends.basic import summaries
+from letscode.frontends.basic.activity import Activity
+from letscode.frontends.basic.calls import Call, CallView
+from letscode.frontends.basic.diff import changes_of, diff_rows
+from letscode.frontends.basic.reply import FoldedReasoning, FullReasoning, Stream, markdown_stream
+from letscode.frontends.basic.screen import Screen
+from letscode.frontends.basic.style import clip, plural, visible
+
+LONG_RUN_SECONDS = 10
+_ECHOED_LINES = 12
+_LABELS = {"info": ("", ""), "warning": ("warning: ", "yellow"), "error": ("error: ", "red")}
+
+
+class Transcript:
+    """Output comes in groups, such as a reply or a series of calls, with a blank line between."""
+
+    def __init__(self, agent: Agent, screen: Screen) -> None:
+        self.screen = screen
+        self.verbose = agent.settings.verbose
+        self.footer = True
+        self.activity: Activity | None = None
+        self.running = False
+        self._agent = agent
+        self._paint = screen.paint
+        self._group: object = None
+        self._mid_line = False
+        self._stream: Stream | None = None
+        self._thinking = False
+        self._streamed = False
+        self._prompt_seen = False
+        self._calls: dict[str, Call] = {}
+        self._announced: Call | None = None
+        self._drafted = ("", 0)
+        self._cost_before = 0.0
+        screen.on_frame = self._advance
+
+    def begin(self, label: str) -> None:
+        """Something that takes time has been asked for."""
+        self.activity = Activity(label)
+        self.screen.refresh()
+
+    def end(self) -> None:
+        self._close_stream()
+        if self.activity and self.activity.unattended >= LONG_RUN_SECONDS:
+            self.screen.signal("\a")
+        self.activity, self.running = None, False
+        self._calls.clear()
+        self.screen.refresh()
+
+    def add(self, rows: list[str], group: object = None) -> None:
+        """Write finished rows. Without `group` they are a group of their own."""
+        self._advance()
+        if rows:
+            self._write(("\n" if self._mid_line else "") + "\n".join(rows) + "\n", group or rows)
+
+    def append(self, row: str) -> None:
+        """Write a row into the group that was written last."""
+        self.add([row], self._group)
+
+    def echo(self, line: str) -> None:
+        lines = visible(line).split("\n")
+        if len(lines) > _ECHOED_LINES + 1 and not self.verbose:
+            lines[_ECHOED_LINES:] = [f"… {plural(len(lines) - _ECHOED_LINES, 'more line')}"]
+        self.add([self._paint("› ", "bold cyan") + self._paint("\n  ".join(lines), "bold")])
+
+    def notice(self, text: str, level: Level = "info") -> None:
+        label, colour = _LABELS[level]
+        text = printable(text).rstrip()
+        if self.screen.terminal:
+            row = self._paint(label, f"bold {colour}") + self._paint(text, "" if label else "dim")
+            self.add([row], "notices")
+        else:
+            self.screen.write_aside(f"{label}{text}\n")
+
+    def show(self, text: str, format: Format = "text") -> None:
+        if format == "diff":
+            self.add([self._paint(line, style) for line, style in diff_rows(text)])
+            return
+        if format == "markdown":
+            stream = markdown_stream(self.screen)
+            stream.feed(text)
+            stream.close()
+            text = stream.take(self.screen.width)
+        else:
+            text = printable(text)
+        self.add([text.rstrip("\n")] if text.strip() else [])
+
+    def introduce_question(self, detail: str, format: Format) -> None:
+        """Show the call that a question is about, then `detail` with nothing left out."""
+        call = next(reversed(self._calls.values()), None)
+        if not detail:
+            return
+        if call and call is not self._announced:
+            self.add(self._view.heading(call))
+        if call and format == "diff":
+            call.approved = changes_of(detail)
+        self.show(detail if format == "diff" else visible(detail), format)
+        self._announced = call
+
+    def recap(self) -> None:
+        rows = summaries.recap(self._agent, self.screen.width)
+        self.add([self._paint(row, "dim") for row in rows])
+
+    def open_rows(self, height: int) -> list[str]:
+        """What is not final yet, in at most `height` rows."""
+        rows: list[str] = []
+        if self._stream and (preview := self._stream.preview(self.screen.width)):
+            rows += preview if self._group is self._stream else ["", *preview]
+        elif self._calls and self._group != "calls":
+            rows.append("")
+        for call in self._calls.values():
+            rows += self._view.running(call, titled=call is not self._announced)
+        return rows[-height:] if any(rows) else []
+
+    def on_event(self, event: events.Event) -> None:
+        match event:
+            case events.MessageUpdate(stream_event=piece):
+                self._on_piece(piece)
+            case events.AgentStart():
+                self.running, self._prompt_seen = True, False
+                self._cost_before = self._agent.usage.cost_usd or 0.0
+            case events.TurnStart():
+                self._streamed = False
+                self._doing("Waiting for the model")
+            case events.MessageEnd(message=message):
+                self._on_message(message)
+            case events.ToolExecutionStart():
+                self._calls[event.tool_call_id] = Call(event.tool_name, event.arguments)
+                self._doing(f"Running {event.tool_name}")
+            case events.ToolExecutionUpdate():
+                self._calls.setdefault(event.tool_call_id, Call("", {})).add_output(event.partial)
+            case events.ToolExecutionEnd():
+                self._on_result(event.tool_call_id, event.result)
+            case events.Retry():
+                self._on_retry(event)
+            case events.ErrorEvent():
+                self._close_stream()
+                self.notice(event.error, "error")
+            case events.AgentEnd():
+                self._on_run_end(event)
+            case events.SessionChange():
+                self.recap()
+        self.screen.refresh()
+
+    def _on_piece(self, piece: events.StreamEvent) -> None:
+        match piece:
+            case events.TextDelta(delta=text) if text:
+                self._streamed = True
+                self._feed(text, thinking=False)
+            case events.ThinkingDelta(delta=text) if text:
+                self._feed(text, thinking=True)
+            case events.ToolCallStart():
+                self._drafted = piece.name, 0
+                self._doing(f"Preparing {piece.name}")
+            case events.ToolCallArgsDelta():
+                name, size = self._drafted = self._drafted[0], self._drafted[1] + len(piece.delta)
+                self._doing(f"Preparing {name}" + (f" ({size // 1000} kB)" if size > 999 else ""))
+
+    def _feed(self, text: str, *, thinking: bool) -> None:
+        if self._stream is None or thinking != self._thinking:
+            if not text.strip("\n"):
+                return
+            self._close_stream()
+            self._doing("Thinking" if thinking else "Writing")
+            if not thinking:
+                self._stream = markdown_stream(self.screen)
+            elif self.verbose:
+                self._stream = FullReasoning(self.screen)
+            else:
+                self._stream = FoldedReasoning(self._paint)
+            self._thinking = thinking
+        self._stream.feed(text)
+
+    def _on_message(self, message: Message) -> None:
+        if isinstance(message, AssistantMessage):
+            if not self._streamed:
+                self._feed(message.text, thinking=False)
+            self._close_stream()
+            self._doing("Working")
+            if message.stop_reason == "max_tokens":
+                self.notice("The reply was cut off at the model's output limit.", "warning")
+        elif isinstance(message, UserMessage) and self.running:
+            if self._prompt_seen:
+                self.add(
+                    [self._paint(f"↳ {one_line(message.typed, self.screen.width - 2)}", "dim")]
+                )
+            self._prompt_seen = True
+
+    def _on_result(self, call_id: str, result: ToolMessage) -> None:
+        call = self._calls.pop(call_id, None) or Call("tool", {})
+        self.add(self._view.heading(call, result) + self._view.result(call, result), "calls")
+        if not self._calls:
+            self._doing("Working")
+
+    def _on_retry(self, retry: events.Retry) -> None:
+        self._close_stream()
+        void = " The reply above is discarded." if self._streamed else ""
+        attempt = f"attempt {retry.attempt} of {retry.total_attempts}"
+        self.notice(f"{retry.reason.rstrip('.')}.{void} Trying again ({attempt}).", "warning")
+        self._streamed = False
+        if self.activity:
+            self.activity.count_down(retry)
+
+    def _on_run_end(self, event: events.AgentEnd) -> None:
+        self._close_stream()
+        self.running = False
+        if event.error == "aborted":
+            self.notice("Stopped.")
+        if self.footer and any(isinstance(m, AssistantMessage) for m in event.messages):
+            seconds = self.activity.seconds if self.activity else 0
+            self.notice(summaries.footer(self._agent, event.messages, seconds, self._cost_before))
+
+    @property
+    def _view(self) -> CallView:
+        return CallView(self._paint, self.screen.width, self.verbose)
+
+    def _doing(self, label: str) -> None:
+        if self.activity:
+            self.activity.label = clip(one_line(label, 80), 50)
+
+    def _advance(self) -> None:
+        if self._stream and (text := self._stream.take(self.screen.width)):
+            self._write(text, self._stream)
+
+    def _close_stream(self) -> None:
+        if stream := self._stream:
+            self._stream = None
+            stream.close()
+            if text := stream.take(self.screen.width):
+                self._write(text, stream)
+
+    def _write(self, text: str, group: object) -> None:
+        same = group is self._group or (isinstance(group, str) and group == self._group)
+        gap = "" if same or self._group is None else "\n"
+        self._group, self._mid_line = group, not text.endswith("\n")
+        self.screen.write(gap + text)

@@ -1,0 +1,109 @@
+"""letscode in a pseudo-terminal, and what a terminal emulator makes of its output."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import pexpect
+import pyte
+
+LETSCODE = str(Path(sys.executable).with_name("letscode"))
+IDLE = "/ commands"
+PATIENCE = 30
+
+
+class _Screen(pyte.HistoryScreen):
+    """pyte knows no dim text, so blinking stands in for it."""
+
+    def select_graphic_rendition(self, *codes, **options):
+        super().select_graphic_rendition(*(5 if code == 2 else code for code in codes), **options)
+
+    # The original wraps every method to support paging, at ten times the cost.
+    __getattribute__ = object.__getattribute__
+
+
+class Terminal:
+    def __init__(self, *arguments, env, columns=80, rows=24, cwd=None):
+        self.screen = _Screen(columns, rows, history=100_000)
+        self.output = b""
+        self._stream = pyte.ByteStream(self.screen)
+        inherited = {k: v for k, v in os.environ.items() if k not in ("NO_COLOR", "TMUX", "VISUAL")}
+        env = inherited | {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8"} | env
+        self.process = pexpect.spawn(
+            LETSCODE, list(arguments), env=env, cwd=cwd, dimensions=(rows, columns)
+        )
+        self.process.delaybeforesend = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *details):
+        self.process.close(force=True)
+
+    @property
+    def rows(self):
+        """The scrollback and the screen, as lists of cells."""
+        lines = [*self.screen.history.top, *(self.screen.buffer[y] for y in range(self.screen.lines))]
+        return [[line[x] for x in range(self.screen.columns)] for line in lines]
+
+    @property
+    def lines(self):
+        return ["".join(cell.data for cell in row).rstrip() for row in self.rows]
+
+    @property
+    def text(self):
+        return "\n".join(self.lines).rstrip()
+
+    def cell(self, text):
+        """The first cell of the last place that shows `text`."""
+        rows = reversed(list(zip(self.lines, self.rows, strict=True)))
+        return next(row[line.index(text)] for line, row in rows if text in line)
+
+    def press(self, keys):
+        self.process.send(keys)
+
+    def say(self, line):
+        self.press(f"{line}\r")
+
+    def resize(self, columns, rows):
+        self.screen.resize(rows, columns)
+        self.process.setwinsize(rows, columns)
+
+    def wait_for(self, *texts):
+        """Until the terminal shows each text, the later ones below the earlier."""
+
+        def shown():
+            rest = self.text
+            for text in texts:
+                _, found, rest = rest.partition(text)
+                if not found:
+                    return False
+            return True
+
+        self.wait_until(shown)
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            alive = self._read()
+            assert condition() or (alive and time.monotonic() < deadline), self.text
+
+    def exit_code(self):
+        deadline = time.monotonic() + PATIENCE
+        while self._read():
+            assert time.monotonic() < deadline, self.text
+        return self.process.wait()
+
+    def _read(self):
+        try:
+            while True:
+                data = self.process.read_nonblocking(1 << 16, 0.02)
+                self.output += data
+                self._stream.feed(data)
+                if data.endswith(b"\x1b[?2026l"):  # a whole frame
+                    return True
+        except pexpect.TIMEOUT:
+            return True
+        except pexpect.EOF:
+            return False
