@@ -14,7 +14,10 @@ class FileInfo(Struct, frozen=True):
 
 
 class Sandbox(Struct, frozen=True):
-    """What a confined command may do: write under these paths, and perhaps use the network."""
+    """What a confined command may do: write under these resolved paths, and use the network.
+
+    With no paths, it gets only a scratch `TMPDIR` that is thrown away afterwards.
+    """
 
     writable: tuple[Path, ...]
     network: bool = True
@@ -72,6 +75,9 @@ class ExecutionEnv(Protocol):
 
         A timeout or a cancellation ends the whole process group.
         """
+
+    def sandbox_problem(self) -> str | None:
+        """Why `sandbox` cannot be enforced here, in which case commands run without it."""
 
     def jobs(self) -> list[Job]: ...
 

@@ -36,6 +36,8 @@ def restrict_writes(writable: Iterable[Path]) -> None:
     ruleset = _call("syscall", _CREATE_RULESET, struct.pack("=Q", handled), 8, 0)
     try:
         for path in writable:
+            if os.path.realpath(path) != str(path):
+                continue  # A command has put a symlink there, to be let in wherever it points.
             try:
                 place = os.open(path, _O_PATH)
             except OSError:

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 from letscode.core.env import CommandResult, FileInfo, Job, Sandbox
 
 if TYPE_CHECKING:
+    from tempfile import TemporaryDirectory
+
     from letscode.workspace.process import Process
 
 _INLINE_READ_BYTES = 256 << 10  # Up to here a read is quicker than the hand-over to a thread.
@@ -38,6 +40,7 @@ class LocalEnv:
         self._processes: list[Process] = []
         self._jobs: dict[Job, Process] = {}
         self._logs: list[Path] = []
+        self._scratch: TemporaryDirectory[str] | None = None
 
     def resolve(self, path: str) -> Path:
         if "\0" in path:
@@ -85,12 +88,21 @@ class LocalEnv:
         on_output: Callable[[str], Awaitable[None]] | None = None,
         confined: bool = True,
     ) -> CommandResult:
+        import tempfile
+
         from letscode.workspace.output import Output
         from letscode.workspace.process import Process
 
-        sandbox = self.sandbox if confined else None
+        sandbox = self.sandbox if confined and not self.sandbox_problem() else None
         variables = {k: v for k, v in os.environ.items() if k not in self.hidden_variables}
         variables |= _UNATTENDED | {"PWD": str(self.cwd)}
+        if sandbox and not sandbox.writable:
+            # Here-documents, `sort` and test runners fail without any temporary folder.
+            self._scratch = self._scratch or tempfile.TemporaryDirectory(
+                prefix="letscode-", ignore_cleanup_errors=True
+            )
+            variables["TMPDIR"] = self._scratch.name
+            sandbox = Sandbox((self.resolve(self._scratch.name),), sandbox.network)
         output = Output(max_chars)
         process = Process(command, self.cwd, variables, sandbox, output)
         self._processes = [*(p for p in self._processes if p.active), process]
@@ -112,6 +124,11 @@ class LocalEnv:
             job=job,
         )
 
+    def sandbox_problem(self) -> str | None:
+        from letscode.workspace.sandbox import unavailable_reason
+
+        return unavailable_reason(self.sandbox.network) if self.sandbox else None
+
     def jobs(self) -> list[Job]:
         self._jobs = {job: process for job, process in self._jobs.items() if process.alive}
         return list(self._jobs)
@@ -123,3 +140,5 @@ class LocalEnv:
     async def aclose(self) -> None:
         processes, self._processes, self._jobs = self._processes, [], {}
         await asyncio.gather(*(process.end() for process in processes))
+        if self._scratch:
+            self._scratch.cleanup()

@@ -1,7 +1,6 @@
 """Confining commands: Landlock on Linux, `sandbox-exec` on macOS."""
 
 import functools
-import os
 import subprocess
 import sys
 import tempfile
@@ -34,7 +33,7 @@ def enter(sandbox: Sandbox) -> list[str]:
 
 def seatbelt_command(sandbox: Sandbox, devices: list[Path]) -> list[str]:
     # Paths travel as parameters, so no character in them can change the profile.
-    paths = [os.path.realpath(path) for path in (*sandbox.writable, *devices)]
+    paths = [*sandbox.writable, *devices]
     places = " ".join(f'(subpath (param "P{n}"))' for n in range(len(paths)))
     profile = (
         "(version 1) (allow default) (deny file-write*) "
@@ -51,12 +50,20 @@ def unavailable_reason(network: bool = True) -> str | None:
     """Why commands cannot be confined here, found by trying it; None if they can."""
     try:
         with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(1) as thread:
-            inside, outside = Path(name, "in", "file"), Path(name, "file")
+            outside = Path(name, "file").resolve()
+            inside = outside.parent / "in" / "file"
             inside.parent.mkdir()
 
             def attempt() -> None:
                 words = enter(Sandbox((inside.parent,), network))
-                words += ["/bin/sh", "-c", ': > "$1"; : > "$2"', "sh", str(inside), str(outside)]
+                words += [
+                    "/bin/sh",
+                    "-c",
+                    'echo > "$1"; echo > "$2"',
+                    "sh",
+                    str(inside),
+                    str(outside),
+                ]
                 subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
 
             thread.submit(attempt).result()

@@ -34,8 +34,10 @@ async def run_command(ctx: Context, command: str, timeout: float, unsandboxed: b
     elif result.exit_code:
         notes.append(f"Exit code {result.exit_code}")
     if result.sandboxed and (sandbox := ctx.env.sandbox):
-        offline = not sandbox.network and result.exit_code != 0
-        if offline or _REFUSAL.search(result.output):
+        refused = _REFUSAL.search(result.output)
+        if refused and not sandbox.writable:
+            notes.append("The sandbox is read-only until the user approves a plan.")
+        elif refused or (not sandbox.network and result.exit_code != 0):
             notes.append(
                 f"The sandbox limits writes{'' if sandbox.network else ' and has no network'}. "
                 "If that stopped the command, ask the user by running it with unsandboxed=true."

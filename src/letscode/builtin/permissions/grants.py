@@ -1,0 +1,49 @@
+"""Answers of "always". Those for a project are kept where its commands cannot write."""
+
+from pathlib import Path
+
+import msgspec
+
+from letscode.builtin.permissions.policy import Policy
+from letscode.core.context import Context
+from letscode.core.errors import describe
+from letscode.core.files import folder_key, read_document, user_folder, write_atomically
+from letscode.core.text import to_json
+
+
+class _Saved(msgspec.Struct):
+    project: str
+    always: list[str]
+
+
+def _path(ctx: Context) -> Path:
+    return user_folder() / "permissions" / f"{folder_key(ctx.settings.project_root)}.json"
+
+
+def project_grants(ctx: Context) -> list[str]:
+    try:
+        return msgspec.json.decode(read_document(_path(ctx)), type=_Saved).always
+    except FileNotFoundError:
+        return []
+    except (OSError, msgspec.DecodeError) as error:
+        ctx.warn_once(f'Ignoring the "always" answers in {_path(ctx)}: {describe(error)}')
+        return []
+
+
+def is_granted(grant: str, ctx: Context) -> bool:
+    return grant in ctx.state(Policy).session_grants or grant in project_grants(ctx)
+
+
+def remember(grant: str, ctx: Context, *, for_project: bool) -> None:
+    ctx.state(Policy).session_grants.add(grant)
+    if for_project:
+        saved = _Saved(str(ctx.settings.project_root), [*project_grants(ctx), grant])
+        try:
+            write_atomically(_path(ctx), msgspec.json.format(to_json(saved)) + b"\n")
+        except OSError as error:
+            ctx.ui.notify(f"Allowed for this session only. {describe(error)}", "warning")
+
+
+def forget(ctx: Context) -> None:
+    ctx.state(Policy).session_grants.clear()
+    _path(ctx).unlink(missing_ok=True)

@@ -1,0 +1,98 @@
+"""Where a sandboxed command may write."""
+
+import contextlib
+import os
+import re
+import sys
+from pathlib import Path
+
+from letscode.core.files import read_document
+
+_TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
+_MOVED_BY = (
+    "TMPDIR",
+    "XDG_CACHE_HOME",
+    "PIP_CACHE_DIR",
+    "UV_CACHE_DIR",
+    "npm_config_cache",
+    "NPM_CONFIG_CACHE",
+    "YARN_CACHE_FOLDER",
+    "GOCACHE",
+    "GOMODCACHE",
+)
+_CARGO_STATE = (".package-cache", ".package-cache-mutate", ".global-cache")
+
+
+def writable_places(root: Path, extra: list[str]) -> tuple[Path, ...]:
+    home = _real(Path.home())
+    moved = (_real(Path(v)) for name in _MOVED_BY if os.path.isabs(v := os.environ.get(name, "")))
+    places = [
+        root,
+        *_git_folder(root),
+        *map(Path, _TEMPORARY),
+        *(folder for folder in moved if not home.is_relative_to(folder)),
+        *(folder for folders in _caches().values() for folder in folders),
+        *(_cargo_home() / name for name in _CARGO_STATE),
+        *(root / os.path.expandvars(os.path.expanduser(name)) for name in extra if name.strip()),
+    ]
+    if sys.platform == "darwin" and os.environ.get("TMPDIR", "").startswith("/var/folders/"):
+        places.append(Path(os.environ["TMPDIR"]).parent / "C")  # The compilers' cache.
+    return tuple(dict.fromkeys(map(_real, places)))
+
+
+def make_caches() -> None:
+    """Create the caches of installed tools: inside the sandbox, their parents are read-only."""
+    from shutil import which
+
+    for program, folders in _caches().items():
+        for folder in folders:
+            if not os.path.exists(folder) and (not program or which(program)):
+                with contextlib.suppress(OSError):
+                    folder.mkdir(parents=True)
+
+
+def holds_home(root: Path) -> bool:
+    """Whether the project is so wide that a sandbox around it would protect little."""
+    return _real(Path.home()).is_relative_to(root)
+
+
+def _caches() -> dict[str, list[Path]]:
+    """By the program that uses them. No folder that is on PATH or holds settings is among them."""
+    home, cargo = Path.home(), _cargo_home()
+    shared = [Path(os.environ.get("XDG_CACHE_HOME") or home / ".cache")]
+    if sys.platform == "darwin":
+        shared.append(home / "Library/Caches")
+    return {
+        "": [folder for folder in shared if not home.is_relative_to(folder)],
+        "npm": [home / ".npm"],
+        "pnpm": [home / ".local/share/pnpm/store"],
+        "yarn": [home / ".yarn/berry"],
+        "bun": [home / ".bun/install/cache"],
+        "cargo": [cargo / "registry", cargo / "git"],
+        "go": [home / "go/pkg"],
+        "mvn": [home / ".m2/repository"],
+        "gradle": [home / ".gradle" / name for name in ("caches", "wrapper", "daemon", "native")],
+    }
+
+
+def _cargo_home() -> Path:
+    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+
+
+def _git_folder(root: Path) -> list[Path]:
+    """Where git keeps a worktree or a submodule.
+
+    Commands can rewrite the `.git` file, so it is believed only if its target points back.
+    """
+    with contextlib.suppress(OSError, ValueError):
+        folder = _real(root / read_document(root / ".git").removeprefix("gitdir:").strip())
+        if folder.parent.name == "worktrees" and (folder.parents[1] / "objects").is_dir():
+            back = folder / read_document(folder / "gitdir").strip()
+            return [folder.parents[1]] if _real(back) == root / ".git" else []
+        found = re.search(r"^\s*worktree = (.+)", read_document(folder / "config"), re.MULTILINE)
+        return [folder] if found and _real(folder / found[1]) == root else []
+    return []
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

@@ -1,0 +1,50 @@
+"""What `/permissions` shows."""
+
+import os
+
+from letscode.builtin.permissions.grants import project_grants
+from letscode.builtin.permissions.places import holds_home
+from letscode.builtin.permissions.policy import MODES, Policy
+from letscode.core.context import Context
+from letscode.core.text import one_line
+
+_MEANINGS = {
+    "auto": "edits in the project and sandboxed commands run unasked",
+    "ask": "every change and command is shown first",
+    "plan": "nothing is written until you approve a plan",
+    "yolo": "no questions and no sandbox",
+}
+
+
+def headline(policy: Policy) -> str:
+    return f"Permissions: {policy.mode} ({_MEANINGS[policy.mode]})"
+
+
+def status(policy: Policy, ctx: Context) -> str:
+    saved = project_grants(ctx)
+    lists = {
+        "Deny": list(map(str, policy.deny)),
+        "Allow": list(map(str, policy.allow)),
+        "Always in this project": saved,
+        "Always in this session": sorted(policy.session_grants.difference(saved)),
+    }
+    lines = [headline(policy), *_sandbox(ctx)]
+    for title, items in lists.items():
+        lines += [f"{title}:", *(f"  {one_line(item, 200)}" for item in items)] if items else []
+    return "\n".join([*lines, f"Switch with /permissions {'|'.join(MODES)}, or Shift+Tab."])
+
+
+def _sandbox(ctx: Context) -> list[str]:
+    sandbox = ctx.env.sandbox
+    if sandbox is None:
+        return []
+    if problem := ctx.env.sandbox_problem():
+        return [f"No sandbox, so commands are asked about: {problem}."]
+    network = f"Sandbox: network {'on' if sandbox.network else 'off'}"
+    if not sandbox.writable:
+        return [f"{network}, read-only."]
+    lines = [f"{network}. Commands can write to:"]
+    lines += (f"  {path}" for path in sandbox.writable if os.path.isdir(path))
+    if holds_home(ctx.settings.project_root):
+        lines.append("That takes in your whole home folder, so commands are asked about.")
+    return lines
