@@ -1,0 +1,81 @@
+"""`letscode --local`: a GGUF model served by llama.cpp on this machine."""
+
+from typing import TYPE_CHECKING
+
+from letscode import CliRegistry, Context, EndReason, Model, RunResult, UsageError, hookimpl
+
+if TYPE_CHECKING:
+    from letscode_local.server import Server
+
+__all__: list[str] = []
+
+
+class _Servers(dict[str, "Server"]):
+    """The servers that this agent has used, by the name of their model."""
+
+    async def leave(self, keep: str | None = None) -> None:
+        for name, server in list(self.items()):
+            if name != keep:
+                await server.leave()
+
+
+@hookimpl
+def letscode_register_cli(registry: CliRegistry) -> None:
+    registry.flag("--local", "Run a model on this machine; -m names a GGUF file or OWNER/REPO.")
+    registry.flag("--yes", "Agree to the downloads that a local model needs.")
+
+
+@hookimpl
+async def letscode_resolve_model(name: str | None, ctx: Context) -> Model | None:
+    wanted = await _wanted(name, ctx)
+    if wanted is None:
+        return None
+    from letscode_local.prepare import prepare
+
+    server = await prepare(wanted, ctx)
+    servers = ctx.state(_Servers)
+    server = servers.setdefault(server.model.name, server)
+    await servers.leave(keep=server.model.name)  # Two models rarely fit in memory.
+    await server.join(ctx.ui)
+    return server.model
+
+
+@hookimpl(tryfirst=True)
+async def letscode_before_request(ctx: Context) -> None:
+    servers, model = ctx.state(_Servers), ctx.agent.model
+    if servers and model:
+        await servers.leave(keep=model.name)
+        if server := servers.get(model.name):
+            await server.join(ctx.ui)
+
+
+@hookimpl
+def letscode_run_end(run: RunResult, ctx: Context) -> None:
+    for server in ctx.state(_Servers).values():
+        if run.error and server.died:
+            ctx.ui.notify(f"{server.obituary()}\nThe next message starts it again.", "error")
+
+
+@hookimpl(trylast=True)  # Other plugins still ask the model as the session ends.
+async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
+    if reason not in ("reset", "switch"):
+        await ctx.state(_Servers).leave()
+
+
+async def _wanted(name: str | None, ctx: Context) -> str | None:
+    """What `name` asks of this plugin, if anything."""
+    if name and name.startswith("local/"):
+        return name.removeprefix("local/") or "default"
+    settings = ctx.settings
+    if not settings.flags.get("local"):
+        return None
+    if name and name == settings.model and settings.sources.get("model") == "flag":
+        return name
+    if name is None or ctx.agent.model is None:
+        return "default"  # A name from the config, the environment or the session is not for us.
+    if name.lower().endswith(".gguf"):
+        return name
+    # /resume and /reload get here too, and must not send the code elsewhere unasked.
+    if await ctx.ui.confirm(f"letscode was started with --local. Switch to {name} all the same?"):
+        return None
+    raise UsageError("Under --local, name a model as local/MODEL, or start without that flag.")

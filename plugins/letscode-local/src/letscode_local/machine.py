@@ -1,0 +1,67 @@
+"""How much memory there is, and which model fits in it."""
+
+import contextlib
+import os
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from letscode import LetscodeError
+
+GB = 10**9
+# The least memory for each model leaves room for the context, an editor and a browser.
+DEFAULTS = (
+    (40 * GB, "unsloth/Qwen3.6-35B-A3B-GGUF:UD-Q4_K_M"),
+    (15 * GB, "unsloth/Qwen3.5-9B-GGUF:Q4_K_M"),
+    (7 * GB, "unsloth/Qwen3.5-4B-GGUF:Q4_K_M"),
+    (3 * GB, "unsloth/Qwen3.5-2B-GGUF:Q4_K_M"),
+)
+_WORKING_MEMORY = GB
+_CONTAINER_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
+
+
+def memory() -> int:
+    """Main memory, within a container's limit, plus that of the graphics cards."""
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    limits = _numbers(Path("/sys/fs/cgroup", name) for name in _CONTAINER_LIMITS)
+    amd = _numbers(Path("/sys/class/drm").glob("card?/device/mem_info_vram_total"))
+    return min([physical, *limits]) + sum(amd) + _nvidia_memory()
+
+
+def default_model(memory: int) -> str:
+    for least, name in DEFAULTS:
+        if memory >= least:
+            return name
+    raise LetscodeError(
+        f"This machine has {size_text(memory)} of memory, and the smallest default model needs "
+        f"{size_text(DEFAULTS[-1][0])}. Name a smaller one with -m, or use a hosted model."
+    )
+
+
+def require_room(name: str, size: int, memory: int) -> None:
+    if size + _WORKING_MEMORY > memory:
+        raise LetscodeError(
+            f"{name} needs about {size_text(size + _WORKING_MEMORY)} of memory, and this machine "
+            f"has {size_text(memory)}. Choose a smaller model or quantisation with -m."
+        )
+
+
+def size_text(size: int) -> str:
+    return f"{size / GB:,.1f} GB" if size >= GB else f"{size / 10**6:.0f} MB"
+
+
+def _numbers(files: Iterable[Path]) -> list[int]:
+    found = []
+    for file in files:
+        with contextlib.suppress(OSError, ValueError):
+            found.append(int(file.read_text()))
+    return found
+
+
+def _nvidia_memory() -> int:
+    query = ["nvidia-smi", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
+    try:
+        answer = subprocess.run(query, capture_output=True, check=True, timeout=5).stdout
+        return sum(map(int, answer.split())) << 20
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return 0
