@@ -14,7 +14,8 @@ from letscode.workspace.textfile import TextFile, shown
 
 MAX_EDIT_BYTES = 32 << 20
 _MAX_ALIGNED_LINES = 2_000
-_LINE_NUMBER = re.compile(r" *(\d+)(?:\t|→|: ?| ?\| ?|$)")
+_NUMBER_DRIFT = 50
+_LINE_NUMBER = re.compile(r" *(\d{1,9})(\t|→|: ?| ?\| ?|$)")
 
 
 class Edited(Struct):
@@ -73,36 +74,48 @@ def _with_lf(text: str, source: TextFile) -> str:
 
 def _located(file: Lines, old: str, new: str, every: bool) -> tuple[list[Match], str, str]:
     """The matches, and the two texts as they had to be read to find any."""
-    readings = [(old, new, False)]
-    if _is_numbered(old):
-        readings.append((_unnumbered(old), _unnumbered(new), True))
-    for wanted, replacement, numbered in readings:
+    readings: list[tuple[str, str, re.Match[str] | None]] = [(old, new, None)]
+    if label := _first_line_number(old):
+        readings.append((_unnumbered(old, label), _unnumbered(new, label), label))
+    for wanted, replacement, label in readings:
         matches = find(file, wanted, replacement, every=every) if wanted or not file.text else []
         if not matches and wanted.endswith("\n") and wanted.strip() and file.lines[-1]:
             # The file lacks its last newline, and stays that way.
             wanted, replacement = wanted[:-1], replacement.removesuffix("\n")
             end = len(file.text.rstrip(" \t"))
             matches = [m for m in find(file, wanted, replacement, every=every) if m.end >= end]
-        if numbered:
-            matches = [m for m in matches if _starts_line(file, m)]
+        if label:
+            matches = [m for m in matches if wanted.strip() and _fits_label(file, m, label)]
         if matches:
             return matches, wanted, replacement
-    raise ToolError(f"old_string was not found. {_closest(file, readings[-1][0])}")
+    raise ToolError(f"old_string was not found. {_closest(file, readings[-1][0].strip() or old)}")
 
 
-def _is_numbered(text: str) -> bool:
+def _first_line_number(text: str) -> re.Match[str] | None:
+    """Its first line number that has a separator, if every line has one and they count up."""
     found = [_LINE_NUMBER.match(line) for line in text.removesuffix("\n").split("\n")]
-    return all(found) and len({int(m[1][:18]) - n for n, m in enumerate(found) if m}) == 1
+    counting = all(found) and len({int(m[1]) - n for n, m in enumerate(found) if m}) == 1
+    return max(found, key=lambda m: bool(m and m[2])) if counting else None
 
 
-def _unnumbered(text: str) -> str:
+def _unnumbered(text: str, label: re.Match[str]) -> str:
+    """Without numbers that are written like `label` and lie near it; others are content."""
     lines = text.split("\n")
-    return "\n".join(line[m.end() :] if (m := _LINE_NUMBER.match(line)) else line for line in lines)
+    for n, line in enumerate(lines):
+        found = _LINE_NUMBER.match(line)
+        if found and abs(int(found[1]) - int(label[1]) - n) <= len(lines) + _NUMBER_DRIFT:
+            numbered = found[2].strip(" ") == label[2].strip(" ")
+            if numbered or (not found[2] and _LINE_NUMBER.match(lines[0]) and len(lines) > 1):
+                lines[n] = line[found.end() :]
+    return "\n".join(lines)
 
 
-def _starts_line(file: Lines, match: Match) -> bool:
-    before = file.text[file.starts[file.row_at(match.start)] : match.start]
-    return not before.strip() or file.text[match.start] in "\r\n"
+def _fits_label(file: Lines, match: Match, label: re.Match[str]) -> bool:
+    row = file.row_at(match.start)
+    before = file.text[file.starts[row] : match.start]
+    # `404: x` may well be code, so a colon or a bar counts only near the true line number.
+    plausible = label[2] in "\t→" or abs(row + 1 - int(label[1])) <= _NUMBER_DRIFT
+    return plausible and (not before.strip() or file.text[match.start] in "\r\n")
 
 
 def _fitted(source: TextFile, file: Lines, match: Match, old: str, new: str) -> str:

@@ -146,19 +146,13 @@ def _same_characters(pairs: list[tuple[str, str]]) -> Callable[[str], str | None
     """A prefix added to every line, or taken from every line."""
     given, real = pairs[0]
     extra = max(given, real, key=len)[: abs(len(given) - len(real))]
-    if "\t" in extra and any(g.startswith(" ") for g, _ in pairs):
-        return None
+    if set(extra) == {"\t"} and not any("\t" in g for g, _ in pairs):
+        return None  # The new text may nest with spaces, which must become tabs.
     if all(extra + g == r for g, r in pairs):
-        # Indenting with tabs a text that is indented with spaces would mix the two.
-        return lambda line: extra + (_with_tabs(line) if "\t" in extra else line)
+        return lambda line: extra + line
     if all(g == extra + r for g, r in pairs):
         return lambda line: line[len(extra) :] if line.startswith(extra) else None
     return None
-
-
-def _with_tabs(line: str) -> str:
-    spaces = len(line) - len(line.lstrip(" "))
-    return "\t" * (spaces // 4) + line[spaces - spaces % 4 :]
 
 
 def _tabs_and_spaces(pairs: list[tuple[str, str]], new: str) -> Callable[[str], str | None] | None:

@@ -77,7 +77,8 @@ async def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) ->
 def letscode_before_request(ctx: Context) -> None:
     """Tell the model of a change of mode in a new message, which leaves the prefix alone."""
     policy = ctx.state(Policy)
-    told, compacted = "auto" if policy.first_mode == "plan" else policy.first_mode, False
+    told: str = "auto" if policy.first_mode == "plan" else policy.first_mode
+    compacted = False
     for message in reversed(ctx.session.messages):
         if isinstance(message, CustomMessage):
             compacted = compacted or message.kind == "compaction"
