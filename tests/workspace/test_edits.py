@@ -25,11 +25,26 @@ CASES = {
     "trailing space in old": ("a\nb\n", "a  \nb ", "x\ny", "x\ny\n"),
     "repeated line keeps its space": ("a  \nb\n", "a\nb", "a\nc", "a  \nc\n"),
     "blank line with spaces": ("a\n   \nb\n", "a\n\nb", "x\n\ny", "x\n   \ny\n"),
-    "dedented": ("  if a:\n    b\n", "if a:\n  b\n", "if a:\n  c\n\n  d\n", "  if a:\n    c\n\n    d\n"),
+    "dedented": (
+        "  if a:\n    b\n",
+        "if a:\n  b\n",
+        "if a:\n  c\n\n  d\n",
+        "  if a:\n    c\n\n    d\n",
+    ),
     "over-indented": ("if a:\n  b\n", "  if a:\n    b", "  if c:\n    d", "if c:\n  d\n"),
     "too shallow on one line": ("    a\nb\n", "  a \n", "  a\n  c\n", "    a\n    c\nb\n"),
-    "spaces for tabs": ("f {\n\ta\n}\n", "f {\n    a", "f {\n    b {\n        c", "f {\n\tb {\n\t\tc\n}\n"),
-    "two spaces for a tab": ("\ta\n\t\tb\n", "  a\n    b", "  a\n    b\n      c", "\ta\n\t\tb\n\t\t\tc\n"),
+    "spaces for tabs": (
+        "f {\n\ta\n}\n",
+        "f {\n    a",
+        "f {\n    b {\n        c",
+        "f {\n\tb {\n\t\tc\n}\n",
+    ),
+    "two spaces for a tab": (
+        "\ta\n\t\tb\n",
+        "  a\n    b",
+        "  a\n    b\n      c",
+        "\ta\n\t\tb\n\t\t\tc\n",
+    ),
     "two spaces, one level": ("\ta\n", "  a", "  if x:\n    a", "\tif x:\n\t\ta\n"),
     "spaces, dedented": ("\t\ta\n\t\t\tb\n", "a\n    b", "a\n    c", "\t\ta\n\t\t\tc\n"),
     "flat, new text nests": ("\ta\n\tb\n", "a\nb", "if a:\n  b", "\tif a:\n\t\tb\n"),
@@ -41,13 +56,18 @@ CASES = {
     "numbers in old, data in new": ("a\nb\n", "1\ta", "404: x\n7", "404: x\n7\nb\n"),
     "numbers that are data": ("1\ta\n2\tb\n", "2\tb", "2\tc", "1\ta\n2\tc\n"),
     "curly for straight": ('x = "a"\n', "x = “a”", "x = “b”", 'x = "b"\n'),
-    "straight for curly": ("s = 'it’s ok'\n", "s = 'it's ok'", "s = 'it's fine'", "s = 'it’s fine'\n"),
+    "straight for curly": (
+        "s = 'it’s ok'\n",
+        "s = 'it's ok'",
+        "s = 'it's fine'",
+        "s = 'it’s fine'\n",
+    ),
     "no last newline": ("a\nb", "b\n", "c\n", "a\nc"),
     "delete a line": ("a\r\nb\r\nc\r\n", "b\n", "", "a\r\nc\r\n"),
     "delete a shifted block": ("x\n  a\n  b\ny\n", "a\nb\n", "", "x\ny\n"),
     "odd separators": ("a\u2028b\x0cc\nd\n", "d", "e", "a\u2028b\x0cc\ne\n"),
     "empty file": ("", "", "a\n", "a\n"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(("before", "old", "new", "after"), CASES.values(), ids=CASES)

@@ -101,12 +101,14 @@ def _first_line_number(text: str) -> re.Match[str] | None:
 def _unnumbered(text: str, label: re.Match[str]) -> str:
     """Without numbers that are written like `label` and lie near it; others are content."""
     lines = text.split("\n")
-    for n, line in enumerate(lines):
-        found = _LINE_NUMBER.match(line)
-        if found and abs(int(found[1]) - int(label[1]) - n) <= len(lines) + _NUMBER_DRIFT:
-            numbered = found[2].strip(" ") == label[2].strip(" ")
-            if numbered or (not found[2] and _LINE_NUMBER.match(lines[0]) and len(lines) > 1):
-                lines[n] = line[found.end() :]
+    found = [_LINE_NUMBER.match(line) for line in lines]
+    style = label[2].strip(" ")
+    if not any(number and number[2].strip(" ") == style for number in found):
+        return text
+    for n, number in enumerate(found):
+        near = number and abs(int(number[1]) - int(label[1]) - n) <= len(lines) + _NUMBER_DRIFT
+        if number and near and number[2].strip(" ") in (style, ""):
+            lines[n] = lines[n][number.end() :]
     return "\n".join(lines)
 
 
