@@ -108,6 +108,11 @@ def test_closest_lines_are_found_far_down():
         edited("\n".join(lines).encode(), "rate = lookup_rate(country)", "x")
 
 
+def test_too_many_matches_are_refused():
+    with pytest.raises(ToolError, match="more than 50,000"):
+        edited(b"a" * 1_000_000, "a", "b", replace_all=True)
+
+
 def test_replace_all_crosses_mixed_endings():
     change = edited(b"a\nb\n-\r\na\r\nb\r\n", "a\nb", "x\ny", replace_all=True)
     assert (change.data, change.lines) == (b"x\ny\n-\r\nx\r\ny\r\n", [1, 4])
@@ -119,6 +124,7 @@ def test_replace_all_crosses_mixed_endings():
         (b"# caf\xe9\nx\n", "café", "thé €", b"# th\xe9 \x80\nx\n"),
         (b"\xc3\xa9\xc3\xa9 \xff x\n", "x", "é", b"\xc3\xa9\xc3\xa9 \xff \xc3\xa9\n"),
         (b"\x81\x8d\x90 x\n", "x", "y", b"\x81\x8d\x90 y\n"),
+        ("# coding: latin-1\né\n".encode(), "é", "è", "# coding: latin-1\nè\n".encode()),
         (b"# coding: sjis\n\x93\xfa\n", "日", "本", b"# coding: sjis\n\x96\x7b\n"),
     ],
 )

@@ -8,8 +8,11 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
+from letscode.core.errors import ToolError
+
 _STRAIGHT = str.maketrans("‘’‚‛“”„‟", "''''\"\"\"\"")
 _BLANK = " \t"
+MAX_MATCHES = 50_000
 
 
 def straight(text: str) -> str:
@@ -47,7 +50,7 @@ class Lines:
 def find(file: Lines, old: str, new: str, *, every: bool) -> list[Match]:
     """All matches of the strictest kind that has any. In `old` and `new`, lines end in LF."""
     # To replace every match is also to replace those whose lines end otherwise.
-    if not (every and "\n" in old) and (exact := list(_exact(file.text, old))):
+    if not (every and "\n" in old) and (exact := _listed(_exact(file.text, old))):
         return exact
     searches = (
         _within_lines(file, old, str, ""),
@@ -56,7 +59,14 @@ def find(file: Lines, old: str, new: str, *, every: bool) -> list[Match]:
         _within_lines(file, old, lambda line: straight(_trimmed(line)), "quote style"),
         _shifted(file, old, new, straight, "indentation and quote style"),
     )
-    return next(filter(None, map(list, searches)), [])
+    return next(filter(None, map(_listed, searches)), [])
+
+
+def _listed(matches: Iterator[Match]) -> list[Match]:
+    found = list(itertools.islice(matches, MAX_MATCHES + 1))
+    if len(found) > MAX_MATCHES:
+        raise ToolError(f"old_string matches more than {MAX_MATCHES:,} times, which is the limit.")
+    return found
 
 
 def _trimmed(line: str) -> str:

@@ -1,6 +1,7 @@
 """A command's output: cleaned as it arrives, with both ends in memory and the whole in a log."""
 
 import codecs
+import contextlib
 import os
 import re
 import tempfile
@@ -92,10 +93,8 @@ class Output:
         if not text:
             return
         if self._length <= self._limit < self._length + len(text):
-            try:
+            with contextlib.suppress(OSError):  # The result then names no log.
                 self.open_log()
-            except OSError:
-                self.log = None  # The result then says that no log could be kept.
         self._write_log(text)
         self._length += len(text)
         self._head += text[: self._limit - len(self._head)]

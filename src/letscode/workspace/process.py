@@ -68,8 +68,9 @@ class Process:
 
     @property
     def alive(self) -> bool:
-        # Once over, always over: the id may be given to a stranger.
-        self._over = self._over or (self._exited.done() and not _groups_in_session(self.id))
+        # Once over, always over. A new process with the shell's id is a stranger.
+        if self._exited.done() and not self._over:
+            self._over = _exists(self.id) or not _groups_in_session(self.id)
         return not self._over
 
     @property
@@ -177,6 +178,12 @@ def _spawn(
             pass_fds=inherited,
             start_new_session=True,
         )
+
+
+def _exists(pid: int) -> bool:
+    with contextlib.suppress(OSError):
+        return os.getpgid(pid) >= 0
+    return False
 
 
 def _groups_in_session(leader: int) -> set[int]:

@@ -46,12 +46,19 @@ def encoding_of(start: bytes) -> Encoding | None:
             if mostly_ascii and not re.search("[\x00-\x08\x0e-\x1a]", text):
                 return Encoding(name)
         return None
-    if declared := _DECLARATION.match(start[:400]):
+    # Bytes that read well as UTF-8 are that, whatever a stale declaration says.
+    if (declared := _DECLARATION.match(start[:400])) and not _clearly_utf8(start):
         with contextlib.suppress(LookupError, ValueError):
             name = codecs.lookup(declared[1].decode()).name
-            if name != "ascii" and declared[0].decode(name) == declared[0].decode():
+            legacy = not name.startswith(("ascii", "utf"))
+            if legacy and declared[0].decode(name, "replace") == declared[0].decode():
                 return Encoding(name)
     return Encoding()
+
+
+def _clearly_utf8(start: bytes) -> bool:
+    text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(start)
+    return not text.isascii() and not _STRAY.search(text)
 
 
 def shown(text: str) -> str:
