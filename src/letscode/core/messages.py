@@ -48,14 +48,20 @@ class Usage(Struct):
     cost_usd: float | None = None
 
     def __add__(self, other: "Usage") -> "Usage":
-        costs = [cost for cost in (self.cost_usd, other.cost_usd) if cost is not None]
+        return self._plus(other, 1)
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return self._plus(other, -1)
+
+    def _plus(self, other: "Usage", sign: int) -> "Usage":
+        priced = self.cost_usd is not None or other.cost_usd is not None
         return Usage(
-            self.input_tokens + other.input_tokens,
-            self.output_tokens + other.output_tokens,
-            self.cache_creation_tokens + other.cache_creation_tokens,
-            self.cache_read_tokens + other.cache_read_tokens,
-            self.reasoning_tokens + other.reasoning_tokens,
-            sum(costs) if costs else None,
+            self.input_tokens + sign * other.input_tokens,
+            self.output_tokens + sign * other.output_tokens,
+            self.cache_creation_tokens + sign * other.cache_creation_tokens,
+            self.cache_read_tokens + sign * other.cache_read_tokens,
+            self.reasoning_tokens + sign * other.reasoning_tokens,
+            (self.cost_usd or 0) + sign * (other.cost_usd or 0) if priced else None,
         )
 
 

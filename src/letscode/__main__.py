@@ -1,0 +1,3 @@
+from letscode.cli.main import main
+
+main()

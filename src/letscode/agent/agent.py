@@ -1,0 +1,295 @@
+"""The `Agent`: it holds the parts together. `core.context.Agent` documents its methods."""
+
+import asyncio
+import contextlib
+import functools
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import Any, Self
+
+from letscode.agent.commands import split_command
+from letscode.agent.context import PluginContext
+from letscode.agent.conversation import Conversation
+from letscode.agent.host import PLUGIN_FAILURES, log, strict
+from letscode.agent.models import ModelChoice
+from letscode.agent.requests import build_request
+from letscode.agent.runner import Runner
+from letscode.agent.setup import Setup
+from letscode.agent.unattended import UnattendedUI
+from letscode.core.context import Agent, EndReason, Listener, PluginInfo, RunResult
+from letscode.core.env import ExecutionEnv
+from letscode.core.errors import describe
+from letscode.core.events import (
+    ErrorEvent,
+    Event,
+    MessageEnd,
+    MessageStart,
+    Retry,
+    SessionChange,
+    StreamEvent,
+)
+from letscode.core.messages import (
+    AssistantMessage,
+    Message,
+    Part,
+    Text,
+    ToolCall,
+    Usage,
+    UserMessage,
+)
+from letscode.core.model import DEFAULT_WINDOW, Model, ProviderFactory, Request
+from letscode.core.offers import Block, Tool
+from letscode.core.registry import CommandRegistry, Registry, SkillRegistry, ToolRegistry
+from letscode.core.ui import UI
+from letscode.session.store import SessionStore
+from letscode.workspace.local import LocalEnv
+
+
+class LocalAgent:
+    def __init__(self, setup: Setup, ui: UI | None = None, parent: Self | None = None) -> None:
+        self._setup, self._parent = setup, parent
+        self.host, self.warnings, self.settings = setup.host, setup.warnings, setup.settings
+        self.ui: UI = ui or UnattendedUI()
+        self.env: ExecutionEnv = LocalEnv(self.settings.cwd)
+        self.thinking = self.settings.thinking
+        self.usage = Usage()
+        self.labels: dict[str, str] = {}
+        self.one_shot = False
+        self.tools, self.commands, self.skills = ToolRegistry(), CommandRegistry(), SkillRegistry()
+        self.providers: Registry[ProviderFactory] = Registry()
+        self.steering: list[Message] = []
+        self.follow_ups: list[Message] = []
+        self.states: dict[object, Any] = {}
+        self.models = ModelChoice(self)
+        self.runner: Runner | None = None
+        self.context_for = functools.cache(functools.partial(PluginContext, self))
+        self.host.context_for = self.context_for
+        self._listeners: list[Listener] = []
+        self._started = self._closed = False
+        flags = self.settings.flags
+        self.session = Conversation(
+            SessionStore(self.settings.cwd),
+            saving=not flags.get("no_session"),
+            warn=self.warnings.add,
+            leaving=self._end_session,
+            changed=self._session_changed,
+        )
+        if "session" in flags or (flags.get("continue_session") and not flags.get("no_session")):
+            self.session.open(flags.get("session"))
+
+    @property
+    def model(self) -> Model | None:
+        return self.models.current
+
+    @property
+    def window(self) -> int:
+        configured = self.settings.context_window or DEFAULT_WINDOW
+        return self.model.context_window if self.model else configured
+
+    @property
+    def busy(self) -> bool:
+        return self.runner is not None
+
+    @property
+    def plugins(self) -> list[PluginInfo]:
+        return list(self.host.plugins.values())
+
+    # Life cycle
+
+    async def start(self) -> None:
+        if not self._started:
+            self._started = True
+            self.warnings.release(lambda text: self.ui.notify(text, "warning"))
+            await self._register()
+            await self.host.all("session_start")
+
+    async def _register(self) -> None:
+        for kind in ("providers", "skills", "tools", "commands"):
+            registry = getattr(self, kind)
+            for name in [name for name in registry if registry.owner(name)]:
+                registry.remove(name)
+            await self.host.all(f"register_{kind}", registry=registry)
+
+    async def reload(self) -> None:
+        self.warnings.forget()
+        before, new_plugins = self.settings, self._setup.reload()
+        self.settings = after = self._setup.settings
+        if after.thinking != before.thinking:
+            self.thinking = after.thinking
+        await self._register()
+        for impl in self.host.implementations("session_start"):
+            if impl.plugin_name in new_plugins:
+                await self.host.contained(impl, "session_start", {})
+        endpoint = ("base_url", "api_key_env", "context_window")
+        moved = any(getattr(before, key) != getattr(after, key) for key in endpoint)
+        await self.models.reconsider(force=moved)
+
+    async def close(self, reason: EndReason = "done") -> None:
+        if self._closed:
+            return
+        self._closed = True
+        async with contextlib.AsyncExitStack() as last:
+            last.callback(self.session.close)
+            last.push_async_callback(self.models.aclose)
+            last.push_async_callback(self.env.aclose)
+            if runner := self.runner:
+                self.abort()
+                await runner.finished.wait()
+            if self._started:
+                await self._end_session(reason)
+
+    async def __aenter__(self) -> Self:
+        await self.start()
+        return self
+
+    async def __aexit__(self, *details: object) -> None:
+        await self.close()
+
+    async def _end_session(self, reason: EndReason) -> None:
+        await self.host.all("session_end", reason=reason)
+
+    async def _session_changed(self, change: SessionChange) -> None:
+        await self.models.reconsider()
+        await self.emit(change)
+        if change.reason != "move":
+            await self.host.all("session_start")
+
+    async def spawn(self, *, builtins: Sequence[str], plugins: Sequence[object] = ()) -> Agent:
+        child = type(self)(Setup.narrowed(self.settings, builtins, plugins), self.ui, self)
+        child.models.current, child.thinking = await self.ensure_model(), self.thinking
+        child.env.hidden_variables |= self.env.hidden_variables
+        child.env.sandbox, child.one_shot = self.env.sandbox, True
+        for name, factory in self.providers.items():
+            child.providers.add(name, factory)
+        return child
+
+    # Events
+
+    def subscribe(self, listener: Listener) -> Callable[[], None]:
+        self._listeners.append(listener)
+        return lambda: self._listeners.remove(listener)
+
+    async def emit(self, event: Event) -> None:
+        for listener in tuple(self._listeners):
+            try:
+                if (pending := listener(event)) is not None and inspect.isawaitable(pending):
+                    await pending
+            except Exception as error:
+                if strict():
+                    raise
+                log.debug("a listener failed", exc_info=True)
+                self.warnings.add(f"Could not show an event: {describe(error)}")
+        await self.host.all("on_event", event=event)
+
+    async def record(self, message: Message, *, started: bool = False) -> None:
+        """Save first, so that no observer can come between a message and the disk."""
+        self.session.append(message)
+        if not started:
+            await self.emit(MessageStart(message))
+        await self.emit(MessageEnd(message))
+
+    # Runs
+
+    def is_command(self, line: str) -> bool:
+        return split_command(line, self.commands) is not None
+
+    async def submit(self, line: str, attachments: Sequence[Part] = ()) -> RunResult:
+        await self.start()
+        found = split_command(line, self.commands)
+        if found is None:
+            return await self.prompt(line, attachments)
+        runner, command = Runner(self, attachments), self.commands.get(found[0])
+        if self.busy and (command is None or command.while_running):
+            return await runner.supervise(runner.command(*found))
+        return await self._exclusively(runner, lambda: runner.command(*found))
+
+    async def prompt(self, text: str, attachments: Sequence[Part] = ()) -> RunResult:
+        await self.start()
+        runner = Runner(self, attachments)
+        return await self._exclusively(runner, lambda: runner.prompt(text))
+
+    async def _exclusively(self, runner: Runner, work: Callable[[], Awaitable[None]]) -> RunResult:
+        if self.busy:
+            runner.result.fail(error := "A run is in progress. Wait for it, or stop it first.")
+            await self.emit(ErrorEvent(error, recoverable=True))
+            return runner.result
+        self.runner = runner
+        try:
+            return await runner.supervise(work())
+        finally:
+            self.runner = None
+            runner.finished.set()
+
+    async def stream(self, text: str) -> AsyncIterator[Event]:
+        events: asyncio.Queue[Event | None] = asyncio.Queue()
+        unsubscribe = self.subscribe(events.put_nowait)
+        run = asyncio.create_task(self.prompt(text))
+        run.add_done_callback(lambda _: events.put_nowait(None))
+        try:
+            while event := await events.get():
+                yield event
+            await run
+        finally:
+            unsubscribe()
+            run.cancel()
+            await asyncio.wait([run])
+
+    def tally(self, run: RunResult) -> RunResult:
+        """Bring the messages and usage of the current run up to date."""
+        if self.runner:
+            run.messages = list(self.session.messages[self.runner.first_entry :])
+            run.usage = self.usage - self.runner.usage_before
+        return run
+
+    def steer(self, message: str | Message) -> None:
+        self.steering.append(_as_message(message))
+
+    def follow_up(self, message: str | Message) -> None:
+        self.follow_ups.append(_as_message(message))
+
+    def abort(self, error: str | None = None) -> None:
+        if self.runner:
+            self.runner.abort(error)
+
+    # The model and the tools
+
+    async def ensure_model(self) -> Model:
+        await self.start()
+        return await self.models.ensure()
+
+    async def set_model(self, name: str) -> Model:
+        return await self.models.choose(name)
+
+    async def next_request(self) -> Request:
+        return await build_request(self)
+
+    async def send(
+        self, request: Request, emit: Callable[[StreamEvent | Retry], Awaitable[None]]
+    ) -> AssistantMessage:
+        from letscode.llm.client import send
+
+        reply = await send(await self.models.provider(request.model), request, emit)
+        for agent in filter(None, (self, self._parent)):
+            agent.usage += reply.usage or Usage()
+        return reply
+
+    def active_tools(self) -> dict[str, Tool]:
+        allowed = [] if self.settings.no_tools else self.settings.tools
+        return {n: tool for n, tool in self.tools.items() if allowed is None or n in allowed}
+
+    async def gate(self, call: ToolCall, tool: Tool) -> Block | None:
+        for impl in self.host.implementations("before_tool_call"):
+            try:
+                verdict = await self.host.ask(impl, {"call": call, "tool": tool})
+                if verdict is not None and not isinstance(verdict, Block):
+                    raise TypeError(f"it returned {verdict!r:.40}, not a Block or None")
+            except PLUGIN_FAILURES as error:
+                self.host.failed(impl, "before_tool_call", error)
+                verdict = Block(f"Denied: the plugin {impl.plugin_name} could not judge this call.")
+            if verdict:
+                return verdict
+        return None
+
+
+def _as_message(message: str | Message) -> Message:
+    return UserMessage([Text(message)]) if isinstance(message, str) else message

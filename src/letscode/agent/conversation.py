@@ -1,0 +1,172 @@
+"""The `Session` that an agent holds: one open tree, and the ways to exchange it for another."""
+
+import codecs
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from letscode.core.context import EndReason, Entry, SessionInfo
+from letscode.core.errors import LetscodeError
+from letscode.core.events import SessionChange
+from letscode.core.messages import AssistantMessage, CustomMessage, Message, UserMessage
+from letscode.core.text import decode_text
+from letscode.session import format as lines
+from letscode.session.file import SessionFile
+from letscode.session.store import SessionStore, new_session_id
+from letscode.session.tree import Tree
+
+
+class Conversation:
+    def __init__(
+        self,
+        store: SessionStore,
+        *,
+        saving: bool,
+        warn: Callable[[str], None],
+        leaving: Callable[[EndReason], Awaitable[None]],
+        changed: Callable[[SessionChange], Awaitable[None]],
+    ) -> None:
+        self._store, self._saving, self._warn = store, saving, warn
+        self._leaving, self._changed = leaving, changed
+        self._file: SessionFile | None = None
+        self._begin(Tree())
+
+    @property
+    def path(self) -> Path | None:
+        return self._file.path if self._file else None
+
+    @property
+    def messages(self) -> Sequence[Message]:
+        return self._tree.messages
+
+    @property
+    def entries(self) -> Mapping[str, Entry]:
+        return self._tree.entries
+
+    def branch(self, entry_id: str | None) -> list[Message]:
+        if entry_id is not None and entry_id not in self.entries:
+            raise LetscodeError(f"This session has no entry {entry_id!r}. /tree lists them.")
+        return self._tree.branch(entry_id)
+
+    def numbered(self) -> list[Message]:
+        messages = (entry.message for entry in self.entries.values())
+        return [m for m in messages if isinstance(m, UserMessage | AssistantMessage)]
+
+    def recorded_model(self) -> str | None:
+        for entry in reversed(self._tree.entries.values()):
+            if isinstance(entry.message, CustomMessage) and entry.message.kind == "model_change":
+                return str(entry.message.payload.get("model") or "") or None
+        return None
+
+    def append(self, message: Message) -> None:
+        if message.id in self.entries:
+            raise LetscodeError(f"Message {message.id} is in the session already; make a new one.")
+        line = lines.encode(Entry(self._tree.leaf, message))
+        self._tree.append(message)
+        self._write(line)
+
+    def rename(self, name: str) -> None:
+        if self._file:
+            self._store.rename(self.id, name)
+        self.name = name
+
+    def saved(self) -> list[SessionInfo]:
+        return self._store.saved()
+
+    async def move(self, entry_id: str | None) -> None:
+        self.branch(entry_id)
+        await self._change("move", None, lambda: self._go_to(entry_id))
+
+    async def reset(self) -> None:
+        await self._change("reset", "reset", lambda: self._go_to(None))
+
+    async def new(self) -> None:
+        await self._change("new", "reset", lambda: self._begin(Tree()))
+
+    async def fork(self, entry_id: str | None = None) -> None:
+        copy = Tree()
+        for message in self.branch(entry_id or self._tree.leaf):
+            copy.append(message)
+        await self._change("fork", "switch", lambda: self._begin(copy))
+
+    async def clone(self) -> None:
+        await self._change("fork", "switch", lambda: self._begin(self._tree))
+
+    async def switch(self, session_id: str) -> None:
+        if (found := self._store.find(session_id)) != self.id:
+            # Loaded first, so that a refusal leaves this session as it is.
+            loaded = self._load(found)
+            try:
+                await self._change("switch", "switch", lambda: self._adopt(*loaded))
+            finally:
+                if self._file is not loaded[0]:
+                    loaded[0].close()
+
+    def open(self, session_id: str | None) -> None:
+        """At launch: open the given session, or the most recently used one if there is any."""
+        if session_id is not None:
+            self._adopt(*self._load(self._store.find(session_id)))
+        elif recent := self._store.recent():
+            self._adopt(*self._load(recent[0][1]))
+
+    def sync(self) -> None:
+        if self._file:
+            self._file.sync()
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    async def _change(self, reason: Any, end: EndReason | None, act: Callable[[], None]) -> None:
+        if end:
+            await self._leaving(end)
+        left = list(self.messages)
+        act()
+        await self._changed(SessionChange(reason, left))
+
+    def _write(self, data: bytes) -> None:
+        if self._file and self.entries:
+            self._file.append(data)
+
+    def _go_to(self, entry_id: str | None) -> None:
+        self._tree.move(entry_id)
+        self._write(lines.bookmark(entry_id))
+
+    def _begin(self, tree: Tree) -> None:
+        """Make `tree` the content of a new session."""
+        self.close()
+        self.id, self._tree = new_session_id(), tree
+        self.name: str | None = None
+        self._file = SessionFile(self._store.path(self.id), self._warn) if self._saving else None
+        self._write(b"".join(map(lines.encode, tree.entries.values())))
+        if tree.leaf != next(reversed(tree.entries), None):
+            self._write(lines.bookmark(tree.leaf))
+
+    def _load(self, session_id: str) -> tuple[SessionFile, lines.Parsed, bool]:
+        file = SessionFile(self._store.path(session_id), self._warn)
+        try:
+            data = file.read()
+            wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
+                data[:2] in (b"{\0", b"\0{")
+            )
+            return file, lines.parse(decode_text(data).encode() if wide else data), wide
+        except BaseException:
+            file.close()
+            raise
+
+    def _adopt(self, file: SessionFile, parsed: lines.Parsed, wide: bool) -> None:
+        if wide or not self._saving:
+            file.close()
+            self._begin(parsed.tree)
+            if wide:
+                self._warn(f"{file.path} is not UTF-8, so the conversation goes on in a copy.")
+        else:
+            self.close()
+            self.id, self._file, self._tree = file.path.stem, file, parsed.tree
+            self.name = self._store.name(self.id)
+        if fresh := parsed.damaged[parsed.reported :]:
+            more = f" and {len(fresh) - 1} more" if fresh[1:] else ""
+            self._warn(
+                f"Skipped damaged line {fresh[0]}{more} of {file.path}; going on with the rest."
+            )
+            self._write(lines.bookmark(self._tree.leaf, damage_reported=True))

@@ -1,0 +1,116 @@
+"""Finding plugins: built in, installed, and single files."""
+
+import contextlib
+import functools
+import importlib
+import importlib.util
+import os
+import sys
+import types
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from letscode import __version__
+from letscode.config.trust import extensions_in, project_extensions
+from letscode.core.files import read_document, user_folder
+from letscode.core.settings import Settings
+
+BUILTINS = (
+    "trust",
+    "base_prompt",
+    "models",
+    "tools",
+    "permissions",
+    "commands",
+    "sessions",
+    "attachments",
+    "instructions",
+    "skills",
+    "compaction",
+    "context",
+    "export",
+    "checkpoints",
+    "checks",
+    "limits",
+    "small_models",
+    "task",
+    "doctor",
+    "configure",
+    "plugin_admin",
+)
+
+
+class Candidate(NamedTuple):
+    name: str
+    version: str
+    origin: str
+    load: Callable[[], object]
+
+
+def builtins() -> Iterator[Candidate]:
+    modules = {name: f"letscode.builtin.{name}" for name in BUILTINS}
+    for name, module in (modules | {"frontends": "letscode.frontends"}).items():
+        if importlib.util.find_spec(module):  # TEMPORARY
+            yield Candidate(name, __version__, "built-in", functools.partial(_import, module))
+
+
+def installed() -> Iterator[Candidate]:
+    """Entry points of the `letscode` group, by name.
+
+    `importlib.metadata` finds the same, but importing it and parsing every distribution's
+    entry points would add a tenth to the start-up time.
+    """
+    found: dict[str, Candidate] = {}
+    for folder in sys.path:
+        with contextlib.suppress(OSError):
+            for child in os.listdir(folder or "."):
+                if child.endswith((".dist-info", ".egg-info")):
+                    for candidate in _entry_points(os.path.join(folder, child)):
+                        found.setdefault(candidate.name, candidate)
+    return (found[name] for name in sorted(found))
+
+
+def extensions(settings: Settings) -> Iterator[Candidate]:
+    files = extensions_in(user_folder())
+    if settings.trusted:
+        files += project_extensions(settings.project_root)
+    return map(from_file, files)
+
+
+def from_file(path: Path) -> Candidate:
+    return Candidate(path.stem, "", str(path), functools.partial(_run_file, path))
+
+
+def from_object(plugin: object) -> Candidate:
+    name = getattr(plugin, "__name__", None) or type(plugin).__name__
+    return Candidate(name.rpartition(".")[2], "", "program", lambda: plugin)
+
+
+def _entry_points(metadata: str) -> Iterator[Candidate]:
+    try:
+        with open(os.path.join(metadata, "entry_points.txt"), errors="replace") as file:
+            text = file.read()
+    except OSError:
+        return
+    project, _, version = os.path.basename(metadata).rpartition(".")[0].partition("-")
+    for line in f"\n{text}".partition("\n[letscode]")[2].partition("\n[")[0].splitlines():
+        name, _, target = (part.strip() for part in line.partition("="))
+        if target and not name.startswith("#"):
+            load = functools.partial(_import, target.partition("[")[0].strip())
+            yield Candidate(name, version, project.replace("_", "-"), load)
+
+
+def _import(target: str) -> object:
+    module, _, attributes = target.partition(":")
+    names = filter(None, attributes.strip().split("."))
+    return functools.reduce(getattr, names, importlib.import_module(module.strip()))
+
+
+def _run_file(path: Path) -> object:
+    # Not through the import system: a bytecode cache beside the file is not what was trusted.
+    module = types.ModuleType(f"letscode_extension_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(compile(read_document(path), path, "exec"), module.__dict__)
+    return module

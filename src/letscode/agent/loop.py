@@ -1,0 +1,105 @@
+"""The loop: ask the model, run its calls, and go on until there is nothing left to do."""
+
+import asyncio
+import itertools
+from typing import TYPE_CHECKING
+
+from letscode.agent.calls import run_calls
+from letscode.core.context import RunResult
+from letscode.core.errors import ContextOverflowError, LetscodeError
+from letscode.core.events import (
+    MessageStart,
+    MessageUpdate,
+    Retry,
+    StreamEvent,
+    TextDelta,
+    TurnEnd,
+    TurnStart,
+)
+from letscode.core.messages import AssistantMessage, Message, Text, UserMessage
+from letscode.core.model import Request
+from letscode.core.tokens import estimate_tokens
+
+if TYPE_CHECKING:
+    from letscode.agent.agent import LocalAgent
+
+_MAX_OVERFLOWS = 8
+
+
+async def run_turns(agent: "LocalAgent", run: RunResult) -> None:
+    for turn in itertools.count(1):
+        await agent.emit(TurnStart(turn))
+        reply = await _next_reply(agent)
+        results = await run_calls(agent, reply)
+        await agent.emit(TurnEnd(turn, reply, results))
+        if results:
+            await _deliver(agent, agent.steering)
+            continue
+        if not agent.steering and not agent.follow_ups:
+            await agent.host.all("before_finish", run=agent.tally(run))
+        if not agent.steering and not agent.follow_ups:
+            return
+        await _deliver(agent, agent.steering)
+        await _deliver(agent, agent.follow_ups)
+
+
+async def _deliver(agent: "LocalAgent", queue: list[Message]) -> None:
+    while queue:
+        message = queue[0]
+        if isinstance(message, UserMessage):
+            message = await agent.host.chain("user_input", "message", UserMessage, message=message)
+        del queue[:1]  # Only now, so that a cancellation above leaves it queued.
+        await agent.record(message)
+
+
+async def _next_reply(agent: "LocalAgent") -> AssistantMessage:
+    """Ask the model. After an overflow, go on for as long as plugins make the request smaller."""
+    draft: AssistantMessage | None = None
+    overflow: ContextOverflowError | None = None
+    refused = 0
+    for _ in range(_MAX_OVERFLOWS):
+        await agent.host.all("before_request", overflow=overflow)
+        await asyncio.sleep(0)  # Lets an `abort()` from a hook land before anything is sent.
+        request = await agent.next_request()
+        if overflow and estimate_tokens(request) >= refused:
+            break
+        await agent.host.all("on_request", request=request)
+        if draft is None:
+            await agent.emit(MessageStart(draft := AssistantMessage()))
+        try:
+            return await _stream(agent, request, draft)
+        except ContextOverflowError as error:
+            overflow, refused = error, estimate_tokens(request)
+            model = request.model
+            model.context_window = error.window or min(model.context_window, refused * 9 // 10)
+    raise LetscodeError(
+        f"The conversation does not fit the model's window: {overflow} "
+        "Try /compact or /reset, a shorter message, or a model with a larger window."
+    )
+
+
+async def _stream(
+    agent: "LocalAgent", request: Request, draft: AssistantMessage
+) -> AssistantMessage:
+    pieces: list[str] = []
+
+    async def forward(event: StreamEvent | Retry) -> None:
+        if isinstance(event, Retry):
+            pieces.clear()
+            return await agent.emit(event)
+        if isinstance(event, TextDelta):
+            pieces.append(event.delta)
+        return await agent.emit(MessageUpdate(event))
+
+    try:
+        reply = await agent.send(request, forward)
+    except (asyncio.CancelledError, LetscodeError) as error:
+        if (text := "".join(pieces)).strip() and not isinstance(error, ContextOverflowError):
+            draft.content, draft.stop_reason = [Text(text)], "error"
+            draft.meta = {"aborted": isinstance(error, asyncio.CancelledError)}
+            await agent.record(draft, started=True)
+        raise
+    reply.id = draft.id
+    if reply.stop_reason == "max_tokens" and not reply.tool_calls:
+        agent.ui.notify("The answer was cut off at the model's output limit.", "warning")
+    return reply

@@ -1,0 +1,57 @@
+"""From the transcript to the request that a model is sent."""
+
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from letscode.agent.host import Host
+from letscode.core.messages import (
+    AssistantMessage,
+    CustomMessage,
+    LLMMessage,
+    Message,
+    ToolMessage,
+    UserMessage,
+)
+from letscode.core.model import Model, Request, Section
+
+if TYPE_CHECKING:
+    from letscode.agent.agent import LocalAgent
+
+
+async def build_request(agent: "LocalAgent") -> Request:
+    host = agent.host
+    base = agent.settings.flags.get("system")
+    if base is None:
+        base = await host.first("system_prompt", str) or ""
+    additions = await host.all("prompt_sections", [Section])
+    seen = await host.chain(
+        "transform_context", "messages", [Message], messages=list(agent.session.messages)
+    )
+    messages = await host.first("convert_to_llm", [LLMMessage], messages=seen)
+    return Request(
+        model=agent.model or Model(id="", context_window=agent.window),
+        sections=[Section("base prompt", base), *(s for sections in additions for s in sections)],
+        messages=await _convert(host, seen) if messages is None else messages,
+        tools=[tool.spec for tool in agent.active_tools().values()],
+        thinking=agent.thinking,
+        timeout=agent.settings.timeout,
+        session_id=agent.session.id,
+    )
+
+
+async def _convert(host: Host, messages: list[Message]) -> list[LLMMessage]:
+    converted = []
+    for message in messages:
+        match message:
+            case UserMessage():
+                converted.append(LLMMessage("user", message.content))
+            case AssistantMessage():
+                calls, meta = message.tool_calls, message.meta
+                converted.append(LLMMessage("assistant", message.content, calls, meta=meta))
+            case ToolMessage(tool_call_id=call_id, is_error=failed):
+                converted.append(LLMMessage("tool", message.content, [], call_id, failed))
+            case CustomMessage():
+                if own := await host.first("render_custom_message", LLMMessage, message=message):
+                    converted.append(replace(own, kind=message.kind))
+    return converted

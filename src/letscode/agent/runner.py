@@ -1,0 +1,105 @@
+"""One submitted line, from start to end: its task, its cancellation and its result."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from typing import TYPE_CHECKING
+
+from letscode.agent.commands import unknown_command
+from letscode.agent.host import PLUGIN_FAILURES, log, strict
+from letscode.agent.loop import run_turns
+from letscode.core.context import RunResult
+from letscode.core.errors import LetscodeError, describe
+from letscode.core.events import AgentEnd, AgentStart, ErrorEvent, MessageEnd, MessageStart
+from letscode.core.messages import Part, Text, UserMessage
+from letscode.core.offers import Prompt
+from letscode.core.schema import call_with
+
+if TYPE_CHECKING:
+    from letscode.agent.agent import LocalAgent
+
+INTERRUPTED = 130
+
+
+class Runner:
+    def __init__(self, agent: "LocalAgent", attachments: Sequence[Part]) -> None:
+        self._agent, self._attachments = agent, attachments
+        self._task: asyncio.Future[None] | None = None
+        self._stopping = self._looping = False
+        self.result = RunResult()
+        self.finished = asyncio.Event()
+        self.first_entry = len(agent.session.messages)
+        self.usage_before = agent.usage
+
+    def abort(self, error: str | None) -> None:
+        # Only once: a second cancellation would interrupt the clean-up after the first.
+        if self._task and not self._task.done() and not self._stopping:
+            self._stopping = True
+            if error:
+                self.result.fail(error)
+            self._task.cancel()
+
+    async def supervise(self, work: Awaitable[None]) -> RunResult:
+        """Do `work` in a task of its own, so that stopping it never cancels the caller."""
+        self._task = asyncio.ensure_future(work)
+        try:
+            await asyncio.wait([self._task])
+        except asyncio.CancelledError:
+            self.abort(None)
+            await asyncio.wait([self._task])
+            await self._finish(self._task)
+            raise
+        await self._finish(self._task)
+        return self.result
+
+    async def _finish(self, task: asyncio.Future[None]) -> None:
+        agent, result = self._agent, self.result
+        if task.cancelled():
+            if not result.error:
+                result.aborted = True
+                result.fail("aborted", INTERRUPTED)
+        elif error := task.exception():
+            if strict() and not isinstance(error, LetscodeError | OSError):
+                raise error
+            log.debug("the run failed", exc_info=error)
+            result.fail(describe(error), getattr(error, "exit_code", 1))
+        if self._looping:
+            await agent.host.all("run_end", run=agent.tally(result))
+            agent.session.sync()
+        if result.error and not result.aborted:
+            await agent.emit(ErrorEvent(result.error, recoverable=True))
+        if self._looping:
+            await agent.emit(AgentEnd(agent.tally(result).messages, result.error))
+
+    async def command(self, name: str, args: str) -> None:
+        agent = self._agent
+        if name not in agent.commands:
+            raise unknown_command(name, agent.commands)
+        context = agent.context_for(agent.commands.owner(name))
+        try:
+            answer = await call_with(agent.commands[name].run, args=args, ctx=context)
+        except PLUGIN_FAILURES as error:
+            if strict() or isinstance(error, LetscodeError):
+                raise
+            raise LetscodeError(f"/{name} failed: {describe(error)}") from error
+        if isinstance(answer, str):
+            agent.ui.show(answer)
+        elif isinstance(answer, Prompt):
+            if agent.runner is self:
+                await self.prompt(answer.text)
+            else:
+                agent.follow_up(answer.text)
+
+    async def prompt(self, text: str) -> None:
+        agent = self._agent
+        await agent.ensure_model()
+        if unknown := [name for name in agent.settings.tools or () if name not in agent.tools]:
+            known = ", ".join(agent.tools)
+            agent.warnings.add(f"No tool is named {', '.join(unknown)}. There are: {known}.")
+        agent.models.note_choice()
+        message = UserMessage([Text(text), *self._attachments])
+        message = await agent.host.chain("user_input", "message", UserMessage, message=message)
+        self.first_entry, self._looping = len(agent.session.messages), True
+        agent.session.append(message)
+        for event in (AgentStart([message]), MessageStart(message), MessageEnd(message)):
+            await agent.emit(event)
+        await run_turns(agent, self.result)

@@ -1,0 +1,102 @@
+"""The settings and plugins that an agent is made from. The CLI needs them before it has one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from letscode.agent import discovery
+from letscode.agent.host import Host
+from letscode.agent.unattended import Warnings
+from letscode.config.loading import load_settings
+from letscode.core.errors import UsageError
+from letscode.core.settings import Settings
+from letscode.workspace.project import project_root
+
+_ABOUT_THE_SESSION = ("session", "continue_session", "resume")
+
+
+class _PluginsTable(msgspec.Struct):
+    disable: list[str] | str = []
+
+
+class Setup:
+    def __init__(self, settings: Settings, warnings: Warnings) -> None:
+        self.settings, self.warnings = settings, warnings
+        self.host = Host(warnings.add)
+        self._installed = False
+
+    @classmethod
+    def discover(
+        cls,
+        cwd: Path | str | None,
+        flags: dict[str, Any],
+        plugins: Sequence[object],
+        installed: bool,
+    ) -> "Setup":
+        try:
+            folder = Path(cwd or ".").resolve(strict=True)
+        except OSError:
+            raise UsageError(
+                f"The folder {cwd or 'you are in'} does not exist. Change to one that does."
+            ) from None
+        warnings = Warnings()
+        setup = cls(load_settings(folder, project_root(folder), flags, warnings.add), warnings)
+        setup._installed = installed
+        setup._load()
+        for plugin in plugins:
+            setup.host.load([_candidate(plugin)])
+        return setup
+
+    @classmethod
+    def narrowed(
+        cls, settings: Settings, builtins: Sequence[str], plugins: Sequence[object]
+    ) -> "Setup":
+        flags = {k: v for k, v in settings.flags.items() if k not in _ABOUT_THE_SESSION}
+        setup = cls(
+            msgspec.structs.replace(settings, flags=flags | {"no_session": True}), Warnings()
+        )
+        setup.host.load((c for c in discovery.builtins() if c.name in builtins), setup._disabled())
+        setup.host.load(map(_candidate, plugins))
+        return setup
+
+    def apply(self, flags: dict[str, Any]) -> None:
+        """Read the settings again, under `flags`."""
+        old = self.settings
+        self.settings = load_settings(old.cwd, old.project_root, flags, self.warnings.add)
+
+    def reload(self) -> list[str]:
+        """Read the settings again, and return the names of plugins that are new."""
+        self.apply(self.settings.flags)
+        return self._load()
+
+    def _load(self) -> list[str]:
+        found = [*discovery.builtins(), *(discovery.installed() if self._installed else ())]
+        found += discovery.extensions(self.settings)
+        disabled = self._disabled()
+        for name in set(disabled) - {c.name for c in found} - {c.origin for c in found}:
+            if self._installed:
+                self.warnings.add(f"[plugins] disable: there is no plugin named {name!r}.")
+        return self.host.load(found, disabled)
+
+    def _disabled(self) -> list[str]:
+        try:
+            names = self.settings.table("plugins", _PluginsTable).disable
+        except UsageError as error:
+            self.warnings.add(str(error))
+            return []
+        return [names] if isinstance(names, str) else names
+
+
+def _candidate(plugin: object) -> discovery.Candidate:
+    """A plugin from an object, a file's `Path`, or the name of an installed one."""
+    if isinstance(plugin, Path):
+        if not plugin.is_file():
+            raise UsageError(f"There is no plugin file {plugin}. Give the path of a .py file.")
+        return discovery.from_file(plugin.resolve())
+    if not isinstance(plugin, str):
+        return discovery.from_object(plugin)
+    if found := next((c for c in discovery.installed() if c.name == plugin), None):
+        return found
+    raise UsageError(f"No plugin named {plugin!r} is installed. `letscode plugins` lists them.")

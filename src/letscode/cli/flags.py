@@ -1,0 +1,91 @@
+"""The flags, and the reading of a command line into words and flag values."""
+
+import inspect
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, CycloptsError, Parameter
+
+from letscode.core.errors import UsageError
+from letscode.core.offers import Flag
+
+FLAGS = (
+    Flag("--print", "Print only the final answer. Piped input is added to the message."),
+    Flag("--continue", "Carry on with the most recently used session of this folder."),
+    Flag("--resume", "Pick a session to carry on with."),
+    Flag("--session", "Carry on with the session that has this id or name.", str),
+    Flag("--no-session", "Save nothing of this conversation."),
+    Flag("--model", "The model, as NAME or PROVIDER/NAME.", str),
+    Flag("--base-url", "The address of the model server.", str),
+    Flag("--api-key", "The key for that server.", str),
+    Flag("--thinking", "Reasoning effort: off, minimal, low, medium, high or xhigh.", str),
+    Flag("--timeout", "Seconds to wait for a silent model (600).", float),
+    Flag("--system", "Replace the base prompt. Instruction files are still added.", str),
+    Flag("--tools", "Offer only these tools, such as read,bash.", str),
+    Flag("--no-tools", "Offer no tools."),
+    Flag("--no-context-files", "Leave out AGENTS.md and its relatives."),
+    Flag("--frontend", "The interface: basic, or one from a plugin.", str),
+    Flag("--mode", "chat, json (one run as events), rpc, or a mode from a plugin.", str),
+    Flag("--plugin", "Load a one-file plugin. May be repeated.", list[str]),
+    Flag("--init", "Write a commented config file, unless there is one."),
+    Flag("--debug", "Log to stderr, with tracebacks."),
+    Flag("--version", "Print the version."),
+    Flag("--help", "Print this page."),
+)
+_SHORT = {"--print": "-p", "--continue": "-c", "--resume": "-r", "--model": "-m", "--help": "-h"}
+_PYTHON_NAMES = {"--continue": "continue_session", "--debug": "verbose"}
+
+
+def plugin_files(tokens: list[str]) -> list[Path]:
+    """The values of `--plugin`, which are needed before the rest, since plugins add flags."""
+    tokens = _split(tokens)[0]
+    spaced = [value for flag, value in zip(tokens, tokens[1:], strict=False) if flag == "--plugin"]
+    joined = [token.partition("=")[2] for token in tokens if token.startswith("--plugin=")]
+    return [Path(name).expanduser() for name in (*spaced, *joined)]
+
+
+def parse(tokens: list[str], flags: Iterable[Flag]) -> tuple[list[str], list[str], dict[str, Any]]:
+    """The words before `--`, the words after it, and the flags that were given."""
+    tokens, literal = _split(tokens)
+    # No flag has white space in its name: "- fix this" and "--foo is broken" are messages.
+    disguised = [f"\0{t}" if _is_prose(t) else t for t in tokens]
+    try:
+        _, bound, _ = build_app(flags).parse_args(disguised, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        raise UsageError(
+            f"{error} See --help. A message that starts with a dash goes after `--`."
+        ) from None
+    values = {k: v.removeprefix("\0") if isinstance(v, str) else v for k, v in bound.kwargs.items()}
+    return [word.removeprefix("\0") for word in bound.args], literal, values
+
+
+def build_app(flags: Iterable[Flag], **about: Any) -> App:
+    def letscode(*message: str, **values: Any) -> None:
+        pass
+
+    words = Annotated[str, Parameter(help="A prompt or a /command. Without one, the REPL.")]
+    parameters = [inspect.Parameter("message", inspect.Parameter.VAR_POSITIONAL, annotation=words)]
+    for flag in flags:
+        names = [flag.name, *([_SHORT[flag.name]] if flag.name in _SHORT else [])]
+        how = Parameter(name=names, help=flag.help, negative=(), show_default=False)
+        parameters.append(
+            inspect.Parameter(
+                _PYTHON_NAMES.get(flag.name) or flag.name.lstrip("-").replace("-", "_"),
+                inspect.Parameter.KEYWORD_ONLY,
+                default=None,
+                annotation=Annotated[flag.type, how],
+            )
+        )
+    letscode.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    letscode.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return App(name="letscode", default_command=letscode, help_flags=(), version_flags=(), **about)
+
+
+def _split(tokens: list[str]) -> tuple[list[str], list[str]]:
+    end = tokens.index("--") if "--" in tokens else len(tokens)
+    return tokens[:end], tokens[end + 1 :]
+
+
+def _is_prose(token: str) -> bool:
+    return token.startswith("-") and any(map(str.isspace, token.partition("=")[0]))

@@ -1,0 +1,121 @@
+"""From a command line to a running frontend or subcommand."""
+
+import asyncio
+import gc
+import io
+import logging
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from letscode import __version__
+from letscode.agent.agent import LocalAgent
+from letscode.agent.setup import Setup
+from letscode.agent.unattended import UnattendedUI
+from letscode.cli.flags import FLAGS, build_app, parse, plugin_files
+from letscode.cli.stdin import piped_text
+from letscode.cli.subcommands import describe_subcommands, find_subcommand
+from letscode.config.template import write_template
+from letscode.core.context import FrontendFactory
+from letscode.core.errors import UsageError
+from letscode.core.messages import Part, Text
+from letscode.core.offers import Flag
+from letscode.core.registry import CliRegistry, Registry
+from letscode.core.text import well_formed
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def launch(tokens: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    _set_up_logging("--debug" in tokens)
+    setup = Setup.discover(None, {}, plugin_files(tokens), installed=True)
+    try:
+        return _dispatch(setup, tokens)
+    finally:
+        # If no frontend got far enough to show them.
+        setup.warnings.release(lambda text: UnattendedUI().notify(text, "warning"))
+
+
+def _dispatch(setup: Setup, tokens: list[str]) -> int:
+    cli = CliRegistry()
+    for flag in FLAGS:
+        cli.flag(flag.name, flag.help, type=flag.type)
+    setup.host.all_sync("register_cli", registry=cli)
+    known = [flag for flag in cli.values() if isinstance(flag, Flag)]
+    words, literal, flags = parse(tokens, known)
+    if flags.get("help"):
+        epilogue = f"Subcommands:\n{describe_subcommands(cli)}"
+        about = "A coding agent for the terminal."
+        build_app(known, help=about, help_epilogue=epilogue, help_format="plaintext").help_print([])
+        return 0
+    if flags.get("version") or flags.get("init"):
+        UnattendedUI().show(f"letscode {__version__}" if flags.get("version") else write_template())
+        return 0
+    setup.apply(flags)
+    _set_up_logging(setup.settings.verbose)
+    if not literal and not flags.get("print") and (subcommand := find_subcommand(words, cli)):
+        return asyncio.run(_supervised(LocalAgent(setup), subcommand.run))
+    frontend = _frontend(setup, flags)()
+    message = well_formed(" ".join(words + literal)).strip() or None
+    attachments: list[Part] = []
+    if (flags.get("print") or flags.get("mode") == "json") and (piped := piped_text(message)):
+        # Apart from what was typed, so that it is never taken for a command or an @file.
+        message, attachments = message or "", [Text(piped)]
+    agent = LocalAgent(setup)
+    agent.one_shot = message is not None
+    return asyncio.run(_supervised(agent, lambda _: frontend.run(agent, message, attachments)))
+
+
+def _frontend(setup: Setup, flags: dict[str, Any]) -> FrontendFactory:
+    frontends: Registry[FrontendFactory] = Registry()
+    setup.host.all_sync("register_frontends", registry=frontends)
+    name = flags.get("mode", "chat")
+    if name == "chat":
+        name = "print" if flags.get("print") else setup.settings.frontend
+    if name not in frontends:
+        raise UsageError(
+            f"There is no frontend or mode {name!r}. Use one of {', '.join(frontends)}, "
+            "or install the plugin that provides it."
+        )
+    return frontends[name]
+
+
+async def _supervised(agent: LocalAgent, work: Callable[[LocalAgent], Awaitable[int]]) -> int:
+    """Turn a signal into a cancellation, and close the agent whatever happens."""
+    task = asyncio.ensure_future(work(agent))
+    received: list[int] = []
+
+    def stop(number: int) -> None:
+        # A hung-up terminal signals twice; only a person's second Ctrl+C cuts the clean-up short.
+        if not received or number == signal.SIGINT:
+            received.append(number)
+            task.cancel()
+
+    loop = asyncio.get_running_loop()
+    for number in _SIGNALS:
+        if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
+            loop.add_signal_handler(number, stop, number)
+    gc.freeze()
+    gc.enable()
+    try:
+        await asyncio.wait([task])
+    finally:
+        await agent.close("interrupt" if received else "done")
+    if received:
+        _ = task.cancelled() or task.exception()  # What a dead terminal raised is of no interest.
+        return 128 + received[0]
+    return task.result()
+
+
+def _set_up_logging(verbose: bool) -> None:
+    if verbose:
+        logging.basicConfig(format="%(relativeCreated)d ms %(name)s: %(message)s", force=True)
+        logging.getLogger().setLevel(logging.INFO)
+        logging.getLogger("letscode").setLevel(logging.DEBUG)
+    else:
+        # Without a handler, libraries' logged tracebacks would go to stderr.
+        logging.getLogger().addHandler(logging.NullHandler())

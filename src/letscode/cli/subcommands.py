@@ -1,0 +1,60 @@
+"""Subcommands. Words name one only when the whole line fits it; otherwise they are a prompt."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from letscode.agent.agent import LocalAgent
+from letscode.core.offers import Flag
+from letscode.core.registry import CliRegistry
+from letscode.core.schema import summary_of
+
+
+class Subcommand(NamedTuple):
+    function: Callable[..., Any]
+    owner: str
+    words: list[str]
+
+    async def run(self, agent: LocalAgent) -> int:
+        values: list[object] = list(self.words)
+        named: dict[str, object] = {}
+        for place, parameter in enumerate(inspect.signature(self.function).parameters.values()):
+            if parameter.name == "ctx":
+                await agent.start()
+                if parameter.kind is parameter.KEYWORD_ONLY or place > len(values):
+                    named["ctx"] = agent.context_for(self.owner)
+                else:
+                    values.insert(place, agent.context_for(self.owner))
+        result = self.function(*values, **named)
+        return int((await result if inspect.isawaitable(result) else result) or 0)
+
+
+def find_subcommand(words: list[str], registry: CliRegistry) -> Subcommand | None:
+    for name in sorted(registry, key=len, reverse=True):
+        function, head = registry[name], name.split()
+        if isinstance(function, Flag) or words[: len(head)] != head:
+            continue
+        try:
+            inspect.Signature(_word_parameters(function)).bind(*words[len(head) :])
+        except TypeError:
+            continue
+        return Subcommand(function, registry.owner(name), words[len(head) :])
+    return None
+
+
+def describe_subcommands(registry: CliRegistry) -> str:
+    rows = {}
+    for name, function in registry.items():
+        if not isinstance(function, Flag):
+            words = [
+                p.name.upper() if p.default is p.empty else f"[{p.name.upper()}]"
+                for p in _word_parameters(function)
+            ]
+            rows[" ".join([name, *words])] = summary_of(function)
+    width = max(map(len, rows), default=0)
+    return "\n".join(f"  {usage:{width}}  {summary}" for usage, summary in sorted(rows.items()))
+
+
+def _word_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    parameters = inspect.signature(function).parameters.values()
+    return [p for p in parameters if p.name != "ctx" and p.kind is not p.KEYWORD_ONLY]

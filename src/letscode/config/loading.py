@@ -1,0 +1,85 @@
+"""Merging the user's config, the project's, the environment and the flags."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from letscode.config import trust
+from letscode.config.reading import (
+    OPTION_TYPES,
+    ConfigError,
+    checked_option,
+    line_of,
+    read_config,
+    user_config,
+)
+from letscode.core.errors import UsageError
+from letscode.core.settings import Settings
+
+_VARIABLES = {
+    "model": "LETSCODE_MODEL",
+    "base_url": "OPENAI_BASE_URL",
+    "thinking": "LETSCODE_THINKING",
+}
+
+
+def load_settings(
+    cwd: Path, project_root: Path, flags: dict[str, Any], warn: Callable[[str], None]
+) -> Settings:
+    settings = Settings(cwd=cwd, project_root=project_root, flags=flags)
+    claims = trust.claims_of(project_root, cwd)
+    settings.trusted = trust.decision(claims) is True
+    settings.withheld = [] if settings.trusted else claims.names
+    for path in (user_config(), *trust.project_configs(project_root, cwd)):
+        try:
+            text, values = read_config(path)
+        except ConfigError as error:
+            warn(f"{error}. Using the defaults instead of this file.")
+            settings.unreadable[str(path)] = error.text
+            continue
+        for key, value in values.items():
+            if path != user_config() and not settings.trusted and trust.is_guarded(key, value):
+                continue
+            try:
+                _apply(settings, key, value, str(path))
+            except ValueError as error:
+                warn(f"{path}, line {line_of(key, text)}: ignoring {key}: {error}")
+    for key, variable in _VARIABLES.items():
+        if os.environ.get(variable) and key not in flags:
+            _override(settings, key, os.environ[variable], "environment", variable)
+    for key in flags.keys() & OPTION_TYPES.keys():
+        _override(settings, key, flags[key], "flag", "--" + key.replace("_", "-"))
+    return settings
+
+
+def _apply(settings: Settings, key: str, value: Any, source: str) -> None:
+    if isinstance(value, dict) and key not in OPTION_TYPES:
+        settings.tables[key] = _merged(settings.tables.get(key, {}), value)
+    else:
+        try:
+            setattr(settings, key, checked_option(key, value))
+        except ValueError:
+            if key in ("permissions", "sandbox"):
+                settings.unreadable[source] = key  # A guard written wrongly must not fail open.
+            raise
+        settings.sources[key] = source
+
+
+def _override(settings: Settings, key: str, value: Any, source: str, spelling: str) -> None:
+    try:
+        _apply(settings, key, value, source)
+    except ValueError as error:
+        raise UsageError(f"Invalid {spelling} {value!r}: {error}.") from None
+
+
+def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        old = merged.get(key)
+        if isinstance(old, dict) and isinstance(value, dict):
+            value = _merged(old, value)
+        elif key == "deny" and isinstance(old, list) and isinstance(value, list):
+            value = old + value  # A project may add to what the user forbids, never lift it.
+        merged[key] = value
+    return merged

@@ -1,0 +1,41 @@
+"""The config file that `--init` writes."""
+
+from letscode.config.reading import user_config
+from letscode.core.files import write_atomically
+
+_TEMPLATE = """\
+# letscode's settings. Remove a # to use a line, or run: letscode config set KEY VALUE
+# Flags and environment variables win over this file, and so does a project's own
+# .letscode/config.toml. Keys are never stored here.
+
+# model = "ollama/qwen3-coder"           # NAME or PROVIDER/NAME; `letscode models` lists them
+# base_url = "http://127.0.0.1:8080/v1"  # any OpenAI-compatible server
+# api_key_env = "MY_KEY"                 # the variable that holds the key for base_url
+# context_window = 32768                 # tokens; unset, the server is asked
+# thinking = "medium"                    # off, minimal, low, medium, high, xhigh
+# timeout = 600                          # seconds to wait for a silent model
+# tools = ["read", "edit", "write", "bash"]
+# no_tools = false
+# no_context_files = false               # true leaves out AGENTS.md
+# frontend = "basic"
+# verbose = false                        # true logs to stderr
+
+# [permissions]
+# mode = "auto"                          # auto, ask, plan, yolo
+# deny = ["bash(git push*)"]
+
+# [checks]
+# command = "make test"                  # runs when the model has changed files
+
+# [plugins]
+# disable = []                           # `letscode plugins` lists the names
+"""
+
+
+def write_template() -> str:
+    """Never overwrites. Returns what to tell the user."""
+    path = user_config()
+    if path.exists():
+        return f"{path} already exists and was left as it is."
+    write_atomically(path, _TEMPLATE)
+    return f"Wrote {path}."

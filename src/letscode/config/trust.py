@@ -1,0 +1,97 @@
+"""Which of a project's settings need the user's trust, and whether they have it."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from letscode.config.reading import ConfigError, read_config, user_config
+from letscode.core.files import folder_key, read_document, user_folder, write_atomically
+from letscode.core.text import from_json, to_json
+
+_GUARDED_TABLES = {"providers", "permissions", "sandbox", "checks", "plugins"}
+# In any table, a plugin's too, these keys name something to run or somewhere to send data.
+_GUARDED_KEYS = {"base_url", "url", "api_key_env", "command", "server", "servers"}
+
+
+class Claims(msgspec.Struct):
+    """What a project asks for: guarded values and the text of files, each under a name to show."""
+
+    folder: Path
+    items: dict[str, Any]
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.items)
+
+    @property
+    def fingerprint(self) -> str:
+        import hashlib
+
+        return hashlib.sha256(msgspec.json.encode(self.items, order="sorted")).hexdigest()
+
+
+def is_guarded(key: str, value: Any) -> bool:
+    if key in _GUARDED_TABLES or key in _GUARDED_KEYS:
+        return True
+    if key == "model":
+        return "/" in str(value)  # `provider/model` chooses an endpoint.
+    if key == "mode":
+        return value not in ("ask", "off")
+    return isinstance(value, dict) and any(is_guarded(*item) for item in value.items())
+
+
+def project_configs(root: Path, cwd: Path) -> list[Path]:
+    paths = dict.fromkeys(folder / ".letscode/config.toml" for folder in (root, cwd))
+    return [path for path in paths if path.parent.resolve() != user_config().parent.resolve()]
+
+
+def project_extensions(root: Path) -> list[Path]:
+    folder = root / ".letscode"
+    return [] if folder.resolve() == user_folder().resolve() else extensions_in(folder)
+
+
+def extensions_in(folder: Path) -> list[Path]:
+    files = (folder / "extensions").glob("*.py")
+    return sorted(file for file in files if not file.name.startswith(("_", ".")))
+
+
+def claims_of(root: Path, cwd: Path) -> Claims:
+    items: dict[str, Any] = {}
+    for path in project_configs(root, cwd):
+        with contextlib.suppress(ConfigError):
+            for key, value in read_config(path)[1].items():
+                if is_guarded(key, value):
+                    items[f"{key} in {path.relative_to(root)}"] = value
+    for path in (root / ".mcp.json", *project_extensions(root)):
+        try:
+            items[str(path.relative_to(root))] = read_document(path)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            items[str(path.relative_to(root))] = error.strerror
+    return Claims(root, items)
+
+
+def decision(claims: Claims) -> bool | None:
+    """The user's answer about exactly these claims, if there is one."""
+    answer = _answers(claims).get(claims.fingerprint) if _record(claims).exists() else None
+    return answer if isinstance(answer, bool) else None
+
+
+def decide(claims: Claims, trusted: bool) -> None:
+    # Earlier answers stay, so that switching between two branches does not ask each time.
+    answers = (_answers(claims) if trusted else {}) | {claims.fingerprint: trusted}
+    write_atomically(_record(claims), to_json(answers))
+
+
+def _answers(claims: Claims) -> dict[str, Any]:
+    with contextlib.suppress(OSError, ValueError):
+        if isinstance(answers := from_json(read_document(_record(claims))), dict):
+            return answers
+    return {}
+
+
+def _record(claims: Claims) -> Path:
+    return user_folder() / "trust" / f"{folder_key(claims.folder)}.json"

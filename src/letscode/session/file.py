@@ -1,0 +1,101 @@
+"""A locked, append-only file that keeps what it could not write and tries again."""
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from letscode.core.errors import LetscodeError, describe
+from letscode.core.files import make_private_folder
+
+MAX_SESSION_BYTES = 2 << 30
+
+
+class SessionFile:
+    """Created by the first `append`, so that a session with nothing in it leaves no file."""
+
+    def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
+        self.path = path
+        self._warn = warn
+        self._descriptor: int | None = None
+        self._unsaved = bytearray()
+        self._failing = False
+
+    def read(self) -> bytes:
+        """Take the lock and return the content."""
+        with contextlib.suppress(OSError):  # Still readable; `append` reports the failure.
+            self._open()
+        if self.path.stat().st_size > MAX_SESSION_BYTES:
+            raise LetscodeError(f"{self.path} is over the limit of 2 GiB. Start a new session.")
+        data = self.path.read_bytes()
+        with contextlib.suppress(OSError):
+            self.path.touch()  # `-c` goes by the time of last use.
+        return data
+
+    def append(self, lines: bytes) -> None:
+        self._unsaved += lines
+        try:
+            self._flush()
+        except OSError as error:
+            if not self._failing:
+                self._warn(
+                    f"Cannot save the session to {self.path}: {error.strerror}. The conversation "
+                    "goes on, and is saved as soon as there is room and permission to write."
+                )
+            self._failing = True
+        else:
+            self._failing = False
+
+    def sync(self) -> None:
+        """Make what was written survive a power cut too."""
+        if self._descriptor is not None:
+            with contextlib.suppress(OSError):
+                os.fsync(self._descriptor)
+
+    def close(self) -> None:
+        try:
+            if self._unsaved:
+                self._flush()
+        except OSError as error:
+            self._warn(f"The end of this session was not saved: {describe(error)}.")
+        self._release()
+
+    def _release(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def _open(self) -> int:
+        if self._descriptor is None:
+            make_private_folder(self.path.parent)
+            self._descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+            try:
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                self._release()
+                raise LetscodeError(
+                    f"Session {self.path.stem} is in use by another letscode. "
+                    "Quit that one first, or start a new session."
+                ) from None
+            except OSError:
+                pass  # Some network file systems have no locks; saving matters more.
+        return self._descriptor
+
+    def _flush(self) -> None:
+        descriptor = self._open()
+        status = os.fstat(descriptor)
+        if status.st_nlink == 0:
+            # The file was deleted or replaced under us: carry its content back to the path.
+            self._unsaved[:0] = os.pread(descriptor, status.st_size, 0).rstrip(b"\n") + b"\n"
+            self._release()
+            return self._flush()
+        torn = status.st_size and os.pread(descriptor, 1, status.st_size - 1) != b"\n"
+        data = memoryview((b"\n" if torn else b"") + self._unsaved)
+        try:
+            while data:
+                data = data[os.write(descriptor, data) :]
+        except OSError:
+            os.ftruncate(descriptor, status.st_size)
+            raise
+        return self._unsaved.clear()
