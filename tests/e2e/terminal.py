@@ -44,7 +44,10 @@ class Terminal:
     @property
     def rows(self):
         """The scrollback and the screen, as lists of cells."""
-        lines = [*self.screen.history.top, *(self.screen.buffer[y] for y in range(self.screen.lines))]
+        lines = [
+            *self.screen.history.top,
+            *(self.screen.buffer[y] for y in range(self.screen.lines)),
+        ]
         return [[line[x] for x in range(self.screen.columns)] for line in lines]
 
     @property

@@ -77,7 +77,9 @@ def test_code_can_be_copied(source):
 
 
 def test_code_in_a_list_or_a_quote_has_no_indent():
-    source = "1. Run:\n   ```sh\n   if x; then\n     y\n   ```\n2. ```\n   z\n   ```\n> ```\n> q\n> ```"
+    source = (
+        "1. Run:\n   ```sh\n   if x; then\n     y\n   ```\n2. ```\n   z\n   ```\n> ```\n> q\n> ```"
+    )
     assert shown(source) == "1. Run:\n\nif x; then\n  y\n\n2. \n\nz\n\nq"
 
 

@@ -100,11 +100,13 @@ class Conversation:
             self._main.cancel()
 
     async def _serve(self, next_line: LineSource) -> int:
+        self.transcript.begin("Starting")
         await self.agent.start()
         if self._message is not None:
             self.serving = True
             return (await self._submit(self._message)).exit_code
         model = await self.agent.ensure_model()
+        self.transcript.end()
         self._greet(model.name)
         self.serving, exit_code = True, 0
         while not self._leaving:

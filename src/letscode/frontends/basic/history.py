@@ -32,13 +32,14 @@ class InputHistory(History):
             self._report(error)
             return []
         entries: list[list[str]] = [[]]
+        if start:  # The first entry may have lost its beginning.
+            data = data.partition(b"\n#")[2]
         for line in data.decode(errors="replace").split("\n"):
             if line.startswith("+"):
                 entries[-1].append(line[1:].removesuffix("\r"))
             else:
                 entries.append([])
-        whole = entries[1:] if start else entries
-        return ["\n".join(lines) for lines in reversed(whole) if lines][:MAX_ENTRIES]
+        return ["\n".join(lines) for lines in reversed(entries) if lines][:MAX_ENTRIES]
 
     def store_string(self, string: str) -> None:
         body = "".join(f"+{line}\n" for line in string.split("\n"))

@@ -25,6 +25,8 @@ from letscode.frontends.basic.questions import Field, Hotkeys, Picker
 from letscode.frontends.basic.style import clip
 from letscode.frontends.basic.ui import are_hotkeys
 
+_INSTANT_SECONDS = 0.3  # What is over sooner needs no spinner.
+
 
 class Prompt:
     """The `Keyboard` of a terminal that can be drawn on."""
@@ -129,6 +131,8 @@ class Prompt:
         if not activity:
             return [""]
         self._screen.refresh(within=TICK_SECONDS)
+        if activity.seconds < _INSTANT_SECONDS and not self._transcript.running:
+            return [""]
         frame, words = activity.describe()
         if self._question_waits and self._draft.buffer.text:
             words = "A question is waiting for you to pause"
@@ -154,7 +158,7 @@ class Prompt:
             return [("", "  ")]
         if self._draft.field:
             return [("bold ansimagenta", "> ")]
-        labels = one_line(" · ".join(self._agent.labels.values()), self._screen.width // 3)
+        labels = one_line(" · ".join(self._agent.labels.values()), self._screen.width * 2 // 3)
         return [("ansimagenta", f"{labels} " if labels else ""), ("bold ansicyan", "› ")]
 
     def _placeholder(self) -> StyleAndTextTuples:

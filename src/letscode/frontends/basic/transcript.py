@@ -82,15 +82,13 @@ class Transcript:
     def show(self, text: str, format: Format = "text") -> None:
         if format == "diff":
             self.add([self._paint(line, style) for line, style in diff_rows(text)])
-            return
-        if format == "markdown":
+        elif format == "markdown":
             stream = markdown_stream(self.screen)
             stream.feed(text)
             stream.close()
-            text = stream.take(self.screen.width)
-        else:
-            text = printable(text)
-        self.add([text.rstrip("\n")] if text.strip() else [])
+            self.add([stream.take(self.screen.width).rstrip("\n")])
+        else:  # A command may show its output piece by piece.
+            self.add([printable(text)], "shown")
 
     def introduce_question(self, detail: str, format: Format) -> None:
         """Show the call that a question is about, then `detail` with nothing left out."""
@@ -101,7 +99,7 @@ class Transcript:
             self.add(self._view.heading(call))
         if call and format == "diff":
             call.approved = changes_of(detail)
-        self.show(detail if format == "diff" else visible(detail), format)
+        self.show(detail if format == "diff" else visible(detail).rstrip("\n"), format)
         self._announced = call
 
     def recap(self) -> None:

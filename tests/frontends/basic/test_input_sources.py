@@ -1,0 +1,67 @@
+import asyncio
+import subprocess
+
+import pytest
+from prompt_toolkit.history import FileHistory
+
+from letscode.frontends.basic import history
+from letscode.frontends.basic.paths import PathIndex
+
+
+async def indexed(folder):
+    loaded = asyncio.Event()
+    index = PathIndex(folder, loaded.set)
+    index.refresh()
+    await loaded.wait()
+    return index
+
+
+@pytest.mark.parametrize("repository", [True, False])
+async def test_paths_follow_gitignore_and_put_the_nearest_first(tmp_path, repository):
+    names = ["main.py", "İ.md", "src/app/Main.py", "src/domain.py", "src/x.py", "build/main.o"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / ".gitignore").write_text("build/\n")
+    if repository:
+        subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    index = await indexed(tmp_path)
+
+    assert index.search("main", 9) == ["main.py", "src/app/Main.py", "src/domain.py"]
+    assert index.search("", 9) == ["main.py", "src/", "İ.md", ".gitignore"]
+    assert index.search("src/", 9) == ["src/app/", "src/domain.py", "src/x.py"]
+    assert index.search("app/", 9) == ["src/app/", "src/app/Main.py"]
+    assert index.search("build", 9) == []
+    assert index.search("./build/", 9) == ["./build/main.o"]
+    assert index.search("/no/such\0folder/", 9) == []
+
+
+def test_history_is_private_and_in_prompt_toolkits_format(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    path = tmp_path / ".letscode" / "history"
+    history.InputHistory(pytest.fail).store_string("two\n\n+lines é\u2028")
+    FileHistory(path).store_string("theirs")
+
+    expected = ["theirs", "two\n\n+lines é\u2028"]
+    assert history.InputHistory(pytest.fail).load_history_strings() == expected
+    assert list(FileHistory(path).load_history_strings()) == expected
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_only_whole_entries_from_the_end_of_a_long_history_are_read(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    kept = history.InputHistory(pytest.fail)
+    kept.store_string("huge\n" * history.MAX_BYTES_READ)
+    kept.store_string("recent")
+    assert kept.load_history_strings() == ["recent"]
+
+
+def test_a_history_that_cannot_be_kept_is_reported_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".letscode" / "history").mkdir(parents=True)
+    warnings = []
+    broken = history.InputHistory(warnings.append)
+    assert broken.load_history_strings() == []
+    broken.store_string("hello")
+    assert len(warnings) == 1
+    assert "Is a directory" in warnings[0]
