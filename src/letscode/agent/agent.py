@@ -193,6 +193,18 @@ class LocalAgent:
     def is_command(self, line: str) -> bool:
         return split_command(line, self.commands) is not None
 
+    def completions(self, command: str) -> list[str]:
+        found = self.commands.get(command)
+        if not (found and found.complete):
+            return []
+        try:
+            return list(map(str, found.complete(self.context_for(self.commands.owner(command)))))
+        except PLUGIN_FAILURES as error:
+            if strict():
+                raise
+            self.warnings.add(f"Could not complete /{command}: {describe(error)}")
+            return []
+
     async def submit(self, line: str, attachments: Sequence[Part] = ()) -> RunResult:
         await self.start()
         found = split_command(line, self.commands)

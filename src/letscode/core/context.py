@@ -169,6 +169,9 @@ class Agent(Protocol):
     def is_command(self, line: str) -> bool:
         """Whether `submit` would take `line` for a command, known or not."""
 
+    def completions(self, command: str) -> list[str]:
+        """What the command of that name suggests as its arguments."""
+
     async def submit(self, line: str, attachments: Sequence[Part] = ()) -> RunResult:
         """Do what a typed line asks: a `/command`, a `!shell` line, or a prompt.
 
