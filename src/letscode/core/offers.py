@@ -72,6 +72,7 @@ class Command(Struct, kw_only=True):
     usage: str = ""
     complete: "Callable[[Context], Iterable[str]] | None" = None
     while_running: bool = False
+    fallback: bool = False
 
 
 class Skill(Struct, frozen=True):

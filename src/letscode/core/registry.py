@@ -87,9 +87,13 @@ class CommandRegistry(_Registry[Command]):
         usage: str = "",
         complete: "Callable[[Context], Iterable[str]] | None" = None,
         while_running: bool = False,
+        fallback: bool = False,
         replace: bool = False,
     ) -> None:
-        """Add `/name`. `help` defaults to the docstring's first line; `usage` names arguments."""
+        """Add `/name`. `help` defaults to the docstring's first line; `usage` names arguments.
+
+        A `fallback` gives way to any command of its name that is added later.
+        """
         command = Command(
             name=name,
             run=run,
@@ -97,8 +101,9 @@ class CommandRegistry(_Registry[Command]):
             usage=usage,
             complete=complete,
             while_running=while_running,
+            fallback=fallback,
         )
-        self._put(name, command, replace)
+        self._put(name, command, replace or (name in self and self[name].fallback))
 
 
 class SkillRegistry(_Registry[Skill]):
