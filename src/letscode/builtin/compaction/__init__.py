@@ -1,0 +1,45 @@
+"""Keeps the conversation inside the model's window by summarising its older part."""
+
+from letscode.builtin.compaction.entry import BRIDGE, KIND, Compaction, view_of
+from letscode.builtin.compaction.size import may_be_full
+from letscode.core.context import Context
+from letscode.core.errors import ContextOverflowError
+from letscode.core.hookspecs import hookimpl
+from letscode.core.messages import CustomMessage, LLMMessage, Message
+from letscode.core.registry import CommandRegistry
+
+
+@hookimpl
+def letscode_register_commands(registry: CommandRegistry) -> None:
+    registry.add("compact", compact_command, usage="[FOCUS]")
+
+
+async def compact_command(args: str, ctx: Context) -> None:
+    """Replace the older part of the conversation with a summary"""
+    from letscode.builtin.compaction.compact import compact_by_hand
+
+    await compact_by_hand(ctx, args.strip())
+
+
+# Last, so that what other plugins add to this request is counted.
+@hookimpl(trylast=True)
+async def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context) -> None:
+    if overflow or await may_be_full(ctx):
+        from letscode.builtin.compaction.compact import make_room
+
+        await make_room(ctx, overflow)
+
+
+# First, so that what other plugins put in front is not taken for old history.
+@hookimpl(tryfirst=True)
+def letscode_transform_context(messages: list[Message], ctx: Context) -> list[Message] | None:
+    return view_of(messages, ctx.session.entries)
+
+
+@hookimpl
+def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    if message.kind == BRIDGE:
+        return LLMMessage.user(message.payload["text"])
+    if message.kind == KIND and (compaction := Compaction.of(message)):
+        return LLMMessage.assistant(compaction.text)
+    return None

@@ -1,0 +1,167 @@
+"""One compaction from start to end: measure, plan, summarise, record."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from letscode.builtin.compaction.entry import KIND, Compaction, view_of
+from letscode.builtin.compaction.plan import Plan, make_plan
+from letscode.builtin.compaction.size import Density, reported_size, size_of, threshold
+from letscode.builtin.compaction.summary import summarise
+from letscode.core.context import Context
+from letscode.core.errors import ContextOverflowError, LetscodeError
+from letscode.core.messages import AssistantMessage, CustomMessage, Message, ToolCall, ToolMessage
+from letscode.core.model import Request
+from letscode.core.tokens import estimate_tokens
+
+_INSTRUCTION_TOKENS = 200
+
+
+@dataclass
+class _Measure:
+    """`used` and `window` are the server's tokens; the rest are estimated ones.
+
+    `capacity` is the window in estimated tokens. `overhead` is all that is not conversation.
+    """
+
+    request: Request
+    window: int
+    used: int
+    capacity: int
+    overhead: int
+    conversation: int
+
+
+async def compact_by_hand(ctx: Context, focus: str) -> None:
+    if any(not isinstance(message, CustomMessage) for message in ctx.session.messages):
+        await ctx.agent.ensure_model()
+        measure = await _measure(ctx, refused=False)
+        plan = await make_plan(ctx, measure.capacity - measure.overhead, by_hand=True)
+        if plan.dropped:
+            await _record(ctx, measure, plan, await _entry(ctx, measure, plan, focus))
+            return
+    raise LetscodeError("There is nothing to compact yet.")
+
+
+async def make_room(ctx: Context, overflow: ContextOverflowError | None) -> None:
+    """Compact before a request that looks too large, or that the server refused as such."""
+    refused = overflow is not None
+    if overflow and not overflow.window and (model := ctx.agent.model):
+        # The agent went by an estimate of the refused request; the server's count is nearer.
+        model.context_window = max(model.context_window, (await reported_size(ctx) or 0) * 9 // 10)
+    measure = await _measure(ctx, refused=refused)
+    window = measure.window
+    plan = await make_plan(ctx, measure.capacity - measure.overhead, by_hand=False)
+    fixed = measure.overhead + plan.request_size
+    if fixed > window:
+        return ctx.agent.abort(_no_room(measure, plan))
+    # When most of the window cannot be freed, the usual threshold would be crossed on every turn.
+    if measure.used <= max(threshold(window), fixed + (window - fixed) * 7 // 10):
+        return None
+    entry = await _entry(ctx, measure, plan, "")
+    after = await size_of(_view(ctx, entry), ctx)
+    if after < measure.conversation or (plan.dropped and not refused):
+        return await _record(ctx, measure, plan, entry)
+    return ctx.agent.abort(_no_room(measure, plan)) if refused else None
+
+
+async def _measure(ctx: Context, *, refused: bool) -> _Measure:
+    request, window = await ctx.agent.next_request(), ctx.agent.window
+    estimated = max(estimate_tokens(request), 1)
+    density, reported = ctx.state(Density), await reported_size(ctx)
+    if reported:
+        density.learn(reported, estimated)
+    used = max(int(estimated * density.value), reported or 0)
+    capacity = int(window / density.value)
+    if refused:
+        used, capacity = max(used, window + 1), min(capacity, estimated)
+    conversation = await size_of(_view(ctx), ctx)
+    prompt = estimate_tokens(msgspec.structs.replace(request, messages=[]))
+    return _Measure(
+        request, window, used, capacity, max(estimated - conversation, prompt), conversation
+    )
+
+
+def _view(ctx: Context, *added: Message) -> list[Message]:
+    branch = [*ctx.session.messages, *added]
+    return view_of(branch, ctx.session.entries) or branch
+
+
+async def _entry(ctx: Context, measure: _Measure, plan: Plan, focus: str) -> CustomMessage:
+    if plan.dropped:
+        await ctx.fire("before_compact")
+        ctx.ui.notify("Compacting the conversation…")
+    room = measure.window - measure.used - _INSTRUCTION_TOKENS - estimate_tokens(focus)
+    # On the prefix that the server has cached, the summary costs little and misses nothing.
+    prefix = measure.request if room >= plan.summary_size else None
+    summary = await summarise(
+        ctx, plan, capacity=measure.capacity, prefix=prefix, room=room, focus=focus
+    )
+    branch = ctx.session.messages
+    compaction = Compaction(
+        summary=summary,
+        collapsed_count=sum(not isinstance(m, CustomMessage) for m in plan.dropped),
+        kept=len(branch) - plan.start,
+        requests=[message.id for message in plan.requests],
+        files=_changed_files(branch, plan.summary_size),
+        cuts=plan.cuts,
+    )
+    return CustomMessage(kind=KIND, payload=msgspec.to_builtins(compaction))
+
+
+async def _record(ctx: Context, measure: _Measure, plan: Plan, entry: CustomMessage) -> None:
+    ctx.session.append(entry)
+    before = measure.overhead + measure.conversation
+    after = measure.overhead + await size_of(_view(ctx), ctx)
+    done = [f"summarised {_count(entry.payload['collapsed_count'])}"] if plan.dropped else []
+    done += [f"cut {_count(len(plan.cuts))} to fit"] if plan.cuts else []
+    what = " and ".join(done) or "shortened the summary"
+    ctx.ui.notify(f"Compacted from about {before:,} to {after:,} tokens: {what}.")
+    if any(message.id in plan.cuts for message in plan.requests):
+        ctx.ui.notify("The model sees only part of what is attached to your message.", "warning")
+
+
+def _count(messages: int) -> str:
+    return f"{messages:,} message{'' if messages == 1 else 's'}"
+
+
+def _no_room(measure: _Measure, plan: Plan) -> str:
+    remedy = "Shorten the message"
+    if measure.overhead > plan.request_size:
+        remedy = "Use fewer tools, skills or instructions"
+    return (
+        f"The request does not fit the context window of {measure.window:,} tokens, and "
+        f"compaction can free nothing more: your message takes about {plan.request_size:,} and "
+        f"the system prompt and tools {measure.overhead:,}. {remedy}, choose a model with a "
+        "larger window, or set context_window in config.toml if this size is wrong."
+    )
+
+
+def _changed_files(branch: Sequence[Message], budget: int) -> list[str]:
+    """As many as fit, favouring the most recently changed."""
+    newest_first = list(dict.fromkeys(reversed(list(_changes(branch)))))
+    for count, path in enumerate(newest_first):
+        if (budget := budget - estimate_tokens(path + "\n")) < 0:
+            return [*sorted(newest_first[:count]), f"and {len(newest_first) - count:,} more"]
+    return sorted(newest_first)
+
+
+def _changes(branch: Sequence[Message]) -> Iterator[str]:
+    calls: dict[str, ToolCall] = {}
+    for message in branch:
+        if isinstance(message, AssistantMessage):
+            calls = {call.id: call for call in message.tool_calls}
+        elif isinstance(message, CustomMessage) and message.kind == "changes":
+            # A checkpoint's record, which knows what commands changed too.
+            files = message.payload.get("files")
+            for file in files if isinstance(files, list) else ():
+                if isinstance(file, dict) and isinstance(file.get("path"), str):
+                    yield file["path"]
+        elif isinstance(message, ToolMessage) and not message.is_error:
+            call = calls.get(message.tool_call_id)
+            if call and (call.name in ("edit", "write") or "diff" in message.details):
+                # The model may have given the argument another name, which the tool mended.
+                path = call.arguments.get("path") or message.details.get("path")
+                if isinstance(path, str):
+                    yield path

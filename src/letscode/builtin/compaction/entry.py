@@ -1,0 +1,150 @@
+"""The `compaction` entry, and what the model sees of a branch that holds one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from letscode.core.context import Entry
+from letscode.core.messages import (
+    AssistantMessage,
+    CustomMessage,
+    Message,
+    Part,
+    Text,
+    ToolMessage,
+    UserMessage,
+)
+from letscode.core.text import cut_middle
+
+KIND = "compaction"
+BRIDGE = "compaction_bridge"
+"""Never stored: the user turns that must stand on both sides of the summary."""
+
+_KEPT_WHEN_UNSTATED = 4
+_IMAGE_CHARS = 4_000
+
+
+class Compaction(msgspec.Struct, kw_only=True):
+    """The entry's payload.
+
+    `kept` counts the entries just before it that stay in view. `requests` are the ids of the
+    user messages that stay word for word. `cuts` maps an id to the characters that each long
+    text of that message keeps.
+    """
+
+    summary: str
+    collapsed_count: int = 0
+    kept: int | None = None
+    requests: list[str] = []
+    files: list[str] = []
+    cuts: dict[str, int] = {}
+
+    @staticmethod
+    def of(message: Message) -> "Compaction | None":
+        """None for a damaged entry too: the history that it stood for is still there."""
+        if not isinstance(message, CustomMessage) or message.kind != KIND:
+            return None
+        try:
+            return msgspec.convert(message.payload, Compaction)
+        except msgspec.ValidationError:
+            return None
+
+    @property
+    def text(self) -> str:
+        files = "\n\nFiles changed so far:\n" + "\n".join(self.files) if self.files else ""
+        return f"Summary of the conversation so far:\n\n{self.summary}{files}"
+
+    def shortened(self, message: Message) -> Message:
+        limit = self.cuts.get(message.id)
+        return message if limit is None else cut(message, limit, message.id in self.requests)
+
+
+class Remainder(msgspec.Struct):
+    """What the last compaction left: older `requests`, and all of the branch from `start`."""
+
+    entry: Message
+    compaction: Compaction
+    requests: list[Message]
+    start: int
+
+
+def is_compaction(message: Message) -> bool:
+    return isinstance(message, CustomMessage) and message.kind == KIND
+
+
+def remainder_of(branch: Sequence[Message], entries: Mapping[str, Entry]) -> Remainder | None:
+    for index in reversed(range(len(branch))):
+        if compaction := Compaction.of(branch[index]):
+            kept = compaction.kept
+            start = _unstated_start(branch, index) if kept is None else index - max(kept, 0)
+            start = max(start, 0)
+            recent = {message.id for message in branch[start:index]}
+            older = (i for i in compaction.requests if i in entries and i not in recent)
+            return Remainder(branch[index], compaction, [entries[i].message for i in older], start)
+    return None
+
+
+def _unstated_start(branch: Sequence[Message], end: int) -> int:
+    """letscode 0.x kept the last four messages, less any tool results at their head."""
+    start, seen = end, 0
+    for index in reversed(range(end)):
+        if not isinstance(branch[index], CustomMessage):
+            start = start if isinstance(branch[index], ToolMessage) else index
+            seen += 1
+            if seen == _KEPT_WHEN_UNSTATED:
+                break
+    return start
+
+
+def view_of(branch: Sequence[Message], entries: Mapping[str, Entry]) -> list[Message] | None:
+    """The requests, the summary, then the recent messages. None if nothing was compacted."""
+    remainder = remainder_of(branch, entries)
+    if remainder is None:
+        return None
+    shortened = remainder.compaction.shortened
+    requests = [m for m in map(shortened, remainder.requests) if isinstance(m, UserMessage)]
+    recent = [shortened(m) for m in branch[remainder.start :] if not is_compaction(m)]
+    if not remainder.compaction.summary and remainder.start == 0:
+        return recent
+    opening: Message = _bridge("Summarise our conversation so far.")
+    if requests:
+        opening = replace(requests[0], content=[part for m in requests for part in m.content])
+    view = [opening, remainder.entry]
+    following = next((m for m in recent if not isinstance(m, CustomMessage)), None)
+    if not isinstance(following, UserMessage):
+        view.append(_bridge("Continue from where you were."))
+    return view + recent
+
+
+def _bridge(text: str) -> CustomMessage:
+    return CustomMessage(kind=BRIDGE, payload={"text": text})
+
+
+def cut(message: Message, limit: int, is_request: bool = False) -> Message:
+    """A copy in which no text is much longer than `limit`, but for what a request's user typed."""
+    if isinstance(message, CustomMessage):
+        return replace(message, payload=_cut_value(message.payload, limit))
+    whole = 1 if is_request else 0
+    content = message.content[:whole] + [_cut_part(p, limit) for p in message.content[whole:]]
+    if isinstance(message, AssistantMessage):
+        calls = [replace(c, arguments=_cut_value(c.arguments, limit)) for c in message.tool_calls]
+        return replace(message, content=content, tool_calls=calls)
+    return replace(message, content=content)
+
+
+def _cut_part(part: Part, limit: int) -> Part:
+    if isinstance(part, Text):
+        return Text(cut_middle(part.text, limit))
+    return part if limit >= _IMAGE_CHARS else Text("[An image was left out to fit the window.]")
+
+
+def _cut_value(value: Any, limit: int) -> Any:
+    if isinstance(value, str):
+        return cut_middle(value, limit)
+    if isinstance(value, dict):
+        return {key: _cut_value(item, limit) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_cut_value(item, limit) for item in value]
+    return value

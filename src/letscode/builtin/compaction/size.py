@@ -1,0 +1,63 @@
+"""How full the window is. This runs before every request, so it looks back as little as it can."""
+
+from collections.abc import Iterable
+
+from letscode.builtin.compaction.entry import is_compaction
+from letscode.core.context import Context
+from letscode.core.messages import AssistantMessage, CustomMessage, LLMMessage, Message
+from letscode.core.tokens import estimate_tokens
+
+_MAX_RESERVE = 32_000
+
+
+class Density:
+    """The server's tokens for each estimated one. Digits and minified code reach four."""
+
+    value = 1.0
+
+    def learn(self, counted: int, estimated: int) -> None:
+        self.value = min(max(counted / estimated, 1.0), 4.0)
+
+
+def threshold(window: int) -> int:
+    """The largest request that leaves the model room to answer."""
+    return window - min(window // 5, _MAX_RESERVE)
+
+
+async def rendered(message: CustomMessage, ctx: Context) -> LLMMessage | None:
+    return next(iter(await ctx.fire("render_custom_message", message=message)), None)
+
+
+async def size_of(messages: Iterable[Message], ctx: Context) -> int:
+    """The estimated tokens of the messages as the model gets them."""
+    total = 0
+    for message in messages:
+        sent = await rendered(message, ctx) if isinstance(message, CustomMessage) else message
+        total += estimate_tokens(sent) if sent else 0
+    return total
+
+
+async def reported_size(ctx: Context) -> int | None:
+    """The server's last count plus an estimate of what came after, if that count still holds."""
+    later: list[Message] = []
+    for message in reversed(ctx.session.messages):
+        if is_compaction(message):
+            break
+        if isinstance(message, AssistantMessage) and message.usage and message.usage.input_tokens:
+            reply = max(message.usage.output_tokens, estimate_tokens(message))
+            added = int(await size_of(later, ctx) * ctx.state(Density).value)
+            return message.usage.input_tokens + reply + added
+        later.append(message)
+    return None
+
+
+async def may_be_full(ctx: Context) -> bool:
+    limit = threshold(ctx.agent.window)
+    used = await reported_size(ctx)
+    if used is None:
+        branch = ctx.session.messages
+        # A short first prompt is not worth building the request twice, on the start-up path.
+        if len(branch) < 4 and await size_of(branch, ctx) < limit // 4:
+            return False
+        used = estimate_tokens(await ctx.agent.next_request())
+    return used > limit

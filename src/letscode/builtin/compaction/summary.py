@@ -1,0 +1,118 @@
+"""Writing the summary: by the model if it can, else from the transcript alone."""
+
+from collections.abc import Sequence
+
+from letscode.builtin.compaction.plan import Plan
+from letscode.builtin.compaction.size import rendered
+from letscode.core.context import Context
+from letscode.core.errors import ContextOverflowError, describe
+from letscode.core.messages import AssistantMessage, CustomMessage, Message, ToolMessage
+from letscode.core.model import Request
+from letscode.core.text import cut_middle, one_line, to_json
+from letscode.core.tokens import CHARS_PER_TOKEN, estimate_tokens
+
+_SYSTEM = "You summarise a coding session so that it can go on without its transcript."
+_INSTRUCTION = (
+    "Do not go on with the task, and call no tool. Summarise the conversation above for "
+    "yourself, since it is about to be replaced by this summary. Use at most {words} words, under "
+    "the headings Goal, Constraints (what the user asked for or ruled out), Done, Findings and "
+    "Next. Keep exact paths, names, commands and error messages. Say what is not yet verified."
+)
+_AMPLE_ROOM = 16_000
+_TRANSCRIPT_SHARES = (0.6, 0.3, 0.15)
+_MIN_EXCERPT_CHARS = 160
+
+
+async def summarise(
+    ctx: Context, plan: Plan, *, capacity: int, prefix: Request | None, room: int, focus: str
+) -> str:
+    """`prefix` is the conversation as last sent, if that still leaves `room` for an answer."""
+    previous = plan.previous.summary if plan.previous else ""
+    if not plan.dropped:
+        return shorten(previous, plan.summary_size)
+    lines = await _lines(sorted([*plan.requests, *plan.dropped], key=lambda m: m.timestamp), ctx)
+    instruction = _INSTRUCTION.format(words=plan.summary_size // 2)
+    if focus:
+        instruction += f"\nThe user wants it to focus on: {focus}"
+    try:
+        summary = await _ask(ctx, instruction, after=prefix, room=room) if prefix else ""
+        for share in _TRANSCRIPT_SHARES:
+            if summary:
+                break
+            budget = int(capacity * share) - estimate_tokens(instruction)
+            transcript = _transcript(previous, lines, max(budget, 100))
+            prompt = f"<conversation>\n{transcript}\n</conversation>\n\n{instruction}"
+            summary = await _ask(ctx, prompt, room=ctx.agent.window // 4)
+            if summary is not None:
+                break
+        if summary:
+            return shorten(summary, plan.summary_size)
+        problem = "it did not fit the window" if summary is None else "the answer was empty"
+    except Exception as error:
+        problem = one_line(describe(error), 200)
+    ctx.ui.notify(f"The model wrote no summary ({problem}). Using an outline instead.", "warning")
+    return _outline(previous, lines, plan.summary_size)
+
+
+async def _ask(ctx: Context, prompt: str, *, room: int, after: Request | None = None) -> str | None:
+    """None if the request was too large."""
+    try:
+        answer = await ctx.complete(
+            prompt,
+            system="" if after else _SYSTEM,
+            after=after,
+            # A cap that is not needed could all be spent on reasoning.
+            max_tokens=None if room >= _AMPLE_ROOM else min(room, 4_096),
+        )
+    except ContextOverflowError:
+        return None
+    return answer.strip()
+
+
+def shorten(text: str, tokens: int) -> str:
+    size = estimate_tokens(text)
+    return text if size <= tokens else cut_middle(text, len(text) * tokens // size)
+
+
+async def _lines(messages: Sequence[Message], ctx: Context) -> list[str]:
+    lines = []
+    for message in messages:
+        if isinstance(message, CustomMessage):
+            if sent := await rendered(message, ctx):
+                lines.append(f"Note: {sent.text}")
+        elif isinstance(message, ToolMessage):
+            lines.append(f"{'Error' if message.is_error else 'Result'}: {message.text}")
+        elif isinstance(message, AssistantMessage):
+            if message.text:
+                lines.append(f"Assistant: {message.text}")
+            lines += (f"Call: {c.name} {to_json(c.arguments).decode()}" for c in message.tool_calls)
+        else:
+            lines.append(f"User: {message.text}")
+    return lines
+
+
+def _transcript(previous: str, lines: list[str], budget: int) -> str:
+    """Every message gets the same allowance, so the long results give way first."""
+    head = f"Earlier summary: {shorten(previous, budget // 3)}\n\n" if previous else ""
+    budget -= estimate_tokens(head)
+    chars = limit = budget * CHARS_PER_TOKEN
+    while limit > _MIN_EXCERPT_CHARS and sum(min(len(line), limit + 40) for line in lines) > chars:
+        limit = limit * 3 // 4
+    return head + shorten("\n".join(cut_middle(line, limit) for line in lines), budget)
+
+
+def _outline(previous: str, lines: list[str], budget: int) -> str:
+    """The user's words come first, then the newest steps that fit."""
+    head = [shorten(previous, budget // 2)] if previous else []
+    budget -= sum(map(estimate_tokens, head))
+    chosen: dict[int, str] = {}
+    for prompts, allowance in ((True, budget // 2), (False, budget)):
+        allowance -= sum(estimate_tokens(line) + 1 for line in chosen.values())
+        for index in reversed(range(len(lines))):
+            if lines[index].startswith("User: ") == prompts:
+                line = one_line(lines[index], 300 if prompts else 140)
+                if (allowance := allowance - estimate_tokens(line) - 1) < 0:
+                    break
+                chosen[index] = line
+    steps = [chosen[index] for index in sorted(chosen)]
+    return "\n".join([*head, "An outline of the latest steps:", *steps])

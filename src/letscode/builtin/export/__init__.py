@@ -1,0 +1,17 @@
+"""`/export`: the current branch as Markdown, or as one self-contained HTML page."""
+
+from letscode.core.context import Context
+from letscode.core.hookspecs import hookimpl
+from letscode.core.registry import CommandRegistry
+
+
+@hookimpl
+def letscode_register_commands(registry: CommandRegistry) -> None:
+    registry.add("export", export, usage="[PATH]", complete=lambda _: ["html", "md"])
+
+
+async def export(args: str, ctx: Context) -> str:
+    """Save the conversation as Markdown, or as a page if PATH ends in .html"""
+    from letscode.builtin.export.saving import save
+
+    return await save(args, ctx)

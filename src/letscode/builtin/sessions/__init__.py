@@ -1,0 +1,155 @@
+"""Commands that move within the session tree and between sessions."""
+
+import time
+
+from letscode.core.context import Context, SessionInfo
+from letscode.core.errors import LetscodeError, UsageError
+from letscode.core.hookspecs import hookimpl
+from letscode.core.messages import AssistantMessage, UserMessage
+from letscode.core.registry import CommandRegistry
+from letscode.core.text import one_line
+
+_MAX_NAME = 100
+_LISTED = 30
+
+
+class _Launch:
+    over = False
+
+
+@hookimpl
+def letscode_register_commands(registry: CommandRegistry) -> None:
+    registry.add("reset", reset)
+    registry.add("clear", reset, help="The same as /reset")
+    registry.add("new", new)
+    registry.add("tree", tree, usage="[N|A-B|all]", complete=lambda _: ["all"])
+    registry.add("fork", fork, usage="[N]")
+    registry.add("clone", clone)
+    registry.add("name", name, usage="[NAME]", while_running=True)
+    registry.add("resume", resume, usage="[ID|NAME]", complete=_recent_ids)
+
+
+# Last, because a switch fires this hook again and the others must have seen the first call.
+@hookimpl(trylast=True)
+async def letscode_session_start(ctx: Context) -> None:
+    launch = ctx.state(_Launch)
+    first, launch.over = not launch.over, True
+    flags = ctx.settings.flags
+    if first and flags.get("resume") and "session" not in flags:
+        try:
+            await _pick(ctx)
+        except LetscodeError as error:
+            ctx.ui.notify(str(error), "warning")
+
+
+async def reset(args: str, ctx: Context) -> str:
+    """Start afresh in the same session"""
+    _refuse_arguments("/reset", args)
+    await ctx.session.reset()
+    return "Started afresh. What was said before is still in /tree."
+
+
+async def new(args: str, ctx: Context) -> str:
+    """Start a new session"""
+    _refuse_arguments("/new", args)
+    await ctx.session.new()
+    return "Started a new session."
+
+
+async def tree(args: str, ctx: Context) -> str:
+    """Show the session's entries and branches, or move to entry N"""
+    from letscode.builtin.sessions.drawing import draw
+    from letscode.builtin.sessions.places import entry_at, span_of
+
+    if not args or args == "all" or "-" in args[1:]:
+        return draw(ctx.session, span_of(args, ctx.session))
+    await ctx.session.move(entry_at(args, ctx.session))
+    return f"Moved to {args}. Your next message starts a branch from there.{_last_words(ctx)}"
+
+
+async def fork(args: str, ctx: Context) -> str:
+    """Continue in a new session, from entry N or from here"""
+    from letscode.builtin.sessions.places import entry_at
+
+    session, original = ctx.session, ctx.session.id
+    if not session.messages and not args:
+        raise LetscodeError("There is nothing to fork yet.")
+    entry_id = entry_at(args, session) if args else session.messages[-1].id
+    await (session.fork(entry_id) if entry_id else session.new())
+    return f"Forked into session {_short(session.id)}.{_way_back(original, ctx)}"
+
+
+async def clone(args: str, ctx: Context) -> str:
+    """Continue in a copy of the session, with all its branches"""
+    _refuse_arguments("/clone", args)
+    original = ctx.session.id
+    if not ctx.session.entries:
+        raise LetscodeError("There is nothing to clone yet.")
+    await ctx.session.clone()
+    return f"Cloned into session {_short(ctx.session.id)}.{_way_back(original, ctx)}"
+
+
+def name(args: str, ctx: Context) -> str:
+    """Name the session, or show its name, id and file"""
+    session = ctx.session
+    if len(args) > _MAX_NAME:
+        raise UsageError(f"A name may have {_MAX_NAME} characters. Choose a shorter one.")
+    if title := one_line(args, _MAX_NAME):
+        session.rename(title)
+    return (
+        f"Name: {session.name or '(none)'}\nId:   {session.id}\n"
+        f"File: {session.path or '(not saved)'}"
+    )
+
+
+async def resume(args: str, ctx: Context) -> None:
+    """Switch to another session of this folder"""
+    await (_switch(args, ctx) if args else _pick(ctx))
+
+
+async def _pick(ctx: Context) -> None:
+    saved = {info.id: _label(info, ctx) for info in ctx.session.saved()}
+    if not saved:
+        raise LetscodeError("This folder has no saved sessions yet.")
+    if not ctx.ui.interactive:
+        more = [f"… and {len(saved) - _LISTED:,} older"] if len(saved) > _LISTED else []
+        hint = "Nobody is here to pick one. Open it with --session ID or /resume ID."
+        ctx.ui.show("\n".join([*list(saved.values())[:_LISTED], *more, hint]))
+    elif chosen := await ctx.ui.select("Resume which session?", saved):
+        await _switch(chosen, ctx)
+
+
+async def _switch(wanted: str, ctx: Context) -> None:
+    await ctx.session.switch(wanted)
+    ctx.ui.notify(f"Resumed {ctx.session.name or _short(ctx.session.id)}.{_last_words(ctx)}")
+
+
+def _label(info: SessionInfo, ctx: Context) -> str:
+    used = time.strftime("%Y-%m-%d %H:%M", time.localtime(info.modified))
+    current = " (current)" if info.id == ctx.session.id else ""
+    return f"{used}  {_short(info.id)}  {info.title}{current}"
+
+
+def _recent_ids(ctx: Context) -> list[str]:
+    return [_short(info.id) for info in ctx.session.saved()[:_LISTED]]
+
+
+def _short(session_id: str) -> str:
+    """The end of an id, since its start is only the time."""
+    return session_id[-8:]
+
+
+def _way_back(original: str, ctx: Context) -> str:
+    return f" /resume {_short(original)} returns to the original." if ctx.session.path else ""
+
+
+def _last_words(ctx: Context) -> str:
+    for message in reversed(ctx.session.messages):
+        if isinstance(message, UserMessage | AssistantMessage) and message.text:
+            return f"\nLast said: {one_line(message.text, 68)}"
+    return ""
+
+
+def _refuse_arguments(command: str, args: str) -> None:
+    if args:
+        raise UsageError(f"{command} takes no arguments. Send it alone, then your message.")

@@ -1,0 +1,104 @@
+"""The picture of the tree. Only a fork indents, so a long conversation stays a flat list."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from letscode.core.context import Session
+from letscode.core.messages import AssistantMessage, CustomMessage, Message, UserMessage
+from letscode.core.text import one_line
+
+_WIDTH = 78
+_ROWS = 50
+_MAX_INDENT = 30
+_LANDMARKS = {"compaction": "compacted", "model_change": "model changed"}
+
+
+class _Shape:
+    """The tree by entry number; 0 is the root. `notes` are about unnumbered entries."""
+
+    def __init__(self, session: Session) -> None:
+        self.messages = dict(enumerate(session.numbered(), 1))
+        self.children: dict[int, list[int]] = defaultdict(list)
+        self.notes: dict[int, dict[str, None]] = defaultdict(dict)
+        numbers = {message.id: number for number, message in self.messages.items()}
+        nearest: dict[str | None, int] = {}
+        for entry_id, entry in session.entries.items():
+            above = nearest.get(entry.parent_id, 0)
+            nearest[entry_id] = numbers.get(entry_id, above)
+            if entry_id in numbers:
+                self.children[above].append(numbers[entry_id])
+            elif isinstance(entry.message, CustomMessage) and entry.message.kind in _LANDMARKS:
+                self.notes[above][_LANDMARKS[entry.message.kind]] = None
+        self.branch = [numbers[m.id] for m in session.messages if m.id in numbers]
+        self.here = self.branch[-1] if self.branch else 0
+
+    def rows(self) -> Iterator[tuple[int, str, str]]:
+        """Each entry in drawing order, with its own lines and those that continue below it."""
+        stack = [(0, "", "")]
+        while stack:
+            number, _, below = row = stack.pop()
+            if number:
+                yield row
+            children = self.children[number]
+            if len(children) == 1:
+                stack.append((children[0], below, below))
+                continue
+            below = below if len(below) < _MAX_INDENT else "…  " + below[6:]
+            stack += [(child, below + "└─ ", below + "   ") for child in children[-1:]]
+            stack += [(child, below + "├─ ", below + "│  ") for child in reversed(children[:-1])]
+
+    def overview(self) -> set[int]:
+        """All of a small tree. Of a large one: here, the forks, the tips and the latest prompts."""
+        if len(self.messages) <= _ROWS:
+            return set(self.messages)
+        newest = sorted(self.messages, reverse=True)
+        forks = [n for n in [*newest, 0] if len(self.children[n]) > 1]
+        turns = [n for fork in forks for n in (fork, *reversed(self.children[fork])) if n]
+        tips = [n for n in newest if not self.children[n]]
+        prompts = [n for n in reversed(self.branch) if isinstance(self.messages[n], UserMessage)]
+        wanted = [1, *self.branch[-12:], *turns[:16], *tips[:8], *prompts[:_ROWS]]
+        return set(list(dict.fromkeys(wanted))[: _ROWS * 2 // 3])
+
+
+def draw(session: Session, span: range | None) -> str:
+    shape = _Shape(session)
+    if not shape.messages:
+        return "The session is empty."
+    shown = span or shape.overview()
+    digits, on_branch = len(str(len(shape.messages))), set(shape.branch)
+    lines: list[str] = []
+    gap: list[str] = []
+
+    def close_gap() -> None:
+        if gap and span is None:
+            lines.append(f"{'':{digits + 3}}{gap[-1]}⋮ {len(gap):,} more")
+        gap.clear()
+
+    for number, lead, below in shape.rows():
+        if number not in shown:
+            gap.append(below)
+            continue
+        close_gap()
+        mark = ">" if number == shape.here else "*" if number in on_branch else " "
+        start = f"{mark} {number:>{digits}} {lead}"
+        notes = f" [{', '.join(shape.notes[number])}]" if number in shape.notes else ""
+        words = one_line(_gist(shape.messages[number]), max(_WIDTH - len(start + notes), 20))
+        lines.append(start + words + notes)
+    close_gap()
+    where = "> is where you are, * the way there." if shape.here else "You are at the start (0)."
+    lines += ["", f"{where} /tree N moves; /fork N copies."]
+    if span is None and len(shown) < len(shape.messages):
+        lines.append(f"/tree A-B or /tree all shows more of the {len(shape.messages):,} entries.")
+    return "\n".join(lines)
+
+
+def _gist(message: Message) -> str:
+    if not isinstance(message, AssistantMessage):
+        return f"you: {message.typed if isinstance(message, UserMessage) else ''}"
+    calls = [
+        f"{call.name} {call.arguments.get('path') or call.arguments.get('command') or ''}".strip()
+        for call in message.tool_calls
+    ]
+    stopped = "(stopped) " if message.meta.get("aborted") else ""
+    used = f"[{', '.join(calls)}] " if calls else ""
+    return f"model: {stopped}{used}{message.text}"

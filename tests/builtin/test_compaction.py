@@ -1,0 +1,303 @@
+import itertools
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+
+from letscode import (
+    AssistantMessage,
+    ContextOverflowError,
+    CustomMessage,
+    LLMMessage,
+    ProviderError,
+    Text,
+    Usage,
+    UserMessage,
+    estimate_tokens,
+    hookimpl,
+)
+from letscode.testing import RecordingUI, ScriptedModel, call
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "sessions"
+GOAL = "Mind the  ORIGINAL goal,\nword for word: ünïcode too."
+
+
+class Emitter:
+    """A tool whose result has the size asked for."""
+
+    @hookimpl
+    def letscode_register_tools(self, registry):
+        async def emit(size: int, tag: str = "") -> str:
+            """Emit text."""
+            return f"HEAD{tag} " + "word " * (size // 5) + f"TAIL{tag}"
+
+        registry.add(emit, access="read")
+
+
+class Limited(ScriptedModel):
+    """Refuses what exceeds a window that the agent was not told of."""
+
+    def __init__(self, *replies, real, named=True, density=1):
+        super().__init__(*replies)
+        self.real, self.named, self.density, self.refusals = real, named, density, 0
+
+    async def stream(self, request, emit):
+        size = estimate_tokens(request) * self.density
+        if size > self.real:
+            self.refusals += 1
+            raise ContextOverflowError("Too long.", window=self.real if self.named else None)
+        reply = await super().stream(request, emit)
+        reply.usage = Usage(input_tokens=size, output_tokens=10)
+        return reply
+
+
+def compactions(agent):
+    return [m for m in agent.session.messages if getattr(m, "kind", "") == "compaction"]
+
+
+def assert_valid(request):
+    roles = [message.role for message in request.messages]
+    assert roles[0] == "user"
+    assert all(a != b or a == "tool" for a, b in itertools.pairwise(roles)), roles
+    waiting = set()
+    for message in request.messages:
+        if message.role == "tool":
+            waiting.remove(message.tool_call_id)
+        else:
+            assert not waiting
+            waiting = {c.id for c in message.tool_calls}
+
+
+async def test_a_long_run_fits_a_tiny_window(make_agent):
+    steps = [call("emit", size=1_500, tag=str(n)) for n in range(25)]
+    model = ScriptedModel(call("write", path="made.py", content="x"), *steps, window=4_096)
+    agent = await make_agent(model, plugins=[Emitter()])
+    result = await agent.prompt(GOAL)
+    assert (result.error, result.text) == (None, "done")
+    assert 2 < len(compactions(agent)) < 13
+    for request in model.requests:
+        assert_valid(request)
+        assert GOAL in [message.text for message in request.messages]
+    for request in model.side_requests:
+        assert estimate_tokens(request) + request.max_tokens <= 4_096
+    assert max(map(estimate_tokens, model.requests)) < 3_500
+    summary = model.requests[-1].messages[1]
+    assert (summary.role, summary.kind) == ("assistant", "compaction")
+    assert summary.text.endswith("Files changed so far:\nmade.py")
+    assert "HEAD0 " not in model.sent() and "TAIL24" in model.sent()
+    assert "HEAD0 " in agent.session.path.read_text()
+
+
+async def test_between_compactions_each_request_extends_the_last(make_agent):
+    model = ScriptedModel(*[call("emit", size=2_000) for _ in range(30)], window=8_000)
+    agent = await make_agent(model, plugins=[Emitter()])
+    await agent.prompt("go")
+    pairs = itertools.pairwise(request.messages for request in model.requests)
+    assert sum(after[: len(before)] != before for before, after in pairs) == len(compactions(agent))
+
+
+async def test_one_oversized_result_is_cut_and_needs_no_summary(make_agent):
+    model = ScriptedModel(call("emit", size=200_000), window=4_096)
+    agent = await make_agent(model, plugins=[Emitter()])
+    assert (await agent.prompt(GOAL)).error is None
+    assert all(part in model.result() for part in ("HEAD", "characters left out", "TAIL"))
+    assert [m.role for m in model.requests[-1].messages] == ["user", "assistant", "tool"]
+    assert estimate_tokens(model.requests[-1]) < 3_300 and not model.side_requests
+
+
+async def test_an_oversized_call_or_batch_is_made_to_fit(make_agent):
+    big = call("write", path="big.txt", content="line\n" * 20_000)
+    model = ScriptedModel(big, [call("emit", size=900) for _ in range(80)], window=4_096)
+    agent = await make_agent(model, plugins=[Emitter()])
+    assert (await agent.prompt(GOAL)).error is None
+    for request in [*model.requests, *model.side_requests]:
+        assert estimate_tokens(request) < 4_096
+        assert_valid(request)
+
+
+@pytest.mark.parametrize(("named", "density"), [(True, 1), (False, 1), (True, 3), (False, 3)])
+async def test_an_overflow_teaches_the_window(make_agent, named, density):
+    steps = [call("emit", size=2_000, tag=str(n)) for n in range(30)]
+    model = Limited(*steps, real=8_000, named=named, density=density)
+    agent = await make_agent(model, plugins=[Emitter()])
+    assert (await agent.prompt(GOAL)).error is None
+    assert GOAL in model.sent() and "TAIL29" in model.sent()
+    assert model.refusals <= 3 and len(compactions(agent)) < 20
+
+
+@pytest.mark.parametrize("failure", [ProviderError("Quota used up."), "  "])
+async def test_a_failed_summary_becomes_an_outline(make_agent, failure):
+    model, ui = ScriptedModel("The port is 8123.", "Second answer."), RecordingUI()
+    model.side_replies += [failure, failure]
+    agent = await make_agent(model, ui=ui)
+    await agent.prompt("Which port?")
+    await agent.prompt("Thanks")
+    assert (await agent.submit("/compact")).error is None
+    summary = compactions(agent)[0].payload["summary"]
+    assert "User: Which port?" in summary and "8123" in summary
+    assert "Using an outline instead" in ui.text
+
+
+async def test_a_message_that_cannot_fit_stops_with_the_reason(make_agent):
+    model = ScriptedModel(window=4_096)
+    agent = await make_agent(model)
+    result = await agent.prompt("long " * 8_000)
+    assert "4,096 tokens" in result.error and "Shorten the message" in result.error
+    assert not model.requests and not model.side_requests
+    assert (await agent.prompt("A short one, then.")).error is None
+    assert estimate_tokens(model.requests[-1]) < 4_096
+
+
+async def test_a_server_that_refuses_everything_is_not_asked_for_ever(make_agent):
+    model = Limited(real=10, named=False)
+    result = await (await make_agent(model)).prompt("hello")
+    assert "can free nothing more" in result.error and model.refusals == 1
+
+
+async def test_an_oversized_attachment_is_cut_but_not_the_typed_text(make_agent):
+    model, ui = ScriptedModel(window=4_096), RecordingUI()
+    agent = await make_agent(model, ui=ui)
+    assert (await agent.prompt(GOAL * 20, [Text("log line\n" * 9_000)])).error is None
+    assert GOAL * 20 in model.sent() and estimate_tokens(model.requests[0]) < 3_600
+    assert "only part of what is attached" in ui.text
+
+
+async def test_steering_does_not_displace_the_request(make_agent):
+    def steer(_):
+        agent.steer("Use tabs.")
+        return call("emit", size=100)
+
+    model = ScriptedModel(steer, *[call("emit", size=1_500) for _ in range(15)], window=4_096)
+    agent = await make_agent(model, plugins=[Emitter()])
+    await agent.prompt(GOAL)
+    assert compactions(agent) and GOAL in model.sent() and "Use tabs." in model.sent()
+
+
+async def test_compact_by_hand_takes_a_focus_and_survives_a_restart(make_agent):
+    class Watcher:
+        seen = []
+
+        @hookimpl
+        def letscode_before_compact(self, ctx):
+            self.seen.append(len(compactions(ctx.agent)))
+            ctx.session.append(CustomMessage(kind="note"))
+
+    model = ScriptedModel("old answer", "new answer")
+    model.side_replies.append("THE SUMMARY")
+    agent = await make_agent(model, plugins=[Watcher()])
+    assert (await agent.submit("/compact")).error == "There is nothing to compact yet."
+    await agent.prompt("old question")
+    await agent.prompt("new question")
+    await agent.submit("/compact the database")
+    assert Watcher.seen == [0]
+    assert "the database" in model.side_requests[0].messages[-1].text
+    assert model.side_requests[0].messages[:3] == model.requests[-1].messages
+    await agent.close()
+
+    agent = await make_agent(model, continue_session=True)
+    await agent.prompt("next")
+    assert_valid(model.requests[-1])
+    assert [m.text for m in model.requests[-1].messages[1:]] == [
+        "Summary of the conversation so far:\n\nTHE SUMMARY",
+        "new question",
+        "new answer",
+        "next",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fixture", "expected"),
+    [
+        (
+            "v2-compaction.jsonl",
+            [
+                "Summarise our conversation so far.",
+                "Summary of the conversation so far:\n\n"
+                "The user had greet renamed to welcome in app.py; NOTES.md records it.",
+                "Keep the café docstring short",
+                "Noted: Keep the café docstring short",
+                "What is left to do?",
+                "Noted: What is left to do?",
+                "Carry on after the summary",
+                "Noted: Carry on after the summary",
+            ],
+        ),
+        (
+            "v2-compaction-in-a-run.jsonl",
+            [
+                "Fix the build",
+                "Summary of the conversation so far:\n\nThe Makefile was mended.\n\n"
+                "Files changed so far:\nMakefile",
+                "Continue from where you were.",
+                "",
+                "start\n[… 19 characters left out …]\n, end",
+                "It builds.",
+                "I ran this in the shell (exit code 0):\n$ make\nok",
+            ],
+        ),
+    ],
+)
+async def test_stored_compactions_open(make_agent, fixture, expected):
+    path = (await make_agent(ScriptedModel())).session.path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(FIXTURES / fixture, path.with_name("stored.jsonl"))
+    agent = await make_agent(ScriptedModel(), session="stored")
+    assert [m.text for m in (await agent.next_request()).messages] == expected
+
+
+async def test_a_damaged_entry_leaves_the_history_in_view(make_agent):
+    model = ScriptedModel()
+    agent = await make_agent(model)
+    await agent.prompt("first")
+    agent.session.append(CustomMessage(kind="compaction", payload={"summary": 5}))
+    await agent.prompt("second")
+    assert [m.text for m in model.requests[-1].messages] == ["first", "done", "second"]
+
+
+async def test_a_huge_history_is_summarised_within_the_window(make_agent):
+    model = ScriptedModel(window=4_096)
+    agent = await make_agent(model, no_session=True)
+    for n in range(5_000):
+        agent.session.append(UserMessage([Text(f"question {n}")]))
+        agent.session.append(AssistantMessage([Text(f"answer {n}")]))
+    assert (await agent.prompt(GOAL)).error is None
+    assert len(model.side_requests) == 1 and estimate_tokens(model.side_requests[0]) < 3_000
+    assert "answer 4999" in model.sent() and "question 0" not in model.sent()
+
+
+@pytest.mark.parametrize("seed", range(6))
+async def test_random_conversations_stay_valid_among_other_plugins_entries(make_agent, seed):
+    dice = random.Random(seed)
+
+    class Noisy:
+        @hookimpl
+        def letscode_after_tool_call(self, ctx):
+            ctx.session.append(CustomMessage(kind="unsent", payload={"bulk": "x" * 9_000}))
+
+        @hookimpl
+        def letscode_transform_context(self, messages):
+            return [CustomMessage(kind="preface"), *messages]
+
+        @hookimpl
+        def letscode_render_custom_message(self, message):
+            return LLMMessage.user("PREFACE") if message.kind == "preface" else None
+
+    window = dice.choice([4_096, 9_000])
+    model = ScriptedModel(window=window)
+    agent = await make_agent(model, plugins=[Emitter(), Noisy()], no_session=True)
+    for run in range(8):
+        for _ in range(dice.randrange(6)):
+            sizes = dice.choices([10, 800, 3_000, 50_000], k=dice.randint(1, 3))
+            model.add([call("emit", size=size) for size in sizes])
+        model.add("answer " * dice.choice([1, 300, 3_000]))
+        prompt, first = f"request {run} " + "please " * dice.choice([1, 500]), len(model.requests)
+        assert (await agent.prompt(prompt)).error is None
+        for request in model.requests[first:]:
+            assert estimate_tokens(request) < window
+            assert prompt in [message.text for message in request.messages]
+            assert request.messages.pop(0).text == "PREFACE"
+            assert_valid(request)
+        if dice.random() < 0.3:
+            await agent.submit("/compact")
+    assert all(estimate_tokens(request) < window for request in model.side_requests)
