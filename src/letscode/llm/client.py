@@ -1,28 +1,69 @@
-"""The one way to a model: repair the history, make the request, try again if that may help."""
+"""The one way to a model: repair the history, make the request, try again if that may help.
+
+It reads these keys of `Model.options`: `vision`, `thinking_levels`, `rates`, and `lookup`, a task
+that is still finding such things out, which the first reply waits for.
+"""
 
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
+from typing import get_args
 
 from msgspec.structs import replace
 
 from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.events import Retry, StreamEvent
-from letscode.core.messages import AssistantMessage, Image
-from letscode.core.model import Provider, Request
+from letscode.core.messages import AssistantMessage, Image, Usage
+from letscode.core.model import Model, Provider, ProviderFactory, Request, Thinking
 from letscode.llm.failures import UnreachableError
 from letscode.llm.history import repair
+from letscode.llm.inline import InlineFilter
+from letscode.llm.prices import cost_of
 
 ATTEMPTS = 6
 ATTEMPTS_WHEN_UNREACHABLE = 4
 FIRST_DELAY = 0.5
 LONGEST_WAIT = 90
+_LOOKUP_SECONDS = 5
 
 Emit = Callable[[StreamEvent | Retry], Awaitable[None]]
 
 
 async def send(provider: Provider, request: Request, emit: Emit) -> AssistantMessage:
     """Get one reply, or raise `ProviderError`. A `Retry` voids what was emitted before it."""
+    model = request.model
+    request = replace(request, thinking=_nearest_level(request.thinking, model))
+    message = await _persistently(provider, request, emit)
+    if request.tools and request.tool_choice == "none" and message.tool_calls and not message.text:
+        # Some servers ignore `tool_choice`. The tools were there only to keep the cache warm.
+        spent = message.usage
+        message = await _persistently(provider, replace(request, tools=[]), emit)
+        if spent:
+            message.usage = spent + (message.usage or Usage())
+    message.meta["model"] = model.name
+    if lookup := model.options.pop("lookup", None):
+        await asyncio.wait([lookup], timeout=_LOOKUP_SECONDS)
+    usage, rates = message.usage, model.options.get("rates")
+    if usage and usage.cost_usd is None and rates:
+        usage.cost_usd = cost_of(usage, rates)
+    return message
+
+
+async def ask_once(factory: ProviderFactory, request: Request) -> AssistantMessage:
+    """A trial on a connection of its own, whose failure is an answer and not worth waiting out."""
+
+    async def ignore(event: StreamEvent | Retry) -> None:
+        if isinstance(event, Retry) and event.delay_seconds:
+            raise ProviderError(event.reason)
+
+    provider = factory(request.model)
+    try:
+        return await send(provider, request, ignore)
+    finally:
+        await provider.aclose()
+
+
+async def _persistently(provider: Provider, request: Request, emit: Emit) -> AssistantMessage:
     model = request.model
     refused: frozenset[int] = model.options.get("refused_images", frozenset())
 
@@ -32,22 +73,32 @@ async def send(provider: Provider, request: Request, emit: Emit) -> AssistantMes
     attempt = 1
     while True:
         valid = replace(request, messages=repair(request.messages, model.name, can_see))
+        inline = InlineFilter(valid, emit)
         try:
-            message = await provider.stream(valid, emit)
+            message = await provider.stream(valid, inline.emit)
             break
         except ProviderError as error:
             attempt += 1
             if images := _suspect_images(error, valid):
                 refused |= images
-                retry = Retry(attempt, max(attempt, ATTEMPTS), 0, f"{error}; leaving out images")
+                reason = f"Leaving out the images, after: {error}"
+                retry = Retry(attempt, max(attempt, ATTEMPTS), 0, reason)
             else:
                 retry = _next_attempt(error, attempt)
         await emit(retry)
         await asyncio.sleep(retry.delay_seconds)
     if refused:  # Only now is it proved that they were the cause.
         model.options["refused_images"] = refused
-    message.meta["model"] = model.name
+    await inline.finish(message)
     return message
+
+
+def _nearest_level(level: Thinking | None, model: Model) -> Thinking | None:
+    offered: list[Thinking] | None = model.options.get("thinking_levels")
+    if level is None or offered is None:
+        return level
+    rank = get_args(Thinking).index
+    return min(offered, key=lambda own: (abs(rank(own) - rank(level)), -rank(own)), default=None)
 
 
 def _suspect_images(error: ProviderError, request: Request) -> set[int]:

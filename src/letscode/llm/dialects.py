@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from letscode.core.model import Model, Thinking
+from letscode.llm.addresses import is_loopback
 
 
 def effort(level: Thinking) -> str:
@@ -46,7 +47,6 @@ def _plain(level: Thinking) -> dict[str, Any]:
 
 
 DIALECTS = {
-    "": Dialect(),
     "openai": Dialect(output_cap="max_completion_tokens"),
     "openrouter": Dialect(
         thinking=lambda level: {"reasoning": {"effort": effort(level)}}, marks_cache=True
@@ -65,7 +65,12 @@ DIALECTS = {
     "llamacpp": Dialect(thinking=_template),
     "vllm": Dialect(thinking=_template),
 }
+# Local servers ignore the field that they do not know.
+_ON_THIS_MACHINE = Dialect(
+    thinking=lambda level: _template(level) | {"reasoning_effort": effort(level)}
+)
 
 
 def dialect_of(model: Model) -> Dialect:
-    return DIALECTS.get(model.options.get("dialect", model.provider), DIALECTS[""])
+    unknown = _ON_THIS_MACHINE if is_loopback(model.base_url) else Dialect()
+    return DIALECTS.get(model.provider, unknown)

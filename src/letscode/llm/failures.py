@@ -80,11 +80,20 @@ def failure_of(
     elif re.search(_USED_UP, everything) and "retrydelay" not in everything:
         # Gemini words its limit for one minute as a quota, but says when to come back.
         retryable = False
-    if status in _REMEDIES:
+    if "requires more system memory" in everything:
+        message += ". Choose a smaller model, or a smaller context_window in config.toml."
+    elif status in _REMEDIES:
         message += f". {_REMEDIES[status]}"
     elif location := headers.get("location"):
         message += f". Redirects are not followed; this one leads to {one_line(location, 200)}"
     return ProviderError(message, status=status, retryable=retryable, retry_after=wait)
+
+
+def hide_key(error: ProviderError, key: str | None) -> ProviderError:
+    """Some servers quote the key that they refuse. A short one is a placeholder, and a word."""
+    if key and len(key) >= 12:
+        error.args = (str(error).replace(key, "[key]"),)
+    return error
 
 
 def _innermost(body: Any) -> Any:

@@ -1,10 +1,12 @@
 """HTTP clients that cost little to start, and the words for a connection that failed."""
 
+import functools
 import os
 import ssl
 import sys
 
 from letscode.core.errors import ProviderError, describe
+from letscode.core.model import Model
 from letscode.llm.addresses import is_loopback, shown
 from letscode.llm.failures import UnreachableError
 
@@ -17,8 +19,9 @@ if "httpx" not in sys.modules:
         del sys.modules["httpx._main"]
 import httpx
 
-__all__ = ["connection_failure", "httpx", "open_client"]
+__all__ = ["BROKEN", "connection_failure", "httpx", "key_headers", "open_client"]
 
+BROKEN = (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, UnicodeEncodeError)
 _CA_FILE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
@@ -43,15 +46,27 @@ def open_client(url: str) -> httpx.AsyncClient:
 def _authorities() -> ssl.SSLContext:
     variable = next((name for name in _CA_FILE_VARIABLES if os.environ.get(name)), None)
     file, folder = os.environ[variable] if variable else None, os.environ.get("SSL_CERT_DIR")
-    if not file and not folder:
-        return httpx.create_ssl_context()
     try:
-        return ssl.create_default_context(cafile=file, capath=folder or None)
+        return _loaded(file, folder or None)
     except OSError as error:
         raise ProviderError(
             f"Cannot load the certificates in {file or folder}: {describe(error)}. "
             f"Correct or unset {variable or 'SSL_CERT_DIR'}."
         ) from None
+
+
+@functools.cache
+def _loaded(file: str | None, folder: str | None) -> ssl.SSLContext:
+    if file or folder:
+        return ssl.create_default_context(cafile=file, capath=folder)
+    return httpx.create_ssl_context()
+
+
+def key_headers(model: Model) -> dict[str, str]:
+    key = model.api_key
+    if model.api == "anthropic":
+        return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+    return {"Authorization": f"Bearer {key}"} if key else {}
 
 
 def connection_failure(error: Exception, url: str, timeout: float) -> ProviderError:

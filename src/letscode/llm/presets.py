@@ -1,6 +1,7 @@
 """The services that letscode knows by name."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Service(Struct, frozen=True, kw_only=True):
@@ -17,6 +18,13 @@ class Service(Struct, frozen=True, kw_only=True):
     default_model: str = ""
     families: tuple[str, ...] = ()
 
+    def at(self, base_url: str) -> "Service":
+        """The same service elsewhere. What stands in for OpenAI seldom has Responses."""
+        if base_url == self.base_url:
+            return self
+        api = "chat" if self.api == "responses" and self.needs_key else self.api
+        return replace(self, base_url=base_url, api=api, needs_key=False, url_variable="")
+
 
 # The order is that of preference when several keys are set.
 _PRESETS = (
@@ -29,7 +37,7 @@ _PRESETS = (
         needs_key=True,
         key_prefix="sk-ant-",
         url_variable="ANTHROPIC_BASE_URL",
-        default_model="claude-sonnet-4-6",
+        default_model="claude-sonnet-5-5",
         families=("claude-",),
     ),
     Service(
@@ -39,7 +47,7 @@ _PRESETS = (
         api="responses",
         key_variables=("OPENAI_API_KEY",),
         needs_key=True,
-        default_model="gpt-5.4",
+        default_model="gpt-6.1-sol",
         families=("gpt-3", "gpt-4", "gpt-5", "gpt-6", "o1", "o3", "o4"),
     ),
     Service(
@@ -49,7 +57,7 @@ _PRESETS = (
         key_variables=("OPENROUTER_API_KEY",),
         needs_key=True,
         key_prefix="sk-or-",
-        default_model="anthropic/claude-sonnet-4.6",
+        default_model="anthropic/claude-sonnet-5.5",
     ),
     Service(
         name="gemini",
@@ -58,7 +66,7 @@ _PRESETS = (
         key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         needs_key=True,
         key_prefix="AIza",
-        default_model="gemini-flash-latest",
+        default_model="gemini-3.8-flash",
         families=("gemini-",),
     ),
     Service(
@@ -76,7 +84,7 @@ _PRESETS = (
         base_url="https://api.mistral.ai/v1",
         key_variables=("MISTRAL_API_KEY",),
         needs_key=True,
-        default_model="mistral-medium-latest",
+        default_model="mistral-medium-3-5",
         families=("mistral-", "devstral-", "codestral-", "magistral-"),
     ),
     Service(
@@ -95,7 +103,7 @@ _PRESETS = (
         key_variables=("FIREWORKS_API_KEY",),
         needs_key=True,
         key_prefix="fw_",
-        default_model="accounts/fireworks/models/gpt-oss-120b",
+        default_model="accounts/fireworks/models/kimi-k3",
         families=("accounts/",),
     ),
     Service(
@@ -126,3 +134,13 @@ _PRESETS = (
     ),
 )
 PRESETS = {service.name: service for service in _PRESETS}
+FORMATS = ("chat", "anthropic", "responses", "ollama")
+# Keys of providers that have no preset. Commands are not shown these either.
+OTHER_KEY_VARIABLES = (
+    "ANTHROPIC_AUTH_TOKEN",
+    "AZURE_OPENAI_API_KEY",
+    "CEREBRAS_API_KEY",
+    "MOONSHOT_API_KEY",
+    "TOGETHER_API_KEY",
+    "XAI_API_KEY",
+)

@@ -5,7 +5,6 @@ import contextlib
 import json
 import logging
 import re
-import ssl
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
@@ -17,15 +16,14 @@ from letscode.core.messages import AssistantMessage
 from letscode.core.model import Emit, Model, Request
 from letscode.core.text import one_line, to_json
 from letscode.llm.addresses import shown
-from letscode.llm.failures import failure_of
-from letscode.llm.http import connection_failure, httpx, open_client
+from letscode.llm.failures import failure_of, hide_key
+from letscode.llm.http import BROKEN, connection_failure, httpx, key_headers, open_client
 from letscode.llm.reply import Json, Reply
 from letscode.llm.sse import EventParser, LineSplitter, ServerEvent, check_size
 
 MAX_REPLY_BYTES = 512 << 20
 _MAX_ERROR_BYTES = 1 << 20
 _CONNECT_SECONDS = 15
-_BROKEN = (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError)
 _log = logging.getLogger(__name__)
 
 
@@ -48,9 +46,6 @@ class WireProvider(ABC):
     def prepare(self, request: Request) -> tuple[Json, Reply]:
         """The body to send, and the reader for its reply."""
 
-    def headers(self, model: Model) -> dict[str, str]:
-        return {"Authorization": f"Bearer {model.api_key}"} if model.api_key else {}
-
     def adapt(self, complaint: str, body: Json) -> bool:
         """Learn from a refusal. True if the next request will differ."""
         for field, pattern in self.optional_fields.items():
@@ -66,8 +61,7 @@ class WireProvider(ABC):
         try:
             await self._exchange(request, body | request.extra, reply, emit)
         except ProviderError as error:
-            if (key := request.model.api_key) and len(key) >= 8:
-                error.args = (str(error).replace(key, "[key]"),)
+            hide_key(error, request.model.api_key)
             if error.status in (400, 422, 500) and self.adapt(str(error).lower(), body):
                 error.retryable, error.retry_after = True, 0
             raise
@@ -93,7 +87,7 @@ class WireProvider(ABC):
                 "POST",
                 url,
                 content=content,
-                headers={"Content-Type": "application/json", **self.headers(request.model)},
+                headers={"Content-Type": "application/json", **key_headers(request.model)},
                 timeout=httpx.Timeout(
                     request.timeout, connect=min(request.timeout, _CONNECT_SECONDS)
                 ),
@@ -103,7 +97,7 @@ class WireProvider(ABC):
                     said = await _start_of(chunks) or response.reason_phrase
                     raise failure_of(said, response.status_code, response.headers)
                 await self._read(chunks, reply, emit)
-        except (*_BROKEN, UnicodeEncodeError) as error:
+        except BROKEN as error:
             if not reply.complete:
                 raise connection_failure(error, url, request.timeout) from error
         if not reply.complete:
@@ -160,7 +154,7 @@ class _Body:
 
 async def _start_of(chunks: AsyncIterator[bytes]) -> bytes:
     data = bytearray()
-    with contextlib.suppress(*_BROKEN):
+    with contextlib.suppress(*BROKEN):
         async for chunk in chunks:
             data += chunk
             if len(data) > _MAX_ERROR_BYTES:

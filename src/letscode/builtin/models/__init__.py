@@ -1,44 +1,112 @@
 """Models: the wire formats, choosing a model, and what is known about it."""
 
-import os
+import asyncio
+import functools
+import importlib
+from typing import get_args
 
-from letscode.core.context import Context
+from letscode.core.context import Context, EndReason
 from letscode.core.errors import UsageError
 from letscode.core.files import user_folder
 from letscode.core.hookspecs import hookimpl
-from letscode.core.model import DEFAULT_WINDOW, Model, Provider, ProviderFactory
-from letscode.core.registry import Registry
-from letscode.llm.addresses import clean_url
-from letscode.llm.presets import PRESETS
+from letscode.core.model import Model, Provider, ProviderFactory, Thinking
+from letscode.core.registry import CliRegistry, CommandRegistry, Registry
+from letscode.core.tokens import estimate_tokens
+from letscode.llm.presets import FORMATS, OTHER_KEY_VARIABLES, PRESETS
+
+_LEVELS = (*get_args(Thinking), "default")
 
 
-def _chat(model: Model) -> Provider:
-    from letscode.llm.chat import ChatProvider
+class ModelsState:
+    def __init__(self) -> None:
+        self.lookups: set[asyncio.Task[None]] = set()
+        self.names: list[str] = []
 
-    return ChatProvider(model)
+
+def _provider(api: str, model: Model) -> Provider:
+    module = importlib.import_module(f"letscode.llm.{api}")
+    factory: ProviderFactory = getattr(module, f"{api.capitalize()}Provider")
+    return factory(model)
 
 
 @hookimpl
 def letscode_register_providers(registry: Registry[ProviderFactory], ctx: Context) -> None:
-    registry.add("chat", _chat)
-    for service in PRESETS.values():
-        ctx.env.hidden_variables.update(service.key_variables)
-    if ctx.settings.api_key_env:
-        ctx.env.hidden_variables.add(ctx.settings.api_key_env)
+    services = list(PRESETS.values())
+    if (user_folder() / "catalog.toml").exists():
+        from letscode.llm.catalog import Catalog
+
+        services += Catalog(ctx.warn_once).services.values()
+    hidden = ctx.env.hidden_variables
+    hidden.update(name for service in services for name in service.key_variables)
+    hidden.update(OTHER_KEY_VARIABLES, filter(None, [ctx.settings.api_key_env]))
+    for api in FORMATS:
+        if api not in registry:  # A child agent has its parent's.
+            registry.add(api, functools.partial(_provider, api))
 
 
 @hookimpl(trylast=True)
-def letscode_resolve_model(name: str | None, ctx: Context) -> Model:
-    settings = ctx.settings
-    window = settings.context_window or DEFAULT_WINDOW
-    prefix, _, rest = (name or "").partition("/")
-    if rest and prefix != "chat" and prefix in ctx.agent.providers:
-        return Model(id=rest, provider=prefix, api=prefix, context_window=window)
-    key = settings.flags.get("api_key") or os.environ.get(settings.api_key_env or "OPENAI_API_KEY")
-    if not name or not (key or settings.base_url):
-        raise UsageError(
-            "No model is configured. Set LETSCODE_MODEL and OPENAI_API_KEY (or pass --api-key), "
-            f"or run `letscode --init` and edit {user_folder() / 'config.toml'}."
-        )
-    url = clean_url(settings.base_url or PRESETS["openai"].base_url)
-    return Model(id=name, base_url=url, api_key=key, context_window=window)
+async def letscode_resolve_model(name: str | None, ctx: Context) -> Model:
+    from letscode.builtin.models.choosing import resolve
+
+    return await resolve((name or "").strip(), ctx)
+
+
+@hookimpl(tryfirst=True)
+async def letscode_before_request(ctx: Context) -> None:
+    """A remembered window may be out of date: wait for the real one before compacting for it."""
+    if lookups := ctx.state(ModelsState).lookups:
+        model = ctx.agent.model
+        if model and model.options.get("window_source") == "remembered":
+            size = sum(map(estimate_tokens, ctx.session.messages[-200:]))
+            if size > model.context_window // 4:
+                await asyncio.wait(lookups, timeout=2)
+
+
+@hookimpl
+async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
+    if reason not in ("reset", "switch") and (lookups := ctx.state(ModelsState).lookups):
+        for lookup in lookups:
+            lookup.cancel()
+        await asyncio.wait(lookups)
+
+
+@hookimpl
+def letscode_register_commands(registry: CommandRegistry) -> None:
+    registry.add("model", _model, usage="[PROVIDER/MODEL]", complete=_model_names)
+    registry.add(
+        "thinking", _thinking, usage="[LEVEL]", complete=lambda _: _LEVELS, while_running=True
+    )
+
+
+@hookimpl
+def letscode_register_cli(registry: CliRegistry) -> None:
+    registry.command("models", _models)
+
+
+async def _model(args: str, ctx: Context) -> str:
+    """Switch to another model, keeping the conversation."""
+    from letscode.builtin.models.browsing import switch
+
+    return await switch(args.strip(), ctx)
+
+
+def _model_names(ctx: Context) -> list[str]:
+    return ctx.state(ModelsState).names or [f"{name}/" for name in PRESETS]
+
+
+async def _models(ctx: Context) -> int:
+    """List the models that can be reached."""
+    from letscode.builtin.models.browsing import show_models
+
+    return await show_models(ctx)
+
+
+def _thinking(args: str, ctx: Context) -> str:
+    """Show or set how much the model thinks."""
+    level = args.strip().lower()
+    if level and level not in _LEVELS:
+        raise UsageError(f"There is no level {level!r}. Choose one of: {', '.join(_LEVELS)}.")
+    if level:
+        ctx.agent.thinking = next((known for known in get_args(Thinking) if known == level), None)
+    state = f"Thinking: {ctx.agent.thinking or 'default'}."
+    return state if level else f"{state} The levels are {', '.join(_LEVELS)}."

@@ -1,0 +1,150 @@
+"""The checks of `letscode doctor`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from typing import Literal, NamedTuple
+
+from letscode.config.loading import load_settings
+from letscode.core.context import Context
+from letscode.core.errors import LetscodeError, ProviderError
+from letscode.core.files import user_folder
+from letscode.core.messages import LLMMessage
+from letscode.core.model import Model, Request, Section, ToolSpec
+from letscode.llm.addresses import shown
+from letscode.llm.catalog import Catalog, keys_path
+from letscode.llm.client import ask_once
+from letscode.workspace.sandbox import unavailable_reason
+
+_SMALL_WINDOW = 16_000
+_PING = ToolSpec(
+    "ping",
+    "Check the connection.",
+    {
+        "type": "object",
+        "properties": {"word": {"type": "string", "enum": ["hello"]}},
+        "required": ["word"],
+    },
+)
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "warn", "FAIL", "skip"]
+    subject: str
+    text: str
+
+
+async def examine(ctx: Context) -> AsyncIterator[Finding]:
+    await ctx.agent.start()
+    for finding in _config(ctx):
+        yield finding
+    unchecked = ["endpoint", "key", "window", "tool call"]
+    async for finding in _model(ctx):
+        unchecked = [subject for subject in unchecked if subject != finding.subject]
+        yield finding
+    for subject in unchecked:
+        yield Finding("skip", subject, "Not checked, because of the failure above.")
+    if reason := unavailable_reason():
+        yield Finding("warn", "sandbox", f"Commands cannot be confined: {reason}")
+    else:
+        yield Finding("ok", "sandbox", "Commands can be confined.")
+    for finding in _plugins(ctx):
+        yield finding
+
+
+def _config(ctx: Context) -> Iterator[Finding]:
+    settings = ctx.settings
+    problems: list[str] = []
+    load_settings(settings.cwd, settings.project_root, settings.flags, problems.append)
+    Catalog(problems.append)
+    if keys_path().exists() and keys_path().stat().st_mode & 0o077:
+        problems.append(f"Others can read {keys_path()}. Run `chmod 600` on it.")
+    for problem in problems:
+        yield Finding("FAIL", "config", problem)
+    if settings.withheld:
+        ignored = ", ".join(settings.withheld)
+        yield Finding("warn", "config", f"Ignored until you run `letscode trust`: {ignored}.")
+    if not problems:
+        path = user_folder() / "config.toml"
+        absent = f"There is no {path}; `letscode --init` writes one."
+        yield Finding("ok", "config", str(path) if path.exists() else absent)
+
+
+async def _model(ctx: Context) -> AsyncIterator[Finding]:
+    try:
+        model = await ctx.agent.ensure_model()
+    except LetscodeError as error:
+        yield Finding("FAIL", "model", str(error))
+        return
+    yield Finding("ok", "model", f"{model.name}, through the {model.api} API.")
+    factory, timeout = ctx.agent.providers[model.api], ctx.settings.timeout
+    answers = Finding("ok", "endpoint", f"{shown(model.base_url) or model.api} answers.")
+    source = model.options.get("key_source") or "its plugin"
+    hello = [LLMMessage.user("Reply with the word OK.")]
+    try:
+        await ask_once(
+            factory, Request(model=model, messages=hello, max_tokens=16, timeout=timeout)
+        )
+    except ProviderError as error:
+        if error.status in (401, 402, 403) or "api key" in str(error).lower():
+            yield answers
+            sent = f"Replace the key in {source}." if model.api_key else _how_to_give_a_key(model)
+            yield Finding("FAIL", "key", f"{str(error).partition('. Check the API')[0]}. {sent}")
+        else:
+            yield Finding("FAIL", "endpoint", str(error))
+        return
+    yield answers
+    yield Finding("ok", "key", f"Accepted; from {source}." if model.api_key else "None is needed.")
+    if lookup := model.options.get("lookup"):
+        await asyncio.wait([lookup], timeout=10)
+    yield _window(model)
+    yield await _tool_call(model, ctx)
+
+
+def _how_to_give_a_key(model: Model) -> str:
+    service = Catalog(lambda _: None).services.get(model.provider)
+    variable = next(iter(service.key_variables if service else ()), "OPENAI_API_KEY")
+    return f"No key was sent. Set {variable}, or pass --api-key."
+
+
+def _window(model: Model) -> Finding:
+    source = model.options.get("window_source", "from its plugin")
+    size = f"{model.context_window:,} tokens, {source}."
+    if source == "assumed":
+        return Finding("warn", "window", f"{size} If wrong, set context_window in config.toml.")
+    if model.context_window < _SMALL_WINDOW:
+        remedy = "Give the server 32,768 or more (llama-server: -c), and context_window too if set."
+        return Finding("warn", "window", f"{size} That is little for coding. {remedy}")
+    return Finding("ok", "window", size)
+
+
+async def _tool_call(model: Model, ctx: Context) -> Finding:
+    request = Request(
+        model=model,
+        sections=[Section("doctor", "Reply only with a tool call.")],
+        messages=[LLMMessage.user("Call the tool ping with the word hello.")],
+        tools=[_PING],
+        max_tokens=min(2048, model.context_window // 16),
+        timeout=ctx.settings.timeout,
+    )
+    remedy = (
+        "Choose a model trained to use tools. llama-server needs --jinja; vLLM needs "
+        "--enable-auto-tool-choice and --tool-call-parser."
+    )
+    try:
+        reply = await ask_once(ctx.agent.providers[model.api], request)
+    except ProviderError as error:
+        return Finding("FAIL", "tool call", f"{error}. {remedy}")
+    if reply.tool_calls and not reply.meta.get("invalid_calls"):
+        return Finding("ok", "tool call", "The model made one.")
+    return Finding("FAIL", "tool call", f"The model was asked for one and made none. {remedy}")
+
+
+def _plugins(ctx: Context) -> Iterator[Finding]:
+    plugins = ctx.agent.plugins
+    for plugin in plugins:
+        if plugin.error:
+            remedy = f'Mend or remove it, or add "{plugin.name}" to disable under [plugins].'
+            yield Finding("FAIL", "plugins", f"{plugin.name}: {plugin.error}. {remedy}")
+    working = [plugin for plugin in plugins if not plugin.error and not plugin.disabled]
+    added = ", ".join(plugin.name for plugin in working if plugin.origin != "built-in")
+    yield Finding("ok", "plugins", f"{len(working)} loaded; not built in: {added or 'none'}.")

@@ -1,0 +1,81 @@
+"""`/model` and `letscode models`."""
+
+from letscode.builtin.models import ModelsState
+from letscode.builtin.models.choosing import no_model
+from letscode.builtin.models.first_run import set_up
+from letscode.core.context import Context
+from letscode.core.errors import ProviderError, UsageError
+from letscode.core.text import one_line
+from letscode.llm.addresses import is_loopback
+from letscode.llm.directory import Directory, Listing
+from letscode.llm.facts import Facts
+from letscode.llm.presets import PRESETS
+
+_SET_UP = "set up"
+
+
+async def switch(name: str, ctx: Context) -> str:
+    if not name:
+        directory = Directory(ctx.settings, ctx.warn_once)
+        current = ctx.agent.model.name if ctx.agent.model else ctx.settings.model
+        state = f"Model: {current or 'none chosen yet'}."
+        if not ctx.ui.interactive:
+            return f"{state} Switch with /model PROVIDER/MODEL; `letscode models` lists them."
+        options = {found: one_line(found, 120) for found in await _reachable(directory, ctx)}
+        if not directory.custom:  # A saved model would be taken to live at `base_url`.
+            options[_SET_UP] = "Set up a provider, a server or a local model"
+        if not options:
+            raise UsageError(f"{state} No list of models was found. Use /model PROVIDER/MODEL.")
+        name = await ctx.ui.select(f"{state} Switch to", options) or ""
+        if name == _SET_UP:
+            name = made.name if (made := await set_up(directory, ctx)) else ""
+        if not name:
+            return state
+    model = await ctx.agent.set_model(name)
+    return f"Model: {model.name}."
+
+
+async def show_models(ctx: Context) -> int:
+    directory = Directory(ctx.settings, ctx.warn_once)
+    found = await _reachable(directory, ctx)
+    if not found:
+        raise no_model("", directory)
+    rows = [("MODEL", "WINDOW", "$ PER MILLION IN / OUT")]
+    for name, facts in found.items():
+        window = f"{facts.window:,}" if facts.window else "unknown"
+        rate = facts.rates[0] if facts.rates else None
+        price = f"{rate.input:g} / {rate.output:g}" if rate else "unknown"
+        rows.append((one_line(name, 200), window, price))
+    width = min(max(len(row[0]) for row in rows), 60)
+    ctx.ui.show("\n".join(f"{name:{width}}  {window:>9}  {price}" for name, window, price in rows))
+    return 0
+
+
+async def _reachable(directory: Directory, ctx: Context) -> Listing:
+    """Every model by the name that selects it. A server that was named and fails is reported."""
+    await directory.place_given_key()
+    services = directory.services.values()
+    named = [s for s in services if s != PRESETS.get(s.name) and not s.default_model]
+    by_url = {s.base_url: s for s in (*directory.with_keys(), *named)}
+    if directory.custom:
+        by_url.pop(directory.custom.base_url, None)
+    wanted = [*filter(None, [directory.custom]), *by_url.values()]
+    listings = await directory.listings(wanted, seconds=8)
+    known = {service.base_url.replace("localhost", "127.0.0.1") for service in wanted}
+    # Whoever names a server on this machine has said where to look.
+    if not (directory.custom and is_loopback(directory.custom.base_url)):
+        nearby = await directory.running_nearby()
+        listings |= {s: ids for s, ids in nearby.items() if s.base_url not in known}
+    found: Listing = {}
+    for service, listing in listings.items():
+        if isinstance(listing, ProviderError):
+            ctx.ui.notify(f"{service.title}: {listing}", "warning")
+            continue
+        own = {e.id: Facts() for e in directory.catalog.models if e.provider == service.name}
+        for model_id, facts in (own | listing).items():
+            entry = directory.catalog.entry(service.name, model_id)
+            facts.window = entry.context_window or facts.window
+            facts.rates = entry.rates or facts.rates
+            found[f"{service.name}/{model_id}" if service.name else model_id] = facts
+    ctx.state(ModelsState).names = list(found)
+    return found

@@ -1,0 +1,141 @@
+"""The short set-up for someone who has no model yet. Only a choice that works is saved."""
+
+import os
+
+from letscode.builtin.models.learning import describe_model
+from letscode.config.editing import set_value
+from letscode.core.context import Context
+from letscode.core.errors import LetscodeError, ProviderError, UsageError, describe
+from letscode.core.files import user_folder
+from letscode.core.messages import LLMMessage
+from letscode.core.model import Model, Request
+from letscode.llm.addresses import clean_url, join, root_of
+from letscode.llm.catalog import keys_path, store_key
+from letscode.llm.client import ask_once
+from letscode.llm.directory import Directory
+from letscode.llm.discovery import Server
+from letscode.llm.presets import Service
+
+_WAYS = {
+    "provider": "A provider, with my API key",
+    "url": "A server, by its URL",
+    "local": "A model on this machine (no account; a download of several GB)",
+}
+
+
+class _GaveUp(Exception):
+    """The person left a question unanswered."""
+
+
+async def set_up(directory: Directory, ctx: Context) -> Model | None:
+    while way := await ctx.ui.select("Which model should letscode use?", _WAYS):
+        try:
+            if way == "local":
+                return await _on_this_machine(ctx)
+            choose = _provider if way == "provider" else _server
+            return describe_model(await choose(directory, ctx), directory.catalog, ctx)
+        except _GaveUp:
+            continue
+        except LetscodeError as error:
+            ctx.ui.notify(f"{error} Nothing was saved.", "error")
+    return None
+
+
+async def _provider(directory: Directory, ctx: Context) -> Model:
+    hosted = {name: s.title for name, s in directory.services.items() if s.default_model}
+    service = directory.services[_given(await ctx.ui.select("Which provider?", hosted))]
+    key = _given(await ctx.ui.ask(f"Your {service.title} API key", secret=True))
+    model = _model_of(service, key)
+    model.id = service.default_model
+    try:
+        await _prove(model, ctx)
+    except ProviderError as error:
+        if error.status not in (400, 403, 404):
+            raise
+        ctx.ui.notify(str(error), "warning")  # This account may lack the default model.
+        model.id = await _pick(model, ctx)
+        await _prove(model, ctx)
+    _save(ctx, model, {"model": model.name})
+    if variable := next((name for name in service.key_variables if os.environ.get(name)), None):
+        ctx.ui.notify(f"While {variable} is set, it wins over the saved key.", "warning")
+    return model
+
+
+async def _server(directory: Directory, ctx: Context) -> Model:
+    url = clean_url(_given(await ctx.ui.ask("Its base URL, such as http://localhost:8080/v1")))
+    key = await ctx.ui.ask("Its API key (leave empty for none)", secret=True)
+    if key is None:
+        raise _GaveUp
+    model = _model_of(directory.service_at(url), key.strip())
+    if not model.provider and root_of(url) == url:  # People leave out the /v1.
+        longer = _model_of(directory.service_at(join(url, "/v1")), key.strip())
+        model = longer if await _listed(longer) else model
+    model.id = await _pick(model, ctx)
+    await _prove(model, ctx)
+    _save(ctx, model, {"base_url": model.base_url, "model": model.name})
+    return model
+
+
+async def _on_this_machine(ctx: Context) -> Model:
+    for model in await ctx.fire("resolve_model", name="local/default"):
+        await _prove(model, ctx)
+        _save(ctx, None, {"model": "local/default"})
+        assert isinstance(model, Model)
+        return model
+    raise UsageError("No local model was started.")
+
+
+def _given(answer: str | None) -> str:
+    if not answer or not answer.strip():
+        raise _GaveUp
+    return answer.strip()
+
+
+def _model_of(service: Service, key: str) -> Model:
+    url = service.base_url
+    return Model(id="", provider=service.name, api=service.api, base_url=url, api_key=key or None)
+
+
+async def _listed(model: Model) -> list[str]:
+    try:
+        async with Server(model) as server:
+            return list(await server.models())
+    except ProviderError as error:
+        if error.retryable or error.status in (401, 403):
+            raise
+        return []
+
+
+async def _pick(model: Model, ctx: Context) -> str:
+    ids = await _listed(model)
+    if len(ids) > 1:
+        return _given(await ctx.ui.select("Which model?", {name: name for name in ids}))
+    return ids[0] if ids else _given(await ctx.ui.ask("The model's name"))
+
+
+async def _prove(model: Model, ctx: Context) -> None:
+    ctx.ui.notify(f"Trying {model.name}…")
+    request = Request(
+        model=model,
+        messages=[LLMMessage.user("Reply with the word OK.")],
+        max_tokens=16,
+        timeout=ctx.settings.timeout,
+    )
+    await ask_once(ctx.agent.providers[model.api], request)
+
+
+def _save(ctx: Context, keyed: Model | None, values: dict[str, str]) -> None:
+    config = user_folder() / "config.toml"
+    for name, value in values.items():
+        setattr(ctx.settings, name, value)
+        ctx.settings.sources[name] = str(config)
+    try:
+        if keyed:
+            store_key(keyed.base_url, keyed.api_key or "")
+        for name, value in values.items():
+            set_value(config, name, value)
+    except (OSError, LetscodeError) as error:
+        ctx.ui.notify(f"It works, but could not be saved: {describe(error)}", "warning")
+    else:
+        key_note = f", and the key in {keys_path()}" if keyed and keyed.api_key else ""
+        ctx.ui.notify(f"It works. The choice is saved in {config}{key_note}.")

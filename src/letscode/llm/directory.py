@@ -1,0 +1,217 @@
+"""From a model's name to its server, and from a server to the one key that it may be sent."""
+
+import asyncio
+import contextlib
+import os
+import tomllib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from letscode.core.errors import ProviderError, UsageError
+from letscode.core.files import read_document, user_folder
+from letscode.core.model import Model
+from letscode.core.settings import Settings
+from letscode.llm.addresses import clean_url, root_of, shown
+from letscode.llm.catalog import Catalog, keys_path, stored_keys
+from letscode.llm.facts import Facts, remember, remembered
+from letscode.llm.presets import PRESETS, Service
+
+Listing = dict[str, Facts]
+# vLLM's port is that of too many other programs to be tried unasked.
+_LOOKED_FOR = ("ollama", "llamacpp", "lmstudio")
+
+
+class Directory:
+    """The services that the presets, the catalog and the settings name.
+
+    `custom` is the one at `base_url`, and has no name unless that URL is a known service's.
+    """
+
+    def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
+        self._settings = settings
+        self.catalog = Catalog(warn)
+        self.services = {name: _moved(service) for name, service in self.catalog.services.items()}
+        self.custom = self.service_at(clean_url(settings.base_url)) if settings.base_url else None
+        self._launch_url: str | None = None
+        if self.custom and settings.sources.get("base_url") == "environment":
+            # Then OPENAI_API_KEY is that server's key, which OpenAI must not be sent.
+            self.services["openai"] = self.services["openai"].at(self.custom.base_url)
+
+    async def route(self, name: str | None) -> tuple[Service, str] | None:
+        """The service and the model's id there, which is empty if the name leaves it open."""
+        await self.place_given_key()
+        return await self._route(name or "")
+
+    async def place_given_key(self) -> None:
+        """`--api-key` belongs to the server of the model that letscode was started with."""
+        given = self._settings.flags.get("api_key") or self._settings.api_key_env
+        if given and self._launch_url is None:
+            self._launch_url = ""
+            found = await self._route(self._settings.model or "")
+            self._launch_url = found[0].base_url if found else ""
+
+    def key(self, service: Service) -> tuple[str | None, str]:
+        """The key, and where it came from."""
+        settings, url = self._settings, service.base_url
+        if url == self._launch_url and (flag := settings.flags.get("api_key", "").strip()):
+            return flag, "--api-key"
+        named = [settings.api_key_env] if settings.api_key_env and self._is_named(url) else []
+        for variable in named or service.key_variables:
+            if key := os.environ.get(variable, "").strip():
+                return key, variable
+        if (stored := stored_keys().get(url)) is not None:
+            return stored.strip() or None, str(keys_path())
+        # OPENAI_API_KEY is also the variable for whatever server `base_url` names.
+        custom = self.custom
+        is_custom = custom and service.name in (custom.name, "chat", "responses")
+        if is_custom and not named:
+            return os.environ.get("OPENAI_API_KEY", "").strip() or None, "OPENAI_API_KEY"
+        return None, ""
+
+    def model(self, service: Service, model_id: str = "") -> Model:
+        return Model(
+            id=model_id,
+            provider=service.name,
+            api=service.api,
+            base_url=service.base_url,
+            api_key=self.key(service)[0],
+        )
+
+    def missing_key(self, service: Service) -> UsageError:
+        variable = self._settings.api_key_env if self._is_named(service.base_url) else None
+        return UsageError(
+            f"{service.title} needs an API key. Set {variable or service.key_variables[0]} or pass "
+            f"--api-key. For another model, run `letscode --init` and edit "
+            f"{user_folder() / 'config.toml'}."
+        )
+
+    def with_keys(self) -> list[Service]:
+        hosted = (s for s in self.services.values() if s.default_model or s.name not in PRESETS)
+        return [service for service in hosted if self.key(service)[0]]
+
+    async def listing(self, service: Service, seconds: float = 4) -> Listing:
+        from letscode.llm.discovery import Server
+
+        async with Server(self.model(service), seconds) as server:
+            return await server.models()
+
+    async def listings(
+        self, services: Iterable[Service], seconds: float = 4
+    ) -> dict[Service, Listing | ProviderError]:
+        async def one(service: Service) -> tuple[Service, Listing | ProviderError]:
+            try:
+                return service, await self.listing(service, seconds)
+            except ProviderError as error:
+                return service, error
+
+        return dict(await asyncio.gather(*map(one, services)))
+
+    async def running_nearby(self) -> dict[Service, Listing]:
+        found = await self.listings((self.services[name] for name in _LOOKED_FOR), seconds=2)
+        return {service: ids for service, ids in found.items() if isinstance(ids, dict) and ids}
+
+    async def _route(self, name: str) -> tuple[Service, str] | None:
+        prefix, slash, rest = name.partition("/")
+        if slash and prefix in ("chat", "responses"):
+            plain = self.custom or self.services["openai"]
+            return replace(plain, name=prefix, api=prefix), rest
+        if name in self.services:
+            prefix, slash = name, "/"
+        named = self.services.get(prefix) if slash else None
+        entry = next((e for e in self.catalog.models if e.id == name and e.provider), None)
+        listed = self.services.get(entry.provider) if entry else None
+        if self.custom:
+            return await self._route_beside(self.custom, name, named, listed)
+        if listed:
+            return listed, name
+        return (named, rest) if named else await self._route_bare(name)
+
+    async def _route_beside(
+        self, custom: Service, name: str, named: Service | None, listed: Service | None
+    ) -> tuple[Service, str]:
+        """With a `base_url`, "openai/gpt-oss" is a provider and a model, or that server's id."""
+        settings, rest = self._settings, name.partition("/")[2]
+        source = settings.sources.get("base_url")
+        if listed and not (name == settings.model and source in ("flag", "environment")):
+            return listed, name
+        if named is None:
+            return custom, name
+        if named.name == custom.name:
+            return custom, rest
+        if source == "environment":
+            paired = named.name == "openai"
+        else:
+            together = source in ("flag", settings.sources.get("model"))
+            paired = together and (settings.model or name).partition("/")[0] == named.name
+        if paired and custom.name:  # A known service, which has models of other makers.
+            return custom, name
+        there = named.at(custom.base_url) if paired else custom
+        if rest and await self._has(there, name):
+            return custom, name
+        if paired:
+            return there, rest
+        flag = settings.flags.get("api_key", "")
+        own_key = self.key(named)[0] or (named.key_prefix and flag.startswith(named.key_prefix))
+        given_here = name == settings.model and named.needs_key and not own_key
+        return (custom, name) if given_here else (named, rest)
+
+    async def _route_bare(self, name: str) -> tuple[Service, str] | None:
+        services = self.services.values()
+        given = self._settings.flags.get("api_key") or os.environ.get(
+            self._settings.api_key_env or "", ""
+        )
+        if given and name == (self._settings.model or ""):
+            by_key = (s for s in services if s.key_prefix and given.startswith(s.key_prefix))
+            by_name = (s for s in services if name.startswith(s.families))
+            return next(by_key, None) or next(by_name, self.services["openai"]), name
+        with_keys = self.with_keys()
+        # A colon marks a tag of Ollama's, as in deepseek-r1:8b.
+        maker = next((s for s in services if name.startswith(s.families) and ":" not in name), None)
+        if maker in with_keys or (with_keys and not name):
+            return maker or with_keys[0], name
+        for service, ids in (await self.running_nearby()).items():
+            if not name or name in ids or f"{name}:latest" in ids:
+                return service, name
+        fallback = maker or next((s for s in with_keys if s.name == "openai"), None)
+        fallback = fallback or (with_keys[0] if len(with_keys) == 1 else None)
+        return (fallback, name) if fallback else None
+
+    async def _has(self, service: Service, model_id: str) -> bool:
+        model = self.model(self.custom or service, model_id)
+        if remembered(model):
+            return True
+        with contextlib.suppress(ProviderError):
+            if facts := (await self.listing(service)).get(model_id):
+                remember(model, facts)
+                return True
+        return False
+
+    def service_at(self, url: str) -> Service:
+        for service in self.services.values():
+            # A port on this machine says little about who listens there.
+            distinct = service.needs_key or service != PRESETS.get(service.name)
+            if distinct and root_of(service.base_url) == root_of(url):
+                return service
+        if urlsplit(url).port == 11434:
+            return self.services["ollama"].at(url)
+        return Service(name="", title=shown(url), base_url=url)
+
+    def _is_named(self, url: str) -> bool:
+        """Whether `api_key_env` is for this server: the one named in the same file, if any."""
+        values = {}
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            values = tomllib.loads(read_document(Path(self._settings.sources["api_key_env"])))
+        if isinstance(values.get("base_url"), str):
+            return root_of(clean_url(values["base_url"])) == root_of(url)
+        owner = self.services.get(str(values.get("model")).partition("/")[0])
+        return url == (owner.base_url if owner else self._launch_url)
+
+
+def _moved(service: Service) -> Service:
+    url = os.environ.get(service.url_variable, "").strip() if service.url_variable else ""
+    if url and service.api == "ollama" and "://" not in url:  # OLLAMA_HOST is often a bare host.
+        url = f"http://{url}" if url.rpartition(":")[2].isdigit() else f"http://{url}:11434"
+    return service.at(clean_url(url)) if url else service

@@ -1,0 +1,52 @@
+"""What is known of each model, kept between launches so that no request has to wait for it."""
+
+import contextlib
+from pathlib import Path
+
+import msgspec
+
+from letscode.core.files import read_document, user_folder, write_atomically
+from letscode.core.model import Model
+from letscode.llm.addresses import shown
+from letscode.llm.prices import Rate
+
+OLLAMA_WINDOW = 32_768
+_MAX_REMEMBERED = 200
+
+
+class Facts(msgspec.Struct, omit_defaults=True):
+    """None means unknown. `priced` is when the price list was last consulted."""
+
+    window: int | None = None
+    max_output: int | None = None
+    vision: bool | None = None
+    loaded: bool = False
+    rates: list[Rate] = []
+    priced: float = 0
+
+
+def remembered(model: Model) -> Facts | None:
+    return _all().get(_key(model))
+
+
+def remember(model: Model, facts: Facts) -> None:
+    known = _all()
+    if known.pop(_key(model), None) != facts:
+        newest = [*known.items(), (_key(model), facts)][-_MAX_REMEMBERED:]
+        with contextlib.suppress(OSError):  # It will be asked for again.
+            write_atomically(_path(), msgspec.json.encode(dict(newest)))
+
+
+def _path() -> Path:
+    return user_folder() / "cache" / "models.json"
+
+
+def _key(model: Model) -> str:
+    return f"{model.api} {shown(model.base_url)} {model.id}"
+
+
+def _all() -> dict[str, Facts]:
+    try:
+        return msgspec.json.decode(read_document(_path()), type=dict[str, Facts])
+    except (OSError, msgspec.DecodeError):
+        return {}

@@ -1,0 +1,160 @@
+"""Takes `<think>` text and tool calls out of an answer, as it streams and once it is whole."""
+
+import re
+
+from letscode.core.events import (
+    Stop,
+    StreamEvent,
+    TextDelta,
+    ThinkingDelta,
+    ToolCallArgsDelta,
+    ToolCallEnd,
+    ToolCallStart,
+)
+from letscode.core.messages import AssistantMessage, Text, ToolCall
+from letscode.core.model import Emit, Request
+from letscode.core.text import to_json
+from letscode.llm.reply import CUT_OFF, new_call_id
+from letscode.llm.text_calls import MAX_OPENERS, OPENER, OPENERS, find_calls, may_start_call
+
+_OPEN, _CLOSE = "<think>", "</think>"
+_BARE_STARTS = tuple(
+    f'{fence}{bracket}{{"{key}"'
+    for fence in ("", "```", "```json", "<|python_tag|>")
+    for bracket in ("", "[")
+    for key in ("name", "type", "arguments", "parameters")
+)
+_UNREADABLE = "The call was not run, because its arguments could not be read. Make it again."
+
+
+class InlineFilter:
+    """Stands between one attempt and its listener. Text that may be a call waits for the end."""
+
+    def __init__(self, request: Request, emit: Emit) -> None:
+        offered = request.tools if request.tool_choice != "none" else []
+        self._tools = {tool.name: tool for tool in offered}
+        self._emit = emit
+        self._step = self._at_start
+        self._held = ""
+        self._withheld: list[str] = []
+        self._shown: list[str] = []
+        self._openers_seen = 0
+        self._stopped = False
+
+    async def emit(self, event: StreamEvent) -> None:
+        if isinstance(event, TextDelta):
+            self._held += event.delta
+            await self._step()
+        elif isinstance(event, Stop):
+            self._stopped = True
+        else:
+            if isinstance(event, ToolCallStart):
+                await self._release()
+            await self._emit(event)
+
+    async def finish(self, message: AssistantMessage) -> None:
+        """Amend `message`, and emit what was held back."""
+        reasoning, answer = split_thinking(message.text, "reasoning" in message.meta)
+        if reasoning:
+            message.meta["reasoning"] = message.meta.get("reasoning", "") + reasoning
+        cut_off = message.stop_reason == "max_tokens"
+        answer, calls = find_calls(answer, {} if message.tool_calls else self._tools, cut_off)
+        if answer != message.text:
+            message.content = [Text(answer)] if answer else []
+        if not calls:
+            await self._release()
+        for name, arguments in calls:
+            call = ToolCall(new_call_id(), name, arguments or {})
+            message.tool_calls.append(call)
+            message.stop_reason = "max_tokens" if cut_off else "tool_calls"
+            if arguments is None:
+                faults = message.meta.setdefault("invalid_calls", {})
+                faults[call.id] = CUT_OFF if cut_off else _UNREADABLE
+            await self._emit(ToolCallStart(call.id, name))
+            await self._emit(ToolCallArgsDelta(call.id, to_json(call.arguments).decode()))
+            await self._emit(ToolCallEnd(call.id))
+        if self._stopped:
+            await self._emit(Stop(message.stop_reason or "end_turn"))
+
+    async def _at_start(self) -> None:
+        start = self._held.lstrip()
+        if start.startswith(_OPEN):
+            self._held, self._step = start.removeprefix(_OPEN), self._in_thinking
+        elif _OPEN.startswith(start):
+            return
+        else:
+            self._step = self._before_answer
+        await self._step()
+
+    async def _in_thinking(self) -> None:
+        thought, closed, rest = self._held.partition(_CLOSE)
+        if not closed:
+            keep = len(thought) - _partial_tag(thought, (_CLOSE,))
+            thought, rest = thought[:keep], thought[keep:]
+        self._held = rest
+        if thought:
+            await self._emit(ThinkingDelta(thought))
+        if closed:
+            self._step = self._after_thinking
+            await self._step()
+
+    async def _after_thinking(self) -> None:
+        self._held = self._held.lstrip()
+        if self._held:
+            self._step = self._before_answer
+            await self._step()
+
+    async def _before_answer(self) -> None:
+        start = "".join(self._held.split())
+        if self._tools and start.startswith(_BARE_STARTS):
+            self._step = self._in_call
+        elif self._tools and any(bare.startswith(start) for bare in _BARE_STARTS):
+            return
+        else:
+            self._step = self._in_answer
+        await self._step()
+
+    async def _in_answer(self) -> None:
+        end = len(self._held) - (_partial_tag(self._held, OPENERS) if self._tools else 0)
+        for opener in OPENER.finditer(self._held) if self._tools else ():
+            self._openers_seen += 1
+            if self._openers_seen <= MAX_OPENERS and may_start_call(
+                "".join(self._shown) + self._held[: opener.start()]
+            ):
+                end, self._step = opener.start(), self._in_call
+                break
+        text, self._held = self._held[:end], self._held[end:]
+        if text:
+            self._shown.append(text)
+            await self._emit(TextDelta(text))
+
+    async def _in_call(self) -> None:
+        self._withheld.append(self._held)
+        self._held = ""
+
+    async def _release(self) -> None:
+        text, self._withheld, self._held = "".join([*self._withheld, self._held]), [], ""
+        if text:
+            thinking = self._step == self._in_thinking
+            await self._emit(ThinkingDelta(text) if thinking else TextDelta(text))
+
+
+def split_thinking(text: str, parsed_by_server: bool = False) -> tuple[str, str]:
+    """The reasoning and the answer. Tags that an answer only mentions stay in it."""
+    if text.lstrip().startswith(_OPEN):
+        thought, _, answer = text.lstrip().removeprefix(_OPEN).partition(_CLOSE)
+        return thought.strip(), answer.lstrip()
+    # Some chat templates put the opening tag in the prompt.
+    thought, closed, answer = text.partition(_CLOSE)
+    ends_a_paragraph = re.search(r"(^|[\n.!?])\Z", thought[-2:]) or answer.startswith("\n\n")
+    quoted = _OPEN in thought or thought.count("`") % 2
+    if closed and ends_a_paragraph and not quoted and not parsed_by_server:
+        return thought.strip(), answer.lstrip()
+    return "", text
+
+
+def _partial_tag(text: str, tags: tuple[str, ...]) -> int:
+    """How much of the end of `text` may be the beginning of a tag."""
+    start = max(text.rfind("<", -16), text.rfind("[", -16))
+    tail = text[start:] if start >= 0 else ""
+    return len(tail) if any(tag.startswith(tail) and tag != tail for tag in tags) else 0
