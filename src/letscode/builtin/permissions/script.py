@@ -11,9 +11,8 @@ from tree_sitter import Language, Node, Parser
 
 _MAX_CHARS = 1_000_000
 _MAX_DEPTH = 8
-_MAX_WRAPPER_WORDS = 24
 _WRAPPERS = {
-    *("builtin", "command", "coproc", "doas", "env", "exec", "find", "flock", "ionice", "nice"),
+    *("builtin", "command", "coproc", "doas", "env", "exec", "flock", "ionice", "nice"),
     *("nohup", "setsid", "stdbuf", "sudo", "time", "timeout", "watch", "xargs"),
 }
 _SHELLS = {"bash", "dash", "ksh", "sh", "zsh"}
@@ -39,11 +38,10 @@ class Part(NamedTuple):
 
     def readings(self) -> Iterator[list[Word]]:
         """Its words, and those of any command that it may only be a wrapper for."""
-        wraps = self.words and _program(self.words[0]).text in _WRAPPERS
-        for start in range(min(len(self.words), _MAX_WRAPPER_WORDS if wraps else 1)):
+        fed = any(word.text == "xargs" for word in self.words)
+        for start in _command_starts(self.words):
             name, rest = _program(self.words[start]), self.words[start + 1 :]
-            if start and not name.certain and not name.text.startswith(("$", "`")):
-                continue
+            rest += [Word("", False)] if fed and start else []
             yield [name, *rest]
             if name.text == "git":
                 while rest and rest[0].text.startswith("-"):
@@ -139,6 +137,25 @@ def _program(word: Word) -> Word:
     name = word.text.rpartition("/")[2]
     plain = name != word.text and re.fullmatch(r"[\w.+-]+", name)
     return Word(name, True) if word.certain or plain else word
+
+
+def _command_starts(words: list[Word]) -> Iterator[int]:
+    """Which words may name a program. A wrapper's options are not known, so more than do."""
+    texts = [_program(word).text if n == 0 else word.text for n, word in enumerate(words)]
+    if texts:
+        yield 0
+    if texts[:1] == ["find"]:
+        yield from (n + 1 for n, text in enumerate(texts[:-1]) if re.match("-exec|-ok", text))
+    elif (
+        texts and texts[0] in _WRAPPERS and texts[:2] not in (["command", "-v"], ["command", "-V"])
+    ):
+        for n in range(1, len(texts)):
+            if re.match(r"[-\d]|\w+=", texts[n]):
+                continue
+            yield n
+            may_be_a_value = texts[n - 1].startswith("-") or texts[n - 1] == "flock"
+            if not may_be_a_value and _program(words[n]).text not in _WRAPPERS:
+                return
 
 
 def _after_redirects(command: Node) -> Iterator[Node]:

@@ -1,0 +1,200 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from letscode import Block, ToolCall, hookimpl
+from letscode.builtin.permissions.script import Script
+from letscode.workspace import sandbox
+
+
+@pytest.fixture
+def judge(bench, monkeypatch):
+    """Put calls to the gate without running them."""
+    monkeypatch.setattr(sandbox, "unavailable_reason", lambda network: None)
+
+    async def judge(tool, **arguments):
+        asked = len(bench.ui.questions)
+        bench.ui.answers[:] = [None]
+        block = await bench.agent.gate(ToolCall("1", tool, arguments), bench.agent.tools[tool])
+        if len(bench.ui.questions) > asked:
+            return "asked"
+        return "denied" if isinstance(block, Block) else "ran"
+
+    return judge
+
+
+def rules(**lists):
+    return "[permissions]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in lists.items())
+
+
+DENIED = [
+    "git push",
+    "git   push origin main",
+    "ls && git push",
+    "ls\ngit push &",
+    "ls | git push",
+    "(cd x; git push)",
+    "echo $(git push)",
+    'echo "`git push`"',
+    "diff <(git push) x",
+    "A=1 B=2 git push",
+    "A=$(git push)",
+    "export A=$(git push)",
+    "if true; then git push; fi",
+    "f() { git push; }; f",
+    "'git' \"pu\"sh",
+    "g\\it push",
+    "git \\\n  push",
+    "/usr/bin/git push",
+    "$HOME/bin/git push",
+    "git -C x -c a=b push",
+    "git >/dev/null push",
+    "ls && git 2>&1 push",
+    "env A=1 timeout 5 git push",
+    "time git push",
+    "sudo -u me /usr/bin/env -i git push",
+    "ls | xargs -n1 git push",
+    "find . -exec git push \\;",
+    "bash -lc 'ls; git push'",
+    "eval git push",
+    "trap 'git push' EXIT",
+    "cat <<E\n$(git push)\nE",
+    "cat <<E | git push\nx\nE",
+    "git push $remote",
+]
+UNCLEAR = [
+    "echo 'unclosed",
+    "$git push",
+    "env $git push",
+    "echo push | xargs git",
+    "git $verb",
+    "git $(echo push)",
+    "git pus{h,}",
+    "git pus[h]",
+    "$'git' push",
+    "gi\\\nt push",
+    "echo git push | sh",
+    'eval "$x"',
+    "cat <<E\n`git push`\nE",
+    "cat <<-E\n\t$(git push)\n\tE",
+    'echo "${x:-`git push`}"',
+    "echo `echo \\`git push\\``",
+    "echo \\ #; git push",
+]
+HARMLESS = [
+    "git status",
+    "echo 'git push' \"git push\" git push",
+    "git commit -m 'do not git push; $(git push)'",
+    "ls # git push",
+    "cat <<'E'\ngit push `git push` $(git push)\nE",
+    'git add "$file" *.py',
+    "for f in *.py; do wc -l $f; done",
+    "find . -name '*.py' | xargs grep -n x",
+    "find . -exec wc -l {} +",
+    "time ls $HOME",
+    "env echo git push",
+    "which bash; bash script.sh; command -v sh",
+    "[ -f x ] && echo $((1 + 2))",
+]
+
+
+async def test_deny_sees_every_part_of_a_command(bench, judge):
+    await bench.start(rules(deny=["bash(git push*)"], allow=["bash(git *)"]))
+    expected = {"denied": DENIED, "asked": UNCLEAR, "ran": HARMLESS}
+    wanted = {command: outcome for outcome, commands in expected.items() for command in commands}
+    assert {command: await judge("bash", command=command) for command in wanted} == wanted
+
+
+@pytest.mark.parametrize("mode", ["auto", "ask", "plan", "yolo"])
+async def test_deny_wins_in_every_mode(bench, judge, mode):
+    denied = ["Bash(git push:*)", "read(.env)"]
+    await bench.start(rules(deny=denied, allow=["*"]), permissions=mode)
+    assert await judge("bash", command="git push") == "denied"
+    assert await judge("read", path=".env") == "denied"
+    assert await judge("bash", command="git $verb") == ("denied" if mode == "yolo" else "asked")
+
+
+async def test_allow_must_cover_every_part(bench, judge):
+    allowed = ["bash(git status*)", "bash(wc *)", "unsandboxed(docker ps)", "edit(out/**)"]
+    await bench.start(rules(allow=allowed), permissions="ask")
+    for command in ("git status -s 2>&1 | wc", "git status >/dev/null", "wc >out/n", "docker ps"):
+        assert await judge("bash", command=command) == "ran", command
+    for command in (
+        "git status; rm x",
+        "git status $(rm x)",
+        "git status > x",
+        "PATH=. git status",
+        "PATH=.; git status",
+        "./git status",
+        "wcx",
+        "git status '",
+    ):
+        assert await judge("bash", command=command) == "asked", command
+    assert await judge("bash", command="git status", unsandboxed=True) == "asked"
+    assert await judge("bash", command="docker ps", unsandboxed=True) == "ran"
+
+
+async def test_path_rules(bench, judge):
+    Path(".env").write_text("x")
+    Path("alias").symlink_to("migrations")
+    denied = ["read(.env)", "edit(migrations/**)", "edit(src/*.lock)", "edit(app/[id]/)"]
+    await bench.start(rules(deny=[*denied, "read(~/private)"]), yolo=True)
+    for tool, path, outcome in [
+        ("read", "sub/.env", "denied"),
+        ("edit", ".env", "denied"),
+        ("read", ".env.example", "ran"),
+        ("read", "~/private/a/b", "denied"),
+        ("read", "migrations/1.sql", "ran"),
+        ("write", "migrations/a/1.sql", "denied"),
+        ("edit", "x/../migrations/1.sql", "denied"),
+        ("edit", str(Path("alias/1.sql").absolute()), "denied"),
+        ("edit", "docs/migrations/1.md", "ran"),
+        ("edit", "src/a.lock", "denied"),
+        ("edit", "src/deep/a.lock", "ran"),
+        ("edit", "app/[id]/page.tsx", "denied"),
+    ]:
+        assert await judge(tool, path=path) == outcome, (tool, path)
+    for command in ("cat .env", "wc < .env", "echo x >> migrations/1.sql"):
+        assert await judge("bash", command=command) == "denied", command
+    assert await judge("bash", command="echo .env >> .gitignore") == "ran"
+
+
+async def test_a_broad_allow_stays_inside_the_project(bench, judge):
+    Path("shortcut").symlink_to(Path.home())
+    allowed = ["edit", "edit(shortcut/**)", "edit(.git/info/*)", "edit(~/notes/**)"]
+    await bench.start(rules(allow=allowed), permissions="ask")
+    for path, outcome in {
+        "a/b": "ran",
+        ".git/info/x": "ran",
+        "~/notes/a": "ran",
+        ".git/hooks/x": "asked",
+        "shortcut/x": "asked",
+    }.items():
+        assert await judge("write", path=path, content="") == outcome, path
+
+
+async def test_rules_name_any_tool_and_a_misspelt_one_is_reported(bench, judge):
+    class Server:
+        @hookimpl
+        def letscode_register_tools(self, registry):
+            for name in ("db_query", "db_drop", "mail"):
+                registry.add(lambda text="": text, name=name, access="external")
+
+    config = rules(allow=["db_*"], deny=["db_drop", "db_*(*DELETE*)", "bsah(rm*)"])
+    await bench.start(config, plugins=[Server()])
+    assert await judge("db_query", text="SELECT 1") == "ran"
+    assert await judge("db_query", text="DELETE FROM t") == await judge("db_drop") == "denied"
+    assert await judge("mail") == "asked" and "bsah(rm*) names no tool" in bench.ui.text
+
+
+PIECES = [*"'\"`\\$(){}<>|&;#\n =*-", "a", "sh -c ", "eval ", "env ", "<<E\n", "\nE\n", "é"]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_any_text_is_parsed_and_cannot_hide_the_line_before_it(noise):
+    script = Script(f"git push\n{noise}")
+    assert script.unclear or any(part.written.startswith("git push") for part in script.parts)

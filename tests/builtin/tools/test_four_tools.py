@@ -1,0 +1,186 @@
+import asyncio
+import base64
+import json
+import os
+import re
+import tracemalloc
+
+import pytest
+
+from letscode import Image, ToolExecutionUpdate, ToolMessage
+from letscode.testing import RecordingUI, ScriptedModel, call
+
+
+@pytest.fixture
+def use(make_agent):
+    """Run calls, one a turn, and return the last result."""
+
+    async def use(*calls, window=128_000, **flags):
+        agent = await make_agent(ScriptedModel(*calls, window=window), **flags)
+        run = await agent.prompt("go")
+        await agent.close()
+        return [m for m in run.messages if isinstance(m, ToolMessage)][-1]
+
+    return use
+
+
+@pytest.fixture
+def file(letscode_project):
+    path = letscode_project / "f.txt"
+    path.write_text("one\ntwo\n")
+    return path
+
+
+READ = call("read", path="f.txt")
+WRITE = call("write", path="f.txt", content="new\n")
+EDIT = call("edit", path="f.txt", old_string="two", new_string="2")
+
+
+async def test_the_schemas_are_small(make_agent):
+    agent = await make_agent(ScriptedModel())
+    specs = [agent.tools[name].spec for name in ("read", "write", "edit", "bash")]
+    assert len(json.dumps([[s.name, s.description, s.parameters] for s in specs])) / 4 <= 450
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "é\r\nb\u2028c\r\n".encode(),
+        "é\rb\u2028c".encode(),
+        "é\nb\u2028c".encode("utf-8-sig"),
+        "é\r\nb\u2028c\r\n".encode("utf-16"),
+        b"\xe9\n" + "b\u2028c".encode(),
+    ],
+)
+async def test_read_numbers_lines_in_any_encoding(use, file, data):
+    file.write_bytes(data)
+    result = await use(READ)
+    assert (result.text, result.details["path"]) == ("1\té\n2\tb\u2028c", str(file))
+
+
+async def test_read_pages_as_its_note_says(use, file):
+    file.write_text("".join(f"line {n}\n" for n in range(1, 300_001)))
+    first = (await use(READ, window=4096)).text
+    offset = int(re.search(r"offset=(\d+)", first)[1])
+    assert len(first) < 2_200 and f"{offset}\tline {offset}\n[" in first
+    for skip in (offset, 250_000):
+        page = await use(call("read", path="f.txt", offset=skip, limit=1))
+        assert page.text.startswith(f"{skip + 1}\tline {skip + 1}\n[")
+    assert "has 300,000 lines" in (await use(call("read", path="f.txt", offset=300_000))).text
+
+
+async def test_read_of_a_huge_line_takes_little_memory(use, file):
+    await use(READ)
+    file.write_bytes(b"x" * 40_000_000 + b"\nnext\n")
+    tracemalloc.start()
+    try:
+        text = (await use(READ)).text
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert len(text) < 2_500 and "x…\n2\tnext" in text and "cut -c 2001-" in text
+    assert peak < 10_000_000
+
+
+async def test_read_knows_an_image_by_content(use, file):
+    file.write_bytes(data := b"\x89PNG\r\n\x1a\n" + bytes(20))
+    assert (await use(READ)).content[1] == Image(base64.b64encode(data).decode(), "image/png")
+
+
+@pytest.mark.parametrize(
+    ("path", "answer"),
+    [
+        (".", "empty\nf.txt"),
+        ("empty", "is empty"),
+        ("pipe", "not a regular file"),
+        ("/dev/zero", "not a regular file"),
+        ("binary", "binary file of 256 bytes"),
+        ("f.tx", "Similar: f.txt"),
+        ("no/f.txt", "nor does the folder"),
+        ("loop", "symbolic links"),
+        ("a\0b", "NUL"),
+        ("x" * 5000, "too long"),
+    ],
+    ids=lambda value: repr(value[:12]),
+)
+async def test_read_explains_what_is_not_text(use, file, path, answer):
+    os.mkfifo("pipe")
+    os.symlink("loop", "loop")
+    file.with_name("empty").touch()
+    file.with_name("binary").write_bytes(bytes(range(256)))
+    assert answer in (await use(call("read", path=path))).text
+
+
+async def test_write_makes_folders(use, letscode_project):
+    result = await use(call("write", path="a/b/c", content="x\n"))
+    assert (letscode_project / "a/b/c").read_text() == "x\n"
+    assert result.details["diff"].endswith("@@ -0,0 +1,1 @@\n+x\n")
+
+
+async def test_write_needs_a_read_or_overwrite(use, file):
+    assert "not read it" in (await use(WRITE)).text and file.read_text() == "one\ntwo\n"
+    await use(call("write", path="f.txt", content="x", overwrite=True), WRITE)
+    assert file.read_text() == "new\n"
+
+
+async def test_a_batch_may_read_edit_and_write(use, file):
+    assert not (await use([READ, EDIT, WRITE])).is_error and file.read_text() == "new\n"
+
+
+async def test_a_read_counts_after_a_restart(use, file):
+    await use(READ)
+    os.utime(file, (0, 0))
+    assert not (await use(WRITE, continue_session=True)).is_error
+
+
+@pytest.mark.parametrize(
+    "calls", [[WRITE], [EDIT, WRITE], [call("write", path="f.txt", content="", overwrite=True)]]
+)
+async def test_write_spares_a_change_since_the_read(use, file, calls):
+    await use(READ)
+    file.write_text("ONE\ntwo\n")
+    assert "has changed" in (await use(*calls, continue_session=True)).text
+    assert file.read_text().startswith("ONE")
+
+
+async def test_edit_gives_a_diff(use, file):
+    result = await use(EDIT)
+    assert result.text == "Edited f.txt at line 2."
+    assert result.details["diff"] == "--- a/f.txt\n+++ b/f.txt\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n"
+
+
+async def test_bash_tells_the_exit_code(use):
+    result = await use(call("bash", command="echo bad >&2; exit 37"))
+    assert result.text == "bad\n[Exit code 37]" and result.is_error
+    assert result.details["exit_code"] == 37
+
+
+async def test_bash_output_is_a_share_of_the_window(use):
+    text = (await use(call("bash", command="seq 9000"), window=4096)).text
+    log = re.search(r"output is in (\S+)\]", text)[1]
+    assert len(text) < 2_300 and "\n9000\n" in text and os.path.getsize(log) == 43_893
+    os.unlink(log)
+
+
+async def test_a_stopped_command_keeps_its_output(make_agent):
+    agent = await make_agent(ScriptedModel(call("bash", command="printf so-far; sleep 60")))
+    streaming = asyncio.Event()
+    agent.subscribe(lambda e: streaming.set() if isinstance(e, ToolExecutionUpdate) else None)
+    run = asyncio.create_task(agent.prompt("go"))
+    await streaming.wait()
+    agent.abort()
+    assert (await run).messages[-1].text.count("so-far") == 1
+
+
+async def test_jobs_lists_and_ends(make_agent):
+    model, ui = ScriptedModel(call("bash", command="sleep 60 &")), RecordingUI()
+    agent = await make_agent(model, ui=ui)
+    await agent.prompt("go")
+    [job] = agent.env.jobs()
+    await agent.submit("/jobs")
+    assert str(job.log) in model.result() and f"{job.id}  sleep 60 &" in ui.shown[-1]
+    assert "no job 0" in (await agent.submit("/jobs end 0")).error
+    await agent.submit(f"/jobs end {job.id}")
+    await agent.submit("/jobs")
+    assert ui.shown[-1] == "No background jobs."
+    job.log.unlink()
