@@ -1,0 +1,47 @@
+"""Standing instructions from AGENTS.md files, read again for every request."""
+
+from letscode.builtin.instructions.tiers import Visited, gather, within_budget
+from letscode.core.context import Context
+from letscode.core.hookspecs import hookimpl
+from letscode.core.model import Section
+from letscode.core.registry import CommandRegistry
+
+
+@hookimpl
+def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
+    if ctx.settings.no_context_files:
+        return None
+    return within_budget(gather(ctx.state(Visited).folders(ctx), ctx), ctx)
+
+
+@hookimpl
+def letscode_register_commands(registry: CommandRegistry) -> None:
+    registry.add("init", _init)
+    registry.add(
+        "memory",
+        _memory,
+        usage="[edit user|project]",
+        complete=lambda ctx: ["edit user", "edit project"],
+    )
+    registry.add("import", _import)
+
+
+def _init(ctx: Context) -> str:
+    """Write a starter AGENTS.md for this project"""
+    from letscode.builtin.instructions.starter import write_starter
+
+    return write_starter(ctx.settings.project_root)
+
+
+async def _memory(args: str, ctx: Context) -> str:
+    """Edit your own or the project's instruction file"""
+    from letscode.builtin.instructions.editing import edit_instructions
+
+    return await edit_instructions(args, ctx)
+
+
+async def _import(ctx: Context) -> str:
+    """Bring over other agents' instruction files"""
+    from letscode.builtin.instructions.adopting import adopt
+
+    return await adopt(ctx)

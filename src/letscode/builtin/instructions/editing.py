@@ -1,0 +1,60 @@
+"""`/memory`: changing an instruction file."""
+
+import codecs
+import os
+from pathlib import Path
+
+from letscode.builtin.instructions.tiers import NAMES, file_in, read_text, require_reach, user_file
+from letscode.core.context import Context
+from letscode.core.errors import LetscodeError, UsageError
+from letscode.core.files import write_atomically
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+
+
+async def edit_instructions(args: str, ctx: Context) -> str:
+    root = ctx.settings.project_root
+    paths = {"user": user_file(), "project": file_in(root) or root / NAMES[0]}
+    choice: str | None = args.strip().removeprefix("edit").strip()
+    if choice and choice not in paths:
+        raise UsageError("Usage: /memory [edit user|project]")
+    labels = {key: f"{key}: {p}{'' if p.exists() else ' (new)'}" for key, p in paths.items()}
+    if not ctx.ui.interactive:
+        return "\n".join(["Open one of these in an editor:", *labels.values()])
+    choice = choice or await ctx.ui.select("Which instructions?", labels)
+    if choice is None:
+        return "Nothing changed."
+    path = paths[choice]
+    before = current_text(path, ctx)
+    after = await ctx.ui.edit(before)
+    if after is None or after.strip() == before.strip():
+        return "Nothing changed."
+    if current_text(path, ctx) != before:
+        aside = path.with_name(f"{path.name}.{os.urandom(3).hex()}.edited")
+        write_atomically(aside, after)
+        raise LetscodeError(f"{path} changed while you were editing. Your version is in {aside}.")
+    save(path, after)
+    return f"Saved {path}. It counts from the next request."
+
+
+def current_text(path: Path, ctx: Context) -> str:
+    if path != user_file():
+        require_reach(path, ctx)
+    return read_text(path) if path.exists() else ""
+
+
+def save(path: Path, text: str) -> None:
+    """Write `text`, keeping the file's line endings and any encoding that a BOM names."""
+    old = path.read_bytes() if path.exists() else b""
+    bom, encoding = next((pair for pair in _BOMS if old.startswith(pair[0])), (b"", "utf-8"))
+    text = text.replace("\r\n", "\n").rstrip("\n") + "\n"
+    if "\r\n".encode(encoding) in old:
+        text = text.replace("\n", "\r\n")
+    mode = 0o600 if path == user_file() else 0o644
+    write_atomically(path, bom + text.encode(encoding, "replace"), mode=mode)

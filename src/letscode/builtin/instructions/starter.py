@@ -1,0 +1,112 @@
+"""`/init`: a first AGENTS.md, with the commands that the project's own files reveal."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from letscode.builtin.instructions.tiers import NAMES, file_in
+from letscode.core.files import read_document
+from letscode.core.text import from_json
+
+Found = Iterator[tuple[str, str]]
+
+_PURPOSES = {
+    "build": "Build",
+    "test": "Test",
+    "check": "Check",
+    "lint": "Lint",
+    "typecheck": "Check types",
+    "format": "Format",
+    "fmt": "Format",
+}
+_TASK_FILES = {"Makefile": "make", "GNUmakefile": "make", "justfile": "just", "Justfile": "just"}
+_NODE_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_PYTHON_FILES = ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "requirements*.txt")
+_PYTHON_LOCKS = {"uv.lock": "uv run ", "poetry.lock": "poetry run ", "pdm.lock": "pdm run "}
+_PYTHON_TOOLS = {
+    "pytest": ("Test", "pytest"),
+    "ruff": ("Lint", "ruff check ."),
+    "mypy": ("Check types", "mypy ."),
+}
+_BUILD_AND_TEST = {
+    "Cargo.toml": ("cargo build", "cargo test"),
+    "go.mod": ("go build ./...", "go test ./..."),
+    "pom.xml": ("mvn package", "mvn test"),
+    "build.gradle*": ("gradle build", "gradle test"),
+    "CMakeLists.txt": ("cmake -B build && cmake --build build", "ctest --test-dir build"),
+    "mix.exs": ("mix compile", "mix test"),
+    "Package.swift": ("swift build", "swift test"),
+    "*.sln": ("dotnet build", "dotnet test"),
+    "*.csproj": ("dotnet build", "dotnet test"),
+}
+_WRAPPERS = {"gradle": "gradlew", "mvn": "mvnw"}
+
+
+def write_starter(root: Path) -> str:
+    path = root / NAMES[0]
+    if os.path.lexists(path):
+        return f"{path} already exists and was left as it is. Edit it with /memory edit project."
+    found = [pair for detect in (_tasks, _node, _python, _others) for pair in detect(root)]
+    commands = [f"- {purpose}: `{command}`" for purpose, command in dict.fromkeys(found)]
+    lines = [f"# {root.name}", ""]
+    if hidden := file_in(root):  # The new file would take its place.
+        lines += [f"@{hidden.relative_to(root)}", ""]
+    lines += ["## Commands", "", *(commands or ["<!-- How to build, test and lint. -->"]), ""]
+    lines += ["## Conventions", "", "<!-- Rules and pitfalls that the code does not show. -->", ""]
+    with path.open("x", encoding="utf-8", errors="replace") as file:
+        file.write("\n".join(lines))
+    detected = "\n".join(commands) or "No build or test command was detected."
+    return f"Wrote {path}. Add to it with /memory edit project.\n{detected}"
+
+
+def _text(root: Path, pattern: str) -> str:
+    return "\n".join(read_document(path) for path in sorted(root.glob(pattern)) if path.is_file())
+
+
+def _by_lock(root: Path, locks: dict[str, str], default: str) -> str:
+    return next((value for name, value in locks.items() if (root / name).exists()), default)
+
+
+def _tasks(root: Path) -> Found:
+    for name, program in _TASK_FILES.items():
+        rules = re.findall(r"^@?(\w[^:=\n]*+):(?!:?=)", _text(root, name), re.MULTILINE)
+        targets = {target for rule in rules for target in rule.split()}
+        if "all" in targets and "build" not in targets:
+            yield "Build", f"{program} all"
+        yield from (
+            (why, f"{program} {task}") for task, why in _PURPOSES.items() if task in targets
+        )
+
+
+def _node(root: Path) -> Found:
+    try:
+        scripts = dict(from_json(_text(root, "package.json"))["scripts"])
+    except (ValueError, LookupError, TypeError):
+        return
+    program = _by_lock(root, _NODE_LOCKS, "npm")
+    for task, purpose in _PURPOSES.items():
+        if task in scripts and "no test specified" not in str(scripts[task]):
+            # `bun test` is bun's own runner, not the script.
+            run = "" if task == "test" and program != "bun" else "run "
+            yield purpose, f"{program} {run}{task}"
+
+
+def _python(root: Path) -> Found:
+    text = "\n".join(_text(root, pattern) for pattern in _PYTHON_FILES)
+    if any(any(root.glob(sign)) for sign in ("pytest.ini", "conftest.py", "tests/test_*.py")):
+        text += "\npytest"
+    prefix = _by_lock(root, _PYTHON_LOCKS, "")
+    for tool, (purpose, command) in _PYTHON_TOOLS.items():
+        if re.search(rf"\b{tool}\b", text):
+            yield purpose, prefix + command
+
+
+def _others(root: Path) -> Found:
+    for pattern, commands in _BUILD_AND_TEST.items():
+        if any(root.glob(pattern)):
+            for purpose, command in zip(("Build", "Test"), commands, strict=True):
+                program, _, rest = command.partition(" ")
+                if program in _WRAPPERS and (root / _WRAPPERS[program]).exists():
+                    program = f"./{_WRAPPERS[program]}"
+                yield purpose, f"{program} {rest}"

@@ -1,0 +1,170 @@
+"""Which instruction files apply, and how much of them fits."""
+
+import errno
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from letscode.core.context import Context
+from letscode.core.errors import describe
+from letscode.core.files import read_document, user_folder
+from letscode.core.messages import Message, ToolMessage, UserMessage
+from letscode.core.model import Section
+from letscode.core.tokens import CHARS_PER_TOKEN, estimate_tokens
+
+NAMES = ("AGENTS.md", ".letscode/AGENTS.md", "CLAUDE.md")
+MAX_DEPTH = 5
+MAX_FILES = 500
+MAX_TOKENS = 32_000
+WINDOW_SHARE = 0.25
+_SHORTEST_CUT_TOKENS = 30
+
+
+class Document(NamedTuple):
+    path: Path
+    text: str
+    imported: bool = False
+
+
+class Visited:
+    """The project's folders that the conversation has been in. Only new messages are looked at."""
+
+    def __init__(self) -> None:
+        self._folders: dict[str, None] = {}
+        self._count = 0
+        self._last_id = ""
+
+    def folders(self, ctx: Context) -> list[str]:
+        """The root, then the others, outermost first."""
+        root, messages = str(ctx.settings.project_root), ctx.session.messages
+        same_branch = 0 < self._count <= len(messages)
+        if not (same_branch and messages[self._count - 1].id == self._last_id):
+            self._folders, self._count = {root: None}, 0
+            self._enter(str(ctx.cwd), root)
+        for message in messages[self._count :]:
+            for path in _paths_in(message):
+                self._enter(os.path.realpath(ctx.cwd / path), root)
+            self._count, self._last_id = self._count + 1, message.id
+        return sorted(self._folders, key=lambda folder: folder.count(os.sep))
+
+    def _enter(self, path: str, root: str) -> None:
+        folder = path if os.path.isdir(path) else os.path.dirname(path)
+        while folder not in self._folders and folder.startswith(os.path.join(root, "")):
+            if os.path.basename(folder) != ".letscode":  # Its file belongs to the folder above.
+                self._folders[folder] = None
+            folder = os.path.dirname(folder)
+
+
+def _paths_in(message: Message) -> list[str]:
+    paths = None
+    if isinstance(message, UserMessage):
+        paths = message.meta.get("files")
+    elif isinstance(message, ToolMessage):
+        paths = [message.details.get("path")]
+    if not isinstance(paths, list):
+        return []
+    return [path for path in paths if isinstance(path, str) and "\0" not in path]
+
+
+def user_file() -> Path:
+    return user_folder() / NAMES[0]
+
+
+def file_in(folder: str | Path, names: Iterable[str] = NAMES) -> Path | None:
+    found = (path for name in names if os.path.exists(path := f"{folder}/{name}"))
+    return next(map(Path, found), None)
+
+
+def short_name(path: Path, ctx: Context) -> str:
+    for base, prefix in ((ctx.settings.project_root, ""), (Path.home(), "~/")):
+        if path.is_relative_to(base):
+            return f"{prefix}{path.relative_to(base)}"
+    return str(path)
+
+
+def in_project(path: Path, ctx: Context) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(ctx.settings.project_root)
+
+
+def require_reach(path: Path, ctx: Context) -> None:
+    """Keep a cloned project from reaching the user's other files."""
+    if not ctx.settings.trusted and not in_project(path, ctx):
+        reason = "It leads outside the project, which is not trusted (see `letscode trust`)"
+        raise OSError(errno.EACCES, reason, str(path))
+
+
+def read_text(path: Path) -> str:
+    text = read_document(path)
+    if "\0" in text:
+        raise OSError(errno.EINVAL, "Not a text file", str(path))
+    return text
+
+
+def gather(folders: Iterable[str], ctx: Context) -> list[list[Document]]:
+    """For the user and then each folder: its file and what that imports. No file comes twice."""
+    seen: set[str] = set()
+    paths = [file_in(user_folder(), NAMES[:1]), *map(file_in, folders)]
+    return [list(with_imports(path, seen, ctx)) for path in paths if path]
+
+
+def with_imports(first: Path, seen: set[str], ctx: Context) -> Iterator[Document]:
+    # Breadth first, so that a file counts at the shallowest level that reaches it.
+    queue = deque([(first, 0, first != user_file())])
+    while queue:
+        path, depth, confined = queue.popleft()
+        if (real := os.path.realpath(path)) in seen:
+            continue
+        try:
+            if depth > MAX_DEPTH:
+                raise OSError(errno.ELOOP, f"Imports go only {MAX_DEPTH} levels deep", str(path))
+            if len(seen) >= MAX_FILES:
+                raise OSError(errno.EMFILE, f"The limit is {MAX_FILES} files")
+            if confined:
+                require_reach(path, ctx)
+            text = read_text(path)
+        except OSError as error:
+            ctx.warn_once(f"Instructions not loaded. {describe(error)}")
+            continue
+        seen.add(real)
+        if text.strip():
+            yield Document(path, text.strip(), imported=depth > 0)
+        if "@" in text:
+            from letscode.builtin.instructions.imports import find_imports
+
+            confined = confined or (depth > 0 and in_project(path, ctx))
+            queue.extend((found.path, depth + 1, confined) for found in find_imports(text, path))
+
+
+def within_budget(tiers: list[list[Document]], ctx: Context) -> list[Section]:
+    """A section for each document. The nearest tier is served first."""
+    room = budget = min(int(ctx.agent.window * WINDOW_SHARE), MAX_TOKENS)
+    kept: dict[Path, Section] = {}
+    cut: list[str] = []
+    for document in (document for tier in reversed(tiers) for document in tier):
+        name = short_name(document.path, ctx)
+        heading = "Imported from" if document.imported else "Instructions from"
+        text = f"# {heading} {document.path}\n\n{document.text}"
+        if estimate_tokens(text) > room:
+            cut.append(name)
+            if room < _SHORTEST_CUT_TOKENS:
+                continue
+            text = _start_of(text, room)
+        room -= estimate_tokens(text)
+        kept[document.path] = Section(name, text)
+    sections = [kept[d.path] for tier in tiers for d in tier if d.path in kept]
+    if cut:
+        names = ", ".join(cut[:10]) + (f" and {len(cut) - 10} more" if cut[10:] else "")
+        notice = f"Instructions were cut to fit {budget:,} tokens. Cut short or left out: {names}."
+        ctx.warn_once(f"{notice} Shorten them, or move rules into subfolders.")
+        sections.append(Section("notice of cut instructions", notice))
+    return sections
+
+
+def _start_of(text: str, tokens: int) -> str:
+    mark = "\n[The rest was cut to fit.]"
+    size = tokens * CHARS_PER_TOKEN - len(mark)
+    start = text.encode(errors="replace")[:size].decode(errors="ignore")
+    whole_lines = start.rpartition("\n")[0]
+    return (whole_lines if len(whole_lines) > len(start) // 2 else start) + mark
