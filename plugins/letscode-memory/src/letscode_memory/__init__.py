@@ -1,0 +1,101 @@
+"""Notes that outlast a conversation.
+
+This module is the plugin: letscode finds it by its entry point and calls the hooks below. It is
+imported on every launch, so each hook is thin and imports the real work when there is some.
+"""
+
+from letscode import (
+    AgentEnd,
+    CliRegistry,
+    CommandRegistry,
+    Context,
+    CustomMessage,
+    EndReason,
+    Event,
+    LLMMessage,
+    Message,
+    ToolRegistry,
+    TurnEnd,
+    TurnStart,
+    hookimpl,
+)
+from letscode_memory import commands, tool
+from letscode_memory.state import KIND, Memory
+
+
+@hookimpl
+def letscode_register_cli(registry: CliRegistry) -> None:
+    registry.flag("--no-memory", "Load and save no notes in this run.")
+
+
+@hookimpl
+def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
+    if Memory.of(ctx).on:
+        registry.add(tool.memory, access=tool.access)
+
+
+@hookimpl
+def letscode_register_commands(registry: CommandRegistry) -> None:
+    commands.register(registry)
+
+
+@hookimpl
+def letscode_session_start(ctx: Context) -> None:
+    Memory.of(ctx).always_allowed = False
+
+
+@hookimpl
+def letscode_on_event(event: Event, ctx: Context) -> None:
+    # Several hooks ask for the notes while a request is built. One look at the disk serves all.
+    if isinstance(event, TurnStart):
+        Memory.of(ctx).hold()
+    elif isinstance(event, TurnEnd | AgentEnd):
+        Memory.of(ctx).release()
+
+
+# Last, because a compaction calls for a new index.
+@hookimpl(trylast=True)
+def letscode_before_request(ctx: Context) -> None:
+    memory = Memory.of(ctx)
+    if memory.in_play():
+        from letscode_memory.ledger import Ledger
+
+        for entry in Ledger(memory).catch_up():
+            ctx.session.append(entry)
+
+
+@hookimpl
+def letscode_transform_context(messages: list[Message], ctx: Context) -> list[Message] | None:
+    memory = Memory.of(ctx)
+    if not memory.in_play():
+        return None
+    from letscode_memory.view import with_notes
+
+    return with_notes(messages, memory)
+
+
+@hookimpl
+def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    # Only the transform supplies `text`, so a saved entry can never bring back a forgotten note.
+    if message.kind == KIND and (text := message.payload.get("text")):
+        return LLMMessage.user(text)
+    return None
+
+
+@hookimpl
+async def letscode_before_compact(ctx: Context) -> None:
+    await _review(ctx)
+
+
+@hookimpl
+async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
+    if reason in ("quit", "reset"):
+        await _review(ctx)
+
+
+async def _review(ctx: Context) -> None:
+    memory = Memory.of(ctx)
+    if memory.on and not ctx.agent.one_shot:
+        from letscode_memory.review import review
+
+        await review(memory)

@@ -1,0 +1,77 @@
+"""The files that a note rests on, written as `path#hash`."""
+
+import hashlib
+import os
+import re
+import stat
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from letscode import LetscodeError
+from letscode_memory.folder import settled
+from letscode_memory.notes import Note
+from letscode_memory.store import Store
+
+MAX_FILES = 20
+MAX_HASHED_BYTES = 32 << 20
+_CITATION = re.compile(r"(.*?)(?:#([0-9a-f]{12,64}))?", re.DOTALL)
+
+
+def cite(paths: Iterable[Path], scope: str, store: Store) -> str | list[str]:
+    """The header's value. A project's paths are relative, so that they hold in every worktree."""
+    citations = []
+    for path in dict.fromkeys(paths):
+        if not os.path.isfile(path):
+            raise LetscodeError(f"Not saved: the evidence {path} is not a file.")
+        inside = scope == "project" and path.is_relative_to(store.root)
+        citations.append(f"{path.relative_to(store.root) if inside else path}#{_hash(path, store)}")
+    if len(citations) > MAX_FILES:
+        raise LetscodeError(f"Not saved: a note can rest on at most {MAX_FILES} files.")
+    return citations if "," in "".join(citations) else ", ".join(citations)
+
+
+def cited(note: Note) -> dict[str, str]:
+    """Each path with its hash, which a hand-written header may leave out."""
+    value = note.header.get("evidence") or []
+    if isinstance(value, dict):
+        value = [f"{path}#{digest}" for path, digest in value.items()]
+    items = value.split(",") if isinstance(value, str) else value
+    found = (_CITATION.fullmatch(str(item).strip()) for item in items[:MAX_FILES])
+    return {match[1]: match[2] or "" for match in found if match and match[1]}
+
+
+def locate(name: str, store: Store) -> Path:
+    return store.root / (os.path.expanduser(name) if name.startswith("~/") else name)
+
+
+def doubt(note: Note, store: Store) -> str:
+    """Why the note may be stale; empty if nothing says so."""
+    reasons = []
+    for name, digest in cited(note).items():
+        path = locate(name, store)
+        try:
+            if (
+                _hash(path, store) != digest[:12]
+                if digest
+                else path.stat().st_mtime_ns > note.changed
+            ):
+                reasons.append(f"{name} changed")
+        except (OSError, ValueError):
+            reasons.append(f"{name} is gone")
+    return f"possibly stale: {', '.join(reasons)}" if reasons else ""
+
+
+def _hash(path: Path, store: Store) -> str:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_HASHED_BYTES:
+        return hashlib.sha256(f"{status.st_size} {status.st_mtime_ns}".encode()).hexdigest()[:12]
+    identity = (status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns)
+    if identity in store.hashes:
+        return store.hashes[identity]
+    now = time.time_ns()
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()[:12]
+    if settled(status.st_ctime_ns, now):
+        store.hashes[identity] = digest
+    return digest

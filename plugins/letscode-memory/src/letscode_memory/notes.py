@@ -1,0 +1,117 @@
+"""The file format: Markdown, with an optional header."""
+
+import contextlib
+import hashlib
+import json
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from letscode import one_line, read_document, split_header
+from letscode_memory.credentials import credential_in
+
+TYPES = ("feedback", "project", "reference", "user")
+MAX_NOTE_BYTES = 256_000
+TIME_NAME = "%Y-%m-%dT%H%M%SZ"
+
+
+class Note(msgspec.Struct):
+    """A note with a `problem` is listed for the user and never sent to the model."""
+
+    scope: str
+    path: Path
+    header: dict[str, Any] = {}
+    body: str = ""
+    date: float = 0
+    changed: int = 0
+    digest: str = ""
+    problem: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.scope}/{self.path.name}"
+
+    @property
+    def name(self) -> str:
+        return one_line(self._field("name") or self.path.stem, 100)
+
+    @property
+    def type(self) -> str:
+        words = re.findall(r"\w+", self._field("type").lower())
+        return words[0][:20] if words else ""
+
+    @property
+    def description(self) -> str:
+        return " ".join(self._field("description").split())
+
+    @property
+    def preferred(self) -> bool:
+        return self.type in ("user", "feedback")
+
+    @property
+    def day(self) -> str:
+        return datetime.fromtimestamp(self.date, UTC).date().isoformat()
+
+    @property
+    def text(self) -> str:
+        """All that it says."""
+        if self.description in " ".join(self.body.split()):
+            return self.body
+        return f"{self.description}\n{self.body}".strip()
+
+    def _field(self, key: str) -> str:
+        value = self.header.get(key, "")
+        return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def read_note(scope: str, path: Path) -> Note:
+    try:
+        changed = path.stat().st_mtime_ns
+        text = read_document(path, MAX_NOTE_BYTES)
+    except OSError as error:
+        return Note(scope, path, problem=(error.strerror or "unreadable").lower())
+    header, body = split_header(text)
+    date = _date(str(header.get("modified", "")), path.stem) or changed / 1e9
+    note = Note(scope, path, header, body.strip(), date, changed, digest_of(text.encode()))
+    if "\0" in text:
+        note.problem, note.body = "it is not text", ""
+    elif not note.text:
+        note.problem = "it is empty"
+    elif not path.name.isprintable():
+        note.problem = "its file name has unprintable characters"
+    elif found := credential_in(text):
+        note.problem = f"it seems to hold {found}; note where the secret lives instead"
+    return note
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:12]
+
+
+def compose(header: dict[str, Any], body: str) -> str:
+    fields = [f"{key}: {_written(value)}" for key, value in header.items() if value]
+    return "\n".join(["---", *fields, "---", body.strip(), ""])
+
+
+def now(pattern: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
+    return datetime.now(UTC).strftime(pattern)
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, str) and value.isprintable() and not value.startswith(tuple("\"'[{|>")):
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _date(modified: str, stem: str) -> float | None:
+    named = re.match(r"(\d{4}-\d\d-\d\d)T(\d\d)(\d\d)(\d\d)Z", stem)
+    for written in (modified, named.expand(r"\1T\2:\3:\4") if named else ""):
+        with contextlib.suppress(ValueError, OverflowError):
+            moment = datetime.fromisoformat(written)
+            moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            if 1970 < moment.year < 9999:
+                return moment.timestamp()
+    return None

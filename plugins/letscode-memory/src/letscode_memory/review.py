@@ -1,0 +1,112 @@
+"""Asking the model what to keep, before a conversation leaves its view."""
+
+import asyncio
+import re
+
+from letscode import (
+    AssistantMessage,
+    Context,
+    CustomMessage,
+    LetscodeError,
+    UserMessage,
+    estimate_tokens,
+)
+from letscode_memory.notes import TYPES
+from letscode_memory.saving import Draft, saved_notice
+from letscode_memory.state import KIND, Memory
+from letscode_memory.words import restates
+
+MAX_PROPOSALS = 3
+MIN_PROMPTS = 3
+MIN_REPLIES = 10
+TIMEOUT_SECONDS = 120
+_ANSWER_TOKENS = 300
+_REVIEWED = {"part": "review"}
+_QUESTION = f"""\
+What from this conversation will still matter in a later one? Give at most {MAX_PROPOSALS} notes, \
+one a line, each a single fact that stands alone, written as `TYPE: fact`. TYPE is feedback (how \
+the user wants you to work), user (who they are), project (a decision or constraint, and why) or \
+reference (where something is found). Leave out secrets, what is already noted, and whatever the \
+code, git or AGENTS.md can tell. If nothing is left, answer NONE."""
+_PROPOSAL = re.compile(
+    rf"\s*(?P<bullet>[-*•] |\d[.)] )?(?:[\s*`\[]*(?P<type>{'|'.join(TYPES)})[*`]*[:\]][*:]*)?(.*)",
+    re.IGNORECASE,
+)
+
+
+async def review(memory: Memory) -> None:
+    ctx = memory.ctx
+    if _too_short(ctx) or (memory.must_ask and not ctx.ui.interactive):
+        return
+    try:
+        drafts = _worth_keeping(await _ask_model(ctx), memory)
+        for draft in await _chosen(drafts, memory) if drafts else ():
+            ctx.ui.notify(f"{saved_notice(draft.save(memory))}: {draft.text}")
+    except (LetscodeError, TimeoutError) as error:
+        problem = str(error) or f"the model gave no answer in {TIMEOUT_SECONDS} seconds"
+        ctx.ui.notify(f"Could not take notes from this conversation: {problem}", "warning")
+
+
+def _too_short(ctx: Context) -> bool:
+    """Only what was said since the last review counts."""
+    prompts = replies = 0
+    for message in reversed(ctx.session.messages):
+        if isinstance(message, CustomMessage) and (message.kind, message.payload) == (
+            KIND,
+            _REVIEWED,
+        ):
+            break
+        prompts += isinstance(message, UserMessage)
+        replies += isinstance(message, AssistantMessage) and message.stop_reason != "error"
+    return not replies or (prompts < MIN_PROMPTS and replies < MIN_REPLIES)
+
+
+async def _ask_model(ctx: Context) -> str:
+    request = await ctx.agent.next_request()
+    if estimate_tokens(request) + estimate_tokens(_QUESTION) + _ANSWER_TOKENS > ctx.agent.window:
+        raise LetscodeError("it no longer fits the model's window.")
+    ctx.ui.notify("Looking for anything worth remembering. Ctrl+C skips this.")
+    async with asyncio.timeout(TIMEOUT_SECONDS):
+        answer = await ctx.complete(_QUESTION, after=request)
+    ctx.session.append(CustomMessage(kind=KIND, payload=dict(_REVIEWED)))
+    return answer
+
+
+def _worth_keeping(answer: str, memory: Memory) -> list[Draft]:
+    memory.store.refresh()
+    drafts: list[Draft] = []
+    for found in filter(None, map(_PROPOSAL.match, answer.split("\n")[:50])):
+        text = found[3].strip()
+        text = text.removesuffix("`") if text.count("`") % 2 else text
+        if not (found["bullet"] or found["type"]) or text.lower().strip(".") in ("", "none"):
+            continue
+        draft = Draft(text=text, type=(found["type"] or "project").lower())
+        try:
+            draft.check()
+        except LetscodeError as error:
+            memory.ctx.ui.notify(f"Dropped a note that the model proposed. {error}", "warning")
+            continue
+        if not (draft.twin(memory.store) or any(restates(text, other.text) for other in drafts)):
+            drafts.append(draft)
+    return drafts[:MAX_PROPOSALS]
+
+
+async def _chosen(drafts: list[Draft], memory: Memory) -> list[Draft]:
+    if not memory.must_ask:
+        return drafts
+    ui = memory.ctx.ui
+    numbered = {str(number): draft for number, draft in enumerate(drafts, 1)}
+    ui.show("\n".join(f"{n}. {draft.type}: {draft.text}" for n, draft in numbered.items()))
+    while True:
+        answer = await ui.ask(
+            "Save these notes for this project? (yes, no, or numbers such as 1,3)"
+        )
+        words = re.findall(r"[^\s,;.]+", (answer or "").lower())
+        if words in ([], ["n"], ["no"], ["none"]):
+            return []
+        if words in (["y"], ["yes"], ["a"], ["all"]):
+            memory.always_allowed = words == ["a"]
+            return drafts
+        if set(words) - {"and"} <= numbered.keys():
+            return [draft for number, draft in numbered.items() if number in words]
+        ui.notify(f"Answer yes, no, or numbers from 1 to {len(drafts)}.", "warning")

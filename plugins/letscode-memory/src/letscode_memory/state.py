@@ -1,0 +1,96 @@
+"""What the plugin keeps for one agent, and its settings."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from letscode import Context, CustomMessage, ToolMessage
+from letscode_memory.store import Store
+
+KIND = "memory"
+MAX_TOKENS = 2_000
+WINDOW_SHARE = 0.05
+
+_Count = Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
+
+
+class Config(msgspec.Struct, forbid_unknown_fields=True):
+    """The `[memory]` table."""
+
+    mode: Literal["ask", "auto", "off"] = "ask"
+    inject_limit: _Count | None = None
+    relevance: bool = True
+    relevance_top_n: _Count = 10
+
+
+class Memory:
+    ctx: Context
+    store: Store
+    config: Config
+
+    def __init__(self) -> None:
+        self.always_allowed = False
+        self.numbered: list[str] = []
+        """The keys of the notes in the table that the user saw last."""
+        self._table: dict[str, Any] | None = None
+        self._held = False
+
+    @classmethod
+    def of(cls, ctx: Context) -> "Memory":
+        memory = ctx.state(cls)
+        if memory._table is None:
+            memory.ctx, memory.store = ctx, Store(ctx.cwd, ctx.warn_once)
+        if memory._table != ctx.config:
+            memory._table, memory.config = dict(ctx.config), _read_config(ctx)
+        return memory
+
+    @property
+    def on(self) -> bool:
+        return self.config.mode != "off" and not self.ctx.settings.flags.get("no_memory")
+
+    @property
+    def must_ask(self) -> bool:
+        return self.config.mode == "ask" and not self.always_allowed
+
+    @property
+    def budget(self) -> int:
+        """The tokens that the index may take. Each recall may take as many again."""
+        return min(MAX_TOKENS, int(self.ctx.agent.window * WINDOW_SHARE))
+
+    def hold(self) -> None:
+        """Look at the disk now, and not again until `release`."""
+        if self.on:
+            self.store.refresh()
+        self._held = True
+
+    def release(self) -> None:
+        self._held = False
+
+    def in_play(self) -> bool:
+        """Whether there are notes to show, or the conversation has seen some that are gone."""
+        if not self.on:
+            return False
+        if not self._held:
+            self.store.refresh()
+        return self.store.count > 0 or any(
+            (isinstance(message, ToolMessage) and KIND in message.details)
+            or (isinstance(message, CustomMessage) and message.kind == KIND)
+            for message in self.ctx.session.messages
+        )
+
+
+def _read_config(ctx: Context) -> Config:
+    """Take the keys one at a time, so that a slip in one cannot undo `mode = "off"`."""
+    good: dict[str, Any] = {}
+    for key, value in ctx.config.items():
+        if key == "mode":
+            value = "off" if value is False else str(value).strip().lower()
+        try:
+            msgspec.convert({key: value}, Config, strict=False)
+            good[key] = value
+        except msgspec.ValidationError:
+            ctx.warn_once(
+                f"Ignoring {key} = {value!r} under [memory] in config.toml. It takes mode (ask, "
+                "auto, off), relevance (true, false), inject_limit and relevance_top_n (counts)."
+            )
+    return msgspec.convert(good, Config, strict=False)
