@@ -18,6 +18,7 @@ class ChatReply(Reply):
         super().__init__()
         self._by_index: dict[int, OpenCall] = {}
         self._by_id: dict[str, OpenCall] = {}
+        self._given_ids: dict[OpenCall, str] = {}
         self._reasoning_field = ""
         self._signatures: Json = {}
         self._call_signatures: Json = {}
@@ -109,7 +110,7 @@ class ChatReply(Reply):
         if index is not None:
             self._by_index[index] = call
         if call_id:
-            self._by_id[call_id] = call
+            self._by_id[call_id], self._given_ids[call] = call, call_id
         self.add_to_call(call, name, arguments)
         if piece.get("extra_content"):
             self._call_signatures[str(self.calls.index(call))] = piece["extra_content"]
@@ -124,7 +125,7 @@ class ChatReply(Reply):
             if at_index is None:
                 return None if name else known
             # An id that two calls share leaves the index to decide.
-            return at_index if known.id != call_id else known
+            return at_index if self._given_ids.get(at_index) == call_id else known
         # A new id starts a call, except on servers that make one up for every piece.
         return at_index if at_index and not name and not _is_whole(at_index) else None
 

@@ -65,7 +65,7 @@ def failure_of(
     wait = _wait_asked(headers, everything)
 
     rate_limited = status == 429 or re.search(r"rate.?limit|per minute", everything)
-    if not rate_limited and (status == 413 or re.search(_OVERFLOW, everything)):
+    if status == 413 or (re.search(_OVERFLOW, everything) and not rate_limited):
         named = re.search(_WINDOW, re.sub(r"(?<=\d),(?=\d{3})", "", everything))
         window = int(named[named.lastindex or 0][:12]) if named else None
         return ContextOverflowError(message, window=window)

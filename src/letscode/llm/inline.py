@@ -147,7 +147,8 @@ def split_thinking(text: str, parsed_by_server: bool = False) -> tuple[str, str]
     # Some chat templates put the opening tag in the prompt.
     thought, closed, answer = text.partition(_CLOSE)
     ends_a_paragraph = re.search(r"(^|[\n.!?])\Z", thought[-2:]) or answer.startswith("\n\n")
-    quoted = _OPEN in thought or thought.count("`") % 2
+    in_call = OPENER.search(thought) or thought.lstrip().startswith(("{", "["))
+    quoted = in_call or _OPEN in thought or thought.count("`") % 2
     if closed and ends_a_paragraph and not quoted and not parsed_by_server:
         return thought.strip(), answer.lstrip()
     return "", text

@@ -33,6 +33,7 @@ _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})(.*)", re.M)
 _ANNOUNCES_AN_EXAMPLE = re.compile(
     r"\b(examples?|e\.g\b|for instance|like (this|so)|looks? like|such as|as follows|would|could"
     r"|(the|this|following|call) (format|syntax)|you (can|might|should|write|send)|sample"
+    r"|here('s| is) how|(is|are) written|illustrat|demonstrat"
     r"|(do not|don't|never|not) (run|execute|call)|(says|said|contains|reads|wrote):)",
     re.I,
 )
@@ -77,7 +78,7 @@ def may_start_call(prose: str) -> bool:
             fence = marks
         elif marks.startswith(fence) and not after.strip():
             fence = ""
-    lead_in = prose.rstrip()[-400:].rpartition("\n\n")[2]
+    lead_in = re.split(r"\n\n|[.!?]\s+(?=[A-Z])", prose.rstrip()[-400:])[-1]
     # Names of files and functions are not words of the sentence.
     words = re.sub(r"`[^`\n]*`|\S*\w[./_]\w\w\S*", " ", lead_in)
     return not fence and not _ANNOUNCES_AN_EXAMPLE.search(words)

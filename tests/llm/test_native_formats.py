@@ -1,0 +1,127 @@
+import pytest
+from tests.llm.wire import Link, called, refusal, reply, result, said, sse
+
+from letscode.core.errors import ContextOverflowError, ProviderError
+from letscode.core.messages import LLMMessage
+from letscode.core.model import Section
+
+HELLO = LLMMessage.user("hello")
+CALL = [("read", '{"path": "a"}')]
+ADAPTIVE = {"type": "adaptive", "display": "summarized"}
+
+
+async def thought_through(link):
+    message = await link.ask(reply(link.api, "Hm", thinking="why", calls=CALL))
+    return [HELLO, said(message), result("c0")]
+
+
+@pytest.mark.parametrize(
+    ("api", "model", "level", "expected"),
+    [
+        ("chat", {}, "off", {"reasoning_effort": "none"}),
+        ("chat", {"provider": "openrouter"}, "xhigh", {"reasoning": {"effort": "xhigh"}}),
+        ("chat", {"provider": "deepseek"}, "xhigh", {"reasoning_effort": "max"}),
+        ("chat", {"provider": "deepseek"}, "off", {"thinking": {"type": "disabled"}}),
+        ("chat", {"provider": "groq"}, "minimal", {"reasoning_effort": "low"}),
+        ("chat", {"provider": "vllm"}, "off", {"chat_template_kwargs": {"enable_thinking": False}}),
+        ("chat", {"options": {"thinking_levels": ["low"]}}, "high", {"reasoning_effort": "low"}),
+        ("responses", {}, "high", {"reasoning": {"effort": "high", "summary": "auto"}}),
+        ("ollama", {}, "off", {"think": False}),
+        ("ollama", {"id": "gpt-oss:20b"}, "xhigh", {"think": "high"}),
+        ("anthropic", {"id": "claude-opus-5-5"}, "low", {"output_config": {"effort": "low"}}),
+        ("anthropic", {"id": "claude-sonnet-4-6"}, "low", {"thinking": ADAPTIVE}),
+        (
+            "anthropic",
+            {"id": "claude-haiku-4-5-20251001"},
+            "low",
+            {"thinking": {"type": "enabled", "budget_tokens": 2048}},
+        ),
+    ],
+)
+async def test_thinking_in_each_dialect(api, model, level, expected):
+    link = Link(api, **model)
+    await link.ask()
+    assert not expected.keys() & link.body.keys()
+    await link.ask(thinking=level)
+    assert {key: link.body.get(key) for key in expected} == expected
+
+
+async def test_anthropic_returns_blocks_in_order_and_marks_the_cache():
+    link = Link("anthropic")
+    await link.ask(messages=[*await thought_through(link), HELLO])
+    _, assistant, user = link.body["messages"]
+    assert assistant["content"] == [
+        {"type": "thinking", "thinking": "why", "signature": "SIGNED"},
+        {"type": "text", "text": "Hm"},
+        {"type": "tool_use", "id": "c0", "name": "read", "input": {"path": "a"}},
+    ]
+    assert [block["type"] for block in user["content"]] == ["tool_result", "text"]
+    assert "cache_control" in user["content"][-1] and "cache_control" in link.body["system"][0]
+    assert link.sent.count("cache_control") <= 4
+
+
+@pytest.mark.parametrize("change", ["system", "tools", "message"])
+async def test_anthropic_drops_thinking_whose_prefix_was_rewritten(change):
+    link = Link("anthropic")
+    history = await thought_through(link)
+    fields = {
+        "system": {"sections": [Section("", "Other.")]},
+        "tools": {"tools": []},
+        "message": {"messages": [LLMMessage.user("summary"), *history[1:]]},
+    }[change]
+    await link.ask(**{"messages": history} | fields, thinking="low")
+    assert "SIGNED" not in link.sent and "thinking" not in link.body
+
+
+async def test_anthropic_recovers_from_a_refused_signature_and_a_lower_limit():
+    link = Link("anthropic")
+    history = await thought_through(link)
+    await link.ask(
+        refusal(400, "Invalid `signature` in `thinking` block"),
+        refusal(400, "max_tokens: 32000 > 8192, which is the maximum allowed"),
+        reply("anthropic", "ok"),
+        messages=history,
+    )
+    assert "SIGNED" not in link.sent and link.body["max_tokens"] == 8192
+
+
+async def test_anthropic_never_returns_unsigned_thinking():
+    link = Link("anthropic")
+    message = await link.ask(reply("anthropic", "ok", thinking="why").replace(b"SIGNED", b""))
+    await link.ask(messages=[HELLO, said(message), HELLO])
+    assert "why" not in link.sent
+
+
+async def test_responses_is_stateless_and_replays_items_in_order():
+    link = Link("responses")
+    await link.ask(messages=await thought_through(link), session_id="s")
+    assert link.body["store"] is False and link.body["include"] == ["reasoning.encrypted_content"]
+    items = link.body["input"][1:]
+    assert [item.get("id") for item in items] == ["rs", "msg", "fc0", None]
+    assert items[1]["phase"] == "commentary" and items[3]["call_id"] == "c0"
+
+
+async def test_responses_omits_ids_with_reasoning_that_cannot_be_returned():
+    link = Link("responses")
+    body = reply("responses", "Hm", thinking="why", calls=CALL).replace(b"SIGNED", b"")
+    await link.ask(messages=[HELLO, said(await link.ask(body)), result("c0")])
+    assert not any("id" in item or "summary" in item for item in link.body["input"])
+    assert link.body["input"][1]["phase"] == "commentary"
+
+
+async def test_responses_failure():
+    error = {"code": "insufficient_quota", "message": "No money"}
+    with pytest.raises(ProviderError, match="No money"):
+        await Link("responses").ask(sse({"type": "response.failed", "response": {"error": error}}))
+
+
+async def test_ollama_sets_the_window_and_forbids_truncation():
+    link = Link("ollama", context_window=9000)
+    await link.ask(messages=[HELLO, called("x"), result("x")])
+    assert link.body["options"] == {"num_ctx": 9000}
+    assert link.body["truncate"] is link.body["shift"] is False
+    assert link.body["messages"][2]["tool_calls"][0]["function"]["arguments"] == {"path": "a"}
+    assert link.body["messages"][3]["tool_name"] == "read"
+    with pytest.raises(ContextOverflowError) as caught:
+        await link.ask(b'{"error": "the input length exceeds the context length"}')
+    assert caught.value.window == 9000
