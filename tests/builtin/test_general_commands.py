@@ -18,9 +18,9 @@ async def test_help_lists_every_command_and_finds_one(make_agent):
     agent = await make_agent(ScriptedModel(), ui=ui, plugins=[Greeter()])
     for line in ("/help", "/help /greet", "/help hello"):
         await agent.submit(line)
-    assert all(f"  /{name} " in ui.shown[0] for name in agent.commands if name != "!")
+    assert {f"/{name}" for name in agent.commands if name != "!"} <= set(ui.shown[0].split())
     assert "  !COMMAND " in ui.shown[0] and "\nFrom " in ui.shown[0]
-    assert ui.shown[1] == "/greet [WHO]  Say hello" and ui.shown[2].endswith(ui.shown[1])
+    assert ui.shown[1] == "/greet [WHO]  Say hello" and ui.shown[2].count("/") == 1
     assert "No command matches" in (await agent.submit("/help zzz")).error
     assert "Did you mean /greet?" in (await agent.submit("/gret")).error
 

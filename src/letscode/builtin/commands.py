@@ -10,7 +10,8 @@ from letscode.core.offers import Command, Prompt
 from letscode.core.registry import CommandRegistry
 from letscode.core.text import one_line
 
-_MAX_COLUMN = 26
+_MAX_COLUMN = 40
+_HELP_COLUMN = 18
 _ASIDE = "A side question. Answer it from what you know already, without tools:\n\n"
 
 
@@ -50,17 +51,24 @@ def help_(args: str, ctx: Context) -> str:
     if word in commands:
         return _columns([(_call(commands[word]), commands[word].help)])
     built_in = {"", *(plugin.name for plugin in ctx.agent.plugins if plugin.origin == "built-in")}
-    groups: dict[str, list[tuple[str, str]]] = {"Commands": []}
+    groups: dict[str, list[str]] = {"Commands": []}
     for name, command in sorted(commands.items()):
         if word in f"{name} {command.help}".lower():
             owner = commands.owner(name)
             title = "Commands" if owner in built_in else f"From {owner}"
             title = "Skills and templates" if owner == "skills" and name != "skills" else title
-            groups.setdefault(title, []).append((_call(command), one_line(command.help, 100)))
-    blocks = [f"{title}\n{_columns(rows, '  ')}" for title, rows in groups.items() if rows]
+            groups.setdefault(title, []).append(_help_line(command))
+    blocks = ["\n".join([title, *rows]) for title, rows in groups.items() if rows]
     if not blocks:
         raise UsageError(f"No command matches {args!r}. /help lists them all.")
     return "\n\n".join(blocks)
+
+
+def _help_line(command: Command) -> str:
+    call = _call(command).strip()
+    if len(call) > _HELP_COLUMN:
+        call += "\n  " + " " * _HELP_COLUMN
+    return f"  {call:{_HELP_COLUMN}}  {one_line(command.help, 120).removesuffix('.')}"
 
 
 def _call(command: Command) -> str:
@@ -153,7 +161,7 @@ def _required(args: str, usage: str) -> str:
     return args
 
 
-def _columns(rows: Iterable[Sequence[str]], indent: str = "") -> str:
+def _columns(rows: Iterable[Sequence[str]]) -> str:
     table = list(rows)
     widths = [min(max(map(len, column)), _MAX_COLUMN) for column in zip(*table, strict=True)]
-    return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)

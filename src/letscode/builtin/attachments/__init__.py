@@ -21,7 +21,7 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
 
 
 async def shell_command(args: str, ctx: Context) -> None:
-    """Run a command and share its output with the model; !! does not share it"""
+    """Run a command and share its output; !! does not share it"""
     from letscode.builtin.attachments.shell import run
 
     await run(args.removeprefix("!").strip(), ctx, share=not args.startswith("!"))

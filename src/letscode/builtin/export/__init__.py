@@ -11,7 +11,7 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
 
 
 async def export(args: str, ctx: Context) -> str:
-    """Save the conversation as Markdown, or as a page if PATH ends in .html"""
+    """Save the conversation as Markdown or as an .html page"""
     from letscode.builtin.export.saving import save
 
     return await save(args, ctx)

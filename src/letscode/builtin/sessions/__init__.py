@@ -57,7 +57,7 @@ async def new(args: str, ctx: Context) -> str:
 
 
 async def tree(args: str, ctx: Context) -> str:
-    """Show the session's entries and branches, or move to entry N"""
+    """Show the entries and branches, or move to entry N"""
     from letscode.builtin.sessions.drawing import draw
     from letscode.builtin.sessions.places import entry_at, span_of
 

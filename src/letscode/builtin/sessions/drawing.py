@@ -67,23 +67,28 @@ def draw(session: Session, span: range | None) -> str:
     shown = span or shape.overview()
     digits, on_branch = len(str(len(shape.messages))), set(shape.branch)
     lines: list[str] = []
-    gap: list[str] = []
+    gap: list[tuple[int, str, str]] = []
 
-    def close_gap() -> None:
-        if gap and span is None:
-            lines.append(f"{'':{digits + 3}}{gap[-1]}⋮ {len(gap):,} more")
-        gap.clear()
-
-    for number, lead, below in shape.rows():
-        if number not in shown:
-            gap.append(below)
-            continue
-        close_gap()
+    def line(number: int, lead: str) -> str:
         mark = ">" if number == shape.here else "*" if number in on_branch else " "
         start = f"{mark} {number:>{digits}} {lead}"
         notes = f" [{', '.join(shape.notes[number])}]" if number in shape.notes else ""
         words = one_line(_gist(shape.messages[number]), max(_WIDTH - len(start + notes), 20))
-        lines.append(start + words + notes)
+        return start + words + notes
+
+    def close_gap() -> None:
+        if gap and span is None:
+            number, lead, below = gap[-1]
+            more = f"{'':{digits + 3}}{below}⋮ {len(gap):,} more"
+            lines.append(more if gap[1:] else line(number, lead))
+        gap.clear()
+
+    for number, lead, below in shape.rows():
+        if number in shown:
+            close_gap()
+            lines.append(line(number, lead))
+        else:
+            gap.append((number, lead, below))
     close_gap()
     where = "> is where you are, * the way there." if shape.here else "You are at the start (0)."
     lines += ["", f"{where} /tree N moves; /fork N copies."]
