@@ -282,8 +282,9 @@ class LocalAgent:
         from letscode.llm.client import send
 
         reply = await send(await self.models.provider(request.model), request, emit)
-        for agent in filter(None, (self, self._parent)):
-            agent.usage += reply.usage or Usage()
+        self.usage += reply.usage or Usage()
+        if self._parent:
+            self._parent.usage += reply.usage or Usage()
         return reply
 
     def active_tools(self) -> dict[str, Tool]:
@@ -299,7 +300,7 @@ class LocalAgent:
             except PLUGIN_FAILURES as error:
                 self.host.failed(impl, "before_tool_call", error)
                 verdict = Block(f"Denied: the plugin {impl.plugin_name} could not judge this call.")
-            if verdict:
+            if isinstance(verdict, Block):
                 return verdict
         return None
 

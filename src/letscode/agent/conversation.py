@@ -3,11 +3,10 @@
 import codecs
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from letscode.core.context import EndReason, Entry, SessionInfo
 from letscode.core.errors import LetscodeError
-from letscode.core.events import SessionChange
+from letscode.core.events import ChangeReason, SessionChange
 from letscode.core.messages import AssistantMessage, CustomMessage, Message, UserMessage
 from letscode.core.text import decode_text
 from letscode.session import format as lines
@@ -29,6 +28,7 @@ class Conversation:
         self._store, self._saving, self._warn = store, saving, warn
         self._leaving, self._changed = leaving, changed
         self._file: SessionFile | None = None
+        self.name: str | None = None
         self._begin(Tree())
 
     @property
@@ -117,7 +117,9 @@ class Conversation:
         if self._file:
             self._file.close()
 
-    async def _change(self, reason: Any, end: EndReason | None, act: Callable[[], None]) -> None:
+    async def _change(
+        self, reason: ChangeReason, end: EndReason | None, act: Callable[[], None]
+    ) -> None:
         if end:
             await self._leaving(end)
         left = list(self.messages)
@@ -136,7 +138,7 @@ class Conversation:
         """Make `tree` the content of a new session."""
         self.close()
         self.id, self._tree = new_session_id(), tree
-        self.name: str | None = None
+        self.name = None
         self._file = SessionFile(self._store.path(self.id), self._warn) if self._saving else None
         self._write(b"".join(map(lines.encode, tree.entries.values())))
         if tree.leaf != next(reversed(tree.entries), None):

@@ -1,6 +1,7 @@
 """The flags, and the reading of a command line into words and flag values."""
 
 import inspect
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -40,7 +41,7 @@ _PYTHON_NAMES = {"--continue": "continue_session", "--debug": "verbose"}
 def plugin_files(tokens: list[str]) -> list[Path]:
     """The values of `--plugin`, which are needed before the rest, since plugins add flags."""
     tokens = _split(tokens)[0]
-    spaced = [value for flag, value in zip(tokens, tokens[1:], strict=False) if flag == "--plugin"]
+    spaced = [value for flag, value in itertools.pairwise(tokens) if flag == "--plugin"]
     joined = [token.partition("=")[2] for token in tokens if token.startswith("--plugin=")]
     return [Path(name).expanduser() for name in (*spaced, *joined)]
 

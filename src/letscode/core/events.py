@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from letscode.core.messages import AssistantMessage, Message, StopReason, ToolMessage, Usage
 
+ChangeReason = Literal["move", "reset", "new", "fork", "switch"]
+
 
 class TextDelta(Struct, tag="text_delta"):
     delta: str
@@ -114,7 +116,7 @@ class Retry(Struct, tag="retry"):
 class SessionChange(Struct, tag="session_change"):
     """The conversation is now another one. `left` is the branch as it was before."""
 
-    reason: Literal["move", "reset", "new", "fork", "switch"]
+    reason: ChangeReason
     left: list[Message]
 
 
