@@ -1,0 +1,72 @@
+"""`letscode config get|set|path`."""
+
+import tomllib
+from typing import Any
+
+from letscode.config.reading import OPTION_TYPES, checked_option, user_config
+from letscode.core.context import Context
+from letscode.core.errors import LetscodeError, UsageError
+from letscode.core.hookspecs import hookimpl
+from letscode.core.registry import CliRegistry
+from letscode.core.text import to_json
+
+
+@hookimpl
+def letscode_register_cli(registry: CliRegistry) -> None:
+    registry.command("config get", get)
+    registry.command("config set", set_)
+    registry.command("config path", path)
+
+
+def path() -> None:
+    """Print where the config file is."""
+    print(user_config())
+
+
+def get(key: str, ctx: Context) -> None:
+    """Print the value in force here."""
+    value: Any = ctx.settings.tables
+    if key in OPTION_TYPES:
+        value = getattr(ctx.settings, key)
+    else:
+        for part in key.split("."):
+            value = value.get(part) if isinstance(value, dict) else None
+        if isinstance(value, dict) and "." not in key:
+            value = value.get("mode", value)
+    if value is None:
+        raise LetscodeError(f"{key} is not set. Set it with: letscode config set {key} VALUE")
+    ctx.ui.show(value if isinstance(value, str) else to_json(value).decode())
+
+
+def set_(key: str, value: str, ctx: Context) -> None:
+    """Change one value in the config file. A plugin's name stands for its mode."""
+    from letscode.config.editing import set_value
+
+    if key in {plugin.name for plugin in ctx.agent.plugins} - OPTION_TYPES.keys():
+        key += ".mode"
+    if key.partition(".")[0] in OPTION_TYPES and "." in key:
+        raise UsageError(f"Cannot set {key}: {key.partition('.')[0]} is a key, not a table.")
+    parsed = _as_toml(value) if "." in key else _option(key, value)
+    set_value(user_config(), key, parsed)
+    ctx.ui.show(f"Set {key} = {to_json(parsed).decode()} in {user_config()}")
+    if (source := ctx.settings.sources.get(key)) not in (None, str(user_config())):
+        ctx.ui.notify(f"Here it is overridden by: {source}", "warning")
+
+
+def _option(key: str, value: str) -> Any:
+    try:
+        try:
+            return checked_option(key, _as_toml(value))
+        except ValueError:
+            return checked_option(key, value)  # A model may well be called 4.1.
+    except ValueError as error:
+        raise UsageError(f"Cannot set {key}: {error}") from None
+
+
+def _as_toml(value: str) -> Any:
+    """`true`, `20` and `["a"]` mean what they do in the file; anything else is a string."""
+    try:
+        parsed = tomllib.loads(f"value = {value}")["value"]
+    except ValueError:
+        return value
+    return parsed if isinstance(parsed, int | float | list | dict | str) else value

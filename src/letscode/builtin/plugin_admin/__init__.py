@@ -1,0 +1,54 @@
+"""`letscode plugins`: list, create, install and uninstall."""
+
+from pathlib import Path
+
+from letscode.core.context import Context
+from letscode.core.errors import UsageError
+from letscode.core.hookspecs import hookimpl
+from letscode.core.registry import CliRegistry
+
+
+@hookimpl
+def letscode_register_cli(registry: CliRegistry) -> None:
+    registry.command("plugins", show)
+    registry.command("plugins list", show)
+    registry.command("plugins new", new)
+    registry.command("plugins install", install)
+    registry.command("plugins uninstall", uninstall)
+
+
+async def show(ctx: Context) -> int:
+    """List the plugins, with their versions and load errors."""
+    return (await ctx.agent.submit("/plugins")).exit_code
+
+
+def new(name: str, ctx: Context) -> None:
+    """Write a plugin package, with a test, into a new folder."""
+    from letscode.builtin.plugin_admin.scaffold import write_package
+
+    folder = write_package(ctx.cwd, name)
+    ctx.ui.show(
+        f"Wrote {folder}. Install it with `letscode plugins install ./{folder.name}`; "
+        "its README.md says how to test it."
+    )
+
+
+def install(spec: str) -> int:
+    """Install a plugin from a folder, a wheel, a URL or a package name."""
+    from letscode.builtin.plugin_admin.installer import run_installer
+
+    return run_installer("install", str(Path(spec).resolve()) if Path(spec).exists() else spec)
+
+
+def uninstall(name: str, ctx: Context) -> int:
+    """Remove an installed plugin."""
+    from letscode.builtin.plugin_admin.installer import run_installer
+
+    plugin = next((p for p in ctx.agent.plugins if name in (p.name, p.origin)), None)
+    if plugin is None:
+        raise UsageError(f"No plugin is named {name!r}. `letscode plugins` lists them.")
+    if plugin.origin == "built-in":
+        raise UsageError(f"{name} is built in. Turn it off with [plugins] disable = [{name!r}].")
+    if not plugin.version:
+        raise UsageError(f"{name} is a single file. Delete {plugin.origin} to remove it.")
+    return run_installer("uninstall", plugin.origin)
