@@ -1,0 +1,85 @@
+# Every target sets up what it needs in .venv, with uv if it is there.
+PYTHON ?= python3
+BIN := .venv/bin
+PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
+# What `make run` installs beside the core: memory, and a model that needs no account.
+EVERYDAY := plugins/letscode-memory plugins/letscode-local
+MANIFESTS := pyproject.toml constraints.txt $(PLUGINS:=/pyproject.toml)
+
+ifneq ($(shell command -v uv),)
+VENV := uv venv --quiet --allow-existing --python $(PYTHON) .venv
+INSTALL := uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt
+else
+VENV := $(PYTHON) -m venv .venv
+INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
+endif
+
+.PHONY: run test lint format test-live soak bench docs dist verify-dist verify-plugin constraints clean
+
+run: .venv/run.stamp
+	@$(BIN)/letscode $(ARGS)
+
+test: .venv/dev.stamp
+	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src $(PLUGINS:=/src)
+	$(BIN)/lint-imports
+
+format: .venv/dev.stamp
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+# Needs LETSCODE_LIVE_URL. Plugins' live tests: make test-live LIVE=plugins/NAME/tests/live
+LIVE ?= tests/live
+test-live: .venv/dev.stamp
+	$(BIN)/pytest -v --timeout 600 $(LIVE) $(ARGS)
+
+soak: .venv/dev.stamp
+	LETSCODE_SOAK=1 $(BIN)/pytest -v -s --timeout 7200 tests/soak $(ARGS)
+
+bench: .venv/dev.stamp
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+docs: .venv/docs.stamp
+	$(BIN)/zensical build --strict
+
+dist: .venv/dev.stamp
+	rm -rf dist
+	for package in . $(PLUGINS); do \
+		$(BIN)/python -m build --quiet --wheel --no-isolation --outdir dist $$package || exit 1; done
+
+verify-dist: dist
+	$(BIN)/pytest -v --timeout 900 tests/packaging/test_core_wheel.py
+
+verify-plugin: dist
+	$(BIN)/pytest -v --timeout 900 tests/packaging/test_plugin_wheels.py
+
+# Pins what .venv holds now.
+constraints: .venv/dev.stamp .venv/docs.stamp
+	$(BIN)/python -c "import importlib.metadata as m; \
+		print(*sorted({f'{d.name}=={d.version}'.lower() for d in m.distributions() \
+		if not d.name.startswith(('letscode', 'pip', 'setuptools'))}), sep='\n')" > constraints.txt
+
+clean:
+	rm -rf .venv .nox dist site
+
+$(BIN)/python:
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and \
+		'letscode needs Python 3.11 or newer. Name one with: make PYTHON=python3.12')"
+	@$(VENV)
+
+.venv/run.stamp: $(MANIFESTS) | $(BIN)/python
+	@echo "Installing letscode in .venv ..." >&2
+	@$(INSTALL) -e . $(EVERYDAY:%=-e %) >&2
+	@touch $@
+
+.venv/dev.stamp: $(MANIFESTS) | $(BIN)/python
+	$(INSTALL) -e '.[dev]' $(PLUGINS:%=-e %)
+	@touch $@ .venv/run.stamp
+
+.venv/docs.stamp: constraints.txt | $(BIN)/python
+	$(INSTALL) zensical
+	@touch $@

@@ -1,0 +1,14 @@
+"""The tests on every supported Python: `pipx run nox`."""
+
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+
+
+@nox.session(python=["3.11", "3.12", "3.13"])
+def tests(session: nox.Session) -> None:
+    plugins = [f"--editable={path.parent}" for path in Path("plugins").glob("*/pyproject.toml")]
+    session.install("-c", "constraints.txt", "--editable=.[dev]", *plugins)
+    session.run("pytest", "-q", "-n", "auto", *session.posargs)
