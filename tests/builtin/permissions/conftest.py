@@ -31,13 +31,13 @@ class Bench:
 
     async def attempt(self, call, *answers):
         """What became of a call: "ran", "asked" or "refused"."""
-        self.model.add(call, " ")
-        self.ui.answers[:] = answers or [None]
+        self.model.add(call, "done")
+        self.ui.answers[:] = [*answers, None, None]
         asked = len(self.ui.questions)
         run = await self.agent.prompt("go")
         assert run.error is None
         self.result = next(m for m in run.messages if getattr(m, "tool_call_id", None))
-        if len(self.ui.questions) > asked:
+        if any("this plan" not in question for question in self.ui.questions[asked:]):
             return "asked"
         return "ran" if self.result.details.get("ran", True) else "refused"
 

@@ -204,6 +204,7 @@ async def test_next_never_lands_on_yolo_by_accident(bench):
         ('[permissions]\ndenny = ["bash"]', "ask"),
         ('[permissions]\ndeny = ["git push"]', "ask"),
         ('[permissions]\nmode = "yollo"', "ask"),
+        ('[permission]\ndeny = ["bash"]', "ask"),
         ("model = ", "yolo"),
     ],
 )

@@ -59,6 +59,11 @@ class Policy:
             for path, text in settings.unreadable.items()
             if not text or re.search("permissions|sandbox", text, re.IGNORECASE)
         ]
+        problems += (
+            f"[{name}] in config.toml is not used: write [permissions] or [sandbox]."
+            for name in settings.tables.keys() - {"permissions", "sandbox"}
+            if re.fullmatch("permis+ions?|perms|sand_?box(es|ing)?", name, re.IGNORECASE)
+        )
         # Rules that were in force must not vanish because their file has since been broken.
         kept = self.deny if problems else []
         self.allow = _rules(settings, "allow", problems)
