@@ -85,9 +85,10 @@ class Runner:
             agent.ui.show(answer)
         elif isinstance(answer, Prompt):
             if agent.runner is self:
+                self._attachments = [*answer.attachments, *self._attachments]
                 await self.prompt(answer.text)
             else:
-                agent.follow_up(answer.text)
+                agent.follow_up(UserMessage([Text(answer.text), *answer.attachments]))
 
     async def prompt(self, text: str) -> None:
         agent = self._agent

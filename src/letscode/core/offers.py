@@ -58,6 +58,7 @@ class Prompt(Struct, frozen=True):
     """Returned by a command that wants the model to run on `text`."""
 
     text: str
+    attachments: tuple[Part, ...] = ()
 
 
 class Command(Struct, kw_only=True):
