@@ -76,5 +76,7 @@ from letscode.core.text import one_line as one_line
 from letscode.core.text import printable as printable
 from letscode.core.tokens import estimate_tokens as estimate_tokens
 from letscode.core.ui import UI as UI
+from letscode.workspace.images import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
+from letscode.workspace.images import image_type as image_type
 
 __version__: str
