@@ -7,6 +7,7 @@ import logging
 import signal
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import redirect_stdout
 from typing import Any
 
 from letscode import __version__
@@ -32,7 +33,9 @@ def launch(tokens: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     _set_up_logging("--debug" in tokens)
-    setup = Setup.discover(None, {}, plugin_files(tokens), installed=True)
+    # Stdout may be about to carry a protocol, so what a plugin prints as it loads must not.
+    with redirect_stdout(sys.stderr):
+        setup = Setup.discover(None, {}, plugin_files(tokens), installed=True)
     try:
         return _dispatch(setup, tokens)
     finally:
@@ -44,7 +47,8 @@ def _dispatch(setup: Setup, tokens: list[str]) -> int:
     cli = CliRegistry()
     for flag in FLAGS:
         cli.flag(flag.name, flag.help, type=flag.type)
-    setup.host.all_sync("register_cli", registry=cli)
+    with redirect_stdout(sys.stderr):
+        setup.host.all_sync("register_cli", registry=cli)
     known = [flag for flag in cli.values() if isinstance(flag, Flag)]
     words, literal, flags = parse(tokens, known)
     if flags.get("help"):
@@ -72,7 +76,8 @@ def _dispatch(setup: Setup, tokens: list[str]) -> int:
 
 def _frontend(setup: Setup, flags: dict[str, Any]) -> FrontendFactory:
     frontends: Registry[FrontendFactory] = Registry()
-    setup.host.all_sync("register_frontends", registry=frontends)
+    with redirect_stdout(sys.stderr):
+        setup.host.all_sync("register_frontends", registry=frontends)
     name = flags.get("mode", "chat")
     if name == "chat":
         name = "print" if flags.get("print") else setup.settings.frontend
