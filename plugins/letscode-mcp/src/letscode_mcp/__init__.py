@@ -1,0 +1,82 @@
+"""Tools, resources and prompts from Model Context Protocol servers.
+
+These are the hooks. Nothing else is imported until a server is configured.
+"""
+
+from typing import TYPE_CHECKING
+
+from letscode import CommandRegistry, Context, EndReason, Section, hookimpl
+
+if TYPE_CHECKING:
+    from letscode_mcp.hub import Hub
+
+
+class _State:
+    hub: "Hub | None" = None
+    started = False
+
+
+@hookimpl
+def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
+    registry.add(
+        "mcp",
+        _mcp,
+        help="Show the MCP servers, or restart one",
+        usage="[[restart] NAME]",
+        complete=lambda ctx: ["restart", *hub.servers] if (hub := ctx.state(_State).hub) else [],
+    )
+    # This hook follows every loading of the settings, so `.mcp.json` is read while `trusted`
+    # still speaks of its content. On a reload it also follows other plugins' tools, as ours did.
+    state = ctx.state(_State)
+    if state.hub is None and _configured(ctx):
+        from letscode_mcp.hub import Hub
+
+        state.hub = Hub(ctx)
+    if state.hub:
+        state.hub.read_config()
+        if state.started:
+            state.hub.apply_config()
+
+
+@hookimpl
+async def letscode_session_start(ctx: Context) -> None:
+    state = ctx.state(_State)
+    first, state.started = not state.started, True
+    if first and state.hub:
+        state.hub.apply_config()
+        if ctx.agent.one_shot or ctx.settings.tools:
+            # The one message may name a server's prompt, and `--tools` a server's tool.
+            await state.hub.settle()
+
+
+@hookimpl(tryfirst=True)  # Compaction has to count the tools.
+async def letscode_before_request(ctx: Context) -> None:
+    if hub := ctx.state(_State).hub:
+        await hub.settle()
+
+
+@hookimpl
+def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
+    hub = ctx.state(_State).hub
+    return hub.instructions() if hub else None
+
+
+@hookimpl
+async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
+    if reason not in ("reset", "switch") and (hub := ctx.state(_State).hub):
+        await hub.close()
+
+
+def _configured(ctx: Context) -> bool:
+    settings = ctx.settings
+    return bool(
+        ctx.config
+        or settings.flags.get("mcp_servers")
+        or (settings.trusted and (settings.project_root / ".mcp.json").exists())
+    )
+
+
+async def _mcp(args: str, ctx: Context) -> str:
+    from letscode_mcp.status import run_command
+
+    return await run_command(args.strip(), ctx.state(_State).hub, ctx)

@@ -1,0 +1,65 @@
+"""From what a server sends to what a model can be given."""
+
+import base64
+from collections.abc import Iterable
+from typing import Any
+
+from letscode import MAX_IMAGE_BYTES, Image, Part, Text, image_type
+
+MAX_CHARS = 100_000
+MAX_IMAGES = 10
+
+
+def from_block(block: Any) -> Part:
+    """A block of a tool's result or of a prompt."""
+    match block.type:
+        case "text":
+            return Text(block.text)
+        case "image" | "audio":
+            return _from_base64(block.data, block.mime_type)
+        case "resource":
+            part = from_resource(block.resource)
+            heading = f"[resource {block.resource.uri}]\n"
+            return Text(heading + part.text) if isinstance(part, Text) else part
+        case "resource_link":
+            return Text(f"[resource {block.uri}] {block.description or block.name}")
+    return Text(f"[content of the type {block.type} was left out]")
+
+
+def from_resource(resource: Any) -> Part:
+    if hasattr(resource, "text"):
+        return Text(resource.text)
+    return _from_base64(resource.blob, resource.mime_type or "binary data")
+
+
+def within_limits(parts: Iterable[Part], window: int) -> list[Part]:
+    """Text may take a quarter of the window, which is about one character for each token of it."""
+    room, images = min(window, MAX_CHARS), 0
+    kept: list[Part] = []
+    cut = 0
+    for part in parts:
+        if isinstance(part, Image):
+            images += 1
+            kept += [part] if images <= MAX_IMAGES else []
+        elif part.text:
+            kept += [Text(part.text[:room])] if room else []
+            cut += max(len(part.text) - room, 0)
+            room = max(room - len(part.text), 0)
+    if cut:
+        kept.append(Text(f"[{cut:,} more characters were left out; ask for less at a time]"))
+    if images > MAX_IMAGES:
+        kept.append(Text(f"[{images - MAX_IMAGES} more images were left out]"))
+    return kept or [Text("(no output)")]
+
+
+def _from_base64(encoded: str, mime_type: str) -> Part:
+    """An image that a provider refuses would fail every later request, so look at the bytes."""
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError:
+        return Text(f"[{mime_type} was left out: it is not valid base64]")
+    if (kind := image_type(data)) and len(data) <= MAX_IMAGE_BYTES:
+        return Image(base64.b64encode(data).decode(), kind)
+    if mime_type.startswith("text/") or mime_type.endswith(("json", "xml")):
+        return Text(data.decode(errors="replace"))
+    return Text(f"[{mime_type} of {len(data):,} bytes was left out: it cannot be shown]")

@@ -1,0 +1,58 @@
+"""A server's tools as letscode's."""
+
+import asyncio
+import contextvars
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from letscode import Context, Text, Tool, ToolResult
+from letscode_mcp import content
+from letscode_mcp.names import plain, unique
+from letscode_mcp.server import Server
+
+if TYPE_CHECKING:
+    from mcp import types
+
+
+def catalog(servers: Iterable[Server], taken: Iterable[str]) -> dict[str, dict[str, Tool]]:
+    """Each server's tools, by the names that the model will use."""
+    used = set(taken)
+    found: dict[str, dict[str, Tool]] = {}
+    for server in servers:
+        found[server.name] = {}
+        # Of `a.b` and `a_b`, the one that needs no change keeps its name.
+        for listed in sorted(server.tools, key=lambda tool: plain(tool.name) != tool.name):
+            wanted = plain(f"mcp__{server.name}__{listed.name}")
+            name = unique(wanted, (server.name, listed.name), used)
+            used.add(name)
+            found[server.name][name] = _tool(name, server, listed)
+    return found
+
+
+def _tool(name: str, server: Server, listed: "types.Tool") -> Tool:
+    async def run(arguments: dict[str, Any], ctx: Context) -> ToolResult:
+        this_call = contextvars.copy_context()
+
+        async def report(progress: float, total: float | None, message: str | None) -> None:
+            line = message or (f"{progress:g} of {total:g}" if total else f"{progress:g}")
+            # The SDK calls this from the connection's task, where no tool call is going on.
+            await asyncio.create_task(ctx.progress(line + "\n"), context=this_call)
+
+        result = await server.ask(
+            lambda link: link.client.call_tool(listed.name, arguments, progress_callback=report)
+        )
+        parts = [content.from_block(block) for block in result.content]
+        if not parts and result.structured_content is not None:
+            parts = [Text(json.dumps(result.structured_content, ensure_ascii=False))]
+        return ToolResult(content.within_limits(parts, ctx.agent.window), bool(result.is_error))
+
+    schema = {key: value for key, value in listed.input_schema.items() if key != "$schema"}
+    return Tool(
+        name=name,
+        description=listed.description or listed.title or listed.name,
+        # Some providers refuse an object that has no `properties`.
+        parameters=schema | {"type": "object", "properties": schema.get("properties") or {}},
+        run=run,
+        access="read" if listed.annotations and listed.annotations.read_only_hint else "external",
+    )

@@ -1,0 +1,123 @@
+"""Where servers come from, and what they are told."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from letscode import Settings
+from letscode.testing import ScriptedModel, ScriptedServer
+from letscode_mcp.config import read_config
+
+SAMPLE = (Path(__file__).parent / "fixtures" / "mcp.json").read_text(encoding="utf-8")
+LETSCODE = str(Path(sys.executable).with_name("letscode"))
+
+
+def read(folder, **servers):
+    tables = {"mcp": {"servers": servers}}
+    return read_config(Settings(cwd=folder, project_root=folder, trusted=True, tables=tables))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_the_project_file(tmp_path, encoding):
+    (tmp_path / ".mcp.json").write_text(SAMPLE, encoding=encoding, newline="\r\n")
+    config = read(tmp_path)
+    assert not config.problems and list(config.servers) == ["files", "tracker"]
+    assert config.servers["files"].argv[-1] == "docs"
+    assert config.servers["files"].env == {"PORT": "8080", "GREETING": "grüß dich"}
+    assert config.servers["tracker"].headers == {"Authorization": "Bearer none"}
+    assert list(read(tmp_path, files={"disabled": True}).servers) == ["tracker"]
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ('{"mcpServers": {', "line 1"),
+        ("[]", "must have the form"),
+        ('{"s": {"command": "x"}}', "must have the form"),
+        ('{"mcpServers": {"s": {"command": "x"}, "s": {"command": "y"}}}', "given twice"),
+        ("[" * 100_000, "cannot be used"),
+    ],
+    ids=range(5),
+)
+def test_a_damaged_project_file_stops_no_other_server(tmp_path, text, problem):
+    (tmp_path / ".mcp.json").write_text(text)
+    config = read(tmp_path, good={"command": "x"})
+    assert list(config.servers) == ["good"] and problem in config.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("entry", "problem"),
+    [
+        ({}, "either `command` or `url`"),
+        ({"comand": "x"}, "unknown field `comand`"),
+        ({"command": "x", "args": "-y"}, "`args`"),
+        ({"command": "x", "timeout": 0}, "`timeout`"),
+        ({"command": "${TEST_UNSET}"}, "set the variable TEST_UNSET"),
+        ({"url": "localhost:3000"}, "must start with http"),
+        ({"url": "http://h", "type": "sse"}, "'sse' is not supported"),
+        ({"url": "http://h", "headers": {"Key": "a\nb"}}, "header Key"),
+    ],
+)
+def test_a_faulty_entry_is_explained(tmp_path, entry, problem):
+    config = read(tmp_path, bad=entry, good={"command": "x"})
+    assert list(config.servers) == ["good"]
+    assert "'bad'" in config.problems[0] and problem in config.problems[0]
+
+
+async def test_a_project_file_counts_only_as_it_was_trusted(
+    letscode_home, letscode_project, plain, start
+):
+    def write(name):
+        Path(".mcp.json").write_text(json.dumps({"mcpServers": {name: plain()}}))
+
+    write("first")
+    agent, _, ui = await start(answers=[False])
+    await agent.submit("/mcp")
+    assert "ignored until" in ui.shown[-1] and "first" not in ui.shown[-1]
+    subprocess.run([LETSCODE, "trust"], check=True, stdin=subprocess.DEVNULL)
+    await agent.reload()
+    write("second")
+    await agent.session.reset()
+    await agent.submit("/mcp")
+    assert ui.shown[-1].startswith("first") and "second" not in ui.shown[-1]
+    await agent.reload()
+    await agent.submit("/mcp")
+    assert "ignored until" in ui.shown[-1] and "first" not in ui.shown[-1]
+
+
+async def test_the_models_key_is_kept_from_servers(configure, plain, start, use, monkeypatch):
+    monkeypatch.setenv("TEST_MODEL_KEY", "secret")
+    monkeypatch.setenv("TEST_OTHER", "seen")
+    Path("sub").mkdir()
+    configure(
+        {"s": plain(env={"TEST_OWN": "${TEST_OTHER}!"}, cwd="sub")}, api_key_env="TEST_MODEL_KEY"
+    )
+    agent, model, _ = await start()
+    facts = json.loads((await use(agent, model, "mcp__s__about")).text)
+    assert "TEST_MODEL_KEY" not in facts["env"]
+    assert (facts["env"]["TEST_OTHER"], facts["env"]["TEST_OWN"]) == ("seen", "seen!")
+    assert Path(facts["cwd"]) == Path("sub").resolve()
+
+
+def test_without_servers_only_the_hooks_are_imported(letscode_home, letscode_project):
+    with ScriptedServer(ScriptedModel("hello")) as server:
+        env = os.environ | server.env | {"PYTHONVERBOSE": "1"}
+        run = subprocess.run(
+            [LETSCODE, "-p", "go"], env=env, input="", capture_output=True, text=True
+        )
+    assert run.stdout == "hello\n" and "import 'letscode_mcp'" in run.stderr
+    for module in ("letscode_mcp.hub", "letscode_acp.frontend", "mcp", "acp", "pydantic"):
+        assert f"import '{module}'" not in run.stderr
+
+
+def test_a_prompt_works_as_the_only_message(configure, plain):
+    configure({"s": plain()})
+    model = ScriptedModel("reviewed")
+    with ScriptedServer(model) as server:
+        command, env = [LETSCODE, "-p", "/s:review a.py"], os.environ | server.env
+        run = subprocess.run(command, env=env, input="", capture_output=True, text=True)
+    assert run.stdout == "reviewed\n" and "Do review" in model.sent()

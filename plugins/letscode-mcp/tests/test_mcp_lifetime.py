@@ -1,0 +1,172 @@
+"""Servers that are slow, hang or die, and the end of their processes."""
+
+import asyncio
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from letscode import ToolExecutionUpdate
+from letscode.testing import ScriptedModel, ScriptedServer, call
+
+SDK_SERVER = str(Path(__file__).parent / "fixtures" / "sdk_server.py")
+LETSCODE = str(Path(sys.executable).with_name("letscode"))
+
+
+def running(pids):
+    listed = ["ps", "-o", "stat=", "-p", ",".join(map(str, pids))]
+    states = subprocess.run(listed, capture_output=True, text=True).stdout.split()
+    return [state for state in states if not state.startswith("Z")]
+
+
+def assert_ended(pids):
+    deadline = time.monotonic() + 30
+    while running(pids) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not running(pids)
+
+
+async def about(use, agent, model):
+    return json.loads((await use(agent, model, "mcp__s__about")).text)
+
+
+async def test_failures_to_start_are_named_and_stop_no_other(configure, plain, start, use):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        configure(
+            {
+                "s": plain(),
+                "crash": plain("crash"),
+                "mute": plain("mute", startup_timeout=0.3),
+                "absent": {"command": "no-such-program"},
+                "away": {"url": f"http://me:secret@{address}/secret?key=secret"},
+            }
+        )
+        agent, model, ui = await start()
+        assert (await use(agent, model, "mcp__s__a_b")).text == "ran a_b"
+    assert len(ui.notices) == 4
+    for piece in ("code 1", "no such database", "within 0.3 s", "'no-such-program' was not found"):
+        assert piece in ui.text
+    await agent.submit("/mcp")
+    assert f"away (http://{address}): failed, http://{address} cannot be reached" in ui.text
+    assert "secret" not in ui.text
+
+
+async def test_a_request_does_not_wait_out_a_silent_server(configure, plain, start):
+    configure({"mute": plain("mute", startup_timeout=1_000)}, wait=0.1)
+    agent, _, ui = await start("hello")
+    assert (await agent.prompt("go")).text == "hello"
+    assert "mute is still starting" in ui.text
+
+
+async def test_a_call_that_hangs_times_out(configure, plain, start, use):
+    configure({"s": plain(timeout=1)})
+    agent, model, ui = await start()
+    result = await use(agent, model, "mcp__s__hang")
+    assert result.is_error and "within 1 s" in result.text and "within 1 s" in ui.text
+    assert (await use(agent, model, "mcp__s__a_b")).text == "ran a_b"
+
+
+async def test_progress_is_shown_and_a_call_can_be_stopped(configure, plain, start, use):
+    configure({"s": plain(timeout=1_000)})
+    agent, model, _ = await start(call("mcp__s__hang"))
+    agent.subscribe(lambda event: agent.abort() if isinstance(event, ToolExecutionUpdate) else None)
+    assert (await agent.prompt("go")).aborted
+    assert (await use(agent, model, "mcp__s__a_b")).text == "ran a_b"
+
+
+@pytest.mark.parametrize(("tool", "reason"), [("die", "code 3"), ("flood", "more than 64 MB")])
+async def test_a_lost_server_is_reported_and_started_again(
+    configure, plain, start, use, tool, reason
+):
+    configure({"s": plain()})
+    agent, model, ui = await start()
+    result = await use(agent, model, f"mcp__s__{tool}")
+    assert result.is_error and reason in result.text
+    assert len(ui.notices) == 1 and reason in ui.notices[0]
+    assert (await use(agent, model, "mcp__s__a_b")).text == "ran a_b"
+    assert all(request.tools == model.requests[0].tools for request in model.requests)
+
+
+async def test_reload_and_reset_keep_a_server_unless_it_changed(configure, plain, start, use):
+    configure({"s": plain()})
+    agent, model, _ = await start()
+    first = await about(use, agent, model)
+    await agent.reload()
+    await agent.session.reset()
+    assert "s:review" in agent.commands
+    assert await about(use, agent, model) == first
+    assert model.requests[-1].tools == model.requests[0].tools
+    await agent.submit("/mcp restart s")
+    second = await about(use, agent, model)
+    assert not running(first["pids"])
+    configure({"s": plain("changed")})
+    await agent.reload()
+    assert (await about(use, agent, model))["args"] == ["changed"]
+    configure({})
+    await agent.reload()
+    assert not [name for name in agent.tools if name.startswith("mcp")]
+    await agent.close()
+    assert not running(second["pids"])
+
+
+async def test_closing_ends_a_stubborn_server_and_its_child(configure, plain, start, use):
+    configure({"s": plain("stubborn")})
+    agent, model, _ = await start()
+    pids = (await about(use, agent, model))["pids"]
+    assert len(running(pids)) == 2
+    await agent.close()
+    assert_ended(pids)
+
+
+def test_no_server_outlives_a_killed_letscode(configure, plain):
+    configure({"s": plain("stubborn")})
+    pids = []
+
+    def kill(request):
+        pids.extend(json.loads(request.messages[-1].text)["pids"])
+        process.kill()
+        return "done"
+
+    with ScriptedServer(ScriptedModel(call("mcp__s__about"), kill)) as server:
+        command = [LETSCODE, "-p", "go"]
+        process = subprocess.Popen(command, env=os.environ | server.env, stdin=subprocess.DEVNULL)
+        assert process.wait() == -9
+    assert_ended(pids)
+
+
+async def test_an_sdk_server_over_stdio(configure, start, use):
+    configure({"s": {"command": sys.executable, "args": [SDK_SERVER]}})
+    agent, model, _ = await start()
+    assert (await use(agent, model, "mcp__s__add", a=2, b=3)).text == "5"
+    assert (await use(agent, model, "mcp__s__add", a="two")).is_error
+    assert "greeting://{name}" in (await use(agent, model, "mcp_resource", server="s")).text
+    await use(agent, model, "mcp__s__learn")
+    while "mcp__s__learned" not in agent.tools:
+        await asyncio.sleep(0.01)
+
+
+async def test_an_sdk_server_over_http(configure, start, use, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url, handed = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", listener.fileno()
+        process = subprocess.Popen([sys.executable, SDK_SERVER, str(handed)], pass_fds=[handed])
+    try:
+        monkeypatch.setenv("TEST_TOKEN", "sesame")
+        headers = {"Authorization": "Bearer ${TEST_TOKEN}"}
+        configure({"s": {"url": url, "headers": headers}, "locked": {"url": url}})
+        agent, model, ui = await start()
+        assert (await use(agent, model, "mcp__s__add", a=2, b=3)).text == "5"
+        assert "HTTP 401; check the token" in ui.text
+        result = await use(agent, model, "mcp__s__repeat", count=2_000_000)
+        assert len(result.text) < 101_000 and "characters" in result.text
+    finally:
+        process.kill()
+        process.wait()
+    result = await use(agent, model, "mcp__s__add", a=2, b=3)
+    assert result.is_error and "cannot be reached" in result.text
