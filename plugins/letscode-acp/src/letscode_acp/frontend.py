@@ -1,0 +1,199 @@
+"""The requests that an editor can make. Each of its sessions gets an agent of its own."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, cast
+
+import acp
+from acp import RequestError, schema
+
+from letscode import Agent, LetscodeError, Part, UsageError, __version__, create_agent
+from letscode_acp import incoming
+from letscode_acp.conversation import Conversation
+from letscode_acp.wire import Wire
+
+# The editor says which session it wants; every other flag holds for all of them.
+_LAUNCH_ONLY = {"continue_session", "resume", "session"}
+_PAGE_SIZE = 100
+
+
+class AcpFrontend:
+    async def run(self, agent: Agent, message: str | None, attachments: Sequence[Part]) -> int:
+        if message or attachments:
+            raise UsageError("--mode acp takes no message: the editor sends the prompts.")
+        if os.isatty(0):
+            raise UsageError(
+                "--mode acp is for an editor to start. Put it in the editor's settings."
+            )
+        service = _Service(agent)
+        wire = Wire(service.sent)
+        serving = asyncio.create_task(acp.run_agent(cast(acp.Agent, service), wire))
+        deaf = asyncio.create_task(wire.broken.wait())
+        try:
+            done, _ = await asyncio.wait([serving, deaf], return_when=asyncio.FIRST_COMPLETED)
+            done.pop().result()
+        finally:
+            serving.cancel()
+            deaf.cancel()
+            await asyncio.wait([serving, deaf])
+            await service.close()
+        return 0
+
+
+class _Service:
+    """The SDK finds these methods by name, and answers "not found" for the rest."""
+
+    def __init__(self, launched: Agent) -> None:
+        self._home = launched.settings.cwd
+        self._flags = {k: v for k, v in launched.settings.flags.items() if k not in _LAUNCH_ONLY}
+        self._plugin_files = [Path(name).expanduser() for name in self._flags.get("plugin", ())]
+        self._has_mcp = any(
+            plugin.name == "mcp" and not (plugin.error or plugin.disabled)
+            for plugin in launched.plugins
+        )
+        self._open: dict[str, Conversation] = {}
+
+    def on_connect(self, client: acp.Client) -> None:
+        self._client = client
+
+    def sent(self, message: dict[str, Any]) -> None:
+        """An editor drops updates for a session until it has been told the session's id."""
+        if conversation := self._open.get((message.get("result") or {}).get("sessionId", "")):
+            conversation.outbox.open()
+
+    async def initialize(self, **_: Any) -> schema.InitializeResponse:
+        return schema.InitializeResponse(
+            protocol_version=acp.PROTOCOL_VERSION,
+            agent_info=schema.Implementation(name="letscode", version=__version__),
+            auth_methods=[],
+            agent_capabilities=schema.AgentCapabilities(
+                load_session=not self._flags.get("no_session"),
+                prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
+                mcp_capabilities=schema.McpCapabilities(http=self._has_mcp),
+                session_capabilities=schema.SessionCapabilities(
+                    list=schema.SessionListCapabilities(),
+                    resume=schema.SessionResumeCapabilities(),
+                    close=schema.SessionCloseCapabilities(),
+                ),
+            ),
+        )
+
+    async def new_session(
+        self, cwd: str, mcp_servers: list[Any] | None = None, **_: Any
+    ) -> schema.NewSessionResponse:
+        conversation = await self._begin(cwd, mcp_servers, None)
+        return schema.NewSessionResponse(session_id=conversation.id, modes=conversation.modes())
+
+    async def load_session(
+        self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
+    ) -> schema.LoadSessionResponse:
+        conversation = await self._begin(cwd, mcp_servers, session_id, replay=True)
+        conversation.outbox.open()
+        await conversation.outbox.flush()
+        return schema.LoadSessionResponse(modes=conversation.modes())
+
+    async def resume_session(
+        self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
+    ) -> schema.ResumeSessionResponse:
+        conversation = await self._begin(cwd, mcp_servers, session_id)
+        conversation.outbox.open()
+        return schema.ResumeSessionResponse(modes=conversation.modes())
+
+    async def list_sessions(
+        self, cwd: str | None = None, cursor: str | None = None, **_: Any
+    ) -> schema.ListSessionsResponse:
+        if cursor and not (cursor.isdecimal() and len(cursor) < 10):
+            raise incoming.refusal(f"{cursor!r} is not a cursor that session/list gave.")
+        folder, start = _folder(cwd) if cwd else self._home, int(cursor or 0)
+        with _reported():
+            agent = create_agent(folder, installed=False)
+            try:
+                saved = agent.session.saved()
+            finally:
+                await agent.close()
+        end = start + _PAGE_SIZE
+        sessions = [
+            schema.SessionInfo(
+                session_id=info.id,
+                cwd=str(folder),
+                title=info.title,
+                updated_at=datetime.fromtimestamp(info.modified, UTC).isoformat(),
+            )
+            for info in saved[start:end]
+        ]
+        return schema.ListSessionsResponse(
+            sessions=sessions, next_cursor=str(end) if end < len(saved) else None
+        )
+
+    async def close_session(self, session_id: str, **_: Any) -> None:
+        conversation = self._find(session_id)
+        del self._open[session_id]
+        await asyncio.shield(conversation.close())
+
+    async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
+        await self._find(session_id).set_mode(mode_id)
+
+    async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
+        conversation = self._find(session_id)
+        line, attachments = incoming.message(prompt, conversation.agent.settings.cwd)
+        return schema.PromptResponse(stop_reason=await conversation.submit(line, attachments))
+
+    async def cancel(self, session_id: str, **_: Any) -> None:
+        if conversation := self._open.get(session_id):
+            conversation.cancel()
+
+    async def close(self) -> None:
+        await asyncio.gather(*(conversation.close() for conversation in self._open.values()))
+
+    def _find(self, session_id: str) -> Conversation:
+        if session_id not in self._open:
+            raise RequestError(-32002, f"No session {session_id!r} is open. Load it first.")
+        return self._open[session_id]
+
+    async def _begin(
+        self, cwd: str, servers: list[Any] | None, session_id: str | None, *, replay: bool = False
+    ) -> Conversation:
+        folder, flags = _folder(cwd), dict(self._flags)
+        if session_id is not None:
+            if not session_id or flags.get("no_session"):
+                raise incoming.refusal("Loading takes a session's id, and no --no-session.")
+            if session_id in self._open:
+                await self.close_session(session_id)
+            flags["session"] = session_id
+        if servers:
+            flags["mcp_servers"] = incoming.mcp_servers(servers)
+        with _reported():
+            agent = create_agent(folder, plugins=self._plugin_files, **flags)
+            conversation = Conversation(agent, session_id or agent.session.id, self._client)
+            try:
+                await conversation.start(replay=replay)
+            except BaseException:
+                await conversation.close()
+                raise
+        if servers and not self._has_mcp:
+            agent.ui.notify(
+                "To use the editor's MCP servers, run `letscode plugins install letscode-mcp`."
+            )
+        self._open[conversation.id] = conversation
+        return conversation
+
+
+def _folder(cwd: str) -> Path:
+    if not (os.path.isabs(cwd) and os.path.isdir(cwd)):
+        raise incoming.refusal(f"cwd must be the absolute path of a folder, and {cwd!r} is not.")
+    return Path(cwd)
+
+
+@contextlib.contextmanager
+def _reported() -> Iterator[None]:
+    """Editors show an error's message, and the SDK would make it "Internal error"."""
+    try:
+        yield
+    except UsageError as error:
+        raise incoming.refusal(str(error)) from None
+    except (LetscodeError, OSError) as error:
+        raise RequestError(-32603, str(error)) from None

@@ -1,0 +1,88 @@
+"""From what the editor sends to what an agent takes."""
+
+import base64
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from acp import RequestError, schema
+
+from letscode import MAX_IMAGE_BYTES, Image, Part, Text, image_type
+
+
+def refusal(reason: str) -> RequestError:
+    return RequestError(-32602, reason)
+
+
+def message(blocks: list[Any], cwd: Path) -> tuple[str, list[Part]]:
+    """The line as it was typed, with each mention in its place, and the attachments."""
+    line = ""
+    attachments: list[Part] = []
+    for block in blocks:
+        piece = ""
+        if isinstance(block, schema.TextContentBlock):
+            piece = block.text
+        elif isinstance(block, schema.ImageContentBlock):
+            attachments.append(_image(block.data))
+        elif isinstance(block, schema.ResourceContentBlock):
+            piece = f"`{_name(block.uri, cwd)}`"
+        elif isinstance(block, schema.EmbeddedResourceContentBlock):
+            name = _name(block.resource.uri, cwd)
+            piece = f"`{name}`"
+            attachments.append(_embedded(block.resource, name))
+        else:
+            raise refusal(f"letscode takes text, images and files, but not {block.type}.")
+        touching = line[-1:].strip() and piece[:1].strip() and piece[0] not in ",.;:?!)"
+        line += f" {piece}" if touching else piece
+    if not line.strip() and not attachments:
+        raise refusal("The prompt is empty.")
+    return _well_formed(line), attachments
+
+
+def mcp_servers(servers: list[Any]) -> dict[str, dict[str, Any]]:
+    """In the form of `.mcp.json`, which is how letscode-mcp takes them."""
+    found: dict[str, dict[str, Any]] = {}
+    for server in servers:
+        if isinstance(server, schema.McpServerStdio):
+            env = {variable.name: variable.value for variable in server.env}
+            found[server.name] = {"command": server.command, "args": server.args, "env": env}
+        elif isinstance(server, schema.HttpMcpServer):
+            headers = {header.name: header.value for header in server.headers}
+            found[server.name] = {"url": server.url, "headers": headers}
+        else:
+            found[server.name] = {"type": server.type}
+    return found
+
+
+def _name(uri: str, cwd: Path) -> str:
+    """A file as the model would name it, with the lines of a selection. Others stay as they are."""
+    if not uri.startswith("file:///"):
+        return uri
+    parts = urlsplit(uri)
+    path = Path(unquote(parts.path))
+    name = str(path.relative_to(cwd) if path.is_relative_to(cwd) else path)
+    return f"{name}#{parts.fragment}" if parts.fragment else name
+
+
+def _embedded(resource: Any, name: str) -> Part:
+    if isinstance(resource, schema.TextResourceContents):
+        return Text(_well_formed(f"{name}, as the editor has it:\n{resource.text}"))
+    if (resource.mime_type or "").startswith("image/"):
+        return _image(resource.blob)
+    return Text(_well_formed(f"[{name} is binary, so its content was left out]"))
+
+
+def _image(encoded: str) -> Image:
+    """Once saved, an image that the provider refuses would fail every later request."""
+    try:
+        data = base64.b64decode(encoded, validate=True)
+    except ValueError:
+        raise refusal("The image is not valid base64.") from None
+    if not (mime_type := image_type(data)) or len(data) > MAX_IMAGE_BYTES:
+        raise refusal(f"An image must be PNG, JPEG, GIF or WebP, up to {MAX_IMAGE_BYTES:,} bytes.")
+    return Image(encoded, mime_type)
+
+
+def _well_formed(text: str) -> str:
+    """A selection can cut a surrogate pair in two."""
+    return text.encode(errors="replace").decode()

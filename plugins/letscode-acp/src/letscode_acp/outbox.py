@@ -1,0 +1,62 @@
+"""A session's updates, sent in the order that they were posted."""
+
+import asyncio
+import contextlib
+import re
+from typing import Any
+
+import acp
+from acp import schema
+
+from letscode import printable
+
+
+def text_block(text: str) -> schema.TextContentBlock:
+    return schema.TextContentBlock(text=text)
+
+
+def fenced(text: str, language: str = "") -> str:
+    """Editors render Markdown. Inside a fence that it cannot close, outside text stays text."""
+    text = printable(text).strip("\n")
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+class Outbox:
+    def __init__(self, client: acp.Client, session_id: str) -> None:
+        self.client, self.session_id = client, session_id
+        self._waiting: asyncio.Queue[Any] = asyncio.Queue()
+        self._sender: asyncio.Task[None] | None = None
+
+    def open(self) -> None:
+        """Until this is called, updates are held."""
+        self._sender = self._sender or asyncio.create_task(self._send())
+
+    def close(self) -> None:
+        if self._sender:
+            self._sender.cancel()
+        self._sender = None
+        while not self._waiting.empty():
+            self._waiting.get_nowait()
+            self._waiting.task_done()
+
+    def post(self, update: Any) -> None:
+        self._waiting.put_nowait(update)
+
+    def say(self, markdown: str) -> None:
+        """A paragraph of its own among the model's words."""
+        self.post(schema.AgentMessageChunk(content=text_block(f"\n\n{markdown}\n\n")))
+
+    async def flush(self) -> None:
+        """A run waits here, so that a slow editor slows it down and nothing piles up."""
+        if self._sender:
+            await self._waiting.join()
+
+    async def _send(self) -> None:
+        while True:
+            update = await self._waiting.get()
+            try:
+                with contextlib.suppress(ConnectionError):
+                    await self.client.session_update(session_id=self.session_id, update=update)
+            finally:
+                self._waiting.task_done()

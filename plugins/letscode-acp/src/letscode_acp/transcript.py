@@ -1,0 +1,164 @@
+"""The conversation as the editor shows it, whether it is happening or being loaded."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from acp import schema
+
+import letscode
+from letscode import Agent, Event, Image, Message, Part, ToolMessage, one_line
+from letscode_acp.diffs import hunks
+from letscode_acp.outbox import Outbox, fenced, text_block
+
+_KINDS: dict[str, schema.ToolKind] = {
+    "read": "read",
+    "edit": "edit",
+    "write": "edit",
+    "bash": "execute",
+    "task": "think",
+}
+_LIVE_OUTPUT_CHARS = 4_000
+
+
+@dataclass
+class Call:
+    """`id` is the editor's name for it, since some models give every call the same one."""
+
+    id: str
+    title: str
+    path: str | None = None
+    output: str = ""
+
+
+class Transcript:
+    def __init__(self, agent: Agent, outbox: Outbox) -> None:
+        self._agent, self._outbox = agent, outbox
+        self._running: dict[str, Call] = {}
+        self._streamed = False
+
+    @property
+    def latest_call(self) -> Call | None:
+        return next(reversed(self._running.values()), None)
+
+    def show(self, event: Event) -> None:
+        match event:
+            case letscode.MessageUpdate(letscode.TextDelta(delta)):
+                self._streamed = True
+                self._outbox.post(schema.AgentMessageChunk(content=text_block(delta)))
+            case letscode.MessageUpdate(letscode.ThinkingDelta(delta)):
+                self._outbox.post(schema.AgentThoughtChunk(content=text_block(delta)))
+            case letscode.MessageEnd(letscode.AssistantMessage() as message):
+                if message.text and not self._streamed:
+                    self._outbox.post(schema.AgentMessageChunk(content=text_block(message.text)))
+                self._streamed = False
+            case letscode.ToolExecutionStart(call_id, name, arguments):
+                self._start(call_id, name, arguments)
+            case letscode.ToolExecutionUpdate(call_id, partial) if call_id in self._running:
+                call = self._running[call_id]
+                call.output = (call.output + partial)[-_LIVE_OUTPUT_CHARS:]
+                self.update(call, content=content_of(call.output))
+            case letscode.ToolExecutionEnd(_, result):
+                self._finish(result)
+            case letscode.Retry(attempt, total, delay, reason):
+                void = " The reply above is void." if self._streamed else ""
+                self._streamed = False
+                notice = f"{reason}\nAttempt {attempt} of {total} in {delay:.0f} s.{void}"
+                self._outbox.say(fenced(notice))
+            case letscode.AgentEnd():
+                self._abandon()
+
+    def replay(self, messages: Iterable[Message]) -> None:
+        post = self._outbox.post
+        for message in messages:
+            if isinstance(message, letscode.UserMessage):
+                # After what was typed come attached files, which the editor never showed.
+                images = [part for part in message.content[1:] if isinstance(part, Image)]
+                for part in (*message.content[:1], *images):
+                    post(schema.UserMessageChunk(content=_block(part)))
+            elif isinstance(message, letscode.AssistantMessage):
+                self._abandon()
+                if reasoning := message.meta.get("reasoning"):
+                    post(schema.AgentThoughtChunk(content=text_block(str(reasoning))))
+                if message.text:
+                    post(schema.AgentMessageChunk(content=text_block(message.text)))
+                for call in message.tool_calls:
+                    self._start(call.id, call.name, call.arguments)
+            elif isinstance(message, ToolMessage):
+                self._finish(message)
+        self._abandon()
+
+    def announce(self, title: str, path: str | None = None, **fields: Any) -> Call:
+        call = Call(f"call-{os.urandom(8).hex()}", one_line(title, 200), path)
+        if path:
+            fields["locations"] = [schema.ToolCallLocation(path=path)]
+        self._outbox.post(schema.ToolCallStart(tool_call_id=call.id, title=call.title, **fields))
+        return call
+
+    def update(self, call: Call, **fields: Any) -> None:
+        self._outbox.post(schema.ToolCallProgress(tool_call_id=call.id, **fields))
+
+    def _start(self, call_id: str, name: str, arguments: dict[str, Any]) -> None:
+        keys = ("command", "path", "name", "query", "uri")
+        subject = next((arguments[key] for key in keys if isinstance(arguments.get(key), str)), "")
+        kind = _KINDS.get(name, "other")
+        self._running[call_id] = self.announce(
+            subject if kind == "execute" and subject else f"{name} {subject}",
+            self._absolute(arguments.get("path")) if kind in ("read", "edit") else None,
+            kind=kind,
+            status="in_progress",
+            raw_input=arguments,
+        )
+
+    def _finish(self, result: ToolMessage) -> None:
+        if not (call := self._running.pop(result.tool_call_id, None)):
+            return
+        details = result.details
+        content = content_of(result.text)
+        if isinstance(diff := details.get("diff"), str):
+            content[:0] = content_of(diff, "diff", self._absolute(details.get("path")) or call.path)
+        images = [part for part in result.content if isinstance(part, Image)]
+        content += [schema.ContentToolCallContent(content=_block(image)) for image in images]
+        self.update(
+            call,
+            status="failed" if result.is_error else "completed",
+            content=content,
+            raw_output={"exit_code": details["exit_code"]} if "exit_code" in details else None,
+        )
+
+    def _abandon(self) -> None:
+        """A call without a result would spin in the editor for ever."""
+        while self._running:
+            self.update(self._running.popitem()[1], status="failed")
+
+    def _absolute(self, path: object) -> str | None:
+        if not isinstance(path, str) or not path:
+            return None
+        return os.path.normpath(
+            self._agent.settings.cwd / os.path.expanduser(path.replace("\0", ""))
+        )
+
+
+def content_of(text: str, format: str = "text", path: str | None = None) -> list[Any]:
+    """What a tool call shows: a diff of `path` as the editor's own kind of diff, if it can be."""
+    if format == "diff" and path and (changes := hunks(text)):
+        return [
+            schema.FileEditToolCallContent(path=path, old_text=old, new_text=new)
+            for old, new in changes
+        ]
+    if not text.strip():
+        return []
+    return [schema.ContentToolCallContent(content=text_block(as_markdown(text, format)))]
+
+
+def as_markdown(text: str, format: str) -> str:
+    if format == "markdown":
+        return letscode.printable(text)
+    return fenced(text, "diff" if format == "diff" else "")
+
+
+def _block(part: Part) -> Any:
+    if isinstance(part, Image):
+        return schema.ImageContentBlock(data=part.data, mime_type=part.mime_type)
+    return text_block(part.text)

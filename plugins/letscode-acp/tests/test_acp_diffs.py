@@ -1,0 +1,35 @@
+import difflib
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from letscode_acp.diffs import hunks
+
+LINES = st.lists(
+    st.sampled_from(["a\n", "\n", "-- a\n", "++ b\n", "@@ -1 +1 @@\n", "\\\u2028\r\n"])
+)
+fuzz = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+
+
+@fuzz
+@given(LINES, LINES)
+def test_a_diff_with_full_context_gives_both_texts_back(old, new):
+    diff = "".join(difflib.unified_diff(old, new, "a/x", "b/x", n=1_000))
+    assert hunks(diff) == (None if old == new else [("".join(old) or None, "".join(new))])
+
+
+@fuzz
+@given(
+    st.lists(st.sampled_from(["@@ -1 +1 @@", "@@ -0,0 +1 @@", "@@ ", "-a", "+b", " c", "\\", ""]))
+)
+def test_any_text_gives_hunks_or_nothing(lines):
+    found = hunks("\n".join(lines))
+    assert found is None or len(found) == sum(line.startswith("@@") for line in lines)
+
+
+def test_a_missing_final_newline_is_kept():
+    assert hunks("@@ -1 +1 @@\n-a\n\\ No newline at end of file\n+a\n") == [("a", "a\n")]
+
+
+def test_a_diff_that_was_cut_is_not_passed_off_as_whole():
+    assert hunks("@@ -1,2 +1,2 @@\n-a\n+b\n[… 40 characters left out …]\n") is None
