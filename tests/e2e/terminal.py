@@ -92,6 +92,11 @@ class Terminal:
             alive = self._read()
             assert condition() or (alive and time.monotonic() < deadline), self.text
 
+    def wait_out(self, seconds):
+        """Give something that must not happen the time to happen."""
+        end = time.monotonic() + seconds
+        self.wait_until(lambda: time.monotonic() > end)
+
     def exit_code(self):
         deadline = time.monotonic() + PATIENCE
         while self._read():

@@ -18,12 +18,12 @@ _SHOWN_AS_DIFF = ("content", "old_string", "new_string")
 
 
 class Call(Struct):
-    """A call that is under way. `approved` holds the changes that a question already showed."""
+    """A call that is under way. `approved` holds the changes that a question showed, if any."""
 
     name: str
     arguments: dict[str, Any]
     output: str = ""
-    approved: list[str] = []
+    approved: list[str] | None = None
 
     def add_output(self, text: str) -> None:
         self.output = (self.output + text)[-_LIVE_CHARS:]
@@ -34,12 +34,12 @@ class CallView(Struct):
     width: int
     verbose: bool
 
-    def running(self, call: Call, *, titled: bool = True) -> list[str]:
+    def running(self, call: Call) -> list[str]:
         """The call's line and its latest output."""
         lines = call.output.rstrip("\r\n").split("\n")[-LIVE_ROWS:] if call.output else []
         # Of a progress line, only the last state counts.
         latest = [printable(line.rstrip("\r").rpartition("\r")[2]) for line in lines]
-        title = [self._title(call, self.paint("○", "dim"), "")] if titled else []
+        title = [self._title(call, self.paint("○", "dim"), "")]
         return title + [self.paint(clip(f"  {line}", self.width), "dim") for line in latest]
 
     def heading(self, call: Call, result: ToolMessage | None = None) -> list[str]:

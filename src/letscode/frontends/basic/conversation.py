@@ -53,6 +53,8 @@ class Conversation:
         except asyncio.CancelledError:
             if self._abandoned_with is None:
                 raise
+            self.ui.keyboard = None
+            await self.agent.close("interrupt")
             return self._abandoned_with
         except LetscodeError as error:
             self.ui.notify(describe(error), "error")

@@ -30,7 +30,7 @@ class LiveScreen(Screen):
         self._pending: list[str] = []
         self._timer: asyncio.TimerHandle | None = None
         self._last_frame = 0.0
-        self._output = _Output(self._size, lambda error: self._lose(sys.stdout, error))
+        self._output = _Output(self._size, lambda error: self._lose(self._out, error))
 
     def application(self, rows: "Rows", keys: KeyBindingsBase) -> Application[None]:
         self._app = app = _Application(

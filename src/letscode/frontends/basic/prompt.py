@@ -22,6 +22,7 @@ from letscode.frontends.basic.draft import Draft
 from letscode.frontends.basic.keys import KeyMap
 from letscode.frontends.basic.live import LiveScreen, Rows
 from letscode.frontends.basic.questions import Field, Hotkeys, Picker
+from letscode.frontends.basic.stray import stray_output_to
 from letscode.frontends.basic.style import clip
 from letscode.frontends.basic.ui import are_hotkeys
 
@@ -48,7 +49,8 @@ class Prompt:
         drawing = asyncio.create_task(self._draw())
         try:
             await asyncio.sleep(0)
-            return await self._conversation.run(self)
+            with stray_output_to(self._conversation.ui.notify):
+                return await self._conversation.run(self)
         finally:
             if self._app.is_running and not self._app.is_done:
                 self._app.exit()
@@ -61,6 +63,8 @@ class Prompt:
         if not self._warm:
             self._warm = True
             threading.Thread(target=_import_renderers, daemon=True).start()
+            if (self._agent.settings.project_root / ".git").exists():
+                paths.refresh()  # Elsewhere it could be a whole home folder, so it waits for an @.
         self._screen.refresh()
 
     def propose(self, text: str) -> bool:

@@ -16,7 +16,8 @@ class Screen:
     """
 
     def __init__(self) -> None:
-        self.terminal = sys.stdout.isatty()
+        self._out, self._err = sys.stdout, sys.stderr
+        self.terminal = self._out.isatty()
         self.styled = self.terminal and os.environ.get("TERM") not in ("dumb", "unknown")
         self.paint = Paint(self.styled, coloured=not os.environ.get("NO_COLOR"))
         self.on_frame: Callable[[], None] = lambda: None
@@ -26,7 +27,7 @@ class Screen:
     def size(self) -> tuple[int, int]:
         """Columns and rows."""
         with contextlib.suppress(OSError, ValueError):
-            columns, rows = os.get_terminal_size(sys.stdout.fileno())
+            columns, rows = os.get_terminal_size(self._out.fileno())
             return columns or 80, rows or 24
         return 80, 24
 
@@ -37,16 +38,16 @@ class Screen:
 
     def write(self, text: str) -> None:
         """Add to the scrollback. `text` must already be safe for a terminal."""
-        self._send(sys.stdout, text)
+        self._send(self._out, text)
 
     def write_aside(self, text: str) -> None:
         """Add a remark that does not belong in redirected output."""
-        self._send(sys.stderr, text)
+        self._send(self._err, text)
 
     def signal(self, sequence: str) -> None:
         """Send something that takes no room, such as the bell."""
         if self.terminal:
-            self._send(sys.stdout, sequence)
+            self._send(self._out, sequence)
 
     def refresh(self) -> None:
         """Ask for a frame."""

@@ -36,7 +36,6 @@ class Transcript:
         self._streamed = False
         self._prompt_seen = False
         self._calls: dict[str, Call] = {}
-        self._announced: Call | None = None
         self._drafted = ("", 0)
         self._cost_before = 0.0
         screen.on_frame = self._advance
@@ -91,16 +90,14 @@ class Transcript:
             self.add([printable(text)], "shown")
 
     def introduce_question(self, detail: str, format: Format) -> None:
-        """Show the call that a question is about, then `detail` with nothing left out."""
+        """Show `detail` with nothing left out, or else the call that the question is about."""
         call = next(reversed(self._calls.values()), None)
-        if not detail:
-            return
-        if call and call is not self._announced:
+        if detail:
+            self.show(detail if format == "diff" else visible(detail).rstrip("\n"), format)
+        elif call and call.approved is None:
             self.add(self._view.heading(call))
-        if call and format == "diff":
-            call.approved = changes_of(detail)
-        self.show(detail if format == "diff" else visible(detail).rstrip("\n"), format)
-        self._announced = call
+        if call and not call.approved:
+            call.approved = changes_of(detail) if format == "diff" else []
 
     def recap(self) -> None:
         rows = summaries.recap(self._agent, self.screen.width)
@@ -114,7 +111,7 @@ class Transcript:
         elif self._calls and self._group != "calls":
             rows.append("")
         for call in self._calls.values():
-            rows += self._view.running(call, titled=call is not self._announced)
+            rows += self._view.running(call)
         return rows[-height:] if any(rows) else []
 
     def on_event(self, event: events.Event) -> None:
@@ -133,7 +130,7 @@ class Transcript:
                 self._calls[event.tool_call_id] = Call(event.tool_name, event.arguments)
                 self._doing(f"Running {event.tool_name}")
             case events.ToolExecutionUpdate():
-                self._calls.setdefault(event.tool_call_id, Call("", {})).add_output(event.partial)
+                self._calls.get(event.tool_call_id, Call("", {})).add_output(event.partial)
             case events.ToolExecutionEnd():
                 self._on_result(event.tool_call_id, event.result)
             case events.Retry():
@@ -211,7 +208,7 @@ class Transcript:
         self.running = False
         if event.error == "aborted":
             self.notice("Stopped.")
-        if self.footer and any(isinstance(m, AssistantMessage) for m in event.messages):
+        elif self.footer and any(isinstance(m, AssistantMessage) for m in event.messages):
             seconds = self.activity.seconds if self.activity else 0
             self.notice(summaries.footer(self._agent, event.messages, seconds, self._cost_before))
 
