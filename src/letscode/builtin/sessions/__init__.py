@@ -5,7 +5,6 @@ import time
 from letscode.core.context import Context, SessionInfo
 from letscode.core.errors import LetscodeError, UsageError
 from letscode.core.hookspecs import hookimpl
-from letscode.core.messages import AssistantMessage, UserMessage
 from letscode.core.registry import CommandRegistry
 from letscode.core.text import one_line
 
@@ -64,7 +63,7 @@ async def tree(args: str, ctx: Context) -> str:
     if not args or args == "all" or "-" in args[1:]:
         return draw(ctx.session, span_of(args, ctx.session))
     await ctx.session.move(entry_at(args, ctx.session))
-    return f"Moved to {args}. Your next message starts a branch from there.{_last_words(ctx)}"
+    return f"Moved to {args}. Your next message starts a branch from there."
 
 
 async def fork(args: str, ctx: Context) -> str:
@@ -121,7 +120,7 @@ async def _pick(ctx: Context) -> None:
 
 async def _switch(wanted: str, ctx: Context) -> None:
     await ctx.session.switch(wanted)
-    ctx.ui.notify(f"Resumed {ctx.session.name or _short(ctx.session.id)}.{_last_words(ctx)}")
+    ctx.ui.notify(f"Resumed {ctx.session.name or _short(ctx.session.id)}.")
 
 
 def _label(info: SessionInfo, ctx: Context) -> str:
@@ -141,13 +140,6 @@ def _short(session_id: str) -> str:
 
 def _way_back(original: str, ctx: Context) -> str:
     return f" /resume {_short(original)} returns to the original." if ctx.session.path else ""
-
-
-def _last_words(ctx: Context) -> str:
-    for message in reversed(ctx.session.messages):
-        if isinstance(message, UserMessage | AssistantMessage) and message.text:
-            return f"\nLast said: {one_line(message.text, 68)}"
-    return ""
 
 
 def _refuse_arguments(command: str, args: str) -> None:
