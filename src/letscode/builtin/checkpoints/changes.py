@@ -1,0 +1,124 @@
+"""What a path holds, how that changed, and the record of one run's changes.
+
+Paths are bytes, since a file's name need not be text. Here they are absolute.
+"""
+
+import os
+import stat
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from letscode.builtin.checkpoints.store import Store, object_id
+from letscode.core.text import printable
+
+LINK_MODE = stat.S_IFLNK | 0o777
+
+
+class State(Struct, frozen=True, array_like=True):
+    """`mode` is the whole `st_mode`. `oid` names a file's content or a link's target."""
+
+    mode: int
+    oid: str = ""
+
+    @property
+    def is_folder(self) -> bool:
+        return stat.S_ISDIR(self.mode)
+
+    @property
+    def restorable(self) -> bool:
+        """False for what is too large, unreadable, or a thing such as a socket."""
+        return self.is_folder or bool(self.oid)
+
+
+class Change(Struct, frozen=True, array_like=True):
+    """None is absence. `shared` means that someone other than the run had a hand in it."""
+
+    before: State | None
+    after: State | None
+    shared: bool = False
+
+    @property
+    def reversed(self) -> "Change":
+        return Change(self.after, self.before, self.shared)
+
+    @property
+    def of_file(self) -> bool:
+        return any(state and not state.is_folder for state in (self.before, self.after))
+
+
+Changes = dict[bytes, Change]
+
+
+class Record(Struct):
+    """`changes` is None while the run goes on, and after a crash until it is worked out.
+
+    `baseline` is the project's snapshot before the run. `named` holds each path that a tool was
+    about to write, as it then was. `lost` is what the run removed that had no copy.
+    """
+
+    baseline: str | None = None
+    named: dict[bytes, State | None] = {}
+    changes: Changes | None = None
+    lost: list[bytes] = []
+
+
+def state_of(path: bytes, store: Store, *, save: bool = False) -> State | None:
+    """What is at `path` now. Behind a folder that has become a link there is nothing."""
+    if not reached_directly(path):
+        return None
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except PermissionError:
+        return State(0)
+    mode = status.st_mode
+    if stat.S_ISLNK(mode):
+        mode, content = LINK_MODE, os.readlink(path)
+    elif stat.S_ISREG(mode) and can_copy(path, status, store):
+        with open(path, "rb") as file:
+            content = file.read()
+    else:
+        return State(mode)
+    return State(mode, store.keep(store.put(content)) if save else object_id(content))
+
+
+def can_copy(path: bytes, status: os.stat_result, store: Store) -> bool:
+    return status.st_size <= store.limits.max_file_bytes and os.access(path, os.R_OK)
+
+
+def reached_directly(path: bytes) -> bool:
+    folder = os.path.dirname(path)
+    return os.path.realpath(folder) == folder
+
+
+def in_sequence(steps: Iterable[Changes]) -> Changes:
+    """The net effect of several sets of changes."""
+    net: Changes = {}
+    for step in steps:
+        for path, change in step.items():
+            if earlier := net.get(path):
+                # A gap between two steps is an edit that neither of them made.
+                shared = earlier.shared or change.shared or earlier.after != change.before
+                net[path] = Change(earlier.before, change.after, shared)
+            else:
+                net[path] = change
+    return {path: change for path, change in net.items() if change.before != change.after}
+
+
+def backwards(changes: Changes) -> Changes:
+    return {path: change.reversed for path, change in changes.items()}
+
+
+def label(path: bytes, store: Store) -> str:
+    """A path as one safe line, relative to the project if it is inside."""
+    text = path.removeprefix(store.root + b"/").decode(errors="backslashreplace")
+    plain = printable(text) == text and "\n" not in text and "\t" not in text
+    return text if plain else text.encode("unicode_escape").decode()
+
+
+def listing(paths: Iterable[bytes], store: Store, limit: int = 20) -> str:
+    ordered = sorted(paths)
+    more = f" and {len(ordered) - limit:,} more" if len(ordered) > limit else ""
+    return ", ".join(label(path, store) for path in ordered[:limit]) + more

@@ -1,0 +1,260 @@
+"""Taking a snapshot. Git's index finds what changed; only that is looked at from Python.
+
+`git add` would not do: it leaves out nested repositories, empty folders and most of a mode, and
+it has no limit on size.
+"""
+
+import contextlib
+import os
+import stat
+import subprocess
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from letscode.builtin.checkpoints.changes import can_copy
+from letscode.builtin.checkpoints.snapshot import Snapshot, fields_of, is_git_folder, lineage
+from letscode.builtin.checkpoints.store import GitError, Limits, Store, git_environment
+from letscode.core.errors import LetscodeError
+
+_MAX_OVERSIZED_FOLDERS = 4
+_PACK_FROM_FILES = 200
+# Git compares times to the second, so it can miss a second change to a file this fresh.
+_FRESH_NS = 2_000_000_000
+
+
+class TooLargeError(LetscodeError):
+    """The project as a whole gets no snapshot."""
+
+
+class _Cache(msgspec.Struct):
+    """What goes with the store's index. `tracked` is what the project commits but also ignores."""
+
+    limits: Limits
+    snapshot: Snapshot
+    fresh: dict[bytes, int] = {}
+    oversized: set[bytes] = set()
+    tracked: set[bytes] = set()
+    tracked_as_of: int = 0
+
+
+def take_snapshot(store: Store, private: list[Path], stop: threading.Event) -> Snapshot:
+    """`private` is letscode's own folders, which are left out should they be in the project."""
+    if store.root in (b"/", os.fsencode(Path.home().resolve())):
+        raise TooLargeError("the project's root is the home folder or /")
+    cache = store.load("latest", _Cache)
+    if cache and cache.limits == store.limits and cache.snapshot.root == store.root:
+        # If git cannot use the index, a new one mends that.
+        with contextlib.suppress(GitError):
+            return _Scan(store, cache, private, stop).run()
+    for name in ("latest", "index"):
+        (store.folder / name).unlink(missing_ok=True)
+    return _Scan(store, _Cache(store.limits, Snapshot(store.root)), private, stop).run()
+
+
+class _Scan:
+    def __init__(
+        self, store: Store, cache: _Cache, private: list[Path], stop: threading.Event
+    ) -> None:
+        self.store, self.cache, self.snapshot, self.stop = store, cache, cache.snapshot, stop
+        self.prefix = store.root + b"/"
+        self.private = {os.fsencode(p.resolve()).removeprefix(self.prefix) for p in private}
+        self.began = time.time_ns()
+        self.added: dict[bytes, os.stat_result] = {}
+        self.removed: set[bytes] = set()
+
+    def run(self) -> Snapshot:
+        self._look()
+        # While the index changes, the cache is untrue; if we die here, both are built again.
+        (self.store.folder / "latest").unlink(missing_ok=True)
+        self._record()
+        self.store.save("latest", self.cache)
+        return self.snapshot
+
+    def _look(self) -> None:
+        git = self.store.start_git
+        with (
+            git("diff-files", "-z", "--name-only") as changed,
+            git("ls-files", "-z", "--others", "--directory") as others,
+        ):
+            self.snapshot.unknown, self.snapshot.too_large = set(), set()
+            self._check_folders()
+            self._ask_project()
+            missed = {p for p, ctime in self.cache.fresh.items() if self._ctime(p) != ctime}
+            dirty = set(fields_of(self.store.output_of(changed)))
+            new = {path.rstrip(b"/") for path in fields_of(self.store.output_of(others))}
+        self.removed = missed - dirty  # Or git would go on trusting what it has.
+        for path in dirty | missed:
+            status = self._status(path)
+            if status and stat.S_ISDIR(status.st_mode):
+                new.add(path)
+            elif status:
+                self._add(path, status)
+            if path not in self.added:
+                self.removed.add(path)
+        self._walk(list(new))
+
+    def _status(self, path: bytes) -> os.stat_result | None:
+        folder = path.rpartition(b"/")[0]
+        if folder and folder not in self.snapshot.folders:
+            return None  # Gone, or now a link that leads elsewhere.
+        try:
+            return os.lstat(self.prefix + path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError:
+            self.snapshot.unknown.add(path)
+            return None
+
+    def _ctime(self, path: bytes) -> int | None:
+        status = self._status(path)
+        return status.st_ctime_ns if status else None
+
+    def _check_folders(self) -> None:
+        known, self.snapshot.folders = self.snapshot.folders, {}
+        for path in known:  # Parents come first.
+            if (status := self._status(path)) and stat.S_ISDIR(status.st_mode):
+                self.snapshot.folders[path] = status.st_mode
+
+    def _ask_project(self) -> None:
+        """Learn which ignored files the project's repository tracks all the same."""
+        try:
+            dot_git = self.prefix + b".git"
+            as_of = os.stat(dot_git + b"/index" if os.path.isdir(dot_git) else dot_git).st_mtime_ns
+        except OSError:
+            return
+        if as_of == self.cache.tracked_as_of:
+            return
+        command = ["git", "-c", "core.fsmonitor=", "ls-files", "-zci", "--exclude-standard"]
+        listed = subprocess.run(
+            [*command, f"--exclude-from={self.store.folder}/info/exclude"],
+            cwd=self.store.root,
+            env=git_environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+        self.cache.tracked = {p for path in fields_of(listed.stdout) for p in lineage(path)}
+        self.cache.tracked_as_of = as_of
+
+    def _walk(self, paths: list[bytes]) -> None:
+        """Go through what the index lacks, one level at a time, ignored folders aside."""
+        self.cache.oversized &= set(paths)
+        level = {path: path for path in paths}  # To the new file or folder that it came with.
+        counts: Counter[bytes] = Counter()
+        sizes: Counter[bytes] = Counter()
+        while level:
+            below: dict[bytes, bytes] = {}
+            for path in self._not_left_out(level):
+                if self.stop.is_set():
+                    raise LetscodeError("interrupted")
+                if not (status := self._status(path)):
+                    continue
+                if stat.S_ISDIR(status.st_mode):
+                    below |= dict.fromkeys(self._enter(path, status), level[path])
+                elif self._add(path, status):
+                    sizes[level[path]] += status.st_size
+                counts[level[path]] += 1
+            self._shed(counts, sizes, below)
+            level = {path: top for path, top in below.items() if top not in self.cache.oversized}
+        self.snapshot.unknown |= self.cache.oversized
+        self.snapshot.too_large |= self.cache.oversized
+
+    def _not_left_out(self, paths: Iterable[bytes]) -> list[bytes]:
+        excludes = b"core.excludesFile=" + self.prefix + b".git/info/exclude"
+        # Without the dot, a name that starts with a colon would be read as a pattern.
+        feed = b"".join(b"./%s\0" % path for path in paths)
+        answer = self.store.git(
+            "-c", excludes, "check-ignore", "--no-index", "--stdin", "-z", feed=feed, fine=1
+        )
+        ignored = {path[2:] for path in fields_of(answer)} - self.cache.tracked
+        left_out = ignored | self.private | self.cache.oversized
+        self.snapshot.unknown |= left_out.intersection(paths)
+        return [path for path in paths if path not in left_out and not is_git_folder(path)]
+
+    def _enter(self, folder: bytes, status: os.stat_result) -> list[bytes]:
+        try:
+            names = os.listdir(self.prefix + folder)
+        except OSError:
+            self.snapshot.unknown.add(folder)
+            return []
+        self.snapshot.folders[folder] = status.st_mode
+        return [folder + b"/" + name for name in names]
+
+    def _add(self, path: bytes, status: os.stat_result) -> bool:
+        regular = stat.S_ISREG(status.st_mode)
+        if stat.S_ISLNK(status.st_mode) or (
+            regular and can_copy(self.prefix + path, status, self.store)
+        ):
+            self.added[path] = status
+            return True
+        if regular:
+            self.snapshot.unknown.add(path)
+            if status.st_size > self.store.limits.max_file_bytes:
+                self.snapshot.too_large.add(path)
+        return False
+
+    def _shed(
+        self, counts: Counter[bytes], sizes: Counter[bytes], below: dict[bytes, bytes]
+    ) -> None:
+        """Leave out the heaviest of the new folders until the rest is within the limits."""
+        limits, oversized = self.store.limits, self.cache.oversized
+        while True:
+            if counts.total() > limits.max_files:
+                # Shallow folders are counted in full by now; deep ones are only beginning.
+                heaviest = (counts + Counter(below.values())).most_common(1)[0][0]
+            elif sizes.total() > limits.max_total_mb * 1e6:
+                heaviest = sizes.most_common(1)[0][0]
+            else:
+                return
+            if len(oversized) >= _MAX_OVERSIZED_FOLDERS or heaviest in oversized:
+                raise TooLargeError(
+                    f"the project is over [checkpoints] max_files = {limits.max_files} "
+                    f"or max_total_mb = {limits.max_total_mb:g}"
+                )
+            oversized.add(heaviest)
+            del counts[heaviest], sizes[heaviest]
+            for path in [path for path, top in below.items() if top == heaviest]:
+                del below[path]
+            for found in (self.added, self.snapshot.folders):
+                for path in [path for path in found if heaviest in lineage(path)]:
+                    del found[path]
+
+    def _record(self) -> None:
+        snapshot, added = self.snapshot, self.added
+        if not snapshot.tree and added:
+            unset = Counter(~status.st_mode & 0o066 for status in added.values())
+            umask = unset.most_common(1)[0][0]
+            snapshot.umask = umask | (umask & 0o044) >> 2  # Who may not read may not execute.
+        for path in self.removed | added.keys():
+            snapshot.modes.pop(path, None)
+            self.cache.fresh.pop(path, None)
+        for path, status in added.items():
+            mode = status.st_mode
+            if stat.S_ISREG(mode) and mode != snapshot.usual_mode(mode):
+                snapshot.modes[path] = mode
+        ctimes = self.cache.fresh | {path: status.st_ctime_ns for path, status in added.items()}
+        self.cache.fresh = {
+            p: ctime for p, ctime in ctimes.items() if ctime > self.began - _FRESH_NS
+        }
+        if self.removed or added or not snapshot.tree:
+            self._update_index()
+
+    def _update_index(self) -> None:
+        (self.store.folder / "index.lock").unlink(missing_ok=True)  # Left by a git that was killed.
+        from_stdin = ("-z", "--stdin")
+        if self.removed:
+            self.store.git("update-index", "--force-remove", *from_stdin, feed=_feed(self.removed))
+        if self.added:
+            # Files that count as big go into one pack, and not into a file each.
+            pack = ("-c", "core.bigFileThreshold=1") if len(self.added) > _PACK_FROM_FILES else ()
+            update = ("update-index", "--add", "--remove", "--replace", *from_stdin)
+            self.store.git(*pack, *update, feed=_feed(self.added))
+        self.snapshot.tree = self.store.git("write-tree").decode().strip()
+
+
+def _feed(paths: Iterable[bytes]) -> bytes:
+    return b"".join(path + b"\0" for path in sorted(paths))

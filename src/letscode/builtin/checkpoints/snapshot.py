@@ -1,0 +1,95 @@
+"""The whole project at one moment, and the difference between two such moments.
+
+Paths in a snapshot are relative to the project's root.
+"""
+
+import stat
+from collections.abc import Iterator
+
+import msgspec
+
+from letscode.builtin.checkpoints.changes import LINK_MODE, Change, Changes, State
+from letscode.builtin.checkpoints.store import Store
+
+
+class Snapshot(msgspec.Struct):
+    """A git tree, and all that git leaves out of one.
+
+    `modes` holds each file's mode that does not follow from git's execute bit and `umask`.
+    `unknown` is what exists but has no copy, with all below it; `too_large` is a part of that.
+    """
+
+    root: bytes
+    tree: str = ""
+    umask: int = 0o022
+    modes: dict[bytes, int] = {}
+    folders: dict[bytes, int] = {}
+    unknown: set[bytes] = set()
+    too_large: set[bytes] = set()
+
+    def covers(self, absolute: bytes) -> bool:
+        if not absolute.startswith(self.root + b"/"):
+            return False
+        return not any(
+            path in self.unknown or is_git_folder(path)
+            for path in lineage(absolute[len(self.root) + 1 :])
+        )
+
+    def usual_mode(self, mode: int) -> int:
+        return stat.S_IFREG | (0o777 if mode & stat.S_IXUSR else 0o666) & ~self.umask
+
+    def _state(self, path: bytes, git_mode: bytes, oid: bytes) -> State | None:
+        mode = int(git_mode, 8)
+        if stat.S_ISLNK(mode):
+            return State(LINK_MODE, oid.decode())
+        if stat.S_ISREG(mode):
+            return State(self.modes.get(path) or self.usual_mode(mode), oid.decode())
+        return State(self.folders[path]) if path in self.folders else None
+
+
+def lineage(path: bytes) -> Iterator[bytes]:
+    """`path` and each folder above it."""
+    while path:
+        yield path
+        path = path.rpartition(b"/")[0]
+
+
+def is_git_folder(path: bytes) -> bool:
+    return path.rpartition(b"/")[2].lower() == b".git"
+
+
+def fields_of(output: bytes) -> list[bytes]:
+    return output.split(b"\0")[:-1]
+
+
+def save_snapshot(snapshot: Snapshot, store: Store) -> str:
+    store.keep(snapshot.tree)
+    return store.keep(store.put(msgspec.msgpack.encode(snapshot)))
+
+
+def load_snapshot(oid: str, store: Store) -> Snapshot:
+    with store.reader() as read:
+        return msgspec.msgpack.decode(read(oid), type=Snapshot)
+
+
+def between(old: Snapshot, new: Snapshot, store: Store) -> Changes:
+    """What differs where both can tell. A file that merely stopped being ignored is not new."""
+    rows: dict[bytes, list[bytes]] = {}
+    if old.tree != new.tree:
+        fields = fields_of(store.git("diff-tree", "-r", "-z", "--no-renames", old.tree, new.tree))
+        rows = {path: row[1:].split() for row, path in zip(fields[::2], fields[1::2], strict=True)}
+    if chmodded := {path for path, _ in old.modes.items() ^ new.modes.items()} - rows.keys():
+        for line in fields_of(store.git("ls-tree", "-r", "-z", new.tree)):
+            row, _, path = line.partition(b"\t")
+            if path in chmodded:
+                mode, _, oid = row.split()
+                rows[path] = [mode, mode, oid, oid]
+    for path, _ in old.folders.items() ^ new.folders.items():
+        rows.setdefault(path, [b"0"] * 4)
+    changes: Changes = {}
+    for path, (old_mode, new_mode, old_oid, new_oid, *_) in rows.items():
+        change = Change(old._state(path, old_mode, old_oid), new._state(path, new_mode, new_oid))
+        absolute = old.root + b"/" + path
+        if change.before != change.after and old.covers(absolute) and new.covers(absolute):
+            changes[absolute] = change
+    return changes

@@ -1,0 +1,319 @@
+import asyncio
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from tests.builtin.checkpoints.support import picture, put
+
+from letscode.testing import call
+
+
+def store_of(home):
+    (store,) = (home / ".letscode/checkpoints").iterdir()
+    return store
+
+
+def prompts(player):
+    return [m.typed for m in player.agent.session.messages if hasattr(m, "typed")]
+
+
+async def test_undo_and_redo_move_files_and_conversation_run_by_run(start, letscode_project):
+    put("a.txt", "zero\n")
+    player = await start()
+    pictures = [picture(letscode_project)]
+    for prompt, command in [("one", "echo one > a.txt"), ("two", "mkdir -p d/e; mv a.txt d/e")]:
+        await player.run(command, prompt=prompt)
+        pictures.append(picture(letscode_project))
+    await player.run(prompt="a question")
+
+    assert "No files had changed" in await player.command("/undo")
+    assert await player.command("/undo") == 'Undid "two".\nRestored: a.txt\nRemoved: d/e/a.txt'
+    assert (picture(letscode_project), prompts(player)) == (pictures[1], ["one"])
+    await player.command("/undo")
+    assert (picture(letscode_project), prompts(player)) == (pictures[0], [])
+    assert "Nothing to undo" in (await player.agent.submit("/undo")).error
+
+    await player.agent.close()
+    player = await start(continue_session=True)
+    for _ in range(3):
+        await player.command("/redo")
+    assert picture(letscode_project) == pictures[2]
+    assert prompts(player) == ["one", "two", "a question"]
+    assert "Nothing to redo" in (await player.agent.submit("/redo")).error
+
+
+async def test_a_steered_run_is_undone_whole(start):
+    player = await start()
+
+    def steer(request):
+        player.agent.steer("also b")
+        return call("bash", command="touch a")
+
+    await player.run(steer, "touch b")
+    await player.command("/undo")
+    assert (os.listdir(), prompts(player)) == ([".git"], [])
+
+
+async def test_a_run_that_only_reads_stores_nothing(start, letscode_home):
+    put("a.txt", "text")
+    await (await start()).run(call("read", path="a.txt"))
+    assert not (letscode_home / ".letscode/checkpoints").exists()
+
+
+async def test_git_settings_of_the_user_and_the_project_have_no_say(
+    start, letscode_project, letscode_home, monkeypatch
+):
+    put(letscode_home / ".gitconfig", "[core]\nautocrlf=true\nfilemode=false\nsymlinks=false\n")
+    put(".gitattributes", "* text eol=lf ident filter=x -diff\n*.u16 working-tree-encoding=UTF-16")
+    put("mixed.txt", b"a\r\nb\n$Id: 1 $\r\n", 0o600)
+    put("odd.u16", b"\xff\x00\x01")
+    put("run.sh", "true\n", 0o750)
+    os.symlink("nowhere", "link")
+    monkeypatch.setenv("GIT_INDEX_FILE", str(letscode_project / ".git/index"))
+    monkeypatch.setenv("GIT_OBJECT_DIRECTORY", str(letscode_project / ".git/objects"))
+    before = picture(letscode_project)  # With .git.
+    player = await start()
+    await player.run("echo x > mixed.txt; rm odd.u16 link; chmod 644 run.sh; echo y > link")
+    assert "+x" in await player.command("/diff")
+    await player.command("/undo")
+    assert picture(letscode_project) == before
+
+
+async def test_nested_repositories_are_covered(start, letscode_project):
+    put("vendor/lib/src/a.c", "one\n")
+    put("vendor/lib/.gitignore", "*.o\n")
+    subprocess.run(["git", "init", "-q", "vendor/lib"], check=True)
+    put("module/.git", "gitdir: ../.git/modules/module\n")
+    put("module/b.c", "one\n")
+    before = picture(letscode_project)
+    player = await start()
+    await player.run("echo two | tee vendor/lib/src/a.c vendor/lib/new.c module/b.c")
+    await player.command("/undo")
+    assert picture(letscode_project) == before
+
+
+async def test_it_works_outside_git(start, letscode_project):
+    shutil.rmtree(".git")
+    player = await start()
+    await player.run("touch a")
+    await player.command("/undo")
+    assert os.listdir() == []
+
+
+async def test_ignored_and_outside_files_are_covered_when_a_tool_names_them(
+    start, letscode_project, letscode_home
+):
+    put(".gitignore", "*.local\nbuild/\n")
+    put("settings.local", "old\n", 0o600)
+    outside = put(letscode_home / "notes.txt", "old\n")
+    before = picture(letscode_project)
+    player = await start()
+    for path in ("settings.local", str(outside)):
+        player.model.add(
+            call("read", path=path), call("edit", path=path, old_string="old", new_string="new")
+        )
+    await player.run(call("write", path="build/deep/out.txt", content="x"))
+    after = picture(letscode_project)
+    assert outside.read_text() == "new\n"
+    await player.command("/undo")
+    assert (picture(letscode_project), outside.read_text()) == (before, "old\n")
+    await player.command("/redo")
+    assert (picture(letscode_project), outside.read_text()) == (after, "new\n")
+
+
+async def test_ignored_files_that_the_project_tracks_are_covered(start):
+    put(".gitignore", "dist/\n")
+    tracked, untracked = put("dist/app.js", "old"), put("dist/cache", "old")
+    subprocess.run(["git", "add", "-f", tracked], check=True)
+    player = await start()
+    await player.run("printf new | tee dist/app.js dist/cache")
+    await player.command("/undo")
+    assert (tracked.read_text(), untracked.read_text()) == ("old", "new")
+
+
+async def test_a_file_that_stopped_being_ignored_is_not_taken_for_new(start, letscode_project):
+    put(".gitignore", ".env\ndata/\n")
+    put(".env", "secret")
+    put("data/big/table.csv", "1,2")
+    before = picture(letscode_project)
+    player = await start()
+    await player.run("rm .gitignore")
+    await player.command("/undo")
+    assert picture(letscode_project) == before
+
+
+async def test_what_had_no_copy_is_named(start):
+    put(".gitignore", "data/\n")
+    put("data/table.csv", "1,2")
+    player = await start()
+    await player.run("rm -r data")
+    assert "Removed without a copy, being ignored or too large: data" in await player.command(
+        "/undo"
+    )
+
+
+async def test_later_edits_are_left_alone_and_named(start):
+    player = await start()
+    await player.run("mkdir d; echo agent | tee a b d/c")
+    put("a", "mine")
+    put("d/mine", "mine")
+    assert "Left alone, having been changed since: a" in await player.command("/undo")
+    assert (Path("a").read_text(), os.listdir("d"), Path("b").exists()) == ("mine", ["mine"], False)
+
+
+async def test_a_replaced_edit_is_kept_and_redo_brings_it_back(start, letscode_home):
+    put("a", "original")
+    player = await start(True)
+    await player.run("echo agent > a")
+    put("a", "mine")
+    report = await player.command("/undo")
+    (copy,) = store_of(letscode_home).glob("replaced/*/a")
+    assert (Path("a").read_text(), copy.read_text()) == ("original", "mine")
+    assert str(copy.parent) in report
+    await player.command("/redo")
+    assert Path("a").read_text() == "mine"
+
+
+async def test_an_edit_made_while_the_model_thinks_is_not_the_runs(start):
+    async def think(request):
+        await asyncio.sleep(0.03)
+        put("mine", "typed meanwhile")
+        await asyncio.sleep(0.1)
+        return call("bash", command="touch second")
+
+    player = await start()
+    await player.run("touch first", think)
+    assert "changed since: mine" in await player.command("/undo")
+    assert sorted(os.listdir()) == [".git", "mine"]
+
+
+async def test_nothing_is_written_through_a_folder_that_became_a_link(start, letscode_home):
+    put("d/a", "original")
+    elsewhere = put(letscode_home / "elsewhere/b", "untouched").parent
+    player = await start()
+    await player.run("rm d/a")
+    os.rmdir("d")
+    os.symlink(elsewhere, "d")
+    assert "d/a (a folder above it is now a link)" in (await player.agent.submit("/undo")).error
+    assert os.listdir(elsewhere) == ["b"]
+
+
+async def test_two_attempts_can_be_compared_and_either_kept(start):
+    put("a.txt", "start\n")
+    player = await start(True, True, False, True)
+    await player.run("echo first > a.txt; touch only-first")  # Entries 1 to 3.
+    await player.command("/tree 1")
+    assert sorted(os.listdir()) == [".git", "a.txt"]
+    await player.run("echo second > a.txt")  # 4 to 6.
+    assert await player.command("/diff 3 6") == (
+        "--- a/a.txt\n+++ b/a.txt\n@@ -1 +1 @@\n-first\n+second\n--- a/only-first\n+++ /dev/null"
+    )
+    await player.command("/tree 3")
+    assert Path("a.txt").read_text() == "first\n"
+    await player.command("/tree 6")  # Declined.
+    assert Path("a.txt").read_text() == "first\n"
+    await player.command("/tree 3")  # The files are right already, so there is no question.
+    await player.command("/fork 6")
+    assert (Path("a.txt").read_text(), Path("only-first").exists()) == ("second\n", False)
+    assert len(player.ui.questions) == 4
+
+
+async def test_diff_shows_the_last_run_or_the_session(start):
+    player = await start()
+    assert await player.command("/diff") == "No files changed."
+    await player.run(r"printf 'a\033[2J\n' > a; printf '\0' > binary")
+    await player.run("echo b > $'new\\nline'; chmod +x a")
+    await player.run("true")
+    assert await player.command("/diff") == (
+        "--- a/a\n+++ b/a\nMode changed from -rw-r--r-- to -rwxr-xr-x\n"
+        "--- /dev/null\n+++ b/new\\nline\n@@ -0,0 +1 @@\n+b"
+    )
+    session = await player.command("/diff session")
+    assert "+a\n" in session and "Binary files differ" in session and "+b" in session
+
+
+@pytest.mark.parametrize("line", ["/diff 99", "/diff x", "/diff -1", "/diff 1 1 1", "/undo 2"])
+async def test_bad_arguments_change_nothing(start, line):
+    player = await start()
+    await player.run("touch a")
+    assert "/" in (await player.agent.submit(line)).error
+    assert Path("a").exists()
+
+
+async def test_huge_files_and_folders_are_skipped_with_a_notice(start, letscode_home):
+    put(letscode_home / ".letscode/config.toml", "[checkpoints]\nmax_file_mb=0.001\nmax_files=20")
+    put("huge", "x" * 2000)
+    put("grows", "x")
+    for number in range(30):
+        put(f"many/{number}")
+    player = await start()
+    await player.run("echo x | tee -a huge many/1 small; cat huge >> grows")
+    assert "/undo leaves out: grows, huge, many" in player.ui.text
+    await player.command("/undo")
+    assert sorted(os.listdir()) == [".git", "grows", "huge", "many"]
+
+
+async def test_in_the_home_folder_only_named_files_are_covered(start, letscode_home, monkeypatch):
+    monkeypatch.chdir(letscode_home)
+    player = await start(cwd=letscode_home)
+    await player.run(call("write", path="written", content="x"), "touch touched")
+    assert "covers only what edit and write change" in player.ui.text
+    await player.command("/undo")
+    assert (Path("written").exists(), Path("touched").exists()) == (False, True)
+
+
+async def test_sessions_kept_inside_the_project_are_left_out(start, letscode_project, monkeypatch):
+    monkeypatch.setenv("LETSCODE_SESSIONS_DIR", str(letscode_project / "sessions"))
+    player = await start()
+    await player.run("touch a")
+    assert await player.command("/undo") == 'Undid "work".\nRemoved: a'
+
+
+async def test_without_git_the_tool_still_runs(start, monkeypatch, tmp_path):
+    player = await start()
+    monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
+    await player.run(call("write", path="a", content="x"))
+    assert Path("a").exists()
+    assert "This run cannot be undone: git is not installed." in player.ui.text
+
+
+async def test_two_agents_share_a_store(start):
+    one, two = await start(), await start()
+    await asyncio.gather(one.run("true"), two.run("true"))
+    await one.run("touch one")
+    await two.run("touch two")
+    await one.command("/undo")
+    assert sorted(os.listdir()) == [".git", "two"]
+
+
+async def test_a_damaged_index_is_built_again(start, letscode_home):
+    put("a", "original")
+    player = await start()
+    await player.run("true")
+    put(store_of(letscode_home) / "index", "garbage")
+    put(store_of(letscode_home) / "index.lock")
+    await player.run("rm a")
+    await player.command("/undo")
+    assert Path("a").read_text() == "original"
+
+
+async def test_old_checkpoints_are_pruned(start, letscode_home):
+    put("a", "long gone")
+    put("kept", "never changed")
+    player = await start()
+    await player.run("echo next > a")
+    store = store_of(letscode_home)
+    unused = put(store.with_name("0123456789ab") / "lock").parent
+    for path in store.parent.rglob("*"):
+        os.utime(path, (time.time() - 40 * 86_400,) * 2)
+    await player.run("rm a kept")
+
+    everything = ["git", "--git-dir", store, "cat-file", "--batch-all-objects", "--batch"]
+    assert b"long gone" not in subprocess.check_output(everything)
+    assert not unused.exists()
+    await player.command("/undo")
+    assert (Path("a").read_text(), Path("kept").read_text()) == ("next\n", "never changed")
+    assert "kept for 30 days" in (await player.agent.submit("/undo")).error
