@@ -1,0 +1,67 @@
+"""Check a run's work, and end the run with a receipt that the model had no hand in."""
+
+from typing import TYPE_CHECKING
+
+from letscode.core.context import Context, RunResult
+from letscode.core.hookspecs import hookimpl
+from letscode.core.messages import CustomMessage, LLMMessage, ToolCall, ToolMessage
+from letscode.core.offers import Tool
+from letscode.core.registry import CliRegistry
+
+if TYPE_CHECKING:
+    from letscode.builtin.checks.review import Review
+
+
+class _Run:
+    review: "Review | None" = None
+
+
+@hookimpl
+def letscode_register_cli(registry: CliRegistry) -> None:
+    registry.flag("--check", "A command that must pass after a run changes files.", type=str)
+
+
+@hookimpl(trylast=True)
+def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> None:
+    if tool.access_of(call.arguments) not in ("write", "external"):
+        return
+    run = ctx.state(_Run)
+    if run.review is None:
+        from letscode.builtin.checks.review import Review
+
+        run.review = Review(ctx)
+    run.review.before_call(call)
+
+
+@hookimpl
+async def letscode_after_tool_call(
+    call: ToolCall, result: ToolMessage, ctx: Context
+) -> ToolMessage | None:
+    review = ctx.state(_Run).review
+    return await review.after_call(call, result) if review else None
+
+
+@hookimpl
+async def letscode_before_finish(run: RunResult, ctx: Context) -> None:
+    if review := ctx.state(_Run).review:
+        await review.check(run)
+
+
+@hookimpl
+def letscode_run_end(run: RunResult, ctx: Context) -> None:
+    state = ctx.state(_Run)
+    review, state.review = state.review, None
+    if review:
+        review.close(run)
+
+
+@hookimpl
+def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    if message.kind != "check_failure":
+        return None
+    failure = message.payload
+    return LLMMessage.user(
+        f"The project's check, `{failure.get('command')}`, {failure.get('outcome')}. "
+        f"Fix the cause, or say why you cannot. It runs again when you finish.\n\n"
+        f"<output>\n{failure.get('output')}\n</output>"
+    )

@@ -1,0 +1,163 @@
+"""Following one run that may change files, from its first such call to its receipt."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from letscode.builtin.checks.guarded import fingerprints
+from letscode.builtin.checks.receipt import ChangedFile, Check, RanCommand, Receipt
+from letscode.builtin.checks.syntax import syntax_note
+from letscode.core.context import Context, RunResult
+from letscode.core.errors import UsageError, describe
+from letscode.core.messages import CustomMessage, Text, ToolCall, ToolMessage
+from letscode.core.text import one_line
+from letscode.core.tokens import CHARS_PER_TOKEN
+
+MAX_RETURNS = 3
+_MAX_OUTPUT_CHARS = 12_000
+_FILE_TOOLS = ("edit", "write")
+
+
+class Config(msgspec.Struct):
+    """The `[checks]` table."""
+
+    command: str = ""
+    timeout: Annotated[float, msgspec.Meta(gt=0)] = 600
+
+
+class Review:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._guarded: dict[Path, object] | None = None
+        self._written: dict[Path, None] = {}
+        self._commands: list[RanCommand] = []
+        self._ran_other_tools = False
+        self._returns = 0
+        self._check: Check | None = None
+        self._config = Config()
+        self._broken_config = ""
+        try:
+            self._config = ctx.settings.table("checks", Config)
+        except UsageError as error:
+            self._broken_config = str(error)
+        if (flag := ctx.settings.flags.get("check")) is not None:
+            self._config.command = flag
+
+    def before_call(self, call: ToolCall) -> None:
+        self._check = None
+        if call.name not in _FILE_TOOLS:
+            self._ran_other_tools = True
+            self._watch()
+
+    def _watch(self) -> None:
+        if self._guarded is None:
+            self._guarded = fingerprints(self._ctx.settings.project_root)
+
+    async def after_call(self, call: ToolCall, result: ToolMessage) -> ToolMessage | None:
+        details = result.details
+        if details.get("ran") is False:
+            return None
+        if isinstance(command := call.arguments.get("command"), str) and (
+            call.name == "bash" or "exit_code" in details
+        ):
+            self._commands.append(RanCommand(one_line(command, 500), details.get("exit_code")))
+        named = details.get("path") or call.arguments.get("path")
+        if call.name not in _FILE_TOOLS or result.is_error or not isinstance(named, str):
+            return None
+        path = self._ctx.env.resolve(named)
+        self._written[path] = None
+        if self._guarded is not None:
+            # The permission gate has seen this write; the warning is for what slips past it.
+            self._guarded |= fingerprints(self._ctx.settings.project_root, only=path)
+        if note := await syntax_note(path, self._ctx.env):
+            return msgspec.structs.replace(result, content=[*result.content, Text(note)])
+        return None
+
+    async def check(self, run: RunResult) -> None:
+        """Run the check, and send a failure back to the model."""
+        ctx, command = self._ctx, self._config.command.strip()
+        if not command or not (self._returns or self._may_have_changed_files(run)):
+            return
+        ctx.ui.notify(f"Checking: {one_line(command, 200)}")
+        self._watch()
+        room = min(_MAX_OUTPUT_CHARS, ctx.agent.window * CHARS_PER_TOKEN // 10)
+        try:
+            result = await ctx.env.run(command, timeout=self._config.timeout, max_chars=room)
+            exit_code, output = None if result.timed_out else result.exit_code, result.output
+            outcome = f"failed with exit code {exit_code}"
+            if result.timed_out:
+                outcome = f"was stopped after {self._config.timeout:g} seconds"
+        except OSError as error:
+            exit_code, output, outcome = None, describe(error), "could not start"
+        self._check = Check(command, "passed" if exit_code == 0 else "failed", exit_code)
+        payload = {"command": command, "exit_code": exit_code, "output": output}
+        if exit_code != 0 and self._returns < MAX_RETURNS:
+            self._returns += 1
+            ctx.ui.notify(
+                f"The check {outcome}; back to the model ({self._returns} of {MAX_RETURNS}).",
+                "warning",
+            )
+            failure = CustomMessage(kind="check_failure", payload=payload | {"outcome": outcome})
+            ctx.agent.follow_up(failure)
+            return
+        ctx.session.append(CustomMessage(kind="check", payload=payload))
+        if exit_code != 0:
+            ctx.ui.notify(f"The check {outcome}:\n{output}".rstrip(), "warning")
+
+    def close(self, run: RunResult) -> None:
+        ctx, command = self._ctx, self._config.command.strip()
+        files, count = self._files(run)
+        warnings = self._warnings()
+        if not (count or warnings or self._check or self._may_have_changed_files(run)):
+            return
+        check = self._check or (Check(command, "not run") if command else None)
+        if self._broken_config:
+            warnings.append(self._broken_config)
+        if not self._sees_commands(run) and self._ran_other_tools:
+            warnings.append("Files that commands changed are not listed: there is no checkpoint.")
+        receipt = Receipt(files, count, self._commands, check, warnings)
+        ctx.session.append(CustomMessage(kind="receipt", payload=msgspec.to_builtins(receipt)))
+        failed = check is not None and check.status == "failed"
+        ctx.ui.notify(receipt.text(), "warning" if failed or warnings else "info")
+        if ctx.agent.one_shot and not (run.error or run.aborted):
+            if failed:
+                run.fail(f"The check still fails: {one_line(command, 200)}")
+            elif self._broken_config and not command:
+                run.fail(self._broken_config, UsageError.exit_code)
+
+    def _warnings(self) -> list[str]:
+        if (before := self._guarded) is None:
+            return []
+        after = fingerprints(self._ctx.settings.project_root)
+        changed = sorted(p for p in before.keys() | after.keys() if before.get(p) != after.get(p))
+        names = ", ".join(self._label(path) for path in changed[:10])
+        more = f" and {len(changed) - 10:,} more" if len(changed) > 10 else ""
+        warning = f"A command changed git hooks, git config or .letscode/: {names}{more}"
+        return [warning] if changed else []
+
+    def _label(self, path: Path) -> str:
+        root = self._ctx.settings.project_root.resolve()
+        return one_line(str(path.relative_to(root) if path.is_relative_to(root) else path), 500)
+
+    def _may_have_changed_files(self, run: RunResult) -> bool:
+        return self._files(run)[1] > 0 or (self._ran_other_tools and not self._sees_commands(run))
+
+    def _sees_commands(self, run: RunResult) -> bool:
+        return bool(self._last(run, "checkpoint").get("whole_project"))
+
+    def _files(self, run: RunResult) -> tuple[list[ChangedFile], int]:
+        """What the checkpoint found; without one, what edit and write reported."""
+        if changes := self._last(run, "changes"):
+            return msgspec.convert(changes["files"], list[ChangedFile]), changes["file_count"]
+        files = [ChangedFile(self._label(path), "written") for path in self._written]
+        return files, len(files)
+
+    def _last(self, run: RunResult, kind: str) -> dict[str, Any]:
+        """From the session: `run.messages` lacks what earlier plugins added in this same hook."""
+        for message in reversed(self._ctx.session.messages):
+            if isinstance(message, CustomMessage) and message.kind == kind:
+                return message.payload
+            if run.messages and message is run.messages[0]:
+                break
+        return {}

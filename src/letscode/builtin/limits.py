@@ -1,0 +1,57 @@
+"""Bounds on one run: --max-turns and --max-cost."""
+
+from letscode.core.context import Context
+from letscode.core.errors import ContextOverflowError
+from letscode.core.events import AgentStart, Event
+from letscode.core.hookspecs import hookimpl
+from letscode.core.registry import CliRegistry
+
+
+class _Run:
+    requests = 0
+    cost_before = 0.0
+
+
+@hookimpl
+def letscode_register_cli(registry: CliRegistry) -> None:
+    registry.flag("--max-turns", "Stop a run after this many requests to the model.", type=int)
+    registry.flag("--max-cost", "Stop a run once it has cost this many US dollars.", type=float)
+
+
+@hookimpl
+def letscode_on_event(event: Event, ctx: Context) -> None:
+    if isinstance(event, AgentStart):
+        run = ctx.state(_Run)
+        run.requests, run.cost_before = 0, ctx.agent.usage.cost_usd or 0.0
+
+
+# First, so that no other plugin spends money preparing a request that will not be sent.
+@hookimpl(tryfirst=True)
+def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context) -> None:
+    if overflow is None:
+        run = ctx.state(_Run)
+        if reason := _reason_to_stop(run, ctx):
+            ctx.agent.abort(reason)
+        run.requests += 1
+
+
+def _reason_to_stop(run: _Run, ctx: Context) -> str | None:
+    max_turns, max_cost = map(ctx.settings.flags.get, ("max_turns", "max_cost"))
+    for flag, limit in (("--max-turns", max_turns), ("--max-cost", max_cost)):
+        if limit is not None and not limit > 0:
+            return f"{flag} must be more than 0, not {limit}."
+    go_on = "Raise it, or go on with `letscode -c`."
+    if max_turns is not None and run.requests >= max_turns:
+        return f"Stopped at the limit of --max-turns {max_turns}. {go_on}"
+    if max_cost is None or run.requests == 0:
+        return None
+    if (total := ctx.agent.usage.cost_usd) is None:
+        unknown = "--max-cost cannot be kept: this model's price is unknown"
+        if max_turns is None:
+            return f"{unknown}. Give it in ~/.letscode/catalog.toml, or add --max-turns."
+        ctx.warn_once(f"{unknown}. Only --max-turns bounds this run.")
+    elif (spent := total - run.cost_before) >= max_cost:
+        return (
+            f"Stopped at the limit of --max-cost {max_cost:g}, having spent ${spent:.4g}. {go_on}"
+        )
+    return None

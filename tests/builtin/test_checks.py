@@ -1,0 +1,151 @@
+import subprocess
+from pathlib import Path
+
+import pytest
+from tests.builtin.checkpoints.support import put
+
+from letscode import CustomMessage
+from letscode.testing import RecordingUI, ScriptedModel, call
+
+
+def bash(command):
+    return call("bash", command=command)
+
+
+@pytest.fixture
+def run(make_agent, letscode_project):
+    async def run(*replies, one_shot=True, **flags):
+        model, ui = ScriptedModel(*replies), RecordingUI(interactive=False)
+        agent = await make_agent(model, ui=ui, permissions="yolo", **flags)
+        agent.one_shot = one_shot
+        result = await agent.prompt("work")
+        entries = [m for m in result.messages if isinstance(m, CustomMessage)]
+        receipt = next((m.payload for m in entries if m.kind == "receipt"), None)
+        return result, receipt, model, ui
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "problem"),
+    [
+        ("a.py", "x = 1\ndef f(:\n", "line 2"),
+        ("a.json", '{"a": 1,\n}', "line"),
+        ("a.JSON", "[NaN]", "NaN"),
+        ("a.toml", "a = 1\na = 2\n", "line 2"),
+        ("a.py", '\ufeffx = "\\d"\r\n', None),
+        ("a.json", "\ufeff[" + "9" * 5000 + "]", None),
+        ("a.json", "[" * 100_000 + "]" * 100_000, None),
+        ("tsconfig.app.json", "// comment\n{}", None),
+        ("a.txt", "def f(:", None),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+async def test_a_file_left_unparsable_is_reported(run, path, content, problem):
+    _, _, model, _ = await run(call("write", path=path, content=content))
+    assert Path(path).exists()
+    assert ("does not parse" in model.result()) == bool(problem)
+    assert (problem or "") in model.result()
+
+
+async def test_the_receipt_says_what_happened(run):
+    put("old.txt", "1\n2\n")
+    put("gone.txt", "1\n")
+    command = r"echo 3 > old.txt; rm gone.txt; printf '\0' > blob"
+    result, receipt, _, ui = await run(
+        bash(command), bash("exit 3"), "I did nothing.", check="true"
+    )
+    assert result.exit_code == 0
+    assert receipt == {
+        "files": [
+            {"path": "blob", "change": "added", "added": None, "removed": None},
+            {"path": "gone.txt", "change": "deleted", "added": 0, "removed": 1},
+            {"path": "old.txt", "change": "modified", "added": 1, "removed": 2},
+        ],
+        "file_count": 3,
+        "commands": [{"command": command, "exit_code": 0}, {"command": "exit 3", "exit_code": 3}],
+        "check": {"command": "true", "status": "passed", "exit_code": 0},
+        "warnings": [],
+    }
+    assert ui.notices[-1].splitlines() == [
+        "Receipt: 3 files changed",
+        "  added     blob",
+        "  deleted   gone.txt  +0 -1",
+        "  modified  old.txt  +1 -2",
+        f"  exit 0    $ {command}",
+        "  exit 3    $ exit 3",
+        "  Check passed after the last edit: true",
+    ]
+
+
+async def test_no_change_means_no_check_and_no_receipt(run):
+    result, receipt, _, _ = await run(bash("touch a; rm a"), check="touch checked; false")
+    assert (result.exit_code, receipt, Path("checked").exists()) == (0, None, False)
+
+
+async def test_a_failure_goes_back_to_the_model(run, letscode_home):
+    put(letscode_home / ".letscode/config.toml", "[checks]\ncommand = 'cat fix && touch formatted'")
+    result, receipt, model, _ = await run(bash("touch a"), "Done.", bash("touch fix"), "Fixed.")
+    assert "exit code 1" in model.sent(2) and "No such file" in model.sent(2)
+    assert (result.text, result.exit_code, receipt["check"]["status"]) == ("Fixed.", 0, "passed")
+    assert [file["path"] for file in receipt["files"]] == ["a", "fix", "formatted"]
+
+
+@pytest.mark.parametrize(("one_shot", "exit_code"), [(True, 1), (False, 0)])
+async def test_a_failure_goes_back_three_times_at_most(run, one_shot, exit_code):
+    result, receipt, model, _ = await run(bash("touch a"), check="exit 7", one_shot=one_shot)
+    assert (len(model.requests), result.exit_code) == (2 + 3, exit_code)
+    assert receipt["check"] == {"command": "exit 7", "status": "failed", "exit_code": 7}
+
+
+async def test_a_check_that_hangs_is_stopped(run, letscode_home):
+    put(letscode_home / ".letscode/config.toml", "[checks]\ntimeout = 0.05")
+    result, _, model, _ = await run(bash("touch a"), check="sleep 60")
+    assert result.exit_code == 1 and "stopped after 0.05 seconds" in model.sent()
+
+
+async def test_an_edit_after_the_check_makes_it_void(run):
+    replies = bash("touch a"), "Done.", bash("touch b")
+    _, receipt, _, _ = await run(*replies, check="false", max_turns=3)
+    assert receipt["check"]["status"] == "not run"
+
+
+async def test_a_broken_config_does_not_pass_for_a_passed_check(run, letscode_home):
+    put(letscode_home / ".letscode/config.toml", "[checks]\ncommand = ['make', 'test']")
+    result, _, _, _ = await run(bash("touch a"))
+    assert result.exit_code == 2 and "[checks]" in result.error
+
+
+async def test_checks_work_without_checkpoints(run, letscode_home):
+    put(letscode_home / ".letscode/config.toml", "[plugins]\ndisable = ['checkpoints']")
+    _, receipt, _, _ = await run(call("write", path="a", content="x"), bash("true"), check="true")
+    assert [(file["path"], file["change"]) for file in receipt["files"]] == [("a", "written")]
+    assert receipt["check"]["status"] == "passed" and "not listed" in receipt["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("echo true > .git/hooks/pre-commit", ".git/hooks/pre-commit"),
+        ("git config core.pager cat", ".git/config"),
+        ("mkdir -p .letscode/extensions; touch .letscode/extensions/a.py", "extensions/a.py"),
+    ],
+)
+async def test_a_command_that_changes_guarded_files_is_named(run, command, named):
+    _, receipt, _, _ = await run(bash(command))
+    assert receipt["warnings"][0].endswith(named)
+
+
+async def test_the_hooks_that_a_worktree_shares_are_watched(run, monkeypatch, letscode_project):
+    commit = "git -c user.name=n -c user.email=e@example.com commit -q --allow-empty -m m"
+    subprocess.run(f"{commit} && git worktree add -q tree", shell=True, check=True)
+    _, receipt, _, _ = await run(
+        bash("touch ../.git/hooks/pre-push"), cwd=letscode_project / "tree"
+    )
+    assert receipt["warnings"][0].endswith(".git/hooks/pre-push")
+
+
+async def test_ordinary_git_work_and_approved_writes_cause_no_warning(run):
+    write = call("write", path=".letscode/prompts/a.md", content="x")
+    _, receipt, _, _ = await run(bash("touch a .git/config; git add a"), write)
+    assert receipt["warnings"] == []
