@@ -1,0 +1,53 @@
+"""`--mode json`: one run as a stream of events, ending with the answer, usage and receipt."""
+
+import asyncio
+from collections.abc import Sequence
+
+from letscode.core.context import Agent, RunResult
+from letscode.core.errors import UsageError
+from letscode.core.events import Event, SessionChange
+from letscode.core.messages import CustomMessage, Part
+from letscode.frontends.rpc.ui import HostUI
+from letscode.frontends.rpc.wire import Output
+
+
+class JsonFrontend:
+    async def run(self, agent: Agent, message: str | None, attachments: Sequence[Part]) -> int:
+        if message is None:
+            raise UsageError("--mode json needs a message, as arguments or on stdin.")
+        output = Output(on_broken=agent.abort)
+
+        async def forward(event: Event) -> None:
+            if not isinstance(event, SessionChange):
+                output.send(event)
+                await output.drain()
+
+        agent.ui = ui = HostUI(output, enabled=True)
+        ui.hang_up()
+        agent.one_shot = True
+        agent.subscribe(forward)
+        run = asyncio.create_task(agent.submit(message, attachments))
+        try:
+            await asyncio.wait([run])
+        finally:
+            if not run.done():
+                output.stop_holding_up()
+                agent.abort()
+            result = await run
+            ui.enabled = False  # The result is the last line, whatever plugins say on closing.
+            output.send(_result_line(result, agent))
+            await output.finish()
+        return 1 if output.broken else result.exit_code
+
+
+def _result_line(result: RunResult, agent: Agent) -> dict[str, object]:
+    entries = (m for m in reversed(result.messages) if isinstance(m, CustomMessage))
+    return {
+        "type": "result",
+        "text": result.text,
+        "usage": agent.usage,
+        "receipt": next((m.payload for m in entries if m.kind == "receipt"), None),
+        "error": result.error,
+        "exit_code": result.exit_code,
+        "session_id": agent.session.id if agent.session.path else None,
+    }

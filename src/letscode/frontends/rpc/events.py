@@ -1,0 +1,47 @@
+"""Events as a host expects them."""
+
+from letscode.core.context import Agent
+from letscode.core.events import (
+    Event,
+    MessageEnd,
+    MessageStart,
+    MessageUpdate,
+    Retry,
+    SessionChange,
+    Stop,
+    TextDelta,
+    UsageReport,
+)
+from letscode.core.messages import AssistantMessage, Text
+from letscode.frontends.rpc.commands import Hello
+
+
+class Translator:
+    """A host gets no type of line that it does not know, unless its `hello` asked for it."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.hello = Hello()
+        self._agent = agent
+        self._draft = AssistantMessage()
+
+    def line_for(self, event: Event) -> object | None:
+        match event:
+            case MessageStart(AssistantMessage() as message):
+                self._draft = AssistantMessage(id=message.id, timestamp=message.timestamp)
+            case Retry():
+                self._draft = AssistantMessage(id=self._draft.id, timestamp=self._draft.timestamp)
+            case MessageUpdate(piece) if not self.hello.deltas_only:
+                if isinstance(piece, TextDelta):
+                    self._draft.content = [Text(self._draft.text + piece.delta)]
+                elif isinstance(piece, Stop):
+                    self._draft.stop_reason = piece.reason
+                elif isinstance(piece, UsageReport):
+                    self._draft.usage = piece.usage
+                return {"type": "message_update", "message": self._draft, "stream_event": piece}
+            case MessageEnd(AssistantMessage(meta={"aborted": True})):
+                return None  # The protocol goes straight to `agent_end`, which holds it.
+            case SessionChange(reason):
+                line = {"type": "session_change", "reason": reason}
+                session_id = self._agent.session.id
+                return line | {"session_id": session_id} if self.hello.session_events else None
+        return event

@@ -1,0 +1,189 @@
+"""Serving one host: commands are taken in order, and a run goes on beside them."""
+
+import asyncio
+import contextlib
+from typing import Any
+
+import letscode
+from letscode.core.context import Agent
+from letscode.core.errors import LetscodeError, UsageError, describe
+from letscode.core.events import AgentEnd, ErrorEvent, Event
+from letscode.frontends.rpc.commands import PROTOCOL, Hello, Received, parse
+from letscode.frontends.rpc.events import Translator
+from letscode.frontends.rpc.queries import QUERIES
+from letscode.frontends.rpc.ui import HostUI
+from letscode.frontends.rpc.wire import MAX_LINE_BYTES, Input, LineTooLongError, Output
+
+# Well above what holds up a run, so that `abort` still gets through to one that is held up.
+_STOP_READING_BYTES = 4 << 20
+_MAX_WAITING_COMMANDS = 16
+_NOT_DURING_A_RUN = ("prompt", "reset", "compact", "set_model", "move")
+
+
+class Server:
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._inbox: asyncio.Queue[Received] = asyncio.Queue(_MAX_WAITING_COMMANDS)
+        self._output = Output(on_broken=self._lose_host)
+        self._input = Input()
+        self._ui = HostUI(self._output)
+        self._translator = Translator(agent)
+        self._run: asyncio.Task[None] | None = None
+        self._run_ended = self._leaving = False
+        self._exit_code = 0
+
+    async def serve(self) -> int:
+        agent = self._agent
+        agent.ui = self._ui
+        agent.subscribe(self._forward)
+        self._output.send({"type": "ready", "protocol": PROTOCOL, "letscode": letscode.__version__})
+        reading = asyncio.create_task(self._read())
+        try:
+            while not self._leaving:
+                await self._dispatch(await self._inbox.get())
+            while not self._inbox.empty():
+                await self._dispatch(self._inbox.get_nowait())
+            if self._run:
+                await asyncio.wait([self._run])
+            await agent.close("done")
+            if not self._exit_code:
+                self._output.send({"type": "bye"})
+        finally:
+            reading.cancel()
+            self._ui.hang_up()
+            self._output.stop_holding_up()
+            if self._run and not self._run.done():
+                agent.abort()
+                await asyncio.wait([self._run])
+            await self._output.finish()
+        return 1 if self._output.broken else self._exit_code
+
+    def _lose_host(self) -> None:
+        self._leaving = True
+        self._ui.hang_up()
+        self._agent.abort()
+        with contextlib.suppress(asyncio.QueueFull):
+            self._inbox.put_nowait(Received())
+
+    async def _forward(self, event: Event) -> None:
+        self._run_ended |= isinstance(event, AgentEnd)
+        if (line := self._translator.line_for(event)) is not None:
+            self._output.send(line)
+            await self._output.drain()
+
+    async def _read(self) -> None:
+        while True:
+            await self._output.drain(_STOP_READING_BYTES)
+            try:
+                line = await self._input.line()
+            except LineTooLongError:
+                received = Received(problem=f"line is over the limit of {MAX_LINE_BYTES} bytes")
+            else:
+                if not line:
+                    break
+                if line.isspace():
+                    continue
+                received = parse(line)
+            # An answer must not queue behind the command that is waiting for it.
+            if received.name == "ui_response" or (self._leaving and self._inbox.empty()):
+                await self._dispatch(received)
+            else:
+                await self._inbox.put(received)
+        self._ui.hang_up()
+        await self._inbox.put(Received())
+
+    async def _dispatch(self, received: Received) -> None:
+        if not received.name and not received.problem:
+            self._leaving = True
+            return
+        try:
+            await self._admit(received)
+        except LetscodeError as error:
+            fatal = isinstance(error, UsageError)
+            rejection = {"error": str(error), "recoverable": not fatal}
+            self._output.send({"type": "error", "id": received.id} | rejection)
+            if fatal:
+                self._exit_code, self._leaving = error.exit_code, True
+                self._agent.abort()
+            return
+        self._output.send({"type": "ack", "id": received.id})
+        if received.name in ("prompt", "compact", "command") and not self._running:
+            self._run = asyncio.create_task(self._complete(received))
+            await asyncio.sleep(0)  # Lets it begin, so that an `abort` right behind it finds it.
+        else:
+            await self._complete(received)
+
+    @property
+    def _running(self) -> bool:
+        return self._agent.busy or (self._run is not None and not self._run.done())
+
+    async def _admit(self, received: Received) -> None:
+        """Raise `LetscodeError` to reject the command, or `UsageError` to end with it."""
+        name, fields, agent = received.name, received.fields, self._agent
+        if received.problem:
+            raise LetscodeError(received.problem)
+        if name == "ui_response":
+            return self._ui.answer(fields.request_id, fields.value)
+        if self._leaving and name != "abort":
+            raise LetscodeError("shutting down")
+        if isinstance(fields, Hello):
+            if fields.protocol != PROTOCOL:
+                raise UsageError(f"unsupported protocol {fields.protocol!r:.80}; use {PROTOCOL}")
+            self._translator.hello, self._ui.enabled = fields, fields.ui
+            return None
+        # Not before, so that a host that can answer gets the questions asked at the start.
+        await agent.start()
+        if name == "command" and not agent.is_command(fields.text):
+            raise LetscodeError("command: text must be a /command; use `prompt` for the model")
+        if self._running and (name in _NOT_DURING_A_RUN or self._needs_quiet(received)):
+            raise LetscodeError("run in progress")
+        return None
+
+    def _needs_quiet(self, received: Received) -> bool:
+        if received.name != "command":
+            return False
+        command = self._agent.commands.get(received.fields.text.split()[0].removeprefix("/"))
+        return not (command and command.while_running)
+
+    async def _complete(self, received: Received) -> None:
+        done: dict[str, Any] = {"type": "done", "id": received.id}
+        try:
+            done |= await self._carry_out(received.name, received.fields) or {}
+        except Exception as error:
+            self._output.send(ErrorEvent(describe(error), recoverable=True))
+            done["error"] = describe(error)
+        self._output.send(done)
+
+    async def _carry_out(self, name: str, fields: Any) -> dict[str, Any] | None:
+        """Returns what `done` is to carry besides its id."""
+        agent = self._agent
+        match name:
+            case "prompt":
+                self._run_ended = False
+                result = await agent.prompt(fields.text)
+                if not self._run_ended:  # It never began, but a host may be waiting for this.
+                    self._output.send(AgentEnd([], result.error))
+            case "steer":
+                agent.steer(fields.text)
+            case "follow_up":
+                agent.follow_up(fields.text)
+            case "abort":
+                agent.abort()
+            case "reset":
+                await agent.session.reset()
+            case "bye":
+                self._leaving = True
+            case "move":
+                await agent.session.move(fields.entry_id)
+            case "set_model":
+                return {"result": {"model": (await agent.set_model(fields.model)).name}}
+            case "compact":
+                return await self._command(f"/compact {fields.text}")
+            case "command":
+                return await self._command(fields.text)
+        return {"result": QUERIES[name](agent)} if name in QUERIES else None
+
+    async def _command(self, line: str) -> dict[str, Any]:
+        with self._ui.collecting() as shown:
+            result = await self._agent.submit(line)
+        return {"result": {"output": shown}} | ({"error": result.error} if result.error else {})

@@ -1,0 +1,119 @@
+"""The UI of a host at the other end of the protocol."""
+
+import asyncio
+import contextlib
+import itertools
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from typing import Any
+
+from letscode.core.errors import LetscodeError
+from letscode.core.text import printable
+from letscode.core.ui import Format, Level
+from letscode.frontends.rpc.wire import Output
+
+_shown: ContextVar[list[dict[str, str]] | None] = ContextVar("shown", default=None)
+
+
+def _log(text: str) -> None:
+    with contextlib.suppress(OSError):  # A host need not keep stderr open.
+        print(printable(text), file=sys.stderr)
+
+
+class HostUI:
+    """Until `enabled`, nothing is sent: text goes to stderr, and there is nobody to ask."""
+
+    def __init__(self, output: Output, *, enabled: bool = False) -> None:
+        self.enabled = enabled
+        self._output = output
+        self._can_answer = True
+        self._numbers = itertools.count(1)
+        self._open: dict[str, tuple[asyncio.Future[Any], Callable[[Any], bool]]] = {}
+
+    @property
+    def interactive(self) -> bool:
+        return self.enabled and self._can_answer
+
+    def notify(self, text: str, level: Level = "info") -> None:
+        if self.enabled:
+            self._output.send({"type": "notice", "text": text, "level": level})
+        else:
+            _log(text)
+
+    def show(self, text: str, format: Format = "text") -> None:
+        if (shown := _shown.get()) is not None:
+            shown.append({"text": text, "format": format})
+        if self.enabled:
+            self._output.send({"type": "output", "text": text, "format": format})
+        elif shown is None:
+            _log(text)
+
+    @contextlib.contextmanager
+    def collecting(self) -> Iterator[list[dict[str, str]]]:
+        """Gather what is shown by this task and those it starts, for a command's result."""
+        shown: list[dict[str, str]] = []
+        token = _shown.set(shown)
+        try:
+            yield shown
+        finally:
+            _shown.reset(token)
+
+    async def confirm(self, question: str, *, detail: str = "", format: Format = "text") -> bool:
+        request = {"method": "confirm", "question": question, "detail": detail, "format": format}
+        return bool(await self._request(request, lambda value: isinstance(value, bool)))
+
+    async def select(
+        self,
+        question: str,
+        options: Mapping[str, str],
+        *,
+        detail: str = "",
+        format: Format = "text",
+    ) -> str | None:
+        request = {"method": "select", "question": question, "detail": detail, "format": format}
+        choices = [{"value": key, "label": label} for key, label in options.items()]
+        return await self._text({**request, "options": choices}, options.__contains__)
+
+    async def ask(self, question: str, *, secret: bool = False) -> str | None:
+        return await self._text({"method": "ask", "question": question, "secret": secret})
+
+    async def edit(self, text: str, *, suffix: str = ".md") -> str | None:
+        return await self._text({"method": "edit", "text": text, "suffix": suffix})
+
+    async def _text(
+        self, request: Mapping[str, Any], allowed: Callable[[str], bool] = lambda _: True
+    ) -> str | None:
+        answer: str | None = await self._request(
+            request, lambda value: isinstance(value, str) and allowed(value)
+        )
+        return answer
+
+    async def _request(self, request: Mapping[str, Any], fits: Callable[[Any], bool]) -> Any:
+        if not self.interactive:
+            return None
+        request_id = f"ui-{next(self._numbers)}"
+        future = asyncio.get_running_loop().create_future()
+        self._open[request_id] = (future, fits)
+        self._output.send({"type": "ui_request", "request_id": request_id, **request})
+        try:
+            return await future
+        finally:
+            if self._open.pop(request_id, None):
+                self._output.send({"type": "ui_cancel", "request_id": request_id})
+
+    def answer(self, request_id: str, value: Any) -> None:
+        future, fits = self._open.get(request_id, (None, None))
+        if not future or not fits or future.done():
+            raise LetscodeError(f"no open ui_request {request_id[:80]!r}")
+        if value is not None and not fits(value):
+            raise LetscodeError(f"that value does not answer {request_id}, which stays open")
+        del self._open[request_id]
+        future.set_result(value)
+
+    def hang_up(self) -> None:
+        """No answer can come any more, so every question, now and later, gets none."""
+        self._can_answer = False
+        for future, _ in self._open.values():
+            if not future.done():
+                future.set_result(None)
