@@ -131,6 +131,12 @@ async def test_ask_shows_a_diff_and_passes_on_the_reason(bench):
     assert await bench.attempt(edit) == "refused" and "not found" in bench.result.text
 
 
+async def test_a_control_sequence_cannot_hide_part_of_a_question(bench):
+    await bench.start(permissions="ask")
+    await bench.attempt(bash("echo \x1b]; touch x \x07"))
+    assert r"echo \x1b]; touch x \x07" in bench.ui.questions[0]
+
+
 async def test_how_long_and_how_far_each_answer_holds(bench):
     await bench.start(permissions="ask")
     for answer in "ysp":

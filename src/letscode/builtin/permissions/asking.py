@@ -1,5 +1,7 @@
 """Putting a call to the user, and telling the model the outcome."""
 
+import re
+
 import msgspec
 
 from letscode.builtin.permissions.grants import is_granted, remember
@@ -11,6 +13,8 @@ from letscode.core.messages import ToolCall
 from letscode.core.offers import Block, Tool
 from letscode.core.text import cut_middle, one_line, to_json
 from letscode.core.ui import Format
+
+_UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 async def gate(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
@@ -60,7 +64,8 @@ async def _ask(question: Question, call: ToolCall, ctx: Context) -> Block | None
         "p": f"Allow {question.scope} always in this project",
         "n": "No",
     }
-    answer = await ctx.ui.select(question.text, options, detail=detail, format=format)
+    text, detail = _visible(question.text), _visible(detail)
+    answer = await ctx.ui.select(text, options, detail=detail, format=format)
     if answer in ("s", "p"):
         remember(question.grant, ctx, for_project=answer == "p")
     if answer in ("y", "s", "p"):
@@ -69,6 +74,11 @@ async def _ask(question: Question, call: ToolCall, ctx: Context) -> Block | None
     if reason and reason.strip():
         return Block(f"The user refused this, and said: {reason.strip()}")
     return Block("The user refused this. Do not try it another way.")
+
+
+def _visible(text: str) -> str:
+    """A frontend drops control sequences whole, which would hide a part of what is approved."""
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 async def _preview(call: ToolCall, ctx: Context) -> tuple[str, Format]:
