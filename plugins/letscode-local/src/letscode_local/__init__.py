@@ -2,7 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from letscode import CliRegistry, Context, EndReason, Model, RunResult, UsageError, hookimpl
+from letscode import (
+    CliRegistry,
+    Context,
+    CustomMessage,
+    EndReason,
+    Model,
+    RunResult,
+    UsageError,
+    hookimpl,
+)
 
 if TYPE_CHECKING:
     from letscode_local.server import Server
@@ -47,6 +56,8 @@ async def letscode_before_request(ctx: Context) -> None:
         await servers.leave(keep=model.name)
         if server := servers.get(model.name):
             await server.join(ctx.ui)
+            if ctx.settings.flags.get("local"):
+                _record(model.name, ctx)
 
 
 @hookimpl
@@ -79,3 +90,13 @@ async def _wanted(name: str | None, ctx: Context) -> str | None:
     if await ctx.ui.confirm(f"letscode was started with --local. Switch to {name} all the same?"):
         return None
     raise UsageError("Under --local, name a model as local/MODEL, or start without that flag.")
+
+
+def _record(name: str, ctx: Context) -> None:
+    """So that a plain `letscode -c` does not carry a private conversation to a hosted model."""
+    for message in reversed(ctx.session.messages):
+        if isinstance(message, CustomMessage) and message.kind == "model_change":
+            if message.payload.get("model") == name:
+                return
+            break
+    ctx.session.append(CustomMessage("model_change", {"model": name}))

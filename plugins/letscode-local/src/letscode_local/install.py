@@ -37,7 +37,7 @@ async def _install(prefix: Path, packages: Path, ctx: Context) -> None:
     import rattler
     from rattler.exceptions import SolverError
 
-    features = rattler.VirtualPackage.detect()
+    features = rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env())
     gateway = rattler.Gateway(cache_dir=packages / "index")
 
     async def solve(spec: str) -> list[rattler.RepoDataRecord]:

@@ -1,0 +1,50 @@
+"""Stands in for llama-server. What follows "GGUF" in the model file says how to behave."""
+
+import argparse
+import json
+import os
+import signal
+import sys
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+parser = argparse.ArgumentParser()
+for flag in ("--model", "--ctx-size", "--host", "--port"):
+    parser.add_argument(flag, required=True)
+parser.add_argument("--jinja", action="store_true", required=True)
+options = parser.parse_args()
+behaviour = Path(options.model).read_bytes()[4:100].decode()
+
+with (Path.home() / "starts").open("a") as starts:
+    print(json.dumps({"pid": os.getpid(), "keeper": os.getppid(), "argv": sys.argv}), file=starts)
+if behaviour.startswith("fail:"):
+    sys.exit(behaviour)
+if behaviour == "slow":
+    time.sleep(60)
+if behaviour == "stubborn":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        window = min(int(options.ctx_size), 8192)
+        self.answer(
+            "application/json", json.dumps({"default_generation_settings": {"n_ctx": window}})
+        )
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        choice = {"delta": {"content": f"from {os.getpid()}"}, "finish_reason": "stop"}
+        self.answer("text/event-stream", f"data: {json.dumps({'choices': [choice]})}\n\n")
+
+    def answer(self, kind, body):
+        if self.headers["Authorization"] != f"Bearer {os.environ['LLAMA_API_KEY']}":
+            return self.send_error(401)
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        self.end_headers()
+        return self.wfile.write(body.encode())
+
+
+ThreadingHTTPServer((options.host, int(options.port)), Handler).serve_forever()

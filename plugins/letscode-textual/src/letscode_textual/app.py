@@ -1,0 +1,217 @@
+"""The layout and the keys."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from textual import events
+from textual.app import App, ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.widgets import OptionList
+
+from letscode import (
+    Agent,
+    AgentStart,
+    Event,
+    Part,
+    SessionChange,
+    ToolExecutionEnd,
+    TurnStart,
+    one_line,
+)
+from letscode_textual.commands import add_commands
+from letscode_textual.completion import completions
+from letscode_textual.conversation import Conversation
+from letscode_textual.draft import Draft
+from letscode_textual.history import History
+from letscode_textual.panel import Panel
+from letscode_textual.programs import copy
+from letscode_textual.questions import Question
+from letscode_textual.status import Status
+from letscode_textual.transcript import Transcript
+from letscode_textual.ui import TextualUI
+
+PANEL_FROM_COLUMNS = 110
+BELL_AFTER_SECONDS = 10
+_SECOND_PRESS_SECONDS = 2
+_DURING_A_QUESTION = {"interrupt", "quit"}
+
+
+class LetscodeApp(App[None], inherit_bindings=False):
+    CSS_PATH = "app.tcss"
+    AUTO_FOCUS = "Draft"
+    ENABLE_COMMAND_PALETTE = False
+    # Textual reads the tooltip of a Markdown table's cell as markup, and can crash on it.
+    TOOLTIP_DELAY = 1e9
+    BINDINGS = [
+        Binding(key, action, priority=True)
+        for key, action in {
+            "escape": "stop",
+            "ctrl+c": "interrupt",
+            "ctrl+d": "end_of_input",
+            "ctrl+q": "quit",
+            "ctrl+g": "edit",
+            "ctrl+r": "search_history",
+            "ctrl+t": "panel",
+            "ctrl+o": "next_pane",
+            "shift+tab": "permissions",
+            "pageup": "page(-1)",
+            "pagedown": "page(1)",
+        }.items()
+    ]
+
+    def __init__(
+        self, agent: Agent, message: str | None = None, attachments: Sequence[Part] = ()
+    ) -> None:
+        super().__init__()
+        self.agent, self._message, self._attachments = agent, message, attachments
+        self.ui = agent.ui = TextualUI(self)
+        self.transcript = Transcript(agent.settings.verbose)
+        self.conversation = Conversation(agent, self.transcript, self._activity_changed)
+        self.status = Status(agent, self.conversation)
+        self.panel = Panel()
+        self.draft = Draft(
+            History(lambda text: self.ui.notify(text, "warning")),
+            lambda before: completions(before, agent, self.ui.context),
+            self._enter,
+        )
+        self._panel_chosen = self._diff_is_old = False
+        self._interrupted_at = float("-inf")
+        add_commands(self)
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(self.transcript, self.panel, id="panes")
+        yield from (self.draft.menu, self.draft, self.status)
+
+    def on_mount(self) -> None:
+        # Textual makes tasks start eagerly on Python 3.12, which other plugins do not expect.
+        asyncio.get_running_loop().set_task_factory(None)
+        self._unsubscribe = self.agent.subscribe(self._on_agent_event)
+        serving = self.conversation.begin(self._message, self._attachments)
+        serving.add_done_callback(lambda _: self.exit())
+
+    def on_unmount(self) -> None:
+        self._unsubscribe()
+
+    def on_resize(self, event: events.Resize) -> None:
+        if not self._panel_chosen:
+            self.panel.display = event.size.width >= PANEL_FROM_COLUMNS
+            self._show_tree()
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        if self.conversation.activity:
+            self.ui.notify("Stop the run with Esc before moving in the tree.", "warning")
+        else:
+            self._enter(f"/tree {event.option_id}")
+        self.draft.focus()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if isinstance(self.screen, Question):
+            return action in _DURING_A_QUESTION
+        return action != "end_of_input" or not self.draft.text
+
+    def show_panel(self, shown: bool) -> None:
+        self.panel.display, self._panel_chosen = shown, True
+        self._show_tree()
+        self.draft.focus()
+
+    def ring_if_long(self) -> None:
+        if time.monotonic() - self.conversation.since > BELL_AFTER_SECONDS:
+            self.bell()
+
+    async def edit_draft(self, text: str) -> None:
+        edited = await self.ui.edit(text)
+        self.draft.set(text if edited is None else edited.rstrip("\n"))
+
+    def action_stop(self) -> None:
+        if self.draft.has_focus:
+            self.conversation.stop()
+        self.draft.focus()
+
+    def action_interrupt(self) -> None:
+        conversation, now = self.conversation, time.monotonic()
+        if selected := self.screen.get_selected_text() or self.draft.selected_text:
+            conversation.aside(copy(self, selected))
+            self.screen.clear_selection()
+            self.draft.move_cursor(self.draft.cursor_location)
+            return
+        if not conversation.serving or now - self._interrupted_at < _SECOND_PRESS_SECONDS:
+            conversation.interrupt()
+        elif conversation.activity:
+            conversation.stop()
+        elif isinstance(self.screen, Question):
+            self.screen.give(None)
+        elif self.draft.text:
+            self.draft.past.add(self.draft.text)
+            self.draft.set("")
+            return
+        else:
+            self.ui.notify("Press Ctrl+C again to leave.")
+        self._interrupted_at = now
+
+    async def action_quit(self) -> None:
+        self.conversation.leave()
+
+    def action_end_of_input(self) -> None:
+        self.conversation.leave()
+
+    def action_edit(self) -> None:
+        self.conversation.aside(self.edit_draft(self.draft.text))
+
+    def action_search_history(self) -> None:
+        async def search() -> None:
+            entries = list(dict.fromkeys(reversed(self.draft.past.entries)))[:1000]
+            labels = {str(at): one_line(entry, 200) for at, entry in enumerate(entries)}
+            if (at := await self.ui.select("Earlier input", labels)) is not None:
+                self.draft.past.add(self.draft.text)
+                self.draft.set(entries[int(at)])
+
+        self.draft.typed_at = 0
+        self.conversation.aside(search())
+
+    def action_panel(self) -> None:
+        self.show_panel(not self.panel.display)
+
+    def action_next_pane(self) -> None:
+        order = [self.draft, self.panel.rows, self.panel.changes, self.draft]
+        following = order[order.index(self.focused) + 1] if self.focused in order else self.draft
+        self.show_panel(True)
+        following.focus()
+
+    def action_permissions(self) -> None:
+        if self.conversation.serving:
+            self.conversation.aside(self.agent.submit("/permissions next"))
+
+    def action_page(self, pages: int) -> None:
+        view = self.focused if self.focused and self.panel.has_focus_within else self.transcript
+        view.scroll_relative(y=pages * max(view.size.height - 2, 1), animate=False)
+
+    def _enter(self, line: str) -> None:
+        self.transcript.anchor()
+        self.conversation.enter(line)
+
+    def _activity_changed(self) -> None:
+        if self.conversation.activity is None:
+            self.ui.last_words.clear()
+            self.ring_if_long()
+            self._show_tree()
+
+    def _show_tree(self) -> None:
+        if self.panel.display:
+            self.panel.show_tree(self.agent.session)
+
+    def _on_agent_event(self, event: Event) -> None:
+        self.transcript.show(event)
+        match event:
+            case AgentStart():
+                self._diff_is_old = True
+            case TurnStart():
+                self._show_tree()
+            case ToolExecutionEnd(_, result) if result.details.get("diff"):
+                show = self.panel.show_diff if self._diff_is_old else self.panel.add_diff
+                show(str(result.details["diff"]).rstrip("\n") + "\n")
+                self._diff_is_old = False
+            case SessionChange():
+                self.transcript.replay(self.agent.session.messages)
+                self.panel.show_diff("")

@@ -1,0 +1,137 @@
+"""The dialogs: choose one of several answers, or type one."""
+
+import asyncio
+from collections.abc import Mapping
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical, VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Input, OptionList, Static
+from textual.widgets.option_list import Option
+
+from letscode import one_line
+from letscode_textual.blocks import formatted, plain
+
+_FRAME_ROWS = 3
+
+
+class Question(ModalScreen[None]):
+    """Whoever shows it awaits `answer`, and takes it off the screen."""
+
+    BINDINGS = [Binding("escape", "refuse", priority=True)]
+
+    def __init__(self, question: str) -> None:
+        super().__init__()
+        self.answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
+        self._question = Static(plain(question), classes="question")
+
+    def give(self, answer: str | None) -> None:
+        if not self.answer.done():
+            self.answer.set_result(answer)
+
+    def action_refuse(self) -> None:
+        self.give(None)
+
+
+class Line(Question):
+    def __init__(self, question: str, secret: bool) -> None:
+        super().__init__(question)
+        self._field = Input(password=secret)
+
+    def compose(self) -> ComposeResult:
+        hint = Static("Enter answers · Esc cancels", classes="hint")
+        yield Vertical(self._question, self._field, hint, classes="dialog")
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.give(event.value)
+
+
+class Choice(Question):
+    """With hotkeys nothing is chosen at first, so a stray Enter approves nothing."""
+
+    AUTO_FOCUS = "Input"
+    BINDINGS = [
+        Binding("up", "move('up')", priority=True),
+        Binding("down", "move('down')", priority=True),
+        Binding("enter", "take", priority=True),
+        Binding("pageup", "page(-1)", priority=True),
+        Binding("pagedown", "page(1)", priority=True),
+    ]
+
+    def __init__(self, question: str, options: Mapping[str, str], detail: str, format: str) -> None:
+        super().__init__(question)
+        self._options = dict(options)
+        self._hotkeys = all(len(key) == 1 and key.isalpha() for key in options)
+        self._shown: list[str] = []
+        self._list = OptionList(markup=False)
+        self._list.can_focus = False
+        self._detail = VerticalScroll(formatted(detail, format), classes="detail", can_focus=False)
+        self._detail.display = bool(detail)
+
+    def compose(self) -> ComposeResult:
+        keys = "A letter, or ↑↓ and Enter" if self._hotkeys else "↑↓ and Enter"
+        with Vertical(classes="dialog"):
+            yield self._detail
+            with Vertical(classes="answers"):
+                yield self._question
+                if not self._hotkeys:
+                    yield Input(placeholder="Type to search")
+                yield self._list
+                scroll = " · PgUp PgDn scroll" if self._detail.display else ""
+                yield Static(f"{keys} · Esc cancels{scroll}", classes="hint")
+
+    def on_mount(self) -> None:
+        self._offer("")
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._fit_detail)
+
+    def _fit_detail(self) -> None:
+        """Long detail scrolls, and never pushes the answers off the screen."""
+        room = self.size.height - self.query_one(".answers").size.height - _FRAME_ROWS
+        self._detail.styles.max_height = max(room, 1)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self._offer(event.value)
+
+    def on_key(self, event: events.Key) -> None:
+        typed = event.character or ""
+        key = next((key for key in (typed, typed.lower()) if key in self._options), None)
+        if self._hotkeys and key:
+            self.give(key)
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        event.stop()
+        self.give(self._shown[event.option_index])
+
+    def action_move(self, direction: str) -> None:
+        (self._list.action_cursor_up if direction == "up" else self._list.action_cursor_down)()
+
+    def action_take(self) -> None:
+        # Enter can overtake the message that says the search has changed.
+        for search in self.query(Input):
+            self._offer(search.value)
+        if self._list.highlighted is not None:
+            self.give(self._shown[self._list.highlighted])
+
+    def action_page(self, pages: int) -> None:
+        view = self._detail if self._detail.display else self._list
+        view.scroll_relative(y=pages * max(view.size.height - 1, 1), animate=False)
+
+    def _offer(self, search: str) -> None:
+        words = search.lower().split()
+        fitting = [
+            key
+            for key, label in self._options.items()
+            if all(word in f"{key} {label}".lower() for word in words)
+        ]
+        if fitting == self._shown:
+            return
+        self._shown = fitting
+        self._list.set_options(
+            Option(plain(f"{key}  " * self._hotkeys + one_line(self._options[key], 400)))
+            for key in fitting
+        )
+        self._list.highlighted = 0 if fitting and not self._hotkeys else None

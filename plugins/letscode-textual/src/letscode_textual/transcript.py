@@ -1,0 +1,143 @@
+"""The scrolling conversation: events and saved messages in, blocks out."""
+
+from collections.abc import Sequence
+
+from textual.containers import VerticalScroll
+from textual.widget import Widget
+from textual.widgets import Markdown, Static
+
+from letscode import (
+    AgentEnd,
+    AssistantMessage,
+    CustomMessage,
+    ErrorEvent,
+    Event,
+    Message,
+    MessageEnd,
+    MessageUpdate,
+    Retry,
+    TextDelta,
+    ThinkingDelta,
+    ToolExecutionEnd,
+    ToolExecutionStart,
+    ToolExecutionUpdate,
+    ToolMessage,
+    UserMessage,
+)
+from letscode_textual.blocks import Call, Folding, Prose, Reasoning, plain
+
+MAX_BLOCKS = 300
+REPLAYED_MESSAGES = 60
+
+
+class Transcript(VerticalScroll, can_focus=False):
+    def __init__(self, verbose: bool) -> None:
+        super().__init__()
+        self.verbose = verbose
+        self._blocks: list[Widget] = []
+        self._calls: dict[str, Call] = {}
+        self._prose: Prose | None = None
+        self._reasoning: Reasoning | None = None
+
+    def on_markdown_link_clicked(self, event: Markdown.LinkClicked) -> None:
+        self.note(event.href)
+
+    def add(self, block: Widget, kind: str) -> None:
+        if not self.is_attached:
+            return
+        self._blocks.append(block)
+        self.mount(block.add_class(kind))
+        if len(self._blocks) > MAX_BLOCKS:
+            self._blocks.pop(0).remove()
+
+    def note(self, text: str, level: str = "info") -> None:
+        self.add(Static(plain(text)), level)
+
+    def echo(self, line: str) -> None:
+        self.add(Static(plain(line.strip())), "user")
+
+    def set_verbose(self, verbose: bool) -> None:
+        self.verbose = verbose
+        for block in self.query(Folding):
+            block.unfold(verbose)
+
+    def replay(self, messages: Sequence[Message]) -> None:
+        """Show a saved branch in place of what is there."""
+        self.remove_children(self._blocks)
+        self._blocks, self._calls = [], {}
+        if (earlier := len(messages) - REPLAYED_MESSAGES) > 0:
+            self.note(f"{earlier:,} earlier entries are not shown. /export saves them all.")
+        for message in messages[-REPLAYED_MESSAGES:]:
+            self._message(message)
+            if isinstance(message, AssistantMessage):
+                for call in message.tool_calls:
+                    self._call(call.id, Call(call.name, call.arguments, self.verbose))
+            elif isinstance(message, CustomMessage) and message.kind == "compaction":
+                self.note("The conversation was compacted here.")
+            elif isinstance(message, CustomMessage) and message.kind == "shell":
+                self.echo(f"!{message.payload.get('command', '')}")
+        self.anchor()
+
+    def show(self, event: Event) -> None:
+        match event:
+            case MessageUpdate(TextDelta(delta)):
+                self._open_prose().text += delta
+            case MessageUpdate(ThinkingDelta(delta)):
+                reasoning = self._open_reasoning()
+                reasoning.text += delta
+                reasoning.changed()
+            case MessageEnd(message):
+                self._message(message)
+            case ToolExecutionStart(call_id, name, arguments):
+                self._call(call_id, Call(name, arguments, self.verbose))
+            case ToolExecutionUpdate(call_id, piece) if call_id in self._calls:
+                self._calls[call_id].write(piece)
+            case ToolExecutionEnd(_, result):
+                self._message(result)
+            case Retry(attempt, total, delay, reason):
+                self._close_reply(void=True)
+                self.note(f"{reason}\nAttempt {attempt} of {total} in {delay:.0f} s.", "warning")
+            case ErrorEvent(error):
+                self.note(error, "error")
+            case AgentEnd(_, error):
+                self._close_reply()
+                if error == "aborted":
+                    self.note("Stopped.", "warning")
+
+    def _message(self, message: Message) -> None:
+        if isinstance(message, UserMessage):
+            self.echo(message.typed)
+        elif isinstance(message, AssistantMessage):
+            if (reasoning := message.meta.get("reasoning")) and not self._reasoning:
+                self._open_reasoning().text = str(reasoning)
+            if self._prose:
+                self._prose.text = message.text  # Less any tool call that was written as text.
+            elif message.text.strip():
+                self.add(Prose(message.text), "reply")
+            self._close_reply()
+        elif isinstance(message, ToolMessage) and message.tool_call_id in self._calls:
+            self._calls.pop(message.tool_call_id).finish(message)
+
+    def _call(self, call_id: str, block: Call) -> None:
+        self._calls[call_id] = block
+        self.add(block, "call")
+
+    def _open_prose(self) -> Prose:
+        if self._prose is None:
+            self._prose = Prose(growing=True)
+            self.add(self._prose, "reply")
+        return self._prose
+
+    def _open_reasoning(self) -> Reasoning:
+        if self._reasoning is None:
+            self._reasoning = Reasoning(self.verbose)
+            self.add(self._reasoning, "reasoning")
+        return self._reasoning
+
+    def _close_reply(self, *, void: bool = False) -> None:
+        if self._prose:
+            self._prose.growing = False
+        for block in (self._prose, self._reasoning):
+            if block and (void or not block.text.strip()):
+                block.display = False
+        self._prose = self._reasoning = None

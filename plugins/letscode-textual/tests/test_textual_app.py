@@ -1,0 +1,263 @@
+import asyncio
+import contextlib
+from pathlib import Path
+
+import pytest
+
+import letscode
+import letscode_textual
+from letscode import ProviderError, TextDelta, hookimpl
+from letscode.testing import ScriptedModel, call
+from letscode_textual.app import LetscodeApp
+from letscode_textual.questions import Question
+
+HOSTILE = "list[int] [/usr/lib] [@click=app.quit]x[/] \x1b]0;title\x07\x1b[31mred"
+AS_TEXT = "list[int] [/usr/lib] [@click=app.quit]x[/] red"
+
+
+class Person:
+    def __init__(self, app, pilot):
+        self.app, self.agent, self.pilot, self.press = app, app.agent, pilot, pilot.press
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def until(self, condition):
+        for _ in range(1000):
+            if condition():
+                return
+            await asyncio.sleep(0.02)
+        pytest.fail(f"Gave up waiting. The screen:\n{self.screen}")
+
+    async def sees(self, text):
+        await self.until(lambda: text in self.screen)
+
+    async def idle(self):
+        await self.until(lambda: self.app.conversation.activity is None)
+
+    async def enter(self, line):
+        self.app.draft.set(line)
+        await self.press("enter")
+
+
+@pytest.fixture
+def sit(letscode_home, letscode_project):
+    @contextlib.asynccontextmanager
+    async def sit(model, *plugins, size=(100, 40), **flags):
+        plugins = [model, letscode_textual, *plugins]
+        agent = letscode.create_agent(plugins=plugins, installed=False, **flags)
+        app = LetscodeApp(agent)
+        try:
+            async with app.run_test(size=size) as pilot:
+                try:
+                    yield Person(app, pilot)
+                finally:
+                    await app.conversation.abandon()
+        finally:
+            await agent.close()
+
+    return sit
+
+
+def held(gate, answer="released"):
+    async def reply(request):
+        await gate.wait()
+        return answer
+
+    return reply
+
+
+async def test_a_reply_appears_while_it_streams_and_escape_keeps_it(sit):
+    class Halting:
+        async def stream(self, request, emit):
+            await emit(TextDelta("The **first** half"))
+            await asyncio.Event().wait()
+
+        async def aclose(self):
+            pass
+
+        @hookimpl
+        def letscode_register_providers(self, registry):
+            registry.add("halting", lambda model: self)
+
+        @hookimpl
+        def letscode_resolve_model(self):
+            return letscode.Model(id="m", api="halting")
+
+    async with sit(Halting()) as me:
+        await me.press("h", "i", "enter")
+        await me.sees("The first half")
+        assert me.agent.busy
+        await me.press("escape")
+        await me.sees("Stopped.")
+        assert [m.text for m in me.agent.session.messages] == ["hi", "The **first** half"]
+
+
+async def test_steering_queues_and_plain_text_redirects(sit):
+    gate = asyncio.Event()
+    model = ScriptedModel(held(gate), "steered", held(asyncio.Event()), "redirected")
+    async with sit(model) as me:
+        await me.enter("start")
+        await me.until(lambda: model.requests)
+        await me.enter("/steer use tabs")
+        await me.sees("1 queued")
+        gate.set()
+        await me.sees("steered")
+        assert "use tabs" in model.sent()
+        await me.idle()
+        await me.enter("again")
+        await me.until(lambda: len(model.requests) == 3)
+        await me.enter("no, this instead")
+        await me.sees("redirected")
+
+
+@pytest.mark.parametrize(("keys", "written"), [(["y"], True), (["enter", "escape"], False)])
+async def test_an_approval_shows_the_diff_and_enter_alone_approves_nothing(sit, keys, written):
+    model = ScriptedModel(call("write", path="a.txt", content="[/b] new\n"), "over")
+    async with sit(model, permissions="ask", size=(120, 30)) as me:
+        await me.enter("go")
+        await me.sees("Esc cancels")
+        await me.sees("+[/b] new")
+        await me.press(*keys)
+        await me.sees("over")
+        assert Path("a.txt").exists() == written
+        await me.until(lambda: me.screen.count("+[/b] new") == 2 * written)
+
+
+async def test_a_question_waits_for_typing_and_goes_with_its_run(sit):
+    gate = asyncio.Event()
+    model = ScriptedModel(held(gate, call("write", path="a.txt", content="x")))
+    async with sit(model, permissions="ask") as me:
+        await me.enter("go")
+        me.app.draft.typed_at = asyncio.get_running_loop().time() + 1
+        gate.set()
+        await me.sees("write a.txt")
+        await me.press("y")
+        await me.sees("Esc cancels")
+        await me.press("ctrl+c")
+        await me.sees("Stopped.")
+        assert not isinstance(me.app.screen, Question)
+        assert me.app.draft.text == "y"
+        assert not Path("a.txt").exists()
+
+
+async def test_outside_text_is_never_markup(sit):
+    Path("f.txt").write_text(HOSTILE)
+    table = "| a |\n|---|\n| [/usr/lib] Vec<T> |"
+    model = ScriptedModel(call("bash", command="cat f.txt"), f"{HOSTILE}\n\n{table}")
+    async with sit(model, permissions="yolo", size=(160, 50)) as me:
+        await me.enter(HOSTILE)
+        await me.sees("[/usr/lib] Vec<T>")
+        await me.idle()
+        me.agent.labels["x"] = HOSTILE
+        me.agent.ui.notify(HOSTILE)
+        for format in ("text", "markdown", "diff"):
+            me.agent.ui.show(HOSTILE, format)
+        # Prompt, output, reply, label, notice, three shown, two rows of the tree, diff panel.
+        await me.until(lambda: me.screen.count(AS_TEXT) == 11)
+        asked = me.agent.ui.select(HOSTILE, {"key": HOSTILE}, detail=HOSTILE)
+        me.app.conversation.aside(asked)
+        await me.until(lambda: "Esc cancels" in me.screen and me.screen.count(AS_TEXT) == 3)
+        assert "\x1b" not in me.screen
+
+
+async def test_long_detail_scrolls_and_leaves_the_answers_in_view(sit):
+    async with sit(ScriptedModel(), size=(60, 16)) as me:
+        await me.idle()
+        detail = "\n".join(f"line {n}." for n in range(20))
+        me.app.conversation.aside(me.agent.ui.confirm("Sure?", detail=detail))
+        await me.sees("Esc cancels")
+        await me.press("pagedown", "pagedown")
+        await me.sees("line 19.")
+        assert "Sure?" in me.screen
+
+
+async def test_questions_at_the_start_and_at_the_end(sit):
+    answers = []
+
+    class Curious:
+        @hookimpl
+        async def letscode_session_start(self, ctx):
+            answers.append(await ctx.ui.select("Which?", {"one": "apple", "two": "pear"}))
+            answers.append(await ctx.ui.ask("Key?", secret=True))
+
+        @hookimpl
+        async def letscode_session_end(self, reason, ctx):
+            answers.append((reason, await ctx.ui.confirm("Remember?")))
+
+    async with sit(ScriptedModel(), Curious()) as me:
+        await me.sees("Which?")
+        await me.press("p", "e", "enter")
+        await me.sees("Key?")
+        await me.press("z", "q")
+        assert "zq" not in me.screen
+        await me.press("enter")
+        await me.idle()
+        await me.press("ctrl+d")
+        await me.sees("Remember?")
+        await me.press("y")
+        await me.until(lambda: len(answers) == 3)
+    assert answers == ["two", "zq", ("quit", True)]
+
+
+async def test_the_tree_shows_branches_and_moves_between_them(sit):
+    async with sit(ScriptedModel("first", "second", "other"), size=(120, 30)) as me:
+        for line, answer in (("one", "2 first"), ("two", "4 second"), ("/tree 2", "●")):
+            await me.enter(line)
+            await me.sees(answer)
+            await me.idle()
+        await me.enter("three")
+        await me.sees("● 6   other")
+        assert "3 ├ › two" in me.screen
+        await me.press("ctrl+o", "up", "up", "enter")
+        await me.sees("● 4 │ second")
+        await me.until(lambda: me.screen.count("second") == 2 and me.screen.count("other") == 1)
+
+
+async def test_a_continued_session_is_shown_and_verbose_unfolds_it(sit):
+    Path("f.txt").write_text("the content")
+    async with sit(ScriptedModel(call("read", path="f.txt"), "seen")) as me:
+        await me.enter("look")
+        await me.sees("seen")
+    async with sit(ScriptedModel(), continue_session=True) as me:
+        await me.sees("✓ read f.txt")
+        assert "the content" not in me.screen
+        await me.enter("/verbose")
+        await me.sees("the content")
+        await me.idle()
+        await me.press("up", "up")
+        assert me.app.draft.text == "look"
+
+
+async def test_commands_complete_run_and_fail_in_view(sit):
+    model = ScriptedModel("Try:\n```py\nx = 1\n```", ProviderError("no [b]luck"))
+    async with sit(model) as me:
+        await me.idle()
+        await me.press("shift+tab")
+        await me.until(lambda: me.agent.labels["permissions"] != "auto")
+        await me.sees(f"{me.agent.labels['permissions']} · ")
+        await me.enter("code please")
+        await me.sees("x = 1")
+        await me.idle()
+        await me.press("/", "c", "o", "p", "tab", "tab")
+        assert me.app.draft.text == "/copy code "
+        await me.press("enter")
+        await me.until(lambda: me.app.clipboard == "x = 1")
+        await me.enter("/footer off")
+        await me.until(lambda: me.agent.model.id not in me.screen)
+        for line, shown in (("/hlep", "Did you mean /help?"), ("more", "no [b]luck")):
+            await me.idle()
+            await me.enter(line)
+            await me.sees(shown)
+
+
+async def test_the_editor_fills_the_draft_and_its_failure_loses_nothing(sit, monkeypatch):
+    async with sit(ScriptedModel()) as me:
+        monkeypatch.setenv("VISUAL", "echo ' and more' >>")
+        await me.enter("/edit some")
+        await me.until(lambda: me.app.draft.text == "some and more")
+        monkeypatch.setenv("VISUAL", "false")
+        await me.press("ctrl+g")
+        await me.sees("Check EDITOR")
+        assert me.app.draft.text == "some and more"

@@ -1,0 +1,41 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pexpect
+import pytest
+
+from letscode.testing import ScriptedModel, ScriptedServer
+
+COMMAND = [str(Path(sys.executable).with_name("letscode")), "--frontend", "textual"]
+SCREEN_RESTORED = "\x1b[?1049l"
+
+
+@pytest.mark.parametrize(
+    ("ending", "exit_code"), [("/quit\r", 0), ("\x03\x03", 130), (signal.SIGTERM, 143)]
+)
+def test_it_answers_in_a_terminal_and_hands_it_back(
+    letscode_home, letscode_project, ending, exit_code
+):
+    with ScriptedServer(ScriptedModel("Paris")) as server:
+        env = os.environ | server.env | {"TERM": "xterm-256color"}
+        with pexpect.spawn(COMMAND[0], [*COMMAND[1:], "hi"], env=env, encoding="utf-8") as child:
+            child.expect_exact("Paris")
+            child.send(ending) if isinstance(ending, str) else child.kill(ending)
+            child.expect_exact(SCREEN_RESTORED)
+            child.expect(pexpect.EOF)
+            assert "Traceback" not in child.before
+            assert child.wait() == exit_code
+
+
+def test_without_a_terminal_it_names_the_alternative(letscode_home, letscode_project):
+    done = subprocess.run(COMMAND, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "--frontend basic" in done.stderr
+
+
+def test_loading_the_plugin_does_not_import_textual():
+    check = "import letscode_textual, sys; print('textual' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"
