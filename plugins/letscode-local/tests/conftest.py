@@ -54,7 +54,7 @@ class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         hub = self.server
         hub.requests.append((self.path, self.headers["Range"]))
-        if "/missing/" in self.path:
+        if "/missing/" in self.path or self.headers["Authorization"] != "Bearer hf_test":
             self.reply(404, b"", {"X-Error-Code": "RepoNotFound"})
         elif self.path.startswith("/api/"):
             listing = [
@@ -88,6 +88,7 @@ def hub(starts, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.files, server.requests = {}, []
         server.budget, server.ranges, server.corrupt = None, True, bytes
+        monkeypatch.setenv("HF_TOKEN", "hf_test")
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server

@@ -24,7 +24,7 @@ class Person:
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     async def until(self, condition):
-        for _ in range(1000):
+        for _ in range(int(__import__("os").environ.get("W", 1000))):
             if condition():
                 return
             await asyncio.sleep(0.02)

@@ -10,8 +10,15 @@ import os
 import time
 from pathlib import Path
 
-from huggingface_hub import constants, errors, get_async_session, hf_hub_url, hf_raise_for_status
-from huggingface_hub.utils import build_hf_headers, httpx  # type: ignore[attr-defined]
+from huggingface_hub import (
+    constants,
+    errors,
+    get_async_session,
+    get_token,
+    hf_hub_url,
+    hf_raise_for_status,
+)
+from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
 from letscode import Context, LetscodeError, UsageError, one_line
 from letscode_local.machine import size_text
@@ -29,7 +36,7 @@ async def list_files(repository: str) -> list[File]:
     try:
         async with get_async_session() as client:
             for _ in range(MAX_LISTING_PAGES):
-                page = await client.get(url, headers=build_hf_headers(), timeout=SILENCE_SECONDS)
+                page = await client.get(url, headers=_credentials(), timeout=SILENCE_SECONDS)
                 hf_raise_for_status(page)
                 files += [
                     File(entry["path"], int(entry["size"]), (entry.get("lfs") or {}).get("oid"))
@@ -82,7 +89,7 @@ async def download(repository: str, file: File, path: Path, ctx: Context) -> Non
 
 
 async def _receive(url: str, path: Path, progress: "_Progress") -> None:
-    headers = build_hf_headers() | {"Accept-Encoding": "identity"}
+    headers = _credentials() | {"Accept-Encoding": "identity"}
     if start := downloaded(path):
         headers["Range"] = f"bytes={start}-"
     async with (
@@ -127,6 +134,12 @@ class _Progress:
 
 def _endpoint() -> str:
     return os.environ.get("HF_ENDPOINT", "").rstrip("/") or constants.ENDPOINT
+
+
+def _credentials() -> dict[str, str]:
+    # `build_hf_headers` would also make a blocking request of its own, for telemetry.
+    token = get_token()
+    return {"Authorization": f"Bearer {token}"} if token else {}
 
 
 def _partial(path: Path) -> Path:

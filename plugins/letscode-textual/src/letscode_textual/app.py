@@ -73,7 +73,7 @@ class LetscodeApp(App[None], inherit_bindings=False):
         self.panel = Panel()
         self.draft = Draft(
             History(lambda text: self.ui.notify(text, "warning")),
-            lambda before: completions(before, agent, self.ui.context),
+            lambda before: completions(before, agent),
             self._enter,
         )
         self._panel_chosen = self._diff_is_old = False

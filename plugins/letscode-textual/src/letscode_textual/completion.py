@@ -4,12 +4,12 @@ import os
 import re
 from pathlib import Path
 
-from letscode import Agent, Context
+from letscode import Agent
 
 _LAST_WORD = re.compile(r"(?<!\S)\S{0,500}\Z")
 
 
-def completions(before: str, agent: Agent, ctx: Context | None) -> tuple[str, dict[str, str]]:
+def completions(before: str, agent: Agent) -> tuple[str, dict[str, str]]:
     """The word, and each replacement for it with its description."""
     last = _LAST_WORD.search(before, max(len(before) - 500, 0))
     word = last[0] if last else ""
@@ -19,13 +19,8 @@ def completions(before: str, agent: Agent, ctx: Context | None) -> tuple[str, di
     elif before.startswith("/") and before == word:
         named = sorted(name for name in agent.commands if name != "!")
         offers = {f"/{name}": agent.commands[name].help for name in named}
-    elif before.startswith("/") and ctx and before.removesuffix(word).split()[1:] == []:
-        command = agent.commands.get(before.split()[0][1:])
-        if command and command.complete:
-            try:
-                offers = dict.fromkeys(map(str, command.complete(ctx)), "")
-            except Exception as error:
-                ctx.warn_once(f"Completion for /{command.name} failed: {error}")
+    elif before.startswith("/") and before.removesuffix(word).split()[1:] == []:
+        offers = dict.fromkeys(agent.completions(before.split()[0][1:]), "")
     return word, {text: note for text, note in offers.items() if text.startswith(word)}
 
 

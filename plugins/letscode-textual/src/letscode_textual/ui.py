@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
 
 from letscode import LetscodeError
-from letscode_textual import _TakesContext
 from letscode_textual.blocks import formatted
 from letscode_textual.programs import edit_in_editor
 from letscode_textual.questions import Choice, Line, Question
@@ -18,7 +17,7 @@ Level = Literal["info", "warning", "error"]
 QUIET_SECONDS = 0.7
 
 
-class TextualUI(_TakesContext):
+class TextualUI:
     """`last_words` are notices that came too late to be read on the screen."""
 
     interactive = True
