@@ -42,12 +42,13 @@ class Prose(Markdown):
     """Markdown that may still be growing. It is drawn on a timer, so no delta waits for it."""
 
     def __init__(self, text: str = "", *, growing: bool = False) -> None:
-        self.text, self.growing = text, growing
+        self.text = text
+        self.growing = self._streamed = growing
         self._drawn = "" if growing else printable(text)
         super().__init__(self._drawn, parser_factory=_parser, open_links=False)
 
     def on_mount(self) -> None:
-        self._timer = self.set_interval(_DRAW_SECONDS, self._draw, pause=not self.growing)
+        self._timer = self.set_interval(_DRAW_SECONDS, self._draw, pause=not self._streamed)
 
     async def _draw(self) -> None:
         text, drawn = printable(self.text), self._drawn
@@ -67,7 +68,7 @@ class Folding(Static):
     def __init__(self, unfolded: bool) -> None:
         super().__init__()
         self._unfolded = unfolded
-        self._due = False
+        self._due = True
 
     def on_mount(self) -> None:
         self._draw()
@@ -81,7 +82,7 @@ class Folding(Static):
         self.changed()
 
     def changed(self) -> None:
-        if self.is_mounted and not self._due:
+        if not self._due:
             self._due = True
             self.set_timer(_DRAW_SECONDS, self._draw)
 

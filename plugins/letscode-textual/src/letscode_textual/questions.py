@@ -20,6 +20,7 @@ _FRAME_ROWS = 3
 class Question(ModalScreen[None]):
     """Whoever shows it awaits `answer`, and takes it off the screen."""
 
+    AUTO_FOCUS = "Input"
     BINDINGS = [Binding("escape", "refuse", priority=True)]
 
     def __init__(self, question: str) -> None:
@@ -51,7 +52,6 @@ class Line(Question):
 class Choice(Question):
     """With hotkeys nothing is chosen at first, so a stray Enter approves nothing."""
 
-    AUTO_FOCUS = "Input"
     BINDINGS = [
         Binding("up", "move('up')", priority=True),
         Binding("down", "move('down')", priority=True),
