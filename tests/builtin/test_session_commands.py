@@ -101,7 +101,8 @@ async def test_resume_by_name_by_picker_and_at_launch(make_agent):
     assert "no saved sessions" in (await agent.submit("/resume")).error
     await say(agent, "one", "/name the first")
     first = agent.session.id
-    await say(agent, "/new", "two")
+    await say(agent, "/new")
+    await agent.prompt("two", [Text("ATTACHED")])
     second = agent.session.id
     await say(agent, "/resume the first")
     assert agent.session.id == first
@@ -118,7 +119,7 @@ async def test_resume_by_name_by_picker_and_at_launch(make_agent):
 
     ui = RecordingUI(interactive=False)
     await say(await make_agent(model, ui=ui), "/resume")
-    assert f"{first[-8:]}  the first" in ui.text and f"{second[-8:]}  two" in ui.text
+    assert f"{first[-8:]}  the first" in ui.text and f"{second[-8:]}  two\n" in ui.text
 
 
 async def test_a_huge_and_deeply_forked_tree_stays_readable(make_agent):

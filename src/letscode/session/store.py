@@ -74,5 +74,5 @@ class SessionStore:
         with contextlib.suppress(OSError, LetscodeError), self.path(session_id).open("rb") as file:
             for _, raw in zip(range(_LINES_SEARCHED_FOR_A_TITLE), file, strict=False):
                 if (line := decode(raw)) and isinstance(line.msg, UserMessage):
-                    return one_line(line.msg.text, _TITLE_WIDTH)
+                    return one_line(line.msg.typed or line.msg.text, _TITLE_WIDTH)
         return "(no prompt)"
