@@ -89,6 +89,18 @@ async def test_a_long_run_fits_a_tiny_window(make_agent):
     assert "HEAD0 " in agent.session.path.read_text()
 
 
+async def test_files_changed_by_commands_are_listed_and_can_still_be_undone(make_agent):
+    steps = [call("emit", size=3_000) for _ in range(10)]
+    first, last = (call("bash", command=f"touch {name}") for name in ("early", "late"))
+    agent = await make_agent(
+        ScriptedModel(first, *steps, last, window=4_096), plugins=[Emitter()], permissions="yolo"
+    )
+    await agent.prompt(GOAL)
+    assert compactions(agent)[0].payload["files"] == ["early"] and Path("late").exists()
+    await agent.submit("/undo")
+    assert not Path("early").exists() and not Path("late").exists()
+
+
 async def test_between_compactions_each_request_extends_the_last(make_agent):
     model = ScriptedModel(*[call("emit", size=2_000) for _ in range(30)], window=8_000)
     agent = await make_agent(model, plugins=[Emitter()])

@@ -69,6 +69,12 @@ async def letscode_before_finish(ctx: Context) -> None:
         await recording.update()
 
 
+@hookimpl
+async def letscode_before_compact(ctx: Context) -> None:
+    # The summary lists the files changed, and only we know of those that commands changed.
+    await letscode_before_finish(ctx)
+
+
 @hookimpl(tryfirst=True)
 async def letscode_run_end(ctx: Context) -> None:
     run = ctx.state(_Run)
