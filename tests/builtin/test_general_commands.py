@@ -19,6 +19,7 @@ async def test_help_lists_every_command_and_finds_one(make_agent):
     for line in ("/help", "/help /greet", "/help hello"):
         await agent.submit(line)
     assert {f"/{name}" for name in agent.commands if name != "!"} <= set(ui.shown[0].split())
+    assert max(map(len, ui.shown[0].splitlines())) <= 80
     assert "  !COMMAND " in ui.shown[0] and "\nFrom " in ui.shown[0]
     assert ui.shown[1] == "/greet [WHO]  Say hello" and ui.shown[2].count("/") == 1
     assert "No command matches" in (await agent.submit("/help zzz")).error

@@ -11,7 +11,7 @@ from letscode.core.registry import CommandRegistry
 from letscode.core.text import one_line
 
 _MAX_COLUMN = 40
-_HELP_COLUMN = 18
+_HELP_COLUMN = 22
 _ASIDE = "A side question. Answer it from what you know already, without tools:\n\n"
 
 
@@ -65,10 +65,12 @@ def help_(args: str, ctx: Context) -> str:
 
 
 def _help_line(command: Command) -> str:
-    call = _call(command).strip()
-    if len(call) > _HELP_COLUMN:
-        call += "\n  " + " " * _HELP_COLUMN
-    return f"  {call:{_HELP_COLUMN}}  {one_line(command.help, 120).removesuffix('.')}"
+    import textwrap
+
+    call, margin = f"  {_call(command).strip()}  ", "\n" + " " * _HELP_COLUMN
+    text = textwrap.wrap(one_line(command.help, 200).removesuffix("."), 80 - _HELP_COLUMN)
+    start = call.ljust(_HELP_COLUMN) if len(call) <= _HELP_COLUMN else call.rstrip() + margin
+    return (start + margin.join(text)).rstrip()
 
 
 def _call(command: Command) -> str:
