@@ -31,6 +31,7 @@ def letscode_home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("LETSCODE_STRICT", "1")
+    monkeypatch.setenv("LETSCODE_NO_DISCOVERY", "1")
     return home.resolve()
 
 
