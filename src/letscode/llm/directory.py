@@ -110,6 +110,8 @@ class Directory:
         return dict(await asyncio.gather(*map(one, services)))
 
     async def running_nearby(self) -> dict[Service, Listing]:
+        if os.environ.get("LETSCODE_NO_DISCOVERY"):
+            return {}
         found = await self.listings((self.services[name] for name in _LOOKED_FOR), seconds=2)
         return {service: ids for service, ids in found.items() if isinstance(ids, dict) and ids}
 

@@ -49,7 +49,7 @@ async def listed_rates(api_url: str, model_id: str) -> list[Rate]:
     return []
 
 
-def _look_up(api_url: str, model_id: str) -> list[Rate]:
+def look_up_rates(api_url: str, model_id: str) -> list[Rate]:
     import genai_prices
 
     try:
@@ -72,4 +72,4 @@ def _look_up(api_url: str, model_id: str) -> list[Rate]:
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(msgspec.json.encode(_look_up(*sys.argv[1:])))
+    sys.stdout.buffer.write(msgspec.json.encode(look_up_rates(*sys.argv[1:])))

@@ -3,13 +3,16 @@
 from letscode.builtin.models import ModelsState
 from letscode.builtin.models.choosing import no_model
 from letscode.builtin.models.first_run import set_up
+from letscode.builtin.models.learning import priced_as
 from letscode.core.context import Context
 from letscode.core.errors import ProviderError, UsageError
+from letscode.core.model import Model
 from letscode.core.text import one_line
 from letscode.llm.addresses import is_loopback
 from letscode.llm.directory import Directory, Listing
 from letscode.llm.facts import Facts
 from letscode.llm.presets import PRESETS
+from letscode.llm.prices import look_up_rates
 
 _SET_UP = "set up"
 
@@ -37,7 +40,7 @@ async def switch(name: str, ctx: Context) -> str:
 
 async def show_models(ctx: Context) -> int:
     directory = Directory(ctx.settings, ctx.warn_once)
-    found = await _reachable(directory, ctx)
+    found = await _reachable(directory, ctx, priced=True)
     if not found:
         raise no_model("", directory)
     rows = [("MODEL", "WINDOW", "$ PER MILLION IN / OUT")]
@@ -51,7 +54,7 @@ async def show_models(ctx: Context) -> int:
     return 0
 
 
-async def _reachable(directory: Directory, ctx: Context) -> Listing:
+async def _reachable(directory: Directory, ctx: Context, priced: bool = False) -> Listing:
     """Every model by the name that selects it. A server that was named and fails is reported."""
     await directory.place_given_key()
     services = directory.services.values()
@@ -76,6 +79,9 @@ async def _reachable(directory: Directory, ctx: Context) -> Listing:
             entry = directory.catalog.entry(service.name, model_id)
             facts.window = entry.context_window or facts.window
             facts.rates = entry.rates or facts.rates
-            found[f"{service.name}/{model_id}" if service.name else model_id] = facts
+            model = Model(id=model_id, provider=service.name, base_url=service.base_url)
+            if priced and not facts.rates and (url := priced_as(model)):
+                facts.rates = look_up_rates(url, model_id)
+            found[model.name] = facts
     ctx.state(ModelsState).names = list(found)
     return found

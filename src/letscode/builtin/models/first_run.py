@@ -5,7 +5,7 @@ import os
 from letscode.builtin.models.learning import describe_model
 from letscode.config.editing import set_value
 from letscode.core.context import Context
-from letscode.core.errors import LetscodeError, ProviderError, UsageError, describe
+from letscode.core.errors import LetscodeError, ProviderError, describe
 from letscode.core.files import user_folder
 from letscode.core.messages import LLMMessage
 from letscode.core.model import Model, Request
@@ -77,12 +77,10 @@ async def _server(directory: Directory, ctx: Context) -> Model:
 
 
 async def _on_this_machine(ctx: Context) -> Model:
-    for model in await ctx.fire("resolve_model", name="local/default"):
-        await _prove(model, ctx)
-        _save(ctx, None, {"model": "local/default"})
-        assert isinstance(model, Model)
-        return model
-    raise UsageError("No local model was started.")
+    model = await ctx.agent.set_model("local/default")
+    await _prove(model, ctx)
+    _save(ctx, None, {"model": "local/default"})
+    return model
 
 
 def _given(answer: str | None) -> str:

@@ -59,14 +59,14 @@ async def _look_up(model: Model, entry: ModelEntry, known: Facts | None) -> None
         _apply(model, entry, facts, "from the server")
     priced_by_server = facts.rates and not facts.priced
     due = not priced_by_server and time.time() - facts.priced > _PRICES_LAST_SECONDS
-    if due and not entry.rates and (url := _priced_as(model)):
+    if due and not entry.rates and (url := priced_as(model)):
         facts.rates, facts.priced = await listed_rates(url, model.id), time.time()
         model.options["rates"] = facts.rates
     if facts != Facts() or known:
         remember(model, facts)
 
 
-def _priced_as(model: Model) -> str | None:
+def priced_as(model: Model) -> str | None:
     """The URL under which the price list may know it. A closed model is its maker's anywhere."""
     if model.provider in PRESETS and model.base_url == PRESETS[model.provider].base_url:
         return None if is_loopback(model.base_url) else model.base_url

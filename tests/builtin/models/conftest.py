@@ -1,0 +1,68 @@
+import json
+
+import httpx
+import pytest
+import respx
+from tests.llm.wire import PROVIDERS, reply
+
+from letscode.builtin.models import learning
+from letscode.llm import client
+
+
+class Network:
+    """Every server there is. Whatever was not added refuses the connection."""
+
+    def __init__(self):
+        self.pages, self.hosts, self.script, self.requests = {}, set(), [], []
+
+    def serve(self, base_url, *models):
+        self.hosts.add(httpx.URL(base_url).netloc)
+        rows = [{"id": model} if isinstance(model, str) else model for model in models]
+        self.pages[f"{base_url}/models"] = {"data": rows}
+
+    @property
+    def turns(self):
+        return [request for request in self.requests if _api_of(request)]
+
+    @property
+    def body(self):
+        return json.loads(self.turns[-1].content)
+
+    def hosts_sent(self, key):
+        return {request.url.host for request in self.requests if key in str(request.headers.raw)}
+
+    async def answer(self, request):
+        self.requests.append(request)
+        if request.url.netloc not in self.hosts:
+            raise httpx.ConnectError("refused")
+        if api := _api_of(request):
+            step = self.script.pop(0) if self.script else reply(api, "done")
+            return httpx.Response(200, content=step) if isinstance(step, bytes) else step
+        page = self.pages.get(str(request.url))
+        page = await page() if callable(page) else page
+        return httpx.Response(404 if page is None else 200, json=page)
+
+
+def _api_of(request):
+    endings = {api: path.removeprefix("/v1") for api, (_, path) in PROVIDERS.items()}
+    return next((api for api, end in endings.items() if request.url.path.endswith(end)), None)
+
+
+@pytest.fixture(autouse=True)
+def net(letscode_home, monkeypatch):
+    async def unlisted(*_):
+        return []
+
+    monkeypatch.delenv("LETSCODE_NO_DISCOVERY")
+    monkeypatch.setattr(client, "FIRST_DELAY", 0)
+    monkeypatch.setattr(learning, "listed_rates", unlisted)
+    network = Network()
+    with respx.mock(assert_all_called=False) as router:
+        router.route().mock(side_effect=network.answer)
+        yield network
+
+
+@pytest.fixture
+def folder(letscode_home):
+    (letscode_home / ".letscode").mkdir()
+    return letscode_home / ".letscode"
