@@ -90,21 +90,21 @@ async def test_a_long_run_fits_a_tiny_window(make_agent):
 
 
 async def test_files_changed_by_commands_are_listed_and_can_still_be_undone(make_agent):
-    steps = [call("emit", size=3_000) for _ in range(10)]
+    steps = [call("emit", size=3_000, tag=str(n)) for n in range(10)]
     first, last = (call("bash", command=f"touch {name}") for name in ("early", "late"))
     agent = await make_agent(
         ScriptedModel(first, *steps, last, window=4_096), plugins=[Emitter()], permissions="yolo"
     )
-    await agent.prompt(GOAL)
+    assert (await agent.prompt(GOAL)).error is None
     assert compactions(agent)[0].payload["files"] == ["early"] and Path("late").exists()
     await agent.submit("/undo")
     assert not Path("early").exists() and not Path("late").exists()
 
 
 async def test_between_compactions_each_request_extends_the_last(make_agent):
-    model = ScriptedModel(*[call("emit", size=2_000) for _ in range(30)], window=8_000)
+    model = ScriptedModel(*[call("emit", size=2_000, tag=str(n)) for n in range(30)], window=8_000)
     agent = await make_agent(model, plugins=[Emitter()])
-    await agent.prompt("go")
+    assert (await agent.prompt("go")).error is None
     pairs = itertools.pairwise(request.messages for request in model.requests)
     assert sum(after[: len(before)] != before for before, after in pairs) == len(compactions(agent))
 
@@ -120,7 +120,9 @@ async def test_one_oversized_result_is_cut_and_needs_no_summary(make_agent):
 
 async def test_an_oversized_call_or_batch_is_made_to_fit(make_agent):
     big = call("write", path="big.txt", content="line\n" * 20_000)
-    model = ScriptedModel(big, [call("emit", size=900) for _ in range(80)], window=4_096)
+    model = ScriptedModel(
+        big, [call("emit", size=900, tag=str(n)) for n in range(80)], window=4_096
+    )
     agent = await make_agent(model, plugins=[Emitter()])
     assert (await agent.prompt(GOAL)).error is None
     for request in [*model.requests, *model.side_requests]:
@@ -180,9 +182,11 @@ async def test_steering_does_not_displace_the_request(make_agent):
         agent.steer("Use tabs.")
         return call("emit", size=100)
 
-    model = ScriptedModel(steer, *[call("emit", size=1_500) for _ in range(15)], window=4_096)
+    model = ScriptedModel(
+        steer, *[call("emit", size=1_500, tag=str(n)) for n in range(15)], window=4_096
+    )
     agent = await make_agent(model, plugins=[Emitter()])
-    await agent.prompt(GOAL)
+    assert (await agent.prompt(GOAL)).error is None
     assert compactions(agent) and GOAL in model.sent() and "Use tabs." in model.sent()
 
 
@@ -301,7 +305,7 @@ async def test_random_conversations_stay_valid_among_other_plugins_entries(make_
     for run in range(8):
         for _ in range(dice.randrange(6)):
             sizes = dice.choices([10, 800, 3_000, 50_000], k=dice.randint(1, 3))
-            model.add([call("emit", size=size) for size in sizes])
+            model.add([call("emit", size=size, tag=str(dice.random())) for size in sizes])
         model.add("answer " * dice.choice([1, 300, 3_000]))
         prompt, first = f"request {run} " + "please " * dice.choice([1, 500]), len(model.requests)
         assert (await agent.prompt(prompt)).error is None

@@ -65,7 +65,8 @@ async def _parts(name: str, path: Path, info: FileInfo, ctx: Context) -> list[Pa
     # Pasted text and a cloned project's templates can hold mentions too, so the rules apply.
     read, call = ctx.agent.tools.get("read"), ToolCall(new_id(), "read", {"path": name})
     if read and (block := await ctx.agent.gate(call, read)):
-        raise LetscodeError(block.reason)
+        # What follows the first sentence is advice for the model.
+        raise LetscodeError(block.reason.partition(". ")[0])
     if info.kind == "folder":
         names = await ctx.env.list_folder(path)
         more = [f"… and {len(names) - _MAX_NAMES:,} more"] if names[_MAX_NAMES:] else []
