@@ -1,11 +1,13 @@
 """The course of a conversation, whatever reads the keys: start, one line after another, end."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Sequence
 
 from letscode import __version__
 from letscode.core.context import Agent, RunResult
 from letscode.core.errors import LetscodeError, describe
+from letscode.core.events import Event, MessageUpdate
 from letscode.core.messages import Part
 from letscode.core.text import one_line
 from letscode.frontends.basic.commands import Commands
@@ -14,6 +16,7 @@ from letscode.frontends.basic.transcript import Transcript
 from letscode.frontends.basic.ui import Keyboard, TerminalUI
 
 INTERRUPTED = 130
+_LONGEST_TURN_SECONDS = 0.005
 LineSource = Callable[[], Awaitable[str | None]]
 
 
@@ -35,6 +38,7 @@ class Conversation:
         self._asides: set[asyncio.Task[RunResult]] = set()
         self._main: asyncio.Task[int] | None = None
         self._leaving = False
+        self._yield_at = 0.0
         self._abandoned_with: int | None = None
         screen.on_lost = lambda error: self.abandon(1)
 
@@ -46,7 +50,7 @@ class Conversation:
         """Serve `lines`, or else those given to `enter`, and return the exit code."""
         self.ui.keyboard, self.agent.ui = keyboard, self.ui
         Commands(self.agent, self.transcript, self.ui, self.leave).register()
-        unsubscribe = self.agent.subscribe(self.transcript.on_event)
+        unsubscribe = self.agent.subscribe(self._on_event)
         self._main = asyncio.create_task(self._serve(lines or self._lines.get))
         try:
             return await self._main
@@ -100,6 +104,13 @@ class Conversation:
         if self._main and self._abandoned_with is None:
             self._abandoned_with = exit_code
             self._main.cancel()
+
+    async def _on_event(self, event: Event) -> None:
+        self.transcript.on_event(event)
+        # A fast stream never waits for the network, and would keep keys and frames from their turn.
+        if isinstance(event, MessageUpdate) and time.monotonic() > self._yield_at:
+            await asyncio.sleep(0)
+            self._yield_at = time.monotonic() + _LONGEST_TURN_SECONDS
 
     async def _serve(self, next_line: LineSource) -> int:
         self.transcript.begin("Starting")

@@ -27,6 +27,7 @@ class Draft:
         self.completer = Completer(conversation.agent, self.suggest)
         self.buffer = Buffer(
             history=InputHistory(lambda text: conversation.ui.notify(text, "warning")),
+            accept_handler=lambda _: True,  # Only `enter` sends; Ctrl+O must not drop the draft.
             on_text_changed=self._on_text_changed,
             on_text_insert=lambda _: self.suggest(),
             on_cursor_position_changed=lambda _: self.dismiss_suggestions(),
@@ -52,7 +53,7 @@ class Draft:
         self._typed_at = -PAUSE_SECONDS
 
     def suggest(self) -> None:
-        if not self.question:
+        if not (self.question or self._conversation.one_shot):
             self.suggestions = self.completer.suggest(self.buffer.document.text_before_cursor)
             self._screen.refresh()
 
@@ -106,11 +107,10 @@ class Draft:
             self.set(found)
 
     def _send(self, text: str) -> None:
-        if self._conversation.one_shot:
-            return
-        self.buffer.append_to_history()
+        if not self._conversation.one_shot:
+            self.buffer.append_to_history()
+            self._conversation.enter(text.strip("\n"))
         self._reset(Document())
-        self._conversation.enter(text.strip("\n"))
 
     def _reset(self, document: Document) -> None:
         self.buffer.reset(document)

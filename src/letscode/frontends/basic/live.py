@@ -2,14 +2,16 @@
 
 import asyncio
 import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
 from prompt_toolkit.application import Application
 from prompt_toolkit.data_structures import Point, Size
 from prompt_toolkit.input import create_input
-from prompt_toolkit.key_binding import KeyBindingsBase
+from prompt_toolkit.key_binding import KeyBindingsBase, merge_key_bindings
+from prompt_toolkit.key_binding.bindings.basic import load_basic_bindings
+from prompt_toolkit.key_binding.bindings.cpr import load_cpr_bindings
+from prompt_toolkit.key_binding.bindings.emacs import load_emacs_bindings
 from prompt_toolkit.layout import HSplit, Layout, Window
 from prompt_toolkit.layout import screen as canvas
 from prompt_toolkit.output import ColorDepth
@@ -29,6 +31,7 @@ class LiveScreen(Screen):
         self._app: Application[None] | None = None
         self._pending: list[str] = []
         self._timer: asyncio.TimerHandle | None = None
+        self._loop = asyncio.get_running_loop()
         self._last_frame = 0.0
         self._output = _Output(self._size, lambda error: self._lose(self._out, error))
 
@@ -64,21 +67,28 @@ class LiveScreen(Screen):
     def refresh(self, within: float = 0) -> None:
         if not self._app:
             super().refresh()
-        elif not self._timer:
-            wait = max(self._last_frame + FRAME_SECONDS - time.monotonic(), within)
-            self._timer = asyncio.get_running_loop().call_later(wait, self._on_timer)
+            return
+        due = self._last_frame + max(FRAME_SECONDS, within)
+        if self._timer and self._timer.when() <= due:
+            return
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self._loop.call_at(due, self._on_timer)
+
+    def refresh_now(self) -> None:
+        if self._app:
+            self._app.invalidate()
 
     def _on_timer(self) -> None:
         self._timer = None
-        if self._app:
-            self._app.invalidate()
+        self.refresh_now()
 
     def _size(self) -> Size:
         columns, rows = self.size
         return Size(rows, columns)
 
     def _begin_frame(self, app: Application[None]) -> None:
-        self._last_frame = time.monotonic()
+        self._last_frame = self._loop.time()
         self._output.hold()
         self.on_frame()
         if self._timer:
@@ -117,6 +127,15 @@ class Rows(HSplit):
 
 
 class _Application(Application[None]):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        # Building the vi and mouse bindings, which are never used, would be a tenth of the launch.
+        module = vars(sys.modules[Application.__module__])
+        usual, module["load_key_bindings"] = module["load_key_bindings"], _editing_keys
+        try:
+            super().__init__(*args, **options)
+        finally:
+            module["load_key_bindings"] = usual
+
     def _on_resize(self) -> None:
         # Only a long draft can lie between the first row and a cursor that is not parked.
         # Nearly every terminal has rewrapped it by now.
@@ -127,6 +146,10 @@ class _Application(Application[None]):
             self.output.cursor_up(sum(end // columns for end in ends))
         self.output.write_raw("\r")
         super()._on_resize()
+
+
+def _editing_keys() -> KeyBindingsBase:
+    return merge_key_bindings([load_basic_bindings(), load_emacs_bindings(), load_cpr_bindings()])
 
 
 def _last_column(row: dict[int, canvas.Char]) -> int:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import importlib
 import threading
 from collections.abc import Callable, Mapping, Sequence
 
@@ -40,31 +41,27 @@ class Prompt:
         self._transcript = self._conversation.transcript
         self._draft = Draft(self._conversation)
         self._keys = KeyMap(self._conversation, self._draft)
-        self._question_waits = self._warm = False
+        self._question_waits = False
         self._app = self._screen.application(self._layout(), self._keys.bindings)
         self._app.key_processor.before_key_press += self._keys.before_key
         self._app.key_processor.after_key_press += self._keys.after_key
 
     async def run(self) -> int:
         drawing = asyncio.create_task(self._draw())
+        warming = asyncio.get_running_loop().call_later(_INSTANT_SECONDS, self._warm_up)
         try:
-            await asyncio.sleep(0)
+            await asyncio.sleep(0)  # The terminal is ours before any plugin runs.
             with stray_output_to(self._conversation.ui.notify):
                 return await self._conversation.run(self)
         finally:
+            warming.cancel()
             if self._app.is_running and not self._app.is_done:
                 self._app.exit()
             await drawing
             self._screen.release()
 
     def await_message(self) -> None:
-        paths = self._draft.completer.paths
-        paths.stale = True
-        if not self._warm:
-            self._warm = True
-            threading.Thread(target=_import_renderers, daemon=True).start()
-            if (self._agent.settings.project_root / ".git").exists():
-                paths.refresh()  # Elsewhere it could be a whole home folder, so it waits for an @.
+        self._draft.completer.paths.stale = True
         self._screen.refresh()
 
     def propose(self, text: str) -> bool:
@@ -95,6 +92,15 @@ class Prompt:
         except LetscodeError as error:
             self._conversation.ui.notify(str(error), "error")
             return None
+
+    def _warm_up(self) -> None:
+        threading.Thread(target=_import_ahead, daemon=True).start()
+        # Outside a repository the paths could be a whole home folder, so they wait for an @.
+        if (
+            not self._conversation.one_shot
+            and (self._agent.settings.project_root / ".git").exists()
+        ):
+            self._draft.completer.paths.refresh()
 
     async def _draw(self) -> None:
         try:
@@ -186,8 +192,10 @@ def _window(rows: Callable[[], list[str]]) -> ConditionalContainer:
     return ConditionalContainer(window, Condition(lambda: bool(control.preferred_width(1))))
 
 
-def _import_renderers() -> None:
-    """Slow imports, done while the first message is typed."""
+def _import_ahead() -> None:
+    """On first use, each of these would keep the keys waiting."""
+    importlib.import_module("letscode.llm.chat")
+    importlib.import_module("httpcore")
     from letscode.frontends.basic import highlight, markdown  # noqa: F401
 
     highlight.lexer_for("python")

@@ -53,6 +53,10 @@ class Screen:
         """Ask for a frame."""
         self.on_frame()
 
+    def refresh_now(self) -> None:
+        """Ask for a frame that someone is waiting for."""
+        self.refresh()
+
     def _send(self, stream: TextIO, text: str) -> None:
         try:
             stream.flush()

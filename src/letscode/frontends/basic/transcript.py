@@ -51,7 +51,7 @@ class Transcript:
             self.screen.signal("\a")
         self.activity, self.running = None, False
         self._calls.clear()
-        self.screen.refresh()
+        self.screen.refresh_now()
 
     def add(self, rows: list[str], group: object = None) -> None:
         """Write finished rows. Without `group` they are a group of their own."""
