@@ -147,9 +147,6 @@ async def test_an_sdk_server_over_stdio(configure, start, use):
     assert (await use(agent, model, "mcp__s__add", a=2, b=3)).text == "5"
     assert (await use(agent, model, "mcp__s__add", a="two")).is_error
     assert "greeting://{name}" in (await use(agent, model, "mcp_resource", server="s")).text
-    await use(agent, model, "mcp__s__learn")
-    while "mcp__s__learned" not in agent.tools:
-        await asyncio.sleep(0.01)
 
 
 async def test_an_sdk_server_over_http(configure, start, use, monkeypatch):
@@ -163,6 +160,9 @@ async def test_an_sdk_server_over_http(configure, start, use, monkeypatch):
         agent, model, ui = await start()
         assert (await use(agent, model, "mcp__s__add", a=2, b=3)).text == "5"
         assert "HTTP 401; check the token" in ui.text
+        await use(agent, model, "mcp__s__learn")
+        while "mcp__s__learned" not in agent.tools:
+            await asyncio.sleep(0.01)
         result = await use(agent, model, "mcp__s__repeat", count=2_000_000)
         assert len(result.text) < 101_000 and "characters" in result.text
     finally:

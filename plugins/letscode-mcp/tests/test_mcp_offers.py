@@ -58,7 +58,9 @@ async def test_each_kind_of_content(configure, plain, start, use):
     result = await use(agent, model, "mcp__s__reply", content=[], structuredContent={"n": 1})
     assert result.text == '{"n": 1}'
     assert (await use(agent, model, "mcp__s__reply", content=blocks[:1], isError=True)).is_error
-    assert (await use(agent, model, "mcp__s__reply", content="malformed")).is_error
+    result = await use(agent, model, "mcp__s__reply", content="malformed")
+    assert result.is_error and "not valid at content" in result.text
+    assert (await use(agent, model, "mcp__s__reply")).text == "half a pair: ?"
 
 
 async def test_calls_pass_the_gate_unless_they_only_read(configure, plain, start, use, tmp_path):

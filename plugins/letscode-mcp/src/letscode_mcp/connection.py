@@ -10,6 +10,7 @@ import httpx2
 from mcp import Client, ConnectionClosedError, MCPError, SessionNotFoundError, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
+from pydantic import ValidationError
 
 from letscode import __version__
 from letscode_mcp.process import MAX_MESSAGE_BYTES, run_process
@@ -27,7 +28,7 @@ for _name in ("mcp", "client"):
 
 
 class Connection:
-    def __init__(self, server: "Server") -> None:
+    def __init__(self, server: "Server", mode: str) -> None:
         self._server = server
         self._stale = asyncio.Event()
         self._http_problem = ""
@@ -39,6 +40,7 @@ class Connection:
             message_handler=self._on_message,
             validate_tool_results=False,
             cache=None,
+            mode=mode,
         )
 
     async def serve(self) -> None:
@@ -87,8 +89,7 @@ class Connection:
         return items
 
     def explain(self, error: BaseException) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = _first(error)
         if isinstance(error, ConnectionClosedError) and error.__cause__:
             error = error.__cause__
         if self._lost:
@@ -99,7 +100,15 @@ class Connection:
             return f"{self._server.where} cannot be reached ({str(error) or type(error).__name__})"
         if isinstance(error, MCPError):
             return f"{error}{self._http_problem}"
+        if isinstance(error, ValidationError):
+            fault = error.errors()[0]
+            return f"its answer is not valid at {'.'.join(map(str, fault['loc']))}: {fault['msg']}"
         return f"{type(error).__name__}: {error}"
+
+    def was_refused(self, error: BaseException) -> bool:
+        """Whether the server is there, and answered with an error."""
+        error = _first(error)
+        return isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
 
     def notice(self, error: Exception) -> None:
         """Take note of a failed request, which is how the loss of an HTTP server shows."""
@@ -166,3 +175,7 @@ class Connection:
             ) as streams,
         ):
             yield streams
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -6,6 +6,7 @@ letscode is killed, has no limit on a line, and does not say how the process end
 
 import asyncio
 import contextlib
+import json
 import math
 import os
 import signal
@@ -31,6 +32,7 @@ class _Pipes(asyncio.SubprocessProtocol):
         self._line = bytearray()
         self._outlet, self.messages = anyio.create_memory_object_stream[SessionMessage](math.inf)
         self.exited = asyncio.Event()
+        self._wanted = True
 
     def connection_made(self, transport: Any) -> None:
         self._process: asyncio.SubprocessTransport = transport
@@ -51,9 +53,11 @@ class _Pipes(asyncio.SubprocessProtocol):
 
     def _deliver(self, line: bytes) -> None:
         try:
-            text = line.decode("utf-8-sig", "replace")
-            message = jsonrpc_message_adapter.validate_json(text, by_name=False)
-        except ValueError:
+            # Written again to replace lone surrogates, for which the SDK would drop the answer.
+            parsed = json.loads(line.decode("utf-8-sig", "replace"))
+            mended = json.dumps(parsed, ensure_ascii=False).encode(errors="replace")
+            message = jsonrpc_message_adapter.validate_json(mended, by_name=False)
+        except (ValueError, RecursionError):
             # Many servers print a banner or a log line among their messages.
             self._log(line + b"\n")
             return
@@ -75,7 +79,8 @@ class _Pipes(asyncio.SubprocessProtocol):
     def _end(self, reason: str = "") -> None:
         if (code := self._process.get_returncode()) is not None:
             reason = f"it exited with code {code}" if code >= 0 else f"signal {-code} ended it"
-        self._lost(reason or "it closed its output")
+        if self._wanted:
+            self._lost(reason or "it closed its output")
         self._outlet.close()
 
     async def send(self, item: SessionMessage) -> None:
@@ -84,6 +89,7 @@ class _Pipes(asyncio.SubprocessProtocol):
             self._input.write(line.encode() + b"\n")
 
     async def aclose(self) -> None:
+        self._wanted = False
         self._input.close()
 
     async def __aenter__(self) -> "_Pipes":

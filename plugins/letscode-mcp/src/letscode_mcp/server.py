@@ -140,18 +140,24 @@ class Server:
         self.state, self._connection = state, None
 
     async def _run(self, earlier: "asyncio.Task[None] | None") -> None:
-        connection = None
+        if earlier:
+            await asyncio.wait([earlier])
         try:
-            if earlier:
-                await asyncio.wait([earlier])
             # On a thread, so that the prompt takes keys meanwhile.
             sdk = await asyncio.to_thread(importlib.import_module, "letscode_mcp.connection")
-            connection = self._connection = sdk.Connection(self)
-            self._launch_time = time.monotonic()
-            self._launched.set()
-            await connection.serve()
         except Exception as error:
-            if connection:
+            self._fail(f"the mcp package cannot be loaded ({error}); install letscode-mcp again")
+            return
+        self._launch_time = time.monotonic()
+        self._launched.set()
+        # The older handshake first: a server that predates the newer one may hang or exit on it.
+        for mode in ("legacy", "auto"):
+            connection = self._connection = sdk.Connection(self, mode)
+            try:
+                await connection.serve()
+            except Exception as error:
+                starting = connection is self._connection and self.state == "starting"
+                if starting and mode == "legacy" and connection.was_refused(error):
+                    continue
                 self.lose(connection, connection.explain(error))
-            else:
-                self._fail(f"{type(error).__name__}: {error}")
+            return
