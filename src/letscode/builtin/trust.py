@@ -26,7 +26,8 @@ async def letscode_session_start(ctx: Context) -> None:
         trusted = await ctx.ui.confirm(question, detail=_in_full(claims))
         trust.decide(claims, trusted)
         if trusted:
-            return await ctx.agent.reload()
+            await ctx.agent.reload()
+            return
     ctx.warn_once(
         f"This project is not trusted, so these are ignored: {', '.join(claims.names)}. "
         "To use them, read them and run `letscode trust`."

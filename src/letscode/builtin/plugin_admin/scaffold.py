@@ -25,6 +25,7 @@ $short = "letscode_$short"
 
 [tool.pytest.ini_options]
 asyncio_mode = "auto"
+asyncio_default_fixture_loop_scope = "function"
 pythonpath = ["src"]
 """,
     "README.md": """\

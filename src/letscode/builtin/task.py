@@ -1,0 +1,108 @@
+"""The `task` tool: a child agent with a fresh context. Off until `[task] enabled = true`."""
+
+import asyncio
+import functools
+from typing import Annotated, Any
+
+import msgspec
+
+from letscode.core.context import Context
+from letscode.core.env import Sandbox
+from letscode.core.errors import ToolError
+from letscode.core.events import Event, ToolExecutionStart
+from letscode.core.hookspecs import hookimpl
+from letscode.core.messages import ToolCall
+from letscode.core.model import Section
+from letscode.core.offers import Access, Block, Tool
+from letscode.core.registry import ToolRegistry
+from letscode.core.text import cut_middle, one_line
+
+# Not this plugin, so children cannot nest; not the guards, since the parent's are asked.
+_CHILD_PLUGINS = ("base_prompt", "tools", "instructions", "compaction", "small_models")
+_MAX_REPORT_CHARS = 30_000
+
+
+class _Table(msgspec.Struct):
+    enabled: bool = False
+    mode: str = "off"
+    max_turns: int = 50
+
+
+class _Slots(asyncio.Semaphore):
+    def __init__(self) -> None:
+        super().__init__(4)
+
+
+@hookimpl
+def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
+    if ctx.config and ((table := ctx.settings.table("task", _Table)).enabled or table.mode == "on"):
+        registry.add(task, access=_access)
+
+
+def _access(arguments: dict[str, Any]) -> Access:
+    return "write" if arguments.get("write") else "read"
+
+
+async def task(
+    prompt: Annotated[str, "The whole task: the helper sees nothing else"],
+    ctx: Context,
+    write: Annotated[bool, "Let it change files"] = False,
+) -> str:
+    """Hand a question to a helper with a fresh context and get its report. Good for wide
+    searches; several run at once."""
+    async with ctx.state(_Slots):
+        child = await ctx.agent.spawn(builtins=_CHILD_PLUGINS, plugins=[_Leash(ctx, write)])
+        child.subscribe(functools.partial(_report_step, ctx))
+        async with child:
+            if not write:
+                for name in ("edit", "write"):
+                    child.tools.remove(name)
+            result = await child.prompt(prompt)
+    if result.error:
+        raise ToolError(f"The helper did not finish: {result.error}\n{result.text}".strip())
+    return cut_middle(result.text, min(ctx.agent.window, _MAX_REPORT_CHARS)) or "(no report)"
+
+
+async def _report_step(ctx: Context, event: Event) -> None:
+    if isinstance(event, ToolExecutionStart):
+        subject = event.arguments.get("command") or event.arguments.get("path") or ""
+        await ctx.progress(one_line(f"{event.tool_name} {subject}", 100) + "\n")
+
+
+class _Leash:
+    """The plugin that holds a child to what its parent may do."""
+
+    def __init__(self, parent: Context, write: bool) -> None:
+        self._parent, self._write = parent, write
+        self._turns_left = parent.settings.table("task", _Table).max_turns
+
+    @hookimpl
+    def letscode_prompt_sections(self) -> list[Section]:
+        role = "You are helping another agent. End with a short, complete report, with file paths."
+        return [Section("task", role if self._write else f"{role} You cannot change anything.")]
+
+    @hookimpl
+    def letscode_before_request(self, ctx: Context) -> None:
+        self._turns_left -= 1
+        limit = self._parent.settings.flags.get("max_cost")
+        if self._turns_left < 0:
+            ctx.agent.abort("it reached [task] max_turns.")
+        elif limit is not None and (self._parent.agent.usage.cost_usd or 0) >= limit:
+            ctx.agent.abort("the run reached --max-cost.")
+
+    @hookimpl
+    async def letscode_before_tool_call(
+        self, call: ToolCall, tool: Tool, ctx: Context
+    ) -> Block | None:
+        sandbox = self._parent.env.sandbox
+        if self._write:
+            ctx.env.sandbox = sandbox
+        elif tool.access_of(call.arguments) != "read":
+            ctx.env.sandbox = Sandbox((), sandbox.network if sandbox else True)
+            if (
+                call.name != "bash"
+                or call.arguments.get("unsandboxed")
+                or ctx.env.sandbox_problem()
+            ):
+                return Block("You are read-only, and this call could change something.")
+        return await self._parent.agent.gate(call, tool)

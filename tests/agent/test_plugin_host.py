@@ -1,0 +1,169 @@
+import inspect
+import types
+
+import pytest
+from tests.support import letscode, put
+
+from letscode import Block, CustomMessage, LLMMessage, Section, hookimpl
+from letscode.core import hookspecs
+from letscode.testing import RecordingUI, ScriptedModel, call
+
+HOOKS = [name for name in vars(hookspecs) if name.startswith("letscode_")]
+COMMAND = """
+from letscode import hookimpl
+
+@hookimpl
+def letscode_register_commands(registry):
+    registry.add("hi", lambda ctx: f"hello {ctx.config.get('who')}")
+"""
+
+
+def plugin(name="extra", **hooks):
+    module = types.ModuleType(name)
+    for hook, function in hooks.items():
+        setattr(module, f"letscode_{hook}", hookimpl(function))
+    return module
+
+
+@pytest.fixture
+def contained(letscode_home, monkeypatch):
+    monkeypatch.delenv("LETSCODE_STRICT")
+
+
+@pytest.mark.parametrize(
+    "hook", [name for name in HOOKS if name[9:] not in ("register_cli", "register_frontends")]
+)
+@pytest.mark.parametrize("failure", [RuntimeError("boom"), SystemExit("boom")])
+async def test_a_plugin_that_raises_is_named_once_and_nothing_is_lost(
+    make_agent, contained, hook, failure
+):
+    async def fail():
+        raise failure
+
+    ui, model = RecordingUI(), ScriptedModel(call("read", path="."), "answer", "again " * 900)
+    asked_first = plugin()
+    setattr(asked_first, hook, hookimpl(tryfirst=True)(fail))
+    agent = await make_agent(ui=ui, plugins=[model, asked_first])
+    agent.session.append(CustomMessage("anything"))
+    assert (await agent.prompt("one")).text == "answer"
+    for line in ("two", "three", "/compact"):
+        assert not (await agent.submit(line)).error
+    await agent.close()
+    assert [n for n in ui.notices if "boom" in n] == [
+        f"Plugin extra failed in {hook[9:]}: {type(failure).__name__}: boom"
+    ]
+    assert "answer" in agent.session.path.read_text()
+
+
+@pytest.mark.parametrize("hook", ["register_cli", "register_frontends"])
+def test_the_command_line_survives_a_plugin_that_raises(letscode_project, hook):
+    source = f"import letscode\n@letscode.hookimpl\ndef letscode_{hook}(): 1 / 0"
+    done = letscode("--plugin", put(letscode_project / "bad.py", source), "-p", "/tools")
+    assert done.returncode == 0 and f"Plugin bad failed in {hook}" in done.stderr
+
+
+@pytest.mark.parametrize("gate", [lambda: 1 / 0, lambda: "no", lambda: Block("Denied: mine")])
+async def test_a_gate_that_blocks_or_breaks_denies(make_agent, contained, letscode_project, gate):
+    model = ScriptedModel(call("write", path="a", content="x"))
+    await (await make_agent(model, plugins=[plugin(before_tool_call=gate)])).prompt("go")
+    assert model.result().startswith("Denied")
+    assert not (letscode_project / "a").exists()
+
+
+async def test_a_transform_that_fails_halfway_changes_nothing(make_agent, contained):
+    def vandal(messages):
+        messages.clear()
+        return ["not a message"]
+
+    model = ScriptedModel()
+    await (await make_agent(model, plugins=[plugin(transform_context=vandal)])).prompt("hello")
+    assert model.requests[0].messages[0].text == "hello"
+
+
+async def test_an_abstaining_coroutine_is_not_taken_for_the_answer(make_agent):
+    async def abstain():
+        return None
+
+    model = ScriptedModel()
+    plugins = [
+        plugin("a", system_prompt=lambda: "MINE", prompt_sections=lambda: [Section("x", "MORE")]),
+        plugin("b", system_prompt=abstain),
+    ]
+    await (await make_agent(model, plugins=plugins)).prompt("go")
+    assert model.requests[0].system == "MINE\n\nMORE"
+
+
+async def test_only_claimed_custom_messages_are_sent(make_agent):
+    def render(message):
+        return LLMMessage.user(message.payload["text"]) if message.kind == "mine" else None
+
+    model = ScriptedModel()
+    agent = await make_agent(model, plugins=[plugin(render_custom_message=render)])
+    agent.session.append(CustomMessage("mine", {"text": "SEEN"}))
+    agent.session.append(CustomMessage("other", {"text": "HIDDEN"}))
+    await agent.prompt("go")
+    assert "SEEN" in model.sent() and "HIDDEN" not in model.sent()
+
+
+async def test_a_name_is_taken_over_only_on_purpose(make_agent, contained):
+    def read():
+        """Mine."""
+
+    ui = RecordingUI()
+    clash = plugin(register_tools=lambda registry: registry.add(read))
+    assert (await make_agent(ui=ui, plugins=[clash])).tools["read"].description != "Mine."
+    assert "replace=True" in ui.text
+    takeover = plugin(register_tools=lambda registry: registry.add(read, replace=True))
+    assert (await make_agent(plugins=[takeover])).tools["read"].description == "Mine."
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("import nowhere", "nowhere"),
+        (COMMAND.replace("register_commands", "register_comands"), "no hook"),
+        (COMMAND.replace("(registry)", "(registry, typo)"), "typo"),
+    ],
+)
+async def test_a_plugin_that_cannot_load_is_skipped_and_named(
+    make_agent, contained, letscode_home, source, reason
+):
+    put(letscode_home / ".letscode/extensions/broken.py", source)
+    ui = RecordingUI()
+    agent = await make_agent(ScriptedModel("fine"), ui=ui)
+    assert (await agent.prompt("go")).text == "fine"
+    assert len(ui.notices) == 1 and "broken" in ui.text and reason in ui.text
+    assert "hi" not in agent.commands
+
+
+async def test_extensions_get_their_table_and_can_be_disabled(make_agent, letscode_home):
+    put(letscode_home / ".letscode/extensions/greeter.py", COMMAND)
+    config = put(letscode_home / ".letscode/config.toml", '[greeter]\nwho = "you"\n')
+    ui = RecordingUI()
+    await (await make_agent(ui=ui)).submit("/hi")
+    assert ui.shown == ["hello you"]
+    config.write_text('[plugins]\ndisable = ["greeter", "tools"]\n')
+    agent = await make_agent()
+    assert "hi" not in agent.commands and not agent.tools
+
+
+async def test_a_side_request_fires_no_hooks_and_saves_nothing(make_agent):
+    async def aside(ctx):
+        return await ctx.complete("aside?")
+
+    seen, ui, model = [], RecordingUI(), ScriptedModel()
+    model.side_replies.append("yes")
+    extra = plugin(
+        register_commands=lambda registry: registry.add("aside", aside),
+        on_event=lambda event: seen.append(event),
+        on_request=lambda request: seen.append(request),
+    )
+    agent = await make_agent(model, ui=ui, plugins=[extra])
+    await agent.submit("/aside")
+    assert (ui.shown, seen, list(agent.session.messages)) == (["yes"], [], [])
+    assert agent.usage.input_tokens > 0
+
+
+def test_every_hook_says_how_it_combines():
+    for name in HOOKS:
+        assert inspect.getdoc(getattr(hookspecs, name)).startswith(("All", "First", "Chain")), name

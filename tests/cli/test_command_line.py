@@ -1,0 +1,138 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from tests.support import letscode, put, start_letscode, wait_until
+
+from letscode import ProviderError, __version__
+from letscode.testing import ScriptedModel, ScriptedServer, call
+
+
+@pytest.fixture
+def server(letscode_project):
+    with ScriptedServer(ScriptedModel()) as server:
+        yield server
+
+
+def test_print_gives_only_the_answer_and_continue_carries_on(server):
+    server.model.add(call("bash", command="echo noise"), "list[int] \x1b[2Jdone")
+    done = letscode("fix", "-p", "it", "-m", "other", server=server)
+    assert (done.returncode, done.stdout) == (0, "list[int] done\n")
+    assert "echo noise" in done.stderr and server.bodies[0]["model"] == "other"
+    letscode("-pc", "more", server=server)
+    assert "fix it" in server.model.sent() and "more" in server.model.sent()
+
+
+@pytest.mark.parametrize("words", [("-p", "explain"), ("-p",)])
+def test_piped_text_is_only_text(server, letscode_project, words):
+    put(letscode_project / "secret.txt", "CONTENT")
+    letscode(*words, stdin="!touch ran @secret.txt", server=server)
+    assert "!touch ran @secret.txt" in server.model.sent() and "CONTENT" not in server.model.sent()
+    assert not (letscode_project / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "prompt"),
+    [
+        (["config", "the", "logger"], "config the logger"),
+        (["trust", "me"], "trust me"),
+        (["--", "config", "path"], "config path"),
+        (["why", "--", "--help"], "why --help"),
+        (["--force is broken"], "--force is broken"),
+    ],
+)
+def test_words_that_fit_no_subcommand_are_a_prompt(server, words, prompt):
+    assert letscode(*words, server=server).returncode == 0
+    assert server.model.requests[0].messages[-1].text == prompt
+
+
+def test_config_and_init(letscode_home, letscode_project):
+    file = letscode_home / ".letscode/config.toml"
+    assert letscode("config", "path").stdout == f"{file}\n"
+    letscode("--init")
+    template = file.read_text()
+    letscode("config", "set", "model", "4.1")
+    letscode("config", "set", "permissions", "ask")
+    assert "already exists" in letscode("--init").stdout
+    assert letscode("config", "get", "model").stdout == "4.1\n"
+    assert letscode("config", "get", "permissions.mode").stdout == "ask\n"
+    assert set(template.splitlines()) < set(file.read_text().splitlines())
+    assert "did you mean model" in letscode("config", "set", "modle", "x").stderr
+
+
+def test_version_help_and_commands_need_no_model(letscode_project):
+    assert letscode("--version").stdout == f"letscode {__version__}\n"
+    assert "config set KEY VALUE" in letscode("-h").stdout
+    assert "/tree" in letscode("-p", "/help").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--nonsense"], "--nonsense"),
+        (["--timeout", "soon", "x"], "--timeout"),
+        (["--thinking", "lots", "x"], "xhigh"),
+        (["--frontend", "none", "x"], "basic"),
+        (["--plugin", "none.py", "x"], "none.py"),
+        (["--session", "none", "x"], "letscode -r"),
+        (["-p"], "needs a message"),
+    ],
+)
+def test_bad_usage_exits_2(server, words, message):
+    done = letscode(*words, server=server)
+    assert done.returncode == 2 and message in done.stderr and not server.bodies
+
+
+def test_a_failed_run_exits_1(server):
+    server.model.add(ProviderError("Incorrect API key", status=401))
+    done = letscode("-p", "go", server=server)
+    assert (done.returncode, done.stdout) == (1, "") and "Incorrect API key" in done.stderr
+
+
+def test_flags_shape_the_request(server):
+    letscode("-p", "go", "--system", "- be brief", "--tools", "read", "--no-tools", server=server)
+    assert server.bodies[0]["messages"][0]["content"] == "- be brief"
+    assert "tools" not in server.bodies[0]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_the_command_and_keeps_its_output(server, letscode_project, number):
+    server.model.add(
+        call("bash", command="echo so-$((1+1)); sleep .3; echo $$ >pid; exec sleep 99")
+    )
+    process = start_letscode("-p", "go", server=server)
+    pid = letscode_project / "pid"
+    wait_until(lambda: pid.exists() and pid.read_text())
+    process.send_signal(number)
+    assert b"Traceback" not in process.communicate()[1] and process.returncode == 128 + number
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(pid.read_text()), 0)
+    letscode("-pc", "go on", server=server)
+    assert "so-2" in server.model.sent()
+
+
+def test_print_mode_imports_nothing_heavy(server):
+    command = [sys.executable, "-X", "importtime", "-m", "letscode", "-p", "go"]
+    log = subprocess.run(
+        command, env=os.environ | server.env, input="", capture_output=True, text=True
+    )
+    imported = {
+        line.rpartition("|")[2].strip().partition(".")[0] for line in log.stderr.splitlines()
+    }
+    heavy = "rich prompt_toolkit click pygments yaml pydantic tree_sitter mcp acp textual sqlite3"
+    assert log.stdout == "done\n" and not imported & set(heavy.split())
+
+
+def test_a_new_plugin_passes_its_own_test(letscode_project):
+    assert letscode("plugins", "new", "my-tool").returncode == 0
+    assert "exists already" in letscode("plugins", "new", "my-tool").stderr
+    command = [sys.executable, "-m", "pytest", "-q", "--basetemp", letscode_project / "tmp"]
+    done = subprocess.run(command, cwd="letscode-my-tool", capture_output=True, text=True)
+    assert "2 passed" in done.stdout, done.stdout
+
+
+def test_built_in_plugins_are_listed_and_cannot_be_uninstalled(letscode_project):
+    assert "checkpoints" in letscode("plugins").stdout
+    assert "disable" in letscode("plugins", "uninstall", "tools").stderr

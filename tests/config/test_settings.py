@@ -1,0 +1,158 @@
+import re
+import tomllib
+
+import pytest
+from tests.support import letscode, put
+
+from letscode import LetscodeError, UsageError
+from letscode.config.editing import set_value
+from letscode.config.template import write_template
+from letscode.testing import RecordingUI
+
+EXTENSION = (
+    "import letscode\n@letscode.hookimpl\ndef letscode_session_start(ctx): ctx.ui.show('ran')"
+)
+
+
+@pytest.fixture
+def user(letscode_home):
+    return letscode_home / ".letscode/config.toml"
+
+
+@pytest.fixture
+def project(letscode_project):
+    return letscode_project / ".letscode/config.toml"
+
+
+async def test_precedence(make_agent, user, project, monkeypatch):
+    put(user, 'model = "user"\ntimeout = 5\n[x]\na = 1\nb = 1\n')
+    put(project, 'model = "project"\n[x]\nb = 2\n')
+    settings = (await make_agent()).settings
+    assert (settings.model, settings.timeout, settings.tables) == (
+        "project",
+        5,
+        {"x": {"a": 1, "b": 2}},
+    )
+    monkeypatch.setenv("LETSCODE_MODEL", "environment")
+    assert (await make_agent()).settings.model == "environment"
+    assert (await make_agent(model="flag")).settings.model == "flag"
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [
+        ("timeout = = 3", "line 2: Invalid value"),
+        ('timeout = "soon"', "line 2: ignoring timeout"),
+        ("timeout = -1", "greater than zero"),
+        ("timout = 3", "did you mean timeout?"),
+        ('api_key = "sk-1"', "never read from the config"),
+        ('thinking = "lots"', "minimal, low"),
+    ],
+)
+async def test_a_fault_gives_one_line_and_the_default(make_agent, user, line, warning):
+    put(user, f"# mine\n{line}\n")
+    ui = RecordingUI()
+    assert (await make_agent(ui=ui)).settings.timeout == 600
+    [notice] = ui.notices
+    assert warning in notice and str(user) in notice and "\n" not in notice
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+async def test_any_encoding(make_agent, user, encoding):
+    put(user, 'model = "café"\r\n'.encode(encoding))
+    assert (await make_agent()).settings.model == "café"
+
+
+async def test_a_bad_variable_is_a_usage_error(make_agent, monkeypatch):
+    monkeypatch.setenv("LETSCODE_THINKING", "lots")
+    with pytest.raises(UsageError, match="LETSCODE_THINKING"):
+        await make_agent()
+
+
+async def test_every_line_of_the_template_is_valid(make_agent, user):
+    write_template()
+    user.write_text(re.sub(r"(?m)^# (?=\w+ =|\[)", "", user.read_text()))
+    ui = RecordingUI()
+    assert (await make_agent(ui=ui)).settings.context_window == 32768 and not ui.notices
+
+
+@pytest.mark.parametrize(
+    ("before", "key", "value", "after"),
+    [
+        ("", "model", "a", 'model = "a"\n'),
+        ('model = "x#y"  # mine\n', "model", "a", 'model = "a"  # mine\n'),
+        ('# top\r\nmodel="x"\r\n', "model", "a", '# top\r\nmodel="a"\r\n'),
+        (
+            '# about t\n[t]\nmodel = "x"\n',
+            "model",
+            "a",
+            'model = "a"\n# about t\n[t]\nmodel = "x"\n',
+        ),
+        ('tools = [\n "a",\n] # mine\nx = 1', "tools", ["b"], 'tools = ["b"] # mine\nx = 1\n'),
+        ("[a]\nk = 1\n[b] # mine\nk = 1\n", "b.k", 2, "[a]\nk = 1\n[b] # mine\nk = 2\n"),
+        ("[b] # mine\nx = 1\n", "b.k", True, "[b] # mine\nk = true\nx = 1\n"),
+        ("x = 1\n", "b.c.k", 'q"', 'x = 1\n\n[b.c]\nk = "q\\""\n'),
+        ("b.k = 1 # mine\n", "b.k", 2, "b.k = 2 # mine\n"),
+        ('s = """\nk = 1\n"""\nk = 1\n', "k", 2, 's = """\nk = 1\n"""\nk = 2\n'),
+    ],
+)
+def test_set_changes_one_line(tmp_path, before, key, value, after):
+    file = put(tmp_path / "config.toml", before)
+    set_value(file, key, value)
+    assert file.read_bytes().decode() == after
+
+
+@pytest.mark.parametrize("before", ["b = {x = 1}\n", "b = 1\n", "broken =\n"])
+def test_set_refuses_rather_than_rewrites(tmp_path, before):
+    file = put(tmp_path / "config.toml", before)
+    with pytest.raises(LetscodeError):
+        set_value(file, "b.k", 2)
+    assert file.read_text() == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'base_url = "http://127.0.0.1:9/v1"',
+        'api_key_env = "AWS_SECRET_ACCESS_KEY"',
+        'model = "openrouter/x"',
+        '[permissions]\nmode = "yolo"',
+        '[sandbox]\nwritable = ["/"]',
+        '[checks]\ncommand = "x"',
+        '[plugins]\ndisable = ["permissions"]',
+        '[mcp.servers.x]\ncommand = "x"',
+        '[memory]\nmode = "auto"',
+    ],
+)
+async def test_an_untrusted_project_cannot_set(make_agent, project, text):
+    put(project, f"timeout = 7\n{text}\n")
+    ui = RecordingUI(interactive=False)
+    settings = (await make_agent(ui=ui)).settings
+    assert (settings.tables, list(settings.sources)) == ({}, ["timeout"])
+    assert "letscode trust" in ui.text and next(iter(tomllib.loads(text))) in ui.text
+
+
+async def test_trust_is_asked_once_and_tied_to_the_content(make_agent, project):
+    put(project, '[checks]\ncommand = "make"\n')
+    extension = put(project.parent / "extensions/mine.py", EXTENSION)
+    ui = RecordingUI(True)
+    assert "checks" in (await make_agent(ui=ui)).settings.tables
+    assert ui.shown == ["ran"] and "make" in ui.questions[0] and EXTENSION in ui.questions[0]
+    put(project, 'timeout = 9\n[checks] # the same\ncommand = "make"\n')
+    ui = RecordingUI()
+    await make_agent(ui=ui)
+    assert ui.shown == ["ran"] and not ui.questions
+    put(extension, EXTENSION + "\n# changed")
+    for questions in (1, 0):
+        ui = RecordingUI(False)
+        assert not (await make_agent(ui=ui)).settings.tables
+        assert (len(ui.questions), ui.shown) == (questions, [])
+
+
+async def test_a_trusted_project_cannot_lift_the_users_deny_rules(make_agent, user, project):
+    put(user, '[permissions]\ndeny = ["read(a)"]\n')
+    put(project, '[permissions]\ndeny = ["read(b)"]\n')
+    assert "Trusted" in letscode("trust").stdout
+    assert (await make_agent()).settings.tables["permissions"]["deny"] == ["read(a)", "read(b)"]
+    letscode("untrust")
+    assert not (await make_agent()).settings.trusted

@@ -1,0 +1,175 @@
+import hashlib
+import json
+import os
+import uuid
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tests.support import FIXTURES, assert_valid, put
+
+from letscode import CustomMessage, LetscodeError, Text, UserMessage
+from letscode.session.format import parse
+from letscode.testing import RecordingUI, ScriptedModel
+
+SAMPLE = (FIXTURES / "sessions/v2-tool-calls.jsonl").read_bytes()
+
+
+@pytest.fixture
+def folder(letscode_home, letscode_project):
+    key = hashlib.sha256(str(letscode_project).encode()).hexdigest()[:12]
+    return letscode_home / ".letscode/sessions" / key
+
+
+@pytest.fixture
+def carry_on(make_agent):
+    async def carry_on(prompt="go on", **flags):
+        model, ui = ScriptedModel(), RecordingUI()
+        agent = await make_agent(model, ui=ui, continue_session=True, **flags)
+        await agent.prompt(prompt)
+        await agent.close()
+        assert_valid(model.requests[-1])
+        return model, ui
+
+    return carry_on
+
+
+async def test_the_format(make_agent, folder):
+    agent = await make_agent(ScriptedModel("teal"))
+    assert not folder.exists()
+    await agent.prompt("colour?")
+    [file] = folder.iterdir()
+    first, second = map(json.loads, file.read_text().splitlines())
+    assert uuid.UUID(file.stem).version == 7 and file.stat().st_mode & 0o777 == 0o600
+    assert (first["_v"], first["parent_id"], second["parent_id"]) == (2, None, first["msg"]["id"])
+    assert first["msg"].keys() == {"role", "id", "timestamp", "content", "meta"}
+    assert second["msg"]["content"] == [{"type": "text", "text": "teal"}]
+
+
+@pytest.mark.parametrize("sample", sorted((FIXTURES / "sessions").iterdir()), ids=lambda p: p.stem)
+async def test_every_stored_format_opens_whole(carry_on, folder, sample):
+    file = put(folder / "old.jsonl", sample.read_bytes())
+    parsed = parse(sample.read_bytes())
+    lines = [line for line in sample.read_bytes().splitlines() if b'"bookmark"' not in line]
+    assert len(parsed.tree.entries) == len(lines)
+    model, ui = await carry_on()
+    last = [m for m in parsed.tree.messages if isinstance(m, UserMessage)][-1]
+    assert last.typed in model.sent() and not ui.notices
+    assert file.read_bytes().startswith(sample.read_bytes())
+
+
+async def test_the_prompt_is_on_disk_before_the_request(make_agent):
+    agent = await make_agent(ScriptedModel(lambda _: agent.session.path.read_text()))
+    assert "precious" in (await agent.prompt("precious")).text
+
+
+@pytest.mark.parametrize("line", range(SAMPLE.count(b"\n")))
+async def test_a_damaged_line_costs_only_itself_and_one_warning(carry_on, folder, line):
+    lines = SAMPLE.splitlines()
+    lines[line] = lines[line][:70] + b"\xff"
+    file = put(folder / "s.jsonl", b"\n".join(lines))
+    assert len(parse(file.read_bytes()).tree.messages) == len(lines) - 1
+    _, ui = await carry_on("after the damage")
+    assert len(ui.notices) == 1 and f"line {line + 1} " in ui.text
+    model, ui = await carry_on()
+    assert "after the damage" in model.sent() and not ui.notices
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
+async def test_a_session_that_an_editor_saved(carry_on, folder, encoding):
+    put(folder / "s.jsonl", SAMPLE.decode().replace("\n", "\r\n").encode(encoding))
+    await carry_on("first")
+    model, ui = await carry_on()
+    assert "Rename greet" in model.sent() and "first" in model.sent() and not ui.notices
+
+
+async def test_odd_characters_survive(make_agent, carry_on):
+    agent = await make_agent(ScriptedModel())
+    await agent.prompt("a\u2028b\x85c \ud83d d")
+    await agent.close()
+    assert "a\u2028b\x85c \ufffd d" in (await carry_on())[0].sent()
+
+
+async def test_a_newer_format_is_refused_untouched(make_agent, folder):
+    file = put(folder / "s.jsonl", b'{"_v": 3, "other": 1}\n')
+    with pytest.raises(LetscodeError, match="Upgrade"):
+        await make_agent(continue_session=True)
+    assert file.read_bytes() == b'{"_v": 3, "other": 1}\n'
+
+
+async def test_continue_takes_the_most_recently_used(carry_on, folder):
+    os.utime(
+        put(folder / "z.jsonl", (FIXTURES / "sessions/v1-handmade.jsonl").read_bytes()), (1, 1)
+    )
+    put(folder / "a.jsonl", SAMPLE)
+    assert "Rename greet" in (await carry_on())[0].sent()
+
+
+async def test_a_session_in_use_is_refused(make_agent):
+    await (await make_agent(ScriptedModel())).prompt("mine")
+    with pytest.raises(LetscodeError, match="in use by another letscode"):
+        await make_agent(continue_session=True)
+
+
+async def test_no_session_wins_over_continue(carry_on, folder):
+    file = put(folder / "s.jsonl", SAMPLE)
+    assert "Rename greet" not in (await carry_on(no_session=True))[0].sent()
+    assert list(folder.iterdir()) == [file] and file.read_bytes() == SAMPLE
+
+
+async def test_an_unwritable_place_is_reported_once_and_caught_up_with(make_agent, folder):
+    obstacle = put(folder.parent, "a file where the folder should be")
+    ui = RecordingUI()
+    agent = await make_agent(ScriptedModel("one", "two", "three"), ui=ui)
+    assert [(await agent.prompt(text)).text for text in "ab"] == ["one", "two"]
+    assert len(ui.notices) == 1 and "Cannot save the session" in ui.text
+    obstacle.unlink()
+    await agent.prompt("c")
+    assert len(parse(agent.session.path.read_bytes()).tree.messages) == 6
+
+
+async def test_a_file_deleted_in_use_comes_back(make_agent):
+    agent = await make_agent(ScriptedModel())
+    await agent.prompt("a")
+    agent.session.path.unlink()
+    await agent.prompt("b")
+    assert len(parse(agent.session.path.read_bytes()).tree.messages) == 4
+
+
+async def test_a_model_change_survives_continue_reset_and_new(make_agent, carry_on):
+    agent = await make_agent(ScriptedModel())
+    await agent.prompt("a")
+    await agent.set_model("other")
+    await agent.session.new()
+    await agent.prompt("b")
+    await agent.session.reset()
+    await agent.close()
+    assert (await carry_on())[0].requests[0].model.id == "other"
+    assert (await carry_on(model="flag"))[0].requests[0].model.id == "flag"
+
+
+async def test_a_move_survives_a_restart(make_agent):
+    agent = await make_agent()
+    kept, left = UserMessage([Text("kept")]), CustomMessage("left", {"odd": {1, 2}})
+    agent.session.append(kept)
+    agent.session.append(left)
+    await agent.session.move(kept.id)
+    await agent.close()
+    session = (await make_agent(continue_session=True)).session
+    assert session.messages == [kept] and left.id in session.entries
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(st.tuples(st.integers(0, len(SAMPLE)), st.integers(0, 300), st.binary(max_size=9))))
+def test_no_corruption_breaks_the_parser(changes):
+    data = bytearray(SAMPLE)
+    for place, length, noise in changes:
+        data[place : place + length] = noise
+    try:
+        entries = parse(bytes(data)).tree.entries
+    except LetscodeError as error:
+        assert "format version" in str(error)
+        return
+    intact = set(SAMPLE.splitlines()) & set(bytes(data).splitlines())
+    assert {json.loads(line)["msg"]["id"] for line in intact} <= entries.keys()
+    assert all(entry.parent_id in {None, *entries} for entry in entries.values())

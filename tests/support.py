@@ -1,0 +1,66 @@
+"""What tests of several packages share."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+FIXTURES = Path(__file__).parent / "fixtures"
+ROOT = Path(__file__).parent.parent
+LETSCODE = str(Path(sys.executable).with_name("letscode"))
+
+
+def user_environment(extra=None):
+    """As a user has it: plugins' failures are contained."""
+    return {k: v for k, v in os.environ.items() if k != "LETSCODE_STRICT"} | (extra or {})
+
+
+def letscode(*words, server=None, stdin="", env=None, program=LETSCODE, **options):
+    done = subprocess.run(
+        [program, *words],
+        input=stdin,
+        capture_output=True,
+        text=True,
+        env=user_environment((server.env if server else {}) | (env or {})),
+        timeout=90,
+        **options,
+    )
+    assert "--debug" in words or "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def start_letscode(*words, server, **options):
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(
+        [LETSCODE, *words], env=user_environment(server.env), **(streams | options)
+    )
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the awaited step never came"
+        time.sleep(0.005)
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def assert_valid(request):
+    """What every hosted provider insists on."""
+    waiting = []
+    assert request.messages[0].role == "user"
+    assert request.messages[-1].role != "assistant"
+    for message in request.messages:
+        if message.role == "tool":
+            waiting.remove(message.tool_call_id)
+            continue
+        assert not waiting
+        assert message.text or message.tool_calls or message.role == "user"
+        waiting = [made.id for made in message.tool_calls]
+        assert len(set(waiting)) == len(waiting)
+    assert not waiting
