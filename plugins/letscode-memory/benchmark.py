@@ -56,6 +56,9 @@ async def main(home, count):
         (folder / f"note-{number}.md").write_text(f"---\ntype: project\n---\n{sentence(20)}\n")
     await asyncio.sleep(0.1)
     cold = max((await delays(["memory"])).values())
+    (folder / "note-0.md").write_text(sentence(20))
+    await asyncio.sleep(0.1)
+    edited = max((await delays(["memory"])).values())
     added = defaultdict(list)
     for _ in range(ROUNDS):
         added["stat"].append(time_to_stat(folder))
@@ -63,7 +66,8 @@ async def main(home, count):
         for name, seconds in (await delays(["memory"])).items():
             added[name].append(seconds - without[name])
     stat = statistics.median(added["stat"])
-    for name, samples in [*added.items(), ("once, to build the caches", [cold])]:
+    added |= {"once, after an edit by hand": [edited], "once, to build the caches": [cold]}
+    for name, samples in added.items():
         seconds = statistics.median(samples)
         print(f"{name:30} {seconds * 1000:7.1f} ms {seconds / stat:6.2f}")
 

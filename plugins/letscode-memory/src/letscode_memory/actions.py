@@ -35,12 +35,12 @@ async def save(
     if not old and (twin := draft.twin(store)):
         said = f"Not saved: the note {twin.name} already says this. To change it, save to its name."
         return _result(said, fitting([twin.key], store, memory.budget, whole=True))
-    detail = [f"name: {name}" if name else "", description, text]
+    detail = [f"{name} ({draft.type})".strip(), draft.description, draft.text]
     if citations := cite(draft.evidence, draft.scope, store):
         detail.append(f"Rests on: {citations}")
     if old:
         detail.append(f"\nIn place of: {old.text}")
-    what = f"Replace the note {old.name}" if old else f"Save this {draft.type} note"
+    what = f"Replace the note {old.name}" if old else "Save this note"
     await _require_consent(memory, f"{what} for {SCOPES[draft.scope]}?", detail)
     note = draft.save(memory, old)
     memory.ctx.ui.notify(f"{saved_notice(note)}: {one_line(text, 200)}")

@@ -30,8 +30,8 @@ def line_for(note: Note, store: Store, *, whole: bool, tokens: int) -> Line:
     everywhere = "all projects" if note.scope == "global" and note.header else ""
     more = "" if text.split() == note.text.split() else "read for more"
     facts = ", ".join(filter(None, (note.type, everywhere, day, more, stale)))
-    # Indented, so that no note can pass for another or for the end of the list.
-    text = text.replace("</memory>", "<\\/memory>").replace("\n", "\n  ")
+    text = text.replace("</memory>", "<\\/memory>")
+    text = f'"""\n{text}\n"""' if "\n" in text else text
     line = f"- {note.name}{f' ({facts})' if facts else ''}: {text}"
     if estimate_tokens(line) >= tokens:
         mark = " [cut; read for more]"

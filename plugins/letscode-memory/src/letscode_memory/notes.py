@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from letscode import one_line, read_document, split_header
+from letscode import one_line, printable, read_document, split_header
 from letscode_memory.credentials import credential_in
 
 TYPES = ("feedback", "project", "reference", "user")
@@ -70,13 +70,13 @@ class Note(msgspec.Struct):
 def read_note(scope: str, path: Path) -> Note:
     try:
         changed = path.stat().st_mtime_ns
-        text = read_document(path, MAX_NOTE_BYTES)
+        text = printable(raw := read_document(path, MAX_NOTE_BYTES))
     except OSError as error:
         return Note(scope, path, problem=(error.strerror or "unreadable").lower())
     header, body = split_header(text)
     date = _date(str(header.get("modified", "")), path.stem) or changed / 1e9
     note = Note(scope, path, header, body.strip(), date, changed, digest_of(text.encode()))
-    if "\0" in text:
+    if "\0" in raw and len(text) < 0.95 * len(raw) - 2:  # More than a stray control or two.
         note.problem, note.body = "it is not text", ""
     elif not note.text:
         note.problem = "it is empty"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from letscode import LetscodeError
+from letscode import LetscodeError, printable
 from letscode_memory.credentials import refuse_credentials
 from letscode_memory.evidence import cite, cited, locate
 from letscode_memory.notes import TIME_NAME, Note, compose, now
@@ -26,13 +26,12 @@ class Draft(msgspec.Struct, kw_only=True):
     evidence: list[Path] = []
 
     def check(self) -> None:
+        self.text, self.description = printable(self.text), printable(self.description)
         if not self.text.strip():
             raise LetscodeError("Not saved: the note has no text.")
         words = [self.text, self.name, self.description]
         if sum(map(len, words)) > MAX_CHARS:
             raise LetscodeError(f"Not saved: a note holds one fact, in {MAX_CHARS:,} characters.")
-        if "\0" in "".join(words):
-            raise LetscodeError("Not saved: the note holds a NUL character.")
         refuse_credentials(*words)
 
     def twin(self, store: Store) -> Note | None:

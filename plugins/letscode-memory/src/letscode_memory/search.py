@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+from collections.abc import Iterator
 from pathlib import Path
 
 from letscode import LetscodeError
@@ -12,6 +13,7 @@ from letscode_memory.words import keywords, spaced
 MAX_QUERY_CHARS = 20_000
 MAX_TERMS = 64
 _SCHEMA = """
+PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS folders (name TEXT PRIMARY KEY, fingerprint TEXT);
 CREATE TABLE IF NOT EXISTS notes (id INTEGER PRIMARY KEY, folder TEXT, file TEXT, digest TEXT);
 CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(text, tokenize = 'porter unicode61');
@@ -31,34 +33,51 @@ def search(store: Store, text: str, limit: int) -> list[str]:
         return []
     # Terms are letters and digits only, and quoted, so none is ever query syntax.
     query = " OR ".join(f'"{term}"' for term in terms)
-    path = cache_folder() / "search.sqlite"
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not path.exists():
-            path.touch(mode=0o600)
-        return _search_in(path, store, query, limit)
+        return _search_in(_index_file(), store, query, limit)
     except (OSError, sqlite3.Error) as error:
         if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
             with contextlib.suppress(OSError):
-                path.unlink()
+                _index_file().unlink()
     try:
         return _search_in(":memory:", store, query, limit)
     except sqlite3.Error as error:
         raise LetscodeError(str(error)) from None
 
 
+def reindex(store: Store, *, purge: bool) -> None:
+    """Catch up now, so that the next prompt need not. `purge` wipes deleted words from the disk."""
+    with contextlib.suppress(OSError, sqlite3.Error), _opened(_index_file(), store) as database:
+        if purge:
+            database.executescript("INSERT INTO texts (texts) VALUES ('optimize')")
+
+
+def _index_file() -> Path:
+    path = cache_folder() / "search.sqlite"
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.touch(mode=0o600)
+    return path
+
+
 def _search_in(path: Path | str, store: Store, query: str, limit: int) -> list[str]:
-    folders = {folder.path.name: folder for folder in store.folders.values()}
+    scopes = {folder.path.name: scope for scope, folder in store.folders.items()}
+    with _opened(path, store) as database:
+        rows = database.execute(_BEST, (query, *scopes, limit))
+        return [f"{scopes[name]}/{file}" for name, file in rows]
+
+
+@contextlib.contextmanager
+def _opened(path: Path | str, store: Store) -> Iterator[sqlite3.Connection]:
     with contextlib.closing(sqlite3.connect(path, timeout=1)) as database:
         database.executescript(_SCHEMA)
         indexed = dict(database.execute("SELECT name, fingerprint FROM folders"))
-        for name, folder in folders.items():
-            if indexed.get(name, "") != folder.catalog.fingerprint:
+        for folder in store.folders.values():
+            if indexed.get(folder.path.name, "") != folder.catalog.fingerprint:
                 with database:
                     database.execute("BEGIN IMMEDIATE")
-                    _update(database, name, folder)
-        rows = database.execute(_BEST, (query, *folders, limit))
-        return [f"{folders[name].scope}/{file}" for name, file in rows]
+                    _update(database, folder.path.name, folder)
+        yield database
 
 
 def _update(database: sqlite3.Connection, name: str, folder: Folder) -> None:

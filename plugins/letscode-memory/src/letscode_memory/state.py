@@ -1,5 +1,6 @@
 """What the plugin keeps for one agent, and its settings."""
 
+import re
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -11,6 +12,7 @@ KIND = "memory"
 MAX_TOKENS = 2_000
 WINDOW_SHARE = 0.05
 
+_OFF_IN_TOML = r"""(?:\[memory\][^\[]*\bmode|\bmemory(?:\.mode)?)\s*=\s*\W?off"""
 _Count = Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
 
 
@@ -80,7 +82,7 @@ class Memory:
 
 
 def _read_config(ctx: Context) -> Config:
-    """Take the keys one at a time, so that a slip in one cannot undo `mode = "off"`."""
+    """A slip in another key, or anywhere in the file, must not undo `mode = "off"`."""
     good: dict[str, Any] = {}
     for key, value in ctx.config.items():
         if key == "mode":
@@ -93,4 +95,6 @@ def _read_config(ctx: Context) -> Config:
                 f"Ignoring {key} = {value!r} under [memory] in config.toml. It takes mode (ask, "
                 "auto, off), relevance (true, false), inject_limit and relevance_top_n (counts)."
             )
+    if any(re.search(_OFF_IN_TOML, text) for text in ctx.settings.unreadable.values()):
+        good["mode"] = "off"
     return msgspec.convert(good, Config, strict=False)

@@ -113,7 +113,7 @@ class Store:
     def add(self, scope: str, stem: str, text: str) -> "Note":
         """Write a new note. If `stem` is taken it gets a number, so nothing is overwritten."""
         folder = self.folders[scope]
-        with self._changing(folder):
+        with self._changing(folder, purge=False):
             file, number = f"{stem}.md", 1
             while any(os.path.lexists(f.path / file) for f in self.folders.values()):
                 number += 1
@@ -123,16 +123,16 @@ class Store:
 
     def replace(self, note: "Note", text: str) -> "Note":
         folder = self.folders[note.scope]
-        with self._changing(folder):
+        with self._changing(folder, purge=True):
             write_atomically(note.path, text)
         return folder.note(note.path.name)
 
     def delete(self, note: "Note") -> None:
-        with self._changing(self.folders[note.scope]):
+        with self._changing(self.folders[note.scope], purge=True):
             note.path.unlink(missing_ok=True)
 
     @contextlib.contextmanager
-    def _changing(self, folder: Folder) -> Iterator[None]:
+    def _changing(self, folder: Folder, *, purge: bool) -> Iterator[None]:
         try:
             for path in reversed([folder.path, *folder.path.parents][:4]):
                 if not path.is_dir():
@@ -143,6 +143,10 @@ class Store:
         except OSError as error:
             problem = f"Cannot change the notes in {folder.path}: {error.strerror}."
             raise LetscodeError(problem) from None
+        with contextlib.suppress(ImportError):  # `search` warns of that.
+            from letscode_memory.search import reindex
+
+            reindex(self, purge=purge)
 
 
 def slug(name: str) -> str:

@@ -13,7 +13,7 @@ _STOP_WORDS = frozenset(
     )
 )
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot|without|avoid)\b|n['’]t\b")
-_COMPARISON = re.compile(r"(\w+),? (?:over|not|than|before|after|instead of|rather than) (\w+)")
+_COMPARISON = re.compile(r"\b(\w++),? (?:over|not|than|before|after|instead of|rather than) (\w+)")
 _UNSPACED_SCRIPT = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _SAME_ENOUGH = 0.75
 

@@ -4,10 +4,10 @@ import codecs
 import os
 from pathlib import Path
 
-from letscode.builtin.instructions.tiers import NAMES, file_in, read_text, require_reach, user_file
+from letscode.builtin.instructions.tiers import NAMES, file_in, require_reach, user_file
 from letscode.core.context import Context
 from letscode.core.errors import LetscodeError, UsageError
-from letscode.core.files import write_atomically
+from letscode.core.files import read_document, write_atomically
 
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -46,7 +46,7 @@ async def edit_instructions(args: str, ctx: Context) -> str:
 def current_text(path: Path, ctx: Context) -> str:
     if path != user_file():
         require_reach(path, ctx)
-    return read_text(path) if path.exists() else ""
+    return read_document(path) if path.exists() else ""
 
 
 def save(path: Path, text: str) -> None:

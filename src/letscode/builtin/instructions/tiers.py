@@ -12,6 +12,7 @@ from letscode.core.errors import describe
 from letscode.core.files import read_document, user_folder
 from letscode.core.messages import Message, ToolMessage, UserMessage
 from letscode.core.model import Section
+from letscode.core.text import printable
 from letscode.core.tokens import CHARS_PER_TOKEN, estimate_tokens
 
 NAMES = ("AGENTS.md", ".letscode/AGENTS.md", "CLAUDE.md")
@@ -96,8 +97,8 @@ def require_reach(path: Path, ctx: Context) -> None:
 
 
 def read_text(path: Path) -> str:
-    text = read_document(path)
-    if "\0" in text:
+    text = printable(raw := read_document(path))
+    if "\0" in raw and len(text) < 0.95 * len(raw) - 2:  # More than a stray control or two.
         raise OSError(errno.EINVAL, "Not a text file", str(path))
     return text
 
