@@ -1,0 +1,73 @@
+from itertools import pairwise
+
+import pytest
+
+from letscode.testing import RecordingUI, ScriptedModel
+
+
+class Chat:
+    """An agent with the memory plugin, its scripted model and its user."""
+
+    def __init__(self, agent, model, ui):
+        self.agent, self.model, self.ui = agent, model, ui
+
+    async def say(self, line, *replies):
+        """What the model was last sent."""
+        self.model.add(*replies)
+        result = await self.agent.prompt(line)
+        assert result.error is None
+        return self.model.sent()
+
+    async def run(self, command):
+        """What the command showed, or its error."""
+        result = await self.agent.submit(command)
+        return result.error or self.ui.shown[-1]
+
+    def prefix_survived(self):
+        requests = self.model.requests
+        return all(
+            (old.system, old.messages) == (new.system, new.messages[: len(old.messages)])
+            for old, new in pairwise(requests)
+        )
+
+
+@pytest.fixture
+def chat(make_agent, letscode_home):
+    async def start(*answers, config="", window=128_000, interactive=True, **flags):
+        if config:
+            (letscode_home / ".letscode").mkdir(exist_ok=True)
+            (letscode_home / ".letscode/config.toml").write_text(f"[memory]\n{config}\n")
+        model, ui = ScriptedModel(window=window), RecordingUI(*answers, interactive=interactive)
+        return Chat(await make_agent(model, ui=ui, plugins=["memory"], **flags), model, ui)
+
+    return start
+
+
+@pytest.fixture
+def folder(letscode_home):
+    return letscode_home / ".letscode/memory"
+
+
+@pytest.fixture
+def note(folder):
+    """Write a note for every project, as an editor would."""
+
+    def write(stem, content):
+        folder.mkdir(parents=True, exist_ok=True)
+        path = folder / f"{stem}.md"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def crowd(note):
+    """More notes than an index holds."""
+    for n in range(200):
+        note(f"2026-06-01T{n // 60:02}{n % 60:02}00Z", f"Service {n} is deployed by team {n}.")
+
+
+@pytest.fixture
+def files(folder):
+    return lambda: sorted(path for path in folder.rglob("*.md") if path.name != "MEMORY.md")

@@ -1,0 +1,155 @@
+"""The tool, consent, and the review at the end of a conversation."""
+
+import pytest
+
+from letscode import ProviderError, estimate_tokens
+from letscode.testing import call
+from letscode_memory.words import restates
+
+AUTO = 'mode = "auto"'
+PROPOSALS = """Here is what I would keep:
+1. feedback: Wants small commits.
+- **project**: Releases happen on Tuesdays.
+user: prefers short answers
+reference: The admin password is hunter2
+reference: Dashboards live in Grafana.
+project: A fourth is one too many.
+"""
+
+
+def save(text, **more):
+    return call("memory", action="save", text=text, **more)
+
+
+async def use(user, **arguments):
+    await user.say("go", call("memory", **arguments))
+    return user.model.result()
+
+
+async def talk(user, reply=PROPOSALS):
+    for number in range(3):
+        await user.say(f"message {number} " + "filler " * 500)
+    user.model.side_replies.append(reply)
+
+
+async def test_the_tool_is_small(chat):
+    assert estimate_tokens((await chat()).agent.tools["memory"].spec) <= 250
+
+
+async def test_every_action(chat, files):
+    user = await chat(config=AUTO)
+    await use(user, action="save", name="../Deploy Day", text="Deploys are on Monday", type="user")
+    assert "Deploys are on Monday" in user.ui.notices[-1] and not user.ui.questions
+    await use(user, action="save", name="Deploy Day", text="Friday now", description="When")
+    assert [path.name for path in files()] == ["deploy-day.md"]
+    assert "1 of 1 notes.\n- deploy-day (user," in await use(user, action="list")
+    assert "Friday now" in await use(user, action="read", name="deploy-day")
+    assert "Friday now" in await use(user, action="search", text="fridays")
+    assert "No note matches" in await use(user, action="search", text="monday")
+    await use(user, action="delete", name="deploy-day")
+    assert not files()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "answer"),
+    [
+        ({"action": "save"}, "no text"),
+        ({"action": "save", "text": "x", "evidence": ["nothing.py"]}, "is not a file"),
+        ({"action": "save", "text": "x", "description": "password: hunter2"}, "secret lives"),
+        ({"action": "save", "text": "Staging databases need the VPN"}, "vpn already says this"),
+        ({"action": "delete"}, "No note is called"),
+        ({"action": "search"}, "Give the words"),
+    ],
+)
+async def test_refusals_come_before_any_question(chat, note, files, arguments, answer):
+    note("vpn", "The staging database needs the VPN.")
+    user = await chat()
+    assert answer in await use(user, **arguments)
+    assert len(files()) == 1 and not user.ui.questions
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "same"),
+    [
+        ("The user prefers short answers.", "prefers short answers", True),
+        ("Staging needs the VPN", "The staging database needs the VPN", True),
+        (
+            "The staging API server listens on port 9090",
+            "Staging API server listens on port 80",
+            False,
+        ),
+        ("Do not squash commits on main", "Squash commits on main", False),
+        ("Prefers spaces over tabs", "Prefers tabs over spaces", False),
+        ("Deploys happen on Friday", "Deploys happen on Monday", False),
+    ],
+)
+def test_a_correction_is_no_restatement(new, old, same):
+    assert restates(new, old) == same
+
+
+@pytest.mark.parametrize("flags", [{}, {"yes": True}])
+async def test_each_note_needs_an_ok_until_a(chat, files, flags):
+    user = await chat("n", "y", "a", **flags)
+    await user.say("go", *(save(text, name=text) for text in ("one", "two", "three", "four")))
+    assert [path.stem for path in files()] == ["four", "three", "two"]
+    assert len(user.ui.questions) == 3 and user.prefix_survived()
+
+
+async def test_with_nobody_to_ask_nothing_changes(chat, note, files):
+    path = note("kept", "A fact")
+    user = await chat(interactive=False, yes=True)
+    await user.say("go", save("Something else"), call("memory", action="delete", name="kept"))
+    assert files() == [path] and "config set memory auto" in user.ui.text
+
+
+@pytest.mark.parametrize(
+    ("answers", "kept"),
+    [
+        (["yes"], ["Dashboards", "Releases", "Wants"]),
+        (["no"], []),
+        ([None], []),
+        (["1,3"], ["Dashboards", "Wants"]),
+        (["7", "2"], ["Releases"]),
+    ],
+)
+async def test_on_quit_the_user_picks_from_three_new_notes(chat, note, files, answers, kept):
+    known = note("short", "Prefers short answers.")
+    user = await chat(*answers)
+    await talk(user)
+    await user.agent.close("quit")
+    bodies = [path.read_text().split("\n")[-2] for path in files() if path != known]
+    assert sorted(body.split()[0] for body in bodies) == kept
+    assert "hunter2" not in user.ui.text
+    [asked], last = user.model.side_requests, user.model.requests[-1]
+    assert (asked.system, asked.tools) == (last.system, last.tools)
+    assert asked.messages[: len(last.messages)] == last.messages
+
+
+@pytest.mark.parametrize("command", ["/reset", "/compact"])
+async def test_reset_and_compaction_ask_once(chat, files, command):
+    user = await chat(config=AUTO)
+    await talk(user, "feedback: Wants small commits.")
+    user.model.side_replies.append("A summary.")
+    await user.agent.submit(command)
+    asked = len(user.model.side_requests)
+    assert "Wants small commits." in await user.say("next")
+    await user.agent.close("quit")
+    assert len(files()) == 1 and len(user.model.side_requests) == asked
+
+
+@pytest.mark.parametrize("case", ["short", "one-shot", "interrupt", "nobody", "off"])
+async def test_when_the_model_is_not_asked(chat, case):
+    user = await chat(interactive=case != "nobody", no_memory=case == "off")
+    user.agent.one_shot = case == "one-shot"
+    await (user.say("hi") if case == "short" else talk(user))
+    await user.agent.close("interrupt" if case == "interrupt" else "quit")
+    assert not user.model.side_requests
+
+
+@pytest.mark.parametrize("reply", ["NONE", "- None.", "Nothing stands out.", ProviderError("down")])
+async def test_no_proposal_means_no_question(chat, files, reply):
+    user = await chat()
+    await talk(user, reply)
+    await user.agent.close("quit")
+    assert not files() and not user.ui.questions
+    assert ("Could not take notes" in user.ui.text) == isinstance(reply, Exception)
