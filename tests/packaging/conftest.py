@@ -1,0 +1,28 @@
+"""These tests install what `make dist` built, so they need a package index."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT
+
+OUTSIDE = dict(os.environ)  # With the real home folder, where pip's settings are.
+
+
+@pytest.fixture(scope="session")
+def clean_install(tmp_path_factory):
+    def install(*arguments):
+        folder = tmp_path_factory.mktemp("environment")
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        pip = [folder / "bin/pip", "install", "-q", "-c", ROOT / "constraints.txt"]
+        subprocess.run([*pip, *arguments], check=True, cwd=folder, env=OUTSIDE)
+        return folder / "bin/letscode"
+
+    return install
+
+
+@pytest.fixture
+def installer_environment():
+    return {"HOME": OUTSIDE["HOME"]}
