@@ -30,7 +30,7 @@ async def test_each_run_is_bounded(make_agent, flags, cost, requests, words):
     for runs in (1, 2):
         result = await agent.prompt("work")
         assert words in result.error
-        assert (result.exit_code, len(model.requests)) == (1, runs * requests)
+        assert (result.exit_code, len(model.requests)) == (1 if requests else 2, runs * requests)
 
 
 async def test_a_run_that_ends_on_its_last_turn_succeeds(make_agent):

@@ -1,7 +1,7 @@
 """Bounds on one run: --max-turns and --max-cost."""
 
-from letscode.core.context import Context
-from letscode.core.errors import ContextOverflowError
+from letscode.core.context import Context, RunResult
+from letscode.core.errors import ContextOverflowError, UsageError
 from letscode.core.events import AgentStart, Event
 from letscode.core.hookspecs import hookimpl
 from letscode.core.registry import CliRegistry
@@ -30,16 +30,26 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
 def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context) -> None:
     if overflow is None:
         run = ctx.state(_Run)
-        if reason := _reason_to_stop(run, ctx):
+        if reason := _misuse(ctx) or _reason_to_stop(run, ctx):
             ctx.agent.abort(reason)
         run.requests += 1
 
 
+@hookimpl
+def letscode_run_end(run: RunResult, ctx: Context) -> None:
+    if problem := _misuse(ctx):
+        run.fail(problem, UsageError.exit_code)
+
+
+def _misuse(ctx: Context) -> str | None:
+    for name in ("max_turns", "max_cost"):
+        if (limit := ctx.settings.flags.get(name)) is not None and not limit > 0:
+            return f"--{name.replace('_', '-')} must be more than 0, not {limit}."
+    return None
+
+
 def _reason_to_stop(run: _Run, ctx: Context) -> str | None:
     max_turns, max_cost = map(ctx.settings.flags.get, ("max_turns", "max_cost"))
-    for flag, limit in (("--max-turns", max_turns), ("--max-cost", max_cost)):
-        if limit is not None and not limit > 0:
-            return f"{flag} must be more than 0, not {limit}."
     go_on = "Raise it, or go on with `letscode -c`."
     if max_turns is not None and run.requests >= max_turns:
         return f"Stopped at the limit of --max-turns {max_turns}. {go_on}"

@@ -43,11 +43,11 @@ class Player:
         """A string is a shell command."""
         self.model.add(*(call("bash", command=s) if isinstance(s, str) else s for s in steps))
         result = await self.agent.prompt(prompt)
-        assert result.error is None
+        assert result.error is None, result.error
         return result
 
     async def command(self, line):
         self.ui.shown.clear()
         result = await self.agent.submit(line)
-        assert result.error is None
+        assert result.error is None, result.error
         return "\n".join(self.ui.shown)

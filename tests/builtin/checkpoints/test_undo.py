@@ -29,7 +29,7 @@ async def test_undo_and_redo_move_files_and_conversation_run_by_run(start, letsc
         pictures.append(picture(letscode_project))
     await player.run(prompt="a question")
 
-    assert "No files had changed" in await player.command("/undo")
+    assert "No changes to files were recorded" in await player.command("/undo")
     assert await player.command("/undo") == 'Undid "two".\nRestored: a.txt\nRemoved: d/e/a.txt'
     assert (picture(letscode_project), prompts(player)) == (pictures[1], ["one"])
     await player.command("/undo")
@@ -261,7 +261,7 @@ async def test_in_the_home_folder_only_named_files_are_covered(start, letscode_h
     player = await start(cwd=letscode_home)
     await player.run(call("write", path="written", content="x"), "touch touched")
     assert "covers only what edit and write change" in player.ui.text
-    await player.command("/undo")
+    assert "Whatever commands changed was not recorded" in await player.command("/undo")
     assert (Path("written").exists(), Path("touched").exists()) == (False, True)
 
 
@@ -278,6 +278,7 @@ async def test_without_git_the_tool_still_runs(start, monkeypatch, tmp_path):
     await player.run(call("write", path="a", content="x"))
     assert Path("a").exists()
     assert "This run cannot be undone: git is not installed." in player.ui.text
+    assert "has no checkpoint" in (await player.agent.submit("/undo")).error
 
 
 async def test_two_agents_share_a_store(start):
@@ -316,4 +317,4 @@ async def test_old_checkpoints_are_pruned(start, letscode_home):
     assert not unused.exists()
     await player.command("/undo")
     assert (Path("a").read_text(), Path("kept").read_text()) == ("next\n", "never changed")
-    assert "kept for 30 days" in (await player.agent.submit("/undo")).error
+    assert "older than 30 days" in (await player.agent.submit("/undo")).error

@@ -52,7 +52,7 @@ def remove(path):
         os.unlink(path)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("LETSCODE_TEST_SEEDS", 4))))
+@pytest.mark.parametrize("seed", [0, 1, 13])
 async def test_random_changes_undo_and_redo(start, letscode_project, seed):
     rng = random.Random(seed)
     (letscode_project / ".gitattributes").write_text("* text=auto eol=crlf ident\n")

@@ -3,9 +3,10 @@
 Paths are bytes, since a file's name need not be text. Here they are absolute.
 """
 
+import errno
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -69,10 +70,9 @@ def state_of(path: bytes, store: Store, *, save: bool = False) -> State | None:
         return None
     try:
         status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except PermissionError:
-        return State(0)
+    except OSError as error:
+        absent = error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
+        return None if absent else State(0)
     mode = status.st_mode
     if stat.S_ISLNK(mode):
         mode, content = LINK_MODE, os.readlink(path)
@@ -89,8 +89,14 @@ def can_copy(path: bytes, status: os.stat_result, store: Store) -> bool:
 
 
 def reached_directly(path: bytes) -> bool:
-    folder = os.path.dirname(path)
-    return os.path.realpath(folder) == folder
+    return not any(map(os.path.islink, lineage(os.path.dirname(path))))
+
+
+def lineage(path: bytes) -> Iterator[bytes]:
+    """`path` and each folder above it."""
+    while path:
+        yield path
+        path = path.rpartition(b"/")[0]
 
 
 def in_sequence(steps: Iterable[Changes]) -> Changes:

@@ -7,7 +7,6 @@ import asyncio
 from collections.abc import Sequence
 
 from letscode.builtin.checkpoints.changes import (
-    Change,
     Changes,
     Record,
     backwards,
@@ -36,19 +35,22 @@ async def undo(args: str, ctx: Context) -> None:
     _refuse_arguments("undo", args)
     store, messages = Store(ctx), list(ctx.session.messages)
     start = _start_of_last_run(messages)
-    for checkpoint in _entries(messages[start:], "checkpoint"):
+    checkpoints = _entries(messages[start:], "checkpoint")
+    for checkpoint in checkpoints:
         await recover(checkpoint, ctx)
-    records = _records(messages[start:], store)
+    records = [_record(checkpoint, store) for checkpoint in checkpoints]
     entry = CustomMessage(kind="undo", payload={"left": ctx.session.messages[-1].id})
     wanted = backwards(_net(records))
     steps, report = await _prepare(wanted, store, ctx)
     # /redo starts from what was really replaced, which may be the user's own version.
     redo = backwards(wanted | {path: step for path, step in steps.items() if step.of_file})
-    await asyncio.to_thread(_save, entry, Record(changes=redo), store)
+    await asyncio.to_thread(_save, entry, redo, store)
     failures = await _apply_and_move(steps, messages[start - 1].id if start else None, store, ctx)
     ctx.session.append(entry)
     if lost := [path for record in records for path in record.lost]:
         report.append(f"Removed without a copy, being ignored or too large: {listing(lost, store)}")
+    if not all(checkpoint.payload.get("whole_project") for checkpoint in checkpoints):
+        report.append("Whatever commands changed was not recorded, and stays.")
     prompt = messages[start]
     title = (
         f'Undid "{one_line(prompt.typed, 60)}".' if isinstance(prompt, UserMessage) else "Undone."
@@ -75,7 +77,7 @@ async def offer_files(event: SessionChange, ctx: Context) -> None:
         return
     try:
         store = Store(ctx)
-        wanted = _route(event.left, here, store)
+        wanted = _route(event.left, here, store, ctx)
         found = await asyncio.to_thread(survey, wanted, store)
         if not (paths := [path for path, _ in files_in(found.due | found.edited)]):
             return
@@ -95,12 +97,12 @@ async def diff(args: str, ctx: Context) -> None:
         runs = (_net([_record(e, store)]) for e in reversed(_entries(messages, "checkpoint")))
         changes = next(filter(files_in, runs), {})
     elif words in (["session"], ["all"]):
-        changes = _route([], messages, store)
+        changes = _route([], messages, store, ctx)
     else:
         branches = [_branch(word, ctx) for word in words]
         if len(branches) > 2:
             raise LetscodeError("/diff compares two entries at most.")
-        changes = _route(branches[0], branches[1] if branches[1:] else messages, store)
+        changes = _route(branches[0], branches[1] if branches[1:] else messages, store, ctx)
 
     def render() -> str:
         with store.locked():
@@ -147,25 +149,35 @@ def _record(entry: CustomMessage, store: Store) -> Record:
     record = store.load(record_name(entry), Record)
     if record is None or record.changes is None:
         raise LetscodeError(
-            f"The files of that run are not stored; checkpoints are kept for "
-            f"{store.limits.keep_days:g} days. /tree N moves the conversation alone."
+            "A run has no checkpoint: it failed, or is older than "
+            f"{store.limits.keep_days:g} days. /tree N moves the conversation without it."
         )
     return record
 
 
-def _records(messages: Sequence[Message], store: Store) -> list[Record]:
-    return [_record(entry, store) for entry in _entries(messages, "checkpoint")]
+def _records(messages: Sequence[Message], store: Store, ctx: Context) -> list[Record]:
+    """Those that are still stored."""
+    entries = _entries(messages, "checkpoint")
+    loaded = (store.load(record_name(entry), Record) for entry in entries)
+    records = [record for record in loaded if record and record.changes is not None]
+    if missing := len(entries) - len(records):
+        ctx.ui.notify(f"Runs left out for lack of a checkpoint: {missing}.", "warning")
+    return records
 
 
 def _net(records: list[Record]) -> Changes:
     return in_sequence(record.changes or {} for record in records)
 
 
-def _route(origin: Sequence[Message], goal: Sequence[Message], store: Store) -> Changes:
+def _route(
+    origin: Sequence[Message], goal: Sequence[Message], store: Store, ctx: Context
+) -> Changes:
     """From the files of one branch to those of another, by way of where they part."""
     common = {message.id for message in origin} & {message.id for message in goal}
     back, forth = ([m for m in branch if m.id not in common] for branch in (origin, goal))
-    return in_sequence([backwards(_net(_records(back, store))), _net(_records(forth, store))])
+    return in_sequence(
+        [backwards(_net(_records(back, store, ctx))), _net(_records(forth, store, ctx))]
+    )
 
 
 async def _prepare(wanted: Changes, store: Store, ctx: Context) -> tuple[Changes, list[str]]:
@@ -187,17 +199,12 @@ async def _prepare(wanted: Changes, store: Store, ctx: Context) -> tuple[Changes
     return found.due | agreed, report
 
 
-def _save(entry: CustomMessage, record: Record, store: Store) -> None:
+def _save(entry: CustomMessage, changes: Changes, store: Store) -> None:
     with store.locked():
-        for change in (record.changes or {}).values():
-            _keep(change, store)
-        store.save(record_name(entry), record)
-
-
-def _keep(change: Change, store: Store) -> None:
-    for state in (change.before, change.after):
-        if state and state.oid:
-            store.keep(state.oid)
+        states = (s for change in changes.values() for s in (change.before, change.after))
+        for oid in {state.oid for state in states if state and state.oid}:
+            store.keep(oid)
+        store.save(record_name(entry), Record(changes=changes))
 
 
 def _apply(steps: Changes, store: Store) -> dict[bytes, str]:
@@ -233,7 +240,7 @@ def _report(
     removed = [path for path, step in done.items() if step.after is None]
     restored = done.keys() - set(removed)
     lines = [
-        title if done or notes or failures else f"{title} No files had changed.",
+        title if done or notes or failures else f"{title} No changes to files were recorded.",
         f"Restored: {listing(restored, store)}" if restored else "",
         f"Removed: {listing(removed, store)}" if removed else "",
     ]

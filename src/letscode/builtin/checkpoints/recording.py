@@ -11,25 +11,25 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from letscode.builtin.checkpoints.changes import Change, Changes, Record, listing, state_of
+from letscode.builtin.checkpoints.changes import Change, Changes, Record, lineage, listing, state_of
 from letscode.builtin.checkpoints.compare import files_in, summary
 from letscode.builtin.checkpoints.scan import TooLargeError, take_snapshot
 from letscode.builtin.checkpoints.snapshot import (
     Snapshot,
     between,
-    lineage,
     load_snapshot,
     save_snapshot,
 )
-from letscode.builtin.checkpoints.store import Store
+from letscode.builtin.checkpoints.store import GitError, Store
 from letscode.core.context import Context
 from letscode.core.errors import describe
 from letscode.core.files import user_folder
-from letscode.core.messages import AssistantMessage, CustomMessage, ToolCall, ToolMessage, new_id
+from letscode.core.messages import AssistantMessage, CustomMessage, ToolCall, ToolMessage
 
 # A file's time comes from a clock that lags ours, by whole seconds on some file systems.
 _CLOCK_LAG = 0.05
 _COARSE_CLOCK_LAG = 2.0
+_SLOW_SECONDS = 3
 
 
 class _Verdict:
@@ -48,7 +48,7 @@ class Recording:
 
     def __init__(self, ctx: Context, prompt_id: str) -> None:
         self._ctx = ctx
-        self._entry = CustomMessage(id=new_id(), kind="checkpoint", payload={"prompt": prompt_id})
+        self._entry = CustomMessage("checkpoint", {"prompt": prompt_id, "whole_project": False})
         self._record = Record()
         self._baseline: Snapshot | None = None
         self._store: Store | None = None
@@ -85,9 +85,18 @@ class Recording:
 
     async def _begin(self) -> None:
         self._begun = True
-        store = Store(self._ctx)
-        await asyncio.to_thread(self._take_baseline, store)
-        self._store = store
+        notice = "Saving a checkpoint. The first one copies the project; later ones are quick."
+        slow = asyncio.get_running_loop().call_later(_SLOW_SECONDS, self._ctx.ui.notify, notice)
+        try:
+            store = Store(self._ctx)
+            await asyncio.to_thread(self._take_baseline, store)
+            self._store = store
+        except Exception:
+            # An entry without a record, so that /undo does not claim that nothing changed.
+            self._ctx.session.append(self._entry)
+            raise
+        finally:
+            slow.cancel()
         self._entry.payload["whole_project"] = self._baseline is not None
         self._ctx.session.append(self._entry)
         # If letscode is killed, this notes the time, which tells the run's work from later edits.
@@ -199,7 +208,10 @@ class Recording:
         with store.locked():
             store.save(record_name(self._entry), Record(changes=changes, lost=self._record.lost))
             self._record.changes = changes
-            store.prune()
+            try:
+                store.prune()
+            except (OSError, GitError) as error:
+                self._notices.append(f"Old checkpoints could not be pruned: {describe(error)}.")
 
     def _changed_at_rest(self, path: bytes) -> bool:
         try:
@@ -223,7 +235,7 @@ class Recording:
             while self._notices:
                 self._ctx.warn_once(self._notices.pop(0))
 
-    async def _resume(self, entry: CustomMessage, store: Store, record: Record) -> None:
+    async def resume(self, entry: CustomMessage, store: Store, record: Record) -> None:
         self._entry, self._store, self._record = entry, store, record
         self._rests = [(_time_of_death(entry, store, self._ctx), time.time() + _COARSE_CLOCK_LAG)]
         with self._warning("The interrupted run cannot be undone"):
@@ -237,7 +249,7 @@ async def recover(entry: CustomMessage, ctx: Context) -> None:
     store = Store(ctx)
     record = store.load(record_name(entry), Record)
     if record and record.changes is None:
-        await Recording(ctx, "")._resume(entry, store, record)
+        await Recording(ctx, "").resume(entry, store, record)
 
 
 def _died_file(entry: CustomMessage, store: Store) -> str:

@@ -16,8 +16,8 @@ from pathlib import Path
 
 import msgspec
 
-from letscode.builtin.checkpoints.changes import can_copy
-from letscode.builtin.checkpoints.snapshot import Snapshot, fields_of, is_git_folder, lineage
+from letscode.builtin.checkpoints.changes import can_copy, lineage
+from letscode.builtin.checkpoints.snapshot import Snapshot, fields_of, is_git_folder
 from letscode.builtin.checkpoints.store import GitError, Limits, Store, git_environment
 from letscode.core.errors import LetscodeError
 

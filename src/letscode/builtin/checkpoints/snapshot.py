@@ -4,11 +4,10 @@ Paths in a snapshot are relative to the project's root.
 """
 
 import stat
-from collections.abc import Iterator
 
 import msgspec
 
-from letscode.builtin.checkpoints.changes import LINK_MODE, Change, Changes, State
+from letscode.builtin.checkpoints.changes import LINK_MODE, Change, Changes, State, lineage
 from letscode.builtin.checkpoints.store import Store
 
 
@@ -45,13 +44,6 @@ class Snapshot(msgspec.Struct):
         if stat.S_ISREG(mode):
             return State(self.modes.get(path) or self.usual_mode(mode), oid.decode())
         return State(self.folders[path]) if path in self.folders else None
-
-
-def lineage(path: bytes) -> Iterator[bytes]:
-    """`path` and each folder above it."""
-    while path:
-        yield path
-        path = path.rpartition(b"/")[0]
 
 
 def is_git_folder(path: bytes) -> bool:

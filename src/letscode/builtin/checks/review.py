@@ -79,6 +79,8 @@ class Review:
         ctx, command = self._ctx, self._config.command.strip()
         if not command or not (self._returns or self._may_have_changed_files(run)):
             return
+        if self._check and self._check.status == "passed":
+            return  # Nothing has been changed since.
         ctx.ui.notify(f"Checking: {one_line(command, 200)}")
         self._watch()
         room = min(_MAX_OUTPUT_CHARS, ctx.agent.window * CHARS_PER_TOKEN // 10)

@@ -45,7 +45,7 @@ class Server:
                 await self._dispatch(self._inbox.get_nowait())
             if self._run:
                 await asyncio.wait([self._run])
-            await agent.close("done")
+            await agent.close("quit" if self._ui.interactive else "done")
             if not self._exit_code:
                 self._output.send({"type": "bye"})
         finally:
