@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import httpx
@@ -79,6 +80,16 @@ async def test_captures():
         body = (CAPTURES / "chat-bad-history-args.json").read_bytes()
         await link.ask(httpx.Response(500, content=body))
     assert len(link.requests) == 1
+
+
+@pytest.mark.parametrize("ending", [chunk("stop"), "[DONE]"])
+async def test_a_server_that_never_hangs_up(monkeypatch, ending):
+    async def body():
+        yield sse(chunk(content="all"), ending)
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr("letscode.llm.wire.AFTER_FINISH_SECONDS", 0)
+    assert (await Link().ask(httpx.Response(200, content=body()))).text == "all"
 
 
 async def test_odd_streams():

@@ -11,7 +11,7 @@ def clean_url(url: str) -> str:
     base, mark, query = url.strip().partition("?")
     base = re.sub(r"/(chat/completions|responses|messages|api/chat)$", "", base.rstrip("/"))
     try:
-        if "://" not in base:
+        if "://" not in url.partition("?")[0]:
             plain = is_loopback(f"http://{base}") or urlsplit(f"//{base}").port not in (None, 443)
             base = f"{'http' if plain else 'https'}://{base}"
         parts = urlsplit(base)

@@ -19,7 +19,7 @@ Price = Annotated[float, msgspec.Meta(ge=0, lt=1e9)]
 
 
 class _ProviderEntry(msgspec.Struct):
-    name: Annotated[str, msgspec.Meta(pattern=r"^[^/\s]+$")]
+    name: str
     base_url: str = ""
     api_key_env: str | list[str] = []
     api: Literal["chat", "anthropic", "responses", "ollama"] | None = None
@@ -79,6 +79,8 @@ class Catalog:
         if isinstance(entry, ModelEntry):
             self.models.append(entry)
             return
+        if "/" in entry.name or entry.name.split() != [entry.name]:
+            raise LetscodeError("its name must be one word, with no slash.")
         preset = self.services.get(entry.name)
         if not preset and not entry.base_url:
             raise LetscodeError("it has no base_url.")

@@ -90,7 +90,10 @@ class Directory:
 
     def with_keys(self) -> list[Service]:
         hosted = (s for s in self.services.values() if s.default_model or s.name not in PRESETS)
-        return [service for service in hosted if self.key(service)[0]]
+        keys = {service: self.key(service)[0] for service in hosted}
+        # A key that serves `base_url` is not tried on anyone else.
+        taken = self.key(self.custom)[0] if self.custom else None
+        return [service for service, key in keys.items() if key and key != taken]
 
     async def listing(self, service: Service, seconds: float = 4) -> Listing:
         from letscode.llm.discovery import Server
@@ -177,6 +180,8 @@ class Directory:
         for service, ids in (await self.running_nearby()).items():
             if not name or name in ids or f"{name}:latest" in ids:
                 return service, name
+        if "/" in name and not maker:  # Else a misspelt provider would pass for a model's name.
+            with_keys = [s for s in with_keys if "/" in s.default_model or s.name not in PRESETS]
         fallback = maker or next((s for s in with_keys if s.name == "openai"), None)
         fallback = fallback or (with_keys[0] if len(with_keys) == 1 else None)
         return (fallback, name) if fallback else None

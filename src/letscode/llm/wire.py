@@ -22,6 +22,7 @@ from letscode.llm.reply import Json, Reply
 from letscode.llm.sse import EventParser, LineSplitter, ServerEvent, check_size
 
 MAX_REPLY_BYTES = 512 << 20
+AFTER_FINISH_SECONDS = 10
 _MAX_ERROR_BYTES = 1 << 20
 _CONNECT_SECONDS = 15
 _log = logging.getLogger(__name__)
@@ -106,7 +107,7 @@ class WireProvider(ABC):
     async def _read(self, chunks: AsyncIterator[bytes], reply: Reply, emit: Emit) -> None:
         body = _Body(self.one_event_a_line)
         while not reply.closed:
-            chunk = await anext(chunks, None)
+            chunk = await (_next_if_soon(chunks) if reply.complete else anext(chunks, None))
             for event in body.end() if chunk is None else body.feed(chunk):
                 _take(reply, event)
                 for stream_event in reply.new_events():
@@ -150,6 +151,14 @@ class _Body:
         if self._document:
             return [ServerEvent("document", bytes(self._document).removeprefix(b"\xef\xbb\xbf"))]
         return self.feed(b"\n\n")
+
+
+async def _next_if_soon(chunks: AsyncIterator[bytes]) -> bytes | None:
+    """After the finish only usage is due, and some servers neither send it nor hang up."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(AFTER_FINISH_SECONDS):
+            return await anext(chunks, None)
+    return None
 
 
 async def _start_of(chunks: AsyncIterator[bytes]) -> bytes:

@@ -113,6 +113,19 @@ async def test_a_missing_key_is_named(make_agent):
         await (await make_agent(model="groq/m")).ensure_model()
 
 
+async def test_a_misspelt_provider_is_no_model_of_another(make_agent, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    with pytest.raises(UsageError, match="one of: anthropic"):
+        await (await make_agent(model="antropic/m")).ensure_model()
+
+
+async def test_the_picker_shows_a_servers_key_to_nobody_else(make_agent, net, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "box-secret")
+    net.serve(BOX, "m")
+    await (await make_agent(base_url=BOX, ui=RecordingUI("m"))).submit("/model")
+    assert net.hosts_sent("box-secret") == {"box.test"}
+
+
 async def test_a_third_partys_provider(make_agent):
     class Plugin:
         @hookimpl

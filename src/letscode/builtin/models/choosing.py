@@ -11,7 +11,7 @@ from letscode.llm.presets import FORMATS, Service
 
 INSTALL_LOCAL = (
     "Running a model on this machine needs the plugin letscode-local. Install it from "
-    "letscode's source tree, with `letscode install ./plugins/letscode-local`."
+    "letscode's source tree, with `letscode plugins install ./plugins/letscode-local`."
 )
 
 
