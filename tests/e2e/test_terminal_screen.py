@@ -57,6 +57,9 @@ def test_markdown_streams_into_the_scrollback_once():
         terminal.press("\x04")
         assert terminal.exit_code() == 0
         assert IDLE not in terminal.text
+        # The shell gets the terminal back without bracketed paste, and with a cursor.
+        assert terminal.output.rfind(b"\x1b[?2004l") > terminal.output.rfind(b"\x1b[?2004h")
+        assert not terminal.screen.cursor.hidden
 
     with ScriptedServer(ScriptedModel()) as server, Terminal("-c", env=server.env) as terminal:
         terminal.wait_for("Continuing after 2 prompts", "you: more", "model: second", IDLE)

@@ -38,22 +38,22 @@ class Commands:
                 )
 
     def verbose(self, args: str) -> None:
-        """Show arguments, results and reasoning in full, or fold them again."""
+        """Show arguments, results and reasoning in full"""
         self._transcript.verbose = self._switch("Verbose output", self._transcript.verbose, args)
 
     def footer(self, args: str) -> None:
-        """Show or hide the line of tokens and cost after each turn."""
+        """Show or hide the line of tokens and cost after each turn"""
         self._transcript.footer = self._switch("The footer", self._transcript.footer, args)
 
     async def edit(self, args: str) -> Prompt | None:
-        """Write a message in $EDITOR (Ctrl+G)."""
+        """Write a message in $EDITOR (Ctrl+G)"""
         if not (keyboard := self._ui.keyboard):
             raise LetscodeError("/edit needs a terminal.")
         text = (await self._ui.edit(args) or "").rstrip()
         return Prompt(text) if text and not keyboard.propose(text) else None
 
     async def copy(self, args: str) -> None:
-        """Copy the last answer, or its last block of code, to the clipboard."""
+        """Copy the last answer, or its last block of code"""
         from letscode.frontends.basic.desktop import copy_to_clipboard
 
         if args.strip() not in ("", "code"):
@@ -70,7 +70,7 @@ class Commands:
             self._ui.notify(f"Sent {size} to the terminal's clipboard, if it allows that (OSC 52).")
 
     def quit(self) -> None:
-        """Leave (Ctrl+D)."""
+        """Leave (Ctrl+D)"""
         self._leave()
 
     def _switch(self, what: str, state: bool, args: str) -> bool:

@@ -40,7 +40,7 @@ class Conversation:
         self._leaving = False
         self._yield_at = 0.0
         self._abandoned_with: int | None = None
-        screen.on_lost = lambda error: self.abandon(1)
+        screen.on_lost = lambda: self.abandon(1)
 
     @property
     def busy(self) -> bool:

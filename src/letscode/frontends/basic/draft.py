@@ -103,7 +103,8 @@ class Draft:
 
     async def search_history(self) -> None:
         entries = dict.fromkeys(reversed(self.buffer.history.get_strings()))
-        if (found := await self.ask(Picker({text: text for text in entries}))) is not None:
+        picker = Picker({text: text for text in entries}, "Earlier messages")
+        if (found := await self.ask(picker)) is not None:
             self.set(found)
 
     def _send(self, text: str) -> None:

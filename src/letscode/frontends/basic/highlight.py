@@ -63,8 +63,11 @@ class Highlighter:
         """The coloured lines, and the last one from which reading can start again."""
         # Many lexers know a comment only by its end, which may not have arrived yet.
         text = "\n".join(source) + "\n*/\n"
+        tokens = list(lexer.get_tokens_unprocessed(text))
+        if "".join(value for _, _, value in tokens) != text:  # Some lexers drop or invent text.
+            return source, len(source) - 1
         rows, anchor = [""], 0
-        for _, token, value in lexer.get_tokens_unprocessed(text):
+        for _, token, value in tokens:
             style = _style_of(token)
             first, *others = value.split("\n")
             rows[-1] += self._paint(first, style)
@@ -74,9 +77,7 @@ class Highlighter:
                 if number < len(source) and not inside and _is_landmark(source[number]):
                     anchor = number
                 rows.append(self._paint(piece, style))
-        # A lexer that drops or invents text must not change the code.
-        intact = len(rows) == len(source) + 2
-        return (rows[: len(source)] if intact else source), anchor
+        return rows[: len(source)], anchor
 
 
 def _is_landmark(line: str) -> bool:

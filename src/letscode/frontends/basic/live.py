@@ -95,7 +95,9 @@ class LiveScreen(Screen):
             self._timer.cancel()
             self._timer = None
         if self._pending:
+            self._output.redrawing = not app.is_done
             app.renderer.erase()
+            self._output.redrawing = False
             self._output.write_raw("".join(self._pending))
             self._pending.clear()
 
@@ -162,6 +164,7 @@ class _Output(Vt100_Output):
     def __init__(self, size: Callable[[], Size], on_lost: Callable[[OSError], None]) -> None:
         # Without position reports the live rows take only the room they need.
         super().__init__(sys.stdout, size, enable_cpr=False)
+        self.redrawing = False
         self._on_lost = on_lost
         self._held = False
 
@@ -182,8 +185,8 @@ class _Output(Vt100_Output):
             self._on_lost(error)
 
     def disable_bracketed_paste(self) -> None:
-        # Within a frame it would be switched on again at once, and a paste could fall in the gap.
-        if not self._held:
+        # It would be switched on again at once, and a paste could fall in the gap.
+        if not self.redrawing:
             super().disable_bracketed_paste()
 
     def erase_down(self) -> None:

@@ -27,7 +27,7 @@ class Menu:
         for number, (label, note) in enumerate(shown, top):
             room = width - 2 - column
             note = " " * (column - cells(label)) + _flat(note, room) if note and room > 8 else ""
-            row = paint(f"› {label}", "bold cyan") if number == self.selected else f"  {label}"
+            row = paint(f"▸ {label}", "bold cyan") if number == self.selected else f"  {label}"
             rows.append(row + paint(note, "dim"))
         if len(self.items) > count:
             rows.append(paint(f"  {self.selected + 1} of {len(self.items):,}", "dim"))

@@ -136,6 +136,8 @@ class Prompt:
         question, activity = self._draft.question, self._transcript.activity
         if isinstance(question, Hotkeys):
             return [*question.rows(self._paint, self._screen.width), ""]
+        if isinstance(question, Picker) and question.title:
+            return ["", self._paint(question.title, "bold")]
         if question:
             return []
         if not activity:

@@ -53,8 +53,9 @@ class Picker(Field):
 
     placeholder = "Type to search; Enter chooses, Esc cancels"
 
-    def __init__(self, options: Mapping[str, str]) -> None:
+    def __init__(self, options: Mapping[str, str], title: str = "") -> None:
         super().__init__()
+        self.title = title
         self._options = options
         self._folded = {key: label.lower() for key, label in options.items()}
         self._keys: list[str] = []

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import TextIO
 
+from letscode.core.errors import describe
 from letscode.frontends.basic.style import Paint
 
 
@@ -21,7 +22,7 @@ class Screen:
         self.styled = self.terminal and os.environ.get("TERM") not in ("dumb", "unknown")
         self.paint = Paint(self.styled, coloured=not os.environ.get("NO_COLOR"))
         self.on_frame: Callable[[], None] = lambda: None
-        self.on_lost: Callable[[OSError], None] = lambda error: None
+        self.on_lost: Callable[[], None] = lambda: None
 
     @property
     def size(self) -> tuple[int, int]:
@@ -69,4 +70,6 @@ class Screen:
         # Otherwise every later write fails too, down to Python's own flush at exit.
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
-        self.on_lost(error)
+        if not isinstance(error, BrokenPipeError):
+            self._send(self._err, f"error: The output cannot be written: {describe(error)}\n")
+        self.on_lost()
