@@ -42,19 +42,20 @@ class Prompt:
         self._draft = Draft(self._conversation)
         self._keys = KeyMap(self._conversation, self._draft)
         self._question_waits = False
+        self._warming: asyncio.TimerHandle | None = None
         self._app = self._screen.application(self._layout(), self._keys.bindings)
         self._app.key_processor.before_key_press += self._keys.before_key
         self._app.key_processor.after_key_press += self._keys.after_key
 
     async def run(self) -> int:
         drawing = asyncio.create_task(self._draw())
-        warming = asyncio.get_running_loop().call_later(_INSTANT_SECONDS, self._warm_up)
         try:
             await asyncio.sleep(0)  # The terminal is ours before any plugin runs.
             with stray_output_to(self._conversation.ui.notify):
                 return await self._conversation.run(self)
         finally:
-            warming.cancel()
+            if self._warming:
+                self._warming.cancel()
             if self._app.is_running and not self._app.is_done:
                 self._app.exit()
             await drawing
@@ -62,6 +63,8 @@ class Prompt:
 
     def await_message(self) -> None:
         self._draft.completer.paths.stale = True
+        if not self._warming:
+            self._warming = asyncio.get_running_loop().call_later(0.1, self._warm_up)
         self._screen.refresh()
 
     def propose(self, text: str) -> bool:
@@ -96,10 +99,7 @@ class Prompt:
     def _warm_up(self) -> None:
         threading.Thread(target=_import_ahead, daemon=True).start()
         # Outside a repository the paths could be a whole home folder, so they wait for an @.
-        if (
-            not self._conversation.one_shot
-            and (self._agent.settings.project_root / ".git").exists()
-        ):
+        if (self._agent.settings.project_root / ".git").exists():
             self._draft.completer.paths.refresh()
 
     async def _draw(self) -> None:
@@ -150,7 +150,7 @@ class Prompt:
             words = "A question is waiting for you to pause"
         elif queued := len(self._agent.steering) + len(self._agent.follow_ups):
             words += f" · {queued} queued"
-        hint = " · Esc stops" if self._conversation.serving else ""
+        hint = " · Esc stops" if self._conversation.serving else " · Ctrl+C exits"
         status = self._paint(clip(words + hint, self._screen.width - 2), "dim")
         rows = self._transcript.open_rows(max(self._screen.size[1] // 2 - 2, 1))
         return [*rows, "", f"{self._paint(frame, 'cyan')} {status}"]
@@ -196,8 +196,9 @@ def _window(rows: Callable[[], list[str]]) -> ConditionalContainer:
 
 def _import_ahead() -> None:
     """On first use, each of these would keep the keys waiting."""
-    importlib.import_module("letscode.llm.chat")
-    importlib.import_module("httpcore")
-    from letscode.frontends.basic import highlight, markdown  # noqa: F401
+    with contextlib.suppress(Exception):  # Whatever fails here fails again, and is reported, then.
+        for name in ("letscode.llm.chat", "httpcore", f"{__package__}.markdown"):
+            importlib.import_module(name)
+        from letscode.frontends.basic.highlight import lexer_for
 
-    highlight.lexer_for("python")
+        lexer_for("python")

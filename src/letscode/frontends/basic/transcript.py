@@ -15,6 +15,7 @@ from letscode.frontends.basic.style import clip, plural, visible
 
 LONG_RUN_SECONDS = 10
 _ECHOED_LINES = 12
+_ECHOED_WIDTH = 4_000
 _LABELS = {"info": ("", ""), "warning": ("warning: ", "yellow"), "error": ("error: ", "red")}
 
 
@@ -65,6 +66,8 @@ class Transcript:
 
     def echo(self, line: str) -> None:
         lines = visible(line).split("\n")
+        if not self.verbose:
+            lines = [clip(line, _ECHOED_WIDTH) for line in lines]
         if len(lines) > _ECHOED_LINES + 1 and not self.verbose:
             lines[_ECHOED_LINES:] = [f"… {plural(len(lines) - _ECHOED_LINES, 'more line')}"]
         self.add([self._paint("› ", "bold cyan") + self._paint("\n  ".join(lines), "bold")])
