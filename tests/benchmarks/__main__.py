@@ -9,20 +9,22 @@ from tests.benchmarks import growth, side_by_side
 from tests.benchmarks.world import Program, World
 from tests.support import LETSCODE
 
-WORK = ("start", "keys", "turns", "render", "growth")
+WORK = ("start", "bare", "keys", "turns", "render", "growth")
 
 
 def row(*cells):
     shown = [f"{c:,.0f}" if isinstance(c, float) and c >= 100 else c for c in cells]
-    print("|", " | ".join(f"{c:.3g}" if isinstance(c, float) else c for c in shown), "|", flush=True)
+    print(
+        "|", " | ".join(f"{c:.3g}" if isinstance(c, float) else c for c in shown), "|", flush=True
+    )
 
 
 def compare(programs, works, runs):
     samples = defaultdict(lambda: defaultdict(list))
-    for work in works:
-        for _ in range(1 if work == "render" else runs):
-            # In turn, so that a change in the machine's load hits all alike.
-            for program in programs[:1] if work == "keys" else programs:
+    # In turn, so that a change in the machine's load hits all alike.
+    for run in range(runs):
+        for work in (work for work in works if work != "render" or run == 0):
+            for program in programs[:1] if work in ("bare", "keys") else programs:
                 for name, value in getattr(side_by_side, work)(program).items():
                     samples[name][program].append(value)
     row("Work", *(program.label for program in programs), "Ratio to the best peer")

@@ -7,7 +7,7 @@ import time
 
 from letscode.testing import call
 from tests.benchmarks.world import World, cpu_ms, watch
-from tests.support import put
+from tests.support import ROOT, put
 
 CHAPTER = """\
 ## Part {0}
@@ -34,6 +34,14 @@ def start(program):
         "Peak memory, MB": run.megabytes,
         "Prompt and tools, tokens": len(json.dumps([body["tools"], body["messages"]])) / 4,
     }
+
+
+def bare(program):
+    with World(program) as world:
+        packages = [path.name for path in ROOT.glob("plugins/letscode-*")]
+        put(world.home / ".letscode/config.toml", f"[plugins]\ndisable = {packages}\n")
+        world.run()
+        return {"Launch with no plugin package, ms": world.run().arrivals[0]}
 
 
 def keys(program):

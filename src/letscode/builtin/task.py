@@ -35,7 +35,8 @@ class _Slots(asyncio.Semaphore):
 
 @hookimpl
 def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
-    if ctx.config and ((table := ctx.settings.table("task", _Table)).enabled or table.mode == "on"):
+    table = ctx.settings.table("task", _Table)
+    if table.enabled or table.mode == "on":
         registry.add(task, access=_access)
 
 

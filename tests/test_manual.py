@@ -1,0 +1,83 @@
+"""The manual names everything there is, and its examples run."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from letscode import create_agent
+from letscode.config.reading import OPTION_TYPES
+from letscode.core import hookspecs
+from letscode.testing import ScriptedModel, ScriptedServer, call
+from tests.support import ROOT, letscode, put, user_environment
+
+PAGES = {path.name: path.read_text() for path in (ROOT / "docs").glob("*.md")}
+MANUAL = "\n".join(PAGES.values())
+
+
+def unnamed(names, text):
+    assert names
+    return [name for name in names if not re.search(rf"{re.escape(name)}(?![\w-])", text)]
+
+
+@pytest.fixture
+def examples(letscode_project):
+    for name, code in re.findall(r'```python title="(.+?)"\n(.*?)```', MANUAL, re.DOTALL):
+        put(letscode_project / name, code)
+
+
+def test_every_command_is_documented(letscode_project):
+    commands = re.findall(r"(?m)^\W*(/[\w-]+)", letscode("/help").stdout)
+    assert {"/verbose", "/remember"} <= set(commands)
+    assert not unnamed(commands, PAGES["commands.md"])
+
+
+def test_every_flag_and_subcommand_is_documented(letscode_project):
+    page, _, rest = letscode("--help", env={"COLUMNS": "200"}).stdout.partition("Subcommands:")
+    assert not unnamed(re.findall(r"--[a-z-]+", page), PAGES["configuration.md"])
+    subcommands = re.findall(r"(?m)^  ([a-z]+(?: [a-z]+)?)", rest)
+    assert not unnamed([f"letscode {name}" for name in subcommands], MANUAL)
+
+
+async def test_every_config_key_is_documented(letscode_project, monkeypatch):
+    assert not unnamed([f"`{key}`" for key in OPTION_TYPES], PAGES["configuration.md"])
+    tables = {}
+    agent = create_agent(plugins=[ScriptedModel(call("bash", command="touch a"))])
+    read = type(agent.settings).table
+
+    def noting(settings, name, shape):
+        tables[name] = shape.__annotations__
+        return read(settings, name, shape)
+
+    monkeypatch.setattr(type(agent.settings), "table", noting)
+    async with agent:
+        await agent.prompt("go")
+    assert {"permissions", "sandbox", "memory", "checks", "task"} <= tables.keys()
+    for table, keys in tables.items():
+        assert f"[{table}]" in PAGES["configuration.md"]
+        assert not unnamed(keys, "".join(p for p in PAGES.values() if f"[{table}]" in p)), table
+
+
+def test_every_hook_is_documented():
+    hooks = [f"`{name[9:]}" for name in vars(hookspecs) if name.startswith("letscode_")]
+    assert not unnamed(hooks, PAGES["hooks.md"])
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *ROOT.glob("plugins/*/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_plugin_guide_runs(examples):
+    command = [sys.executable, "-m", "pytest", "-q", "-o", "asyncio_mode=auto", "--basetemp=tmp"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "1 passed" in done.stdout, done.stdout
+
+
+def test_the_python_example_runs(examples):
+    with ScriptedServer(ScriptedModel(call("ticket", number=7), "A bug.", "Mend it.")) as server:
+        environment = user_environment(server.env)
+        output = subprocess.check_output([sys.executable, "review.py"], env=environment, text=True)
+    assert output == "calling ticket\nMend it.\n" and "Ticket 7" in server.model.result()
