@@ -5,12 +5,13 @@ import subprocess
 import sys
 
 import pytest
+from tests.support import ROOT, letscode, put, user_environment
 
 from letscode import create_agent
 from letscode.config.reading import OPTION_TYPES
 from letscode.core import hookspecs
 from letscode.testing import ScriptedModel, ScriptedServer, call
-from tests.support import ROOT, letscode, put, user_environment
+from letscode_memory.state import Config as MemoryConfig
 
 PAGES = {path.name: path.read_text() for path in (ROOT / "docs").glob("*.md")}
 MANUAL = "\n".join(PAGES.values())
@@ -42,7 +43,7 @@ def test_every_flag_and_subcommand_is_documented(letscode_project):
 
 async def test_every_config_key_is_documented(letscode_project, monkeypatch):
     assert not unnamed([f"`{key}`" for key in OPTION_TYPES], PAGES["configuration.md"])
-    tables = {}
+    tables = {"memory": MemoryConfig.__annotations__}
     agent = create_agent(plugins=[ScriptedModel(call("bash", command="touch a"))])
     read = type(agent.settings).table
 
