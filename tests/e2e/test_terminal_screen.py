@@ -135,7 +135,7 @@ def test_piped_lines_are_run_in_turn():
     with ScriptedServer(model) as server:
         done = subprocess.run(
             [LETSCODE],
-            input=b"one\r\n\n/nonsense\ncaf\xe9\n/quit\nnever\n",
+            input=b"one\r\n\n/nonsense\rcaf\xe9\n/quit\nnever\n",
             env=os.environ | server.env,
             capture_output=True,
         )

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import signal
 import termios
 from collections.abc import Iterator, Mapping
@@ -24,14 +25,14 @@ class PipedLines:
 
     async def next(self) -> str | None:
         while self._data or not self._ended:
-            end = self._data.find(b"\n")
-            if end < 0 and not self._ended:
+            ending = re.search(rb"[\r\n]", self._data)
+            if not ending and not self._ended:
                 if len(self._data) > MAX_LINE_BYTES:
                     raise UsageError(f"A line of input is longer than {MAX_LINE_BYTES:,} bytes.")
                 await self._read()
                 continue
-            end = len(self._data) if end < 0 else end
-            line = decode_text(bytes(self._data[:end])).rstrip("\n")
+            end = ending.start() if ending else len(self._data)
+            line = decode_text(bytes(self._data[:end]))
             del self._data[: end + 1]
             if line.strip():
                 return line

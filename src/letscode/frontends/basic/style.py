@@ -2,6 +2,7 @@
 background, so that every theme works."""
 
 import re
+import textwrap
 import unicodedata
 
 from msgspec import Struct
@@ -63,6 +64,17 @@ def clip(line: str, width: int) -> str:
         if used >= width:
             return line[:index] + "…"
     return line
+
+
+def wrap(text: str, width: int) -> str:
+    """Break long lines between words, so that a flag, a path or an address stays whole."""
+    rows: list[str] = []
+    for line in text.split("\n"):
+        indent = " " * min(len(line) - len(line.lstrip().removeprefix("- ")), width // 2)
+        rows += textwrap.wrap(
+            line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+        ) or [""]
+    return "\n".join(rows)
 
 
 def plural(count: int, noun: str) -> str:

@@ -11,7 +11,7 @@ from letscode.frontends.basic.calls import Call, CallView
 from letscode.frontends.basic.diff import changes_of, diff_rows
 from letscode.frontends.basic.reply import FoldedReasoning, FullReasoning, Stream, markdown_stream
 from letscode.frontends.basic.screen import Screen
-from letscode.frontends.basic.style import clip, plural, visible
+from letscode.frontends.basic.style import clip, plural, visible, wrap
 
 LONG_RUN_SECONDS = 10
 _ECHOED_LINES = 12
@@ -76,7 +76,10 @@ class Transcript:
         label, colour = _LABELS[level]
         text = printable(text).rstrip()
         if self.screen.terminal:
-            row = self._paint(label, f"bold {colour}") + self._paint(text, "" if label else "dim")
+            text = wrap(label + text, self.screen.width).removeprefix(label.strip())
+            row = self._paint(label.strip(), f"bold {colour}") + self._paint(
+                text, "" if label else "dim"
+            )
             self.add([row], "notices")
         else:
             self.screen.write_aside(f"{label}{text}\n")
