@@ -5,6 +5,7 @@ import errno
 import os
 import stat
 import sys
+import zlib
 from pathlib import Path
 
 
@@ -22,6 +23,16 @@ def save(path: Path, data: bytes) -> None:
     except OSError as error:
         # Name the file that was asked for, not the draft.
         raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def remove_drafts(path: Path) -> None:
+    """Clear up after a `save` of `path` whose process was killed."""
+    for draft in path.parent.glob(_draft_name(path, "*")):
+        draft.unlink(missing_ok=True)
+
+
+def _draft_name(path: Path, unique: str) -> str:
+    return f".letscode-{zlib.crc32(os.fsencode(path.name)):08x}{unique}.tmp"
 
 
 def _replace(path: Path, data: bytes) -> None:
@@ -43,7 +54,7 @@ def _replace(path: Path, data: bytes) -> None:
 
 
 def _swap_in(path: Path, data: bytes, old: os.stat_result | None) -> None:
-    draft = path.with_name(f".letscode-{os.urandom(6).hex()}.tmp")
+    draft = path.with_name(_draft_name(path, os.urandom(4).hex()))
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666)
     try:
         _write_at(descriptor, data, 0)

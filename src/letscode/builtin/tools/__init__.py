@@ -1,10 +1,12 @@
 """The four tools: read, write, edit and bash. Each one's work is imported on first use."""
 
+import contextlib
 from typing import Annotated
 
 from letscode.core.context import Context
 from letscode.core.errors import LetscodeError
 from letscode.core.hookspecs import hookimpl
+from letscode.core.messages import AssistantMessage, ToolMessage
 from letscode.core.offers import ToolResult
 from letscode.core.registry import CommandRegistry, ToolRegistry
 from letscode.core.text import one_line
@@ -82,6 +84,24 @@ def letscode_register_tools(registry: ToolRegistry) -> None:
     registry.add(write)
     registry.add(edit)
     registry.add(bash)
+
+
+@hookimpl
+def letscode_session_start(ctx: Context) -> None:
+    """If letscode was killed in the middle of a write, its draft is still in the project."""
+    answered = set()
+    for message in reversed(ctx.session.messages):
+        if isinstance(message, ToolMessage):
+            answered.add(message.tool_call_id)
+        elif isinstance(message, AssistantMessage):
+            for call in message.tool_calls:
+                if call.name in ("write", "edit") and call.id not in answered:
+                    from letscode.workspace.saving import remove_drafts
+
+                    with contextlib.suppress(LetscodeError, KeyError, OSError):
+                        path = ctx.tools[call.name].check(call.arguments)["path"]
+                        remove_drafts(ctx.env.resolve(path))
+            return
 
 
 @hookimpl
