@@ -264,6 +264,10 @@ class LocalAgent:
         if self.runner:
             self.runner.abort(error)
 
+    async def heed_abort(self) -> None:
+        if self.runner:
+            await self.runner.heed_abort()
+
     # The model and the tools
 
     async def ensure_model(self) -> Model:

@@ -76,7 +76,7 @@ class Call:
         context = self._agent.context_for(tools.owner(tool.name) if tool.name in tools else "")
         try:
             answer = await tool.run(self.call.arguments, context)
-            return answer if isinstance(answer, ToolResult) else ToolResult(str(answer))
+            return _storable(answer) if isinstance(answer, ToolResult) else ToolResult(str(answer))
         except PLUGIN_FAILURES as error:
             if strict() and not isinstance(error, LetscodeError | OSError):
                 raise
@@ -101,6 +101,18 @@ class Call:
         return self.result
 
 
+def _storable(result: ToolResult) -> ToolResult:
+    """A malformed result, once in the session, would break every later request."""
+    parts = result.content
+    if not isinstance(parts, str) and not (
+        isinstance(parts, list) and all(isinstance(part, Part) for part in parts)
+    ):
+        raise TypeError("the tool's content is neither a string nor a list of Text and Image")
+    if not isinstance(result.details, dict):
+        raise TypeError("the tool's details are not a dict")
+    return ToolResult(parts, bool(result.is_error), result.details)
+
+
 async def run_calls(agent: "LocalAgent", reply: AssistantMessage) -> list[ToolMessage]:
     """Neighbouring reads run together; every other call runs alone, in the order given."""
     faults = reply.meta.get("invalid_calls", {})
@@ -117,7 +129,9 @@ async def run_calls(agent: "LocalAgent", reply: AssistantMessage) -> list[ToolMe
         for read_only, neighbours in itertools.groupby(calls, lambda call: call.read_only):
             for group in [list(neighbours)] if read_only else [[call] for call in neighbours]:
                 for call in group:
+                    await agent.heed_abort()
                     await call.admit()
+                await agent.heed_abort()
                 await _together(group)
                 for call in group:
                     await save(call)

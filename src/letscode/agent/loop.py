@@ -59,13 +59,14 @@ async def _next_reply(agent: "LocalAgent") -> AssistantMessage:
     refused = 0
     for _ in range(_MAX_OVERFLOWS):
         await agent.host.all("before_request", overflow=overflow)
-        await asyncio.sleep(0)  # Lets an `abort()` from a hook land before anything is sent.
+        await asyncio.sleep(0)  # A run that never has to wait must still let keys and signals in.
         request = await agent.next_request()
         if overflow and estimate_tokens(request) >= refused:
             break
         await agent.host.all("on_request", request=request)
         if draft is None:
             await agent.emit(MessageStart(draft := AssistantMessage()))
+        await agent.heed_abort()
         try:
             return await _stream(agent, request, draft)
         except ContextOverflowError as error:
@@ -86,14 +87,14 @@ async def _stream(
     async def forward(event: StreamEvent | Retry) -> None:
         if isinstance(event, Retry):
             pieces.clear()
-            return await agent.emit(event)
-        if isinstance(event, TextDelta):
+        elif isinstance(event, TextDelta):
             pieces.append(event.delta)
-        return await agent.emit(MessageUpdate(event))
+        await agent.emit(event if isinstance(event, Retry) else MessageUpdate(event))
+        await agent.heed_abort()
 
     try:
         reply = await agent.send(request, forward)
-    except (asyncio.CancelledError, LetscodeError) as error:
+    except (asyncio.CancelledError, Exception) as error:
         if (text := "".join(pieces)).strip() and not isinstance(error, ContextOverflowError):
             draft.content, draft.stop_reason = [Text(text)], "error"
             draft.meta = {"aborted": isinstance(error, asyncio.CancelledError)}

@@ -38,6 +38,12 @@ class Runner:
                 self.result.fail(error)
             self._task.cancel()
 
+    async def heed_abort(self) -> None:
+        """Stop here if asked to, even if a plugin or a library swallowed the cancellation."""
+        if self._stopping:
+            await asyncio.sleep(0)  # One that is still on its way must not land in the clean-up.
+            raise asyncio.CancelledError
+
     async def supervise(self, work: Awaitable[None]) -> RunResult:
         """Do `work` in a task of its own, so that stopping it never cancels the caller."""
         self._task = asyncio.ensure_future(work)

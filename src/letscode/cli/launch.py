@@ -4,6 +4,7 @@ import asyncio
 import gc
 import io
 import logging
+import os
 import signal
 import sys
 from collections.abc import Awaitable, Callable
@@ -91,7 +92,8 @@ def _frontend(setup: Setup, flags: dict[str, Any]) -> FrontendFactory:
 
 async def _supervised(agent: LocalAgent, work: Callable[[LocalAgent], Awaitable[int]]) -> int:
     """Turn a signal into a cancellation, and close the agent whatever happens."""
-    task = asyncio.ensure_future(work(agent))
+    working = asyncio.ensure_future(work(agent))
+    task: asyncio.Future[Any] = working
     received: list[int] = []
 
     def stop(number: int) -> None:
@@ -109,11 +111,18 @@ async def _supervised(agent: LocalAgent, work: Callable[[LocalAgent], Awaitable[
     try:
         await asyncio.wait([task])
     finally:
-        await agent.close("interrupt" if received else "done")
+        task = asyncio.ensure_future(agent.close("interrupt" if received else "done"))
+        await asyncio.wait([task])
+        # The interpreter still waits for any tool on a thread, which only a signal can cut short.
+        for number in _SIGNALS:
+            if loop.remove_signal_handler(number):
+                signal.signal(number, lambda got, _: os._exit(128 + [*received, got][0]))
     if received:
-        _ = task.cancelled() or task.exception()  # What a dead terminal raised is of no interest.
+        for ended in (working, task):  # What a dead terminal raised is of no interest.
+            _ = ended.cancelled() or ended.exception()
         return 128 + received[0]
-    return task.result()
+    task.result()
+    return working.result()
 
 
 def _set_up_logging(verbose: bool) -> None:
