@@ -110,8 +110,9 @@ async def test_an_edit_after_the_check_makes_it_void(run):
     assert receipt["check"]["status"] == "not run"
 
 
-async def test_a_broken_config_does_not_pass_for_a_passed_check(run, letscode_home):
-    put(letscode_home / ".letscode/config.toml", "[checks]\ncommand = ['make', 'test']")
+@pytest.mark.parametrize("value", ["['make', 'test']", "make test"])
+async def test_a_broken_config_does_not_pass_for_a_passed_check(run, letscode_home, value):
+    put(letscode_home / ".letscode/config.toml", f"[checks]\ncommand = {value}")
     result, _, _, _ = await run(bash("touch a"))
     assert result.exit_code == 2 and "[checks]" in result.error
 

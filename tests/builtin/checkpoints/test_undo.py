@@ -318,3 +318,12 @@ async def test_old_checkpoints_are_pruned(start, letscode_home):
     await player.command("/undo")
     assert (Path("a").read_text(), Path("kept").read_text()) == ("next\n", "never changed")
     assert "older than 30 days" in (await player.agent.submit("/undo")).error
+
+
+async def test_folders_that_a_run_made_read_only_do_not_stop_it(start, letscode_project):
+    put("d/a", "original")
+    before = picture(letscode_project)
+    player = await start()
+    await player.run("echo x > d/a; mkdir d/e; touch d/e/new; chmod -R a-w d")
+    await player.command("/undo")
+    assert picture(letscode_project) == before

@@ -23,6 +23,7 @@ from letscode.core.errors import LetscodeError
 
 _MAX_OVERSIZED_FOLDERS = 4
 _PACK_FROM_FILES = 200
+_FILES_PER_PACK = 5_000  # Git's time to fill one grows with the square of this.
 # Git compares times to the second, so it can miss a second change to a file this fresh.
 _FRESH_NS = 2_000_000_000
 
@@ -98,6 +99,10 @@ class _Scan:
                 self.removed.add(path)
         self._walk(list(new))
 
+    def _stop_if_asked(self) -> None:
+        if self.stop.is_set():
+            raise LetscodeError("interrupted")
+
     def _status(self, path: bytes) -> os.stat_result | None:
         folder = path.rpartition(b"/")[0]
         if folder and folder not in self.snapshot.folders:
@@ -149,8 +154,7 @@ class _Scan:
         while level:
             below: dict[bytes, bytes] = {}
             for path in self._not_left_out(level):
-                if self.stop.is_set():
-                    raise LetscodeError("interrupted")
+                self._stop_if_asked()
                 if not (status := self._status(path)):
                     continue
                 if stat.S_ISDIR(status.st_mode):
@@ -248,11 +252,14 @@ class _Scan:
         from_stdin = ("-z", "--stdin")
         if self.removed:
             self.store.git("update-index", "--force-remove", *from_stdin, feed=_feed(self.removed))
-        if self.added:
-            # Files that count as big go into one pack, and not into a file each.
-            pack = ("-c", "core.bigFileThreshold=1") if len(self.added) > _PACK_FROM_FILES else ()
+        added = sorted(self.added)
+        # Files that count as big go into one pack, and not into a file each.
+        pack = ("-c", "core.bigFileThreshold=1") if len(added) > _PACK_FROM_FILES else ()
+        for start in range(0, len(added), _FILES_PER_PACK):
+            self._stop_if_asked()
+            feed = _feed(added[start : start + _FILES_PER_PACK])
             update = ("update-index", "--add", "--remove", "--replace", *from_stdin)
-            self.store.git(*pack, *update, feed=_feed(self.added))
+            self.store.git(*pack, *update, feed=feed)
         self.snapshot.tree = self.store.git("write-tree").decode().strip()
 
 
