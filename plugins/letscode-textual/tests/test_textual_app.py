@@ -118,7 +118,7 @@ async def test_an_approval_shows_the_diff_and_enter_alone_approves_nothing(sit, 
     async with sit(model, permissions="ask", size=(120, 30)) as me:
         await me.enter("go")
         await me.sees("Esc cancels")
-        await me.sees("+[/b] new")
+        await me.until(lambda: "+[/b] new" in me.screen and "○ write a.txt" in me.screen)
         await me.press(*keys)
         await me.sees("over")
         assert Path("a.txt").exists() == written

@@ -8,6 +8,7 @@ from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
+from textual.widget import Widget
 from textual.widgets import OptionList
 
 from letscode import (
@@ -27,7 +28,7 @@ from letscode_textual.draft import Draft
 from letscode_textual.history import History
 from letscode_textual.panel import Panel
 from letscode_textual.programs import copy
-from letscode_textual.questions import Question
+from letscode_textual.questions import Dialog, Question
 from letscode_textual.status import Status
 from letscode_textual.transcript import Transcript
 from letscode_textual.ui import TextualUI
@@ -35,10 +36,11 @@ from letscode_textual.ui import TextualUI
 PANEL_FROM_COLUMNS = 110
 BELL_AFTER_SECONDS = 10
 _SECOND_PRESS_SECONDS = 2
-_DURING_A_QUESTION = {"interrupt", "quit"}
+_DURING_A_QUESTION = {"interrupt", "quit", "page"}
 
 
 class LetscodeApp(App[None], inherit_bindings=False):
+    TITLE = "letscode"
     CSS_PATH = "app.tcss"
     AUTO_FOCUS = "Draft"
     ENABLE_COMMAND_PALETTE = False
@@ -76,12 +78,13 @@ class LetscodeApp(App[None], inherit_bindings=False):
             lambda before: completions(before, agent),
             self._enter,
         )
+        self._panes = Horizontal(self.transcript, self.panel, id="panes")
         self._panel_chosen = self._diff_is_old = False
         self._interrupted_at = float("-inf")
         add_commands(self)
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(self.transcript, self.panel, id="panes")
+        yield self._panes
         yield from (self.draft.menu, self.draft, self.status)
 
     def on_mount(self) -> None:
@@ -105,6 +108,15 @@ class LetscodeApp(App[None], inherit_bindings=False):
         else:
             self._enter(f"/tree {event.option_id}")
         self.draft.focus()
+
+    def on_dialog_resized(self, event: Dialog.Resized) -> None:
+        if isinstance(self.screen, Question):
+            self.make_room(event.rows)
+
+    def make_room(self, rows: int) -> None:
+        """Lift the conversation above a dialog: its last lines are what the question is about."""
+        below = self.draft.outer_size.height + self.status.outer_size.height
+        self._panes.styles.margin = (0, 0, max(rows - below, 0), 0)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if isinstance(self.screen, Question):
@@ -184,7 +196,11 @@ class LetscodeApp(App[None], inherit_bindings=False):
             self.conversation.aside(self.agent.submit("/permissions next"))
 
     def action_page(self, pages: int) -> None:
-        view = self.focused if self.focused and self.panel.has_focus_within else self.transcript
+        view: Widget = self.transcript
+        if isinstance(self.screen, Question):
+            view = next((part for part in self.screen.query("*") if part.max_scroll_y), view)
+        elif self.focused and self.panel.has_focus_within:
+            view = self.focused
         view.scroll_relative(y=pages * max(view.size.height - 2, 1), animate=False)
 
     def _enter(self, line: str) -> None:

@@ -122,7 +122,7 @@ class Call(Folding):
 
     def _content(self) -> Content:
         result = self._result
-        mark, style = "○", "$text-muted"
+        mark, style = "○", "dim"
         if result:
             failed = result.is_error or result.details.get("exit_code")
             mark, style = ("✗", "$text-error") if failed else ("✓", "$text-success")
@@ -147,7 +147,7 @@ class Call(Folding):
             return []
         from_end = result is None or "command" in self._arguments
         shown, hidden = self._fold(text, FOLDED_LINES, from_end=from_end)
-        body = plain(shown, "$text-error" if result and result.is_error else "$text-muted")
+        body = plain(shown, "$text-error" if result and result.is_error else "dim")
         return [*hidden, body] if from_end else [body, *hidden]
 
     def _fold(self, text: str, limit: int, *, from_end: bool) -> tuple[str, list[Content]]:
@@ -157,5 +157,5 @@ class Call(Folding):
             return "\n".join(lines), []
         kept = lines[-limit:] if from_end else lines[:limit]
         cut = (line[:_FOLDED_WIDTH] + "…" * (len(line) > _FOLDED_WIDTH) for line in kept)
-        note = plain(f"… {len(lines):,} lines in all; click, or /verbose", "$text-muted italic")
+        note = plain(f"… {len(lines):,} lines in all; click, or /verbose", "dim italic")
         return "\n".join(cut), [note] if len(lines) > limit else []

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def add_commands(app: "LetscodeApp") -> None:
     def verbose(args: str) -> None:
-        """Unfold every call, result and piece of reasoning, or fold them again."""
+        """Unfold or fold calls, results and reasoning."""
         app.transcript.set_verbose(_switched(app.transcript.verbose, args))
 
     def footer(args: str) -> None:

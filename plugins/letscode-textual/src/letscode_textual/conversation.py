@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
-from letscode import Agent, Part
+from letscode import Agent, Part, __version__
 from letscode_textual.transcript import Transcript
 
 INTERRUPTED = 130
@@ -76,6 +76,7 @@ class Conversation:
     async def _serve(self, attachments: Sequence[Part]) -> None:
         agent = self._agent
         self._transcript.replay(agent.session.messages)
+        self._transcript.note(f"letscode {__version__} in {agent.settings.cwd}")
         await agent.start()
         await agent.ensure_model()
         self.serving = True

@@ -63,11 +63,11 @@ class Draft(TextArea):
         shown = list(offers.items())[:_MENU_ROWS]
         width = max((len(text) for text, _ in shown), default=0)
         rows = [
-            plain(one_line(text, 200).ljust(width + 2)) + plain(one_line(note, 200), "$text-muted")
+            plain(one_line(text, 200).ljust(width + 2)) + plain(one_line(note, 200), "dim")
             for text, note in shown
         ]
         if len(offers) > _MENU_ROWS:
-            rows.append(plain(f"… {len(offers) - _MENU_ROWS:,} more", "$text-muted"))
+            rows.append(plain(f"… {len(offers) - _MENU_ROWS:,} more", "dim"))
         self.menu.update(Content("\n").join(rows))
 
     def _offers(self) -> tuple[str, dict[str, str]]:

@@ -38,8 +38,8 @@ class Panel(Vertical):
         for at, (number, lines, message) in enumerate(rows[start : start + MAX_ROWS], start):
             style = "bold" if isinstance(message, UserMessage) else ""
             label = Content.assemble(
-                (f"{'●' if at == here else ' '} {number:>{digits}} {lines}", "$text-muted"),
-                plain(_summary(message), style if message.id in current else "$text-muted"),
+                (f"{'●' if at == here else ' '} {number:>{digits}} {lines}", "dim"),
+                plain(_summary(message), style if message.id in current else "dim"),
             )
             options.append(Option(label, id=str(number)))
         self.rows.set_options(options)
@@ -50,7 +50,7 @@ class Panel(Vertical):
         self._changes = text[: MAX_DIFF_CHARS + 1]
         if len(text) > MAX_DIFF_CHARS:
             text = f"{text[:MAX_DIFF_CHARS]}\n… The rest is too long for this panel."
-        self._diff.update(diff(text) if text else plain("No edits yet.", "$text-muted"))
+        self._diff.update(diff(text) if text else plain("No edits yet.", "dim"))
 
     def add_diff(self, text: str) -> None:
         self.show_diff(self._changes + text.rstrip("\n") + "\n")

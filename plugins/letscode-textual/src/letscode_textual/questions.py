@@ -7,6 +7,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
+from textual.message import Message
 from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
@@ -15,6 +16,16 @@ from letscode import one_line
 from letscode_textual.blocks import formatted, plain
 
 _FRAME_ROWS = 3
+
+
+class Dialog(Vertical):
+    class Resized(Message):
+        def __init__(self, rows: int) -> None:
+            super().__init__()
+            self.rows = rows
+
+    def on_resize(self) -> None:
+        self.post_message(self.Resized(self.outer_size.height))
 
 
 class Question(ModalScreen[None]):
@@ -43,7 +54,7 @@ class Line(Question):
 
     def compose(self) -> ComposeResult:
         hint = Static("Enter answers · Esc cancels", classes="hint")
-        yield Vertical(self._question, self._field, hint, classes="dialog")
+        yield Dialog(self._question, self._field, hint)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.give(event.value)
@@ -56,8 +67,6 @@ class Choice(Question):
         Binding("up", "move('up')", priority=True),
         Binding("down", "move('down')", priority=True),
         Binding("enter", "take", priority=True),
-        Binding("pageup", "page(-1)", priority=True),
-        Binding("pagedown", "page(1)", priority=True),
     ]
 
     def __init__(self, question: str, options: Mapping[str, str], detail: str, format: str) -> None:
@@ -72,15 +81,14 @@ class Choice(Question):
 
     def compose(self) -> ComposeResult:
         keys = "A letter, or ↑↓ and Enter" if self._hotkeys else "↑↓ and Enter"
-        with Vertical(classes="dialog"):
+        with Dialog():
             yield self._detail
             with Vertical(classes="answers"):
                 yield self._question
                 if not self._hotkeys:
                     yield Input(placeholder="Type to search")
                 yield self._list
-                scroll = " · PgUp PgDn scroll" if self._detail.display else ""
-                yield Static(f"{keys} · Esc cancels{scroll}", classes="hint")
+                yield Static(f"{keys} · Esc cancels · PgUp PgDn scroll", classes="hint")
 
     def on_mount(self) -> None:
         self._offer("")
@@ -115,10 +123,6 @@ class Choice(Question):
             self._offer(search.value)
         if self._list.highlighted is not None:
             self.give(self._shown[self._list.highlighted])
-
-    def action_page(self, pages: int) -> None:
-        view = self._detail if self._detail.display else self._list
-        view.scroll_relative(y=pages * max(view.size.height - 1, 1), animate=False)
 
     def _offer(self, search: str) -> None:
         words = search.lower().split()

@@ -74,4 +74,5 @@ class TextualUI:
             finally:
                 await shown
                 if app.is_running and question in app.screen_stack:
+                    app.make_room(0)
                     await app.pop_screen()
