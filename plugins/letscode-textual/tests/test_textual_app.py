@@ -3,12 +3,15 @@ import contextlib
 from pathlib import Path
 
 import pytest
+from textual.events import Key
+from textual.selection import SELECT_ALL
 
 import letscode
 import letscode_textual
 from letscode import ProviderError, TextDelta, hookimpl
 from letscode.testing import ScriptedModel, call
 from letscode_textual.app import LetscodeApp
+from letscode_textual.prose import Prose
 from letscode_textual.questions import Question
 
 HOSTILE = "list[int] [/usr/lib] [b on]x[/] \x1b]0;title\x07\x1b[31mred"
@@ -188,7 +191,8 @@ async def test_questions_at_the_start_and_at_the_end(sit):
 
     async with sit(ScriptedModel(), Curious()) as me:
         await me.sees("Which?")
-        await me.press("p", "e", "enter")
+        for key, character in (("e", "e"), ("a", "a"), ("enter", "\r")):  # All in one burst.
+            me.app.post_message(Key(key, character))
         await me.sees("Key?")
         await me.press("z", "q")
         assert "zq" not in me.screen
@@ -261,3 +265,27 @@ async def test_the_editor_fills_the_draft_and_its_failure_loses_nothing(sit, mon
         await me.press("ctrl+g")
         await me.sees("Check EDITOR")
         assert me.app.draft.text == "some and more"
+
+
+async def test_streamed_markdown_ends_as_it_would_look_whole_and_can_be_copied(sit):
+    text = (
+        "Title\n=====\n\n1. one\n\n2. two &amp; [link](http://example.com)\n\n---\n\n"
+        "| a | b |\n|---|---|\n| 1 | 2 |\n\n> quote\u2028more\n\n```py\nif x:\n\n    y()\n```\nend"
+    )
+    async with sit(ScriptedModel(), size=(60, 70)) as me:
+        await me.idle()
+        streamed, whole = Prose(), Prose(text)
+        for block in (streamed, whole):
+            me.app.transcript.add(block, "reply")
+        await me.sees("y()")
+        for length in range(len(text) + 1):
+            streamed.set(text[:length])
+            streamed.get_content_height(None, None, whole.size.width)
+        assert streamed.get_selection(SELECT_ALL) == whole.get_selection(SELECT_ALL)
+        await me.until(lambda: me.screen.count("link (http://example.com)") == 2)
+        await me.pilot.mouse_down(whole, (0, whole.size.height - 5))
+        await me.pilot.hover(whole, (20, whole.size.height - 3))
+        await me.pilot.mouse_up(whole, (20, whole.size.height - 3))
+        await me.press("ctrl+c")
+        await me.until(lambda: me.app.clipboard)
+        assert me.app.clipboard == "if x:\n\n    y()"

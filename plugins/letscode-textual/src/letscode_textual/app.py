@@ -44,8 +44,6 @@ class LetscodeApp(App[None], inherit_bindings=False):
     CSS_PATH = "app.tcss"
     AUTO_FOCUS = "Draft"
     ENABLE_COMMAND_PALETTE = False
-    # Textual reads the tooltip of a Markdown table's cell as markup, and can crash on it.
-    TOOLTIP_DELAY = 1e9
     BINDINGS = [
         Binding(key, action, priority=True)
         for key, action in {

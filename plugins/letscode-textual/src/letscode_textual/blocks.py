@@ -3,18 +3,17 @@
 import json
 from typing import Any
 
-from markdown_it import MarkdownIt
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Markdown, Static
+from textual.widgets import Static
 
 from letscode import ToolMessage, one_line, printable
+from letscode_textual.prose import DRAW_SECONDS, Prose
 
 FOLDED_LINES = 6
 FOLDED_DIFF_LINES = 40
 MAX_LIVE_CHARS = 30_000
 _FOLDED_WIDTH = 400
-_DRAW_SECONDS = 0.1
 _DIFF_STYLES = {"+": "$text-success", "-": "$text-error", "@": "$text-accent"}
 
 
@@ -31,35 +30,6 @@ def formatted(text: str, format: str) -> Widget:
     if format == "markdown":
         return Prose(text)
     return Static(diff(text) if format == "diff" else plain(text))
-
-
-def _parser() -> MarkdownIt:
-    # As HTML, `Vec<T>` would vanish; an entity could bring back what `printable` removes.
-    return MarkdownIt("gfm-like", {"html": False}).disable("entity")
-
-
-class Prose(Markdown):
-    """Markdown that may still be growing. It is drawn on a timer, so no delta waits for it."""
-
-    def __init__(self, text: str = "", *, growing: bool = False) -> None:
-        self.text = text
-        self.growing = self._streamed = growing
-        self._drawn = "" if growing else printable(text)
-        super().__init__(self._drawn, parser_factory=_parser, open_links=False)
-
-    def on_mount(self) -> None:
-        self._timer = self.set_interval(_DRAW_SECONDS, self._draw, pause=not self._streamed)
-
-    async def _draw(self) -> None:
-        text, drawn = printable(self.text), self._drawn
-        self._drawn = text
-        if not self.growing:
-            self._timer.pause()
-        # Parsing piece by piece can misjudge a block, so the finished text is parsed whole.
-        if not self.growing or not text.startswith(drawn):
-            await self.update(text)
-        elif text != drawn:
-            await self.append(text[len(drawn) :])
 
 
 class Folding(Static):
@@ -84,7 +54,7 @@ class Folding(Static):
     def changed(self) -> None:
         if not self._due:
             self._due = True
-            self.set_timer(_DRAW_SECONDS, self._draw)
+            self.set_timer(DRAW_SECONDS, self._draw)
 
     def _draw(self) -> None:
         self._due = False

@@ -63,10 +63,10 @@ class Line(Question):
 class Choice(Question):
     """With hotkeys nothing is chosen at first, so a stray Enter approves nothing."""
 
-    BINDINGS = [
-        Binding("up", "move('up')", priority=True),
-        Binding("down", "move('down')", priority=True),
-        Binding("enter", "take", priority=True),
+    BINDINGS = [  # With priority, these would overtake the letters typed before them.
+        Binding("up", "move('up')"),
+        Binding("down", "move('down')"),
+        Binding("enter", "take"),
     ]
 
     def __init__(self, question: str, options: Mapping[str, str], detail: str, format: str) -> None:
@@ -104,6 +104,10 @@ class Choice(Question):
     def on_input_changed(self, event: Input.Changed) -> None:
         self._offer(event.value)
 
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self._offer(event.value)
+        self.action_take()
+
     def on_key(self, event: events.Key) -> None:
         typed = event.character or ""
         key = next((key for key in (typed, typed.lower()) if key in self._options), None)
@@ -118,9 +122,6 @@ class Choice(Question):
         (self._list.action_cursor_up if direction == "up" else self._list.action_cursor_down)()
 
     def action_take(self) -> None:
-        # Enter can overtake the message that says the search has changed.
-        for search in self.query(Input):
-            self._offer(search.value)
         if self._list.highlighted is not None:
             self.give(self._shown[self._list.highlighted])
 

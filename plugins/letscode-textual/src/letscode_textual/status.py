@@ -50,7 +50,7 @@ class Status(Static):
         parts = [one_line(agent.model.id.rpartition("/")[2], 40)] if agent.model else []
         if usage.input_tokens:
             parts.append(f"{usage.input_tokens:,} in, {usage.output_tokens:,} out")
-        if usage.input_tokens and usage.cache_read_tokens:
+        if usage.cache_read_tokens * 100 > usage.input_tokens > 0:
             parts.append(f"{usage.cache_read_tokens / usage.input_tokens:.0%} cached")
         if usage.cost_usd:
             parts.append(f"${usage.cost_usd:.{2 if usage.cost_usd >= 0.1 else 4}f}")

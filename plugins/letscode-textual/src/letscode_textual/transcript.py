@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from textual.containers import VerticalScroll
 from textual.widget import Widget
-from textual.widgets import Markdown, Static
+from textual.widgets import Static
 
 from letscode import (
     AgentEnd,
@@ -24,7 +24,8 @@ from letscode import (
     ToolMessage,
     UserMessage,
 )
-from letscode_textual.blocks import Call, Folding, Prose, Reasoning, plain
+from letscode_textual.blocks import Call, Folding, Reasoning, plain
+from letscode_textual.prose import Prose
 
 MAX_BLOCKS = 300
 REPLAYED_MESSAGES = 60
@@ -38,9 +39,6 @@ class Transcript(VerticalScroll, can_focus=False):
         self._calls: dict[str, Call] = {}
         self._prose: Prose | None = None
         self._reasoning: Reasoning | None = None
-
-    def on_markdown_link_clicked(self, event: Markdown.LinkClicked) -> None:
-        self.note(event.href)
 
     def add(self, block: Widget, kind: str) -> None:
         if not self.is_attached:
@@ -81,7 +79,8 @@ class Transcript(VerticalScroll, can_focus=False):
     def show(self, event: Event) -> None:
         match event:
             case MessageUpdate(TextDelta(delta)):
-                self._open_prose().text += delta
+                prose = self._open_prose()
+                prose.set(prose.text + delta)
             case MessageUpdate(ThinkingDelta(delta)):
                 reasoning = self._open_reasoning()
                 reasoning.text += delta
@@ -111,7 +110,7 @@ class Transcript(VerticalScroll, can_focus=False):
             if (reasoning := message.meta.get("reasoning")) and not self._reasoning:
                 self._open_reasoning().text = str(reasoning)
             if self._prose:
-                self._prose.text = message.text  # Less any tool call that was written as text.
+                self._prose.set(message.text)  # Less any tool call that was written as text.
             elif message.text.strip():
                 self.add(Prose(message.text), "reply")
             self._close_reply()
@@ -124,7 +123,7 @@ class Transcript(VerticalScroll, can_focus=False):
 
     def _open_prose(self) -> Prose:
         if self._prose is None:
-            self._prose = Prose(growing=True)
+            self._prose = Prose()
             self.add(self._prose, "reply")
         return self._prose
 
@@ -135,8 +134,6 @@ class Transcript(VerticalScroll, can_focus=False):
         return self._reasoning
 
     def _close_reply(self, *, void: bool = False) -> None:
-        if self._prose:
-            self._prose.growing = False
         for block in (self._prose, self._reasoning):
             if block and (void or not block.text.strip()):
                 block.display = False
