@@ -3,6 +3,7 @@ import contextlib
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings, strategies
 from textual.events import Key
 from textual.selection import SELECT_ALL
 
@@ -289,3 +290,35 @@ async def test_streamed_markdown_ends_as_it_would_look_whole_and_can_be_copied(s
         await me.press("ctrl+c")
         await me.until(lambda: me.app.clipboard)
         assert me.app.clipboard == "if x:\n\n    y()"
+
+
+async def test_any_markdown_is_drawn_the_same_in_pieces_as_whole(sit):
+    pieces = [
+        "\n",
+        "\n\n",
+        "- ",
+        "1. ",
+        "1",
+        "> ",
+        "```",
+        "    ",
+        "# ",
+        "---",
+        "|a|",
+        "|-|",
+        "[/b]",
+        "x",
+    ]
+
+    @settings(max_examples=40, derandomize=True, deadline=None, database=None)
+    @given(strategies.lists(strategies.sampled_from(pieces), max_size=25))
+    def check(deltas):
+        streamed, whole = Prose(), Prose("".join(deltas))
+        for delta in deltas:
+            streamed.text += delta
+            streamed.get_content_height(None, None, 30)
+        whole.get_content_height(None, None, 30)
+        assert streamed.get_selection(SELECT_ALL) == whole.get_selection(SELECT_ALL)
+
+    async with sit(ScriptedModel()):
+        check()

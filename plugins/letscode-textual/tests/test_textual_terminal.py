@@ -7,22 +7,29 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from letscode.testing import ScriptedModel, ScriptedServer
+from letscode.testing import ScriptedModel, ScriptedServer, call
 
 COMMAND = [str(Path(sys.executable).with_name("letscode")), "--frontend", "textual"]
+QUESTION = call("write", path=".git/x", content="x")
 SCREEN_RESTORED = "\x1b[?1049l"
 
 
 @pytest.mark.parametrize(
-    ("ending", "exit_code"), [("/quit\r", 0), ("\x03\x03", 130), (signal.SIGTERM, 143)]
+    ("reply", "ending", "exit_code"),
+    [
+        ("Paris", "/quit\r", 0),
+        (QUESTION, "\x11", 0),
+        (QUESTION, "\x03\x03", 130),
+        (QUESTION, signal.SIGTERM, 143),
+    ],
 )
 def test_it_answers_in_a_terminal_and_hands_it_back(
-    letscode_home, letscode_project, ending, exit_code
+    letscode_home, letscode_project, reply, ending, exit_code
 ):
-    with ScriptedServer(ScriptedModel("Paris")) as server:
+    with ScriptedServer(ScriptedModel(reply)) as server:
         env = os.environ | server.env | {"TERM": "xterm-256color"}
         with pexpect.spawn(COMMAND[0], [*COMMAND[1:], "hi"], env=env, encoding="utf-8") as child:
-            child.expect_exact("Paris")
+            child.expect_exact("Esc cancels" if reply is QUESTION else reply)
             child.send(ending) if isinstance(ending, str) else child.kill(ending)
             child.expect_exact(SCREEN_RESTORED)
             child.expect(pexpect.EOF)

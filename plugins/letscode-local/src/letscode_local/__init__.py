@@ -7,6 +7,7 @@ from letscode import (
     Context,
     CustomMessage,
     EndReason,
+    LetscodeError,
     Model,
     RunResult,
     UsageError,
@@ -39,14 +40,12 @@ async def letscode_resolve_model(name: str | None, ctx: Context) -> Model | None
     wanted = await _wanted(name, ctx)
     if wanted is None:
         return None
-    from letscode_local.prepare import prepare
-
-    server = await prepare(wanted, ctx)
-    servers = ctx.state(_Servers)
-    server = servers.setdefault(server.model.name, server)
-    await servers.leave(keep=server.model.name)  # Two models rarely fit in memory.
-    await server.join(ctx.ui)
-    return server.model
+    try:
+        return await _serve(wanted, ctx)
+    except LetscodeError:
+        raise
+    except Exception as error:  # Any other failure would pass the choice on to a hosted model.
+        raise LetscodeError(f"Cannot start the local model {wanted}: {error}") from error
 
 
 @hookimpl(tryfirst=True)
@@ -71,6 +70,17 @@ def letscode_run_end(run: RunResult, ctx: Context) -> None:
 async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
     if reason not in ("reset", "switch"):
         await ctx.state(_Servers).leave()
+
+
+async def _serve(wanted: str, ctx: Context) -> Model:
+    from letscode_local.prepare import prepare
+
+    server = await prepare(wanted, ctx)
+    servers = ctx.state(_Servers)
+    server = servers.setdefault(server.model.name, server)
+    await servers.leave(keep=server.model.name)  # Two models rarely fit in memory.
+    await server.join(ctx.ui)
+    return server.model
 
 
 async def _wanted(name: str | None, ctx: Context) -> str | None:

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from letscode import Context, LetscodeError, Model, UsageError, user_folder
+from letscode import Context, Model, UsageError, user_folder
 from letscode_local import machine
 from letscode_local.install import llama_server
 from letscode_local.repository import Repository
@@ -23,26 +23,23 @@ async def prepare(wanted: str, ctx: Context) -> Server:
         wanted = machine.default_model(memory)
     path = Path(os.path.abspath(ctx.cwd / os.path.expanduser(wanted)))
     named = _REPOSITORY.fullmatch(_HUB_ADDRESS.sub("", wanted))
-    try:
-        if named and not os.path.isfile(path) and not named[1].lower().endswith(".gguf"):
-            name, repository = named[0], Repository(named[1], folder / "models")
-            files = await repository.find(named[2])
-            machine.require_room(name, sum(file.size for file in files), memory)
-            program = await llama_server(folder, ctx)
-            path = await repository.fetch(files, ctx)
-        else:
-            name = _short(path)
-            machine.require_room(name, _gguf_size(path), memory)
-            program = await llama_server(folder, ctx)
-        model = Model(
-            id=name,
-            provider="local",
-            context_window=ctx.settings.context_window or DEFAULT_WINDOW,
-            options={"dialect": "llamacpp"},
-        )
-        return Server(program, path, model, folder / "servers", memory)
-    except OSError as error:
-        raise LetscodeError(f"Cannot prepare the local model: {error}") from None
+    if named and not os.path.isfile(path) and not named[1].lower().endswith(".gguf"):
+        name, repository = named[0], Repository(named[1], folder / "models")
+        files = await repository.find(named[2])
+        machine.require_room(name, sum(file.size for file in files), memory)
+        program = await llama_server(folder, ctx)
+        path = await repository.fetch(files, ctx)
+    else:
+        name = _short(path)
+        machine.require_room(name, _gguf_size(path), memory)
+        program = await llama_server(folder, ctx)
+    model = Model(
+        id=name,
+        provider="local",
+        context_window=ctx.settings.context_window or DEFAULT_WINDOW,
+        options={"dialect": "llamacpp"},
+    )
+    return Server(program, path, model, folder / "servers", memory)
 
 
 def _gguf_size(path: Path) -> int:

@@ -22,10 +22,10 @@ class TextualFrontend:
             # Textual would swallow a cancellation, and with it the signal's exit code.
             await asyncio.shield(running)
         finally:
-            app.exit()
             await app.conversation.abandon()
+            app.exit()
             await asyncio.wait([running])
             agent.ui = outside
             for text, level in app.ui.last_words:
                 outside.notify(text, level)
-        return app.conversation.exit_code()
+        return app.return_code or app.conversation.exit_code()

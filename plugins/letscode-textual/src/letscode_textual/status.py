@@ -21,6 +21,7 @@ class Status(Static):
         self.footer = True
 
     def on_mount(self) -> None:
+        self._draw()
         self.set_interval(0.1, self._draw)  # Labels change without an event.
 
     def _draw(self) -> None:
