@@ -5,13 +5,13 @@ import subprocess
 import sys
 
 import pytest
-from tests.support import ROOT, letscode, put, user_environment
 
 from letscode import create_agent
 from letscode.config.reading import OPTION_TYPES
 from letscode.core import hookspecs
 from letscode.testing import ScriptedModel, ScriptedServer, call
 from letscode_memory.state import Config as MemoryConfig
+from tests.support import ROOT, letscode, put, user_environment
 
 PAGES = {path.name: path.read_text() for path in (ROOT / "docs").glob("*.md")}
 MANUAL = "\n".join(PAGES.values())

@@ -7,11 +7,11 @@ import inspect
 import re
 
 import msgspec
-from tests.support import FIXTURES, ROOT
 
 import letscode
 import letscode.testing
 from letscode.core import hookspecs
+from tests.support import FIXTURES, ROOT
 
 
 def signature(function):

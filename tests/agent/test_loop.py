@@ -3,11 +3,11 @@ import contextlib
 from typing import Annotated, Literal
 
 import pytest
-from tests.support import assert_valid
 
 import letscode
 from letscode import AssistantMessage, ProviderError, TextDelta, ToolMessage, hookimpl
 from letscode.testing import RecordingUI, ScriptedModel, call
+from tests.support import assert_valid
 
 
 async def test_events_of_a_tool_run_come_in_order(make_agent):

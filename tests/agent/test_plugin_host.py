@@ -2,11 +2,11 @@ import inspect
 import types
 
 import pytest
-from tests.support import letscode, put
 
 from letscode import Block, CustomMessage, LLMMessage, Section, hookimpl
 from letscode.core import hookspecs
 from letscode.testing import RecordingUI, ScriptedModel, call
+from tests.support import letscode, put
 
 HOOKS = [name for name in vars(hookspecs) if name.startswith("letscode_")]
 COMMAND = """

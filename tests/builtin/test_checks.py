@@ -2,10 +2,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from tests.builtin.checkpoints.support import put
 
 from letscode import CustomMessage
 from letscode.testing import RecordingUI, ScriptedModel, call
+from tests.builtin.checkpoints.support import put
 
 
 def bash(command):

@@ -2,10 +2,9 @@
 
 import re
 
-from tests.builtin.test_instructions import put as put
-
 from letscode import CustomMessage, LLMMessage, hookimpl
 from letscode.testing import RecordingUI, ScriptedModel
+from tests.builtin.test_instructions import put as put
 
 
 class Weather:

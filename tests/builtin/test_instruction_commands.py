@@ -1,10 +1,10 @@
 """`/init`, `/memory` and `/import`."""
 
 import pytest
-from tests.builtin.test_instructions import put as put
-from tests.builtin.test_instructions import system as system
 
 from letscode.testing import RecordingUI, ScriptedModel
+from tests.builtin.test_instructions import put as put
+from tests.builtin.test_instructions import system as system
 
 
 @pytest.fixture

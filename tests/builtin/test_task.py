@@ -1,11 +1,11 @@
 import asyncio
 
 import pytest
-from tests.support import put
 
 from letscode import AssistantMessage, Text, Usage
 from letscode.testing import RecordingUI, ScriptedModel, call
 from letscode.workspace.sandbox import unavailable_reason
+from tests.support import put
 
 
 @pytest.fixture

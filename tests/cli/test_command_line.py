@@ -4,10 +4,10 @@ import subprocess
 import sys
 
 import pytest
-from tests.support import letscode, put, start_letscode, wait_until
 
 from letscode import ProviderError, __version__
 from letscode.testing import ScriptedModel, ScriptedServer, call
+from tests.support import letscode, put, start_letscode, wait_until
 
 
 @pytest.fixture

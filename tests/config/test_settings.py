@@ -2,12 +2,12 @@ import re
 import tomllib
 
 import pytest
-from tests.support import letscode, put
 
 from letscode import LetscodeError, UsageError
 from letscode.config.editing import set_value
 from letscode.config.template import write_template
 from letscode.testing import RecordingUI
+from tests.support import letscode, put
 
 EXTENSION = (
     "import letscode\n@letscode.hookimpl\ndef letscode_session_start(ctx): ctx.ui.show('ran')"

@@ -1,9 +1,9 @@
 import signal
 
 import pytest
-from tests.e2e.hosting import hosted
 
 from letscode.testing import ScriptedModel, call
+from tests.e2e.hosting import hosted
 
 pytestmark = pytest.mark.usefixtures("letscode_project")
 

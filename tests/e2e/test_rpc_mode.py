@@ -4,10 +4,10 @@ import signal
 from pathlib import Path
 
 import pytest
-from tests.e2e.hosting import hosted
 
 from letscode import ProviderError
 from letscode.testing import ScriptedModel, call
+from tests.e2e.hosting import hosted
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/rpc"
 pytestmark = pytest.mark.usefixtures("letscode_project")

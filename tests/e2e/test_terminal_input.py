@@ -1,9 +1,9 @@
 """What the keys do. A launch is slow, so each test goes through a whole scene."""
 
 import pytest
-from tests.e2e.terminal import IDLE, Terminal
 
 from letscode.testing import ScriptedModel, ScriptedServer, call
+from tests.e2e.terminal import IDLE, Terminal
 
 pytestmark = pytest.mark.usefixtures("letscode_home", "letscode_project")
 

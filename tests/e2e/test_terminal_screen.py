@@ -6,10 +6,10 @@ import re
 import subprocess
 
 import pytest
-from tests.e2e.terminal import IDLE, LETSCODE, Terminal
 
 from letscode import AssistantMessage, ProviderError, Text
 from letscode.testing import ScriptedModel, ScriptedServer, call
+from tests.e2e.terminal import IDLE, LETSCODE, Terminal
 
 pytestmark = pytest.mark.usefixtures("letscode_home", "letscode_project")
 

@@ -3,9 +3,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from tests.e2e.hosting import LETSCODE, hosted
-
 from letscode.testing import ScriptedModel, call
+from tests.e2e.hosting import LETSCODE, hosted
 
 
 def test_a_killed_run_is_undone_and_later_work_stays(letscode_project, letscode_home):

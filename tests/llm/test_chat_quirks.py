@@ -3,10 +3,10 @@ import json
 
 import httpx
 import pytest
-from tests.llm.wire import CAPTURES, IMAGE, Link, called, chunk, refusal, reply, result, said, sse
 
 from letscode.core.errors import ProviderError
 from letscode.core.messages import LLMMessage, Text
+from tests.llm.wire import CAPTURES, IMAGE, Link, called, chunk, refusal, reply, result, said, sse
 
 A, B = '{"path": "a"}', '{"path": "b"}'
 HELLO = LLMMessage.user("hello")

@@ -3,11 +3,11 @@ import time
 from email.utils import formatdate
 
 import pytest
-from tests.llm.wire import Link, refusal, reply
 
 from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.events import Retry
 from letscode.llm.failures import failure_of
+from tests.llm.wire import Link, refusal, reply
 
 
 def error(message, **fields):

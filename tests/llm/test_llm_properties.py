@@ -6,13 +6,13 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.llm.wire import EVENTS, IMAGE, PROVIDERS, Link, called, result
-from tests.llm.wire import sse as encoded
 
 from letscode.core.errors import ProviderError
 from letscode.core.messages import LLMMessage, Text, ToolCall
 from letscode.llm import sse
 from letscode.llm.history import repair
+from tests.llm.wire import EVENTS, IMAGE, PROVIDERS, Link, called, result
+from tests.llm.wire import sse as encoded
 
 seeded = settings(derandomize=True, max_examples=80, deadline=None, database=None)
 lines = st.text(st.characters(codec="utf-8", exclude_characters="\r\n"), max_size=8)

@@ -1,9 +1,9 @@
 import pytest
-from tests.llm.wire import Link, called, refusal, reply, result, said, sse
 
 from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.messages import LLMMessage
 from letscode.core.model import Section
+from tests.llm.wire import Link, called, refusal, reply, result, said, sse
 
 HELLO = LLMMessage.user("hello")
 CALL = [("read", '{"path": "a"}')]

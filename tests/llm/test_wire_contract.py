@@ -5,6 +5,11 @@ import json
 
 import httpx
 import pytest
+
+from letscode.core.errors import ContextOverflowError, ProviderError
+from letscode.core.events import Retry, Stop, TextDelta, ThinkingDelta, ToolCallStart
+from letscode.core.messages import LLMMessage, Text
+from letscode.core.model import Section
 from tests.llm.wire import (
     CAPTURES,
     IMAGE,
@@ -18,11 +23,6 @@ from tests.llm.wire import (
     said,
     trickle,
 )
-
-from letscode.core.errors import ContextOverflowError, ProviderError
-from letscode.core.events import Retry, Stop, TextDelta, ThinkingDelta, ToolCallStart
-from letscode.core.messages import LLMMessage, Text
-from letscode.core.model import Section
 
 HELLO = LLMMessage.user("hello")
 TWO_CALLS = [("read", '{"path": "a"}'), ("read", '{"path": "b"}')]

@@ -6,11 +6,11 @@ import uuid
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.support import FIXTURES, assert_valid, put
 
 from letscode import CustomMessage, LetscodeError, Text, UserMessage
 from letscode.session.format import parse
 from letscode.testing import RecordingUI, ScriptedModel
+from tests.support import FIXTURES, assert_valid, put
 
 SAMPLE = (FIXTURES / "sessions/v2-tool-calls.jsonl").read_bytes()
 

@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 
 import pytest
-from tests.soak.endurance import FULL, endlessly, saved_branch, session_file
-from tests.support import assert_valid, letscode, put, start_letscode, wait_until
 
 from letscode.testing import ScriptedModel, ScriptedServer, call
+from tests.soak.endurance import FULL, endlessly, saved_branch, session_file
+from tests.support import assert_valid, letscode, put, start_letscode, wait_until
 
 SESSIONS, KILLS = (10, 50) if FULL else (1, 4)
 FILES = ("a.txt", "b.txt", "c.txt")

@@ -1,9 +1,9 @@
 import msgspec
 import pytest
-from tests.support import put
 
 from letscode import Text, hookimpl
 from letscode.testing import ScriptedModel, call, replay
+from tests.support import put
 
 
 @pytest.fixture

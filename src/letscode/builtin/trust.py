@@ -19,7 +19,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 @hookimpl(tryfirst=True)
 async def letscode_session_start(ctx: Context) -> None:
     if not ctx.settings.withheld:
-        return None
+        return
     claims = trust.claims_of(ctx.settings.project_root, ctx.settings.cwd)
     if ctx.ui.interactive and trust.decision(claims) is None:
         question = "Trust this project? Its settings can run programs and send your code elsewhere."

@@ -1,7 +1,7 @@
 import pytest
-from tests.builtin.checkpoints.support import Player
 
 from letscode.testing import RecordingUI
+from tests.builtin.checkpoints.support import Player
 
 
 @pytest.fixture

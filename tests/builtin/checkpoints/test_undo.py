@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 
 import pytest
-from tests.builtin.checkpoints.support import picture, put
 
 from letscode.testing import call
+from tests.builtin.checkpoints.support import picture, put
 
 
 def store_of(home):

@@ -7,9 +7,9 @@ import shutil
 import sys
 
 import pytest
-from tests.builtin.checkpoints.support import picture
 
 from letscode.testing import call
+from tests.builtin.checkpoints.support import picture
 
 NAMES = [b"a", b"b", b"c", b":(glob)*", b"-n", b"two words", b'new\n"line"', "é☃".encode()]
 NAMES += [b"latin\xe9", b"A"] if sys.platform == "linux" else []

@@ -3,10 +3,10 @@ import json
 import httpx
 import pytest
 import respx
-from tests.llm.wire import PROVIDERS, reply
 
 from letscode.builtin.models import learning
 from letscode.llm import client
+from tests.llm.wire import PROVIDERS, reply
 
 
 class Network:

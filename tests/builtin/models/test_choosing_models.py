@@ -2,7 +2,6 @@ import asyncio
 from pathlib import Path
 
 import pytest
-from tests.llm.wire import IMAGE, reply
 
 from letscode import UsageError, hookimpl
 from letscode.builtin.models import learning
@@ -10,6 +9,7 @@ from letscode.core.messages import Usage
 from letscode.llm import prices
 from letscode.llm.presets import PRESETS
 from letscode.testing import RecordingUI, ScriptedModel
+from tests.llm.wire import IMAGE, reply
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "models"
 BOX = "http://box.test/v1"

@@ -1,13 +1,13 @@
 import tomllib
 
 import pytest
-from tests.llm.wire import refusal, reply
 
 from letscode import Model, hookimpl
 from letscode.builtin.doctor import _doctor
 from letscode.builtin.models import _models
 from letscode.llm.presets import PRESETS
 from letscode.testing import RecordingUI
+from tests.llm.wire import refusal, reply
 
 BOX = "http://box.test/v1"
 GROQ = PRESETS["groq"]
