@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import TextIO
 
+from letscode.core.errors import LetscodeError, describe
 from letscode.core.text import printable
 from letscode.core.ui import Format, Level
 
@@ -24,7 +25,10 @@ class UnattendedUI:
             write_line(sys.stderr, text if level == "info" else f"{level}: {text}")
 
     def show(self, text: str, format: Format = "text") -> None:
-        write_line(sys.stdout, text)
+        try:
+            write_line(sys.stdout, text)
+        except OSError as error:
+            raise LetscodeError(f"The output cannot be written: {describe(error)}") from None
 
     async def confirm(self, question: str, *, detail: str = "", format: Format = "text") -> bool:
         return False

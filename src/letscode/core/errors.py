@@ -1,5 +1,7 @@
 """The exception tree. Every message names the cause and, where there is one, the remedy."""
 
+import os
+
 
 class LetscodeError(Exception):
     """A failure whose message is fit to show to the user, without a traceback."""
@@ -47,5 +49,6 @@ def describe(error: BaseException) -> str:
     if isinstance(error, LetscodeError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+        name = os.fsdecode(error.filename) if isinstance(error.filename, bytes) else error.filename
+        return f"{error.strerror}: {name}" if name else error.strerror
     return f"{type(error).__name__}: {error}" if str(error) else type(error).__name__

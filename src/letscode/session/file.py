@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from letscode.core.errors import LetscodeError, describe
-from letscode.core.files import make_private_folder
+from letscode.core.files import make_private_folder, write_atomically
 
 MAX_SESSION_BYTES = 2 << 30
 
@@ -58,8 +58,22 @@ class SessionFile:
             if self._unsaved:
                 self._flush()
         except OSError as error:
-            self._warn(f"The end of this session was not saved: {describe(error)}.")
+            self._warn(f"The end of this session was not saved: {describe(error)}.{self._rescue()}")
+        self._unsaved.clear()
         self._release()
+
+    def _rescue(self) -> str:
+        """Try the temporary folder, which is often another disk. Returns what to tell the user."""
+        import shlex
+        import tempfile
+
+        try:
+            copy = Path(tempfile.gettempdir(), f"letscode-{os.urandom(6).hex()}.jsonl")
+            write_atomically(copy, b"\n" + self._unsaved)
+        except OSError:
+            return ""
+        folder, path = shlex.quote(str(self.path.parent)), shlex.quote(str(self.path))
+        return f" To restore it later: mkdir -p {folder} && cat {shlex.quote(str(copy))} >> {path}"
 
     def _release(self) -> None:
         if self._descriptor is not None:
