@@ -5,11 +5,11 @@ import os
 import statistics
 from collections import defaultdict
 
-from tests.benchmarks import growth, side_by_side
+from tests.benchmarks import checkpoint_cost, growth, side_by_side
 from tests.benchmarks.world import Program, World
 from tests.support import LETSCODE
 
-WORK = ("start", "bare", "keys", "turns", "render", "growth")
+WORK = ("start", "bare", "keys", "turns", "render", "growth", "checkpoints")
 
 
 def row(*cells):
@@ -55,11 +55,14 @@ def main():
     args = parser.parse_args()
     paths = {"letscode": LETSCODE, "pi": args.pi, "published": args.published}
     programs = [Program(label, os.path.abspath(path)) for label, path in paths.items() if path]
-    if works := [work for work in args.only if work != "growth"]:
+    if works := [work for work in args.only if hasattr(side_by_side, work)]:
         compare(programs, works, args.runs)
     if "growth" in args.only:
         print()
         grow(programs[0], args.runs)
+    if "checkpoints" in args.only:
+        print()
+        checkpoint_cost.report(row)
 
 
 main()

@@ -1,4 +1,4 @@
-"""A checkpoint against `git status` in a tree of 50,000 files. Run it as a script."""
+"""A checkpoint against `git status` in a tree of 50,000 files."""
 
 import asyncio
 import os
@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import letscode
 from letscode.testing import RecordingUI, ScriptedModel, call
@@ -22,7 +23,7 @@ def make_project(project: Path) -> None:
     subprocess.run(script, shell=True, cwd=project, check=True)
 
 
-async def measure(project: Path) -> None:
+async def measure(project: Path) -> list[list[float]]:
     times: list[float] = []
 
     def change() -> None:
@@ -44,14 +45,17 @@ async def measure(project: Path) -> None:
             times.append(time.perf_counter())
             assert result.messages[-1].payload["file_count"] == 2
             rounds.append([(times[n + 1] - times[n]) * 1000 for n in range(3)])
-    before, after, status = map(statistics.median, zip(*rounds[1:], strict=True))
-    print(f"first checkpoint {rounds[0][0]:.0f} ms, git status {status:.0f} ms")
-    print(f"before a run {before:.0f} ms ({before / status:.2f} of git status)")
-    print(f"after a run {after:.0f} ms ({after / status:.2f} of git status)")
+    return rounds
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["HOME"] = home
+def report(row):
+    with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, HOME=home):
         make_project(Path(home, "project"))
-        asyncio.run(measure(Path(home, "project")))
+        first, *later = asyncio.run(measure(Path(home, "project")))
+    before, after, status = map(statistics.median, zip(*later, strict=True))
+    row("In a tree of 50,000 files", "Time, ms", "Ratio to `git status`")
+    row(*["---"] * 3)
+    row("`git status`", status, "")
+    row("The first checkpoint, which copies the project", first[0], "")
+    row("Before a run, with nothing changed", before, before / status)
+    row("After a run that changed two files, with the receipt", after, after / status)
