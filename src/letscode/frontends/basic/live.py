@@ -33,6 +33,7 @@ class LiveScreen(Screen):
         self._timer: asyncio.TimerHandle | None = None
         self._loop = asyncio.get_running_loop()
         self._last_frame = 0.0
+        self._scrolled_frames = 0
         self._output = _Output(self._size, lambda error: self._lose(self._out, error))
 
     def application(self, rows: "Rows", keys: KeyBindingsBase) -> Application[None]:
@@ -68,7 +69,9 @@ class LiveScreen(Screen):
         if not self._app:
             super().refresh()
             return
-        due = self._last_frame + max(FRAME_SECONDS, within)
+        # Text that has scrolled in every frame for a second is not being read as it comes.
+        rushing = self._scrolled_frames * FRAME_SECONDS > 1
+        due = self._last_frame + max(FRAME_SECONDS * (2 if rushing else 1), within)
         if self._timer and self._timer.when() <= due:
             return
         if self._timer:
@@ -94,6 +97,7 @@ class LiveScreen(Screen):
         if self._timer:
             self._timer.cancel()
             self._timer = None
+        self._scrolled_frames = self._scrolled_frames + 1 if self._pending else 0
         if self._pending:
             self._output.redrawing = not app.is_done
             app.renderer.erase()
