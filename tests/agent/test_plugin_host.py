@@ -3,8 +3,9 @@ import types
 
 import pytest
 
-from letscode import Block, CustomMessage, LLMMessage, Section, hookimpl
+from letscode import Block, CustomMessage, LLMMessage, Section, ToolResult, hookimpl
 from letscode.core import hookspecs
+from letscode.core.events import TextDelta
 from letscode.testing import RecordingUI, ScriptedModel, call
 from tests.support import letscode, put
 
@@ -167,3 +168,24 @@ async def test_a_side_request_fires_no_hooks_and_saves_nothing(make_agent):
 def test_every_hook_says_how_it_combines():
     for name in HOOKS:
         assert inspect.getdoc(getattr(hookspecs, name)).startswith(("All", "First", "Chain")), name
+
+
+@pytest.mark.parametrize(
+    "result", [ToolResult(["a"]), ToolResult(None), ToolResult("a", details=["b"])]
+)
+async def test_a_malformed_tool_result_is_an_error_result(make_agent, contained, result):
+    model = ScriptedModel(call("odd"))
+    agent = await make_agent(model)
+    agent.tools.add(lambda: result, name="odd", access="read")
+    assert (await agent.prompt("go")).text == "done"
+    assert model.result().startswith("TypeError")
+
+
+async def test_a_provider_that_breaks_keeps_what_it_had_said(make_agent, contained):
+    class Breaking(ScriptedModel):
+        async def stream(self, request, emit):
+            await emit(TextDelta("So far"))
+            raise KeyError("choices")
+
+    run = await (await make_agent(Breaking())).prompt("go")
+    assert (run.text, run.error) == ("So far", "KeyError: 'choices'")

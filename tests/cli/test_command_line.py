@@ -136,3 +136,33 @@ def test_a_new_plugin_passes_its_own_test(letscode_project):
 def test_built_in_plugins_are_listed_and_cannot_be_uninstalled(letscode_project):
     assert "checkpoints" in letscode("plugins").stdout
     assert "disable" in letscode("plugins", "uninstall", "tools").stderr
+
+
+SLOW = """
+import asyncio, pathlib, time
+from letscode import hookimpl
+
+def slow():
+    pathlib.Path("began").touch()
+    time.sleep(99)
+
+@hookimpl
+def letscode_register_tools(registry):
+    registry.add(slow, access="read")
+
+@hookimpl
+async def letscode_session_end():
+    pathlib.Path("closing").touch()
+    await asyncio.sleep(99)
+"""
+
+
+def test_ctrl_c_cuts_short_a_stuck_tool_and_a_stuck_farewell(server, letscode_project):
+    server.model.add(call("slow"))
+    plugin = put(letscode_project / "slow.py", SLOW)
+    process = start_letscode("-p", "--plugin", plugin, "go", server=server)
+    wait_until((letscode_project / "began").exists)
+    process.send_signal(signal.SIGINT)
+    wait_until((letscode_project / "closing").exists)
+    wait_until(lambda: process.send_signal(signal.SIGINT) or process.poll() is not None)
+    assert b"Traceback" not in process.communicate()[1] and process.returncode == 130

@@ -43,6 +43,10 @@ async def test_precedence(make_agent, user, project, monkeypatch):
     [
         ("timeout = = 3", "line 2: Invalid value"),
         ('timeout = "soon"', "line 2: ignoring timeout"),
+        ("timeout\u00a0= 3", "no-break space"),
+        ("model = \u201cx\u201d", "use straight quotes"),
+        ("model = qwen3", "text needs quotes"),
+        ("verbose = True", "in lower case"),
         ("timeout = -1", "greater than zero"),
         ("timout = 3", "did you mean timeout?"),
         ('api_key = "sk-1"', "never read from the config"),
@@ -122,6 +126,7 @@ def test_set_refuses_rather_than_rewrites(tmp_path, before):
         '[plugins]\ndisable = ["permissions"]',
         '[mcp.servers.x]\ncommand = "x"',
         '[memory]\nmode = "auto"',
+        '[[formatter.steps]]\ncommand = "x"',
     ],
 )
 async def test_an_untrusted_project_cannot_set(make_agent, project, text):
@@ -149,10 +154,18 @@ async def test_trust_is_asked_once_and_tied_to_the_content(make_agent, project):
         assert (len(ui.questions), ui.shown) == (questions, [])
 
 
-async def test_a_trusted_project_cannot_lift_the_users_deny_rules(make_agent, user, project):
-    put(user, '[permissions]\ndeny = ["read(a)"]\n')
-    put(project, '[permissions]\ndeny = ["read(b)"]\n')
+@pytest.mark.parametrize("form", ['["read({})"]', '"read({})"'])
+async def test_a_trusted_project_cannot_lift_the_users_deny_rules(make_agent, user, project, form):
+    put(user, f"[permissions]\ndeny = {form.format('a')}\n")
+    put(project, f"[permissions]\ndeny = {form.format('b')}\n")
     assert "Trusted" in letscode("trust").stdout
     assert (await make_agent()).settings.tables["permissions"]["deny"] == ["read(a)", "read(b)"]
     letscode("untrust")
     assert not (await make_agent()).settings.trusted
+
+
+async def test_a_project_folder_that_links_to_itself(make_agent, project):
+    project.parent.symlink_to(".letscode")
+    ui = RecordingUI(interactive=False)
+    await make_agent(ui=ui)
+    assert "Too many levels of symbolic links" in ui.text

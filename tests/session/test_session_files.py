@@ -173,3 +173,15 @@ def test_no_corruption_breaks_the_parser(changes):
     intact = set(SAMPLE.splitlines()) & set(bytes(data).splitlines())
     assert {json.loads(line)["msg"]["id"] for line in intact} <= entries.keys()
     assert all(entry.parent_id in {None, *entries} for entry in entries.values())
+
+
+@pytest.mark.parametrize(
+    "saved", [SAMPLE.replace(b"\n", b"\r"), b"\xef\xbb\xbf" + SAMPLE], ids=["cr", "bom"]
+)
+async def test_the_list_shows_the_first_prompt_of_each_file(make_agent, folder, saved):
+    put(folder / "one.jsonl", saved)
+    put(folder / "a folder.jsonl/x", "x")
+    listed = (await make_agent()).session.saved()
+    assert [(info.id, info.title) for info in listed] == [
+        ("one", "Rename greet to welcome in app.py")
+    ]

@@ -6,13 +6,13 @@ import os
 import random
 
 import pytest
-from tests.soak.endurance import FULL, needs_proc, processes_in, saved_branch
-from tests.support import assert_valid
 
 from letscode import ProviderError, hookimpl
 from letscode.core import events
 from letscode.core.messages import AssistantMessage, CustomMessage, Text, Usage
 from letscode.testing import RecordingUI, ScriptedModel, call
+from tests.soak.endurance import FULL, needs_proc, processes_in, saved_branch
+from tests.support import assert_valid, wait_until
 
 OLD, NEW = "old\n" * 50, "new\n" * 50
 STEPS_IN_A_SHORT_TEST = 5
@@ -86,9 +86,8 @@ async def abort(story):
     story.agent.abort()
 
 
-async def abort_while_waiting(story):
-    asyncio.get_running_loop().call_soon(story.agent.abort)
-    await asyncio.sleep(0.01)
+async def abort_at_the_next_wait(story):
+    story.timer = asyncio.get_running_loop().call_later(0.001, story.agent.abort)
 
 
 async def abort_a_moment_later(story):
@@ -110,7 +109,8 @@ async def cancel_the_caller(story):
 
 @needs_proc
 @pytest.mark.parametrize(
-    "how", [abort, abort_while_waiting, abort_a_moment_later, swallow_the_abort, cancel_the_caller]
+    "how",
+    [abort, abort_at_the_next_wait, abort_a_moment_later, swallow_the_abort, cancel_the_caller],
 )
 async def test_stopping_at_every_step(make_agent, tmp_path, how):
     whole = Story()
@@ -141,10 +141,12 @@ async def assert_intact(story, how, tmp_path):
     assert story.run.cancelled() or story.run.result().error in ("aborted", None)
     assert not agent.busy and story.steps.count("AgentEnd") == 1
     assert story.steps.count("ToolExecutionStart") == story.steps.count("ToolExecutionEnd")
-    if how is not abort_a_moment_later:
+    if not story.timer:
         assert not story.started_after_stop
         assert story.steps[story.stop_at + 1 :].count("TurnStart") <= 1
-    assert processes_in(tmp_path) == []
+    # A git that is in the middle of a snapshot ends that step, so as to leave its index whole.
+    assert [words for words in processes_in(tmp_path) if not words.startswith("git ")] == []
+    wait_until(lambda: not processes_in(tmp_path))
     assert {*os.listdir(folder)} <= {"a", "long", "made"}
     assert (folder / "a").read_text() in (OLD, NEW)
 
@@ -155,6 +157,10 @@ async def assert_intact(story, how, tmp_path):
     assert calls == [m["tool_call_id"] for m in saved if m["role"] == "tool"]
 
     changed = (folder / "a").read_text() == NEW
+    records = [m["payload"]["files"] for m in saved if m.get("kind") == "changes"]
+    listed = [file["path"] for files in records[-1:] for file in files]
+    assert listed == ["a"] * changed + ["made"] * (folder / "made").exists()
+
     story.stop_at = None
     story.model.replies[:] = ["Going on."] * 2
     assert (await agent.prompt("Go on.")).text == "Going on."

@@ -8,10 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from tests.soak.endurance import needs_proc, saved_texts
-from tests.support import LETSCODE, put, user_environment
 
 from letscode.testing import ScriptedModel, ScriptedServer, call
+from tests.soak.endurance import needs_proc, saved_texts
+from tests.support import LETSCODE, put, user_environment
 
 pytestmark = needs_proc
 LONG = "A long text, so that it needs blocks of its own. " * 200

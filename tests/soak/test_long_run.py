@@ -12,13 +12,12 @@ import struct
 import time
 from pathlib import Path
 
-from tests.soak.endurance import FULL, needs_proc, processes_in, saved_branch, session_file
-from tests.support import assert_valid, put, start_letscode
-
 from letscode.core.text import from_json, to_json
 from letscode.core.tokens import estimate_tokens
 from letscode.testing import ScriptedModel, ScriptedServer, call
 from letscode.testing.server import _Handler, _request
+from tests.soak.endurance import FULL, needs_proc, processes_in, saved_branch, session_file
+from tests.support import assert_valid, put, start_letscode
 
 TURNS = 2_000 if FULL else 110
 WINDOW = 16_384
@@ -174,7 +173,7 @@ def test_a_long_unreliable_run(letscode_project, letscode_home, tmp_path):
         print(
             f"turn {turn}: {part[-1].memory / 1e6:.1f} MB, session {part[-1].saved / 1e6:.1f} MB,",
             f"{min(s.descriptors for s in part)}-{max(s.descriptors for s in part)} descriptors,",
-            f"{max(s.threads for s in part)} threads, {statistics.median(gaps) * 1e3:.0f} ms a turn",
+            f"{max(s.threads for s in part)} threads, {statistics.median(gaps):.3f} s a turn",
         )
     early, late = model.samples[fifth : 2 * fifth], model.samples[-fifth:]
     for measure in ("descriptors", "threads"):

@@ -5,11 +5,11 @@ import shutil
 import threading
 
 import pytest
+
+from letscode.testing import ScriptedModel, ScriptedServer, call
 from tests.e2e.terminal import IDLE, Terminal
 from tests.soak.endurance import FULL, needs_proc, processes_in, saved_texts
 from tests.support import LETSCODE, letscode, start_letscode, wait_until
-
-from letscode.testing import ScriptedModel, ScriptedServer, call
 
 BUSY = call("bash", command="echo working; touch started; sleep 300")
 MODES = [("-p",), (), ("--mode", "json")]

@@ -79,7 +79,8 @@ def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
         old = merged.get(key)
         if isinstance(old, dict) and isinstance(value, dict):
             value = _merged(old, value)
-        elif key == "deny" and isinstance(old, list) and isinstance(value, list):
-            value = old + value  # A project may add to what the user forbids, never lift it.
+        elif key == "deny" and old:
+            # A project may add to what the user forbids, never lift it.
+            value = [rule for r in (old, value) for rule in (r if isinstance(r, list) else [r])]
         merged[key] = value
     return merged

@@ -13,6 +13,13 @@ from letscode.core.settings import Options
 
 OPTION_TYPES = {field.name: field.type for field in msgspec.structs.fields(Options)}
 _POSITIVE = ("timeout", "context_window")
+# Causes that are hard to see in an editor, or that the parser does not name.
+_HINTS = {
+    "[\u00a0\u2000-\u200b\u202f\u3000\ufeff]": "retype it without the no-break space",
+    "[\u2018\u2019\u201c\u201d]": "use straight quotes",
+    r"=\s*(True|False)\b": "write true and false in lower case",
+    r"^[^=]*=\s*(?!true|false)[A-Za-z/~]": "text needs quotes",
+}
 
 
 class ConfigError(LetscodeError):
@@ -41,7 +48,9 @@ def read_config(path: Path) -> tuple[str, dict[str, Any]]:
         place = re.search(r" \(at (?:line (\d+).*|end of document)\)$", str(error))
         line = (place and place[1]) or text.rstrip().count("\n") + 1
         reason = str(error).removesuffix(place[0] if place else "")
-        raise ConfigError(f"{path}, line {line}: {reason}", text) from None
+        faulty = "".join(text.split("\n")[int(line) - 1 : int(line)])
+        hint = next((f"; {hint}" for mark, hint in _HINTS.items() if re.search(mark, faulty)), "")
+        raise ConfigError(f"{path}, line {line}: {reason}{hint}", text) from None
 
 
 def checked_option(key: str, value: Any) -> Any:

@@ -1,12 +1,13 @@
 """Which of a project's settings need the user's trust, and whether they have it."""
 
 import contextlib
+import os
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from letscode.config.reading import ConfigError, read_config, user_config
+from letscode.config.reading import ConfigError, read_config
 from letscode.core.files import folder_key, read_document, user_folder, write_atomically
 from letscode.core.text import from_json, to_json
 
@@ -39,17 +40,24 @@ def is_guarded(key: str, value: Any) -> bool:
         return "/" in str(value)  # `provider/model` chooses an endpoint.
     if key == "mode":
         return value not in ("ask", "off")
+    if isinstance(value, list):
+        return any(is_guarded("", item) for item in value)
     return isinstance(value, dict) and any(is_guarded(*item) for item in value.items())
 
 
 def project_configs(root: Path, cwd: Path) -> list[Path]:
     paths = dict.fromkeys(folder / ".letscode/config.toml" for folder in (root, cwd))
-    return [path for path in paths if path.parent.resolve() != user_config().parent.resolve()]
+    return [path for path in paths if not _is_the_users(path.parent)]
 
 
 def project_extensions(root: Path) -> list[Path]:
     folder = root / ".letscode"
-    return [] if folder.resolve() == user_folder().resolve() else extensions_in(folder)
+    return [] if _is_the_users(folder) else extensions_in(folder)
+
+
+def _is_the_users(folder: Path) -> bool:
+    # Not `Path.resolve`, which raises on a loop of links.
+    return os.path.realpath(folder) == os.path.realpath(user_folder())
 
 
 def extensions_in(folder: Path) -> list[Path]:

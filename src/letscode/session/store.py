@@ -1,8 +1,10 @@
 """The saved sessions of one working directory."""
 
 import contextlib
+import itertools
 import os
 import time
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from letscode.core.context import SessionInfo
@@ -39,8 +41,8 @@ class SessionStore:
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             for file in list(os.scandir(self.folder)):
                 with contextlib.suppress(FileNotFoundError):
-                    if file.name.endswith(".jsonl") and (status := file.stat()).st_size:
-                        found.append((status.st_mtime, file.name.removesuffix(".jsonl")))
+                    if file.name.endswith(".jsonl") and file.is_file() and file.stat().st_size:
+                        found.append((file.stat().st_mtime, file.name.removesuffix(".jsonl")))
         return sorted(found, reverse=True)
 
     def saved(self) -> list[SessionInfo]:
@@ -72,7 +74,9 @@ class SessionStore:
 
     def _first_prompt(self, session_id: str) -> str:
         with contextlib.suppress(OSError, LetscodeError), self.path(session_id).open("rb") as file:
-            for _, raw in zip(range(_LINES_SEARCHED_FOR_A_TITLE), file, strict=False):
-                if (line := decode(raw)) and isinstance(line.msg, UserMessage):
-                    return one_line(line.msg.typed or line.msg.text, _TITLE_WIDTH)
+            lines = (raw for part in file for raw in part.removeprefix(BOM_UTF8).splitlines())
+            for raw in itertools.islice(lines, _LINES_SEARCHED_FOR_A_TITLE):
+                message = line.msg if (line := decode(raw)) else None
+                if isinstance(message, UserMessage) and message.text:
+                    return one_line(message.typed or message.text, _TITLE_WIDTH)
         return "(no prompt)"
