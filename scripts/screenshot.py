@@ -1,4 +1,4 @@
-"""Makes screenshot.svg: `.venv/bin/python docs/screenshot.py` from the top of the checkout.
+"""Makes docs/screenshot.svg: run `.venv/bin/python scripts/screenshot.py`.
 
 The real program runs in a pseudo-terminal and really edits and tests a small project. Only the
 model's replies, and the token counts that come with them, are scripted.
@@ -98,7 +98,7 @@ def main() -> None:
     picture = console.export_svg(title="letscode", theme=theme, unique_id="t")
     # rich would have the picture fetch its font from the web.
     picture = re.sub(r"@font-face \{.*?\}", "", picture, flags=re.DOTALL)
-    Path(__file__).with_suffix(".svg").write_text(picture)
+    (Path(__file__).parent.parent / "docs/screenshot.svg").write_text(picture)
 
 
 if __name__ == "__main__":
