@@ -7,7 +7,7 @@ import pytest
 
 from letscode import ProviderError, __version__
 from letscode.testing import ScriptedModel, ScriptedServer, call
-from tests.support import letscode, put, start_letscode, wait_until
+from tests.support import LETSCODE, letscode, put, start_letscode, wait_until
 
 
 @pytest.fixture
@@ -166,3 +166,25 @@ def test_ctrl_c_cuts_short_a_stuck_tool_and_a_stuck_farewell(server, letscode_pr
     wait_until((letscode_project / "closing").exists)
     wait_until(lambda: process.send_signal(signal.SIGINT) or process.poll() is not None)
     assert b"Traceback" not in process.communicate()[1] and process.returncode == 130
+
+
+def test_closed_streams(server):
+    done = letscode("-c", f'"{LETSCODE}" hello <&- >&- 2>&-', program="sh", server=server)
+    assert done.returncode == 0 and "hello" in server.model.sent()
+
+
+def test_a_non_blocking_pipe_is_read_to_its_end(server):
+    source, sink = os.pipe()
+    os.set_blocking(source, False)
+    process = start_letscode("-p", server=server, stdin=source)
+    wait_until(lambda: os.get_blocking(source) or process.poll() is not None)
+    os.write(sink, b"late words")
+    os.close(sink)
+    os.close(source)
+    assert process.communicate()[0] == b"done\n" and "late words" in server.model.sent()
+
+
+def test_a_path_in_the_home_of_nobody(letscode_project):
+    assert (
+        "There is no plugin file ~no-such-user/" in letscode("--plugin=~no-such-user/a.py").stderr
+    )

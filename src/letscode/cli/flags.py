@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
@@ -43,7 +44,7 @@ def plugin_files(tokens: list[str]) -> list[Path]:
     tokens = _split(tokens)[0]
     spaced = [value for flag, value in itertools.pairwise(tokens) if flag == "--plugin"]
     joined = [token.partition("=")[2] for token in tokens if token.startswith("--plugin=")]
-    return [Path(name).expanduser() for name in (*spaced, *joined)]
+    return [Path(os.path.expanduser(name)) for name in (*spaced, *joined)]
 
 
 def parse(tokens: list[str], flags: Iterable[Flag]) -> tuple[list[str], list[str], dict[str, Any]]:

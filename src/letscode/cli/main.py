@@ -13,6 +13,7 @@ def main() -> NoReturn:
     gc.disable()
     words = sys.argv[1:]
     try:
+        _settle_streams()
         from letscode.cli.launch import launch
 
         code = launch(words)
@@ -26,6 +27,16 @@ def main() -> NoReturn:
         code = _report(error)
     _settle_output()
     sys.exit(code)
+
+
+def _settle_streams() -> None:
+    """A parent may leave a stream closed, for a session file to take its place, or non-blocking."""
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            os.dup2(os.open(os.devnull, os.O_RDWR), number)
+            setattr(sys, name, os.fdopen(number, "w" if number else "r", closefd=False))
+        elif not os.isatty(number):
+            os.set_blocking(number, True)
 
 
 def _report(error: Exception) -> int:

@@ -30,7 +30,7 @@ def new_session_id() -> str:
 class SessionStore:
     def __init__(self, cwd: Path) -> None:
         root = os.environ.get("LETSCODE_SESSIONS_DIR") or user_folder() / "sessions"
-        self.folder = Path(root).expanduser().absolute() / folder_key(cwd)
+        self.folder = Path(os.path.expanduser(root)).absolute() / folder_key(cwd)
 
     def path(self, session_id: str) -> Path:
         return self.folder / f"{session_id}.jsonl"
