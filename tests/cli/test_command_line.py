@@ -25,7 +25,7 @@ def test_print_gives_only_the_answer_and_continue_carries_on(server):
     assert "fix it" in server.model.sent() and "more" in server.model.sent()
 
 
-@pytest.mark.parametrize("words", [("-p", "explain"), ("-p",)])
+@pytest.mark.parametrize("words", [("-p", "explain"), ("-p",), ("explain",), ("--frontend=json",)])
 def test_piped_text_is_only_text(server, letscode_project, words):
     put(letscode_project / "secret.txt", "CONTENT")
     letscode(*words, stdin="!touch ran @secret.txt", server=server)
@@ -182,6 +182,14 @@ def test_a_non_blocking_pipe_is_read_to_its_end(server):
     os.close(sink)
     os.close(source)
     assert process.communicate()[0] == b"done\n" and "late words" in server.model.sent()
+
+
+def test_a_pipe_that_stays_open_is_explained_even_after_some_text(server):
+    process = start_letscode("review", server=server, stdin=subprocess.PIPE)
+    process.stdin.write(b"early ")
+    process.stdin.flush()
+    assert b"Waiting for piped input" in process.stderr.readline()
+    assert process.communicate(b"late")[0] == b"done\n" and "early late" in server.model.sent()
 
 
 def test_a_path_in_the_home_of_nobody(letscode_project):

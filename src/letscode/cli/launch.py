@@ -64,10 +64,14 @@ def _dispatch(setup: Setup, tokens: list[str]) -> int:
     _set_up_logging(setup.settings.verbose)
     if not literal and not flags.get("print") and (subcommand := find_subcommand(words, cli)):
         return asyncio.run(_supervised(LocalAgent(setup), subcommand.run))
-    frontend = _frontend(setup, flags)()
+    mode = flags.get("mode", "chat")
+    chosen = "print" if flags.get("print") else setup.settings.frontend
+    name = chosen if mode == "chat" else mode
+    frontend = _frontend(setup, name)()
     message = well_formed(" ".join(words + literal)).strip() or None
     attachments: list[Part] = []
-    if (flags.get("print") or flags.get("mode") == "json") and (piped := piped_text(message)):
+    # A conversation or a protocol reads standard input itself.
+    if (name in ("print", "json") or (message and mode == "chat")) and (piped := piped_text()):
         # Apart from what was typed, so that it is never taken for a command or an @file.
         message, attachments = message or "", [Text(piped)]
     agent = LocalAgent(setup)
@@ -75,13 +79,10 @@ def _dispatch(setup: Setup, tokens: list[str]) -> int:
     return asyncio.run(_supervised(agent, lambda _: frontend.run(agent, message, attachments)))
 
 
-def _frontend(setup: Setup, flags: dict[str, Any]) -> FrontendFactory:
+def _frontend(setup: Setup, name: str) -> FrontendFactory:
     frontends: Registry[FrontendFactory] = Registry()
     with redirect_stdout(sys.stderr):
         setup.host.all_sync("register_frontends", registry=frontends)
-    name = flags.get("mode", "chat")
-    if name == "chat":
-        name = "print" if flags.get("print") else setup.settings.frontend
     if name not in frontends:
         raise UsageError(
             f"There is no frontend or mode {name!r}. Use one of {', '.join(frontends)}, "
