@@ -150,3 +150,11 @@ async def test_ordinary_git_work_and_approved_writes_cause_no_warning(run):
     write = call("write", path=".letscode/prompts/a.md", content="x")
     _, receipt, _, _ = await run(bash("touch a .git/config; git add a"), write)
     assert receipt["warnings"] == []
+
+
+async def test_a_command_that_was_interrupted_is_on_the_receipt(make_agent, letscode_project):
+    command = "touch a; echo begun; sleep 60"
+    agent = await make_agent(ScriptedModel(bash(command)), ui=RecordingUI(), yolo=True)
+    agent.subscribe(lambda event: agent.abort() if hasattr(event, "partial") else None)
+    receipt = (await agent.prompt("work")).messages[-1].payload
+    assert receipt["commands"] == [{"command": command, "exit_code": None}]

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from letscode import AssistantMessage, Text, Usage
+from letscode import AssistantMessage, Text, ToolCall, Usage
 from letscode.testing import RecordingUI, ScriptedModel, call
 from letscode.workspace.sandbox import unavailable_reason
 from tests.support import put
@@ -45,6 +45,7 @@ async def test_a_child_is_read_only_unless_asked(make_agent, config, letscode_pr
     await (await make_agent(model, permissions=mode)).prompt("go")
     assert [path.name for path in letscode_project.iterdir()] == [".git"]
     assert "Unknown tool `task`" in model.sent(2)
+    assert not (config.parent / "checkpoints").exists()
 
 
 @pytest.mark.skipif(bool(unavailable_reason()), reason="needs a sandbox")
@@ -52,13 +53,34 @@ async def test_a_writing_child_obeys_the_parent_and_can_be_undone(
     make_agent, config, letscode_project
 ):
     config.write_text(config.read_text() + '[permissions]\ndeny = ["edit(b)"]\n')
-    changes = [call("bash", command="touch a"), call("write", path="b", content="x")]
+    put(letscode_project / ".gitignore", "*.json")
+    ignored = put(letscode_project / "local.json", "[1]")
+    changes = [
+        call("bash", command="touch a; exit 3"),
+        call("write", path="b", content="x"),
+        call("edit", path="local.json", old_string="]", new_string=""),
+    ]
     model = ScriptedModel(call("task", prompt="do", write=True), changes)
     agent = await make_agent(model, ui=RecordingUI(interactive=False))
-    await agent.prompt("go")
-    assert (letscode_project / "a").exists() and not (letscode_project / "b").exists()
+    receipt = (await agent.prompt("go")).messages[-1].payload
+    assert [file["path"] for file in receipt["files"]] == ["a", "local.json"]
+    assert receipt["commands"] == [{"command": "touch a; exit 3", "exit_code": 3}]
+    assert "does not parse" in model.sent(2)
     await agent.submit("/undo")
-    assert not (letscode_project / "a").exists()
+    assert not (letscode_project / "a").exists() and ignored.read_text() == "[1]"
+
+
+async def test_max_cost_counts_from_the_start_of_the_run(make_agent, config):
+    def costly(*parts, **fields):
+        return AssistantMessage(list(parts), usage=Usage(cost_usd=0.6), **fields)
+
+    look = costly(tool_calls=[ToolCall("1", "read", {"path": "."})], stop_reason="tool_calls")
+    model = ScriptedModel(
+        costly(Text("a")), costly(Text("b")), call("task", prompt="c"), look, look
+    )
+    agent = await make_agent(model, ui=RecordingUI(), max_cost=1.0)
+    results = [await agent.prompt("go") for _ in range(3)]
+    assert "--max-cost" in results[-1].error and len(model.requests) == 5
 
 
 async def test_children_stop_with_the_parent(make_agent, config):

@@ -158,7 +158,6 @@ class LocalAgent:
         child = type(self)(Setup.narrowed(self.settings, builtins, plugins), self.ui, self)
         child.models.current, child.thinking = await self.ensure_model(), self.thinking
         child.env.hidden_variables |= self.env.hidden_variables
-        child.labels.update(self.labels)
         child.env.sandbox, child.one_shot = self.env.sandbox, True
         for name, factory in self.providers.items():
             child.providers.add(name, factory)

@@ -9,9 +9,9 @@ import msgspec
 from letscode.core.context import Context
 from letscode.core.env import Sandbox
 from letscode.core.errors import ToolError
-from letscode.core.events import Event, ToolExecutionStart
+from letscode.core.events import AgentStart, Event, ToolExecutionStart
 from letscode.core.hookspecs import hookimpl
-from letscode.core.messages import ToolCall
+from letscode.core.messages import ToolCall, ToolMessage
 from letscode.core.model import Section
 from letscode.core.offers import Access, Block, Tool
 from letscode.core.registry import ToolRegistry
@@ -28,9 +28,16 @@ class _Table(msgspec.Struct):
     max_turns: int = 50
 
 
-class _Slots(asyncio.Semaphore):
+class _Run:
     def __init__(self) -> None:
-        super().__init__(4)
+        self.slots = asyncio.Semaphore(4)
+        self.cost_before = 0.0
+
+
+@hookimpl
+def letscode_on_event(event: Event, ctx: Context) -> None:
+    if isinstance(event, AgentStart):
+        ctx.state(_Run).cost_before = ctx.agent.usage.cost_usd or 0.0
 
 
 @hookimpl
@@ -51,7 +58,7 @@ async def task(
 ) -> str:
     """Hand a question to a helper with a fresh context and get its report. Good for wide
     searches; several run at once."""
-    async with ctx.state(_Slots):
+    async with ctx.state(_Run).slots:
         child = await ctx.agent.spawn(builtins=_CHILD_PLUGINS, plugins=[_Leash(ctx, write)])
         child.subscribe(functools.partial(_report_step, ctx))
         async with child:
@@ -86,24 +93,32 @@ class _Leash:
     def letscode_before_request(self, ctx: Context) -> None:
         self._turns_left -= 1
         limit = self._parent.settings.flags.get("max_cost")
+        spent = (self._parent.agent.usage.cost_usd or 0.0) - self._parent.state(_Run).cost_before
         if self._turns_left < 0:
             ctx.agent.abort("it reached [task] max_turns.")
-        elif limit is not None and (self._parent.agent.usage.cost_usd or 0) >= limit:
+        elif limit is not None and spent >= limit:
             ctx.agent.abort("the run reached --max-cost.")
 
     @hookimpl
     async def letscode_before_tool_call(
         self, call: ToolCall, tool: Tool, ctx: Context
     ) -> Block | None:
+        self._confine(ctx)
+        if not self._write and tool.access_of(call.arguments) not in ("read", "own"):
+            return Block("You are read-only, and this call could change something.")
+        block = await self._parent.agent.gate(call, tool)
+        self._confine(ctx)  # The mode may have been switched while a question stood.
+        return block
+
+    def _confine(self, child: Context) -> None:
         sandbox = self._parent.env.sandbox
-        if self._write:
-            ctx.env.sandbox = sandbox
-        elif tool.access_of(call.arguments) != "read":
-            ctx.env.sandbox = Sandbox((), sandbox.network if sandbox else True)
-            if (
-                call.name != "bash"
-                or call.arguments.get("unsandboxed")
-                or ctx.env.sandbox_problem()
-            ):
-                return Block("You are read-only, and this call could change something.")
-        return await self._parent.agent.gate(call, tool)
+        read_only = Sandbox((), sandbox.network if sandbox else True)
+        child.env.sandbox = sandbox if self._write else read_only
+
+    @hookimpl
+    async def letscode_after_tool_call(
+        self, call: ToolCall, result: ToolMessage
+    ) -> ToolMessage | None:
+        """Whoever saw the call at the parent's gate sees its result too, as the receipt must."""
+        amended = await self._parent.fire("after_tool_call", call=call, result=result)
+        return amended[-1] if amended else None

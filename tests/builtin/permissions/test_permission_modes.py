@@ -183,14 +183,10 @@ async def test_approving_the_plan_leaves_plan_mode_and_keeps_the_prefix(bench):
     assert bench.model.sent().count("mode: plan") == bench.model.sent().count("mode: auto") == 1
 
 
-async def test_a_child_agent_cannot_leave_its_parents_mode(bench):
-    await bench.start()
-    await bench.agent.submit("/plan")
-    bench.model.add(write("a"), bash("touch b"))
-    async with await bench.agent.spawn(builtins=["tools", "permissions"]) as child:
-        await child.prompt("go")
-    assert "read-only" in bench.model.result() and not bench.ui.questions
-    assert not Path("a").exists() and not Path("b").exists()
+async def test_commands_in_plan_mode_cost_no_checkpoint(bench):
+    await bench.start(permissions="plan")
+    assert await bench.attempt(bash("ls")) == "ran"
+    assert not (user_folder() / "checkpoints").exists()
 
 
 async def test_next_never_lands_on_yolo_by_accident(bench):

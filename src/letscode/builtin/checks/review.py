@@ -32,6 +32,7 @@ class Review:
         self._guarded: dict[Path, object] | None = None
         self._written: dict[Path, None] = {}
         self._commands: list[RanCommand] = []
+        self._unfinished: list[RanCommand] = []
         self._ran_other_tools = False
         self._returns = 0
         self._check: Check | None = None
@@ -49,6 +50,8 @@ class Review:
 
     def before_call(self, call: ToolCall) -> None:
         self._check = None
+        if call.name == "bash":
+            self._unfinished = [RanCommand(one_line(str(call.arguments.get("command")), 500), None)]
         if call.name not in _FILE_TOOLS:
             self._ran_other_tools = True
             self._watch()
@@ -58,7 +61,7 @@ class Review:
             self._guarded = fingerprints(self._ctx.settings.project_root)
 
     async def after_call(self, call: ToolCall, result: ToolMessage) -> ToolMessage | None:
-        details = result.details
+        details, self._unfinished = result.details, []
         if details.get("ran") is False:
             return None
         if isinstance(command := call.arguments.get("command"), str) and (
@@ -121,7 +124,7 @@ class Review:
             warnings.append(self._broken_config)
         if not self._sees_commands(run) and self._ran_other_tools:
             warnings.append("Files that commands changed are not listed: there is no checkpoint.")
-        receipt = Receipt(files, count, self._commands, check, warnings)
+        receipt = Receipt(files, count, self._commands + self._unfinished, check, warnings)
         ctx.session.append(CustomMessage(kind="receipt", payload=msgspec.to_builtins(receipt)))
         failed = check is not None and check.status == "failed"
         ctx.ui.notify(receipt.text(), "warning" if failed or warnings else "info")

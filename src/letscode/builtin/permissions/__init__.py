@@ -98,7 +98,7 @@ def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
 @hookimpl
 async def letscode_before_finish(run: RunResult, ctx: Context) -> None:
     policy = ctx.state(Policy)
-    if policy.mode != "plan" or policy.is_child or not ctx.ui.interactive or not run.text.strip():
+    if policy.mode != "plan" or not ctx.ui.interactive or not run.text.strip():
         return
     options = {"y": f"Yes, carry it out in {policy.after_plan} mode", "n": "No, keep planning"}
     if await ctx.ui.select("Approve this plan?", options) == "y":

@@ -45,8 +45,7 @@ class Policy:
         self.allow: list[Rule] = []
         self.deny: list[Rule] = []
         self.session_grants: set[str] = set()
-        self.broken = self.is_child = False
-        self.caches_made = False
+        self.broken = self.caches_made = False
         self.one_question = asyncio.Lock()
         self._configured: Mode | None = None
         self._sandbox = Sandbox(())
@@ -87,8 +86,6 @@ class Policy:
             mode = "plan" if "plan" in (mode, self.mode) else "ask"
             ctx.warn_once(f"{' '.join(problems)} Using permission mode {mode}.")
         if self._configured is None:
-            if parents := ctx.agent.labels.get("permissions"):
-                self.is_child, mode = True, parse_mode(parents)
             self.first_mode = mode
         if mode != self._configured:
             self.mode = self._configured = mode

@@ -1,13 +1,13 @@
 """The four tools: read, write, edit and bash. Each one's work is imported on first use."""
 
 import contextlib
-from typing import Annotated
+from typing import Annotated, Any
 
 from letscode.core.context import Context
 from letscode.core.errors import LetscodeError
 from letscode.core.hookspecs import hookimpl
 from letscode.core.messages import AssistantMessage, ToolMessage
-from letscode.core.offers import ToolResult
+from letscode.core.offers import Access, ToolResult
 from letscode.core.registry import CommandRegistry, ToolRegistry
 from letscode.core.text import one_line
 
@@ -79,11 +79,16 @@ async def jobs(args: str, ctx: Context) -> str:
 
 
 @hookimpl
-def letscode_register_tools(registry: ToolRegistry) -> None:
+def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
+    def bash_access(arguments: dict[str, Any]) -> Access:
+        """In a read-only sandbox a command can change only its scratch folder."""
+        sandbox = None if arguments.get("unsandboxed") else ctx.env.sandbox
+        return "write" if not sandbox or sandbox.writable or ctx.env.sandbox_problem() else "own"
+
     registry.add(read, access="read")
     registry.add(write)
     registry.add(edit)
-    registry.add(bash)
+    registry.add(bash, access=bash_access)
 
 
 @hookimpl
