@@ -40,6 +40,7 @@ from letscode.core.events import ToolExecutionUpdate as ToolExecutionUpdate
 from letscode.core.events import TurnEnd as TurnEnd
 from letscode.core.events import TurnStart as TurnStart
 from letscode.core.events import UsageReport as UsageReport
+from letscode.core.files import make_private_folder as make_private_folder
 from letscode.core.files import read_document as read_document
 from letscode.core.files import user_folder as user_folder
 from letscode.core.files import write_atomically as write_atomically
@@ -76,6 +77,11 @@ from letscode.core.text import one_line as one_line
 from letscode.core.text import printable as printable
 from letscode.core.tokens import estimate_tokens as estimate_tokens
 from letscode.core.ui import UI as UI
+from letscode.frontends.shared.completion import Completer as Completer
+from letscode.frontends.shared.completion import Suggestion as Suggestion
+from letscode.frontends.shared.desktop import copy_to_clipboard as copy_to_clipboard
+from letscode.frontends.shared.desktop import run_editor as run_editor
+from letscode.frontends.shared.history import InputHistory as InputHistory
 from letscode.workspace.images import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
 from letscode.workspace.images import image_type as image_type
 

@@ -246,7 +246,7 @@ async def test_commands_complete_run_and_fail_in_view(sit):
         await me.sees("x = 1")
         await me.idle()
         await me.press("/", "c", "o", "p", "tab", "tab")
-        assert me.app.draft.text == "/copy code "
+        assert me.app.draft.text == "/copy code"
         await me.press("enter")
         await me.until(lambda: me.app.clipboard == "x = 1")
         await me.enter("/footer off")
@@ -257,6 +257,28 @@ async def test_commands_complete_run_and_fail_in_view(sit):
             await me.sees(shown)
 
 
+async def test_paths_complete_without_what_git_ignores(sit):
+    for name, text in {".gitignore": "built*", "built.o": "", "my build.py": ""}.items():
+        Path(name).write_text(text)
+    async with sit(ScriptedModel()) as me:
+        me.app.draft.set("see\n@buil")
+        await me.sees("my build.py")
+        assert "built.o" not in me.screen
+        await me.press("tab", "x")
+        assert me.app.draft.text == 'see\n@"my build.py" x'
+
+
+async def test_a_plugin_keeps_a_command_that_the_frontend_also_has(sit):
+    class Copier:
+        @hookimpl
+        def letscode_register_commands(self, registry):
+            registry.add("copy", lambda: "the plugin's own")
+
+    async with sit(ScriptedModel(), Copier()) as me:
+        await me.enter("/copy")
+        await me.sees("the plugin's own")
+
+
 async def test_the_editor_fills_the_draft_and_its_failure_loses_nothing(sit, monkeypatch):
     async with sit(ScriptedModel()) as me:
         monkeypatch.setenv("VISUAL", "echo ' and more' >>")
@@ -264,7 +286,7 @@ async def test_the_editor_fills_the_draft_and_its_failure_loses_nothing(sit, mon
         await me.until(lambda: me.app.draft.text == "some and more")
         monkeypatch.setenv("VISUAL", "false")
         await me.press("ctrl+g")
-        await me.sees("Check EDITOR")
+        await me.sees("ended with status 1")
         assert me.app.draft.text == "some and more"
 
 

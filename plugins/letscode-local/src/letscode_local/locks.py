@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
+from letscode import make_private_folder
+
 POLL_SECONDS = 0.03
 
 
@@ -30,16 +32,10 @@ async def lock(
     path: Path, *, shared: bool = False, on_wait: Callable[[], None] | None = None
 ) -> BinaryIO:
     """Wait for the lock. Polling keeps the wait cancellable."""
-    make_private(path.parent)
+    make_private_folder(path.parent)
     while (file := try_lock(path, shared=shared)) is None:
         if on_wait:
             on_wait()
             on_wait = None
         await asyncio.sleep(POLL_SECONDS)
     return file
-
-
-def make_private(folder: Path) -> None:
-    if not folder.is_dir():
-        make_private(folder.parent)
-        folder.mkdir(mode=0o700, exist_ok=True)

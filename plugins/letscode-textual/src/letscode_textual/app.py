@@ -19,15 +19,13 @@ from letscode import (
     SessionChange,
     ToolExecutionEnd,
     TurnStart,
+    copy_to_clipboard,
     one_line,
 )
 from letscode_textual.commands import add_commands
-from letscode_textual.completion import completions
 from letscode_textual.conversation import Conversation
 from letscode_textual.draft import Draft
-from letscode_textual.history import History
 from letscode_textual.panel import Panel
-from letscode_textual.programs import copy
 from letscode_textual.questions import Dialog, Question
 from letscode_textual.status import Status
 from letscode_textual.transcript import Transcript
@@ -71,11 +69,7 @@ class LetscodeApp(App[None], inherit_bindings=False):
         self.conversation = Conversation(agent, self.transcript, self._activity_changed)
         self.status = Status(agent, self.conversation)
         self.panel = Panel()
-        self.draft = Draft(
-            History(lambda text: self.ui.notify(text, "warning")),
-            lambda before: completions(before, agent),
-            self._enter,
-        )
+        self.draft = Draft(agent, self._enter)
         self._panes = Horizontal(self.transcript, self.panel, id="panes")
         self._panel_chosen = self._diff_is_old = False
         self._interrupted_at = float("-inf")
@@ -130,6 +124,12 @@ class LetscodeApp(App[None], inherit_bindings=False):
         if time.monotonic() - self.conversation.since > BELL_AFTER_SECONDS:
             self.bell()
 
+    async def copy(self, text: str) -> None:
+        """Offer `text` to the terminal, and to a program for terminals that ignore that."""
+        self.copy_to_clipboard(text)
+        if not self.is_headless:
+            await copy_to_clipboard(text)
+
     async def edit_draft(self, text: str) -> None:
         edited = await self.ui.edit(text)
         self.draft.set(text if edited is None else edited.rstrip("\n"))
@@ -142,7 +142,7 @@ class LetscodeApp(App[None], inherit_bindings=False):
     def action_interrupt(self) -> None:
         conversation, now = self.conversation, time.monotonic()
         if selected := self.screen.get_selected_text() or self.draft.selected_text:
-            conversation.aside(copy(self, selected))
+            conversation.aside(self.copy(selected))
             self.screen.clear_selection()
             self.draft.move_cursor(self.draft.cursor_location)
             return
@@ -171,7 +171,7 @@ class LetscodeApp(App[None], inherit_bindings=False):
 
     def action_search_history(self) -> None:
         async def search() -> None:
-            entries = list(dict.fromkeys(reversed(self.draft.past.entries)))[:1000]
+            entries = list(dict.fromkeys(reversed(self.draft.past.entries)))
             labels = {str(at): one_line(entry, 200) for at, entry in enumerate(entries)}
             if (at := await self.ui.select("Earlier input", labels)) is not None:
                 self.draft.past.add(self.draft.text)
@@ -208,6 +208,7 @@ class LetscodeApp(App[None], inherit_bindings=False):
     def _activity_changed(self) -> None:
         if self.conversation.activity is None:
             self.ui.last_words.clear()
+            self.draft.completer.files_changed()
             self.ring_if_long()
             self._show_tree()
 

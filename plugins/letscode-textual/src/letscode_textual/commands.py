@@ -1,11 +1,11 @@
 """The slash commands that every frontend brings itself."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
 
 from letscode import AssistantMessage, LetscodeError, printable
-from letscode_textual.programs import copy as copy_text
 
 if TYPE_CHECKING:
     from letscode_textual.app import LetscodeApp
@@ -41,22 +41,24 @@ def add_commands(app: "LetscodeApp") -> None:
             raise LetscodeError("Use /copy or /copy code.")
         if not text:
             raise LetscodeError(f"There is no {args.strip() or 'answer'} to copy.")
-        await copy_text(app, text)
+        await app.copy(text)
         app.ui.notify(f"Sent {len(text):,} characters to the clipboard.")
 
     def leave() -> None:
         """Leave (Ctrl+D)."""
         app.conversation.leave()
 
-    commands = app.agent.commands
-    for name, switch in (("verbose", verbose), ("footer", footer), ("panel", panel)):
-        commands.add(
-            name, switch, usage="[on|off]", complete=lambda _: ["on", "off"], while_running=True
+    def add(name: str, run: Callable[..., object], usage: str = "", *words: str) -> None:
+        app.agent.commands.add(
+            name, run, usage=usage, complete=lambda _: words, while_running=True, fallback=True
         )
-    commands.add("edit", edit, usage="[TEXT]", while_running=True)
-    commands.add("copy", copy, usage="[code]", complete=lambda _: ["code"], while_running=True)
-    for name in ("quit", "exit"):
-        commands.add(name, leave, while_running=True)
+
+    for switch in (verbose, footer, panel):
+        add(switch.__name__, switch, "[on|off]", "on", "off")
+    add("edit", edit, "[TEXT]")
+    add("copy", copy, "[code]", "code")
+    add("quit", leave)
+    add("exit", leave)
 
 
 def _switched(now: bool, args: str) -> bool:

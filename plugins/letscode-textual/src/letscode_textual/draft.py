@@ -1,6 +1,5 @@
 """Where the next message is typed."""
 
-import os
 import time
 from collections.abc import Callable
 
@@ -8,25 +7,24 @@ from textual import events
 from textual.content import Content
 from textual.widgets import Static, TextArea
 
-from letscode import one_line, printable
+from letscode import Agent, Completer, InputHistory, Suggestion, one_line, printable
 from letscode_textual.blocks import plain
-from letscode_textual.history import History
 
 _MENU_ROWS = 6
-Completer = Callable[[str], tuple[str, dict[str, str]]]
 
 
 class Draft(TextArea):
-    """`menu` lists what Tab could complete. `typed_at` is 0 unless a message is being typed."""
+    """Tab takes the first entry of `menu`. `typed_at` is 0 unless a message is being typed."""
 
-    def __init__(self, history: History, complete: Completer, enter: Callable[[str], None]) -> None:
+    def __init__(self, agent: Agent, enter: Callable[[str], None]) -> None:
         super().__init__(highlight_cursor_line=False, placeholder="Ask, or type / for commands")
         self.cursor_blink = False
         self.menu = Static(id="menu")
         self.menu.display = False
-        self.past = history
+        self.past = InputHistory(lambda text: agent.ui.notify(text, "warning"))
+        self.completer = Completer(agent, self._show_menu)
         self.typed_at = 0.0
-        self._complete, self._enter = complete, enter
+        self._enter = enter
         self._steps_back = 0
         self._unsent = ""
 
@@ -58,27 +56,31 @@ class Draft(TextArea):
         event.text = printable(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
     def on_text_area_changed(self) -> None:
-        word, offers = self._offers()
-        self.menu.display = bool(offers) and list(offers) != [word]
-        shown = list(offers.items())[:_MENU_ROWS]
-        width = max((len(text) for text, _ in shown), default=0)
+        self._show_menu()
+
+    def _show_menu(self) -> None:
+        offers = self._offers()
+        self.menu.display = bool(offers)
+        shown = [(one_line(offer.label, 200), offer.note) for offer in offers[:_MENU_ROWS]]
+        width = max((len(label) for label, _ in shown), default=0) + 2
         rows = [
-            plain(one_line(text, 200).ljust(width + 2)) + plain(one_line(note, 200), "dim")
-            for text, note in shown
+            plain(label.ljust(width), "" if row else "bold") + plain(one_line(note, 200), "dim")
+            for row, (label, note) in enumerate(shown)
         ]
         if len(offers) > _MENU_ROWS:
-            rows.append(plain(f"… {len(offers) - _MENU_ROWS:,} more", "dim"))
+            rows.append(plain("… type on to narrow these down", "dim"))
         self.menu.update(Content("\n").join(rows))
 
-    def _offers(self) -> tuple[str, dict[str, str]]:
-        return self._complete(self.get_text_range((0, 0), self.cursor_location))
+    def _offers(self) -> list[Suggestion]:
+        return self.completer.suggest(self.get_text_range((0, 0), self.cursor_location))
 
     def _take_completion(self) -> None:
-        word, offers = self._offers()
-        if offers:
-            common = os.path.commonprefix(list(offers))  # noqa: RUF071  Letters are meant.
-            finished = len(offers) == 1 and not common.endswith("/")
-            self.insert(printable(common[len(word) :]) + " " * finished)
+        if offers := self._offers():
+            row, column = self.cursor_location
+            start = (row, column - offers[0].replaces)
+            self.replace(
+                printable(offers[0].text), start, (row, column), maintain_selection_offset=False
+            )
 
     def _submit(self) -> None:
         line = self.text

@@ -1,13 +1,13 @@
 """letscode's `UI` Protocol, on the screen."""
 
 import asyncio
+import contextlib
 import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
 
-from letscode import LetscodeError
+from letscode import LetscodeError, run_editor
 from letscode_textual.blocks import formatted
-from letscode_textual.programs import edit_in_editor
 from letscode_textual.questions import Choice, Line, Question
 
 if TYPE_CHECKING:
@@ -53,7 +53,13 @@ class TextualUI:
     async def edit(self, text: str, *, suffix: str = ".md") -> str | None:
         async with self._turn:
             try:
-                return await edit_in_editor(self._app, text, suffix)
+                # A run may go on meanwhile: the batch keeps it from drawing over the editor.
+                with self._app.batch_update(), contextlib.ExitStack() as terminal:
+                    if not self._app.is_headless:
+                        away = self._app.suspend()
+                        away.__enter__()
+                        terminal.callback(away.__exit__, None, None, None)  # After an error too.
+                    return await run_editor(text, suffix)
             except LetscodeError as error:
                 self.notify(str(error), "error")
                 return None

@@ -1,5 +1,6 @@
 """The commands that belong to the terminal."""
 
+import base64
 from collections.abc import Callable
 
 from letscode.core.context import Agent
@@ -54,7 +55,7 @@ class Commands:
 
     async def copy(self, args: str) -> None:
         """Copy the last answer, or its last block of code"""
-        from letscode.frontends.basic.desktop import copy_to_clipboard
+        from letscode.frontends.shared.desktop import copy_to_clipboard
 
         if args.strip() not in ("", "code"):
             raise LetscodeError("Use /copy for the last answer, or /copy code for its last code.")
@@ -64,9 +65,13 @@ class Commands:
             raise LetscodeError("There is no answer to copy yet.")
         text = _last_code(text) if args.strip() else printable(text)
         size = plural(text.count("\n") + 1, "line")
-        if await copy_to_clipboard(text, self._transcript.screen):
+        screen = self._transcript.screen
+        if await copy_to_clipboard(text):
             self._ui.notify(f"Copied {size}.")
+        elif not screen.styled:
+            raise LetscodeError("No clipboard was found. Install wl-copy, xclip or xsel.")
         else:
+            screen.signal(f"\x1b]52;c;{base64.b64encode(text.encode()).decode()}\a")
             self._ui.notify(f"Sent {size} to the terminal's clipboard, if it allows that (OSC 52).")
 
     def quit(self) -> None:

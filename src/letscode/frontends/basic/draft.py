@@ -5,19 +5,38 @@ import time
 
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.document import Document
+from prompt_toolkit.history import History
 
 from letscode.core.text import well_formed
-from letscode.frontends.basic.completion import Completer, Suggestions
 from letscode.frontends.basic.conversation import Conversation
-from letscode.frontends.basic.history import InputHistory
 from letscode.frontends.basic.menu import Menu
 from letscode.frontends.basic.questions import Field, Hotkeys, Picker, Question
 from letscode.frontends.basic.ui import meant_by
+from letscode.frontends.shared.completion import Completer, Suggestion
+from letscode.frontends.shared.history import InputHistory
 
 PAUSE_SECONDS = 0.8
 """Keys closer together than this belong to the same piece of typing."""
 HOTKEY_SECONDS = 0.3
 """A letter is a hotkey only if no other follows within this time."""
+
+
+class Suggestions(Menu):
+    def __init__(self, found: list[Suggestion]) -> None:
+        super().__init__([(each.label, each.note) for each in found])
+        self.found = found
+
+
+class _History(History):
+    def __init__(self, kept: InputHistory) -> None:
+        super().__init__()
+        self._kept = kept
+
+    def load_history_strings(self) -> list[str]:
+        return self._kept.entries[::-1]
+
+    def store_string(self, string: str) -> None:
+        self._kept.add(string)
 
 
 class Draft:
@@ -26,7 +45,7 @@ class Draft:
         self._screen = conversation.transcript.screen
         self.completer = Completer(conversation.agent, self.suggest)
         self.buffer = Buffer(
-            history=InputHistory(lambda text: conversation.ui.notify(text, "warning")),
+            history=_History(InputHistory(lambda text: conversation.ui.notify(text, "warning"))),
             accept_handler=lambda _: True,  # Only `enter` sends; Ctrl+O must not drop the draft.
             on_text_changed=self._on_text_changed,
             on_text_insert=lambda _: self.suggest(),
@@ -54,7 +73,8 @@ class Draft:
 
     def suggest(self) -> None:
         if not (self.question or self._conversation.one_shot):
-            self.suggestions = self.completer.suggest(self.buffer.document.text_before_cursor)
+            found = self.completer.suggest(self.buffer.document.text_before_cursor)
+            self.suggestions = Suggestions(found) if found else None
             self._screen.refresh()
 
     def dismiss_suggestions(self) -> None:
@@ -63,9 +83,10 @@ class Draft:
     def complete(self) -> None:
         if not self.suggestions:
             self.suggest()
-        if found := self.suggestions:
-            self.buffer.delete_before_cursor(found.replaces)
-            self.buffer.insert_text(found.insertions[found.selected])
+        if menu := self.suggestions:
+            chosen = menu.found[menu.selected]
+            self.buffer.delete_before_cursor(chosen.replaces)
+            self.buffer.insert_text(chosen.text)
 
     def enter(self) -> None:
         text = well_formed(self.buffer.text)

@@ -103,7 +103,7 @@ class DumbKeyboard:
             self._answer = None
 
     async def edit(self, text: str, suffix: str) -> str | None:
-        from letscode.frontends.basic.desktop import run_editor
+        from letscode.frontends.shared.desktop import run_editor
 
         self._loop.remove_reader(0)
         try:

@@ -62,7 +62,7 @@ class Prompt:
             self._screen.release()
 
     def await_message(self) -> None:
-        self._draft.completer.paths.stale = True
+        self._draft.completer.files_changed()
         if not self._warming:
             self._warming = asyncio.get_running_loop().call_later(0.1, self._warm_up)
         self._screen.refresh()
@@ -86,7 +86,7 @@ class Prompt:
         return await self._draft.ask(Field(secret=secret))
 
     async def edit(self, text: str, suffix: str) -> str | None:
-        from letscode.frontends.basic.desktop import run_editor
+        from letscode.frontends.shared.desktop import run_editor
 
         try:
             with set_app(self._app):
@@ -100,7 +100,7 @@ class Prompt:
         threading.Thread(target=_import_ahead, daemon=True).start()
         # Outside a repository the paths could be a whole home folder, so they wait for an @.
         if (self._agent.settings.project_root / ".git").exists():
-            self._draft.completer.paths.refresh()
+            self._draft.completer.suggest("@")  # which lists the paths
 
     async def _draw(self) -> None:
         try:

@@ -4,8 +4,8 @@ import subprocess
 import pytest
 from prompt_toolkit.history import FileHistory
 
-from letscode.frontends.basic import history
-from letscode.frontends.basic.paths import PathIndex
+from letscode.frontends.shared import history
+from letscode.frontends.shared.paths import PathIndex
 
 
 async def indexed(folder):
@@ -39,11 +39,11 @@ async def test_paths_follow_gitignore_and_put_the_nearest_first(tmp_path, reposi
 def test_history_is_private_and_in_prompt_toolkits_format(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     path = tmp_path / ".letscode" / "history"
-    history.InputHistory(pytest.fail).store_string("two\n\n+lines é\u2028")
+    history.InputHistory(pytest.fail).add("two\n\n+lines é\u2028")
     FileHistory(path).store_string("theirs")
 
     expected = ["theirs", "two\n\n+lines é\u2028"]
-    assert history.InputHistory(pytest.fail).load_history_strings() == expected
+    assert history.InputHistory(pytest.fail).entries == expected[::-1]
     assert list(FileHistory(path).load_history_strings()) == expected
     assert path.stat().st_mode & 0o777 == 0o600
 
@@ -51,9 +51,9 @@ def test_history_is_private_and_in_prompt_toolkits_format(tmp_path, monkeypatch)
 def test_only_whole_entries_from_the_end_of_a_long_history_are_read(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     kept = history.InputHistory(pytest.fail)
-    kept.store_string("huge\n" * history.MAX_BYTES_READ)
-    kept.store_string("recent")
-    assert kept.load_history_strings() == ["recent"]
+    kept.add("huge\n" * history.MAX_BYTES_READ)
+    kept.add("recent")
+    assert history.InputHistory(pytest.fail).entries == ["recent"]
 
 
 def test_a_history_that_cannot_be_kept_is_reported_once(tmp_path, monkeypatch):
@@ -61,7 +61,7 @@ def test_a_history_that_cannot_be_kept_is_reported_once(tmp_path, monkeypatch):
     (tmp_path / ".letscode" / "history").mkdir(parents=True)
     warnings = []
     broken = history.InputHistory(warnings.append)
-    assert broken.load_history_strings() == []
-    broken.store_string("hello")
+    assert broken.entries == []
+    broken.add("hello")
     assert len(warnings) == 1
     assert "Is a directory" in warnings[0]

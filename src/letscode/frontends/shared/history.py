@@ -1,10 +1,9 @@
 """What was typed before, in prompt_toolkit's file format."""
 
+import functools
 import os
 import time
-from collections.abc import Callable, Iterable
-
-from prompt_toolkit.history import History
+from collections.abc import Callable
 
 from letscode.core.errors import describe
 from letscode.core.files import make_private_folder, user_folder
@@ -13,15 +12,16 @@ MAX_BYTES_READ = 1 << 20
 MAX_ENTRIES = 2_000
 
 
-class InputHistory(History):
-    """Unlike `FileHistory`, it keeps the file private, reads only its end and survives errors."""
+class InputHistory:
+    """The file is private, only its end is read, and `warn` is told once if it is of no use."""
 
     def __init__(self, warn: Callable[[str], None]) -> None:
-        super().__init__()
         self._path = user_folder() / "history"
         self._warn: Callable[[str], None] | None = warn
 
-    def load_history_strings(self) -> Iterable[str]:
+    @functools.cached_property
+    def entries(self) -> list[str]:
+        """Oldest first."""
         try:
             with open(self._path, "rb", opener=_open) as file:
                 start = file.seek(max(file.seek(0, os.SEEK_END) - MAX_BYTES_READ, 0))
@@ -39,10 +39,14 @@ class InputHistory(History):
                 entries[-1].append(line[1:].removesuffix("\r"))
             else:
                 entries.append([])
-        return ["\n".join(lines) for lines in reversed(entries) if lines][:MAX_ENTRIES]
+        return ["\n".join(lines) for lines in entries if lines][-MAX_ENTRIES:]
 
-    def store_string(self, string: str) -> None:
-        body = "".join(f"+{line}\n" for line in string.split("\n"))
+    def add(self, text: str) -> None:
+        """Keep `text`, unless it is blank or repeats the last entry."""
+        if not text.strip() or self.entries[-1:] == [text]:
+            return
+        self.entries.append(text)
+        body = "".join(f"+{line}\n" for line in text.split("\n"))
         entry = f"\n# {time.strftime('%Y-%m-%d %H:%M:%S')}\n{body}"
         try:
             make_private_folder(self._path.parent)

@@ -1,7 +1,6 @@
 """The person's other programs: the editor and the clipboard."""
 
 import asyncio
-import base64
 import contextlib
 import os
 import shutil
@@ -11,7 +10,6 @@ from pathlib import Path
 
 from letscode.core.errors import LetscodeError, describe
 from letscode.core.files import read_document
-from letscode.frontends.basic.screen import Screen
 
 _CLIPBOARD_SECONDS = 3
 _CLIPBOARDS = (  # a program, and the variable without which it has nowhere to copy to
@@ -22,8 +20,8 @@ _CLIPBOARDS = (  # a program, and the variable without which it has nowhere to c
 )
 
 
-async def run_editor(text: str, suffix: str) -> str:
-    """Let the person change `text`. The caller has handed the terminal over."""
+async def run_editor(text: str, suffix: str = ".md") -> str:
+    """Let the person change `text`. Hand the terminal over first. Raises `LetscodeError`."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
     editor = editor or next(filter(shutil.which, ("nano", "vim", "vi")), None)
     if not editor:
@@ -45,18 +43,15 @@ async def run_editor(text: str, suffix: str) -> str:
         raise LetscodeError(f"The editor could not be used: {describe(error)}") from error
 
 
-async def copy_to_clipboard(text: str, screen: Screen) -> bool:
-    """True if a program took `text`; False if it went to the terminal, which never confirms."""
+async def copy_to_clipboard(text: str) -> bool:
+    """True if a program took `text`; otherwise offer it to the terminal, with OSC 52."""
     data = text.encode()
     # Over SSH the clipboard that matters is the one at the terminal's end.
     for command, needs in () if "SSH_TTY" in os.environ else _CLIPBOARDS:
         if needs in os.environ and await asyncio.to_thread(_pipe_to, command, data):
             return True
-    if not screen.styled:
-        raise LetscodeError("No clipboard was found. Install wl-copy, xclip or xsel.")
     if "TMUX" in os.environ:  # which by default ignores OSC 52 from the programs inside it
         await asyncio.to_thread(_pipe_to, "tmux load-buffer -w -", data)
-    screen.signal(f"\x1b]52;c;{base64.b64encode(data).decode()}\a")
     return False
 
 
