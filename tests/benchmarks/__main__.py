@@ -5,11 +5,11 @@ import os
 import statistics
 from collections import defaultdict
 
-from tests.benchmarks import checkpoint_cost, growth, side_by_side
+from tests.benchmarks import checkpoint_cost, growth, memory_cost, side_by_side
 from tests.benchmarks.world import Program, World
 from tests.support import LETSCODE
 
-WORK = ("start", "bare", "keys", "turns", "render", "growth", "checkpoints")
+WORK = ("start", "bare", "keys", "turns", "render", "growth", "checkpoints", "memory")
 
 
 def row(*cells):
@@ -63,6 +63,9 @@ def main():
     if "checkpoints" in args.only:
         print()
         checkpoint_cost.report(row)
+    if "memory" in args.only:
+        print()
+        memory_cost.report(row)
 
 
 main()

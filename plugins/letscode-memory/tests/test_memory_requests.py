@@ -51,6 +51,17 @@ async def test_the_index_keeps_its_budget_and_order(chat, note, crowd, window, b
     assert f"{200 - len(listed)} more left out" in index.text
 
 
+async def test_a_window_learned_late_keeps_an_index_that_still_fits(chat, note):
+    note(OLD, INVOICES)
+    user = await chat()
+    await user.say("one")
+    await user.run("/remember ADDED-LATER")
+    await user.say("two")
+    user.agent.model.context_window = 4_096
+    await user.say("three")
+    assert user.prefix_survived()
+
+
 async def test_a_huge_note_is_cut_and_leaves_room(chat, note):
     note("big", "語 word\n" * 9_000)
     note(OLD, "A small fact.")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from letscode import ProviderError, estimate_tokens
+from letscode import ContextOverflowError, ProviderError, estimate_tokens
 from letscode.testing import call
 from letscode_memory.words import restates
 
@@ -135,6 +135,19 @@ async def test_reset_and_compaction_ask_once(chat, files, command):
     assert "Wants small commits." in await user.say("next")
     await user.agent.close("quit")
     assert len(files()) == 1 and len(user.model.side_requests) == asked
+
+
+@pytest.mark.parametrize("refusals", [0, 1])
+async def test_a_full_window_is_reviewed_as_far_as_it_fits(chat, files, refusals):
+    user = await chat(config=AUTO, window=4_096)
+    for number in range(3):
+        await user.say(f"message {number} " + "filler " * 300)
+    user.model.side_replies += [ContextOverflowError("full")] * refusals
+    user.model.side_replies += ["feedback: Wants small commits.", "A summary."]
+    assert "Wants small commits." in await user.say("long " * 1_500)
+    asked = user.model.side_requests[refusals]
+    assert estimate_tokens(asked) < 3_800 and asked.messages[0].text.startswith("message 0")
+    assert len(files()) == 1
 
 
 @pytest.mark.parametrize("case", ["short", "one-shot", "interrupt", "nobody", "off"])

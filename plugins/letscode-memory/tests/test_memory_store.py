@@ -1,5 +1,6 @@
 """Files and folders, as the user and other processes meet them."""
 
+import contextlib
 import os
 import re
 import subprocess
@@ -67,6 +68,8 @@ async def test_a_damaged_file_is_named_and_stops_no_other(chat, note, folder):
     note("huge", "x" * 300_000)
     note("leak", "password = hunter2!")
     (folder / "folder.md").mkdir()
+    with contextlib.suppress(OSError):  # Not every file system takes such a name.
+        note(os.fsdecode(b"caf\xe9"), "Latin-1")
     (folder / "link.md").symlink_to("nowhere")
     os.mkfifo(folder / "pipe.md")
     user = await chat()
@@ -101,12 +104,26 @@ async def test_an_edit_that_keeps_size_and_time_still_counts(chat, note):
 async def test_caches_are_disposable(chat, crowd, note, letscode_home):
     note("2020-01-01T000000Z", "Invoices are rounded.")
     await (await chat()).say("invoice")
-    caches = list((letscode_home / ".letscode/cache").glob("memory*/*"))
-    assert len(caches) == 2
-    for spoil in (lambda path: path.write_bytes(b"junk" * 500), lambda path: path.unlink(True)):
-        for path in caches:
-            spoil(path)
-        assert "are rounded" in await (await chat()).say("invoice")
+    [cache] = (letscode_home / ".letscode/cache").glob("memory*")
+    for n, spoil in enumerate((Path.unlink, lambda path: path.write_bytes(b"junk" * 500))):
+        running = await chat()
+        await running.say("hi")
+        spoil(cache)
+        note("2020-01-01T000000Z", f"Invoices are rounded to {n}.")
+        for user in (running, await chat()):
+            assert f"are rounded to {n}" in await user.say("invoice")
+
+
+async def test_the_generated_index_follows_edits_by_hand(chat, note, folder):
+    path = note("a", "First")
+    user = await chat()
+    await user.say("one")
+    note("a", "Second")
+    await user.say("two")
+    assert "Second" in (folder / "MEMORY.md").read_text()
+    path.unlink()
+    await (await chat()).say("three")
+    assert "Second" not in (folder / "MEMORY.md").read_text()
 
 
 async def test_a_forgotten_note_leaves_the_disk(chat, crowd, note, letscode_home):
@@ -156,6 +173,7 @@ async def test_numbers_mean_what_the_last_table_showed(chat, note, files):
         ("/remember -g user:", "Usage: /remember"),
         ("/remember " + "x" * 9_000, "8,000 characters"),
         ("/remember the password is hunter2", "where the secret lives"),
+        ("/remember db pass: Tr0ub4dor", "where the secret lives"),
         ("/forget", "Say which note"),
         ("/forget ../AGENTS", "No note is called"),
         ("/memory show 0", "no note number 0"),

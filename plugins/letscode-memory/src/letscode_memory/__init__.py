@@ -51,6 +51,8 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
         Memory.of(ctx).hold()
     elif isinstance(event, TurnEnd | AgentEnd):
         Memory.of(ctx).release()
+    if isinstance(event, AgentEnd):
+        Memory.of(ctx).store.write_indexes()
 
 
 # Last, because a compaction calls for a new index.
@@ -89,8 +91,11 @@ async def letscode_before_compact(ctx: Context) -> None:
 
 @hookimpl
 async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
-    if reason in ("quit", "reset"):
-        await _review(ctx)
+    try:
+        if reason in ("quit", "reset"):
+            await _review(ctx)
+    finally:
+        Memory.of(ctx).store.close()
 
 
 async def _review(ctx: Context) -> None:

@@ -68,11 +68,11 @@ def listing(memory: Memory, words: str | None) -> ToolResult:
     """The notes that match `words`, or else all."""
     store, tokens = memory.store, memory.budget * _BUDGETS_A_RESULT
     if words is None:
-        lines = fitting(store.keys(), store, tokens)
+        lines = fitting(store.catalog.ranked(tokens), store, tokens)
         return _result(f"{len(lines)} of {store.count} notes.", lines)
     if not words.strip():
         raise ToolError("Give the words to search for in `text`.")
-    lines = fitting(store.search(words, _SEARCH_RESULTS), store, tokens, whole=True)
+    lines = fitting(store.catalog.search(words, _SEARCH_RESULTS), store, tokens, whole=True)
     return _result("" if lines else "No note matches.", lines)
 
 

@@ -21,8 +21,8 @@ _OPTION = re.compile(
     r"|\bmysql\w* [^\n]{0,200}?(?<= )-p|\bcurl [^\n]{0,200}?(?:-u|--user) +[^\s:]{1,99}:)(\S+)"
 )
 _LABELLED = re.compile(
-    r"(?P<label>pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd?|(?<=_)pass)|secret|token|key"
-    r"|credentials?)(?![a-z])"
+    r"(?P<label>pass(?:word|wd|phrase|code)|(?<![a-z])pwd?|secret|token|key|credentials?"
+    r"|(?:(?<=_)|(?<=db )|(?<=root )|(?<=admin )|(?<=login ))pass)(?![a-z])"
     r"(?P<link>[\"'*`]{0,2} ?[:=]+>?[* \t]*"
     r"|(?: (?:for|of|to|on|in|at)(?: \S{1,60}){1,5}?)?(?::| (?:is|was|=|to):?)(?: now)? +| +)"
     r"(?=(?P<value>\S{1,500}))",

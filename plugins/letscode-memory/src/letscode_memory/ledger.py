@@ -81,10 +81,10 @@ class Ledger:
         beside = last.id if isinstance(last, UserMessage) else ""
         listed = [entry for entry in self.entries.values() if entry.part in ("index", "new")]
         if any(map(self._outdated, listed)) or not (listed or self._answered):
-            self._list("index", self.store.keys())
+            self._list("index", self.store.catalog.ranked(self.memory.budget))
         elif self.store.last_arrival > (as_of := max((e.as_of for e in listed), default=0)):
             told = self._told()
-            if keys := [key for key in self.store.keys(as_of) if key not in told]:
+            if keys := [key for key in self.store.catalog.arrived_after(as_of) if key not in told]:
                 self._list("new", keys, len(keys), beside)
         self._doubt(beside)
         self._recall()
@@ -111,8 +111,11 @@ class Ledger:
         return self.memory.budget - estimate_tokens(_INTRODUCTIONS[part]) - _FRAME_TOKENS
 
     def _outdated(self, entry: Entry) -> bool:
+        budget, limit = self._limits
+        # The window is often learned late. An index that was whole, and still fits, can stay.
+        whole = not entry.left_out and estimate_tokens(entry.text) <= budget
         return (
-            entry.limits != self._limits
+            entry.limits != (entry.limits[0] if whole else budget, limit)
             or entry.left_out > self.store.count
             or not all(self.current(line.key, line.digest) for line in entry.notes)
         )
@@ -149,7 +152,7 @@ class Ledger:
         for prompt in self._open_prompts():
             if prompt.id in done or len(told := self._told()) >= self.store.count:
                 continue
-            found = self.store.search(prompt.typed, config.relevance_top_n + len(told))
+            found = self.store.catalog.search(prompt.typed, config.relevance_top_n + len(told))
             keys = (key for key in found if key not in told)
             room = self._room("recall")
             lines = fitting(keys, self.store, room, limit=config.relevance_top_n, whole=True)

@@ -19,7 +19,7 @@ from letscode_memory.saving import SCOPES, Draft, evidence_left, saved_notice
 from letscode_memory.state import Memory
 
 _REMEMBER = re.compile(
-    rf"\s*(-g\b|--global\b)?\s*(?:({'|'.join(TYPES)}) ?:(?!//))?\s*((?:-g|--global)\s)?(.*)",
+    rf"\s*((?:-g|--global)(?!\S))?\s*(?:({'|'.join(TYPES)}) ?:(?!//))?\s*((?:-g|--global)\s)?(.*)",
     re.IGNORECASE | re.DOTALL,
 )
 _OFF = "Memory is off. Turn it on with `letscode config set memory ask`, and drop --no-memory."
@@ -53,7 +53,7 @@ async def manage(args: str, memory: Memory) -> str:
             return _table(memory)
         case "path", "":
             folders = memory.store.folders.items()
-            return "\n".join(f"For {SCOPES[scope]}: {folder.path}" for scope, folder in folders)
+            return "\n".join(f"For {SCOPES[scope]}: {folder}" for scope, folder in folders)
         case "why", "":
             return _why(memory)
         case "show" | "edit" | "delete" | "path", "":

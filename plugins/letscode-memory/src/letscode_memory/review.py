@@ -3,11 +3,15 @@
 import asyncio
 import re
 
+from msgspec.structs import replace
+
 from letscode import (
     AssistantMessage,
     Context,
+    ContextOverflowError,
     CustomMessage,
     LetscodeError,
+    Request,
     UserMessage,
     estimate_tokens,
 )
@@ -51,10 +55,7 @@ def _too_short(ctx: Context) -> bool:
     """Only what was said since the last review counts."""
     prompts = replies = 0
     for message in reversed(ctx.session.messages):
-        if isinstance(message, CustomMessage) and (message.kind, message.payload) == (
-            KIND,
-            _REVIEWED,
-        ):
+        if isinstance(message, CustomMessage) and message.payload == _REVIEWED:
             break
         prompts += isinstance(message, UserMessage)
         replies += isinstance(message, AssistantMessage) and message.stop_reason != "error"
@@ -62,14 +63,27 @@ def _too_short(ctx: Context) -> bool:
 
 
 async def _ask_model(ctx: Context) -> str:
-    request = await ctx.agent.next_request()
-    if estimate_tokens(request) + estimate_tokens(_QUESTION) + _ANSWER_TOKENS > ctx.agent.window:
-        raise LetscodeError("it no longer fits the model's window.")
+    whole = await ctx.agent.next_request()
+    room = ctx.agent.window - estimate_tokens(_QUESTION) - _ANSWER_TOKENS
     ctx.ui.notify("Looking for anything worth remembering. Ctrl+C skips this.")
     async with asyncio.timeout(TIMEOUT_SECONDS):
-        answer = await ctx.complete(_QUESTION, after=request)
-    ctx.session.append(CustomMessage(kind=KIND, payload=dict(_REVIEWED)))
-    return answer
+        while request := _start_of(whole, room):
+            try:
+                answer = await ctx.complete(_QUESTION, after=request)
+            except ContextOverflowError:
+                room = estimate_tokens(request) * 3 // 4
+            else:
+                ctx.session.append(CustomMessage(kind=KIND, payload=dict(_REVIEWED)))
+                return answer
+    raise LetscodeError("it no longer fits the model's window.")
+
+
+def _start_of(request: Request, room: int) -> Request | None:
+    """A compaction is due when the window is full, so the newest messages may have to stay out."""
+    messages, size = list(request.messages), estimate_tokens(request)
+    while messages and size > room:
+        size -= estimate_tokens(messages.pop())  # letscode answers a call that lost its result.
+    return replace(request, messages=messages) if messages else None
 
 
 def _worth_keeping(answer: str, memory: Memory) -> list[Draft]:

@@ -36,7 +36,8 @@ class Draft(msgspec.Struct, kw_only=True):
 
     def twin(self, store: Store) -> Note | None:
         """An existing note that says the same, wherever this one would apply."""
-        for note in filter(None, map(store.get, store.search(self.text, _CANDIDATES))):
+        keys = store.catalog.search(self.text, _CANDIDATES) if store.count else []
+        for note in filter(None, map(store.get, keys)):
             said = (note.text, note.body, note.description)
             if note.scope in (self.scope, "global") and any(restates(self.text, s) for s in said):
                 return note

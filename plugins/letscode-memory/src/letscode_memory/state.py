@@ -41,7 +41,7 @@ class Memory:
     def of(cls, ctx: Context) -> "Memory":
         memory = ctx.state(cls)
         if memory._table is None:
-            memory.ctx, memory.store = ctx, Store(ctx.cwd, ctx.warn_once)
+            memory.ctx, memory.store = ctx, Store(ctx.settings.project_root, ctx.warn_once)
         if memory._table != ctx.config:
             memory._table, memory.config = dict(ctx.config), _read_config(ctx)
         return memory

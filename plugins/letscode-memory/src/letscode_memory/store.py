@@ -2,87 +2,104 @@
 
 import contextlib
 import functools
-import heapq
 import os
 import re
 from collections.abc import Callable, Iterator
-from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from letscode import LetscodeError, read_document, user_folder, write_atomically
-from letscode_memory.folder import Folder
+from letscode import LetscodeError, user_folder, write_atomically
+from letscode_memory.folder import INDEX_NAME, folder_name, locked, scan, write_index
 
 if TYPE_CHECKING:
+    from letscode_memory.catalog import Catalog
     from letscode_memory.notes import Note
 
 
 class Store:
     """A note's key is its scope and file, such as `project/deploys.md`."""
 
-    def __init__(self, cwd: Path, warn: Callable[[str], None]) -> None:
-        self.cwd, self.warn = cwd, warn
+    def __init__(self, root: Path, warn: Callable[[str], None]) -> None:
+        self.root, self.warn = root, warn
+        self.count = self.last_arrival = 0
         self.hashes: dict[tuple[int, ...], str] = {}
         """The hashes of evidence files, by what `stat` says of them."""
+        self._scans: dict[str, tuple[list[str], list[int]]] = {}
+        self._notes: dict[str, Note] = {}
+        self._unlisted: set[str] = set()
 
     @functools.cached_property
-    def root(self) -> Path:
-        """The top of this worktree."""
-        folders = (self.cwd, *self.cwd.parents)
-        return next((folder for folder in folders if os.path.exists(folder / ".git")), self.cwd)
-
-    @functools.cached_property
-    def folders(self) -> dict[str, Folder]:
+    def folders(self) -> dict[str, Path]:
         base = user_folder() / "memory"
-        project = base / "projects" / _folder_name(_repository(self.root))
-        return {"project": Folder("project", project), "global": Folder("global", base)}
+        return {"project": base / "projects" / folder_name(self.root), "global": base}
 
-    @property
-    def count(self) -> int:
-        return sum(len(folder.catalog.cards) for folder in self.folders.values())
+    @functools.cached_property
+    def catalog(self) -> "Catalog":
+        from letscode_memory.catalog import Catalog
 
-    @property
-    def last_arrival(self) -> int:
-        return max(folder.catalog.last_arrival for folder in self.folders.values())
+        return Catalog(self.folders)
 
     def refresh(self) -> None:
-        for folder in self.folders.values():
+        """Notice what any process or editor has changed. With no change, this is a stat a note."""
+        if not (self._scans or os.path.exists(user_folder() / "memory")):
+            return  # Who has never kept a note pays nothing.
+        for scope, folder in self.folders.items():
             try:
-                folder.refresh()
+                with locked(folder) as descriptor:
+                    self._take(scope, *scan(descriptor))
             except OSError as error:
-                self.warn(f"Cannot read the notes in {folder.path}: {error.strerror}.")
-            for file, problem in list(folder.catalog.problems.items())[:10]:
-                self.warn(f"The note {folder.path / file} is not used: {problem}.")
+                self.warn(f"Cannot read the notes in {folder}: {error.strerror}.")
+                self._take(scope, [], [])
+        self.count, self.last_arrival = self.catalog.totals()
+
+    def _take(self, scope: str, files: list[str], stamps: list[int]) -> None:
+        folder = self.folders[scope]
+        changed = self.catalog.update(scope, (os.fsencode("/".join(files)), stamps))
+        if changed or (files and not os.path.exists(folder / INDEX_NAME)):
+            self._unlisted.add(scope)
+        for file, problem in self.catalog.problems(scope):
+            self.warn(f"The note {folder / file} is not used: {problem}.")
+        if self._scans.get(scope) != (files, stamps):
+            self._scans[scope] = files, stamps
+            self._notes.clear()
+
+    def write_indexes(self) -> None:
+        """Bring each `MEMORY.md` up to date. No request waits for this."""
+        while self._unlisted:
+            scope = self._unlisted.pop()
+            with contextlib.suppress(OSError), locked(self.folders[scope]) as descriptor:
+                lines = [
+                    f"- [{name}](<{key.partition('/')[2]}>): {summary}"
+                    for key, name, summary in self.catalog.cards()
+                    if key.startswith(scope)
+                ]
+                if descriptor is not None:
+                    write_index(self.folders[scope], lines)
+
+    def close(self) -> None:
+        self.write_indexes()
+        if self._scans:
+            self.catalog.close()
+
+    def note(self, key: str) -> "Note":
+        if key not in self._notes:
+            from letscode_memory.notes import read_note
+
+            scope, _, file = key.partition("/")
+            self._notes[key] = read_note(scope, self.folders[scope] / file)
+        return self._notes[key]
 
     def get(self, key: str) -> "Note | None":
         """The note, if it is still there and fit to send."""
         scope, _, file = key.partition("/")
-        if scope not in self.folders or "/" in file:
+        if scope not in self.folders or "/" in file or self.note(key).problem:
             return None
-        note = self.folders[scope].note(file)
-        return None if note.problem else note
-
-    def keys(self, arrived_after: int = 0) -> Iterator[str]:
-        """In the order of the index: `user` and `feedback` notes, then the newest."""
-        ranked = (zip(f.catalog.cards, repeat(f.scope)) for f in self.folders.values())
-        for card, scope in heapq.merge(*ranked, reverse=True):
-            if card.arrived > arrived_after:
-                yield f"{scope}/{card.file}"
-
-    def search(self, text: str, limit: int) -> list[str]:
-        """The keys of the notes that match `text` best."""
-        try:
-            from letscode_memory.search import search
-
-            return search(self, text, limit)
-        except (ImportError, LetscodeError) as error:
-            self.warn(f"Notes cannot be searched; that needs Python's sqlite3 with FTS5: {error}")
-            return []
+        return self.note(key)
 
     def everything(self) -> "list[Note]":
         """Every file, unusable ones too, newest first."""
-        notes = [f.note(file) for f in self.folders.values() for file in f.catalog.files]
-        return sorted(notes, key=lambda note: (note.date, note.changed), reverse=True)
+        keys = (f"{scope}/{file}" for scope, (files, _) in self._scans.items() for file in files)
+        return sorted(map(self.note, keys), key=lambda n: (n.date, n.changed), reverse=True)
 
     def named(self, name: str, scope: str | None = None) -> "list[Note]":
         """The notes with this name or file name, which may follow `project/` or `global/`."""
@@ -90,16 +107,19 @@ class Store:
         if prefix in self.folders and rest:
             scope, name = prefix, rest
         wanted = name.strip().casefold().removesuffix(".md")
-        found: list[Note] = []
-        for folder in self.folders.values() if scope is None else [self.folders[scope]]:
-            catalog = folder.catalog
-            files = (
-                [file for file in catalog.files if file[:-3].casefold() == wanted]
-                or [card.file for card in catalog.cards if card.name.casefold() == wanted]
-                or [file for file in catalog.files if file[:-3] == slug(wanted)]
+        cards = self.catalog.cards() if self.count else []
+        titled = [key for key, title, _ in cards if title.casefold() == wanted]
+        found: list[str] = []
+        stem = slug(wanted)
+        for where, (files, _) in self._scans.items():
+            if scope not in (None, where):
+                continue
+            found += (
+                [f"{where}/{file}" for file in files if file[:-3].casefold() == wanted]
+                or [key for key in titled if key.startswith(where)]
+                or [f"{where}/{file}" for file in files if file[:-3] == stem]
             )
-            found += map(folder.note, files)
-        return found
+        return list(map(self.note, found))
 
     def find(self, name: str, scope: str | None = None) -> "Note":
         found = self.named(name, scope)
@@ -112,63 +132,41 @@ class Store:
 
     def add(self, scope: str, stem: str, text: str) -> "Note":
         """Write a new note. If `stem` is taken it gets a number, so nothing is overwritten."""
-        folder = self.folders[scope]
-        with self._changing(folder, purge=False):
+        with self._changing(scope):
             file, number = f"{stem}.md", 1
-            while any(os.path.lexists(f.path / file) for f in self.folders.values()):
+            while any(os.path.lexists(folder / file) for folder in self.folders.values()):
                 number += 1
                 file = f"{stem}-{number}.md"
-            write_atomically(folder.path / file, text)
-        return folder.note(file)
+            write_atomically(self.folders[scope] / file, text)
+        return self.note(f"{scope}/{file}")
 
     def replace(self, note: "Note", text: str) -> "Note":
-        folder = self.folders[note.scope]
-        with self._changing(folder, purge=True):
+        with self._changing(note.scope):
             write_atomically(note.path, text)
-        return folder.note(note.path.name)
+        self.catalog.purge()
+        return self.note(note.key)
 
     def delete(self, note: "Note") -> None:
-        with self._changing(self.folders[note.scope], purge=True):
+        with self._changing(note.scope):
             note.path.unlink(missing_ok=True)
+        self.catalog.purge()
 
     @contextlib.contextmanager
-    def _changing(self, folder: Folder, *, purge: bool) -> Iterator[None]:
+    def _changing(self, scope: str) -> Iterator[None]:
+        folder = self.folders[scope]
         try:
-            for path in reversed([folder.path, *folder.path.parents][:4]):
+            for path in reversed([folder, *folder.parents][:4]):
                 if not path.is_dir():
                     path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with folder.locked():
+            with locked(folder):
                 yield
-                folder.refresh()
         except OSError as error:
-            problem = f"Cannot change the notes in {folder.path}: {error.strerror}."
-            raise LetscodeError(problem) from None
-        with contextlib.suppress(ImportError):  # `search` warns of that.
-            from letscode_memory.search import reindex
-
-            reindex(self, purge=purge)
+            raise LetscodeError(f"Cannot change the notes in {folder}: {error.strerror}.") from None
+        self.refresh()
+        self.write_indexes()
 
 
 def slug(name: str) -> str:
     """A file name that stays in its folder and is the same on every file system."""
     stem = "-".join(re.findall(r"\w+", name.lower().removesuffix(".md")))[:60]
     return "memory-note" if stem == "memory" else stem
-
-
-def _repository(root: Path) -> Path:
-    """The one path that all the worktrees of a repository have in common."""
-    try:
-        git = root / read_document(root / ".git").removeprefix("gitdir:").strip()
-        if (git / "commondir").exists():
-            git /= read_document(git / "commondir").strip()
-        git = git.resolve()
-    except (OSError, ValueError):  # `.git` is a folder, or there is none.
-        return root.resolve()
-    return git.parent if git.name == ".git" else git
-
-
-def _folder_name(repository: Path) -> str:
-    import hashlib
-
-    name = re.sub(r"[^\w.-]+", "-", repository.name.removesuffix(".git")).strip(".-")[:50]
-    return f"{name or 'root'}-{hashlib.sha256(os.fsencode(repository)).hexdigest()[:12]}"
