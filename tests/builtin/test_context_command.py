@@ -66,3 +66,26 @@ async def test_other_causes_are_named(make_agent):
     await agent.submit("/compact")
     await agent.prompt("five")
     assert "broken: compaction" in await picture(agent)
+
+
+async def test_changes_and_breaks_are_known_after_continue(put, make_agent, letscode_home):
+    async def launch(line):
+        model = ScriptedModel(window=16_000)
+        agent = await make_agent(model, ui=RecordingUI(), continue_session=True)
+        await agent.submit(line)
+        await agent.close()
+        return agent.ui.text
+
+    put("AGENTS.md", "old")
+    await launch("one")
+    await launch("two")
+    text = await launch("/context")
+    assert "of 16,000 tokens" in text and "not been broken" in text and "since" not in text
+    put("AGENTS.md", "new")
+    assert re.search("AGENTS.md .* changed since the last request", await launch("/context"))
+    await launch("three")
+    await launch("four")
+    assert "broken: AGENTS.md changed" in await launch("/context")
+    [cache] = (letscode_home / ".letscode/cache/context").iterdir()
+    cache.write_text("junk")
+    assert "not been broken" in await launch("/context")
