@@ -24,14 +24,19 @@ class _Screen(pyte.HistoryScreen):
 
 
 class Terminal:
-    def __init__(self, *arguments, env, columns=80, rows=24, cwd=None):
+    def __init__(self, *arguments, env, columns=80, rows=24, cwd=None, nohup=False):
         self.screen = _Screen(columns, rows, history=100_000)
         self.output = b""
         self._stream = pyte.ByteStream(self.screen)
         inherited = {k: v for k, v in os.environ.items() if k not in ("NO_COLOR", "TMUX", "VISUAL")}
         env = inherited | {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8"} | env
         self.process = pexpect.spawn(
-            LETSCODE, list(arguments), env=env, cwd=cwd, dimensions=(rows, columns)
+            LETSCODE,
+            list(arguments),
+            env=env,
+            cwd=cwd,
+            dimensions=(rows, columns),
+            ignore_sighup=nohup,
         )
         self.process.delaybeforesend = None
 

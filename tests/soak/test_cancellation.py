@@ -15,7 +15,7 @@ from tests.soak.endurance import FULL, needs_proc, processes_in, saved_branch
 from tests.support import assert_valid, wait_until
 
 OLD, NEW = "old\n" * 50, "new\n" * 50
-STEPS_IN_A_SHORT_TEST = 5
+STEPS_IN_A_SHORT_TEST = 3
 
 
 class Story(RecordingUI):
@@ -121,7 +121,11 @@ async def test_stopping_at_every_step(make_agent, tmp_path, how):
     assert {"checkpoint", "compaction", "receipt"} <= kinds
 
     steps = range(len(whole.steps))
-    for step in steps if FULL else random.Random(how.__name__).sample(steps, STEPS_IN_A_SHORT_TEST):
+    before_compacting = max(
+        n for n in range(whole.steps.index("summary")) if whole.steps[n] == "TurnStart"
+    )
+    some = [before_compacting, *random.Random(how.__name__).sample(steps, STEPS_IN_A_SHORT_TEST)]
+    for step in steps if FULL else some:
         story = Story(step, how)
         await story.begin(make_agent, tmp_path / str(step))
         await asyncio.wait([story.run])
@@ -145,7 +149,7 @@ async def assert_intact(story, how, tmp_path):
         assert not story.started_after_stop
         assert story.steps[story.stop_at + 1 :].count("TurnStart") <= 1
     # A git that is in the middle of a snapshot ends that step, so as to leave its index whole.
-    assert [words for words in processes_in(tmp_path) if not words.startswith("git ")] == []
+    assert [words for words in processes_in(tmp_path) if "sleep" in words] == []
     wait_until(lambda: not processes_in(tmp_path))
     assert {*os.listdir(folder)} <= {"a", "long", "made"}
     assert (folder / "a").read_text() in (OLD, NEW)

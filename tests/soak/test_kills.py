@@ -1,16 +1,25 @@
-"""`kill -9` at random moments of a working run, each followed by `-c`."""
+"""`kill -9` at random moments of a working run, each followed by `-c`; and gentler signals."""
 
 import collections
 import json
 import os
 import random
+import signal
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
 from letscode.testing import ScriptedModel, ScriptedServer, call
-from tests.soak.endurance import FULL, endlessly, saved_branch, session_file
+from tests.soak.endurance import (
+    FULL,
+    endlessly,
+    needs_proc,
+    processes_in,
+    saved_branch,
+    session_file,
+)
 from tests.support import assert_valid, letscode, put, start_letscode, wait_until
 
 SESSIONS, KILLS = (10, 50) if FULL else (1, 4)
@@ -108,6 +117,29 @@ def test_kills_lose_nothing(letscode_project, letscode_home, tmp_path, seed):
     assert finished.keys() <= {message["id"] for message in branch}
     counts["compactions"] = sum(message.get("kind") == "compaction" for message in branch)
     print(f"\n{KILLS} kills, {len(finished)} finished messages, {dict(counts)}")
+
+
+@needs_proc
+@pytest.mark.parametrize("seed", range(60 if FULL else 1))
+def test_a_signal_at_any_moment(letscode_project, letscode_home, tmp_path, seed):
+    chance = random.Random(seed)
+    number = chance.choice([signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+    for name in FILES:
+        Path(name).write_text(version(0))
+    model = endlessly(ScriptedModel(window=8_000), lambda _: work(chance))
+    with ScriptedServer(model) as server:
+        mode = chance.choice([["-p"], [], ["--mode", "json"]])
+        process = start_letscode(*mode, "--yolo", "Go.", server=server, stdout=subprocess.DEVNULL)
+        wait_until(lambda: model.requests)
+        time.sleep(chance.uniform(0, 0.5))
+        process.send_signal(number)
+        remarks = process.communicate()[1].decode()
+    assert process.returncode == 128 + number and "Error" not in remarks, remarks
+    saved = saved_branch(session_file(letscode_home))
+    calls = [made["id"] for message in saved for made in message.get("tool_calls", ())]
+    assert calls == [message["tool_call_id"] for message in saved if message["role"] == "tool"]
+    assert {*os.listdir()} == {".git", *FILES}
+    wait_until(lambda: not processes_in(tmp_path))
 
 
 def test_the_draft_of_a_killed_write_is_removed(letscode_project, tmp_path):

@@ -180,3 +180,15 @@ def test_a_long_unreliable_run(letscode_project, letscode_home, tmp_path):
         assert min(getattr(s, measure) for s in late) <= max(getattr(s, measure) for s in early)
     # The whole conversation stays in memory, for /tree and /export. Nothing else may grow.
     assert late[-1].memory - early[-1].memory < 2 * (late[-1].saved - early[-1].saved) + 2e6
+
+
+@needs_proc
+async def test_many_runs_leak_nothing(make_agent, tmp_path):
+    model = ScriptedModel(window=WINDOW)
+    agent = await make_agent(model, permissions="yolo")
+    descriptors = []
+    for number in range(300 if FULL else 8):
+        model.add(call("bash", command=f"seq {number} 999 | tee a"))
+        assert (await agent.prompt(f"Run {number}.")).text == "done"
+        descriptors.append(len(os.listdir("/proc/self/fd")))
+    assert descriptors[-1] <= descriptors[1] and processes_in(tmp_path) == []

@@ -37,6 +37,17 @@ def test_a_folder_deleted_in_a_run(letscode_project, letscode_home, mode):
     assert saved_texts(letscode_home)[-1] == "It is gone."
 
 
+async def test_commands_in_a_deleted_folder(make_agent, letscode_project):
+    agent = await make_agent(ScriptedModel(call("write", path="a", content="a")))
+    await agent.prompt("Work.")
+    shutil.rmtree(letscode_project)
+    for line in ("/diff", "!ls"):
+        assert str(letscode_project) in (await agent.submit(line)).error
+    for line in ("/context", "/reload", "/tree", "/fork"):
+        assert (await agent.submit(line)).error is None
+    assert (await agent.prompt("See @a")).text == "done"
+
+
 @needs_proc
 @pytest.mark.parametrize("mode", MODES if FULL else MODES[1:2])
 def test_a_closed_pipe(letscode_project, letscode_home, tmp_path, mode):
@@ -68,7 +79,8 @@ def test_output_that_cannot_be_written_is_a_failure(letscode_project, letscode_h
 
 @needs_proc
 @pytest.mark.parametrize("moment", ["command", "idle", "streaming", "question"][: 4 if FULL else 1])
-def test_a_hung_up_terminal(letscode_project, letscode_home, tmp_path, moment):
+@pytest.mark.parametrize("nohup", [False, True][: 2 if FULL else 1])
+def test_a_hung_up_terminal(letscode_project, letscode_home, tmp_path, moment, nohup):
     reply, sign, kept = {
         "idle": ("An answer.", "An answer.", "An answer."),
         "streaming": ("An answer. " * 5_000, "An answer.", "An answer."),
@@ -78,7 +90,7 @@ def test_a_hung_up_terminal(letscode_project, letscode_home, tmp_path, moment):
     mode = "ask" if moment == "question" else "yolo"
     with (
         ScriptedServer(ScriptedModel(reply), delay=0.01) as server,
-        Terminal("--permissions", mode, env=server.env) as terminal,
+        Terminal("--permissions", mode, env=server.env, nohup=nohup) as terminal,
     ):
         terminal.wait_for(IDLE)
         terminal.say("Work.")

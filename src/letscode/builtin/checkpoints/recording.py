@@ -58,6 +58,7 @@ class Recording:
         self._notices: list[str] = []
         self._rests: list[tuple[float, float]] = []
         self._changes: Changes = {}
+        self._told: Changes = {}
         self._updated_after = ""
 
     def rest(self) -> None:
@@ -164,6 +165,8 @@ class Recording:
         with self._warning("This run's changes could not be recorded"):
             if payload := await asyncio.to_thread(self._compare, self._store):
                 session.append(CustomMessage(kind="changes", payload=payload))
+                # Not on the thread, which goes on after a cancellation has dropped its answer.
+                self._told = self._changes
             self._updated_after = session.messages[-1].id
 
     def _compare(self, store: Store) -> dict[str, Any] | None:
@@ -182,9 +185,8 @@ class Recording:
                     if before != after and all(s.restorable for s in (before, after) if s):
                         changes[path] = Change(before, after)
             self._record.lost = [path for path in self._record.lost if path not in changes]
-            news = changes != self._changes
             self._changes = changes
-            if not news:
+            if changes == self._told:
                 return None
             files = {"files": summary(changes, store), "file_count": len(files_in(changes))}
             return {"prompt": self._entry.payload.get("prompt")} | files

@@ -14,6 +14,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from letscode.agent.unattended import UnattendedUI
+from letscode.core.errors import describe
 from letscode.core.text import to_json
 
 MAX_LINE_BYTES = 16 << 20
@@ -87,7 +89,9 @@ class Output:
                     except BlockingIOError:
                         select.select([], [self._descriptor], [])
                 _post(loop, self._written, len(line))
-        except OSError:
+        except OSError as error:
+            if not isinstance(error, ConnectionError):  # A reader that left needs no telling.
+                UnattendedUI().notify(f"The output cannot be written: {describe(error)}", "error")
             _post(loop, self._break)
 
     def _written(self, size: int) -> None:
