@@ -1,5 +1,8 @@
 import asyncio
 import itertools
+import tempfile
+
+import pytest
 
 from letscode import Block, hookimpl
 from letscode.builtin import small_models
@@ -23,6 +26,13 @@ async def test_a_loop_is_warned_of_then_stopped(make_agent):
     assert "same result" in model.sent() and "same result" not in model.sent(4)
     model.replies[:] = [call("read", path="b")]
     assert not (await agent.prompt("once more")).error
+
+
+@pytest.mark.parametrize("command", ["seq 2000", "sleep 60 >&- 2>&- &"])
+async def test_a_new_log_or_job_does_not_hide_a_loop(make_agent, monkeypatch, tmp_path, command):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    model = ScriptedModel(*[call("bash", command=command)] * 9, window=16_000)
+    assert "loop" in (await (await make_agent(model)).prompt("go")).error
 
 
 async def test_polling_that_gets_new_results_is_no_loop(make_agent):

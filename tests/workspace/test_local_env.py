@@ -22,7 +22,7 @@ needs_sandbox = pytest.mark.skipif(bool(unavailable_reason()), reason="no sandbo
 
 
 @pytest.fixture
-async def env(tmp_path, monkeypatch):
+async def env(tmp_path, monkeypatch, letscode_home):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     (tmp_path / "project").mkdir()
     env = LocalEnv((tmp_path / "project").resolve())
@@ -86,10 +86,11 @@ async def test_a_command_longer_than_an_argument_may_be(env):
 async def test_colour_goes_and_progress_collapses(env):
     command = r"printf '\e[31mred\e[0m\r\n'; seq 50000 | tr '\n' '\r'; printf '\ndone \xff'"
     assert (await env.run(command)).output == "red\n50000\ndone \ufffd"
+    assert (await env.run(r"printf 'at 10\b\b20\b\b99\b\b\n'")).output == "at 99\n"
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
-@given(st.lists(st.sampled_from([b"a", b"\n", b"\r", b"\x1b", b"[1m", b"\xc3", b"\xa9", b"\0"])))
+@given(st.lists(st.sampled_from([b"a", b"\n", b"\r", b"\x1b", b"[1m", b"\xc3", b"\xa9", b"\b"])))
 def test_output_does_not_depend_on_how_it_was_split(pieces):
     whole, split = Output(10_000), Output(10_000)
     whole.feed(b"".join(pieces))

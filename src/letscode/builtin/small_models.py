@@ -6,18 +6,12 @@ from collections import Counter
 from msgspec.structs import replace
 
 from letscode.core.context import Context, RunResult
-from letscode.core.events import (
-    AgentEnd,
-    Event,
-    MessageEnd,
-    MessageUpdate,
-    Retry,
-    TurnEnd,
-)
+from letscode.core.events import AgentEnd, Event, MessageEnd, MessageUpdate, Retry, TurnEnd
 from letscode.core.hookspecs import hookimpl
 from letscode.core.messages import (
     AssistantMessage,
     CustomMessage,
+    Image,
     LLMMessage,
     Text,
     ToolCall,
@@ -62,7 +56,11 @@ def letscode_after_tool_call(
     call: ToolCall, result: ToolMessage, ctx: Context
 ) -> ToolMessage | None:
     watch, arguments = ctx.state(Watch), to_json(dict(sorted(call.arguments.items())))
-    times = watch.times(hash((call.name, arguments, *result.content)))
+    text = result.text
+    for key in ("log", "job"):  # These are new each time, whatever the command did.
+        text = text.replace(str(result.details.get(key, "")), "")
+    images = (part for part in result.content if isinstance(part, Image))
+    times = watch.times(hash((call.name, arguments, text, *images)))
     if times < WARN_AT:
         return None
     if times >= STOP_AT:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from letscode.core.text import cut_middle
-from letscode.workspace.textfile import encoding_of, shown
+from letscode.workspace.textfile import readable
 
 _CONTEXT = 3
 _MAX_COMPARED_LINES = 4_000  # difflib takes quadratic time.
@@ -31,11 +31,8 @@ def unified_diff(name: str, before: bytes | None, after: bytes) -> str:
 
 
 def _lines(data: bytes) -> list[str] | None:
-    if (encoding := encoding_of(data)) is None:
-        return None
-    errors = "surrogateescape" if encoding.name == "utf-8" else "replace"
-    text = shown(data[len(encoding.bom) :].decode(encoding.name, errors))
-    return re.findall(r"[^\n]*\n|[^\n]+", text.replace("\r\n", "\n"))
+    text = readable(data)
+    return None if text is None else re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def common_length(old: Sequence[str], new: Sequence[str]) -> int:

@@ -9,13 +9,15 @@ from msgspec import Struct
 
 from letscode.core.errors import ToolError
 from letscode.workspace.diffs import common_length
-from letscode.workspace.matching import Lines, Match, find, straight
+from letscode.workspace.matching import Lines, Match, find, splits_word, straight
 from letscode.workspace.textfile import TextFile, shown
 
 MAX_EDIT_BYTES = 32 << 20
 _MAX_ALIGNED_LINES = 2_000
 _NUMBER_DRIFT = 50
 _LINE_NUMBER = re.compile(r" *(\d{1,9})(\t|→|: ?| ?\| ?|$)")
+_QUOTE = re.compile("['\"‘-‟]")
+_TOKEN = re.compile(r"\w+|\W")
 
 
 class Edited(Struct):
@@ -117,7 +119,8 @@ def _fits_label(file: Lines, match: Match, label: re.Match[str]) -> bool:
     before = file.text[file.starts[row] : match.start]
     # `404: x` may well be code, so a colon or a bar counts only near the true line number.
     plausible = label[2] in "\t→" or abs(row + 1 - int(label[1])) <= _NUMBER_DRIFT
-    return plausible and (not before.strip() or file.text[match.start] in "\r\n")
+    starts_line = not before.strip() or file.text[match.start] in "\r\n"
+    return plausible and starts_line and not splits_word(file.text, match.end)
 
 
 def _fitted(source: TextFile, file: Lines, match: Match, old: str, new: str) -> str:
@@ -126,8 +129,8 @@ def _fitted(source: TextFile, file: Lines, match: Match, old: str, new: str) -> 
     real, endings = pieces[::2], pieces[1::2]
     row = file.row_at(match.end)
     endings.append(file.endings[row] or (endings[-1] if endings else source.newline))
-    if "quote" in match.tolerance and all(line == straight(line) for line in real):
-        old, new = straight(old), straight(new)
+    if "quote" in match.tolerance:
+        old, new = _requoted(file.text[match.start : match.end], old, new)
     before, after = _reindented(old, match), _reindented(new, match)
     lines = []
     for text, origin, paired in _aligned(before, after):
@@ -135,6 +138,18 @@ def _fitted(source: TextFile, file: Lines, match: Match, old: str, new: str) -> 
         line = _merged(source, real[origin], before[origin], text) if paired else source.held(text)
         lines += [line, endings[origin]]
     return "".join(lines[:-1])
+
+
+def _requoted(real: str, old: str, new: str) -> tuple[str, str]:
+    """With the file's own quotes: a straight one in place of a curly one may end a string."""
+    if real == straight(real):
+        return straight(old), straight(new)
+    quotes = iter(_QUOTE.findall(real))
+    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
+    own = [next(quotes) if _QUOTE.match(token) else token for token in before]
+    for start, at, size in difflib.SequenceMatcher(None, before, after).get_matching_blocks():
+        after[at : at + size] = own[start : start + size]
+    return "".join(own), "".join(after)
 
 
 def _reindented(text: str, match: Match) -> list[str]:
@@ -166,7 +181,7 @@ def _merged(source: TextFile, real: str, before: str, after: str) -> str:
     if before == after:
         return real
     body = real.rstrip(" \t")
-    if straight(shown(body)) != straight(before):
+    if shown(body) != before:
         return source.held(after)
     head = common_length(before, after)
     tail = common_length(before[head:][::-1], after[head:][::-1])

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from letscode.core.env import CommandResult, FileInfo, Job, Sandbox
+from letscode.workspace.saving import save
 
 if TYPE_CHECKING:
     from tempfile import TemporaryDirectory
@@ -70,8 +71,6 @@ class LocalEnv:
         return read() if small else await asyncio.to_thread(read)
 
     async def write_bytes(self, path: Path, data: bytes) -> None:
-        from letscode.workspace.saving import save
-
         # Not on a thread: a cancellation must not report failure for a write that then lands.
         save(path, data)
 

@@ -13,6 +13,7 @@ from letscode.core.errors import ToolError
 _STRAIGHT = str.maketrans("‘’‚‛“”„‟", "''''\"\"\"\"")
 _BLANK = " \t"
 MAX_MATCHES = 50_000
+_MAX_COUNTED = 500  # Where one match is wanted, counting on only takes time.
 
 
 def straight(text: str) -> str:
@@ -49,8 +50,9 @@ class Lines:
 
 def find(file: Lines, old: str, new: str, *, every: bool) -> list[Match]:
     """All matches of the strictest kind that has any. In `old` and `new`, lines end in LF."""
+    limit = MAX_MATCHES if every else _MAX_COUNTED
     # To replace every match is also to replace those whose lines end otherwise.
-    if not (every and "\n" in old) and (exact := _listed(_exact(file.text, old))):
+    if not (every and "\n" in old) and (exact := _listed(_exact(file.text, old), limit)):
         return exact
     searches = (
         _within_lines(file, old, str, ""),
@@ -59,13 +61,13 @@ def find(file: Lines, old: str, new: str, *, every: bool) -> list[Match]:
         _within_lines(file, old, lambda line: straight(_trimmed(line)), "quote style"),
         _shifted(file, old, new, straight, "indentation and quote style"),
     )
-    return next(filter(None, map(_listed, searches)), [])
+    return next(filter(None, (_listed(search, limit) for search in searches)), [])
 
 
-def _listed(matches: Iterator[Match]) -> list[Match]:
-    found = list(itertools.islice(matches, MAX_MATCHES + 1))
-    if len(found) > MAX_MATCHES:
-        raise ToolError(f"old_string matches more than {MAX_MATCHES:,} times, which is the limit.")
+def _listed(matches: Iterator[Match], limit: int) -> list[Match]:
+    found = list(itertools.islice(matches, limit + 1))
+    if len(found) > limit:
+        raise ToolError(f"old_string matches more than {limit:,} times. Make it more specific.")
     return found
 
 
@@ -103,7 +105,7 @@ def _within_lines(
     text = "\n".join(lines)
     for at in _occurrences(text, wanted):
         stop = at + len(wanted)
-        if tolerance and (_splits_word(text, at) or _splits_word(text, stop)):
+        if tolerance and (splits_word(text, at) or splits_word(text, stop)):
             continue
         first = bisect.bisect_right(starts, at) - 1
         last = first + len(old_lines) - 1
@@ -121,7 +123,7 @@ def _within_lines(
         yield Match(file.starts[first] + column, file.starts[last] + end_column, tolerance)
 
 
-def _splits_word(text: str, at: int) -> bool:
+def splits_word(text: str, at: int) -> bool:
     return at > 0 and re.fullmatch(r"\w\w", text[at - 1 : at + 1]) is not None
 
 

@@ -13,18 +13,25 @@ MAX_LOG_BYTES = 32 << 20
 _MAX_OPEN_LINE = 64 << 10
 _MAX_UPDATE = 8_000
 _PLAIN = bytes([9, 10, *range(32, 127)])
-_UNFINISHED_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*|\][^\x07\x1b]*)?\Z")
+_UNSETTLED = re.compile(r"[\r\b]|\x1b(?:\[[0-?]*|\][^\x07\x1b]*)?\Z")
 
 
 def _cleaned(text: str) -> str:
     """Without colour, and with only the last state of a line that was redrawn."""
     if text.isascii() and not text.encode().translate(None, _PLAIN):
         return text
-    text = re.sub(r"\x1b\[[01]?G", "\r", text)
-    if "\r" not in text:
+    text = re.sub(r"\x1b\[[01]?G", "\r", text).replace("\r\n", "\n")
+    if "\r" not in text and "\b" not in text:
         return printable(text)
-    lines = (map(printable, reversed(line.split("\r"))) for line in text.split("\n"))
+    lines = (map(_backspaced, reversed(line.split("\r"))) for line in text.split("\n"))
     return "\n".join(next(filter(None, states), "") for states in lines)
+
+
+def _backspaced(line: str) -> str:
+    kept: list[str] = []
+    for piece in line.rstrip("\b").split("\b"):
+        kept[-1:] = printable(piece)
+    return "".join(kept)
 
 
 class Output:
@@ -72,7 +79,7 @@ class Output:
 
     def news(self) -> str:
         """What a watcher has not been told yet. A line that is being redrawn is held back."""
-        unsettled = "\r" in self._open_line or _UNFINISHED_ESCAPE.search(self._open_line)
+        unsettled = _UNSETTLED.search(self._open_line)
         if unsettled and not self._unreported:
             return ""
         line = "" if unsettled else _cleaned(self._open_line)

@@ -7,6 +7,9 @@ import stat
 import sys
 import zlib
 from pathlib import Path
+from urllib.parse import quote, unquote
+
+from letscode.core.files import user_folder, write_atomically
 
 
 def save(path: Path, data: bytes) -> None:
@@ -29,6 +32,12 @@ def remove_drafts(path: Path) -> None:
     """Clear up after a `save` of `path` whose process was killed."""
     for draft in path.parent.glob(_draft_name(path, "*")):
         draft.unlink(missing_ok=True)
+
+
+def spare_copies() -> dict[Path, str]:
+    """The old content of each file whose write in place was killed, with that file's name."""
+    copies = (user_folder() / "unfinished").glob("*-*")
+    return {copy: unquote(copy.name.partition("-")[2]) for copy in copies}
 
 
 def _draft_name(path: Path, unique: str) -> str:
@@ -81,6 +90,10 @@ def _copy_attributes(path: Path, descriptor: int) -> None:
 def _overwrite(path: Path, data: bytes) -> None:
     with path.open("r+b", buffering=0) as file:
         old = file.readall()
+        name = f"{os.urandom(4).hex()}-{quote(bytes(path), safe='')[-240:]}"
+        copy = user_folder() / "unfinished" / name
+        with contextlib.suppress(OSError):  # A read-only home must not forbid the write.
+            write_atomically(copy, old)
         try:
             # Grow first, so that a full disk is met before any old byte is touched.
             _write_at(file.fileno(), data[len(old) :], len(old))
@@ -90,7 +103,14 @@ def _overwrite(path: Path, data: bytes) -> None:
         except BaseException:
             file.truncate(len(old))
             _write_at(file.fileno(), old, 0)
+            _discard(copy)
             raise
+        _discard(copy)
+
+
+def _discard(copy: Path) -> None:
+    with contextlib.suppress(OSError):
+        copy.unlink()
 
 
 def _write_at(descriptor: int, data: bytes, offset: int) -> None:

@@ -21,6 +21,7 @@ _DECLARATION = re.compile(rb"""\A(?:.*\n)?(?:[ \t]*#|<\?xml).*?coding[:=][ \t]*[
 _SHOWN = {0xDC00 + b: bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(128, 256)}
 _HELD = {ord(shown): chr(held) for held, shown in _SHOWN.items()}
 _STRAY = re.compile("[\udc80-\udcff]")
+_CONTROL = re.compile(rb"[\x01-\x06\x0e-\x19\x1c-\x1f]")
 _NON_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
 
@@ -31,6 +32,11 @@ class Encoding(Struct, frozen=True):
     @property
     def errors(self) -> str:
         return "surrogatepass" if self.name.startswith(("utf-16", "utf-32")) else "surrogateescape"
+
+    def decoder(self) -> codecs.IncrementalDecoder:
+        """For text that is only to be `shown`. It takes the bytes after `bom`, and never fails."""
+        errors = "surrogateescape" if self.name == "utf-8" else "replace"
+        return codecs.getincrementaldecoder(self.name)(errors)
 
 
 def encoding_of(start: bytes) -> Encoding | None:
@@ -46,8 +52,12 @@ def encoding_of(start: bytes) -> Encoding | None:
             if mostly_ascii and not re.search("[\x00-\x08\x0e-\x1a]", text):
                 return Encoding(name)
         return None
+    text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(start)
+    stray = _STRAY.search(text)
+    if text.startswith("%PDF-") or (stray and len(_CONTROL.findall(start)) > 1 + len(start) // 32):
+        return None
     # Bytes that read well as UTF-8 are that, whatever a stale declaration says.
-    if (declared := _DECLARATION.match(start[:400])) and not _clearly_utf8(start):
+    if (stray or text.isascii()) and (declared := _DECLARATION.match(start[:400])):
         with contextlib.suppress(LookupError, ValueError):
             name = codecs.lookup(declared[1].decode()).name
             legacy = not name.startswith(("ascii", "utf"))
@@ -56,14 +66,16 @@ def encoding_of(start: bytes) -> Encoding | None:
     return Encoding()
 
 
-def _clearly_utf8(start: bytes) -> bool:
-    text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(start)
-    return not text.isascii() and not _STRAY.search(text)
-
-
 def shown(text: str) -> str:
     """`text` as the model sees it, character for character."""
     return text.translate(_SHOWN) if not text.isascii() and _STRAY.search(text) else text
+
+
+def readable(data: bytes) -> str | None:
+    """A file's content as the model sees it, with LF for CRLF; None if it is not text."""
+    if (encoding := encoding_of(data)) is None:
+        return None
+    return shown(encoding.decoder().decode(data[len(encoding.bom) :], True)).replace("\r\n", "\n")
 
 
 class TextFile:

@@ -3,6 +3,8 @@ import base64
 import json
 import os
 import re
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
@@ -95,6 +97,7 @@ async def test_read_knows_an_image_by_content(use, file):
         ("pipe", "not a regular file"),
         ("/dev/zero", "not a regular file"),
         ("binary", "binary file of 256 bytes"),
+        ("no-nul", "binary file of 255 bytes"),
         ("f.tx", "Similar: f.txt"),
         ("no/f.txt", "nor does the folder"),
         ("loop", "symbolic links"),
@@ -108,6 +111,7 @@ async def test_read_explains_what_is_not_text(use, file, path, answer):
     os.symlink("loop", "loop")
     file.with_name("empty").touch()
     file.with_name("binary").write_bytes(bytes(range(256)))
+    file.with_name("no-nul").write_bytes(bytes(range(1, 256)))
     assert answer in (await use(call("read", path=path))).text
 
 
@@ -141,6 +145,37 @@ async def test_write_spares_a_change_since_the_read(use, file, calls):
     file.write_text("ONE\ntwo\n")
     assert "has changed" in (await use(*calls, continue_session=True)).text
     assert file.read_text().startswith("ONE")
+
+
+@pytest.mark.parametrize(
+    ("content", "since", "allowed"),
+    [("one\n", "one\n", True), ("one\n", "ONE\n", False), ("cut\n" * 9_000,) * 2 + (False,)],
+    ids=["whole", "changed", "cut"],
+)
+async def test_a_file_attached_whole_counts_as_read(make_agent, use, file, content, since, allowed):
+    file.write_text(content)
+    agent = await make_agent(ScriptedModel(window=16_000))
+    await agent.prompt("see @f.txt")
+    await agent.close()
+    file.write_text(since)
+    await use(WRITE, continue_session=True)
+    assert file.read_text() == ("new\n" if allowed else since)
+
+
+async def test_a_killed_write_in_place_leaves_a_copy_that_is_named(make_agent, use, file):
+    os.link(file, "twin")
+    await use(EDIT)
+    await make_agent(ScriptedModel(), ui=(ui := RecordingUI()))
+    assert "killed" not in ui.text
+    dying = (
+        "import os, pathlib; from letscode.workspace.saving import save; "
+        "os.pwrite = lambda fd, *_: (os.write(fd, b'XX'), os.kill(os.getpid(), 9)); "
+        "save(pathlib.Path('f.txt'), b'XXXX')"
+    )
+    subprocess.run([sys.executable, "-c", dying])
+    await make_agent(ScriptedModel(), ui=ui)
+    assert file.read_text() == "XXe\n2\n" and f"wrote {file}," in ui.text
+    assert file.joinpath(re.search(r"is in (\S+);", ui.text)[1]).read_text() == "one\n2\n"
 
 
 async def test_edit_gives_a_diff(use, file):

@@ -1,6 +1,5 @@
 """Turning the files that a message mentions into parts of it."""
 
-import base64
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,10 +8,11 @@ from letscode.builtin.attachments.mentions import mentions
 from letscode.core.context import Context
 from letscode.core.env import FileInfo
 from letscode.core.errors import LetscodeError
-from letscode.core.messages import Image, Part, Text, ToolCall, UserMessage, new_id
-from letscode.core.text import decode_text
+from letscode.core.messages import Part, Text, ToolCall, UserMessage, new_id
 from letscode.core.tokens import CHARS_PER_TOKEN
-from letscode.workspace.images import MAX_IMAGE_BYTES, image_type
+from letscode.workspace.images import image_at
+from letscode.workspace.textfile import readable
+from letscode.workspace.versions import version_of
 
 _MAX_MENTIONS = 1_000
 _MAX_TEXT_BYTES = 256 << 10
@@ -23,6 +23,7 @@ async def attach(message: UserMessage, ctx: Context) -> UserMessage | None:
     parts: list[Part] = []
     seen: set[Path] = set()
     paths: list[str] = []
+    versions: dict[str, str] = {}
     for count, readings in enumerate(dict.fromkeys(map(tuple, mentions(message.typed)))):
         if count == _MAX_MENTIONS:
             ctx.ui.notify(f"Only the first {count:,} @ mentions were looked up.", "warning")
@@ -33,7 +34,7 @@ async def attach(message: UserMessage, ctx: Context) -> UserMessage | None:
         name, path, info = found
         seen.add(path)
         try:
-            parts += await _parts(name, path, info, ctx)
+            parts += await _parts(name, path, info, versions, ctx)
         except (OSError, LetscodeError) as error:
             reason = (getattr(error, "strerror", None) or str(error)).rstrip(".")
             ctx.ui.notify(f"{name} was not attached: {reason}.", "warning")
@@ -42,7 +43,7 @@ async def attach(message: UserMessage, ctx: Context) -> UserMessage | None:
             ctx.ui.notify(f"Attached {name}.")
     if not parts:
         return None
-    meta = message.meta | {"files": [*message.meta.get("files", ()), *paths]}
+    meta = message.meta | {"files": [*message.meta.get("files", ()), *paths], "versions": versions}
     return replace(message, content=[*message.content, *parts], meta=meta)
 
 
@@ -61,7 +62,10 @@ async def _first_existing(
     return None
 
 
-async def _parts(name: str, path: Path, info: FileInfo, ctx: Context) -> list[Part]:
+async def _parts(
+    name: str, path: Path, info: FileInfo, versions: dict[str, str], ctx: Context
+) -> list[Part]:
+    """A file whose whole text is given joins `versions`, and then counts as read."""
     # Pasted text and a cloned project's templates can hold mentions too, so the rules apply.
     read, call = ctx.agent.tools.get("read"), ToolCall(new_id(), "read", {"path": name})
     if read and (block := await ctx.agent.gate(call, read)):
@@ -77,18 +81,16 @@ async def _parts(name: str, path: Path, info: FileInfo, ctx: Context) -> list[Pa
         raise LetscodeError("it is not a regular file")
     limit = min(_MAX_TEXT_BYTES, ctx.agent.window * CHARS_PER_TOKEN // 2)
     data = await ctx.env.read_bytes(path, size=limit)
-    if mime_type := image_type(data):
-        if info.size > MAX_IMAGE_BYTES:
-            raise LetscodeError(f"an image may have {MAX_IMAGE_BYTES:,} bytes. Scale it down")
-        encoded = base64.b64encode(await ctx.env.read_bytes(path)).decode()
-        return [Text(f"The image {name}:"), Image(encoded, mime_type)]
-    text = decode_text(data)
-    if "\0" in text:
+    if image := await image_at(ctx.env, path, data):
+        return [Text(f"The image {name}:"), image]
+    if (text := readable(data)) is None:
         raise LetscodeError("it is neither text nor a PNG, JPEG, GIF or WebP image")
     if info.size > limit:
         text = text.rpartition("\n")[0] or text
         lines = text.count("\n") + 1
         text += f"\n[Cut in or after line {lines:,}. Use the read tool for the rest.]"
         ctx.ui.notify(f"{name} is too long; only its first {limit:,} bytes are sent.", "warning")
+    else:
+        versions[str(path)] = version_of(info, data)
     body = text.removesuffix("\n")
     return [Text(f'<file path="{name}">\n{body}\n</file>')]

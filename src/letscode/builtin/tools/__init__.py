@@ -10,6 +10,7 @@ from letscode.core.messages import AssistantMessage, ToolMessage
 from letscode.core.offers import Access, ToolResult
 from letscode.core.registry import CommandRegistry, ToolRegistry
 from letscode.core.text import one_line
+from letscode.workspace.saving import remove_drafts, spare_copies
 
 
 async def read(
@@ -93,7 +94,12 @@ def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
 
 @hookimpl
 def letscode_session_start(ctx: Context) -> None:
-    """If letscode was killed in the middle of a write, its draft is still in the project."""
+    """If letscode was killed in the middle of a write, it left a draft or a spare copy."""
+    for copy, name in spare_copies().items():
+        ctx.warn_once(
+            f"letscode was killed while it wrote {name}, which may be half written. "
+            f"The earlier content is in {copy}; delete that once you have checked."
+        )
     answered = set()
     for message in reversed(ctx.session.messages):
         if isinstance(message, ToolMessage):
@@ -101,8 +107,6 @@ def letscode_session_start(ctx: Context) -> None:
         elif isinstance(message, AssistantMessage):
             for call in message.tool_calls:
                 if call.name in ("write", "edit") and call.id not in answered:
-                    from letscode.workspace.saving import remove_drafts
-
                     with contextlib.suppress(LetscodeError, KeyError, OSError):
                         path = ctx.tools[call.name].check(call.arguments)["path"]
                         remove_drafts(ctx.env.resolve(path))

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from letscode.builtin.tools.shared import not_found, result_chars, version_of, version_seen
+from letscode.builtin.tools.shared import not_found, result_chars
 from letscode.core.context import Context
 from letscode.core.env import FileInfo
 from letscode.core.errors import ToolError
@@ -10,6 +10,7 @@ from letscode.core.offers import ToolResult
 from letscode.core.text import cut_middle
 from letscode.workspace.diffs import unified_diff
 from letscode.workspace.edits import MAX_EDIT_BYTES, edited, rewritten
+from letscode.workspace.versions import version_of, version_seen
 
 
 async def write_file(ctx: Context, given: str, content: str, overwrite: bool) -> ToolResult:
@@ -19,7 +20,7 @@ async def write_file(ctx: Context, given: str, content: str, overwrite: bool) ->
     before = None
     if info := await ctx.env.stat(path):
         before = await _content(ctx, path, info, given)
-        seen = version_seen(ctx, path)
+        seen = version_seen(ctx.session.messages, path)
         if seen is None and not overwrite:
             raise ToolError(
                 f"{given} exists and you have not read it. Read it first, or set overwrite."
@@ -45,7 +46,7 @@ async def edit_file(ctx: Context, given: str, old: str, new: str, replace_all: b
         problem = cut_middle(str(error), result_chars(ctx, 10_000))
         raise ToolError(f"{given} was not changed. {problem}") from None
     # An edit shows the model nothing of what someone else changed in the rest of the file.
-    known = version_seen(ctx, path) == version_of(info, before)
+    known = version_seen(ctx.session.messages, path) == version_of(info, before)
     details = await _save(ctx, path, before, change.data, known=known)
     count = len(change.lines)
     where = f"at line {change.lines[0]}" if count == 1 else f"in {count} places"

@@ -1,19 +1,18 @@
 """The `read` tool."""
 
-import base64
-import codecs
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from pathlib import Path
 
-from letscode.builtin.tools.shared import MAX_HASHED_BYTES, not_found, result_chars, version_of
+from letscode.builtin.tools.shared import not_found, result_chars
 from letscode.core.context import Context
 from letscode.core.errors import ToolError
-from letscode.core.messages import Image, Text
+from letscode.core.messages import Text
 from letscode.core.offers import ToolResult
 from letscode.core.text import well_formed
-from letscode.workspace.images import MAX_IMAGE_BYTES, image_type
+from letscode.workspace.images import image_at
 from letscode.workspace.textfile import Encoding, encoding_of, shown
+from letscode.workspace.versions import MAX_HASHED_BYTES, version_of
 
 MAX_LINES = 2_000
 MAX_LINE_CHARS = 2_000
@@ -36,15 +35,9 @@ async def read_path(ctx: Context, given: str, offset: int, limit: int | None) ->
         return ToolResult(await _listing(ctx, path, offset, limit), details=details)
     start = await ctx.env.read_bytes(path, 0, _CHUNK_BYTES)
     details["version"] = version_of(info, start)
-    if mime_type := image_type(start):
-        if info.size > MAX_IMAGE_BYTES:
-            raise ToolError(
-                f"{given} is an image of {info.size:,} bytes, over the limit of "
-                f"{MAX_IMAGE_BYTES:,}. Make a smaller copy and read that."
-            )
-        image = Image(base64.b64encode(await ctx.env.read_bytes(path)).decode(), mime_type)
-        return ToolResult([Text(f"{given} ({mime_type})"), image], details=details)
-    encoding = None if start.startswith(b"%PDF-") else encoding_of(start)
+    if image := await image_at(ctx.env, path, start):
+        return ToolResult([Text(f"{given} ({image.mime_type})"), image], details=details)
+    encoding = encoding_of(start)
     if encoding is None:
         raise ToolError(f"{given} is a binary file of {info.size:,} bytes. Inspect it with bash.")
     async with aclosing(_lines(ctx, path, start, encoding)) as batches:
@@ -66,8 +59,7 @@ async def _lines(
     ctx: Context, path: Path, start: bytes, encoding: Encoding
 ) -> AsyncGenerator[list[str]]:
     """The file's lines in batches. One that spans chunks keeps little more than can be shown."""
-    errors = "surrogateescape" if encoding.name == "utf-8" else "replace"
-    decoder = codecs.getincrementaldecoder(encoding.name)(errors)
+    decoder = encoding.decoder()
     position, last = len(start), len(start) < _CHUNK_BYTES
     text = decoder.decode(start[len(encoding.bom) :], last)
     newline = "\r" if "\r" in text and "\n" not in text else "\n"

@@ -24,10 +24,12 @@ async def run_command(ctx: Context, command: str, timeout: float, unsandboxed: b
         confined=not unsandboxed,
     )
     notes = []
+    details: dict[str, object] = {"command": command, "exit_code": result.exit_code}
     if result.log:
+        details["log"] = str(result.log)
         notes.append(f"The whole output is in {result.log}")
-    if result.job:
-        job = result.job
+    if job := result.job:
+        details |= {"log": str(job.log), "job": job.id}
         notes.append(f"Running in the background; stop it with `kill -- -{job.id}`. Log: {job.log}")
     if result.timed_out:
         notes.append(f"Timed out after {timeout:g} s. Raise timeout, or run it with & at the end.")
@@ -46,5 +48,5 @@ async def run_command(ctx: Context, command: str, timeout: float, unsandboxed: b
     return ToolResult(
         "\n".join(filter(None, lines)) or "(no output)",
         is_error=result.exit_code != 0,
-        details={"command": command, "exit_code": result.exit_code},
+        details=details,
     )
