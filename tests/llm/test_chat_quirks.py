@@ -52,6 +52,12 @@ QUIRKS = {
         piece(1, "y", "read"),
         piece(1, None, "", B),
     ],
+    "sent again in full": [
+        piece(0, "x", "read", A[:4]),
+        piece(0, arguments=A[4:]),
+        piece(0, "x", "read", A),
+        *[piece(1, "y", "read", {"path": "b"})] * 2,
+    ],
     "name late": [piece(0, "x", None, A), piece(0, None, "read"), piece(1, "y", "read", B)],
     "objects": [piece(0, "x", "read", {"path": "a"}), piece(1, "y", "read", {"path": "b"})],
     "placeholder, encoded twice": [
@@ -184,11 +190,23 @@ async def test_images_follow_the_results():
         ("m does not support thinking", lambda body: "reasoning_effort" not in body),
         ("Use 'max_completion_tokens' instead.", lambda body: "max_tokens" not in body),
         ("Function tools with reasoning_effort", lambda body: body["reasoning_effort"] == "none"),
-        ("Conversation roles must alternate", lambda body: len(body["messages"]) == 2),
+        (
+            "Conversation roles must alternate",
+            lambda body: "hello\n" in body["messages"][1]["content"],
+        ),
+        ("Unexpected role 'user' after role 'tool'", lambda body: len(body["messages"]) == 7),
+        ("Id was x but must have a length of 9.", lambda body: "'x'" not in str(body)),
+        ("Function call is missing a thought_signature", lambda body: "skip_" in str(body)),
+        ("reasoning_content is missing in assistant", lambda body: "content': ''" in str(body)),
+        ("property 'reasoning_content' is unsupported", lambda body: "'hm'" not in str(body)),
     ],
 )
 async def test_a_refusal_is_learned_from(complaint, mended):
-    link, fields = Link(), {"messages": [HELLO, HELLO], "thinking": "low", "max_tokens": 9}
+    link = Link()
+    replay = {"chat": {"field": "reasoning_content"}}
+    thought = {"model": "m", "reasoning": "hm", "replay": replay} if "property" in complaint else {}
+    history = [HELLO, HELLO, called("x", **thought), result("x"), HELLO]
+    fields = {"messages": history, "thinking": "low", "max_tokens": 9}
     await link.ask(refusal(400, complaint), reply("chat", "ok"), **fields)
     await link.ask(**fields)
     assert len(link.requests) == 3 and mended(link.body)

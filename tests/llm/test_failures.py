@@ -25,6 +25,10 @@ def error(message, **fields):
         ("Please reduce the length of the messages or completion", None),
         ("Prompt is too large for model with 32768 maximum context length", 32_768),
         ("The input token count (9) exceeds the maximum number of tokens allowed (8)", 8),
+        ("The input (9000 tokens) is longer than the model's context length (8192 tokens).", 8192),
+        ("prompt token count of 140000 exceeds the limit of 128000", 128_000),
+        ("Your request exceeded model token limit: 262144", 262_144),
+        ("context window exceeds limit", None),
         ("The number of tokens to keep is greater than the context length", None),
     ],
 )
@@ -38,6 +42,11 @@ def test_overflow(message, window):
     [
         (429, error("Rate limit: reduce the length of the messages"), True, "Rate limit"),
         (429, error("Used up", code="insufficient_quota"), False, "Used up"),
+        (429, error("Rate limit exceeded: free-models-per-day"), False, "per-day"),
+        (429, error("Limit of tokens per day. Try again in 7s."), True, "per day"),
+        (429, error("Quota", details=[{"id": "RequestsPerDay", "retryDelay": "9s"}]), False, "Q"),
+        (429, error("You have hit your usage limit"), False, "usage limit"),
+        (500, error("This model does not support images"), False, "images"),
         (529, error("Overloaded"), True, "Overloaded"),
         (400, error("Bad sample", code="tool_use_failed"), True, "Bad sample"),
         (400, error("Provider error", metadata={"raw": "upstream"}), False, "upstream"),
@@ -67,6 +76,10 @@ def test_waits():
     assert 500 < wait({"retry-after": formatdate(time.time() + 600, usegmt=True)}) <= 600
     assert wait({"retry-after": "nan"}) is None
     assert wait({}, error("You exceeded your current quota", details=[{"retryDelay": "37s"}])) == 37
+    assert wait({}, error("Please try again in 6m30.5s. Need more?")) == 390.5
+    assert wait({}, error("Try again in 250ms.")) == 0.25
+    assert wait({}, error("Please retry after 2 minutes")) == 120
+    assert wait({}, error("Try again in 2 months")) is None
     assert not failure_of(b"{}", 500, {"x-should-retry": "false"}).retryable
 
 

@@ -29,6 +29,7 @@ FORMS = [
     "<tool_call>read<arg_key>path</arg_key><arg_value>7</arg_value>"
     "<arg_key>limit</arg_key><arg_value>5</arg_value></tool_call>",
     f"[TOOL_REQUEST]{CALL}[END_TOOL_REQUEST]",
+    f"<tool_call>\n```json\n{CALL}\n```\n</tool_call><|im_end|>",
 ]
 
 
@@ -63,7 +64,12 @@ def made(message):
 
 @pytest.mark.parametrize("form", FORMS)
 async def test_each_form_is_recovered_and_never_shown(form):
-    for prose in ("", "I will read example.py first.\n", "It could be there. Let me look."):
+    for prose in (
+        "",
+        "I will read example.py first.\n",
+        "It could be there. Let me look.",
+        "I could not find it, so I would like to read the sample file:\n",
+    ):
         message, shown, _ = await hear(f"{prose}{form}\n{form}\n")
         assert made(message) == [("read", {"path": "7", "limit": 5})] * 2
         assert message.text == shown.strip() == prose.strip()
@@ -118,7 +124,12 @@ async def test_tags_inside_arguments_are_content():
 
 
 @pytest.mark.parametrize(
-    ("text", "stop"), [(TAGGED.replace("5}", "5"), "end_turn"), (XML, "max_tokens")]
+    ("text", "stop"),
+    [
+        (TAGGED.replace("5}", "5"), "end_turn"),
+        (TAGGED.replace('"', "'"), "end_turn"),
+        (XML, "max_tokens"),
+    ],
 )
 async def test_a_mangled_or_cut_off_call_is_reported_not_run(text, stop):
     message, _, _ = await hear(text, stop_reason=stop)

@@ -9,13 +9,14 @@ from letscode.core.messages import LLMMessage, Part, Text, Usage
 from letscode.core.model import Model, Request
 from letscode.core.text import to_json
 from letscode.llm.addresses import join, root_of
-from letscode.llm.history import short_id
+from letscode.llm.history import id_like
 from letscode.llm.reply import Json, OpenCall, Reply, count
 from letscode.llm.wire import WireProvider
 
 _OUTPUT_TOKENS = 32_000
 _BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576}
 _TAKES_A_BUDGET = re.compile(r"^(?!.*claude)|claude-3|claude-[a-z]+-4(?![-.][6-9]\b)")
+_ID = "[A-Za-z0-9_-]{1,64}"
 _THOUGHTS = ("thinking", "redacted_thinking")
 
 
@@ -127,21 +128,22 @@ def _blocks(content: list[Part]) -> list[Json]:
     ]
 
 
-def _id(call_id: str) -> str:
-    return call_id if re.fullmatch(r"[A-Za-z0-9_-]{1,64}", call_id) else short_id(call_id)
-
-
 def _user_blocks(message: LLMMessage) -> list[Json]:
     if message.role == "user":
         return _blocks(message.content)
-    result = {"type": "tool_result", "tool_use_id": _id(message.tool_call_id)}
+    result = {"type": "tool_result", "tool_use_id": id_like(_ID, message.tool_call_id)}
     return [result | {"content": _blocks(message.content), "is_error": message.is_error}]
 
 
 def _reply_blocks(message: LLMMessage, kept: list[Json]) -> list[Json]:
     """`kept` holds the blocks in the order they came, with a placeholder for each call."""
     calls: list[Json] = [
-        {"type": "tool_use", "id": _id(call.id), "name": call.name, "input": call.arguments}
+        {
+            "type": "tool_use",
+            "id": id_like(_ID, call.id),
+            "name": call.name,
+            "input": call.arguments,
+        }
         for call in message.tool_calls
     ]
     if "".join(block.get("text", "") for block in kept).strip() != message.text.strip():

@@ -4,13 +4,15 @@ import re
 from itertools import groupby
 from typing import Any
 
+from msgspec.structs import replace
+
 from letscode.core.messages import Image, LLMMessage, Part, Text, text_of
 from letscode.core.model import Model, Request, ToolSpec
 from letscode.core.text import to_json
 from letscode.llm.addresses import join
 from letscode.llm.chat_reply import ChatReply
-from letscode.llm.dialects import Dialect, dialect_of
-from letscode.llm.history import short_id
+from letscode.llm.dialects import LESSONS, Dialect, dialect_of
+from letscode.llm.history import id_like
 from letscode.llm.reply import Json, Reply
 from letscode.llm.wire import WireProvider
 
@@ -28,22 +30,20 @@ class ChatProvider(WireProvider):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._lessons: set[str] = set()
+        self._dialect = dialect_of(model)
 
     def url(self, model: Model) -> str:
         return join(model.base_url, "/chat/completions")
 
     def prepare(self, request: Request) -> tuple[Json, Reply]:
-        dialect = dialect_of(request.model)
-        alternate = "alternate" in self._lessons
-        messages = _messages(request, dialect, alternate or dialect.reply_after_results)
-        if alternate:
+        dialect = self._dialect
+        messages = _messages(request, dialect)
+        if dialect.merges_users:
             messages = _users_merged(messages)
         if dialect.marks_cache and "claude" in request.model.id:
             _mark_cache(messages)
-        cap = "max_completion_tokens" if "cap" in self._lessons else dialect.output_cap
         body: Json = {"model": request.model.id, "messages": messages, "stream": True}
-        body[cap] = request.max_tokens
+        body[dialect.output_cap] = request.max_tokens
         if dialect.asks_for_usage:
             body["stream_options"] = {"include_usage": True}
         if request.tools:
@@ -51,19 +51,15 @@ class ChatProvider(WireProvider):
             body["tool_choice"] = None if request.tool_choice == "auto" else request.tool_choice
         if request.thinking:
             body |= dialect.thinking(request.thinking)
-        if "no reasoning" in self._lessons and request.tools:
+        if request.tools and not dialect.thinks_with_tools:
             body["reasoning_effort"] = "none"
         return body, ChatReply()
 
     def adapt(self, complaint: str, body: Json) -> bool:
-        for lesson, sign in (
-            ("cap", "use 'max_completion_tokens'"),
-            ("no reasoning", "tools with reasoning_effort"),
-            ("alternate", "roles must alternate"),
-        ):
-            if sign in complaint and lesson not in self._lessons:
-                self._lessons.add(lesson)
-                return True
+        lesson = next((new for sign, new in LESSONS.items() if re.search(sign, complaint)), {})
+        if (learned := replace(self._dialect, **lesson)) != self._dialect:
+            self._dialect = learned
+            return True
         return super().adapt(complaint, body)
 
 
@@ -76,11 +72,11 @@ def data_url(image: Image) -> str:
     return f"data:{image.mime_type};base64,{image.data}"
 
 
-def _messages(request: Request, dialect: Dialect, reply_after_results: bool) -> list[Json]:
+def _messages(request: Request, dialect: Dialect) -> list[Json]:
     wire: list[Json] = [{"role": "system", "content": system}] if (system := request.system) else []
 
     def add_user(content: list[Part]) -> None:
-        if reply_after_results and wire and wire[-1]["role"] == "tool":
+        if dialect.reply_after_results and wire and wire[-1]["role"] == "tool":
             wire.append({"role": "assistant", "content": "I have the results."})
         wire.append({"role": "user", "content": _content(content)})
 
@@ -118,7 +114,7 @@ def _assistant(message: LLMMessage, dialect: Dialect) -> Json:
     if replay.get("field") == "content":
         thinking = {"type": "thinking", "thinking": _parts(reasoning)}
         wire["content"] = [thinking, *_parts(message.text)]
-    elif "field" in replay:
+    elif "field" in replay and dialect.takes_reasoning:
         wire[replay["field"]] = reasoning
     wire |= replay.get("message", {})
     if message.tool_calls:
@@ -138,8 +134,7 @@ def _assistant(message: LLMMessage, dialect: Dialect) -> Json:
 
 
 def _id(call_id: str, dialect: Dialect) -> str:
-    fits = not dialect.short_ids or re.fullmatch("[A-Za-z0-9]{9}", call_id)
-    return call_id if fits else short_id(call_id)
+    return id_like("[A-Za-z0-9]{9}", call_id) if dialect.short_ids else call_id
 
 
 def _parts(content: Any) -> list[Json]:

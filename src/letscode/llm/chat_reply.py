@@ -4,6 +4,7 @@ from typing import Any
 
 from letscode.core.errors import ProviderError
 from letscode.core.messages import Usage
+from letscode.core.text import to_json
 from letscode.llm.failures import failure_of
 from letscode.llm.reply import Json, OpenCall, Reply, count, parse_arguments
 
@@ -105,6 +106,8 @@ class ChatReply(Reply):
         index = piece.get("index")
         call_id = "" if piece.get("id") in (None, "null") else str(piece["id"])
         call = None if whole else self._continued(index, call_id, name)
+        if call and call_id and self._given_ids.get(call) == call_id and _repeats(call, arguments):
+            arguments = None
         if call is None or (name and _is_another(call, name, arguments)):
             call = self.open_call(call_id)
         if index is not None:
@@ -128,6 +131,12 @@ class ChatReply(Reply):
             return at_index if self._given_ids.get(at_index) == call_id else known
         # A new id starts a call, except on servers that make one up for every piece.
         return at_index if at_index and not name and not _is_whole(at_index) else None
+
+
+def _repeats(call: OpenCall, arguments: Any) -> bool:
+    """A call that is sent again in full must not run twice."""
+    text = to_json(arguments).decode() if isinstance(arguments, dict) else arguments
+    return str(text).startswith("{") and _is_whole(call) and text == str(call.arguments)
 
 
 def _is_another(call: OpenCall, name: str, arguments: Any) -> bool:

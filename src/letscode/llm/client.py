@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.events import Retry, StreamEvent
-from letscode.core.messages import AssistantMessage, Image, Usage
+from letscode.core.messages import AssistantMessage, Image, LLMMessage, Usage
 from letscode.core.model import Model, Provider, ProviderFactory, Request, Thinking
 from letscode.llm.failures import UnreachableError
 from letscode.llm.history import repair
@@ -61,6 +61,12 @@ async def ask_once(factory: ProviderFactory, request: Request) -> AssistantMessa
         return await send(provider, request, ignore)
     finally:
         await provider.aclose()
+
+
+async def greet(factory: ProviderFactory, model: Model, timeout: float) -> None:
+    """The smallest request that proves an address, a key and a model's name."""
+    hello = [LLMMessage.user("Reply with the word OK.")]
+    await ask_once(factory, Request(model=model, messages=hello, max_tokens=16, timeout=timeout))
 
 
 async def _persistently(provider: Provider, request: Request, emit: Emit) -> AssistantMessage:

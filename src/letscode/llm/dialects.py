@@ -29,21 +29,26 @@ def _template(level: Thinking) -> dict[str, Any]:
     return {"chat_template_kwargs": {"enable_thinking": level != "off", **strength}}
 
 
-class Dialect(Struct, frozen=True, kw_only=True):
-    thinking: Callable[[Thinking], dict[str, Any]] = lambda level: {
-        "reasoning_effort": effort(level)
-    }
-    output_cap: str = "max_tokens"
-    asks_for_usage: bool = True
-    short_ids: bool = False
-    reply_after_results: bool = False
-    needs_reasoning: bool = False
-    needs_signatures: bool = False
-    marks_cache: bool = False
+def _any_effort(level: Thinking) -> dict[str, Any]:
+    return {"reasoning_effort": effort(level)}
 
 
 def _plain(level: Thinking) -> dict[str, Any]:
     return {"reasoning_effort": three_efforts(level)}
+
+
+class Dialect(Struct, frozen=True, kw_only=True):
+    thinking: Callable[[Thinking], dict[str, Any]] = _any_effort
+    output_cap: str = "max_tokens"
+    asks_for_usage: bool = True
+    short_ids: bool = False
+    reply_after_results: bool = False
+    merges_users: bool = False
+    thinks_with_tools: bool = True
+    takes_reasoning: bool = True
+    needs_reasoning: bool = False
+    needs_signatures: bool = False
+    marks_cache: bool = False
 
 
 DIALECTS = {
@@ -66,9 +71,20 @@ DIALECTS = {
     "vllm": Dialect(thinking=_template),
 }
 # Local servers ignore the field that they do not know.
-_ON_THIS_MACHINE = Dialect(
-    thinking=lambda level: _template(level) | {"reasoning_effort": effort(level)}
-)
+_ON_THIS_MACHINE = Dialect(thinking=lambda level: _template(level) | _any_effort(level))
+# Behind a gateway or a bare URL, a server's dialect shows only in what it refuses.
+LESSONS: dict[str, dict[str, Any]] = {
+    "use 'max_completion_tokens'": {"output_cap": "max_completion_tokens"},
+    "tools with reasoning_effort": {"thinks_with_tools": False},
+    "roles must alternate": {"merges_users": True, "reply_after_results": True},
+    "role 'user' after role 'tool'": {"reply_after_results": True},
+    "length (of )?9\\b": {"short_ids": True},
+    "missing (a )?thought_signature": {"needs_signatures": True},
+    "reasoning_content.{0,50}(is missing|passed back)|missing .?reasoning_content": {
+        "needs_reasoning": True
+    },
+    "reasoning_content": {"takes_reasoning": False},
+}
 
 
 def dialect_of(model: Model) -> Dialect:

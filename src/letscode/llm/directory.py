@@ -219,6 +219,10 @@ class Directory:
 
 def _moved(service: Service) -> Service:
     url = os.environ.get(service.url_variable, "").strip() if service.url_variable else ""
-    if url and service.api == "ollama" and "://" not in url:  # OLLAMA_HOST is often a bare host.
+    if url and service.api == "ollama" and "://" not in url:  # A bare host, or a bare port.
+        url = f"127.0.0.1{url}" if url.startswith(":") else url
         url = f"http://{url}" if url.rpartition(":")[2].isdigit() else f"http://{url}:11434"
-    return service.at(clean_url(url)) if url else service
+    try:
+        return service.at(clean_url(url)) if url else service
+    except UsageError as error:
+        raise UsageError(f"{service.url_variable}: {error}") from None

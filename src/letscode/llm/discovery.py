@@ -25,6 +25,7 @@ _WINDOW_FIELDS = (
     ("context_length",),
     ("context_window",),
     ("max_context_length",),
+    ("inputTokenLimit",),
 )
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|dall-e|moderation|transcribe", re.I)
 
@@ -65,6 +66,10 @@ class Server:
             return await self._ollama_facts()
         if model.api == "anthropic" and not is_loopback(model.base_url):
             return _facts_in(await self._ask(join(self._root, f"/v1/models/{quote(model.id)}")))
+        if model.provider == "gemini" and self._root.endswith("/openai"):
+            # Only its own API has the window, and that takes the key in a header of its own.
+            url = f"{self._root.removesuffix('/openai')}/models/{quote(model.id)}"
+            return _facts_in(await self._ask(url, headers={"x-goog-api-key": model.api_key or ""}))
         rows = await self._listing()
         row = next((row for row in rows if _id_of(row) == model.id), {})
         # llama-server answers to any name.
@@ -122,7 +127,7 @@ class Server:
             return await self._ask(join(self._root, path))
         return {}
 
-    async def _ask(self, url: str, body: Json | None = None) -> Json:
+    async def _ask(self, url: str, body: Json | None = None, headers: Json | None = None) -> Json:
         data = bytearray()
         try:
             async with (
@@ -131,7 +136,7 @@ class Server:
                     "POST" if body else "GET",
                     url,
                     content=to_json(body) if body else None,
-                    headers=key_headers(self._model),
+                    headers=headers or key_headers(self._model),
                     timeout=None,
                 ) as response,
             ):

@@ -7,27 +7,30 @@ from typing import Any
 
 from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.text import from_json, one_line, to_json
+from letscode.llm.presets import SHORTEST_KEY
 
 _OVERFLOW = (
     r"context_length_exceeded|exceed_context_size|request_too_large|prompt (is )?too long"
     r"|exceeds? (the )?(available |model's |maximum )*context|exceed the configured limit"
     r"|maximum (context|model|prompt) length|reduce the length of the messages"
-    r"|input token count.{0,40}exceeds|(greater|longer) than the context length"
-    r"|input is too long|context (length|window|size) (has been )?exceeded"
-    r"|context length of only"
+    r"|input token count.{0,40}exceeds|(greater|longer) than the (model's )?context"
+    r"|input is too long|context (length|window|size) (has been )?exceed|range of input length"
+    r"|context length of only|model token limit|prompt token count.{0,20}exceeds"
 )
 _WINDOW = (
     r'"n_ctx": ?(\d+)|context size \((\d+)|maximum (?:context|prompt) length (?:is|of) (\d+)'
-    r"|> (\d+)|with (\d+) maximum context|configured limit of (\d+)|tokens allowed \((\d+)"
-    r"|context length of only (\d+)|maximum model length of (\d+)"
+    r"|> (\d+)|with (\d+) maximum context|(?:limit of|token limit:) (\d+)|tokens allowed \((\d+)"
+    r"|context length (?:of only |\()(\d+)|maximum model length of (\d+)"
 )
 _USED_UP = (
     r"insufficient[_ ](quota|balance|credits|funds)|billing_hard_limit|credit balance"
-    r"|exceeded your current quota"
+    r"|exceeded your current quota|out of credits|(usage|spending|monthly).limit"
 )
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_SPAN = r"([0-9]{1,9}(?:\.[0-9]+)?) ?(ms|milliseconds|s|seconds?|m|minutes?|h|hours?)(?![a-z])"
 _OUR_FAULT = (
     r"failed to parse tool call arguments|image input|multimodal|mmproj|--jinja"
-    r"|roles must alternate|requires more system memory"
+    r"|roles must alternate|requires more system memory|not support (image|vision)"
 )
 _STATUS_OF_KIND = {
     "invalid_request_error": 400,
@@ -75,10 +78,7 @@ def failure_of(
         retryable = headers["x-should-retry"] == "true"
     elif "tool_use_failed" in everything:
         retryable = True
-    elif re.search(_OUR_FAULT, everything):
-        retryable = False
-    elif re.search(_USED_UP, everything) and "retrydelay" not in everything:
-        # Gemini words its limit for one minute as a quota, but says when to come back.
+    elif re.search(_OUR_FAULT, everything) or _used_up(everything, wait):
         retryable = False
     if "requires more system memory" in everything:
         message += ". Choose a smaller model, or a smaller context_window in config.toml."
@@ -90,10 +90,17 @@ def failure_of(
 
 
 def hide_key(error: ProviderError, key: str | None) -> ProviderError:
-    """Some servers quote the key that they refuse. A short one is a placeholder, and a word."""
-    if key and len(key) >= 12:
+    """Some servers quote the key that they refuse."""
+    if key and len(key) >= SHORTEST_KEY:
         error.args = (str(error).replace(key, "[key]"),)
     return error
+
+
+def _used_up(words: str, wait: float | None) -> bool:
+    if "retrydelay" in words:  # Gemini calls every limit a quota, and always names a short wait.
+        return "perday" in words
+    # Some daily limits roll on, and then the server says when there is room again.
+    return bool(re.search(_USED_UP, words) or (wait is None and re.search("per.day|daily", words)))
 
 
 def _innermost(body: Any) -> Any:
@@ -140,5 +147,7 @@ def _wait_asked(headers: Mapping[str, str], body: str) -> float | None:
                 return max(mktime_tz(parsed) - time.time(), 0.0)
         except (ValueError, OverflowError):
             return None
-    delay = re.search(r'"retrydelay":"([0-9]{1,12}(?:\.[0-9]+)?)s"', body)
-    return float(delay[1]) if delay else None
+    # An error inside a stream has no headers, and says it in words.
+    said = re.search(rf'(?:"retrydelay":"|(?:try again|retry) (?:in|after) )(?:{_SPAN} ?)+', body)
+    spans = re.findall(_SPAN, said[0].replace("milliseconds", "ms")) if said else []
+    return sum(float(n) * _SECONDS_IN.get(u, _SECONDS_IN[u[0]]) for n, u in spans) or None

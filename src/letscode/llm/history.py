@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable
 from msgspec.structs import replace
 
 from letscode.core.messages import Image, LLMMessage, Part, Text, ToolCall
+from letscode.core.schema import valid_tool_name
 
-_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _NO_RESULT = Text("The call was interrupted before it gave a result. It may or may not have run.")
 _IMAGE_NOTE = Text("[An image was left out here, because this model cannot take it.]")
@@ -36,7 +36,12 @@ def repair(
     return repaired + _exchange(reply, following, model, used_ids)
 
 
-def short_id(seed: str) -> str:
+def id_like(pattern: str, call_id: str) -> str:
+    """The id if it fits `pattern`, and otherwise always the same stand-in for it."""
+    return call_id if re.fullmatch(pattern, call_id) else _short_id(call_id)
+
+
+def _short_id(seed: str) -> str:
     """Nine letters and digits, which every provider accepts as the id of a call."""
     import hashlib
 
@@ -89,9 +94,9 @@ def _valid_call(call: ToolCall, foreign: bool, used_ids: set[str]) -> ToolCall:
     # A model's own ids stay as they are, however odd: some servers read meaning into them.
     call_id = call.id
     while not call_id or call_id in used_ids or (foreign and not _PORTABLE_ID.fullmatch(call_id)):
-        call_id = short_id(f"{len(used_ids)}:{call_id}")
+        call_id = _short_id(f"{len(used_ids)}:{call_id}")
     used_ids.add(call_id)
     arguments = call.arguments if isinstance(call.arguments, dict) else {}
-    if call_id == call.id and arguments is call.arguments and _NAME.fullmatch(call.name):
+    if call_id == call.id and arguments is call.arguments and valid_tool_name(call.name):
         return call
     return ToolCall(call_id, re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed", arguments)

@@ -135,6 +135,7 @@ _PRESETS = (
 )
 PRESETS = {service.name: service for service in _PRESETS}
 FORMATS = ("chat", "anthropic", "responses", "ollama")
+SHORTEST_KEY = 12  # Anything shorter is a placeholder such as "none", and may well be a word.
 # Keys of providers that have no preset. Commands are not shown these either.
 OTHER_KEY_VARIABLES = (
     "ANTHROPIC_AUTH_TOKEN",

@@ -20,7 +20,8 @@ MAX_OPENERS = 64
 
 _NAME = r"([A-Za-z0-9_-]{1,64})"
 _BETWEEN = re.compile(
-    r"(?:\s+|</?tool_call>|</?tools>|\[TOOL_CALLS\]|\[(?:END_)?TOOL_REQUEST\]|</function>|[,;])*+"
+    r"(?:\s+|</?tool_call>|</?tools>|\[TOOL_CALLS\]|\[(?:END_)?TOOL_REQUEST\]|</function>|[,;]"
+    r"|```(?:json|xml)?|<\|(?:im_end|eom_id|eot_id)\|>|</s>)*+"
 )
 _FUNCTION = re.compile(rf"<function={_NAME}\s*>?\s*")
 _MISTRAL = re.compile(rf"{_NAME}(?:\[CALL_ID\]\w+)?(?:\[ARGS\])?\s*(?=\{{)")
@@ -28,11 +29,13 @@ _GLM = re.compile(rf"{_NAME}\s*(?=<arg_key>|</tool_call>)")
 _PARAMETER = re.compile(r"<parameter=([^<>\n]{1,100})>(.*?)</parameter>\s*", re.S)
 _ARG = re.compile(r"<arg_key>([^<>\n]{1,100})</arg_key>\s*<arg_value>(.*?)</arg_value>\s*", re.S)
 _CLOSERS = ("</tool_call>", "</function>", "[END_TOOL_REQUEST]", "</tools>")
-_BROKEN = re.compile(rf'\s*(?:<function=|\{{\s*"name"\s*:\s*"){_NAME}')
+_BROKEN = re.compile(rf'\s*(?:<function=|\{{\s*[\'"]?name[\'"]?\s*:\s*[\'"]){_NAME}')
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})(.*)", re.M)
 _ANNOUNCES_AN_EXAMPLE = re.compile(
-    r"\b(examples?|e\.g\b|for instance|like (this|so)|looks? like|such as|as follows|would|could"
-    r"|(the|this|following|call) (format|syntax)|you (can|might|should|write|send)|sample"
+    r"\b((example|sample)s?\b(?! (file|data|script|config|project|test))"
+    r"|e\.g\b|for instance|like (this|so)|looks? like|such as|as follows"
+    r"|(would|could)\b(?! not| like to)"
+    r"|(the|this|following|call) (format|syntax)|you (can|might|should|write|send)"
     r"|here('s| is) how|(is|are) written|illustrat|demonstrat"
     r"|(do not|don't|never|not) (run|execute|call)|(says|said|contains|reads|wrote):)",
     re.I,

@@ -220,3 +220,28 @@ async def test_a_price_from_the_list(make_agent, net, all_keys, monkeypatch):
     cost = (await agent.prompt("hi")).usage.cost_usd
     assert cost == pytest.approx((30 * 3 + 60 * 0.3 + 10 * 3.75 + 7 * 15) / 1e6)
     assert prices.cost_of(Usage(300_000), agent.model.options["rates"]) == pytest.approx(1.8)
+
+
+async def test_gemini_names_its_window_in_its_own_api(make_agent, net):
+    root = "https://generativelanguage.googleapis.com/v1beta"
+    net.serve(f"{root}/openai")
+    net.pages[f"{root}/models/m"] = {"inputTokenLimit": 1_048_576}
+    agent = await make_agent(model="gemini/m", api_key="its-key")
+    await agent.prompt("hi")
+    asked = next(request for request in net.requests if request.method == "GET")
+    assert agent.window == 1_048_576 and asked.headers["x-goog-api-key"] == "its-key"
+
+
+async def test_ollama_host_may_be_a_bare_port(make_agent, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", ":4242")
+    agent = await make_agent(model="ollama/m")
+    assert (await agent.ensure_model()).base_url == "http://127.0.0.1:4242"
+    monkeypatch.setenv("OLLAMA_HOST", "ftp://box")
+    assert "OLLAMA_HOST" in (await agent.submit("/model ollama/n")).error
+
+
+async def test_commands_see_the_key_under_no_name(make_agent, monkeypatch):
+    monkeypatch.setenv("WORK_TOKEN", key := "a-key-of-some-length")
+    agent = await make_agent(model="m", base_url=BOX, api_key=key)
+    await agent.ensure_model()
+    assert key not in (await agent.env.run("env")).output

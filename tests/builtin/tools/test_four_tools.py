@@ -169,12 +169,12 @@ async def test_a_killed_write_in_place_leaves_a_copy_that_is_named(make_agent, u
     assert "killed" not in ui.text
     dying = (
         "import os, pathlib; from letscode.workspace.saving import save; "
-        "os.pwrite = lambda fd, *_: (os.write(fd, b'XX'), os.kill(os.getpid(), 9)); "
+        "write = os.pwrite; os.pwrite = lambda *a: (write(*a), os.kill(os.getpid(), 9)); "
         "save(pathlib.Path('f.txt'), b'XXXX')"
     )
     subprocess.run([sys.executable, "-c", dying])
     await make_agent(ScriptedModel(), ui=ui)
-    assert file.read_text() == "XXe\n2\n" and f"wrote {file}," in ui.text
+    assert file.read_text() == "XXXX2\n" and f"wrote {file}," in ui.text
     assert file.joinpath(re.search(r"is in (\S+);", ui.text)[1]).read_text() == "one\n2\n"
 
 

@@ -1,6 +1,5 @@
 """The checks of `letscode doctor`."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterator
 from typing import Literal, NamedTuple
 
@@ -12,7 +11,7 @@ from letscode.core.messages import LLMMessage
 from letscode.core.model import Model, Request, Section, ToolSpec
 from letscode.llm.addresses import shown
 from letscode.llm.catalog import Catalog, keys_path
-from letscode.llm.client import ask_once
+from letscode.llm.client import ask_once, greet
 from letscode.workspace.sandbox import unavailable_reason
 
 _SMALL_WINDOW = 16_000
@@ -34,7 +33,6 @@ class Finding(NamedTuple):
 
 
 async def examine(ctx: Context) -> AsyncIterator[Finding]:
-    await ctx.agent.start()
     for finding in _config(ctx):
         yield finding
     unchecked = ["endpoint", "key", "window", "tool call"]
@@ -76,14 +74,10 @@ async def _model(ctx: Context) -> AsyncIterator[Finding]:
         yield Finding("FAIL", "model", str(error))
         return
     yield Finding("ok", "model", f"{model.name}, through the {model.api} API.")
-    factory, timeout = ctx.agent.providers[model.api], ctx.settings.timeout
     answers = Finding("ok", "endpoint", f"{shown(model.base_url) or model.api} answers.")
     source = model.options.get("key_source") or "its plugin"
-    hello = [LLMMessage.user("Reply with the word OK.")]
     try:
-        await ask_once(
-            factory, Request(model=model, messages=hello, max_tokens=16, timeout=timeout)
-        )
+        await greet(ctx.agent.providers[model.api], model, ctx.settings.timeout)
     except ProviderError as error:
         if error.status in (401, 402, 403) or "api key" in str(error).lower():
             yield answers
@@ -94,8 +88,6 @@ async def _model(ctx: Context) -> AsyncIterator[Finding]:
         return
     yield answers
     yield Finding("ok", "key", f"Accepted; from {source}." if model.api_key else "None is needed.")
-    if lookup := model.options.get("lookup"):
-        await asyncio.wait([lookup], timeout=10)
     yield _window(model)
     yield await _tool_call(model, ctx)
 

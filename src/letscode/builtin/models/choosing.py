@@ -1,5 +1,7 @@
 """Turning a name, or the lack of one, into a model."""
 
+import os
+
 from letscode.builtin.models.learning import describe_model
 from letscode.core.context import Context
 from letscode.core.errors import ProviderError, UsageError
@@ -7,7 +9,7 @@ from letscode.core.files import user_folder
 from letscode.core.model import DEFAULT_WINDOW, Model
 from letscode.llm.addresses import shown
 from letscode.llm.directory import Directory
-from letscode.llm.presets import FORMATS, Service
+from letscode.llm.presets import FORMATS, SHORTEST_KEY, Service
 
 INSTALL_LOCAL = (
     "Running a model on this machine needs the plugin letscode-local. Install it from "
@@ -39,6 +41,8 @@ async def resolve(name: str, ctx: Context) -> Model:
         raise directory.missing_key(service)
     model = directory.model(service, model_id or await _default_of(service, directory))
     model.options["key_source"] = key_source
+    if key and len(key) >= SHORTEST_KEY:  # As with `--api-key "$WORK_TOKEN"`.
+        ctx.env.hidden_variables.update(name for name, value in os.environ.items() if value == key)
     if not model_id:
         how = f"with the key in {key_source}" if key else f"at {shown(service.base_url)}"
         ctx.ui.notify(f"Using {model.name}, {how}. Choose another with --model or /model.")

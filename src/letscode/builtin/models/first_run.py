@@ -7,11 +7,10 @@ from letscode.config.editing import set_value
 from letscode.core.context import Context
 from letscode.core.errors import LetscodeError, ProviderError, describe
 from letscode.core.files import user_folder
-from letscode.core.messages import LLMMessage
-from letscode.core.model import Model, Request
+from letscode.core.model import Model
 from letscode.llm.addresses import clean_url, join, root_of
 from letscode.llm.catalog import keys_path, store_key
-from letscode.llm.client import ask_once
+from letscode.llm.client import greet
 from letscode.llm.directory import Directory
 from letscode.llm.discovery import Server
 from letscode.llm.presets import Service
@@ -113,13 +112,7 @@ async def _pick(model: Model, ctx: Context) -> str:
 
 async def _prove(model: Model, ctx: Context) -> None:
     ctx.ui.notify(f"Trying {model.name}…")
-    request = Request(
-        model=model,
-        messages=[LLMMessage.user("Reply with the word OK.")],
-        max_tokens=16,
-        timeout=ctx.settings.timeout,
-    )
-    await ask_once(ctx.agent.providers[model.api], request)
+    await greet(ctx.agent.providers[model.api], model, ctx.settings.timeout)
 
 
 def _save(ctx: Context, keyed: Model | None, values: dict[str, str]) -> None:
