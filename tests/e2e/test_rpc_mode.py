@@ -52,7 +52,7 @@ def test_a_plain_host_gets_only_protocol_lines_and_survives_bad_input(letscode_p
     plugin = letscode_project / "noisy.py"
     plugin.write_text(
         "import os, letscode\n"
-        "print('noise at import', flush=True)\n"
+        "print('noise at import', flush=True); os.system('echo child at import')\n"
         "@letscode.hookimpl\n"
         "def letscode_run_end(ctx):\n"
         "    print('noise'); os.system('echo child; cat'); ctx.ui.show('shown')\n"

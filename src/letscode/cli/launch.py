@@ -7,8 +7,8 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Awaitable, Callable
-from contextlib import redirect_stdout
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 from letscode import __version__
@@ -34,8 +34,7 @@ def launch(tokens: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     _set_up_logging("--debug" in tokens)
-    # Stdout may be about to carry a protocol, so what a plugin prints as it loads must not.
-    with redirect_stdout(sys.stderr):
+    with _stdout_kept_clean():
         setup = Setup.discover(None, {}, plugin_files(tokens), installed=True)
     try:
         return _dispatch(setup, tokens)
@@ -44,11 +43,27 @@ def launch(tokens: list[str]) -> int:
         setup.warnings.release(lambda text: UnattendedUI().notify(text, "warning"))
 
 
+@contextmanager
+def _stdout_kept_clean() -> Iterator[None]:
+    """It may be about to carry a protocol, so no plugin, nor a program it runs, may print there."""
+    if not (sys.stdout and sys.stderr):  # Closed at launch.
+        yield
+        return
+    original = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(original, 1)
+        os.close(original)
+
+
 def _dispatch(setup: Setup, tokens: list[str]) -> int:
     cli = CliRegistry()
     for flag in FLAGS:
         cli.flag(flag.name, flag.help, type=flag.type)
-    with redirect_stdout(sys.stderr):
+    with _stdout_kept_clean():
         setup.host.all_sync("register_cli", registry=cli)
     known = [flag for flag in cli.values() if isinstance(flag, Flag)]
     words, literal, flags = parse(tokens, known)
@@ -81,7 +96,7 @@ def _dispatch(setup: Setup, tokens: list[str]) -> int:
 
 def _frontend(setup: Setup, name: str) -> FrontendFactory:
     frontends: Registry[FrontendFactory] = Registry()
-    with redirect_stdout(sys.stderr):
+    with _stdout_kept_clean():
         setup.host.all_sync("register_frontends", registry=frontends)
     if name not in frontends:
         raise UsageError(
