@@ -1,4 +1,5 @@
 import os
+import select
 import subprocess
 import time
 from pathlib import Path
@@ -21,3 +22,16 @@ def test_a_killed_run_is_undone_and_later_work_stays(letscode_project, letscode_
     undo = subprocess.run([LETSCODE, "-c", "/undo"], input="", capture_output=True, text=True)
     assert undo.returncode == 0 and "changed since: mine" in undo.stdout
     assert (sorted(os.listdir()), Path("a").read_text()) == ([".git", "a", "mine"], "original")
+
+
+def test_commands_and_jobs_do_not_outlive_a_kill(letscode_project):
+    os.mkfifo("../held")
+    steps = [call("bash", command=f"exec 3>../held; echo >&3; sleep 60 {end}") for end in "&;"]
+    held = os.open("../held", os.O_RDWR)
+    with hosted(ScriptedModel(*steps), "-p", "--yolo", "work") as host, open("../held") as reader:
+        host.process.stdin.close()
+        assert reader.read(2) == "\n\n"
+        os.close(held)
+        time.sleep(0.2)  # The watcher starts just after the command.
+        host.process.kill()
+        assert select.select([reader], [], [], 20)[0] and reader.read() == ""

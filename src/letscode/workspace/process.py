@@ -11,7 +11,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -22,6 +22,8 @@ _MAX_ARGUMENT_BYTES = 100_000  # Linux refuses a single argument of 128 KiB.
 _REPORT_SECONDS = 0.05
 _STRAGGLER_SECONDS = 0.1
 _CANCEL_GRACE_SECONDS = 0.04
+_JOB_POLL_SECONDS = 0.5
+_WATCHER = 'read -r _ || { kill -9 "-$0"; pkill -9 -s "$0"; }'
 
 
 class Process:
@@ -51,9 +53,12 @@ class Process:
                 started.set_exception(error)
                 return
             started.set_result(child.pid)
-            code = child.wait()
-            with contextlib.suppress(RuntimeError):  # The loop has closed.
-                self._loop.call_soon_threadsafe(self._exited.set_result, code)
+            with _ended_if_we_die(child.pid):
+                code = child.wait()
+                with contextlib.suppress(RuntimeError):  # The loop has closed.
+                    self._loop.call_soon_threadsafe(self._exited.set_result, code)
+                while _group_exists(child.pid) and _groups_in_session(child.pid):  # A job.
+                    time.sleep(_JOB_POLL_SECONDS)
 
         try:
             threading.Thread(target=start_and_reap, daemon=True).start()
@@ -180,6 +185,33 @@ def _spawn(
         )
 
 
+@contextlib.contextmanager
+def _ended_if_we_die(leader: int) -> Iterator[None]:
+    """A shell waits for a line from us. If its input just ends, we were killed."""
+    watcher = None
+    with contextlib.suppress(OSError):
+        watcher = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHER, str(leader)],
+            cwd="/",
+            env={"PATH": os.defpath},
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    yield
+    if watcher:
+        watcher.communicate(b"\n")
+
+
+def _group_exists(group: int) -> bool:
+    with contextlib.suppress(OSError):
+        os.killpg(group, 0)
+        return True
+    return False
+
+
 def _exists(pid: int) -> bool:
     with contextlib.suppress(OSError):
         return os.getpgid(pid) >= 0
@@ -199,8 +231,6 @@ def _groups_in_session(leader: int) -> set[int]:
                         groups.add(int(group))
             except (OSError, ValueError):
                 continue
-    else:
-        with contextlib.suppress(OSError):
-            os.killpg(leader, 0)
-            groups.add(leader)
+    elif _group_exists(leader):
+        groups.add(leader)
     return groups

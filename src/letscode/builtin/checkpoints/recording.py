@@ -101,10 +101,16 @@ class Recording:
         self._entry.payload["whole_project"] = self._baseline is not None
         self._ctx.session.append(self._entry)
         # If letscode is killed, this notes the time, which tells the run's work from later edits.
+        # It first gives the run's commands a moment to be ended.
         self._witness = subprocess.Popen(
-            ["/bin/sh", "-c", 'read -r _ || : > "$0"', _died_file(self._entry, store)],
+            [
+                "/bin/sh",
+                "-c",
+                'read -r _ || { sleep 0.1; : > "$0"; }',
+                _died_file(self._entry, store),
+            ],
             cwd="/",
-            env={},
+            env={"PATH": os.defpath},
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
