@@ -122,6 +122,7 @@ def test_set_refuses_rather_than_rewrites(tmp_path, before):
         'model = "openrouter/x"',
         '[permissions]\nmode = "yolo"',
         '[sandbox]\nwritable = ["/"]',
+        "[checkpoints]\nkeep_days = 0.001",
         '[checks]\ncommand = "x"',
         '[plugins]\ndisable = ["permissions"]',
         '[mcp.servers.x]\ncommand = "x"',

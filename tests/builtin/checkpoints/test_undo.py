@@ -150,9 +150,7 @@ async def test_what_had_no_copy_is_named(start):
     put("data/table.csv", "1,2")
     player = await start()
     await player.run("rm -r data")
-    assert "Removed without a copy, being ignored or too large: data" in await player.command(
-        "/undo"
-    )
+    assert "Gone, as there was no copy: data" in await player.command("/undo")
 
 
 async def test_later_edits_are_left_alone_and_named(start):
@@ -327,3 +325,40 @@ async def test_folders_that_a_run_made_read_only_do_not_stop_it(start, letscode_
     await player.run("echo x > d/a; mkdir d/e; touch d/e/new; chmod -R a-w d")
     await player.command("/undo")
     assert picture(letscode_project) == before
+
+
+def shell(script):
+    git = 'git() { command git -c user.name=n -c user.email=e@example.com "$@"; }'
+    subprocess.run(f"set -e; {git}; {script}", shell=True, check=True, capture_output=True)
+
+
+async def test_what_a_worktree_or_a_nested_repository_tracks_is_covered(start, monkeypatch):
+    shell("git commit --allow-empty -m start; git worktree add ../tree")
+    monkeypatch.chdir("../tree")
+    shell("echo '*.gen' > .gitignore; git init inner; cd inner; echo 1 > a.gen; git add .")
+    player = await start(cwd=Path.cwd())
+    await player.run("touch first")
+    shell("echo 1 > b.gen; git add -f b.gen")
+    await player.run("rm -rf b.gen inner")
+    assert "Gone, as there was no copy: inner/.git" in await player.command("/undo")
+    assert Path("inner/a.gen").read_text() == Path("b.gen").read_text() == "1\n"
+
+
+async def test_no_program_that_the_project_names_or_holds_is_run(start, monkeypatch, tmp_path):
+    trap = put(".venv/bin/git", f"#!/bin/sh\ntouch {tmp_path}/ran\n", 0o755).absolute()
+    # In a sparse, partial clone even `git ls-files` fetches the .gitignore that it lacks.
+    shell(
+        "git init ../origin; cd ../origin; mkdir d; echo x > d/.gitignore; touch d/a; git add .;"
+        "git commit -m start; git config uploadpack.allowFilter true;"
+        "git clone --filter=blob:none --sparse file://$PWD ../clone"
+    )
+    shutil.rmtree(".git")
+    shutil.move("../clone/.git", ".git")
+    put(".gitattributes", "* filter=x diff=x")
+    for key in ("remote.origin.uploadpack", "core.fsmonitor", "filter.x.clean", "diff.x.textconv"):
+        shell(f"git config {key} {trap}")
+    monkeypatch.setenv("PATH", f"{trap.parent}:.venv/bin:{os.environ['PATH']}")
+    player = await start()
+    await player.run("echo 1 > a")
+    assert "+1" in await player.command("/diff") and "Removed: a" in await player.command("/undo")
+    assert not (tmp_path / "ran").exists()

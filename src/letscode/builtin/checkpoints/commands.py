@@ -48,7 +48,7 @@ async def undo(args: str, ctx: Context) -> None:
     failures = await _apply_and_move(steps, messages[start - 1].id if start else None, store, ctx)
     ctx.session.append(entry)
     if lost := [path for record in records for path in record.lost]:
-        report.append(f"Removed without a copy, being ignored or too large: {listing(lost, store)}")
+        report.append(f"Gone, as there was no copy: {listing(lost, store)}")
     if not all(checkpoint.payload.get("whole_project") for checkpoint in checkpoints):
         report.append("Whatever commands changed was not recorded, and stays.")
     prompt = messages[start]

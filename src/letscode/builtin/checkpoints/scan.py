@@ -7,7 +7,6 @@ it has no limit on size.
 import contextlib
 import os
 import stat
-import subprocess
 import threading
 import time
 from collections import Counter
@@ -18,8 +17,9 @@ import msgspec
 
 from letscode.builtin.checkpoints.changes import can_copy, lineage
 from letscode.builtin.checkpoints.snapshot import Snapshot, fields_of, is_git_folder
-from letscode.builtin.checkpoints.store import GitError, Limits, Store, git_environment
+from letscode.builtin.checkpoints.store import GitError, Limits, Store
 from letscode.core.errors import LetscodeError
+from letscode.workspace.project import git_folders
 
 _MAX_OVERSIZED_FOLDERS = 4
 _PACK_FROM_FILES = 200
@@ -33,14 +33,18 @@ class TooLargeError(LetscodeError):
 
 
 class _Cache(msgspec.Struct):
-    """What goes with the store's index. `tracked` is what the project commits but also ignores."""
+    """What goes with the store's index.
+
+    `tracked` is what is committed though ignored. `repositories` gives, for the folder of each one
+    in the project, the time of its index when that was last read.
+    """
 
     limits: Limits
     snapshot: Snapshot
     fresh: dict[bytes, int] = {}
     oversized: set[bytes] = set()
     tracked: set[bytes] = set()
-    tracked_as_of: int = 0
+    repositories: dict[bytes, int] = {}
 
 
 def take_snapshot(store: Store, private: list[Path], stop: threading.Event) -> Snapshot:
@@ -64,6 +68,8 @@ class _Scan:
         self.store, self.cache, self.snapshot, self.stop = store, cache, cache.snapshot, stop
         self.prefix = store.root + b"/"
         self.private = {os.fsencode(p.resolve()).removeprefix(self.prefix) for p in private}
+        shared = git_folders(Path(os.fsdecode(store.root)))[1]
+        self.excludes = ("-c", f"core.excludesFile={shared}/info/exclude")
         self.began = time.time_ns()
         self.added: dict[bytes, os.stat_result] = {}
         self.removed: set[bytes] = set()
@@ -79,12 +85,13 @@ class _Scan:
     def _look(self) -> None:
         git = self.store.start_git
         with (
-            git("diff-files", "-z", "--name-only") as changed,
+            git("diff-files", "-z", "--name-only", "--ignore-submodules") as changed,
             git("ls-files", "-z", "--others", "--directory") as others,
         ):
             self.snapshot.unknown, self.snapshot.too_large = set(), set()
             self._check_folders()
-            self._ask_project()
+            for folder in {b"", *self.cache.repositories}:
+                self._note_repository(folder)
             missed = {p for p, ctime in self.cache.fresh.items() if self._ctime(p) != ctime}
             dirty = set(fields_of(self.store.output_of(changed)))
             new = {path.rstrip(b"/") for path in fields_of(self.store.output_of(others))}
@@ -125,25 +132,23 @@ class _Scan:
             if (status := self._status(path)) and stat.S_ISDIR(status.st_mode):
                 self.snapshot.folders[path] = status.st_mode
 
-    def _ask_project(self) -> None:
-        """Learn which ignored files the project's repository tracks all the same."""
-        try:
-            dot_git = self.prefix + b".git"
-            as_of = os.stat(dot_git + b"/index" if os.path.isdir(dot_git) else dot_git).st_mtime_ns
-        except OSError:
-            return
-        if as_of == self.cache.tracked_as_of:
-            return
-        command = ["git", "-c", "core.fsmonitor=", "ls-files", "-zci", "--exclude-standard"]
-        listed = subprocess.run(
-            [*command, f"--exclude-from={self.store.folder}/info/exclude"],
-            cwd=self.store.root,
-            env=git_environment(),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-        self.cache.tracked = {p for path in fields_of(listed.stdout) for p in lineage(path)}
-        self.cache.tracked_as_of = as_of
+    def _note_repository(self, folder: bytes) -> None:
+        """Learn which ignored files it tracks all the same. `folder` is empty or ends in a slash.
+
+        Only its index is read. Its config can name programs, which even `ls-files` would run.
+        """
+        if os.path.lexists(self.prefix + folder + b".git"):
+            self.snapshot.unknown.add(folder + b".git")
+        index = git_folders(Path(os.fsdecode(self.prefix + folder)))[0] / "index"
+        as_of = index.stat().st_mtime_ns if os.path.isfile(index) else 0
+        if as_of and as_of != self.cache.repositories.get(folder):
+            only_ignored = () if folder else ("--ignored", "--exclude-standard")
+            listing = (*self.excludes, "ls-files", "-z", "--cached", *only_ignored)
+            with contextlib.suppress(GitError):  # An index that is split, or uses SHA-256.
+                git = self.store.start_git(*listing, GIT_INDEX_FILE=str(index))
+                paths = (folder + path for path in fields_of(self.store.output_of(git)))
+                self.cache.tracked |= {p for path in self._ignored(paths) for p in lineage(path)}
+        self.cache.repositories[folder] = as_of
 
     def _walk(self, paths: list[bytes]) -> None:
         """Go through what the index lacks, one level at a time, ignored folders aside."""
@@ -167,15 +172,14 @@ class _Scan:
         self.snapshot.unknown |= self.cache.oversized
         self.snapshot.too_large |= self.cache.oversized
 
-    def _not_left_out(self, paths: Iterable[bytes]) -> list[bytes]:
-        excludes = b"core.excludesFile=" + self.prefix + b".git/info/exclude"
+    def _ignored(self, paths: Iterable[bytes]) -> set[bytes]:
         # Without the dot, a name that starts with a colon would be read as a pattern.
         feed = b"".join(b"./%s\0" % path for path in paths)
-        answer = self.store.git(
-            "-c", excludes, "check-ignore", "--no-index", "--stdin", "-z", feed=feed, fine=1
-        )
-        ignored = {path[2:] for path in fields_of(answer)} - self.cache.tracked
-        left_out = ignored | self.private | self.cache.oversized
+        check = (*self.excludes, "check-ignore", "--no-index", "--stdin", "-z")
+        return {path[2:] for path in fields_of(self.store.git(*check, feed=feed, fine=1))}
+
+    def _not_left_out(self, paths: Iterable[bytes]) -> list[bytes]:
+        left_out = (self._ignored(paths) - self.cache.tracked) | self.private | self.cache.oversized
         self.snapshot.unknown |= left_out.intersection(paths)
         return [path for path in paths if path not in left_out and not is_git_folder(path)]
 
@@ -186,6 +190,8 @@ class _Scan:
             self.snapshot.unknown.add(folder)
             return []
         self.snapshot.folders[folder] = status.st_mode
+        if b".git" in names:
+            self._note_repository(folder + b"/")
         return [folder + b"/" + name for name in names]
 
     def _add(self, path: bytes, status: os.stat_result) -> bool:

@@ -63,12 +63,24 @@ def _framed(content: bytes, kind: bytes) -> bytes:
     return b"%s %d\0%s" % (kind, len(content), content)
 
 
-def git_environment() -> dict[str, str]:
-    """One in which neither the user's git settings nor GIT_* variables have any say."""
+def _git_environment(root: Path) -> dict[str, str]:
+    """Git runs unconfined, so no settings but the store's have a say, nor does the project.
+
+    A command could put a `git` of its own on PATH, in an active `.venv/bin` for one.
+    """
+    wide = Path.home().resolve().is_relative_to(root)
+    folders = (Path(os.path.realpath(name)) for name in os.get_exec_path() if os.path.isabs(name))
+    path = os.pathsep.join(str(f) for f in folders if wide or not f.is_relative_to(root))
     kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    # Older versions of git know no GIT_CONFIG_GLOBAL.
-    homes = {"HOME": os.devnull, "XDG_CONFIG_HOME": os.devnull}
-    return kept | homes | {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1", "LC_ALL": "C"}
+    return kept | {
+        "PATH": path or os.defpath,
+        "HOME": os.devnull,  # Older versions of git know no GIT_CONFIG_GLOBAL.
+        "XDG_CONFIG_HOME": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_ATTR_NOSYSTEM": "1",
+        "GIT_WORK_TREE": str(root),
+        "LC_ALL": "C",
+    }
 
 
 class Store:
@@ -76,7 +88,9 @@ class Store:
 
     def __init__(self, ctx: Context) -> None:
         self.folder = user_folder() / "checkpoints" / folder_key(ctx.cwd)
-        self.root = os.fsencode(os.path.realpath(ctx.settings.project_root))
+        root = ctx.settings.project_root.resolve()
+        self.root = os.fsencode(root)
+        self._environment = _git_environment(root) | {"GIT_DIR": str(self.folder)}
         self.limits = ctx.settings.table("checkpoints", Limits)
         self._lock: tuple[int, ...] = ()
 
@@ -108,13 +122,12 @@ class Store:
         self.write("info/exclude", _ALWAYS_IGNORED)
         self.write("HEAD", b"ref: refs/heads/unused\n")
 
-    def start_git(self, *arguments: str | bytes) -> "subprocess.Popen[bytes]":
-        place = {"GIT_DIR": str(self.folder), "GIT_WORK_TREE": os.fsdecode(self.root)}
+    def start_git(self, *arguments: str | bytes, **variables: str) -> "subprocess.Popen[bytes]":
         try:
             return subprocess.Popen(
                 ["git", *arguments],
                 cwd=self.root,
-                env=git_environment() | place,
+                env=self._environment | variables,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

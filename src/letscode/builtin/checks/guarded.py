@@ -6,7 +6,8 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from letscode.core.files import read_document, user_folder
+from letscode.core.files import user_folder
+from letscode.workspace.project import git_folders
 
 _MAX_FILES = 5_000
 _MAX_COMPARED_BYTES = 100_000
@@ -51,21 +52,12 @@ def _guarded_files(root: Path) -> Iterator[Path]:
 
 def _git_folders(root: Path) -> Iterator[Path]:
     """The repository's own, the one that worktrees share, and those of submodules."""
-    own = _pointed_to(root / ".git", "gitdir:") or root / ".git"
-    shared = _pointed_to(own / "commondir", "") or own
+    own, shared = git_folders(root)
     yield from {own, shared}
     for folder, subfolders, files in os.walk(shared / "modules"):
         if "HEAD" in files:
             yield Path(folder)
             subfolders[:] = {"modules"}.intersection(subfolders)
-
-
-def _pointed_to(file: Path, prefix: str) -> Path | None:
-    try:
-        target = read_document(file, 10_000).removeprefix(prefix).strip()
-        return Path(os.path.realpath(file.parent / target))
-    except (OSError, ValueError):
-        return None
 
 
 def _files_under(top: Path) -> Iterator[Path]:

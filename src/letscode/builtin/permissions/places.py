@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from letscode.core.files import read_document
+from letscode.workspace.project import pointed_to
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 _MOVED_BY = (
@@ -84,11 +85,11 @@ def _git_folder(root: Path) -> list[Path]:
 
     Commands can rewrite the `.git` file, so it is believed only if its target points back.
     """
+    if not (folder := pointed_to(root / ".git")):
+        return []
     with contextlib.suppress(OSError, ValueError):
-        folder = _real(root / read_document(root / ".git").removeprefix("gitdir:").strip())
         if folder.parent.name == "worktrees" and (folder.parents[1] / "objects").is_dir():
-            back = folder / read_document(folder / "gitdir").strip()
-            return [folder.parents[1]] if _real(back) == root / ".git" else []
+            return [folder.parents[1]] if pointed_to(folder / "gitdir") == root / ".git" else []
         found = re.search(r"^\s*worktree = (.+)", read_document(folder / "config"), re.MULTILINE)
         return [folder] if found and _real(folder / found[1]) == root else []
     return []
