@@ -6,7 +6,7 @@ from letscode.config import trust
 from letscode.core.context import Context
 from letscode.core.hookspecs import hookimpl
 from letscode.core.registry import CliRegistry
-from letscode.core.text import printable, to_json
+from letscode.core.text import printable, spelled_out, to_json
 from letscode.workspace.project import project_root
 
 
@@ -23,7 +23,7 @@ async def letscode_session_start(ctx: Context) -> None:
     claims = trust.claims_of(ctx.settings.project_root, ctx.settings.cwd)
     if ctx.ui.interactive and trust.decision(claims) is None:
         question = "Trust this project? Its settings can run programs and send your code elsewhere."
-        trusted = await ctx.ui.confirm(question, detail=_in_full(claims))
+        trusted = await ctx.ui.confirm(question, detail=spelled_out(_in_full(claims)))
         trust.decide(claims, trusted)
         if trusted:
             await ctx.agent.reload()

@@ -34,6 +34,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", well_formed(text))
 
 
+def spelled_out(text: str) -> str:
+    """For what is to be approved: `printable` drops sequences whole, which would hide a part."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def one_line(text: str, width: int) -> str:
     """The printable start of `text` on a single line of at most `width` characters."""
     flat = " ".join(printable(text[: width * 8 + 64]).split())

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from letscode import Block, ToolCall, hookimpl
 from letscode.builtin.permissions.script import Script
 from letscode.workspace import sandbox
+from tests.builtin.checkpoints.support import put
 
 
 @pytest.fixture
@@ -135,6 +136,30 @@ async def test_allow_must_cover_every_part(bench, judge):
         assert await judge("bash", command=command) == "asked", command
     assert await judge("bash", command="git status", unsandboxed=True) == "asked"
     assert await judge("bash", command="docker ps", unsandboxed=True) == "ran"
+
+
+@pytest.mark.parametrize(
+    ("config", "mode", "outcome"),
+    [
+        (rules(allow=["bash(ls*)"]), "auto", "asked"),
+        (rules(allow=["bash(ls*)"]), "plan", "asked"),
+        (rules(allow=["bash"]), "ask", "asked"),
+        (rules(allow=["unsandboxed(ls*)"]), "auto", "asked"),
+        (rules(allow=["bash(ls*)"]), "yolo", "ran"),
+        (rules(allow=["edit(a)"]), "auto", "ran"),
+    ],
+)
+async def test_any_bash_rule_makes_the_unparsable_a_question(bench, judge, config, mode, outcome):
+    await bench.start(config, permissions=mode)
+    assert await judge("bash", command="ls 'unclosed") == outcome
+
+
+async def test_paths_are_followed_past_cd(bench, judge):
+    put("api/db/.env", "x")
+    await bench.start(rules(deny=["edit(api/db/**)"]))
+    assert await judge("bash", command="cd api && cd db && cat .env") == "asked"
+    assert await judge("bash", command="(cd web); cd api; echo > db/1.sql") == "denied"
+    assert await judge("bash", command="cd web; echo > db/1.sql") == "ran"
 
 
 async def test_path_rules(bench, judge):

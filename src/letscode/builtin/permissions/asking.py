@@ -1,7 +1,5 @@
 """Putting a call to the user, and telling the model the outcome."""
 
-import re
-
 import msgspec
 
 from letscode.builtin.permissions.grants import is_granted, remember
@@ -11,10 +9,8 @@ from letscode.core.context import Context
 from letscode.core.errors import ToolError, describe
 from letscode.core.messages import ToolCall
 from letscode.core.offers import Block, Tool
-from letscode.core.text import cut_middle, one_line, to_json
+from letscode.core.text import cut_middle, one_line, spelled_out, to_json
 from letscode.core.ui import Format
-
-_UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 async def gate(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
@@ -39,10 +35,10 @@ async def gate(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
 
 
 def _nobody_to_ask(question: Question, policy: Policy, ctx: Context) -> Block:
-    remedy = "Correct the config, and then --yolo" if policy.broken else "--yolo"
+    remedy = "Correcting the config" if policy.broken else question.remedy
     ctx.ui.notify(
         f"Refused {one_line(question.grant, 120)}, as there is nobody to ask. "
-        f"{remedy} or a rule in [permissions] allow would permit it.",
+        f"{remedy} would permit it.",
         "warning",
     )
     return Block(
@@ -64,7 +60,7 @@ async def _ask(question: Question, call: ToolCall, ctx: Context) -> Block | None
         "p": f"Allow {question.scope} always in this project",
         "n": "No",
     }
-    text, detail = _visible(question.text), _visible(detail)
+    text, detail = spelled_out(question.text), spelled_out(detail)
     answer = await ctx.ui.select(text, options, detail=detail, format=format)
     if answer in ("s", "p"):
         remember(question.grant, ctx, for_project=answer == "p")
@@ -74,11 +70,6 @@ async def _ask(question: Question, call: ToolCall, ctx: Context) -> Block | None
     if reason and reason.strip():
         return Block(f"The user refused this, and said: {reason.strip()}")
     return Block("The user refused this. Do not try it another way.")
-
-
-def _visible(text: str) -> str:
-    """A frontend drops control sequences whole, which would hide a part of what is approved."""
-    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 async def _preview(call: ToolCall, ctx: Context) -> tuple[str, Format]:

@@ -32,6 +32,7 @@ class Question(NamedTuple):
     grant: str
     scope: str
     secret: bool = False
+    remedy: str = "--yolo or a rule in [permissions] allow"
 
 
 Verdict = Block | Question | None
@@ -144,19 +145,22 @@ class Judge:
         if unsandboxed and self._mode == "plan":
             return _PLANNING
         problem = self._sandbox_problem()
-        if doubt:
-            text = "Run this command, which cannot be checked against your deny rules?"
+        ruled = deny or _naming(self._policy.allow, "bash", "unsandboxed")
+        question = Question("Run this command?", f"{names[-1]}({command})", "this exact command")
+        if doubt or (ruled and script and script.unclear):
+            text = "Run this command, which cannot be checked against your rules?"
+            question = question._replace(remedy="Only a plainer command" if deny else "--yolo")
         elif secret := script and await self._secret_printed(script):
             text = f"Run this command, which reads likely credentials in {secret}?"
         elif problem or unsandboxed or self._mode == "ask":
             if script and self._mode != "plan" and self._command_allowed(script, names[-1]):
                 return None
-            text = "Run this command?"
+            text = question.text
         else:
             return None
         if unsandboxed or self._ctx.env.sandbox_problem():
             text = text.replace("command", "command outside the sandbox", 1)
-        return Question(text, f"{names[-1]}({command})", "this exact command")
+        return question._replace(text=text)
 
     def _parsed(self, command: str) -> "Script | None":
         """None if nothing depends on what the command holds, which saves loading the parser."""
@@ -187,7 +191,7 @@ class Judge:
         for rule in deny:
             if not rule.pattern or any(map(rule.matches_text, texts)):
                 return _denied(rule)
-        blocks = [self._denial(word.text, "edit", "write") for word in script.outputs]
+        blocks = [self._denial(name, "edit", "write") for name in script.paths(script.outputs)]
         blocks += (self._denial(name, "read") for name in self._printed(script))
         return next(filter(None, blocks), None)
 
@@ -196,7 +200,7 @@ class Judge:
         words = list(script.inputs)
         for reading in (reading for part in script.parts for reading in part.readings()):
             words += reading[1:] if reading[0].text in _PRINTERS else ()
-        return [word.text for word in words if os.path.isfile(self._names(word.text)[1])]
+        return [name for name in script.paths(words) if os.path.isfile(self._names(name)[1])]
 
     async def _secret_printed(self, script: "Script") -> str | None:
         for name in self._printed(script):
@@ -211,11 +215,12 @@ class Judge:
         if any(rule.pattern in (None, "*") for rule in rules):
             return True
         return (
-            bool(script.parts and not script.unclear)
+            bool(script.parts)
             and all(any(rule.matches_text(part.written) for rule in rules) for part in script.parts)
+            and all(word.certain for word in script.outputs)
             and all(
-                word.certain and self._allows(self._names(word.text)[1], "edit", "write")
-                for word in script.outputs
+                self._allows(self._names(name)[1], "edit", "write")
+                for name in script.paths(script.outputs)
             )
         )
 

@@ -1,6 +1,7 @@
 """Taking a bash command apart, to see every program that it would run."""
 
 import functools
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from tree_sitter import Language, Node, Parser
 
 _MAX_CHARS = 1_000_000
 _MAX_DEPTH = 8
+_MAX_FOLDERS = 16
 _WRAPPERS = {
     *("builtin", "command", "coproc", "doas", "env", "exec", "flock", "ionice", "nice"),
     *("nohup", "setsid", "stdbuf", "sudo", "time", "timeout", "watch", "xargs"),
@@ -58,6 +60,17 @@ class Script:
         self.outputs: list[Word] = []
         self.unclear = False
         self._parse(command, 0)
+
+    def paths(self, words: list[Word]) -> list[str]:
+        """What the words may name: from where the script starts, or after any `cd` in it."""
+        folders = [""]
+        for part in self.parts:
+            if len(part.words) > 1 and part.words[0].text in ("cd", "pushd"):
+                target = os.path.expanduser(part.words[-1].text)
+                folders += [target, os.path.join(folders[-1], target)]
+                del folders[_MAX_FOLDERS:]
+        names = [os.path.expanduser(word.text) for word in words]
+        return [os.path.join(folder, name) for folder in dict.fromkeys(folders) for name in names]
 
     def _parse(self, command: str, depth: int) -> None:
         if len(command) > _MAX_CHARS or depth > _MAX_DEPTH:
