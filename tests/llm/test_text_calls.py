@@ -26,6 +26,8 @@ FORMS = [
     f"<tools>{CALL}</tools>",
     f"<function=read>{ARGUMENTS}</function>",
     f"<function=read{ARGUMENTS}></function>",
+    f"<function=read({ARGUMENTS})</function>",
+    f"<tool_call>{CALL}}}</tool_call>",
     "<tool_call>read<arg_key>path</arg_key><arg_value>7</arg_value>"
     "<arg_key>limit</arg_key><arg_value>5</arg_value></tool_call>",
     f"[TOOL_REQUEST]{CALL}[END_TOOL_REQUEST]",
@@ -69,6 +71,8 @@ async def test_each_form_is_recovered_and_never_shown(form):
         "I will read example.py first.\n",
         "It could be there. Let me look.",
         "I could not find it, so I would like to read the sample file:\n",
+        "Let me fix the syntax error as follows:\n",
+        "Sure, reading it:\n",
     ):
         message, shown, _ = await hear(f"{prose}{form}\n{form}\n")
         assert made(message) == [("read", {"path": "7", "limit": 5})] * 2
@@ -92,6 +96,12 @@ async def test_bare_json_as_the_whole_reply(text):
         f"Write `{TAGGED}`",
         f"A call looks like this:\n{TAGGED}",
         f"For example:\n\n{TAGGED}",
+        f"For example, take a read. It has a path:\n{TAGGED}",
+        f"I'll show you the format:\n{TAGGED}",
+        f"To call a tool, use:\n{TAGGED}",
+        f"The log shows:\n{TAGGED}",
+        f"You’d write:\n{TAGGED}",
+        f"Shall I run this?\n{TAGGED}",
         f"The tag is <tool_call>{CALL}</tool_call>",
         f"{TAGGED}\nThat is how it is done.",
         f"Here:\n\n    <tool_call>{CALL}</tool_call>",

@@ -20,10 +20,10 @@ MAX_OPENERS = 64
 
 _NAME = r"([A-Za-z0-9_-]{1,64})"
 _BETWEEN = re.compile(
-    r"(?:\s+|</?tool_call>|</?tools>|\[TOOL_CALLS\]|\[(?:END_)?TOOL_REQUEST\]|</function>|[,;]"
+    r"(?:\s+|</?tool_call>|</?tools>|\[TOOL_CALLS\]|\[(?:END_)?TOOL_REQUEST\]|</function>|[,;})]"
     r"|```(?:json|xml)?|<\|(?:im_end|eom_id|eot_id)\|>|</s>)*+"
 )
-_FUNCTION = re.compile(rf"<function={_NAME}\s*>?\s*")
+_FUNCTION = re.compile(rf"<function={_NAME}\s*[>=(]?\s*")
 _MISTRAL = re.compile(rf"{_NAME}(?:\[CALL_ID\]\w+)?(?:\[ARGS\])?\s*(?=\{{)")
 _GLM = re.compile(rf"{_NAME}\s*(?=<arg_key>|</tool_call>)")
 _PARAMETER = re.compile(r"<parameter=([^<>\n]{1,100})>(.*?)</parameter>\s*", re.S)
@@ -31,14 +31,21 @@ _ARG = re.compile(r"<arg_key>([^<>\n]{1,100})</arg_key>\s*<arg_value>(.*?)</arg_
 _CLOSERS = ("</tool_call>", "</function>", "[END_TOOL_REQUEST]", "</tools>")
 _BROKEN = re.compile(rf'\s*(?:<function=|\{{\s*[\'"]?name[\'"]?\s*:\s*[\'"]){_NAME}')
 _FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})(.*)", re.M)
-_ANNOUNCES_AN_EXAMPLE = re.compile(
-    r"\b((example|sample)s?\b(?! (file|data|script|config|project|test))"
-    r"|e\.g\b|for instance|like (this|so)|looks? like|such as|as follows"
-    r"|(would|could)\b(?! not| like to)"
-    r"|(the|this|following|call) (format|syntax)|you (can|might|should|write|send)"
-    r"|here('s| is) how|(is|are) written|illustrat|demonstrat"
-    r"|(do not|don't|never|not) (run|execute|call)|(says|said|contains|reads|wrote):)",
+_EXAMPLE = re.compile(
+    r"\b((example|sample)s?\b(?! (file|data|script|config|project|test))|e\.g\b|for instance"
+    r"|looks? like|like (this|so)|here('s| is) how|illustrat|demonstrat|show\b|explain"
+    r"|(format|syntax):|(do not|don't|never|not) (run|execute|call))|\?$",
     re.I,
+)
+_DESCRIPTION = re.compile(
+    r"\b(example|sample|such as|as follows|the following|would|could|\w+'d|format|syntax|shape"
+    r"|tags?|tool.calls?|to (call|use|invoke)|you (can|might|should|write|send)|(is|are) written"
+    r"|(says|said|contains|reads|wrote|shows|emits|outputs|prints|sends|use)( this)?(?=:))\b"
+    r"|<(pre|code|blockquote)>",
+    re.I,
+)
+_INTENT = re.compile(
+    r"\b(I('ll| will| need| am going|'m going|('d| would) like)|let( me|'s))\b", re.I
 )
 _JSON = json.JSONDecoder(strict=False)
 
@@ -81,10 +88,16 @@ def may_start_call(prose: str) -> bool:
             fence = marks
         elif marks.startswith(fence) and not after.strip():
             fence = ""
-    lead_in = re.split(r"\n\n|[.!?]\s+(?=[A-Z])", prose.rstrip()[-400:])[-1]
+    return not fence and not _announces_an_example(prose.rstrip()[-400:].rpartition("\n\n")[2])
+
+
+def _announces_an_example(paragraph: str) -> bool:
     # Names of files and functions are not words of the sentence.
-    words = re.sub(r"`[^`\n]*`|\S*\w[./_]\w\w\S*", " ", lead_in)
-    return not fence and not _ANNOUNCES_AN_EXAMPLE.search(words)
+    words = re.sub(r"`[^`\n]*`|\S*\w[./_]\w\w\S*", " ", paragraph.replace("’", "'"))
+    sentence = re.split(r"[.!?]\s+(?=[A-Z])", words)[-1]
+    if _INTENT.search(sentence):
+        return bool(_EXAMPLE.search(sentence))
+    return bool(_EXAMPLE.search(words) or _DESCRIPTION.search(sentence))
 
 
 def _bare_json(text: str, tools: Mapping[str, ToolSpec]) -> list[TextCall]:
