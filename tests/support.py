@@ -44,9 +44,12 @@ def wait_until(condition, seconds=60):
         time.sleep(0.005)
 
 
-def put(path, content):
+def put(path, content="", mode=None):
+    path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
+    if mode is not None:
+        path.chmod(mode)
     return path
 
 

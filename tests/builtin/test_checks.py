@@ -5,7 +5,7 @@ import pytest
 
 from letscode import CustomMessage
 from letscode.testing import RecordingUI, ScriptedModel, call
-from tests.builtin.checkpoints.support import put
+from tests.support import put
 
 
 def bash(command):

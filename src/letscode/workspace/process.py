@@ -11,7 +11,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -23,7 +23,6 @@ _REPORT_SECONDS = 0.05
 _STRAGGLER_SECONDS = 0.1
 _CANCEL_GRACE_SECONDS = 0.04
 _JOB_POLL_SECONDS = 0.5
-_WATCHER = 'read -r _ || { kill -9 "-$0"; pkill -9 -s "$0"; }'
 
 
 class Process:
@@ -53,12 +52,16 @@ class Process:
                 started.set_exception(error)
                 return
             started.set_result(child.pid)
-            with _ended_if_we_die(child.pid):
-                code = child.wait()
-                with contextlib.suppress(RuntimeError):  # The loop has closed.
-                    self._loop.call_soon_threadsafe(self._exited.set_result, code)
-                while _group_exists(child.pid) and _groups_in_session(child.pid):  # A job.
-                    time.sleep(_JOB_POLL_SECONDS)
+            dismiss = None
+            with contextlib.suppress(OSError):
+                dismiss = if_we_die('kill -9 "-$0"; pkill -9 -s "$0"', str(child.pid))
+            code = child.wait()
+            with contextlib.suppress(RuntimeError):  # The loop has closed.
+                self._loop.call_soon_threadsafe(self._exited.set_result, code)
+            while _group_exists(child.pid) and _groups_in_session(child.pid):  # A job.
+                time.sleep(_JOB_POLL_SECONDS)
+            if dismiss:
+                dismiss(False)
 
         try:
             threading.Thread(target=start_and_reap, daemon=True).start()
@@ -185,24 +188,26 @@ def _spawn(
         )
 
 
-@contextlib.contextmanager
-def _ended_if_we_die(leader: int) -> Iterator[None]:
-    """A shell waits for a line from us. If its input just ends, we were killed."""
-    watcher = None
-    with contextlib.suppress(OSError):
-        watcher = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHER, str(leader)],
-            cwd="/",
-            env={"PATH": os.defpath},
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-    yield
-    if watcher:
-        watcher.communicate(b"\n")
+def if_we_die(script: str, argument: str) -> Callable[[bool], None]:
+    """Have a shell run `script`, with `argument` as `$0`, should this process be killed.
+
+    Call the result to send that shell away: with True, it runs the script first.
+    """
+    shell = subprocess.Popen(
+        ["/bin/sh", "-c", f"read -r _ || {{ {script}; }}", argument],
+        cwd="/",
+        env={"PATH": os.defpath},
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+    def dismiss(run_script: bool) -> None:
+        shell.communicate(b"" if run_script else b"\n")
+
+    return dismiss
 
 
 def _group_exists(group: int) -> bool:

@@ -19,15 +19,6 @@ def picture(root):
     return found
 
 
-def put(path, content="", mode=None):
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    if mode is not None:
-        path.chmod(mode)
-    return path
-
-
 class Player:
     """An agent whose model does what the test says."""
 

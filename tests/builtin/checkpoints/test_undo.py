@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from letscode.testing import call
-from tests.builtin.checkpoints.support import picture, put
+from tests.builtin.checkpoints.support import picture
+from tests.support import put
 
 
 def store_of(home):

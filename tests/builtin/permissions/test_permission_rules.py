@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from letscode import Block, ToolCall, hookimpl
 from letscode.builtin.permissions.script import Script
 from letscode.workspace import sandbox
-from tests.builtin.checkpoints.support import put
+from tests.support import put
 
 
 @pytest.fixture

@@ -96,7 +96,7 @@ async def diff(args: str, ctx: Context) -> None:
     if not words:
         runs = (_net([_record(e, store)]) for e in reversed(_entries(messages, "checkpoint")))
         changes = next(filter(files_in, runs), {})
-    elif words in (["session"], ["all"]):
+    elif words == ["session"]:
         changes = _route([], messages, store, ctx)
     else:
         branches = [_branch(word, ctx) for word in words]

@@ -5,10 +5,9 @@ import contextlib
 import math
 import os
 import re
-import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from letscode.builtin.checkpoints.changes import Change, Changes, Record, lineage, listing, state_of
@@ -25,6 +24,7 @@ from letscode.core.context import Context
 from letscode.core.errors import describe
 from letscode.core.files import user_folder
 from letscode.core.messages import AssistantMessage, CustomMessage, ToolCall, ToolMessage
+from letscode.workspace.process import if_we_die
 
 # A file's time comes from a clock that lags ours, by whole seconds on some file systems.
 _CLOCK_LAG = 0.05
@@ -53,7 +53,7 @@ class Recording:
         self._baseline: Snapshot | None = None
         self._store: Store | None = None
         self._begun = False
-        self._witness: subprocess.Popen[bytes] | None = None
+        self._dismiss_witness: Callable[[bool], None] = lambda _: None
         self._stop = threading.Event()
         self._notices: list[str] = []
         self._rests: list[tuple[float, float]] = []
@@ -100,23 +100,8 @@ class Recording:
             slow.cancel()
         self._entry.payload["whole_project"] = self._baseline is not None
         self._ctx.session.append(self._entry)
-        # If letscode is killed, this notes the time, which tells the run's work from later edits.
-        # It first gives the run's commands a moment to be ended.
-        self._witness = subprocess.Popen(
-            [
-                "/bin/sh",
-                "-c",
-                'read -r _ || { sleep 0.1; : > "$0"; }',
-                _died_file(self._entry, store),
-            ],
-            cwd="/",
-            env={"PATH": os.defpath},
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        # The time of a kill, once commands have ended, tells the run's work from later edits.
+        self._dismiss_witness = if_we_die('sleep 0.1; : > "$0"', _died_file(self._entry, store))
 
     def _take_baseline(self, store: Store) -> None:
         with store.locked():
@@ -204,9 +189,8 @@ class Recording:
                 with self._warning("This run's changes could not be recorded"):
                     await asyncio.to_thread(self._save, self._store)
         finally:
-            if self._witness:
-                # Without a word from us it notes the time, and the next start tries again.
-                self._witness.communicate(b"" if self._record.changes is None else b"\n")
+            # If the record is unfinished, the time is noted, and the next start tries again.
+            self._dismiss_witness(self._record.changes is None)
 
     def _save(self, store: Store) -> None:
         changes = {

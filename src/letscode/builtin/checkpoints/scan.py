@@ -144,7 +144,7 @@ class _Scan:
         if as_of and as_of != self.cache.repositories.get(folder):
             only_ignored = () if folder else ("--ignored", "--exclude-standard")
             listing = (*self.excludes, "ls-files", "-z", "--cached", *only_ignored)
-            with contextlib.suppress(GitError):  # An index that is split, or uses SHA-256.
+            with contextlib.suppress(GitError):  # Such as an index that uses SHA-256.
                 git = self.store.start_git(*listing, GIT_INDEX_FILE=str(index))
                 paths = (folder + path for path in fields_of(self.store.output_of(git)))
                 self.cache.tracked |= {p for path in self._ignored(paths) for p in lineage(path)}

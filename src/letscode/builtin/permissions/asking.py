@@ -35,9 +35,9 @@ async def gate(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
 
 
 def _nobody_to_ask(question: Question, policy: Policy, ctx: Context) -> Block:
-    remedy = "Correcting the config" if policy.broken else question.remedy
+    remedy = ("once the config is corrected, " if policy.broken else "") + question.remedy
     ctx.ui.notify(
-        f"Refused {one_line(question.grant, 120)}, as there is nobody to ask. "
+        f"Refused {one_line(question.grant, 120)}, as there is nobody to ask; "
         f"{remedy} would permit it.",
         "warning",
     )

@@ -149,7 +149,7 @@ class Judge:
         question = Question("Run this command?", f"{names[-1]}({command})", "this exact command")
         if doubt or (ruled and script and script.unclear):
             text = "Run this command, which cannot be checked against your rules?"
-            question = question._replace(remedy="Only a plainer command" if deny else "--yolo")
+            question = question._replace(remedy="only a plainer command" if deny else "--yolo")
         elif secret := script and await self._secret_printed(script):
             text = f"Run this command, which reads likely credentials in {secret}?"
         elif problem or unsandboxed or self._mode == "ask":
