@@ -163,6 +163,14 @@ async def test_a_message_that_cannot_fit_stops_with_the_reason(make_agent):
     assert estimate_tokens(model.requests[-1]) < 4_096
 
 
+@pytest.mark.parametrize("named", [True, False])
+async def test_instructions_that_shrink_with_the_learned_window_are_enough(make_agent, named):
+    Path("AGENTS.md").write_text("a rule to follow\n" * 3_000)
+    model = Limited(real=4_096, named=named)
+    result = await (await make_agent(model)).prompt("hello")
+    assert result.error is None and "cut to fit" in model.requests[-1].system
+
+
 async def test_a_server_that_refuses_everything_is_not_asked_for_ever(make_agent):
     model = Limited(real=10, named=False)
     result = await (await make_agent(model)).prompt("hello")

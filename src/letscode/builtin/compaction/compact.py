@@ -55,15 +55,17 @@ async def make_room(ctx: Context, overflow: ContextOverflowError | None) -> None
     plan = await make_plan(ctx, measure.capacity - measure.overhead, by_hand=False)
     fixed = measure.overhead + plan.request_size
     if fixed > window:
-        return ctx.agent.abort(_no_room(measure, plan))
+        ctx.agent.abort(_no_room(measure, plan))
+        return
     # When most of the window cannot be freed, the usual threshold would be crossed on every turn.
     if measure.used <= max(threshold(window), fixed + (window - fixed) * 7 // 10):
-        return None
+        return
     entry = await _entry(ctx, measure, plan, "")
     after = await size_of(_view(ctx, entry), ctx)
     if after < measure.conversation or (plan.dropped and not refused):
-        return await _record(ctx, measure, plan, entry)
-    return ctx.agent.abort(_no_room(measure, plan)) if refused else None
+        await _record(ctx, measure, plan, entry)
+    # Even if nothing was freed, the rest of the request may have shrunk with the window. The
+    # agent stops if it has not.
 
 
 async def _measure(ctx: Context, *, refused: bool) -> _Measure:

@@ -51,7 +51,7 @@ def _rows(now: Outline, last: Outline | None) -> list[tuple[str, int, str]]:
         rows.append((section.label, section.tokens, flag))
     groups = Counter({"tools": 0, "skills": 0})
     for piece in (*now.tools, *now.messages):
-        groups[piece.label] += piece.tokens
+        groups[piece.label.removesuffix("_bridge")] += piece.tokens
     groups["conversation"] = groups.pop("conversation", 0)
     rows += [(label, tokens, "") for label, tokens in groups.items()]
     return [(one_line(label, _LABEL_WIDTH), tokens, flag) for label, tokens, flag in rows]
