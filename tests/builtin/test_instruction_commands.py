@@ -55,10 +55,11 @@ async def test_memory_selects_and_creates_a_file(run, letscode_home):
     assert (letscode_home / ".letscode/AGENTS.md").read_text() == "Be brief.\n"
 
 
-async def test_memory_edits_the_file_in_use_and_keeps_its_encoding(put, run):
-    path = put("CLAUDE.md", "old\r\n".encode("utf-16"))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+async def test_memory_edits_the_file_in_use_and_keeps_its_encoding(put, run, encoding):
+    path = put("CLAUDE.md", "old\r\n".encode(encoding))
     await run("/memory edit project", "new é\nlines")
-    assert path.read_bytes() == "new é\r\nlines\r\n".encode("utf-16")
+    assert path.read_bytes() == "new é\r\nlines\r\n".encode(encoding)
 
 
 async def test_memory_loses_neither_of_two_edits(put, make_agent, letscode_project):

@@ -1,5 +1,7 @@
 """The tool, consent, and the review at the end of a conversation."""
 
+import asyncio
+
 import pytest
 
 from letscode import ContextOverflowError, ProviderError, estimate_tokens
@@ -148,6 +150,18 @@ async def test_a_full_window_is_reviewed_as_far_as_it_fits(chat, files, refusals
     asked = user.model.side_requests[refusals]
     assert estimate_tokens(asked) < 3_800 and asked.messages[0].text.startswith("message 0")
     assert len(files()) == 1
+
+
+async def test_a_review_that_was_stopped_does_not_hold_up_the_next_reset(chat):
+    async def stop(request):
+        user.agent.abort()
+        await asyncio.Event().wait()
+
+    user = await chat()
+    await talk(user, stop)
+    assert (await user.agent.submit("/reset")).aborted
+    assert "Started afresh" in await user.run("/reset")
+    assert len(user.model.side_requests) == 1
 
 
 @pytest.mark.parametrize("case", ["short", "one-shot", "interrupt", "nobody", "off"])

@@ -11,6 +11,7 @@ from letscode import (
     read_document,
     split_header,
 )
+from letscode_memory.commands import USAGE
 from letscode_memory.credentials import refuse_credentials
 from letscode_memory.evidence import cite, doubt
 from letscode_memory.ledger import entry_in
@@ -71,7 +72,7 @@ async def manage(args: str, memory: Memory) -> str:
             note = _pick(name, memory)
             memory.store.delete(note)
             return f"Forgot {note.name}: {_gist(note, 200)}"
-    raise UsageError("Usage: /memory [show|edit|delete ID, path, why, edit user|project]")
+    raise UsageError(f"Usage: /memory {USAGE}")
 
 
 def _pick(name: str, memory: Memory) -> Note:

@@ -75,7 +75,8 @@ def read_note(scope: str, path: Path) -> Note:
         return Note(scope, path, problem=(error.strerror or "unreadable").lower())
     header, body = split_header(text)
     date = _date(str(header.get("modified", "")), path.stem) or changed / 1e9
-    note = Note(scope, path, header, body.strip(), date, changed, digest_of(text.encode()))
+    digest = hashlib.sha256(text.encode()).hexdigest()[:12]
+    note = Note(scope, path, header, body.strip(), date, changed, digest)
     if "\0" in raw and len(text) < 0.95 * len(raw) - 2:  # More than a stray control or two.
         note.problem, note.body = "it is not text", ""
     elif not note.text:
@@ -85,10 +86,6 @@ def read_note(scope: str, path: Path) -> Note:
     elif found := credential_in(text):
         note.problem = f"it seems to hold {found}; note where the secret lives instead"
     return note
-
-
-def digest_of(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:12]
 
 
 def compose(header: dict[str, Any], body: str) -> str:

@@ -65,16 +65,15 @@ def _too_short(ctx: Context) -> bool:
 async def _ask_model(ctx: Context) -> str:
     whole = await ctx.agent.next_request()
     room = ctx.agent.window - estimate_tokens(_QUESTION) - _ANSWER_TOKENS
-    ctx.ui.notify("Looking for anything worth remembering. Ctrl+C skips this.")
+    # Marked first, so that after Ctrl+C or a failure the next /reset or compaction goes ahead.
+    ctx.session.append(CustomMessage(kind=KIND, payload=dict(_REVIEWED)))
+    ctx.ui.notify("Looking for anything worth remembering. Ctrl+C stops this.")
     async with asyncio.timeout(TIMEOUT_SECONDS):
         while request := _start_of(whole, room):
             try:
-                answer = await ctx.complete(_QUESTION, after=request)
+                return await ctx.complete(_QUESTION, after=request)
             except ContextOverflowError:
                 room = estimate_tokens(request) * 3 // 4
-            else:
-                ctx.session.append(CustomMessage(kind=KIND, payload=dict(_REVIEWED)))
-                return answer
     raise LetscodeError("it no longer fits the model's window.")
 
 

@@ -1,6 +1,5 @@
 """`/memory`: changing an instruction file."""
 
-import codecs
 import os
 from pathlib import Path
 
@@ -8,14 +7,7 @@ from letscode.builtin.instructions.tiers import NAMES, file_in, require_reach, u
 from letscode.core.context import Context
 from letscode.core.errors import LetscodeError, UsageError
 from letscode.core.files import read_document, write_atomically
-
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+from letscode.workspace.textfile import Encoding, encoding_of, newline_of
 
 
 async def edit_instructions(args: str, ctx: Context) -> str:
@@ -50,11 +42,11 @@ def current_text(path: Path, ctx: Context) -> str:
 
 
 def save(path: Path, text: str) -> None:
-    """Write `text`, keeping the file's line endings and any encoding that a BOM names."""
+    """Write `text`, keeping the file's line endings and its form of Unicode."""
     old = path.read_bytes() if path.exists() else b""
-    bom, encoding = next((pair for pair in _BOMS if old.startswith(pair[0])), (b"", "utf-8"))
+    found = encoding_of(old)
+    encoding = found if found and found.name.startswith("utf") else Encoding()
     text = text.replace("\r\n", "\n").rstrip("\n") + "\n"
-    if "\r\n".encode(encoding) in old:
-        text = text.replace("\n", "\r\n")
+    text = text.replace("\n", newline_of(old.decode(encoding.name, "replace")))
     mode = 0o600 if path == user_file() else 0o644
-    write_atomically(path, bom + text.encode(encoding, "replace"), mode=mode)
+    write_atomically(path, encoding.bom + text.encode(encoding.name, "replace"), mode=mode)
