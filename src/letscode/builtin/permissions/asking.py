@@ -57,7 +57,7 @@ async def _ask(question: Question, call: ToolCall, ctx: Context) -> Block | None
     options = {
         "y": "Yes, once",
         "s": f"Allow {question.scope} for this session",
-        "p": f"Allow {question.scope} always in this project",
+        "p": f"Always allow {question.scope} in this project",
         "n": "No",
     }
     text, detail = spelled_out(question.text), spelled_out(detail)

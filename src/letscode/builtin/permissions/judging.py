@@ -116,7 +116,7 @@ class Judge:
             grant = f"{'edit' if writes else 'read'}({self._shown(path)})"
             return Question(f"{subject}, which {reason}?", grant, "this file", secret)
         if writes and self._mode == "ask":
-            return Question(f"{subject}?", "edit(**)", "edits in the project")
+            return Question(f"{subject}?", "edit(**)", "ordinary edits")
         return None
 
     def _write_concern(self, written: Path, path: Path) -> str | None:
