@@ -84,7 +84,9 @@ def from_file(path: Path) -> Candidate:
 
 def from_object(plugin: object) -> Candidate:
     name = getattr(plugin, "__name__", None) or type(plugin).__name__
-    return Candidate(name.rpartition(".")[2], "", "program", lambda: plugin)
+    # Named as its entry point would be, so that a test sees the same config table.
+    name = name.rpartition(".")[2].removeprefix("letscode_")
+    return Candidate(name, "", "program", lambda: plugin)
 
 
 def _entry_points(metadata: str) -> Iterator[Candidate]:

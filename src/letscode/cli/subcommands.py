@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from letscode.agent.agent import LocalAgent
+from letscode.core.errors import UsageError
 from letscode.core.offers import Flag
 from letscode.core.registry import CliRegistry
 from letscode.core.schema import summary_of
@@ -37,22 +38,34 @@ def find_subcommand(words: list[str], registry: CliRegistry) -> Subcommand | Non
         try:
             inspect.Signature(_word_parameters(function)).bind(*words[len(head) :])
         except TypeError:
+            required = [p for p in _word_parameters(function) if _is_required(p)]
+            if len(words) < len(head) + len(required):
+                raise UsageError(f"Usage: letscode {_usage(name, function)}") from None
             continue
         return Subcommand(function, registry.owner(name), words[len(head) :])
     return None
 
 
 def describe_subcommands(registry: CliRegistry) -> str:
-    rows = {}
-    for name, function in registry.items():
-        if not isinstance(function, Flag):
-            words = [
-                p.name.upper() if p.default is p.empty else f"[{p.name.upper()}]"
-                for p in _word_parameters(function)
-            ]
-            rows[" ".join([name, *words])] = summary_of(function)
+    rows = {
+        _usage(name, function): summary_of(function)
+        for name, function in registry.items()
+        if not isinstance(function, Flag)
+    }
     width = max(map(len, rows), default=0)
     return "\n".join(f"  {usage:{width}}  {summary}" for usage, summary in sorted(rows.items()))
+
+
+def _usage(name: str, function: Callable[..., Any]) -> str:
+    words = [
+        p.name.upper() if _is_required(p) else f"[{p.name.upper()}]"
+        for p in _word_parameters(function)
+    ]
+    return " ".join([name, *words])
+
+
+def _is_required(parameter: inspect.Parameter) -> bool:
+    return parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL
 
 
 def _word_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
