@@ -1,6 +1,8 @@
 # Every target sets up what it needs in .venv, with uv if it is there.
 PYTHON ?= python3
 BIN := .venv/bin
+# Some images set this. Without cached bytecode, every start takes several times as long.
+unexport PYTHONDONTWRITEBYTECODE
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
 # What `make run` installs beside the core: memory, and a model that needs no account.
 EVERYDAY := plugins/letscode-memory plugins/letscode-local
@@ -69,7 +71,7 @@ clean:
 $(BIN)/python:
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and \
 		'letscode needs Python 3.11 or newer. Name one with: make PYTHON=python3.12')"
-	@$(VENV)
+	@$(VENV) || { rm -f $@; exit 1; }
 
 .venv/run.stamp: $(MANIFESTS) | $(BIN)/python
 	@echo "Installing letscode in .venv ..." >&2

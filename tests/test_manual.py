@@ -77,6 +77,17 @@ def test_the_plugin_guide_runs(examples):
     assert "1 passed" in done.stdout, done.stdout
 
 
+def test_the_provider_frontend_flag_and_subcommand_run(examples):
+    lines = re.findall(r"(?m)^letscode (--plugin parrot.py .*)", PAGES["hooks.md"])
+    assert [letscode(*line.split()).stdout for line in lines] == ["Flint: Ahoy", "It eats seeds.\n"]
+
+
+def test_nothing_says_to_install_our_packages_by_bare_name():
+    files = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("plugins/*/*.md")]
+    files += [*ROOT.glob("src/**/*.py"), *ROOT.glob("plugins/*/src/**/*.py")]
+    assert not [file for file in files if re.search("install letscode", file.read_text())]
+
+
 def test_the_python_example_runs(examples):
     with ScriptedServer(ScriptedModel(call("ticket", number=7), "A bug.", "Mend it.")) as server:
         environment = user_environment(server.env)

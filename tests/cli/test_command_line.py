@@ -122,6 +122,7 @@ def test_print_mode_imports_nothing_heavy(server):
         line.rpartition("|")[2].strip().partition(".")[0] for line in log.stderr.splitlines()
     }
     heavy = "rich prompt_toolkit click pygments yaml pydantic tree_sitter mcp acp textual sqlite3"
+    heavy += " rattler huggingface_hub"
     assert log.stdout == "done\n" and not imported & set(heavy.split())
 
 
@@ -136,6 +137,20 @@ def test_a_new_plugin_passes_its_own_test(letscode_project):
 def test_built_in_plugins_are_listed_and_cannot_be_uninstalled(letscode_project):
     assert "checkpoints" in letscode("plugins").stdout
     assert "disable" in letscode("plugins", "uninstall", "tools").stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("plugins new tools", "built-in plugin"),
+        ("plugins install is broken", "Give a name alone"),
+        ("config set model", "Usage: letscode config set KEY VALUE"),
+    ],
+)
+def test_a_mistaken_subcommand_does_nothing(server, line, complaint):
+    done = letscode(*line.split(), server=server)
+    assert done.returncode == 2 and complaint in done.stderr
+    assert not server.bodies
 
 
 SLOW = """

@@ -38,6 +38,22 @@ def letscode_register_commands(registry):
 
     registry.add("pick", pick)
 '''
+MCP_SERVER = """
+import json, os, sys
+ANSWERS = {
+    "initialize": {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": "s", "version": "1"},
+    },
+    "tools/list": {"tools": [{"name": "word", "inputSchema": {"type": "object"}}]},
+    "tools/call": {"content": [{"type": "text", "text": os.environ["WORD"]}]},
+}
+for asked in map(json.loads, sys.stdin):
+    if "id" in asked:
+        answer = {"jsonrpc": "2.0", "id": asked["id"], "result": ANSWERS[asked["method"]]}
+        print(json.dumps(answer), flush=True)
+"""
 
 
 class Editor:
@@ -244,13 +260,9 @@ async def test_the_editors_mcp_servers_are_used(launch):
     config = Path.home() / ".letscode" / "config.toml"
     config.parent.mkdir(exist_ok=True)
     config.write_text("[mcp]\nwait = 60\n")
-    program = (
-        "import os, mcp.server.mcpserver as m; s = m.MCPServer('s');"
-        "s.add_tool(lambda: os.environ['WORD'], name='word'); s.run()"
-    )
     env = [schema.EnvVariable(name="WORD", value="${literal}")]
     server = schema.McpServerStdio(
-        name="ide", command=sys.executable, args=["-c", program], env=env
+        name="ide", command=sys.executable, args=["-S", "-c", MCP_SERVER], env=env
     )
     async with launch() as editor:
         assert editor.hello.agent_capabilities.mcp_capabilities.http

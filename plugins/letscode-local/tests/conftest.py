@@ -9,10 +9,6 @@ from pathlib import Path
 
 import pytest
 
-import letscode
-import letscode_local
-from letscode.testing import RecordingUI
-
 
 @pytest.fixture
 def starts(letscode_home, letscode_project, tmp_path, monkeypatch):
@@ -31,21 +27,8 @@ def starts(letscode_home, letscode_project, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-async def launch(letscode_home, letscode_project):
-    agents = []
-
-    async def launch(ui=None, plugins=(), **flags):
-        plugins = [letscode_local, *plugins]
-        agent = letscode.create_agent(
-            ui=ui or RecordingUI(), plugins=plugins, installed=False, **flags
-        )
-        agents.append(agent)
-        await agent.start()
-        return agent
-
-    yield launch
-    for agent in agents:
-        await agent.close()
+def launch(make_agent):
+    return lambda ui=None, **flags: make_agent(ui=ui, plugins=["local"], **flags)
 
 
 class Hub(BaseHTTPRequestHandler):

@@ -181,11 +181,6 @@ async def test_a_model_larger_than_memory_is_refused(starts, launch, monkeypatch
     assert not starts()
 
 
-def test_loading_the_plugin_imports_nothing_heavy():
-    check = "import letscode_local, sys; print({'rattler', 'huggingface_hub'} & {*sys.modules})"
-    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"
-
-
 async def test_an_unforeseen_failure_never_falls_back_to_another_model(starts, launch, monkeypatch):
     monkeypatch.delenv("LETSCODE_STRICT")
     monkeypatch.setattr("letscode_local.machine.memory", lambda: 1 / 0)

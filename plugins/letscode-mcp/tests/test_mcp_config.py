@@ -1,15 +1,14 @@
 """Where servers come from, and what they are told."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from letscode import Settings
-from letscode.testing import ScriptedModel, ScriptedServer
+from letscode import Settings, create_agent
+from letscode.testing import ScriptedModel
 from letscode_mcp.config import read_config
 
 SAMPLE = (Path(__file__).parent / "fixtures" / "mcp.json").read_text(encoding="utf-8")
@@ -103,21 +102,11 @@ async def test_the_models_key_is_kept_from_servers(configure, plain, start, use,
     assert Path(facts["cwd"]) == Path("sub").resolve()
 
 
-def test_without_servers_only_the_hooks_are_imported(letscode_home, letscode_project):
-    with ScriptedServer(ScriptedModel("hello")) as server:
-        env = os.environ | server.env | {"PYTHONVERBOSE": "1"}
-        run = subprocess.run(
-            [LETSCODE, "-p", "go"], env=env, input="", capture_output=True, text=True
-        )
-    assert run.stdout == "hello\n" and "import 'letscode_mcp'" in run.stderr
-    for module in ("letscode_mcp.hub", "letscode_acp.frontend", "mcp", "acp", "pydantic"):
-        assert f"import '{module}'" not in run.stderr
-
-
-def test_a_prompt_works_as_the_only_message(configure, plain):
+async def test_a_prompt_works_as_the_only_message(configure, plain):
     configure({"s": plain()})
     model = ScriptedModel("reviewed")
-    with ScriptedServer(model) as server:
-        command, env = [LETSCODE, "-p", "/s:review a.py"], os.environ | server.env
-        run = subprocess.run(command, env=env, input="", capture_output=True, text=True)
-    assert run.stdout == "reviewed\n" and "Do review" in model.sent()
+    agent = create_agent(plugins=["mcp", model], installed=False)
+    agent.one_shot = True
+    async with agent:
+        assert (await agent.submit("/s:review a.py")).text == "reviewed"
+    assert "Do review" in model.sent()

@@ -134,7 +134,7 @@ async def test_a_question_waits_for_typing_and_goes_with_its_run(sit):
     model = ScriptedModel(held(gate, call("write", path="a.txt", content="x")))
     async with sit(model, permissions="ask") as me:
         await me.enter("go")
-        me.app.draft.typed_at = asyncio.get_running_loop().time() + 1
+        me.app.draft.typed_at = asyncio.get_running_loop().time() + 0.5
         gate.set()
         await me.sees("write a.txt")
         await me.press("y")
@@ -144,6 +144,18 @@ async def test_a_question_waits_for_typing_and_goes_with_its_run(sit):
         assert not isinstance(me.app.screen, Question)
         assert me.app.draft.text == "y"
         assert not Path("a.txt").exists()
+
+
+@pytest.mark.parametrize(("keys", "exit_code"), [(["ctrl+q"], 0), (["ctrl+c", "ctrl+c"], 130)])
+async def test_leaving_during_a_question(sit, keys, exit_code):
+    async with sit(ScriptedModel(call("write", path="a", content="x")), permissions="ask") as me:
+        await me.enter("go")
+        await me.sees("Esc cancels")
+        for key in keys:
+            me.app.post_message(Key(key, None))
+        await me.until(lambda: me.app.return_code is not None)
+        assert me.app.conversation.exit_code() == exit_code
+    assert not Path("a").exists()
 
 
 async def test_outside_text_is_never_markup(sit):
@@ -288,6 +300,10 @@ async def test_the_editor_fills_the_draft_and_its_failure_loses_nothing(sit, mon
         await me.press("ctrl+g")
         await me.sees("ended with status 1")
         assert me.app.draft.text == "some and more"
+        monkeypatch.setenv("VISUAL", "echo ' at once' >>")
+        for key, character in (("s", "s"), ("ctrl+g", "\x07")):
+            me.app.post_message(Key(key, character))
+        await me.until(lambda: me.app.draft.text == "some and mores at once")
 
 
 async def test_streamed_markdown_ends_as_it_would_look_whole_and_can_be_copied(sit):

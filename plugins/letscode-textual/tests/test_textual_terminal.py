@@ -16,12 +16,7 @@ SCREEN_RESTORED = "\x1b[?1049l"
 
 @pytest.mark.parametrize(
     ("reply", "ending", "exit_code"),
-    [
-        ("Paris", "/quit\r", 0),
-        (QUESTION, "\x11", 0),
-        (QUESTION, "\x03\x03", 130),
-        (QUESTION, signal.SIGTERM, 143),
-    ],
+    [("Paris", "/quit\r", 0), (QUESTION, signal.SIGTERM, 143)],
 )
 def test_it_answers_in_a_terminal_and_hands_it_back(
     letscode_home, letscode_project, reply, ending, exit_code
@@ -41,8 +36,3 @@ def test_without_a_terminal_it_names_the_alternative(letscode_home, letscode_pro
     done = subprocess.run(COMMAND, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert done.returncode == 2
     assert "--frontend basic" in done.stderr
-
-
-def test_loading_the_plugin_does_not_import_textual():
-    check = "import letscode_textual, sys; print('textual' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from letscode.core import events
 from letscode.core.errors import ProviderError
-from letscode.core.messages import LLMMessage, Text, ToolCall
+from letscode.core.messages import Image, LLMMessage, Part, Text, ToolCall
 from letscode.core.model import Model, Request, Section, ToolSpec
 from letscode.core.text import from_json, to_json
 from letscode.testing.model import ScriptedModel
@@ -20,6 +20,7 @@ class ScriptedServer:
     """Use it in a `with` block. `delay` is the pause in seconds before each streamed piece.
 
     `bodies` holds each request as it came. A `ProviderError` in the script becomes an HTTP error.
+    On the wire, a request without tools looks like a side request, and is answered as one.
     """
 
     def __init__(self, model: ScriptedModel, delay: float = 0.0) -> None:
@@ -119,20 +120,28 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
 
+def _part(part: dict[str, Any]) -> Part:
+    if part["type"] != "image_url":
+        return Text(part["text"])
+    mime_type, _, data = part["image_url"]["url"].removeprefix("data:").partition(";base64,")
+    return Image(data, mime_type)
+
+
 def _request(body: dict[str, Any]) -> Request:
     request = Request(model=Model(id=body["model"]))
     for message in body["messages"]:
         content = message.get("content") or ""
-        text = content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
-        if message["role"] == "system":
-            request.sections.append(Section("system", text))
-            continue
+        parts = [Text(content)] if isinstance(content, str) else [_part(each) for each in content]
         calls = [
             ToolCall(made["id"], made["function"]["name"], from_json(made["function"]["arguments"]))
             for made in message.get("tool_calls") or ()
         ]
         answers = message.get("tool_call_id", "")
-        request.messages.append(LLMMessage(message["role"], [Text(text)], calls, answers))
+        received = LLMMessage(message["role"], parts, calls, answers)
+        if message["role"] == "system":
+            request.sections.append(Section("system", received.text))
+        else:
+            request.messages.append(received)
     for spec in (tool["function"] for tool in body.get("tools") or ()):
         request.tools.append(ToolSpec(spec["name"], spec["description"], spec["parameters"]))
     request.tool_choice = body.get("tool_choice") or ("auto" if request.tools else "none")

@@ -176,7 +176,8 @@ class _Service:
                 raise
         if servers and not self._has_mcp:
             agent.ui.notify(
-                "To use the editor's MCP servers, run `letscode plugins install letscode-mcp`."
+                "To use the editor's MCP servers, run `letscode plugins install "
+                "plugins/letscode-mcp` in letscode's source tree."
             )
         self._open[conversation.id] = conversation
         return conversation

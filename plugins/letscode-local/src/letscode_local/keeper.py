@@ -15,7 +15,7 @@ import sys
 import threading
 import time
 
-GRACE_SECONDS = 3
+GRACE_SECONDS = 1
 _PR_SET_PDEATHSIG = 1
 
 

@@ -68,25 +68,17 @@ class Hub:
         speaking = [
             server
             for name, server in self.servers.items()
-            if server.instructions.strip()
+            if server.instructions
             and any(tool in active for tool in (search.CALL, *self.catalog.get(name, ())))
         ]
-        if not speaking:
-            return []
-        share = int(self._ctx.agent.window * _INSTRUCTION_SHARE * 4 / len(speaking))
+        share = int(self._ctx.agent.window * _INSTRUCTION_SHARE * 4 / max(len(speaking), 1))
         limit = min(share, _MAX_INSTRUCTION_CHARS)
-        return [
-            Section(
-                f"MCP server {server.name}",
-                f"The MCP server {server.name} says of its tools:\n"
-                + (
-                    text
-                    if len(text := server.instructions.strip()) <= limit
-                    else text[:limit] + "…"
-                ),
-            )
-            for server in speaking
-        ]
+        sections = []
+        for server in speaking:
+            text = server.instructions[:limit] + "…" * (len(server.instructions) > limit)
+            label = f"MCP server {server.name}"
+            sections.append(Section(label, f"The {label} says of its tools:\n{text}"))
+        return sections
 
     def _publish(self) -> None:
         """Register everything afresh, so that the order never depends on who answered first."""

@@ -111,7 +111,7 @@ class Server:
         self.tools = [tool for _, tool in sorted({t.name: t for t in tools}.items())]
         self.prompts = [prompt for _, prompt in sorted({p.name: p for p in prompts}.items())]
         self.has_resources = connection.client.server_capabilities.resources is not None
-        self.instructions = connection.client.instructions or ""
+        self.instructions = (connection.client.instructions or "").strip()
         self.state = "ready"
         self._settled.set()
         self._changed()
@@ -146,7 +146,7 @@ class Server:
             # On a thread, so that the prompt takes keys meanwhile.
             sdk = await asyncio.to_thread(importlib.import_module, "letscode_mcp.connection")
         except Exception as error:
-            self._fail(f"the mcp package cannot be loaded ({error}); install letscode-mcp again")
+            self._fail(f"the mcp package cannot be loaded ({error}); install this plugin again")
             return
         self._launch_time = time.monotonic()
         self._launched.set()

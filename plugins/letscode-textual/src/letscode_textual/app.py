@@ -167,7 +167,8 @@ class LetscodeApp(App[None], inherit_bindings=False):
         self.conversation.leave()
 
     def action_edit(self) -> None:
-        self.conversation.aside(self.edit_draft(self.draft.text))
+        # Behind any letters that are still on their way to the draft.
+        self.draft.call_later(lambda: self.conversation.aside(self.edit_draft(self.draft.text)))
 
     def action_search_history(self) -> None:
         async def search() -> None:

@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 
 from letscode import Agent, Part, UsageError
-from letscode_textual.app import LetscodeApp
 
 
 class TextualFrontend:
@@ -14,6 +13,8 @@ class TextualFrontend:
             raise UsageError(
                 "The textual frontend needs a full terminal. Use -p or --frontend basic here."
             )
+        from letscode_textual.app import LetscodeApp
+
         outside = agent.ui
         agent.one_shot = False  # An answer would vanish with the screen.
         app = LetscodeApp(agent, message, attachments)

@@ -1,6 +1,6 @@
 """`letscode plugins`: list, create, install and uninstall."""
 
-from pathlib import Path
+import os
 
 from letscode.core.context import Context
 from letscode.core.errors import UsageError
@@ -26,18 +26,23 @@ def new(name: str, ctx: Context) -> None:
     """Write a plugin package, with a test, into a new folder."""
     from letscode.builtin.plugin_admin.scaffold import write_package
 
-    folder = write_package(ctx.cwd, name)
+    built_in = [plugin.name for plugin in ctx.agent.plugins if plugin.origin == "built-in"]
+    folder = write_package(ctx.cwd, name, taken=built_in)
     ctx.ui.show(
         f"Wrote {folder}. Install it with `letscode plugins install ./{folder.name}`; "
         "its README.md says how to test it."
     )
 
 
-def install(spec: str) -> int:
-    """Install a plugin from a folder, a wheel, a URL or a package name."""
+def install(spec: str, *more: str) -> int:
+    """Install plugins from folders or wheels, or one from a URL or a package name."""
     from letscode.builtin.plugin_admin.installer import run_installer
 
-    return run_installer("install", str(Path(spec).resolve()) if Path(spec).exists() else spec)
+    # Otherwise a sentence that starts with these two words would install each of its others.
+    if more and not all(map(os.path.exists, (spec, *more))):
+        raise UsageError("Only folders and wheels can be installed together. Give a name alone.")
+    targets = [os.path.abspath(each) if os.path.exists(each) else each for each in (spec, *more)]
+    return run_installer("install", *targets)
 
 
 def uninstall(name: str, ctx: Context) -> int:

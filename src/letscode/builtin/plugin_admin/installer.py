@@ -15,27 +15,28 @@ from letscode.core.errors import LetscodeError
 Action = Literal["install", "uninstall"]
 
 
-def run_installer(action: Action, target: str) -> int:
-    if target.startswith("-"):
-        raise LetscodeError(f"{target!r} is not a package. Give a folder, wheel, URL or name.")
+def run_installer(action: Action, *targets: str) -> int:
+    named = " ".join(targets)
+    if named.startswith("-"):
+        raise LetscodeError(f"{named!r} is not a package. Give a folder, wheel, URL or name.")
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as constraints:
         # Another program is published under our name; no plugin may pull it in over this one.
         print(f"letscode=={__version__}", file=constraints, flush=True)
         environment = dict(os.environ)
         for name in ("PIP_CONSTRAINT", "UV_CONSTRAINT"):
             environment[name] = f"{environment.get(name, '')} {constraints.name}".strip()
-        failed = subprocess.run([*_command(action), target], env=environment).returncode
+        failed = subprocess.run([*_command(action), *targets], env=environment).returncode
     if failed:
-        raise LetscodeError(f"Could not {action} {target}. The installer gave its reason above.")
+        raise LetscodeError(f"Could not {action} {named}. The installer gave its reason above.")
     return 0
 
 
 def _command(action: Action) -> list[str]:
     prefix = Path(sys.prefix)
     if (prefix / "pipx_metadata.json").exists() and shutil.which("pipx"):
-        # Through pipx, so that `pipx reinstall` keeps the plugin.
+        # Through pipx, so that `pipx reinstall` keeps the plugin. Its home may not be today's.
         verb = ["inject", "--force"] if action == "install" else ["uninject", "--leave-deps"]
-        return ["pipx", *verb, prefix.name]
+        return ["env", f"PIPX_HOME={prefix.parent.parent}", "pipx", *verb, prefix.name]
     if importlib.util.find_spec("pip"):
         return [sys.executable, "-m", "pip", action, *(["--yes"] if action == "uninstall" else [])]
     if shutil.which("uv"):

@@ -1,6 +1,7 @@
 """The package that `letscode plugins new` writes."""
 
 import re
+from collections.abc import Container
 from pathlib import Path
 from string import Template
 
@@ -80,25 +81,29 @@ async def test_the_model_can_count_words(make_agent):
     assert model.result() == "3"
 
 
-async def test_the_command_greets(make_agent):
+async def test_the_command_greets_as_configured(make_agent, letscode_home):
+    (letscode_home / ".letscode").mkdir()
+    (letscode_home / ".letscode/config.toml").write_text('$short.greeting = "Hi"')
     ui = RecordingUI()
     agent = await make_agent(ui=ui, plugins=[plugin])
     await agent.submit("/$name-greet tests")
-    assert ui.shown == ["Hello, tests!"]
+    assert ui.shown == ["Hi, tests!"]
 """,
 }
 
 
-def write_package(parent: Path, given: str) -> Path:
+def write_package(parent: Path, given: str, taken: Container[str]) -> Path:
     name = re.sub(r"^letscode-", "", given.lower().replace("_", "-"))
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", name) or len(name) > 40:
         raise UsageError(
-            f"{given!r} cannot name a plugin. Use up to 40 letters, digits and dashes."
+            f"{given!r} cannot name a plugin. Use a letter, then up to 39 letters, digits and -."
         )
     folder = parent / f"letscode-{name}"
+    values = {"name": name, "short": name.replace("-", "_")}
+    if values["short"] in taken:
+        raise UsageError(f"{name} is a built-in plugin. Choose another name.")
     if folder.exists():
         raise UsageError(f"{folder} exists already. Choose another name.")
-    values = {"name": name, "short": name.replace("-", "_")}
     for path, text in _FILES.items():
         file = folder / Template(path).substitute(values)
         file.parent.mkdir(parents=True, exist_ok=True)
