@@ -187,6 +187,7 @@ async def test_images_follow_the_results():
     ("complaint", "mended"),
     [
         ("Unknown field stream_options", lambda body: "stream_options" not in body),
+        ("tool_choice is not supported", lambda body: "tool_choice" not in body),
         ("m does not support thinking", lambda body: "reasoning_effort" not in body),
         ("Use 'max_completion_tokens' instead.", lambda body: "max_tokens" not in body),
         ("Function tools with reasoning_effort", lambda body: body["reasoning_effort"] == "none"),
@@ -206,7 +207,7 @@ async def test_a_refusal_is_learned_from(complaint, mended):
     replay = {"chat": {"field": "reasoning_content"}}
     thought = {"model": "m", "reasoning": "hm", "replay": replay} if "property" in complaint else {}
     history = [HELLO, HELLO, called("x", **thought), result("x"), HELLO]
-    fields = {"messages": history, "thinking": "low", "max_tokens": 9}
+    fields = {"messages": history, "thinking": "low", "max_tokens": 9, "tool_choice": "none"}
     await link.ask(refusal(400, complaint), reply("chat", "ok"), **fields)
     await link.ask(**fields)
     assert len(link.requests) == 3 and mended(link.body)

@@ -47,6 +47,8 @@ def test_overflow(message, window):
         (429, error("Quota", details=[{"id": "RequestsPerDay", "retryDelay": "9s"}]), False, "Q"),
         (429, error("You have hit your usage limit"), False, "usage limit"),
         (500, error("This model does not support images"), False, "images"),
+        (400, b'{"error": "gemma does not support tools"}', False, "--no-tools"),
+        (None, b'{"error": "Unexpected endpoint or method."}', False, "/v1"),
         (529, error("Overloaded"), True, "Overloaded"),
         (400, error("Bad sample", code="tool_use_failed"), True, "Bad sample"),
         (400, error("Provider error", metadata={"raw": "upstream"}), False, "upstream"),

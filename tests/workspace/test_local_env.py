@@ -155,7 +155,7 @@ async def test_no_descriptor_leaks(env):
         await env.run(command)
     with pytest.raises(OSError, match="NUL"):
         await env.run("a\0")
-    assert len(os.listdir("/dev/fd")) == before
+    assert len(os.listdir("/dev/fd")) <= before  # Earlier tests' garbage may be collected.
 
 
 async def test_a_deleted_folder_is_named(env):

@@ -23,6 +23,7 @@ _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}
 class ChatProvider(WireProvider):
     optional_fields = {
         "stream_options": "stream_options",
+        "tool_choice": "tool.choice",
         "chat_template_kwargs": "chat_template_kwargs",
         "reasoning_effort": "reasoning.?effort|support thinking",
         "reasoning": r"\breasoning\b",

@@ -31,6 +31,7 @@ _SPAN = r"([0-9]{1,9}(?:\.[0-9]+)?) ?(ms|milliseconds|s|seconds?|m|minutes?|h|ho
 _OUR_FAULT = (
     r"failed to parse tool call arguments|image input|multimodal|mmproj|--jinja"
     r"|roles must alternate|requires more system memory|not support (image|vision)"
+    r"|unexpected endpoint"
 )
 _STATUS_OF_KIND = {
     "invalid_request_error": 400,
@@ -43,11 +44,13 @@ _STATUS_OF_KIND = {
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
 }
-_BAD_KEY = "Check the API key; `letscode doctor` shows where it comes from."
 _REMEDIES = {
-    401: _BAD_KEY,
-    403: _BAD_KEY,
-    404: "Check the model's name and the base URL; `letscode models` lists what is there.",
+    "more system memory": "Choose a smaller model, or lower context_window in config.toml.",
+    "not support tools|support tool use": "Choose a model that can use tools, or pass --no-tools.",
+    "^40[13] ": "Check the API key; `letscode doctor` shows where it comes from.",
+    "^404 |unexpected endpoint": (
+        "Check the base URL (most end in /v1) and the model's name (see `letscode models`)."
+    ),
 }
 
 
@@ -80,10 +83,11 @@ def failure_of(
         retryable = True
     elif re.search(_OUR_FAULT, everything) or _used_up(everything, wait):
         retryable = False
-    if "requires more system memory" in everything:
-        message += ". Choose a smaller model, or a smaller context_window in config.toml."
-    elif status in _REMEDIES:
-        message += f". {_REMEDIES[status]}"
+    remedies = (
+        cure for sign, cure in _REMEDIES.items() if re.search(sign, f"{status} {everything}")
+    )
+    if remedy := next(remedies, None):
+        message += f". {remedy}"
     elif location := headers.get("location"):
         message += f". Redirects are not followed; this one leads to {one_line(location, 200)}"
     return ProviderError(message, status=status, retryable=retryable, retry_after=wait)

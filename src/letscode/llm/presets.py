@@ -34,7 +34,6 @@ _PRESETS = (
         base_url="https://api.anthropic.com/v1",
         api="anthropic",
         key_variables=("ANTHROPIC_API_KEY",),
-        needs_key=True,
         key_prefix="sk-ant-",
         url_variable="ANTHROPIC_BASE_URL",
         default_model="claude-sonnet-5-5",
@@ -46,7 +45,6 @@ _PRESETS = (
         base_url="https://api.openai.com/v1",
         api="responses",
         key_variables=("OPENAI_API_KEY",),
-        needs_key=True,
         default_model="gpt-6.1-sol",
         families=("gpt-3", "gpt-4", "gpt-5", "gpt-6", "o1", "o3", "o4"),
     ),
@@ -55,7 +53,6 @@ _PRESETS = (
         title="OpenRouter",
         base_url="https://openrouter.ai/api/v1",
         key_variables=("OPENROUTER_API_KEY",),
-        needs_key=True,
         key_prefix="sk-or-",
         default_model="anthropic/claude-sonnet-5.5",
     ),
@@ -64,7 +61,6 @@ _PRESETS = (
         title="Google Gemini",
         base_url="https://generativelanguage.googleapis.com/v1beta/openai",
         key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-        needs_key=True,
         key_prefix="AIza",
         default_model="gemini-3.8-flash",
         families=("gemini-",),
@@ -74,7 +70,6 @@ _PRESETS = (
         title="DeepSeek",
         base_url="https://api.deepseek.com",
         key_variables=("DEEPSEEK_API_KEY",),
-        needs_key=True,
         default_model="deepseek-v4-pro",
         families=("deepseek-",),
     ),
@@ -83,7 +78,6 @@ _PRESETS = (
         title="Mistral",
         base_url="https://api.mistral.ai/v1",
         key_variables=("MISTRAL_API_KEY",),
-        needs_key=True,
         default_model="mistral-medium-3-5",
         families=("mistral-", "devstral-", "codestral-", "magistral-"),
     ),
@@ -92,7 +86,6 @@ _PRESETS = (
         title="Groq",
         base_url="https://api.groq.com/openai/v1",
         key_variables=("GROQ_API_KEY",),
-        needs_key=True,
         key_prefix="gsk_",
         default_model="openai/gpt-oss-120b",
     ),
@@ -101,7 +94,6 @@ _PRESETS = (
         title="Fireworks",
         base_url="https://api.fireworks.ai/inference/v1",
         key_variables=("FIREWORKS_API_KEY",),
-        needs_key=True,
         key_prefix="fw_",
         default_model="accounts/fireworks/models/kimi-k3",
         families=("accounts/",),
@@ -133,7 +125,7 @@ _PRESETS = (
         key_variables=("VLLM_API_KEY",),
     ),
 )
-PRESETS = {service.name: service for service in _PRESETS}
+PRESETS = {s.name: replace(s, needs_key=s.base_url.startswith("https")) for s in _PRESETS}
 FORMATS = ("chat", "anthropic", "responses", "ollama")
 SHORTEST_KEY = 12  # Anything shorter is a placeholder such as "none", and may well be a word.
 # Keys of providers that have no preset. Commands are not shown these either.

@@ -142,13 +142,11 @@ class ResponsesReply(Reply):
         return {"responses": kept}
 
     def _add(self, kind: str, piece: str) -> None:
-        so_far, add = (
-            (self.text, self.add_text)
-            if kind == "message"
-            else (self.reasoning, self.add_reasoning)
-        )
+        answer = kind == "message"
+        add = self.add_text if answer else self.add_reasoning
         if piece:
-            add("\n\n" + piece if so_far.parts and kind not in self._streamed else piece)
+            follows = kind not in self._streamed and (self.text if answer else self.reasoning).parts
+            add("\n\n" + piece if follows else piece)
             self._streamed.add(kind)
 
     def _call_of(self, item: Json) -> OpenCall:

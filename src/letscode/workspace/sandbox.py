@@ -56,14 +56,7 @@ def unavailable_reason(network: bool = True) -> str | None:
 
             def attempt() -> None:
                 words = enter(Sandbox((inside.parent,), network))
-                words += [
-                    "/bin/sh",
-                    "-c",
-                    'echo > "$1"; echo > "$2"',
-                    "sh",
-                    str(inside),
-                    str(outside),
-                ]
+                words += ["/bin/sh", "-c", 'echo > "$0"; echo > "$1"', str(inside), str(outside)]
                 subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
 
             thread.submit(attempt).result()
