@@ -45,12 +45,20 @@ def bare(program):
 
 
 def keys(program):
+    """Load only ever adds time, and comes and goes: so launches alternate, and the best count."""
+    launches, taken = [], []
     with World(program) as world:
-        world.run()
-        began, child = time.monotonic(), world.terminal()
-        child.send(b"qzx")
-        watch(child, b"qzx")
-        return {"Launch to keys taken, ms": (time.monotonic() - began) * 1000}
+        for _ in range(5):
+            launches.append(world.run().arrivals[0])
+            began, child = time.monotonic(), world.terminal()
+            child.send(b"qzx")
+            watch(child, b"qzx")
+            taken.append((time.monotonic() - began) * 1000)
+            child.close(force=True)
+    return {
+        "Launch to keys taken, ms": min(taken),
+        "Keys taken, as a multiple of the launch": min(taken) / min(launches),
+    }
 
 
 def turns(program):

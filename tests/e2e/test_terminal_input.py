@@ -54,7 +54,7 @@ def test_drafts_of_many_lines_history_completion_and_the_editor(letscode_project
 
         terminal.wait_for(IDLE)
         send("\x1b[200~/usr/bin/env one\r\ttwo\r\x1b[201~", "two")
-        send("not\rbracketed\r", "bracketed")
+        send("// not\rbracketed\r", "bracketed")
         send("alt\x1b\rshift\x1b[13;2uend", "end")
         send(UP, "end")
         terminal.press("\x12")
@@ -76,13 +76,53 @@ def test_drafts_of_many_lines_history_completion_and_the_editor(letscode_project
 
     assert typed(model) == [
         "/usr/bin/env one\n\ttwo",
-        "not\nbracketed",
+        "// not\nbracketed",
         "alt\nshift\nend",
         "alt\nshift\nend",
-        "not\nbracketed",
+        "// not\nbracketed",
         "draft edited",
         "see @src/parser.py ",
     ]
+
+
+def test_a_huge_line_survives_ctrl_c_in_the_editor():
+    model, line = ScriptedModel(window=10**6), "start " + "0123456789" * 50_000 + " end"
+    env = {"EDITOR": "sleep .2; echo editing; sleep 30 #"}
+    with ScriptedServer(model) as server, Terminal(env=server.env | env) as terminal:
+        terminal.wait_for(IDLE)
+        terminal.press(f"\x1b[200~{line}\x1b[201~")
+        terminal.wait_for("789 end")
+        terminal.press("\x01very ")
+        terminal.wait_for("› very start 012")
+        terminal.press("\x07")
+        terminal.wait_for("editing")
+        terminal.press("\x03")
+        terminal.wait_for("the text is unchanged", "› very start")
+        terminal.say("")
+        terminal.wait_for("done", IDLE)
+    assert typed(model) == [f"very {line}"]
+
+
+def test_an_answer_and_its_enter_may_come_together_or_apart(letscode_project):
+    writes = [call("write", path=name, content="hi\n") for name in "ab"]
+    model = ScriptedModel(*writes, "and so on\n" * 5000)
+    with (
+        ScriptedServer(model, delay=0.01) as server,
+        Terminal("--permissions", "ask", env=server.env) as terminal,
+    ):
+        terminal.press("write them\n")
+        terminal.wait_for("Write a?", "[y] Yes")
+        terminal.press("ye")
+        terminal.wait_for("› ye")
+        terminal.press("s")
+        terminal.wait_for("› yes")
+        terminal.press("\n")
+        terminal.wait_for("Write b?", "[y] Yes")
+        terminal.say("y")
+        terminal.wait_for("and so on")
+        terminal.say("")
+        terminal.wait_for("Stopped.", IDLE)
+    assert (letscode_project / "a").exists() and (letscode_project / "b").exists()
 
 
 def test_a_run_can_be_stopped_redirected_and_steered(letscode_project):

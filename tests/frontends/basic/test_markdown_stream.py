@@ -101,6 +101,17 @@ def test_prose_wraps_at_words_under_its_bullet():
     assert max(map(cells, shown("漢字" * 30, 21).split("\n"))) == 20
 
 
+def test_an_address_is_left_for_the_terminal_to_wrap():
+    address = f"https://example.org/{'x' * 90}"
+    assert shown(f"- see *{address}* now", 40) == f"• see\n  {address}\n  now"
+
+
+def test_a_tab_in_an_unfinished_line_of_code_is_shown_as_space():
+    stream = MarkdownStream(COLOURS)
+    stream.feed("```go\n\treturn")
+    assert printable(stream.preview(60)[-1]) == "        return"
+
+
 @pytest.mark.parametrize(
     "unit", ["word ", "x", "line\n", "- item\n", "|a|b|\n|-|-|\n", "> q\n", "```\n", "*a ["]
 )

@@ -1,12 +1,15 @@
 """The frontend in this process, with its output captured as a pipe would take it."""
 
+import asyncio
 import os
 import sys
 
 import pytest
 
-from letscode import AssistantMessage, Text, ToolResult, Usage, hookimpl
+from letscode import AssistantMessage, MessageUpdate, Text, ToolResult, Usage, hookimpl
 from letscode.frontends.basic import BasicFrontend
+from letscode.frontends.basic.screen import Screen
+from letscode.frontends.basic.transcript import SLICE
 from letscode.testing import ScriptedModel, call
 
 
@@ -40,6 +43,26 @@ async def test_verbose_unfolds_reasoning(make_agent, run):
     full = await make_agent(ScriptedModel(reply("a", meta=thought)))
     full.settings.verbose = True
     assert (await run(full, "go"))[1] == thought["reasoning"] + "\n\na\n"
+
+
+async def test_a_flood_is_drawn_in_slices_however_late_the_frame(make_agent, run, monkeypatch):
+    written = []
+    monkeypatch.setattr(Screen, "refresh", lambda self: None)
+    monkeypatch.setattr(Screen, "write", lambda self, text: written.append(text))
+    await run(await make_agent(ScriptedModel("word " * 5000)), "go")
+    assert "".join(written).count("word") == 5000
+    assert max(map(len, written)) < 2 * SLICE
+
+
+async def test_a_run_stops_inside_one_huge_delta_and_says_what_is_queued(make_agent, run):
+    agent = await make_agent(ScriptedModel(reply("a", meta={"reasoning": "hmm " * 50_000})))
+    agent.settings.verbose = True
+    agent.follow_up("later")
+    soon = asyncio.get_running_loop().call_soon
+    agent.subscribe(lambda event: isinstance(event, MessageUpdate) and soon(agent.abort))
+    _, out, err = await run(agent, "go")
+    assert 0 < len(out) < 2 * SLICE
+    assert "Stopped.\n1 message still queued" in err
 
 
 async def test_a_plugins_tool_is_one_line_and_cannot_drive_the_terminal(make_agent, run):

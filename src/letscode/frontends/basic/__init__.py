@@ -1,10 +1,8 @@
 """The default frontend: a conversation, or one rendered run, in the terminal's own scrollback."""
 
-import contextlib
-import gc
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from letscode.core.context import Agent
 from letscode.core.messages import Part
@@ -18,30 +16,15 @@ class BasicFrontend:
         typed = screen.terminal and os.isatty(0)
         # A one-shot run whose input is a pipe can still read keys from the terminal it draws on.
         if screen.styled and (typed or message is not None) and _may_read_keys():
-            with _no_collection():
-                from letscode.frontends.basic.prompt import Prompt
+            from letscode.frontends.basic.prompt import Prompt
 
-                prompt = Prompt(agent, message, attachments)
-            return await prompt.run()
+            return await Prompt(agent, message, attachments).run()
         from letscode.frontends.basic import lines
 
         conversation = Conversation(agent, screen, message, attachments)
         if typed and _may_read_keys():
             return await lines.DumbKeyboard(conversation).run()
         return await conversation.run(None, lines.PipedLines().next)
-
-
-@contextlib.contextmanager
-def _no_collection() -> Iterator[None]:
-    """Imports make many objects and no garbage, so looking for some only delays the prompt."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        if enabled:
-            gc.enable()
 
 
 def _may_read_keys() -> bool:

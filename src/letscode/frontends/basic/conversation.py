@@ -7,12 +7,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from letscode import __version__
 from letscode.core.context import Agent, RunResult
 from letscode.core.errors import LetscodeError, describe
-from letscode.core.events import Event, MessageUpdate
+from letscode.core.events import Event, MessageUpdate, TextDelta, ThinkingDelta
 from letscode.core.messages import Part
 from letscode.core.text import one_line
 from letscode.frontends.basic.commands import Commands
 from letscode.frontends.basic.screen import Screen
-from letscode.frontends.basic.transcript import Transcript
+from letscode.frontends.basic.transcript import SLICE, Transcript
 from letscode.frontends.basic.ui import Keyboard, TerminalUI
 
 INTERRUPTED = 130
@@ -106,11 +106,12 @@ class Conversation:
             self._main.cancel()
 
     async def _on_event(self, event: Event) -> None:
-        self.transcript.on_event(event)
-        # A fast stream never waits for the network, and would keep keys and frames from their turn.
-        if isinstance(event, MessageUpdate) and time.monotonic() > self._yield_at:
-            await asyncio.sleep(0)
-            self._yield_at = time.monotonic() + _LONGEST_TURN_SECONDS
+        for piece in _sliced(event):
+            self.transcript.on_event(piece)
+            # A fast stream never waits for the network. A key needs several rounds of the loop.
+            if isinstance(piece, MessageUpdate) and time.monotonic() > self._yield_at:
+                await asyncio.sleep(0.001)
+                self._yield_at = time.monotonic() + _LONGEST_TURN_SECONDS
 
     async def _serve(self, next_line: LineSource) -> int:
         self.transcript.begin("Starting")
@@ -160,3 +161,11 @@ class Conversation:
             return False
         command = self.agent.commands.get(line.split()[0][1:])
         return command is None or command.while_running
+
+
+def _sliced(event: Event) -> Sequence[Event]:
+    match event:
+        case MessageUpdate(TextDelta(text) | ThinkingDelta(text) as whole) if len(text) > SLICE:
+            starts = range(0, len(text), SLICE)
+            return [MessageUpdate(type(whole)(text[at : at + SLICE])) for at in starts]
+    return [event]

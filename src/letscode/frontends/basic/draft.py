@@ -54,8 +54,7 @@ class Draft:
         self.question: Question | None = None
         self.suggestions: Suggestions | None = None
         self._typed_at = self._hotkey_at = -PAUSE_SECONDS
-        self._before_pause = self.buffer.document
-        self._last_seen = self.buffer.document
+        self._before_pause = self._last_seen = self.buffer.document
         self._hotkey_timer: asyncio.TimerHandle | None = None
 
     @property
@@ -93,7 +92,7 @@ class Draft:
         if self.field:
             self.field.enter(text)
         elif self._answer_hotkeys():
-            pass
+            self._hotkey_at = -PAUSE_SECONDS  # This was its Enter; the next one means stop.
         elif self.suggestions and self.suggestions.moved:
             self.complete()
             self.dismiss_suggestions()

@@ -64,9 +64,11 @@ class KeyMap:
         waiting = event.key_processor.input_queue
         # Where pastes are not bracketed, text right behind Enter gives them away.
         pasted = self._pasting or (bool(waiting) and waiting[0].data.isprintable())
+        text = self._buffer.text
+        command = text.startswith("/") and self._conversation.agent.is_command(text)
         if event.data not in ("\r", "\n"):  # Shift+Enter
             self._new_line()
-        elif pasted and not self._draft.question and not self._buffer.text.startswith("/"):
+        elif pasted and not (self._draft.question or command):
             self._pasting = True
             self._new_line()
         elif self._buffer.document.text_before_cursor.endswith("\\") and not self._draft.field:
@@ -77,7 +79,7 @@ class KeyMap:
 
     def _line_feed(self, event: KeyPressEvent) -> None:
         # Enter that was pressed before the prompt was up arrives as Ctrl+J, along with its line.
-        if self._mid_burst or self._draft.field or not self._buffer.text:
+        if self._mid_burst or self._draft.question or not self._buffer.text:
             self._draft.enter()
         else:
             self._new_line()
@@ -129,10 +131,9 @@ class KeyMap:
             self._conversation.run_aside("/permissions next")
 
     async def _edit_draft(self) -> None:
-        if keyboard := self._conversation.ui.keyboard:
-            text = await keyboard.edit(self._buffer.text, ".md")
-            if text is not None:
-                self._draft.set(text.rstrip())
+        keyboard = self._conversation.ui.keyboard
+        if keyboard and (text := await keyboard.edit(self._buffer.text, ".md")) is not None:
+            self._draft.set(text.rstrip())
 
     def _mover(self, step: int) -> Callable[[KeyPressEvent], None]:
         return lambda _: self._draft.menu.move(step) if self._draft.menu else None

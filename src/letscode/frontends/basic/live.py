@@ -8,18 +8,17 @@ from typing import Any
 from prompt_toolkit.application import Application
 from prompt_toolkit.data_structures import Point, Size
 from prompt_toolkit.input import create_input
-from prompt_toolkit.key_binding import KeyBindingsBase, merge_key_bindings
-from prompt_toolkit.key_binding.bindings.basic import load_basic_bindings
-from prompt_toolkit.key_binding.bindings.cpr import load_cpr_bindings
-from prompt_toolkit.key_binding.bindings.emacs import load_emacs_bindings
+from prompt_toolkit.key_binding import KeyBindingsBase
 from prompt_toolkit.layout import HSplit, Layout, Window
 from prompt_toolkit.layout import screen as canvas
+from prompt_toolkit.layout.processors import Processor, Transformation, TransformationInput
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 from letscode.frontends.basic.screen import Screen
 
 FRAME_SECONDS = 0.05
+_EXCERPT = 2_000
 _BEGIN_UPDATE, _END_UPDATE = "\x1b[?2026h", "\x1b[?2026l"
 
 
@@ -132,16 +131,19 @@ class Rows(HSplit):
             screen.show_cursor = False
 
 
-class _Application(Application[None]):
-    def __init__(self, *args: Any, **options: Any) -> None:
-        # Building the vi and mouse bindings, which are never used, would be a tenth of the launch.
-        module = vars(sys.modules[Application.__module__])
-        usual, module["load_key_bindings"] = module["load_key_bindings"], _editing_keys
-        try:
-            super().__init__(*args, **options)
-        finally:
-            module["load_key_bindings"] = usual
+class Excerpt(Processor):
+    """Of a very long line, only the part at the cursor is laid out: all of it takes seconds."""
 
+    def apply_transformation(self, line: TransformationInput) -> Transformation:
+        text, here = line.document.lines[line.lineno], line.document.cursor_position_row
+        column = line.document.cursor_position_col if line.lineno == here else 0
+        start = max(column // _EXCERPT - 1, 0) * _EXCERPT
+        end = start + 2 * _EXCERPT
+        shown = ("…" + text[start + 1 : end] if start else text[:end]) + "…" * (len(text) > end)
+        return Transformation([("", shown)], lambda x: x - start, lambda x: x + start)
+
+
+class _Application(Application[None]):
     def _on_resize(self) -> None:
         # Only a long draft can lie between the first row and a cursor that is not parked.
         # Nearly every terminal has rewrapped it by now.
@@ -152,10 +154,6 @@ class _Application(Application[None]):
             self.output.cursor_up(sum(end // columns for end in ends))
         self.output.write_raw("\r")
         super()._on_resize()
-
-
-def _editing_keys() -> KeyBindingsBase:
-    return merge_key_bindings([load_basic_bindings(), load_emacs_bindings(), load_cpr_bindings()])
 
 
 def _last_column(row: dict[int, canvas.Char]) -> int:

@@ -6,14 +6,13 @@ import re
 
 from rich import box
 from rich.console import Console, JustifyMethod
-from rich.segment import Segment
 from rich.table import Table
 from rich.text import Text
 
 from letscode.frontends.basic.highlight import Highlighter
 from letscode.frontends.basic.inline import Span, spans_of
 from letscode.frontends.basic.splitter import Block, Splitter
-from letscode.frontends.basic.style import Paint, cells
+from letscode.frontends.basic.style import Paint, cells, row_bounds
 
 MAX_PROSE_WIDTH = 120
 _PREVIEW_TABLE_ROWS = 6
@@ -46,6 +45,7 @@ class MarkdownStream:
         for block in blocks:
             if block.kind == "table":
                 del block.lines[1:-_PREVIEW_TABLE_ROWS]
+            block.lines = [line.expandtabs() for line in block.lines]  # Live rows would show ^I.
         return self._draw(blocks, width, final=False)
 
     def _draw(self, blocks: list[Block], width: int, *, final: bool) -> list[str]:
@@ -85,13 +85,15 @@ class MarkdownStream:
         return [lead + first, *(" " * len(lead) + row for row in others)]
 
     def _wrap(self, spans: list[Span], width: int) -> list[str]:
-        plain = "".join(text for text, _ in spans)
-        if all(cells(line) <= width for line in plain.split("\n")):
-            return "".join(self._paint(text, style) for text, style in spans).split("\n")
-        lines = Text.assemble(*spans).wrap(_CONSOLE, width)
-        for line in lines:
-            line.rstrip()
-        return [self._row(list(line.render(_CONSOLE))) for line in lines]
+        ends = list(itertools.accumulate(len(text) for text, _ in spans))
+        return [
+            "".join(
+                self._paint(text[max(start - at + len(text), 0) : end - at + len(text)], style)
+                for (text, style), at in zip(spans, ends, strict=True)
+                if start < at < end + len(text)
+            )
+            for start, end in row_bounds("".join(text for text, _ in spans), width)
+        ]
 
     def _table(self, block: Block, width: int) -> list[str]:
         grid = [_cells_of(line) for line in block.lines]
@@ -118,10 +120,8 @@ class MarkdownStream:
         for row in texts:
             table.add_row(*row)
         lines = _CONSOLE.render_lines(table, _CONSOLE.options.update_width(width), pad=False)
-        return [self._row(line).rstrip() for line in lines]
-
-    def _row(self, segments: list[Segment]) -> str:
-        return "".join(self._paint(text, str(style or "")) for text, style, _ in segments)
+        painted = ([self._paint(s.text, str(s.style or "")) for s in line] for line in lines)
+        return ["".join(row).rstrip() for row in painted]
 
 
 def _with_code_joined(blocks: list[Block]) -> list[Block]:

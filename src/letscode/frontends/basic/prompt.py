@@ -21,7 +21,7 @@ from letscode.frontends.basic.activity import TICK_SECONDS
 from letscode.frontends.basic.conversation import Conversation
 from letscode.frontends.basic.draft import Draft
 from letscode.frontends.basic.keys import KeyMap
-from letscode.frontends.basic.live import LiveScreen, Rows
+from letscode.frontends.basic.live import Excerpt, LiveScreen, Rows
 from letscode.frontends.basic.questions import Field, Hotkeys, Picker
 from letscode.frontends.basic.stray import stray_output_to
 from letscode.frontends.basic.style import clip
@@ -115,6 +115,7 @@ class Prompt:
         control = BufferControl(
             draft.buffer,
             input_processors=[
+                Excerpt(),
                 processors.ConditionalProcessor(processors.PasswordProcessor(), secret),
                 processors.TabsProcessor(char1=" ", char2=" "),
                 processors.AfterInput(self._placeholder),
@@ -148,7 +149,7 @@ class Prompt:
         frame, words = activity.describe()
         if self._question_waits and self._draft.buffer.text:
             words = "A question is waiting for you to pause"
-        elif queued := len(self._agent.steering) + len(self._agent.follow_ups):
+        elif queued := self._transcript.queued:
             words += f" · {queued} queued"
         hint = " · Esc stops" if self._conversation.serving else " · Ctrl+C exits"
         status = self._paint(clip(words + hint, self._screen.width - 2), "dim")

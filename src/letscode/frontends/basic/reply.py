@@ -1,13 +1,12 @@
 """The model's text and reasoning while they stream."""
 
 import re
-import textwrap
 import time
 from typing import Protocol
 
 from letscode.core.text import one_line, printable
 from letscode.frontends.basic.screen import Screen
-from letscode.frontends.basic.style import Paint, clip, duration
+from letscode.frontends.basic.style import Paint, clip, duration, wrap
 
 _UNFINISHED_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,64}|\][^\x07\n]{0,256}(?<!\x1b\\))?\Z")
 _KEPT_REASONING = 600
@@ -84,7 +83,7 @@ class FoldedReasoning:
         return self._paint(clip(line, width), "dim italic") + "\n"
 
     def preview(self, width: int) -> list[str]:
-        rows = textwrap.wrap(" ".join(printable(self._end).split()), min(width, 120))
+        rows = wrap(" ".join(printable(self._end).split()), min(width, 120))
         return [self._paint(row, "dim italic") for row in rows[-3:]]
 
 

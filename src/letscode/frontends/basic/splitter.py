@@ -14,7 +14,7 @@ from letscode.core.text import printable
 
 MAX_TEXT = 2_000
 MAX_TEXT_LINES = 8
-MAX_TABLE_ROWS = 60
+MAX_TABLE_ROWS = 30
 
 _QUOTE = re.compile(r"(?! *>>> )(?: {0,3}>(?: |$|(?=>)))+")
 _ITEM = re.compile(r"([-*+]|\d{1,9}[.)])(?: +|$)")

@@ -2,8 +2,8 @@
 background, so that every theme works."""
 
 import re
-import textwrap
 import unicodedata
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -18,6 +18,7 @@ _COLOURS = {
     "cyan": "36",
     "bright_blue": "94",
 }
+_WORD = re.compile("\n| *([^ \n\u2e80-\uffff]+|[^ \n])")  # In CJK, each character is one.
 _HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -66,15 +67,28 @@ def clip(line: str, width: int) -> str:
     return line
 
 
-def wrap(text: str, width: int) -> str:
-    """Break long lines between words, so that a flag, a path or an address stays whole."""
+def row_bounds(text: str, width: int) -> Iterator[tuple[int, int]]:
+    """Where each row starts and ends. A flag, a path or an address stays whole, however long."""
+    start = end = used = 0
+    for word in _WORD.finditer(text):
+        size = cells(word[0])
+        if not word[1] or (used and used + size > width):
+            yield start, end
+            start, used, size = word.end() - len(word[1] or ""), 0, cells(word[1] or "")
+        end, used = word.end(), used + size
+    yield start, end
+
+
+def wrap(text: str, width: int) -> list[str]:
+    """Unstyled text as rows, each under the indent of its line."""
     rows: list[str] = []
-    for line in text.split("\n"):
-        indent = " " * min(len(line) - len(line.lstrip().removeprefix("- ")), width // 2)
-        rows += textwrap.wrap(
-            line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-        ) or [""]
-    return "\n".join(rows)
+    for line in text.expandtabs(4).split("\n"):
+        indent = min(len(line) - len(line.lstrip().removeprefix("- ")), width // 2)
+        lead, rest = line[:indent], line[indent:]
+        for start, end in row_bounds(rest, width - indent):
+            rows.append(lead + rest[start:end])
+            lead = " " * indent
+    return rows
 
 
 def plural(count: int, noun: str) -> str:

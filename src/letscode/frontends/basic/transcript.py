@@ -14,6 +14,8 @@ from letscode.frontends.basic.screen import Screen
 from letscode.frontends.basic.style import clip, plural, visible, wrap
 
 LONG_RUN_SECONDS = 10
+SLICE = 1_000
+"""Streamed text is drawn after this many characters, so that no frame keeps the keys waiting."""
 _ECHOED_LINES = 12
 _ECHOED_WIDTH = 4_000
 _LABELS = {"info": ("", ""), "warning": ("warning: ", "yellow"), "error": ("error: ", "red")}
@@ -34,12 +36,17 @@ class Transcript:
         self._mid_line = False
         self._stream: Stream | None = None
         self._thinking = False
+        self._undrawn = 0
         self._streamed = False
         self._prompt_seen = False
         self._calls: dict[str, Call] = {}
         self._drafted = ("", 0)
         self._cost_before = 0.0
         screen.on_frame = self._advance
+
+    @property
+    def queued(self) -> int:
+        return len(self._agent.steering) + len(self._agent.follow_ups)
 
     def begin(self, label: str) -> None:
         """Something that takes time has been asked for."""
@@ -76,11 +83,9 @@ class Transcript:
         label, colour = _LABELS[level]
         text = printable(text).rstrip()
         if self.screen.terminal:
-            text = wrap(label + text, self.screen.width).removeprefix(label.strip())
-            row = self._paint(label.strip(), f"bold {colour}") + self._paint(
-                text, "" if label else "dim"
-            )
-            self.add([row], "notices")
+            text = "\n".join(wrap(label + text, self.screen.width)).removeprefix(label.strip())
+            row = self._paint(label.strip(), f"bold {colour}")
+            self.add([row + self._paint(text, "" if label else "dim")], "notices")
         else:
             self.screen.write_aside(f"{label}{text}\n")
 
@@ -178,6 +183,9 @@ class Transcript:
                 self._stream = FoldedReasoning(self._paint)
             self._thinking = thinking
         self._stream.feed(text)
+        self._undrawn += len(text)
+        if self._undrawn >= SLICE:
+            self._advance()
 
     def _on_message(self, message: Message) -> None:
         if isinstance(message, AssistantMessage):
@@ -217,6 +225,8 @@ class Transcript:
         elif self.footer and any(isinstance(m, AssistantMessage) for m in event.messages):
             seconds = self.activity.seconds if self.activity else 0
             self.notice(summaries.footer(self._agent, event.messages, seconds, self._cost_before))
+        if self.queued:
+            self.notice(f"{plural(self.queued, 'message')} still queued for the next run (/queue).")
 
     @property
     def _view(self) -> CallView:
@@ -224,9 +234,10 @@ class Transcript:
 
     def _doing(self, label: str) -> None:
         if self.activity:
-            self.activity.label = clip(one_line(label, 80), 50)
+            self.activity.label = one_line(label, 50)
 
     def _advance(self) -> None:
+        self._undrawn = 0
         if self._stream and (text := self._stream.take(self.screen.width)):
             self._write(text, self._stream)
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -71,8 +72,11 @@ def _pipe_to(command: str, data: bytes) -> bool:
 
 
 async def _wait_for(process: asyncio.subprocess.Process) -> int:
+    # Ctrl+C reaches this process too, but is meant for the editor.
+    usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         return await process.wait()
     finally:
+        signal.signal(signal.SIGINT, usual)
         with contextlib.suppress(ProcessLookupError):
             process.terminate()
