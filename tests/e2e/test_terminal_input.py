@@ -174,10 +174,13 @@ def test_keys_typed_ahead_do_not_answer_a_question(letscode_project):
         terminal.press("ay")
         terminal.wait_for("› yay")
         terminal.wait_out(1)
+        terminal.press("s")
+        terminal.wait_for("› yays")
+        terminal.wait_out(0.5)
         assert not (letscode_project / "new.txt").exists()
-        terminal.press("y")
+        terminal.press("\x7f\x7f\x7fy")
         terminal.wait_for("Yes, once", "● write new.txt", "written")
-        assert terminal.text.endswith("› yay")
+        assert terminal.text.endswith("› y")
         assert terminal.text.count("+hi") == 1
 
 

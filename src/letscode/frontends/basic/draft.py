@@ -54,7 +54,7 @@ class Draft:
         self.question: Question | None = None
         self.suggestions: Suggestions | None = None
         self._typed_at = self._hotkey_at = -PAUSE_SECONDS
-        self._before_pause = self._last_seen = self.buffer.document
+        self._before_question = ""
         self._hotkey_timer: asyncio.TimerHandle | None = None
 
     @property
@@ -109,7 +109,7 @@ class Draft:
 
     async def ask(self, question: Question) -> str | None:
         kept = self.buffer.document
-        self.question, self.suggestions, self._before_pause = question, None, kept
+        self.question, self.suggestions, self._before_question = question, None, kept.text
         if isinstance(question, Field):
             self._reset(Document())
         self._screen.refresh()
@@ -135,24 +135,23 @@ class Draft:
 
     def _reset(self, document: Document) -> None:
         self.buffer.reset(document)
-        self.suggestions, self._last_seen, self._typed_at = None, document, -PAUSE_SECONDS
+        self.suggestions, self._before_question, self._typed_at = None, "", -PAUSE_SECONDS
 
     def _on_text_changed(self, buffer: Buffer) -> None:
-        now = time.monotonic()
-        if now - self._typed_at > PAUSE_SECONDS:
-            self._before_pause = self._last_seen
-        self._typed_at, self._last_seen, self.suggestions = now, buffer.document, None
+        self._typed_at, self.suggestions = time.monotonic(), None
         if self._hotkey_timer:
             self._hotkey_timer.cancel()
         if self.field:
             self.field.on_text(buffer.text)
-        elif self.question and len(self._since_pause()) == 1:
+        elif len(buffer.text) < len(self._before_question):
+            self._before_question = buffer.text
+        elif self.question and len(self._reply()) == 1:
             loop = asyncio.get_running_loop()
             self._hotkey_timer = loop.call_later(HOTKEY_SECONDS, self._answer_hotkeys)
 
-    def _since_pause(self) -> str:
-        """What was inserted just before the cursor since the last pause, if that is all."""
-        now, before = self.buffer.document, self._before_pause.text
+    def _reply(self) -> str:
+        """All that was typed since the question came: the end of a sentence is not an answer."""
+        now, before = self.buffer.document, self._before_question
         start = now.cursor_position - (len(now.text) - len(before))
         intact = start >= 0 and now.text[:start] + now.text_after_cursor == before
         return now.text_before_cursor[start:] if intact else ""
@@ -160,7 +159,7 @@ class Draft:
     def _answer_hotkeys(self) -> bool:
         if not isinstance(self.question, Hotkeys):
             return False
-        typed = self._since_pause()
+        typed = self._reply()
         if (key := meant_by(typed, self.question.options)) is None:
             return False
         self.buffer.delete_before_cursor(len(typed))

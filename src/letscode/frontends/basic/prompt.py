@@ -128,8 +128,8 @@ class Prompt:
             dont_extend_height=True,
             height=lambda: Dimension(min=1, max=max(self._screen.size[1] // 3, 1)),
         )
-        # A one-shot run has no draft, but a question may need a line of text.
-        shown = Condition(lambda: not self._conversation.one_shot or draft.field is not None)
+        # A one-shot run has no draft, but a question needs a line for its answer.
+        shown = Condition(lambda: not self._conversation.one_shot or bool(draft.question))
         rows = [_window(self._above), ConditionalContainer(editor, shown), _window(self._below)]
         return Rows(rows, editor, parked=lambda: self._conversation.busy and not draft.field)
 
@@ -180,7 +180,8 @@ class Prompt:
         if self._draft.field:
             hint = self._draft.field.placeholder
         elif self._draft.question:
-            hint = "Press a letter" + (", or say what to do instead" * self._transcript.running)
+            redirects = self._transcript.running and not self._conversation.one_shot
+            hint = "Press a letter" + ", or say what to do instead" * redirects
         elif self._transcript.running:
             hint = "Type to redirect; /steer and /follow-up queue"
         else:
