@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import importlib
-import importlib.util
 import os
 import sys
 import types
@@ -51,8 +50,7 @@ class Candidate(NamedTuple):
 def builtins() -> Iterator[Candidate]:
     modules = {name: f"letscode.builtin.{name}" for name in BUILTINS}
     for name, module in (modules | {"frontends": "letscode.frontends"}).items():
-        if importlib.util.find_spec(module):  # TEMPORARY
-            yield Candidate(name, __version__, "built-in", functools.partial(_import, module))
+        yield Candidate(name, __version__, "built-in", functools.partial(_import, module))
 
 
 def installed() -> Iterator[Candidate]:
