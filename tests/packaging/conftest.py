@@ -23,6 +23,8 @@ def clean_install(tmp_path_factory):
     return install
 
 
-@pytest.fixture
-def installer_environment():
-    return {"HOME": OUTSIDE["HOME"]}
+@pytest.fixture(scope="session")
+def installers(clean_install):
+    """An environment with pipx and uv on its PATH."""
+    folder = clean_install("pipx", "uv").parent
+    return {"HOME": OUTSIDE["HOME"], "PATH": f"{folder}{os.pathsep}{OUTSIDE['PATH']}"}

@@ -34,7 +34,7 @@ def run_installer(action: Action, *targets: str) -> int:
 def _command(action: Action) -> list[str]:
     prefix = Path(sys.prefix)
     if (prefix / "pipx_metadata.json").exists() and shutil.which("pipx"):
-        # Through pipx, so that `pipx reinstall` keeps the plugin. Its home may not be today's.
+        # Through pipx, so that it keeps a record. The home that it used may not be today's.
         verb = ["inject", "--force"] if action == "install" else ["uninject", "--leave-deps"]
         return ["env", f"PIPX_HOME={prefix.parent.parent}", "pipx", *verb, prefix.name]
     if importlib.util.find_spec("pip"):
