@@ -1,6 +1,7 @@
 """Where servers come from, and what they are told."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -100,6 +101,14 @@ async def test_the_models_key_is_kept_from_servers(configure, plain, start, use,
     assert "TEST_MODEL_KEY" not in facts["env"]
     assert (facts["env"]["TEST_OTHER"], facts["env"]["TEST_OWN"]) == ("seen", "seen!")
     assert Path(facts["cwd"]) == Path("sub").resolve()
+
+
+def test_a_subcommand_loads_nothing_but_the_hooks(configure, plain):
+    configure({"s": plain()})
+    env = os.environ | {"PYTHONVERBOSE": "1"}
+    run = subprocess.run([LETSCODE, "plugins"], env=env, input="", capture_output=True, text=True)
+    assert "letscode-mcp" in run.stdout and "import 'letscode_mcp'" in run.stderr
+    assert "import 'letscode_mcp.hub'" not in run.stderr
 
 
 async def test_a_prompt_works_as_the_only_message(configure, plain):

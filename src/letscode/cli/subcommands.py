@@ -17,6 +17,7 @@ class Subcommand(NamedTuple):
     words: list[str]
 
     async def run(self, agent: LocalAgent) -> int:
+        agent.settings.flags["subcommand"] = True
         values: list[object] = list(self.words)
         named: dict[str, object] = {}
         for place, parameter in enumerate(inspect.signature(self.function).parameters.values()):

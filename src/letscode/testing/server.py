@@ -131,13 +131,13 @@ def _request(body: dict[str, Any]) -> Request:
     request = Request(model=Model(id=body["model"]))
     for message in body["messages"]:
         content = message.get("content") or ""
-        parts = [Text(content)] if isinstance(content, str) else [_part(each) for each in content]
+        pieces = [{"type": "text", "text": content}] if isinstance(content, str) else content
         calls = [
             ToolCall(made["id"], made["function"]["name"], from_json(made["function"]["arguments"]))
             for made in message.get("tool_calls") or ()
         ]
         answers = message.get("tool_call_id", "")
-        received = LLMMessage(message["role"], parts, calls, answers)
+        received = LLMMessage(message["role"], [*map(_part, pieces)], calls, answers)
         if message["role"] == "system":
             request.sections.append(Section("system", received.text))
         else:

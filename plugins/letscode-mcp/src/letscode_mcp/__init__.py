@@ -69,7 +69,7 @@ async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
 
 def _configured(ctx: Context) -> bool:
     settings = ctx.settings
-    return bool(
+    return not settings.flags.get("subcommand") and bool(
         ctx.config
         or settings.flags.get("mcp_servers")
         or (settings.trusted and (settings.project_root / ".mcp.json").exists())
