@@ -17,7 +17,7 @@ def server(letscode_project):
 
 
 def test_print_gives_only_the_answer_and_continue_carries_on(server):
-    server.model.add(call("bash", command="echo noise"), "list[int] \x1b[2Jdone")
+    server.model.add(call("bash", command="echo noise"), "list[int] \x1b[2J\x1b7\x1bcdone")
     done = letscode("fix", "-p", "it", "-m", "other", server=server)
     assert (done.returncode, done.stdout) == (0, "list[int] done\n")
     assert "echo noise" in done.stderr and server.bodies[0]["model"] == "other"
