@@ -6,8 +6,9 @@ import pytest
 from letscode import LetscodeError, UsageError
 from letscode.config.editing import set_value
 from letscode.config.template import write_template
+from letscode.core.files import folder_key
 from letscode.testing import RecordingUI
-from tests.support import letscode, put
+from tests.support import FIXTURES, letscode, put
 
 EXTENSION = (
     "import letscode\n@letscode.hookimpl\ndef letscode_session_start(ctx): ctx.ui.show('ran')"
@@ -170,3 +171,10 @@ async def test_a_project_folder_that_links_to_itself(make_agent, project):
     ui = RecordingUI(interactive=False)
     await make_agent(ui=ui)
     assert "Too many levels of symbolic links" in ui.text
+
+
+async def test_trust_given_in_an_earlier_release_holds(make_agent, letscode_home, project):
+    put(project, '[checks]\ncommand = "make"\n')
+    record = letscode_home / f".letscode/trust/{folder_key(project.parent.parent)}.json"
+    put(record, (FIXTURES / "trust-1.0.json").read_bytes())
+    assert (await make_agent()).settings.trusted
