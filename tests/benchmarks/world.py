@@ -77,6 +77,7 @@ class World(contextlib.ExitStack):
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
+            start_new_session=True,  # As in a terminal: Linux shares the CPU out by session.
         )
         # Not `wait4`: its peak includes this process, from before the `exec`.
         while process.poll() is None:

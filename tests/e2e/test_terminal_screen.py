@@ -103,7 +103,7 @@ def test_a_one_shot_run_without_colour_counts_down_a_retry():
         ScriptedServer(ScriptedModel(busy, "# Done\n```python\nimport os\n```")) as server,
         Terminal("hello", env=server.env | {"NO_COLOR": "1"}, columns=200) as terminal,
     ):
-        terminal.wait_for("Too busy", "Retrying in 1s (attempt 2 of")
+        terminal.wait_for("Too busy", "(attempt 2 of", "Retrying in 1s")
         assert terminal.exit_code() == 0
         assert "Done\n\nimport os" in terminal.text
         assert "Retrying" not in terminal.text

@@ -116,6 +116,10 @@ async def test_a_command_that_cannot_work_says_why(make_agent, run, line, compla
     assert complaint in err
 
 
+async def test_quit_is_no_interruption(make_agent, run):
+    assert await run(await make_agent(ScriptedModel()), "/quit") == (0, "", "")
+
+
 async def test_a_closed_pipe_ends_the_run_and_keeps_the_conversation(make_agent, monkeypatch):
     model = ScriptedModel("word " * 5000)
     agent = await make_agent(model)

@@ -16,7 +16,7 @@ from letscode.frontends.basic.transcript import SLICE, Transcript
 from letscode.frontends.basic.ui import Keyboard, TerminalUI
 
 INTERRUPTED = 130
-_LONGEST_TURN_SECONDS = 0.005
+_LONGEST_TURN_SECONDS = 0.01
 LineSource = Callable[[], Awaitable[str | None]]
 
 

@@ -97,12 +97,10 @@ class KeyMap:
         self._draft.suggest()
 
     def _escape(self, event: KeyPressEvent) -> None:
-        question = self._draft.question
+        question, running = self._draft.question, self._conversation.transcript.running
         if self._draft.suggestions:
             self._draft.dismiss_suggestions()
-        elif not question or (
-            isinstance(question, Hotkeys) and self._conversation.transcript.running
-        ):
+        elif not question or (isinstance(question, Hotkeys) and running):
             self._conversation.stop()
         if question:
             question.settle(None)

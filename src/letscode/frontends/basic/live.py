@@ -33,7 +33,7 @@ class LiveScreen(Screen):
         self._loop = asyncio.get_running_loop()
         self._last_frame = 0.0
         self._scrolled_frames = 0
-        self._output = _Output(self._size, lambda error: self._lose(self._out, error))
+        self._output = _Output(lambda: Size(*self.size[::-1]), lambda e: self._lose(self._out, e))
 
     def application(self, rows: "Rows", keys: KeyBindingsBase) -> Application[None]:
         self._app = app = _Application(
@@ -75,19 +75,14 @@ class LiveScreen(Screen):
             return
         if self._timer:
             self._timer.cancel()
-        self._timer = self._loop.call_at(due, self._on_timer)
+        self._timer = self._loop.call_at(due, self.refresh_now)
 
     def refresh_now(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
         if self._app:
             self._app.invalidate()
-
-    def _on_timer(self) -> None:
-        self._timer = None
-        self.refresh_now()
-
-    def _size(self) -> Size:
-        columns, rows = self.size
-        return Size(rows, columns)
 
     def _begin_frame(self, app: Application[None]) -> None:
         self._last_frame = self._loop.time()

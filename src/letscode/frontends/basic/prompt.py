@@ -68,9 +68,9 @@ class Prompt:
         self._screen.refresh()
 
     def propose(self, text: str) -> bool:
-        if not self._conversation.one_shot:
+        if has_draft := not self._conversation.one_shot:
             self._draft.set(text)
-        return not self._conversation.one_shot
+        return has_draft
 
     async def settle(self) -> None:
         self._question_waits = True

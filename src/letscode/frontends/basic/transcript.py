@@ -214,8 +214,9 @@ class Transcript:
         attempt = f"attempt {retry.attempt} of {retry.total_attempts}"
         self.notice(f"{retry.reason.rstrip('.')}.{void} Trying again ({attempt}).", "warning")
         self._streamed = False
+        self._doing("Waiting for the model")
         if self.activity:
-            self.activity.count_down(retry)
+            self.activity.retry_at = self.activity.seconds + retry.delay_seconds
 
     def _on_run_end(self, event: events.AgentEnd) -> None:
         self._close_stream()
