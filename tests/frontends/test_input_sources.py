@@ -65,3 +65,19 @@ def test_a_history_that_cannot_be_kept_is_reported_once(tmp_path, monkeypatch):
     broken.add("hello")
     assert len(warnings) == 1
     assert "Is a directory" in warnings[0]
+
+
+async def test_listing_paths_runs_nothing_of_the_projects(tmp_path, monkeypatch):
+    trap = tmp_path / "bin/git"
+    for name in ("bin/git", "src/kept.log", "src/other.log", "src/private.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
+    trap.chmod(0o755)
+    for words in (["init"], ["add", "src/kept.log"], ["config", "core.fsmonitor", trap]):
+        subprocess.run(["git", *words], cwd=tmp_path, check=True, capture_output=True)
+    (tmp_path / ".gitignore").write_text("*.log\n")
+    (tmp_path / ".git/info/exclude").write_text("private.txt\n")
+    monkeypatch.setenv("PATH", str(trap.parent), prepend=":")
+
+    assert (await indexed(tmp_path / "src")).search("", 9) == ["kept.log"]
+    assert not (tmp_path / "ran").exists()

@@ -1,4 +1,4 @@
-"""Where a project begins."""
+"""Where a project begins, and where git keeps it."""
 
 import os
 from pathlib import Path
@@ -16,6 +16,18 @@ def git_folders(root: Path) -> tuple[Path, Path]:
     """The repository's own folder, and the one that worktrees share. Neither need exist."""
     own = pointed_to(root / ".git") or root / ".git"
     return own, pointed_to(own / "commondir") or own
+
+
+def git_variables(root: Path) -> dict[str, str]:
+    """The environment for a git of our own, which runs outside the sandbox.
+
+    A command could put a `git` on PATH, in an active `.venv/bin` for one: the project is left out.
+    """
+    wide = Path.home().resolve().is_relative_to(root)
+    folders = (Path(os.path.realpath(name)) for name in os.get_exec_path() if os.path.isabs(name))
+    path = os.pathsep.join(str(f) for f in folders if wide or not f.is_relative_to(root))
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    return kept | {"PATH": path or os.defpath, "GIT_WORK_TREE": str(root)}
 
 
 def pointed_to(file: Path) -> Path | None:

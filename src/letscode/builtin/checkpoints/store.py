@@ -17,6 +17,7 @@ import msgspec
 from letscode.core.context import Context
 from letscode.core.errors import LetscodeError
 from letscode.core.files import folder_key, make_private_folder, user_folder
+from letscode.workspace.project import git_variables
 
 T = TypeVar("T")
 _DAY = 86_400
@@ -64,21 +65,12 @@ def _framed(content: bytes, kind: bytes) -> bytes:
 
 
 def _git_environment(root: Path) -> dict[str, str]:
-    """Git runs unconfined, so no settings but the store's have a say, nor does the project.
-
-    A command could put a `git` of its own on PATH, in an active `.venv/bin` for one.
-    """
-    wide = Path.home().resolve().is_relative_to(root)
-    folders = (Path(os.path.realpath(name)) for name in os.get_exec_path() if os.path.isabs(name))
-    path = os.pathsep.join(str(f) for f in folders if wide or not f.is_relative_to(root))
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    return kept | {
-        "PATH": path or os.defpath,
+    """No settings but the store's have a say."""
+    return git_variables(root) | {
         "HOME": os.devnull,  # Older versions of git know no GIT_CONFIG_GLOBAL.
         "XDG_CONFIG_HOME": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_ATTR_NOSYSTEM": "1",
-        "GIT_WORK_TREE": str(root),
         "LC_ALL": "C",
     }
 

@@ -8,6 +8,8 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from letscode.workspace.project import git_folders, git_variables, project_root
+
 MAX_PATHS = 500_000
 MAX_SECONDS = 5
 _CANDIDATES = 300
@@ -97,25 +99,27 @@ def _index(folder: Path) -> tuple[str, str]:
 
 
 def _git_listing(folder: Path) -> bytes:
-    with contextlib.suppress(OSError):
-        if listing := _ls_files(folder):
-            return listing
-        # Outside a repository, an empty one elsewhere makes git apply the same ignore rules.
-        with tempfile.TemporaryDirectory(prefix="letscode-") as empty:
-            for name in ("objects", "refs"):
-                Path(empty, name).mkdir()
-            Path(empty, "HEAD").write_text("ref: refs/heads/main\n")
-            return _ls_files(folder, f"--git-dir={empty}", "--work-tree=.")
+    """Through an empty repository: the project's own config can name programs for git to run."""
+    root = project_root(folder)
+    own, shared = git_folders(root)
+    with contextlib.suppress(OSError), tempfile.TemporaryDirectory(prefix="letscode-") as empty:
+        for name in ("objects", "refs"):
+            Path(empty, name).mkdir()
+        Path(empty, "HEAD").write_text("ref: refs/heads/main\n")
+        Path(empty, "info").symlink_to(shared / "info")
+        variables = git_variables(root) | {"GIT_DIR": empty}
+        # The index adds files that are tracked though ignored; git cannot read every kind here.
+        with_index = variables | {"GIT_INDEX_FILE": str(own / "index")}
+        return _ls_files(folder, with_index) or _ls_files(folder, variables)
     return b""
 
 
-def _ls_files(folder: Path, *options: str) -> bytes:
-    # A repository's own fsmonitor setting names a program, which git would run.
-    command = ["git", "-c", "core.fsmonitor=false", *options, "ls-files", "-zco"]
+def _ls_files(folder: Path, variables: dict[str, str]) -> bytes:
     try:
         return subprocess.run(
-            [*command, "--exclude-standard"],
+            ["git", "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard"],
             cwd=folder,
+            env=variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=MAX_SECONDS,
