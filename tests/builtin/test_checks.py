@@ -78,6 +78,11 @@ async def test_the_receipt_says_what_happened(run):
     ]
 
 
+async def test_the_receipt_keeps_the_lines_of_a_command_apart(run):
+    _, _, _, ui = await run(bash("rm -f a\ntouch b"))
+    assert "$ rm -f a ↵ touch b" in ui.text
+
+
 async def test_no_change_means_no_check_and_no_receipt(run):
     result, receipt, _, _ = await run(bash("touch a; rm a"), check="touch checked; false")
     assert (result.exit_code, receipt, Path("checked").exists()) == (0, None, False)

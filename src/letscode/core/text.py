@@ -45,6 +45,11 @@ def one_line(text: str, width: int) -> str:
     return flat if len(flat) <= width else flat[: max(width - 1, 0)] + "…"
 
 
+def command_line(command: str, width: int) -> str:
+    """Like `one_line`, but a line break shows: `rm -r a` and then `touch b` is not one command."""
+    return one_line(command.strip().replace("\n", " ↵ "), width)
+
+
 def cut_middle(text: str, limit: int) -> str:
     """Keep both ends of `text`, about `limit` characters in all, and say what went."""
     if len(text) <= limit:

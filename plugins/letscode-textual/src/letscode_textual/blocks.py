@@ -103,7 +103,7 @@ class Call(Folding):
         subject = self._arguments.get("command") or self._arguments.get("path")
         if self._unfolded or not isinstance(subject, str):
             subject = json.dumps(self._arguments, ensure_ascii=False, default=str)
-        return plain(subject if self._unfolded else one_line(subject, 160))
+        return plain(subject if self._unfolded else one_line(subject.replace("\n", " ↵ "), 160))
 
     def _body(self) -> list[Content]:
         result = self._result

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from letscode.core.text import one_line
+from letscode.core.text import command_line
 
 _MAX_ROWS = 20
 
@@ -48,10 +48,10 @@ class Receipt(Struct):
         if len(self.commands) > _MAX_ROWS:
             lines.append(f"  … {len(self.commands) - _MAX_ROWS:,} earlier commands")
         for ran in self.commands[-_MAX_ROWS:]:
-            lines.append(f"  {_ending(ran.exit_code):8}  $ {one_line(ran.command, 100)}")
+            lines.append(f"  {_ending(ran.exit_code):8}  $ {command_line(ran.command, 100)}")
         if self.check:
             ending = f" ({_ending(self.check.exit_code)})" if self.check.status == "failed" else ""
-            command = one_line(self.check.command, 100)
+            command = command_line(self.check.command, 100)
             lines.append(f"  Check {self.check.status} after the last edit{ending}: {command}")
         return "\n".join(lines + [f"  Warning: {warning}" for warning in self.warnings])
 

@@ -11,7 +11,7 @@ from letscode.builtin.checks.syntax import syntax_note
 from letscode.core.context import Context, RunResult
 from letscode.core.errors import UsageError, describe
 from letscode.core.messages import CustomMessage, Text, ToolCall, ToolMessage
-from letscode.core.text import one_line
+from letscode.core.text import command_line, one_line
 from letscode.core.tokens import CHARS_PER_TOKEN
 
 MAX_RETURNS = 3
@@ -51,7 +51,9 @@ class Review:
     def before_call(self, call: ToolCall) -> None:
         self._check = None
         if call.name == "bash":
-            self._unfinished = [RanCommand(one_line(str(call.arguments.get("command")), 500), None)]
+            self._unfinished = [
+                RanCommand(command_line(str(call.arguments.get("command")), 500), None)
+            ]
         if call.name not in _FILE_TOOLS:
             self._ran_other_tools = True
             self._watch()
@@ -67,7 +69,7 @@ class Review:
         if isinstance(command := call.arguments.get("command"), str) and (
             call.name == "bash" or "exit_code" in details
         ):
-            self._commands.append(RanCommand(one_line(command, 500), details.get("exit_code")))
+            self._commands.append(RanCommand(command_line(command, 500), details.get("exit_code")))
         named = details.get("path") or call.arguments.get("path")
         if call.name not in _FILE_TOOLS or result.is_error or not isinstance(named, str):
             return None
@@ -87,7 +89,7 @@ class Review:
             return
         if self._check and self._check.status == "passed":
             return  # Nothing has been changed since.
-        ctx.ui.notify(f"Checking: {one_line(command, 200)}")
+        ctx.ui.notify(f"Checking: {command_line(command, 200)}")
         self._watch()
         room = min(_MAX_OUTPUT_CHARS, ctx.agent.window * CHARS_PER_TOKEN // 10)
         try:
@@ -130,7 +132,7 @@ class Review:
         ctx.ui.notify(receipt.text(), "warning" if failed or warnings else "info")
         if ctx.agent.one_shot and not (run.error or run.aborted):
             if failed:
-                run.fail(f"The check still fails: {one_line(command, 200)}")
+                run.fail(f"The check still fails: {command_line(command, 200)}")
             elif self._broken_config and not command:
                 run.fail(self._broken_config, UsageError.exit_code)
 

@@ -9,7 +9,7 @@ from letscode.core.context import Context
 from letscode.core.errors import ToolError, describe
 from letscode.core.messages import ToolCall
 from letscode.core.offers import Block, Tool
-from letscode.core.text import cut_middle, one_line, spelled_out, to_json
+from letscode.core.text import command_line, cut_middle, spelled_out, to_json
 from letscode.core.ui import Format
 
 
@@ -37,7 +37,7 @@ async def gate(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
 def _nobody_to_ask(question: Question, policy: Policy, ctx: Context) -> Block:
     remedy = ("once the config is corrected, " if policy.broken else "") + question.remedy
     ctx.ui.notify(
-        f"Refused {one_line(question.grant, 120)}, as there is nobody to ask; "
+        f"Refused {command_line(question.grant, 120)}, as there is nobody to ask; "
         f"{remedy} would permit it.",
         "warning",
     )

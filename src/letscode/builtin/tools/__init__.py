@@ -9,7 +9,7 @@ from letscode.core.hookspecs import hookimpl
 from letscode.core.messages import AssistantMessage, ToolMessage
 from letscode.core.offers import Access, ToolResult
 from letscode.core.registry import CommandRegistry, ToolRegistry
-from letscode.core.text import one_line
+from letscode.core.text import command_line, one_line
 from letscode.workspace.saving import remove_drafts, spare_copies
 
 
@@ -65,7 +65,9 @@ async def jobs(args: str, ctx: Context) -> str:
     running = ctx.env.jobs()
     match args.split():
         case []:
-            lines = [f"{job.id}  {one_line(job.command, 60)}  (log: {job.log})" for job in running]
+            lines = [
+                f"{job.id}  {command_line(job.command, 60)}  (log: {job.log})" for job in running
+            ]
             hint = "End one with /jobs end ID, or all with /jobs end all."
             return "\n".join([*lines, hint]) if lines else "No background jobs."
         case ["end" | "kill", which]:
@@ -74,7 +76,7 @@ async def jobs(args: str, ctx: Context) -> str:
                 raise LetscodeError(f"There is no job {which}. /jobs lists them.")
             for job in chosen:
                 await ctx.env.end_job(job)
-            ended = [f"Ended {job.id}  {one_line(job.command, 60)}" for job in chosen]
+            ended = [f"Ended {job.id}  {command_line(job.command, 60)}" for job in chosen]
             return "\n".join(ended) or "No background jobs."
     raise LetscodeError("Usage: /jobs, /jobs end ID or /jobs end all")
 
