@@ -9,7 +9,7 @@ from letscode.core.hookspecs import hookimpl
 from letscode.core.messages import AssistantMessage, ToolMessage
 from letscode.core.offers import Access, ToolResult
 from letscode.core.registry import CommandRegistry, ToolRegistry
-from letscode.core.text import command_line, one_line
+from letscode.core.text import command_line
 from letscode.workspace.saving import remove_drafts, spare_copies
 
 
