@@ -93,7 +93,7 @@ class TextFile:
             raise ToolError(f"It is not valid {encoding.name}, so a change could damage it.")
         strays = 0 if self.text.isascii() else _STRAY.subn("", self.text)[1]
         self._legacy = strays > 0 and strays > _NON_ASCII.subn("", self.text)[1]
-        self.newline = _usual_newline(self.text)
+        self.newline = newline_of(self.text)
 
     def held(self, new: str) -> str:
         """New text in the form of `self.text`. Raises `ToolError` if the file cannot hold it."""
@@ -113,7 +113,7 @@ class TextFile:
         return self.encoding.bom + text.encode(self.encoding.name, self.encoding.errors)
 
 
-def _usual_newline(text: str) -> str:
+def newline_of(text: str) -> str:
     if "\n" not in text:
         return "\r" if "\r" in text else "\n"
     return "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
