@@ -15,7 +15,10 @@ _MAX_REMEMBERED = 200
 
 
 class Facts(msgspec.Struct, omit_defaults=True):
-    """None means unknown. `priced` is when the price list was last consulted."""
+    """None means unknown. `priced` is when the price list was last consulted.
+
+    `overflow` is the window that an error named, and when.
+    """
 
     window: int | None = None
     max_output: int | None = None
@@ -23,6 +26,7 @@ class Facts(msgspec.Struct, omit_defaults=True):
     loaded: bool = False
     rates: list[Rate] = []
     priced: float = 0
+    overflow: tuple[int, float] | None = None
 
 
 def remembered(model: Model) -> Facts | None:

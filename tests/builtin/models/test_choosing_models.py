@@ -1,6 +1,7 @@
 import asyncio
 from pathlib import Path
 
+import httpx
 import pytest
 
 from letscode import UsageError, hookimpl
@@ -184,6 +185,18 @@ async def test_the_window_is_found_after_the_request_leaves_and_remembered(make_
     assert b"image was left out" in net.turns[-1].content
     later = await make_agent(model="m", base_url=BOX)
     assert (await later.ensure_model()).context_window == 20_000
+
+
+async def test_a_window_named_by_an_overflow_is_remembered(make_agent, net):
+    net.serve(BOX, "m")
+    error = {"error": {"message": "This model's maximum context length is 9000 tokens."}}
+    net.script.append(httpx.Response(400, json=error))
+    agent = await make_agent(model="m", base_url=BOX)
+    await agent.prompt("hi")
+    await agent.close()
+    later = await make_agent(model="m", base_url=BOX)
+    await later.prompt("hi")
+    assert later.window == 9000
 
 
 async def test_an_outdated_window_causes_no_compaction(make_agent, net, folder):

@@ -6,7 +6,7 @@ import importlib
 from typing import get_args
 
 from letscode.core.context import Context, EndReason
-from letscode.core.errors import UsageError
+from letscode.core.errors import ContextOverflowError, UsageError
 from letscode.core.files import user_folder
 from letscode.core.hookspecs import hookimpl
 from letscode.core.model import Model, Provider, ProviderFactory, Thinking
@@ -52,14 +52,19 @@ async def letscode_resolve_model(name: str | None, ctx: Context) -> Model:
 
 
 @hookimpl(tryfirst=True)
-async def letscode_before_request(ctx: Context) -> None:
-    """A remembered window may be out of date: wait for the real one before compacting for it."""
-    if lookups := ctx.state(ModelsState).lookups:
-        model = ctx.agent.model
-        if model and model.options.get("window_source") == "remembered":
-            size = sum(map(estimate_tokens, ctx.session.messages[-200:]))
-            if size > model.context_window // 4:
-                await asyncio.wait(lookups, timeout=2)
+async def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context) -> None:
+    model, lookups = ctx.agent.model, ctx.state(ModelsState).lookups
+    if model is None or "window_source" not in model.options:
+        return
+    if overflow and overflow.window:
+        from letscode.builtin.models.learning import note_overflow
+
+        note_overflow(model, overflow.window)
+    elif lookups and model.options["window_source"] == "remembered":
+        # It may be out of date: wait for the real one before compacting for it.
+        size = sum(map(estimate_tokens, ctx.session.messages[-200:]))
+        if size > model.context_window // 4:
+            await asyncio.wait(lookups, timeout=2)
 
 
 @hookimpl

@@ -17,6 +17,8 @@ from letscode.llm.presets import PRESETS
 from letscode.llm.prices import listed_rates
 
 _PRICES_LAST_SECONDS = 24 * 3600
+# A server that names no window cannot say that it was given a larger one.
+_OVERFLOW_LASTS_SECONDS = 3600
 _CLOSED_MODELS = ("anthropic", "openai", "gemini")
 
 
@@ -39,7 +41,9 @@ def describe_model(model: Model, catalog: Catalog, ctx: Context) -> Model:
 
 
 def _apply(model: Model, entry: ModelEntry, facts: Facts, source: str) -> None:
-    if window := entry.context_window or facts.window:
+    named, when = facts.overflow or (None, 0)
+    named = named if time.time() - when < _OVERFLOW_LASTS_SECONDS else None
+    if window := entry.context_window or facts.window or named:
         model.context_window = window
         model.options["window_source"] = "configured" if entry.context_window else source
     rates = entry.rates or facts.rates
@@ -62,8 +66,14 @@ async def _look_up(model: Model, entry: ModelEntry, known: Facts | None) -> None
     if due and not entry.rates and (url := priced_as(model)):
         facts.rates, facts.priced = await listed_rates(url, model.id), time.time()
         model.options["rates"] = facts.rates
+    facts.overflow = (remembered(model) or facts).overflow
     if facts != Facts() or known:
         remember(model, facts)
+
+
+def note_overflow(model: Model, window: int) -> None:
+    """So that the next `-c` neither pays for another refusal nor rewrites the prefix."""
+    remember(model, replace(remembered(model) or Facts(), overflow=(window, time.time())))
 
 
 def priced_as(model: Model) -> str | None:
