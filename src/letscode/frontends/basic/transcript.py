@@ -193,8 +193,6 @@ class Transcript:
                 self._feed(message.text, thinking=False)
             self._close_stream()
             self._doing("Working")
-            if message.stop_reason == "max_tokens":
-                self.notice("The reply was cut off at the model's output limit.", "warning")
         elif isinstance(message, UserMessage) and self.running:
             if self._prompt_seen:
                 self.add(
