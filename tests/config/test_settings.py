@@ -68,6 +68,11 @@ async def test_any_encoding(make_agent, user, encoding):
     assert (await make_agent()).settings.model == "café"
 
 
+async def test_a_misspelt_flag_is_refused(make_agent):
+    with pytest.raises(UsageError, match="no flag 'permisions'"):
+        await make_agent(permisions="plan")
+
+
 async def test_a_bad_variable_is_a_usage_error(make_agent, monkeypatch):
     monkeypatch.setenv("LETSCODE_THINKING", "lots")
     with pytest.raises(UsageError, match="LETSCODE_THINKING"):

@@ -6,7 +6,11 @@ from typing import Any
 
 from letscode.agent.agent import LocalAgent
 from letscode.agent.setup import Setup
+from letscode.config.flags import python_name
+from letscode.config.reading import OPTION_TYPES
 from letscode.core.context import Agent
+from letscode.core.errors import UsageError
+from letscode.core.offers import Flag
 from letscode.core.ui import UI
 
 
@@ -25,4 +29,15 @@ def create_agent(
     `installed=False` no other installed one is loaded. Without a `ui`, every question gets no.
     """
     given = {name: value for name, value in flags.items() if value is not None}
-    return LocalAgent(Setup.discover(cwd, given, plugins, installed), ui)
+    setup = Setup.discover(cwd, given, plugins, installed)
+    _refuse_unknown(given, setup)
+    return LocalAgent(setup, ui)
+
+
+def _refuse_unknown(flags: dict[str, Any], setup: Setup) -> None:
+    """A misspelt `permissions="plan"` must not mean the default."""
+    offered = (flag for flag in setup.command_line().values() if isinstance(flag, Flag))
+    known = {*map(python_name, offered), *OPTION_TYPES}
+    for name in flags.keys() - known:
+        if name.partition("_")[0] not in setup.host.plugins or "_" not in name:
+            raise UsageError(f"There is no flag {name!r}. There are: {', '.join(sorted(known))}.")

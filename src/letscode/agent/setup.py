@@ -9,8 +9,10 @@ import msgspec
 from letscode.agent import discovery
 from letscode.agent.host import Host
 from letscode.agent.unattended import Warnings
+from letscode.config.flags import FLAGS
 from letscode.config.loading import load_settings
 from letscode.core.errors import UsageError
+from letscode.core.registry import CliRegistry
 from letscode.core.settings import Settings
 from letscode.workspace.project import project_root
 
@@ -60,6 +62,14 @@ class Setup:
         setup.host.load((c for c in discovery.builtins() if c.name in builtins), setup._disabled())
         setup.host.load(map(_candidate, plugins))
         return setup
+
+    def command_line(self) -> CliRegistry:
+        """Every flag and subcommand."""
+        cli = CliRegistry()
+        for flag in FLAGS:
+            cli.flag(flag.name, flag.help, type=flag.type)
+        self.host.all_sync("register_cli", registry=cli)
+        return cli
 
     def apply(self, flags: dict[str, Any]) -> None:
         """Read the settings again, under `flags`."""

@@ -15,7 +15,7 @@ from letscode import __version__
 from letscode.agent.agent import LocalAgent
 from letscode.agent.setup import Setup
 from letscode.agent.unattended import UnattendedUI
-from letscode.cli.flags import FLAGS, build_app, parse, plugin_files
+from letscode.cli.flags import build_app, parse, plugin_files
 from letscode.cli.stdin import piped_text
 from letscode.cli.subcommands import describe_subcommands, find_subcommand
 from letscode.config.template import write_template
@@ -23,7 +23,7 @@ from letscode.core.context import FrontendFactory
 from letscode.core.errors import UsageError
 from letscode.core.messages import Part, Text
 from letscode.core.offers import Flag
-from letscode.core.registry import CliRegistry, Registry
+from letscode.core.registry import Registry
 from letscode.core.text import well_formed
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -60,11 +60,8 @@ def _stdout_kept_clean() -> Iterator[None]:
 
 
 def _dispatch(setup: Setup, tokens: list[str]) -> int:
-    cli = CliRegistry()
-    for flag in FLAGS:
-        cli.flag(flag.name, flag.help, type=flag.type)
     with _stdout_kept_clean():
-        setup.host.all_sync("register_cli", registry=cli)
+        cli = setup.command_line()
     known = [flag for flag in cli.values() if isinstance(flag, Flag)]
     words, literal, flags = parse(tokens, known)
     if flags.get("help"):

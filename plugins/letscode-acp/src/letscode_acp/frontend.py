@@ -164,7 +164,7 @@ class _Service:
             if session_id in self._open:
                 await self.close_session(session_id)
             flags["session"] = session_id
-        if servers:
+        if servers and self._has_mcp:
             flags["mcp_servers"] = incoming.mcp_servers(servers)
         with _reported():
             agent = create_agent(folder, plugins=self._plugin_files, **flags)
