@@ -76,7 +76,7 @@ async def test_messages_queue_while_the_model_works(make_agent):
         return call("bash", command="true")
 
     model, ui = ScriptedModel(typing), RecordingUI()
-    agent = await make_agent(model, ui=ui, yes=True)
+    agent = await make_agent(model, ui=ui, yolo=True)
     await agent.prompt("go")
     assert ui.shown[1] == "steer      sooner\nfollow-up  later"
     assert [request.messages[-1].text for request in model.requests] == ["go", "sooner", "later"]

@@ -89,7 +89,7 @@ def test_a_correction_is_no_restatement(new, old, same):
     assert restates(new, old) == same
 
 
-@pytest.mark.parametrize("flags", [{}, {"yes": True}])
+@pytest.mark.parametrize("flags", [{}, {"yolo": True}])
 async def test_each_note_needs_an_ok_until_a(chat, files, flags):
     user = await chat("n", "y", "a", **flags)
     await user.say("go", *(save(text, name=text) for text in ("one", "two", "three", "four")))
@@ -99,7 +99,7 @@ async def test_each_note_needs_an_ok_until_a(chat, files, flags):
 
 async def test_with_nobody_to_ask_nothing_changes(chat, note, files):
     path = note("kept", "A fact")
-    user = await chat(interactive=False, yes=True)
+    user = await chat(interactive=False, yolo=True)
     await user.say("go", save("Something else"), call("memory", action="delete", name="kept"))
     assert files() == [path] and "config set memory auto" in user.ui.text
 
