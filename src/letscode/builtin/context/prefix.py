@@ -2,12 +2,14 @@
 
 import contextlib
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
 from letscode.core.context import Session
 from letscode.core.files import user_folder, write_atomically
+from letscode.core.messages import LLMMessage
 from letscode.core.model import Request
 from letscode.core.text import from_json, to_json
 from letscode.core.tokens import estimate_tokens
@@ -32,7 +34,9 @@ class Outline(msgspec.Struct):
     cost: int = 0
 
 
-def outline_of(request: Request) -> Outline:
+def outline_of(request: Request, known: Sequence[Piece] = ()) -> Outline:
+    """`known` are the pieces of its first messages, if those have been measured before."""
+
     def piece(label: str, content: object, tokens: int) -> Piece:
         return Piece(label, zlib.crc32(to_json(content)), tokens)
 
@@ -43,9 +47,10 @@ def outline_of(request: Request) -> Outline:
             for t in request.tools
         ],
         [piece(s.label, s.text, estimate_tokens(s.text)) for s in request.sections],
-        [
+        [*known]
+        + [
             piece(m.kind or "conversation", (m.role, m.content, m.tool_calls), estimate_tokens(m))
-            for m in request.messages
+            for m in request.messages[len(known) :]
         ],
     )
 
@@ -58,10 +63,12 @@ class Watch:
         self._continued = False
         self._last: Outline | None = None
         self._pending: Request | None = None
+        self._measured: list[LLMMessage] = []
 
     def open(self, session: Session) -> None:
         self._file = user_folder() / "cache/context" / session.id if session.path else None
         self._continued, self._last, self._pending = bool(session.messages), None, None
+        self._measured = []
 
     def see(self, request: Request) -> None:
         if self._pending:
@@ -73,7 +80,10 @@ class Watch:
             with contextlib.suppress(OSError, ValueError):
                 self._last = msgspec.convert(from_json(self._file.read_bytes()), Outline)
         if self._pending:
-            new, self._pending = outline_of(self._pending), None
+            messages, count = self._pending.messages, len(self._measured)
+            known = self._last.messages if self._last and messages[:count] == self._measured else []
+            new = outline_of(self._pending, known[:count])
+            self._pending, self._measured = None, messages
             if old := self._last:
                 new.cause, new.cost = _break_between(old, new) or (old.cause, old.cost)
             self._last = new
