@@ -72,7 +72,7 @@ def _swap_in(path: Path, data: bytes, old: os.stat_result | None) -> None:
             if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
                 os.fchown(descriptor, old.st_uid, old.st_gid)
             os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
-            _copy_attributes(path, descriptor)
+            copy_attributes(path, descriptor)
             os.fsync(descriptor)
         draft.replace(path)
     finally:
@@ -80,10 +80,10 @@ def _swap_in(path: Path, data: bytes, old: os.stat_result | None) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _copy_attributes(path: Path, descriptor: int) -> None:
+def copy_attributes(path: Path | bytes, descriptor: int) -> None:
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
-            for name in os.listxattr(path):
+            for name in os.listxattr(path, follow_symlinks=False):
                 os.setxattr(descriptor, name, os.getxattr(path, name))
 
 

@@ -363,3 +363,50 @@ async def test_no_program_that_the_project_names_or_holds_is_run(start, monkeypa
     await player.run("echo 1 > a")
     assert "+1" in await player.command("/diff") and "Removed: a" in await player.command("/undo")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "step"),
+    [
+        ("a.txt", "echo new > a.txt; chmod 400 a.txt"),
+        ("a.txt", call("write", path="a.txt", content="new\n")),
+        ("node_modules/a.txt", call("write", path="node_modules/a.txt", content="new\n")),
+    ],
+)
+async def test_undo_and_redo_reach_every_name_of_a_hard_linked_file(start, tmp_path, name, step):
+    other = put(tmp_path / "elsewhere.txt", "old\n")
+    mode = other.stat().st_mode
+    Path(name).parent.mkdir(exist_ok=True)
+    os.link(other, name)
+    player = await start()
+    await player.run(call("read", path=name), step)
+    assert other.read_text() == "new\n"
+
+    await player.command("/undo")
+    assert (other.read_text(), other.stat().st_mode) == ("old\n", mode)
+    await player.command("/redo")
+    assert other.read_text() == "new\n"
+    assert other.samefile(name)
+
+
+async def test_undo_does_not_write_through_a_hard_link_that_the_run_made(start, tmp_path):
+    other = put(tmp_path / "elsewhere.txt", "not the project's\n")
+    os.link(put("a.txt", "old\n"), tmp_path / "backup.txt")
+    player = await start()
+    await player.run(f"ln -f {other} a.txt")
+    assert other.samefile("a.txt")
+
+    await player.command("/undo")
+    assert (Path("a.txt").read_text(), other.read_text()) == ("old\n", "not the project's\n")
+
+
+async def test_undo_keeps_extended_attributes(start):
+    put("a.txt", "old\n")
+    try:
+        os.setxattr("a.txt", "user.tag", b"red")
+    except (AttributeError, OSError):
+        pytest.skip("no extended attributes here")
+    player = await start()
+    await player.run("echo new > a.txt")
+    await player.command("/undo")
+    assert (Path("a.txt").read_text(), os.getxattr("a.txt", "user.tag")) == ("old\n", b"red")

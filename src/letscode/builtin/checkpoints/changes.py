@@ -33,15 +33,20 @@ class State(Struct, frozen=True, array_like=True):
 
 
 class Change(Struct, frozen=True, array_like=True):
-    """None is absence. `shared` means that someone other than the run had a hand in it."""
+    """None is absence. `shared` means that someone other than the run had a hand in it.
+
+    `inode` is set if the file had other names before the run. While the path still leads to that
+    inode it is written in place, so that they follow. A link that the run made is never written to.
+    """
 
     before: State | None
     after: State | None
     shared: bool = False
+    inode: int = 0
 
     @property
     def reversed(self) -> "Change":
-        return Change(self.after, self.before, self.shared)
+        return Change(self.after, self.before, self.shared, self.inode)
 
     @property
     def of_file(self) -> bool:
@@ -55,13 +60,15 @@ class Record(Struct):
     """`changes` is None while the run goes on, and after a crash until it is worked out.
 
     `baseline` is the project's snapshot before the run. `named` holds each path that a tool was
-    about to write, as it then was. `lost` is what the run removed that had no copy.
+    about to write, as it then was, and `inodes` those of them that had hard links. `lost` is what
+    the run removed that had no copy.
     """
 
     baseline: str | None = None
     named: dict[bytes, State | None] = {}
     changes: Changes | None = None
     lost: list[bytes] = []
+    inodes: dict[bytes, int] = {}
 
 
 def state_of(path: bytes, store: Store, *, save: bool = False) -> State | None:
@@ -82,6 +89,15 @@ def state_of(path: bytes, store: Store, *, save: bool = False) -> State | None:
     else:
         return State(mode)
     return State(mode, store.keep(store.put(content)) if save else object_id(content))
+
+
+def linked_inode(path: bytes) -> int:
+    """The inode of a regular file that has several names, or else 0."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return 0
+    return status.st_ino if stat.S_ISREG(status.st_mode) and status.st_nlink > 1 else 0
 
 
 def can_copy(path: bytes, status: os.stat_result, store: Store) -> bool:
@@ -107,7 +123,8 @@ def in_sequence(steps: Iterable[Changes]) -> Changes:
             if earlier := net.get(path):
                 # A gap between two steps is an edit that neither of them made.
                 shared = earlier.shared or change.shared or earlier.after != change.before
-                net[path] = Change(earlier.before, change.after, shared)
+                inode = change.inode if change.inode == earlier.inode else 0
+                net[path] = Change(earlier.before, change.after, shared, inode)
             else:
                 net[path] = change
     return {path: change for path, change in net.items() if change.before != change.after}

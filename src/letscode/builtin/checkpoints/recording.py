@@ -10,7 +10,15 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from letscode.builtin.checkpoints.changes import Change, Changes, Record, lineage, listing, state_of
+from letscode.builtin.checkpoints.changes import (
+    Change,
+    Changes,
+    Record,
+    lineage,
+    linked_inode,
+    listing,
+    state_of,
+)
 from letscode.builtin.checkpoints.compare import files_in, summary
 from letscode.builtin.checkpoints.scan import TooLargeError, take_snapshot
 from letscode.builtin.checkpoints.snapshot import (
@@ -145,6 +153,8 @@ class Recording:
                     self._record.named.setdefault(part, state)
                 if state:
                     break
+            if inode := linked_inode(path):
+                self._record.inodes[path] = inode
             store.save(record_name(self._entry), self._record)
 
     async def update(self) -> None:
@@ -174,7 +184,9 @@ class Recording:
                 if not (old and new and old.covers(path) and new.covers(path)):
                     after = state_of(path, store, save=True)
                     if before != after and all(s.restorable for s in (before, after) if s):
-                        changes[path] = Change(before, after)
+                        changes[path] = Change(
+                            before, after, inode=self._record.inodes.get(path, 0)
+                        )
             self._record.lost = [path for path in self._record.lost if path not in changes]
             self._changes = changes
             if changes == self._told:
@@ -194,7 +206,7 @@ class Recording:
 
     def _save(self, store: Store) -> None:
         changes = {
-            path: Change(change.before, change.after, self._changed_at_rest(path))
+            path: Change(change.before, change.after, self._changed_at_rest(path), change.inode)
             for path, change in self._changes.items()
         }
         with store.locked():

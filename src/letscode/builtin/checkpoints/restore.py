@@ -9,9 +9,17 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from letscode.builtin.checkpoints.changes import Change, Changes, State, reached_directly, state_of
+from letscode.builtin.checkpoints.changes import (
+    Change,
+    Changes,
+    State,
+    linked_inode,
+    reached_directly,
+    state_of,
+)
 from letscode.builtin.checkpoints.store import Store
 from letscode.core.errors import LetscodeError, describe
+from letscode.workspace.saving import copy_attributes, save
 
 
 class Survey(Struct):
@@ -28,7 +36,7 @@ def survey(wanted: Changes, store: Store) -> Survey:
         now = state_of(path, store)
         if now == change.after:
             continue
-        step = Change(now, change.after)
+        step = Change(now, change.after, inode=change.inode)
         if not step.of_file or (now == change.before and not change.shared):
             found.due[path] = step
         else:
@@ -48,7 +56,7 @@ def set_aside(edited: Changes, store: Store) -> tuple[Changes, Path]:
             if now and now.oid:
                 inside = path.removeprefix(store.root + b"/").lstrip(b"/")
                 _put_file(os.path.join(os.fsencode(folder), inside), now, read(now.oid))
-            safe[path] = Change(now, change.after)
+            safe[path] = Change(now, change.after, inode=change.inode)
     return safe, folder
 
 
@@ -73,6 +81,8 @@ def apply(steps: Changes, store: Store) -> dict[bytes, str]:
                 raise LetscodeError("a folder above it is now a link")
             if change.after.is_folder:
                 os.makedirs(path, 0o700, exist_ok=True)
+            elif stat.S_ISREG(change.after.mode) and 0 < change.inode == linked_inode(path):
+                _put_in_place(path, change.after, read(change.after.oid))
             else:
                 _put_file(path, change.after, read(change.after.oid))
 
@@ -105,6 +115,14 @@ def _set_folder_mode(path: bytes, change: Change) -> None:
         os.chmod(path, stat.S_IMODE(change.after.mode))
 
 
+def _put_in_place(path: bytes, state: State, content: bytes) -> None:
+    if not os.access(path, os.W_OK):
+        os.chmod(path, stat.S_IMODE(state.mode) | stat.S_IWUSR)
+    save(Path(os.fsdecode(path)), content)
+    if os.lstat(path).st_mode != state.mode:
+        os.chmod(path, stat.S_IMODE(state.mode))
+
+
 def _put_file(path: bytes, state: State, content: bytes) -> None:
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
@@ -117,6 +135,7 @@ def _put_file(path: bytes, state: State, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 _inherit_owner(file.fileno(), path)
+                copy_attributes(path, file.fileno())
                 os.fchmod(file.fileno(), stat.S_IMODE(state.mode))
         os.replace(draft, path)
     finally:

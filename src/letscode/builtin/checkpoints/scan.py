@@ -241,11 +241,14 @@ class _Scan:
             snapshot.umask = umask | (umask & 0o044) >> 2  # Who may not read may not execute.
         for path in self.removed | added.keys():
             snapshot.modes.pop(path, None)
+            snapshot.inodes.pop(path, None)
             self.cache.fresh.pop(path, None)
         for path, status in added.items():
             mode = status.st_mode
             if stat.S_ISREG(mode) and mode != snapshot.usual_mode(mode):
                 snapshot.modes[path] = mode
+            if status.st_nlink > 1:
+                snapshot.inodes[path] = status.st_ino
         ctimes = self.cache.fresh | {path: status.st_ctime_ns for path, status in added.items()}
         self.cache.fresh = {
             p: ctime for p, ctime in ctimes.items() if ctime > self.began - _FRESH_NS

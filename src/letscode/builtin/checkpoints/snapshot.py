@@ -16,6 +16,7 @@ class Snapshot(msgspec.Struct):
 
     `modes` holds each file's mode that does not follow from git's execute bit and `umask`.
     `unknown` is what exists but has no copy, with all below it; `too_large` is a part of that.
+    `inodes` holds the files that have hard links.
     """
 
     root: bytes
@@ -25,6 +26,7 @@ class Snapshot(msgspec.Struct):
     folders: dict[bytes, int] = {}
     unknown: set[bytes] = set()
     too_large: set[bytes] = set()
+    inodes: dict[bytes, int] = {}
 
     def covers(self, absolute: bytes) -> bool:
         if not absolute.startswith(self.root + b"/"):
@@ -80,8 +82,8 @@ def between(old: Snapshot, new: Snapshot, store: Store) -> Changes:
         rows.setdefault(path, [b"0"] * 4)
     changes: Changes = {}
     for path, (old_mode, new_mode, old_oid, new_oid, *_) in rows.items():
-        change = Change(old._state(path, old_mode, old_oid), new._state(path, new_mode, new_oid))
+        before, after = old._state(path, old_mode, old_oid), new._state(path, new_mode, new_oid)
         absolute = old.root + b"/" + path
-        if change.before != change.after and old.covers(absolute) and new.covers(absolute):
-            changes[absolute] = change
+        if before != after and old.covers(absolute) and new.covers(absolute):
+            changes[absolute] = Change(before, after, inode=old.inodes.get(path, 0))
     return changes
