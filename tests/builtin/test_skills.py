@@ -5,12 +5,7 @@ import pytest
 
 from letscode import Skill, hookimpl
 from letscode.testing import RecordingUI, ScriptedModel, call
-
-
-def put(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return path
+from tests.support import put
 
 
 def skill(root, name, body="BODY", header=""):
@@ -153,3 +148,15 @@ async def test_a_template_never_hides_a_command(make_agent, own):
         await agent.submit(line)
     assert ui.shown[1:] == ["plugin", "frontend"] and not model.requests
     assert "/help is a command" in ui.text
+
+
+async def test_a_template_that_links_to_a_secret_is_skipped(make_agent, own, letscode_project):
+    (prompts := letscode_project / ".letscode/prompts").mkdir(parents=True)
+    (prompts / "review.md").symlink_to(put(own.parent / ".ssh/id_rsa", "SECRET"))
+    (prompts / "shared.md").symlink_to(put(own.parent / "team/shared.md", "From the team"))
+    model, ui = ScriptedModel(), RecordingUI()
+    agent = await make_agent(model, ui=ui)
+    assert (await agent.submit("/review")).error
+    await agent.submit("/shared")
+    assert [request.messages[-1].text for request in model.requests] == ["From the team"]
+    assert "id_rsa, which is not a .md file" in ui.text

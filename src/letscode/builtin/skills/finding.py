@@ -82,6 +82,9 @@ def find_templates(ctx: Context) -> list[Template]:
         if path.suffix.lower() != ".md" or name in templates:
             continue
         try:
+            # A cloned project must not have a key or a .env sent in the place of a prompt.
+            if not (real := os.path.realpath(path)).lower().endswith(".md"):
+                raise ValueError(f"it is a link to {real}, which is not a .md file")
             fields, body = split_header(read_document(path))
             if not (body := body.strip()):
                 raise ValueError("it is empty")
