@@ -129,6 +129,22 @@ def test_a_host_that_announces_itself_gets_questions_and_more_commands():
         assert host.finish() == 0
 
 
+def test_abort_cancels_the_question_that_a_move_asks():
+    model = ScriptedModel("Hello.", call("write", path="a", content="x"), "Written.")
+    with hosted(model, "--mode", "rpc", "--yolo") as host:
+        host.ask("hello", protocol="letscode-rpc/1", ui=True)
+        host.ask("prompt", text="hello")
+        greeting = host.ask("messages")["result"]["messages"][-1]["id"]
+        host.ask("prompt", text="write a")
+        host.send(cmd="move", id="back", entry_id=greeting)
+        question = host.until("ui_request")
+        host.send(cmd="abort", id="stop")
+        host.until("ui_cancel", request_id=question["request_id"])
+        host.until("done", id="stop")
+        assert Path("a").exists()
+        assert host.finish() == 0
+
+
 def test_another_protocol_is_fatal():
     with hosted(ScriptedModel(), "--mode", "rpc") as host:
         host.send(cmd="hello", id="1", protocol="other/9")

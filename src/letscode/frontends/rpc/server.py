@@ -84,6 +84,8 @@ class Server:
                 if line.isspace():
                     continue
                 received = parse(line)
+            if received.name == "abort" and not self._running:
+                self._ui.dismiss()  # Or it would queue behind the command that is asking.
             # An answer must not queue behind the command that is waiting for it.
             if received.name == "ui_response" or (self._leaving and self._inbox.empty()):
                 await self._dispatch(received)

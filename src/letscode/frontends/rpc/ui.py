@@ -114,6 +114,9 @@ class HostUI:
     def hang_up(self) -> None:
         """No answer can come any more, so every question, now and later, gets none."""
         self._can_answer = False
+        self.dismiss()
+
+    def dismiss(self) -> None:
         for future, _ in self._open.values():
             if not future.done():
                 future.set_result(None)
