@@ -129,6 +129,21 @@ async def test_an_approval_shows_the_diff_and_enter_alone_approves_nothing(sit, 
         await me.until(lambda: me.screen.count("+[/b] new") == 2 * written)
 
 
+@pytest.mark.parametrize("words", ["stop", "please wait", "okay"])
+async def test_words_typed_into_an_approval_approve_nothing(sit, words):
+    model = ScriptedModel(call("write", path="a.txt", content="x"), "over")
+    async with sit(model, permissions="ask") as me:
+        await me.enter("go")
+        await me.sees("Esc cancels")
+        for key in [Key(letter, letter) for letter in words]:
+            me.app.post_message(key)
+        await asyncio.sleep(0.6)
+        assert isinstance(me.app.screen, Question)
+        await me.press("escape")
+        await me.sees("over")
+        assert not Path("a.txt").exists()
+
+
 async def test_a_question_waits_for_typing_and_goes_with_its_run(sit):
     gate = asyncio.Event()
     model = ScriptedModel(held(gate, call("write", path="a.txt", content="x")))

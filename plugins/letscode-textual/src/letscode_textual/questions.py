@@ -15,7 +15,10 @@ from textual.widgets.option_list import Option
 from letscode import one_line
 from letscode_textual.blocks import formatted, plain
 
+QUIET_SECONDS = 0.7
+"""Keys closer together than this belong to the same piece of typing."""
 _FRAME_ROWS = 3
+_ALONE_SECONDS = 0.3
 
 
 class Dialog(Vertical):
@@ -73,6 +76,8 @@ class Choice(Question):
         super().__init__(question)
         self._options = dict(options)
         self._hotkeys = all(len(key) == 1 and key.isalpha() for key in options)
+        self._typed_at = -QUIET_SECONDS
+        self._hotkey_timer: asyncio.TimerHandle | None = None
         self._shown: list[str] = []
         self._list = OptionList(markup=False)
         self._list.can_focus = False
@@ -109,10 +114,16 @@ class Choice(Question):
         self.action_take()
 
     def on_key(self, event: events.Key) -> None:
-        typed = event.character or ""
+        """A letter answers only if it stands alone: "stop" and "please wait" approve nothing."""
+        if not (self._hotkeys and event.is_printable and (typed := event.character)):
+            return
+        if self._hotkey_timer:
+            self._hotkey_timer.cancel()
+        pause, self._typed_at = event.time - self._typed_at, event.time
         key = next((key for key in (typed, typed.lower()) if key in self._options), None)
-        if self._hotkeys and key:
-            self.give(key)
+        if key and pause > QUIET_SECONDS:
+            loop = asyncio.get_running_loop()
+            self._hotkey_timer = loop.call_later(_ALONE_SECONDS, self.give, key)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         event.stop()

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Literal
 
 from letscode import LetscodeError, run_editor
 from letscode_textual.blocks import formatted
-from letscode_textual.questions import Choice, Line, Question
+from letscode_textual.questions import QUIET_SECONDS, Choice, Line, Question
 
 if TYPE_CHECKING:
     from letscode_textual.app import LetscodeApp
 
 Level = Literal["info", "warning", "error"]
-QUIET_SECONDS = 0.7
 
 
 class TextualUI:
