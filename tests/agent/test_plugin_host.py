@@ -189,3 +189,18 @@ async def test_a_provider_that_breaks_keeps_what_it_had_said(make_agent, contain
 
     run = await (await make_agent(Breaking())).prompt("go")
     assert (run.text, run.error) == ("So far", "KeyError: 'choices'")
+
+
+@pytest.mark.parametrize("hook", ["letscode_before_finish", "letscode_run_end"])
+async def test_a_plugin_sees_what_an_earlier_one_added_to_the_run(make_agent, hook):
+    seen = []
+
+    def plugin(name):
+        def note(run, ctx):
+            seen.append(sum(getattr(message, "kind", "") == "mine" for message in run.messages))
+            ctx.session.append(CustomMessage(kind="mine", payload={}))
+
+        return type(name, (), {hook: staticmethod(hookimpl(note))})()
+
+    await (await make_agent(ScriptedModel(), plugins=[plugin("One"), plugin("Two")])).prompt("go")
+    assert seen == [0, 1]

@@ -253,6 +253,11 @@ class LocalAgent:
             run.usage = self.usage - self.runner.usage_before
         return run
 
+    async def show_run(self, hook: str, run: RunResult) -> None:
+        """Call a hook so that each plugin sees what the ones before it added to the run."""
+        for impl in self.host.implementations(hook):
+            await self.host.contained(impl, hook, {"run": self.tally(run)}, object)
+
     def steer(self, message: str | Message) -> None:
         self.steering.append(_as_message(message))
 

@@ -36,7 +36,7 @@ async def run_turns(agent: "LocalAgent", run: RunResult) -> None:
             await _deliver(agent, agent.steering)
             continue
         if not agent.steering and not agent.follow_ups:
-            await agent.host.all("before_finish", run=agent.tally(run))
+            await agent.show_run("before_finish", run)
         if not agent.steering and not agent.follow_ups:
             return
         await _deliver(agent, agent.steering)

@@ -69,7 +69,7 @@ class Runner:
             log.debug("the run failed", exc_info=error)
             result.fail(describe(error), getattr(error, "exit_code", 1))
         if self._looping:
-            await agent.host.all("run_end", run=agent.tally(result))
+            await agent.show_run("run_end", result)
             agent.session.sync()
         if result.error and not result.aborted:
             await agent.emit(ErrorEvent(result.error, recoverable=True))

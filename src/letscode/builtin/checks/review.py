@@ -154,20 +154,16 @@ class Review:
         return self._files(run)[1] > 0 or (self._ran_other_tools and not self._sees_commands(run))
 
     def _sees_commands(self, run: RunResult) -> bool:
-        return bool(self._last(run, "checkpoint").get("whole_project"))
+        return bool(_last(run, "checkpoint").get("whole_project"))
 
     def _files(self, run: RunResult) -> tuple[list[ChangedFile], int]:
         """What the checkpoint found; without one, what edit and write reported."""
-        if changes := self._last(run, "changes"):
+        if changes := _last(run, "changes"):
             return msgspec.convert(changes["files"], list[ChangedFile]), changes["file_count"]
         files = [ChangedFile(self._label(path), "written") for path in self._written]
         return files, len(files)
 
-    def _last(self, run: RunResult, kind: str) -> dict[str, Any]:
-        """From the session: `run.messages` lacks what earlier plugins added in this same hook."""
-        for message in reversed(self._ctx.session.messages):
-            if isinstance(message, CustomMessage) and message.kind == kind:
-                return message.payload
-            if run.messages and message is run.messages[0]:
-                break
-        return {}
+
+def _last(run: RunResult, kind: str) -> dict[str, Any]:
+    entries = (m for m in reversed(run.messages) if isinstance(m, CustomMessage))
+    return next((entry.payload for entry in entries if entry.kind == kind), {})
