@@ -25,6 +25,8 @@ PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
         ("看看 @a.py，好吗", ["a.py"]),
         ("use @pytest.fixture or @a.py.bak", []),
         ("me@a.py `@a.py` @ @. @/ @~ @~nobody-here @\0", []),
+        ("> ```\n> @a.py\n> ```\n@pytest/x.txt", ["pytest/x.txt"]),
+        ("```\n```py\n@a.py\n```\n@pytest/x.txt", ["pytest/x.txt"]),
         ("```\n@a.py\n```\n@pytest/x.txt", ["pytest/x.txt"]),
         ("@" + "x" * 5_000 + " @" + "y" * 500, []),
     ],

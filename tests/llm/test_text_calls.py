@@ -92,6 +92,8 @@ async def test_bare_json_as_the_whole_reply(text):
     "text",
     [
         f"Here:\n```\n{TAGGED}\n```",
+        f"Here:\n- ```\n  {TAGGED}",
+        f"Here:\n```\n> ```\n{TAGGED}",
         f"Here:\n~~~xml\n```\n{TAGGED}",
         f"Write `{TAGGED}`",
         f"A call looks like this:\n{TAGGED}",

@@ -15,7 +15,7 @@ from letscode.core.messages import ToolCall, ToolMessage
 from letscode.core.model import Section
 from letscode.core.offers import Access, Block, Tool
 from letscode.core.registry import ToolRegistry
-from letscode.core.text import command_line, cut_middle
+from letscode.core.text import call_line, cut_middle
 
 # Not this plugin, so children cannot nest; not the guards, since the parent's are asked.
 _CHILD_PLUGINS = ("base_prompt", "tools", "instructions", "compaction", "small_models")
@@ -73,8 +73,7 @@ async def task(
 
 async def _report_step(ctx: Context, event: Event) -> None:
     if isinstance(event, ToolExecutionStart):
-        subject = event.arguments.get("command") or event.arguments.get("path") or ""
-        await ctx.progress(command_line(f"{event.tool_name} {subject}", 100) + "\n")
+        await ctx.progress(call_line(event.tool_name, event.arguments, 100) + "\n")
 
 
 class _Leash:

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -13,12 +14,12 @@ _CONTROL = re.compile(
     r"|\x1b(?:[()][0-9A-B]|[78=>cDEM])"  # character sets, saved cursors, resets
     "|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"  # controls, bidi overrides
 )
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 
 
@@ -50,6 +51,11 @@ def command_line(command: str, width: int) -> str:
     return one_line(command.strip().replace("\n", " ↵ "), width)
 
 
+def call_line(name: str, arguments: Mapping[str, Any], width: int) -> str:
+    """A tool call in a few words."""
+    return command_line(f"{name} {arguments.get('command') or arguments.get('path') or ''}", width)
+
+
 def cut_middle(text: str, limit: int) -> str:
     """Keep both ends of `text`, about `limit` characters in all, and say what went."""
     if len(text) <= limit:
@@ -61,7 +67,8 @@ def cut_middle(text: str, limit: int) -> str:
 
 def decode_text(data: bytes) -> str:
     """Decode a document as any editor may have saved it. Lines end in a bare newline."""
-    encoding = next((name for bom, name in _BOMS if data.startswith(bom)), None)
+    bom, encoding = next((known for known in BOMS if data.startswith(known[0])), (b"", None))
+    data = data[len(bom) :]
     if encoding is None and b"\0" in (start := data[:4096]):
         odd, even = start[1::2].count(0), start[::2].count(0)
         if max(odd, even) > len(start) // 8 and min(odd, even) <= max(odd, even) // 4:

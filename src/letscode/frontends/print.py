@@ -7,7 +7,7 @@ from letscode.core.context import Agent, RunResult
 from letscode.core.errors import UsageError
 from letscode.core.events import ErrorEvent, Event, Retry, ToolExecutionStart
 from letscode.core.messages import AssistantMessage, Part
-from letscode.core.text import command_line, one_line
+from letscode.core.text import call_line, one_line
 
 
 class PrintFrontend(UnattendedUI):
@@ -24,8 +24,7 @@ class PrintFrontend(UnattendedUI):
     def _report(self, event: Event) -> None:
         match event:
             case ToolExecutionStart(tool_name=name, arguments=arguments):
-                subject = arguments.get("command") or arguments.get("path") or ""
-                self.notify(command_line(f"· {name} {subject}", 120))
+                self.notify(f"· {call_line(name, arguments, 118)}")
             case Retry(attempt=attempt, total_attempts=total, delay_seconds=delay):
                 wait = f"attempt {attempt} of {total} in {delay:.1f} s"
                 self.notify(f"{one_line(event.reason, 300)} ({wait})", "warning")

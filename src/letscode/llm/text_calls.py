@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
+from letscode.core.fences import missing_fence
 from letscode.core.model import ToolSpec
 from letscode.core.text import from_json
 from letscode.llm.reply import parse_arguments
@@ -30,7 +31,6 @@ _PARAMETER = re.compile(r"<parameter=([^<>\n]{1,100})>(.*?)</parameter>\s*", re.
 _ARG = re.compile(r"<arg_key>([^<>\n]{1,100})</arg_key>\s*<arg_value>(.*?)</arg_value>\s*", re.S)
 _CLOSERS = ("</tool_call>", "</function>", "[END_TOOL_REQUEST]", "</tools>")
 _BROKEN = re.compile(rf'\s*(?:<function=|\{{\s*[\'"]?name[\'"]?\s*:\s*[\'"]){_NAME}')
-_FENCE = re.compile(r"^[ \t]*(`{3,}|~{3,})(.*)", re.M)
 _EXAMPLE = re.compile(
     r"\b((example|sample)s?\b(?! (file|data|script|config|project|test))|e\.g\b|for instance"
     r"|looks? like|like (this|so)|here('s| is) how|illustrat|demonstrat|show\b|explain"
@@ -82,13 +82,8 @@ def may_start_call(prose: str) -> bool:
             return False
     elif prose.strip() and (len(line) >= 4 or "\t" in line):  # An indented code block.
         return False
-    fence = ""
-    for marks, after in _FENCE.findall(prose):
-        if not fence:
-            fence = marks
-        elif marks.startswith(fence) and not after.strip():
-            fence = ""
-    return not fence and not _announces_an_example(prose.rstrip()[-400:].rpartition("\n\n")[2])
+    paragraph = prose.rstrip()[-400:].rpartition("\n\n")[2]
+    return not missing_fence(prose) and not _announces_an_example(paragraph)
 
 
 def _announces_an_example(paragraph: str) -> bool:

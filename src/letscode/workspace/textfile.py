@@ -7,15 +7,9 @@ import re
 from msgspec import Struct
 
 from letscode.core.errors import ToolError
+from letscode.core.text import BOMS
 
 SNIFF_BYTES = 8192
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 _DECLARATION = re.compile(rb"""\A(?:.*\n)?(?:[ \t]*#|<\?xml).*?coding[:=][ \t]*["']?([-\w.]+)""")
 # A byte that is not UTF-8 is held as a lone surrogate, and shown as Windows would show it.
 _SHOWN = {0xDC00 + b: bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(128, 256)}
@@ -42,7 +36,7 @@ class Encoding(Struct, frozen=True):
 def encoding_of(start: bytes) -> Encoding | None:
     """The encoding of a file that starts with these bytes; None if it is not text."""
     start = start[:SNIFF_BYTES]
-    for bom, name in _BOMS:
+    for bom, name in BOMS:
         if start.startswith(bom):
             return Encoding(name, bom)
     if b"\0" in start:

@@ -37,7 +37,6 @@ async def prepare(wanted: str, ctx: Context) -> Server:
         id=name,
         provider="local",
         context_window=ctx.settings.context_window or DEFAULT_WINDOW,
-        options={"dialect": "llamacpp"},
     )
     return Server(program, path, model, folder / "servers", memory)
 

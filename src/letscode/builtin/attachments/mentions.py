@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from letscode.core.fences import fenced_lines
+
 _MAX_PATH = 1_024
-_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 _CODE_OR_MENTION = re.compile(
     r"`[^`]{0,1000}`"
     r"""|(?<![^\s(\[{<,;:"'“‘（，：、])@(?:"([^"]{1,1024})"|'([^']{1,1024})'|((?:\\ |\S)+))"""
@@ -14,14 +15,8 @@ _PUNCTUATION = re.compile(r"""[.,;:!?#)\]}>"'”’…。，、；：！？）]"
 
 def mentions(text: str) -> Iterator[list[str]]:
     """For each mention outside code, the paths that it may stand for, the longest first."""
-    fence = ""
-    for line in text.split("\n"):
-        marker = found[1] if (found := _FENCE.match(line)) else ""
-        if fence:
-            fence = "" if marker.startswith(fence) else fence
-        elif marker:
-            fence = marker
-        elif "@" in line:
+    for line, is_code in fenced_lines(text):
+        if "@" in line and not is_code:
             for match in _CODE_OR_MENTION.finditer(line):
                 if quoted := match[1] or match[2]:
                     yield [quoted]

@@ -15,7 +15,7 @@ from letscode.core.messages import (
     ToolMessage,
     UserMessage,
 )
-from letscode.core.text import one_line, printable
+from letscode.core.text import call_line, one_line, printable
 
 
 class Block(NamedTuple):
@@ -100,4 +100,4 @@ def _details(parts: list[Part], label: str) -> list[Block]:
 
 
 def _gist(call: ToolCall) -> str:
-    return f"{call.name} {call.arguments.get('path') or call.arguments.get('command') or ''}"
+    return call_line(call.name, call.arguments, 200)

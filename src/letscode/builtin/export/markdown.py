@@ -3,8 +3,8 @@
 import re
 
 from letscode.builtin.export.blocks import Block
+from letscode.core.fences import missing_fence
 
-_FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
 _MARKUP = re.compile(r"[\\`*\[\]<>&]|(?<!\w)_|_(?!\w)")
 
 
@@ -17,7 +17,8 @@ def _drawn(block: Block) -> str:
         case "speaker":
             return f"## {block.text}"
         case "plain" | "prose":
-            return _with_fences_closed(block.text)
+            # An answer that was cut off inside a code block must not swallow the rest of the file.
+            return f"{block.text}\n{missing_fence(block.text)}".rstrip()
         case "note":
             return f"*{_escaped(block.text)}*"
         case "image":
@@ -29,14 +30,3 @@ def _drawn(block: Block) -> str:
 
 def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
-
-
-def _with_fences_closed(text: str) -> str:
-    """An answer that was cut off inside a code block must not swallow the rest of the file."""
-    fence = ""
-    for line in text.split("\n"):
-        if not fence:
-            fence = found[1] if (found := _FENCE.match(line)) else ""
-        elif line.strip().startswith(fence) and not line.strip().strip(fence[0]):
-            fence = ""
-    return f"{text}\n{fence}".rstrip()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from letscode.builtin.instructions.editing import current_text, save
-from letscode.builtin.instructions.imports import fenced_lines, find_imports
+from letscode.builtin.instructions.imports import find_imports
 from letscode.builtin.instructions.tiers import (
     NAMES,
     file_in,
@@ -18,6 +18,7 @@ from letscode.builtin.instructions.tiers import (
 )
 from letscode.core.context import Context
 from letscode.core.errors import LetscodeError, describe
+from letscode.core.fences import fenced_lines
 from letscode.core.header import split_header
 
 _USER_SOURCES = (

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from letscode.core.fences import fenced_lines
+
 MAX_MENTIONS = 2_000
-_FENCE = re.compile(r"(?:[ \t>]|[-*+] |\d{1,9}[.)] )*+(`{3,}+(?!.*`)|~{3,})(.*)")
 _MENTION = re.compile(r'(?<![^\s(\[{<"\'*“‘])@(?:"([^"\n]{1,1024})"|((?:\\ |[^\s`]){1,1024}))')
 _PUNCTUATION = ".,;:!?)]}>\"'*_”’…。，"
 
@@ -34,18 +35,6 @@ def find_imports(text: str, importer: Path) -> Iterator[Import]:
                 same = os.path.realpath(tidy) == os.path.realpath(path)
                 yield Import(start, end, Path(tidy if same else path))
                 break
-
-
-def fenced_lines(text: str) -> Iterator[tuple[str, bool]]:
-    """Each line, and whether it is part of a code fence."""
-    fence = ""
-    for line in text.split("\n"):
-        mark = _FENCE.match(line)
-        yield line, bool(fence or mark)
-        if mark and not fence:
-            fence = mark[1]
-        elif mark and mark[1].startswith(fence) and not mark[2].strip():
-            fence = ""
 
 
 @functools.lru_cache(maxsize=32)

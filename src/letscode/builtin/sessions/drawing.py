@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from letscode.core.context import Session
 from letscode.core.messages import AssistantMessage, CustomMessage, Message, UserMessage
-from letscode.core.text import one_line
+from letscode.core.text import call_line, one_line
 
 _WIDTH = 78
 _ROWS = 50
@@ -100,10 +100,7 @@ def draw(session: Session, span: range | None) -> str:
 def _gist(message: Message) -> str:
     if not isinstance(message, AssistantMessage):
         return f"you: {message.typed if isinstance(message, UserMessage) else ''}"
-    calls = [
-        f"{call.name} {call.arguments.get('path') or call.arguments.get('command') or ''}".strip()
-        for call in message.tool_calls
-    ]
+    calls = [call_line(call.name, call.arguments, _WIDTH) for call in message.tool_calls]
     stopped = "(stopped) " if message.meta.get("aborted") else ""
     used = f"[{', '.join(calls)}] " if calls else ""
     return f"model: {stopped}{used}{message.text}"
