@@ -230,6 +230,16 @@ async def test_changed_evidence_marks_a_note_without_breaking_the_prefix(chat, l
     assert "stale" not in await user.run("/memory")
 
 
+@pytest.mark.parametrize(("columns", "lines"), [(80, 3), (200, 2)])
+async def test_the_table_fits_the_terminal(chat, monkeypatch, columns, lines):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    user = await chat()
+    await user.run("/remember " + "The staging database is reset every Monday. " * 3)
+    table = (await user.run("/memory")).splitlines()
+    assert len(table) == lines and "The staging database" in table[-1]
+    assert max(map(len, table)) <= columns
+
+
 async def test_remember_takes_mentioned_files_as_evidence(chat, letscode_project):
     (letscode_project / "db.py").write_text("one")
     user = await chat()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 
 from letscode import (
     LetscodeError,
@@ -101,10 +102,14 @@ def _table(memory: Memory) -> str:
     rows = [("#", "name", "scope", "type", "date", "note")]
     for number, note in enumerate(notes, 1):
         stale = doubt(note, memory.store)
-        gist = (f"[{one_line(stale, 100)}] " if stale else "") + _gist(note, 80)
+        gist = (f"[{one_line(stale, 100)}] " if stale else "") + _gist(note, 76)
         rows.append((str(number), note.name, note.scope, note.type or "-", note.day, gist))
     widths = [min(max(map(len, column)), 30) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows) + remark
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    if max(map(len, lines)) > shutil.get_terminal_size((200, 0)).columns:
+        lines = ["  ".join(map(str.ljust, row[:-1], widths)).rstrip() for row in rows]
+        lines[1:] = [f"{line}\n   {row[-1]}" for line, row in zip(lines[1:], rows[1:], strict=True)]
+    return "\n".join(lines) + remark
 
 
 def _why(memory: Memory) -> str:
