@@ -1,6 +1,7 @@
 """What tests of several packages share."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -9,6 +10,10 @@ from pathlib import Path
 FIXTURES = Path(__file__).parent / "fixtures"
 ROOT = Path(__file__).parent.parent
 LETSCODE = str(Path(sys.executable).with_name("letscode"))
+
+# Under nohup the programs we start would ignore SIGHUP too. A handler is not inherited.
+if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 def user_environment(extra=None):

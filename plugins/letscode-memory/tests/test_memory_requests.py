@@ -162,7 +162,7 @@ async def test_an_edited_or_forgotten_note_leaves_every_later_request(chat, note
     await user.run("/remember ADDED-LATER")
     await user.say("next")
     note("recent", "LISTED-NEW")
-    number = re.search(r"\n(\d+) .*ADDED-LATER", await user.run("/memories"))[1]
+    number = re.search(r"\n(\d+) .*\s+ADDED-LATER", await user.run("/memories"))[1]
     for name in (number, OLD, "own"):
         assert "Forgot" in await user.run(f"/forget {name}")
     await user.say("and now?")
