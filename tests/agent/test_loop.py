@@ -200,3 +200,26 @@ async def test_a_tool_that_was_not_offered_does_not_run(make_agent, letscode_pro
     await (await make_agent(model, tools="read,bash")).prompt("go")
     assert model.result() == "Unknown tool `write`. Available: read, bash."
     assert not (letscode_project / "a").exists()
+
+
+async def test_a_caller_cancelled_twice_still_gets_an_orderly_end(make_agent):
+    command = "trap '' TERM; echo working; sleep 60"
+    agent = await make_agent(ScriptedModel(call("bash", command=command)), yolo=True)
+    events, working = [], asyncio.Event()
+
+    def listen(event):
+        events.append(type(event).__name__)
+        if events[-1] == "ToolExecutionUpdate":
+            working.set()
+
+    agent.subscribe(listen)
+    caller = asyncio.create_task(agent.prompt("go"))
+    await working.wait()
+    for _ in range(2):
+        caller.cancel()
+        await asyncio.sleep(0)
+    with pytest.raises(asyncio.CancelledError):
+        await caller
+    assert events[-1] == "AgentEnd"
+    (result,) = [m for m in agent.session.messages if hasattr(m, "tool_call_id")]
+    assert "working" in result.text

@@ -17,6 +17,7 @@ from letscode.workspace.local import LocalEnv
 from letscode.workspace.output import MAX_LOG_BYTES, Output
 from letscode.workspace.project import project_root
 from letscode.workspace.sandbox import seatbelt_command, unavailable_reason
+from tests.support import wait_until
 
 needs_sandbox = pytest.mark.skipif(bool(unavailable_reason()), reason="no sandbox here")
 
@@ -134,6 +135,20 @@ async def test_cancelling_ends_the_children_after_streaming_a_partial_line(env, 
     with pytest.raises(asyncio.CancelledError):
         await task
     assert not running(child)
+
+
+async def test_a_second_cancellation_loses_no_output(env):
+    seen = asyncio.Queue()
+    command = "trap '' TERM; echo working; touch started; sleep 60"
+    task = asyncio.create_task(env.run(command, on_output=seen.put))
+    await asyncio.sleep(0)
+    wait_until((env.cwd / "started").exists)  # Holds the loop, so nothing is reported yet.
+    for _ in range(2):
+        task.cancel()
+        await asyncio.sleep(0)
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert seen.get_nowait() == "working\n"
 
 
 async def test_a_background_job_logs_and_ends_with_the_environment(env):

@@ -1,6 +1,7 @@
 """One submitted line, from start to end: its task, its cancellation and its result."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Sequence
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,17 @@ if TYPE_CHECKING:
     from letscode.agent.agent import LocalAgent
 
 INTERRUPTED = 130
+
+_LAST_CHANCE_SECONDS = 2.0
+
+
+async def _see_through(ending: asyncio.Future[None]) -> None:
+    """A hang-up cancels twice, by its signal and by a dead screen. The second only sets a limit."""
+    try:
+        await asyncio.shield(ending)
+    except asyncio.CancelledError:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(ending, _LAST_CHANCE_SECONDS)
 
 
 class Runner:
@@ -51,13 +63,14 @@ class Runner:
             await asyncio.wait([self._task])
         except asyncio.CancelledError:
             self.abort(None)
-            await asyncio.wait([self._task])
-            await self._finish(self._task)
+            await _see_through(asyncio.ensure_future(self._finish(self._task)))
             raise
         await self._finish(self._task)
         return self.result
 
     async def _finish(self, task: asyncio.Future[None]) -> None:
+        if not task.done():
+            await asyncio.wait([task])
         agent, result = self._agent, self.result
         if task.cancelled():
             if not result.error:

@@ -107,8 +107,10 @@ class Process:
                 self._read()
             await report()
         except BaseException:
-            await self.end(_CANCEL_GRACE_SECONDS)
-            await report()
+            try:
+                await self.end(_CANCEL_GRACE_SECONDS)
+            finally:  # Even after a second cancellation.
+                await report()
             raise
         return 128 - code if code and code < 0 else code
 
