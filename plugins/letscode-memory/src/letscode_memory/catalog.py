@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from letscode import LetscodeError, one_line, user_folder
+from letscode import LetscodeError, make_private_folder, one_line, user_folder
 from letscode_memory.notes import Note, read_note
 from letscode_memory.words import keywords, spaced
 
@@ -99,7 +99,7 @@ class Catalog:
         path = user_folder() / _FILE
         try:
             if self._database is None:
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                make_private_folder(path.parent)
                 if not path.exists():
                     path.touch(mode=0o600)
             return work(self._database or self._open(path))

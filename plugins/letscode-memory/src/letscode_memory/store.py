@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from letscode import LetscodeError, user_folder, write_atomically
+from letscode import LetscodeError, make_private_folder, user_folder, write_atomically
 from letscode_memory.folder import INDEX_NAME, folder_name, locked, scan, write_index
 
 if TYPE_CHECKING:
@@ -155,9 +155,7 @@ class Store:
     def _changing(self, scope: str) -> Iterator[None]:
         folder = self.folders[scope]
         try:
-            for path in reversed([folder, *folder.parents][:4]):
-                if not path.is_dir():
-                    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private_folder(folder)
             with locked(folder):
                 yield
         except OSError as error:
