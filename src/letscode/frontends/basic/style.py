@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from letscode.core.text import well_formed
+from letscode.core.text import CONTROL_CHARACTER, well_formed
 
 _ATTRIBUTES = {"bold": "1", "dim": "2", "italic": "3", "underline": "4", "strike": "9"}
 _COLOURS = {
@@ -19,7 +19,7 @@ _COLOURS = {
     "bright_blue": "94",
 }
 _WORD = re.compile("\n| *([^ \n\u2e80-\uffff]+|[^ \n])")  # In CJK, each character is one.
-_HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_HIDDEN = re.compile(CONTROL_CHARACTER)
 
 
 class Paint(Struct, frozen=True):
