@@ -46,9 +46,6 @@ def launch(tokens: list[str]) -> int:
 @contextmanager
 def _stdout_kept_clean() -> Iterator[None]:
     """It may be about to carry a protocol, so no plugin, nor a program it runs, may print there."""
-    if not (sys.stdout and sys.stderr):  # Closed at launch.
-        yield
-        return
     original = os.dup(1)
     os.dup2(2, 1)
     try:

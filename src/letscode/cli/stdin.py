@@ -13,7 +13,7 @@ _WAITING = "Waiting for piped input to end. If there is none, add </dev/null."
 
 
 def piped_text() -> str:
-    if sys.stdin is None or sys.stdin.isatty():
+    if sys.stdin.isatty():
         return ""
     # A slow command cannot be told from a pipe that a parent left open, so the wait has no end.
     explain = threading.Timer(_PATIENCE_SECONDS, UnattendedUI().notify, [_WAITING])
