@@ -21,6 +21,14 @@ def prompts(player):
     return [m.typed for m in player.agent.session.messages if hasattr(m, "typed")]
 
 
+async def assert_undone(start, project, command):
+    before = picture(project)
+    player = await start()
+    await player.run(command)
+    await player.command("/undo")
+    assert picture(project) == before
+
+
 async def test_undo_and_redo_move_files_and_conversation_run_by_run(start, letscode_project):
     put("a.txt", "zero\n")
     player = await start()
@@ -89,11 +97,9 @@ async def test_nested_repositories_are_covered(start, letscode_project):
     subprocess.run(["git", "init", "-q", "vendor/lib"], check=True)
     put("module/.git", "gitdir: ../.git/modules/module\n")
     put("module/b.c", "one\n")
-    before = picture(letscode_project)
-    player = await start()
-    await player.run("echo two | tee vendor/lib/src/a.c vendor/lib/new.c module/b.c")
-    await player.command("/undo")
-    assert picture(letscode_project) == before
+    await assert_undone(
+        start, letscode_project, "echo two | tee vendor/lib/src/a.c vendor/lib/new.c module/b.c"
+    )
 
 
 async def test_it_works_outside_git(start, letscode_project):
@@ -139,11 +145,7 @@ async def test_a_file_that_stopped_being_ignored_is_not_taken_for_new(start, let
     put(".gitignore", ".env\ndata/\n")
     put(".env", "secret")
     put("data/big/table.csv", "1,2")
-    before = picture(letscode_project)
-    player = await start()
-    await player.run("rm .gitignore")
-    await player.command("/undo")
-    assert picture(letscode_project) == before
+    await assert_undone(start, letscode_project, "rm .gitignore")
 
 
 async def test_what_had_no_copy_is_named(start):
@@ -321,11 +323,9 @@ async def test_old_checkpoints_are_pruned(start, letscode_home):
 
 async def test_folders_that_a_run_made_read_only_do_not_stop_it(start, letscode_project):
     put("d/a", "original")
-    before = picture(letscode_project)
-    player = await start()
-    await player.run("echo x > d/a; mkdir d/e; touch d/e/new; chmod -R a-w d")
-    await player.command("/undo")
-    assert picture(letscode_project) == before
+    await assert_undone(
+        start, letscode_project, "echo x > d/a; mkdir d/e; touch d/e/new; chmod -R a-w d"
+    )
 
 
 def shell(script):

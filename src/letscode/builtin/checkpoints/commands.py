@@ -145,9 +145,13 @@ def _entries(messages: Sequence[Message], kind: str) -> list[CustomMessage]:
     return [m for m in messages if isinstance(m, CustomMessage) and m.kind == kind]
 
 
-def _record(entry: CustomMessage, store: Store) -> Record:
+def _finished(entry: CustomMessage, store: Store) -> Record | None:
     record = store.load(record_name(entry), Record)
-    if record is None or record.changes is None:
+    return record if record and record.changes is not None else None
+
+
+def _record(entry: CustomMessage, store: Store) -> Record:
+    if (record := _finished(entry, store)) is None:
         raise LetscodeError(
             "A run has no checkpoint: it failed, or is older than "
             f"{store.limits.keep_days:g} days. /tree N moves the conversation without it."
@@ -158,8 +162,7 @@ def _record(entry: CustomMessage, store: Store) -> Record:
 def _records(messages: Sequence[Message], store: Store, ctx: Context) -> list[Record]:
     """Those that are still stored."""
     entries = _entries(messages, "checkpoint")
-    loaded = (store.load(record_name(entry), Record) for entry in entries)
-    records = [record for record in loaded if record and record.changes is not None]
+    records = [record for entry in entries if (record := _finished(entry, store))]
     if missing := len(entries) - len(records):
         ctx.ui.notify(f"Runs left out for lack of a checkpoint: {missing}.", "warning")
     return records
