@@ -8,6 +8,7 @@ from letscode.core.context import PluginInfo as PluginInfo
 from letscode.core.context import RunResult as RunResult
 from letscode.core.context import Session as Session
 from letscode.core.context import SessionInfo as SessionInfo
+from letscode.core.decoding import decode_text as decode_text
 from letscode.core.env import CommandResult as CommandResult
 from letscode.core.env import ExecutionEnv as ExecutionEnv
 from letscode.core.env import FileInfo as FileInfo
@@ -18,6 +19,7 @@ from letscode.core.errors import LetscodeError as LetscodeError
 from letscode.core.errors import ProviderError as ProviderError
 from letscode.core.errors import ToolError as ToolError
 from letscode.core.errors import UsageError as UsageError
+from letscode.core.errors import describe_error as describe_error
 from letscode.core.events import AgentEnd as AgentEnd
 from letscode.core.events import AgentStart as AgentStart
 from letscode.core.events import ErrorEvent as ErrorEvent
@@ -40,12 +42,17 @@ from letscode.core.events import ToolExecutionUpdate as ToolExecutionUpdate
 from letscode.core.events import TurnEnd as TurnEnd
 from letscode.core.events import TurnStart as TurnStart
 from letscode.core.events import UsageReport as UsageReport
+from letscode.core.fences import fenced_lines as fenced_lines
+from letscode.core.fences import missing_fence as missing_fence
+from letscode.core.files import folder_key as folder_key
 from letscode.core.files import make_private_folder as make_private_folder
 from letscode.core.files import read_document as read_document
 from letscode.core.files import user_folder as user_folder
 from letscode.core.files import write_atomically as write_atomically
 from letscode.core.header import split_header as split_header
 from letscode.core.hookspecs import hookimpl as hookimpl
+from letscode.core.jsontext import from_json as from_json
+from letscode.core.jsontext import to_json as to_json
 from letscode.core.messages import AssistantMessage as AssistantMessage
 from letscode.core.messages import CustomMessage as CustomMessage
 from letscode.core.messages import Image as Image
@@ -57,10 +64,15 @@ from letscode.core.messages import ToolCall as ToolCall
 from letscode.core.messages import ToolMessage as ToolMessage
 from letscode.core.messages import Usage as Usage
 from letscode.core.messages import UserMessage as UserMessage
+from letscode.core.messages import new_id as new_id
 from letscode.core.model import Model as Model
 from letscode.core.model import Provider as Provider
+from letscode.core.model import ProviderFactory as ProviderFactory
 from letscode.core.model import Request as Request
 from letscode.core.model import Section as Section
+from letscode.core.model import Thinking as Thinking
+from letscode.core.model import ToolSpec as ToolSpec
+from letscode.core.offers import Access as Access
 from letscode.core.offers import Block as Block
 from letscode.core.offers import Command as Command
 from letscode.core.offers import Prompt as Prompt
@@ -73,16 +85,25 @@ from letscode.core.registry import Registry as Registry
 from letscode.core.registry import SkillRegistry as SkillRegistry
 from letscode.core.registry import ToolRegistry as ToolRegistry
 from letscode.core.settings import Settings as Settings
+from letscode.core.text import command_line as command_line
+from letscode.core.text import cut_middle as cut_middle
 from letscode.core.text import one_line as one_line
 from letscode.core.text import printable as printable
+from letscode.core.text import spelled_out as spelled_out
+from letscode.core.text import well_formed as well_formed
+from letscode.core.tokens import CHARS_PER_TOKEN as CHARS_PER_TOKEN
 from letscode.core.tokens import estimate_tokens as estimate_tokens
 from letscode.core.ui import UI as UI
+from letscode.core.ui import Format as Format
 from letscode.frontends.shared.completion import Completer as Completer
 from letscode.frontends.shared.completion import Suggestion as Suggestion
 from letscode.frontends.shared.desktop import copy_to_clipboard as copy_to_clipboard
 from letscode.frontends.shared.desktop import run_editor as run_editor
 from letscode.frontends.shared.history import InputHistory as InputHistory
+from letscode.workspace.diffs import unified_diff as unified_diff
 from letscode.workspace.images import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
 from letscode.workspace.images import image_type as image_type
+from letscode.workspace.project import git_folders as git_folders
+from letscode.workspace.project import git_variables as git_variables
 
 __version__: str

@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from letscode.core.text import to_json
+from letscode.core.jsontext import to_json
 from letscode.frontends.rpc.commands import parse
 
 VALUES = st.recursive(

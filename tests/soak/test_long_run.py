@@ -12,7 +12,7 @@ import struct
 import time
 from pathlib import Path
 
-from letscode.core.text import from_json, to_json
+from letscode.core.jsontext import from_json, to_json
 from letscode.core.tokens import estimate_tokens
 from letscode.testing import ScriptedModel, ScriptedServer, call
 from letscode.testing.server import _Handler, _request

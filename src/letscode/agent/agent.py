@@ -18,7 +18,7 @@ from letscode.agent.setup import Setup
 from letscode.agent.unattended import UnattendedUI
 from letscode.core.context import Agent, EndReason, Listener, PluginInfo, RunResult
 from letscode.core.env import ExecutionEnv
-from letscode.core.errors import describe
+from letscode.core.errors import describe_error
 from letscode.core.events import (
     ErrorEvent,
     Event,
@@ -178,7 +178,7 @@ class LocalAgent:
                 if strict():
                     raise
                 log.debug("a listener failed", exc_info=True)
-                self.warnings.add(f"Could not show an event: {describe(error)}")
+                self.warnings.add(f"Could not show an event: {describe_error(error)}")
         await self.host.all("on_event", event=event)
 
     async def record(self, message: Message, *, started: bool = False) -> None:
@@ -202,7 +202,7 @@ class LocalAgent:
         except PLUGIN_FAILURES as error:
             if strict():
                 raise
-            self.warnings.add(f"Could not complete /{command}: {describe(error)}")
+            self.warnings.add(f"Could not complete /{command}: {describe_error(error)}")
             return []
 
     async def submit(self, line: str, attachments: Sequence[Part] = ()) -> RunResult:

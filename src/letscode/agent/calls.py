@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
-from letscode.core.errors import LetscodeError, ToolError, describe
+from letscode.core.errors import LetscodeError, ToolError, describe_error
 from letscode.core.events import ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
 from letscode.core.messages import AssistantMessage, Part, Text, ToolCall, ToolMessage
 from letscode.core.offers import Tool, ToolResult
@@ -32,7 +32,7 @@ class Call:
         try:
             self._check(fault)
         except PLUGIN_FAILURES as error:
-            self._refuse(describe(error))
+            self._refuse(describe_error(error))
 
     def _check(self, fault: str | None) -> None:
         tools, call = self._agent.active_tools(), self.call
@@ -81,7 +81,7 @@ class Call:
             if strict() and not isinstance(error, LetscodeError | OSError):
                 raise
             log.debug("tool %s failed", tool.name, exc_info=True)
-            return ToolResult(describe(error), is_error=True)
+            return ToolResult(describe_error(error), is_error=True)
 
     async def progress(self, text: str) -> None:
         self._output = (self._output + text)[-_KEPT_OUTPUT:]

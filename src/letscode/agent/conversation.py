@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
 from letscode.core.context import EndReason, Entry, SessionInfo
+from letscode.core.decoding import decode_text
 from letscode.core.errors import LetscodeError
 from letscode.core.events import ChangeReason, SessionChange
 from letscode.core.messages import AssistantMessage, CustomMessage, Message, UserMessage
-from letscode.core.text import decode_text
 from letscode.session import format as lines
 from letscode.session.file import SessionFile
 from letscode.session.store import SessionStore, new_session_id

@@ -14,7 +14,7 @@ import pluggy
 from letscode.agent.discovery import Candidate
 from letscode.core import hookspecs
 from letscode.core.context import PluginInfo
-from letscode.core.errors import describe
+from letscode.core.errors import describe_error
 
 log = logging.getLogger("letscode")
 # A plugin that calls `sys.exit` has failed like any other.
@@ -69,7 +69,7 @@ class Host:
             log.debug("loading %s failed", name, exc_info=True)
             if self._manager.has_plugin(name):
                 self._manager.unregister(name=name)
-            return describe(error)
+            return describe_error(error)
         return None
 
     def implementations(self, hook: str, *, latest_first: bool = False) -> list[pluggy.HookImpl]:
@@ -150,7 +150,7 @@ class Host:
         log.debug("%s failed in %s", impl.plugin_name, hook, exc_info=error)
         if (impl.plugin_name, hook) not in self._reported:
             self._reported.add((impl.plugin_name, hook))
-            self._warn(f"Plugin {impl.plugin_name} failed in {hook}: {describe(error)}")
+            self._warn(f"Plugin {impl.plugin_name} failed in {hook}: {describe_error(error)}")
 
 
 def _fits(answer: object, returns: Any) -> bool:

@@ -9,7 +9,7 @@ from letscode.agent.commands import unknown_command
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
 from letscode.agent.loop import run_turns
 from letscode.core.context import RunResult
-from letscode.core.errors import LetscodeError, describe
+from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.events import AgentEnd, AgentStart, ErrorEvent, MessageEnd, MessageStart
 from letscode.core.messages import Part, Text, UserMessage
 from letscode.core.offers import Prompt
@@ -80,7 +80,7 @@ class Runner:
             if strict() and not isinstance(error, LetscodeError | OSError):
                 raise error
             log.debug("the run failed", exc_info=error)
-            result.fail(describe(error), getattr(error, "exit_code", 1))
+            result.fail(describe_error(error), getattr(error, "exit_code", 1))
         if self._looping:
             await agent.show_run("run_end", result)
             agent.session.sync()
@@ -99,7 +99,7 @@ class Runner:
         except PLUGIN_FAILURES as error:
             if strict() or isinstance(error, LetscodeError):
                 raise
-            raise LetscodeError(f"/{name} failed: {describe(error)}") from error
+            raise LetscodeError(f"/{name} failed: {describe_error(error)}") from error
         if isinstance(answer, str):
             agent.ui.show(answer)
         elif isinstance(answer, Prompt):

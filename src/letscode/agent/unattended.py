@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import TextIO
 
-from letscode.core.errors import LetscodeError, describe
+from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.text import printable
 from letscode.core.ui import Format, Level
 
@@ -28,7 +28,7 @@ class UnattendedUI:
         try:
             write_line(sys.stdout, text)
         except OSError as error:
-            raise LetscodeError(f"The output cannot be written: {describe(error)}") from None
+            raise LetscodeError(f"The output cannot be written: {describe_error(error)}") from None
 
     async def confirm(self, question: str, *, detail: str = "", format: Format = "text") -> bool:
         return False

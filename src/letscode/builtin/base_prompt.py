@@ -3,8 +3,7 @@
 import datetime
 import sys
 
-from letscode.core.context import Context
-from letscode.core.hookspecs import hookimpl
+from letscode import Context, hookimpl
 
 _PROMPT = """\
 You are letscode, a coding agent working in the user's terminal.

@@ -2,13 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 
-from letscode.core.context import Context
-from letscode.core.errors import ContextOverflowError, LetscodeError, UsageError
-from letscode.core.hookspecs import hookimpl
-from letscode.core.messages import CustomMessage, Message, UserMessage
-from letscode.core.offers import Command, Prompt
-from letscode.core.registry import CommandRegistry
-from letscode.core.text import one_line
+from letscode import (
+    Command,
+    CommandRegistry,
+    Context,
+    ContextOverflowError,
+    CustomMessage,
+    LetscodeError,
+    Message,
+    Prompt,
+    UsageError,
+    UserMessage,
+    hookimpl,
+    one_line,
+)
 
 _MAX_COLUMN = 40
 _HELP_COLUMN = 22

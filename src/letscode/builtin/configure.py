@@ -3,12 +3,8 @@
 import tomllib
 from typing import Any
 
+from letscode import CliRegistry, Context, LetscodeError, UsageError, hookimpl, to_json
 from letscode.config.reading import OPTION_TYPES, checked_option, user_config
-from letscode.core.context import Context
-from letscode.core.errors import LetscodeError, UsageError
-from letscode.core.hookspecs import hookimpl
-from letscode.core.registry import CliRegistry
-from letscode.core.text import to_json
 
 
 @hookimpl

@@ -1,10 +1,15 @@
 """Bounds on one run: --max-turns and --max-cost."""
 
-from letscode.core.context import Context, RunResult
-from letscode.core.errors import ContextOverflowError, UsageError
-from letscode.core.events import AgentStart, Event
-from letscode.core.hookspecs import hookimpl
-from letscode.core.registry import CliRegistry
+from letscode import (
+    AgentStart,
+    CliRegistry,
+    Context,
+    ContextOverflowError,
+    Event,
+    RunResult,
+    UsageError,
+    hookimpl,
+)
 
 
 class _Run:

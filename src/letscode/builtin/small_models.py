@@ -5,21 +5,28 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from letscode.core.context import Context, RunResult
-from letscode.core.events import AgentEnd, Event, MessageEnd, MessageUpdate, Retry, TurnEnd
-from letscode.core.hookspecs import hookimpl
-from letscode.core.messages import (
+from letscode import (
+    AgentEnd,
     AssistantMessage,
+    Context,
     CustomMessage,
+    Event,
     Image,
     LLMMessage,
+    MessageEnd,
+    MessageUpdate,
+    Request,
+    Retry,
+    RunResult,
     Text,
     ToolCall,
     ToolMessage,
+    TurnEnd,
     UserMessage,
+    hookimpl,
+    one_line,
+    to_json,
 )
-from letscode.core.model import Request
-from letscode.core.text import one_line, to_json
 
 WARN_AT = 3
 STOP_AT = 6

@@ -6,16 +6,24 @@ from typing import Annotated, Any
 
 import msgspec
 
-from letscode.core.context import Context
-from letscode.core.env import Sandbox
-from letscode.core.errors import ToolError
-from letscode.core.events import AgentStart, Event, ToolExecutionStart
-from letscode.core.hookspecs import hookimpl
-from letscode.core.messages import ToolCall, ToolMessage
-from letscode.core.model import Section
-from letscode.core.offers import Access, Block, Tool
-from letscode.core.registry import ToolRegistry
-from letscode.core.text import call_line, cut_middle
+from letscode import (
+    Access,
+    AgentStart,
+    Block,
+    Context,
+    Event,
+    Sandbox,
+    Section,
+    Tool,
+    ToolCall,
+    ToolError,
+    ToolExecutionStart,
+    ToolMessage,
+    ToolRegistry,
+    cut_middle,
+    hookimpl,
+)
+from letscode.core.text import call_line
 
 # Not this plugin, so children cannot nest; not the guards, since the parent's are asked.
 _CHILD_PLUGINS = ("base_prompt", "tools", "instructions", "compaction", "small_models")

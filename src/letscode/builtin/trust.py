@@ -2,11 +2,8 @@
 
 from pathlib import Path
 
+from letscode import CliRegistry, Context, hookimpl, printable, spelled_out, to_json
 from letscode.config import trust
-from letscode.core.context import Context
-from letscode.core.hookspecs import hookimpl
-from letscode.core.registry import CliRegistry
-from letscode.core.text import printable, spelled_out, to_json
 from letscode.workspace.project import project_root
 
 

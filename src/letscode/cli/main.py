@@ -5,7 +5,7 @@ import os
 import sys
 from typing import NoReturn
 
-from letscode.core.errors import LetscodeError, describe
+from letscode.core.errors import LetscodeError, describe_error
 
 
 def main() -> NoReturn:
@@ -44,7 +44,7 @@ def _report(error: Exception) -> int:
 
     expected = isinstance(error, LetscodeError | OSError)
     hint = "" if expected else " (this is a bug; --debug shows where)"
-    UnattendedUI().notify(describe(error) + hint, "error")
+    UnattendedUI().notify(describe_error(error) + hint, "error")
     return error.exit_code if isinstance(error, LetscodeError) else 1
 
 

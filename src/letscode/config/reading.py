@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from letscode.core.errors import LetscodeError, describe
+from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.files import read_document, user_folder
 from letscode.core.settings import Options
 
@@ -41,7 +41,7 @@ def read_config(path: Path) -> tuple[str, dict[str, Any]]:
     except (FileNotFoundError, NotADirectoryError):
         return "", {}
     except OSError as error:
-        raise ConfigError(describe(error)) from None
+        raise ConfigError(describe_error(error)) from None
     try:
         return text, tomllib.loads(text)
     except (ValueError, RecursionError) as error:

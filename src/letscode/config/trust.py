@@ -9,7 +9,7 @@ import msgspec
 
 from letscode.config.reading import ConfigError, read_config
 from letscode.core.files import folder_key, read_document, user_folder, write_atomically
-from letscode.core.text import from_json, to_json
+from letscode.core.jsontext import from_json, to_json
 
 _GUARDED_TABLES = {"providers", "permissions", "sandbox", "checks", "checkpoints", "plugins"}
 # In any table, a plugin's too, these keys name something to run or somewhere to send data.

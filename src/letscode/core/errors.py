@@ -44,7 +44,7 @@ class ContextOverflowError(ProviderError):
         self.window = window
 
 
-def describe(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """One line about any exception."""
     if isinstance(error, LetscodeError):
         return str(error)

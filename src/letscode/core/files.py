@@ -6,7 +6,7 @@ import os
 import stat
 from pathlib import Path
 
-from letscode.core.text import decode_text
+from letscode.core.decoding import decode_text
 
 MAX_DOCUMENT_BYTES = 4 << 20
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 
 from letscode.core.errors import ToolError
+from letscode.core.jsontext import from_json, to_json
 from letscode.core.offers import Access, Tool, ToolResult
-from letscode.core.text import from_json, to_json
 
 if TYPE_CHECKING:
     from letscode.core.context import Context

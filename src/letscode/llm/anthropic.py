@@ -5,9 +5,9 @@ import re
 from itertools import groupby
 
 from letscode.core.errors import ProviderError
+from letscode.core.jsontext import to_json
 from letscode.core.messages import LLMMessage, Part, Text, Usage
 from letscode.core.model import Model, Request
-from letscode.core.text import to_json
 from letscode.llm.addresses import join, root_of
 from letscode.llm.history import id_like
 from letscode.llm.reply import Json, OpenCall, Reply, count

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from letscode.core.errors import LetscodeError, describe
+from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.files import read_document, user_folder, write_atomically
 from letscode.core.model import Thinking
 from letscode.llm.addresses import clean_url
@@ -119,5 +119,5 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError, RecursionError) as error:
-        problem = describe(error) if isinstance(error, OSError) else error
+        problem = describe_error(error) if isinstance(error, OSError) else error
         raise LetscodeError(f"Cannot read {path}: {problem}.") from None

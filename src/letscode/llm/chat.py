@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from letscode.core.jsontext import to_json
 from letscode.core.messages import Image, LLMMessage, Part, Text, text_of
 from letscode.core.model import Model, Request, ToolSpec
-from letscode.core.text import to_json
 from letscode.llm.addresses import join
 from letscode.llm.chat_reply import ChatReply
 from letscode.llm.dialects import LESSONS, Dialect, dialect_of

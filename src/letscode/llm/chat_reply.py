@@ -3,8 +3,8 @@
 from typing import Any
 
 from letscode.core.errors import ProviderError
+from letscode.core.jsontext import to_json
 from letscode.core.messages import Usage
-from letscode.core.text import to_json
 from letscode.llm.failures import failure_of
 from letscode.llm.reply import Json, OpenCall, Reply, count, parse_arguments
 

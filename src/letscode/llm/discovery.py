@@ -8,8 +8,8 @@ from typing import Any, Self
 from urllib.parse import quote
 
 from letscode.core.errors import ProviderError
+from letscode.core.jsontext import from_json, to_json
 from letscode.core.model import Model
-from letscode.core.text import from_json, to_json
 from letscode.llm.addresses import is_loopback, join, root_of, shown
 from letscode.llm.facts import OLLAMA_WINDOW, Facts
 from letscode.llm.failures import UnreachableError, failure_of, hide_key

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from letscode.core.errors import ContextOverflowError, ProviderError
-from letscode.core.text import from_json, one_line, to_json
+from letscode.core.jsontext import from_json, to_json
+from letscode.core.text import one_line
 from letscode.llm.presets import SHORTEST_KEY
 
 _OVERFLOW = (

@@ -5,7 +5,7 @@ import os
 import ssl
 import sys
 
-from letscode.core.errors import ProviderError, describe
+from letscode.core.errors import ProviderError, describe_error
 from letscode.core.model import Model
 from letscode.llm.addresses import is_loopback, shown
 from letscode.llm.failures import UnreachableError
@@ -50,7 +50,7 @@ def _authorities() -> ssl.SSLContext:
         return _loaded(file, folder or None)
     except OSError as error:
         raise ProviderError(
-            f"Cannot load the certificates in {file or folder}: {describe(error)}. "
+            f"Cannot load the certificates in {file or folder}: {describe_error(error)}. "
             f"Correct or unset {variable or 'SSL_CERT_DIR'}."
         ) from None
 

@@ -11,9 +11,9 @@ from letscode.core.events import (
     ToolCallEnd,
     ToolCallStart,
 )
+from letscode.core.jsontext import to_json
 from letscode.core.messages import AssistantMessage, Text, ToolCall
 from letscode.core.model import Emit, Request
-from letscode.core.text import to_json
 from letscode.llm.reply import CUT_OFF, new_call_id
 from letscode.llm.text_calls import MAX_OPENERS, OPENER, OPENERS, find_calls, may_start_call
 

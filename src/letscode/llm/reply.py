@@ -14,8 +14,9 @@ from letscode.core.events import (
     ToolCallStart,
     UsageReport,
 )
+from letscode.core.jsontext import from_json, to_json
 from letscode.core.messages import AssistantMessage, StopReason, Text, ToolCall, Usage
-from letscode.core.text import from_json, one_line, to_json, well_formed
+from letscode.core.text import one_line, well_formed
 
 Json = dict[str, Any]
 CUT_OFF = (

@@ -1,9 +1,9 @@
 """OpenAI Responses, stateless: the server keeps nothing, and reasoning travels encrypted."""
 
 from letscode.core.errors import ProviderError
+from letscode.core.jsontext import to_json
 from letscode.core.messages import LLMMessage, Part, Text, Usage
 from letscode.core.model import Model, Request
-from letscode.core.text import to_json
 from letscode.llm.addresses import join
 from letscode.llm.chat import data_url, function_tool
 from letscode.llm.dialects import effort

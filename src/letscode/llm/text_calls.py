@@ -11,8 +11,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from letscode.core.fences import missing_fence
+from letscode.core.jsontext import from_json
 from letscode.core.model import ToolSpec
-from letscode.core.text import from_json
 from letscode.llm.reply import parse_arguments
 
 OPENERS = ("<tool_call>", "<function=", "[TOOL_CALLS]", "[TOOL_REQUEST]", "<tools>")

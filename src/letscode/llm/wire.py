@@ -12,9 +12,10 @@ from typing import Any
 import msgspec
 
 from letscode.core.errors import ProviderError
+from letscode.core.jsontext import to_json
 from letscode.core.messages import AssistantMessage
 from letscode.core.model import Emit, Model, Request
-from letscode.core.text import one_line, to_json
+from letscode.core.text import one_line
 from letscode.llm.addresses import shown
 from letscode.llm.failures import failure_of, hide_key
 from letscode.llm.http import BROKEN, connection_failure, httpx, key_headers, open_client

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from letscode.core.errors import LetscodeError, describe
+from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.files import make_private_folder, write_atomically
 
 MAX_SESSION_BYTES = 2 << 30
@@ -58,7 +58,9 @@ class SessionFile:
             if self._unsaved:
                 self._flush()
         except OSError as error:
-            self._warn(f"The end of this session was not saved: {describe(error)}.{self._rescue()}")
+            self._warn(
+                f"The end of this session was not saved: {describe_error(error)}.{self._rescue()}"
+            )
         self._unsaved.clear()
         self._release()
 

@@ -7,8 +7,8 @@ import msgspec
 
 from letscode.core.context import Entry
 from letscode.core.errors import LetscodeError
+from letscode.core.jsontext import from_json, to_json
 from letscode.core.messages import CustomMessage, Message
-from letscode.core.text import from_json, to_json
 from letscode.session.tree import Tree
 
 VERSION = 2

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from letscode.core import events
 from letscode.core.hookspecs import hookimpl
+from letscode.core.jsontext import to_json
 from letscode.core.messages import AssistantMessage, Text, ToolCall, Usage, new_id
 from letscode.core.model import DEFAULT_WINDOW, Emit, Model, ProviderFactory, Request
 from letscode.core.registry import Registry
-from letscode.core.text import to_json
 from letscode.core.tokens import estimate_tokens
 
 Reply = str | ToolCall | list[ToolCall] | AssistantMessage | Exception | Callable[[Request], Any]

@@ -14,6 +14,7 @@ from letscode.agent.build import create_agent
 from letscode.core.context import Agent
 from letscode.core.errors import LetscodeError
 from letscode.core.events import Event, ToolExecutionEnd
+from letscode.core.jsontext import from_json, to_json
 from letscode.core.messages import (
     AssistantMessage,
     Message,
@@ -22,7 +23,6 @@ from letscode.core.messages import (
     ToolMessage,
     UserMessage,
 )
-from letscode.core.text import from_json, to_json
 from letscode.core.ui import UI
 from letscode.session.format import parse
 from letscode.testing.model import ScriptedModel

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from letscode.core.env import Sandbox
-from letscode.core.errors import describe
+from letscode.core.errors import describe_error
 
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx")
 
@@ -64,4 +64,4 @@ def unavailable_reason(network: bool = True) -> str | None:
                 return "a trial command was able to write outside it"
             return None if inside.exists() else "a trial command could not run inside it"
     except (OSError, subprocess.SubprocessError) as error:
-        return describe(error).removeprefix("OSError: ")
+        return describe_error(error).removeprefix("OSError: ")

@@ -6,8 +6,8 @@ import re
 
 from msgspec import Struct
 
+from letscode.core.decoding import BOMS
 from letscode.core.errors import ToolError
-from letscode.core.text import BOMS
 
 SNIFF_BYTES = 8192
 _DECLARATION = re.compile(rb"""\A(?:.*\n)?(?:[ \t]*#|<\?xml).*?coding[:=][ \t]*["']?([-\w.]+)""")

@@ -1,9 +1,6 @@
 """Sharing things with the model: `@path` attaches a file, and `!command` shares its output."""
 
-from letscode.core.context import Context
-from letscode.core.hookspecs import hookimpl
-from letscode.core.messages import CustomMessage, LLMMessage, UserMessage
-from letscode.core.registry import CommandRegistry
+from letscode import CommandRegistry, Context, CustomMessage, LLMMessage, UserMessage, hookimpl
 
 
 @hookimpl

@@ -4,12 +4,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from letscode import (
+    CHARS_PER_TOKEN,
+    Context,
+    FileInfo,
+    LetscodeError,
+    Part,
+    Text,
+    ToolCall,
+    UserMessage,
+    new_id,
+)
 from letscode.builtin.attachments.mentions import mentions
-from letscode.core.context import Context
-from letscode.core.env import FileInfo
-from letscode.core.errors import LetscodeError
-from letscode.core.messages import Part, Text, ToolCall, UserMessage, new_id
-from letscode.core.tokens import CHARS_PER_TOKEN
 from letscode.workspace.images import image_at
 from letscode.workspace.textfile import readable
 from letscode.workspace.versions import version_of

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from letscode.core.fences import fenced_lines
+from letscode import fenced_lines
 
 _MAX_PATH = 1_024
 _CODE_OR_MENTION = re.compile(

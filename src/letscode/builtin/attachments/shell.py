@@ -2,11 +2,7 @@
 
 import asyncio
 
-from letscode.core.context import Context
-from letscode.core.errors import UsageError
-from letscode.core.messages import CustomMessage
-from letscode.core.text import cut_middle
-from letscode.core.tokens import CHARS_PER_TOKEN
+from letscode import CHARS_PER_TOKEN, Context, CustomMessage, UsageError, cut_middle
 
 _MAX_SHOWN = 100_000
 _MAX_SHARED = 30_000

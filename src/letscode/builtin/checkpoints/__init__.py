@@ -2,12 +2,17 @@
 
 from typing import TYPE_CHECKING
 
-from letscode.core.context import Context
-from letscode.core.events import AgentStart, Event, SessionChange
-from letscode.core.hookspecs import hookimpl
-from letscode.core.messages import CustomMessage, ToolCall
-from letscode.core.offers import Tool
-from letscode.core.registry import CommandRegistry
+from letscode import (
+    AgentStart,
+    CommandRegistry,
+    Context,
+    CustomMessage,
+    Event,
+    SessionChange,
+    Tool,
+    ToolCall,
+    hookimpl,
+)
 
 if TYPE_CHECKING:
     from letscode.builtin.checkpoints.recording import Recording

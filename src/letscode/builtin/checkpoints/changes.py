@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
+from letscode import printable
 from letscode.builtin.checkpoints.store import Store, object_id
-from letscode.core.text import printable
 
 LINK_MODE = stat.S_IFLNK | 0o777
 

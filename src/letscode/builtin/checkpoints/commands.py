@@ -6,6 +6,16 @@ The files that belong to an entry are the result of every checkpoint on its bran
 import asyncio
 from collections.abc import Sequence
 
+from letscode import (
+    Context,
+    CustomMessage,
+    LetscodeError,
+    Message,
+    SessionChange,
+    UserMessage,
+    describe_error,
+    one_line,
+)
 from letscode.builtin.checkpoints.changes import (
     Changes,
     Record,
@@ -18,11 +28,6 @@ from letscode.builtin.checkpoints.compare import files_in, patch
 from letscode.builtin.checkpoints.recording import record_name, recover
 from letscode.builtin.checkpoints.restore import apply, set_aside, survey
 from letscode.builtin.checkpoints.store import Store
-from letscode.core.context import Context
-from letscode.core.errors import LetscodeError, describe
-from letscode.core.events import SessionChange
-from letscode.core.messages import CustomMessage, Message, UserMessage
-from letscode.core.text import one_line
 
 
 class _Moving:
@@ -88,7 +93,7 @@ async def offer_files(event: SessionChange, ctx: Context) -> None:
         steps, report = await _prepare(wanted, store, ctx)
         _report("", steps, _apply(steps, store), report, store, ctx)
     except (LetscodeError, OSError) as error:
-        ctx.ui.notify(describe(error), "warning")
+        ctx.ui.notify(describe_error(error), "warning")
 
 
 async def diff(args: str, ctx: Context) -> None:

@@ -3,9 +3,9 @@
 import stat
 from typing import Any
 
+from letscode import printable
 from letscode.builtin.checkpoints.changes import Change, Changes, State, label
 from letscode.builtin.checkpoints.store import Store
-from letscode.core.text import printable
 
 MAX_SUMMARY_FILES = 200
 MAX_PATCH_FILES = 1_000

@@ -10,6 +10,15 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from letscode import (
+    AssistantMessage,
+    Context,
+    CustomMessage,
+    ToolCall,
+    ToolMessage,
+    describe_error,
+    user_folder,
+)
 from letscode.builtin.checkpoints.changes import (
     Change,
     Changes,
@@ -28,10 +37,6 @@ from letscode.builtin.checkpoints.snapshot import (
     save_snapshot,
 )
 from letscode.builtin.checkpoints.store import GitError, Store
-from letscode.core.context import Context
-from letscode.core.errors import describe
-from letscode.core.files import user_folder
-from letscode.core.messages import AssistantMessage, CustomMessage, ToolCall, ToolMessage
 from letscode.workspace.process import if_we_die
 
 # A file's time comes from a clock that lags ours, by whole seconds on some file systems.
@@ -215,7 +220,9 @@ class Recording:
             try:
                 store.prune()
             except (OSError, GitError) as error:
-                self._notices.append(f"Old checkpoints could not be pruned: {describe(error)}.")
+                self._notices.append(
+                    f"Old checkpoints could not be pruned: {describe_error(error)}."
+                )
 
     def _changed_at_rest(self, path: bytes) -> bool:
         try:
@@ -234,7 +241,7 @@ class Recording:
                 self._stop.set()  # The first snapshot may be long, and nothing needs it now.
             raise
         except Exception as error:
-            self._notices.append(f"{consequence}: {describe(error)}.")
+            self._notices.append(f"{consequence}: {describe_error(error)}.")
         finally:
             while self._notices:
                 self._ctx.warn_once(self._notices.pop(0))

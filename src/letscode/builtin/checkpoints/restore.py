@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from letscode import LetscodeError, describe_error
 from letscode.builtin.checkpoints.changes import (
     Change,
     Changes,
@@ -18,7 +19,6 @@ from letscode.builtin.checkpoints.changes import (
     state_of,
 )
 from letscode.builtin.checkpoints.store import Store
-from letscode.core.errors import LetscodeError, describe
 from letscode.workspace.saving import copy_attributes, save
 
 
@@ -70,7 +70,7 @@ def apply(steps: Changes, store: Store) -> dict[bytes, str]:
                 if path not in failures:
                     action(path, steps[path])
             except (OSError, LetscodeError) as error:
-                failures[path] = getattr(error, "strerror", None) or describe(error)
+                failures[path] = getattr(error, "strerror", None) or describe_error(error)
 
     with store.reader() as read:
 

@@ -15,11 +15,10 @@ from pathlib import Path
 
 import msgspec
 
+from letscode import LetscodeError, git_folders
 from letscode.builtin.checkpoints.changes import can_copy, lineage
 from letscode.builtin.checkpoints.snapshot import Snapshot, fields_of, is_git_folder
 from letscode.builtin.checkpoints.store import GitError, Limits, Store
-from letscode.core.errors import LetscodeError
-from letscode.workspace.project import git_folders
 
 _MAX_OVERSIZED_FOLDERS = 4
 _PACK_FROM_FILES = 200

@@ -14,10 +14,14 @@ from typing import Annotated, TypeVar
 
 import msgspec
 
-from letscode.core.context import Context
-from letscode.core.errors import LetscodeError
-from letscode.core.files import folder_key, make_private_folder, user_folder
-from letscode.workspace.project import git_variables
+from letscode import (
+    Context,
+    LetscodeError,
+    folder_key,
+    git_variables,
+    make_private_folder,
+    user_folder,
+)
 
 T = TypeVar("T")
 _DAY = 86_400

@@ -2,11 +2,17 @@
 
 from typing import TYPE_CHECKING
 
-from letscode.core.context import Context, RunResult
-from letscode.core.hookspecs import hookimpl
-from letscode.core.messages import CustomMessage, LLMMessage, ToolCall, ToolMessage
-from letscode.core.offers import Tool
-from letscode.core.registry import CliRegistry
+from letscode import (
+    CliRegistry,
+    Context,
+    CustomMessage,
+    LLMMessage,
+    RunResult,
+    Tool,
+    ToolCall,
+    ToolMessage,
+    hookimpl,
+)
 
 if TYPE_CHECKING:
     from letscode.builtin.checks.review import Review

@@ -6,8 +6,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from letscode.core.files import user_folder
-from letscode.workspace.project import git_folders
+from letscode import git_folders, user_folder
 
 _MAX_FILES = 5_000
 _MAX_COMPARED_BYTES = 100_000

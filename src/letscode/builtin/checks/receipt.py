@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from letscode.core.text import command_line
+from letscode import command_line
 
 _MAX_ROWS = 20
 

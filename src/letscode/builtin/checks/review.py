@@ -5,14 +5,22 @@ from typing import Annotated, Any
 
 import msgspec
 
+from letscode import (
+    CHARS_PER_TOKEN,
+    Context,
+    CustomMessage,
+    RunResult,
+    Text,
+    ToolCall,
+    ToolMessage,
+    UsageError,
+    command_line,
+    describe_error,
+    one_line,
+)
 from letscode.builtin.checks.guarded import fingerprints
 from letscode.builtin.checks.receipt import ChangedFile, Check, RanCommand, Receipt
 from letscode.builtin.checks.syntax import syntax_note
-from letscode.core.context import Context, RunResult
-from letscode.core.errors import UsageError, describe
-from letscode.core.messages import CustomMessage, Text, ToolCall, ToolMessage
-from letscode.core.text import command_line, one_line
-from letscode.core.tokens import CHARS_PER_TOKEN
 
 MAX_RETURNS = 3
 _MAX_OUTPUT_CHARS = 12_000
@@ -99,7 +107,7 @@ class Review:
             if result.timed_out:
                 outcome = f"was stopped after {self._config.timeout:g} seconds"
         except OSError as error:
-            exit_code, output, outcome = None, describe(error), "could not start"
+            exit_code, output, outcome = None, describe_error(error), "could not start"
         self._check = Check(command, "passed" if exit_code == 0 else "failed", exit_code)
         payload = {"command": command, "exit_code": exit_code, "output": output}
         if exit_code != 0 and self._returns < MAX_RETURNS:

@@ -9,8 +9,7 @@ import warnings
 from pathlib import Path
 from typing import NoReturn
 
-from letscode.core.env import ExecutionEnv
-from letscode.core.text import decode_text, one_line
+from letscode import ExecutionEnv, decode_text, one_line
 
 MAX_BYTES = 2_000_000
 # These are named .json, but their readers take comments and trailing commas.

@@ -1,12 +1,16 @@
 """Keeps the conversation inside the model's window by summarising its older part."""
 
+from letscode import (
+    CommandRegistry,
+    Context,
+    ContextOverflowError,
+    CustomMessage,
+    LLMMessage,
+    Message,
+    hookimpl,
+)
 from letscode.builtin.compaction.entry import BRIDGE, KIND, Compaction, view_of
 from letscode.builtin.compaction.size import may_be_full
-from letscode.core.context import Context
-from letscode.core.errors import ContextOverflowError
-from letscode.core.hookspecs import hookimpl
-from letscode.core.messages import CustomMessage, LLMMessage, Message
-from letscode.core.registry import CommandRegistry
 
 
 @hookimpl

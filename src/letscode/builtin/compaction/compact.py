@@ -5,15 +5,22 @@ from dataclasses import dataclass
 
 import msgspec
 
+from letscode import (
+    AssistantMessage,
+    Context,
+    ContextOverflowError,
+    CustomMessage,
+    LetscodeError,
+    Message,
+    Request,
+    ToolCall,
+    ToolMessage,
+    estimate_tokens,
+)
 from letscode.builtin.compaction.entry import KIND, Compaction, view_of
 from letscode.builtin.compaction.plan import Plan, make_plan
 from letscode.builtin.compaction.size import Density, reported_size, size_of, threshold
 from letscode.builtin.compaction.summary import summarise
-from letscode.core.context import Context
-from letscode.core.errors import ContextOverflowError, LetscodeError
-from letscode.core.messages import AssistantMessage, CustomMessage, Message, ToolCall, ToolMessage
-from letscode.core.model import Request
-from letscode.core.tokens import estimate_tokens
 
 _INSTRUCTION_TOKENS = 200
 

@@ -6,17 +6,17 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from letscode.core.context import Entry
-from letscode.core.messages import (
+from letscode import (
     AssistantMessage,
     CustomMessage,
+    Entry,
     Message,
     Part,
     Text,
     ToolMessage,
     UserMessage,
+    cut_middle,
 )
-from letscode.core.text import cut_middle
 
 KIND = "compaction"
 BRIDGE = "compaction_bridge"

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from letscode.builtin.compaction.entry import Compaction, cut, is_compaction, remainder_of
-from letscode.builtin.compaction.size import size_of
-from letscode.core.context import Context
-from letscode.core.messages import (
+from letscode import (
+    CHARS_PER_TOKEN,
     AssistantMessage,
+    Context,
     CustomMessage,
     Message,
     ToolMessage,
     UserMessage,
+    estimate_tokens,
 )
-from letscode.core.tokens import CHARS_PER_TOKEN, estimate_tokens
+from letscode.builtin.compaction.entry import Compaction, cut, is_compaction, remainder_of
+from letscode.builtin.compaction.size import size_of
 
 # Shares of the space that the system prompt and the tools leave.
 _TYPED_SHARE, _REQUEST_SHARE = 0.9, 0.75

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable
 
+from letscode import AssistantMessage, Context, CustomMessage, LLMMessage, Message, estimate_tokens
 from letscode.builtin.compaction.entry import is_compaction
-from letscode.core.context import Context
-from letscode.core.messages import AssistantMessage, CustomMessage, LLMMessage, Message
-from letscode.core.tokens import estimate_tokens
 
 _MAX_RESERVE = 32_000
 

@@ -2,14 +2,23 @@
 
 from collections.abc import Sequence
 
+from letscode import (
+    CHARS_PER_TOKEN,
+    AssistantMessage,
+    Context,
+    ContextOverflowError,
+    CustomMessage,
+    Message,
+    Request,
+    ToolMessage,
+    cut_middle,
+    describe_error,
+    estimate_tokens,
+    one_line,
+    to_json,
+)
 from letscode.builtin.compaction.plan import Plan
 from letscode.builtin.compaction.size import rendered
-from letscode.core.context import Context
-from letscode.core.errors import ContextOverflowError, describe
-from letscode.core.messages import AssistantMessage, CustomMessage, Message, ToolMessage
-from letscode.core.model import Request
-from letscode.core.text import cut_middle, one_line, to_json
-from letscode.core.tokens import CHARS_PER_TOKEN, estimate_tokens
 
 _SYSTEM = "You summarise a coding session so that it can go on without its transcript."
 _INSTRUCTION = (
@@ -49,7 +58,7 @@ async def summarise(
             return shorten(summary, plan.summary_size)
         problem = "it did not fit the window" if summary is None else "the answer was empty"
     except Exception as error:
-        problem = one_line(describe(error), 200)
+        problem = one_line(describe_error(error), 200)
     ctx.ui.notify(f"The model wrote no summary ({problem}). Using an outline instead.", "warning")
     return _outline(previous, lines, plan.summary_size)
 

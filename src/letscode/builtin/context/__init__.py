@@ -1,10 +1,7 @@
 """`/context`: what fills the window, and what last broke the provider's cached prefix."""
 
+from letscode import CommandRegistry, Context, Request, hookimpl
 from letscode.builtin.context.prefix import Watch
-from letscode.core.context import Context
-from letscode.core.hookspecs import hookimpl
-from letscode.core.model import Request
-from letscode.core.registry import CommandRegistry
 
 
 @hookimpl

@@ -4,10 +4,8 @@ import asyncio
 import contextlib
 from collections import Counter
 
+from letscode import Context, LetscodeError, one_line
 from letscode.builtin.context.prefix import Outline, Watch, outline_of
-from letscode.core.context import Context
-from letscode.core.errors import LetscodeError
-from letscode.core.text import one_line
 
 _BAR_WIDTH = 20
 _LABEL_WIDTH = 60

@@ -7,12 +7,16 @@ from pathlib import Path
 
 import msgspec
 
-from letscode.core.context import Session
-from letscode.core.files import user_folder, write_atomically
-from letscode.core.messages import LLMMessage
-from letscode.core.model import Request
-from letscode.core.text import from_json, to_json
-from letscode.core.tokens import estimate_tokens
+from letscode import (
+    LLMMessage,
+    Request,
+    Session,
+    estimate_tokens,
+    from_json,
+    to_json,
+    user_folder,
+    write_atomically,
+)
 
 
 class Piece(msgspec.Struct, array_like=True, frozen=True, gc=False):

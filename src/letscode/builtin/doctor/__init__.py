@@ -1,8 +1,6 @@
 """`letscode doctor`: what works, what does not, and how to mend it."""
 
-from letscode.core.context import Context
-from letscode.core.hookspecs import hookimpl
-from letscode.core.registry import CliRegistry
+from letscode import CliRegistry, Context, hookimpl
 
 
 @hookimpl

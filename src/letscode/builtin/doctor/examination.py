@@ -3,12 +3,18 @@
 from collections.abc import AsyncIterator, Iterator
 from typing import Literal, NamedTuple
 
+from letscode import (
+    Context,
+    LetscodeError,
+    LLMMessage,
+    Model,
+    ProviderError,
+    Request,
+    Section,
+    ToolSpec,
+    user_folder,
+)
 from letscode.config.loading import load_settings
-from letscode.core.context import Context
-from letscode.core.errors import LetscodeError, ProviderError
-from letscode.core.files import user_folder
-from letscode.core.messages import LLMMessage
-from letscode.core.model import Model, Request, Section, ToolSpec
 from letscode.llm.addresses import shown
 from letscode.llm.catalog import Catalog, keys_path
 from letscode.llm.client import ask_once, greet

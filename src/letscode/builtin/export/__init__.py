@@ -1,8 +1,6 @@
 """`/export`: the current branch as Markdown, or as one self-contained HTML page."""
 
-from letscode.core.context import Context
-from letscode.core.hookspecs import hookimpl
-from letscode.core.registry import CommandRegistry
+from letscode import CommandRegistry, Context, hookimpl
 
 
 @hookimpl

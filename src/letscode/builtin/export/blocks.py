@@ -4,18 +4,20 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from letscode.core.context import Session
-from letscode.core.messages import (
+from letscode import (
     AssistantMessage,
     CustomMessage,
     Image,
     Message,
     Part,
+    Session,
     ToolCall,
     ToolMessage,
     UserMessage,
+    one_line,
+    printable,
 )
-from letscode.core.text import call_line, one_line, printable
+from letscode.core.text import call_line
 
 
 class Block(NamedTuple):

@@ -2,8 +2,8 @@
 
 import re
 
+from letscode import missing_fence
 from letscode.builtin.export.blocks import Block
-from letscode.core.fences import missing_fence
 
 _MARKUP = re.compile(r"[\\`*\[\]<>&]|(?<!\w)_|_(?!\w)")
 

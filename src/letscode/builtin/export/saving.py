@@ -4,10 +4,9 @@ import itertools
 import os
 from pathlib import Path
 
+from letscode import Context, LetscodeError
 from letscode.builtin.export.blocks import blocks_of, title_of
 from letscode.builtin.export.markdown import as_markdown
-from letscode.core.context import Context
-from letscode.core.errors import LetscodeError
 
 
 async def save(args: str, ctx: Context) -> str:

@@ -1,10 +1,7 @@
 """Standing instructions from AGENTS.md files, read again for every request."""
 
+from letscode import CommandRegistry, Context, Section, hookimpl
 from letscode.builtin.instructions.tiers import Visited, gather, within_budget
-from letscode.core.context import Context
-from letscode.core.hookspecs import hookimpl
-from letscode.core.model import Section
-from letscode.core.registry import CommandRegistry
 
 
 @hookimpl

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from letscode import Context, LetscodeError, describe_error, fenced_lines, split_header
 from letscode.builtin.instructions.editing import current_text, save
 from letscode.builtin.instructions.imports import find_imports
 from letscode.builtin.instructions.tiers import (
@@ -16,10 +17,6 @@ from letscode.builtin.instructions.tiers import (
     user_file,
     with_imports,
 )
-from letscode.core.context import Context
-from letscode.core.errors import LetscodeError, describe
-from letscode.core.fences import fenced_lines
-from letscode.core.header import split_header
 
 _USER_SOURCES = (
     ".claude/CLAUDE.md",
@@ -83,7 +80,7 @@ def _additions(sources: list[Path], target: Path, ctx: Context) -> Iterator[str]
                 require_reach(source, ctx)
             header, body = split_header(read_text(source))
         except OSError as error:
-            ctx.ui.notify(f"Not imported. {describe(error)}", "warning")
+            ctx.ui.notify(f"Not imported. {describe_error(error)}", "warning")
             continue
         if new := _unknown(_rebased(body, source, target), known):
             globs = next(filter(None, map(header.get, ("globs", "applyto", "paths"))), "")

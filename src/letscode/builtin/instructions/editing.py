@@ -3,10 +3,8 @@
 import os
 from pathlib import Path
 
+from letscode import Context, LetscodeError, UsageError, read_document, write_atomically
 from letscode.builtin.instructions.tiers import NAMES, file_in, require_reach, user_file
-from letscode.core.context import Context
-from letscode.core.errors import LetscodeError, UsageError
-from letscode.core.files import read_document, write_atomically
 from letscode.workspace.textfile import Encoding, encoding_of, newline_of
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from letscode.core.fences import fenced_lines
+from letscode import fenced_lines
 
 MAX_MENTIONS = 2_000
 _MENTION = re.compile(r'(?<![^\s(\[{<"\'*“‘])@(?:"([^"\n]{1,1024})"|((?:\\ |[^\s`]){1,1024}))')

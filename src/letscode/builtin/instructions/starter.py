@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from letscode import from_json, read_document
 from letscode.builtin.instructions.tiers import NAMES, file_in
-from letscode.core.files import read_document
-from letscode.core.text import from_json
 
 Found = Iterator[tuple[str, str]]
 

@@ -7,13 +7,19 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from letscode.core.context import Context
-from letscode.core.errors import describe
-from letscode.core.files import read_document, user_folder
-from letscode.core.messages import Message, ToolMessage, UserMessage
-from letscode.core.model import Section
-from letscode.core.text import printable
-from letscode.core.tokens import CHARS_PER_TOKEN, estimate_tokens
+from letscode import (
+    CHARS_PER_TOKEN,
+    Context,
+    Message,
+    Section,
+    ToolMessage,
+    UserMessage,
+    describe_error,
+    estimate_tokens,
+    printable,
+    read_document,
+    user_folder,
+)
 
 NAMES = ("AGENTS.md", ".letscode/AGENTS.md", "CLAUDE.md")
 MAX_DEPTH = 5
@@ -126,7 +132,7 @@ def with_imports(first: Path, seen: set[str], ctx: Context) -> Iterator[Document
                 require_reach(path, ctx)
             text = read_text(path)
         except OSError as error:
-            ctx.warn_once(f"Instructions not loaded. {describe(error)}")
+            ctx.warn_once(f"Instructions not loaded. {describe_error(error)}")
             continue
         seen.add(real)
         if text.strip():

@@ -5,13 +5,22 @@ import functools
 import importlib
 from typing import get_args
 
-from letscode.core.context import Context, EndReason
-from letscode.core.errors import ContextOverflowError, UsageError
-from letscode.core.files import user_folder
-from letscode.core.hookspecs import hookimpl
-from letscode.core.model import Model, Provider, ProviderFactory, Thinking
-from letscode.core.registry import CliRegistry, CommandRegistry, Registry
-from letscode.core.tokens import estimate_tokens
+from letscode import (
+    CliRegistry,
+    CommandRegistry,
+    Context,
+    ContextOverflowError,
+    EndReason,
+    Model,
+    Provider,
+    ProviderFactory,
+    Registry,
+    Thinking,
+    UsageError,
+    estimate_tokens,
+    hookimpl,
+    user_folder,
+)
 from letscode.llm.presets import FORMATS, OTHER_KEY_VARIABLES, PRESETS
 
 _LEVELS = (*get_args(Thinking), "default")

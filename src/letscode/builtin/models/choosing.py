@@ -2,11 +2,9 @@
 
 import os
 
+from letscode import Context, Model, ProviderError, UsageError, user_folder
 from letscode.builtin.models.learning import describe_model
-from letscode.core.context import Context
-from letscode.core.errors import ProviderError, UsageError
-from letscode.core.files import user_folder
-from letscode.core.model import DEFAULT_WINDOW, Model
+from letscode.core.model import DEFAULT_WINDOW
 from letscode.llm.addresses import shown
 from letscode.llm.directory import Directory
 from letscode.llm.presets import FORMATS, SHORTEST_KEY, Service

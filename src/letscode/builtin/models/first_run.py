@@ -2,12 +2,9 @@
 
 import os
 
+from letscode import Context, LetscodeError, Model, ProviderError, describe_error, user_folder
 from letscode.builtin.models.learning import describe_model
 from letscode.config.editing import set_value
-from letscode.core.context import Context
-from letscode.core.errors import LetscodeError, ProviderError, describe
-from letscode.core.files import user_folder
-from letscode.core.model import Model
 from letscode.llm.addresses import clean_url, join, root_of
 from letscode.llm.catalog import keys_path, store_key
 from letscode.llm.client import greet
@@ -126,7 +123,7 @@ def _save(ctx: Context, keyed: Model | None, values: dict[str, str]) -> None:
         for name, value in values.items():
             set_value(config, name, value)
     except (OSError, LetscodeError) as error:
-        ctx.ui.notify(f"It works, but could not be saved: {describe(error)}", "warning")
+        ctx.ui.notify(f"It works, but could not be saved: {describe_error(error)}", "warning")
     else:
         key_note = f", and the key in {keys_path()}" if keyed and keyed.api_key else ""
         ctx.ui.notify(f"It works. The choice is saved in {config}{key_note}.")

@@ -6,10 +6,9 @@ import time
 
 from msgspec.structs import replace
 
+from letscode import Context, Model, ProviderError
 from letscode.builtin.models import ModelsState
-from letscode.core.context import Context
-from letscode.core.errors import ProviderError
-from letscode.core.model import DEFAULT_WINDOW, Model
+from letscode.core.model import DEFAULT_WINDOW
 from letscode.llm.addresses import is_loopback, shown
 from letscode.llm.catalog import Catalog, ModelEntry
 from letscode.llm.facts import OLLAMA_WINDOW, Facts, remember, remembered

@@ -1,11 +1,19 @@
 """Permission modes, allow and deny rules, and the sandbox that goes with each mode."""
 
+from letscode import (
+    Block,
+    CliRegistry,
+    CommandRegistry,
+    Context,
+    CustomMessage,
+    LLMMessage,
+    Prompt,
+    RunResult,
+    Tool,
+    ToolCall,
+    hookimpl,
+)
 from letscode.builtin.permissions.policy import MODES, Mode, Policy, parse_mode
-from letscode.core.context import Context, RunResult
-from letscode.core.hookspecs import hookimpl
-from letscode.core.messages import CustomMessage, LLMMessage, ToolCall
-from letscode.core.offers import Block, Prompt, Tool
-from letscode.core.registry import CliRegistry, CommandRegistry
 
 _KIND = "permission_mode"
 _TOLD = {

@@ -2,15 +2,22 @@
 
 import msgspec
 
+from letscode import (
+    Block,
+    Context,
+    Format,
+    Tool,
+    ToolCall,
+    ToolError,
+    command_line,
+    cut_middle,
+    describe_error,
+    spelled_out,
+    to_json,
+)
 from letscode.builtin.permissions.grants import is_granted, remember
 from letscode.builtin.permissions.judging import Judge, Question
 from letscode.builtin.permissions.policy import Policy
-from letscode.core.context import Context
-from letscode.core.errors import ToolError, describe
-from letscode.core.messages import ToolCall
-from letscode.core.offers import Block, Tool
-from letscode.core.text import command_line, cut_middle, spelled_out, to_json
-from letscode.core.ui import Format
 
 
 async def gate(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
@@ -52,7 +59,7 @@ async def _ask(question: Question, call: ToolCall, ctx: Context) -> Block | None
         detail, format = await _preview(call, ctx)
     except (ToolError, OSError) as error:
         if not question.secret:  # It would fail anyway, so there is nothing to approve.
-            return Block(f"Nothing was changed. {cut_middle(describe(error), 4_000)}")
+            return Block(f"Nothing was changed. {cut_middle(describe_error(error), 4_000)}")
         detail, format = "The edit does not match, so the model would see nearby lines.", "text"
     options = {
         "y": "Yes, once",
@@ -73,7 +80,7 @@ async def _ask(question: Question, call: ToolCall, ctx: Context) -> Block | None
 
 
 async def _preview(call: ToolCall, ctx: Context) -> tuple[str, Format]:
-    from letscode.workspace.diffs import unified_diff
+    from letscode import unified_diff
     from letscode.workspace.edits import MAX_EDIT_BYTES, edited, rewritten
 
     async def content_of(given: str) -> bytes | None:

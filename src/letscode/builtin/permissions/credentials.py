@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from letscode.core.env import ExecutionEnv
+from letscode import ExecutionEnv
 
 _NAMES = re.compile(
     r"/(\.env[^/]*|[^/]+\.env|id_(rsa|dsa|ecdsa|ed25519)[^/]*|[^/]+\.(pem|key|p12|pfx|jks|ppk)"

@@ -4,11 +4,16 @@ from pathlib import Path
 
 import msgspec
 
+from letscode import (
+    Context,
+    describe_error,
+    folder_key,
+    read_document,
+    to_json,
+    user_folder,
+    write_atomically,
+)
 from letscode.builtin.permissions.policy import Policy
-from letscode.core.context import Context
-from letscode.core.errors import describe
-from letscode.core.files import folder_key, read_document, user_folder, write_atomically
-from letscode.core.text import to_json
 
 
 class _Saved(msgspec.Struct):
@@ -26,7 +31,7 @@ def project_grants(ctx: Context) -> list[str]:
     except FileNotFoundError:
         return []
     except (OSError, msgspec.DecodeError) as error:
-        ctx.warn_once(f'Ignoring the "always" answers in {_path(ctx)}: {describe(error)}')
+        ctx.warn_once(f'Ignoring the "always" answers in {_path(ctx)}: {describe_error(error)}')
         return []
 
 
@@ -41,7 +46,7 @@ def remember(grant: str, ctx: Context, *, for_project: bool) -> None:
         try:
             write_atomically(_path(ctx), msgspec.json.format(to_json(saved)) + b"\n")
         except OSError as error:
-            ctx.ui.notify(f"Allowed for this session only. {describe(error)}", "warning")
+            ctx.ui.notify(f"Allowed for this session only. {describe_error(error)}", "warning")
 
 
 def forget(ctx: Context) -> None:

@@ -5,14 +5,11 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from letscode import Access, Block, Context, ToolCall, one_line
 from letscode.builtin.permissions.credentials import holds_secrets, named_like_a_secret
 from letscode.builtin.permissions.places import holds_home, make_caches
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import Rule
-from letscode.core.context import Context
-from letscode.core.messages import ToolCall
-from letscode.core.offers import Access, Block
-from letscode.core.text import one_line
 
 if TYPE_CHECKING:
     from letscode.builtin.permissions.script import Script

@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from letscode.core.files import read_document
+from letscode import read_document
 from letscode.workspace.project import pointed_to
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")

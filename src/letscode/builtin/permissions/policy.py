@@ -6,12 +6,9 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from letscode import Context, Sandbox, Settings, UsageError
 from letscode.builtin.permissions.places import writable_places
 from letscode.builtin.permissions.rules import Rule, parse_rule
-from letscode.core.context import Context
-from letscode.core.env import Sandbox
-from letscode.core.errors import UsageError
-from letscode.core.settings import Settings
 
 Mode = Literal["auto", "ask", "plan", "yolo"]
 MODES: tuple[Mode, ...] = get_args(Mode)

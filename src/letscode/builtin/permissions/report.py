@@ -2,11 +2,10 @@
 
 import os
 
+from letscode import Context, one_line
 from letscode.builtin.permissions.grants import project_grants
 from letscode.builtin.permissions.places import holds_home
 from letscode.builtin.permissions.policy import MODES, Policy
-from letscode.core.context import Context
-from letscode.core.text import one_line
 
 _MEANINGS = {
     "auto": "edits in the project and sandboxed commands run unasked",

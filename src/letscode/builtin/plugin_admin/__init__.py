@@ -2,10 +2,7 @@
 
 import os
 
-from letscode.core.context import Context
-from letscode.core.errors import UsageError
-from letscode.core.hookspecs import hookimpl
-from letscode.core.registry import CliRegistry
+from letscode import CliRegistry, Context, UsageError, hookimpl
 
 
 @hookimpl

@@ -9,8 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Literal
 
-from letscode import __version__
-from letscode.core.errors import LetscodeError
+from letscode import LetscodeError, __version__
 
 Action = Literal["install", "uninstall"]
 

@@ -5,7 +5,7 @@ from collections.abc import Container
 from pathlib import Path
 from string import Template
 
-from letscode.core.errors import UsageError
+from letscode import UsageError
 
 _FILES = {
     "pyproject.toml": """\

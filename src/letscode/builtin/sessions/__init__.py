@@ -2,11 +2,15 @@
 
 import time
 
-from letscode.core.context import Context, SessionInfo
-from letscode.core.errors import LetscodeError, UsageError
-from letscode.core.hookspecs import hookimpl
-from letscode.core.registry import CommandRegistry
-from letscode.core.text import one_line
+from letscode import (
+    CommandRegistry,
+    Context,
+    LetscodeError,
+    SessionInfo,
+    UsageError,
+    hookimpl,
+    one_line,
+)
 
 _MAX_NAME = 100
 _LISTED = 30

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from letscode.core.context import Session
-from letscode.core.messages import AssistantMessage, CustomMessage, Message, UserMessage
-from letscode.core.text import call_line, one_line
+from letscode import AssistantMessage, CustomMessage, Message, Session, UserMessage, one_line
+from letscode.core.text import call_line
 
 _WIDTH = 78
 _ROWS = 50

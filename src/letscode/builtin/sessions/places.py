@@ -2,9 +2,7 @@
 
 import re
 
-from letscode.core.context import Session
-from letscode.core.errors import UsageError
-from letscode.core.messages import CustomMessage, Message, ToolMessage
+from letscode import CustomMessage, Message, Session, ToolMessage, UsageError
 
 
 def entry_at(word: str, session: Session) -> str | None:

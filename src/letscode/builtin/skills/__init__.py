@@ -6,13 +6,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from letscode import (
+    CommandRegistry,
+    Context,
+    Prompt,
+    Skill,
+    SkillRegistry,
+    Text,
+    Tool,
+    ToolRegistry,
+    UserMessage,
+    hookimpl,
+    one_line,
+)
 from letscode.builtin.skills.finding import Findings, find_skills, find_templates
-from letscode.core.context import Context
-from letscode.core.hookspecs import hookimpl
-from letscode.core.messages import Text, UserMessage
-from letscode.core.offers import Prompt, Skill, Tool
-from letscode.core.registry import CommandRegistry, SkillRegistry, ToolRegistry
-from letscode.core.text import one_line
 
 _MAX_TOOL_NAME = 64
 _INVOCATION = re.compile(r"/skill:(\S+)")

@@ -6,11 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from letscode.core.context import Context
-from letscode.core.files import read_document
-from letscode.core.header import split_header
-from letscode.core.offers import Skill
-from letscode.core.text import one_line
+from letscode import Context, Skill, one_line, read_document, split_header
 
 _USER_ROOTS = (".letscode", ".agents", ".pi/agent", ".claude")
 _PROJECT_ROOTS = (".letscode", ".agents", ".pi", ".claude")

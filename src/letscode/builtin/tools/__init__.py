@@ -3,13 +3,18 @@
 import contextlib
 from typing import Annotated, Any
 
-from letscode.core.context import Context
-from letscode.core.errors import LetscodeError
-from letscode.core.hookspecs import hookimpl
-from letscode.core.messages import AssistantMessage, ToolMessage
-from letscode.core.offers import Access, ToolResult
-from letscode.core.registry import CommandRegistry, ToolRegistry
-from letscode.core.text import command_line
+from letscode import (
+    Access,
+    AssistantMessage,
+    CommandRegistry,
+    Context,
+    LetscodeError,
+    ToolMessage,
+    ToolRegistry,
+    ToolResult,
+    command_line,
+    hookimpl,
+)
 from letscode.workspace.saving import remove_drafts, spare_copies
 
 

@@ -2,13 +2,8 @@
 
 from pathlib import Path
 
+from letscode import Context, FileInfo, ToolError, ToolResult, cut_middle, unified_diff
 from letscode.builtin.tools.shared import not_found, result_chars
-from letscode.core.context import Context
-from letscode.core.env import FileInfo
-from letscode.core.errors import ToolError
-from letscode.core.offers import ToolResult
-from letscode.core.text import cut_middle
-from letscode.workspace.diffs import unified_diff
 from letscode.workspace.edits import MAX_EDIT_BYTES, edited, rewritten
 from letscode.workspace.versions import version_of, version_seen
 

@@ -4,12 +4,8 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from pathlib import Path
 
+from letscode import Context, Text, ToolError, ToolResult, well_formed
 from letscode.builtin.tools.shared import not_found, result_chars
-from letscode.core.context import Context
-from letscode.core.errors import ToolError
-from letscode.core.messages import Text
-from letscode.core.offers import ToolResult
-from letscode.core.text import well_formed
 from letscode.workspace.images import image_at
 from letscode.workspace.textfile import Encoding, encoding_of, shown
 from letscode.workspace.versions import MAX_HASHED_BYTES, version_of

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from letscode.core.context import Context
-from letscode.core.errors import ToolError
-from letscode.core.tokens import CHARS_PER_TOKEN
+from letscode import CHARS_PER_TOKEN, Context, ToolError
 
 
 def result_chars(ctx: Context, ceiling: int) -> int:

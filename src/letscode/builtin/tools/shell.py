@@ -2,10 +2,8 @@
 
 import re
 
+from letscode import Context, ToolError, ToolResult
 from letscode.builtin.tools.shared import result_chars
-from letscode.core.context import Context
-from letscode.core.errors import ToolError
-from letscode.core.offers import ToolResult
 
 MAX_CHARS = 30_000
 _REFUSAL = re.compile(

@@ -4,8 +4,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from letscode.core.jsontext import to_json
 from letscode.core.messages import Image, ToolMessage
-from letscode.core.text import printable, to_json
+from letscode.core.text import printable
 from letscode.frontends.basic.diff import changes_of, diff_rows
 from letscode.frontends.basic.style import Paint, cells, clip, plural, visible
 

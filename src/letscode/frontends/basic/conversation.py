@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from letscode import __version__
 from letscode.core.context import Agent, RunResult
-from letscode.core.errors import LetscodeError, describe
+from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.events import Event, MessageUpdate, TextDelta, ThinkingDelta
 from letscode.core.messages import Part
 from letscode.core.text import one_line
@@ -61,7 +61,7 @@ class Conversation:
             await self.agent.close("interrupt")
             return self._abandoned_with
         except LetscodeError as error:
-            self.ui.notify(describe(error), "error")
+            self.ui.notify(describe_error(error), "error")
             return error.exit_code
         finally:
             self.ui.keyboard = None

@@ -8,8 +8,9 @@ import signal
 import termios
 from collections.abc import Iterator, Mapping
 
-from letscode.core.errors import UsageError, describe
-from letscode.core.text import decode_text, one_line
+from letscode.core.decoding import decode_text
+from letscode.core.errors import UsageError, describe_error
+from letscode.core.text import one_line
 from letscode.frontends.basic.conversation import Conversation
 from letscode.frontends.basic.ui import are_hotkeys, meant_by
 
@@ -49,7 +50,7 @@ class PipedLines:
         try:
             data = os.read(0, 1 << 20)
         except OSError as error:
-            raise UsageError(f"Standard input cannot be read: {describe(error)}") from error
+            raise UsageError(f"Standard input cannot be read: {describe_error(error)}") from error
         self._data += data
         self._ended = not data
 

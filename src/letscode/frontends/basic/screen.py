@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import TextIO
 
-from letscode.core.errors import describe
+from letscode.core.errors import describe_error
 from letscode.frontends.basic.style import Paint
 
 
@@ -71,5 +71,5 @@ class Screen:
         with open(os.devnull, "wb") as nowhere:
             os.dup2(nowhere.fileno(), stream.fileno())
         if not isinstance(error, BrokenPipeError):
-            self._send(self._err, f"error: The output cannot be written: {describe(error)}\n")
+            self._send(self._err, f"error: The output cannot be written: {describe_error(error)}\n")
         self.on_lost()

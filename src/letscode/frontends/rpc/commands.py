@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from letscode.core.errors import LetscodeError
-from letscode.core.text import from_json
+from letscode.core.jsontext import from_json
 
 PROTOCOL = "letscode-rpc/1"
 

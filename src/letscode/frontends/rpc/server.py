@@ -6,7 +6,7 @@ from typing import Any
 
 import letscode
 from letscode.core.context import Agent
-from letscode.core.errors import LetscodeError, UsageError, describe
+from letscode.core.errors import LetscodeError, UsageError, describe_error
 from letscode.core.events import AgentEnd, ErrorEvent, Event
 from letscode.frontends.rpc.commands import PROTOCOL, Hello, Received, parse
 from letscode.frontends.rpc.events import Translator
@@ -152,8 +152,8 @@ class Server:
         try:
             done |= await self._carry_out(received.name, received.fields) or {}
         except Exception as error:
-            self._output.send(ErrorEvent(describe(error), recoverable=True))
-            done["error"] = describe(error)
+            self._output.send(ErrorEvent(describe_error(error), recoverable=True))
+            done["error"] = describe_error(error)
         self._output.send(done)
 
     async def _carry_out(self, name: str, fields: Any) -> dict[str, Any] | None:

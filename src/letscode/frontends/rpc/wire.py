@@ -15,8 +15,8 @@ from collections.abc import Callable
 from typing import Any
 
 from letscode.agent.unattended import UnattendedUI
-from letscode.core.errors import describe
-from letscode.core.text import to_json
+from letscode.core.errors import describe_error
+from letscode.core.jsontext import to_json
 
 MAX_LINE_BYTES = 16 << 20
 _BACKLOG_BYTES = 256 << 10
@@ -91,7 +91,9 @@ class Output:
                 _post(loop, self._written, len(line))
         except OSError as error:
             if not isinstance(error, ConnectionError):  # A reader that left needs no telling.
-                UnattendedUI().notify(f"The output cannot be written: {describe(error)}", "error")
+                UnattendedUI().notify(
+                    f"The output cannot be written: {describe_error(error)}", "error"
+                )
             _post(loop, self._break)
 
     def _written(self, size: int) -> None:

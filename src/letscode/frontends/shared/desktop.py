@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from letscode.core.errors import LetscodeError, describe
+from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.files import read_document
 
 _CLIPBOARD_SECONDS = 3
@@ -41,7 +41,7 @@ async def run_editor(text: str, suffix: str = ".md") -> str:
                 )
             return read_document(path)
     except OSError as error:
-        raise LetscodeError(f"The editor could not be used: {describe(error)}") from error
+        raise LetscodeError(f"The editor could not be used: {describe_error(error)}") from error
 
 
 async def copy_to_clipboard(text: str) -> bool:

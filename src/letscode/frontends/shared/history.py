@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable
 
-from letscode.core.errors import describe
+from letscode.core.errors import describe_error
 from letscode.core.files import make_private_folder, user_folder
 
 MAX_BYTES_READ = 1 << 20
@@ -57,7 +57,7 @@ class InputHistory:
 
     def _report(self, error: OSError) -> None:
         if self._warn:
-            self._warn(f"The input history is not being kept: {describe(error)}")
+            self._warn(f"The input history is not being kept: {describe_error(error)}")
         self._warn = None
 
 
