@@ -47,12 +47,14 @@ from letscode.core.fences import missing_fence as missing_fence
 from letscode.core.files import folder_key as folder_key
 from letscode.core.files import make_private_folder as make_private_folder
 from letscode.core.files import read_document as read_document
+from letscode.core.files import replacing_file as replacing_file
 from letscode.core.files import user_folder as user_folder
 from letscode.core.files import write_atomically as write_atomically
 from letscode.core.header import split_header as split_header
 from letscode.core.hookspecs import hookimpl as hookimpl
 from letscode.core.jsontext import from_json as from_json
 from letscode.core.jsontext import to_json as to_json
+from letscode.core.locks import FileLock as FileLock
 from letscode.core.messages import AssistantMessage as AssistantMessage
 from letscode.core.messages import CustomMessage as CustomMessage
 from letscode.core.messages import Image as Image

@@ -4,7 +4,10 @@ import contextlib
 import errno
 import os
 import stat
+import zlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from letscode.core.decoding import decode_text
 
@@ -45,19 +48,48 @@ def make_private_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
-def write_atomically(path: Path, data: str | bytes, *, mode: int = 0o600) -> None:
-    """Replace a file all at once, through any symlink. `mode` is for a file that is new."""
+def write_atomically(
+    path: Path, data: str | bytes, *, mode: int = 0o600, durable: bool = True
+) -> None:
+    """Replace a file all at once, through any symlink. `mode` is for a file that is new.
+
+    Without `durable` it does not wait for the disk, so a power cut may lose the content.
+    """
     path = Path(os.path.realpath(path))
     make_private_folder(path.parent)
     with contextlib.suppress(FileNotFoundError):
         mode = stat.S_IMODE(path.stat().st_mode)
-    draft = path.with_name(f".{os.urandom(6).hex()}.tmp")
+    with replacing_file(path, durable=durable) as draft:
+        draft.write(data.encode(errors="replace") if isinstance(data, str) else data)
+        draft.flush()  # A later write would clear a set-user-ID bit.
+        os.fchmod(draft.fileno(), mode)
+
+
+@contextlib.contextmanager
+def replacing_file(path: Path, *, mode: int = 0o600, durable: bool = True) -> Iterator[BinaryIO]:
+    """An empty draft that takes the place of `path` if the block ends without an error.
+
+    For content that comes in pieces, or that needs an owner. A symlink at `path` is replaced, not
+    followed. The draft is created with `mode`, less the umask.
+    """
+    draft = path.with_name(_draft_name(path, os.urandom(4).hex()))
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(data.encode(errors="replace") if isinstance(data, str) else data)
+        with open(descriptor, "wb") as file:
+            yield file
             file.flush()
-            os.fchmod(file.fileno(), mode)
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(descriptor)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: Path) -> None:
+    """Clear up after a replacement of `path` whose process was killed."""
+    for draft in path.parent.glob(_draft_name(path, "*")):
+        draft.unlink(missing_ok=True)
+
+
+def _draft_name(path: Path, unique: str) -> str:
+    return f".letscode-{zlib.crc32(os.fsencode(path.name)):08x}{unique}.tmp"

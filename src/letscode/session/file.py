@@ -1,13 +1,13 @@
 """A locked, append-only file that keeps what it could not write and tries again."""
 
 import contextlib
-import fcntl
 import os
 from collections.abc import Callable
 from pathlib import Path
 
 from letscode.core.errors import LetscodeError, describe_error
-from letscode.core.files import make_private_folder, write_atomically
+from letscode.core.files import write_atomically
+from letscode.core.locks import FileLock
 
 MAX_SESSION_BYTES = 2 << 30
 
@@ -18,6 +18,7 @@ class SessionFile:
     def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
         self.path = path
         self._warn = warn
+        self._lock = FileLock(path)
         self._descriptor: int | None = None
         self._unsaved = bytearray()
         self._failing = False
@@ -78,24 +79,16 @@ class SessionFile:
         return f" To restore it later: mkdir -p {folder} && cat {shlex.quote(str(copy))} >> {path}"
 
     def _release(self) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
-            self._descriptor = None
+        self._lock.release()
+        self._descriptor = None
 
     def _open(self) -> int:
-        if self._descriptor is None:
-            make_private_folder(self.path.parent)
-            self._descriptor = os.open(self.path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
-            try:
-                fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                self._release()
-                raise LetscodeError(
-                    f"Session {self.path.stem} is in use by another letscode. "
-                    "Quit that one first, or start a new session."
-                ) from None
-            except OSError:
-                pass  # Some network file systems have no locks; saving matters more.
+        if not self._lock.acquire(timeout=0):
+            raise LetscodeError(
+                f"Session {self.path.stem} is in use by another letscode. "
+                "Quit that one first, or start a new session."
+            )
+        self._descriptor = self._lock.fileno()
         return self._descriptor
 
     def _flush(self) -> None:

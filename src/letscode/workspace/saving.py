@@ -5,11 +5,10 @@ import errno
 import os
 import stat
 import sys
-import zlib
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from letscode.core.files import user_folder, write_atomically
+from letscode.core.files import replacing_file, user_folder, write_atomically
 
 
 def save(path: Path, data: bytes) -> None:
@@ -28,20 +27,10 @@ def save(path: Path, data: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
 
 
-def remove_drafts(path: Path) -> None:
-    """Clear up after a `save` of `path` whose process was killed."""
-    for draft in path.parent.glob(_draft_name(path, "*")):
-        draft.unlink(missing_ok=True)
-
-
 def spare_copies() -> dict[Path, str]:
     """The old content of each file whose write in place was killed, with that file's name."""
     copies = (user_folder() / "unfinished").glob("*-*")
     return {copy: unquote(copy.name.partition("-")[2]) for copy in copies}
-
-
-def _draft_name(path: Path, unique: str) -> str:
-    return f".letscode-{zlib.crc32(os.fsencode(path.name)):08x}{unique}.tmp"
 
 
 def _replace(path: Path, data: bytes) -> None:
@@ -63,9 +52,8 @@ def _replace(path: Path, data: bytes) -> None:
 
 
 def _swap_in(path: Path, data: bytes, old: os.stat_result | None) -> None:
-    draft = path.with_name(_draft_name(path, os.urandom(4).hex()))
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666)
-    try:
+    with replacing_file(path, mode=0o600 if old else 0o666, durable=old is not None) as draft:
+        descriptor = draft.fileno()
         _write_at(descriptor, data, 0)
         if old:
             new = os.fstat(descriptor)
@@ -73,11 +61,6 @@ def _swap_in(path: Path, data: bytes, old: os.stat_result | None) -> None:
                 os.fchown(descriptor, old.st_uid, old.st_gid)
             os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
             copy_attributes(path, descriptor)
-            os.fsync(descriptor)
-        draft.replace(path)
-    finally:
-        os.close(descriptor)
-        draft.unlink(missing_ok=True)
 
 
 def copy_attributes(path: Path | bytes, descriptor: int) -> None:

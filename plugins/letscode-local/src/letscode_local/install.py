@@ -3,9 +3,8 @@
 import shutil
 from pathlib import Path
 
-from letscode import Context, LetscodeError
+from letscode import Context, FileLock, LetscodeError
 from letscode_local.consent import agree_to_download
-from letscode_local.locks import lock
 
 
 async def llama_server(folder: Path, ctx: Context) -> Path:
@@ -14,7 +13,7 @@ async def llama_server(folder: Path, ctx: Context) -> Path:
     prefix = folder / "llama.cpp"
     program, complete = prefix / "bin" / "llama-server", prefix / "complete"
     waiting = "Waiting for another letscode to install llama.cpp."
-    with await lock(folder / "install.lock", on_wait=lambda: ctx.ui.notify(waiting)):
+    with await FileLock(folder / "install.lock").wait(lambda: ctx.ui.notify(waiting)):
         if not (complete.exists() and program.exists()):
             shutil.rmtree(prefix, ignore_errors=True)
             packages = folder / "packages"

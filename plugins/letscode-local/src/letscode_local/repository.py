@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from letscode import Context, UsageError
+from letscode import Context, FileLock, UsageError
 from letscode_local.consent import agree_to_download
-from letscode_local.locks import lock
 
 DEFAULT_QUANTISATION = "Q4_K_M"
 _ENDING = re.compile(r"(?:-\d{5}-of-(\d{5}))?\.gguf$", re.IGNORECASE)
@@ -50,7 +49,7 @@ class Repository:
         """Download what is missing, and return the file to hand to llama.cpp."""
         waiting = f"Waiting for another letscode to download from {self.name}."
         if self._missing(files):
-            with await lock(self.folder / "download.lock", on_wait=lambda: ctx.ui.notify(waiting)):
+            with await FileLock(self.folder / "download.lock").wait(lambda: ctx.ui.notify(waiting)):
                 if missing := self._missing(files):
                     await self._download(missing, ctx)
         return self.folder / files[0].name

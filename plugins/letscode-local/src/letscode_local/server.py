@@ -19,10 +19,8 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import BinaryIO
 
-from letscode import UI, LetscodeError, Model, one_line, write_atomically
-from letscode_local.locks import POLL_SECONDS, could_lock, lock
+from letscode import UI, FileLock, LetscodeError, Model, one_line, write_atomically
 
 HOST = "127.0.0.1"
 LOAD_SECONDS = 900
@@ -45,7 +43,7 @@ class Server:
         self._running = self._folder / "running.lock"
         self._address = self._folder / "server.json"
         self._log = self._folder / "server.log"
-        self._lease: BinaryIO | None = None
+        self._lease: FileLock | None = None
         self._reaper: threading.Thread | None = None
 
     @property
@@ -58,8 +56,8 @@ class Server:
             ui.notify(f"{self.obituary()}\nStarting it again.", "warning")
             await self.leave()
         try:
-            self._lease = self._lease or await lock(self._users, shared=True)
-            with await lock(self._folder / "start.lock"):
+            self._lease = self._lease or await FileLock(self._users, shared=True).wait()
+            with await FileLock(self._folder / "start.lock").wait():
                 if not self._alive():
                     ui.notify(f"Loading {self.model.id} with llama.cpp.")
                     await self._start()
@@ -78,13 +76,13 @@ class Server:
         """Stop using it. The last user waits until it has ended."""
         if self._lease is None:
             return
-        self._lease.close()
+        self._lease.release()
         self._lease = None
         deadline = time.monotonic() + _END_SECONDS
         while self._alive():
             if self._has_users() or time.monotonic() > deadline:
                 return
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(0.03)
         if self._reaper:
             self._reaper.join(1)
 
@@ -101,17 +99,17 @@ class Server:
         return "\n".join([f"llama-server has stopped. The end of {self._log}:", *lines])
 
     def _alive(self) -> bool:
-        return self._running.exists() and not could_lock(self._running, shared=True)
+        return self._running.exists() and not _could_lock(self._running, shared=True)
 
     def _has_users(self) -> bool:
-        return not could_lock(self._users) and could_lock(self._users, shared=True)
+        return not _could_lock(self._users) and _could_lock(self._users, shared=True)
 
     async def _start(self) -> None:
         with socket.create_server((HOST, 0)) as probe:
             port = probe.getsockname()[1]
         key = secrets.token_urlsafe(32)
         write_atomically(self._address, json.dumps({"port": port, "key": key}))
-        with await lock(self._running) as running, self._log.open("wb") as log:
+        with await FileLock(self._running).wait() as running, self._log.open("wb") as log:
             script = Path(__file__).with_name("keeper.py")
             keep = [sys.executable, "-IS", str(script), str(self._users), str(running.fileno())]
             keeper = subprocess.Popen(
@@ -139,6 +137,13 @@ class Server:
                 )
             await asyncio.sleep(0.1)
         return window
+
+
+def _could_lock(path: Path, *, shared: bool = False) -> bool:
+    lock = FileLock(path, shared=shared)
+    free = lock.acquire(timeout=0)
+    lock.release()
+    return free
 
 
 def _window(port: int, key: str) -> int | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from letscode import LetscodeError, describe_error
+from letscode import LetscodeError, describe_error, replacing_file
 from letscode.builtin.checkpoints.changes import (
     Change,
     Changes,
@@ -126,21 +126,21 @@ def _put_in_place(path: bytes, state: State, content: bytes) -> None:
 def _put_file(path: bytes, state: State, content: bytes) -> None:
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
-    draft = os.path.join(folder, b".%s.tmp" % os.urandom(6).hex().encode())
-    try:
-        if stat.S_ISLNK(state.mode):
-            os.symlink(content, draft)
-        else:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                file.write(content)
-                file.flush()
-                _inherit_owner(file.fileno(), path)
-                copy_attributes(path, file.fileno())
-                os.fchmod(file.fileno(), stat.S_IMODE(state.mode))
-        os.replace(draft, path)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(draft)
+    if stat.S_ISLNK(state.mode):
+        _put_link(path, content)
+        return
+    with replacing_file(Path(os.fsdecode(path)), durable=False) as draft:
+        draft.write(content)
+        draft.flush()
+        _inherit_owner(draft.fileno(), path)
+        copy_attributes(path, draft.fileno())
+        os.fchmod(draft.fileno(), stat.S_IMODE(state.mode))
+
+
+def _put_link(path: bytes, target: bytes) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
+    os.symlink(target, path)
 
 
 def _inherit_owner(descriptor: int, path: bytes) -> None:

@@ -1,7 +1,6 @@
 """A private git object store for one working directory, and the records kept beside it."""
 
 import contextlib
-import fcntl
 import hashlib
 import os
 import shutil
@@ -16,10 +15,12 @@ import msgspec
 
 from letscode import (
     Context,
+    FileLock,
     LetscodeError,
     folder_key,
     git_variables,
     make_private_folder,
+    replacing_file,
     user_folder,
 )
 
@@ -92,13 +93,11 @@ class Store:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        make_private_folder(self.folder)
-        with open(self.folder / "lock", "wb") as lock:
-            deadline = time.monotonic() + _LOCK_SECONDS
-            while not _try_lock(lock.fileno()):
-                if time.monotonic() > deadline:
-                    raise LetscodeError(f"another letscode is still using {self.folder}")
-                time.sleep(0.02)
+        lock = FileLock(self.folder / "lock")
+        if not lock.acquire(_LOCK_SECONDS):
+            raise LetscodeError(f"another letscode is still using {self.folder}")
+        with lock:
+            os.utime(lock.fileno())  # Its age tells `prune` when this store was last used.
             if not (self.folder / "HEAD").exists():
                 self._create()
             # Children inherit the lock, so a git that outlives a killed letscode still holds it.
@@ -174,10 +173,9 @@ class Store:
             yield read
 
     def write(self, name: str, content: bytes) -> None:
-        # Not `write_atomically`: waiting for the disk would cost more than the checkpoint.
-        draft = self.folder / "draft"
-        draft.write_bytes(content)
-        draft.replace(self.folder / name)
+        # Waiting for the disk would cost more than the checkpoint.
+        with replacing_file(self.folder / name, durable=False) as draft:
+            draft.write(content)
 
     def save(self, name: str, value: object) -> None:
         self.write(name, msgspec.msgpack.encode(value))
@@ -210,14 +208,6 @@ class Store:
             if _older(lock, used + 1):
                 shutil.rmtree(lock.parent, ignore_errors=True)
         self.save("keep-days", days)
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _older(path: Path, days: float) -> bool:

@@ -15,7 +15,8 @@ from letscode import (
     command_line,
     hookimpl,
 )
-from letscode.workspace.saving import remove_drafts, spare_copies
+from letscode.core.files import remove_drafts
+from letscode.workspace.saving import spare_copies
 
 
 async def read(
