@@ -68,9 +68,11 @@ from letscode.core.messages import Usage as Usage
 from letscode.core.messages import UserMessage as UserMessage
 from letscode.core.messages import new_id as new_id
 from letscode.core.model import Model as Model
+from letscode.core.model import ModelFacts as ModelFacts
 from letscode.core.model import Provider as Provider
 from letscode.core.model import ProviderFactory as ProviderFactory
 from letscode.core.model import Request as Request
+from letscode.core.model import Sampling as Sampling
 from letscode.core.model import Section as Section
 from letscode.core.model import Thinking as Thinking
 from letscode.core.model import ToolSpec as ToolSpec

@@ -45,7 +45,7 @@ async def test_a_streamed_answer(live_agent, api):
     pieces = [event.delta for event in streamed if isinstance(event, TextDelta)]
     assert len(pieces) > 1 and "Paris" in "".join(pieces)
     assert agent.model.api == api and agent.usage.input_tokens and agent.usage.output_tokens
-    assert agent.model.options["window_source"] == "from the server"
+    assert agent.model.facts.window_source == "from the server"
 
 
 @every_format

@@ -2,7 +2,7 @@ import pytest
 
 from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.messages import LLMMessage
-from letscode.core.model import Section
+from letscode.core.model import Sampling, Section
 from tests.llm.wire import Link, called, refusal, reply, result, said, sse
 
 HELLO = LLMMessage.user("hello")
@@ -125,3 +125,49 @@ async def test_ollama_sets_the_window_and_forbids_truncation():
     with pytest.raises(ContextOverflowError) as caught:
         await link.ask(b'{"error": "the input length exceeds the context length"}')
     assert caught.value.window == 9000
+
+
+SCHEMA = {"type": "object", "properties": {"action": {"enum": ["read"]}}}
+NAMED = {"name": "answer", "schema": SCHEMA}
+
+
+@pytest.mark.parametrize(
+    ("api", "expected"),
+    [
+        (
+            "chat",
+            {
+                "response_format": {"type": "json_schema", "json_schema": NAMED},
+                "temperature": 0,
+                "stop": ["END"],
+            },
+        ),
+        (
+            "responses",
+            {"text": {"format": {"type": "json_schema", "strict": False, **NAMED}}, "stop": None},
+        ),
+        (
+            "anthropic",
+            {
+                "output_config": {"format": {"type": "json_schema", "schema": SCHEMA}},
+                "stop_sequences": ["END"],
+            },
+        ),
+        (
+            "ollama",
+            {"format": SCHEMA, "options": {"num_ctx": 128_000, "temperature": 0, "stop": ["END"]}},
+        ),
+    ],
+)
+async def test_a_schema_and_sampling_values_in_each_format(api, expected):
+    link = Link(api)
+    await link.ask(answer_schema=SCHEMA, sampling=Sampling(temperature=0, stop=["END"]))
+    assert {key: link.body.get(key) for key in expected} == expected
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "anthropic"])
+async def test_a_refused_sampling_value_is_left_out(api):
+    link = Link(api)
+    refused = refusal(400, "Unsupported parameter: 'temperature'")
+    await link.ask(refused, reply(api, "ok"), sampling=Sampling(temperature=0, top_p=0.5))
+    assert "temperature" not in link.body and link.body["top_p"] == 0.5

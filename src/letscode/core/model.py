@@ -1,15 +1,70 @@
 """A model, a request to it, and the Protocol of the code that carries the request."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, Literal, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from letscode.core.events import StreamEvent
 from letscode.core.messages import AssistantMessage, LLMMessage
 
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh"]
+ServerKind = Literal["llamacpp", "ollama", "vllm", "lmstudio"]
+WindowSource = Literal["from its plugin", "assumed", "configured", "remembered", "from the server"]
 DEFAULT_WINDOW = 128_000
+
+
+class Rate(Struct, frozen=True, omit_defaults=True):
+    """Dollars for a million tokens, in a request whose prompt has more than `above` tokens."""
+
+    input: float
+    output: float
+    cache_read: float | None = None
+    cache_write: float | None = None
+    above: int = 0
+
+
+class Sampling(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How the next token is chosen. None leaves a value to the server.
+
+    A value that the wire format has no field for, or that the server refuses, is left out.
+    """
+
+    temperature: float | None = None
+    top_p: float | None = None
+    top_k: int | None = None
+    min_p: float | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+    repeat_penalty: float | None = None
+    seed: int | None = None
+    stop: list[str] | None = None
+
+
+class ModelFacts(Struct, kw_only=True):
+    """What the server, the price list and the user's catalog say of a model. None is unknown.
+
+    `parameters` is the model's size, `tools` whether the server lets it call tools, and `guided`
+    the catalog's word on guided mode. `lookup` is the task that is still asking the server.
+    """
+
+    server: ServerKind | None = None
+    parameters: int | None = None
+    tools: bool | None = None
+    vision: bool | None = None
+    guided: bool | None = None
+    max_output: int | None = None
+    thinking_levels: list[Thinking] | None = None
+    rates: list[Rate] = []
+    window_source: WindowSource = "from its plugin"
+    key_source: str = ""
+    lookup: asyncio.Task[None] | None = None
+
+    async def wait(self, seconds: float) -> None:
+        """Until the server has answered. What an earlier launch learned needs no wait."""
+        if self.lookup:
+            await asyncio.wait([self.lookup], timeout=seconds)
 
 
 class Model(Struct, kw_only=True):
@@ -25,6 +80,7 @@ class Model(Struct, kw_only=True):
     api_key: str | None = None
     context_window: int = DEFAULT_WINDOW
     options: dict[str, Any] = {}
+    facts: ModelFacts = field(default_factory=ModelFacts)
 
     @property
     def name(self) -> str:
@@ -50,7 +106,11 @@ class Section(Struct, frozen=True):
 
 
 class Request(Struct, kw_only=True):
-    """`extra` is merged into the body as it is, for fields such as `temperature`."""
+    """One request to a model.
+
+    `answer_schema` is a JSON schema that the reply's text must fit, on a server that can see to
+    that. `extra` is merged into the body as it is, for fields that only one server knows.
+    """
 
     model: Model
     sections: list[Section] = []
@@ -62,6 +122,8 @@ class Request(Struct, kw_only=True):
     timeout: float = 600
     session_id: str = ""
     extra: dict[str, Any] = {}
+    answer_schema: dict[str, Any] | None = None
+    sampling: Sampling = Sampling()
 
     @property
     def system(self) -> str:

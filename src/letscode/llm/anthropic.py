@@ -47,10 +47,10 @@ class AnthropicProvider(WireProvider):
         for blocks in [system, *(message["content"] for message in messages[-1:-4:-2])]:
             if blocks:
                 blocks[-1]["cache_control"] = {"type": "ephemeral"}
-        usual = min(model.options.get("max_output") or _OUTPUT_TOKENS, model.context_window // 4)
+        usual = min(model.facts.max_output or _OUTPUT_TOKENS, model.context_window // 4)
         max_tokens = min(request.max_tokens or usual, self._output_limit)
         choice = {"none": "none", "required": "any"}.get(request.tool_choice)
-        return {
+        body: Json = {
             "model": model.id,
             "max_tokens": max_tokens,
             "system": system or None,
@@ -58,8 +58,16 @@ class AnthropicProvider(WireProvider):
             "tools": tools or None,
             "tool_choice": {"type": choice} if tools and choice else None,
             "stream": True,
+            "stop_sequences": request.sampling.stop,
+            "temperature": request.sampling.temperature,
+            "top_p": request.sampling.top_p,
+            "top_k": request.sampling.top_k,
             **_thinking(request, max_tokens, messages),
-        }, AnthropicReply(prefix)
+        }
+        if request.answer_schema:
+            answer = {"type": "json_schema", "schema": request.answer_schema}
+            body.setdefault("output_config", {})["format"] = answer
+        return body, AnthropicReply(prefix)
 
     def adapt(self, complaint: str, body: Json) -> bool:
         if re.search("signature|bound to a different", complaint) and self._sent_prefixes:

@@ -10,10 +10,9 @@ from msgspec.structs import replace
 
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.files import read_document, user_folder, write_atomically
-from letscode.core.model import Thinking
+from letscode.core.model import Rate, Thinking
 from letscode.llm.addresses import clean_url
 from letscode.llm.presets import PRESETS, Service
-from letscode.llm.prices import Rate
 
 Price = Annotated[float, msgspec.Meta(ge=0, lt=1e9)]
 
@@ -32,6 +31,7 @@ class ModelEntry(msgspec.Struct):
     output_per_million: Price | None = None
     context_window: Annotated[int, msgspec.Meta(gt=0)] | None = None
     thinking_levels: list[Thinking] | None = None
+    guided: bool | None = None
 
     @property
     def rates(self) -> list[Rate]:

@@ -11,10 +11,10 @@ from letscode.core.messages import Image, LLMMessage, Part, Text, text_of
 from letscode.core.model import Model, Request, ToolSpec
 from letscode.llm.addresses import join
 from letscode.llm.chat_reply import ChatReply
-from letscode.llm.dialects import LESSONS, Dialect, dialect_of
+from letscode.llm.dialects import LESSONS, SAMPLING_NAMES, Dialect, dialect_of
 from letscode.llm.history import id_like
 from letscode.llm.reply import Json, Reply
-from letscode.llm.wire import WireProvider
+from letscode.llm.wire import WireProvider, sampling_of
 
 IMAGES_FOLLOW = "The images from the tool results above:"
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -23,6 +23,7 @@ _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}
 class ChatProvider(WireProvider):
     optional_fields = {
         "stream_options": "stream_options",
+        "response_format": "response_format|json_schema",
         "tool_choice": "tool.choice",
         "chat_template_kwargs": "chat_template_kwargs",
         "reasoning_effort": "reasoning.?effort|support thinking",
@@ -50,6 +51,10 @@ class ChatProvider(WireProvider):
         if request.tools:
             body["tools"] = [function_tool(tool) for tool in request.tools]
             body["tool_choice"] = None if request.tool_choice == "auto" else request.tool_choice
+        if request.answer_schema:
+            answer = {"name": "answer", "schema": request.answer_schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": answer}
+        body |= _sampling(request)
         if request.thinking:
             body |= dialect.thinking(request.thinking)
         if request.tools and not dialect.thinks_with_tools:
@@ -62,6 +67,12 @@ class ChatProvider(WireProvider):
             self._dialect = learned
             return True
         return super().adapt(complaint, body)
+
+
+def _sampling(request: Request) -> Json:
+    model = request.model
+    renamed = SAMPLING_NAMES.get(model.facts.server or model.provider, {})
+    return {renamed.get(name, name): value for name, value in sampling_of(request).items()}
 
 
 def function_tool(tool: ToolSpec) -> Json:

@@ -1,8 +1,4 @@
-"""The one way to a model: repair the history, make the request, try again if that may help.
-
-It reads these keys of `Model.options`: `vision`, `thinking_levels`, `rates`, and `lookup`, a task
-that is still finding such things out, which the first reply waits for.
-"""
+"""The one way to a model: repair the history, make the request, try again if that may help."""
 
 import asyncio
 import random
@@ -32,6 +28,7 @@ Emit = Callable[[StreamEvent | Retry], Awaitable[None]]
 async def send(provider: Provider, request: Request, emit: Emit) -> AssistantMessage:
     """Get one reply, or raise `ProviderError`. A `Retry` voids what was emitted before it."""
     model = request.model
+    _adopt_options(model)
     request = replace(request, thinking=_nearest_level(request.thinking, model))
     message = await _persistently(provider, request, emit)
     if request.tools and request.tool_choice == "none" and message.tool_calls and not message.text:
@@ -41,9 +38,9 @@ async def send(provider: Provider, request: Request, emit: Emit) -> AssistantMes
         if spent:
             message.usage = spent + (message.usage or Usage())
     message.meta["model"] = model.name
-    if lookup := model.options.pop("lookup", None):
-        await asyncio.wait([lookup], timeout=_LOOKUP_SECONDS)
-    usage, rates = message.usage, model.options.get("rates")
+    await model.facts.wait(_LOOKUP_SECONDS)
+    model.facts.lookup = None  # Only the first reply waits for its price.
+    usage, rates = message.usage, model.facts.rates
     if usage and usage.cost_usd is None and rates:
         usage.cost_usd = cost_of(usage, rates)
     return message
@@ -69,12 +66,18 @@ async def greet(factory: ProviderFactory, model: Model, timeout: float) -> None:
     await ask_once(factory, Request(model=model, messages=hello, max_tokens=16, timeout=timeout))
 
 
+def _adopt_options(model: Model) -> None:
+    """A plugin written for 1.0 states these facts as keys of `options`."""
+    for name in model.options.keys() & {"vision", "thinking_levels", "max_output"}:
+        setattr(model.facts, name, model.options[name])
+
+
 async def _persistently(provider: Provider, request: Request, emit: Emit) -> AssistantMessage:
     model = request.model
     refused: frozenset[int] = model.options.get("refused_images", frozenset())
 
     def can_see(image: Image) -> bool:
-        return model.options.get("vision") is not False and hash(image.data) not in refused
+        return model.facts.vision is not False and hash(image.data) not in refused
 
     attempt = 1
     while True:
@@ -100,7 +103,7 @@ async def _persistently(provider: Provider, request: Request, emit: Emit) -> Ass
 
 
 def _nearest_level(level: Thinking | None, model: Model) -> Thinking | None:
-    offered: list[Thinking] | None = model.options.get("thinking_levels")
+    offered = model.facts.thinking_levels
     if level is None or offered is None:
         return level
     rank = get_args(Thinking).index

@@ -70,6 +70,11 @@ DIALECTS = {
     "llamacpp": Dialect(thinking=_template),
     "vllm": Dialect(thinking=_template),
 }
+SAMPLING_NAMES = {
+    "vllm": {"repeat_penalty": "repetition_penalty"},
+    "openrouter": {"repeat_penalty": "repetition_penalty"},
+    "mistral": {"seed": "random_seed"},
+}
 # Local servers ignore the field that they do not know.
 _ON_THIS_MACHINE = Dialect(thinking=lambda level: _template(level) | _any_effort(level))
 # Behind a gateway or a bare URL, a server's dialect shows only in what it refuses.

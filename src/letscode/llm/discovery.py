@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from typing import Any, Self
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from letscode.core.errors import ProviderError
 from letscode.core.jsontext import from_json, to_json
-from letscode.core.model import Model
+from letscode.core.model import Model, Rate, ServerKind
 from letscode.llm.addresses import is_loopback, join, root_of, shown
 from letscode.llm.facts import OLLAMA_WINDOW, Facts
 from letscode.llm.failures import UnreachableError, failure_of, hide_key
 from letscode.llm.http import BROKEN, connection_failure, key_headers, open_client
-from letscode.llm.prices import Rate
 from letscode.llm.reply import Json, count
 from letscode.llm.sse import check_size
 
@@ -27,6 +28,11 @@ _WINDOW_FIELDS = (
     ("max_context_length",),
     ("inputTokenLimit",),
 )
+_SERVER_OF_OWNER: dict[str, ServerKind] = {
+    "llamacpp": "llamacpp",
+    "vllm": "vllm",
+    "organization_owner": "lmstudio",
+}
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|dall-e|moderation|transcribe", re.I)
 
 
@@ -79,6 +85,11 @@ class Server:
             props = await self._try("/props")
             facts.window = count(props, "default_generation_settings", "n_ctx") or facts.window
             facts.vision = _flag(props.get("modalities"), "vision", facts.vision)
+            facts.tools = _flag(props.get("chat_template_caps"), "supports_tool_calls")
+        if row.get("owned_by") == "library" and is_loopback(model.base_url):  # Ollama's /v1.
+            with contextlib.suppress(ProviderError):
+                # The window there is the server's own choice, not the one we would ask for.
+                return replace(await self._ollama_facts(), window=facts.window)
         return (await self._lm_studio(rows)).get(model.id, facts)
 
     async def _listing(self) -> list[Json]:
@@ -98,6 +109,9 @@ class Server:
             str(instance.get("id") or row.get("key")): Facts(
                 window=count(instance, "config", "context_length") or None,
                 vision=_flag(row.get("capabilities"), "vision"),
+                tools=_flag(row.get("capabilities"), "trained_for_tool_use"),
+                parameters=_size_in(row.get("params_string")),
+                server="lmstudio",
                 loaded=True,
             )
             for row in _rows(await self._try("/api/v1/models"), "models")
@@ -120,6 +134,9 @@ class Server:
         return Facts(
             window=min(window, count(info, f"{family}.context_length") or window),
             vision="vision" in abilities if isinstance(abilities, list) else None,
+            tools="tools" in abilities if isinstance(abilities, list) else None,
+            parameters=count(info, "general.parameter_count") or _size_in(about.get("details")),
+            server="ollama",
         )
 
     async def _try(self, path: str) -> Json:
@@ -172,14 +189,27 @@ def _flag(table: Any, key: str, default: bool | None = None) -> bool | None:
     return value if isinstance(value, bool) else default
 
 
+def _size_in(label: Any) -> int | None:
+    """The count of parameters in words such as "7B" or "134.52M"."""
+    if isinstance(label, dict):
+        label = label.get("parameter_size")
+    size = re.fullmatch(r"(\d{1,4}(?:\.\d+)?)([MBT])", str(label))
+    return round(float(size[1]) * {"M": 1e6, "B": 1e9, "T": 1e12}[size[2]]) if size else None
+
+
 def _facts_in(row: Json) -> Facts:
     architecture, status = row.get("architecture"), row.get("status")
     inputs = architecture.get("input_modalities") if isinstance(architecture, dict) else None
     sees = "image" in inputs if isinstance(inputs, list) else None
+    accepted = row.get("supported_parameters")
+    calls = "tools" in accepted if isinstance(accepted, list) else None
     return Facts(
         window=next(filter(None, (count(row, *path) for path in _WINDOW_FIELDS)), None),
         max_output=count(row, "max_tokens") or None,
         vision=_flag(row.get("capabilities"), "vision", sees),
+        tools=_flag(row.get("capabilities"), "function_calling", calls),
+        parameters=count(row, "meta", "n_params") or None,
+        server=_SERVER_OF_OWNER.get(str(row.get("owned_by"))),
         rates=list(_rates(row.get("pricing"))),
         loaded=isinstance(status, dict) and status.get("value") == "loaded",
     )

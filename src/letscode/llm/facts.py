@@ -6,9 +6,8 @@ from pathlib import Path
 import msgspec
 
 from letscode.core.files import read_document, user_folder, write_atomically
-from letscode.core.model import Model
+from letscode.core.model import Model, Rate, ServerKind
 from letscode.llm.addresses import shown
-from letscode.llm.prices import Rate
 
 OLLAMA_WINDOW = 32_768
 _MAX_REMEMBERED = 200
@@ -23,6 +22,9 @@ class Facts(msgspec.Struct, omit_defaults=True):
     window: int | None = None
     max_output: int | None = None
     vision: bool | None = None
+    tools: bool | None = None
+    parameters: int | None = None
+    server: ServerKind | None = None
     loaded: bool = False
     rates: list[Rate] = []
     priced: float = 0

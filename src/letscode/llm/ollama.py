@@ -7,7 +7,7 @@ from letscode.llm.addresses import join, root_of
 from letscode.llm.chat import function_tool
 from letscode.llm.dialects import three_efforts
 from letscode.llm.reply import Json, Reply, count
-from letscode.llm.wire import WireProvider
+from letscode.llm.wire import WireProvider, sampling_of
 
 
 class OllamaProvider(WireProvider):
@@ -27,7 +27,7 @@ class OllamaProvider(WireProvider):
 
     def prepare(self, request: Request) -> tuple[Json, Reply]:
         model = request.model
-        options = {"num_ctx": model.context_window}
+        options = {"num_ctx": model.context_window, **sampling_of(request)}
         if request.max_tokens:
             options["num_predict"] = request.max_tokens
         think: bool | str | None = request.thinking and request.thinking != "off"
@@ -38,6 +38,7 @@ class OllamaProvider(WireProvider):
             "messages": _messages(request),
             "tools": [function_tool(tool) for tool in request.tools] or None,
             "think": think,
+            "format": request.answer_schema,
             "options": options,
             "truncate": False,
             "shift": False,

@@ -8,16 +8,7 @@ from typing import Any
 import msgspec
 
 from letscode.core.messages import Usage
-
-
-class Rate(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Dollars for a million tokens, in a request whose prompt has more than `above` tokens."""
-
-    input: float
-    output: float
-    cache_read: float | None = None
-    cache_write: float | None = None
-    above: int = 0
+from letscode.core.model import Rate
 
 
 def cost_of(usage: Usage, rates: list[Rate]) -> float:

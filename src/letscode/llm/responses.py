@@ -15,6 +15,7 @@ from letscode.llm.wire import WireProvider
 class ResponsesProvider(WireProvider):
     optional_fields = {
         "include": "encrypted content is not supported|'include'",
+        "text": r"text\.format|json_schema",
         "prompt_cache_key": "prompt_cache_key",
         "reasoning": r"reasoning\.effort|unsupported value",
     }
@@ -41,6 +42,9 @@ class ResponsesProvider(WireProvider):
             "tools": tools or None,
             "tool_choice": request.tool_choice if tools else None,
             "max_output_tokens": request.max_tokens and max(request.max_tokens, 16),
+            "text": _answer_format(request.answer_schema) if request.answer_schema else None,
+            "temperature": request.sampling.temperature,
+            "top_p": request.sampling.top_p,
             "reasoning": reasoning,
             "include": ["reasoning.encrypted_content"],
             "prompt_cache_key": request.session_id or None,
@@ -66,6 +70,10 @@ class ResponsesProvider(WireProvider):
         plain = all(isinstance(part, Text) for part in message.content)
         output = message.text if plain else _parts(message.content)
         return [{"type": "function_call_output", "call_id": message.tool_call_id, "output": output}]
+
+
+def _answer_format(schema: Json) -> Json:
+    return {"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": False}}
 
 
 def _parts(content: list[Part]) -> list[Json]:

@@ -14,7 +14,7 @@ import msgspec
 from letscode.core.errors import ProviderError
 from letscode.core.jsontext import to_json
 from letscode.core.messages import AssistantMessage
-from letscode.core.model import Emit, Model, Request
+from letscode.core.model import Emit, Model, Request, Sampling
 from letscode.core.text import one_line
 from letscode.llm.addresses import shown
 from letscode.llm.failures import failure_of, hide_key
@@ -26,7 +26,16 @@ MAX_REPLY_BYTES = 512 << 20
 AFTER_FINISH_SECONDS = 10
 _MAX_ERROR_BYTES = 1 << 20
 _CONNECT_SECONDS = 15
+_SAMPLING_FIELDS = {
+    name: rf"\b{name}\b" for name in (*Sampling.__struct_fields__, "repetition_penalty")
+}
 _log = logging.getLogger(__name__)
+
+
+def sampling_of(request: Request) -> Json:
+    """The values that are set, under the names that llama.cpp and Ollama give them."""
+    values: Json = msgspec.to_builtins(request.sampling)
+    return values
 
 
 class WireProvider(ABC):
@@ -50,7 +59,7 @@ class WireProvider(ABC):
 
     def adapt(self, complaint: str, body: Json) -> bool:
         """Learn from a refusal. True if the next request will differ."""
-        for field, pattern in self.optional_fields.items():
+        for field, pattern in (_SAMPLING_FIELDS | self.optional_fields).items():
             refusal = (field, body.get(field))
             if field in body and refusal not in self._refused and re.search(pattern, complaint):
                 self._refused.append(refusal)

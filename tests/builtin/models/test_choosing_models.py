@@ -232,7 +232,7 @@ async def test_a_price_from_the_list(make_agent, net, all_keys, monkeypatch):
     agent = await make_agent(model="anthropic/claude-sonnet-4-5")
     cost = (await agent.prompt("hi")).usage.cost_usd
     assert cost == pytest.approx((30 * 3 + 60 * 0.3 + 10 * 3.75 + 7 * 15) / 1e6)
-    assert prices.cost_of(Usage(300_000), agent.model.options["rates"]) == pytest.approx(1.8)
+    assert prices.cost_of(Usage(300_000), agent.model.facts.rates) == pytest.approx(1.8)
 
 
 async def test_gemini_names_its_window_in_its_own_api(make_agent, net):

@@ -1,6 +1,5 @@
 """The picture that `/context` draws."""
 
-import asyncio
 import contextlib
 from collections import Counter
 
@@ -35,8 +34,8 @@ async def _learn_window(ctx: Context) -> None:
     """Before the first request nothing has needed the model, or asked its server."""
     if ctx.settings.model or ctx.session.messages:
         with contextlib.suppress(LetscodeError):  # Without a model, the default window is drawn.
-            if lookup := (await ctx.agent.ensure_model()).options.get("lookup"):
-                await asyncio.wait([lookup], timeout=_LOOKUP_SECONDS)
+            model = await ctx.agent.ensure_model()
+            await model.facts.wait(_LOOKUP_SECONDS)
 
 
 def _rows(now: Outline, last: Outline | None) -> list[tuple[str, int, str]]:

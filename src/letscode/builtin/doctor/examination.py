@@ -81,7 +81,7 @@ async def _model(ctx: Context) -> AsyncIterator[Finding]:
         return
     yield Finding("ok", "model", f"{model.name}, through the {model.api} API.")
     answers = Finding("ok", "endpoint", f"{shown(model.base_url) or model.api} answers.")
-    source = model.options.get("key_source") or "its plugin"
+    source = model.facts.key_source or "its plugin"
     try:
         await greet(ctx.agent.providers[model.api], model, ctx.settings.timeout)
     except ProviderError as error:
@@ -105,7 +105,7 @@ def _how_to_give_a_key(model: Model) -> str:
 
 
 def _window(model: Model) -> Finding:
-    source = model.options.get("window_source", "from its plugin")
+    source = model.facts.window_source
     size = f"{model.context_window:,} tokens, {source}."
     if source == "assumed":
         return Finding("warn", "window", f"{size} If wrong, set context_window in config.toml.")

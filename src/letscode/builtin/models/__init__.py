@@ -21,15 +21,10 @@ from letscode import (
     hookimpl,
     user_folder,
 )
+from letscode.builtin.models.state import ModelsState
 from letscode.llm.presets import FORMATS, OTHER_KEY_VARIABLES, PRESETS
 
 _LEVELS = (*get_args(Thinking), "default")
-
-
-class ModelsState:
-    def __init__(self) -> None:
-        self.lookups: set[asyncio.Task[None]] = set()
-        self.names: list[str] = []
 
 
 def _provider(api: str, model: Model) -> Provider:
@@ -63,13 +58,13 @@ async def letscode_resolve_model(name: str | None, ctx: Context) -> Model:
 @hookimpl(tryfirst=True)
 async def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context) -> None:
     model, lookups = ctx.agent.model, ctx.state(ModelsState).lookups
-    if model is None or "window_source" not in model.options:
+    if model is None or model.facts.window_source == "from its plugin":
         return
     if overflow and overflow.window:
         from letscode.builtin.models.learning import note_overflow
 
         note_overflow(model, overflow.window)
-    elif lookups and model.options["window_source"] == "remembered":
+    elif lookups and model.facts.window_source == "remembered":
         # It may be out of date: wait for the real one before compacting for it.
         size = sum(map(estimate_tokens, ctx.session.messages[-200:]))
         if size > model.context_window // 4:

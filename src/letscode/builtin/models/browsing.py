@@ -1,10 +1,10 @@
 """`/model` and `letscode models`."""
 
 from letscode import Context, Model, ProviderError, UsageError, one_line
-from letscode.builtin.models import ModelsState
 from letscode.builtin.models.choosing import no_model
 from letscode.builtin.models.first_run import set_up
 from letscode.builtin.models.learning import priced_as
+from letscode.builtin.models.state import ModelsState
 from letscode.llm.addresses import is_loopback
 from letscode.llm.directory import Directory, Listing
 from letscode.llm.facts import Facts

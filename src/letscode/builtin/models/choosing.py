@@ -38,7 +38,7 @@ async def resolve(name: str, ctx: Context) -> Model:
     if service.needs_key and not key:
         raise directory.missing_key(service)
     model = directory.model(service, model_id or await _default_of(service, directory))
-    model.options["key_source"] = key_source
+    model.facts.key_source = key_source
     if key and len(key) >= SHORTEST_KEY:  # As with `--api-key "$WORK_TOKEN"`.
         ctx.env.hidden_variables.update(name for name, value in os.environ.items() if value == key)
     if not model_id:

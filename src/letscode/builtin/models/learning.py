@@ -3,12 +3,13 @@
 import asyncio
 import contextlib
 import time
+from typing import get_args
 
 from msgspec.structs import replace
 
 from letscode import Context, Model, ProviderError
-from letscode.builtin.models import ModelsState
-from letscode.core.model import DEFAULT_WINDOW
+from letscode.builtin.models.state import ModelsState
+from letscode.core.model import DEFAULT_WINDOW, ServerKind, WindowSource
 from letscode.llm.addresses import is_loopback, shown
 from letscode.llm.catalog import Catalog, ModelEntry
 from letscode.llm.facts import OLLAMA_WINDOW, Facts, remember, remembered
@@ -18,6 +19,7 @@ from letscode.llm.prices import listed_rates
 _PRICES_LAST_SECONDS = 24 * 3600
 # A server that names no window cannot say that it was given a larger one.
 _OVERFLOW_LASTS_SECONDS = 3600
+_SERVER_KINDS = {kind: kind for kind in get_args(ServerKind)}
 _CLOSED_MODELS = ("anthropic", "openai", "gemini")
 
 
@@ -27,7 +29,8 @@ def describe_model(model: Model, catalog: Catalog, ctx: Context) -> Model:
         entry = replace(entry, context_window=ctx.settings.context_window)
     known = remembered(model)
     model.context_window = OLLAMA_WINDOW if model.api == "ollama" else DEFAULT_WINDOW
-    model.options |= {"thinking_levels": entry.thinking_levels, "window_source": "assumed"}
+    model.facts.window_source = "assumed"
+    model.facts.thinking_levels, model.facts.guided = entry.thinking_levels, entry.guided
     _apply(model, entry, known or Facts(), "remembered")
 
     lookups = ctx.state(ModelsState).lookups
@@ -35,18 +38,20 @@ def describe_model(model: Model, catalog: Catalog, ctx: Context) -> Model:
     lookups.add(lookup)
     lookup.add_done_callback(lookups.discard)
     if known is None or is_loopback(model.base_url):  # A local server changes between launches.
-        model.options["lookup"] = lookup
+        model.facts.lookup = lookup
     return model
 
 
-def _apply(model: Model, entry: ModelEntry, facts: Facts, source: str) -> None:
+def _apply(model: Model, entry: ModelEntry, facts: Facts, source: WindowSource) -> None:
     named, when = facts.overflow or (None, 0)
     named = named if time.time() - when < _OVERFLOW_LASTS_SECONDS else None
     if window := entry.context_window or facts.window or named:
         model.context_window = window
-        model.options["window_source"] = "configured" if entry.context_window else source
-    rates = entry.rates or facts.rates
-    model.options |= {"rates": rates, "vision": facts.vision, "max_output": facts.max_output}
+        model.facts.window_source = "configured" if entry.context_window else source
+    known = model.facts
+    known.rates, known.max_output = entry.rates or facts.rates, facts.max_output
+    known.vision, known.tools, known.parameters = facts.vision, facts.tools, facts.parameters
+    known.server = facts.server or _SERVER_KINDS.get(model.provider)
 
 
 async def _look_up(model: Model, entry: ModelEntry, known: Facts | None) -> None:
@@ -64,7 +69,7 @@ async def _look_up(model: Model, entry: ModelEntry, known: Facts | None) -> None
     due = not priced_by_server and time.time() - facts.priced > _PRICES_LAST_SECONDS
     if due and not entry.rates and (url := priced_as(model)):
         facts.rates, facts.priced = await listed_rates(url, model.id), time.time()
-        model.options["rates"] = facts.rates
+        model.facts.rates = facts.rates
     facts.overflow = (remembered(model) or facts).overflow
     if facts != Facts() or known:
         remember(model, facts)
