@@ -31,9 +31,12 @@ def contained(letscode_home, monkeypatch):
     monkeypatch.delenv("LETSCODE_STRICT")
 
 
-@pytest.mark.parametrize(
-    "hook", [name for name in HOOKS if name[9:] not in ("register_cli", "register_frontends")]
+TESTED_APART = (
+    *("register_cli", "register_frontends", "execution_env", "before_access", "before_write"),
 )
+
+
+@pytest.mark.parametrize("hook", [name for name in HOOKS if name[9:] not in TESTED_APART])
 @pytest.mark.parametrize("failure", [RuntimeError("boom"), SystemExit("boom")])
 async def test_a_plugin_that_raises_is_named_once_and_nothing_is_lost(
     make_agent, contained, hook, failure
@@ -171,7 +174,7 @@ def test_every_hook_says_how_it_combines():
 
 
 @pytest.mark.parametrize(
-    "result", [ToolResult(["a"]), ToolResult(None), ToolResult("a", details=["b"])]
+    "result", [ToolResult([7]), ToolResult(None), ToolResult("a", details=["b"])]
 )
 async def test_a_malformed_tool_result_is_an_error_result(make_agent, contained, result):
     model = ScriptedModel(call("odd"))

@@ -2,23 +2,26 @@
 
 import asyncio
 import contextlib
-import functools
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
+from letscode.agent.calls import run_calls
 from letscode.agent.commands import split_command
 from letscode.agent.context import PluginContext
 from letscode.agent.conversation import Conversation
+from letscode.agent.environments import BorrowedEnv, Lending, project_root_in
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
 from letscode.agent.models import ModelChoice
 from letscode.agent.requests import build_request
 from letscode.agent.runner import Runner
 from letscode.agent.setup import Setup
 from letscode.agent.unattended import UnattendedUI
-from letscode.core.context import Agent, EndReason, Listener, PluginInfo, RunResult
+from letscode.core.checking import check_inside
+from letscode.core.context import Agent, Context, EndReason, Listener, PluginInfo, RunResult
+from letscode.core.effects import Effects, apparent_subject
 from letscode.core.env import ExecutionEnv
-from letscode.core.errors import describe_error
+from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.events import (
     ErrorEvent,
     Event,
@@ -34,6 +37,7 @@ from letscode.core.messages import (
     Part,
     Text,
     ToolCall,
+    ToolMessage,
     Usage,
     UserMessage,
 )
@@ -60,9 +64,10 @@ class LocalAgent:
         self.steering: list[Message] = []
         self.follow_ups: list[Message] = []
         self.states: dict[object, Any] = {}
-        self.models = ModelChoice(self)
+        self.models = ModelChoice(self, self.host, self.warnings.add)
         self.runner: Runner | None = None
-        self.context_for = functools.cache(functools.partial(PluginContext, self))
+        self._contexts: dict[str, Context] = {}
+        self._lending: Lending | None = None
         self.host.context_for = self.context_for
         self._listeners: list[Listener] = []
         self._started = self._closed = False
@@ -87,6 +92,10 @@ class LocalAgent:
         return self.model.context_window if self.model else configured
 
     @property
+    def local(self) -> bool:
+        return isinstance(self.env, LocalEnv) or getattr(self.env, "local", False) is True
+
+    @property
     def busy(self) -> bool:
         return self.runner is not None
 
@@ -94,14 +103,40 @@ class LocalAgent:
     def plugins(self) -> list[PluginInfo]:
         return list(self.host.plugins.values())
 
+    def context_for(self, plugin: str) -> Context:
+        if plugin not in self._contexts:
+            self._contexts[plugin] = PluginContext(self, plugin)
+        return self._contexts[plugin]
+
     # Life cycle
 
     async def start(self) -> None:
         if not self._started:
             self._started = True
             self.warnings.release(lambda text: self.ui.notify(text, "warning"))
+            try:
+                await self._choose_env()
+            except BaseException:
+                self._started = False
+                raise
             await self._register()
             await self.host.all("session_start")
+
+    async def _choose_env(self) -> None:
+        """A failure is fatal: work that was meant for elsewhere must not happen here."""
+        for impl in self.host.implementations("execution_env", latest_first=True):
+            try:
+                if (env := await self.host.ask(impl, {})) is not None:
+                    self.settings.project_root = await project_root_in(env)
+                    self.env = env
+                    return
+            except PLUGIN_FAILURES as error:
+                raise LetscodeError(
+                    f"Plugin {impl.plugin_name} could not supply its environment: "
+                    f"{describe_error(error)}. Mend that, or disable the plugin."
+                ) from error
+        if not self.local and not self._parent:  # A program has set `env` itself.
+            self.settings.project_root = await project_root_in(self.env)
 
     async def _register(self) -> None:
         for kind in ("providers", "skills", "tools", "commands"):
@@ -157,6 +192,10 @@ class LocalAgent:
     async def spawn(self, *, builtins: Sequence[str], plugins: Sequence[object] = ()) -> Agent:
         child = type(self)(Setup.narrowed(self.settings, builtins, plugins), self.ui, self)
         child.models.current, child.thinking = await self.ensure_model(), self.thinking
+        if type(self.env) is not LocalEnv:
+            if self._lending is None or self._lending.env is not self.env:
+                self._lending = Lending(self.env)
+            child.env = cast(ExecutionEnv, BorrowedEnv(self.env, self._lending))
         child.env.hidden_variables |= self.env.hidden_variables
         child.env.sandbox, child.one_shot = self.env.sandbox, True
         for name, factory in self.providers.items():
@@ -246,18 +285,6 @@ class LocalAgent:
             run.cancel()
             await asyncio.wait([run])
 
-    def tally(self, run: RunResult) -> RunResult:
-        """Bring the messages and usage of the current run up to date."""
-        if self.runner:
-            run.messages = list(self.session.messages[self.runner.first_entry :])
-            run.usage = self.usage - self.runner.usage_before
-        return run
-
-    async def show_run(self, hook: str, run: RunResult) -> None:
-        """Call a hook so that each plugin sees what the ones before it added to the run."""
-        for impl in self.host.implementations(hook):
-            await self.host.contained(impl, hook, {"run": self.tally(run)}, object)
-
     def steer(self, message: str | Message) -> None:
         self.steering.append(_as_message(message))
 
@@ -282,7 +309,7 @@ class LocalAgent:
         return await self.models.choose(name)
 
     async def next_request(self) -> Request:
-        return await build_request(self)
+        return await build_request(self, self.host)
 
     async def send(
         self, request: Request, emit: Callable[[StreamEvent | Retry], Awaitable[None]]
@@ -299,19 +326,29 @@ class LocalAgent:
         allowed = [] if self.settings.no_tools else self.settings.tools
         return {n: tool for n, tool in self.tools.items() if allowed is None or n in allowed}
 
+    async def run_calls(self, reply: AssistantMessage) -> list[ToolMessage]:
+        return await run_calls(self, reply)
+
+    def effects_of(self, call: ToolCall) -> Effects:
+        if tool := self.tools.get(call.name):
+            with contextlib.suppress(*PLUGIN_FAILURES):  # The call's own result reports the fault.
+                return tool.effects_of(tool.check(call.arguments))
+        return Effects(subject=apparent_subject(call.arguments))
+
     async def gate(self, call: ToolCall, tool: Tool) -> Block | None:
-        for impl in self.host.implementations("before_tool_call"):
-            try:
-                verdict = await self.host.ask(impl, {"call": call, "tool": tool})
-                if verdict is not None and not isinstance(verdict, Block):
-                    raise TypeError(f"it returned {verdict!r:.40}, not a Block or None")
-            except PLUGIN_FAILURES as error:
-                self.host.failed(impl, "before_tool_call", error)
-                verdict = Block(f"Denied: the plugin {impl.plugin_name} could not judge this call.")
-            if isinstance(verdict, Block):
-                return verdict
-        return None
+        for plugin in self.host.plugins.values():
+            if plugin.gate_missing and plugin.origin == "built-in":
+                return Block(f"Denied: the guard {plugin.name} did not load. Reinstall letscode.")
+        return await self.host.gate("before_tool_call", call=call, tool=tool)
+
+    async def gate_access(self, call: ToolCall, effects: Effects) -> Block | None:
+        return await self.host.gate("before_access", call=call, effects=effects)
 
 
 def _as_message(message: str | Message) -> Message:
-    return UserMessage([Text(message)]) if isinstance(message, str) else message
+    if isinstance(message, str):
+        return UserMessage([Text(message)])
+    if not isinstance(message, Message):
+        raise TypeError(f"{message!r:.40} is neither a string nor a message")
+    check_inside(message)
+    return message

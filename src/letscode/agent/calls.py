@@ -1,30 +1,61 @@
 """Carrying out one reply's tool calls, so that each gets a result whatever happens."""
 
 import asyncio
+import functools
 import itertools
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import Protocol
 
-from letscode.agent.host import PLUGIN_FAILURES, log, strict
+from letscode.agent.environments import CallGuard, guarded_by
+from letscode.agent.host import PLUGIN_FAILURES, Host, log, strict
+from letscode.core.checking import as_parts, check_inside
+from letscode.core.context import Context
+from letscode.core.effects import Effects
+from letscode.core.env import ExecutionEnv
 from letscode.core.errors import LetscodeError, ToolError, describe_error
-from letscode.core.events import ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
-from letscode.core.messages import AssistantMessage, Part, Text, ToolCall, ToolMessage
-from letscode.core.offers import Tool, ToolResult
+from letscode.core.events import Event, ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
+from letscode.core.messages import AssistantMessage, Message, Text, ToolCall, ToolMessage
+from letscode.core.offers import Block, Tool, ToolResult
+from letscode.core.registry import ToolRegistry
 from letscode.core.text import cut_middle
-
-if TYPE_CHECKING:
-    from letscode.agent.agent import LocalAgent
 
 _KEPT_OUTPUT = 8_000
 running_call: ContextVar["Call | None"] = ContextVar("running_call", default=None)
 
 
+class CallServices(Protocol):
+    """All that a call needs of an agent."""
+
+    host: Host
+    env: ExecutionEnv
+    tools: ToolRegistry
+
+    @property
+    def window(self) -> int: ...
+
+    def active_tools(self) -> dict[str, Tool]: ...
+
+    def context_for(self, plugin: str) -> Context: ...
+
+    async def gate(self, call: ToolCall, tool: Tool) -> Block | None: ...
+
+    async def gate_access(self, call: ToolCall, effects: Effects) -> Block | None: ...
+
+    async def emit(self, event: Event) -> None: ...
+
+    async def record(self, message: Message, *, started: bool = False) -> None: ...
+
+    async def heed_abort(self) -> None: ...
+
+
 class Call:
     """One call on its way: checked, gated, run, amended."""
 
-    def __init__(self, agent: "LocalAgent", call: ToolCall, fault: str | None) -> None:
+    def __init__(self, agent: CallServices, call: ToolCall, fault: str | None) -> None:
         self._agent, self.call = agent, call
         self._tool: Tool | None = None
+        self._effects = Effects()
         self._output = ""
         self._announced = self._ran = self._ended = False
         self.result: ToolMessage | None = None
@@ -43,6 +74,7 @@ class Call:
         tool = tools[call.name]
         self.call = ToolCall(call.id, call.name, tool.check(call.arguments))
         self.read_only = tool.access_of(self.call.arguments) == "read"
+        self._effects = tool.effects_of(self.call.arguments)
         self._tool = tool
 
     def _refuse(self, reason: str) -> None:
@@ -58,30 +90,42 @@ class Call:
     async def run(self) -> None:
         if self._tool and not self.result:
             self._ran = True
-            token = running_call.set(self)
-            try:
-                outcome = await self._outcome(self._tool)
-            finally:
-                running_call.reset(token)
-            content = outcome.content
-            parts: list[Part] = [Text(content)] if isinstance(content, str) else content
-            self.result = ToolMessage(self.call.id, parts, outcome.is_error, outcome.details)
-        self.result = await self._agent.host.chain(
-            "after_tool_call", "result", ToolMessage, call=self.call, result=self.result
-        )
+            self.result = await self._run_guarded(self._tool)
+        host = self._agent.host
+        self.result = await host.chain("after_tool_call", call=self.call, result=self.result)
         await self.end()
 
-    async def _outcome(self, tool: Tool) -> ToolResult:
+    async def _run_guarded(self, tool: Tool) -> ToolMessage:
+        agent = self._agent
+        judge = functools.partial(agent.gate_access, self.call)
+        guard = CallGuard(agent.env, self._effects, judge, self._before_write)
+        token = running_call.set(self)
+        try:
+            with guarded_by(guard):
+                return await self._result_of(tool)
+        finally:
+            guard.running = False
+            running_call.reset(token)
+
+    async def _before_write(self, path: Path, data: bytes) -> None:
+        await self._agent.host.all("before_write", call=self.call, path=path, data=data)
+
+    async def _result_of(self, tool: Tool) -> ToolMessage:
         tools = self._agent.tools
         context = self._agent.context_for(tools.owner(tool.name) if tool.name in tools else "")
         try:
             answer = await tool.run(self.call.arguments, context)
-            return _storable(answer) if isinstance(answer, ToolResult) else ToolResult(str(answer))
+            if not isinstance(answer, ToolResult):
+                answer = ToolResult(str(answer))
+            content = as_parts(answer.content)
+            result = ToolMessage(self.call.id, content, bool(answer.is_error), answer.details)
+            check_inside(result)
         except PLUGIN_FAILURES as error:
             if strict() and not isinstance(error, LetscodeError | OSError):
                 raise
             log.debug("tool %s failed", tool.name, exc_info=True)
-            return ToolResult(describe_error(error), is_error=True)
+            return ToolMessage(self.call.id, [Text(describe_error(error))], is_error=True)
+        return result
 
     async def progress(self, text: str) -> None:
         self._output = (self._output + text)[-_KEPT_OUTPUT:]
@@ -101,19 +145,7 @@ class Call:
         return self.result
 
 
-def _storable(result: ToolResult) -> ToolResult:
-    """A malformed result, once in the session, would break every later request."""
-    parts = result.content
-    if not isinstance(parts, str) and not (
-        isinstance(parts, list) and all(isinstance(part, Part) for part in parts)
-    ):
-        raise TypeError("the tool's content is neither a string nor a list of Text and Image")
-    if not isinstance(result.details, dict):
-        raise TypeError("the tool's details are not a dict")
-    return ToolResult(parts, bool(result.is_error), result.details)
-
-
-async def run_calls(agent: "LocalAgent", reply: AssistantMessage) -> list[ToolMessage]:
+async def run_calls(agent: CallServices, reply: AssistantMessage) -> list[ToolMessage]:
     """Neighbouring reads run together; every other call runs alone, in the order given."""
     faults = reply.meta.get("invalid_calls", {})
     calls = [Call(agent, call, faults.get(call.id)) for call in reply.tool_calls]

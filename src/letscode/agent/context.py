@@ -1,29 +1,42 @@
 """The `Context` that one plugin gets from one agent."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from msgspec.structs import replace
 
 from letscode.agent.calls import running_call
+from letscode.agent.environments import GuardedEnv, current_guard
+from letscode.agent.host import Host
+from letscode.agent.unattended import Warnings
 from letscode.core.context import Agent, Session
+from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
-from letscode.core.events import Retry
-from letscode.core.messages import LLMMessage
+from letscode.core.events import Retry, StreamEvent
+from letscode.core.messages import AssistantMessage, LLMMessage
 from letscode.core.model import Request, Section
 from letscode.core.registry import CommandRegistry, ToolRegistry
 from letscode.core.settings import Settings
 from letscode.core.ui import UI
 
-if TYPE_CHECKING:
-    from letscode.agent.agent import LocalAgent
-
 T = TypeVar("T")
 
 
+class ContextServices(Agent, Protocol):
+    """What a context needs beyond the public agent."""
+
+    host: Host
+    warnings: Warnings
+    states: dict[object, Any]
+
+    async def send(
+        self, request: Request, emit: Callable[[StreamEvent | Retry], Awaitable[None]]
+    ) -> AssistantMessage: ...
+
+
 class PluginContext:
-    def __init__(self, agent: "LocalAgent", plugin: str) -> None:
+    def __init__(self, agent: ContextServices, plugin: str) -> None:
         self._agent, self._plugin = agent, plugin
 
     @property
@@ -36,7 +49,7 @@ class PluginContext:
 
     @property
     def env(self) -> ExecutionEnv:
-        return self._agent.env
+        return cast(ExecutionEnv, GuardedEnv(self._agent.env))
 
     @property
     def ui(self) -> UI:
@@ -75,6 +88,10 @@ class PluginContext:
         if call := running_call.get():
             await call.progress(text)
 
+    async def authorize(self, effects: Effects) -> None:
+        if guard := current_guard():
+            await guard.authorize(effects)
+
     async def complete(
         self,
         prompt: str,
@@ -100,4 +117,4 @@ class PluginContext:
         return (await self._agent.send(request, show_retries)).text
 
     async def fire(self, hook: str, **arguments: Any) -> list[Any]:
-        return await self._agent.host.all(hook, **arguments)
+        return await self._agent.host.fire(hook, arguments)

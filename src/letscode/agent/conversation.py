@@ -4,11 +4,12 @@ import codecs
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
+from letscode.core.checking import check_inside
 from letscode.core.context import EndReason, Entry, SessionInfo
 from letscode.core.decoding import decode_text
 from letscode.core.errors import LetscodeError
 from letscode.core.events import ChangeReason, SessionChange
-from letscode.core.messages import AssistantMessage, CustomMessage, Message, UserMessage
+from letscode.core.messages import AssistantMessage, Message, UserMessage
 from letscode.session import format as lines
 from letscode.session.file import SessionFile
 from letscode.session.store import SessionStore, new_session_id
@@ -52,15 +53,10 @@ class Conversation:
         messages = (entry.message for entry in self.entries.values())
         return [m for m in messages if isinstance(m, UserMessage | AssistantMessage)]
 
-    def recorded_model(self) -> str | None:
-        for entry in reversed(self._tree.entries.values()):
-            if isinstance(entry.message, CustomMessage) and entry.message.kind == "model_change":
-                return str(entry.message.payload.get("model") or "") or None
-        return None
-
     def append(self, message: Message) -> None:
         if message.id in self.entries:
             raise LetscodeError(f"Message {message.id} is in the session already; make a new one.")
+        check_inside(message)
         line = lines.encode(Entry(self._tree.leaf, message))
         self._tree.append(message)
         self._write(line)

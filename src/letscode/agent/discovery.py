@@ -13,7 +13,6 @@ from typing import NamedTuple
 from letscode import __version__
 from letscode.config.trust import extensions_in, project_extensions
 from letscode.core.files import read_document, user_folder
-from letscode.core.settings import Settings
 
 BUILTINS = (
     "trust",
@@ -45,12 +44,21 @@ class Candidate(NamedTuple):
     version: str
     origin: str
     load: Callable[[], object]
+    source: Callable[[], str]
+
+    def may_have_gate(self) -> bool:
+        """For one that did not load, so that only its source can tell. When in doubt, yes."""
+        try:
+            source = self.source()
+        except Exception:
+            return True
+        return "before_tool_call" in source or "before_access" in source
 
 
 def builtins() -> Iterator[Candidate]:
     modules = {name: f"letscode.builtin.{name}" for name in BUILTINS}
     for name, module in (modules | {"frontends": "letscode.frontends"}).items():
-        yield Candidate(name, __version__, "built-in", functools.partial(_import, module))
+        yield _from_module(name, __version__, "built-in", module)
 
 
 def installed() -> Iterator[Candidate]:
@@ -69,22 +77,22 @@ def installed() -> Iterator[Candidate]:
     return (found[name] for name in sorted(found))
 
 
-def extensions(settings: Settings) -> Iterator[Candidate]:
+def extensions(project_root: Path, *, trusted: bool) -> Iterator[Candidate]:
     files = extensions_in(user_folder())
-    if settings.trusted:
-        files += project_extensions(settings.project_root)
+    if trusted:
+        files += project_extensions(project_root)
     return map(from_file, files)
 
 
 def from_file(path: Path) -> Candidate:
-    return Candidate(path.stem, "", str(path), functools.partial(_run_file, path))
+    return Candidate(path.stem, "", str(path), lambda: _run_file(path), lambda: read_document(path))
 
 
 def from_object(plugin: object) -> Candidate:
     name = getattr(plugin, "__name__", None) or type(plugin).__name__
     # Named as its entry point would be, so that a test sees the same config table.
     name = name.rpartition(".")[2].removeprefix("letscode_")
-    return Candidate(name, "", "program", lambda: plugin)
+    return Candidate(name, "", "program", lambda: plugin, lambda: " ".join(dir(plugin)))
 
 
 def _entry_points(metadata: str) -> Iterator[Candidate]:
@@ -97,8 +105,24 @@ def _entry_points(metadata: str) -> Iterator[Candidate]:
     for line in f"\n{text}".partition("\n[letscode]")[2].partition("\n[")[0].splitlines():
         name, _, target = (part.strip() for part in line.partition("="))
         if target and not name.startswith("#"):
-            load = functools.partial(_import, target.partition("[")[0].strip())
-            yield Candidate(name, version, project.replace("_", "-"), load)
+            target = target.partition("[")[0].strip()
+            yield _from_module(name, version, project.replace("_", "-"), target)
+
+
+def _from_module(name: str, version: str, origin: str, target: str) -> Candidate:
+    return Candidate(name, version, origin, lambda: _import(target), lambda: _source_of(target))
+
+
+def _source_of(target: str) -> str:
+    """Of a module, or of all the modules of a package."""
+    import importlib.util
+
+    spec = importlib.util.find_spec(target.partition(":")[0].strip())
+    if spec is None or spec.origin is None:
+        raise ImportError(target)
+    folders = spec.submodule_search_locations or ()
+    files = [file for folder in folders for file in Path(folder).rglob("*.py")]
+    return "\n".join(map(read_document, files or [Path(spec.origin)]))
 
 
 def _import(target: str) -> object:

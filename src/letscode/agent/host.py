@@ -10,15 +10,30 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import pluggy
+from msgspec.structs import replace
 
 from letscode.agent.discovery import Candidate
+from letscode.agent.environments import current_guard, guarded_by
 from letscode.core import hookspecs
+from letscode.core.checking import check_inside
 from letscode.core.context import PluginInfo
 from letscode.core.errors import describe_error
+from letscode.core.messages import Message, ToolMessage, UserMessage
+from letscode.core.offers import Block
 
 log = logging.getLogger("letscode")
 # A plugin that calls `sys.exit` has failed like any other.
 PLUGIN_FAILURES = (Exception, SystemExit)
+# For each hook that chains: the argument that is passed along, and its type.
+_CHAINS: dict[str, tuple[str, Any]] = {
+    "user_input": ("message", UserMessage),
+    "transform_context": ("messages", [Message]),
+    "after_tool_call": ("result", ToolMessage),
+}
+_OTHER_PROGRAM = (
+    "It may be written for the different program that is published as letscode 0.x, whose "
+    "plugins do not run here. Port it with the manual's plugin guide, or remove it."
+)
 
 
 def strict() -> bool:
@@ -39,14 +54,16 @@ class Host:
     def load(self, candidates: Iterable[Candidate], disabled: Iterable[str] = ()) -> list[str]:
         """Register those not seen before, and return their names."""
         loaded = []
-        for name, version, origin, load in candidates:
+        for candidate in candidates:
+            name, version, origin = candidate.name, candidate.version, candidate.origin
             if name in self.plugins and self.plugins[name].origin != origin:
                 name = f"{name} ({origin})"
             if (known := self.plugins.get(name)) and not (known.error or known.disabled):
                 continue
             off = name in disabled or origin in disabled
-            error = None if off else self._register(name, load)
-            self.plugins[name] = PluginInfo(name, version, origin, error, off)
+            error = None if off else self._register(name, candidate.load)
+            gate_missing = bool(error) and candidate.may_have_gate()
+            self.plugins[name] = PluginInfo(name, version, origin, error, off, gate_missing)
             if error:
                 self._warn(f"Plugin {name} was skipped: {error}")
             elif not off:
@@ -60,7 +77,12 @@ class Host:
             plugin = plugin() if isinstance(plugin, type) else plugin
             self._manager.register(plugin, name)
             for caller in self._manager.get_hookcallers(plugin) or ():
-                own = (i for i in caller.get_hookimpls() if i.plugin is plugin)
+                own = [i for i in caller.get_hookimpls() if i.plugin is plugin]
+                if any(i.wrapper or i.hookwrapper for i in own):
+                    raise TypeError(
+                        f"{caller.name} is a hook wrapper, and wrappers are not supported. Write "
+                        "a plain hook, and order it with tryfirst or trylast"
+                    )
                 if not caller.has_spec() and not any(i.optionalhook for i in own):
                     raise LookupError(f"there is no hook {caller.name}")
         except PLUGIN_FAILURES as error:
@@ -69,7 +91,7 @@ class Host:
             log.debug("loading %s failed", name, exc_info=True)
             if self._manager.has_plugin(name):
                 self._manager.unregister(name=name)
-            return describe_error(error)
+            return describe_error(error) + (f". {_OTHER_PROGRAM}" if _foreign(error) else "")
         return None
 
     def implementations(self, hook: str, *, latest_first: bool = False) -> list[pluggy.HookImpl]:
@@ -96,6 +118,9 @@ class Host:
         return impl.function(*values)
 
     async def ask(self, impl: pluggy.HookImpl, arguments: dict[str, Any]) -> Any:
+        if current_guard():  # What a hook does in the middle of a call is not the tool's doing.
+            with guarded_by(None):
+                return await self.ask(impl, arguments)
         result = self.invoke(impl, arguments)
         return await result if result is not None and inspect.isawaitable(result) else result
 
@@ -121,15 +146,44 @@ class Host:
                 return answer
         return None
 
-    async def chain(self, hook: str, key: str, returns: Any, /, **arguments: Any) -> Any:
-        """Pass `arguments[key]` from each implementation to the next."""
+    async def fire(self, hook: str, arguments: dict[str, Any]) -> list[Any]:
+        """Any hook, for a plugin that asks: the answers in order."""
+        if hook in _CHAINS:
+            return await self._chained_answers(hook, arguments)
+        return await self.all(hook, **arguments)
+
+    async def chain(self, hook: str, /, **arguments: Any) -> Any:
+        """Pass one of the arguments from each implementation to the next."""
+        answers = await self._chained_answers(hook, arguments)
+        return answers[-1] if answers else arguments[_CHAINS[hook][0]]
+
+    async def _chained_answers(self, hook: str, arguments: dict[str, Any]) -> list[Any]:
+        key, returns = _CHAINS[hook]
+        value, answers = arguments[key], []
         for impl in self.implementations(hook):
-            value = arguments[key]
-            # A copy, so that a transform that fails halfway has changed nothing.
-            own = arguments | {key: list(value)} if isinstance(value, list) else arguments
-            if (answer := await self.contained(impl, hook, own, returns)) is not None:
-                arguments[key] = answer
-        return arguments[key]
+            own = _working_copy(value)  # So that one that fails halfway has changed nothing.
+            try:
+                answer = await self.ask(impl, arguments | {key: own})
+                if answer is None and not isinstance(own, list) and own != value:
+                    answer = own  # It was amended in place.
+                if answer is not None:
+                    _check(answer, returns, known=value)
+                    answers.append(value := answer)
+            except PLUGIN_FAILURES as error:
+                self.failed(impl, hook, error)
+        return answers
+
+    async def gate(self, hook: str, /, **arguments: Any) -> Block | None:
+        """The first refusal. A gate that fails has refused."""
+        for impl in self.implementations(hook):
+            try:
+                if (verdict := await self.ask(impl, arguments)) is not None:
+                    _check(verdict, Block)
+                    return Block(verdict.reason)
+            except PLUGIN_FAILURES as error:
+                self.failed(impl, hook, error)
+                return Block(f"Denied: the plugin {impl.plugin_name} could not judge this call.")
+        return None
 
     async def contained(
         self, impl: pluggy.HookImpl, hook: str, arguments: dict[str, Any], returns: Any = object
@@ -137,8 +191,8 @@ class Host:
         """The answer, or None if it failed. `returns` is a type, or `[type]` for a list of it."""
         try:
             answer = await self.ask(impl, arguments)
-            if answer is not None and not _fits(answer, returns):
-                raise TypeError(f"it returned the wrong type: {answer!r:.80}")
+            if answer is not None and returns is not object:
+                _check(answer, returns)
         except PLUGIN_FAILURES as error:
             self.failed(impl, hook, error)
             return None
@@ -153,7 +207,30 @@ class Host:
             self._warn(f"Plugin {impl.plugin_name} failed in {hook}: {describe_error(error)}")
 
 
-def _fits(answer: object, returns: Any) -> bool:
-    if isinstance(returns, list):
-        return isinstance(answer, list) and all(isinstance(item, returns[0]) for item in answer)
-    return isinstance(answer, returns)
+def _foreign(error: BaseException) -> bool:
+    """Whether a plugin wants modules, names or hook arguments that this program never had."""
+    if isinstance(error, ImportError):
+        return (error.name or "").partition(".")[0] == "letscode"
+    return isinstance(error, pluggy.PluginValidationError)
+
+
+def _working_copy(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(value)
+    if isinstance(value, ToolMessage):
+        return replace(value, content=list(value.content), details=dict(value.details))
+    return replace(value, content=list(value.content), meta=dict(value.meta))
+
+
+def _check(answer: Any, returns: Any, known: Any = ()) -> None:
+    """Raise `TypeError` unless `answer` is sound. `known` is what the hook was given."""
+    many = isinstance(returns, list)
+    items, kind = (answer, returns[0]) if many else ([answer], returns)
+    if not isinstance(items, list) or not all(isinstance(item, kind) for item in items):
+        raise TypeError(f"it returned the wrong type: {answer!r:.80}")
+    sound = set(map(id, known)) if many else set()
+    for item in items:
+        if id(item) not in sound:
+            check_inside(item)
+    if isinstance(known, ToolMessage) and answer.tool_call_id != known.tool_call_id:
+        raise TypeError("it returned a result with another tool_call_id")

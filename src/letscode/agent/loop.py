@@ -2,12 +2,13 @@
 
 import asyncio
 import itertools
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
+from typing import Protocol
 
-from letscode.agent.calls import run_calls
-from letscode.core.context import RunResult
+from letscode.agent.host import Host
 from letscode.core.errors import ContextOverflowError, LetscodeError
 from letscode.core.events import (
+    Event,
     MessageStart,
     MessageUpdate,
     Retry,
@@ -16,43 +17,65 @@ from letscode.core.events import (
     TurnEnd,
     TurnStart,
 )
-from letscode.core.messages import AssistantMessage, Message, Text, UserMessage
+from letscode.core.messages import AssistantMessage, Message, Text, ToolMessage, UserMessage
 from letscode.core.model import Request
 from letscode.core.tokens import estimate_tokens
-
-if TYPE_CHECKING:
-    from letscode.agent.agent import LocalAgent
+from letscode.core.ui import UI
 
 _MAX_OVERFLOWS = 8
 
 
-async def run_turns(agent: "LocalAgent", run: RunResult) -> None:
+class LoopServices(Protocol):
+    """All that the loop needs of an agent."""
+
+    host: Host
+    ui: UI
+    steering: list[Message]
+    follow_ups: list[Message]
+
+    async def emit(self, event: Event) -> None: ...
+
+    async def record(self, message: Message, *, started: bool = False) -> None: ...
+
+    async def heed_abort(self) -> None: ...
+
+    async def next_request(self) -> Request: ...
+
+    async def send(
+        self, request: Request, emit: Callable[[StreamEvent | Retry], Awaitable[None]]
+    ) -> AssistantMessage: ...
+
+    async def run_calls(self, reply: AssistantMessage) -> list[ToolMessage]: ...
+
+
+async def run_turns(agent: LoopServices, before_finish: Callable[[], Awaitable[None]]) -> None:
     for turn in itertools.count(1):
         await agent.emit(TurnStart(turn))
         reply = await _next_reply(agent)
-        results = await run_calls(agent, reply)
+        results = await agent.run_calls(reply)
+        await agent.heed_abort()  # A command that became a job has swallowed the cancellation.
         await agent.emit(TurnEnd(turn, reply, results))
         if results:
             await _deliver(agent, agent.steering)
             continue
         if not agent.steering and not agent.follow_ups:
-            await agent.show_run("before_finish", run)
+            await before_finish()
         if not agent.steering and not agent.follow_ups:
             return
         await _deliver(agent, agent.steering)
         await _deliver(agent, agent.follow_ups)
 
 
-async def _deliver(agent: "LocalAgent", queue: list[Message]) -> None:
+async def _deliver(agent: LoopServices, queue: list[Message]) -> None:
     while queue:
         message = queue[0]
         if isinstance(message, UserMessage):
-            message = await agent.host.chain("user_input", "message", UserMessage, message=message)
+            message = await agent.host.chain("user_input", message=message)
         del queue[:1]  # Only now, so that a cancellation above leaves it queued.
         await agent.record(message)
 
 
-async def _next_reply(agent: "LocalAgent") -> AssistantMessage:
+async def _next_reply(agent: LoopServices) -> AssistantMessage:
     """Ask the model. After an overflow, go on for as long as plugins make the request smaller."""
     draft: AssistantMessage | None = None
     overflow: ContextOverflowError | None = None
@@ -80,7 +103,7 @@ async def _next_reply(agent: "LocalAgent") -> AssistantMessage:
 
 
 async def _stream(
-    agent: "LocalAgent", request: Request, draft: AssistantMessage
+    agent: LoopServices, request: Request, draft: AssistantMessage
 ) -> AssistantMessage:
     pieces: list[str] = []
 

@@ -1,20 +1,24 @@
 """Which model an agent uses, and the open connection to it."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
-from letscode.agent.host import PLUGIN_FAILURES
+from letscode.agent.host import PLUGIN_FAILURES, Host
+from letscode.core.context import Agent, Session
 from letscode.core.errors import LetscodeError, UsageError
-from letscode.core.messages import CustomMessage
 from letscode.core.model import Model, Provider
+from letscode.core.records import ModelChange
 
-if TYPE_CHECKING:
-    from letscode.agent.agent import LocalAgent
+
+def recorded_model(session: Session) -> str | None:
+    """The last switch on any branch: going back in a conversation does not undo it."""
+    change = ModelChange.latest([entry.message for entry in session.entries.values()])
+    return change.model if change and change.model else None
 
 
 class ModelChoice:
-    def __init__(self, agent: "LocalAgent") -> None:
-        self._agent = agent
+    def __init__(self, agent: Agent, host: Host, warn: Callable[[str], None]) -> None:
+        self._agent, self._host, self._warn = agent, host, warn
         self.current: Model | None = None
         self._asked_for: str | None = None
         self._chosen: str | None = None
@@ -25,7 +29,7 @@ class ModelChoice:
         settings = self._agent.settings
         if settings.sources.get("model") in ("flag", "environment"):
             return self._chosen or settings.model
-        return self._agent.session.recorded_model() or self._chosen or settings.model
+        return recorded_model(self._agent.session) or self._chosen or settings.model
 
     async def ensure(self) -> Model:
         async with self._resolving:
@@ -43,8 +47,9 @@ class ModelChoice:
     def note_choice(self) -> None:
         """Record a switch in the session, and again in each new session that follows it."""
         session = self._agent.session
-        if self._chosen and self._chosen == self._asked_for != session.recorded_model():
-            session.append(CustomMessage("model_change", {"model": self._chosen}))
+        in_use = self._chosen == self._asked_for
+        if self._chosen and in_use and self._chosen != recorded_model(session):
+            session.append(ModelChange(self._chosen).entry())
 
     async def reconsider(self, *, force: bool = False) -> None:
         """After the session or the settings changed."""
@@ -53,10 +58,10 @@ class ModelChoice:
                 name = self._wanted()
                 self.current, self._asked_for = await self._resolve(name), name
             except LetscodeError as error:
-                self._agent.warnings.add(f"Staying with {self.current.name}: {error}")
+                self._warn(f"Staying with {self.current.name}: {error}")
 
     async def _resolve(self, name: str | None) -> Model:
-        host = self._agent.host
+        host = self._host
         for impl in host.implementations("resolve_model", latest_first=True):
             try:
                 if isinstance(model := await host.ask(impl, {"name": name}), Model):

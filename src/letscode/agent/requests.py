@@ -1,10 +1,9 @@
 """From the transcript to the request that a model is sent."""
 
-from typing import TYPE_CHECKING
-
 from msgspec.structs import replace
 
 from letscode.agent.host import Host
+from letscode.core.context import Agent
 from letscode.core.messages import (
     AssistantMessage,
     CustomMessage,
@@ -15,19 +14,15 @@ from letscode.core.messages import (
 )
 from letscode.core.model import Model, Request, Section
 
-if TYPE_CHECKING:
-    from letscode.agent.agent import LocalAgent
+_RENDERED = LLMMessage | UserMessage
 
 
-async def build_request(agent: "LocalAgent") -> Request:
-    host = agent.host
+async def build_request(agent: Agent, host: Host) -> Request:
     base = agent.settings.flags.get("system")
     if base is None:
         base = await host.first("system_prompt", str) or ""
     additions = await host.all("prompt_sections", [Section])
-    seen = await host.chain(
-        "transform_context", "messages", [Message], messages=list(agent.session.messages)
-    )
+    seen = await host.chain("transform_context", messages=list(agent.session.messages))
     messages = await host.first("convert_to_llm", [LLMMessage], messages=seen)
     return Request(
         model=agent.model or Model(id="", context_window=agent.window),
@@ -52,6 +47,9 @@ async def _convert(host: Host, messages: list[Message]) -> list[LLMMessage]:
             case ToolMessage(tool_call_id=call_id, is_error=failed):
                 converted.append(LLMMessage("tool", message.content, [], call_id, failed))
             case CustomMessage():
-                if own := await host.first("render_custom_message", LLMMessage, message=message):
+                own = await host.first("render_custom_message", _RENDERED, message=message)
+                if isinstance(own, UserMessage):
+                    own = LLMMessage("user", own.content)
+                if own:
                     converted.append(replace(own, kind=message.kind))
     return converted

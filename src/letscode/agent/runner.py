@@ -3,20 +3,20 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from letscode.agent.commands import unknown_command
+from letscode.agent.context import ContextServices
+from letscode.agent.conversation import Conversation
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
-from letscode.agent.loop import run_turns
-from letscode.core.context import RunResult
+from letscode.agent.loop import LoopServices, run_turns
+from letscode.agent.models import ModelChoice
+from letscode.core.context import Context, RunResult
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.events import AgentEnd, AgentStart, ErrorEvent, MessageEnd, MessageStart
 from letscode.core.messages import Part, Text, UserMessage
 from letscode.core.offers import Prompt
 from letscode.core.schema import call_with
-
-if TYPE_CHECKING:
-    from letscode.agent.agent import LocalAgent
 
 INTERRUPTED = 130
 
@@ -32,15 +32,25 @@ async def _see_through(ending: asyncio.Future[None]) -> None:
             await asyncio.wait_for(ending, _LAST_CHANCE_SECONDS)
 
 
+class RunServices(LoopServices, ContextServices, Protocol):
+    models: ModelChoice
+    runner: "Runner | None"
+
+    @property
+    def session(self) -> Conversation: ...
+
+    def context_for(self, plugin: str) -> Context: ...
+
+
 class Runner:
-    def __init__(self, agent: "LocalAgent", attachments: Sequence[Part]) -> None:
+    def __init__(self, agent: RunServices, attachments: Sequence[Part]) -> None:
         self._agent, self._attachments = agent, attachments
         self._task: asyncio.Future[None] | None = None
         self._stopping = self._looping = False
         self.result = RunResult()
         self.finished = asyncio.Event()
-        self.first_entry = len(agent.session.messages)
-        self.usage_before = agent.usage
+        self._first_entry = len(agent.session.messages)
+        self._usage_before = agent.usage
 
     def abort(self, error: str | None) -> None:
         # Only once: a second cancellation would interrupt the clean-up after the first.
@@ -82,12 +92,23 @@ class Runner:
             log.debug("the run failed", exc_info=error)
             result.fail(describe_error(error), getattr(error, "exit_code", 1))
         if self._looping:
-            await agent.show_run("run_end", result)
+            await self._fire_with_result("run_end")
             agent.session.sync()
         if result.error and not result.aborted:
             await agent.emit(ErrorEvent(result.error, recoverable=True))
         if self._looping:
-            await agent.emit(AgentEnd(agent.tally(result).messages, result.error))
+            await agent.emit(AgentEnd(self._result_so_far().messages, result.error))
+
+    def _result_so_far(self) -> RunResult:
+        self.result.messages = list(self._agent.session.messages[self._first_entry :])
+        self.result.usage = self._agent.usage - self._usage_before
+        return self.result
+
+    async def _fire_with_result(self, hook: str) -> None:
+        """Each plugin sees what the ones before it added to the run."""
+        host = self._agent.host
+        for impl in host.implementations(hook):
+            await host.contained(impl, hook, {"run": self._result_so_far()})
 
     async def command(self, name: str, args: str) -> None:
         agent = self._agent
@@ -117,9 +138,9 @@ class Runner:
             agent.warnings.add(f"No tool is named {', '.join(unknown)}. There are: {known}.")
         agent.models.note_choice()
         message = UserMessage([Text(text), *self._attachments])
-        message = await agent.host.chain("user_input", "message", UserMessage, message=message)
-        self.first_entry, self._looping = len(agent.session.messages), True
+        message = await agent.host.chain("user_input", message=message)
+        self._first_entry, self._looping = len(agent.session.messages), True
         agent.session.append(message)
         for event in (AgentStart([message]), MessageStart(message), MessageEnd(message)):
             await agent.emit(event)
-        await run_turns(agent, self.result)
+        await run_turns(agent, lambda: self._fire_with_result("before_finish"))

@@ -28,6 +28,7 @@ class Setup:
         self.settings, self.warnings = settings, warnings
         self.host = Host(warnings.add)
         self._installed = False
+        self._config_root = settings.project_root  # An environment may move the project's.
 
     @classmethod
     def discover(
@@ -74,7 +75,9 @@ class Setup:
     def apply(self, flags: dict[str, Any]) -> None:
         """Read the settings again, under `flags`."""
         old = self.settings
-        self.settings = load_settings(old.cwd, old.project_root, flags, self.warnings.add)
+        self.settings = load_settings(old.cwd, self._config_root, flags, self.warnings.add)
+        self.settings.project_root = old.project_root
+        self.settings.added_folders = old.added_folders
 
     def reload(self) -> list[str]:
         """Read the settings again, and return the names of plugins that are new."""
@@ -83,7 +86,7 @@ class Setup:
 
     def _load(self) -> list[str]:
         found = [*discovery.builtins(), *(discovery.installed() if self._installed else ())]
-        found += discovery.extensions(self.settings)
+        found += discovery.extensions(self._config_root, trusted=self.settings.trusted)
         disabled = self._disabled()
         for name in set(disabled) - {c.name for c in found} - {c.origin for c in found}:
             if self._installed:

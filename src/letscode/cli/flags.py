@@ -53,7 +53,7 @@ def build_app(flags: Iterable[Flag], **about: Any) -> App:
                 python_name(flag),
                 inspect.Parameter.KEYWORD_ONLY,
                 default=None,
-                annotation=Annotated[flag.type, how],
+                annotation=Annotated[flag.type | None, how],
             )
         )
     letscode.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol, Self, TypeVar
 
 from msgspec import Struct, field
 
+from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
 from letscode.core.events import Event
 from letscode.core.messages import AssistantMessage, Message, Part, ToolCall, Usage
@@ -35,13 +36,17 @@ class SessionInfo(Struct, frozen=True):
 
 
 class PluginInfo(Struct, frozen=True):
-    """`origin` is "built-in", a distribution's name or a file's path."""
+    """`origin` is "built-in", a distribution's name or a file's path.
+
+    `error` says why it did not load, and `gate_missing` that it would have judged tool calls.
+    """
 
     name: str
     version: str
     origin: str
     error: str | None = None
     disabled: bool = False
+    gate_missing: bool = False
 
 
 class RunResult(Struct, kw_only=True):
@@ -148,6 +153,10 @@ class Agent(Protocol):
         """The context window in tokens, as far as it is known."""
 
     @property
+    def local(self) -> bool:
+        """Whether `env` is this machine's own disk and shell, so that `open` finds its files."""
+
+    @property
     def busy(self) -> bool: ...
 
     @property
@@ -208,6 +217,12 @@ class Agent(Protocol):
     async def gate(self, call: ToolCall, tool: Tool) -> Block | None:
         """Put a call to every `before_tool_call` hook."""
 
+    async def gate_access(self, call: ToolCall, effects: Effects) -> Block | None:
+        """Put something that a running call did not declare to every `before_access` hook."""
+
+    def effects_of(self, call: ToolCall) -> Effects:
+        """What any call does or did. For an unknown tool or wrong arguments, only a `subject`."""
+
     async def reload(self) -> None:
         """Read config, skills and new plugins again. Flags given at launch stay."""
 
@@ -256,6 +271,13 @@ class Context(Protocol):
     async def progress(self, text: str) -> None:
         """From inside a tool: report output while it runs."""
 
+    async def authorize(self, effects: Effects) -> None:
+        """From inside a tool: have what it did not declare judged, or raise `ToolError`.
+
+        `env` does this by itself, one operation at a time. Call it to get one approval for
+        several files, or for what does not go through `env`, such as an address.
+        """
+
     async def complete(
         self,
         prompt: str,
@@ -270,7 +292,10 @@ class Context(Protocol):
         """
 
     async def fire(self, hook: str, **arguments: Any) -> list[Any]:
-        """Call every implementation of `letscode_<hook>`; return the answers that are not None."""
+        """Call every implementation of `letscode_<hook>`; return the answers that are not None.
+
+        In a hook that chains, each implementation gets the answer of the one before it.
+        """
 
 
 class Frontend(Protocol):

@@ -4,9 +4,13 @@ Hooks that combine as "all" or "chain" run in the order of registration, built-i
 for "first", the plugin registered last is asked first. `tryfirst` and `trylast` override both.
 """
 
+from pathlib import Path
+
 import pluggy
 
 from letscode.core.context import Context, EndReason, FrontendFactory, RunResult
+from letscode.core.effects import Effects
+from letscode.core.env import ExecutionEnv
 from letscode.core.errors import ContextOverflowError
 from letscode.core.events import Event
 from letscode.core.messages import (
@@ -39,6 +43,11 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 @hookspec
 def letscode_register_frontends(registry: Registry[FrontendFactory]) -> None:
     """All. Add a frontend for `--frontend` or `--mode`. Like the last, it cannot be async."""
+
+
+@hookspec
+def letscode_execution_env(ctx: Context) -> ExecutionEnv | None:
+    """First. Supply the place where tools work. It fires once, before anything is registered."""
 
 
 @hookspec
@@ -112,10 +121,20 @@ def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> Block
 
 
 @hookspec
+def letscode_before_access(call: ToolCall, effects: Effects, ctx: Context) -> Block | None:
+    """First block. A running call is about to do something that its tool did not declare."""
+
+
+@hookspec
+def letscode_before_write(call: ToolCall, path: Path, data: bytes, ctx: Context) -> None:
+    """All. A running call is about to put `data` in `path`, which still has its old content."""
+
+
+@hookspec
 def letscode_after_tool_call(
     call: ToolCall, result: ToolMessage, ctx: Context
 ) -> ToolMessage | None:
-    """Chain. Amend any result. `result.details["ran"]` is False if the tool was never called."""
+    """Chain. Amend any result. `result.ran` is False if the tool was never called."""
 
 
 @hookspec

@@ -5,6 +5,7 @@ import time
 from typing import Any, Literal
 
 from msgspec import Struct, field
+from msgspec.structs import force_setattr
 
 StopReason = Literal["end_turn", "tool_calls", "max_tokens", "error"]
 
@@ -70,11 +71,19 @@ class _Stored(Struct, tag_field="role", kw_only=True):
     timestamp: float = field(default_factory=time.time)
 
 
+def _accept_plain_text(message: Any) -> None:
+    if isinstance(message.content, str):
+        force_setattr(message, "content", [Text(message.content)])
+
+
 class UserMessage(_Stored, tag="user"):
     """The first part is what was typed; attachments follow. `meta["files"]` lists their paths."""
 
     content: list[Part]
     meta: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        _accept_plain_text(self)
 
     @property
     def text(self) -> str:
@@ -98,6 +107,9 @@ class AssistantMessage(_Stored, tag="assistant"):
     usage: Usage | None = None
     meta: dict[str, Any] = {}
 
+    def __post_init__(self) -> None:
+        _accept_plain_text(self)
+
     @property
     def text(self) -> str:
         return text_of(self.content)
@@ -110,6 +122,14 @@ class ToolMessage(_Stored, tag="tool"):
     content: list[Part] = []
     is_error: bool = False
     details: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        _accept_plain_text(self)
+
+    @property
+    def ran(self) -> bool:
+        """False if the call was refused or cancelled before its tool was called."""
+        return self.details.get("ran") is not False
 
     @property
     def text(self) -> str:
@@ -148,6 +168,9 @@ class LLMMessage(Struct, frozen=True):
     @classmethod
     def assistant(cls, text: str) -> "LLMMessage":
         return cls("assistant", [Text(text)])
+
+    def __post_init__(self) -> None:
+        _accept_plain_text(self)
 
     @property
     def text(self) -> str:

@@ -2,23 +2,17 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from letscode.core.effects import Access, Effects, apparent_subject
 from letscode.core.messages import Part
 from letscode.core.model import ToolSpec
 
-if TYPE_CHECKING:
-    from letscode.core.context import Context
-
-Access = Literal["read", "write", "external", "own"]
-"""What a call does, which decides how it is scheduled and guarded.
-
-read: changes nothing, so it runs beside other reads. write: may change the project.
-external: may change things beyond the sandbox's reach. own: changes only its plugin's own data,
-and asks for itself.
-"""
+AnyContext = Any
+"""A `Context`. That Protocol holds the tools and commands, so they cannot name it in turn."""
 
 
 class ToolResult(Struct):
@@ -35,13 +29,31 @@ class Tool(Struct, kw_only=True):
     name: str
     description: str
     parameters: dict[str, Any]
-    run: "Callable[[dict[str, Any], Context], Awaitable[str | ToolResult]]"
+    run: Callable[[dict[str, Any], AnyContext], Awaitable[str | ToolResult]]
     access: Access | Callable[[dict[str, Any]], Access] = "write"
     check: Callable[[dict[str, Any]], dict[str, Any]] = dict
     """Returns the arguments as gates and `run` will see them, or raises `ToolError`."""
+    effects: Callable[[dict[str, Any]], Effects] | None = None
+    """Says what a call will do, from its checked arguments. Those left at a default are absent."""
 
     def access_of(self, arguments: dict[str, Any]) -> Access:
+        """The kind of call that these arguments make."""
         return self.access(arguments) if callable(self.access) else self.access
+
+    def effects_of(self, arguments: dict[str, Any]) -> Effects:
+        """What a call with these checked arguments will do, with its `subject` filled in."""
+        if self.effects is None:
+            return Effects(subject=apparent_subject(arguments))
+        effects = self.effects(arguments)
+        if not isinstance(effects, Effects):
+            raise TypeError(f"the effects of {self.name} are {effects!r:.40}, not an Effects")
+        if isinstance(effects.reads, str) or isinstance(effects.writes, str):
+            raise TypeError(f"the reads and writes of {self.name} must be tuples of paths")
+        effects = replace(
+            effects, reads=tuple(map(str, effects.reads)), writes=tuple(map(str, effects.writes))
+        )
+        subject = effects.subject or effects.command or effects.address or ", ".join(effects.paths)
+        return replace(effects, subject=subject)
 
     @property
     def spec(self) -> ToolSpec:
@@ -71,7 +83,7 @@ class Command(Struct, kw_only=True):
     run: Callable[..., Any]
     help: str = ""
     usage: str = ""
-    complete: "Callable[[Context], Iterable[str]] | None" = None
+    complete: Callable[[AnyContext], Iterable[str]] | None = None
     while_running: bool = False
     fallback: bool = False
 

@@ -2,16 +2,23 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
+import msgspec
+
+from letscode.core.effects import Access, Effects
 from letscode.core.errors import LetscodeError
-from letscode.core.offers import Access, Command, Flag, Skill, Tool
+from letscode.core.offers import AnyContext, Command, Flag, Skill, Tool
 from letscode.core.schema import summary_of, tool_from_function, valid_tool_name
 
-if TYPE_CHECKING:
-    from letscode.core.context import Context
-
 T = TypeVar("T")
+
+
+class _Default(str):
+    """An argument's default, which can be told from the same value when it is passed."""
+
+
+_WRITE_BY_DEFAULT = cast(Access, _Default("write"))
 
 
 class _Registry(Mapping[str, T]):
@@ -63,18 +70,35 @@ class ToolRegistry(_Registry[Tool]):
         *,
         name: str | None = None,
         description: str | None = None,
-        access: Access | Callable[[dict[str, Any]], Access] = "write",
+        access: Access | Callable[[dict[str, Any]], Access] = _WRITE_BY_DEFAULT,
         replace: bool = False,
+        effects: Callable[[dict[str, Any]], Effects] | None = None,
     ) -> None:
         """Add a `Tool`, or a typed function whose docstring describes it.
 
         `Annotated[str, "..."]` describes a parameter; one named `ctx` gets the `Context`.
+        What is passed here overrides the tool's own. A tool that replaces another, takes the same
+        arguments and declares no `effects` keeps those of the one it replaces.
         """
         if not isinstance(tool, Tool):
-            tool = tool_from_function(tool, name, description, access)
+            tool = tool_from_function(tool)
+        tool = msgspec.structs.replace(
+            tool,
+            name=name or tool.name,
+            description=description or tool.description,
+            access=tool.access if access is _WRITE_BY_DEFAULT else access,
+            effects=effects or tool.effects,
+        )
+        old = self.get(tool.name)
+        if old and tool.effects is None and _required(old) and _required(old) <= _required(tool):
+            tool.effects = old.effects
         if not valid_tool_name(tool.name):
             raise LetscodeError(f"tool name {tool.name!r} must be 1 to 64 of A-Z a-z 0-9 _ -")
         self._put(tool.name, tool, replace)
+
+
+def _required(tool: Tool) -> set[str]:
+    return set(tool.parameters.get("required", ()))
 
 
 class CommandRegistry(_Registry[Command]):
@@ -85,7 +109,7 @@ class CommandRegistry(_Registry[Command]):
         *,
         help: str | None = None,
         usage: str = "",
-        complete: "Callable[[Context], Iterable[str]] | None" = None,
+        complete: Callable[[AnyContext], Iterable[str]] | None = None,
         while_running: bool = False,
         fallback: bool = False,
         replace: bool = False,

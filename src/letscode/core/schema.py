@@ -5,16 +5,13 @@ import inspect
 import re
 import typing
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import msgspec
 
 from letscode.core.errors import ToolError
 from letscode.core.jsontext import from_json, to_json
-from letscode.core.offers import Access, Tool, ToolResult
-
-if TYPE_CHECKING:
-    from letscode.core.context import Context
+from letscode.core.offers import AnyContext, Tool, ToolResult
 
 # Names that models bring along from other agents' tools, compared without case or underscores.
 _SYNONYMS = {
@@ -43,17 +40,12 @@ async def call_with(function: Callable[..., Any], **offered: Any) -> Any:
     return await result if inspect.isawaitable(result) else result
 
 
-def tool_from_function(
-    function: Callable[..., Any],
-    name: str | None,
-    description: str | None,
-    access: Access | Callable[[dict[str, Any]], Access],
-) -> Tool:
+def tool_from_function(function: Callable[..., Any]) -> Tool:
     signature = inspect.signature(function)
     shape = _arguments_struct(function, signature)
     takes_context = "ctx" in signature.parameters
 
-    async def run(arguments: dict[str, Any], ctx: "Context") -> str | ToolResult:
+    async def run(arguments: dict[str, Any], ctx: AnyContext) -> str | ToolResult:
         values = msgspec.structs.asdict(msgspec.convert(arguments, shape, strict=False))
         call = functools.partial(function, **values, **({"ctx": ctx} if takes_context else {}))
         if inspect.iscoroutinefunction(function):
@@ -63,16 +55,17 @@ def tool_from_function(
 
             # On a thread, so that a slow function cannot freeze the prompt or Ctrl+C.
             result = await asyncio.to_thread(call)
+        while inspect.isawaitable(result):  # An async function under a plain decorator.
+            result = await result
         if isinstance(result, str | ToolResult):
             return result
         return "done" if result is None else to_json(result).decode()
 
     return Tool(
-        name=name or function.__name__,
-        description=description or " ".join((inspect.getdoc(function) or "").split()),
+        name=getattr(function, "__name__", ""),
+        description=" ".join((inspect.getdoc(function) or "").split()),
         parameters=_schema_of(shape),
         run=run,
-        access=access,
         check=functools.partial(_checked, shape),
     )
 

@@ -33,6 +33,7 @@ class Settings(Options, kw_only=True):
     `sources` says where each option came from: "flag", "environment" or a file's path.
     `unreadable` holds the text of each config file that could not be used, by path.
     `withheld` names what the project sets that is ignored until it is `trusted`.
+    `added_folders` count as part of the project, beside `project_root`.
     """
 
     cwd: Path
@@ -43,6 +44,7 @@ class Settings(Options, kw_only=True):
     unreadable: dict[str, str] = {}
     trusted: bool = False
     withheld: list[str] = []
+    added_folders: list[Path] = []
 
     def table(self, name: str, shape: type[T]) -> T:
         """The table `[name]` as a dataclass or Struct. A wrong value is a `UsageError`."""

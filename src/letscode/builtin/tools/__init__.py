@@ -8,6 +8,8 @@ from letscode import (
     AssistantMessage,
     CommandRegistry,
     Context,
+    Effects,
+    ExecutionEnv,
     LetscodeError,
     ToolMessage,
     ToolRegistry,
@@ -66,6 +68,33 @@ async def bash(
     return await run_command(ctx, command, timeout, unsandboxed)
 
 
+def read_effects(arguments: dict[str, Any]) -> Effects:
+    return Effects(reads=(arguments["path"],))
+
+
+def write_effects(arguments: dict[str, Any]) -> Effects:
+    async def preview(env: ExecutionEnv) -> str:
+        from letscode.builtin.tools.previews import preview_write
+
+        return await preview_write(env, arguments)
+
+    return Effects(writes=(arguments["path"],), preview=preview)
+
+
+def edit_effects(arguments: dict[str, Any]) -> Effects:
+    async def preview(env: ExecutionEnv) -> str:
+        from letscode.builtin.tools.previews import preview_edit
+
+        return await preview_edit(env, arguments)
+
+    # A failed edit shows lines of the file, so an edit is also a read.
+    return Effects(reads=(arguments["path"],), writes=(arguments["path"],), preview=preview)
+
+
+def bash_effects(arguments: dict[str, Any]) -> Effects:
+    return Effects(command=arguments["command"], unsandboxed=bool(arguments.get("unsandboxed")))
+
+
 async def jobs(args: str, ctx: Context) -> str:
     """List the commands running in the background, or end one or all."""
     running = ctx.env.jobs()
@@ -94,10 +123,10 @@ def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
         sandbox = None if arguments.get("unsandboxed") else ctx.env.sandbox
         return "write" if not sandbox or sandbox.writable or ctx.env.sandbox_problem() else "own"
 
-    registry.add(read, access="read")
-    registry.add(write)
-    registry.add(edit)
-    registry.add(bash, access=bash_access)
+    registry.add(read, access="read", effects=read_effects)
+    registry.add(write, effects=write_effects)
+    registry.add(edit, effects=edit_effects)
+    registry.add(bash, access=bash_access, effects=bash_effects)
 
 
 @hookimpl
@@ -114,10 +143,10 @@ def letscode_session_start(ctx: Context) -> None:
             answered.add(message.tool_call_id)
         elif isinstance(message, AssistantMessage):
             for call in message.tool_calls:
-                if call.name in ("write", "edit") and call.id not in answered:
-                    with contextlib.suppress(LetscodeError, KeyError, OSError):
-                        path = ctx.tools[call.name].check(call.arguments)["path"]
-                        remove_drafts(ctx.env.resolve(path))
+                if call.id not in answered and ctx.agent.local:
+                    for path in ctx.agent.effects_of(call).writes:
+                        with contextlib.suppress(OSError):
+                            remove_drafts(ctx.env.resolve(path))
             return
 
 

@@ -1,0 +1,187 @@
+"""The environment as tools and child agents get it."""
+
+import contextlib
+import errno
+from collections.abc import Awaitable, Callable, Iterator
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from letscode.core.effects import Effects
+from letscode.core.env import CommandResult, ExecutionEnv
+from letscode.core.errors import ToolError
+from letscode.core.offers import Block
+
+
+class CallGuard:
+    """What one running call may do unasked, and the way to ask for more."""
+
+    def __init__(
+        self,
+        env: ExecutionEnv,
+        declared: Effects,
+        judge: Callable[[Effects], Awaitable[Block | None]],
+        before_write: Callable[[Path, bytes], Awaitable[None]],
+    ) -> None:
+        self._env, self._judge, self.before_write = env, judge, before_write
+        self._approved = [declared]
+        self._resolved = [self._paths(declared.paths), self._paths(declared.writes)]
+        self.running = True
+
+    def _paths(self, names: tuple[str, ...]) -> set[Path]:
+        # Resolved now: a link that is swapped after the approval leads somewhere unapproved.
+        paths = set()
+        for name in names:
+            with contextlib.suppress(OSError):
+                paths.add(self._env.resolve(name))
+        return paths
+
+    async def authorize(self, effects: Effects) -> None:
+        reads, writes = self._paths(effects.reads), self._paths(effects.writes)
+        readable, writable = self._resolved
+        if reads <= readable and writes <= writable and self._covers_action(effects):
+            return
+        if block := await self._judge(effects):
+            raise ToolError(block.reason)
+        readable |= reads
+        writable |= writes
+        self._approved.append(effects)
+
+    def _covers_action(self, wanted: Effects) -> bool:
+        command = wanted.command is None or any(
+            known.command == wanted.command and (known.unsandboxed or not wanted.unsandboxed)
+            for known in self._approved
+        )
+        address = wanted.address is None or any(
+            known.address == wanted.address for known in self._approved
+        )
+        return command and address
+
+
+_current_guard: ContextVar[CallGuard | None] = ContextVar("current_guard", default=None)
+
+
+def current_guard() -> CallGuard | None:
+    """A task that a tool started and left behind is no longer part of the call."""
+    guard = _current_guard.get()
+    return guard if guard and guard.running else None
+
+
+@contextlib.contextmanager
+def guarded_by(guard: CallGuard | None) -> Iterator[None]:
+    token = _current_guard.set(guard)
+    try:
+        yield
+    finally:
+        _current_guard.reset(token)
+
+
+class _Forwarding:
+    """Stands for `inner`, with whatever else that offers beyond the Protocol."""
+
+    def __init__(self, inner: ExecutionEnv) -> None:
+        self._inner: ExecutionEnv
+        vars(self)["_inner"] = inner
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:  # So that `isinstance` tells what the environment really is.
+        return self._inner.__class__
+
+
+class GuardedEnv(_Forwarding):
+    """`ctx.env`. During a call, what the tool did not declare is judged as it happens."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self._inner, name, value)
+
+    async def read_bytes(self, path: Path, offset: int = 0, size: int | None = None) -> bytes:
+        await _pass_guard(Effects(reads=(str(path),)))
+        with guarded_by(None):
+            return await self._inner.read_bytes(path, offset, size)
+
+    async def list_folder(self, path: Path) -> list[str]:
+        await _pass_guard(Effects(reads=(str(path),)))
+        with guarded_by(None):
+            return await self._inner.list_folder(path)
+
+    async def write_bytes(self, path: Path, data: bytes) -> None:
+        async def preview(env: ExecutionEnv) -> str:
+            from letscode.workspace.diffs import unified_diff
+
+            before = await env.read_bytes(target) if await env.stat(target) else None
+            return unified_diff(str(target), before, data)
+
+        # The path that is judged and recorded is the one that is written.
+        target = self._inner.resolve(str(path))
+        await _pass_guard(Effects(writes=(str(path),), preview=preview))
+        if guard := current_guard():
+            await guard.before_write(target, data)
+        with guarded_by(None):
+            await self._inner.write_bytes(target, data)
+
+    async def run(self, command: str, **options: Any) -> CommandResult:
+        await _pass_guard(Effects(command=command, unsandboxed=not options.get("confined", True)))
+        with guarded_by(None):
+            return await self._inner.run(command, **options)
+
+
+async def _pass_guard(effects: Effects) -> None:
+    if guard := current_guard():
+        try:
+            await guard.authorize(effects)
+        except ToolError as refusal:
+            raise PermissionError(errno.EACCES, str(refusal)) from None
+
+
+class BorrowedEnv(_Forwarding):
+    """A parent's environment in the hands of a child, which has a sandbox of its own."""
+
+    def __init__(self, inner: ExecutionEnv, lending: "Lending") -> None:
+        super().__init__(inner)
+        self.sandbox, self._lending = inner.sandbox, lending
+
+    async def run(self, command: str, **options: Any) -> CommandResult:
+        with self._lending.under(self):
+            return await self._inner.run(command, **options)
+
+    def sandbox_problem(self) -> str | None:
+        with self._lending.under(self):
+            return self._inner.sandbox_problem()
+
+    async def aclose(self) -> None:
+        """The parent closes it."""
+
+
+class Lending:
+    """Gives an environment a child's sandbox for as long as any child's command runs."""
+
+    def __init__(self, env: ExecutionEnv) -> None:
+        self.env = env
+        self._borrowers = 0
+        self._own = self._lent = env.sandbox
+
+    @contextlib.contextmanager
+    def under(self, child: BorrowedEnv) -> Iterator[None]:
+        if not self._borrowers or self.env.sandbox is not self._lent:
+            self._own = self.env.sandbox
+        self.env.sandbox = self._lent = child.sandbox
+        self._borrowers += 1
+        try:
+            yield
+        finally:
+            self._borrowers -= 1
+            # The user may have switched mode meanwhile, and that sandbox stays.
+            if not self._borrowers and self.env.sandbox is self._lent:
+                self.env.sandbox = self._own
+
+
+async def project_root_in(env: ExecutionEnv) -> Path:
+    """The nearest folder that holds `.git`, or else the working folder."""
+    for folder in (env.cwd, *env.cwd.parents):
+        with contextlib.suppress(OSError):
+            if await env.stat(folder / ".git"):
+                return folder
+    return env.cwd

@@ -1,0 +1,125 @@
+"""Typed views of the entries and `details` that several plugins read."""
+
+import enum
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal, Self, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from letscode.core.messages import CustomMessage, Message, ToolMessage
+
+T = TypeVar("T")
+PermissionMode = Literal["auto", "ask", "plan", "yolo"]
+"""What runs unasked. The mode in force is `agent.labels["permissions"]`."""
+
+
+class PermissionAnswer(enum.StrEnum):
+    """The keys of the options in a question about a tool call, as `ui.select` gets them."""
+
+    ONCE = "y"
+    SESSION = "s"
+    PROJECT = "p"
+    NO = "n"
+
+
+class Record(Struct):
+    """The payload of the custom entries of one `kind`. Subclass it for entries of your own."""
+
+    kind: ClassVar[str]
+
+    def entry(self) -> CustomMessage:
+        """A new entry that holds this record, for `session.append`."""
+        return CustomMessage(self.kind, msgspec.to_builtins(self))
+
+    @classmethod
+    def of(cls, message: Message) -> Self | None:
+        """The record in `message`. None for any other message, and for a damaged entry."""
+        if isinstance(message, CustomMessage) and message.kind == cls.kind:
+            return _converted(message.payload, cls)
+        return None
+
+    @classmethod
+    def latest(cls, messages: Sequence[Message]) -> Self | None:
+        """The newest such record among `messages`."""
+        for message in reversed(messages):
+            if record := cls.of(message):
+                return record
+        return None
+
+
+class ModelChange(Record):
+    """From here on the conversation is with `model`, named as `--model` takes it."""
+
+    kind = "model_change"
+    model: str
+
+
+class ModeChange(Record):
+    """The model was told that the permission mode is now `mode`."""
+
+    kind = "permission_mode"
+    mode: PermissionMode
+
+
+class Compaction(Record, kw_only=True):
+    """Older messages were replaced, in the model's view, by `summary`.
+
+    `kept` counts the entries just before it that stay in view. `requests` are the ids of the
+    user messages that stay word for word. `cuts` maps a message's id to the number of characters
+    that each long text of that message keeps.
+    """
+
+    kind = "compaction"
+    summary: str
+    collapsed_count: int = 0
+    kept: int | None = None
+    requests: list[str] = []
+    files: list[str] = []
+    cuts: dict[str, int] = {}
+
+
+class Details(Struct, omit_defaults=True):
+    """Some of the keys of a tool result's `details`."""
+
+    def as_dict(self) -> dict[str, Any]:
+        """What to pass as `ToolResult(details=...)`."""
+        return dict(msgspec.to_builtins(self))
+
+    @classmethod
+    def of(cls, result: ToolMessage) -> Self | None:
+        """None if the result has none of these keys, or lacks a required one."""
+        if result.details.keys().isdisjoint(cls.__struct_fields__):
+            return None
+        return _converted(result.details, cls)
+
+
+class FileDetails(Details):
+    """The file that a call read or changed.
+
+    `path` is absolute. `version` stands for the content that the model now knows. `diff` is a
+    unified diff, which frontends show.
+    """
+
+    path: str = ""
+    version: str = ""
+    diff: str | None = None
+
+
+class CommandDetails(Details):
+    """How a call's command ended. `exit_code` is None if it was stopped.
+
+    `log` is the file with its whole output, and `job` the id of what it left running.
+    """
+
+    exit_code: int | None
+    command: str = ""
+    log: str | None = None
+    job: int | None = None
+
+
+def _converted(fields: dict[str, Any], shape: type[T]) -> T | None:
+    try:
+        return msgspec.convert(fields, shape)
+    except msgspec.ValidationError:
+        return None
