@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from letscode.core.jsontext import to_json
+from letscode.core.jsontext import from_json, to_json
 from letscode.frontends.rpc.commands import parse
 
 VALUES = st.recursive(
@@ -18,8 +18,8 @@ COMMANDS = st.fixed_dictionaries(
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
-@given(st.binary() | COMMANDS.map(lambda command: json.dumps(command).encode()))
-def test_any_line_is_a_command_or_a_problem_that_can_be_sent_back(line):
-    received = parse(line)
+@given(VALUES | COMMANDS)
+def test_any_line_is_a_command_or_a_problem_that_can_be_sent_back(value):
+    received = parse(from_json(json.dumps(value)))
     assert bool(received.name) != bool(received.problem)
     assert json.loads(to_json([received.id, received.problem]))[1] == received.problem

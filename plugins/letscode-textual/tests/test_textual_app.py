@@ -240,10 +240,10 @@ async def test_the_tree_shows_branches_and_moves_between_them(sit):
             await me.sees(answer)
             await me.idle()
         await me.enter("three")
-        await me.sees("● 6   other")
-        assert "3 ├ › two" in me.screen
+        await me.sees("● 6    other")
+        assert "3 ├─ › two" in me.screen
         await me.press("ctrl+o", "up", "up", "enter")
-        await me.sees("● 4 │ second")
+        await me.sees("● 4 │  second")
         await me.until(lambda: me.screen.count("other") == 1)
 
 

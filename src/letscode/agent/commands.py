@@ -7,17 +7,25 @@ from letscode.core.errors import UsageError
 from letscode.core.registry import CommandRegistry
 
 _COMMAND = re.compile(r"/([^\s/]+)(?:\s+(.*))?", re.DOTALL)
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_:-]*")
+# Markdown's images, `![alt](address)`, `![alt][label]` and `![[file]]`; and the operator `!=`.
+_NOT_SHELL = re.compile(r"!\[.*\]\(|!\[[^\]]*\]\[|!\[\[\S|!=")
 
 
 def split_command(line: str, commands: CommandRegistry) -> tuple[str, str] | None:
     """The name and the arguments, or None for a prompt, such as one that starts with a path."""
     line = line.strip()
-    if line.startswith("!") and "!" in commands:
+    if line.startswith("!") and "!" in commands and not _NOT_SHELL.match(line):
         return "!", line[1:]
     found = _COMMAND.fullmatch(line)
-    if not found or (found[1] not in commands and os.path.exists(f"/{found[1]}")):
-        return None
-    return found[1], found[2] or ""
+    if found and (found[1] in commands or _may_be_mistyped(found[1])):
+        return found[1], found[2] or ""
+    return None
+
+
+def _may_be_mistyped(name: str) -> bool:
+    """`/hlep` may be; `/**`, `/index.html` and `/usr` are the start of a prompt."""
+    return bool(_NAME.fullmatch(name)) and not os.path.exists(f"/{name}")
 
 
 def unknown_command(name: str, commands: CommandRegistry) -> UsageError:

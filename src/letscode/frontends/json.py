@@ -8,14 +8,14 @@ from letscode.core.errors import UsageError
 from letscode.core.events import Event, SessionChange
 from letscode.core.messages import CustomMessage, Part
 from letscode.frontends.rpc.ui import HostUI
-from letscode.frontends.rpc.wire import Output
+from letscode.frontends.shared.stdio import JsonLinesOutput
 
 
 class JsonFrontend:
     async def run(self, agent: Agent, message: str | None, attachments: Sequence[Part]) -> int:
         if message is None:
             raise UsageError("--mode json needs a message, as arguments or on stdin.")
-        output = Output(on_broken=agent.abort)
+        output = JsonLinesOutput(on_broken=agent.abort)
 
         async def forward(event: Event) -> None:
             if not isinstance(event, SessionChange):

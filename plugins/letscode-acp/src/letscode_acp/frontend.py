@@ -40,7 +40,9 @@ class AcpFrontend:
             serving.cancel()
             deaf.cancel()
             await asyncio.wait([serving, deaf])
+            wire.output.stop_holding_up()
             await service.close()
+            await wire.output.finish()
         return 0
 
 

@@ -36,7 +36,7 @@ def message(blocks: list[Any], cwd: Path) -> tuple[str, list[Part]]:
         line += f" {piece}" if touching else piece
     if not line.strip() and not attachments:
         raise refusal("The prompt is empty.")
-    return _well_formed(line), attachments
+    return line, attachments
 
 
 def mcp_servers(servers: list[Any]) -> dict[str, dict[str, Any]]:
@@ -66,10 +66,10 @@ def _name(uri: str, cwd: Path) -> str:
 
 def _embedded(resource: Any, name: str) -> Part:
     if isinstance(resource, schema.TextResourceContents):
-        return Text(_well_formed(f"{name}, as the editor has it:\n{resource.text}"))
+        return Text(f"{name}, as the editor has it:\n{resource.text}")
     if (resource.mime_type or "").startswith("image/"):
         return _image(resource.blob)
-    return Text(_well_formed(f"[{name} is binary, so its content was left out]"))
+    return Text(f"[{name} is binary, so its content was left out]")
 
 
 def _image(encoded: str) -> Image:
@@ -81,8 +81,3 @@ def _image(encoded: str) -> Image:
     if not (mime_type := image_type(data)) or len(data) > MAX_IMAGE_BYTES:
         raise refusal(f"An image must be PNG, JPEG, GIF or WebP, up to {MAX_IMAGE_BYTES:,} bytes.")
     return Image(encoded, mime_type)
-
-
-def _well_formed(text: str) -> str:
-    """A selection can cut a surrogate pair in two."""
-    return text.encode(errors="replace").decode()

@@ -1,19 +1,15 @@
 """The side panel: the session tree, and the latest changes to files."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-
 from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
-from letscode import AssistantMessage, Message, Session, UserMessage, one_line
+from letscode import AssistantMessage, Message, Session, UserMessage, one_line, tree_rows
 from letscode_textual.blocks import diff, plain
 
 MAX_ROWS = 300
 MAX_DIFF_CHARS = 200_000
-_MAX_DEPTH = 6
 
 
 class Panel(Vertical):
@@ -30,15 +26,16 @@ class Panel(Vertical):
 
     def show_tree(self, session: Session) -> None:
         current = {message.id for message in session.messages}
-        rows = list(_rows(session))
-        here = max((at for at, row in enumerate(rows) if row[2].id in current), default=None)
+        rows = list(tree_rows(session))
+        here = max((at for at, row in enumerate(rows) if row.message.id in current), default=None)
         start = max(min((here or len(rows)) - MAX_ROWS // 2, len(rows) - MAX_ROWS), 0)
         digits = len(str(len(rows)))
         options = []
-        for at, (number, lines, message) in enumerate(rows[start : start + MAX_ROWS], start):
+        for at, row in enumerate(rows[start : start + MAX_ROWS], start):
+            number, message = row.number, row.message
             style = "bold" if isinstance(message, UserMessage) else ""
             label = Content.assemble(
-                (f"{'●' if at == here else ' '} {number:>{digits}} {lines}", "dim"),
+                (f"{'●' if at == here else ' '} {number:>{digits}} {row.lead}", "dim"),
                 plain(_summary(message), style if message.id in current else "dim"),
             )
             options.append(Option(label, id=str(number)))
@@ -54,29 +51,6 @@ class Panel(Vertical):
 
     def add_diff(self, text: str) -> None:
         self.show_diff(self._changes + text.rstrip("\n") + "\n")
-
-
-def _rows(session: Session) -> Iterator[tuple[int, str, Message]]:
-    """Depth first: each numbered entry with the lines that lead to it. Only a fork indents."""
-    numbered = session.numbered()
-    numbers = {message.id: number for number, message in enumerate(numbered, 1)}
-    under: dict[int, list[int]] = defaultdict(list)
-    for message_id, entry in session.entries.items():
-        parent = numbers.get(entry.parent_id or "", 0)
-        if message_id in numbers:
-            under[parent].append(numbers[message_id])
-        else:
-            numbers[message_id] = parent
-    waiting = [(0, "", "")]
-    while waiting:
-        number, lines, margin = waiting.pop()
-        if number:
-            yield number, lines, numbered[number - 1]
-        children, margin = under[number], margin[-2 * _MAX_DEPTH :]
-        for child in reversed(children):
-            own, rest = ("└ ", "  ") if child == children[-1] else ("├ ", "│ ")
-            forked = len(children) > 1
-            waiting.append((child, margin + own * forked, margin + rest * forked))
 
 
 def _summary(message: Message) -> str:

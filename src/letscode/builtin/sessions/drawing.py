@@ -1,14 +1,21 @@
-"""The picture of the tree. Only a fork indents, so a long conversation stays a flat list."""
+"""The picture of the tree."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
-from letscode import AssistantMessage, CustomMessage, Message, Session, UserMessage, one_line
+from letscode import (
+    AssistantMessage,
+    CustomMessage,
+    Message,
+    Session,
+    TreeRow,
+    UserMessage,
+    one_line,
+    tree_rows,
+)
 from letscode.core.text import call_line
 
 _WIDTH = 78
 _ROWS = 50
-_MAX_INDENT = 30
 _LANDMARKS = {"compaction": "compacted", "model_change": "model changed"}
 
 
@@ -16,35 +23,19 @@ class _Shape:
     """The tree by entry number; 0 is the root. `notes` are about unnumbered entries."""
 
     def __init__(self, session: Session) -> None:
-        self.messages = dict(enumerate(session.numbered(), 1))
+        self.rows = list(tree_rows(session))
+        self.messages = {row.number: row.message for row in self.rows}
         self.children: dict[int, list[int]] = defaultdict(list)
-        self.notes: dict[int, dict[str, None]] = defaultdict(dict)
+        for row in self.rows:
+            self.children[row.parent].append(row.number)
         numbers = {message.id: number for number, message in self.messages.items()}
-        nearest: dict[str | None, int] = {}
-        for entry_id, entry in session.entries.items():
-            above = nearest.get(entry.parent_id, 0)
-            nearest[entry_id] = numbers.get(entry_id, above)
-            if entry_id in numbers:
-                self.children[above].append(numbers[entry_id])
-            elif isinstance(entry.message, CustomMessage) and entry.message.kind in _LANDMARKS:
-                self.notes[above][_LANDMARKS[entry.message.kind]] = None
         self.branch = [numbers[m.id] for m in session.messages if m.id in numbers]
         self.here = self.branch[-1] if self.branch else 0
-
-    def rows(self) -> Iterator[tuple[int, str, str]]:
-        """Each entry in drawing order, with its own lines and those that continue below it."""
-        stack = [(0, "", "")]
-        while stack:
-            number, _, below = row = stack.pop()
-            if number:
-                yield row
-            children = self.children[number]
-            if len(children) == 1:
-                stack.append((children[0], below, below))
-                continue
-            below = below if len(below) < _MAX_INDENT else "…  " + below[6:]
-            stack += [(child, below + "└─ ", below + "   ") for child in children[-1:]]
-            stack += [(child, below + "├─ ", below + "│  ") for child in reversed(children[:-1])]
+        self.notes: dict[int, dict[str, None]] = defaultdict(dict)
+        for entry_id, entry in session.entries.items():
+            number = numbers.setdefault(entry_id, numbers.get(entry.parent_id or "", 0))
+            if isinstance(entry.message, CustomMessage) and entry.message.kind in _LANDMARKS:
+                self.notes[number][_LANDMARKS[entry.message.kind]] = None
 
     def overview(self) -> set[int]:
         """All of a small tree. Of a large one: here, the forks, the tips and the latest prompts."""
@@ -66,28 +57,28 @@ def draw(session: Session, span: range | None) -> str:
     shown = span or shape.overview()
     digits, on_branch = len(str(len(shape.messages))), set(shape.branch)
     lines: list[str] = []
-    gap: list[tuple[int, str, str]] = []
+    gap: list[TreeRow] = []
 
-    def line(number: int, lead: str) -> str:
+    def line(row: TreeRow) -> str:
+        number = row.number
         mark = ">" if number == shape.here else "*" if number in on_branch else " "
-        start = f"{mark} {number:>{digits}} {lead}"
+        start = f"{mark} {number:>{digits}} {row.lead}"
         notes = f" [{', '.join(shape.notes[number])}]" if number in shape.notes else ""
-        words = one_line(_gist(shape.messages[number]), max(_WIDTH - len(start + notes), 20))
+        words = one_line(_gist(row.message), max(_WIDTH - len(start + notes), 20))
         return start + words + notes
 
     def close_gap() -> None:
         if gap and span is None:
-            number, lead, below = gap[-1]
-            more = f"{'':{digits + 3}}{below}⋮ {len(gap):,} more"
-            lines.append(more if gap[1:] else line(number, lead))
+            more = f"{'':{digits + 3}}{gap[-1].below}⋮ {len(gap):,} more"
+            lines.append(more if gap[1:] else line(gap[0]))
         gap.clear()
 
-    for number, lead, below in shape.rows():
-        if number in shown:
+    for row in shape.rows:
+        if row.number in shown:
             close_gap()
-            lines.append(line(number, lead))
+            lines.append(line(row))
         else:
-            gap.append((number, lead, below))
+            gap.append(row)
     close_gap()
     where = "> is where you are, * the way there." if shape.here else "You are at the start (0)."
     lines += ["", f"{where} /tree N moves; /fork N copies."]

@@ -1,13 +1,11 @@
 """What a host may send."""
 
-import codecs
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from letscode.core.errors import LetscodeError
-from letscode.core.jsontext import from_json
 
 PROTOCOL = "letscode-rpc/1"
 
@@ -73,11 +71,7 @@ class Received(Struct):
     problem: str = ""
 
 
-def parse(line: bytes) -> Received:
-    try:
-        data = from_json(line.removeprefix(codecs.BOM_UTF8))
-    except ValueError:
-        return Received(problem="invalid JSON line")
+def parse(data: object) -> Received:
     if not isinstance(data, dict):
         return Received(problem="a line must be a JSON object")
     id = data.get("id")

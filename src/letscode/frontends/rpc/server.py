@@ -12,8 +12,9 @@ from letscode.frontends.rpc.commands import PROTOCOL, Hello, Received, parse
 from letscode.frontends.rpc.events import Translator
 from letscode.frontends.rpc.queries import QUERIES
 from letscode.frontends.rpc.ui import HostUI
-from letscode.frontends.rpc.wire import MAX_LINE_BYTES, Input, LineTooLongError, Output
+from letscode.frontends.shared.stdio import JsonLinesInput, JsonLinesOutput
 
+MAX_LINE_BYTES = 16 << 20
 # Well above what holds up a run, so that `abort` still gets through to one that is held up.
 _STOP_READING_BYTES = 4 << 20
 _MAX_WAITING_COMMANDS = 16
@@ -24,8 +25,8 @@ class Server:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         self._inbox: asyncio.Queue[Received] = asyncio.Queue(_MAX_WAITING_COMMANDS)
-        self._output = Output(on_broken=self._lose_host)
-        self._input = Input()
+        self._output = JsonLinesOutput(on_broken=self._lose_host)
+        self._input = JsonLinesInput(MAX_LINE_BYTES)
         self._ui = HostUI(self._output)
         self._translator = Translator(agent)
         self._run: asyncio.Task[None] | None = None
@@ -75,15 +76,13 @@ class Server:
         while True:
             await self._output.drain(_STOP_READING_BYTES)
             try:
-                line = await self._input.line()
-            except LineTooLongError:
-                received = Received(problem=f"line is over the limit of {MAX_LINE_BYTES} bytes")
-            else:
-                if not line:
-                    break
-                if line.isspace():
-                    continue
-                received = parse(line)
+                received = parse(await self._input.receive())
+            except EOFError:
+                break
+            except ValueError:
+                received = Received(problem="invalid JSON line")
+            except LetscodeError as error:
+                received = Received(problem=str(error))
             if received.name == "abort" and not self._running:
                 self._ui.dismiss()  # Or it would queue behind the command that is asking.
             # An answer must not queue behind the command that is waiting for it.

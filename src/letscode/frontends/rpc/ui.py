@@ -11,7 +11,7 @@ from typing import Any
 from letscode.core.errors import LetscodeError
 from letscode.core.text import printable
 from letscode.core.ui import Format, Level
-from letscode.frontends.rpc.wire import Output
+from letscode.frontends.shared.stdio import JsonLinesOutput
 
 _shown: ContextVar[list[dict[str, str]] | None] = ContextVar("shown", default=None)
 
@@ -24,7 +24,7 @@ def _log(text: str) -> None:
 class HostUI:
     """Until `enabled`, nothing is sent: text goes to stderr, and there is nobody to ask."""
 
-    def __init__(self, output: Output, *, enabled: bool = False) -> None:
+    def __init__(self, output: JsonLinesOutput, *, enabled: bool = False) -> None:
         self.enabled = enabled
         self._output = output
         self._can_answer = True

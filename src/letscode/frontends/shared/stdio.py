@@ -5,6 +5,7 @@ and leaves the descriptors' flags, which other processes share, as they were.
 """
 
 import asyncio
+import codecs
 import contextlib
 import os
 import queue
@@ -15,15 +16,10 @@ from collections.abc import Callable
 from typing import Any
 
 from letscode.agent.unattended import UnattendedUI
-from letscode.core.errors import describe_error
-from letscode.core.jsontext import to_json
+from letscode.core.errors import LetscodeError, describe_error
+from letscode.core.jsontext import from_json, to_json
 
-MAX_LINE_BYTES = 16 << 20
 _BACKLOG_BYTES = 256 << 10
-
-
-class LineTooLongError(Exception):
-    pass
 
 
 def _post(loop: asyncio.AbstractEventLoop, callback: Callable[..., Any], *arguments: Any) -> None:
@@ -31,8 +27,11 @@ def _post(loop: asyncio.AbstractEventLoop, callback: Callable[..., Any], *argume
         loop.call_soon_threadsafe(callback, *arguments)
 
 
-class Output:
-    """Takes over stdout for good; what a plugin or a child process prints goes to stderr."""
+class JsonLinesOutput:
+    """Takes over stdout for good; what a plugin or a child process prints goes to stderr.
+
+    When the reader has gone, `broken` is set and `on_broken` is called.
+    """
 
     def __init__(self, on_broken: Callable[[], None]) -> None:
         self._descriptor = os.dup(1)
@@ -49,6 +48,7 @@ class Output:
         threading.Thread(target=self._write_lines, args=(loop,), daemon=True).start()
 
     def send(self, message: object) -> None:
+        """Queue one line. Lines are written in the order of these calls."""
         if not self.broken:
             line = to_json(message) + b"\n"
             # Many hosts split lines on these too.
@@ -106,10 +106,11 @@ class Output:
         self._on_broken()
 
 
-class Input:
+class JsonLinesInput:
     """Takes over stdin for good. A line is read only when it is asked for."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_line_bytes: int) -> None:
+        self._limit = max_line_bytes
         self._descriptor = os.dup(0)
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
@@ -117,13 +118,21 @@ class Input:
         self._wanted: queue.SimpleQueue[asyncio.Future[bytes | None]] = queue.SimpleQueue()
         threading.Thread(target=self._serve, daemon=True).start()
 
-    async def line(self) -> bytes:
-        """The next line; empty at the end of input. Raises `LineTooLongError`."""
-        future: asyncio.Future[bytes | None] = asyncio.get_running_loop().create_future()
-        self._wanted.put(future)
-        if (line := await future) is None:
-            raise LineTooLongError
-        return line
+    async def receive(self) -> Any:
+        """The value on the next line that is not blank. Raises `EOFError` at the end of input.
+
+        A line over the limit raises `LetscodeError`, and one that is not JSON `ValueError`.
+        Reading can go on after either.
+        """
+        while True:
+            future: asyncio.Future[bytes | None] = asyncio.get_running_loop().create_future()
+            self._wanted.put(future)
+            if (line := await future) is None:
+                raise LetscodeError(f"line is over the limit of {self._limit} bytes")
+            if not line:
+                raise EOFError
+            if not line.isspace():
+                return from_json(line.removeprefix(codecs.BOM_UTF8))
 
     def _serve(self) -> None:
         while future := self._wanted.get():
@@ -132,7 +141,7 @@ class Input:
     def _read_line(self) -> bytes | None:
         buffer, searched, too_long = self._buffer, 0, False
         while (end := buffer.find(b"\n", searched)) < 0:
-            if len(buffer) > MAX_LINE_BYTES:
+            if len(buffer) > self._limit:
                 too_long = True
                 buffer.clear()
             searched = len(buffer)
@@ -142,7 +151,7 @@ class Input:
             buffer += piece
         line = bytes(buffer[: end + 1])
         del buffer[: end + 1]
-        return None if too_long or end > MAX_LINE_BYTES else line
+        return None if too_long or end > self._limit else line
 
     def _read_piece(self) -> bytes:
         while True:
