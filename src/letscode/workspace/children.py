@@ -1,0 +1,212 @@
+"""A child process in a session of its own, which never outlives letscode."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from pathlib import Path
+from typing import IO, Self
+
+from letscode.core.env import Sandbox
+from letscode.workspace.watchdog import watch
+
+_LEFTOVER_POLL_SECONDS = 0.2
+_KILL_SECONDS = 0.5
+
+
+class ChildProcess:
+    """A long-lived program on this machine, such as a server, with all that it starts.
+
+    Make one with `await ChildProcess.start(...)`, and always finish with `await child.end()`.
+    Should letscode be killed first, a watchdog ends it.
+    """
+
+    pid: int
+    stdin: asyncio.StreamWriter
+    stdout: asyncio.StreamReader
+    stderr: asyncio.StreamReader
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._exited: asyncio.Future[int] = self._loop.create_future()
+        self._over: asyncio.Future[None] = self._loop.create_future()
+        self._signalled = threading.Event()
+        self._pipes: list[asyncio.BaseTransport] = []
+
+    @classmethod
+    async def start(
+        cls,
+        argv: Sequence[str | bytes],
+        *,
+        cwd: Path | str | None = None,
+        variables: Mapping[str, str] | None = None,
+        sandbox: Sandbox | None = None,
+        stdin: int = subprocess.PIPE,
+        stdout: int = subprocess.PIPE,
+        stderr: int = subprocess.PIPE,
+        pass_fds: Sequence[int] = (),
+        lifeline: int | None = None,
+    ) -> Self:
+        """Start `argv`, or raise `OSError`. `variables` is its whole environment.
+
+        Each stream is a descriptor, `subprocess.DEVNULL` or `subprocess.PIPE`. A pipe becomes the
+        attribute of the same name; keep reading it, or the program blocks.
+
+        To confine the program as commands are, pass `sandbox=ctx.env.sandbox`, unless
+        `ctx.env.sandbox_problem()` says that it cannot be enforced.
+
+        A program that several letscodes share takes a `lifeline`: the blocking read end of a
+        named pipe. It then lives until nobody holds that pipe open for writing.
+        """
+
+        def spawn() -> subprocess.Popen[bytes]:
+            wrapper: list[str] = []
+            if sandbox is not None:
+                from letscode.workspace.sandbox import enter
+
+                wrapper = enter(sandbox)
+            return subprocess.Popen(
+                [*wrapper, *argv],
+                cwd=cwd,
+                env=variables,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                pass_fds=pass_fds,
+                start_new_session=True,
+            )
+
+        child = cls()
+        started: Future[subprocess.Popen[bytes]] = Future()
+        # A thread for each child, because a Linux sandbox binds the thread that enters it.
+        threading.Thread(target=child._keep, args=(spawn, lifeline, started), daemon=True).start()
+        process = started.result()
+        child.pid = process.pid
+        try:
+            await child._connect(process)
+        except BaseException:
+            await child.end(grace=0)
+            raise
+        return child
+
+    @property
+    def exit_code(self) -> int | None:
+        """None while the program runs, and the negated signal if one ended it."""
+        return self._exited.result() if self._exited.done() else None
+
+    @property
+    def alive(self) -> bool:
+        """Whether the program, or anything that it started, still runs."""
+        return not self._over.done()
+
+    async def wait(self) -> int:
+        """Wait for the program itself to exit, and return `exit_code`."""
+        return await asyncio.shield(self._exited)
+
+    async def wait_for_all(self) -> None:
+        """Wait until all that the program started has ended too."""
+        await asyncio.shield(self._over)
+
+    async def end(self, grace: float = 1.0) -> None:
+        """Close its input, then send SIGTERM, then SIGKILL, waiting `grace` seconds in between."""
+        try:
+            if hasattr(self, "stdin"):
+                self.stdin.close()
+                await asyncio.wait([self._exited], timeout=grace)
+            await self._signal(signal.SIGTERM, grace)
+        finally:
+            try:
+                await self._signal(signal.SIGKILL, _KILL_SECONDS)
+            finally:
+                for pipe in self._pipes:
+                    pipe.close()
+
+    async def _signal(self, number: int, seconds: float) -> None:
+        if not self.alive:
+            return  # Its number may be a stranger's by now.
+        for group in _groups_in_session(self.pid):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(group, number)
+        self._signalled.set()
+        await asyncio.wait([self._over], timeout=seconds)
+
+    async def _connect(self, process: subprocess.Popen[bytes]) -> None:
+        if process.stdin:
+            protocol = asyncio.StreamReaderProtocol(asyncio.StreamReader())
+            pipe, _ = await self._loop.connect_write_pipe(lambda: protocol, process.stdin)
+            self.stdin = asyncio.StreamWriter(pipe, protocol, None, self._loop)
+        if process.stdout:
+            self.stdout = await self._reader(process.stdout)
+        if process.stderr:
+            self.stderr = await self._reader(process.stderr)
+
+    async def _reader(self, file: IO[bytes]) -> asyncio.StreamReader:
+        reader = asyncio.StreamReader()
+        pipe, _ = await self._loop.connect_read_pipe(
+            lambda: asyncio.StreamReaderProtocol(reader), file
+        )
+        self._pipes.append(pipe)
+        return reader
+
+    def _keep(
+        self,
+        spawn: Callable[[], subprocess.Popen[bytes]],
+        lifeline: int | None,
+        started: Future[subprocess.Popen[bytes]],
+    ) -> None:
+        """On the child's own thread: start it, reap it, and see its whole session out."""
+        with contextlib.ExitStack() as watched:
+            try:
+                process = spawn()
+            except Exception as error:
+                started.set_exception(error)
+                return
+            with contextlib.suppress(OSError):
+                watched.callback(watch(process.pid, lifeline))
+            started.set_result(process)
+            code = process.wait()
+            if _groups_in_session(process.pid):
+                self._tell(lambda: self._note_exit(code))
+                self._wait_for_leftovers(process.pid)
+        self._tell(lambda: self._note_exit(code, over=True))
+
+    def _wait_for_leftovers(self, leader: int) -> None:
+        while _groups_in_session(leader):
+            if self._signalled.wait(_LEFTOVER_POLL_SECONDS):
+                time.sleep(0.005)
+
+    def _note_exit(self, code: int, *, over: bool = False) -> None:
+        if not self._exited.done():
+            self._exited.set_result(code)
+        if over:
+            self._over.set_result(None)
+
+    def _tell(self, news: Callable[[], None]) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(news)
+
+
+def _groups_in_session(leader: int) -> set[int]:
+    """The groups with a living member. `timeout` and `set -m` start groups of their own."""
+    groups = set()
+    if sys.platform == "linux" and os.path.exists("/proc/self"):
+        for name in filter(str.isdigit, os.listdir("/proc")):
+            try:
+                if os.getsid(int(name)) == leader:
+                    status = Path(f"/proc/{name}/stat").read_bytes()
+                    state, _, group = status.rpartition(b")")[2].split()[:3]
+                    if state != b"Z":
+                        groups.add(int(group))
+            except (OSError, ValueError):
+                continue
+    else:
+        with contextlib.suppress(OSError):
+            os.killpg(leader, 0)
+            groups.add(leader)
+    return groups
