@@ -2,7 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Literal, Protocol
+from re import Pattern
+from typing import Literal, Protocol, cast, runtime_checkable
 
 from msgspec import Struct
 
@@ -85,3 +86,77 @@ class ExecutionEnv(Protocol):
 
     async def aclose(self) -> None:
         """End every job."""
+
+
+class RunningCommand(Protocol):
+    """A command that can be waited for in stages, and typed into if it has a terminal."""
+
+    command: str
+    sandbox: Sandbox | None
+    """The sandbox that it was started in, which binds it for good."""
+    has_terminal: bool
+
+    @property
+    def alive(self) -> bool: ...
+
+    @property
+    def exit_code(self) -> int | None:
+        """Of the whole job. None while it runs, and if it left its shell and nobody saw."""
+
+    async def wait(
+        self,
+        timeout: float | None,
+        *,
+        keep: bool = False,
+        until: Pattern[str] | None = None,
+        on_output: Callable[[str], Awaitable[None]] | None = None,
+    ) -> CommandResult:
+        """Wait for its end, for output that matches `until`, or for it to ask for input.
+
+        The result holds the output that no earlier result held, and `job` if it still runs.
+        A timeout ends it unless `keep` is set, and so does a cancellation. Neither ends a job.
+        """
+
+    async def send(self, text: str) -> None:
+        """Type `text` on its terminal."""
+
+    async def end(self) -> None: ...
+
+
+@runtime_checkable
+class JobControl(Protocol):
+    """What an `ExecutionEnv` may offer besides. Without it, commands only run to their end."""
+
+    async def start_command(
+        self,
+        command: str,
+        *,
+        max_chars: int = 30_000,
+        confined: bool = True,
+        terminal: bool = False,
+    ) -> RunningCommand:
+        """Start what `run` would, on a pseudo-terminal if `terminal`."""
+
+    def find_job(self, job_id: int) -> RunningCommand | None:
+        """A job that runs, or that ended not long ago."""
+
+    def watch_jobs(self, ended: Callable[[Job, RunningCommand], None]) -> Callable[[], None]:
+        """Call `ended` whenever a job ends. Returns the undo."""
+
+    def move_to_background(self) -> bool:
+        """Make jobs of the started commands that are being waited for, and end those waits."""
+
+
+def job_control(env: ExecutionEnv) -> JobControl | None:
+    """The environment's `JobControl`, if it has one."""
+    # By class: a wrapper that forwards unknown names must not have its own `run` bypassed.
+    return cast(JobControl, env) if issubclass(type(env), JobControl) else None
+
+
+def move_to_background(env: ExecutionEnv) -> bool:
+    """Let the running command go on as a job; its call returns and tells the model so.
+
+    The run may be aborted straight afterwards. Returns False if no command could be moved.
+    """
+    control = job_control(env)
+    return control is not None and control.move_to_background()
