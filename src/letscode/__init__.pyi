@@ -15,7 +15,11 @@ from letscode.core.env import CommandResult as CommandResult
 from letscode.core.env import ExecutionEnv as ExecutionEnv
 from letscode.core.env import FileInfo as FileInfo
 from letscode.core.env import Job as Job
+from letscode.core.env import JobControl as JobControl
+from letscode.core.env import RunningCommand as RunningCommand
 from letscode.core.env import Sandbox as Sandbox
+from letscode.core.env import job_control as job_control
+from letscode.core.env import move_to_background as move_to_background
 from letscode.core.errors import ContextOverflowError as ContextOverflowError
 from letscode.core.errors import LetscodeError as LetscodeError
 from letscode.core.errors import ProviderError as ProviderError
@@ -121,6 +125,7 @@ from letscode.frontends.shared.desktop import run_editor as run_editor
 from letscode.frontends.shared.history import InputHistory as InputHistory
 from letscode.frontends.shared.stdio import JsonLinesInput as JsonLinesInput
 from letscode.frontends.shared.stdio import JsonLinesOutput as JsonLinesOutput
+from letscode.workspace.children import ChildProcess as ChildProcess
 from letscode.workspace.diffs import unified_diff as unified_diff
 from letscode.workspace.images import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
 from letscode.workspace.images import image_type as image_type
