@@ -56,6 +56,7 @@ from letscode.core.files import read_document as read_document
 from letscode.core.files import replacing_file as replacing_file
 from letscode.core.files import user_folder as user_folder
 from letscode.core.files import write_atomically as write_atomically
+from letscode.core.findings import Finding as Finding
 from letscode.core.header import split_header as split_header
 from letscode.core.hookspecs import hookimpl as hookimpl
 from letscode.core.jsontext import from_json as from_json

@@ -17,7 +17,7 @@ options = parser.parse_args()
 behaviour = Path(options.model).read_bytes()[4:100].decode()
 
 with (Path.home() / "starts").open("a") as starts:
-    print(json.dumps({"pid": os.getpid(), "keeper": os.getppid(), "argv": sys.argv}), file=starts)
+    print(json.dumps({"pid": os.getpid(), "argv": sys.argv}), file=starts)
 if behaviour.startswith("fail:"):
     sys.exit(behaviour)
 if behaviour == "slow":
@@ -29,9 +29,14 @@ if behaviour == "stubborn":
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         window = min(int(options.ctx_size), 8192)
-        self.answer(
-            "application/json", json.dumps({"default_generation_settings": {"n_ctx": window}})
-        )
+        answers = {
+            "/props": {
+                "default_generation_settings": {"n_ctx": window},
+                "chat_template_caps": {"supports_tools": True},
+            },
+            "/v1/models": {"data": [{"meta": {"n_params": 9 * 10**9}}]},
+        }
+        self.answer("application/json", json.dumps(answers[self.path]))
 
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))

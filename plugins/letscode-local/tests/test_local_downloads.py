@@ -120,6 +120,7 @@ def channel(hub, monkeypatch):
     """conda-forge, holding the stand-in server, on a machine with none on PATH."""
     program = shutil.which("llama-server")
     monkeypatch.setenv("PATH", "/nowhere")
+    monkeypatch.setattr("letscode_local.machine.computes_on_x86", lambda: False)
     channel = SimpleNamespace(specs=[], installs=0, cuda=True, broken=False)
 
     async def solve(sources, specs, *rest, **options):
@@ -127,7 +128,7 @@ def channel(hub, monkeypatch):
         channel.specs += specs
         if "cuda" in specs[0] and not channel.cuda:
             raise SolverError("no candidates")
-        name = rattler.PackageName("llama.cpp")
+        name = rattler.PackageName(specs[0].split()[0])
         return [SimpleNamespace(name=name, version="1", build="b", size=5_000_000)]
 
     async def install(records, prefix, **options):

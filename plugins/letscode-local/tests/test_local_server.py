@@ -28,7 +28,7 @@ async def until(condition):
 
 
 async def ended(start):
-    await until(lambda: not alive(start["pid"]) and not alive(start["keeper"]))
+    await until(lambda: not alive(start["pid"]))
 
 
 async def test_it_answers_on_loopback_with_a_secret_key_and_leaves_no_process(starts, launch):
@@ -38,13 +38,14 @@ async def test_it_answers_on_loopback_with_a_secret_key_and_leaves_no_process(st
     assert result.text == f"from {start['pid']}"
     assert agent.model.base_url.startswith("http://127.0.0.1:")
     assert agent.window == 8192
+    facts = agent.model.facts
+    assert (facts.server, facts.parameters, facts.tools) == ("llamacpp", 9 * 10**9, True)
     assert len(agent.model.api_key) > 30
     assert agent.model.api_key not in " ".join(start["argv"])
     [address] = Path.home().glob(".letscode/local/servers/*/server.json")
     assert address.stat().st_mode & 0o077 == address.parent.stat().st_mode & 0o077 == 0
     await agent.close()
     assert not alive(start["pid"])
-    assert not alive(start["keeper"])
 
 
 async def test_two_agents_share_a_server_that_ends_with_the_last(starts, launch):
@@ -96,12 +97,11 @@ async def test_stopping_while_it_loads_ends_it(starts, launch):
     assert not alive(starts()[0]["pid"])
 
 
-@pytest.mark.parametrize("victim", ["pid", *["keeper"] * (sys.platform == "linux")])
-async def test_a_dead_server_is_reported_and_started_again_for_everyone(starts, launch, victim):
+async def test_a_dead_server_is_reported_and_started_again_for_everyone(starts, launch):
     ui, name = RecordingUI(), gguf()
     first, second = await launch(ui, local=True, model=name), await launch(local=True, model=name)
     await asyncio.gather(first.ensure_model(), second.ensure_model())
-    os.kill(starts()[0][victim], signal.SIGKILL)
+    os.kill(starts()[0]["pid"], signal.SIGKILL)
     await ended(starts()[0])
     answers = [(await agent.prompt("hi")).text for agent in (first, second)]
     assert answers == [f"from {starts()[1]['pid']}"] * 2

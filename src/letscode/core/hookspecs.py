@@ -13,6 +13,7 @@ from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
 from letscode.core.errors import ContextOverflowError
 from letscode.core.events import Event
+from letscode.core.findings import Finding
 from letscode.core.messages import (
     CustomMessage,
     LLMMessage,
@@ -165,3 +166,8 @@ def letscode_run_end(run: RunResult, ctx: Context) -> None:
 @hookspec
 def letscode_session_end(reason: EndReason, ctx: Context) -> None:
     """All. The conversation is about to be left. After "reset" and "switch" the agent lives on."""
+
+
+@hookspec
+def letscode_doctor(ctx: Context) -> list[Finding] | None:
+    """All. `letscode doctor` has made its own checks. The findings are printed after them."""

@@ -1,4 +1,4 @@
-"""`letscode --local`: a GGUF model served by llama.cpp on this machine."""
+"""`letscode --local`: a GGUF model served on this machine."""
 
 from typing import TYPE_CHECKING
 
@@ -7,8 +7,12 @@ from letscode import (
     Context,
     CustomMessage,
     EndReason,
+    Finding,
     LetscodeError,
     Model,
+    Provider,
+    ProviderFactory,
+    Registry,
     RunResult,
     UsageError,
     hookimpl,
@@ -19,6 +23,8 @@ if TYPE_CHECKING:
 
 __all__: list[str] = []
 
+_API = "local-engine"
+
 
 class _Servers(dict[str, "Server"]):
     """The servers that this agent has used, by the name of their model."""
@@ -27,6 +33,18 @@ class _Servers(dict[str, "Server"]):
         for name, server in list(self.items()):
             if name != keep:
                 await server.leave()
+
+
+@hookimpl
+def letscode_register_providers(registry: Registry[ProviderFactory], ctx: Context) -> None:
+    def connect(model: Model) -> Provider:
+        from letscode_local.reading import WatchedProvider
+
+        if not (server := ctx.state(_Servers).get(model.name)):
+            raise UsageError(f"Name a local model as local/MODEL, not {model.name}.")
+        return WatchedProvider(server.engine.provider(model, ctx), server.reading, ctx)
+
+    registry.add(_API, connect)
 
 
 @hookimpl
@@ -66,6 +84,16 @@ def letscode_run_end(run: RunResult, ctx: Context) -> None:
             ctx.ui.notify(f"{server.obituary()}\nThe next message starts it again.", "error")
 
 
+@hookimpl
+async def letscode_doctor(ctx: Context) -> list[Finding] | None:
+    model = ctx.agent.model
+    if not (model and (server := ctx.state(_Servers).get(model.name))):
+        return None
+    from letscode_local.doctor import examine
+
+    return await examine(server, ctx)
+
+
 @hookimpl(trylast=True)  # Other plugins still ask the model as the session ends.
 async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
     if reason not in ("reset", "switch"):
@@ -73,13 +101,17 @@ async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
 
 
 async def _serve(wanted: str, ctx: Context) -> Model:
-    from letscode_local.prepare import prepare
+    from letscode_local.prepare import prepare, start
 
-    server = await prepare(wanted, ctx)
-    servers = ctx.state(_Servers)
-    server = servers.setdefault(server.model.name, server)
-    await servers.leave(keep=server.model.name)  # Two models rarely fit in memory.
-    await server.join(ctx.ui)
+    choice, servers = await prepare(wanted, ctx), ctx.state(_Servers)
+    name = f"local/{choice.name}"
+    await servers.leave(keep=name)  # Two models rarely fit in memory.
+    if server := servers.get(name):
+        await server.join(ctx.ui)
+    else:
+        server = servers[name] = await start(choice, _API, ctx)
+    if ctx.ui.interactive and not ctx.agent.one_shot:
+        server.reading.read_ahead(server.engine.provider(server.model, ctx), ctx)
     return server.model
 
 

@@ -21,12 +21,12 @@ from huggingface_hub import (
 from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
 from letscode import Context, LetscodeError, UsageError, one_line
+from letscode_local.file import File
 from letscode_local.machine import size_text
-from letscode_local.repository import File
+from letscode_local.meter import bar
 
 SILENCE_SECONDS = 60
 MAX_LISTING_PAGES = 100
-_BAR_WIDTH = 20
 _REPORT_SECONDS = 30
 
 
@@ -124,8 +124,7 @@ class _Progress:
 
     def show(self, done: int) -> None:
         total, now = self.file.size, time.monotonic()
-        bar = ("█" * (_BAR_WIDTH * done // total)).ljust(_BAR_WIDTH, "░")
-        line = f"{bar} {100 * done // total:3}% of {size_text(total)}"
+        line = f"{bar(done, total)} of {size_text(total)}"
         self._ctx.agent.labels["download"] = line
         if 10 * done // total > self._tenth or now - self._reported > _REPORT_SECONDS:
             self._tenth, self._reported = 10 * done // total, now

@@ -1,8 +1,11 @@
 """How much memory there is, and which model fits in it."""
 
 import contextlib
+import functools
 import os
+import platform
 import subprocess
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -17,6 +20,7 @@ DEFAULTS = (
     (3 * GB, "unsloth/Qwen3.5-2B-GGUF:Q4_K_M"),
 )
 _WORKING_MEMORY = GB
+_BUILT_IN_GRAPHICS = 2 << 30
 _CONTAINER_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
 
 
@@ -24,8 +28,26 @@ def memory() -> int:
     """Main memory, within a container's limit, plus that of the graphics cards."""
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     limits = _numbers(Path("/sys/fs/cgroup", name) for name in _CONTAINER_LIMITS)
+    return min([physical, *limits]) + graphics_memory()
+
+
+@functools.cache
+def graphics_memory() -> int:
     amd = _numbers(Path("/sys/class/drm").glob("card?/device/mem_info_vram_total"))
-    return min([physical, *limits]) + sum(amd) + _nvidia_memory()
+    return sum(amd) + _nvidia_memory()
+
+
+def computes_on_x86() -> bool:
+    """Whether a model would run on an x86-64 processor under Linux, and not on a graphics card."""
+    x86_linux = sys.platform == "linux" and platform.machine() == "x86_64"
+    return x86_linux and graphics_memory() <= _BUILT_IN_GRAPHICS
+
+
+def has_avx2() -> bool:
+    try:
+        return "avx2" in Path("/proc/cpuinfo").read_text().split()
+    except OSError:
+        return False
 
 
 def default_model(memory: int) -> str:

@@ -3,19 +3,13 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 from letscode import Context, FileLock, UsageError
 from letscode_local.consent import agree_to_download
+from letscode_local.file import File
 
 DEFAULT_QUANTISATION = "Q4_K_M"
 _ENDING = re.compile(r"(?:-\d{5}-of-(\d{5}))?\.gguf$", re.IGNORECASE)
-
-
-class File(NamedTuple):
-    name: str
-    size: int
-    sha256: str | None = None
 
 
 class Repository:

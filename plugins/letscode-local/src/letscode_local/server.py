@@ -1,50 +1,49 @@
-"""One llama-server, shared by every letscode that wants the same model.
+"""One server, shared by every letscode that wants the same model.
 
-Its folder holds three locks. Each letscode shares `users.lock`, and the keeper ends the server
-when it gets that lock to itself. The keeper holds `running.lock`. Whoever is looking for the
-server, or starting it, holds `start.lock`.
+Each letscode holds the named pipe `users` open for writing, and a watchdog ends the server when
+none does. The server holds `running.lock`. Whoever is looking for the server, or starting it,
+holds `start.lock`.
 """
 
 import asyncio
 import contextlib
 import hashlib
-import http.client
 import json
 import os
 import re
 import secrets
+import signal
 import socket
 import subprocess
-import sys
-import threading
 import time
 from pathlib import Path
 
-from letscode import UI, FileLock, LetscodeError, Model, one_line, write_atomically
+import httpx
 
-HOST = "127.0.0.1"
+from letscode import UI, ChildProcess, FileLock, LetscodeError, Model, one_line, write_atomically
+from letscode_local.engine import HOST, Engine, loopback_client
+from letscode_local.reading import Reading
+
 LOAD_SECONDS = 900
 _END_SECONDS = 6
-_OUT_OF_MEMORY = re.compile(r"out of memory|memory runs out|(failed|unable) to alloc|bad_alloc")
+_OUT_OF_MEMORY = re.compile(r"out of memory|(failed|unable) to alloc|bad_alloc")
 
 
 class Server:
     """`model` gets the address, key and real window each time the server is joined."""
 
-    def __init__(self, program: Path, gguf: Path, model: Model, servers: Path, memory: int) -> None:
-        self.model = model
-        window = str(model.context_window)
-        self._command = [str(program), "--model", str(gguf), "--ctx-size", window, "--jinja"]
-        # As variables these yield to the user's own, and an older llama-server ignores them.
-        self._defaults = {"LLAMA_ARG_N_PARALLEL": "1", "LLAMA_ARG_CACHE_RAM": str(memory >> 24)}
-        identity = f"{socket.gethostname()} {gguf.resolve()} {gguf.stat().st_mtime_ns} {window}"
+    def __init__(self, engine: Engine, gguf: Path, model: Model, servers: Path) -> None:
+        self.engine, self.model = engine, model
+        file = f"{gguf.resolve()} {gguf.stat().st_mtime_ns}"
+        identity = f"{socket.gethostname()} {engine.name} {file} {model.context_window}"
         self._folder = servers / hashlib.sha256(os.fsencode(identity)).hexdigest()[:12]
-        self._users = self._folder / "users.lock"
+        self._users = self._folder / "users"
         self._running = self._folder / "running.lock"
         self._address = self._folder / "server.json"
         self._log = self._folder / "server.log"
-        self._lease: FileLock | None = None
-        self._reaper: threading.Thread | None = None
+        self.reading = Reading(self._folder / "reading-speed")
+        self._lease: int | None = None
+        self._process: ChildProcess | None = None
 
     @property
     def died(self) -> bool:
@@ -56,35 +55,42 @@ class Server:
             ui.notify(f"{self.obituary()}\nStarting it again.", "warning")
             await self.leave()
         try:
-            self._lease = self._lease or await FileLock(self._users, shared=True).wait()
             with await FileLock(self._folder / "start.lock").wait():
+                if self._lease is None:
+                    await self._see_it_out()
+                    with contextlib.suppress(FileExistsError):
+                        os.mkfifo(self._users, 0o600)
+                    self._lease = os.open(self._users, os.O_RDWR)
                 if not self._alive():
-                    ui.notify(f"Loading {self.model.id} with llama.cpp.")
+                    ui.notify(f"Loading {self.model.id} with {self.engine.name}.")
                     await self._start()
                 address = json.loads(self._address.read_bytes())
             if address["key"] != self.model.api_key:
-                self.model.context_window = await self._ready(address["port"], address["key"])
                 self.model.base_url = f"http://{HOST}:{address['port']}/v1"
                 self.model.api_key = address["key"]
+                await self._wait_until_ready()
         except BaseException as error:
+            self.model.api_key = None
             await self.leave()
             if isinstance(error, OSError):
-                raise LetscodeError(f"Cannot start llama-server: {error}") from None
+                raise LetscodeError(f"Cannot start {self.engine.name}: {error}") from None
             raise
 
     async def leave(self) -> None:
         """Stop using it. The last user waits until it has ended."""
+        await self.reading.stop()
         if self._lease is None:
             return
-        self._lease.release()
+        os.close(self._lease)
         self._lease = None
-        deadline = time.monotonic() + _END_SECONDS
-        while self._alive():
-            if self._has_users() or time.monotonic() > deadline:
-                return
-            await asyncio.sleep(0.03)
-        if self._reaper:
-            self._reaper.join(1)
+        await self._see_it_out()
+        self._process = None
+
+    def instructions_in_use(self) -> str | None:
+        """The processor's features that the log names, if it names any."""
+        with contextlib.suppress(OSError), self._log.open(errors="replace") as log:
+            return " ".join(line for line in log if re.search(r"SSE3 ?= ?1", line)) or None
+        return None
 
     def obituary(self) -> str:
         tail = ""
@@ -92,65 +98,77 @@ class Server:
             log.seek(max(log.seek(0, os.SEEK_END) - 4000, 0))
             tail = log.read().decode(errors="replace")
         lines = [f"  {one_line(line, 200)}" for line in tail.split("\n") if line.strip()][-8:]
-        if _OUT_OF_MEMORY.search(tail.lower()):
+        code = self._process.exit_code if self._process else None
+        if code == -signal.SIGKILL:
+            lines.append("It was killed, which is how a program is ended when memory runs out.")
+        elif code is not None:
+            lines.append(f"It ended with {f'signal {-code}' if code < 0 else f'exit code {code}'}.")
+        if code == -signal.SIGKILL or _OUT_OF_MEMORY.search(tail.lower()):
             lines.append("Free some memory, lower context_window, or choose a smaller model.")
         elif "unknown model architecture" in tail:
-            lines.append(f"This model needs a newer llama.cpp than {self._command[0]}.")
-        return "\n".join([f"llama-server has stopped. The end of {self._log}:", *lines])
+            lines.append("This model needs a newer llama.cpp. Put its llama-server on PATH.")
+        return "\n".join([f"{self.engine.name} has stopped. The end of {self._log}:", *lines])
 
     def _alive(self) -> bool:
-        return self._running.exists() and not _could_lock(self._running, shared=True)
+        if self._process and self._process.exit_code is None:
+            return True
+        probe = FileLock(self._running, shared=True)
+        free = probe.acquire(timeout=0)
+        probe.release()
+        return not free
 
     def _has_users(self) -> bool:
-        return not _could_lock(self._users) and _could_lock(self._users, shared=True)
+        try:
+            with open(os.open(self._users, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as pipe:
+                return pipe.read(1) is None  # With no writer it is at its end, and gives b"".
+        except FileNotFoundError:
+            return False
+
+    async def _see_it_out(self) -> None:
+        """Wait for the end of a server that has lost its last user."""
+        deadline = time.monotonic() + _END_SECONDS
+        while self._alive() and not self._has_users() and time.monotonic() < deadline:
+            await asyncio.sleep(0.03)
 
     async def _start(self) -> None:
         with socket.create_server((HOST, 0)) as probe:
             port = probe.getsockname()[1]
         key = secrets.token_urlsafe(32)
         write_atomically(self._address, json.dumps({"port": port, "key": key}))
-        with await FileLock(self._running).wait() as running, self._log.open("wb") as log:
-            script = Path(__file__).with_name("keeper.py")
-            keep = [sys.executable, "-IS", str(script), str(self._users), str(running.fileno())]
-            keeper = subprocess.Popen(
-                [*keep, *self._command, "--host", HOST, "--port", str(port)],
-                # Other users can read a command line, but not an environment.
-                env={**self._defaults, **os.environ, "LLAMA_API_KEY": key},
+        launch = self.engine.launch(self._folder, port, key)
+        with (
+            await FileLock(self._running).wait() as running,
+            self._log.open("wb") as log,
+            self._users.open("rb") as lifeline,
+        ):
+            self._process = await ChildProcess.start(
+                launch.command,
+                variables=launch.environment,
                 cwd=self._folder,
                 stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
+                stdout=log.fileno(),
+                stderr=log.fileno(),
                 pass_fds=[running.fileno()],
-                start_new_session=True,
+                lifeline=lifeline.fileno(),
             )
-        self._reaper = threading.Thread(target=keeper.wait, daemon=True)
-        self._reaper.start()
 
-    async def _ready(self, port: int, key: str) -> int:
-        deadline = time.monotonic() + LOAD_SECONDS
-        while (window := await asyncio.to_thread(_window, port, key)) is None:
-            if not self._alive():
-                raise LetscodeError(self.obituary())
-            if time.monotonic() > deadline:
-                raise LetscodeError(
-                    f"llama-server did not answer in {LOAD_SECONDS} seconds. See {self._log}."
-                )
-            await asyncio.sleep(0.1)
-        return window
+    async def _wait_until_ready(self) -> None:
+        try:
+            async with (
+                asyncio.timeout(LOAD_SECONDS),
+                loopback_client(self.model, LOAD_SECONDS) as client,
+            ):
+                while not await self._answers(client):
+                    if not self._alive():
+                        raise LetscodeError(self.obituary())
+                    await asyncio.sleep(0.1)
+        except TimeoutError:
+            raise LetscodeError(
+                f"{self.engine.name} did not answer in {LOAD_SECONDS} seconds. See {self._log}."
+            ) from None
 
-
-def _could_lock(path: Path, *, shared: bool = False) -> bool:
-    lock = FileLock(path, shared=shared)
-    free = lock.acquire(timeout=0)
-    lock.release()
-    return free
-
-
-def _window(port: int, key: str) -> int | None:
-    """The context size that the server really has, or None while it is loading."""
-    try:
-        with contextlib.closing(http.client.HTTPConnection(HOST, port, timeout=2)) as connection:
-            connection.request("GET", "/props", headers={"Authorization": f"Bearer {key}"})
-            return int(json.load(connection.getresponse())["default_generation_settings"]["n_ctx"])
-    except (OSError, http.client.HTTPException, ValueError, KeyError, TypeError):
-        return None
+    async def _answers(self, client: httpx.AsyncClient) -> bool:
+        try:
+            return await self.engine.describe(self.model, client)
+        except httpx.TransportError:
+            return False

@@ -1,10 +1,10 @@
 """The checks of `letscode doctor`."""
 
 from collections.abc import AsyncIterator, Iterator
-from typing import Literal, NamedTuple
 
 from letscode import (
     Context,
+    Finding,
     LetscodeError,
     LLMMessage,
     Model,
@@ -32,12 +32,6 @@ _PING = ToolSpec(
 )
 
 
-class Finding(NamedTuple):
-    verdict: Literal["ok", "warn", "FAIL", "skip"]
-    subject: str
-    text: str
-
-
 async def examine(ctx: Context) -> AsyncIterator[Finding]:
     for finding in _config(ctx):
         yield finding
@@ -53,6 +47,9 @@ async def examine(ctx: Context) -> AsyncIterator[Finding]:
         yield Finding("ok", "sandbox", "Commands can be confined.")
     for finding in _plugins(ctx):
         yield finding
+    for findings in await ctx.fire("doctor"):
+        for finding in findings:
+            yield finding
 
 
 def _config(ctx: Context) -> Iterator[Finding]:
