@@ -232,6 +232,16 @@ class LocalAgent:
     def is_command(self, line: str) -> bool:
         return split_command(line, self.commands) is not None
 
+    def runs_beside(self, line: str) -> bool:
+        if not (found := split_command(line, self.commands)):
+            return False
+        name, args = found
+        command = self.commands.get(name)
+        if command and command.while_running_if:
+            with contextlib.suppress(*PLUGIN_FAILURES):
+                return command.while_running_if(args)
+        return command is None or command.while_running
+
     def completions(self, command: str) -> list[str]:
         found = self.commands.get(command)
         if not (found and found.complete):
@@ -249,8 +259,8 @@ class LocalAgent:
         found = split_command(line, self.commands)
         if found is None:
             return await self.prompt(line, attachments)
-        runner, command = Runner(self, attachments), self.commands.get(found[0])
-        if self.busy and (command is None or command.while_running):
+        runner = Runner(self, attachments)
+        if self.busy and self.runs_beside(line):
             return await runner.supervise(runner.command(*found))
         return await self._exclusively(runner, lambda: runner.command(*found))
 
@@ -304,6 +314,13 @@ class LocalAgent:
     async def ensure_model(self) -> Model:
         await self.start()
         return await self.models.ensure()
+
+    async def connect(self) -> None:
+        with contextlib.suppress(*PLUGIN_FAILURES):
+            if self.model and not self.busy:
+                provider = await self.models.provider(self.model)
+                if hasattr(provider, "connect"):
+                    await provider.connect(self.model)
 
     async def set_model(self, name: str) -> Model:
         return await self.models.choose(name)

@@ -178,6 +178,9 @@ class Agent(Protocol):
     def is_command(self, line: str) -> bool:
         """Whether `submit` would take `line` for a command, known or not."""
 
+    def runs_beside(self, line: str) -> bool:
+        """Whether `submit` takes `line` during a run: a command that only looks, or a typo."""
+
     def completions(self, command: str) -> list[str]:
         """What the command of that name suggests as its arguments."""
 
@@ -204,6 +207,9 @@ class Agent(Protocol):
 
     async def ensure_model(self) -> Model:
         """Resolve the model if that has not happened yet. Raises `UsageError` if there is none."""
+
+    async def connect(self) -> None:
+        """Open the connection to the model ahead of a request. A failure is left to the request."""
 
     async def set_model(self, name: str) -> Model:
         """Switch model, and record that in the session."""

@@ -86,6 +86,8 @@ class Command(Struct, kw_only=True):
     complete: Callable[[AnyContext], Iterable[str]] | None = None
     while_running: bool = False
     fallback: bool = False
+    while_running_if: Callable[[str], bool] | None = None
+    """Given `args`, says whether this use may run beside the model, though others may not."""
 
 
 class Skill(Struct, frozen=True):

@@ -110,12 +110,13 @@ class CommandRegistry(_Registry[Command]):
         help: str | None = None,
         usage: str = "",
         complete: Callable[[AnyContext], Iterable[str]] | None = None,
-        while_running: bool = False,
+        while_running: bool | Callable[[str], bool] = False,
         fallback: bool = False,
         replace: bool = False,
     ) -> None:
         """Add `/name`. `help` defaults to the docstring's first line; `usage` names arguments.
 
+        With `while_running` it runs beside the model; a function decides that from `args`.
         A `fallback` gives way to any command of its name that is added later.
         """
         command = Command(
@@ -124,7 +125,8 @@ class CommandRegistry(_Registry[Command]):
             help=summary_of(run) if help is None else help,
             usage=usage,
             complete=complete,
-            while_running=while_running,
+            while_running=not callable(while_running) and while_running,
+            while_running_if=while_running if callable(while_running) else None,
             fallback=fallback,
         )
         self._put(name, command, replace or (name in self and self[name].fallback))

@@ -6,8 +6,8 @@ from letscode.agent.unattended import UnattendedUI
 from letscode.core.context import Agent, RunResult
 from letscode.core.errors import UsageError
 from letscode.core.events import ErrorEvent, Event, Retry, ToolExecutionStart
-from letscode.core.messages import AssistantMessage, Part
-from letscode.core.text import call_line, one_line
+from letscode.core.messages import AssistantMessage, Part, ToolCall
+from letscode.core.text import command_line, one_line
 
 
 class PrintFrontend(UnattendedUI):
@@ -15,16 +15,17 @@ class PrintFrontend(UnattendedUI):
         if message is None:
             raise UsageError('-p needs a message: letscode -p "prompt", or pipe one in.')
         agent.ui = self
-        agent.subscribe(self._report)
+        agent.subscribe(lambda event: self._report(event, agent))
         result = await agent.submit(message, attachments)
         if result.text:
             (self.show if _answered(result) else self.notify)(result.text)
         return result.exit_code
 
-    def _report(self, event: Event) -> None:
+    def _report(self, event: Event, agent: Agent) -> None:
         match event:
-            case ToolExecutionStart(tool_name=name, arguments=arguments):
-                self.notify(f"· {call_line(name, arguments, 118)}")
+            case ToolExecutionStart(call_id, name, arguments):
+                subject = agent.effects_of(ToolCall(call_id, name, arguments)).subject
+                self.notify(command_line(f"· {name} {subject}", 120))
             case Retry(attempt=attempt, total_attempts=total, delay_seconds=delay):
                 wait = f"attempt {attempt} of {total} in {delay:.1f} s"
                 self.notify(f"{one_line(event.reason, 300)} ({wait})", "warning")

@@ -86,15 +86,25 @@ class WireProvider(ABC):
         if client:
             await client.aclose()
 
-    async def _exchange(self, request: Request, body: Json, reply: Reply, emit: Emit) -> None:
-        url = self.url(request.model)
+    async def connect(self, model: Model) -> None:
+        """Leave a connection in the pool. The request that opens it carries no key and no text."""
+        url = self.url(model)
+        client = await self._client_for(url)
+        await client.head(url, timeout=_CONNECT_SECONDS)
+
+    async def _client_for(self, url: str) -> httpx.AsyncClient:
         if self._client is None or url != self._origin:
             await self.aclose()
             self._client, self._origin = open_client(url), url
+        return self._client
+
+    async def _exchange(self, request: Request, body: Json, reply: Reply, emit: Emit) -> None:
+        url = self.url(request.model)
+        client = await self._client_for(url)
         content = to_json(body)
         _log.debug("POST %s, %d bytes", shown(url), len(content))
         try:
-            async with self._client.stream(
+            async with client.stream(
                 "POST",
                 url,
                 content=content,

@@ -81,6 +81,10 @@ class Conversation:
             raise RequestError(-32603, result.error or f"The mode stays {self._mode}.")
 
     async def submit(self, line: str, attachments: Sequence[Part]) -> schema.StopReason:
+        if self._ui.interactive and self.agent.runs_beside(line):
+            result = await self.agent.submit(line)
+            await self.outbox.flush()
+            return _stop_reason(result)
         if self._ui.interactive:
             raise RequestError(-32600, "This session is busy. Wait for its answer, or cancel it.")
         self._ui.interactive, self._cancelled = True, False

@@ -1,30 +1,38 @@
 """The conversation as the editor shows it, whether it is happening or being loaded."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from acp import schema
 
 import letscode
-from letscode import Agent, Event, Image, Message, Part, ToolMessage, one_line
+from letscode import (
+    Agent,
+    CommandDetails,
+    Effects,
+    Event,
+    FileDetails,
+    Image,
+    Message,
+    Part,
+    ToolCall,
+    ToolMessage,
+    one_line,
+)
 from letscode_acp.diffs import hunks
 from letscode_acp.outbox import Outbox, fenced, text_block
 
-_KINDS: dict[str, schema.ToolKind] = {
-    "read": "read",
-    "edit": "edit",
-    "write": "edit",
-    "bash": "execute",
-    "task": "think",
-}
 _LIVE_OUTPUT_CHARS = 4_000
 
 
 @dataclass
 class Call:
-    """`id` is the editor's name for it, since some models give every call the same one."""
+    """`id` is the editor's name for it, since some models give every call the same one.
+
+    `path` is the file that it is about, if it is about only one.
+    """
 
     id: str
     title: str
@@ -54,7 +62,7 @@ class Transcript:
                     self._outbox.post(schema.AgentMessageChunk(content=text_block(message.text)))
                 self._streamed = False
             case letscode.ToolExecutionStart(call_id, name, arguments):
-                self._start(call_id, name, arguments)
+                self._start(ToolCall(call_id, name, arguments))
             case letscode.ToolExecutionUpdate(call_id, partial) if call_id in self._running:
                 call = self._running[call_id]
                 call.output = (call.output + partial)[-_LIVE_OUTPUT_CHARS:]
@@ -84,47 +92,47 @@ class Transcript:
                 if message.text:
                     post(schema.AgentMessageChunk(content=text_block(message.text)))
                 for call in message.tool_calls:
-                    self._start(call.id, call.name, call.arguments)
+                    self._start(call)
             elif isinstance(message, ToolMessage):
                 self._finish(message)
         self._abandon()
 
-    def announce(self, title: str, path: str | None = None, **fields: Any) -> Call:
-        call = Call(f"call-{os.urandom(8).hex()}", one_line(title, 200), path)
-        if path:
-            fields["locations"] = [schema.ToolCallLocation(path=path)]
+    def announce(self, title: str, paths: Sequence[str] = (), **fields: Any) -> Call:
+        call = Call(f"call-{os.urandom(8).hex()}", one_line(title, 200))
+        if len(paths) == 1:
+            call.path = paths[0]
+        if paths:
+            fields["locations"] = [schema.ToolCallLocation(path=path) for path in paths]
         self._outbox.post(schema.ToolCallStart(tool_call_id=call.id, title=call.title, **fields))
         return call
 
     def update(self, call: Call, **fields: Any) -> None:
         self._outbox.post(schema.ToolCallProgress(tool_call_id=call.id, **fields))
 
-    def _start(self, call_id: str, name: str, arguments: dict[str, Any]) -> None:
-        keys = ("command", "path", "name", "query", "uri")
-        subject = next((arguments[key] for key in keys if isinstance(arguments.get(key), str)), "")
-        kind = _KINDS.get(name, "other")
-        self._running[call_id] = self.announce(
-            subject if kind == "execute" and subject else f"{name} {subject}",
-            self._absolute(arguments.get("path")) if kind in ("read", "edit") else None,
-            kind=kind,
+    def _start(self, call: ToolCall) -> None:
+        effects = self._agent.effects_of(call)
+        self._running[call.id] = self.announce(
+            effects.subject if effects.command else f"{call.name} {effects.subject}",
+            [self._absolute(path) for path in effects.paths],
+            kind=_kind_of(effects),
             status="in_progress",
-            raw_input=arguments,
+            raw_input=call.arguments,
         )
 
     def _finish(self, result: ToolMessage) -> None:
         if not (call := self._running.pop(result.tool_call_id, None)):
             return
-        details = result.details
+        file, command = FileDetails.of(result), CommandDetails.of(result)
         content = content_of(result.text)
-        if isinstance(diff := details.get("diff"), str):
-            content[:0] = content_of(diff, "diff", self._absolute(details.get("path")) or call.path)
+        if file and file.diff:
+            content[:0] = content_of(file.diff, "diff", call.path or file.path)
         images = [part for part in result.content if isinstance(part, Image)]
         content += [schema.ContentToolCallContent(content=_block(image)) for image in images]
         self.update(
             call,
             status="failed" if result.is_error else "completed",
             content=content,
-            raw_output={"exit_code": details["exit_code"]} if "exit_code" in details else None,
+            raw_output={"exit_code": command.exit_code} if command else None,
         )
 
     def _abandon(self) -> None:
@@ -132,12 +140,19 @@ class Transcript:
         while self._running:
             self.update(self._running.popitem()[1], status="failed")
 
-    def _absolute(self, path: object) -> str | None:
-        if not isinstance(path, str) or not path:
-            return None
-        return os.path.normpath(
-            self._agent.settings.cwd / os.path.expanduser(path.replace("\0", ""))
-        )
+    def _absolute(self, path: str) -> str:
+        path = os.path.expanduser(path.replace("\0", ""))
+        return os.path.normpath(self._agent.env.cwd / path)
+
+
+def _kind_of(effects: Effects) -> schema.ToolKind:
+    if effects.command is not None:
+        return "execute"
+    if effects.writes:
+        return "edit"
+    if effects.address:
+        return "fetch"
+    return "read" if effects.reads else "other"
 
 
 def content_of(text: str, format: str = "text", path: str | None = None) -> list[Any]:

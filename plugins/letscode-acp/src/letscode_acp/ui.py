@@ -6,7 +6,7 @@ from contextvars import ContextVar
 
 from acp import RequestError, schema
 
-from letscode import one_line
+from letscode import PermissionAnswer, one_line
 from letscode_acp.outbox import Outbox, fenced
 from letscode_acp.transcript import Transcript, as_markdown, content_of
 
@@ -14,11 +14,11 @@ quiet = ContextVar("quiet", default=False)
 """Set while running a command that the person did not type, whose answer would be noise."""
 
 _PERMISSION_KINDS: dict[str, schema.PermissionOptionKind] = {
-    "y": "allow_once",
-    "s": "allow_always",
-    "p": "allow_always",
+    PermissionAnswer.ONCE: "allow_once",
+    PermissionAnswer.SESSION: "allow_always",
+    PermissionAnswer.PROJECT: "allow_always",
     "a": "allow_always",
-    "n": "reject_once",
+    PermissionAnswer.NO: "reject_once",
 }
 _CANCEL = "letscode-cancel"
 

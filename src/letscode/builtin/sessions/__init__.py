@@ -25,7 +25,9 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
     registry.add("reset", reset)
     registry.add("clear", reset, help="The same as /reset")
     registry.add("new", new)
-    registry.add("tree", tree, usage="[N|A-B|all]", complete=lambda _: ["all"])
+    registry.add(
+        "tree", tree, usage="[N|A-B|all]", complete=lambda _: ["all"], while_running=_only_shows
+    )
     registry.add("fork", fork, usage="[N]")
     registry.add("clone", clone)
     registry.add("name", name, usage="[NAME]", while_running=True)
@@ -64,10 +66,14 @@ async def tree(args: str, ctx: Context) -> str:
     from letscode.builtin.sessions.drawing import draw
     from letscode.builtin.sessions.places import entry_at, span_of
 
-    if not args or args == "all" or "-" in args[1:]:
-        return draw(ctx.session, span_of(args, ctx.session))
+    if _only_shows(args):
+        return draw(ctx.agent, span_of(args, ctx.session))
     await ctx.session.move(entry_at(args, ctx.session))
     return f"Moved to {args}. Your next message starts a branch from there."
+
+
+def _only_shows(tree_args: str) -> bool:
+    return tree_args in ("", "all") or "-" in tree_args[1:]
 
 
 async def fork(args: str, ctx: Context) -> str:

@@ -3,16 +3,17 @@
 from collections import defaultdict
 
 from letscode import (
+    Agent,
     AssistantMessage,
     CustomMessage,
     Message,
     Session,
     TreeRow,
     UserMessage,
+    command_line,
     one_line,
     tree_rows,
 )
-from letscode.core.text import call_line
 
 _WIDTH = 78
 _ROWS = 50
@@ -50,8 +51,8 @@ class _Shape:
         return set(list(dict.fromkeys(wanted))[: _ROWS * 2 // 3])
 
 
-def draw(session: Session, span: range | None) -> str:
-    shape = _Shape(session)
+def draw(agent: Agent, span: range | None) -> str:
+    shape = _Shape(agent.session)
     if not shape.messages:
         return "The session is empty."
     shown = span or shape.overview()
@@ -64,7 +65,7 @@ def draw(session: Session, span: range | None) -> str:
         mark = ">" if number == shape.here else "*" if number in on_branch else " "
         start = f"{mark} {number:>{digits}} {row.lead}"
         notes = f" [{', '.join(shape.notes[number])}]" if number in shape.notes else ""
-        words = one_line(_gist(row.message), max(_WIDTH - len(start + notes), 20))
+        words = one_line(_gist(row.message, agent), max(_WIDTH - len(start + notes), 20))
         return start + words + notes
 
     def close_gap() -> None:
@@ -87,10 +88,13 @@ def draw(session: Session, span: range | None) -> str:
     return "\n".join(lines)
 
 
-def _gist(message: Message) -> str:
+def _gist(message: Message, agent: Agent) -> str:
     if not isinstance(message, AssistantMessage):
         return f"you: {message.typed if isinstance(message, UserMessage) else ''}"
-    calls = [call_line(call.name, call.arguments, _WIDTH) for call in message.tool_calls]
+    calls = [
+        command_line(f"{call.name} {agent.effects_of(call).subject}", _WIDTH)
+        for call in message.tool_calls
+    ]
     stopped = "(stopped) " if message.meta.get("aborted") else ""
     used = f"[{', '.join(calls)}] " if calls else ""
     return f"model: {stopped}{used}{message.text}"

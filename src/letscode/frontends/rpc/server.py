@@ -141,10 +141,7 @@ class Server:
         return None
 
     def _needs_quiet(self, received: Received) -> bool:
-        if received.name != "command":
-            return False
-        command = self._agent.commands.get(received.fields.text.split()[0].removeprefix("/"))
-        return not (command and command.while_running)
+        return received.name == "command" and not self._agent.runs_beside(received.fields.text)
 
     async def _complete(self, received: Received) -> None:
         done: dict[str, Any] = {"type": "done", "id": received.id}
