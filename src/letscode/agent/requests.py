@@ -28,7 +28,7 @@ async def build_request(agent: Agent, host: Host) -> Request:
         model=agent.model or Model(id="", context_window=agent.window),
         sections=[Section("base prompt", base), *(s for sections in additions for s in sections)],
         messages=await _convert(host, seen) if messages is None else messages,
-        tools=[tool.spec for tool in agent.active_tools().values()],
+        tools=[tool.spec_for(agent.window) for tool in agent.active_tools().values()],
         thinking=agent.thinking,
         timeout=agent.settings.timeout,
         session_id=agent.session.id,

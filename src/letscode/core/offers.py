@@ -11,6 +11,7 @@ from letscode.core.effects import Access, Effects, apparent_subject
 from letscode.core.messages import Part
 from letscode.core.model import ToolSpec
 
+_ROOMY_WINDOW = 32_000
 AnyContext = Any
 """A `Context`. That Protocol holds the tools and commands, so they cannot name it in turn."""
 
@@ -35,6 +36,8 @@ class Tool(Struct, kw_only=True):
     """Returns the arguments as gates and `run` will see them, or raises `ToolError`."""
     effects: Callable[[dict[str, Any]], Effects] | None = None
     """Says what a call will do, from its checked arguments. Those left at a default are absent."""
+    brief: ToolSpec | None = None
+    """A description and parameters without the extras, for windows below 32,000 tokens."""
 
     def access_of(self, arguments: dict[str, Any]) -> Access:
         """The kind of call that these arguments make."""
@@ -58,6 +61,12 @@ class Tool(Struct, kw_only=True):
     @property
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.description, self.parameters)
+
+    def spec_for(self, window: int) -> ToolSpec:
+        """What a model with a context window of this many tokens is told."""
+        if self.brief and window < _ROOMY_WINDOW:
+            return replace(self.brief, name=self.name)
+        return self.spec
 
 
 class Block(Struct, frozen=True):

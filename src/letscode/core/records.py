@@ -98,12 +98,16 @@ class FileDetails(Details):
     """The file that a call read or changed.
 
     `path` is absolute. `version` stands for the content that the model now knows. `diff` is a
-    unified diff, which frontends show.
+    unified diff, which frontends show. If the model knows only a part, `lines` says which: how
+    many lines come before it, and where it stops, or None at the file's end. A call that changed
+    several files lists them in `files`, and `diff` covers them all.
     """
 
     path: str = ""
     version: str = ""
     diff: str | None = None
+    lines: tuple[int, int | None] | None = None
+    files: "list[FileDetails]" = []
 
 
 class CommandDetails(Details):

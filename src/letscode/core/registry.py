@@ -98,7 +98,7 @@ class ToolRegistry(_Registry[Tool]):
 
 
 def _required(tool: Tool) -> set[str]:
-    return set(tool.parameters.get("required", ()))
+    return set((tool.brief or tool.spec).parameters.get("required", ()))
 
 
 class CommandRegistry(_Registry[Command]):
