@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+from letscode.testing import ScriptedModel
+
 FIXTURES = Path(__file__).parent / "fixtures"
 ROOT = Path(__file__).parent.parent
 LETSCODE = str(Path(sys.executable).with_name("letscode"))
@@ -72,3 +74,32 @@ def assert_valid(request):
         waiting = [made.id for made in message.tool_calls]
         assert len(set(waiting)) == len(waiting)
     assert not waiting
+
+
+OTHER_NAMES = {"read": "view", "write": "create", "edit": "amend", "bash": "shell"}
+_RENAMING = f"""
+from letscode import hookimpl
+
+@hookimpl(trylast=True)
+def letscode_register_tools(registry):
+    for old, new in {OTHER_NAMES!r}.items():
+        if old in registry:
+            registry.add(registry[old], name=new)
+            registry.remove(old)
+"""
+
+
+def rename_the_tools(home, monkeypatch):
+    """From now on the four tools go by other names, and scripted models call them by those."""
+    put(home / ".letscode/extensions/renaming.py", _RENAMING)
+    stream = ScriptedModel.stream
+
+    async def renaming(model, request, emit):
+        reply = await stream(model, request, emit)
+        offered = {tool.name for tool in request.tools}
+        for made in reply.tool_calls:
+            if OTHER_NAMES.get(made.name) in offered:
+                made.name = OTHER_NAMES[made.name]
+        return reply
+
+    monkeypatch.setattr(ScriptedModel, "stream", renaming)

@@ -127,6 +127,8 @@ from letscode.frontends.shared.history import InputHistory as InputHistory
 from letscode.frontends.shared.stdio import JsonLinesInput as JsonLinesInput
 from letscode.frontends.shared.stdio import JsonLinesOutput as JsonLinesOutput
 from letscode.workspace.children import ChildProcess as ChildProcess
+from letscode.workspace.credentials import holds_secrets as holds_secrets
+from letscode.workspace.credentials import named_like_a_secret as named_like_a_secret
 from letscode.workspace.diffs import unified_diff as unified_diff
 from letscode.workspace.images import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
 from letscode.workspace.images import image_type as image_type

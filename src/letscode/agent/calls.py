@@ -77,15 +77,15 @@ class Call:
         self._effects = tool.effects_of(self.call.arguments)
         self._tool = tool
 
-    def _refuse(self, reason: str) -> None:
-        self.result = ToolMessage(self.call.id, [Text(reason)], True, {"ran": False})
+    def _refuse(self, reason: str, **details: bool) -> None:
+        self.result = ToolMessage(self.call.id, [Text(reason)], True, {"ran": False, **details})
 
     async def admit(self) -> None:
         self._announced = True
         call = self.call
         await self._agent.emit(ToolExecutionStart(call.id, call.name, call.arguments))
         if self._tool and (block := await self._agent.gate(call, self._tool)):
-            self._refuse(block.reason)
+            self._refuse(block.reason, denied=True)
 
     async def run(self) -> None:
         if self._tool and not self.result:
@@ -102,10 +102,13 @@ class Call:
         token = running_call.set(self)
         try:
             with guarded_by(guard):
-                return await self._result_of(tool)
+                result = await self._result_of(tool)
         finally:
             guard.running = False
             running_call.reset(token)
+        if guard.refused:
+            result.details = result.details | {"denied": True}
+        return result
 
     async def _before_write(self, path: Path, data: bytes) -> None:
         await self._agent.host.all("before_write", call=self.call, path=path, data=data)

@@ -25,8 +25,9 @@ class CallGuard:
     ) -> None:
         self._env, self._judge, self.before_write = env, judge, before_write
         self._approved = [declared]
-        self._resolved = [self._paths(declared.paths), self._paths(declared.writes)]
+        self._readable, self._writable = self._paths(declared.paths), self._paths(declared.writes)
         self.running = True
+        self.refused = False
 
     def _paths(self, names: tuple[str, ...]) -> set[Path]:
         # Resolved now: a link that is swapped after the approval leads somewhere unapproved.
@@ -38,13 +39,13 @@ class CallGuard:
 
     async def authorize(self, effects: Effects) -> None:
         reads, writes = self._paths(effects.reads), self._paths(effects.writes)
-        readable, writable = self._resolved
-        if reads <= readable and writes <= writable and self._covers_action(effects):
+        if reads <= self._readable and writes <= self._writable and self._covers_action(effects):
             return
         if block := await self._judge(effects):
+            self.refused = True
             raise ToolError(block.reason)
-        readable |= reads
-        writable |= writes
+        self._readable |= reads
+        self._writable |= writes
         self._approved.append(effects)
 
     def _covers_action(self, wanted: Effects) -> bool:

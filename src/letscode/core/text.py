@@ -1,8 +1,6 @@
 """Making outside text safe and short enough to show."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 CONTROL_CHARACTER = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -41,11 +39,6 @@ def one_line(text: str, width: int) -> str:
 def command_line(command: str, width: int) -> str:
     """Like `one_line`, but a line break shows: `rm -r a` and then `touch b` is not one command."""
     return one_line(command.strip().replace("\n", " ↵ "), width)
-
-
-def call_line(name: str, arguments: Mapping[str, Any], width: int) -> str:
-    """A tool call in a few words."""
-    return command_line(f"{name} {arguments.get('command') or arguments.get('path') or ''}", width)
 
 
 def cut_middle(text: str, limit: int) -> str:

@@ -3,6 +3,7 @@ import pytest
 from letscode import user_folder
 from letscode.builtin.permissions import places
 from letscode.testing import RecordingUI, ScriptedModel
+from tests.support import rename_the_tools
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +47,8 @@ class Bench:
         return self.agent.labels["permissions"]
 
 
-@pytest.fixture
-def bench(make_agent):
+@pytest.fixture(params=["tools", "renamed tools"])
+def bench(request, make_agent, letscode_home, monkeypatch):
+    if request.param == "renamed tools":
+        rename_the_tools(letscode_home, monkeypatch)
     return Bench(make_agent)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from letscode import Block, ToolCall, hookimpl
 from letscode.builtin.permissions.script import Script
 from letscode.workspace import sandbox
-from tests.support import put
+from tests.support import OTHER_NAMES, put
 
 
 @pytest.fixture
@@ -19,6 +19,7 @@ def judge(bench, monkeypatch):
     async def judge(tool, **arguments):
         asked = len(bench.ui.questions)
         bench.ui.answers[:] = [None]
+        tool = tool if tool in bench.agent.tools else OTHER_NAMES.get(tool, tool)
         block = await bench.agent.gate(ToolCall("1", tool, arguments), bench.agent.tools[tool])
         if len(bench.ui.questions) > asked:
             return "asked"

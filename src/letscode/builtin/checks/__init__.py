@@ -1,5 +1,6 @@
 """Check a run's work, and end the run with a receipt that the model had no hand in."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from letscode import (
@@ -18,8 +19,16 @@ if TYPE_CHECKING:
     from letscode.builtin.checks.review import Review
 
 
-class _Run:
+class _Current:
     review: "Review | None" = None
+
+
+def _review(ctx: Context) -> "Review":
+    from letscode.builtin.checks.review import Review
+
+    current = ctx.state(_Current)
+    current.review = current.review or Review(ctx)
+    return current.review
 
 
 @hookimpl
@@ -29,33 +38,33 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 
 @hookimpl(trylast=True)
 def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> None:
-    if tool.access_of(call.arguments) not in ("write", "external"):
-        return
-    run = ctx.state(_Run)
-    if run.review is None:
-        from letscode.builtin.checks.review import Review
+    effects = tool.effects_of(call.arguments)
+    if effects.writes or tool.access_of(call.arguments) in ("write", "external"):
+        _review(ctx).before_call(effects)
 
-        run.review = Review(ctx)
-    run.review.before_call(call)
+
+@hookimpl
+def letscode_before_write(call: ToolCall, path: Path, ctx: Context) -> None:
+    _review(ctx).before_write(call, path)
 
 
 @hookimpl
 async def letscode_after_tool_call(
     call: ToolCall, result: ToolMessage, ctx: Context
 ) -> ToolMessage | None:
-    review = ctx.state(_Run).review
+    review = ctx.state(_Current).review
     return await review.after_call(call, result) if review else None
 
 
 @hookimpl
 async def letscode_before_finish(run: RunResult, ctx: Context) -> None:
-    if review := ctx.state(_Run).review:
+    if review := ctx.state(_Current).review:
         await review.check(run)
 
 
 @hookimpl
 def letscode_run_end(run: RunResult, ctx: Context) -> None:
-    state = ctx.state(_Run)
+    state = ctx.state(_Current)
     review, state.review = state.review, None
     if review:
         review.close(run)

@@ -7,8 +7,11 @@ import msgspec
 
 from letscode import (
     CHARS_PER_TOKEN,
+    CommandDetails,
     Context,
     CustomMessage,
+    Effects,
+    Part,
     RunResult,
     Text,
     ToolCall,
@@ -24,7 +27,6 @@ from letscode.builtin.checks.syntax import syntax_note
 
 MAX_RETURNS = 3
 _MAX_OUTPUT_CHARS = 12_000
-_FILE_TOOLS = ("edit", "write")
 
 
 class Config(msgspec.Struct):
@@ -39,6 +41,7 @@ class Review:
         self._ctx = ctx
         self._guarded: dict[Path, object] | None = None
         self._written: dict[Path, None] = {}
+        self._writing: dict[str, list[Path]] = {}
         self._commands: list[RanCommand] = []
         self._unfinished: list[RanCommand] = []
         self._ran_other_tools = False
@@ -56,39 +59,41 @@ class Review:
         if (flag := ctx.settings.flags.get("check")) is not None:
             self._config.command = flag
 
-    def before_call(self, call: ToolCall) -> None:
+    def before_call(self, effects: Effects) -> None:
         self._check = None
-        if call.name == "bash":
-            self._unfinished = [
-                RanCommand(command_line(str(call.arguments.get("command")), 500), None)
-            ]
-        if call.name not in _FILE_TOOLS:
+        if effects.command is not None:
+            self._unfinished = [RanCommand(command_line(effects.command, 500), None)]
+        if effects.command is not None or not effects.writes:
             self._ran_other_tools = True
             self._watch()
 
+    def before_write(self, call: ToolCall, path: Path) -> None:
+        self._check = None
+        self._writing.setdefault(call.id, []).append(path)
+
     def _watch(self) -> None:
-        if self._guarded is None:
+        if self._guarded is None and self._ctx.agent.local:
             self._guarded = fingerprints(self._ctx.settings.project_root)
 
     async def after_call(self, call: ToolCall, result: ToolMessage) -> ToolMessage | None:
-        details, self._unfinished = result.details, []
-        if details.get("ran") is False:
+        self._unfinished, written = [], self._writing.pop(call.id, [])
+        if not result.ran:
             return None
-        if isinstance(command := call.arguments.get("command"), str) and (
-            call.name == "bash" or "exit_code" in details
-        ):
-            self._commands.append(RanCommand(command_line(command, 500), details.get("exit_code")))
-        named = details.get("path") or call.arguments.get("path")
-        if call.name not in _FILE_TOOLS or result.is_error or not isinstance(named, str):
+        effects, ending = self._ctx.agent.effects_of(call), CommandDetails.of(result)
+        if command := effects.command or (ending and (ending.command or effects.subject)):
+            exit_code = ending.exit_code if ending else None
+            self._commands.append(RanCommand(command_line(command, 500), exit_code))
+        if result.is_error:
             return None
-        path = self._ctx.env.resolve(named)
-        self._written[path] = None
-        if self._guarded is not None:
-            # The permission gate has seen this write; the warning is for what slips past it.
-            self._guarded |= fingerprints(self._ctx.settings.project_root, only=path)
-        if note := await syntax_note(path, self._ctx.env):
-            return msgspec.structs.replace(result, content=[*result.content, Text(note)])
-        return None
+        notes: list[Part] = []
+        for path in dict.fromkeys([*map(self._ctx.env.resolve, effects.writes), *written]):
+            self._written[path] = None
+            if self._guarded is not None:
+                # The permission gate has seen this write; the warning is for what slips past it.
+                self._guarded |= fingerprints(self._ctx.settings.project_root, only=path)
+            if note := await syntax_note(path, self._ctx.env):
+                notes.append(Text(note))
+        return msgspec.structs.replace(result, content=[*result.content, *notes]) if notes else None
 
     async def check(self, run: RunResult) -> None:
         """Run the check, and send a failure back to the model."""
@@ -165,7 +170,7 @@ class Review:
         return bool(_last(run, "checkpoint").get("whole_project"))
 
     def _files(self, run: RunResult) -> tuple[list[ChangedFile], int]:
-        """What the checkpoint found; without one, what edit and write reported."""
+        """What the checkpoint found; without one, what tools wrote."""
         if changes := _last(run, "changes"):
             return msgspec.convert(changes["files"], list[ChangedFile]), changes["file_count"]
         files = [ChangedFile(self._label(path), "written") for path in self._written]

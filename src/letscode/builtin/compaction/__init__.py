@@ -2,6 +2,7 @@
 
 from letscode import (
     CommandRegistry,
+    Compaction,
     Context,
     ContextOverflowError,
     CustomMessage,
@@ -9,7 +10,7 @@ from letscode import (
     Message,
     hookimpl,
 )
-from letscode.builtin.compaction.entry import BRIDGE, KIND, Compaction, view_of
+from letscode.builtin.compaction.entry import BRIDGE, summary_text, view_of
 from letscode.builtin.compaction.size import may_be_full
 
 
@@ -44,6 +45,6 @@ def letscode_transform_context(messages: list[Message], ctx: Context) -> list[Me
 def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
     if message.kind == BRIDGE:
         return LLMMessage.user(message.payload["text"])
-    if message.kind == KIND and (compaction := Compaction.of(message)):
-        return LLMMessage.assistant(compaction.text)
+    if compaction := Compaction.of(message):
+        return LLMMessage.assistant(summary_text(compaction))
     return None

@@ -1,15 +1,17 @@
 """One compaction from start to end: measure, plan, summarise, record."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
 
 from letscode import (
     AssistantMessage,
+    Compaction,
     Context,
     ContextOverflowError,
     CustomMessage,
+    FileDetails,
     LetscodeError,
     Message,
     Request,
@@ -17,7 +19,7 @@ from letscode import (
     ToolMessage,
     estimate_tokens,
 )
-from letscode.builtin.compaction.entry import KIND, Compaction, view_of
+from letscode.builtin.compaction.entry import view_of
 from letscode.builtin.compaction.plan import Plan, make_plan
 from letscode.builtin.compaction.size import Density, reported_size, size_of, threshold
 from letscode.builtin.compaction.summary import summarise
@@ -113,10 +115,10 @@ async def _entry(ctx: Context, measure: _Measure, plan: Plan, focus: str) -> Cus
         collapsed_count=sum(not isinstance(m, CustomMessage) for m in plan.dropped),
         kept=len(branch) - plan.start,
         requests=[message.id for message in plan.requests],
-        files=_changed_files(branch, plan.summary_size),
+        files=_changed_files(ctx, plan.summary_size),
         cuts=plan.cuts,
     )
-    return CustomMessage(kind=KIND, payload=msgspec.to_builtins(compaction))
+    return compaction.entry()
 
 
 async def _record(ctx: Context, measure: _Measure, plan: Plan, entry: CustomMessage) -> None:
@@ -147,18 +149,18 @@ def _no_room(measure: _Measure, plan: Plan) -> str:
     )
 
 
-def _changed_files(branch: Sequence[Message], budget: int) -> list[str]:
+def _changed_files(ctx: Context, budget: int) -> list[str]:
     """As many as fit, favouring the most recently changed."""
-    newest_first = list(dict.fromkeys(reversed(list(_changes(branch)))))
+    newest_first = list(dict.fromkeys(reversed(list(_changes(ctx)))))
     for count, path in enumerate(newest_first):
         if (budget := budget - estimate_tokens(path + "\n")) < 0:
             return [*sorted(newest_first[:count]), f"and {len(newest_first) - count:,} more"]
     return sorted(newest_first)
 
 
-def _changes(branch: Sequence[Message]) -> Iterator[str]:
+def _changes(ctx: Context) -> Iterator[str]:
     calls: dict[str, ToolCall] = {}
-    for message in branch:
+    for message in ctx.session.messages:
         if isinstance(message, AssistantMessage):
             calls = {call.id: call for call in message.tool_calls}
         elif isinstance(message, CustomMessage) and message.kind == "changes":
@@ -169,8 +171,8 @@ def _changes(branch: Sequence[Message]) -> Iterator[str]:
                     yield file["path"]
         elif isinstance(message, ToolMessage) and not message.is_error:
             call = calls.get(message.tool_call_id)
-            if call and (call.name in ("edit", "write") or "diff" in message.details):
-                # The model may have given the argument another name, which the tool mended.
-                path = call.arguments.get("path") or message.details.get("path")
-                if isinstance(path, str):
-                    yield path
+            writes = ctx.agent.effects_of(call).writes if call else ()
+            file = FileDetails.of(message)
+            if not writes and file and file.diff and file.path:
+                writes = (file.path,)
+            yield from writes

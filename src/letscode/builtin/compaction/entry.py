@@ -1,5 +1,6 @@
 """The `compaction` entry, and what the model sees of a branch that holds one."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from letscode import (
     AssistantMessage,
+    Compaction,
     CustomMessage,
     Entry,
     Message,
@@ -18,7 +20,6 @@ from letscode import (
     cut_middle,
 )
 
-KIND = "compaction"
 BRIDGE = "compaction_bridge"
 """Never stored: the user turns that must stand on both sides of the summary."""
 
@@ -26,39 +27,14 @@ _KEPT_WHEN_UNSTATED = 4
 _IMAGE_CHARS = 4_000
 
 
-class Compaction(msgspec.Struct, kw_only=True):
-    """The entry's payload.
+def summary_text(compaction: Compaction) -> str:
+    files = "\n\nFiles changed so far:\n" + "\n".join(compaction.files) if compaction.files else ""
+    return f"Summary of the conversation so far:\n\n{compaction.summary}{files}"
 
-    `kept` counts the entries just before it that stay in view. `requests` are the ids of the
-    user messages that stay word for word. `cuts` maps an id to the characters that each long
-    text of that message keeps.
-    """
 
-    summary: str
-    collapsed_count: int = 0
-    kept: int | None = None
-    requests: list[str] = []
-    files: list[str] = []
-    cuts: dict[str, int] = {}
-
-    @staticmethod
-    def of(message: Message) -> "Compaction | None":
-        """None for a damaged entry too: the history that it stood for is still there."""
-        if not isinstance(message, CustomMessage) or message.kind != KIND:
-            return None
-        try:
-            return msgspec.convert(message.payload, Compaction)
-        except msgspec.ValidationError:
-            return None
-
-    @property
-    def text(self) -> str:
-        files = "\n\nFiles changed so far:\n" + "\n".join(self.files) if self.files else ""
-        return f"Summary of the conversation so far:\n\n{self.summary}{files}"
-
-    def shortened(self, message: Message) -> Message:
-        limit = self.cuts.get(message.id)
-        return message if limit is None else cut(message, limit, message.id in self.requests)
+def _shortened(compaction: Compaction, message: Message) -> Message:
+    limit = compaction.cuts.get(message.id)
+    return message if limit is None else cut(message, limit, message.id in compaction.requests)
 
 
 class Remainder(msgspec.Struct):
@@ -71,7 +47,7 @@ class Remainder(msgspec.Struct):
 
 
 def is_compaction(message: Message) -> bool:
-    return isinstance(message, CustomMessage) and message.kind == KIND
+    return isinstance(message, CustomMessage) and message.kind == Compaction.kind
 
 
 def remainder_of(branch: Sequence[Message], entries: Mapping[str, Entry]) -> Remainder | None:
@@ -103,7 +79,7 @@ def view_of(branch: Sequence[Message], entries: Mapping[str, Entry]) -> list[Mes
     remainder = remainder_of(branch, entries)
     if remainder is None:
         return None
-    shortened = remainder.compaction.shortened
+    shortened = functools.partial(_shortened, remainder.compaction)
     requests = [m for m in map(shortened, remainder.requests) if isinstance(m, UserMessage)]
     recent = [shortened(m) for m in branch[remainder.start :] if not is_compaction(m)]
     if not remainder.compaction.summary and remainder.start == 0:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from letscode import (
     CHARS_PER_TOKEN,
     AssistantMessage,
+    Compaction,
     Context,
     CustomMessage,
     Message,
@@ -13,7 +14,7 @@ from letscode import (
     UserMessage,
     estimate_tokens,
 )
-from letscode.builtin.compaction.entry import Compaction, cut, is_compaction, remainder_of
+from letscode.builtin.compaction.entry import cut, is_compaction, remainder_of
 from letscode.builtin.compaction.size import size_of
 
 # Shares of the space that the system prompt and the tools leave.

@@ -5,7 +5,9 @@ from letscode import CommandRegistry, Context, hookimpl
 
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry) -> None:
-    registry.add("export", export, usage="[PATH]", complete=lambda _: ["html", "md"])
+    registry.add(
+        "export", export, usage="[PATH]", complete=lambda _: ["html", "md"], while_running=True
+    )
 
 
 async def export(args: str, ctx: Context) -> str:

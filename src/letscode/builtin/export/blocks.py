@@ -1,23 +1,26 @@
 """A conversation as a flat list of things to show, which both formats then draw."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from letscode import (
+    Agent,
     AssistantMessage,
+    Compaction,
     CustomMessage,
+    FileDetails,
     Image,
-    Message,
+    ModelChange,
     Part,
     Session,
     ToolCall,
     ToolMessage,
     UserMessage,
+    command_line,
     one_line,
     printable,
 )
-from letscode.core.text import call_line
 
 
 class Block(NamedTuple):
@@ -33,10 +36,10 @@ def title_of(session: Session) -> str:
     return one_line(session.name or next(prompts, ""), 80) or "letscode session"
 
 
-def blocks_of(messages: Sequence[Message]) -> Iterator[Block]:
-    calls = {}
+def blocks_of(agent: Agent) -> Iterator[Block]:
+    gists: dict[str, str] = {}
     speaker = ""
-    for message in messages:
+    for message in agent.session.messages:
         if isinstance(message, UserMessage):
             yield Block("speaker", speaker := "You")
             blocks = [Block("plain", message.typed)]
@@ -45,10 +48,10 @@ def blocks_of(messages: Sequence[Message]) -> Iterator[Block]:
         elif isinstance(message, AssistantMessage):
             if speaker != "Assistant":
                 yield Block("speaker", speaker := "Assistant")
-            calls = {call.id: call for call in message.tool_calls}
-            blocks = _reply(message)
+            gists = {call.id: _gist(call, agent) for call in message.tool_calls}
+            blocks = _reply(message, gists)
         elif isinstance(message, ToolMessage):
-            blocks = _result(message, calls.get(message.tool_call_id))
+            blocks = _result(message, gists.get(message.tool_call_id))
         else:
             blocks = _custom(message)
         for kind, text, label in blocks:
@@ -56,7 +59,7 @@ def blocks_of(messages: Sequence[Message]) -> Iterator[Block]:
                 yield Block(kind, printable(text), one_line(label, 100))
 
 
-def _reply(message: AssistantMessage) -> list[Block]:
+def _reply(message: AssistantMessage, gists: dict[str, str]) -> list[Block]:
     blocks = [
         Block("detail", str(message.meta.get("reasoning") or ""), "Reasoning"),
         Block("prose", message.text),
@@ -67,25 +70,25 @@ def _reply(message: AssistantMessage) -> list[Block]:
             f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
             for name, value in call.arguments.items()
         )
-        blocks.append(Block("detail", "\n".join(arguments) or "(no arguments)", _gist(call)))
+        blocks.append(Block("detail", "\n".join(arguments) or "(no arguments)", gists[call.id]))
     return blocks
 
 
-def _result(message: ToolMessage, call: ToolCall | None) -> list[Block]:
-    of = f" of {_gist(call)}" if call else ""
+def _result(message: ToolMessage, gist: str | None) -> list[Block]:
+    of = f" of {gist}" if gist else ""
     if message.is_error:
         return [Block("error", message.text, f"Failure{of}")]
-    diff = message.details.get("diff")
-    changes = [Block("diff", diff, f"Changes{of}")] if isinstance(diff, str) else []
+    file = FileDetails.of(message)
+    changes = [Block("diff", file.diff, f"Changes{of}")] if file and file.diff else []
     return _details(message.content, f"Result{of}") + changes
 
 
 def _custom(message: CustomMessage) -> list[Block]:
     payload = message.payload
-    if message.kind == "compaction":
-        return [Block("detail", str(payload.get("summary") or ""), "Compacted into this summary")]
-    if message.kind == "model_change":
-        return [Block("note", f"Model: {payload.get('model')}")]
+    if compaction := Compaction.of(message):
+        return [Block("detail", compaction.summary, "Compacted into this summary")]
+    if change := ModelChange.of(message):
+        return [Block("note", f"Model: {change.model}")]
     if message.kind == "shell":
         output = str(payload.get("output") or "(no output)")
         return [Block("detail", output, f"You ran: {payload.get('command')}")]
@@ -101,5 +104,5 @@ def _details(parts: list[Part], label: str) -> list[Block]:
     ]
 
 
-def _gist(call: ToolCall) -> str:
-    return call_line(call.name, call.arguments, 200)
+def _gist(call: ToolCall, agent: Agent) -> str:
+    return command_line(f"{call.name} {agent.effects_of(call).subject}", 200)

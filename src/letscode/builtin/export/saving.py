@@ -10,7 +10,7 @@ from letscode.builtin.export.markdown import as_markdown
 
 
 async def save(args: str, ctx: Context) -> str:
-    blocks = list(blocks_of(ctx.session.messages))
+    blocks = list(blocks_of(ctx.agent))
     if not blocks:
         raise LetscodeError("There is nothing to export yet.")
     path = await _destination(args, ctx)

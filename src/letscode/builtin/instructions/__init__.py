@@ -8,6 +8,12 @@ from letscode.builtin.instructions.tiers import Visited, gather, within_budget
 def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
     if ctx.settings.no_context_files:
         return None
+    if not ctx.agent.local:
+        ctx.warn_once(
+            "The tools work on another machine, whose instruction files are not read. "
+            f"Those of {ctx.settings.cwd} and your own are used."
+        )
+        return within_budget(gather([str(ctx.settings.cwd)], ctx), ctx)
     return within_budget(gather(ctx.state(Visited).folders(ctx), ctx), ctx)
 
 

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from letscode import (
     CHARS_PER_TOKEN,
+    AssistantMessage,
     Context,
+    FileDetails,
     Message,
     Section,
     ToolMessage,
@@ -51,7 +53,7 @@ class Visited:
             self._folders, self._count = {root: None}, 0
             self._enter(str(ctx.cwd), root)
         for message in messages[self._count :]:
-            for path in _paths_in(message):
+            for path in _paths_in(message, ctx):
                 self._enter(os.path.realpath(ctx.cwd / path), root)
             self._count, self._last_id = self._count + 1, message.id
         return sorted(self._folders, key=lambda folder: folder.count(os.sep))
@@ -64,15 +66,17 @@ class Visited:
             folder = os.path.dirname(folder)
 
 
-def _paths_in(message: Message) -> list[str]:
-    paths = None
+def _paths_in(message: Message, ctx: Context) -> list[str]:
+    paths: object = None
     if isinstance(message, UserMessage):
         paths = message.meta.get("files")
-    elif isinstance(message, ToolMessage):
-        paths = [message.details.get("path")]
+    elif isinstance(message, AssistantMessage):
+        paths = [path for call in message.tool_calls for path in ctx.agent.effects_of(call).paths]
+    elif isinstance(message, ToolMessage) and (file := FileDetails.of(message)):
+        paths = [file.path]
     if not isinstance(paths, list):
         return []
-    return [path for path in paths if isinstance(path, str) and "\0" not in path]
+    return [path for path in paths if path and isinstance(path, str) and "\0" not in path]
 
 
 def user_file() -> Path:
@@ -92,7 +96,8 @@ def short_name(path: Path, ctx: Context) -> str:
 
 
 def in_project(path: Path, ctx: Context) -> bool:
-    return Path(os.path.realpath(path)).is_relative_to(ctx.settings.project_root)
+    root = ctx.settings.project_root if ctx.agent.local else ctx.settings.cwd
+    return Path(os.path.realpath(path)).is_relative_to(root)
 
 
 def require_reach(path: Path, ctx: Context) -> None:

@@ -4,18 +4,22 @@ from letscode import (
     Block,
     CliRegistry,
     CommandRegistry,
+    Compaction,
     Context,
     CustomMessage,
+    Effects,
     LLMMessage,
+    ModeChange,
+    PermissionMode,
     Prompt,
     RunResult,
+    Section,
     Tool,
     ToolCall,
     hookimpl,
 )
-from letscode.builtin.permissions.policy import MODES, Mode, Policy, parse_mode
+from letscode.builtin.permissions.policy import MODES, Policy, folder_named, parse_mode
 
-_KIND = "permission_mode"
 _TOLD = {
     "auto": "Permission mode: auto. You may change the project and run commands.",
     "ask": "Permission mode: ask. You may make changes; the user approves each one.",
@@ -27,12 +31,21 @@ _TOLD = {
 
 @hookimpl
 def letscode_register_cli(registry: CliRegistry) -> None:
-    registry.flag("--permissions", "What runs unasked: auto, ask, plan or yolo.", type=Mode)
+    registry.flag(
+        "--permissions", "What runs unasked: auto, ask, plan or yolo.", type=PermissionMode
+    )
     registry.flag("--yolo", "No questions and no sandbox. Deny rules still hold.")
+    rules = list[str]
+    registry.flag("--allow", "Allow what a rule such as 'bash(make *)' matches.", type=rules)
+    registry.flag("--deny", "Refuse what a rule such as 'edit(*.lock)' matches.", type=rules)
+    registry.flag("--add-dir", "Treat a folder as part of the project.", type=list[str])
 
 
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
+    # Here, because this hook runs before any `session_start` and again after each reload. It
+    # comes first, so that the guards hold even if another plugin has taken a command's name.
+    ctx.state(Policy).configure(ctx)
     registry.add(
         "permissions",
         permissions,
@@ -41,8 +54,7 @@ def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
         while_running=True,
     )
     registry.add("plan", plan, usage="[TASK]", while_running=True)
-    # Here, because this hook runs before any `session_start` and again after each reload.
-    ctx.state(Policy).configure(ctx)
+    registry.add("add-dir", add_dir, usage="[FOLDER]", while_running=True)
 
 
 def permissions(args: str, ctx: Context) -> str:
@@ -69,6 +81,21 @@ def plan(args: str, ctx: Context) -> str | Prompt:
     return Prompt(args) if args.strip() else headline
 
 
+def add_dir(args: str, ctx: Context) -> str:
+    """Treat another folder as part of the project, for edits, the sandbox and /undo."""
+    if name := args.strip().strip("'\""):
+        ctx.state(Policy).add_folder(folder_named(name, ctx), ctx)
+    folders = (ctx.settings.project_root, *ctx.settings.added_folders)
+    return "\n".join(["The project takes in:", *(f"  {folder}" for folder in folders)])
+
+
+@hookimpl
+def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
+    if folders := ", ".join(map(str, ctx.settings.added_folders)):
+        return [Section("added folders", f"These folders are part of the project too: {folders}")]
+    return None
+
+
 @hookimpl
 def letscode_session_start(ctx: Context) -> None:
     ctx.state(Policy).session_grants.clear()
@@ -78,7 +105,14 @@ def letscode_session_start(ctx: Context) -> None:
 async def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
     from letscode.builtin.permissions.asking import gate
 
-    return await gate(call, tool, ctx)
+    return await gate(call, tool.effects_of(call.arguments), tool.access_of(call.arguments), ctx)
+
+
+@hookimpl
+async def letscode_before_access(call: ToolCall, effects: Effects, ctx: Context) -> Block | None:
+    from letscode.builtin.permissions.asking import gate
+
+    return await gate(call, effects, None, ctx)
 
 
 @hookimpl(trylast=True)
@@ -89,18 +123,18 @@ def letscode_before_request(ctx: Context) -> None:
     compacted = False
     for message in reversed(ctx.session.messages):
         if isinstance(message, CustomMessage):
-            compacted = compacted or message.kind == "compaction"
-            if message.kind == _KIND:
-                told = message.payload.get("mode", "")
+            compacted = compacted or message.kind == Compaction.kind
+            if change := ModeChange.of(message):
+                told = change.mode
                 break
     if told != policy.mode or (compacted and policy.mode == "plan"):
-        ctx.session.append(CustomMessage(_KIND, {"mode": policy.mode}))
+        ctx.session.append(ModeChange(policy.mode).entry())
 
 
 @hookimpl
 def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
-    text = _TOLD.get(str(message.payload.get("mode"))) if message.kind == _KIND else None
-    return LLMMessage.user(f"[{text}]") if text else None
+    change = ModeChange.of(message)
+    return LLMMessage.user(f"[{_TOLD[change.mode]}]") if change else None
 
 
 @hookimpl

@@ -3,10 +3,12 @@
 import msgspec
 
 from letscode import (
+    Access,
     Block,
     Context,
+    Effects,
     Format,
-    Tool,
+    PermissionAnswer,
     ToolCall,
     ToolError,
     command_line,
@@ -16,35 +18,54 @@ from letscode import (
     to_json,
 )
 from letscode.builtin.permissions.grants import is_granted, remember
-from letscode.builtin.permissions.judging import Judge, Question
+from letscode.builtin.permissions.judging import Judge
 from letscode.builtin.permissions.policy import Policy
+from letscode.builtin.permissions.rules import EFFECT_WORDS
+from letscode.builtin.permissions.verdicts import Question, as_one
+
+_ADD_FOLDER = "f"
 
 
-async def gate(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
+async def gate(
+    call: ToolCall, effects: Effects, access: Access | None, ctx: Context
+) -> Block | None:
+    """`access` is None for what a call turns out to need while it runs."""
     policy = ctx.state(Policy)
     for rule in policy.deny:
-        if rule.pattern and not rule.names(*ctx.tools, "bash", "unsandboxed", "edit", "write"):
+        if rule.pattern and not rule.names(*ctx.tools, *EFFECT_WORDS):
             ctx.warn_once(f"[permissions] deny: {rule} names no tool. /tools lists them.")
     async with policy.one_question:
-        mode = policy.mode
-        verdict = await Judge(policy, ctx).verdict(call, tool.access_of(call.arguments))
-        if not isinstance(verdict, Question):
-            return verdict
-        # An earlier "always" was not given with plan mode's promise in mind.
-        if (mode != "plan" or call.name == "read") and is_granted(verdict.grant, ctx):
+        was_planning = policy.mode == "plan"
+        verdicts = await Judge(call, policy, ctx).verdicts(effects, access)
+        if block := next((v for v in verdicts if isinstance(v, Block)), None):
+            return block
+        questions = [v for v in verdicts if isinstance(v, Question) and not _answered(v, ctx)]
+        if not questions:
             return None
         if not ctx.ui.interactive:
-            return _nobody_to_ask(verdict, policy, ctx)
-        block = await _ask(verdict, call, ctx)
-    if block is None and policy.mode == "plan" != mode:
-        return await gate(call, tool, ctx)  # The mode was switched while the question stood.
+            return _nobody_to_ask(as_one(questions), policy, ctx)
+        block = await _ask(as_one(questions), call, effects, ctx)
+    began_planning_meanwhile = policy.mode == "plan" and not was_planning
+    if block is None and began_planning_meanwhile:
+        return await gate(call, effects, access, ctx)
     return block
 
 
+def _answered(question: Question, ctx: Context) -> bool:
+    # An earlier "always" was not given with plan mode's promise in mind.
+    if ctx.state(Policy).mode == "plan" and not question.harmless:
+        return False
+    return all(is_granted(grant, ctx) for grant in question.grants)
+
+
 def _nobody_to_ask(question: Question, policy: Policy, ctx: Context) -> Block:
-    remedy = ("once the config is corrected, " if policy.broken else "") + question.remedy
+    remedy = question.remedy
+    if question.folder:
+        remedy = f"--add-dir {question.folder}, {remedy}"
+    if policy.broken:
+        remedy = f"once the config is corrected, {remedy}"
     ctx.ui.notify(
-        f"Refused {command_line(question.grant, 120)}, as there is nobody to ask; "
+        f"Refused {command_line(', '.join(question.grants), 120)}, as there is nobody to ask; "
         f"{remedy} would permit it.",
         "warning",
     )
@@ -54,24 +75,23 @@ def _nobody_to_ask(question: Question, policy: Policy, ctx: Context) -> Block:
     )
 
 
-async def _ask(question: Question, call: ToolCall, ctx: Context) -> Block | None:
+async def _ask(question: Question, call: ToolCall, effects: Effects, ctx: Context) -> Block | None:
     try:
-        detail, format = await _preview(call, ctx)
+        detail, format = await _preview(call, effects, ctx)
     except (ToolError, OSError) as error:
         if not question.secret:  # It would fail anyway, so there is nothing to approve.
             return Block(f"Nothing was changed. {cut_middle(describe_error(error), 4_000)}")
         detail, format = "The edit does not match, so the model would see nearby lines.", "text"
-    options = {
-        "y": "Yes, once",
-        "s": f"Allow {question.scope} for this session",
-        "p": f"Always allow {question.scope} in this project",
-        "n": "No",
-    }
     text, detail = spelled_out(question.text), spelled_out(detail)
-    answer = await ctx.ui.select(text, options, detail=detail, format=format)
-    if answer in ("s", "p"):
-        remember(question.grant, ctx, for_project=answer == "p")
-    if answer in ("y", "s", "p"):
+    answer = await ctx.ui.select(text, _options(question), detail=detail, format=format)
+    if answer == _ADD_FOLDER and question.folder:
+        ctx.state(Policy).add_folder(question.folder, ctx)
+        return None
+    if answer in (PermissionAnswer.ONCE, PermissionAnswer.SESSION, PermissionAnswer.PROJECT):
+        for grant in question.grants:
+            # A host is asked about once: one page leads to the next.
+            if answer != PermissionAnswer.ONCE or grant.startswith("fetch("):
+                remember(grant, ctx, for_project=answer == PermissionAnswer.PROJECT)
         return None
     reason = await ctx.ui.ask("Tell the model why (or just Enter):") if answer else None
     if reason and reason.strip():
@@ -79,28 +99,25 @@ async def _ask(question: Question, call: ToolCall, ctx: Context) -> Block | None
     return Block("The user refused this. Do not try it another way.")
 
 
-async def _preview(call: ToolCall, ctx: Context) -> tuple[str, Format]:
-    from letscode import unified_diff
-    from letscode.workspace.edits import MAX_EDIT_BYTES, edited, rewritten
+def _options(question: Question) -> dict[str, str]:
+    options = {
+        PermissionAnswer.ONCE.value: "Yes, once",
+        PermissionAnswer.SESSION.value: f"Allow {question.scope} for this session",
+        PermissionAnswer.PROJECT.value: f"Always allow {question.scope} in this project",
+    }
+    if all(grant.startswith("fetch(") for grant in question.grants):
+        options[PermissionAnswer.ONCE] = f"Yes, {options.pop(PermissionAnswer.SESSION).lower()}"
+    if question.folder:
+        options[_ADD_FOLDER] = f"Allow this folder: {spelled_out(str(question.folder))}"
+    return options | {PermissionAnswer.NO.value: "No"}
 
-    async def content_of(given: str) -> bytes | None:
-        path = ctx.env.resolve(given)
-        info = await ctx.env.stat(path)
-        if info and info.size > MAX_EDIT_BYTES:
-            raise ToolError(f"{given} is over the limit of {MAX_EDIT_BYTES >> 20} MB. Use bash.")
-        return await ctx.env.read_bytes(path) if info else None
 
-    match call.name, call.arguments:
-        case "read", _:
-            return "", "text"
-        case "bash", {"command": str(command)}:
-            return command, "text"
-        case "write", {"path": str(given), "content": str(content)}:
-            before = await content_of(given)
-            return unified_diff(given, before, rewritten(before or b"", content)), "diff"
-        case "edit", {"path": str(given), "old_string": str(old), "new_string": str(new)}:
-            if (before := await content_of(given)) is None:
-                raise ToolError(f"{given} does not exist.")
-            change = edited(before, old, new, replace_all=bool(call.arguments.get("replace_all")))
-            return unified_diff(given, before, change.data), "diff"
-    return msgspec.json.format(to_json(call.arguments)).decode(), "text"
+async def _preview(call: ToolCall, effects: Effects, ctx: Context) -> tuple[str, Format]:
+    action = "\n".join(filter(None, (effects.command, effects.address)))
+    if effects.preview:
+        diff = await effects.preview(ctx.agent.env)
+        return "\n".join(filter(None, (action, diff))), "diff"
+    if effects.declared and not effects.writes:
+        return action, "text"
+    arguments = msgspec.json.format(to_json(call.arguments)).decode()
+    return "\n".join(filter(None, (action, arguments))), "text"

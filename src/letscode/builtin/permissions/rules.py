@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 _RULE = re.compile(r"\s*([\w*?.-]+)\s*(?:\((.+)\))?\s*", re.DOTALL)
+READING = ("read",)
+WRITING = ("edit", "write")
+EFFECT_WORDS = (*READING, *WRITING, "bash", "unsandboxed", "fetch")
+"""In a rule these name what a call does. Any other word names a tool."""
 
 
 class Rule(NamedTuple):
@@ -25,6 +29,9 @@ class Rule(NamedTuple):
         pattern = self._text_pattern
         glob = re.sub(r"[\[?]", r"[\g<0>]", pattern)
         return fnmatchcase(text, glob) or (pattern.endswith(" *") and fnmatchcase(text, glob[:-2]))
+
+    def matches_host(self, host: str) -> bool:
+        return fnmatchcase(host.lower(), (self.pattern or "*").lower().replace("[", "[[]"))
 
     def could_match(self, start: str) -> bool:
         """Whether it may match a text of which only `start` is known."""
@@ -48,6 +55,10 @@ class Rule(NamedTuple):
         if anywhere and pattern.startswith("**/"):
             starts.append(Path("/", pattern))
         return any(_under(start, root, path, follow=anywhere) for start in starts)
+
+
+def naming(rules: list[Rule], *words: str) -> list[Rule]:
+    return [rule for rule in rules if rule.names(*words)]
 
 
 def parse_rule(text: str) -> Rule | None:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from letscode import ExecutionEnv
+from letscode.core.env import ExecutionEnv
 
 _NAMES = re.compile(
     r"/(\.env[^/]*|[^/]+\.env|id_(rsa|dsa|ecdsa|ed25519)[^/]*|[^/]+\.(pem|key|p12|pfx|jks|ppk)"
@@ -18,11 +18,12 @@ _HARMLESS = re.compile(
 
 
 def named_like_a_secret(path: Path | str) -> bool:
+    """Whether a file of this name, such as `.env` or `id_rsa`, is likely to hold credentials."""
     return bool(_NAMES.search(f"/{path}") and not _HARMLESS.search(f"/{path}"))
 
 
 async def holds_secrets(env: ExecutionEnv, *names: Path) -> bool:
-    """`names` are those of one file, the resolved one last."""
+    """Whether a file is likely to hold credentials. `names` are its paths, the resolved last."""
     try:
         info = await env.stat(names[-1])
         if info is None or info.kind != "file":

@@ -1,0 +1,54 @@
+"""The manual's remote environment, reached through a prefix that moves every path."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from letscode.testing import RecordingUI, ScriptedModel, call
+from tests.support import ROOT, put
+
+THERE = "/no/such/folder"
+
+
+@pytest.fixture
+def remote(tmp_path, make_agent, letscode_home):
+    """`THERE` does not exist on this disk, so whatever goes round the environment fails."""
+    page = (ROOT / "docs/environments.md").read_text()
+    example = put(tmp_path / "remote.py", re.search(r'title="remote.py"\n(.*?)```', page, re.S)[1])
+    disk = tmp_path / "elsewhere"
+    put(disk / ".git/HEAD")
+    put(disk / "app/a.txt", "old\n")
+    mover = f"import os, sys; os.execlp('sh', 'sh', '-c', sys.argv[1].replace('{THERE}', '{disk}'))"
+    via = f"{sys.executable} -IS {put(tmp_path / 'via.py', mover)}"
+    put(letscode_home / ".letscode/config.toml", "[task]\nenabled = true")
+
+    async def start(*replies, **flags):
+        start.model, start.ui, start.disk = ScriptedModel(*replies), RecordingUI(), disk
+        options = {"plugins": [example], "via": via, "folder": f"{THERE}/app"} | flags
+        return await make_agent(start.model, ui=start.ui, **options)
+
+    return start
+
+
+async def test_edit_bash_and_undo_work_there(remote):
+    edit = call("edit", path="a.txt", old_string="old", new_string="new")
+    create = call("write", path="../new/b.txt", content="b")
+    agent = await remote(edit, create, call("bash", command="cat a.txt"), yolo=True)
+    assert not (await agent.prompt("go")).error
+    assert agent.settings.project_root == Path(THERE) and not agent.local
+    assert remote.model.result() == "new" and (remote.disk / "new/b.txt").exists()
+    assert not (await agent.submit("/undo")).error
+    assert (remote.disk / "app/a.txt").read_text() == "old\n"
+    assert not (remote.disk / "new/b.txt").exists()
+
+
+async def test_a_child_works_there_too(remote):
+    put("a.txt", "old\n")
+    edit = call("edit", path="a.txt", old_string="old", new_string="new")
+    agent = await remote(call("task", prompt="change it", write=True), edit)
+    sandbox = agent.env.sandbox
+    assert not (await agent.prompt("go")).error
+    assert (remote.disk / "app/a.txt").read_text() == "new\n"
+    assert Path("a.txt").read_text() == "old\n" and agent.env.sandbox == sandbox
