@@ -126,6 +126,8 @@ from letscode.frontends.shared.desktop import run_editor as run_editor
 from letscode.frontends.shared.history import InputHistory as InputHistory
 from letscode.frontends.shared.stdio import JsonLinesInput as JsonLinesInput
 from letscode.frontends.shared.stdio import JsonLinesOutput as JsonLinesOutput
+from letscode.session.past import read_session as read_session
+from letscode.session.past import session_folder as session_folder
 from letscode.workspace.children import ChildProcess as ChildProcess
 from letscode.workspace.credentials import holds_secrets as holds_secrets
 from letscode.workspace.credentials import named_like_a_secret as named_like_a_secret

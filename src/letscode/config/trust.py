@@ -13,7 +13,15 @@ from letscode.core.jsontext import from_json, to_json
 
 _GUARDED_TABLES = {"providers", "permissions", "sandbox", "checks", "checkpoints", "plugins"}
 # In any table, a plugin's too, these keys name something to run or somewhere to send data.
-_GUARDED_KEYS = {"base_url", "url", "api_key_env", "command", "server", "servers"}
+_GUARDED_KEYS = {
+    "base_url",
+    "url",
+    "api_key_env",
+    "command",
+    "server",
+    "servers",
+    "embedding_model",
+}
 
 
 class Claims(msgspec.Struct):
