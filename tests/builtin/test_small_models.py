@@ -4,18 +4,107 @@ import tempfile
 
 import pytest
 
-from letscode import Block, hookimpl
+from letscode import AssistantMessage, Block, Text, hookimpl
 from letscode.builtin import small_models
+from letscode.builtin.small_models import loops
+from letscode.llm import repetition
 from letscode.testing import RecordingUI, ScriptedModel, call
 
 
 async def test_one_nudge_after_an_empty_reply(make_agent):
-    model, ui = ScriptedModel("", "answer", " ", "<think>hm</think>", "unused"), RecordingUI()
-    agent = await make_agent(model, ui=ui)
+    model = ScriptedModel("", "answer", " ", "<think>hm</think>", "unused")
+    agent = await make_agent(model)
     assert (await agent.prompt("hi")).text == "answer"
     assert "reply was empty" in model.sent()
-    await agent.prompt("again")
-    assert len(model.requests) == 4 and "empty reply twice" in ui.text
+    run = await agent.prompt("again")
+    assert len(model.requests) == 4 and run.exit_code == 1 and "empty reply twice" in run.error
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(repetition, "SECONDS", 0)
+
+
+def cut_off(text):
+    return AssistantMessage([Text(text)], stop_reason="max_tokens")
+
+
+async def test_an_answer_that_is_cut_off_is_continued_and_joined(make_agent):
+    model = ScriptedModel(cut_off("One, t"), cut_off("wo, "), "three.", *map(cut_off, "abcdef"))
+    agent = await make_agent(model)
+    run = await agent.prompt("count")
+    assert (run.text, run.error) == ("One, two, three.", None) and "output limit" in model.sent()
+    run = await agent.prompt("spell")
+    assert (run.text, run.exit_code) == ("abcd", 1) and "output limit" in run.error
+
+
+async def test_an_unrun_call_is_sent_back_and_is_never_the_answer(make_agent):
+    unknown = '<tool_call>{"name": "launch", "arguments": {}}</tool_call>'
+    model = ScriptedModel(unknown, "Sorry.", *[unknown] * 9)
+    agent = await make_agent(model)
+    assert (await agent.prompt("go")).text == "Sorry." and "The tools are: read" in model.sent()
+    run = await agent.prompt("again")
+    assert (run.text, run.exit_code, len(model.requests)) == ("", 1, 5)
+
+
+@pytest.mark.parametrize(
+    "runaway",
+    [
+        "I will open the file now. " * 200,
+        "!" * 5000,
+        "我需要再检查一下。" * 600,
+        "".join(f"Thought {n} is a long one. " for n in range(40)) * 9,
+        AssistantMessage(meta={"reasoning": "Wait, let me check again. " * 200}),
+        "```\n" + "x = 1\n" * 3000,
+    ],
+    ids=["sentence", "token", "chinese", "paragraph", "reasoning", "code"],
+)
+async def test_a_reply_that_repeats_itself_is_cut_and_tried_once_more(
+    make_agent, impatient, runaway
+):
+    model = ScriptedModel(runaway, "Sane.", runaway, runaway, "unused")
+    agent = await make_agent(model)
+    assert (await agent.prompt("go")).text == "Sane." and "repeated itself" in model.sent()
+    run = await agent.prompt("again")
+    assert "repeated itself" in run.error and len(model.requests) == 4
+
+
+async def test_quick_repetition_counts_only_if_it_reaches_the_output_limit(make_agent):
+    lines = "I will not talk in class.\n" * 100
+    agent = await make_agent(ScriptedModel(lines, cut_off(lines), "Sane."))
+    assert [(await agent.prompt("go")).text for _ in range(2)] == [lines, "Sane."]
+
+
+async def test_tables_and_data_are_not_repetition(make_agent, impatient):
+    answers = [
+        "".join(f"| {n} | pending | nobody |\n" for n in range(900)),
+        "| not set | not set |\n" * 300,
+        "0, " * 3000,
+        '{"name": "a test user", "active": true},\n' * 200,
+        "```\n" + "the same line of a fixture\n" * 300 + "```",
+    ]
+    agent = await make_agent(ScriptedModel(*answers))
+    assert [(await agent.prompt("go")).text for _ in answers] == answers
+
+
+@pytest.mark.parametrize(
+    "noise",
+    ["in 0.{}s", "({} ms)", "at 12:30:{}", "2031-03-09T08:15:{}.1Z", "real 0m1.{}s", "19000000{}"],
+)
+async def test_results_that_differ_only_in_time_are_a_loop(make_agent, noise):
+    agent, clock = await make_agent(ScriptedModel(*[call("check")] * 20)), itertools.count(10)
+    agent.tools.add(lambda: f"1 failed {noise.format(next(clock))}", name="check", access="read")
+    assert "loop" in (await agent.prompt("go")).error
+
+
+async def test_waiting_is_no_loop_until_it_has_lasted_too_long(make_agent, monkeypatch):
+    monkeypatch.setattr(loops, "SHORTEST_WAIT_SECONDS", 0)
+    polls = [call("bash", command="sleep 0.001"), call("read", path="result")] * 8
+    model = ScriptedModel(*polls, "finished", *polls)
+    agent = await make_agent(model)
+    assert (await agent.prompt("go")).text == "finished" and "same result" not in model.sent()
+    monkeypatch.setattr(loops, "LONGEST_WAIT_SECONDS", 0)
+    assert "loop" in (await agent.prompt("go")).error
 
 
 async def test_a_loop_is_warned_of_then_stopped(make_agent):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from letscode.core.events import Stop, TextDelta, ThinkingDelta
 from letscode.core.messages import AssistantMessage, Text, ToolCall
 from letscode.core.model import Model, Request, ToolSpec
+from letscode.llm.call_forms import OPENERS
 from letscode.llm.client import send
-from letscode.llm.text_calls import OPENERS
 
 TYPES = {"path": {"type": "string"}, "limit": {"type": "integer"}}
 READ = ToolSpec("read", "", {"type": "object", "properties": TYPES})
@@ -32,6 +32,20 @@ FORMS = [
     "<arg_key>limit</arg_key><arg_value>5</arg_value></tool_call>",
     f"[TOOL_REQUEST]{CALL}[END_TOOL_REQUEST]",
     f"<tool_call>\n```json\n{CALL}\n```\n</tool_call><|im_end|>",
+    '<minimax:tool_call>\n<invoke name="read">\n<parameter name="path">7</parameter>\n'
+    '<parameter name="limit">5</parameter>\n</invoke>\n</minimax:tool_call>',
+    '<｜DSML｜tool_calls>\n<｜DSML｜invoke name="read">\n'
+    '<｜DSML｜parameter name="path" string="true">7</｜DSML｜parameter>\n'
+    '<｜DSML｜parameter name="limit" string="false">5</｜DSML｜parameter>\n'
+    "</｜DSML｜invoke>\n</｜DSML｜tool_calls>",
+    f"<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>read<｜tool▁sep｜>{ARGUMENTS}"
+    "<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+    "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>read\n"
+    f"```json\n{ARGUMENTS}\n```<｜tool▁call▁end｜><｜tool▁calls▁end｜>",
+    "<|tool_calls_section_begin|><|tool_call_begin|>functions.read:0<|tool_call_argument_begin|>"
+    f"{ARGUMENTS}<|tool_call_end|><|tool_calls_section_end|>",
+    '<|tool_call>call:read{path:<|"|>7<|"|>,limit:5}<tool_call|>',
+    "<start_function_call>call:read{path:<escape>7<escape>,limit:5}<end_function_call>",
 ]
 
 
@@ -73,6 +87,8 @@ async def test_each_form_is_recovered_and_never_shown(form):
         "I could not find it, so I would like to read the sample file:\n",
         "Let me fix the syntax error as follows:\n",
         "Sure, reading it:\n",
+        "I'll run git show.\n",
+        "I'll run git show\n",
     ):
         message, shown, _ = await hear(f"{prose}{form}\n{form}\n")
         assert made(message) == [("read", {"path": "7", "limit": 5})] * 2
@@ -122,6 +138,50 @@ async def test_examples_stay_text(text):
     assert not message.tool_calls and message.text == shown == text
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        TAGGED.replace("read", "launch"),
+        CALL.replace("read", "launch"),
+        f"Shall I run this?\n{TAGGED}",
+        f"I will send this.\n{CALL}",
+        f"Let me look:\n```json\n{CALL}\n```",
+        f"<seed:tool_call>{CALL}</seed:tool_call>",
+        f"<|channel|>commentary to=functions.read <|message|>{ARGUMENTS}",
+        '<|tool_call_start|>[read(path="7")]<|tool_call_end|>',
+        'On it.\n```tool_code\nread(path="7")\n```',
+        'On it.\nread(path="7")',
+        "<read>\n<path>7</path>\n</read>",
+        '[TOOL_CALL]{tool => "read"}[/TOOL_CALL]',
+    ],
+)
+async def test_a_call_that_is_not_run_is_no_answer(text):
+    message, shown, _ = await hear(text)
+    assert message.meta["unrun_call"] and not message.tool_calls and shown == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Here:\n```\n{TAGGED}\n```",
+        f"For example:\n```json\n{CALL}\n```",
+        f"{TAGGED}\nThat is how it is done.",
+        "Qwen writes `<tool_call>` (and so does Hermes)",
+        '{"name": "build", "parameters": {"debug": true}}',
+        "<html><body>Hello</body></html>",
+        'Use this:\n```python\nread(path="7")\n```',
+    ],
+)
+async def test_an_answer_may_end_in_code(text):
+    assert "unrun_call" not in (await hear(text))[0].meta
+
+
+async def test_gemma_strings_may_hold_anything():
+    inner = 'a {b: "c"},\n<d>\\'
+    message, _, _ = await hear(f'<|tool_call>call:read{{path:<|"|>{inner}<|"|>}}<tool_call|>')
+    assert made(message) == [("read", {"path": inner})]
+
+
 async def test_nothing_is_recovered_beside_a_real_call_or_in_a_side_request():
     message, shown, _ = await hear(TAGGED, tool_calls=[ToolCall("x", "read")])
     assert made(message) == [("read", {})] and shown == TAGGED
@@ -149,10 +209,20 @@ async def test_a_mangled_or_cut_off_call_is_reported_not_run(text, stop):
     assert "not run" in message.meta["invalid_calls"][message.tool_calls[0].id]
 
 
-async def test_thinking_is_set_apart():
-    message, shown, thought = await hear("\n<think>a < b</think>\n\nYes.")
+@pytest.mark.parametrize(
+    "form",
+    [
+        "<think>%s</think>",
+        "<thinking>%s</thinking>",
+        "<thought>%s</thought>",
+        "[THINK]%s[/THINK]",
+        "<|channel>thought%s<channel|>",
+    ],
+)
+async def test_thinking_is_set_apart(form):
+    message, shown, thought = await hear(f"\n{form % 'a < b'}\n\nYes.")
     assert (message.text, message.meta["reasoning"]) == (shown, thought) == ("Yes.", "a < b")
-    message, _, _ = await hear("No opener.\n</think>\n\nYes.")
+    message, _, _ = await hear(f"No opener.\n{form.partition('%s')[2]}\n\nYes.")
     assert (message.text, message.meta["reasoning"]) == ("Yes.", "No opener.")
 
 

@@ -244,7 +244,7 @@ async def test_commands_attachments_and_failures(launch, tmp_path):
         editor.model.add(ProviderError("the key is wrong", status=401))
         with pytest.raises(acp.RequestError, match="the key is wrong"):
             await editor.say(first, "hello")
-        editor.model.add(AssistantMessage([Text("cut sho")], stop_reason="max_tokens"))
+        editor.model.add(*[AssistantMessage([Text("cut sho")], stop_reason="max_tokens")] * 4)
         assert await editor.say(first, "go on") == "max_tokens"
         assert "Compare" not in editor.model.sent()
         with pytest.raises(acp.RequestError, match="base64"):

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
 from letscode.core.events import Event
-from letscode.core.messages import AssistantMessage, Message, Part, ToolCall, Usage
+from letscode.core.messages import AssistantMessage, CustomMessage, Message, Part, ToolCall, Usage
 from letscode.core.model import Model, ProviderFactory, Request, Thinking
 from letscode.core.offers import Block, Tool
 from letscode.core.registry import CommandRegistry, Registry, SkillRegistry, ToolRegistry
@@ -60,9 +60,16 @@ class RunResult(Struct, kw_only=True):
 
     @property
     def text(self) -> str:
-        """The model's last answer."""
-        replies = (m for m in reversed(self.messages) if isinstance(m, AssistantMessage))
-        return next(replies, AssistantMessage()).text
+        """The model's last answer, with any parts of it that the output limit cut off before."""
+        parts: list[str] = []
+        for message in reversed(self.messages):
+            if isinstance(message, AssistantMessage):
+                if parts and message.stop_reason != "max_tokens":
+                    break
+                parts.append("" if message.meta.get("unrun_call") else message.text)
+            elif parts and not isinstance(message, CustomMessage):
+                break
+        return "".join(reversed(parts))
 
     def fail(self, error: str, exit_code: int = 1) -> None:
         self.error, self.exit_code = error, exit_code

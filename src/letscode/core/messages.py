@@ -98,7 +98,8 @@ class AssistantMessage(_Stored, tag="assistant"):
     """A model's reply.
 
     Keys of `meta`: `model` (who wrote it), `reasoning` (text to show), `replay` (what its
-    provider must be sent back), `invalid_calls` (call id to why it must not run), `aborted`.
+    provider must be sent back), `invalid_calls` (call id to why it must not run), `aborted`,
+    `unrun_call` (its text ends in a call that was not run, so it is no answer).
     """
 
     content: list[Part] = []

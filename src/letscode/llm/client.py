@@ -15,12 +15,15 @@ from letscode.llm.failures import UnreachableError
 from letscode.llm.history import repair
 from letscode.llm.inline import InlineFilter
 from letscode.llm.prices import cost_of
+from letscode.llm.repetition import RunawayError
 
 ATTEMPTS = 6
 ATTEMPTS_WHEN_UNREACHABLE = 4
 FIRST_DELAY = 0.5
 LONGEST_WAIT = 90
 _LOOKUP_SECONDS = 5
+_SECOND_PATIENCE = 3  # Repetition that comes back may be what the user asked for.
+_DO_NOT_REPEAT = "Your last reply was discarded, because it repeated itself. Say each thing once."
 
 Emit = Callable[[StreamEvent | Retry], Awaitable[None]]
 
@@ -79,13 +82,21 @@ async def _persistently(provider: Provider, request: Request, emit: Emit) -> Ass
     def can_see(image: Image) -> bool:
         return model.facts.vision is not False and hash(image.data) not in refused
 
-    attempt = 1
+    attempt, ran_away = 1, False
     while True:
         valid = replace(request, messages=repair(request.messages, model.name, can_see))
-        inline = InlineFilter(valid, emit)
+        inline = InlineFilter(valid, emit, _SECOND_PATIENCE if ran_away else 1)
         try:
             message = await provider.stream(valid, inline.emit)
             break
+        except RunawayError as error:
+            if ran_away:
+                raise ProviderError(f"{error} Reword the request, or try another model.") from None
+            # At temperature 0 the same request would get the same reply.
+            request = replace(
+                request, messages=[*request.messages, LLMMessage.user(_DO_NOT_REPEAT)]
+            )
+            ran_away, retry = True, Retry(2, 2, 0, str(error))
         except ProviderError as error:
             attempt += 1
             if images := _suspect_images(error, valid):

@@ -1,6 +1,4 @@
-"""Takes `<think>` text and tool calls out of an answer, as it streams and once it is whole."""
-
-import re
+"""Takes reasoning and tool calls out of an answer, as it streams and once it is whole."""
 
 from letscode.core.events import (
     Stop,
@@ -14,10 +12,13 @@ from letscode.core.events import (
 from letscode.core.jsontext import to_json
 from letscode.core.messages import AssistantMessage, Text, ToolCall
 from letscode.core.model import Emit, Request
+from letscode.llm.call_forms import OPENER, OPENERS
+from letscode.llm.reasoning import TAGS, opening_tag, split_thinking
+from letscode.llm.repetition import RepetitionWatch
 from letscode.llm.reply import CUT_OFF, new_call_id
-from letscode.llm.text_calls import MAX_OPENERS, OPENER, OPENERS, find_calls, may_start_call
+from letscode.llm.text_calls import MAX_OPENERS, ends_in_call, find_calls, may_start_call
 
-_OPEN, _CLOSE = "<think>", "</think>"
+_LONGEST_TAG = max(map(len, [*OPENERS, *TAGS.values()]))
 _BARE_STARTS = tuple(
     f'{fence}{bracket}{{"{key}"'
     for fence in ("", "```", "```json", "<|python_tag|>")
@@ -28,13 +29,18 @@ _UNREADABLE = "The call was not run, because its arguments could not be read. Ma
 
 
 class InlineFilter:
-    """Stands between one attempt and its listener. Text that may be a call waits for the end."""
+    """Stands between one attempt and its listener. Text that may be a call waits for the end.
 
-    def __init__(self, request: Request, emit: Emit) -> None:
+    `emit` raises `RunawayError` to cut a reply that only repeats itself.
+    """
+
+    def __init__(self, request: Request, emit: Emit, patience: int = 1) -> None:
         offered = request.tools if request.tool_choice != "none" else []
         self._tools = {tool.name: tool for tool in offered}
         self._emit = emit
         self._step = self._at_start
+        self._text, self._thinking = RepetitionWatch(patience), RepetitionWatch(patience)
+        self._closing_tag = ""
         self._held = ""
         self._withheld: list[str] = []
         self._shown: list[str] = []
@@ -43,13 +49,19 @@ class InlineFilter:
 
     async def emit(self, event: StreamEvent) -> None:
         if isinstance(event, TextDelta):
+            self._text.add(event.delta)
             self._held += event.delta
             await self._step()
         elif isinstance(event, Stop):
             self._stopped = True
+            if event.reason == "max_tokens":
+                self._text.judge()
+                self._thinking.judge()
         else:
             if isinstance(event, ToolCallStart):
                 await self._release()
+            elif isinstance(event, ThinkingDelta):
+                self._thinking.add(event.delta)
             await self._emit(event)
 
     async def finish(self, message: AssistantMessage) -> None:
@@ -62,6 +74,9 @@ class InlineFilter:
         if answer != message.text:
             message.content = [Text(answer)] if answer else []
         if not calls:
+            may_be_the_answer = self._tools and not message.tool_calls and not cut_off
+            if may_be_the_answer and ends_in_call(answer, self._tools):
+                message.meta["unrun_call"] = True
             await self._release()
         for name, arguments in calls:
             call = ToolCall(new_call_id(), name, arguments or {})
@@ -78,18 +93,19 @@ class InlineFilter:
 
     async def _at_start(self) -> None:
         start = self._held.lstrip()
-        if start.startswith(_OPEN):
-            self._held, self._step = start.removeprefix(_OPEN), self._in_thinking
-        elif _OPEN.startswith(start):
+        if tag := opening_tag(start):
+            self._held, self._step = start.removeprefix(tag), self._in_thinking
+            self._closing_tag = TAGS[tag]
+        elif any(tag.startswith(start) for tag in TAGS):
             return
         else:
             self._step = self._before_answer
         await self._step()
 
     async def _in_thinking(self) -> None:
-        thought, closed, rest = self._held.partition(_CLOSE)
+        thought, closed, rest = self._held.partition(self._closing_tag)
         if not closed:
-            keep = len(thought) - _partial_tag(thought, (_CLOSE,))
+            keep = len(thought) - _partial_tag(thought, (self._closing_tag,))
             thought, rest = thought[:keep], thought[keep:]
         self._held = rest
         if thought:
@@ -139,23 +155,8 @@ class InlineFilter:
             await self._emit(ThinkingDelta(text) if thinking else TextDelta(text))
 
 
-def split_thinking(text: str, parsed_by_server: bool = False) -> tuple[str, str]:
-    """The reasoning and the answer. Tags that an answer only mentions stay in it."""
-    if text.lstrip().startswith(_OPEN):
-        thought, _, answer = text.lstrip().removeprefix(_OPEN).partition(_CLOSE)
-        return thought.strip(), answer.lstrip()
-    # Some chat templates put the opening tag in the prompt.
-    thought, closed, answer = text.partition(_CLOSE)
-    ends_a_paragraph = re.search(r"(^|[\n.!?])\Z", thought[-2:]) or answer.startswith("\n\n")
-    in_call = OPENER.search(thought) or thought.lstrip().startswith(("{", "["))
-    quoted = in_call or _OPEN in thought or thought.count("`") % 2
-    if closed and ends_a_paragraph and not quoted and not parsed_by_server:
-        return thought.strip(), answer.lstrip()
-    return "", text
-
-
 def _partial_tag(text: str, tags: tuple[str, ...]) -> int:
     """How much of the end of `text` may be the beginning of a tag."""
-    start = max(text.rfind("<", -16), text.rfind("[", -16))
+    start = max(text.rfind("<", -_LONGEST_TAG), text.rfind("[", -_LONGEST_TAG))
     tail = text[start:] if start >= 0 else ""
     return len(tail) if any(tag.startswith(tail) and tag != tail for tag in tags) else 0

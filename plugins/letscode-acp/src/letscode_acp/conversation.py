@@ -145,7 +145,9 @@ def _command(name: str, summary: str, usage: str) -> schema.AvailableCommand:
 def _stop_reason(result: RunResult) -> schema.StopReason:
     if result.aborted and result.error in (None, "aborted"):
         return "cancelled"
+    replies = [message for message in result.messages if isinstance(message, AssistantMessage)]
+    if replies and replies[-1].stop_reason == "max_tokens" and not replies[-1].tool_calls:
+        return "max_tokens"
     if result.error:
         raise RequestError(-32603, result.error)
-    replies = [message for message in result.messages if isinstance(message, AssistantMessage)]
-    return "max_tokens" if replies and replies[-1].stop_reason == "max_tokens" else "end_turn"
+    return "end_turn"

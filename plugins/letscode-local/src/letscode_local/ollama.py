@@ -7,6 +7,7 @@ here. Their store gets a link to the file, because `ollama create` would copy it
 import hashlib
 import json
 import os
+import re
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ from letscode_local.gguf import read_header
 from letscode_local.template import ChatTemplate
 
 _NAME = "local"
-_THINK = "<think>"
+_OPEN_REASONING = re.compile(r"(<think>|\[THINK\]|<\|channel>thought)\s*\Z")
 # llama.cpp's defaults. Ollama's own penalise repetition, which spoils code.
 _SAMPLING = {"temperature": 0.8, "top_k": 40, "top_p": 0.95, "min_p": 0.05, "repeat_penalty": 1.0}
 _SAMPLING_KEYS = {"temp": "temperature", "top_k": "top_k", "top_p": "top_p", "min_p": "min_p"}
@@ -126,7 +127,7 @@ class _RawText:
         except ValueError as error:
             raise ProviderError(f"{request.model.id} cannot be asked: {error}") from None
         # Some templates open the reasoning themselves, so the reply has only the closing tag.
-        pieces = [_THINK] if prompt.rstrip().endswith(_THINK) else []
+        pieces = _OPEN_REASONING.findall(prompt[-40:])
         unsent = "".join(pieces)
         last: dict[str, Any] = {}
         try:
