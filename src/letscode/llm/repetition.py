@@ -45,9 +45,10 @@ class RepetitionWatch:
         self._fresh = ""
         if not _last_cycle(self._tail):
             self._repeating_since = None
-        elif self._repeating_since is None:
+            return
+        if self._repeating_since is None:
             self._repeating_since = time.monotonic()
-        elif time.monotonic() - self._repeating_since >= SECONDS:
+        if time.monotonic() - self._repeating_since >= SECONDS:
             self.judge()
 
     def judge(self) -> None:
