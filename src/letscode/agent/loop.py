@@ -18,7 +18,7 @@ from letscode.core.events import (
     TurnStart,
 )
 from letscode.core.messages import AssistantMessage, Message, Text, ToolMessage, UserMessage
-from letscode.core.model import Request
+from letscode.core.model import Request, Turn
 from letscode.core.tokens import estimate_tokens
 from letscode.core.ui import UI
 
@@ -115,8 +115,9 @@ async def _stream(
         await agent.emit(event if isinstance(event, Retry) else MessageUpdate(event))
         await agent.heed_abort()
 
+    respond = await agent.host.first("responder", Callable, request=request) or _ask_once
     try:
-        reply = await agent.send(request, forward)
+        reply: AssistantMessage = await respond(Turn(request, agent.send, forward))
     except (asyncio.CancelledError, Exception) as error:
         if (text := "".join(pieces)).strip() and not isinstance(error, ContextOverflowError):
             draft.content, draft.stop_reason = [Text(text)], "error"
@@ -127,3 +128,7 @@ async def _stream(
     if reply.stop_reason == "max_tokens" and not reply.tool_calls:
         agent.ui.notify("The answer was cut off at the model's output limit.", "warning")
     return reply
+
+
+async def _ask_once(turn: Turn) -> AssistantMessage:
+    return await turn.send(turn.request, turn.report)

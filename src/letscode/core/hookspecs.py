@@ -22,7 +22,7 @@ from letscode.core.messages import (
     ToolMessage,
     UserMessage,
 )
-from letscode.core.model import Model, ProviderFactory, Request, Section
+from letscode.core.model import Model, ProviderFactory, Request, Responder, Section
 from letscode.core.offers import Block, Tool
 from letscode.core.registry import (
     CliRegistry,
@@ -114,6 +114,15 @@ def letscode_convert_to_llm(messages: list[Message], ctx: Context) -> list[LLMMe
 @hookspec
 def letscode_on_request(request: Request, ctx: Context) -> None:
     """All. See a turn's request as it leaves, or set its `extra`, `max_tokens` or `tool_choice`."""
+
+
+@hookspec
+def letscode_responder(request: Request, ctx: Context) -> Responder | None:
+    """First. Return an async function that makes this turn's reply, in place of one request.
+
+    It gets a `Turn`, through which it may ask the model as often as it likes. Its reply is saved
+    and its calls are run like the model's own, and what it raises ends the run.
+    """
 
 
 @hookspec

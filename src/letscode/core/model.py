@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct, field
 
-from letscode.core.events import StreamEvent
+from letscode.core.events import Retry, StreamEvent
 from letscode.core.messages import AssistantMessage, LLMMessage
 
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh"]
@@ -143,3 +143,20 @@ class Provider(Protocol):
 
 
 ProviderFactory = Callable[[Model], Provider]
+
+Report = Callable[[StreamEvent | Retry], Awaitable[None]]
+
+
+class Turn(Struct, frozen=True):
+    """A request that is about to be sent, with the means to answer it.
+
+    `await turn.send(request, report)` asks the model, with repair and retries, and counts the
+    usage. What is given to `turn.report` reaches the frontend as the reply that is arriving.
+    """
+
+    request: Request
+    send: Callable[[Request, Report], Awaitable[AssistantMessage]]
+    report: Report
+
+
+Responder = Callable[[Turn], Awaitable[AssistantMessage]]

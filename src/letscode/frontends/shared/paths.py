@@ -1,17 +1,13 @@
 """The paths that `@` completes: what git tracks or would track, searched as one string."""
 
 import asyncio
-import contextlib
 import os
-import subprocess
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from letscode.workspace.project import git_folders, git_variables, project_root
+from letscode.workspace.listing import project_files
 
 MAX_PATHS = 500_000
-MAX_SECONDS = 5
 _CANDIDATES = 300
 
 
@@ -87,8 +83,7 @@ def _fold(text: str) -> str:
 
 def _index(folder: Path) -> tuple[str, str]:
     """Files and their folders, the shallowest first, one a line; and the same in lower case."""
-    listed = os.fsdecode(_git_listing(folder)).split("\0")[:-1][:MAX_PATHS]
-    paths = {path for path in listed if path.isprintable()}
+    paths = set(project_files(folder)[:MAX_PATHS])
     for parent in {path.rpartition("/")[0] for path in paths}:
         while parent and f"{parent}/" not in paths:
             paths.add(f"{parent}/")
@@ -96,33 +91,3 @@ def _index(folder: Path) -> tuple[str, str]:
     ordered = sorted(sorted(paths), key=lambda path: (path.count("/", 0, -1), path[0] == "."))
     text = "\n" + "\n".join(ordered) + "\n" if ordered else ""
     return text, _fold(text)
-
-
-def _git_listing(folder: Path) -> bytes:
-    """Through an empty repository: the project's own config can name programs for git to run."""
-    root = project_root(folder)
-    own, shared = git_folders(root)
-    with contextlib.suppress(OSError), tempfile.TemporaryDirectory(prefix="letscode-") as empty:
-        for name in ("objects", "refs"):
-            Path(empty, name).mkdir()
-        Path(empty, "HEAD").write_text("ref: refs/heads/main\n")
-        Path(empty, "info").symlink_to(shared / "info")
-        variables = git_variables(root) | {"GIT_DIR": empty}
-        # The index adds files that are tracked though ignored; git cannot read every kind here.
-        with_index = variables | {"GIT_INDEX_FILE": str(own / "index")}
-        return _ls_files(folder, with_index) or _ls_files(folder, variables)
-    return b""
-
-
-def _ls_files(folder: Path, variables: dict[str, str]) -> bytes:
-    try:
-        return subprocess.run(
-            ["git", "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard"],
-            cwd=folder,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=MAX_SECONDS,
-        ).stdout
-    except subprocess.TimeoutExpired as late:
-        return late.stdout or b""
