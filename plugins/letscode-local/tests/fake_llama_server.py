@@ -14,10 +14,11 @@ for flag in ("--model", "--ctx-size", "--host", "--port"):
     parser.add_argument(flag, required=True)
 parser.add_argument("--jinja", action="store_true", required=True)
 options = parser.parse_args()
-behaviour = Path(options.model).read_bytes()[4:100].decode()
+behaviour = Path(options.model).read_bytes()[4:100].decode(errors="replace")
 
 with (Path.home() / "starts").open("a") as starts:
     print(json.dumps({"pid": os.getpid(), "argv": sys.argv}), file=starts)
+print("system_info: n_threads = 2 | CPU : SSE3 = 1 | OPENMP = 1 |", flush=True)
 if behaviour.startswith("fail:"):
     sys.exit(behaviour)
 if behaviour == "slow":
@@ -40,6 +41,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
+        if behaviour == "thoughtful":
+            while not (Path.home() / "go").exists():
+                time.sleep(0.01)
+            (Path.home() / "go").unlink()
         choice = {"delta": {"content": f"from {os.getpid()}"}, "finish_reason": "stop"}
         self.answer("text/event-stream", f"data: {json.dumps({'choices': [choice]})}\n\n")
 

@@ -10,6 +10,8 @@ import httpx
 from letscode import Context, LetscodeError, Model, Provider, StreamEvent
 
 HOST = "127.0.0.1"
+# Stands for the message that the user has yet to type.
+PLACEHOLDER = "\N{OBJECT REPLACEMENT CHARACTER}"
 Emit = Callable[[StreamEvent], Awaitable[None]]
 
 

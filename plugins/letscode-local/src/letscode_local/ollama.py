@@ -33,7 +33,7 @@ from letscode import (
     to_json,
     write_atomically,
 )
-from letscode_local.engine import HOST, Emit, Launch, UnsuitedError, loopback_client
+from letscode_local.engine import HOST, PLACEHOLDER, Emit, Launch, UnsuitedError, loopback_client
 from letscode_local.gguf import read_header
 from letscode_local.template import ChatTemplate
 
@@ -126,6 +126,9 @@ class _RawText:
             prompt = self._template.render(request)
         except ValueError as error:
             raise ProviderError(f"{request.model.id} cannot be asked: {error}") from None
+        if request.messages and request.messages[-1].text == PLACEHOLDER:
+            # A recurrent model cannot step back, so it must read nothing that will change.
+            prompt = prompt.rpartition(PLACEHOLDER)[0]
         # Some templates open the reasoning themselves, so the reply has only the closing tag.
         pieces = _OPEN_REASONING.findall(prompt[-40:])
         unsent = "".join(pieces)

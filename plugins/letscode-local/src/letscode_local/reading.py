@@ -24,7 +24,7 @@ from letscode import (
     to_json,
     write_atomically,
 )
-from letscode_local.engine import Emit
+from letscode_local.engine import PLACEHOLDER, Emit
 from letscode_local.meter import bar
 
 QUIET_SECONDS = 2.0
@@ -100,7 +100,7 @@ class Reading:
                 request = await ctx.agent.next_request()
                 # Guided mode has a prompt of its own, and a message already sent needs no help.
                 if not ctx.agent.labels.get("guided") and not self._unread:
-                    messages = [*request.messages, LLMMessage.user(".")]
+                    messages = [*request.messages, LLMMessage.user(PLACEHOLDER)]
                     opening = replace(request, messages=messages, max_tokens=1)
                     await self.ask(provider, opening, ignore)
 
