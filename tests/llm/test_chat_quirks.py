@@ -94,7 +94,7 @@ async def test_a_server_that_never_hangs_up(monkeypatch, ending):
         yield sse(chunk(content="all"), ending)
         await asyncio.Event().wait()
 
-    monkeypatch.setattr("letscode.llm.wire.AFTER_FINISH_SECONDS", 0)
+    monkeypatch.setattr("letscode.llm.reading.AFTER_FINISH_SECONDS", 0)
     assert (await Link().ask(httpx.Response(200, content=body()))).text == "all"
 
 

@@ -11,7 +11,7 @@ FLAGS = (
     Flag("--model", "The model, as NAME or PROVIDER/NAME.", str),
     Flag("--base-url", "The address of the model server.", str),
     Flag("--api-key", "The key for that server.", str),
-    Flag("--thinking", "Reasoning effort: off, minimal, low, medium, high or xhigh.", str),
+    Flag("--thinking", "Reasoning effort: off, minimal, low, medium, high, xhigh or max.", str),
     Flag("--timeout", "Seconds to wait for a silent model (600).", float),
     Flag("--system", "Replace the base prompt. Instruction files are still added.", str),
     Flag("--tools", "Offer only these tools, such as read,bash.", str),

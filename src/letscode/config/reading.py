@@ -69,7 +69,7 @@ def checked_option(key: str, value: Any) -> Any:
     try:
         value = msgspec.convert(value, OPTION_TYPES[key], strict=False)
     except msgspec.ValidationError as error:
-        levels = "use off, minimal, low, medium, high or xhigh"
+        levels = "use off, minimal, low, medium, high, xhigh or max"
         raise ValueError(levels if key == "thinking" else str(error)) from None
     if key in _POSITIVE and not value > 0:
         raise ValueError("it must be greater than zero")

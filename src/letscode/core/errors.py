@@ -2,6 +2,8 @@
 
 import os
 
+from letscode.core.messages import Usage
+
 
 class LetscodeError(Exception):
     """A failure whose message is fit to show to the user, without a traceback."""
@@ -20,7 +22,12 @@ class ToolError(LetscodeError):
 
 
 class ProviderError(LetscodeError):
-    """A model request failed. Only a `retryable` failure is tried again."""
+    """A model request failed. Only a `retryable` failure is tried again.
+
+    `usage` is what the request was billed for all the same, as a refused one may be.
+    """
+
+    usage: Usage | None = None
 
     def __init__(
         self,

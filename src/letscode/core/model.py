@@ -9,9 +9,18 @@ from msgspec import Struct, field
 from letscode.core.events import Retry, StreamEvent
 from letscode.core.messages import AssistantMessage, LLMMessage
 
-Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh"]
+Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 ServerKind = Literal["llamacpp", "ollama", "vllm", "lmstudio"]
-WindowSource = Literal["from its plugin", "assumed", "configured", "remembered", "from the server"]
+WindowSource = Literal[
+    "from its plugin",
+    "assumed",
+    "configured",
+    "remembered",
+    "from the server",
+    "from the price list",
+    "where the price doubles",
+]
+CacheLife = Literal["off", "5m", "1h"]
 DEFAULT_WINDOW = 128_000
 
 
@@ -46,7 +55,8 @@ class ModelFacts(Struct, kw_only=True):
     """What the server, the price list and the user's catalog say of a model. None is unknown.
 
     `parameters` is the model's size, `tools` whether the server lets it call tools, and `guided`
-    the catalog's word on guided mode. `lookup` is the task that is still asking the server.
+    the catalog's word on guided mode. `thinking_types` are the values that Anthropic takes for
+    `thinking.type`. `lookup` is the task that is still asking the server.
     """
 
     server: ServerKind | None = None
@@ -56,6 +66,8 @@ class ModelFacts(Struct, kw_only=True):
     guided: bool | None = None
     max_output: int | None = None
     thinking_levels: list[Thinking] | None = None
+    thinking_types: list[str] | None = None
+    refused_images: frozenset[int] = frozenset()
     rates: list[Rate] = []
     window_source: WindowSource = "from its plugin"
     key_source: str = ""
@@ -65,6 +77,26 @@ class ModelFacts(Struct, kw_only=True):
         """Until the server has answered. What an earlier launch learned needs no wait."""
         if self.lookup:
             await asyncio.wait([self.lookup], timeout=seconds)
+
+
+class RequestDefaults(Struct, frozen=True, kw_only=True, eq=False):
+    """What the user's catalog asks of every request to a model.
+
+    `key_header` carries the key in place of the format's usual header. `key_command` prints a
+    fresh key. `fallbacks` names the models to turn to in an outage.
+    """
+
+    headers: dict[str, str] = {}
+    key_header: str = ""
+    key_command: str = ""
+    body: dict[str, Any] = {}
+    sampling: Sampling = Sampling()
+    max_output: int | None = None
+    cache: CacheLife | None = None
+    fallbacks: list[str] = []
+
+    def __repr__(self) -> str:
+        return "<RequestDefaults>"  # A header may be a secret.
 
 
 class Model(Struct, kw_only=True):
@@ -81,6 +113,7 @@ class Model(Struct, kw_only=True):
     context_window: int = DEFAULT_WINDOW
     options: dict[str, Any] = {}
     facts: ModelFacts = field(default_factory=ModelFacts)
+    defaults: RequestDefaults = RequestDefaults()
 
     @property
     def name(self) -> str:

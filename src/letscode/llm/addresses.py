@@ -41,3 +41,8 @@ def shown(url: str) -> str:
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     return re.fullmatch(r"localhost|127(\.\d+){3}|0\.0\.0\.0|::1", host) is not None
+
+
+def is_vertex(url: str) -> bool:
+    """Whether it is Claude on Vertex AI, which takes the model's name in the path."""
+    return urlsplit(url).path.rstrip("/").endswith("/publishers/anthropic")

@@ -1,5 +1,7 @@
 """The user's `catalog.toml` and `keys.toml`."""
 
+import os
+import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -8,28 +10,55 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from letscode.core.errors import LetscodeError, describe_error
+from letscode.core.errors import LetscodeError, UsageError, describe_error
 from letscode.core.files import read_document, user_folder, write_atomically
-from letscode.core.model import Rate, Thinking
+from letscode.core.model import CacheLife, Rate, RequestDefaults, Sampling, Thinking
 from letscode.llm.addresses import clean_url
 from letscode.llm.presets import PRESETS, Service
 
 Price = Annotated[float, msgspec.Meta(ge=0, lt=1e9)]
+Count = Annotated[int, msgspec.Meta(gt=0)]
+HeaderName = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_-]+$")]
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
-class _ProviderEntry(msgspec.Struct):
+class _Entry(Sampling, frozen=True, kw_only=True):
+    """The keys that a provider sets for all its models, and that a model may set anew."""
+
+    headers: dict[HeaderName, str] = {}
+    body: dict[str, Any] = {}
+    max_output: Count | None = None
+    cache: CacheLife | None = None
+    fallbacks: list[str] | None = None
+
+    def over(self, base: RequestDefaults) -> RequestDefaults:
+        sampling = {name: getattr(self, name) for name in Sampling.__struct_fields__}
+        return replace(
+            base,
+            headers=base.headers | self.headers,
+            body=base.body | self.body,
+            sampling=replace(base.sampling, **{k: v for k, v in sampling.items() if v is not None}),
+            max_output=self.max_output or base.max_output,
+            cache=self.cache or base.cache,
+            fallbacks=base.fallbacks if self.fallbacks is None else self.fallbacks,
+        )
+
+
+class _ProviderEntry(_Entry, frozen=True, kw_only=True):
     name: str
     base_url: str = ""
     api_key_env: str | list[str] = []
+    api_key_command: str = ""
+    api_key_header: HeaderName | None = None
     api: Literal["chat", "anthropic", "responses", "ollama"] | None = None
 
 
-class ModelEntry(msgspec.Struct):
+class ModelEntry(_Entry, frozen=True, kw_only=True):
     id: str
     provider: str = ""
     input_per_million: Price | None = None
     output_per_million: Price | None = None
-    context_window: Annotated[int, msgspec.Meta(gt=0)] | None = None
+    context_window: Count | None = None
     thinking_levels: list[Thinking] | None = None
     guided: bool | None = None
 
@@ -73,7 +102,15 @@ class Catalog:
         same = [entry for entry in self.models if entry.id == model_id]
         own = [entry for entry in same if entry.provider == provider]
         loose = [entry for entry in same if not entry.provider or not provider]
-        return (own or loose or [ModelEntry(model_id)])[0]
+        return (own or loose or [ModelEntry(id=model_id)])[0]
+
+    def secret_variables(self) -> set[str]:
+        """The variables that hold a key or a part of a header."""
+        services = self.services.values()
+        tables = [*(s.defaults.headers for s in services), *(m.headers for m in self.models)]
+        values = " ".join(value for table in tables for value in table.values())
+        in_headers = set(_VARIABLE.findall(values)) - {"USER", "LOGNAME", "HOSTNAME"}
+        return in_headers | {name for service in services for name in service.key_variables}
 
     def _add(self, entry: Any) -> None:
         if isinstance(entry, ModelEntry):
@@ -88,11 +125,28 @@ class Catalog:
         if entry.base_url:
             service = service.at(clean_url(entry.base_url))
         names = [entry.api_key_env] if isinstance(entry.api_key_env, str) else entry.api_key_env
+        defaults = replace(
+            entry.over(service.defaults),
+            key_command=entry.api_key_command or service.defaults.key_command,
+            key_header=entry.api_key_header or service.defaults.key_header,
+        )
         self.services[entry.name] = replace(
             service,
+            defaults=defaults,
             api=entry.api or service.api,
             key_variables=tuple(filter(None, names)) or service.key_variables,
         )
+
+
+def expanded(headers: dict[str, str]) -> dict[str, str]:
+    """With the value of the variable in place of each `${NAME}`."""
+
+    def value_of(found: re.Match[str]) -> str:
+        if not (value := os.environ.get(found[1], "").strip()):
+            raise UsageError(f"A header in catalog.toml needs the variable {found[1]}. Set it.")
+        return value
+
+    return {name: _VARIABLE.sub(value_of, value) for name, value in headers.items()}
 
 
 def keys_path() -> Path:

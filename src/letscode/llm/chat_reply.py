@@ -1,5 +1,6 @@
 """OpenAI-compatible Chat Completions: the reply, with the quirks of many servers."""
 
+from collections.abc import Callable
 from typing import Any
 
 from letscode.core.errors import ProviderError
@@ -11,12 +12,15 @@ from letscode.llm.reply import Json, OpenCall, Reply, count, parse_arguments
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 _SIGNATURE_FIELDS = ("extra_content", "reasoning_opaque")
 _CUT_OFF = ("length", "max_tokens", "model_length")
+_FILTERED = ("content_filter", "refusal", "safety", "prohibited", "recitation", "blocklist")
 _FAILED = ("error", "insufficient_system_resource", "aborted", "abort", "network_error")
 
 
 class ChatReply(Reply):
-    def __init__(self) -> None:
+    def __init__(self, prefix: Callable[[], str] = str, *, claude: bool = False) -> None:
         super().__init__()
+        self._prefix, self._claude = prefix, claude
+        self._content_signature = ""
         self._by_index: dict[int, OpenCall] = {}
         self._by_id: dict[str, OpenCall] = {}
         self._given_ids: dict[OpenCall, str] = {}
@@ -38,20 +42,32 @@ class ChatReply(Reply):
                 self._take_delta(choice["message"], whole=True)
             self.complete = True
         if reason := choice.get("finish_reason"):
-            self._take_finish(str(reason).lower())
+            native = choice.get("native_finish_reason") or ""
+            self._take_finish(str(reason).lower(), str(native).lower())
 
     def replay(self) -> Json:
+        blocks = self._signatures.pop("thinking_blocks", [])
+        if signed := [block for block in blocks if block.get("signature") or block.get("data")]:
+            self._signatures["thinking_blocks"] = signed
         replay = {
             "field": self._reasoning_field,
             "message": self._signatures,
             "calls": self._call_signatures,
+            "signature": self._content_signature,
+            "prefix": self._prefix() if self._is_signed_by_claude() else "",
         }
         return {"chat": {k: v for k, v in replay.items() if v}} if any(replay.values()) else {}
 
-    def _take_finish(self, reason: str) -> None:
-        if reason == "content_filter":
-            raise ProviderError("The provider's content filter stopped the reply.")
-        if reason in _FAILED or "malformed" in reason:
+    def _is_signed_by_claude(self) -> bool:
+        details = self._signatures.get("reasoning_details", [])
+        if any(str(detail.get("format")).startswith("anthropic") for detail in details):
+            return True
+        return "thinking_blocks" in self._signatures or (self._claude and bool(self._signatures))
+
+    def _take_finish(self, reason: str, native: str) -> None:
+        if reason.startswith(_FILTERED) or native.startswith(_FILTERED):
+            self.refusal = f"The provider's content filter stopped the reply ({native or reason})"
+        elif reason in _FAILED or "malformed" in reason:
             raise ProviderError(f"The server gave up on the reply: {reason}.", retryable=True)
         self.complete = True
         self.cut_off = self.cut_off or reason in _CUT_OFF
@@ -68,6 +84,8 @@ class ChatReply(Reply):
                 self._reasoning_field = "reasoning_content"
         for detail in delta.get("reasoning_details") or ():
             self._take_detail(detail)
+        for block in delta.get("thinking_blocks") or ():
+            self._take_block(block)
         self._signatures |= {key: delta[key] for key in _SIGNATURE_FIELDS if delta.get(key)}
         self._take_content(delta.get("content") or delta.get("refusal"))
         for piece in delta.get("tool_calls") or ():
@@ -80,6 +98,7 @@ class ChatReply(Reply):
         for part in content:
             if part.get("type") == "thinking":
                 self._reasoning_field = "content"
+                self._content_signature = part.get("signature") or self._content_signature
                 inner = part.get("thinking") or ""
                 pieces = [inner] if isinstance(inner, str) else [p.get("text") for p in inner]
                 for piece in pieces:
@@ -87,7 +106,22 @@ class ChatReply(Reply):
             else:
                 self.add_text(part.get("text"))
 
+    def _take_block(self, piece: Json) -> None:
+        """LiteLLM's form of Claude's thinking: pieces of text, and then their signature."""
+        self.make_room(len(str(piece)))
+        blocks = self._signatures.setdefault("thinking_blocks", [])
+        if piece.get("type") == "redacted_thinking":
+            blocks.append({"type": "redacted_thinking", "data": piece.get("data")})
+            return
+        if not blocks or blocks[-1].get("signature") != "":
+            blocks.append({"type": "thinking", "thinking": "", "signature": ""})
+        block, text = blocks[-1], piece.get("thinking") or ""
+        block["signature"] = piece.get("signature") or ""
+        if not (block["signature"] and text == block["thinking"]):  # Else it is only repeated.
+            block["thinking"] += text
+
     def _take_detail(self, detail: Json) -> None:
+        self.make_room(sum(len(str(value)) for value in detail.values()))
         details = self._signatures.setdefault("reasoning_details", [])
         key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
         if key and not self._reasoning_field:
@@ -113,9 +147,11 @@ class ChatReply(Reply):
         if index is not None:
             self._by_index[index] = call
         if call_id:
+            self.make_room(len(call_id))
             self._by_id[call_id], self._given_ids[call] = call, call_id
         self.add_to_call(call, name, arguments)
         if piece.get("extra_content"):
+            self.make_room(len(str(piece["extra_content"])))
             self._call_signatures[str(self.calls.index(call))] = piece["extra_content"]
 
     def _continued(self, index: int | None, call_id: str, name: str | None) -> OpenCall | None:
@@ -158,14 +194,30 @@ def _is_whole(call: OpenCall) -> bool:
 
 
 def _usage(usage: Json) -> Usage:
-    cost = usage.get("cost")
+    prompt, output = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
+    # Gemini and xAI bill thinking as output, but count it only in the total.
+    uncounted = max(count(usage, "total_tokens") - prompt - output, 0) if prompt else 0
     return Usage(
-        input_tokens=count(usage, "prompt_tokens"),
-        output_tokens=count(usage, "completion_tokens"),
-        cache_creation_tokens=count(usage, "prompt_tokens_details", "cache_write_tokens"),
+        input_tokens=prompt,
+        output_tokens=output + uncounted,
+        cache_creation_tokens=count(usage, "prompt_tokens_details", "cache_write_tokens")
+        or count(usage, "cache_creation_input_tokens"),
         cache_read_tokens=count(usage, "prompt_tokens_details", "cached_tokens")
         or count(usage, "prompt_cache_hit_tokens")
         or count(usage, "cached_tokens"),
-        reasoning_tokens=count(usage, "completion_tokens_details", "reasoning_tokens"),
-        cost_usd=float(cost) if isinstance(cost, int | float) else None,
+        reasoning_tokens=count(usage, "completion_tokens_details", "reasoning_tokens") or uncounted,
+        cost_usd=_cost(usage),
     )
+
+
+def _cost(usage: Json) -> float | None:
+    """With the user's own vendor key, OpenRouter's `cost` is only its fee."""
+    cost = usage.get("cost")
+    if not isinstance(cost, int | float):
+        return None
+    upstream = (usage.get("cost_details") or {}).get("upstream_inference_cost")
+    if not isinstance(upstream, int | float):
+        return float(cost)
+    # Otherwise `upstream_inference_cost` restates what `cost` already holds.
+    own_key = usage.get("is_byok", upstream > cost)
+    return float(cost + upstream if own_key else cost)

@@ -3,24 +3,28 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
-from typing import get_args
 
+import msgspec
 from msgspec.structs import replace
 
 from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.events import Retry, StreamEvent
-from letscode.core.messages import AssistantMessage, Image, LLMMessage, Usage
-from letscode.core.model import Model, Provider, ProviderFactory, Request, Thinking
-from letscode.llm.failures import UnreachableError
+from letscode.core.messages import AssistantMessage, LLMMessage, Usage
+from letscode.core.model import Model, Provider, ProviderFactory, Request
+from letscode.llm import images
+from letscode.llm.failures import AdaptedError, UnreachableError
 from letscode.llm.history import repair
 from letscode.llm.inline import InlineFilter
+from letscode.llm.keys import renew_key
 from letscode.llm.prices import cost_of
 from letscode.llm.repetition import RunawayError
+from letscode.llm.thinking import nearest
 
 ATTEMPTS = 6
 ATTEMPTS_WHEN_UNREACHABLE = 4
 FIRST_DELAY = 0.5
 LONGEST_WAIT = 90
+_MAX_CHANGES = 24
 _LOOKUP_SECONDS = 5
 _SECOND_PATIENCE = 3  # Repetition that comes back may be what the user asked for.
 _DO_NOT_REPEAT = "Your last reply was discarded, because it repeated itself. Say each thing once."
@@ -32,20 +36,22 @@ async def send(provider: Provider, request: Request, emit: Emit) -> AssistantMes
     """Get one reply, or raise `ProviderError`. A `Retry` voids what was emitted before it."""
     model = request.model
     _adopt_options(model)
-    request = replace(request, thinking=_nearest_level(request.thinking, model))
-    message = await _persistently(provider, request, emit)
-    if request.tools and request.tool_choice == "none" and message.tool_calls and not message.text:
-        # Some servers ignore `tool_choice`. The tools were there only to keep the cache warm.
+    request = _with_defaults(request)
+    try:
+        message = await _persistently(provider, request, emit)
+    except ProviderError as error:
+        if error.usage:
+            await _put_price(error.usage, model)
+        raise
+    if _called_though_forbidden(request, message):
+        if message.text:
+            await emit(Retry(2, ATTEMPTS, 0, "The model called a tool where it was to write text."))
         spent = message.usage
         message = await _persistently(provider, replace(request, tools=[]), emit)
         if spent:
             message.usage = spent + (message.usage or Usage())
     message.meta["model"] = model.name
-    await model.facts.wait(_LOOKUP_SECONDS)
-    model.facts.lookup = None  # Only the first reply waits for its price.
-    usage, rates = message.usage, model.facts.rates
-    if usage and usage.cost_usd is None and rates:
-        usage.cost_usd = cost_of(usage, rates)
+    await _put_price(message.usage, model)
     return message
 
 
@@ -75,16 +81,45 @@ def _adopt_options(model: Model) -> None:
         setattr(model.facts, name, model.options[name])
 
 
-async def _persistently(provider: Provider, request: Request, emit: Emit) -> AssistantMessage:
+def _with_defaults(request: Request) -> Request:
+    """The request's own values win over the catalog's, but never pass its output limit."""
     model = request.model
-    refused: frozenset[int] = model.options.get("refused_images", frozenset())
+    limits = filter(None, (request.max_tokens, model.defaults.max_output))
+    return replace(
+        request,
+        thinking=nearest(request.thinking, model.facts.thinking_levels),
+        sampling=replace(model.defaults.sampling, **msgspec.to_builtins(request.sampling)),
+        max_tokens=min(limits, default=None),
+    )
 
-    def can_see(image: Image) -> bool:
-        return model.facts.vision is not False and hash(image.data) not in refused
 
-    attempt, ran_away = 1, False
+def _called_though_forbidden(request: Request, message: AssistantMessage) -> bool:
+    """The tools were there only to keep the cache warm.
+
+    Some servers ignore `tool_choice`, and Anthropic is told it only in words.
+    """
+    if not (request.tools and request.tool_choice == "none" and message.tool_calls):
+        return False
+    return not message.text or request.model.api == "anthropic"
+
+
+async def _put_price(usage: Usage | None, model: Model) -> None:
+    await model.facts.wait(_LOOKUP_SECONDS)
+    model.facts.lookup = None  # Only the first reply waits for its price.
+    if usage and usage.cost_usd is None and model.facts.rates:
+        for_an_hour = model.defaults.cache == "1h"
+        usage.cost_usd = cost_of(usage, model.facts.rates, cached_for_an_hour=for_an_hour)
+
+
+async def _persistently(provider: Provider, request: Request, emit: Emit) -> AssistantMessage:
+    """A request that was changed to suit the server uses up none of the attempts."""
+    model = request.model
+    refused = model.facts.refused_images
+    attempt, changes = 1, 0
+    key_is_new = ran_away = False
     while True:
-        valid = replace(request, messages=repair(request.messages, model.name, can_see))
+        visible = replace(request, messages=images.without_refused(request, refused))
+        valid = replace(request, messages=repair(visible.messages, model.name))
         inline = InlineFilter(valid, emit, _SECOND_PATIENCE if ran_away else 1)
         try:
             message = await provider.stream(valid, inline.emit)
@@ -98,35 +133,33 @@ async def _persistently(provider: Provider, request: Request, emit: Emit) -> Ass
             )
             ran_away, retry = True, Retry(2, 2, 0, str(error))
         except ProviderError as error:
-            attempt += 1
-            if images := _suspect_images(error, valid):
-                refused |= images
-                reason = f"Leaving out the images, after: {error}"
-                retry = Retry(attempt, max(attempt, ATTEMPTS), 0, reason)
+            change = ""
+            if isinstance(error, AdaptedError) and changes < _MAX_CHANGES:
+                change = "Changing the request"
+            elif _key_ran_out(error, model) and not key_is_new:
+                await renew_key(model)
+                change, key_is_new = "Using a new key", True
+            elif blamed := await images.to_leave_out(error, visible, provider):
+                refused |= blamed
+                change = f"Leaving out {len(blamed)} of the images"
+            if change:
+                changes += 1
+                retry = Retry(
+                    attempt + 1, max(attempt + 1, ATTEMPTS), 0, f"{change}, after: {error}"
+                )
             else:
+                attempt += 1
                 retry = _next_attempt(error, attempt)
         await emit(retry)
         await asyncio.sleep(retry.delay_seconds)
-    if refused:  # Only now is it proved that they were the cause.
-        model.options["refused_images"] = refused
+    model.facts.refused_images = refused  # Only now is it proved that they were the cause.
     await inline.finish(message)
     return message
 
 
-def _nearest_level(level: Thinking | None, model: Model) -> Thinking | None:
-    offered = model.facts.thinking_levels
-    if level is None or offered is None:
-        return level
-    rank = get_args(Thinking).index
-    return min(offered, key=lambda own: (abs(rank(own) - rank(level)), -rank(own)), default=None)
-
-
-def _suspect_images(error: ProviderError, request: Request) -> set[int]:
-    """Servers refuse images in too many wordings to know, so any flat refusal counts."""
-    if error.retryable or error.status not in (400, 404, 415, 422, 500, 501):
-        return set()
-    parts = (part for message in request.messages for part in message.content)
-    return {hash(part.data) for part in parts if isinstance(part, Image)}
+def _key_ran_out(error: ProviderError, model: Model) -> bool:
+    expired = error.status == 401 or (error.status == 403 and "expired" in str(error).lower())
+    return expired and bool(model.defaults.key_command)
 
 
 def _next_attempt(error: ProviderError, attempt: int) -> Retry:

@@ -14,13 +14,13 @@ def effort(level: Thinking) -> str:
 
 
 def three_efforts(level: Thinking) -> str:
-    return {"minimal": "low", "xhigh": "high"}.get(level, effort(level))
+    return {"minimal": "low", "xhigh": "high", "max": "high"}.get(level, effort(level))
 
 
 def _deepseek(level: Thinking) -> dict[str, Any]:
     if level == "off":
         return {"thinking": {"type": "disabled"}}
-    strength = {"minimal": "low", "low": "low", "xhigh": "max"}.get(level, "high")
+    strength = {"minimal": "low", "low": "low", "xhigh": "max", "max": "max"}.get(level, "high")
     return {"thinking": {"type": "enabled"}, "reasoning_effort": strength}
 
 
@@ -48,20 +48,20 @@ class Dialect(Struct, frozen=True, kw_only=True):
     takes_reasoning: bool = True
     needs_reasoning: bool = False
     needs_signatures: bool = False
-    marks_cache: bool = False
+    takes_cache_key: bool = False
+    limits_output: bool = True
 
 
 DIALECTS = {
-    "openai": Dialect(output_cap="max_completion_tokens"),
-    "openrouter": Dialect(
-        thinking=lambda level: {"reasoning": {"effort": effort(level)}}, marks_cache=True
-    ),
+    "openai": Dialect(output_cap="max_completion_tokens", limits_output=False),
+    "openrouter": Dialect(thinking=lambda level: {"reasoning": {"effort": effort(level)}}),
     "deepseek": Dialect(thinking=_deepseek, needs_reasoning=True),
     "groq": Dialect(thinking=_plain, asks_for_usage=False),
     "mistral": Dialect(
         thinking=lambda level: {"reasoning_effort": "none" if level == "off" else "high"},
         asks_for_usage=False,
         short_ids=True,
+        takes_cache_key=True,
         reply_after_results=True,
     ),
     "gemini": Dialect(thinking=_plain, needs_signatures=True),

@@ -12,16 +12,18 @@ from msgspec.structs import replace
 
 from letscode.core.errors import ProviderError, UsageError
 from letscode.core.files import read_document, user_folder
-from letscode.core.model import Model
+from letscode.core.model import Model, ModelFacts, RequestDefaults
 from letscode.core.settings import Settings
 from letscode.llm.addresses import clean_url, root_of, shown
-from letscode.llm.catalog import Catalog, keys_path, stored_keys
+from letscode.llm.catalog import Catalog, expanded, keys_path, stored_keys
 from letscode.llm.facts import Facts, remember, remembered
+from letscode.llm.keys import renew_key
 from letscode.llm.presets import PRESETS, Service
 
 Listing = dict[str, Facts]
 # vLLM's port is that of too many other programs to be tried unasked.
 _LOOKED_FOR = ("ollama", "llamacpp", "lmstudio")
+_FROM_COMMAND = "api_key_command"
 
 
 class Directory:
@@ -59,6 +61,8 @@ class Directory:
         if url == self._launch_url and (flag := settings.flags.get("api_key", "").strip()):
             return flag, "--api-key"
         named = [settings.api_key_env] if settings.api_key_env and self._is_named(url) else []
+        if service.defaults.key_command and not named:
+            return None, _FROM_COMMAND
         for variable in named or service.key_variables:
             if key := os.environ.get(variable, "").strip():
                 return key, variable
@@ -71,13 +75,35 @@ class Directory:
             return os.environ.get("OPENAI_API_KEY", "").strip() or None, "OPENAI_API_KEY"
         return None, ""
 
+    def has_key(self, service: Service) -> bool:
+        key, source = self.key(service)
+        return bool(key) or source == _FROM_COMMAND
+
     def model(self, service: Service, model_id: str = "") -> Model:
+        """A key that comes from a command is still missing: see `renew_key`."""
+        key, source = self.key(service)
         return Model(
             id=model_id,
             provider=service.name,
             api=service.api,
             base_url=service.base_url,
-            api_key=self.key(service)[0],
+            api_key=key,
+            facts=ModelFacts(key_source=source),
+            defaults=self._defaults(service, model_id, source),
+        )
+
+    def _defaults(self, service: Service, model_id: str, key_source: str) -> RequestDefaults:
+        defaults = service.defaults
+        entry = self.catalog.entry(service.name, model_id)
+        if entry.provider in ("", service.name):  # Its headers are for no other server.
+            defaults = entry.over(defaults)
+        custom = _anthropic_headers() if service.name == "anthropic" else {}
+        bearer = "Authorization" if key_source == "ANTHROPIC_AUTH_TOKEN" else ""
+        return replace(
+            defaults,
+            headers=custom | expanded(defaults.headers),
+            key_header=defaults.key_header or bearer,
+            key_command=defaults.key_command if key_source == _FROM_COMMAND else "",
         )
 
     def missing_key(self, service: Service) -> UsageError:
@@ -90,15 +116,20 @@ class Directory:
 
     def with_keys(self) -> list[Service]:
         hosted = (s for s in self.services.values() if s.default_model or s.name not in PRESETS)
-        keys = {service: self.key(service)[0] for service in hosted}
+        keys = {service: self.key(service)[0] for service in hosted if self.has_key(service)}
         # A key that serves `base_url` is not tried on anyone else.
         taken = self.key(self.custom)[0] if self.custom else None
-        return [service for service, key in keys.items() if key and key != taken]
+        return [service for service, key in keys.items() if not key or key != taken]
 
     async def listing(self, service: Service, seconds: float = 4) -> Listing:
         from letscode.llm.discovery import Server
 
-        async with Server(self.model(service), seconds) as server:
+        try:
+            model = self.model(service)
+        except UsageError as error:
+            raise ProviderError(str(error)) from None
+        await renew_key(model)
+        async with Server(model, seconds) as server:
             return await server.models()
 
     async def listings(
@@ -159,7 +190,7 @@ class Directory:
         if paired:
             return there, rest
         flag = settings.flags.get("api_key", "")
-        own_key = self.key(named)[0] or (named.key_prefix and flag.startswith(named.key_prefix))
+        own_key = self.has_key(named) or (named.key_prefix and flag.startswith(named.key_prefix))
         given_here = name == settings.model and named.needs_key and not own_key
         return (custom, name) if given_here else (named, rest)
 
@@ -215,6 +246,13 @@ class Directory:
             return root_of(clean_url(values["base_url"])) == root_of(url)
         owner = self.services.get(str(values.get("model")).partition("/")[0])
         return url == (owner.base_url if owner else self._launch_url)
+
+
+def _anthropic_headers() -> dict[str, str]:
+    """One `Name: value` on each line, as Anthropic's own clients read the variable."""
+    lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
+    pairs = (line.split(":", 1) for line in lines if ":" in line)
+    return {name.strip(): value.strip() for name, value in pairs}
 
 
 def _moved(service: Service) -> Service:

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from letscode.core.files import read_document, user_folder, write_atomically
-from letscode.core.model import Model, Rate, ServerKind
+from letscode.core.model import Model, Rate, ServerKind, Thinking
 from letscode.llm.addresses import shown
 
 OLLAMA_WINDOW = 32_768
@@ -16,6 +16,7 @@ _MAX_REMEMBERED = 200
 class Facts(msgspec.Struct, omit_defaults=True):
     """None means unknown. `priced` is when the price list was last consulted.
 
+    `window` is the server's word, and `listed_window` the price list's.
     `overflow` is the window that an error named, and when.
     """
 
@@ -25,6 +26,9 @@ class Facts(msgspec.Struct, omit_defaults=True):
     tools: bool | None = None
     parameters: int | None = None
     server: ServerKind | None = None
+    thinking_levels: list[Thinking] | None = None
+    thinking_types: list[str] | None = None
+    listed_window: int | None = None
     loaded: bool = False
     rates: list[Rate] = []
     priced: float = 0

@@ -7,11 +7,12 @@ from typing import Any
 
 from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.jsontext import from_json, to_json
+from letscode.core.messages import Usage
 from letscode.core.text import one_line
 from letscode.llm.presets import SHORTEST_KEY
 
 _OVERFLOW = (
-    r"context_length_exceeded|exceed_context_size|request_too_large|prompt (is )?too long"
+    r"context_length_exceeded|exceed_context_size|prompt (is )?too long"
     r"|exceeds? (the )?(available |model's |maximum )*context|exceed the configured limit"
     r"|maximum (context|model|prompt) length|reduce the length of the messages"
     r"|input token count.{0,40}exceeds|(greater|longer) than the (model's )?context"
@@ -34,6 +35,9 @@ _OUR_FAULT = (
     r"|roles must alternate|requires more system memory|not support (image|vision)"
     r"|unexpected endpoint"
 )
+_POLICY_CODE = r"_policy$|policy_violation|content_?filter|data_residency"
+_POLICY_WORDS = r"(content|usage|management) polic|content.?filter|flagged|moderation|guardrail"
+_IMAGE_CODE = r"(^|_)image(_|$)"
 _STATUS_OF_KIND = {
     "invalid_request_error": 400,
     "invalid_prompt": 400,
@@ -48,7 +52,9 @@ _STATUS_OF_KIND = {
 _REMEDIES = {
     "more system memory": "Choose a smaller model, or lower context_window in config.toml.",
     "not support tools|support tool use": "Choose a model that can use tools, or pass --no-tools.",
-    "^40[13] ": "Check the API key; `letscode doctor` shows where it comes from.",
+    "^401 |^403 .*(key|token|credential|auth|forbidden)": (
+        "Check the API key; `letscode doctor` shows where it comes from."
+    ),
     "^404 |unexpected endpoint": (
         "Check the base URL (most end in /v1) and the model's name (see `letscode models`)."
     ),
@@ -57,6 +63,25 @@ _REMEDIES = {
 
 class UnreachableError(ProviderError):
     """No connection, or no answer in time. It seldom mends itself, so it gets fewer attempts."""
+
+
+class TooLargeError(ContextOverflowError):
+    """The request has too many bytes, which says nothing of the model's window."""
+
+
+class PolicyError(ProviderError):
+    """A safety or policy stop. The same request would be stopped again. It may still be billed."""
+
+    def __init__(self, why: str, status: int | None = None, usage: Usage | None = None) -> None:
+        super().__init__(f"{why.rstrip('.')}. Reword the request, or try /model.", status=status)
+        self.usage = usage
+
+
+class AdaptedError(ProviderError):
+    """A refusal that the provider has learned from: its next request will differ."""
+
+    def __init__(self, refusal: ProviderError) -> None:
+        super().__init__(str(refusal), status=refusal.status, retryable=True, retry_after=0)
 
 
 def failure_of(
@@ -70,6 +95,15 @@ def failure_of(
     message = f"{words} (HTTP {status})" if status else words
     status = status or _implied_status(error)
     wait = _wait_asked(headers, everything)
+
+    code = str(error.get("code") or "").lower() if isinstance(error, dict) else ""
+    if re.search(_IMAGE_CODE, code):
+        return ProviderError(message, status=400)
+    worded_as_policy = status in (None, 400, 403) and re.search(_POLICY_WORDS, everything)
+    if re.search(_POLICY_CODE, code) or worded_as_policy:
+        return PolicyError(message, status)
+    if (status == 413 and "tokens" not in everything) or "request_too_large" in everything:
+        return TooLargeError(message)
 
     rate_limited = status == 429 or re.search(r"rate.?limit|per minute", everything)
     if status == 413 or (re.search(_OVERFLOW, everything) and not rate_limited):
@@ -125,9 +159,10 @@ def _words(error: Any) -> str:
     if isinstance(error, dict):
         said = error.get("message") or error.get("error") or error.get("detail") or error
         words = said if isinstance(said, str) else to_json(said).decode()
-        metadata = error.get("metadata")
-        upstream = metadata.get("raw") if isinstance(metadata, dict) else None
-        return f"{words}: {upstream}" if upstream else words
+        for table, key in (("metadata", "raw"), ("misalignment", "detailed_explanation")):
+            if isinstance(error.get(table), dict) and error[table].get(key):
+                words += f": {error[table][key]}"
+        return words
     return str(error or "")
 
 

@@ -5,7 +5,7 @@ the same beginning, and the server's cache stays warm.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -18,16 +18,14 @@ _IMAGE_NOTE = Text("[An image was left out here, because this model cannot take 
 _CONTINUE = LLMMessage.user("Continue.")
 
 
-def repair(
-    messages: Iterable[LLMMessage], model: str, can_see: Callable[[Image], bool] = lambda _: True
-) -> list[LLMMessage]:
+def repair(messages: Iterable[LLMMessage], model: str) -> list[LLMMessage]:
     """Give every call one result right after it, and drop what `model` would refuse."""
     repaired: list[LLMMessage] = []
     used_ids: set[str] = set()
     reply: LLMMessage | None = None
     following: list[LLMMessage] = []
     for message in messages:
-        message = _cleaned(message, can_see)
+        message = _cleaned(message)
         if message.role == "assistant" and (message.content or message.tool_calls):
             repaired += _exchange(reply, following, model, used_ids)
             reply, following = message, []
@@ -48,11 +46,11 @@ def _short_id(seed: str) -> str:
     return hashlib.sha256(seed.encode(errors="replace")).hexdigest()[:9]
 
 
-def _cleaned(message: LLMMessage, can_see: Callable[[Image], bool]) -> LLMMessage:
+def _cleaned(message: LLMMessage) -> LLMMessage:
     content: list[Part] = []
     for part in message.content:
         if isinstance(part, Image):
-            content.append(part if message.role != "assistant" and can_see(part) else _IMAGE_NOTE)
+            content.append(_IMAGE_NOTE if message.role == "assistant" else part)
         elif part.text and not part.text.isspace():
             content.append(part)
     return message if content == message.content else replace(message, content=content)

@@ -7,7 +7,7 @@ import sys
 
 from letscode.core.errors import ProviderError, describe_error
 from letscode.core.model import Model
-from letscode.llm.addresses import is_loopback, shown
+from letscode.llm.addresses import is_loopback, is_vertex, shown
 from letscode.llm.failures import UnreachableError
 
 # httpx imports its own command line, and with it click and rich, unless that import fails.
@@ -19,7 +19,7 @@ if "httpx" not in sys.modules:
         del sys.modules["httpx._main"]
 import httpx
 
-__all__ = ["BROKEN", "connection_failure", "httpx", "key_headers", "open_client"]
+__all__ = ["BROKEN", "connection_failure", "headers_for", "httpx", "open_client"]
 
 BROKEN = (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, UnicodeEncodeError)
 _CA_FILE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
@@ -62,18 +62,27 @@ def _loaded(file: str | None, folder: str | None) -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 
-def key_headers(model: Model) -> dict[str, str]:
-    key = model.api_key
-    if model.api == "anthropic":
-        return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
-    return {"Authorization": f"Bearer {key}"} if key else {}
+def headers_for(model: Model) -> httpx.Headers:
+    """The format's own, the key, and then the catalog's, which replace those of the same name."""
+    anthropic = model.api == "anthropic"
+    headers = httpx.Headers({"Content-Type": "application/json"}, encoding="ascii")
+    if anthropic:
+        headers["anthropic-version"] = "2023-06-01"
+    if key := model.api_key:
+        usual = "x-api-key" if anthropic and not is_vertex(model.base_url) else "Authorization"
+        name = model.defaults.key_header or usual
+        headers[name] = f"Bearer {key}" if name.lower() == "authorization" else key
+    headers.update(model.defaults.headers)
+    return headers
 
 
 def connection_failure(error: Exception, url: str, timeout: float) -> ProviderError:
     where, cause = shown(url), str(error).rstrip(".") or type(error).__name__
     if isinstance(error, httpx.LocalProtocolError | httpx.InvalidURL | UnicodeError):
         # The library's own words may quote the key.
-        return ProviderError(f"The API key or the URL {where} holds a character that HTTP forbids.")
+        return ProviderError(
+            f"The API key, a header or the URL {where} holds a character that HTTP forbids."
+        )
     if "CERTIFICATE_VERIFY_FAILED" in cause:
         remedy = "To trust its authority, set SSL_CERT_FILE to that certificate."
         return ProviderError(f"The certificate of {where} is not trusted: {cause}. {remedy}")

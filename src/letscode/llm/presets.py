@@ -3,6 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from letscode.core.model import RequestDefaults
+
 
 class Service(Struct, frozen=True, kw_only=True):
     """`families` are the beginnings of model names that only this service has."""
@@ -17,6 +19,7 @@ class Service(Struct, frozen=True, kw_only=True):
     url_variable: str = ""
     default_model: str = ""
     families: tuple[str, ...] = ()
+    defaults: RequestDefaults = RequestDefaults()
 
     def at(self, base_url: str) -> "Service":
         """The same service elsewhere. What stands in for OpenAI seldom has Responses."""
@@ -33,7 +36,7 @@ _PRESETS = (
         title="Anthropic",
         base_url="https://api.anthropic.com/v1",
         api="anthropic",
-        key_variables=("ANTHROPIC_API_KEY",),
+        key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         key_prefix="sk-ant-",
         url_variable="ANTHROPIC_BASE_URL",
         default_model="claude-sonnet-5-5",
@@ -128,9 +131,10 @@ _PRESETS = (
 PRESETS = {s.name: replace(s, needs_key=s.base_url.startswith("https")) for s in _PRESETS}
 FORMATS = ("chat", "anthropic", "responses", "ollama")
 SHORTEST_KEY = 12  # Anything shorter is a placeholder such as "none", and may well be a word.
-# Keys of providers that have no preset. Commands are not shown these either.
+# Secrets that are not a preset's key. Commands are not shown these either.
 OTHER_KEY_VARIABLES = (
-    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_CUSTOM_HEADERS",
+    "AWS_BEARER_TOKEN_BEDROCK",
     "AZURE_OPENAI_API_KEY",
     "CEREBRAS_API_KEY",
     "MOONSHOT_API_KEY",

@@ -1,4 +1,4 @@
-"""What tokens cost. As a program, this prints the rates that genai-prices has for a model."""
+"""What tokens cost. As a program, this prints what genai-prices has on a model."""
 
 import asyncio
 import contextlib
@@ -11,18 +11,33 @@ from letscode.core.messages import Usage
 from letscode.core.model import Rate
 
 
-def cost_of(usage: Usage, rates: list[Rate]) -> float:
+class Listed(msgspec.Struct):
+    """A model's record in the price list. It is empty if there is none."""
+
+    rates: list[Rate] = []
+    window: int | None = None
+
+
+def price_doubles_at(rates: list[Rate]) -> int | None:
+    """The size of prompt past which every token of a request costs twice as much."""
+    return next((rate.above for rate in rates[1:] if rate.input >= 2 * rates[0].input), None)
+
+
+def cost_of(usage: Usage, rates: list[Rate], *, cached_for_an_hour: bool = False) -> float:
     rate = next((rate for rate in reversed(rates) if usage.input_tokens > rate.above), rates[0])
     read, written = usage.cache_read_tokens, usage.cache_creation_tokens
+    write = rate.input if rate.cache_write is None else rate.cache_write
+    if cached_for_an_hour:
+        write = max(write, 2 * rate.input)  # Anthropic's rule for every model.
     return (
         max(usage.input_tokens - read - written, 0) * rate.input
         + read * (rate.input if rate.cache_read is None else rate.cache_read)
-        + written * (rate.input if rate.cache_write is None else rate.cache_write)
+        + written * write
         + usage.output_tokens * rate.output
     ) / 1e6
 
 
-async def listed_rates(api_url: str, model_id: str) -> list[Rate]:
+async def ask_price_list(api_url: str, model_id: str) -> Listed:
     """Asks a child process: loading the list takes half a second and doubles our memory."""
     with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
         child = await asyncio.create_subprocess_exec(
@@ -32,23 +47,27 @@ async def listed_rates(api_url: str, model_id: str) -> list[Rate]:
             stderr=asyncio.subprocess.DEVNULL,
         )
         try:
-            return msgspec.json.decode((await child.communicate())[0], type=list[Rate])
+            return msgspec.json.decode((await child.communicate())[0], type=Listed)
         finally:
             if child.returncode is None:
                 child.kill()
                 await child.wait()
-    return []
+    return Listed()
 
 
-def look_up_rates(api_url: str, model_id: str) -> list[Rate]:
+def read_price_list(api_url: str, model_id: str) -> Listed:
     import genai_prices
 
     try:
         found = genai_prices.calc_price(genai_prices.Usage(), model_id, provider_api_url=api_url)
     except LookupError:
-        return []
+        return Listed()
+    return Listed(_rates_in(found.model_price), found.model.context_window)
+
+
+def _rates_in(record: Any) -> list[Rate]:
     kinds = ("input", "output", "cache_read", "cache_write")
-    prices = [getattr(found.model_price, f"{kind}_mtok", None) for kind in kinds]
+    prices = [getattr(record, f"{kind}_mtok", None) for kind in kinds]
     if prices[0] is None or prices[1] is None:
         return []
 
@@ -63,4 +82,4 @@ def look_up_rates(api_url: str, model_id: str) -> list[Rate]:
 
 
 if __name__ == "__main__":
-    sys.stdout.buffer.write(msgspec.json.encode(look_up_rates(*sys.argv[1:])))
+    sys.stdout.buffer.write(msgspec.json.encode(read_price_list(*sys.argv[1:])))

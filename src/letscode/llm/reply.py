@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from typing import Any
 
+from letscode.core.errors import ProviderError
 from letscode.core.events import (
     Stop,
     StreamEvent,
@@ -19,6 +20,10 @@ from letscode.core.messages import AssistantMessage, StopReason, Text, ToolCall,
 from letscode.core.text import one_line, well_formed
 
 Json = dict[str, Any]
+MAX_REPLY_CHARACTERS = 16_000_000
+# What keeping one more piece or call costs in memory, beside its own characters.
+_PIECE_COST = 16
+_CALL_COST = 4000
 CUT_OFF = (
     "The reply reached the output limit before this call was complete, so it was not run. "
     "Make the call again, in smaller steps if it was long."
@@ -88,10 +93,12 @@ class Reply(ABC):
         self.calls: list[OpenCall] = []
         self.usage: Usage | None = None
         self.cut_off = False
+        self.refusal = ""  # Why a safety filter stopped the reply, if one did.
         self.complete = False  # The server has said that the model finished.
         self.closed = False  # Nothing more will come.
         self._ids: set[str] = set()
         self._events: list[StreamEvent] = []
+        self._size = 0
 
     @abstractmethod
     def take(self, event: Json) -> None:
@@ -101,16 +108,28 @@ class Reply(ABC):
         """What must be sent back with this reply, under the name of the format."""
         return {}
 
+    def make_room(self, characters: int) -> None:
+        """Call it for all that is kept, so that an endless reply cannot use up the memory."""
+        self._size += characters + _PIECE_COST
+        if self._size > MAX_REPLY_CHARACTERS:
+            raise ProviderError(
+                f"The reply grew past the limit of {MAX_REPLY_CHARACTERS:,} characters and was "
+                "stopped. Set max_output for this model in catalog.toml, or try /model."
+            )
+
     def add_text(self, piece: str | None) -> None:
         if piece and (piece := self.text.add(piece)):
+            self.make_room(len(piece))
             self._events.append(TextDelta(piece))
 
     def add_reasoning(self, piece: str | None) -> None:
         if piece and (piece := self.reasoning.add(piece)):
+            self.make_room(len(piece))
             self._events.append(ThinkingDelta(piece))
 
     def open_call(self, call_id: str | None) -> OpenCall:
         usable = well_formed(call_id) if call_id and call_id not in self._ids else new_call_id()
+        self.make_room(_CALL_COST + len(usable))
         self._ids.add(usable)
         self.calls.append(OpenCall(usable))
         return self.calls[-1]
@@ -118,12 +137,14 @@ class Reply(ABC):
     def add_to_call(self, call: OpenCall, name: str | None, arguments: Any) -> None:
         """The first name stays. `arguments` is a piece of JSON text, or the whole object."""
         if name and not call.name:
+            self.make_room(len(name))
             call.name = well_formed(name).strip()
             self._events.append(ToolCallStart(call.id, call.name))
             self._events += [ToolCallArgsDelta(call.id, early) for early in call.arguments.parts]
         if not arguments:
             return
         piece = arguments if isinstance(arguments, str) else to_json(arguments).decode()
+        self.make_room(len(piece))
         if call.arguments.parts == ["{}"] and piece.strip():  # It was only a placeholder.
             call.arguments.parts.clear()
         if (piece := call.arguments.add(piece)) and call.name:

@@ -1,6 +1,5 @@
 """OpenAI Responses, stateless: the server keeps nothing, and reasoning travels encrypted."""
 
-from letscode.core.errors import ProviderError
 from letscode.core.jsontext import to_json
 from letscode.core.messages import LLMMessage, Part, Text, Usage
 from letscode.core.model import Model, Request
@@ -9,7 +8,7 @@ from letscode.llm.chat import data_url, function_tool
 from letscode.llm.dialects import effort
 from letscode.llm.failures import failure_of
 from letscode.llm.reply import Json, OpenCall, Pieces, Reply, count
-from letscode.llm.wire import WireProvider
+from letscode.llm.wire import Warn, WireProvider, log_warning
 
 
 class ResponsesProvider(WireProvider):
@@ -20,8 +19,8 @@ class ResponsesProvider(WireProvider):
         "reasoning": r"reasoning\.effort|unsupported value",
     }
 
-    def __init__(self, model: Model) -> None:
-        super().__init__(model)
+    def __init__(self, model: Model, warn: Warn = log_warning) -> None:
+        super().__init__(model, warn)
         self._summaries = self._replays = True
 
     def url(self, model: Model) -> str:
@@ -58,7 +57,7 @@ class ResponsesProvider(WireProvider):
         elif self._replays and "encrypted content" in complaint and "could not" in complaint:
             self._replays = False  # It was written under another organisation's key.
         else:
-            return super().adapt(complaint, body)
+            return False
         return True
 
     def _items(self, message: LLMMessage) -> list[Json]:
@@ -80,7 +79,7 @@ def _parts(content: list[Part]) -> list[Json]:
     return [
         {"type": "input_text", "text": part.text}
         if isinstance(part, Text)
-        else {"type": "input_image", "image_url": data_url(part)}
+        else {"type": "input_image", "image_url": data_url(part), "detail": "auto"}
         for part in content
     ]
 
@@ -104,8 +103,22 @@ def _reply_items(message: LLMMessage, kept: list[Json]) -> list[Json]:
     texts = [item["content"][0]["text"] for item in kept if item["type"] == "message"]
     places = sum(item["type"] == "function_call" for item in kept)
     if "\n\n".join(texts).strip() != message.text.strip() or places != len(calls):
-        return ([_said(message.text)] if message.text else []) + calls
-    return [item | calls.pop(0) if item["type"] == "function_call" else item for item in kept]
+        kept = [_said(message.text)] if message.text else []
+        kept += [{"type": "function_call"}] * len(calls)
+    return [
+        item | calls.pop(0) if item["type"] == "function_call" else _whole(item) for item in kept
+    ]
+
+
+def _whole(item: Json) -> Json:
+    """A kept item, with the fields that the API's types require."""
+    if item["type"] != "message":
+        return item
+    text = item["content"][0]["text"]
+    if "id" not in item:  # Only the short form of a message can do without one.
+        return item | {"content": text}
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    return item | {"content": content, "status": "completed"}
 
 
 class ResponsesReply(Reply):
@@ -166,6 +179,7 @@ class ResponsesReply(Reply):
         return call
 
     def _take_item(self, item: Json) -> None:
+        self.make_room(len(str(item)))
         self._items_done += 1
         kind = item["type"]
         own = {key: item[key] for key in ("type", "id", "phase") if item.get(key)}
@@ -190,13 +204,20 @@ class ResponsesReply(Reply):
                 self._lost_reasoning = True
 
     def _take_end(self, response: Json) -> None:
+        self._take_usage(response.get("usage"))
         if response.get("error") or response.get("status") == "failed":
-            raise failure_of(response.get("error") or "The response failed.")
+            failure = failure_of(response.get("error") or "The response failed.")
+            failure.usage = self.usage
+            raise failure
         if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
-            raise ProviderError("The provider's content filter stopped the reply.")
+            self.refusal = "The provider's content filter stopped the reply"
         for item in (response.get("output") or [])[self._items_done :]:
             self._take_item(item)
-        if usage := response.get("usage"):
+        self.cut_off = response.get("status") == "incomplete"
+        self.complete = self.closed = True
+
+    def _take_usage(self, usage: Json | None) -> None:
+        if usage:
             self.usage = Usage(
                 input_tokens=count(usage, "input_tokens"),
                 output_tokens=count(usage, "output_tokens"),
@@ -204,5 +225,3 @@ class ResponsesReply(Reply):
                 cache_read_tokens=count(usage, "input_tokens_details", "cached_tokens"),
                 reasoning_tokens=count(usage, "output_tokens_details", "reasoning_tokens"),
             )
-        self.cut_off = response.get("status") == "incomplete"
-        self.complete = self.closed = True

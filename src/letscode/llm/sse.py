@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from letscode.core.errors import ProviderError
 
-MAX_EVENT_BYTES = 64 << 20
+MAX_EVENT_BYTES = 16 << 20
+_LINE_COST = 8  # Else millions of empty lines would take far more memory than their bytes.
 
 
 class ServerEvent(NamedTuple):
@@ -59,7 +60,7 @@ class EventParser:
                 self._name, self._data, self._size = "", [], 0
             elif field == b"data":
                 self._data.append(value)
-                self._size += len(line)
+                self._size += len(line) + _LINE_COST
                 check_size(self._size)
             elif field == b"event":
                 self._name = value.decode(errors="replace")

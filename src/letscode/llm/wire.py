@@ -1,35 +1,37 @@
 """One attempt at a request over HTTP: what the wire formats have in common."""
 
-import asyncio
-import contextlib
-import json
 import logging
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from letscode.core.errors import ProviderError
 from letscode.core.jsontext import to_json
 from letscode.core.messages import AssistantMessage
-from letscode.core.model import Emit, Model, Request, Sampling
-from letscode.core.text import one_line
+from letscode.core.model import Emit, Model, Request, Sampling, ToolSpec
 from letscode.llm.addresses import shown
-from letscode.llm.failures import failure_of, hide_key
-from letscode.llm.http import BROKEN, connection_failure, httpx, key_headers, open_client
+from letscode.llm.failures import AdaptedError, PolicyError, failure_of, hide_key
+from letscode.llm.http import BROKEN, connection_failure, headers_for, httpx, open_client
+from letscode.llm.narrowing import offenders, trial, unheard
+from letscode.llm.output_limit import OutputLimit
+from letscode.llm.reading import read_reply, start_of
 from letscode.llm.reply import Json, Reply
-from letscode.llm.sse import EventParser, LineSplitter, ServerEvent, check_size
+from letscode.llm.thinking import Levels
+from letscode.llm.toolset import ToolSet, is_about_a_schema, with_fitted_schemas
 
-MAX_REPLY_BYTES = 512 << 20
-AFTER_FINISH_SECONDS = 10
-_MAX_ERROR_BYTES = 1 << 20
 _CONNECT_SECONDS = 15
 _SAMPLING_FIELDS = {
     name: rf"\b{name}\b" for name in (*Sampling.__struct_fields__, "repetition_penalty")
 }
+_NO_TOOLS = r"not support tools|support tool use|enable-auto-tool-choice|--jinja"
 _log = logging.getLogger(__name__)
+
+Warn = Callable[[str], None]
+log_warning: Warn = _log.warning
 
 
 def sampling_of(request: Request) -> Json:
@@ -45,7 +47,12 @@ class WireProvider(ABC):
     optional_fields: dict[str, str] = {}
     """Fields that a request can do without, each with a pattern for a server's refusal of it."""
 
-    def __init__(self, model: Model) -> None:
+    needs_output_limit = False
+
+    def __init__(self, model: Model, warn: Warn = log_warning) -> None:
+        self._tools = ToolSet(model, warn)
+        self._levels = Levels()
+        self._output = OutputLimit(required=self.needs_output_limit)
         self._client: httpx.AsyncClient | None = None
         self._origin = ""
         self._refused: list[tuple[str, Any]] = []
@@ -57,29 +64,82 @@ class WireProvider(ABC):
     def prepare(self, request: Request) -> tuple[Json, Reply]:
         """The body to send, and the reader for its reply."""
 
+    def usual_output(self, model: Model) -> int | None:
+        """The limit to send when nobody asked for one."""
+        return None
+
     def adapt(self, complaint: str, body: Json) -> bool:
-        """Learn from a refusal. True if the next request will differ."""
-        for field, pattern in (_SAMPLING_FIELDS | self.optional_fields).items():
-            refusal = (field, body.get(field))
-            if field in body and refusal not in self._refused and re.search(pattern, complaint):
-                self._refused.append(refusal)
-                return True
+        """Learn the server's dialect from a refusal. True if the next request will differ."""
+        return False
+
+    def guess(self, complaint: str) -> bool:
+        """As `adapt`, but a last resort for a refusal that nothing else explains."""
         return False
 
     async def stream(self, request: Request, emit: Emit) -> AssistantMessage:
-        body, reply = self.prepare(request)
-        body = {k: v for k, v in body.items() if v is not None and (k, v) not in self._refused}
+        sent = replace(
+            request,
+            tools=self._tools.for_request(request),
+            thinking=self._levels.for_request(request),
+            max_tokens=self._output.for_request(request, self.usual_output(request.model)),
+        )
+        body, reply = self._body(sent)
         try:
-            await self._exchange(request, body | request.extra, reply, emit)
+            await self._exchange(sent, body, reply, emit)
         except ProviderError as error:
             hide_key(error, request.model.api_key)
-            if error.status in (400, 422, 500) and self.adapt(str(error).lower(), body):
-                error.retryable, error.retry_after = True, 0
+            if await self._learn(error, sent, body, request.max_tokens):
+                raise AdaptedError(error) from error
             raise
+        if reply.cut_off:
+            self._output.note_cut_off()
         message = reply.finish()
         for event in reply.new_events():
             await emit(event)
         return message
+
+    def _body(self, request: Request) -> tuple[Json, Reply]:
+        body, reply = self.prepare(replace(request, tools=with_fitted_schemas(request)))
+        body = {k: v for k, v in body.items() if v is not None and (k, v) not in self._refused}
+        return body, reply
+
+    async def _learn(
+        self, error: ProviderError, sent: Request, body: Json, asked_tokens: int | None
+    ) -> bool:
+        """True if the next request will differ. The order is from sure signs to loose ones."""
+        complaint = str(error).lower()
+        if isinstance(error, PolicyError):
+            return False
+        if re.search(_NO_TOOLS, complaint):
+            sent.model.facts.tools = False
+            return False
+        if error.status not in (400, 422, 500):
+            return self._output.learn(error, sent.max_tokens, asked_tokens)
+        return (
+            self._tools.learn(complaint, sent)
+            or self.adapt(complaint, body)
+            or self._levels.learn(complaint, sent.thinking)
+            or self._output.learn(error, sent.max_tokens, asked_tokens)
+            or self._drop_field(complaint, body)
+            or await self._find_refused_tools(complaint, sent)
+            or (error.status != 500 and self.guess(complaint))
+        )
+
+    def _drop_field(self, complaint: str, body: Json) -> bool:
+        for field, pattern in (_SAMPLING_FIELDS | self.optional_fields).items():
+            if field in body and re.search(pattern, complaint):
+                self._refused.append((field, body[field]))
+                return True
+        return False
+
+    async def _find_refused_tools(self, complaint: str, sent: Request) -> bool:
+        async def attempt(tools: list[ToolSpec]) -> None:
+            request = replace(trial(sent), tools=tools)
+            await self._exchange(request, *self._body(request), unheard)
+
+        if not sent.tools or not is_about_a_schema(complaint):
+            return False
+        return self._tools.leave_out(await offenders(sent.tools, attempt), sent.model)
 
     async def aclose(self) -> None:
         client, self._client = self._client, None
@@ -101,125 +161,36 @@ class WireProvider(ABC):
     async def _exchange(self, request: Request, body: Json, reply: Reply, emit: Emit) -> None:
         url = self.url(request.model)
         client = await self._client_for(url)
-        content = to_json(body)
+        content = to_json(_merged(body, request.model.defaults.body) | request.extra)
         _log.debug("POST %s, %d bytes", shown(url), len(content))
         try:
             async with client.stream(
                 "POST",
                 url,
                 content=content,
-                headers={"Content-Type": "application/json", **key_headers(request.model)},
+                headers=headers_for(request.model),
                 timeout=httpx.Timeout(
                     request.timeout, connect=min(request.timeout, _CONNECT_SECONDS)
                 ),
             ) as response:
                 chunks = response.aiter_bytes()
                 if not response.is_success:
-                    said = await _start_of(chunks) or response.reason_phrase
+                    said = await start_of(chunks) or response.reason_phrase
                     raise failure_of(said, response.status_code, response.headers)
-                await self._read(chunks, reply, emit)
+                await read_reply(chunks, reply, emit, one_event_a_line=self.one_event_a_line)
         except BROKEN as error:
             if not reply.complete:
                 raise connection_failure(error, url, request.timeout) from error
+        if reply.refusal:
+            raise PolicyError(reply.refusal, usage=reply.usage)
         if not reply.complete:
             raise ProviderError("The reply ended before the model had finished.", retryable=True)
 
-    async def _read(self, chunks: AsyncIterator[bytes], reply: Reply, emit: Emit) -> None:
-        body = _Body(self.one_event_a_line)
-        while not reply.closed:
-            chunk = await (_next_if_soon(chunks) if reply.complete else anext(chunks, None))
-            for event in body.end() if chunk is None else body.feed(chunk):
-                _take(reply, event)
-                for stream_event in reply.new_events():
-                    await emit(stream_event)
-                if reply.closed:
-                    break
-            if chunk is None:
-                return
-        # Only a body that was read to its end leaves the connection fit for the next turn.
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(0.25):
-                await _start_of(chunks)
 
-
-class _Body:
-    """Events from a stream or from one JSON document. Content types lie; first bytes do not."""
-
-    def __init__(self, one_event_a_line: bool) -> None:
-        self._lines = LineSplitter() if one_event_a_line else None
-        self._events = EventParser()
-        self._document = bytearray()
-        self._first = b""
-        self._size = 0
-
-    def feed(self, chunk: bytes) -> list[ServerEvent]:
-        self._size += len(chunk)
-        if self._size > MAX_REPLY_BYTES:
-            raise ProviderError(f"The reply is larger than {MAX_REPLY_BYTES >> 20} MB.")
-        self._first = self._first or chunk.lstrip(b"\xef\xbb\xbf \t\r\n")[:1]
-        if self._first == b"<":
-            raise ProviderError("The server sent a web page, not a reply. Check the base URL.")
-        if self._lines:
-            return [ServerEvent("", line) for line in self._lines.feed(chunk)]
-        if self._first not in (b"{", b"["):
-            return self._events.feed(chunk)
-        self._document += chunk
-        check_size(len(self._document))
-        return []
-
-    def end(self) -> list[ServerEvent]:
-        if self._document:
-            return [ServerEvent("document", bytes(self._document).removeprefix(b"\xef\xbb\xbf"))]
-        return self.feed(b"\n\n")
-
-
-async def _next_if_soon(chunks: AsyncIterator[bytes]) -> bytes | None:
-    """After the finish only usage is due, and some servers neither send it nor hang up."""
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(AFTER_FINISH_SECONDS):
-            return await anext(chunks, None)
-    return None
-
-
-async def _start_of(chunks: AsyncIterator[bytes]) -> bytes:
-    data = bytearray()
-    with contextlib.suppress(*BROKEN):
-        async for chunk in chunks:
-            data += chunk
-            if len(data) > _MAX_ERROR_BYTES:
-                break
-    return bytes(data)
-
-
-def _take(reply: Reply, event: ServerEvent) -> None:
-    if event.name == "error":
-        raise failure_of(event.data)
-    try:
-        for item in _decoded(event.data.strip()):
-            if item is None:
-                reply.complete = reply.closed = True
-            elif isinstance(item, list) or item.get("error") or item.get("object") == "error":
-                raise failure_of(item)
-            else:
-                reply.take(item)
-    except (ValueError, TypeError, AttributeError, LookupError, RecursionError) as error:
-        start = one_line(event.data[:400].decode(errors="replace"), 200)
-        raise ProviderError(f"Cannot read the server's reply: {start}", retryable=True) from error
-
-
-def _decoded(data: bytes) -> Iterator[Any]:
-    """The JSON in an event; None stands for `[DONE]`. Other text is some server's keep-alive."""
-    if data == b"[DONE]":
-        yield None
-    elif data.startswith((b"{", b"[")):
-        try:
-            yield msgspec.json.decode(data)
-        except (msgspec.DecodeError, UnicodeError):
-            try:
-                # This parser keeps half an emoji, for `Pieces` to join with the other half.
-                yield json.loads(data.decode(errors="replace"), strict=False)
-            except ValueError:
-                if b"\n" not in data:
-                    raise
-                for line in data.split(b"\n"):  # Events that came with no blank line between.
-                    yield from _decoded(line.strip())
+def _merged(body: Json, additions: Json) -> Json:
+    """Tables are merged, so that adding one of Ollama's `options` keeps the window."""
+    merged = dict(body)
+    for key, value in additions.items():
+        both_tables = isinstance(value, dict) and isinstance(body.get(key), dict)
+        merged[key] = _merged(body[key], value) if both_tables else value
+    return merged

@@ -6,6 +6,7 @@ import respx
 
 from letscode.builtin.models import learning
 from letscode.llm import client
+from letscode.llm.prices import Listed
 from tests.llm.wire import PROVIDERS, reply
 
 
@@ -51,11 +52,11 @@ def _api_of(request):
 @pytest.fixture(autouse=True)
 def net(letscode_home, monkeypatch):
     async def unlisted(*_):
-        return []
+        return Listed()
 
     monkeypatch.delenv("LETSCODE_NO_DISCOVERY")
     monkeypatch.setattr(client, "FIRST_DELAY", 0)
-    monkeypatch.setattr(learning, "listed_rates", unlisted)
+    monkeypatch.setattr(learning, "ask_price_list", unlisted)
     network = Network()
     with respx.mock(assert_all_called=False) as router:
         router.route().mock(side_effect=network.answer)

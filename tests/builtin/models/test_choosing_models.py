@@ -226,7 +226,7 @@ async def test_windows_of_local_servers(make_agent, net):
 
 
 async def test_a_price_from_the_list(make_agent, net, all_keys, monkeypatch):
-    monkeypatch.setattr(learning, "listed_rates", prices.listed_rates)
+    monkeypatch.setattr(learning, "ask_price_list", prices.ask_price_list)
     monkeypatch.setattr("letscode.llm.client._LOOKUP_SECONDS", 60)
     net.serve(ANTHROPIC)
     agent = await make_agent(model="anthropic/claude-sonnet-4-5")

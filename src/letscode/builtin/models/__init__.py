@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import importlib
+from collections.abc import Callable
 from typing import get_args
 
 from letscode import (
@@ -27,25 +28,24 @@ from letscode.llm.presets import FORMATS, OTHER_KEY_VARIABLES, PRESETS
 _LEVELS = (*get_args(Thinking), "default")
 
 
-def _provider(api: str, model: Model) -> Provider:
+def _provider(api: str, warn: Callable[[str], None], model: Model) -> Provider:
     module = importlib.import_module(f"letscode.llm.{api}")
-    factory: ProviderFactory = getattr(module, f"{api.capitalize()}Provider")
-    return factory(model)
+    provider: Provider = getattr(module, f"{api.capitalize()}Provider")(model, warn)
+    return provider
 
 
 @hookimpl
 def letscode_register_providers(registry: Registry[ProviderFactory], ctx: Context) -> None:
-    services = list(PRESETS.values())
+    hidden = ctx.env.hidden_variables
     if (user_folder() / "catalog.toml").exists():
         from letscode.llm.catalog import Catalog
 
-        services += Catalog(ctx.warn_once).services.values()
-    hidden = ctx.env.hidden_variables
-    hidden.update(name for service in services for name in service.key_variables)
+        hidden.update(Catalog(ctx.warn_once).secret_variables())
+    hidden.update(name for service in PRESETS.values() for name in service.key_variables)
     hidden.update(OTHER_KEY_VARIABLES, filter(None, [ctx.settings.api_key_env]))
     for api in FORMATS:
         if api not in registry:  # A child agent has its parent's.
-            registry.add(api, functools.partial(_provider, api))
+            registry.add(api, functools.partial(_provider, api, ctx.warn_once))
 
 
 @hookimpl(trylast=True)
@@ -64,8 +64,8 @@ async def letscode_before_request(overflow: ContextOverflowError | None, ctx: Co
         from letscode.builtin.models.learning import note_overflow
 
         note_overflow(model, overflow.window)
-    elif lookups and model.facts.window_source == "remembered":
-        # It may be out of date: wait for the real one before compacting for it.
+    elif lookups and model.facts.window_source in ("remembered", "assumed"):
+        # It may be wrong: wait for the real one before compacting for it.
         size = sum(map(estimate_tokens, ctx.session.messages[-200:]))
         if size > model.context_window // 4:
             await asyncio.wait(lookups, timeout=2)

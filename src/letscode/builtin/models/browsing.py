@@ -9,7 +9,7 @@ from letscode.llm.addresses import is_loopback
 from letscode.llm.directory import Directory, Listing
 from letscode.llm.facts import Facts
 from letscode.llm.presets import PRESETS
-from letscode.llm.prices import look_up_rates
+from letscode.llm.prices import read_price_list
 
 _SET_UP = "set up"
 
@@ -77,8 +77,12 @@ async def _reachable(directory: Directory, ctx: Context, priced: bool = False) -
             facts.window = entry.context_window or facts.window
             facts.rates = entry.rates or facts.rates
             model = Model(id=model_id, provider=service.name, base_url=service.base_url)
-            if priced and not facts.rates and (url := priced_as(model)):
-                facts.rates = look_up_rates(url, model_id)
+            if priced and not (facts.rates and facts.window) and (url := priced_as(model)):
+                listed = read_price_list(url, model_id)
+                facts.rates, facts.window = (
+                    facts.rates or listed.rates,
+                    facts.window or listed.window,
+                )
             found[model.name] = facts
     ctx.state(ModelsState).names = list(found)
     return found

@@ -7,6 +7,7 @@ from letscode.builtin.models.learning import describe_model
 from letscode.core.model import DEFAULT_WINDOW
 from letscode.llm.addresses import shown
 from letscode.llm.directory import Directory
+from letscode.llm.keys import renew_key
 from letscode.llm.presets import FORMATS, SHORTEST_KEY, Service
 
 INSTALL_LOCAL = (
@@ -34,11 +35,11 @@ async def resolve(name: str, ctx: Context) -> Model:
             return model
         raise no_model(name, directory)
     service, model_id = found
-    key, key_source = directory.key(service)
-    if service.needs_key and not key:
+    if service.needs_key and not directory.has_key(service):
         raise directory.missing_key(service)
     model = directory.model(service, model_id or await _default_of(service, directory))
-    model.facts.key_source = key_source
+    await renew_key(model)
+    key, key_source = model.api_key, model.facts.key_source
     if key and len(key) >= SHORTEST_KEY:  # As with `--api-key "$WORK_TOKEN"`.
         ctx.env.hidden_variables.update(name for name, value in os.environ.items() if value == key)
     if not model_id:

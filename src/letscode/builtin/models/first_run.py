@@ -2,6 +2,8 @@
 
 import os
 
+from msgspec.structs import replace
+
 from letscode import Context, LetscodeError, Model, ProviderError, describe_error, user_folder
 from letscode.builtin.models.learning import describe_model
 from letscode.config.editing import set_value
@@ -41,7 +43,7 @@ async def _provider(directory: Directory, ctx: Context) -> Model:
     hosted = {name: s.title for name, s in directory.services.items() if s.default_model}
     service = directory.services[_given(await ctx.ui.select("Which provider?", hosted))]
     key = _given(await ctx.ui.ask(f"Your {service.title} API key", secret=True))
-    model = _model_of(service, key)
+    model = _model_of(directory, service, key)
     model.id = service.default_model
     try:
         await _prove(model, ctx)
@@ -62,9 +64,9 @@ async def _server(directory: Directory, ctx: Context) -> Model:
     key = await ctx.ui.ask("Its API key (leave empty for none)", secret=True)
     if key is None:
         raise _GaveUp
-    model = _model_of(directory.service_at(url), key.strip())
+    model = _model_of(directory, directory.service_at(url), key.strip())
     if not model.provider and root_of(url) == url:  # People leave out the /v1.
-        longer = _model_of(directory.service_at(join(url, "/v1")), key.strip())
+        longer = _model_of(directory, directory.service_at(join(url, "/v1")), key.strip())
         model = longer if await _listed(longer) else model
     model.id = await _pick(model, ctx)
     await _prove(model, ctx)
@@ -85,9 +87,8 @@ def _given(answer: str | None) -> str:
     return answer.strip()
 
 
-def _model_of(service: Service, key: str) -> Model:
-    url = service.base_url
-    return Model(id="", provider=service.name, api=service.api, base_url=url, api_key=key or None)
+def _model_of(directory: Directory, service: Service, key: str) -> Model:
+    return replace(directory.model(service), api_key=key or None)
 
 
 async def _listed(model: Model) -> list[str]:

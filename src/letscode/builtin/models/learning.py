@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from letscode import Context, Model, ProviderError
 from letscode.builtin.models.state import ModelsState
-from letscode.core.model import DEFAULT_WINDOW, ServerKind, WindowSource
+from letscode.core.model import DEFAULT_WINDOW, Rate, ServerKind, WindowSource
 from letscode.llm.addresses import is_loopback, shown
 from letscode.llm.catalog import Catalog, ModelEntry
 from letscode.llm.facts import OLLAMA_WINDOW, Facts, remember, remembered
 from letscode.llm.presets import PRESETS
-from letscode.llm.prices import listed_rates
+from letscode.llm.prices import ask_price_list, price_doubles_at
 
 _PRICES_LAST_SECONDS = 24 * 3600
 # A server that names no window cannot say that it was given a larger one.
@@ -30,7 +30,7 @@ def describe_model(model: Model, catalog: Catalog, ctx: Context) -> Model:
     known = remembered(model)
     model.context_window = OLLAMA_WINDOW if model.api == "ollama" else DEFAULT_WINDOW
     model.facts.window_source = "assumed"
-    model.facts.thinking_levels, model.facts.guided = entry.thinking_levels, entry.guided
+    model.facts.guided = entry.guided
     _apply(model, entry, known or Facts(), "remembered")
 
     lookups = ctx.state(ModelsState).lookups
@@ -43,15 +43,31 @@ def describe_model(model: Model, catalog: Catalog, ctx: Context) -> Model:
 
 
 def _apply(model: Model, entry: ModelEntry, facts: Facts, source: WindowSource) -> None:
-    named, when = facts.overflow or (None, 0)
-    named = named if time.time() - when < _OVERFLOW_LASTS_SECONDS else None
-    if window := entry.context_window or facts.window or named:
-        model.context_window = window
-        model.facts.window_source = "configured" if entry.context_window else source
+    """The catalog wins over the server, and the server over the price list."""
     known = model.facts
-    known.rates, known.max_output = entry.rates or facts.rates, facts.max_output
+    known.rates, known.max_output = entry.rates or facts.rates, entry.max_output or facts.max_output
     known.vision, known.tools, known.parameters = facts.vision, facts.tools, facts.parameters
     known.server = facts.server or _SERVER_KINDS.get(model.provider)
+    levels = entry.thinking_levels
+    known.thinking_levels = facts.thinking_levels if levels is None else levels
+    known.thinking_types = facts.thinking_types
+    if found := _window(entry, facts, source):
+        model.context_window, known.window_source = found
+
+
+def _window(
+    entry: ModelEntry, facts: Facts, source: WindowSource
+) -> tuple[int, WindowSource] | None:
+    if entry.context_window:
+        return entry.context_window, "configured"
+    named, when = facts.overflow or (None, 0)
+    named = named if time.time() - when < _OVERFLOW_LASTS_SECONDS else None
+    if not (window := facts.window or named or facts.listed_window):
+        return None
+    dear = price_doubles_at(entry.rates or facts.rates)
+    if dear and dear < window:
+        return dear, "where the price doubles"
+    return window, source if facts.window or named else "from the price list"
 
 
 async def _look_up(model: Model, entry: ModelEntry, known: Facts | None) -> None:
@@ -59,20 +75,34 @@ async def _look_up(model: Model, entry: ModelEntry, known: Facts | None) -> None
     from letscode.llm.discovery import Server
 
     facts = known or Facts()
+    source: WindowSource = "remembered"
+    servers_rates: list[Rate] = []
     with contextlib.suppress(ProviderError):  # The request itself will tell what is wrong.
         async with Server(model) as server:
-            facts = await server.facts()
-        if known and known.priced and not facts.rates:
-            facts.rates, facts.priced = known.rates, known.priced
-        _apply(model, entry, facts, "from the server")
-    priced_by_server = facts.rates and not facts.priced
-    due = not priced_by_server and time.time() - facts.priced > _PRICES_LAST_SECONDS
-    if due and not entry.rates and (url := priced_as(model)):
-        facts.rates, facts.priced = await listed_rates(url, model.id), time.time()
-        model.facts.rates = facts.rates
-    facts.overflow = (remembered(model) or facts).overflow
+            facts, source = await server.facts(), "from the server"
+        servers_rates = facts.rates
+        if known and known.priced:
+            facts.priced, facts.listed_window = known.priced, known.listed_window
+            facts.rates = facts.rates or known.rates
+        _apply_with_overflow(model, entry, facts, source)
+    lacks_something = not (entry.rates or facts.rates) or not (entry.context_window or facts.window)
+    due = time.time() - facts.priced > _PRICES_LAST_SECONDS
+    # A model that a local server runs is not the closed one whose name it may borrow.
+    if due and (facts.priced or lacks_something) and not facts.server and (url := priced_as(model)):
+        listed = await ask_price_list(url, model.id)
+        facts.rates = servers_rates or listed.rates or facts.rates
+        facts.listed_window, facts.priced = listed.window, time.time()
+        _apply_with_overflow(model, entry, facts, source)
     if facts != Facts() or known:
         remember(model, facts)
+
+
+def _apply_with_overflow(
+    model: Model, entry: ModelEntry, facts: Facts, source: WindowSource
+) -> None:
+    """The first request may have overflowed while the server was asked."""
+    facts.overflow = (remembered(model) or facts).overflow
+    _apply(model, entry, facts, source)
 
 
 def note_overflow(model: Model, window: int) -> None:

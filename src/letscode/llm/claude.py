@@ -1,0 +1,60 @@
+"""What Claude needs in whichever format it is reached: cache markers, and valid signatures."""
+
+import hashlib
+import re
+from typing import Any
+
+from letscode.core.jsontext import to_json
+from letscode.core.model import Model
+from letscode.llm.reply import Json
+
+_NAME = re.compile(r"claude|anthropic|\b(opus|sonnet|haiku|fable|mythos)\b", re.I)
+
+
+def is_claude(model: Model) -> bool:
+    """Gateways put the name in many forms. A local model that borrows it is none."""
+    return not model.facts.server and bool(_NAME.search(model.id))
+
+
+def cache_marker(model: Model) -> Json:
+    return {"type": "ephemeral"} | ({"ttl": "1h"} if model.defaults.cache == "1h" else {})
+
+
+class Signatures:
+    """A signature covers all that preceded it, so thinking is sent back only where that stands.
+
+    Call `begin` for each request, and `add` with each message as it is written.
+    """
+
+    def __init__(self) -> None:
+        self._void: set[str] = set()
+        self.begin(None)
+
+    def begin(self, preamble: Any) -> None:
+        self._digest = hashlib.sha256()
+        self._unhashed = [preamble]  # Most models sign nothing, and then nothing is hashed.
+        self._sent: set[str] = set()
+
+    def add(self, written: Any) -> None:
+        self._unhashed.append(written)
+
+    def prefix(self) -> str:
+        """Stands for all that was added. A reply keeps it beside its signatures."""
+        for written in self._unhashed:
+            self._digest.update(to_json(written))
+        self._unhashed.clear()
+        return self._digest.hexdigest()[:16]
+
+    def may_send(self, prefix: str | None) -> bool:
+        """Whether thinking that was signed after `prefix` is valid at this place."""
+        if prefix is None or prefix in self._void or prefix != self.prefix():
+            return False
+        self._sent.add(prefix)
+        return True
+
+    def learn(self, complaint: str) -> bool:
+        """True if the server refused the signatures of the last request, which are now void."""
+        if not self._sent or not re.search("signature|bound to a different", complaint):
+            return False
+        self._void |= self._sent
+        return True
