@@ -1,11 +1,15 @@
 """The Protocol through which tools reach files and processes."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from re import Pattern
 from typing import Literal, Protocol, cast, runtime_checkable
 
 from msgspec import Struct
+
+ScreenLoan = Callable[[], AbstractAsyncContextManager[object]]
+"""Inside this block the frontend neither draws nor reads keys."""
 
 
 class FileInfo(Struct, frozen=True):
@@ -41,6 +45,10 @@ class CommandResult(Struct, kw_only=True):
     sandboxed: bool = False
     log: Path | None = None
     job: Job | None = None
+    hidden_exit_code: int | None = None
+    """Of a part that failed before a pipe or after an `&`. 0 if pipelines ran and none did."""
+    moved: bool = False
+    """The wait was ended by `move_to_background`."""
 
 
 class ExecutionEnv(Protocol):
@@ -99,10 +107,6 @@ class RunningCommand(Protocol):
     @property
     def alive(self) -> bool: ...
 
-    @property
-    def exit_code(self) -> int | None:
-        """Of the whole job. None while it runs, and if it left its shell and nobody saw."""
-
     async def wait(
         self,
         timeout: float | None,
@@ -115,6 +119,7 @@ class RunningCommand(Protocol):
 
         The result holds the output that no earlier result held, and `job` if it still runs.
         A timeout ends it unless `keep` is set, and so does a cancellation. Neither ends a job.
+        A job's `exit_code` is None while it runs, and if it left its shell so that nobody saw.
         """
 
     async def send(self, text: str) -> None:
@@ -134,14 +139,18 @@ class JobControl(Protocol):
         max_chars: int = 30_000,
         confined: bool = True,
         terminal: bool = False,
+        screen: ScreenLoan | None = None,
     ) -> RunningCommand:
-        """Start what `run` would, on a pseudo-terminal if `terminal`."""
+        """Start what `run` would, on a pseudo-terminal if `terminal`.
+
+        With `screen` it is a person's command, which gets the real terminal once it asks for input.
+        """
 
     def find_job(self, job_id: int) -> RunningCommand | None:
         """A job that runs, or that ended not long ago."""
 
-    def watch_jobs(self, ended: Callable[[Job, RunningCommand], None]) -> Callable[[], None]:
-        """Call `ended` whenever a job ends. Returns the undo."""
+    def watch_jobs(self, ended: Callable[[Job, CommandResult], None]) -> Callable[[], None]:
+        """Call `ended` with the last output of each job that ends. Returns the undo."""
 
     def move_to_background(self) -> bool:
         """Make jobs of the started commands that are being waited for, and end those waits."""

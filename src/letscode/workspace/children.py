@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import IO, Self
 from letscode.core.env import Sandbox
 from letscode.workspace.watchdog import watch
 
-_LEFTOVER_POLL_SECONDS = 0.2
+_FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.002, 0.25
 _KILL_SECONDS = 0.5
 
 
@@ -177,9 +176,12 @@ class ChildProcess:
         self._tell(lambda: self._note_exit(code, over=True))
 
     def _wait_for_leftovers(self, leader: int) -> None:
+        pause = _FIRST_POLL_SECONDS
         while _groups_in_session(leader):
-            if self._signalled.wait(_LEFTOVER_POLL_SECONDS):
-                time.sleep(0.005)
+            pause = min(pause * 2, _LAST_POLL_SECONDS)
+            if self._signalled.wait(pause):
+                self._signalled.clear()
+                pause = _FIRST_POLL_SECONDS
 
     def _note_exit(self, code: int, *, over: bool = False) -> None:
         if not self._exited.done():

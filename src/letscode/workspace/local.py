@@ -7,8 +7,9 @@ import stat
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
-from letscode.core.env import CommandResult, FileInfo, Job, Sandbox
+from letscode.core.env import CommandResult, FileInfo, Job, RunningCommand, Sandbox, ScreenLoan
 from letscode.workspace.saving import save
 
 if TYPE_CHECKING:
@@ -18,13 +19,15 @@ if TYPE_CHECKING:
 
 _INLINE_READ_BYTES = 256 << 10  # Up to here a read is quicker than the hand-over to a thread.
 _LOGS_KEPT = 20
-_UNATTENDED = {
+_NO_PAGERS = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
     "MANPAGER": "cat",
     "GH_PAGER": "cat",
     "AWS_PAGER": "",
     "SYSTEMD_PAGER": "",
+}
+_UNATTENDED = {
     "GIT_EDITOR": "true",
     "GIT_TERMINAL_PROMPT": "0",
     "PYTHONUNBUFFERED": "1",
@@ -34,13 +37,14 @@ _UNATTENDED = {
 
 
 class LocalEnv:
-    def __init__(self, cwd: Path) -> None:
-        self.cwd = cwd
+    def __init__(self, cwd: Path, *, keeps_logs: bool = True) -> None:
+        self.cwd, self.keeps_logs = cwd, keeps_logs
         self.sandbox: Sandbox | None = None
         self.hidden_variables = {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}
         self._processes: list[Process] = []
-        self._jobs: dict[Job, Process] = {}
-        self._logs: list[Path] = []
+        self._movable: WeakSet[Process] = WeakSet()
+        self._has_run = False
+        self._watchers: list[Callable[[Job, CommandResult], None]] = []
         self._scratch: TemporaryDirectory[str] | None = None
 
     def resolve(self, path: str) -> Path:
@@ -87,41 +91,70 @@ class LocalEnv:
         on_output: Callable[[str], Awaitable[None]] | None = None,
         confined: bool = True,
     ) -> CommandResult:
-        import tempfile
+        process = await self._start(command, max_chars, confined)
+        return await process.wait(timeout, on_output=on_output)
 
+    async def start_command(
+        self,
+        command: str,
+        *,
+        max_chars: int = 30_000,
+        confined: bool = True,
+        terminal: bool = False,
+        screen: ScreenLoan | None = None,
+    ) -> RunningCommand:
+        process = await self._start(command, max_chars, confined, terminal, screen)
+        self._movable.add(process)
+        return process
+
+    async def _start(
+        self,
+        command: str,
+        max_chars: int,
+        confined: bool,
+        terminal: bool = False,
+        screen: ScreenLoan | None = None,
+    ) -> "Process":
+        from letscode.workspace.logs import remove_old_logs
         from letscode.workspace.output import Output
         from letscode.workspace.process import Process
 
+        if not self._has_run:
+            self._has_run = True
+            remove_old_logs()
+        self._forget_old_commands()
         sandbox = self.sandbox if confined and not self.sandbox_problem() else None
         variables = {k: v for k, v in os.environ.items() if k not in self.hidden_variables}
-        variables |= _UNATTENDED | {"PWD": str(self.cwd)}
+        variables |= _NO_PAGERS | ({} if screen else _UNATTENDED) | {"PWD": str(self.cwd)}
+        enforced = sandbox
         if sandbox and not sandbox.writable:
             # Here-documents, `sort` and test runners fail without any temporary folder.
-            self._scratch = self._scratch or tempfile.TemporaryDirectory(
-                prefix="letscode-", ignore_cleanup_errors=True
-            )
-            variables["TMPDIR"] = self._scratch.name
-            sandbox = Sandbox((self.resolve(self._scratch.name),), sandbox.network)
-        output = Output(max_chars)
-        process = Process(command, self.cwd, variables, sandbox, output)
-        self._processes = [*(p for p in self._processes if p.active), process]
-        exit_code = await process.wait(timeout, on_output)
-        job = None
-        if process.alive:
-            job = Job(process.id, command, output.open_log())
-            self._jobs[job] = process
-        elif output.log:
-            self._logs.append(output.log)
-            if len(self._logs) > _LOGS_KEPT:
-                self._logs.pop(0).unlink(missing_ok=True)
-        return CommandResult(
-            output=output.text(),
-            exit_code=exit_code,
-            timed_out=exit_code is None,
-            sandboxed=sandbox is not None,
-            log=output.log if output.was_cut else None,
-            job=job,
+            variables["TMPDIR"] = str(scratch := self._scratch_folder())
+            enforced = Sandbox((scratch,), sandbox.network)
+        process = Process(
+            command,
+            sandbox,
+            Output(max_chars),
+            terminal=terminal,
+            screen=screen,
+            job_ended=self._tell_watchers,
         )
+        await process.start(self.cwd, variables, enforced)
+        self._processes.append(process)
+        return process
+
+    def _scratch_folder(self) -> Path:
+        from tempfile import TemporaryDirectory
+
+        if self._scratch is None:
+            self._scratch = TemporaryDirectory(prefix="letscode-", ignore_cleanup_errors=True)
+        return self.resolve(self._scratch.name)
+
+    def _forget_old_commands(self) -> None:
+        logged = [p for p in self._processes if p.output.log and not p.active]
+        for process in logged[:-_LOGS_KEPT]:
+            process.output.remove_log()
+        self._processes = [p for p in self._processes if p.active or p.output.log]
 
     def sandbox_problem(self) -> str | None:
         from letscode.workspace.sandbox import unavailable_reason
@@ -129,15 +162,33 @@ class LocalEnv:
         return unavailable_reason(self.sandbox.network) if self.sandbox else None
 
     def jobs(self) -> list[Job]:
-        self._jobs = {job: process for job, process in self._jobs.items() if process.alive}
-        return list(self._jobs)
+        return [process.job for process in self._processes if process.job and process.alive]
+
+    def find_job(self, job_id: int) -> RunningCommand | None:
+        return next((p for p in reversed(self._processes) if p.job and p.job.id == job_id), None)
+
+    def watch_jobs(self, ended: Callable[[Job, CommandResult], None]) -> Callable[[], None]:
+        self._watchers.append(ended)
+        return lambda: self._watchers.remove(ended)
+
+    def _tell_watchers(self, job: Job, ending: CommandResult) -> None:
+        for watcher in tuple(self._watchers):
+            watcher(job, ending)
+
+    def move_to_background(self) -> bool:
+        moved = [process for process in self._movable if process.move_to_background()]
+        return bool(moved)
 
     async def end_job(self, job: Job) -> None:
-        if process := self._jobs.pop(job, None):
+        if process := self.find_job(job.id):
             await process.end()
 
     async def aclose(self) -> None:
-        processes, self._processes, self._jobs = self._processes, [], {}
-        await asyncio.gather(*(process.end() for process in processes))
-        if self._scratch:
-            self._scratch.cleanup()
+        processes, self._processes = self._processes, []
+        try:
+            await asyncio.gather(*(process.end() for process in processes if process.active))
+        finally:
+            for process in () if self.keeps_logs else processes:
+                process.output.remove_log()
+            if self._scratch:
+                self._scratch.cleanup()

@@ -4,14 +4,15 @@ import codecs
 import contextlib
 import os
 import re
-import tempfile
 from pathlib import Path
 
 from letscode.core.text import printable
+from letscode.workspace.logs import new_log
 
 MAX_LOG_BYTES = 32 << 20
 _MAX_OPEN_LINE = 64 << 10
 _MAX_UPDATE = 8_000
+_RECENT_CHARS = 2_000
 _PLAIN = bytes([9, 10, *range(32, 127)])
 _UNSETTLED = re.compile(r"[\r\b]|\x1b(?:\[[0-?]*|\][^\x07\x1b]*)?\Z")
 
@@ -45,10 +46,27 @@ class Output:
         self._logged = 0
         self._unreported = ""
         self._reported_of_line = ""
+        self._pattern: re.Pattern[str] | None = None
+        self._found = False
+        self.recent = ""
+        """The last lines, whether taken or not."""
+
+    @property
+    def open_line(self) -> str:
+        return _cleaned(self._open_line)
+
+    @property
+    def found(self) -> bool:
+        """Whether output that was not taken yet has matched the pattern."""
+        return self._found or bool(self._pattern and self._pattern.search(self.open_line))
+
+    def look_for(self, pattern: re.Pattern[str] | None) -> None:
+        self._pattern = pattern
+        self._found = bool(pattern and (pattern.search(self._head) or pattern.search(self._tail)))
 
     @property
     def was_cut(self) -> bool:
-        return self._length + len(_cleaned(self._open_line)) > self._limit
+        return self._length + len(self.open_line) > self._limit
 
     def feed(self, data: bytes) -> None:
         lines, newline, rest = (self._open_line + self._decoder.decode(data)).rpartition("\n")
@@ -64,7 +82,7 @@ class Output:
         self._keep(_cleaned(rest))
 
     def text(self) -> str:
-        rest = _cleaned(self._open_line)
+        rest = self.open_line
         if not self.was_cut:
             return self._head + rest
         half = self._limit // 2
@@ -77,12 +95,21 @@ class Output:
         gone = self._length + len(rest) - len(head) - len(tail)
         return f"{head}\n[… {gone:,} characters left out …]\n{tail}"
 
+    def take(self) -> str:
+        """The text so far. The next one starts after it."""
+        if not _UNSETTLED.search(self._open_line):
+            line, self._open_line = self.open_line, ""
+            self._keep(line)
+        text = self.text()
+        self._head, self._tail, self._length = "", "", 0
+        return text
+
     def news(self) -> str:
         """What a watcher has not been told yet. A line that is being redrawn is held back."""
         unsettled = _UNSETTLED.search(self._open_line)
         if unsettled and not self._unreported:
             return ""
-        line = "" if unsettled else _cleaned(self._open_line)
+        line = "" if unsettled else self.open_line
         text, told = self._unreported + line, self._reported_of_line
         self._unreported, self._reported_of_line = "", line
         return text[len(told) :] if text.startswith(told) else "\n" + text
@@ -90,11 +117,15 @@ class Output:
     def open_log(self) -> Path:
         """From now on, write everything to a file, starting with what came so far."""
         if self.log is None:
-            descriptor, name = tempfile.mkstemp(prefix="letscode-", suffix=".log")
-            os.close(descriptor)
-            self.log = Path(name)
+            self.log = new_log()
             self._write_log(self._head)
         return self.log
+
+    def remove_log(self) -> None:
+        if self.log:
+            with contextlib.suppress(OSError):
+                self.log.unlink()
+            self.log = None
 
     def _keep(self, text: str) -> None:
         if not text:
@@ -106,6 +137,9 @@ class Output:
         self._length += len(text)
         self._head += text[: self._limit - len(self._head)]
         self._tail = (self._tail + text[-self._limit :])[-self._limit :]
+        self.recent = (self.recent + text[-_RECENT_CHARS:])[-_RECENT_CHARS:]
+        if self._pattern and not self._found:
+            self._found = bool(self._pattern.search(text))
         self._unreported += text
         if len(self._unreported) > 2 * _MAX_UPDATE:
             marker = "\n[…]\n"

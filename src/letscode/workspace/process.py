@@ -1,243 +1,275 @@
-"""One bash command in a session of its own, and all that it starts."""
+"""One bash command and all that it starts: waiting for it, typing into it, making it a job."""
 
 import asyncio
-import contextlib
-import errno
+import math
 import os
-import shutil
-import signal
-import subprocess
-import sys
-import tempfile
-import threading
+import re
 import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
 from pathlib import Path
+from typing import Any
 
-from letscode.core.env import Sandbox
+from letscode.core.env import CommandResult, Job, Sandbox, ScreenLoan
+from letscode.workspace.bash import Report, start_bash
+from letscode.workspace.children import ChildProcess
 from letscode.workspace.output import Output
+from letscode.workspace.terminal import Terminal
 
-_MAX_ARGUMENT_BYTES = 100_000  # Linux refuses a single argument of 128 KiB.
-_REPORT_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 _STRAGGLER_SECONDS = 0.1
 _CANCEL_GRACE_SECONDS = 0.04
-_JOB_POLL_SECONDS = 0.5
+# How long a command on a terminal must be silent, by how plain it is that it waits for input.
+_QUIET_WHEN_READING, _QUIET_AT_PROMPT, _QUIET_OTHERWISE = 0.1, 0.4, 3.0
+_PROMPT = re.compile(r"[?:>\])$#] ?\Z")
 
 
 class Process:
-    """Starts at once. Output is collected for as long as anything holds the pipe."""
+    """The local `RunningCommand`. Output is collected for as long as anything can write it."""
+
+    _child: ChildProcess
+    _source: int
 
     def __init__(
         self,
         command: str,
-        cwd: Path,
-        variables: dict[str, str],
         sandbox: Sandbox | None,
         output: Output,
+        *,
+        terminal: bool,
+        screen: ScreenLoan | None,
+        job_ended: Callable[[Job, CommandResult], None],
     ) -> None:
+        self.command, self.sandbox, self.output = command, sandbox, output
+        self.has_terminal = terminal or screen is not None
+        self.job: Job | None = None
+        self._screen, self._job_ended = screen, job_ended
         self._loop = asyncio.get_running_loop()
-        self._output = output
-        self._exited: asyncio.Future[int] = self._loop.create_future()
+        self._report = Report()
+        self._terminal: Terminal | None = None
         self._drained: asyncio.Future[None] = self._loop.create_future()
-        self._over = False
-        self._pipe, sink = os.pipe()
-        started: Future[int] = Future()
+        self._moved: asyncio.Future[None] | None = None
+        self._last_activity = time.monotonic()
+        self._answer_due = True
+        self._job_is_leftovers = self._job_left_its_shell = False
 
-        # A thread for each command, because a Linux sandbox binds the thread that enters it.
-        def start_and_reap() -> None:
-            try:
-                child = _spawn(command, cwd, variables, sandbox, sink)
-            except Exception as error:
-                started.set_exception(error)
-                return
-            started.set_result(child.pid)
-            dismiss = None
-            with contextlib.suppress(OSError):
-                dismiss = if_we_die('kill -9 "-$0"; pkill -9 -s "$0"', str(child.pid))
-            code = child.wait()
-            with contextlib.suppress(RuntimeError):  # The loop has closed.
-                self._loop.call_soon_threadsafe(self._exited.set_result, code)
-            while _group_exists(child.pid) and _groups_in_session(child.pid):  # A job.
-                time.sleep(_JOB_POLL_SECONDS)
-            if dismiss:
-                dismiss(False)
-
+    async def start(self, cwd: Path, variables: dict[str, str], sandbox: Sandbox | None) -> None:
+        if self.has_terminal:
+            self._terminal = Terminal()
+            self._source, sink = self._terminal.our_end, self._terminal.its_end
+            if self._screen:
+                self._terminal.match_screen_size()
+        else:
+            self._source, sink = os.pipe()
+        os.set_blocking(self._source, False)
+        self._loop.add_reader(self._source, self._read)
         try:
-            threading.Thread(target=start_and_reap, daemon=True).start()
-            self.id = started.result()
+            self._child = await start_bash(
+                self.command, cwd, variables, sandbox, sink, self._report
+            )
         except BaseException:
-            os.close(self._pipe)
+            self._report.close()
+            self._stop_reading()
             raise
         finally:
             os.close(sink)
-        os.set_blocking(self._pipe, False)
-        self._loop.add_reader(self._pipe, self._read)
+        self._shell_exited = asyncio.create_task(self._child.wait())
+        self._over = asyncio.create_task(self._see_out())
 
     @property
     def alive(self) -> bool:
-        # Once over, always over. A new process with the shell's id is a stranger.
-        if self._exited.done() and not self._over:
-            self._over = _exists(self.id) or not _groups_in_session(self.id)
-        return not self._over
+        return not self._over.done()
 
     @property
     def active(self) -> bool:
+        """Whether anything is left to end or to close."""
         return self.alive or not self._drained.done()
 
-    async def wait(
-        self, timeout: float | None, on_output: Callable[[str], Awaitable[None]] | None
-    ) -> int | None:
-        """The shell's exit code, or None after a timeout."""
+    def move_to_background(self) -> bool:
+        if self._moved is None or self._moved.done():
+            return False
+        self._moved.set_result(None)
+        return True
 
-        async def report() -> None:
-            if on_output and (text := self._output.news()):
-                await on_output(text)
-
-        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        try:
-            while not self._exited.done() and (left := deadline - time.monotonic()) > 0:
-                await asyncio.wait([self._exited], timeout=min(left, _REPORT_SECONDS))
-                await report()
-            code = self._exited.result() if self._exited.done() else None
-            if code is None:
-                await self.end()
-            elif not self._drained.done():
-                await asyncio.wait([self._drained], timeout=_STRAGGLER_SECONDS)
-                self._read()
-            await report()
-        except BaseException:
-            try:
-                await self.end(_CANCEL_GRACE_SECONDS)
-            finally:  # Even after a second cancellation.
-                await report()
-            raise
-        return 128 - code if code and code < 0 else code
+    async def send(self, text: str) -> None:
+        if self._terminal is None or self._drained.done():
+            raise OSError("It has no terminal to type on")
+        self._last_activity, self._answer_due = time.monotonic(), True
+        await self._terminal.type(text)
 
     async def end(self, grace: float = 1.0) -> None:
-        """Ask everything to stop, and after `grace` seconds kill it."""
         try:
-            self._signal(signal.SIGTERM)
-            await self._until_over(grace)
+            await self._child.end(grace)
         finally:
-            self._signal(signal.SIGKILL)
             self._read()
-            self._close_pipe()
-        await self._until_over(0.5)
+            self._stop_reading()
+        await asyncio.wait([self._over], timeout=_STRAGGLER_SECONDS)
 
-    async def _until_over(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while self.alive and time.monotonic() < deadline:
-            await asyncio.sleep(0.005)
+    async def wait(
+        self,
+        timeout: float | None,
+        *,
+        keep: bool = False,
+        until: re.Pattern[str] | None = None,
+        on_output: Callable[[str], Awaitable[None]] | None = None,
+    ) -> CommandResult:
+        async def report() -> None:
+            if (text := self.output.news()) and on_output:
+                await on_output(text)
 
-    def _signal(self, number: int) -> None:
-        for group in _groups_in_session(self.id) if self.alive else ():
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(group, number)
+        self._moved = moved = self._loop.create_future()
+        self.output.look_for(until)
+        timed_out = False
+        try:
+            timed_out = await self._watch(timeout, until is not None, moved, report)
+            if timed_out and not (keep or self.job or moved.done()):
+                await self.end()
+            await report()
+        except BaseException as error:
+            if not (moved.done() and isinstance(error, asyncio.CancelledError)):
+                try:
+                    if not self.job:
+                        await self.end(_CANCEL_GRACE_SECONDS)
+                finally:  # Even after a second cancellation.
+                    await report()
+                raise
+            # Whoever moved it stopped the run too, and the caller is still to learn of the job.
+            if task := asyncio.current_task():
+                task.uncancel()
+        finally:
+            self._moved, self._answer_due = None, False
+        return self._result(timed_out, moved.done())
+
+    async def _watch(
+        self,
+        timeout: float | None,
+        for_pattern: bool,
+        moved: asyncio.Future[None],
+        report: Callable[[], Awaitable[None]],
+    ) -> bool:
+        """Returns whether the time ran out."""
+        whole_job = for_pattern or self.job is not None
+        endings: list[asyncio.Future[Any]] = [self._over]
+        if not whole_job:
+            endings += [self._shell_exited, self._report.done]
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while not any(ending.done() for ending in endings):
+            if moved.done() or self.output.found:
+                return False
+            if (left := deadline - time.monotonic()) <= 0:
+                return True
+            pause = min(left, _POLL_SECONDS)
+            await asyncio.wait([*endings, moved], timeout=pause, return_when="FIRST_COMPLETED")
+            asks = not for_pattern and self._asks_for_input()
+            await report()
+            if self._terminal:
+                self._terminal.forget_shown_lines()
+            if asks and self._screen and self._terminal:
+                await self._hand_over(self._screen, self._terminal, endings)
+            elif asks:
+                return False
+        if self.alive:
+            await asyncio.wait([self._over], timeout=_STRAGGLER_SECONDS)
+        self._read()
+        return False
+
+    def _asks_for_input(self) -> bool:
+        if self._terminal is None or self._drained.done():
+            return False
+        if self._screen and self._terminal.is_raw:
+            return True
+        quiet = time.monotonic() - self._last_activity
+        if quiet > _QUIET_WHEN_READING and self._terminal.is_being_read:
+            return True
+        if quiet > _QUIET_AT_PROMPT and _PROMPT.search(self.output.open_line):
+            return True
+        may_be_waiting = self._answer_due or self._terminal.is_raw
+        return quiet > _QUIET_OTHERWISE and may_be_waiting and not self._screen
+
+    async def _hand_over(
+        self, screen: ScreenLoan, terminal: Terminal, endings: list[asyncio.Future[Any]]
+    ) -> None:
+        async with screen():
+            if self._drained.done():
+                return
+            with terminal.on_screen():
+                while not any(ending.done() for ending in [*endings, self._drained]):
+                    terminal.match_screen_size()
+                    await asyncio.wait(endings, timeout=_POLL_SECONDS)
+                self._read()
+        self.output.news()  # The person has seen it.
+
+    def _result(self, timed_out: bool, moved: bool) -> CommandResult:
+        self._report.read()
+        exit_code = self._job_exit_code() if self.job else self._foreground_exit_code()
+        if self._child.alive and not self.job:
+            self.job = Job(self._child.pid, self.command, self.output.open_log())
+            self._job_is_leftovers = exit_code is not None
+            self._job_left_its_shell = self._child.exit_code is not None
+        elif not self.job and self._report.done.done() and (code := self._shell_exit_code()):
+            # What it put in the background failed at once. From 128 up, the command killed it.
+            self._report.hidden_exit_code = code if code < 128 else self._report.hidden_exit_code
+        was_cut = self.output.was_cut
+        return CommandResult(
+            output=self.output.take(),
+            exit_code=None if timed_out and not self._job_is_leftovers else exit_code,
+            timed_out=timed_out,
+            sandboxed=self.sandbox is not None,
+            log=self.output.log if was_cut else None,
+            job=self.job if self._child.alive else None,
+            hidden_exit_code=self._report.hidden_exit_code,
+            moved=moved,
+        )
+
+    def _shell_exit_code(self) -> int | None:
+        code = self._child.exit_code
+        return 128 - code if code and code < 0 else code
+
+    def _foreground_exit_code(self) -> int | None:
+        done = self._report.done
+        return done.result() if done.done() else self._shell_exit_code()
+
+    def _job_exit_code(self) -> int | None:
+        if self._child.alive or self._job_left_its_shell:
+            return None
+        if self._job_is_leftovers:
+            return self._shell_exit_code()
+        return self._foreground_exit_code() or self._shell_exit_code()
+
+    async def _see_out(self) -> None:
+        await self._child.wait_for_all()
+        self._report.read()
+        self._report.close()
+        if not self._drained.done():  # A daemon in a session of its own may hold it for ever.
+            await asyncio.wait([self._drained], timeout=_STRAGGLER_SECONDS)
+            self._read()
+        if self.job:
+            ending = CommandResult(
+                output=self.output.recent,
+                exit_code=self._job_exit_code(),
+                sandboxed=self.sandbox is not None,
+                log=self.job.log,
+                hidden_exit_code=self._report.hidden_exit_code,
+            )
+            self._job_ended(self.job, ending)
 
     def _read(self) -> None:
         if self._drained.done():
             return
         try:
-            data = os.read(self._pipe, 1 << 16)
+            data = os.read(self._source, 1 << 16)
         except BlockingIOError:
             return
-        if data:
-            self._output.feed(data)
-        else:
-            self._close_pipe()
+        except OSError:  # How Linux ends a terminal.
+            data = b""
+        if not data:
+            self._stop_reading()
+            return
+        self._last_activity = time.monotonic()
+        self.output.feed(self._terminal.receive(data) if self._terminal else data)
 
-    def _close_pipe(self) -> None:
+    def _stop_reading(self) -> None:
         if not self._drained.done():
             self._drained.set_result(None)
-            self._loop.remove_reader(self._pipe)
-            os.close(self._pipe)
-            self._output.finish()
-
-
-def _spawn(
-    command: str, cwd: Path, variables: dict[str, str], sandbox: Sandbox | None, sink: int
-) -> subprocess.Popen[bytes]:
-    if "\0" in command:
-        raise OSError(errno.EINVAL, "A command cannot hold a NUL character")
-    if not cwd.is_dir():
-        raise OSError(errno.ENOENT, "The working folder no longer exists", str(cwd))
-    bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
-    if bash is None:
-        raise OSError(errno.ENOENT, "bash is not installed, or not on PATH")
-    with contextlib.ExitStack() as stack:
-        inherited = []
-        if len(script := command.encode(errors="replace")) > _MAX_ARGUMENT_BYTES:
-            file = stack.enter_context(tempfile.TemporaryFile())
-            file.write(script)
-            file.seek(0)
-            inherited.append(file.fileno())
-            script = b'eval "$(cat <&%d)"' % file.fileno()
-        wrapper: list[str] = []
-        if sandbox is not None:
-            from letscode.workspace.sandbox import enter
-
-            wrapper = enter(sandbox)
-        return subprocess.Popen(
-            [*wrapper, bash, "-c", script, "bash"],
-            cwd=cwd,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            stdout=sink,
-            stderr=sink,
-            pass_fds=inherited,
-            start_new_session=True,
-        )
-
-
-def if_we_die(script: str, argument: str) -> Callable[[bool], None]:
-    """Have a shell run `script`, with `argument` as `$0`, should this process be killed.
-
-    Call the result to send that shell away: with True, it runs the script first.
-    """
-    shell = subprocess.Popen(
-        ["/bin/sh", "-c", f"read -r _ || {{ {script}; }}", argument],
-        cwd="/",
-        env={"PATH": os.defpath},
-        bufsize=0,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-
-    def dismiss(run_script: bool) -> None:
-        shell.communicate(b"" if run_script else b"\n")
-
-    return dismiss
-
-
-def _group_exists(group: int) -> bool:
-    with contextlib.suppress(OSError):
-        os.killpg(group, 0)
-        return True
-    return False
-
-
-def _exists(pid: int) -> bool:
-    with contextlib.suppress(OSError):
-        return os.getpgid(pid) >= 0
-    return False
-
-
-def _groups_in_session(leader: int) -> set[int]:
-    """The groups with a living member. `timeout` and `set -m` start groups of their own."""
-    groups = set()
-    if sys.platform == "linux" and os.path.exists("/proc/self"):
-        for name in filter(str.isdigit, os.listdir("/proc")):
-            try:
-                if os.getsid(int(name)) == leader:
-                    status = Path(f"/proc/{name}/stat").read_bytes()
-                    state, _, group = status.rpartition(b")")[2].split()[:3]
-                    if state != b"Z":
-                        groups.add(int(group))
-            except (OSError, ValueError):
-                continue
-    elif _group_exists(leader):
-        groups.add(leader)
-    return groups
+            self._loop.remove_reader(self._source)
+            os.close(self._source)
+            self.output.finish()

@@ -1,0 +1,111 @@
+"""Starting bash, and hearing from it what its exit code hides."""
+
+import asyncio
+import contextlib
+import errno
+import fcntl
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from letscode.core.env import Sandbox
+from letscode.workspace.children import ChildProcess
+
+_MAX_ARGUMENT_BYTES = 100_000  # Linux refuses a single argument of 128 KiB.
+_PRELUDE = Path(__file__).with_name("prelude.bash")
+_PIPE_OR_AMPERSAND = re.compile(r"(?<!\|)\|(?!\|)|(?<![&<>])&(?![&>])")
+_CLEAR_OF_SCRIPTS = 100  # They help themselves to low descriptors, as in `exec 3>file`.
+
+
+class Report:
+    """What `prelude.bash` tells."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self.done: asyncio.Future[int] = self._loop.create_future()
+        self.hidden_exit_code: int | None = None
+        self._pipe: int | None = None
+
+    def listen(self) -> int:
+        """Returns the descriptor for the shell, which the caller closes."""
+        self._pipe, sink = os.pipe()
+        os.set_blocking(self._pipe, False)
+        self._loop.add_reader(self._pipe, self.read)
+        try:
+            return fcntl.fcntl(sink, fcntl.F_DUPFD_CLOEXEC, _CLEAR_OF_SCRIPTS)
+        finally:
+            os.close(sink)
+
+    def read(self) -> None:
+        if self._pipe is None:
+            return
+        try:
+            data = os.read(self._pipe, 4096)
+        except BlockingIOError:
+            return
+        for word, code in re.findall(rb"(hidden|done) (\d{1,3})\n", data):
+            if word == b"hidden":
+                self.hidden_exit_code = int(code)
+            elif not self.done.done():
+                self.done.set_result(int(code))
+        if not data:
+            self.close()
+
+    def close(self) -> None:
+        if self._pipe is not None:
+            self._loop.remove_reader(self._pipe)
+            os.close(self._pipe)
+            self._pipe = None
+
+
+async def start_bash(
+    command: str,
+    cwd: Path,
+    variables: dict[str, str],
+    sandbox: Sandbox | None,
+    sink: int,
+    report: Report,
+) -> ChildProcess:
+    """Both output streams go to `sink`. If that is a terminal, it is the input too."""
+    if "\0" in command:
+        raise OSError(errno.EINVAL, "A command cannot hold a NUL character")
+    if not cwd.is_dir():
+        raise OSError(errno.ENOENT, "The working folder no longer exists", str(cwd))
+    bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
+    if bash is None:
+        raise OSError(errno.ENOENT, "bash is not installed, or not on PATH")
+    on_terminal = os.isatty(sink)
+    with contextlib.ExitStack() as stack:
+        inherited = []
+        if len(script := command.encode(errors="replace")) > _MAX_ARGUMENT_BYTES:
+            file = stack.enter_context(tempfile.TemporaryFile())
+            file.write(script)
+            file.seek(0)
+            inherited.append(file.fileno())
+            script = b'eval "$(cat <&%d)"' % file.fileno()
+        if on_terminal or _PIPE_OR_AMPERSAND.search(command):
+            inherited.append(descriptor := report.listen())
+            stack.callback(os.close, descriptor)
+            variables = variables | _prelude_variables(descriptor, variables.get("BASH_ENV"))
+        # Bash opens the terminal on its input by name, which makes it the controlling one.
+        return await ChildProcess.start(
+            [bash, "-c", script, "bash"],
+            cwd=cwd,
+            variables=variables,
+            sandbox=sandbox,
+            stdin=sink if on_terminal else subprocess.DEVNULL,
+            stdout=sink,
+            stderr=sink,
+            pass_fds=inherited,
+        )
+
+
+def _prelude_variables(report: int, users_prelude: str | None) -> dict[str, str]:
+    path = re.sub(r"[$`\\]", r"\\\g<0>", str(_PRELUDE))  # Bash expands it.
+    variables = {"BASH_ENV": path, "LETSCODE_REPORT": str(report)}
+    if users_prelude:
+        variables["LETSCODE_BASH_ENV"] = users_prelude
+    return variables
