@@ -27,6 +27,12 @@ class Sandbox(Struct, frozen=True):
     writable: tuple[Path, ...]
     network: bool = True
 
+    def covers(self, other: "Sandbox | None") -> bool:
+        """Whether this allows all that `other` does."""
+        if other is None or (other.network and not self.network):
+            return False
+        return set(other.writable) <= set(self.writable)
+
 
 class Job(Struct, frozen=True):
     """What a command left running in the background. `id` is its process group."""

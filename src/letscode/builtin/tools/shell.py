@@ -1,50 +1,188 @@
-"""The `bash` tool."""
+"""The work of the `bash` tool: running a command, attending to a job, and wording the result."""
 
 import re
+from collections import Counter
 
-from letscode import Context, ToolError, ToolResult
+from letscode import (
+    CommandDetails,
+    CommandResult,
+    Context,
+    Job,
+    JobDetails,
+    RunningCommand,
+    Sandbox,
+    ToolError,
+    ToolResult,
+    command_line,
+    job_control,
+)
+from letscode.builtin.tools.bash import MAX_TIMEOUT
+from letscode.builtin.tools.sandbox_hint import sandbox_hint
 from letscode.builtin.tools.shared import result_chars
 
 MAX_CHARS = 30_000
-_REFUSAL = re.compile(
-    r"permission denied|operation not permitted|read-only file system|EACCES|EPERM", re.IGNORECASE
-)
+_CONTROL_KEY = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+_KEYS = {"^C": "\x03", "^D": "\x04", "\x03": "\x03", "\x04": "\x04"}
 
 
-async def run_command(ctx: Context, command: str, timeout: float, unsandboxed: bool) -> ToolResult:
+class _SecondsWaited(Counter[int]):
+    """By job. Patient waiting would look like a loop if each result were the same."""
+
+
+class BashCall:
+    def __init__(self, ctx: Context, timeout: float, until: str, offers_jobs: bool) -> None:
+        self._ctx, self._offers_jobs = ctx, offers_jobs
+        self._control = job_control(ctx.agent.env)
+        self._asked_timeout, self._timeout = timeout, _seconds(timeout)
+        self._until = _pattern(until) if until else None
+
+    async def run(
+        self, command: str, *, confined: bool, keep: bool, tty: bool, end: bool
+    ) -> ToolResult:
+        ctx, room = self._ctx, result_chars(self._ctx, MAX_CHARS)
+        if end and not command:
+            raise ToolError(f"Say which job to end. {self._running_jobs()}")
+        if self._control:
+            running = await self._control.start_command(
+                command, max_chars=room, confined=confined, terminal=tty
+            )
+            result = await self._wait(running, keep=keep or tty or bool(self._until))
+        elif keep or tty or self._until:
+            raise ToolError("keep, tty and until do not work in this environment. Leave them out.")
+        else:
+            result = await ctx.env.run(
+                command,
+                timeout=self._timeout,
+                max_chars=room,
+                on_output=ctx.progress,
+                confined=confined,
+            )
+        notes = []
+        if result.job:
+            notes.append(self._goes_on(result.job, result, tty))
+        elif result.timed_out:
+            notes.append(self._timed_out())
+        if result.exit_code:
+            notes.append(f"Exit code {result.exit_code}")
+        log = result.job.log if result.job else result.log
+        details = CommandDetails(
+            exit_code=result.exit_code,
+            command=command,
+            log=str(log) if log else None,
+            job=result.job.id if result.job else None,
+            hidden_exit_code=result.hidden_exit_code,
+        )
+        return ToolResult(
+            _worded(command, result, notes, ctx.env.sandbox),
+            is_error=bool(result.exit_code) or (result.timed_out and not result.job),
+            details=details.as_dict(),
+        )
+
+    async def attend_to_job(self, job_id: int, typed: str, *, end: bool) -> ToolResult:
+        running = self._control.find_job(job_id) if self._control else None
+        if running is None:
+            raise ToolError(
+                f"There is no job {job_id}. To run a command, leave job out. {self._running_jobs()}"
+            )
+        if typed:
+            await _type(running, typed, job_id)
+        if end:
+            await running.end()
+        result = await self._wait(running, keep=True)
+        if result.job:
+            note = self._still_running(job_id, result, running.has_terminal)
+        elif end:
+            note, result.exit_code = f"Job {job_id} has ended.", None
+        elif result.exit_code is None:
+            note = f"Job {job_id} has ended. Its exit code is unknown."
+        else:
+            note = f"Job {job_id} has ended with exit code {result.exit_code}."
+        return ToolResult(
+            _worded(running.command, result, [note], running.sandbox),
+            is_error=bool(result.exit_code),
+            details=JobDetails(job=job_id, ended=result.job is None).as_dict(),
+        )
+
+    async def _wait(self, running: RunningCommand, *, keep: bool) -> CommandResult:
+        return await running.wait(
+            self._timeout, keep=keep, until=self._until, on_output=self._ctx.progress
+        )
+
+    def _goes_on(self, job: Job, result: CommandResult, tty: bool) -> str:
+        sentences = []
+        if result.moved:
+            sentences.append("The user moved this command to the background; do not run it again.")
+        elif result.timed_out:
+            sentences.append(f"Not done after {self._timeout:g} s.")
+        sentences.append(
+            f"Running in the background as job {job.id}; stop it with `kill -- -{job.id}`."
+        )
+        if tty:
+            sentences.append(f"With job={job.id}, command is typed into it as a line, or ^C or ^D.")
+        elif self._offers_jobs:
+            sentences.append(f"You will be told when it ends, or wait with job={job.id}.")
+        return " ".join([*sentences, f"Log: {job.log}"])
+
+    def _still_running(self, job_id: int, result: CommandResult, has_terminal: bool) -> str:
+        if result.moved:
+            return f"The user cut the wait short. Job {job_id} is still running."
+        if result.timed_out:
+            waited = self._ctx.state(_SecondsWaited)
+            waited[job_id] += round(self._timeout)
+            return f"Job {job_id} is still running; you have waited {waited[job_id]} s in all."
+        return f"Job {job_id} is still running{' and takes input' if has_terminal else ''}."
+
+    def _timed_out(self) -> str:
+        note = f"Timed out after {self._timeout:g} s."
+        if self._timeout != self._asked_timeout:
+            note += f" timeout is in seconds, {MAX_TIMEOUT} at most."
+        other_way = "set keep=true" if self._offers_jobs else "run it with & at the end"
+        return f"{note} Raise timeout, or {other_way}."
+
+    def _running_jobs(self) -> str:
+        jobs = [f"{job.id} ({command_line(job.command, 40)})" for job in self._ctx.env.jobs()]
+        return f"Running: {', '.join(jobs)}." if jobs else "None is running."
+
+
+async def _type(running: RunningCommand, text: str, job_id: int) -> None:
+    """Only whole lines, with no editing keys, so that what runs is what the rules judged."""
+    if not running.alive:
+        raise ToolError(f"Job {job_id} has ended, so nothing was typed. Leave command empty.")
+    if not running.has_terminal:
+        raise ToolError(
+            f"Job {job_id} takes no input: it was started without tty=true. "
+            "To wait for it, leave command empty."
+        )
+    if text.strip() in _KEYS:
+        await running.send(_KEYS[text.strip()])
+    elif _CONTROL_KEY.search(text := text.replace("\r\n", "\n")):
+        raise ToolError("Only lines of text can be typed, or ^C or ^D alone.")
+    else:
+        await running.send(text.removesuffix("\n") + "\n")
+
+
+def _worded(command: str, result: CommandResult, notes: list[str], sandbox: Sandbox | None) -> str:
+    if result.log:
+        notes = [f"The whole output is in {result.log}", *notes]
+    if result.hidden_exit_code and not result.exit_code:
+        notes = [*notes, f"A part before a | or & exited with code {result.hidden_exit_code}"]
+    if result.sandboxed and sandbox and (hint := sandbox_hint(command, result, sandbox)):
+        notes = [*notes, hint]
+    lines = [result.output.rstrip("\n"), *(f"[{note}]" for note in notes)]
+    return "\n".join(filter(None, lines)) or "(no output)"
+
+
+def _seconds(timeout: float) -> float:
     if not timeout > 0:
         raise ToolError("timeout must be a positive number of seconds.")
-    result = await ctx.env.run(
-        command,
-        timeout=timeout,
-        max_chars=result_chars(ctx, MAX_CHARS),
-        on_output=ctx.progress,
-        confined=not unsandboxed,
-    )
-    notes = []
-    details: dict[str, object] = {"command": command, "exit_code": result.exit_code}
-    if result.log:
-        details["log"] = str(result.log)
-        notes.append(f"The whole output is in {result.log}")
-    if job := result.job:
-        details |= {"log": str(job.log), "job": job.id}
-        notes.append(f"Running in the background; stop it with `kill -- -{job.id}`. Log: {job.log}")
-    if result.timed_out:
-        notes.append(f"Timed out after {timeout:g} s. Raise timeout, or run it with & at the end.")
-    elif result.exit_code:
-        notes.append(f"Exit code {result.exit_code}")
-    if result.sandboxed and (sandbox := ctx.env.sandbox):
-        refused = _REFUSAL.search(result.output)
-        if refused and not sandbox.writable:
-            notes.append("The sandbox is read-only until the user approves a plan.")
-        elif refused or (not sandbox.network and result.exit_code != 0):
-            notes.append(
-                f"The sandbox limits writes{'' if sandbox.network else ' and has no network'}. "
-                "If that stopped the command, ask the user by running it with unsandboxed=true."
-            )
-    lines = [result.output.rstrip("\n"), *(f"[{note}]" for note in notes)]
-    return ToolResult(
-        "\n".join(filter(None, lines)) or "(no output)",
-        is_error=result.exit_code != 0,
-        details=details,
-    )
+    if timeout > MAX_TIMEOUT and timeout % 1000 == 0:  # Milliseconds, as other agents take.
+        timeout /= 1000
+    return min(timeout, MAX_TIMEOUT)
+
+
+def _pattern(until: str) -> re.Pattern[str]:
+    """The text itself matches too, since prompts such as `[y/n]?` are seldom escaped."""
+    try:
+        return re.compile(f"{until}|{re.escape(until)}", re.MULTILINE)
+    except re.error:
+        return re.compile(re.escape(until))

@@ -1,0 +1,110 @@
+"""The `bash` tool as models and guards see it. Its work is in `shell.py`."""
+
+import functools
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from msgspec.structs import asdict
+
+from letscode import (
+    Access,
+    Context,
+    Effects,
+    RunningCommand,
+    Tool,
+    ToolRegistry,
+    ToolResult,
+    ToolSpec,
+    job_control,
+)
+
+MAX_TIMEOUT = 3600
+_ROOMY_WINDOW = 32_000
+_JOB_PARAMETERS = ("keep", "tty", "until", "job", "end")
+
+
+async def bash(
+    ctx: Context,
+    command: str,
+    timeout: Annotated[float, f"Seconds, max {MAX_TIMEOUT}"] = 120,
+    unsandboxed: Annotated[bool, "Only if the sandbox blocked it; asks user"] = False,
+    keep: Annotated[bool, "At timeout, go on as a job"] = False,
+    tty: Annotated[bool, "Interactive"] = False,
+    until: Annotated[str, "Return at this regex"] = "",
+    job: Annotated[int, "Wait for it; any command is typed in"] = 0,
+    end: bool = False,
+) -> ToolResult:
+    """Run in a new bash in the working folder, with no stdin. Search with rg or grep.
+    Start servers with &."""
+    from letscode.builtin.tools.shell import BashCall
+
+    call = BashCall(ctx, timeout, until, offers_jobs(ctx))
+    if job:
+        return await call.attend_to_job(job, command, end=end)
+    return await call.run(command, confined=not unsandboxed, keep=keep, tty=tty, end=end)
+
+
+def offers_jobs(ctx: Context) -> bool:
+    return ctx.agent.window >= _ROOMY_WINDOW and job_control(ctx.agent.env) is not None
+
+
+class _BashTool(Tool, kw_only=True):
+    """The window is known only after tools have registered, and `/model` changes it."""
+
+    offers_jobs: Callable[[], bool]
+
+    @property
+    def spec(self) -> ToolSpec:
+        if self.offers_jobs():
+            return super().spec
+        offered = self.parameters["properties"]
+        plain = {name: offered[name] for name in offered if name not in _JOB_PARAMETERS}
+        return ToolSpec(self.name, self.description, self.parameters | {"properties": plain})
+
+
+def register_bash(registry: ToolRegistry, ctx: Context) -> None:
+    registry.add(
+        bash, access=functools.partial(_access, ctx), effects=functools.partial(_effects, ctx)
+    )
+    plain = registry["bash"]
+    tool = _BashTool(**asdict(plain), offers_jobs=functools.partial(offers_jobs, ctx))
+    tool.check = lambda given: plain.check(_with_command(given))
+    registry.add(tool, replace=True)
+
+
+def _with_command(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A call that only waits for a job needs no command."""
+    if arguments.get("job") and arguments.get("command") is None:
+        return arguments | {"command": ""}
+    return arguments
+
+
+def _job(ctx: Context, arguments: dict[str, Any]) -> RunningCommand | None:
+    control = job_control(ctx.agent.env)
+    return control.find_job(arguments["job"]) if control and "job" in arguments else None
+
+
+def _only_attends(arguments: dict[str, Any]) -> bool:
+    return bool(arguments.get("job")) and not arguments["command"]
+
+
+def _effects(ctx: Context, arguments: dict[str, Any]) -> Effects:
+    """What is typed into a job is a command, with all the freedom that the job was given."""
+    command = arguments["command"]
+    if _only_attends(arguments):
+        verb = "end" if arguments.get("end") else "wait for"
+        return Effects(subject=f"{verb} job {arguments['job']}")
+    if job := _job(ctx, arguments):
+        in_force = None if ctx.env.sandbox_problem() else ctx.env.sandbox
+        freer = in_force is not None and not in_force.covers(job.sandbox)
+        subject = f"type into job {arguments['job']}: {command}"
+        return Effects(command=command, unsandboxed=freer, subject=subject)
+    return Effects(command=command, unsandboxed=bool(arguments.get("unsandboxed")))
+
+
+def _access(ctx: Context, arguments: dict[str, Any]) -> Access:
+    """In a read-only sandbox a command can change only its scratch folder."""
+    if _only_attends(arguments):
+        return "own"
+    sandbox = None if _effects(ctx, arguments).unsandboxed else ctx.env.sandbox
+    return "write" if not sandbox or sandbox.writable or ctx.env.sandbox_problem() else "own"
