@@ -89,7 +89,7 @@ def letscode_before_request(ctx: Context) -> None:
     _record(ctx)
 
 
-@hookimpl(tryfirst=True)  # Before the receipt is written.
+@hookimpl
 def letscode_run_end(ctx: Context) -> None:
     _record(ctx)
 

@@ -14,14 +14,45 @@ async def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage
 
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry) -> None:
-    registry.add("!", shell_command, usage="COMMAND")
+    registry.add("!", shell_command, usage="COMMAND", while_running=True)
 
 
 async def shell_command(args: str, ctx: Context) -> None:
     """Run a command and share its output; !! does not share it"""
     from letscode.builtin.attachments.shell import run
 
-    await run(args.removeprefix("!").strip(), ctx, share=not args.startswith("!"))
+    def share(entry: CustomMessage) -> None:
+        (shared := ctx.state(_SharedOutput)).waiting.append(entry)
+        if not shared.model_is_running:
+            shared.record(ctx)
+
+    await run(args.removeprefix("!").strip(), ctx, None if args.startswith("!") else share)
+
+
+class _SharedOutput:
+    """Beside a running model it waits, so as not to come between a call and its result."""
+
+    def __init__(self) -> None:
+        self.model_is_running = False
+        self.waiting: list[CustomMessage] = []
+
+    def record(self, ctx: Context) -> None:
+        while self.waiting:
+            ctx.session.append(self.waiting.pop(0))
+
+
+@hookimpl
+def letscode_before_request(ctx: Context) -> None:
+    shared = ctx.state(_SharedOutput)
+    shared.model_is_running = True
+    shared.record(ctx)
+
+
+@hookimpl
+def letscode_run_end(ctx: Context) -> None:
+    shared = ctx.state(_SharedOutput)
+    shared.model_is_running = False
+    shared.record(ctx)
 
 
 @hookimpl

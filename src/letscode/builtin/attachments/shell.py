@@ -1,8 +1,11 @@
 """`!command`: the user's own command, so it runs outside the sandbox and without a timeout."""
 
 import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator, Callable
 
-from letscode import CHARS_PER_TOKEN, Context, CustomMessage, UsageError, cut_middle
+from letscode import CHARS_PER_TOKEN, CommandResult, Context, CustomMessage, UsageError, cut_middle, job_control
 
 _MAX_SHOWN = 100_000
 _MAX_SHARED = 30_000
@@ -16,6 +19,7 @@ class _Screen:
         self._ui = ctx.ui
         self._open_line = ""
         self.text = ""
+        self.was_lent = False
 
     @property
     def full(self) -> bool:
@@ -28,33 +32,43 @@ class _Screen:
         if newline:
             self._ui.show(lines)
 
+    @contextlib.asynccontextmanager
+    async def lend(self) -> AsyncIterator[None]:
+        self._open_line, self.was_lent = "", True  # The command's terminal draws it again.
+        async with self._ui.lend_terminal():  # type: ignore[attr-defined]
+            yield
+
     def flush(self) -> None:
         if self._open_line:
             self._ui.show(self._open_line)
 
 
-async def run(command: str, ctx: Context, *, share: bool) -> None:
+async def run(command: str, ctx: Context, share: Callable[[CustomMessage], None] | None) -> None:
     if not command:
         raise UsageError("Write a command after the !, as in `!git status`.")
     limit = min(_MAX_SHARED, ctx.agent.window * CHARS_PER_TOKEN // 4)
     screen = _Screen(ctx)
 
-    def record(output: str, ending: str) -> None:
+    def record(output: str, ending: str, **more: int) -> None:
         if share:
-            payload = {"command": command, "output": output, "ending": ending}
-            ctx.session.append(CustomMessage(kind="shell", payload=payload))
+            payload = {"command": command, "output": output, "ending": ending, **more}
+            share(CustomMessage(kind="shell", payload=payload))
 
     try:
-        result = await ctx.env.run(command, max_chars=limit, on_output=screen.write, confined=False)
+        result = await _result_of(command, ctx, screen, limit)
     except asyncio.CancelledError:
         record(cut_middle(screen.text, limit), "stopped before it finished")
         raise
     finally:
         screen.flush()
-    record(result.output, f"exit code {result.exit_code}")
+    ending = "not finished yet" if result.exit_code is None else f"exit code {result.exit_code}"
+    if job := result.job:
+        record(result.output, f"{ending}; it goes on as job {job.id}", job=job.id)
+    else:
+        record(result.output, ending)
     if screen.full:
         ctx.ui.show("\n".join(["…", *result.output.rstrip().split("\n")[-_LAST_LINES:]]))
-    elif result.output and not screen.text:
+    elif result.output and not (screen.text or screen.was_lent):
         ctx.ui.show(result.output)
     if result.log and (share or screen.full):
         ctx.ui.notify(f"The output was cut to size. The rest is in {result.log}.")
@@ -62,3 +76,12 @@ async def run(command: str, ctx: Context, *, share: bool) -> None:
         ctx.ui.notify(f"It goes on in the background, logging to {result.job.log}. See /jobs.")
     if result.exit_code:
         ctx.ui.notify(f"Exit code {result.exit_code}.", "warning")
+
+
+async def _result_of(command: str, ctx: Context, screen: _Screen, limit: int) -> CommandResult:
+    control = job_control(ctx.agent.env)
+    if control is None:
+        return await ctx.env.run(command, max_chars=limit, on_output=screen.write, confined=False)
+    lend = screen.lend if hasattr(ctx.ui, "lend_terminal") and os.isatty(0) else None
+    running = await control.start_command(command, max_chars=limit, confined=False, screen=lend)
+    return await running.wait(None, on_output=screen.write)

@@ -1,17 +1,13 @@
 """The `bash` tool as models and guards see it. Its work is in `shell.py`."""
 
 import functools
-from collections.abc import Callable
 from typing import Annotated, Any
-
-from msgspec.structs import asdict
 
 from letscode import (
     Access,
     Context,
     Effects,
     RunningCommand,
-    Tool,
     ToolRegistry,
     ToolResult,
     ToolSpec,
@@ -19,7 +15,6 @@ from letscode import (
 )
 
 MAX_TIMEOUT = 3600
-_ROOMY_WINDOW = 32_000
 _JOB_PARAMETERS = ("keep", "tty", "until", "job", "end")
 
 
@@ -38,38 +33,23 @@ async def bash(
     Start servers with &."""
     from letscode.builtin.tools.shell import BashCall
 
-    call = BashCall(ctx, timeout, until, offers_jobs(ctx))
+    call = BashCall(ctx, timeout, until, MAX_TIMEOUT)
     if job:
         return await call.attend_to_job(job, command, end=end)
     return await call.run(command, confined=not unsandboxed, keep=keep, tty=tty, end=end)
 
 
-def offers_jobs(ctx: Context) -> bool:
-    return ctx.agent.window >= _ROOMY_WINDOW and job_control(ctx.agent.env) is not None
-
-
-class _BashTool(Tool, kw_only=True):
-    """The window is known only after tools have registered, and `/model` changes it."""
-
-    offers_jobs: Callable[[], bool]
-
-    @property
-    def spec(self) -> ToolSpec:
-        if self.offers_jobs():
-            return super().spec
-        offered = self.parameters["properties"]
-        plain = {name: offered[name] for name in offered if name not in _JOB_PARAMETERS}
-        return ToolSpec(self.name, self.description, self.parameters | {"properties": plain})
-
-
-def register_bash(registry: ToolRegistry, ctx: Context) -> None:
+def add_bash_tool(registry: ToolRegistry, ctx: Context) -> None:
     registry.add(
         bash, access=functools.partial(_access, ctx), effects=functools.partial(_effects, ctx)
     )
-    plain = registry["bash"]
-    tool = _BashTool(**asdict(plain), offers_jobs=functools.partial(offers_jobs, ctx))
-    tool.check = lambda given: plain.check(_with_command(given))
-    registry.add(tool, replace=True)
+    tool = registry["bash"]
+    everything, check = tool.parameters["properties"], tool.check
+    plain = {name: everything[name] for name in everything if name not in _JOB_PARAMETERS}
+    tool.brief = ToolSpec(tool.name, tool.description, tool.parameters | {"properties": plain})
+    tool.check = lambda given: check(_with_command(given))
+    if job_control(ctx.agent.env) is None:
+        tool.parameters = tool.brief.parameters
 
 
 def _with_command(arguments: dict[str, Any]) -> dict[str, Any]:

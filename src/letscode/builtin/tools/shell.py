@@ -16,7 +16,6 @@ from letscode import (
     command_line,
     job_control,
 )
-from letscode.builtin.tools.bash import MAX_TIMEOUT
 from letscode.builtin.tools.sandbox_hint import sandbox_hint
 from letscode.builtin.tools.shared import result_chars
 
@@ -30,10 +29,10 @@ class _SecondsWaited(Counter[int]):
 
 
 class BashCall:
-    def __init__(self, ctx: Context, timeout: float, until: str, offers_jobs: bool) -> None:
-        self._ctx, self._offers_jobs = ctx, offers_jobs
+    def __init__(self, ctx: Context, timeout: float, until: str, max_timeout: int) -> None:
+        self._ctx, self._max_timeout = ctx, max_timeout
         self._control = job_control(ctx.agent.env)
-        self._asked_timeout, self._timeout = timeout, _seconds(timeout)
+        self._asked_timeout, self._timeout = timeout, _seconds(timeout, max_timeout)
         self._until = _pattern(until) if until else None
 
     async def run(
@@ -103,6 +102,13 @@ class BashCall:
             details=JobDetails(job=job_id, ended=result.job is None).as_dict(),
         )
 
+    @property
+    def _offers_jobs(self) -> bool:
+        """A note must not advise arguments that the model was never shown."""
+        tool = self._ctx.tools.get("bash")
+        offered = tool.spec_for(self._ctx.agent.window).parameters if tool else {}
+        return "job" in offered.get("properties", ())
+
     async def _wait(self, running: RunningCommand, *, keep: bool) -> CommandResult:
         return await running.wait(
             self._timeout, keep=keep, until=self._until, on_output=self._ctx.progress
@@ -135,7 +141,7 @@ class BashCall:
     def _timed_out(self) -> str:
         note = f"Timed out after {self._timeout:g} s."
         if self._timeout != self._asked_timeout:
-            note += f" timeout is in seconds, {MAX_TIMEOUT} at most."
+            note += f" timeout is in seconds, {self._max_timeout} at most."
         other_way = "set keep=true" if self._offers_jobs else "run it with & at the end"
         return f"{note} Raise timeout, or {other_way}."
 
@@ -172,12 +178,12 @@ def _worded(command: str, result: CommandResult, notes: list[str], sandbox: Sand
     return "\n".join(filter(None, lines)) or "(no output)"
 
 
-def _seconds(timeout: float) -> float:
+def _seconds(timeout: float, ceiling: int) -> float:
     if not timeout > 0:
         raise ToolError("timeout must be a positive number of seconds.")
-    if timeout > MAX_TIMEOUT and timeout % 1000 == 0:  # Milliseconds, as other agents take.
+    if timeout > ceiling and timeout % 1000 == 0:  # Milliseconds, as other agents take.
         timeout /= 1000
-    return min(timeout, MAX_TIMEOUT)
+    return min(timeout, ceiling)
 
 
 def _pattern(until: str) -> re.Pattern[str]:
