@@ -14,6 +14,7 @@ from letscode import (
     LetscodeError,
     LLMMessage,
     Message,
+    ShellCommand,
     ToolMessage,
     command_line,
     hookimpl,
@@ -148,6 +149,6 @@ def _last_mention(job_id: int, messages: Sequence[Message]) -> JobDetails | None
         if isinstance(message, ToolMessage):
             if (details := JobDetails.of(message)) and details.job == job_id:
                 return details
-        elif isinstance(message, CustomMessage) and message.payload.get("job") == job_id:
+        elif (ran := ShellCommand.of(message)) and ran.job == job_id:
             return JobDetails(job=job_id)
     return None

@@ -1,6 +1,6 @@
 """Sharing things with the model: `@path` attaches a file, and `!command` shares its output."""
 
-from letscode import CommandRegistry, Context, CustomMessage, LLMMessage, UserMessage, hookimpl
+from letscode import CommandRegistry, Context, CustomMessage, LLMMessage, ShellCommand, UserMessage, hookimpl
 
 
 @hookimpl
@@ -57,9 +57,9 @@ def letscode_run_end(ctx: Context) -> None:
 
 @hookimpl
 def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
-    if message.kind != "shell":
+    ran = ShellCommand.of(message)
+    if ran is None:
         return None
-    command, output, ending = (message.payload.get(k) for k in ("command", "output", "ending"))
     return LLMMessage.user(
-        f"I ran this in the shell ({ending}):\n$ {command}\n{output or '(no output)'}"
+        f"I ran this in the shell ({ran.ending}):\n$ {ran.command}\n{ran.output or '(no output)'}"
     )

@@ -5,7 +5,7 @@ import contextlib
 import os
 from collections.abc import AsyncIterator, Callable
 
-from letscode import CHARS_PER_TOKEN, CommandResult, Context, CustomMessage, UsageError, cut_middle, job_control
+from letscode import CHARS_PER_TOKEN, CommandResult, Context, CustomMessage, ShellCommand, UsageError, cut_middle, job_control
 
 _MAX_SHOWN = 100_000
 _MAX_SHARED = 30_000
@@ -49,10 +49,9 @@ async def run(command: str, ctx: Context, share: Callable[[CustomMessage], None]
     limit = min(_MAX_SHARED, ctx.agent.window * CHARS_PER_TOKEN // 4)
     screen = _Screen(ctx)
 
-    def record(output: str, ending: str, **more: int) -> None:
+    def record(output: str, ending: str, job: int | None = None) -> None:
         if share:
-            payload = {"command": command, "output": output, "ending": ending, **more}
-            share(CustomMessage(kind="shell", payload=payload))
+            share(ShellCommand(command, output, ending, job).entry())
 
     try:
         result = await _result_of(command, ctx, screen, limit)
@@ -63,7 +62,7 @@ async def run(command: str, ctx: Context, share: Callable[[CustomMessage], None]
         screen.flush()
     ending = "not finished yet" if result.exit_code is None else f"exit code {result.exit_code}"
     if job := result.job:
-        record(result.output, f"{ending}; it goes on as job {job.id}", job=job.id)
+        record(result.output, f"{ending}; it goes on as job {job.id}", job.id)
     else:
         record(result.output, ending)
     if screen.full:

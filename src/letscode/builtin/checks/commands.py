@@ -1,0 +1,93 @@
+"""The receipt's lines for commands, which say `exit 0` only of what is known to have succeeded."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from letscode import (
+    CommandDetails,
+    Context,
+    Effects,
+    JobDetails,
+    JobEnded,
+    RunResult,
+    ToolMessage,
+    command_line,
+)
+
+_MAX_CHARS = 500
+_TEXT = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"""", re.DOTALL)
+_PIPE = re.compile(r"(?<![|>])\|(?!\|)")
+
+
+class RanCommand(Struct, omit_defaults=True):
+    """`exit_code` is None for a command that was stopped, unless `state` has another reason.
+
+    running: a job that goes on. unknown: a job that ended unseen. piped: a pipeline of which only
+    the last part is known. typed: input to a job. hidden: `exit_code` is that of a part before a
+    pipe or in the background, while the command as a whole gave 0.
+    """
+
+    command: str
+    exit_code: int | None
+    state: Literal["running", "unknown", "piped", "typed", "hidden"] | None = None
+
+    def row(self) -> str:
+        label = ending_label(self.exit_code) if self.state in (None, "hidden") else self.state
+        remark = "  (before a | or &)" if self.state == "hidden" else ""
+        return f"  {label:8}  $ {command_line(self.command, 100)}{remark}"
+
+
+def ending_label(exit_code: int | None) -> str:
+    return "stopped" if exit_code is None else f"exit {exit_code}"
+
+
+class CommandLog:
+    def __init__(self) -> None:
+        self._ran: list[tuple[str, CommandDetails | JobDetails | None]] = []
+        self._unfinished: list[RanCommand] = []
+
+    def before_call(self, effects: Effects) -> None:
+        if effects.command is not None:
+            self._unfinished = [RanCommand(command_line(effects.command, _MAX_CHARS), None)]
+
+    def after_call(self, effects: Effects, result: ToolMessage) -> None:
+        self._unfinished, ending = [], CommandDetails.of(result)
+        command = effects.command or (ending and (ending.command or effects.subject))
+        if result.ran and command:
+            self._ran.append((command, ending or JobDetails.of(result)))
+
+    def lines(self, run: RunResult, ctx: Context) -> list[RanCommand]:
+        running = {job.id for job in ctx.env.jobs()}
+        ended = {record.job: record for record in map(JobEnded.of, run.messages) if record}
+        lines = [_line(command, details, running, ended) for command, details in self._ran]
+        return lines + self._unfinished
+
+
+def _line(
+    command: str,
+    details: CommandDetails | JobDetails | None,
+    running: set[int],
+    ended: dict[int, JobEnded],
+) -> RanCommand:
+    shown = command_line(command, _MAX_CHARS)
+    if not isinstance(details, CommandDetails):
+        return RanCommand(shown, None, "typed" if details else None)
+    outcome: CommandDetails | JobEnded = details
+    if details.job is not None and not details.exit_code:
+        if details.job in running:
+            return RanCommand(shown, None, "running")
+        job = ended.get(details.job)
+        if job is None or job.exit_code is None:
+            return RanCommand(shown, None, None if job and job.stopped else "unknown")
+        outcome = job
+    if outcome.exit_code == 0 and outcome.hidden_exit_code:
+        return RanCommand(shown, outcome.hidden_exit_code, "hidden")
+    if outcome.exit_code == 0 and outcome.hidden_exit_code is None and _has_pipe(command):
+        return RanCommand(shown, None, "piped")
+    return RanCommand(shown, outcome.exit_code)
+
+
+def _has_pipe(command: str) -> bool:
+    return _PIPE.search(_TEXT.sub("", command)) is not None
