@@ -93,11 +93,14 @@ from letscode.core.records import CommandDetails as CommandDetails
 from letscode.core.records import Compaction as Compaction
 from letscode.core.records import Details as Details
 from letscode.core.records import FileDetails as FileDetails
+from letscode.core.records import JobDetails as JobDetails
+from letscode.core.records import JobEnded as JobEnded
 from letscode.core.records import ModeChange as ModeChange
 from letscode.core.records import ModelChange as ModelChange
 from letscode.core.records import PermissionAnswer as PermissionAnswer
 from letscode.core.records import PermissionMode as PermissionMode
 from letscode.core.records import Record as Record
+from letscode.core.records import ShellCommand as ShellCommand
 from letscode.core.registry import CliRegistry as CliRegistry
 from letscode.core.registry import CommandRegistry as CommandRegistry
 from letscode.core.registry import Registry as Registry
@@ -136,5 +139,6 @@ from letscode.workspace.images import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
 from letscode.workspace.images import image_type as image_type
 from letscode.workspace.project import git_folders as git_folders
 from letscode.workspace.project import git_variables as git_variables
+from letscode.workspace.watchdog import if_we_die as if_we_die
 
 __version__: str

@@ -54,7 +54,8 @@ class LocalAgent:
         self._setup, self._parent = setup, parent
         self.host, self.warnings, self.settings = setup.host, setup.warnings, setup.settings
         self.ui: UI = ui or UnattendedUI()
-        self.env: ExecutionEnv = LocalEnv(self.settings.cwd)
+        keeps_logs = not self.settings.flags.get("no_session")
+        self.env: ExecutionEnv = LocalEnv(self.settings.cwd, keeps_logs=keeps_logs)
         self.thinking = self.settings.thinking
         self.usage = Usage()
         self.labels: dict[str, str] = {}

@@ -79,6 +79,37 @@ class Compaction(Record, kw_only=True):
     cuts: dict[str, int] = {}
 
 
+class ShellCommand(Record, omit_defaults=True):
+    """The user ran `!command`. `ending` says how that went, and `job` is what it left running."""
+
+    kind = "shell"
+    command: str
+    output: str = ""
+    ending: str = ""
+    job: int | None = None
+
+
+class JobEnded(Record, kw_only=True):
+    """A job is over. `exit_code` is None if the user `stopped` it, or if nobody could see it.
+
+    `seen` means that a call's result has told the model already.
+    """
+
+    kind = "job_ended"
+    job: int
+    command: str
+    log: str
+    exit_code: int | None = None
+    hidden_exit_code: int | None = None
+    stopped: bool = False
+    sandboxed: bool = False
+    seen: bool = False
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.exit_code or self.hidden_exit_code)
+
+
 class Details(Struct, omit_defaults=True):
     """Some of the keys of a tool result's `details`."""
 
@@ -120,6 +151,15 @@ class CommandDetails(Details):
     command: str = ""
     log: str | None = None
     job: int | None = None
+    hidden_exit_code: int | None = None
+    """Of a part that failed before a pipe or after an `&`. 0 if pipelines ran and none did."""
+
+
+class JobDetails(Details):
+    """The job that a call started or attended to, and whether its result told of the job's end."""
+
+    job: int
+    ended: bool = False
 
 
 def _converted(fields: dict[str, Any], shape: type[T]) -> T | None:

@@ -159,7 +159,7 @@ class Process:
                 return True
             pause = min(left, _POLL_SECONDS)
             await asyncio.wait([*endings, moved], timeout=pause, return_when="FIRST_COMPLETED")
-            asks = not for_pattern and self._asks_for_input()
+            asks = self._asks_for_input(for_pattern)
             await report()
             if self._terminal:
                 self._terminal.forget_shown_lines()
@@ -172,18 +172,20 @@ class Process:
         self._read()
         return False
 
-    def _asks_for_input(self) -> bool:
+    def _asks_for_input(self, for_pattern: bool) -> bool:
         if self._terminal is None or self._drained.done():
             return False
         if self._screen and self._terminal.is_raw:
             return True
         quiet = time.monotonic() - self._last_activity
+        if for_pattern and quiet < _QUIET_OTHERWISE:
+            return False
         if quiet > _QUIET_WHEN_READING and self._terminal.is_being_read:
             return True
         if quiet > _QUIET_AT_PROMPT and _PROMPT.search(self.output.open_line):
             return True
         may_be_waiting = self._answer_due or self._terminal.is_raw
-        return quiet > _QUIET_OTHERWISE and may_be_waiting and not self._screen
+        return quiet > _QUIET_OTHERWISE and may_be_waiting and not (for_pattern or self._screen)
 
     async def _hand_over(
         self, screen: ScreenLoan, terminal: Terminal, endings: list[asyncio.Future[Any]]

@@ -82,9 +82,12 @@ async def test_a_command_is_kept_at_its_timeout_and_waited_for(desk):
     await desk.release_jobs()
     ended = await desk.bash(job=job)
     assert ended.is_error and f"finished\n[Job {job} has ended with exit code 57.]" in ended.text
-    assert "".join(m.text for m in desk.agent.session.messages if hasattr(m, "tool_call_id")).count(
-        "started"
-    ) == 1
+    assert (
+        "".join(m.text for m in desk.agent.session.messages if hasattr(m, "tool_call_id")).count(
+            "started"
+        )
+        == 1
+    )
 
 
 @pytest.mark.parametrize("until", ["port [0-9]+$", "ready (on", "(on port"])
@@ -142,7 +145,7 @@ async def test_the_running_command_can_be_moved_to_the_background(desk, redirect
 async def test_stepping_through_pdb(desk, letscode_project):
     (letscode_project / "bug.py").write_text("total = 6\ntotal *= 7\nprint('end')\n")
     await desk.start()
-    started = await desk.bash(f"{sys.executable} -m pdb bug.py", tty=True, until="(Pdb) $")
+    started = await desk.bash(f"{sys.executable} -m pdb bug.py", tty=True, until="(Pdb)")
     job = started.details["job"]
     for line, expected in (("n", "-> total *= 7"), ("n", "-> print"), ("p total", "p total\n42\n")):
         assert expected in (await desk.bash(line, job=job, until=r"\(Pdb\)")).text

@@ -1,6 +1,14 @@
 """Sharing things with the model: `@path` attaches a file, and `!command` shares its output."""
 
-from letscode import CommandRegistry, Context, CustomMessage, LLMMessage, ShellCommand, UserMessage, hookimpl
+from letscode import (
+    CommandRegistry,
+    Context,
+    CustomMessage,
+    LLMMessage,
+    ShellCommand,
+    UserMessage,
+    hookimpl,
+)
 
 
 @hookimpl

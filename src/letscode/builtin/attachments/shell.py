@@ -5,7 +5,16 @@ import contextlib
 import os
 from collections.abc import AsyncIterator, Callable
 
-from letscode import CHARS_PER_TOKEN, CommandResult, Context, CustomMessage, ShellCommand, UsageError, cut_middle, job_control
+from letscode import (
+    CHARS_PER_TOKEN,
+    CommandResult,
+    Context,
+    CustomMessage,
+    ShellCommand,
+    UsageError,
+    cut_middle,
+    job_control,
+)
 
 _MAX_SHOWN = 100_000
 _MAX_SHARED = 30_000

@@ -37,7 +37,7 @@ from letscode.builtin.checkpoints.snapshot import (
     save_snapshot,
 )
 from letscode.builtin.checkpoints.store import GitError, Store
-from letscode.workspace.process import if_we_die
+from letscode.workspace.watchdog import if_we_die
 
 # A file's time comes from a clock that lags ours, by whole seconds on some file systems.
 _CLOCK_LAG = 0.05

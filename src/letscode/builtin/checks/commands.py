@@ -17,7 +17,7 @@ from letscode import (
 )
 
 _MAX_CHARS = 500
-_TEXT = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"""", re.DOTALL)
+_QUOTED = re.compile(r""" \\. | '[^']*' | "(?:\\.|[^"\\])*" """, re.DOTALL | re.VERBOSE)
 _PIPE = re.compile(r"(?<![|>])\|(?!\|)")
 
 
@@ -90,4 +90,4 @@ def _line(
 
 
 def _has_pipe(command: str) -> bool:
-    return _PIPE.search(_TEXT.sub("", command)) is not None
+    return _PIPE.search(_QUOTED.sub("", command)) is not None

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from letscode import command_line
+from letscode.builtin.checks.commands import RanCommand, ending_label
 
 _MAX_ROWS = 20
 
@@ -16,13 +17,6 @@ class ChangedFile(Struct):
     change: Literal["added", "modified", "deleted", "written"]
     added: int | None = None
     removed: int | None = None
-
-
-class RanCommand(Struct):
-    """`exit_code` is None for a command that was stopped."""
-
-    command: str
-    exit_code: int | None
 
 
 class Check(Struct):
@@ -47,10 +41,10 @@ class Receipt(Struct):
             lines.append(f"  … and {self.file_count - _MAX_ROWS:,} more; see /diff")
         if len(self.commands) > _MAX_ROWS:
             lines.append(f"  … {len(self.commands) - _MAX_ROWS:,} earlier commands")
-        for ran in self.commands[-_MAX_ROWS:]:
-            lines.append(f"  {_ending(ran.exit_code):8}  $ {command_line(ran.command, 100)}")
+        lines += (ran.row() for ran in self.commands[-_MAX_ROWS:])
         if self.check:
-            ending = f" ({_ending(self.check.exit_code)})" if self.check.status == "failed" else ""
+            failed = self.check.status == "failed"
+            ending = f" ({ending_label(self.check.exit_code)})" if failed else ""
             command = command_line(self.check.command, 100)
             lines.append(f"  Check {self.check.status} after the last edit{ending}: {command}")
         return "\n".join(lines + [f"  Warning: {warning}" for warning in self.warnings])
@@ -59,7 +53,3 @@ class Receipt(Struct):
 def _file_row(file: ChangedFile) -> str:
     counts = "" if file.added is None else f"  +{file.added} -{file.removed}"
     return f"  {file.change:8}  {file.path}{counts}"
-
-
-def _ending(exit_code: int | None) -> str:
-    return "stopped" if exit_code is None else f"exit {exit_code}"

@@ -7,7 +7,6 @@ import msgspec
 
 from letscode import (
     CHARS_PER_TOKEN,
-    CommandDetails,
     Context,
     CustomMessage,
     Effects,
@@ -21,8 +20,9 @@ from letscode import (
     describe_error,
     one_line,
 )
+from letscode.builtin.checks.commands import CommandLog
 from letscode.builtin.checks.guarded import fingerprints
-from letscode.builtin.checks.receipt import ChangedFile, Check, RanCommand, Receipt
+from letscode.builtin.checks.receipt import ChangedFile, Check, Receipt
 from letscode.builtin.checks.syntax import syntax_note
 
 MAX_RETURNS = 3
@@ -42,8 +42,7 @@ class Review:
         self._guarded: dict[Path, object] | None = None
         self._written: dict[Path, None] = {}
         self._writing: dict[str, list[Path]] = {}
-        self._commands: list[RanCommand] = []
-        self._unfinished: list[RanCommand] = []
+        self._commands = CommandLog()
         self._ran_other_tools = False
         self._returns = 0
         self._check: Check | None = None
@@ -61,8 +60,7 @@ class Review:
 
     def before_call(self, effects: Effects) -> None:
         self._check = None
-        if effects.command is not None:
-            self._unfinished = [RanCommand(command_line(effects.command, 500), None)]
+        self._commands.before_call(effects)
         if effects.command is not None or not effects.writes:
             self._ran_other_tools = True
             self._watch()
@@ -76,14 +74,9 @@ class Review:
             self._guarded = fingerprints(self._ctx.settings.project_root)
 
     async def after_call(self, call: ToolCall, result: ToolMessage) -> ToolMessage | None:
-        self._unfinished, written = [], self._writing.pop(call.id, [])
-        if not result.ran:
-            return None
-        effects, ending = self._ctx.agent.effects_of(call), CommandDetails.of(result)
-        if command := effects.command or (ending and (ending.command or effects.subject)):
-            exit_code = ending.exit_code if ending else None
-            self._commands.append(RanCommand(command_line(command, 500), exit_code))
-        if result.is_error:
+        effects, written = self._ctx.agent.effects_of(call), self._writing.pop(call.id, [])
+        self._commands.after_call(effects, result)
+        if result.is_error or not result.ran:
             return None
         notes: list[Part] = []
         for path in dict.fromkeys([*map(self._ctx.env.resolve, effects.writes), *written]):
@@ -139,7 +132,7 @@ class Review:
             warnings.append(self._broken_config)
         if not self._sees_commands(run) and self._ran_other_tools:
             warnings.append("Files that commands changed are not listed: there is no checkpoint.")
-        receipt = Receipt(files, count, self._commands + self._unfinished, check, warnings)
+        receipt = Receipt(files, count, self._commands.lines(run, ctx), check, warnings)
         ctx.session.append(CustomMessage(kind="receipt", payload=msgspec.to_builtins(receipt)))
         failed = check is not None and check.status == "failed"
         ctx.ui.notify(receipt.text(), "warning" if failed or warnings else "info")
