@@ -57,6 +57,9 @@ from letscode.core.files import replacing_file as replacing_file
 from letscode.core.files import user_folder as user_folder
 from letscode.core.files import write_atomically as write_atomically
 from letscode.core.findings import Finding as Finding
+from letscode.core.gitdirs import git_branch as git_branch
+from letscode.core.gitdirs import git_folders as git_folders
+from letscode.core.gitdirs import main_checkout as main_checkout
 from letscode.core.header import split_header as split_header
 from letscode.core.hookspecs import hookimpl as hookimpl
 from letscode.core.jsontext import from_json as from_json
@@ -83,12 +86,15 @@ from letscode.core.model import Sampling as Sampling
 from letscode.core.model import Section as Section
 from letscode.core.model import Thinking as Thinking
 from letscode.core.model import ToolSpec as ToolSpec
+from letscode.core.offers import ROOMY_WINDOW as ROOMY_WINDOW
 from letscode.core.offers import Block as Block
 from letscode.core.offers import Command as Command
 from letscode.core.offers import Prompt as Prompt
 from letscode.core.offers import Skill as Skill
 from letscode.core.offers import Tool as Tool
 from letscode.core.offers import ToolResult as ToolResult
+from letscode.core.records import Checklist as Checklist
+from letscode.core.records import ChecklistStep as ChecklistStep
 from letscode.core.records import CommandDetails as CommandDetails
 from letscode.core.records import Compaction as Compaction
 from letscode.core.records import Details as Details
@@ -137,7 +143,6 @@ from letscode.workspace.credentials import named_like_a_secret as named_like_a_s
 from letscode.workspace.diffs import unified_diff as unified_diff
 from letscode.workspace.images import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
 from letscode.workspace.images import image_type as image_type
-from letscode.workspace.project import git_folders as git_folders
 from letscode.workspace.project import git_variables as git_variables
 from letscode.workspace.watchdog import if_we_die as if_we_die
 

@@ -13,7 +13,9 @@ def config(letscode_home):
     return put(letscode_home / ".letscode/config.toml", "[task]\nenabled = true\n")
 
 
-async def test_it_is_off_until_enabled(make_agent):
+@pytest.mark.parametrize("line", ["enabled = false", 'mode = "off"'])
+async def test_it_can_be_turned_off(make_agent, config, line):
+    config.write_text(f"[task]\n{line}")
     assert "task" not in (await make_agent()).tools
 
 

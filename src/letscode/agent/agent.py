@@ -342,7 +342,19 @@ class LocalAgent:
 
     def active_tools(self) -> dict[str, Tool]:
         allowed = [] if self.settings.no_tools else self.settings.tools
-        return {n: tool for n, tool in self.tools.items() if allowed is None or n in allowed}
+        if allowed is not None:
+            return {name: tool for name, tool in self.tools.items() if name in allowed}
+        return {name: tool for name, tool in self.tools.items() if self._is_offered(tool)}
+
+    def _is_offered(self, tool: Tool) -> bool:
+        owner = self.tools.owner(tool.name)
+        try:
+            return tool.offered is None or tool.offered(self.context_for(owner))
+        except PLUGIN_FAILURES as error:
+            self.warnings.add(
+                f"Plugin {owner} failed to offer {tool.name}: {describe_error(error)}"
+            )
+            return False
 
     async def run_calls(self, reply: AssistantMessage) -> list[ToolMessage]:
         return await run_calls(self, reply)

@@ -16,7 +16,7 @@ from letscode.core.registry import CliRegistry
 from letscode.core.settings import Settings
 from letscode.workspace.project import project_root
 
-_ABOUT_THE_SESSION = ("session", "continue_session", "resume")
+ABOUT_THE_SESSION = ("session", "continue_session", "resume")
 
 
 class _PluginsTable(msgspec.Struct):
@@ -56,7 +56,7 @@ class Setup:
     def narrowed(
         cls, settings: Settings, builtins: Sequence[str], plugins: Sequence[object]
     ) -> "Setup":
-        flags = {k: v for k, v in settings.flags.items() if k not in _ABOUT_THE_SESSION}
+        flags = {k: v for k, v in settings.flags.items() if k not in ABOUT_THE_SESSION}
         setup = cls(
             msgspec.structs.replace(settings, flags=flags | {"no_session": True}), Warnings()
         )

@@ -3,7 +3,8 @@
 import inspect
 import itertools
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,22 +14,41 @@ from letscode.config.flags import python_name
 from letscode.core.errors import UsageError
 from letscode.core.offers import Flag
 
-_SHORT = {"--print": "-p", "--continue": "-c", "--resume": "-r", "--model": "-m", "--help": "-h"}
+_SHORT = {
+    "--print": "-p",
+    "--continue": "-c",
+    "--resume": "-r",
+    "--model": "-m",
+    "--help": "-h",
+    "--directory": "-C",
+}
+_WORKTREE_NAME = re.compile(r"\w[\w./-]*")
 
 
 def plugin_files(tokens: list[str]) -> list[Path]:
     """The values of `--plugin`, which are needed before the rest, since plugins add flags."""
-    tokens = _split(tokens)[0]
-    spaced = [value for flag, value in itertools.pairwise(tokens) if flag == "--plugin"]
-    joined = [token.partition("=")[2] for token in tokens if token.startswith("--plugin=")]
-    return [Path(os.path.expanduser(name)) for name in (*spaced, *joined)]
+    return _paths_given(tokens, "--plugin")
+
+
+def directories(tokens: list[str]) -> list[Path]:
+    """The values of `-C`, which decide whose config and plugins are loaded."""
+    return _paths_given(tokens, "--directory", "-C")
+
+
+def _paths_given(tokens: list[str], *names: str) -> list[Path]:
+    values = []
+    for token, following in itertools.pairwise([*_split(tokens)[0], ""]):
+        name, joined, value = token.partition("=")
+        if name in names and (value := value if joined else following):
+            values.append(Path(os.path.expanduser(value)))
+    return values
 
 
 def parse(tokens: list[str], flags: Iterable[Flag]) -> tuple[list[str], list[str], dict[str, Any]]:
     """The words before `--`, the words after it, and the flags that were given."""
     tokens, literal = _split(tokens)
     # No flag has white space in its name: "- fix this" and "--foo is broken" are messages.
-    disguised = [f"\0{t}" if _is_prose(t) else t for t in tokens]
+    disguised = [f"\0{t}" if _is_prose(t) else t for t in _with_worktree_name(tokens)]
     try:
         _, bound, _ = build_app(flags).parse_args(disguised, exit_on_error=False, print_error=False)
     except CycloptsError as error:
@@ -64,6 +84,14 @@ def build_app(flags: Iterable[Flag], **about: Any) -> App:
 def _split(tokens: list[str]) -> tuple[list[str], list[str]]:
     end = tokens.index("--") if "--" in tokens else len(tokens)
     return tokens[:end], tokens[end + 1 :]
+
+
+def _with_worktree_name(tokens: list[str]) -> Iterator[str]:
+    """The name after `--worktree` is optional. A message, a command or a flag is not one."""
+    for token, following in itertools.pairwise([*tokens, ""]):
+        yield token
+        if token == "--worktree" and not _WORKTREE_NAME.fullmatch(following):
+            yield ""
 
 
 def _is_prose(token: str) -> bool:

@@ -9,24 +9,35 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from letscode import __version__
 from letscode.agent.agent import LocalAgent
-from letscode.agent.setup import Setup
+from letscode.agent.setup import ABOUT_THE_SESSION, Setup
 from letscode.agent.unattended import UnattendedUI
-from letscode.cli.flags import build_app, parse, plugin_files
+from letscode.cli.flags import build_app, directories, parse, plugin_files
 from letscode.cli.stdin import piped_text
 from letscode.cli.subcommands import describe_subcommands, find_subcommand
 from letscode.config.template import write_template
-from letscode.core.context import FrontendFactory
-from letscode.core.errors import UsageError
+from letscode.core.context import Context, FrontendFactory
+from letscode.core.errors import UsageError, describe_error
 from letscode.core.messages import Part, Text
 from letscode.core.offers import Flag
-from letscode.core.registry import Registry
+from letscode.core.registry import CliRegistry, Registry
+from letscode.core.schema import call_with
 from letscode.core.text import well_formed
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class _Line(NamedTuple):
+    """A command line. `literal` are the words after `--`."""
+
+    words: list[str]
+    literal: list[str]
+    flags: dict[str, Any]
+    plugins: list[Path]
 
 
 def launch(tokens: list[str]) -> int:
@@ -34,10 +45,22 @@ def launch(tokens: list[str]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     _set_up_logging("--debug" in tokens)
+    for folder in directories(tokens):
+        try:
+            os.chdir(folder)
+        except OSError as error:
+            raise UsageError(f"-C needs a folder. {describe_error(error)}") from None
+    plugins = [file.absolute() for file in plugin_files(tokens)]
+    with _discovered(plugins) as setup:
+        return _dispatch(setup, tokens, plugins)
+
+
+@contextmanager
+def _discovered(plugins: list[Path]) -> Iterator[Setup]:
     with _stdout_kept_clean():
-        setup = Setup.discover(None, {}, plugin_files(tokens), installed=True)
+        setup = Setup.discover(None, {}, plugins, installed=True)
     try:
-        return _dispatch(setup, tokens)
+        yield setup
     finally:
         # If no frontend got far enough to show them.
         setup.warnings.release(lambda text: UnattendedUI().notify(text, "warning"))
@@ -56,9 +79,10 @@ def _stdout_kept_clean() -> Iterator[None]:
         os.close(original)
 
 
-def _dispatch(setup: Setup, tokens: list[str]) -> int:
+def _dispatch(setup: Setup, tokens: list[str], plugins: list[Path]) -> int:
     with _stdout_kept_clean():
         cli = setup.command_line()
+    _add_completion(cli)
     known = [flag for flag in cli.values() if isinstance(flag, Flag)]
     words, literal, flags = parse(tokens, known)
     if flags.get("help"):
@@ -73,6 +97,54 @@ def _dispatch(setup: Setup, tokens: list[str]) -> int:
     _set_up_logging(setup.settings.verbose)
     if not literal and not flags.get("print") and (subcommand := find_subcommand(words, cli)):
         return asyncio.run(_supervised(LocalAgent(setup), subcommand.run))
+    line = _Line(words, literal, flags, plugins)
+    if "worktree" not in flags:
+        return _converse(setup, line)
+    setup.warnings.release(lambda _: None)  # Those that hold in the worktree are shown there.
+    return _in_worktree(setup, line, flags["worktree"])
+
+
+def _add_completion(cli: CliRegistry) -> None:
+    def completion(shell: str) -> None:
+        """Print the script that completes flags in bash, zsh or fish."""
+        from letscode.cli.completion import completion_script
+
+        print(completion_script(shell, cli))
+
+    if "completion" not in cli:
+        cli.command("completion", completion)
+
+
+def _in_worktree(outer: Setup, line: _Line, name: str) -> int:
+    from letscode.cli.leaving import leave
+    from letscode.cli.worktrees import Worktree
+
+    root, cwd = outer.settings.project_root, outer.settings.cwd
+    worktree = Worktree(root, name)
+    UnattendedUI().notify(worktree.enter())
+    flags = {key: _absolute(value) for key, value in line.flags.items()} | {"worktree": name}
+    same_place = worktree.path / cwd.relative_to(root)
+    os.chdir(same_place if same_place.is_dir() else worktree.path)
+    code = 1
+    try:
+        with _discovered(line.plugins) as setup:
+            setup.apply(flags)
+            code = _converse(setup, line._replace(flags=flags))
+    finally:
+        at_a_terminal = not flags.get("print") and flags.get("mode", "chat") == "chat"
+        leave(worktree, may_ask=at_a_terminal and code == 0)
+    return code
+
+
+def _absolute(value: object) -> object:
+    """A flag's paths keep their meaning when the working folder changes."""
+    if isinstance(value, list):
+        return list(map(_absolute, value))
+    return value.expanduser().absolute() if isinstance(value, Path) else value
+
+
+def _converse(setup: Setup, line: _Line) -> int:
+    words, literal, flags = line.words, line.literal, line.flags
     mode = flags.get("mode", "chat")
     chosen = "print" if flags.get("print") else setup.settings.frontend
     name = chosen if mode == "chat" else mode
@@ -85,7 +157,27 @@ def _dispatch(setup: Setup, tokens: list[str]) -> int:
         message, attachments = message or "", [Text(piped)]
     agent = LocalAgent(setup)
     agent.one_shot = message is not None
-    return asyncio.run(_supervised(agent, lambda _: frontend.run(agent, message, attachments)))
+    wanted: list[str] = []
+    if not agent.one_shot and mode == "chat" and "worktree" not in flags:
+        _add_worktree_command(agent, wanted.append)
+    code = asyncio.run(_supervised(agent, lambda _: frontend.run(agent, message, attachments)))
+    if not wanted:
+        return code
+    afresh = {key: value for key, value in flags.items() if key not in ABOUT_THE_SESSION}
+    return _in_worktree(setup, line._replace(flags=afresh), wanted[0])
+
+
+def _add_worktree_command(agent: LocalAgent, want: Callable[[str], None]) -> None:
+    async def worktree(args: str, ctx: Context) -> None:
+        """Start a new conversation in a git worktree of its own."""
+        from letscode.cli.worktrees import Worktree
+
+        if "quit" not in agent.commands:
+            raise UsageError("This frontend cannot move. Start letscode with --worktree.")
+        want(Worktree(agent.settings.project_root, args.strip()).name)
+        await call_with(agent.commands["quit"].run, args="", ctx=ctx)
+
+    agent.commands.add("worktree", worktree, usage="[NAME]", fallback=True)
 
 
 def _frontend(setup: Setup, name: str) -> FrontendFactory:

@@ -9,6 +9,7 @@ import msgspec
 
 from letscode.config.reading import ConfigError, read_config
 from letscode.core.files import folder_key, read_document, user_folder, write_atomically
+from letscode.core.gitdirs import main_checkout
 from letscode.core.jsontext import from_json, to_json
 
 _GUARDED_TABLES = {"providers", "permissions", "sandbox", "checks", "checkpoints", "plugins"}
@@ -110,4 +111,4 @@ def _answers(claims: Claims) -> dict[str, Any]:
 
 
 def _record(claims: Claims) -> Path:
-    return user_folder() / "trust" / f"{folder_key(claims.folder)}.json"
+    return user_folder() / "trust" / f"{folder_key(main_checkout(claims.folder))}.json"

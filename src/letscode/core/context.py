@@ -57,10 +57,14 @@ class RunResult(Struct, kw_only=True):
     error: str | None = None
     aborted: bool = False
     exit_code: int = 0
+    answer: str | None = None
+    """Set by a plugin, at the end of the run, to stand in for what the model last said."""
 
     @property
     def text(self) -> str:
         """The model's last answer, with any parts of it that the output limit cut off before."""
+        if self.answer is not None:
+            return self.answer
         parts: list[str] = []
         for message in reversed(self.messages):
             if isinstance(message, AssistantMessage):

@@ -11,7 +11,8 @@ from letscode.core.effects import Access, Effects, apparent_subject
 from letscode.core.messages import Part
 from letscode.core.model import ToolSpec
 
-_ROOMY_WINDOW = 32_000
+ROOMY_WINDOW = 32_000
+"""In a context window of fewer tokens than this, the model is offered no extras."""
 AnyContext = Any
 """A `Context`. That Protocol holds the tools and commands, so they cannot name it in turn."""
 
@@ -38,6 +39,10 @@ class Tool(Struct, kw_only=True):
     """Says what a call will do, from its checked arguments. Those left at a default are absent."""
     brief: ToolSpec | None = None
     """A description and parameters without the extras, for windows below 32,000 tokens."""
+    offered: Callable[[AnyContext], bool] | None = None
+    """Says, before each request, whether the model is told of it. `--tools` overrides that."""
+    fallback: bool = False
+    """Whether it gives way to another tool of its name."""
 
     def access_of(self, arguments: dict[str, Any]) -> Access:
         """The kind of call that these arguments make."""
@@ -64,7 +69,7 @@ class Tool(Struct, kw_only=True):
 
     def spec_for(self, window: int) -> ToolSpec:
         """What a model with a context window of this many tokens is told."""
-        if self.brief and window < _ROOMY_WINDOW:
+        if self.brief and window < ROOMY_WINDOW:
             return replace(self.brief, name=self.name)
         return self.spec
 

@@ -120,7 +120,7 @@ class Details(Struct, omit_defaults=True):
     @classmethod
     def of(cls, result: ToolMessage) -> Self | None:
         """None if the result has none of these keys, or lacks a required one."""
-        if result.details.keys().isdisjoint(cls.__struct_fields__):
+        if result.details.keys().isdisjoint(cls.__struct_encode_fields__):
             return None
         return _converted(result.details, cls)
 
@@ -160,6 +160,19 @@ class JobDetails(Details):
 
     job: int
     ended: bool = False
+
+
+class ChecklistStep(Struct):
+    """One line of a `Checklist`."""
+
+    text: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+class Checklist(Details):
+    """The model's plan for a long job. It stands until a later result brings another."""
+
+    steps: list[ChecklistStep] = msgspec.field(name="checklist")
 
 
 def _converted(fields: dict[str, Any], shape: type[T]) -> T | None:

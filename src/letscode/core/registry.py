@@ -73,6 +73,8 @@ class ToolRegistry(_Registry[Tool]):
         access: Access | Callable[[dict[str, Any]], Access] = _WRITE_BY_DEFAULT,
         replace: bool = False,
         effects: Callable[[dict[str, Any]], Effects] | None = None,
+        offered: Callable[[AnyContext], bool] | None = None,
+        fallback: bool = False,
     ) -> None:
         """Add a `Tool`, or a typed function whose docstring describes it.
 
@@ -88,7 +90,13 @@ class ToolRegistry(_Registry[Tool]):
             description=description or tool.description,
             access=tool.access if access is _WRITE_BY_DEFAULT else access,
             effects=effects or tool.effects,
+            offered=offered or tool.offered,
+            fallback=fallback or tool.fallback,
         )
+        if tool.name in self and tool.fallback and not replace:
+            return
+        if tool.name in self and self[tool.name].fallback:
+            self.remove(tool.name)
         old = self.get(tool.name)
         if old and tool.effects is None and _required(old) and _required(old) <= _required(tool):
             tool.effects = old.effects
@@ -117,7 +125,7 @@ class CommandRegistry(_Registry[Command]):
         """Add `/name`. `help` defaults to the docstring's first line; `usage` names arguments.
 
         With `while_running` it runs beside the model; a function decides that from `args`.
-        A `fallback` gives way to any command of its name that is added later.
+        A `fallback` gives way to any other command of its name.
         """
         command = Command(
             name=name,
@@ -129,6 +137,8 @@ class CommandRegistry(_Registry[Command]):
             while_running_if=while_running if callable(while_running) else None,
             fallback=fallback,
         )
+        if name in self and fallback and not (replace or self[name].fallback):
+            return
         self._put(name, command, replace or (name in self and self[name].fallback))
 
 

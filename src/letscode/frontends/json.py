@@ -1,12 +1,12 @@
 """`--mode json`: one run as a stream of events, ending with the answer, usage and receipt."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from letscode.core.context import Agent, RunResult
 from letscode.core.errors import UsageError
 from letscode.core.events import Event, SessionChange
-from letscode.core.messages import CustomMessage, Part
+from letscode.core.messages import AssistantMessage, CustomMessage, Part, ToolCall, ToolMessage
 from letscode.frontends.rpc.ui import HostUI
 from letscode.frontends.shared.stdio import JsonLinesOutput
 
@@ -47,7 +47,18 @@ def _result_line(result: RunResult, agent: Agent) -> dict[str, object]:
         "text": result.text,
         "usage": agent.usage,
         "receipt": next((m.payload for m in entries if m.kind == "receipt"), None),
+        "denied": list(_denied_calls(result)),
         "error": result.error,
         "exit_code": result.exit_code,
         "session_id": agent.session.id if agent.session.path else None,
     }
+
+
+def _denied_calls(result: RunResult) -> Iterator[dict[str, object]]:
+    calls: dict[str, ToolCall] = {}
+    for message in result.messages:
+        if isinstance(message, AssistantMessage):
+            calls = {call.id: call for call in message.tool_calls}
+        elif isinstance(message, ToolMessage) and message.details.get("denied"):
+            call = calls[message.tool_call_id]
+            yield {"tool": call.name, "arguments": call.arguments, "reason": message.text}

@@ -6,7 +6,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from letscode.workspace.project import git_folders, git_variables, project_root
+from letscode.core.gitdirs import git_folders
+from letscode.workspace.project import git_variables, project_root
 
 MAX_SECONDS = 5
 

@@ -1,21 +1,13 @@
-"""Where a project begins, and where git keeps it."""
+"""Where a project begins, and how git is run in it."""
 
 import os
 from pathlib import Path
-
-from letscode.core.files import read_document
 
 
 def project_root(cwd: Path) -> Path:
     """The nearest folder that holds `.git`, or else `cwd`."""
     cwd = Path(os.path.realpath(cwd))
     return next((f for f in (cwd, *cwd.parents) if os.path.exists(f / ".git")), cwd)
-
-
-def git_folders(root: Path) -> tuple[Path, Path]:
-    """The repository's own folder, and the one that worktrees share. Neither need exist."""
-    own = pointed_to(root / ".git") or root / ".git"
-    return own, pointed_to(own / "commondir") or own
 
 
 def git_variables(root: Path) -> dict[str, str]:
@@ -28,12 +20,3 @@ def git_variables(root: Path) -> dict[str, str]:
     path = os.pathsep.join(str(f) for f in folders if wide or not f.is_relative_to(root))
     kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     return kept | {"PATH": path or os.defpath, "GIT_WORK_TREE": str(root)}
-
-
-def pointed_to(file: Path) -> Path | None:
-    """The path that one of git's one-line files holds."""
-    try:
-        target = read_document(file, 10_000).removeprefix("gitdir:").strip()
-        return Path(os.path.realpath(file.parent / target))
-    except (OSError, ValueError):
-        return None

@@ -1,5 +1,8 @@
 """Permission modes, allow and deny rules, and the sandbox that goes with each mode."""
 
+import re
+from pathlib import Path
+
 from letscode import (
     Block,
     CliRegistry,
@@ -20,6 +23,8 @@ from letscode import (
 )
 from letscode.builtin.permissions.policy import MODES, Policy, folder_named, parse_mode
 
+_QUESTION = r"[?？؟][*_]*(\s|$)"
+_GO_AHEAD = r"proceed|go ahead|approve|implement (it|this)|(sound|look)s? (good|right|ok)"
 _TOLD = {
     "auto": "Permission mode: auto. You may change the project and run commands.",
     "ask": "Permission mode: ask. You may make changes; the user approves each one.",
@@ -38,7 +43,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
     rules = list[str]
     registry.flag("--allow", "Allow what a rule such as 'bash(make *)' matches.", type=rules)
     registry.flag("--deny", "Refuse what a rule such as 'edit(*.lock)' matches.", type=rules)
-    registry.flag("--add-dir", "Treat a folder as part of the project.", type=list[str])
+    registry.flag("--add-dir", "Treat a folder as part of the project.", type=list[Path])
 
 
 @hookimpl
@@ -54,7 +59,7 @@ def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
         while_running=True,
     )
     registry.add("plan", plan, usage="[TASK]", while_running=True)
-    registry.add("add-dir", add_dir, usage="[FOLDER]", while_running=True)
+    registry.add("add-dir", add_dir, usage="[FOLDER]", while_running=True, fallback=True)
 
 
 def permissions(args: str, ctx: Context) -> str:
@@ -137,10 +142,21 @@ def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
     return LLMMessage.user(f"[{_TOLD[change.mode]}]") if change else None
 
 
+def _asks_something(answer: str) -> bool:
+    """Whether it ends in a question, with or without choices, other than "shall I go ahead?"."""
+    lines = [line.strip(" *_") for line in answer.splitlines() if line.strip()]
+    prose = [line for line in lines if not re.match(r"([-+]|\w{1,2}[.)]) ", line)]
+    question = next((line for line in (lines[-1], *prose[-1:]) if re.search(_QUESTION, line)), "")
+    has_steps = len(lines) > 2 and question == lines[-1]
+    return bool(question) and not (has_steps and re.search(_GO_AHEAD, question, re.IGNORECASE))
+
+
 @hookimpl
 async def letscode_before_finish(run: RunResult, ctx: Context) -> None:
     policy = ctx.state(Policy)
     if policy.mode != "plan" or not ctx.ui.interactive or not run.text.strip():
+        return
+    if _asks_something(run.text):
         return
     options = {"y": f"Yes, carry it out in {policy.after_plan} mode", "n": "No, keep planning"}
     if await ctx.ui.select("Approve this plan?", options) == "y":

@@ -8,6 +8,7 @@ from letscode import (
     Context,
     describe_error,
     folder_key,
+    main_checkout,
     read_document,
     to_json,
     user_folder,
@@ -22,7 +23,11 @@ class _Saved(msgspec.Struct):
 
 
 def _path(ctx: Context) -> Path:
-    return user_folder() / "permissions" / f"{folder_key(ctx.settings.project_root)}.json"
+    return (
+        user_folder()
+        / "permissions"
+        / f"{folder_key(main_checkout(ctx.settings.project_root))}.json"
+    )
 
 
 def project_grants(ctx: Context) -> list[str]:

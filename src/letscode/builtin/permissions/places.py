@@ -6,8 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from letscode import read_document
-from letscode.workspace.project import pointed_to
+from letscode import git_folders, main_checkout, read_document
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 _MOVED_BY = (
@@ -85,11 +84,10 @@ def _git_folder(root: Path) -> list[Path]:
 
     Commands can rewrite the `.git` file, so it is believed only if its target points back.
     """
-    if not (folder := pointed_to(root / ".git")):
-        return []
+    folder = git_folders(root)[0]
+    if main_checkout(root) != root:
+        return [folder.parents[1]]
     with contextlib.suppress(OSError, ValueError):
-        if folder.parent.name == "worktrees" and (folder.parents[1] / "objects").is_dir():
-            return [folder.parents[1]] if pointed_to(folder / "gitdir") == root / ".git" else []
         found = re.search(r"^\s*worktree = (.+)", read_document(folder / "config"), re.MULTILINE)
         return [folder] if found and _real(folder / found[1]) == root else []
     return []

@@ -92,7 +92,7 @@ class Policy:
         self._writable, self.network = writable_places(settings.project_root, extra), table.network
         for name in settings.flags.get("add_dir", ()):
             try:
-                self.add_folder(folder_named(name, ctx), ctx)
+                self.add_folder(folder_named(str(name), ctx), ctx)
             except UsageError as error:
                 ctx.warn_once(f"--add-dir: {error}")
         if flag := settings.flags.get("permissions") or (settings.flags.get("yolo") and "yolo"):

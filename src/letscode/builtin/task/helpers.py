@@ -1,15 +1,9 @@
-"""The `task` tool: a child agent with a fresh context. Off until `[task] enabled = true`."""
+"""Running one child agent, on a leash."""
 
-import asyncio
-import functools
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Annotated, Any
-
-import msgspec
 
 from letscode import (
-    Access,
-    AgentStart,
     Block,
     Context,
     Effects,
@@ -21,11 +15,11 @@ from letscode import (
     ToolError,
     ToolExecutionStart,
     ToolMessage,
-    ToolRegistry,
     command_line,
     cut_middle,
     hookimpl,
 )
+from letscode.builtin.task.state import Config, Helpers
 
 # Not this plugin, so children cannot nest; not the guards, since the parent's are asked.
 _CHILD_PLUGINS = ("base_prompt", "tools", "instructions", "compaction", "small_models", "guided")
@@ -33,50 +27,20 @@ _MAX_REPORT_CHARS = 30_000
 _READ_ONLY = Block("You are read-only, and this call could change something.")
 
 
-class _Table(msgspec.Struct):
-    enabled: bool = False
-    mode: str = "off"
-    max_turns: int = 50
-
-
-class _Children:
-    def __init__(self) -> None:
-        self.slots = asyncio.Semaphore(4)
-        self.cost_before = 0.0
-
-
-@hookimpl
-def letscode_on_event(event: Event, ctx: Context) -> None:
-    if isinstance(event, AgentStart):
-        ctx.state(_Children).cost_before = ctx.agent.usage.cost_usd or 0.0
-
-
-@hookimpl
-def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
-    table = ctx.settings.table("task", _Table)
-    if table.enabled or table.mode == "on":
-        registry.add(task, access=_access, effects=_effects)
-
-
-def _access(arguments: dict[str, Any]) -> Access:
-    return "write" if arguments.get("write") else "read"
-
-
-def _effects(arguments: dict[str, Any]) -> Effects:
-    """None of its own: each of the child's calls is judged and recorded as it comes."""
-    return Effects(subject=arguments["prompt"])
-
-
-async def task(
-    prompt: Annotated[str, "The whole task: the helper sees nothing else"],
-    ctx: Context,
-    write: Annotated[bool, "Let it change files"] = False,
+async def run_helper(
+    prompt: str, ctx: Context, *, write: bool, report_step: Callable[[str], Awaitable[None]]
 ) -> str:
-    """Hand a question to a helper with a fresh context and get its report. Good for wide
-    searches; several run at once."""
-    async with ctx.state(_Children).slots:
+    """Its report. `report_step` gets a line for each call that it makes."""
+
+    async def on_event(event: Event) -> None:
+        if isinstance(event, ToolExecutionStart):
+            call = ToolCall(event.tool_call_id, event.tool_name, event.arguments)
+            step = f"{call.name} {child.effects_of(call).subject}"
+            await report_step(command_line(step, 100) + "\n")
+
+    async with ctx.state(Helpers).slots:
         child = await ctx.agent.spawn(builtins=_CHILD_PLUGINS, plugins=[_Leash(ctx, write)])
-        child.subscribe(functools.partial(_report_step, ctx))
+        child.subscribe(on_event)
         async with child:
             if not write:
                 for name in [name for name, tool in child.tools.items() if tool.access == "write"]:
@@ -87,19 +51,12 @@ async def task(
     return cut_middle(result.text, min(ctx.agent.window, _MAX_REPORT_CHARS)) or "(no report)"
 
 
-async def _report_step(ctx: Context, event: Event) -> None:
-    if isinstance(event, ToolExecutionStart):
-        call = ToolCall(event.tool_call_id, event.tool_name, event.arguments)
-        step = f"{call.name} {ctx.agent.effects_of(call).subject}"
-        await ctx.progress(command_line(step, 100) + "\n")
-
-
 class _Leash:
     """The plugin that holds a child to what its parent may do."""
 
     def __init__(self, parent: Context, write: bool) -> None:
         self._parent, self._write = parent, write
-        self._turns_left = parent.settings.table("task", _Table).max_turns
+        self._turns_left = parent.settings.table("task", Config).max_turns
 
     @hookimpl
     def letscode_prompt_sections(self) -> list[Section]:
@@ -110,9 +67,8 @@ class _Leash:
     def letscode_before_request(self, ctx: Context) -> None:
         self._turns_left -= 1
         limit = self._parent.settings.flags.get("max_cost")
-        spent = (self._parent.agent.usage.cost_usd or 0.0) - self._parent.state(
-            _Children
-        ).cost_before
+        cost_before = self._parent.state(Helpers).cost_before
+        spent = (self._parent.agent.usage.cost_usd or 0.0) - cost_before
         if self._turns_left < 0:
             ctx.agent.abort("it reached [task] max_turns.")
         elif limit is not None and spent >= limit:

@@ -1,0 +1,64 @@
+"""Reading a JSON Schema, and holding an answer to it."""
+
+import itertools
+import json
+import re
+from pathlib import Path
+from typing import Any, NoReturn
+
+import jsonschema
+import referencing
+import referencing.exceptions
+
+from letscode import UsageError, cut_middle, describe_error, read_document
+
+_FENCED = re.compile(r"^```[^\n]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+class AnswerSchema:
+    def __init__(self, file: Path) -> None:
+        try:
+            schema = json.loads(read_document(file))
+            kind = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
+            kind.check_schema(schema)
+        except OSError as error:
+            raise UsageError(f"--schema cannot be read: {describe_error(error)}") from None
+        except jsonschema.SchemaError as error:
+            problem = f"{error.json_path}: {error.message}"
+            raise UsageError(f"--schema {file} is not a JSON Schema. At {problem}") from None
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
+            raise UsageError(f"--schema {file} is not a JSON Schema: {error}") from None
+        # With a registry of its own, a `$ref` never leads to a download.
+        self._validator = kind(schema, registry=referencing.Registry())
+        self.instruction = (
+            "A program reads your final answer. It must be JSON alone, with no other words, and "
+            f"valid against this JSON Schema:\n{json.dumps(schema, ensure_ascii=False)}"
+        )
+
+    def valid_json_in(self, answer: str) -> str:
+        """The JSON on one line, without the words around it. Raises `ValueError` with the fault."""
+        value = _value_in(answer)
+        try:
+            errors = list(itertools.islice(self._validator.iter_errors(value), 10))
+        except referencing.exceptions.Unresolvable as error:
+            raise ValueError(f"the schema refers to {error.ref}, which is not in it") from None
+        if errors:
+            faults = (f"{error.json_path}: {cut_middle(error.message, 300)}" for error in errors)
+            raise ValueError("; ".join(faults))
+        # As ASCII, so that no terminal's filter can change a character of it.
+        return json.dumps(value, allow_nan=False)
+
+
+def _value_in(answer: str) -> Any:
+    bracketed = re.search(r"[{\[].*[}\]]", answer, re.DOTALL)
+    candidates = [answer, *_FENCED.findall(answer)[-1:], *([bracketed[0]] if bracketed else [])]
+    for candidate in candidates:
+        try:
+            return json.loads(candidate, parse_constant=_refuse)
+        except (ValueError, RecursionError) as error:
+            fault = error
+    raise ValueError(f"it is not JSON ({fault})")
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"JSON has no {constant}")

@@ -1,0 +1,85 @@
+"""Two tools for long jobs: a checklist that the model keeps, and a question for the user."""
+
+from typing import Annotated, Any
+
+from letscode import (
+    ROOMY_WINDOW,
+    AgentStart,
+    Context,
+    CustomMessage,
+    Effects,
+    Event,
+    LLMMessage,
+    SessionChange,
+    ToolRegistry,
+    ToolResult,
+    hookimpl,
+)
+from letscode.builtin.planning import checklists
+
+
+@hookimpl
+def letscode_register_tools(registry: ToolRegistry) -> None:
+    registry.add(todo, access="own", effects=_todo_effects, offered=_affordable, fallback=True)
+    registry.add(ask, access="own", offered=_answerable, fallback=True)
+
+
+def _affordable(ctx: Context) -> bool:
+    return ctx.agent.window >= ROOMY_WINDOW
+
+
+def _answerable(ctx: Context) -> bool:
+    return _affordable(ctx) and ctx.ui.interactive
+
+
+def _todo_effects(arguments: dict[str, Any]) -> Effects:
+    return Effects(subject=checklists.progress(checklists.parse(arguments["steps"])))
+
+
+async def todo(
+    steps: Annotated[list[str], "Each starts with [x] done, [>] now or [ ]"], ctx: Context
+) -> ToolResult:
+    """Set your whole checklist for a long job."""
+    checklist = checklists.parse(steps)
+    checklists.show(checklist, ctx)
+    return ToolResult(f"{checklists.progress(checklist)}.", details=checklist.as_dict())
+
+
+async def ask(question: str, ctx: Context, choices: list[str] | None = None) -> str:
+    """Ask the user what only they can decide."""
+    answer = None
+    if choices:
+        options = {str(number): choice for number, choice in enumerate(choices, 1)}
+        picked = await ctx.ui.select(question, options | {"other": "Something else"})
+        answer = (
+            await ctx.ui.ask("Your answer:") if picked == "other" else options.get(picked or "")
+        )
+    else:
+        answer = await ctx.ui.ask(question)
+    if answer and answer.strip():
+        return f"The user answered: {answer.strip()}"
+    return "The user gave no answer. Choose what seems best, and say what you chose."
+
+
+@hookimpl
+def letscode_session_start(ctx: Context) -> None:
+    checklists.show_latest(ctx)
+
+
+@hookimpl
+def letscode_on_event(event: Event, ctx: Context) -> None:
+    if isinstance(event, SessionChange | AgentStart):
+        checklists.show_latest(ctx)
+
+
+# Last, so that it comes after a compaction that was made for this request.
+@hookimpl(trylast=True)
+def letscode_before_request(ctx: Context) -> None:
+    checklists.remind_after_compaction(ctx)
+
+
+@hookimpl
+def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    if reminder := checklists.Reminder.of(message):
+        return LLMMessage.user(f"[Your checklist so far:]\n{reminder.text}")
+    return None

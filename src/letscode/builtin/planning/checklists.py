@@ -1,0 +1,100 @@
+"""Reading the model's checklist, showing it, and keeping it in the model's view."""
+
+import re
+from collections.abc import Sequence
+
+from letscode import (
+    Checklist,
+    ChecklistStep,
+    Compaction,
+    Context,
+    Message,
+    Record,
+    ToolError,
+    ToolMessage,
+    one_line,
+    pin_lines,
+)
+
+MAX_STEPS = 100
+_SHOWN_STEPS = 8
+_MARKS = {"completed": "[x]", "in_progress": "[>]", "pending": "[ ]"}
+_STEP = re.compile(r"\s*(?:[-*]|\d+[.)])?\s*(?:\[\s*(.?)\s*\])?\s*(.*)", re.DOTALL)
+
+
+class Reminder(Record):
+    """The checklist again, after a compaction took the call that set it out of view."""
+
+    kind = "checklist"
+    text: str
+
+
+def parse(lines: list[str]) -> Checklist:
+    if len(lines) > MAX_STEPS:
+        raise ToolError(f"A checklist has at most {MAX_STEPS} steps. Join some of them.")
+    steps = []
+    for found in filter(None, map(_STEP.fullmatch, lines)):
+        mark, text = (found[1] or "").lower(), one_line(found[2], 200)
+        if text and mark in ("x", "✓", "✔"):
+            steps.append(ChecklistStep(text, "completed"))
+        elif text:
+            steps.append(ChecklistStep(text, "in_progress" if mark else "pending"))
+    return Checklist(steps)
+
+
+def progress(checklist: Checklist) -> str:
+    done = sum(step.status == "completed" for step in checklist.steps)
+    return f"{done} of {len(checklist.steps)} steps done"
+
+
+def show(checklist: Checklist | None, ctx: Context) -> None:
+    """A long list is shown from just before its first open step. A finished one is not shown."""
+    first_open = _first_open(checklist)
+    if checklist is None or first_open is None:
+        pin_lines(ctx.ui, "checklist", [])
+        return
+    lines = _lines(checklist)
+    if len(lines) > _SHOWN_STEPS:
+        start = max(first_open - 1, 0)
+        lines = [*lines[start : start + _SHOWN_STEPS - 1], f"({progress(checklist)})"]
+    pin_lines(ctx.ui, "checklist", lines)
+
+
+def show_latest(ctx: Context) -> None:
+    show(_latest(ctx.session.messages), ctx)
+
+
+def remind_after_compaction(ctx: Context) -> None:
+    messages = ctx.session.messages
+    for message in reversed(messages):
+        if Reminder.of(message) or _checklist_in(message) or message.id == ctx.state(_Seen).id:
+            break
+        if Compaction.of(message):
+            checklist = _latest(messages)
+            if checklist and _first_open(checklist) is not None:
+                ctx.session.append(Reminder("\n".join(_lines(checklist))).entry())
+            break
+    ctx.state(_Seen).id = messages[-1].id if messages else ""
+
+
+class _Seen:
+    """The last message that was looked at, so that a turn does not search the whole session."""
+
+    id = ""
+
+
+def _latest(messages: Sequence[Message]) -> Checklist | None:
+    return next(filter(None, map(_checklist_in, reversed(messages))), None)
+
+
+def _checklist_in(message: Message) -> Checklist | None:
+    return Checklist.of(message) if isinstance(message, ToolMessage) else None
+
+
+def _first_open(checklist: Checklist | None) -> int | None:
+    steps = checklist.steps if checklist else []
+    return next((n for n, step in enumerate(steps) if step.status != "completed"), None)
+
+
+def _lines(checklist: Checklist) -> list[str]:
+    return [f"{_MARKS[step.status]} {step.text}" for step in checklist.steps]

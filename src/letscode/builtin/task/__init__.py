@@ -1,0 +1,74 @@
+"""Child agents with a fresh context: the `task` tool, and `/review`."""
+
+from typing import Annotated, Any
+
+from letscode import (
+    ROOMY_WINDOW,
+    Access,
+    AgentStart,
+    CommandRegistry,
+    Context,
+    CustomMessage,
+    Effects,
+    Event,
+    LLMMessage,
+    ToolRegistry,
+    hookimpl,
+)
+from letscode.builtin.task.state import Config, Helpers, Review
+
+
+@hookimpl
+def letscode_on_event(event: Event, ctx: Context) -> None:
+    if isinstance(event, AgentStart):
+        ctx.state(Helpers).cost_before = ctx.agent.usage.cost_usd or 0.0
+
+
+@hookimpl
+def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
+    config = ctx.settings.table("task", Config)
+    if config.enabled or config.mode == "on":
+        registry.add(task, access=_access, effects=_effects)
+    elif config.enabled is None and config.mode != "off":
+        registry.add(task, access=_access, effects=_effects, offered=_affordable, fallback=True)
+
+
+def _affordable(ctx: Context) -> bool:
+    return ctx.agent.window >= ROOMY_WINDOW
+
+
+def _access(arguments: dict[str, Any]) -> Access:
+    return "write" if arguments.get("write") else "read"
+
+
+def _effects(arguments: dict[str, Any]) -> Effects:
+    """None of its own: each of the child's calls is judged and recorded as it comes."""
+    return Effects(subject=arguments["prompt"])
+
+
+async def task(
+    prompt: str, ctx: Context, write: Annotated[bool, "May change files"] = False
+) -> str:
+    """Have a helper, which sees only prompt, do a wide search or a side job and report."""
+    from letscode.builtin.task.helpers import run_helper
+
+    return await run_helper(prompt, ctx, write=write, report_step=ctx.progress)
+
+
+@hookimpl
+def letscode_register_commands(registry: CommandRegistry) -> None:
+    registry.add("review", review, usage="[BASE]", fallback=True)
+
+
+async def review(args: str, ctx: Context) -> None:
+    """Have a fresh, read-only helper review the changes"""
+    from letscode.builtin.task.review import review_changes
+
+    await review_changes(args.strip(), ctx)
+
+
+@hookimpl
+def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    if found := Review.of(message):
+        return LLMMessage.user(f"[I had {found.subject} reviewed. The findings:]\n{found.text}")
+    return None

@@ -1,0 +1,101 @@
+"""`/review`: finding the changes, and listing what a helper makes of them."""
+
+import re
+import shlex
+from typing import NamedTuple
+
+from letscode import CHARS_PER_TOKEN, Context, LetscodeError, named_like_a_secret
+from letscode.builtin.task.helpers import run_helper
+from letscode.builtin.task.state import Helpers, Review
+
+_WEIGHTS = ("high", "medium", "low")
+_MAX_DIFF_CHARS = 200_000
+_USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+_FINDING = re.compile(
+    r"[\W\d]*(high|medium|low)\b[\s*:|\])—–-]*`?(.+?:\d+)(?:[-–]\d+)?[`*]*[\s:|—–-]+(.+)", re.I
+)
+_BRIEF = """\
+Review {subject} as a careful colleague. Look for bugs, lost data, security holes, broken callers \
+and missing tests. Read the code around a change before you judge it. Leave out matters of taste.
+
+Answer with one line for each finding and nothing else, or with "No findings.":
+WEIGHT PATH:LINE What is wrong, and what to do.
+WEIGHT is high, medium or low.
+
+<diff>
+{diff}
+</diff>
+{untracked}"""
+
+
+class _Finding(NamedTuple):
+    weight: str
+    place: str
+    text: str
+
+
+async def review_changes(base: str, ctx: Context) -> None:
+    start, subject = await _starting_point(base, ctx)
+    changed = await _names(ctx, f"diff --name-only --no-renames {start}")
+    untracked = await _names(ctx, "ls-files --others --exclude-standard")
+    if not changed and not untracked:
+        raise LetscodeError(f"There is nothing to review in {subject}. Name a base: /review main")
+    secrets = [f":(exclude,literal){name}" for name in changed if named_like_a_secret(name)]
+    room = min(ctx.agent.window * CHARS_PER_TOKEN // 3, _MAX_DIFF_CHARS)
+    diff = await _git(ctx, f"diff --no-ext-diff {start} -- . {shlex.join(secrets)}", room)
+    new_files = "\n".join(name for name in untracked[:200] if not named_like_a_secret(name))
+    new_files = new_files and f"These files are new, so read them too:\n{new_files}"
+    ctx.ui.notify(f"Reviewing {subject}: {len(changed) + len(untracked):,} changed.")
+    ctx.state(Helpers).cost_before = ctx.agent.usage.cost_usd or 0.0
+
+    async def report_step(line: str) -> None:
+        ctx.ui.notify(f"· {line.rstrip()}")
+
+    brief = _BRIEF.format(subject=subject, diff=diff, untracked=new_files)
+    text = _listed(await run_helper(brief, ctx, write=False, report_step=report_step))
+    ctx.session.append(Review(subject, text).entry())
+    ctx.ui.show(text, "markdown")
+
+
+async def _starting_point(base: str, ctx: Context) -> tuple[str, str]:
+    """The commit to compare the files with, and the changes in words."""
+    if await _git(ctx, "rev-parse --git-dir") is None:
+        raise LetscodeError("/review needs a git repository. /diff shows the last run's changes.")
+    if base:
+        if start := await _git(ctx, f"merge-base -- {shlex.quote(base)} HEAD"):
+            return start, f"the changes since {base}"
+        raise LetscodeError(f"{base} is no branch or commit that HEAD shares history with.")
+    if not await _git(ctx, "rev-parse --verify --quiet HEAD"):
+        return str(await _git(ctx, "hash-object -t tree /dev/null")), "the new project"
+    if not await _git(ctx, "--no-optional-locks status --porcelain"):
+        for usual in _USUAL_BASES:
+            if start := await _git(ctx, f"merge-base {usual} HEAD"):
+                return start, f"the changes since {usual}"
+    return "HEAD", "the uncommitted changes"
+
+
+async def _names(ctx: Context, words: str) -> list[str]:
+    return (await _git(ctx, words) or "").splitlines()
+
+
+async def _git(ctx: Context, words: str, room: int = _MAX_DIFF_CHARS) -> str | None:
+    """None if it failed."""
+    git = f"git -C {shlex.quote(str(ctx.settings.project_root))} -c core.quotepath=off"
+    result = await ctx.env.run(f"{git} {words} 2>/dev/null", timeout=120, max_chars=room)
+    return result.output.strip() if result.exit_code == 0 else None
+
+
+def _listed(report: str) -> str:
+    """The heaviest first. What does not have the form that was asked for is kept as it is."""
+    findings: list[_Finding] = []
+    remarks: list[str] = []
+    for line in report.splitlines():
+        if found := _FINDING.fullmatch(line):
+            findings.append(_Finding(found[1].lower(), found[2], found[3]))
+        elif findings and line[:1].isspace():
+            findings[-1] = findings[-1]._replace(text=f"{findings[-1].text} {line.strip()}")
+        else:
+            remarks.append(line)
+    findings.sort(key=lambda finding: _WEIGHTS.index(finding.weight))
+    rows = [f"{n}. **{f.weight}** `{f.place}` {f.text}" for n, f in enumerate(findings, 1)]
+    return "\n".join([*rows, "", *remarks]).strip()

@@ -1,0 +1,28 @@
+"""`letscode completion SHELL`."""
+
+from typing import Literal, cast, get_args
+
+from cyclopts import App
+
+from letscode.cli.flags import build_app
+from letscode.core.errors import UsageError
+from letscode.core.offers import Flag
+from letscode.core.registry import CliRegistry
+from letscode.core.schema import summary_of
+
+Shell = Literal["bash", "zsh", "fish"]
+
+
+def completion_script(shell: str, cli: CliRegistry) -> str:
+    if shell not in get_args(Shell):
+        raise UsageError(f"There is no completion for {shell!r}. Choose bash, zsh or fish.")
+    app = build_app(flag for flag in cli.values() if isinstance(flag, Flag))
+    for name, function in cli.items():
+        if not isinstance(function, Flag):
+            parent = app
+            for word in name.split():
+                if word not in parent:
+                    about = summary_of(function) if name.endswith(word) else ""
+                    parent.command(App(name=word, help=about, help_flags=(), version_flags=()))
+                parent = parent[word]
+    return app.generate_completion(shell=cast(Shell, shell))

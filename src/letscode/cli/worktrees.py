@@ -1,0 +1,163 @@
+"""`--worktree`: a git worktree of its own for one task, and what becomes of it afterwards."""
+
+import filecmp
+import itertools
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from letscode.core.errors import LetscodeError, UsageError
+from letscode.core.files import folder_key, make_private_folder, user_folder
+from letscode.core.gitdirs import main_checkout
+from letscode.core.locks import FileLock
+from letscode.workspace.project import git_variables
+
+# What a project often keeps out of git, and an agent needs all the same.
+_AGENT_FILES = (
+    *("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", ".mcp.json", ".letscode"),
+    *(".claude/settings.json", ".claude/settings.local.json", ".claude/CLAUDE.md"),
+    *(".claude/commands", ".claude/skills", ".claude/agents", ".claude/rules"),
+)
+_REBUILDABLE = re.compile(r"(^|/)(__pycache__|node_modules|\.?venv|\.\w+_cache|[^/]+\.pyc)(/|$)")
+
+
+class GitError(LetscodeError):
+    pass
+
+
+class Worktree:
+    """`origin` is the checkout in which letscode was started."""
+
+    def __init__(self, origin: Path, name: str) -> None:
+        if not _succeeds(origin, "rev-parse", "--verify", "HEAD"):
+            raise UsageError("A worktree needs a git repository with a commit. Commit first.")
+        main = main_checkout(origin)
+        self.origin = origin
+        self._shelf = user_folder().resolve() / "worktrees" / f"{main.name}-{folder_key(main)}"
+        self.name = name or self._unused_name()
+        self.branch = f"letscode/{self.name}"
+        if not _succeeds(origin, "check-ref-format", f"refs/heads/{self.branch}"):
+            raise UsageError(f"{name!r} cannot name a worktree. Use letters, digits and dashes.")
+        self.path = self._shelf / self.name
+        if self.path == origin:
+            self.origin = main
+        self._in_use = FileLock(self.path, shared=True)
+
+    def _unused_name(self) -> str:
+        names = (f"task-{number}" for number in itertools.count(1))
+        return next(
+            name
+            for name in names
+            if not (self._shelf / name).exists() and not self._has_branch(f"letscode/{name}")
+        )
+
+    def _has_branch(self, branch: str) -> bool:
+        return _succeeds(self.origin, "show-ref", "--verify", f"refs/heads/{branch}")
+
+    def enter(self) -> str:
+        """Make it unless it is there, and say in words where the work will happen."""
+        note = ""
+        if not (self.path / ".git").exists():
+            make_private_folder(self.path.parent)
+            # Without this, git refuses the path of a worktree whose folder was deleted by hand.
+            _succeeds(self.origin, "worktree", "remove", str(self.path))
+            start = [self.branch] if self._has_branch(self.branch) else ["-b", self.branch]
+            _git(self.origin, "worktree", "add", "--quiet", str(self.path), *start)
+            self._copy_agent_files()
+            if _git(self.origin, "--no-optional-locks", "status", "--porcelain", "-uno"):
+                note = f" The uncommitted changes in {self.origin} are not in it."
+        self._in_use.acquire(timeout=5)
+        return f"Working in the worktree {self.path}, on the branch {self.branch}.{note}"
+
+    def _copy_agent_files(self) -> None:
+        for name in _names(self.origin, "ls-files", "-z", "--others", "--", *_AGENT_FILES):
+            if not name.endswith("/") and not os.path.lexists(self.path / name):
+                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(self.origin / name, self.path / name, follow_symlinks=False)
+
+    def others_inside(self) -> bool:
+        self._in_use.release()
+        alone = FileLock(self.path)
+        free = alone.acquire(timeout=0)
+        alone.release()
+        return not free
+
+    def uncommitted(self) -> list[str]:
+        changed = _names(self.path, "diff", "-z", "--name-only", "--no-renames", "HEAD")
+        staged = _names(self.path, "diff", "-z", "--name-only", "--no-renames", "--cached")
+        return sorted({*changed, *staged, *self._new()})
+
+    def _new(self) -> list[str]:
+        names = _names(self.path, "ls-files", "-z", "--others", "--exclude-standard")
+        return [name for name in names if not self._is_copy(name)]
+
+    def ignored(self) -> list[str]:
+        """What git would delete without a word, less what tools make again by themselves."""
+        names = _names(self.path, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+        return [n for n in names if not _REBUILDABLE.search(n) and not self._is_copy(n)]
+
+    def _is_copy(self, name: str) -> bool:
+        here, there = self.path / name, self.origin / name
+        ours = name.startswith(_AGENT_FILES) and here.is_file() and there.is_file()
+        return ours and filecmp.cmp(here, there, shallow=False)
+
+    def new_commits(self) -> int:
+        start = _git(self.origin, "rev-parse", "HEAD")
+        return int(_git(self.path, "rev-list", "--count", f"{start}..HEAD"))
+
+    def on_a_branch(self) -> bool:
+        """Otherwise its commits would go with it, as in the middle of a rebase."""
+        return _succeeds(self.path, "symbolic-ref", "--quiet", "HEAD")
+
+    def target(self) -> str:
+        """The branch that a merge would go into; empty if there is none."""
+        return _git(self.origin, "branch", "--show-current")
+
+    def merge(self) -> None:
+        """Any conflict is met in the worktree, so the user's checkout only ever moves forward."""
+        if _succeeds(self.path, "rev-parse", "--verify", "MERGE_HEAD"):
+            raise GitError("a merge is under way in it")
+        if self.uncommitted():
+            _git(self.path, "add", "--update")
+            _git(self.path, "update-index", "--add", "-z", "--stdin", text="\0".join(self._new()))
+            _git(self.path, "commit", "--quiet", "--message", f"Work on {self.name}")
+        try:
+            _git(self.path, "merge", "--quiet", "--no-edit", f"refs/heads/{self.target()}")
+        except GitError:
+            _succeeds(self.path, "merge", "--abort")
+            raise
+        _git(self.origin, "merge", "--quiet", "--ff-only", _git(self.path, "rev-parse", "HEAD"))
+
+    def remove(self) -> None:
+        """The branch goes too, but only if all of it has been merged."""
+        for name in _names(self.path, "ls-files", "-z", "--others", "--", *_AGENT_FILES):
+            if self._is_copy(name):
+                (self.path / name).unlink()
+        os.chdir(self.origin)
+        _git(self.origin, "worktree", "remove", str(self.path))
+        _succeeds(self.origin, "branch", "--delete", self.branch)
+
+
+def _git(folder: Path, *words: str, text: str = "") -> str:
+    variables = git_variables(folder)
+    del variables["GIT_WORK_TREE"]
+    variables |= {k: v for k, v in os.environ.items() if re.match("GIT_(AUTH|COMMIT|CONFIG)", k)}
+    command = ["git", "-C", str(folder), *words]
+    done = subprocess.run(command, input=os.fsencode(text), capture_output=True, env=variables)
+    if done.returncode:
+        raise GitError(f"git says: {os.fsdecode(done.stdout + done.stderr).strip()}")
+    return os.fsdecode(done.stdout).rstrip("\n")
+
+
+def _succeeds(folder: Path, *words: str) -> bool:
+    try:
+        _git(folder, *words)
+    except GitError:
+        return False
+    return True
+
+
+def _names(folder: Path, *words: str) -> list[str]:
+    return [name for name in _git(folder, *words).split("\0") if name]

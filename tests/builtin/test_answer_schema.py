@@ -1,0 +1,41 @@
+import json
+
+import pytest
+
+from letscode.testing import ScriptedModel, ScriptedServer, call
+from tests.support import letscode, put
+
+SCHEMA = '{"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}'
+
+
+@pytest.mark.parametrize("saved", [SCHEMA.encode(), SCHEMA.encode("utf-16")])
+async def test_a_wrong_answer_is_repaired_and_its_wrapping_dropped(make_agent, saved):
+    model = ScriptedModel("Seven.", '{"n": "7"}', 'Here [1]:\n```json\n{"n": 7}\n```')
+    result = await (await make_agent(model, schema=put("s.json", saved))).prompt("count")
+    assert (result.text, result.exit_code) == ('{"n": 7}', 0)
+    assert "required" in model.sent(0) and "$.n: '7' is not of type" in model.sent()
+
+
+async def test_an_answer_that_stays_wrong_fails_the_run(make_agent):
+    model = ScriptedModel("{}", '{"n": NaN}', "[]", "no", '{"n": 1}')
+    result = await (await make_agent(model, schema=put("s.json", SCHEMA))).prompt("count")
+    assert (result.text, result.exit_code, len(model.requests)) == ("", 1, 4)
+
+
+@pytest.mark.parametrize("text", [None, "{", '{"type": "number!"}', "7"])
+async def test_an_unusable_schema_stops_before_any_request(make_agent, text):
+    model, file = ScriptedModel(), put("s.json", text) if text else "missing.json"
+    result = await (await make_agent(model, schema=file)).prompt("count")
+    assert result.exit_code == 2 and "--schema" in result.error and not model.requests
+
+
+def test_a_ci_run_lists_what_was_denied(letscode_project):
+    model = ScriptedModel(call("bash", command="touch a"), '{"n": 1}')
+    flags = ["--deny", "bash(touch *)", "--append-system", "BE-TERSE", "--schema", put("s", SCHEMA)]
+    with ScriptedServer(model) as server:
+        done = letscode("--mode", "json", *flags, "go", server=server)
+    result = json.loads(done.stdout.splitlines()[-1])
+    [denied] = result["denied"]
+    assert (denied["tool"], denied["arguments"]) == ("bash", {"command": "touch a"})
+    assert "bash(touch *)" in denied["reason"] and json.loads(result["text"]) == {"n": 1}
+    assert model.requests[0].system.endswith("BE-TERSE")

@@ -1,0 +1,108 @@
+import subprocess
+
+import pytest
+
+from letscode.testing import RecordingUI, ScriptedModel, call
+from tests.support import put
+
+
+class PinningUI(RecordingUI):
+    pinned = ()
+
+    def pin_lines(self, name, lines):
+        self.pinned = list(lines)
+
+
+def git(*words):
+    subprocess.run(["git", "-c", "user.name=T", "-c", "user.email=t@t.test", *words], check=True)
+
+
+@pytest.mark.parametrize(
+    ("window", "interactive", "extras"),
+    [(128_000, True, "ask task todo"), (128_000, False, "task todo"), (31_000, True, "")],
+)
+async def test_extras_are_offered_where_they_can_be_used(make_agent, window, interactive, extras):
+    model = ScriptedModel(window=window)
+    await (await make_agent(model, ui=RecordingUI(interactive=interactive))).prompt("go")
+    offered = {tool.name for tool in model.requests[0].tools}
+    assert offered - {"read", "write", "edit", "bash"} == set(extras.split())
+
+
+async def test_a_plugins_tool_may_have_the_name_of_an_extra(make_agent):
+    agent = await make_agent(model := ScriptedModel(call("todo")))
+    agent.tools.add(lambda: "mine", name="todo")
+    await agent.prompt("go")
+    assert model.result() == "mine"
+
+
+async def test_the_checklist_is_shown_stored_and_kept_through_compaction(make_agent):
+    steps = ["- [X] look", "2. [>] mend", "test"]
+    model = ScriptedModel(call("todo", steps=steps), *["filler " * 900] * 4)
+    agent = await make_agent(model, ui=(ui := PinningUI()))
+    for line in ("go", "on", "on", "/compact", "on", "on"):
+        assert not (await agent.submit(line)).error
+    assert ui.pinned == ["[x] look", "[>] mend", "[ ] test"]
+    assert model.sent().count("[>] mend") == 1
+    await agent.close()
+    again = await make_agent(model, ui=(later := PinningUI()), continue_session=True)
+    assert later.pinned == ui.pinned
+    await again.submit("/new")
+    assert not later.pinned
+
+
+@pytest.mark.parametrize(
+    ("answers", "told"), [(["2"], "SQLite"), (["other", "Redis"], "Redis"), ([], "no answer")]
+)
+async def test_the_user_answers_a_question(make_agent, answers, told):
+    model = ScriptedModel(call("ask", question="Which?", choices=["Postgres", "SQLite"]))
+    await (await make_agent(model, ui=RecordingUI(*answers))).prompt("go")
+    assert told in model.result()
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_plan"),
+    [
+        ("Should it be Postgres or SQLite?", False),
+        ("Which do you want?\n1. Postgres\n2. SQLite", False),
+        ("Two ways:\n- a cache\n- an index\n\n**Which do you prefer?** Tell me.", False),
+        ("どちらにしますか？", False),
+        ("Why slow? No index.\n\nPlan:\n1. Add it\n2. Test", True),
+        ("Plan:\n1. Add it\n2. Test\n\nShall I go ahead?", True),
+    ],
+)
+async def test_plan_mode_tells_a_question_from_a_plan(make_agent, answer, is_plan):
+    agent = await make_agent(ScriptedModel(answer), ui=(ui := RecordingUI()), permissions="plan")
+    await agent.prompt("go")
+    assert bool(ui.questions) == is_plan
+
+
+async def test_the_branch_is_told_once_and_the_prefix_survives_a_switch(make_agent):
+    git("switch", "-qc", "feature/x")
+    agent = await make_agent(model := ScriptedModel())
+    await agent.prompt("one")
+    await agent.close()
+    git("switch", "-qc", "other")
+    await (await make_agent(model, continue_session=True)).prompt("two")
+    assert "feature/x" in model.sent(0) and model.requests[0].system == model.requests[1].system
+
+
+async def test_review_lists_findings_by_weight_and_changes_nothing(make_agent):
+    put("a.py", "x = 1\n")
+    put(".env", "A=1\n")
+    git("add", ".")
+    git("commit", "-qm", "first")
+    git("branch", "base")
+    put("a.py", "x = 1 / 0\n")
+    put(".env", "A=hush\n")
+    git("commit", "-qam", "second")
+    new = put("new.py", "y = 2\n")
+    report = "- low new.py:1 No test.\n2. **HIGH** `a.py:1-2` - Divides\n   by zero."
+    model = ScriptedModel(call("bash", command="rm new.py"), report)
+    agent = await make_agent(model, ui=(ui := RecordingUI()))
+    assert "no branch" in (await agent.submit("/review $(touch x)")).error
+    assert not (await agent.submit("/review base")).error
+    assert ui.shown == ["1. **high** `a.py:1` Divides by zero.\n2. **low** `new.py:1` No test."]
+    assert "+x = 1 / 0" in model.sent(0) and "new.py" in model.sent(0)
+    assert "hush" not in model.sent(0) and new.exists()
+    await agent.prompt("fix the first")
+    assert "Divides by zero" in model.sent()

@@ -1,0 +1,102 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pexpect
+import pytest
+
+from letscode.testing import RecordingUI, ScriptedModel, ScriptedServer, call
+from tests.support import LETSCODE, letscode, put, user_environment
+
+
+def git(*words):
+    return subprocess.check_output(["git", *words], text=True).strip()
+
+
+@pytest.fixture
+def project(letscode_project, letscode_home):
+    put(letscode_home / ".gitconfig", "[user]\nname = T\nemail = t@example.test\n")
+    put("a.txt", "one\n")
+    put(".gitignore", "*.db\n")
+    git("add", ".")
+    git("commit", "-qm", "first")
+    return letscode_project
+
+
+def work(*calls, answers, words=("--worktree", "side", "go")):
+    """At a terminal. Gives the output, and the worktree's folder."""
+    with ScriptedServer(ScriptedModel(*calls)) as server:
+        child = pexpect.spawn(
+            LETSCODE, ["--yolo", *words], env=user_environment(server.env), encoding="utf-8"
+        )
+        shown = ""
+        for awaited, answer in answers:
+            child.expect_exact(awaited, timeout=90)
+            shown += child.before + awaited
+            child.sendline(answer)
+        child.expect(pexpect.EOF, timeout=90)
+        return shown + child.before, next((Path.home() / ".letscode/worktrees").iterdir()) / "side"
+
+
+def test_it_has_the_projects_trust_and_uncommitted_instructions(project):
+    put("AGENTS.md", "RULE-7")
+    put(".letscode/config.toml", '[permissions]\ndeny = ["edit(b)"]')
+    letscode("trust")
+    model = ScriptedModel([call("write", path=name, content="x") for name in "bc"])
+    with ScriptedServer(model) as server:
+        done = letscode("-C", project, "-p", "--worktree", "do it", server=server, cwd="/")
+    [folder] = (Path.home() / ".letscode/worktrees").glob("*/task-1")
+    assert "RULE-7" in model.sent() and "letscode/task-1" in model.sent()
+    assert (folder / "c").exists() and not (folder / "b").exists() and not Path("c").exists()
+    assert "letscode --worktree task-1 -c" in done.stderr and "not trusted" not in done.stderr
+
+
+def test_merging_brings_the_work_over_and_asks_about_ignored_files(project):
+    put("AGENTS.md", "not committed")
+    put("mine.txt", "the user's own")
+    made = call("bash", command="echo two >a.txt; touch new data.db")
+    shown, folder = work(made, answers=[("[k] keep it", "m"), ("[d] delete", "")])
+    assert "remove it" not in shown and "data.db" in shown and (folder / "data.db").exists()
+    assert Path("a.txt").read_text() == "two\n" and Path("new").exists()
+    assert git("status", "--porcelain") == "?? AGENTS.md\n?? mine.txt"
+
+
+def test_a_conflict_keeps_the_worktree_and_leaves_the_checkout_alone(project):
+    made = call("bash", command=f"echo two >a.txt; cd {project}; echo 2 >a.txt; git commit -qam 2")
+    shown, folder = work(made, answers=[("[k] keep it", "merge")])
+    assert "nothing is lost" in shown and (folder / "a.txt").read_text() == "two\n"
+    assert Path("a.txt").read_text() == "2\n" and not git("status", "--porcelain")
+
+
+def test_the_command_moves_into_one_and_removing_it_keeps_its_commits(project, monkeypatch):
+    monkeypatch.setenv("TERM", "dumb")
+    made = call("bash", command="git commit -q --allow-empty -m kept")
+    answers = [("> ", "/worktree side"), ("letscode/side", ""), ("> ", "go"), ("done", "/quit")]
+    _, folder = work(made, answers=[*answers, ("[k] keep it", "r")], words=())
+    assert not os.path.exists(folder) and git("log", "-1", "--format=%s", "letscode/side") == "kept"
+
+
+async def test_another_letscode_in_the_project_is_mentioned(make_agent):
+    first = await make_agent(ui=(alone := RecordingUI()))
+    second = await make_agent(ui=(beside := RecordingUI()))
+    await first.close()
+    await second.close()
+    await make_agent(ui=(after := RecordingUI()))
+    assert "--worktree" in beside.text and not alone.text and not after.text
+
+
+def test_without_a_commit_the_remedy_is_named(letscode_project):
+    done = letscode("--worktree", "-p", "go")
+    assert done.returncode == 2 and "Commit first" in done.stderr
+
+
+def test_bash_completes_flags_and_subcommands(letscode_project):
+    script = put("complete.sh", letscode("completion", "bash").stdout)
+    probe = f"""source ./{script}; for word in --workt doc; do
+        COMP_WORDS=(letscode $word) COMP_CWORD=1 COMP_LINE="letscode $word"
+        COMP_POINT=${{#COMP_LINE}}
+        _letscode 2>/dev/null; echo ${{COMPREPLY[@]}}; done"""
+    assert subprocess.check_output(["bash", "-c", probe], text=True).split() == [
+        "--worktree",
+        "doctor",
+    ]
