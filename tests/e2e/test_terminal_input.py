@@ -133,7 +133,7 @@ def test_a_run_can_be_stopped_redirected_and_steered(letscode_project):
         ScriptedServer(model, delay=0.02) as server,
         Terminal("--yolo", env=server.env) as terminal,
     ):
-        terminal.wait_for("yolo ›", IDLE)
+        terminal.wait_for(IDLE, "· yolo ·")
         for number, key in enumerate(["\r", ESC, "\x03"]):
             terminal.say("talk")
             terminal.wait_for(f"answer {number}")
@@ -153,7 +153,7 @@ def test_a_run_can_be_stopped_redirected_and_steered(letscode_project):
         terminal.wait_for("● bash", "↳ gently", "steered", "› half a thought")
         assert terminal.text.count("Stopped.") == 4
         terminal.press(SHIFT_TAB)
-        terminal.wait_until(lambda: not terminal.text.endswith("yolo › half a thought"))
+        terminal.wait_until(lambda: "· yolo ·" not in terminal.text)
 
     assert all(f"answer {number}" in model.sent() for number in range(4))
     assert typed(model)[-2:] == ["do this instead", "gently"]
@@ -180,7 +180,7 @@ def test_keys_typed_ahead_do_not_answer_a_question(letscode_project):
         assert not (letscode_project / "new.txt").exists()
         terminal.press("\x7f\x7f\x7fy")
         terminal.wait_for("Yes, once", "● write new.txt", "written")
-        assert terminal.text.endswith("› y")
+        assert "\n› y\n" in terminal.text
         assert terminal.text.count("+hi") == 1
 
 

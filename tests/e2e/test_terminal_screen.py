@@ -87,7 +87,7 @@ def test_tool_calls_are_brief_until_verbose(letscode_project):
         assert "● read a.py · 12 lines\n● edit a.py · +1 -1\n" in terminal.text
         assert terminal.cell("-old = 1").fg == "red"
         assert terminal.cell("+new = '\\x1b[2J'").fg == "green"
-        assert f"✗ bash {waits} · exit 3\n  101\n  … 26 more lines\n" in terminal.text
+        assert f"✗ bash {waits} · exit 3\n  101\n  … 19 more lines (Ctrl+O)\n" in terminal.text
         assert "far = 3" not in terminal.text
         assert "○" not in terminal.text
 

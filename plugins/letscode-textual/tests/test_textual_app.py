@@ -57,7 +57,7 @@ def sit(letscode_home, letscode_project):
                 try:
                     yield Person(app, pilot)
                 finally:
-                    await app.conversation.abandon()
+                    await app.abandon()
         finally:
             await agent.close()
 
@@ -169,7 +169,7 @@ async def test_leaving_during_a_question(sit, keys, exit_code):
         for key in keys:
             me.app.post_message(Key(key, None))
         await me.until(lambda: me.app.return_code is not None)
-        assert me.app.conversation.exit_code() == exit_code
+        assert me.app.exit_code() == exit_code
     assert not Path("a").exists()
 
 
@@ -242,7 +242,7 @@ async def test_the_tree_shows_branches_and_moves_between_them(sit):
         await me.enter("three")
         await me.sees("● 6    other")
         assert "3 ├─ › two" in me.screen
-        await me.press("ctrl+o", "up", "up", "enter")
+        await me.press("f6", "up", "up", "enter")
         await me.sees("● 4 │  second")
         await me.until(lambda: me.screen.count("other") == 1)
 
@@ -268,7 +268,7 @@ async def test_commands_complete_run_and_fail_in_view(sit):
         await me.idle()
         await me.press("shift+tab")
         await me.until(lambda: me.agent.labels["permissions"] != "auto")
-        await me.sees(f"{me.agent.labels['permissions']} · ")
+        await me.sees(f" · {me.agent.labels['permissions']} · ")
         await me.enter("code please")
         await me.sees("x = 1")
         await me.idle()

@@ -1,17 +1,38 @@
-"""The built-in frontends, registered as factories so that only the chosen one is imported."""
+"""The built-in frontends, and the commands that all have. Each is imported when it is used."""
 
 import functools
 import importlib
 
-from letscode.core.context import Frontend, FrontendFactory
+from letscode.core.context import Context, Frontend, FrontendFactory
 from letscode.core.hookspecs import hookimpl
-from letscode.core.registry import Registry
+from letscode.core.registry import CommandRegistry, Registry
 
 
 @hookimpl
 def letscode_register_frontends(registry: Registry[FrontendFactory]) -> None:
     for name in ("basic", "print", "json", "rpc"):
         registry.add(name, functools.partial(_create, name))
+
+
+@hookimpl
+def letscode_register_commands(registry: CommandRegistry) -> None:
+    for name, run in (("status", _status), ("cost", _cost)):
+        if name not in registry:
+            registry.add(name, run, while_running=True, fallback=True)
+
+
+def _status(ctx: Context) -> str:
+    """Show the folder, model, mode, window and session"""
+    from letscode.frontends.shared.standing import status_report
+
+    return status_report(ctx.agent)
+
+
+def _cost(ctx: Context) -> str:
+    """Show the tokens used, and what they cost"""
+    from letscode.frontends.shared.standing import cost_report
+
+    return cost_report(ctx.agent)
 
 
 def _create(name: str) -> Frontend:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from letscode.core.text import printable
 from letscode.frontends.basic import splitter
 from letscode.frontends.basic.markdown import MarkdownStream
-from letscode.frontends.basic.style import Paint, cells
+from letscode.frontends.shared.style import Paint, cells
 
 COLOURS = Paint(styled=True, coloured=True)
 

@@ -15,14 +15,15 @@ from letscode import (
     Agent,
     AgentStart,
     Event,
+    FileDetails,
     Part,
     SessionChange,
     ToolExecutionEnd,
+    ToolExecutionStart,
     TurnStart,
     copy_to_clipboard,
     one_line,
 )
-from letscode_textual.commands import add_commands
 from letscode_textual.conversation import Conversation
 from letscode_textual.draft import Draft
 from letscode_textual.panel import Panel
@@ -31,8 +32,8 @@ from letscode_textual.status import Status
 from letscode_textual.transcript import Transcript
 from letscode_textual.ui import TextualUI
 
+INTERRUPTED = 130
 PANEL_FROM_COLUMNS = 110
-BELL_AFTER_SECONDS = 10
 _SECOND_PRESS_SECONDS = 2
 _DURING_A_QUESTION = {"interrupt", "quit", "page"}
 
@@ -52,8 +53,9 @@ class LetscodeApp(App[None], inherit_bindings=False):
             "ctrl+g": "edit",
             "ctrl+r": "search_history",
             "ctrl+t": "panel",
-            "ctrl+o": "next_pane",
-            "shift+tab": "permissions",
+            "ctrl+o": "command('/transcript')",
+            "f6": "next_pane",
+            "shift+tab": "command('/permissions next')",
             "pageup": "page(-1)",
             "pagedown": "page(1)",
         }.items()
@@ -63,36 +65,49 @@ class LetscodeApp(App[None], inherit_bindings=False):
         self, agent: Agent, message: str | None = None, attachments: Sequence[Part] = ()
     ) -> None:
         super().__init__()
-        self.agent, self._message, self._attachments = agent, message, attachments
-        self.ui = agent.ui = TextualUI(self)
-        self.transcript = Transcript(agent.settings.verbose)
-        self.conversation = Conversation(agent, self.transcript, self._activity_changed)
-        self.status = Status(agent, self.conversation)
+        self.agent, self._message = agent, message
+        self.transcript = Transcript(agent)
         self.panel = Panel()
-        self.draft = Draft(agent, self._enter)
-        self._panes = Horizontal(self.transcript, self.panel, id="panes")
-        self._panel_chosen = self._diff_is_old = False
+        self.conversation = Conversation(
+            agent, attachments, self.transcript, self.panel, self._rest
+        )
+        self.status = Status(self.conversation)
+        self.draft = Draft(self.conversation, self._enter)
+        self.ui = agent.ui = TextualUI(
+            self, self.conversation, self.transcript, self.panel, self.draft
+        )
+        self._serving: asyncio.Task[int] | None = None
+        self._diff_is_old = False
         self._interrupted_at = float("-inf")
-        add_commands(self)
 
     def compose(self) -> ComposeResult:
-        yield self._panes
-        yield from (self.draft.menu, self.draft, self.status)
+        yield Horizontal(self.transcript, self.panel, id="panes")
+        yield from (self.ui.pinned, self.draft.menu, self.draft, self.status)
 
     def on_mount(self) -> None:
         # Textual makes tasks start eagerly on Python 3.12, which other plugins do not expect.
         asyncio.get_running_loop().set_task_factory(None)
         self._unsubscribe = self.agent.subscribe(self._on_agent_event)
-        serving = self.conversation.begin(self._message, self._attachments)
-        serving.add_done_callback(lambda _: self.exit())
+        self.conversation.enter(self._message or "")
+        self._serving = asyncio.create_task(self.conversation.run())
+        self._serving.add_done_callback(lambda _: self.exit())
+
+    async def abandon(self) -> None:
+        if self._serving:
+            self._serving.cancel()
+            await asyncio.wait([self._serving])
+
+    def exit_code(self) -> int:
+        if self._serving is None or self._serving.cancelled():
+            return INTERRUPTED
+        return self._serving.result()
 
     def on_unmount(self) -> None:
         self._unsubscribe()
 
     def on_resize(self, event: events.Resize) -> None:
-        if not self._panel_chosen:
-            self.panel.display = event.size.width >= PANEL_FROM_COLUMNS
-            self._show_tree()
+        if not self.panel.chosen:
+            self.conversation.show_panel(event.size.width >= PANEL_FROM_COLUMNS)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         if self.conversation.activity:
@@ -103,12 +118,8 @@ class LetscodeApp(App[None], inherit_bindings=False):
 
     def on_dialog_resized(self, event: Dialog.Resized) -> None:
         if isinstance(self.screen, Question):
-            self.make_room(event.rows)
-
-    def make_room(self, rows: int) -> None:
-        """Lift the conversation above a dialog: its last lines are what the question is about."""
-        below = self.draft.outer_size.height + self.status.outer_size.height
-        self._panes.styles.margin = (0, 0, max(rows - below, 0), 0)
+            below = self.draft.outer_size.height + self.status.outer_size.height
+            self.ui.make_room(event.rows - below)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if isinstance(self.screen, Question):
@@ -116,13 +127,8 @@ class LetscodeApp(App[None], inherit_bindings=False):
         return action != "end_of_input" or not self.draft.text
 
     def show_panel(self, shown: bool) -> None:
-        self.panel.display, self._panel_chosen = shown, True
-        self._show_tree()
+        self.conversation.on_switch("panel", shown)
         self.draft.focus()
-
-    def ring_if_long(self) -> None:
-        if time.monotonic() - self.conversation.since > BELL_AFTER_SECONDS:
-            self.bell()
 
     async def copy(self, text: str) -> None:
         """Offer `text` to the terminal, and to a program for terminals that ignore that."""
@@ -136,7 +142,7 @@ class LetscodeApp(App[None], inherit_bindings=False):
 
     def action_stop(self) -> None:
         if self.draft.has_focus:
-            self.conversation.stop()
+            self.conversation.escape()
         self.draft.focus()
 
     def action_interrupt(self) -> None:
@@ -147,24 +153,26 @@ class LetscodeApp(App[None], inherit_bindings=False):
             self.draft.move_cursor(self.draft.cursor_location)
             return
         if not conversation.serving or now - self._interrupted_at < _SECOND_PRESS_SECONDS:
-            conversation.interrupt()
+            conversation.abandon()
         elif conversation.activity:
             conversation.stop()
         elif isinstance(self.screen, Question):
             self.screen.give(None)
         elif self.draft.text:
-            self.draft.past.add(self.draft.text)
-            self.draft.set("")
+            self.ui.offer_draft("")
             return
         else:
             self.ui.notify("Press Ctrl+C again to leave.")
         self._interrupted_at = now
 
     async def action_quit(self) -> None:
-        self.conversation.leave()
+        self.action_end_of_input()
 
     def action_end_of_input(self) -> None:
-        self.conversation.leave()
+        if self.conversation.serving:
+            self.conversation.leave()
+        else:
+            self.conversation.abandon()
 
     def action_edit(self) -> None:
         # Behind any letters that are still on their way to the draft.
@@ -175,8 +183,7 @@ class LetscodeApp(App[None], inherit_bindings=False):
             entries = list(dict.fromkeys(reversed(self.draft.past.entries)))
             labels = {str(at): one_line(entry, 200) for at, entry in enumerate(entries)}
             if (at := await self.ui.select("Earlier input", labels)) is not None:
-                self.draft.past.add(self.draft.text)
-                self.draft.set(entries[int(at)])
+                self.ui.offer_draft(entries[int(at)])
 
         self.draft.typed_at = 0
         self.conversation.aside(search())
@@ -190,9 +197,8 @@ class LetscodeApp(App[None], inherit_bindings=False):
         self.show_panel(True)
         following.focus()
 
-    def action_permissions(self) -> None:
-        if self.conversation.serving:
-            self.conversation.aside(self.agent.submit("/permissions next"))
+    def action_command(self, command: str) -> None:
+        self.conversation.press(command)
 
     def action_page(self, pages: int) -> None:
         view: Widget = self.transcript
@@ -206,16 +212,11 @@ class LetscodeApp(App[None], inherit_bindings=False):
         self.transcript.anchor()
         self.conversation.enter(line)
 
-    def _activity_changed(self) -> None:
-        if self.conversation.activity is None:
-            self.ui.last_words.clear()
-            self.draft.completer.files_changed()
-            self.ring_if_long()
-            self._show_tree()
-
-    def _show_tree(self) -> None:
-        if self.panel.display:
-            self.panel.show_tree(self.agent.session)
+    def _rest(self) -> None:
+        self.ui.last_words.clear()
+        self.ui.ring_if_long()
+        self.draft.completer.files_changed()
+        self.panel.show_tree(self.agent.session)
 
     def _on_agent_event(self, event: Event) -> None:
         self.transcript.show(event)
@@ -223,10 +224,13 @@ class LetscodeApp(App[None], inherit_bindings=False):
             case AgentStart():
                 self._diff_is_old = True
             case TurnStart():
-                self._show_tree()
-            case ToolExecutionEnd(_, result) if result.details.get("diff"):
+                self.conversation.begin_step("Working")
+                self.panel.show_tree(self.agent.session)
+            case ToolExecutionStart(tool_name=name):
+                self.conversation.begin_step(f"Running {one_line(name, 40)}")
+            case ToolExecutionEnd(_, result) if (file := FileDetails.of(result)) and file.diff:
                 show = self.panel.show_diff if self._diff_is_old else self.panel.add_diff
-                show(str(result.details["diff"]).rstrip("\n") + "\n")
+                show(file.diff.rstrip("\n") + "\n")
                 self._diff_is_old = False
             case SessionChange():
                 self.transcript.replay(self.agent.session.messages)

@@ -1,16 +1,26 @@
 """The pieces of the transcript. Outside text enters only as `Content`, which is never parsed."""
 
 import json
-from typing import Any
 
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from letscode import ToolMessage, one_line, printable
+from letscode import (
+    CommandDetails,
+    Effects,
+    FileDetails,
+    ToolCall,
+    ToolMessage,
+    changed_words,
+    command_line,
+    one_line,
+    printable,
+)
 from letscode_textual.prose import DRAW_SECONDS, Prose
 
 FOLDED_LINES = 6
+FAILED_LINES = 12
 FOLDED_DIFF_LINES = 40
 MAX_LIVE_CHARS = 30_000
 _FOLDED_WIDTH = 400
@@ -22,8 +32,12 @@ def plain(text: str, style: str = "") -> Content:
 
 
 def diff(text: str) -> Content:
-    lines = printable(text).rstrip("\n").split("\n")
-    return Content("\n").join(plain(line, _DIFF_STYLES.get(line[:1], "")) for line in lines)
+    lines = printable(text).expandtabs(4).rstrip("\n").split("\n")
+    rows = [plain(line, _DIFF_STYLES.get(line[:1], "")) for line in lines]
+    for number, spans in changed_words(lines).items():
+        for start, end in spans:
+            rows[number] = rows[number].stylize("reverse", start, end)
+    return Content("\n").join(rows)
 
 
 def formatted(text: str, format: str) -> Widget:
@@ -76,9 +90,9 @@ class Reasoning(Folding):
 class Call(Folding):
     """A tool call, with its output as it comes and then its result."""
 
-    def __init__(self, tool: str, arguments: dict[str, Any], unfolded: bool) -> None:
+    def __init__(self, call: ToolCall, effects: Effects, unfolded: bool) -> None:
         super().__init__(unfolded)
-        self._tool, self._arguments = tool, arguments
+        self._call, self._effects = call, effects
         self._output = ""
         self._result: ToolMessage | None = None
 
@@ -90,33 +104,39 @@ class Call(Folding):
         self._result = result
         self.changed()
 
+    @property
+    def _failed(self) -> bool:
+        if not (result := self._result):
+            return False
+        command = CommandDetails.of(result)
+        return result.is_error or bool(command and command.exit_code)
+
     def _content(self) -> Content:
-        result = self._result
-        mark, style = "○", "dim"
-        if result:
-            failed = result.is_error or result.details.get("exit_code")
-            mark, style = ("✗", "$text-error") if failed else ("✓", "$text-success")
-        head = Content.assemble((mark, style), " ", plain(self._tool, "bold"), " ", self._subject())
+        mark = ("○", "dim")
+        if self._result:
+            mark = ("✗", "$text-error") if self._failed else ("✓", "$text-success")
+        head = Content.assemble(mark, " ", plain(self._call.name, "bold"), " ", self._subject())
         return Content("\n").join([head, *self._body()])
 
     def _subject(self) -> Content:
-        subject = self._arguments.get("command") or self._arguments.get("path")
-        if self._unfolded or not isinstance(subject, str):
-            subject = json.dumps(self._arguments, ensure_ascii=False, default=str)
-        return plain(subject if self._unfolded else one_line(subject.replace("\n", " ↵ "), 160))
+        if self._unfolded:
+            return plain(json.dumps(self._call.arguments, ensure_ascii=False, default=str))
+        return plain(command_line(self._effects.subject, 160))
 
     def _body(self) -> list[Content]:
-        result = self._result
-        change = result and result.details.get("diff")
-        if isinstance(change, str) and change:
-            shown, hidden = self._fold(change, FOLDED_DIFF_LINES, from_end=False)
+        result, effects = self._result, self._effects
+        if result and (file := FileDetails.of(result)) and file.diff:
+            shown, hidden = self._fold(file.diff, FOLDED_DIFF_LINES, from_end=False)
             return [diff(shown), *hidden]
-        if result and self._tool == "read" and not result.is_error and not self._unfolded:
+        is_command = effects.command is not None
+        only_reads = effects.declared and not effects.writes and not is_command
+        if result and only_reads and not (self._failed or self._unfolded):
             return []
         if not (text := result.text if result else self._output).strip():
             return []
-        from_end = result is None or "command" in self._arguments
-        shown, hidden = self._fold(text, FOLDED_LINES, from_end=from_end)
+        from_end = result is None or is_command or self._failed
+        limit = FAILED_LINES if self._failed else FOLDED_LINES
+        shown, hidden = self._fold(text, limit, from_end=from_end)
         body = plain(shown, "$text-error" if result and result.is_error else "dim")
         return [*hidden, body] if from_end else [body, *hidden]
 

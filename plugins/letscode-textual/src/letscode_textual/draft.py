@@ -6,8 +6,9 @@ from collections.abc import Callable
 from textual import events
 from textual.content import Content
 from textual.widgets import Static, TextArea
+from wcwidth import grapheme_boundary_before
 
-from letscode import Agent, Completer, InputHistory, Suggestion, one_line, printable
+from letscode import Completer, ConversationDriver, InputHistory, Suggestion, one_line, printable
 from letscode_textual.blocks import plain
 
 _MENU_ROWS = 6
@@ -16,8 +17,10 @@ _MENU_ROWS = 6
 class Draft(TextArea):
     """Tab takes the first entry of `menu`. `typed_at` is 0 unless a message is being typed."""
 
-    def __init__(self, agent: Agent, enter: Callable[[str], None]) -> None:
+    def __init__(self, conversation: ConversationDriver, enter: Callable[[str], None]) -> None:
         super().__init__(highlight_cursor_line=False, placeholder="Ask, or type / for commands")
+        agent = conversation.agent
+        self._conversation = conversation
         self.cursor_blink = False
         self.menu = Static(id="menu")
         self.menu.display = False
@@ -46,7 +49,9 @@ class Draft(TextArea):
         elif event.key == "down" and self.navigator.is_last_wrapped_line(self.cursor_location):
             self._recall(-1)
         elif event.key == "backspace":
-            self.action_delete_left()
+            self._backspace()
+        elif event.key == "ctrl+v":
+            self._conversation.aside(self._paste_image())
         else:
             return
         event.stop()
@@ -56,7 +61,20 @@ class Draft(TextArea):
         event.text = printable(event.text.replace("\r\n", "\n").replace("\r", "\n"))
 
     def on_text_area_changed(self) -> None:
+        self._conversation.typing(self.document[0])
         self._show_menu()
+
+    def _backspace(self) -> None:
+        """Take all that looks like one character, such as a flag."""
+        row, column = self.cursor_location
+        if column and self.selection.is_empty:
+            self.delete((row, grapheme_boundary_before(self.document[row], column)), (row, column))
+        else:
+            self.action_delete_left()
+
+    async def _paste_image(self) -> None:
+        if marker := await self._conversation.paste_image():
+            self.insert(f"{marker} ")
 
     def _show_menu(self) -> None:
         offers = self._offers()

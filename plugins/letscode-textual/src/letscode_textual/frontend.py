@@ -23,10 +23,10 @@ class TextualFrontend:
             # Textual would swallow a cancellation, and with it the signal's exit code.
             await asyncio.shield(running)
         finally:
-            await app.conversation.abandon()
+            await app.abandon()
             app.exit()
             await asyncio.wait([running])
             agent.ui = outside
             for text, level in app.ui.last_words:
                 outside.notify(text, level)
-        return app.return_code or app.conversation.exit_code()
+        return app.return_code or app.exit_code()

@@ -15,6 +15,9 @@ MAX_DIFF_CHARS = 200_000
 class Panel(Vertical):
     """The id of each row of the tree is the number that `/tree` takes."""
 
+    chosen = False
+    """Whether the person has said if it shows, so that the width no longer decides."""
+
     def __init__(self) -> None:
         self.rows = OptionList(markup=False, id="tree")
         self._diff = Static()
@@ -25,6 +28,8 @@ class Panel(Vertical):
         self.show_diff("")
 
     def show_tree(self, session: Session) -> None:
+        if not self.display:
+            return
         current = {message.id for message in session.messages}
         rows = list(tree_rows(session))
         here = max((at for at, row in enumerate(rows) if row.message.id in current), default=None)

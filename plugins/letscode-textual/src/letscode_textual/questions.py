@@ -78,6 +78,7 @@ class Choice(Question):
         self._hotkeys = all(len(key) == 1 and key.isalpha() for key in options)
         self._typed_at = -QUIET_SECONDS
         self._hotkey_timer: asyncio.TimerHandle | None = None
+        self._fitting: list[str] = []
         self._shown: list[str] = []
         self._list = OptionList(markup=False)
         self._list.can_focus = False
@@ -143,11 +144,12 @@ class Choice(Question):
             for key, label in self._options.items()
             if all(word in f"{key} {label}".lower() for word in words)
         ]
-        if fitting == self._shown:
+        if fitting == self._fitting:
             return
-        self._shown = fitting
+        # If nothing fits, everything stays in view, with nothing chosen.
+        self._fitting, self._shown = fitting, fitting or list(self._options)
         self._list.set_options(
             Option(plain(f"{key}  " * self._hotkeys + one_line(self._options[key], 400)))
-            for key in fitting
+            for key in self._shown
         )
         self._list.highlighted = 0 if fitting and not self._hotkeys else None

@@ -7,8 +7,10 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from letscode import (
+    Agent,
     AgentEnd,
     AssistantMessage,
+    Compaction,
     CustomMessage,
     ErrorEvent,
     Event,
@@ -18,6 +20,7 @@ from letscode import (
     Retry,
     TextDelta,
     ThinkingDelta,
+    ToolCall,
     ToolExecutionEnd,
     ToolExecutionStart,
     ToolExecutionUpdate,
@@ -32,9 +35,10 @@ REPLAYED_MESSAGES = 60
 
 
 class Transcript(VerticalScroll, can_focus=False):
-    def __init__(self, verbose: bool) -> None:
+    def __init__(self, agent: Agent) -> None:
         super().__init__()
-        self.verbose = verbose
+        self._agent = agent
+        self.verbose = agent.settings.verbose
         self._blocks: list[Widget] = []
         self._calls: dict[str, Call] = {}
         self._prose: Prose | None = None
@@ -69,8 +73,8 @@ class Transcript(VerticalScroll, can_focus=False):
             self._message(message)
             if isinstance(message, AssistantMessage):
                 for call in message.tool_calls:
-                    self._call(call.id, Call(call.name, call.arguments, self.verbose))
-            elif isinstance(message, CustomMessage) and message.kind == "compaction":
+                    self._call(call)
+            elif Compaction.of(message):
                 self.note("The conversation was compacted here.")
             elif isinstance(message, CustomMessage) and message.kind == "shell":
                 self.echo(f"!{message.payload.get('command', '')}")
@@ -88,7 +92,7 @@ class Transcript(VerticalScroll, can_focus=False):
             case MessageEnd(message):
                 self._message(message)
             case ToolExecutionStart(call_id, name, arguments):
-                self._call(call_id, Call(name, arguments, self.verbose))
+                self._call(ToolCall(call_id, name, arguments))
             case ToolExecutionUpdate(call_id, piece) if call_id in self._calls:
                 self._calls[call_id].write(piece)
             case ToolExecutionEnd(_, result):
@@ -117,8 +121,8 @@ class Transcript(VerticalScroll, can_focus=False):
         elif isinstance(message, ToolMessage) and message.tool_call_id in self._calls:
             self._calls.pop(message.tool_call_id).finish(message)
 
-    def _call(self, call_id: str, block: Call) -> None:
-        self._calls[call_id] = block
+    def _call(self, call: ToolCall) -> None:
+        block = self._calls[call.id] = Call(call, self._agent.effects_of(call), self.verbose)
         self.add(block, "call")
 
     def _open_prose(self) -> Prose:

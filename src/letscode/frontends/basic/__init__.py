@@ -24,7 +24,7 @@ class BasicFrontend:
         conversation = Conversation(agent, screen, message, attachments)
         if typed and _may_read_keys():
             return await lines.DumbKeyboard(conversation).run()
-        return await conversation.run(None, lines.PipedLines().next)
+        return await conversation.serve(None, lines.PipedLines().next)
 
 
 def _may_read_keys() -> bool:

@@ -3,7 +3,7 @@
 import math
 import time
 
-from letscode.frontends.basic.style import duration
+from letscode.frontends.shared.style import duration
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 TICK_SECONDS = 0.1
@@ -13,7 +13,7 @@ class Activity:
     def __init__(self, label: str) -> None:
         self.label = label
         self.retry_at = 0.0
-        self._began = self._attended = time.monotonic()
+        self._began = self._step_began = self._attended = time.monotonic()
 
     @property
     def seconds(self) -> float:
@@ -27,9 +27,13 @@ class Activity:
     def attend(self) -> None:
         self._attended = time.monotonic()
 
+    def begin_step(self, label: str) -> None:
+        """The time shown is that of the step, such as one tool call, not of the whole run."""
+        self.label, self._step_began = label, time.monotonic()
+
     def describe(self) -> tuple[str, str]:
         """The spinner's current frame, and the words beside it."""
         left = math.ceil(self.retry_at - self.seconds)
         label = f"Retrying in {left}s" if left > 0 else self.label
         frame = _SPINNER[int(self.seconds / TICK_SECONDS) % len(_SPINNER)]
-        return frame, f"{label} · {duration(self.seconds)}"
+        return frame, f"{label} · {duration(time.monotonic() - self._step_began)}"

@@ -1,33 +1,38 @@
 """How a tool call and its result look."""
 
-from typing import Any
-
 from msgspec import Struct
 
+from letscode.core.effects import Effects
 from letscode.core.jsontext import to_json
-from letscode.core.messages import Image, ToolMessage
+from letscode.core.messages import Image, ToolCall, ToolMessage
+from letscode.core.records import CommandDetails, FileDetails
 from letscode.core.text import printable
-from letscode.frontends.basic.diff import changes_of, diff_rows
-from letscode.frontends.basic.style import Paint, cells, clip, plural, visible
+from letscode.frontends.shared.diff import changes_of, diff_rows, painted_diff
+from letscode.frontends.shared.full_transcript import argument_lines
+from letscode.frontends.shared.style import Paint, cells, clip, plural, visible
 
 RESULT_ROWS = 5
+FAILED_ROWS = 12
 DIFF_ROWS = 24
 LIVE_ROWS = 6
 _LIVE_CHARS = 4_000
-_SUBJECTS = ("command", "path", "pattern", "query", "url", "name")
-_SHOWN_AS_DIFF = ("content", "old_string", "new_string")
 
 
 class Call(Struct):
     """A call that is under way. `approved` holds the changes that a question showed, if any."""
 
-    name: str
-    arguments: dict[str, Any]
+    request: ToolCall
+    effects: Effects
     output: str = ""
     approved: list[str] | None = None
 
     def add_output(self, text: str) -> None:
         self.output = (self.output + text)[-_LIVE_CHARS:]
+
+    @property
+    def only_reads(self) -> bool:
+        effects = self.effects
+        return effects.declared and not effects.writes and effects.command is None
 
 
 class CallView(Struct):
@@ -35,11 +40,14 @@ class CallView(Struct):
     width: int
     verbose: bool
 
-    def running(self, call: Call) -> list[str]:
-        """The call's line and its latest output."""
-        lines = call.output.rstrip("\r\n").split("\n")[-LIVE_ROWS:] if call.output else []
+    def running(self, call: Call, height: int) -> list[str]:
+        """The call's line and its latest output, in at most `height` rows."""
+        lines = call.output.rstrip("\r\n").split("\n") if call.output and height > 1 else []
         # Of a progress line, only the last state counts.
-        latest = [printable(line.rstrip("\r").rpartition("\r")[2]) for line in lines]
+        latest = [
+            printable(line.rstrip("\r").rpartition("\r")[2])
+            for line in lines[-min(height - 1, LIVE_ROWS) :]
+        ]
         title = [self._title(call, self.paint("○", "dim"), "")]
         return title + [self.paint(clip(f"  {line}", self.width), "dim") for line in latest]
 
@@ -51,72 +59,102 @@ class CallView(Struct):
             mark = self.paint("✗", "red") if _failed(result) else self.paint("●", "green")
         rows = [self._title(call, mark, _outcome(call, result) if result else "")]
         if self.verbose:
-            for name, value in call.arguments.items():
-                text = visible(f"{name}: {_as_text(value)}").rstrip("\n")
-                rows += [self.paint(f"  {line}", "dim") for line in text.split("\n")]
+            rows += [self.paint(f"  {line}", "dim") for line in argument_lines(call.request)]
         return rows
 
     def result(self, call: Call, result: ToolMessage) -> list[str]:
-        diff, text = result.details.get("diff"), printable(result.text).rstrip().lstrip("\n")
-        changed = isinstance(diff, str) and bool(diff) and not result.is_error
-        rows: list[str] = []
-        if changed and changes_of(str(diff)) != call.approved:
-            rows = self._fold(diff_rows(str(diff), named=False), head=DIFF_ROWS, tail=0)
-        if changed and not self.verbose:
+        diff, text = _diff_of(result), printable(result.text).rstrip().lstrip("\n")
+        rows = self._diff(diff) if diff and changes_of(diff) != call.approved else []
+        if diff and not self.verbose:
             # The first line restates the diff; what a plugin added below it is news.
             text = text.partition("\n\n")[2]
-        elif call.name == "read" and not (self.verbose or result.is_error):
+        elif call.only_reads and not (self.verbose or result.is_error):
             text = ""
         if not text:
             return rows
-        # A command says how it went at the end of its output; other tools at the start.
-        head = 1 if "command" in call.arguments else RESULT_ROWS
-        style = "red" if result.is_error and "exit_code" not in result.details else "dim"
-        lines = [(line, style) for line in text.split("\n")]
-        return rows + self._fold(lines, head=head, tail=RESULT_ROWS - head)
+        lines = text.split("\n")
+        if not self.verbose:
+            lines = self._folded(lines, call, _failed(result))
+        style = "red" if result.is_error and not CommandDetails.of(result) else "dim"
+        return rows + [self.paint(f"  {line}", style) for line in lines]
 
     def _title(self, call: Call, mark: str, outcome: str) -> str:
-        name = clip(visible(call.name).replace("\n", " "), self.width // 2)
+        name = clip(visible(call.request.name).replace("\n", " "), self.width // 2)
         outcome = f" · {outcome}" if outcome else ""
         room = self.width - cells(name) - len(outcome) - 3
-        subject = visible(_subject(call.arguments)[: self.width * 4]).strip().replace("\n", " ↵ ")
+        subject = visible(_subject(call)[: self.width * 4]).strip().replace("\n", " ↵ ")
         subject = f" {clip(subject, room)}" if subject else ""
         return f"{mark} {self.paint(name, 'bold')}{subject}{self.paint(outcome, 'dim')}"
 
-    def _fold(self, rows: list[tuple[str, str]], *, head: int, tail: int) -> list[str]:
+    def _diff(self, diff: str) -> list[str]:
+        rows = diff_rows(diff, named=False)
         if self.verbose:
-            return [self.paint(f"  {line}", style) for line, style in rows]
-        if len(rows) > head + tail + 1:
-            note = f"… {plural(len(rows) - head - tail, 'more line')}"
-            rows = [*rows[:head], (note, "dim"), *rows[len(rows) - tail :]]
-        return [self.paint(clip(f"  {line}", self.width), style) for line, style in rows]
+            return painted_diff(rows, self.paint, indent="  ")
+        if len(rows) > DIFF_ROWS + 1:
+            rows[DIFF_ROWS:] = [(_left_out(len(rows) - DIFF_ROWS), "dim")]
+        clipped = [(clip(line, self.width - 2), style) for line, style in rows]
+        return painted_diff(clipped, self.paint, indent="  ")
+
+    def _folded(self, lines: list[str], call: Call, failed: bool) -> list[str]:
+        """A command, and whatever failed, says how it went at its end; the rest at their start."""
+        room = self.width - 2
+        if failed:
+            head, tail = 1, FAILED_ROWS - 1
+        elif call.effects.command is not None:
+            head, tail = 1, RESULT_ROWS - 1
+        else:
+            head, tail = RESULT_ROWS, 0
+        if len(lines) > head + tail + 1:
+            lines[head : len(lines) - tail] = [_left_out(len(lines) - head - tail)]
+        return [_both_ends(line, room) if failed else clip(line, room) for line in lines]
+
+
+def _left_out(count: int) -> str:
+    return f"… {plural(count, 'more line')} (Ctrl+O)"
+
+
+def _both_ends(line: str, width: int) -> str:
+    """An error's line often starts with a long path and ends with the reason."""
+    line = line.expandtabs(4)
+    if cells(line[: width * 4]) <= width:
+        return line
+    start = clip(line, width // 3)
+    end = clip(line[::-1], width - cells(start) + 1).removesuffix("…")[::-1]
+    return start + end
 
 
 def _failed(result: ToolMessage) -> bool:
-    return result.is_error or bool(result.details.get("exit_code"))
+    command = CommandDetails.of(result)
+    return result.is_error or bool(command and command.exit_code)
+
+
+def _diff_of(result: ToolMessage) -> str:
+    file = FileDetails.of(result)
+    return file.diff if file and file.diff and not result.is_error else ""
 
 
 def _outcome(call: Call, result: ToolMessage) -> str:
-    diff, code = result.details.get("diff"), result.details.get("exit_code")
-    if isinstance(code, int) and code:
-        return f"exit {code}"
+    command = CommandDetails.of(result)
+    if command and command.exit_code:
+        return f"exit {command.exit_code}"
+    if command and command.job is not None:
+        return f"job {command.job}"
     if result.is_error:
         return ""
-    if isinstance(diff, str) and diff:
+    if diff := _diff_of(result):
         signs = [line[0] for line in changes_of(diff)]
         return f"+{signs.count('+')} -{signs.count('-')}"
     if any(isinstance(part, Image) for part in result.content):
         return "image"
-    return plural(len(result.text.rstrip().split("\n")), "line") if call.name == "read" else ""
+    return plural(result.text.rstrip().count("\n") + 1, "line") if call.only_reads else ""
 
 
-def _subject(arguments: dict[str, Any]) -> str:
-    """The argument that says most, bare; then the others."""
-    main = next((key for key in _SUBJECTS if isinstance(arguments.get(key), str)), None)
-    hidden = (main, *_SHOWN_AS_DIFF) if main == "path" else (main,)
-    others = [f"{key}={_as_text(value)}" for key, value in arguments.items() if key not in hidden]
-    return " ".join([arguments[main], *others] if main else others)
-
-
-def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else to_json(value).decode()
+def _subject(call: Call) -> str:
+    """The subject, bare; then the other arguments, unless a diff will show them."""
+    subject = call.effects.subject
+    others = [
+        f"{name}={value if isinstance(value, str) else to_json(value).decode()}"
+        for name, value in call.request.arguments.items()
+        if value != subject and not call.effects.writes
+    ]
+    return " ".join([subject, *others])

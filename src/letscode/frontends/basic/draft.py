@@ -3,11 +3,13 @@
 import asyncio
 import time
 
+from prompt_toolkit.application import get_app
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.document import Document
 from prompt_toolkit.history import History
+from prompt_toolkit.key_binding.vi_state import InputMode
 
-from letscode.core.text import well_formed
+from letscode.core.text import printable, well_formed
 from letscode.frontends.basic.conversation import Conversation
 from letscode.frontends.basic.menu import Menu
 from letscode.frontends.basic.questions import Field, Hotkeys, Picker, Question
@@ -46,7 +48,7 @@ class Draft:
         self.completer = Completer(conversation.agent, self.suggest)
         self.buffer = Buffer(
             history=_History(InputHistory(lambda text: conversation.ui.notify(text, "warning"))),
-            accept_handler=lambda _: True,  # Only `enter` sends; Ctrl+O must not drop the draft.
+            accept_handler=lambda _: True,  # Only `enter` sends.
             on_text_changed=self._on_text_changed,
             on_text_insert=lambda _: self.suggest(),
             on_cursor_position_changed=lambda _: self.dismiss_suggestions(),
@@ -68,7 +70,12 @@ class Draft:
     def set(self, text: str) -> None:
         self.buffer.save_to_undo_stack()
         self.buffer.document = Document(text)
-        self._typed_at = -PAUSE_SECONDS
+        self.pause()
+
+    def replace(self, text: str) -> None:
+        """What was being typed goes to the history, so that Up brings it back."""
+        self._reset(Document(printable(text)), keep=True)
+        self._screen.refresh()
 
     def suggest(self) -> None:
         if not (self.question or self._conversation.one_shot):
@@ -83,7 +90,7 @@ class Draft:
         if not self.suggestions:
             self.suggest()
         if menu := self.suggestions:
-            chosen = menu.found[menu.selected]
+            chosen = menu.found[menu.selected or 0]
             self.buffer.delete_before_cursor(chosen.replaces)
             self.buffer.insert_text(chosen.text)
 
@@ -102,6 +109,10 @@ class Draft:
         elif not self.question and time.monotonic() - self._hotkey_at > PAUSE_SECONDS:
             self._conversation.stop()
 
+    def pause(self) -> None:
+        """The person has asked for something else, so there is no typing to wait out."""
+        self._typed_at = -PAUSE_SECONDS
+
     async def await_pause(self) -> None:
         await asyncio.sleep(0.02)  # for keys that the terminal holds but nobody has read yet
         while (left := self._typed_at + PAUSE_SECONDS - time.monotonic()) > 0:
@@ -112,6 +123,7 @@ class Draft:
         self.question, self.suggestions, self._before_question = question, None, kept.text
         if isinstance(question, Field):
             self._reset(Document())
+        get_app().vi_state.input_mode = InputMode.INSERT  # Or a letter would be vi's.
         self._screen.refresh()
         try:
             return await question.answer
@@ -130,11 +142,12 @@ class Draft:
     def _send(self, text: str) -> None:
         if not self._conversation.one_shot:
             self.buffer.append_to_history()
-            self._conversation.enter(text.strip("\n"))
+            # Queued behind a question, the text would wait for ever.
+            self._conversation.enter(text.strip("\n"), redirect=bool(self.question))
         self._reset(Document())
 
-    def _reset(self, document: Document) -> None:
-        self.buffer.reset(document)
+    def _reset(self, document: Document, *, keep: bool = False) -> None:
+        self.buffer.reset(document, append_to_history=keep)
         self.suggestions, self._before_question, self._typed_at = None, "", -PAUSE_SECONDS
 
     def _on_text_changed(self, buffer: Buffer) -> None:
@@ -143,9 +156,11 @@ class Draft:
             self._hotkey_timer.cancel()
         if self.field:
             self.field.on_text(buffer.text)
+        elif not self.question:
+            self._conversation.typing(buffer.text)
         elif len(buffer.text) < len(self._before_question):
             self._before_question = buffer.text
-        elif self.question and len(self._reply()) == 1:
+        elif len(self._reply()) == 1:
             loop = asyncio.get_running_loop()
             self._hotkey_timer = loop.call_later(HOTKEY_SECONDS, self._answer_hotkeys)
 

@@ -7,7 +7,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Token, _TokenType
 from pygments.util import ClassNotFound
 
-from letscode.frontends.basic.style import Paint
+from letscode.frontends.shared.style import Paint
 
 MAX_CONTEXT_LINES = 12
 MAX_LINE = 1_000

@@ -1,21 +1,19 @@
-"""What the keys do. Everything else is prompt_toolkit's Emacs editing."""
+"""What the keys do. Everything else is prompt_toolkit's Emacs or vi editing."""
 
-from collections.abc import Callable, Coroutine
-from typing import Any
+from collections.abc import Callable
 
 from prompt_toolkit.application import get_app
-from prompt_toolkit.filters import Condition
-from prompt_toolkit.input.ansi_escape_sequences import ANSI_SEQUENCES
+from prompt_toolkit.filters import Condition, has_selection, vi_mode, vi_navigation_mode
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.key_binding.key_processor import KeyProcessor
+from prompt_toolkit.key_binding.vi_state import InputMode
 from prompt_toolkit.keys import Keys
+from wcwidth import grapheme_boundary_before, iter_graphemes
 
 from letscode.frontends.basic.conversation import Conversation
 from letscode.frontends.basic.draft import Draft
 from letscode.frontends.basic.menu import MAX_ROWS
 from letscode.frontends.basic.questions import Hotkeys
-
-_SHIFT_ENTER = "\x1b[13;2u"  # as terminals with the kitty keyboard protocol spell it
 
 
 class KeyMap:
@@ -27,7 +25,6 @@ class KeyMap:
         self._draft = draft
         self._buffer = draft.buffer
         self._again = self._mid_burst = self._pasting = False
-        ANSI_SEQUENCES.setdefault(_SHIFT_ENTER, Keys.ControlM)
 
         bind = self.bindings.add
         composing = Condition(lambda: not draft.question)
@@ -39,15 +36,21 @@ class KeyMap:
         bind("escape", eager=alone, filter=alone)(self._escape)
         bind("c-c")(self._interrupt)
         bind("c-d", filter=Condition(lambda: not self._buffer.text))(self._end_of_input)
-        bind("backspace", save_before=lambda event: not event.is_repeat)(self._backspace)
+        typing = ~vi_navigation_mode & ~has_selection
+        bind("backspace", filter=typing, save_before=lambda e: not e.is_repeat)(self._backspace)
+        bind("delete", filter=typing)(lambda _: self._buffer.delete(self._size_after()))
+        bind("left", filter=typing)(lambda _: self._buffer.cursor_left(self._size_before()))
+        bind("right", filter=typing)(lambda _: self._buffer.cursor_right(self._size_after()))
         bind("tab")(lambda _: draft.field.menu.move(1) if draft.field else draft.complete())
-        bind("s-tab")(self._next_mode)
+        bind("s-tab")(lambda _: conversation.press("/permissions next"))
+        bind("c-o", filter=composing)(self._page)
+        bind("c-v", filter=composing)(lambda _: conversation.aside(self._paste_image()))
         bind(Keys.BracketedPaste)(self._paste)
         bind("c-l")(lambda event: event.app.renderer.clear())
         bind("c-z")(lambda event: event.app.suspend_to_background())
-        bind("c-r", filter=composing)(self._in_background(draft.search_history))
-        bind("c-g", filter=composing)(self._in_background(self._edit_draft))
-        bind("c-x", "c-e", filter=composing)(self._in_background(self._edit_draft))
+        bind("c-r", filter=composing)(lambda _: conversation.aside(self._search_history()))
+        bind("c-g", filter=composing)(lambda _: conversation.aside(self._edit_draft()))
+        bind("c-x", "c-e", filter=composing)(lambda _: conversation.aside(self._edit_draft()))
         steps = {"up": -1, "c-p": -1, "down": 1, "c-n": 1}
         for key, step in (steps | {"pageup": -MAX_ROWS, "pagedown": MAX_ROWS}).items():
             bind(key, filter=Condition(lambda: draft.menu is not None))(self._mover(step))
@@ -76,6 +79,7 @@ class KeyMap:
             self._new_line()
         else:
             self._draft.enter()
+            event.app.vi_state.input_mode = InputMode.INSERT
 
     def _line_feed(self, event: KeyPressEvent) -> None:
         # Enter that was pressed before the prompt was up arrives as Ctrl+J, along with its line.
@@ -93,23 +97,40 @@ class KeyMap:
         self._buffer.insert_text(text.strip().replace("\n", " ") if self._draft.field else text)
 
     def _backspace(self, event: KeyPressEvent) -> None:
-        self._buffer.delete_before_cursor()
+        self._buffer.delete_before_cursor(self._size_before())
         self._draft.suggest()
 
+    def _size_before(self) -> int:
+        """The length of what looks like one character, such as a flag, before the cursor."""
+        at = self._buffer.cursor_position
+        return at - grapheme_boundary_before(self._buffer.text, at) if at else 0
+
+    def _size_after(self) -> int:
+        return len(next(iter_graphemes(self._buffer.text, self._buffer.cursor_position), ""))
+
     def _escape(self, event: KeyPressEvent) -> None:
-        question, running = self._draft.question, self._conversation.transcript.running
-        if self._draft.suggestions:
-            self._draft.dismiss_suggestions()
-        elif not question or (isinstance(question, Hotkeys) and running):
-            self._conversation.stop()
+        question, text = self._draft.question, self._buffer.text
         if question:
+            if isinstance(question, Hotkeys) and self._conversation.transcript.running:
+                self._conversation.stop()
             question.settle(None)
+        elif self._draft.suggestions:
+            self._draft.dismiss_suggestions()
+        elif not (vi_mode() and text):
+            self._conversation.escape()
+        elif vi_navigation_mode():
+            self._conversation.stop()
+        else:
+            if not self._buffer.selection_state:
+                self._buffer.cursor_left()
+            self._buffer.exit_selection()
+            event.app.vi_state.input_mode = InputMode.NAVIGATION
 
     def _interrupt(self, event: KeyPressEvent) -> None:
         conversation = self._conversation
         if self._again or not conversation.serving:
             conversation.abandon()
-        elif self._draft.question or conversation.busy:
+        elif self._draft.question or conversation.activity:
             conversation.stop()
             if self._draft.question:
                 self._draft.question.settle(None)
@@ -121,29 +142,25 @@ class KeyMap:
         if self._draft.question:
             self._draft.question.settle(None)
         else:
-            self._conversation.stop()
             self._conversation.leave()
 
-    def _next_mode(self, event: KeyPressEvent) -> None:
-        if self._conversation.serving and "permissions" in self._conversation.agent.commands:
-            self._conversation.run_aside("/permissions next")
+    def _page(self, event: KeyPressEvent) -> None:
+        self._draft.pause()
+        self._conversation.press("/transcript")
 
     async def _edit_draft(self) -> None:
-        keyboard = self._conversation.ui.keyboard
-        if keyboard and (text := await keyboard.edit(self._buffer.text, ".md")) is not None:
+        self._draft.pause()
+        if (text := await self._conversation.ui.edit(self._buffer.text)) is not None:
             self._draft.set(text.rstrip())
+
+    async def _search_history(self) -> None:
+        async with self._conversation.ui.turn:
+            await self._draft.search_history()
+
+    async def _paste_image(self) -> None:
+        if marker := await self._conversation.paste_image():
+            self._buffer.insert_text(f"{marker} ")
+            self._conversation.transcript.screen.refresh()
 
     def _mover(self, step: int) -> Callable[[KeyPressEvent], None]:
         return lambda _: self._draft.menu.move(step) if self._draft.menu else None
-
-    def _in_background(
-        self, work: Callable[[], Coroutine[Any, Any, None]]
-    ) -> Callable[[KeyPressEvent], None]:
-        async def in_turn() -> None:
-            async with self._conversation.ui.turn:
-                await work()
-
-        def start(event: KeyPressEvent) -> None:
-            event.app.create_background_task(in_turn())
-
-        return start

@@ -6,7 +6,7 @@ import os
 import re
 import signal
 import termios
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 
 from letscode.core.decoding import decode_text
 from letscode.core.errors import UsageError, describe_error
@@ -69,7 +69,7 @@ class DumbKeyboard:
         self._loop.add_reader(0, self._on_input)
         self._loop.add_signal_handler(signal.SIGINT, self._on_interrupt)
         try:
-            return await self._conversation.run(self)
+            return await self._conversation.serve(self)
         finally:
             self._loop.remove_reader(0)
 
@@ -103,12 +103,14 @@ class DumbKeyboard:
         finally:
             self._answer = None
 
-    async def edit(self, text: str, suffix: str) -> str | None:
-        from letscode.frontends.shared.desktop import run_editor
+    async def prepare(self) -> None:
+        pass
 
+    @contextlib.asynccontextmanager
+    async def lent(self) -> AsyncIterator[None]:
         self._loop.remove_reader(0)
         try:
-            return await run_editor(text, suffix)
+            yield
         finally:
             self._loop.add_reader(0, self._on_input)
 
@@ -124,9 +126,8 @@ class DumbKeyboard:
             self._answer.set_result(line if data else None)
         elif not data:
             self._screen.write("\n")
-            self._conversation.stop()
             self._conversation.leave()
-        elif line.strip() or self._conversation.busy:
+        elif line.strip() or self._conversation.activity:
             self._conversation.enter(line)
         elif self._conversation.serving:
             self.await_message()
@@ -135,7 +136,7 @@ class DumbKeyboard:
         self._screen.write("\n")
         if self._interrupted or not self._conversation.serving:
             self._conversation.abandon()
-        elif self._conversation.busy:
+        elif self._conversation.activity:
             self._conversation.stop()
         else:
             self._screen.write("Press Ctrl+C again to exit.\n")

@@ -8,6 +8,7 @@ from typing import Any
 from prompt_toolkit.application import Application
 from prompt_toolkit.data_structures import Point, Size
 from prompt_toolkit.input import create_input
+from prompt_toolkit.input.vt100 import Vt100Input
 from prompt_toolkit.key_binding import KeyBindingsBase
 from prompt_toolkit.layout import HSplit, Layout, Window
 from prompt_toolkit.layout import screen as canvas
@@ -15,6 +16,7 @@ from prompt_toolkit.layout.processors import Processor, Transformation, Transfor
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
 
+from letscode.frontends.basic import key_codes
 from letscode.frontends.basic.screen import Screen
 
 FRAME_SECONDS = 0.05
@@ -36,10 +38,14 @@ class LiveScreen(Screen):
         self._output = _Output(lambda: Size(*self.size[::-1]), lambda e: self._lose(self._out, e))
 
     def application(self, rows: "Rows", keys: KeyBindingsBase) -> Application[None]:
+        keyboard = create_input(always_prefer_tty=True)
+        if isinstance(keyboard, Vt100Input):
+            on_key = keyboard.vt100_parser.feed_key_callback
+            keyboard.vt100_parser = key_codes.KeyParser(on_key, self._output.use_kitty_keys)
         self._app = app = _Application(
             Layout(rows, focused_element=rows.editor),
             key_bindings=keys,
-            input=create_input(always_prefer_tty=True),
+            input=keyboard,
             output=self._output,
             color_depth=ColorDepth.DEPTH_4_BIT if self.paint.coloured else ColorDepth.DEPTH_1_BIT,
             include_default_pygments_style=False,
@@ -54,6 +60,10 @@ class LiveScreen(Screen):
     def release(self) -> None:
         """The application has ended; from now on this is a plain screen."""
         self._app = None
+        self.flush_scrollback()
+
+    def flush_scrollback(self) -> None:
+        """Write what waits for the next frame, while there are no live rows."""
         super().write("".join(self._pending))
         self._pending.clear()
 
@@ -163,7 +173,7 @@ class _Output(Vt100_Output):
         super().__init__(sys.stdout, size, enable_cpr=False)
         self.redrawing = False
         self._on_lost = on_lost
-        self._held = False
+        self._held = self._keys_extended = self._kitty = False
 
     def hold(self) -> None:
         self._held = True
@@ -181,10 +191,30 @@ class _Output(Vt100_Output):
         except OSError as error:
             self._on_lost(error)
 
+    def use_kitty_keys(self) -> None:
+        """The terminal has said that it knows them."""
+        if self._keys_extended and not self._kitty:
+            self.write_raw(key_codes.KITTY_KEYS_ON)
+            self.flush()
+        self._kitty = True
+
+    def enable_bracketed_paste(self) -> None:
+        """The renderer calls this whenever it takes the terminal, and the next when it lets go."""
+        if not self._keys_extended:
+            super().enable_bracketed_paste()
+            self.write_raw(key_codes.XTERM_KEYS_ON)
+            if self._kitty:
+                self.write_raw(key_codes.KITTY_KEYS_ON)
+            self._keys_extended = True
+
     def disable_bracketed_paste(self) -> None:
         # It would be switched on again at once, and a paste could fall in the gap.
         if not self.redrawing:
             super().disable_bracketed_paste()
+            self.write_raw(key_codes.XTERM_KEYS_OFF)
+            if self._kitty:
+                self.write_raw(key_codes.KITTY_KEYS_OFF)
+            self._keys_extended = False
 
     def erase_down(self) -> None:
         # From the top left corner, tmux would first copy the live rows into its history.

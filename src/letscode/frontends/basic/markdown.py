@@ -12,7 +12,7 @@ from rich.text import Text
 from letscode.frontends.basic.highlight import Highlighter
 from letscode.frontends.basic.inline import Span, spans_of
 from letscode.frontends.basic.splitter import Block, Splitter
-from letscode.frontends.basic.style import Paint, cells, row_bounds
+from letscode.frontends.shared.style import Paint, cells, row_bounds
 
 MAX_PROSE_WIDTH = 120
 _PREVIEW_TABLE_ROWS = 6

@@ -1,7 +1,7 @@
 """A list with one row selected, for completions and for the picker."""
 
 from letscode.core.text import one_line
-from letscode.frontends.basic.style import Paint, cells, clip
+from letscode.frontends.shared.style import Paint, cells, clip
 
 MAX_ROWS = 8
 
@@ -9,18 +9,20 @@ MAX_ROWS = 8
 class Menu:
     """Each item is a label and a note."""
 
-    def __init__(self, items: list[tuple[str, str]]) -> None:
+    def __init__(self, items: list[tuple[str, str]], *, chosen: bool = True) -> None:
         self.items = items
-        self.selected = 0
+        self.selected = 0 if chosen else None
         self.moved = False
 
     def move(self, step: int) -> None:
-        self.selected = (self.selected + step) % max(len(self.items), 1)
+        wanted = min(step, 0) if self.selected is None else self.selected + step
+        self.selected = wanted % max(len(self.items), 1)
         self.moved = True
 
     def rows(self, paint: Paint, width: int, height: int) -> list[str]:
         count = max(min(MAX_ROWS, height - 1), 1)
-        top = min(max(self.selected - count // 2, 0), max(len(self.items) - count, 0))
+        at = self.selected or 0
+        top = min(max(at - count // 2, 0), max(len(self.items) - count, 0))
         shown = [(_flat(label, width - 2), note) for label, note in self.items[top : top + count]]
         column = max((cells(label) for label, _ in shown), default=0) + 2
         rows = []
@@ -30,7 +32,7 @@ class Menu:
             row = paint(f"▸ {label}", "bold cyan") if number == self.selected else f"  {label}"
             rows.append(row + paint(note, "dim"))
         if len(self.items) > count:
-            rows.append(paint(f"  {self.selected + 1} of {len(self.items):,}", "dim"))
+            rows.append(paint(f"  {at + 1} of {len(self.items):,}", "dim"))
         return rows
 
 

@@ -4,30 +4,32 @@ import asyncio
 import contextlib
 import importlib
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 
 from prompt_toolkit.application import in_terminal
 from prompt_toolkit.application.current import set_app
-from prompt_toolkit.filters import Condition
+from prompt_toolkit.enums import EditingMode
+from prompt_toolkit.filters import Condition, vi_navigation_mode
 from prompt_toolkit.formatted_text import ANSI, StyleAndTextTuples, to_formatted_text
 from prompt_toolkit.layout import ConditionalContainer, Dimension, Window, processors
 from prompt_toolkit.layout.controls import BufferControl, FormattedTextControl
 
 from letscode.core.context import Agent
-from letscode.core.errors import LetscodeError
 from letscode.core.messages import Part
-from letscode.core.text import one_line
+from letscode.core.text import printable
 from letscode.frontends.basic.activity import TICK_SECONDS
 from letscode.frontends.basic.conversation import Conversation
 from letscode.frontends.basic.draft import Draft
+from letscode.frontends.basic.key_codes import KITTY_QUESTION
 from letscode.frontends.basic.keys import KeyMap
 from letscode.frontends.basic.live import Excerpt, LiveScreen, Rows
 from letscode.frontends.basic.questions import Field, Hotkeys, Picker
 from letscode.frontends.basic.stray import stray_output_to
-from letscode.frontends.basic.style import clip
 from letscode.frontends.basic.ui import are_hotkeys
+from letscode.frontends.shared.style import clip
 
 _INSTANT_SECONDS = 0.3  # What is over sooner needs no spinner.
+_STATUS_SECONDS = 2  # The branch and the labels change without an event.
 
 
 class Prompt:
@@ -39,6 +41,7 @@ class Prompt:
         self._paint = self._screen.paint
         self._conversation = Conversation(agent, self._screen, message, attachments)
         self._transcript = self._conversation.transcript
+        self._transcript.has_status_line = message is None
         self._draft = Draft(self._conversation)
         self._keys = KeyMap(self._conversation, self._draft)
         self._question_waits = False
@@ -46,13 +49,16 @@ class Prompt:
         self._app = self._screen.application(self._layout(), self._keys.bindings)
         self._app.key_processor.before_key_press += self._keys.before_key
         self._app.key_processor.after_key_press += self._keys.after_key
+        self._app.key_processor.before_key_press += self._choose_editing_mode
+        vi = self._conversation.options.keys == "vi"
+        self._conversation.add_switch("vi", "Edit the draft with vi's keys", "Vi editing", vi)
 
     async def run(self) -> int:
         drawing = asyncio.create_task(self._draw())
         try:
             await asyncio.sleep(0)  # The terminal is ours before any plugin runs.
-            with stray_output_to(self._conversation.ui.notify):
-                return await self._conversation.run(self)
+            with set_app(self._app), stray_output_to(self._conversation.ui.notify):
+                return await self._conversation.serve(self)
         finally:
             if self._warming:
                 self._warming.cancel()
@@ -64,12 +70,13 @@ class Prompt:
     def await_message(self) -> None:
         self._draft.completer.files_changed()
         if not self._warming:
+            self._screen.signal(KITTY_QUESTION)
             self._warming = asyncio.get_running_loop().call_later(0.1, self._warm_up)
         self._screen.refresh()
 
     def propose(self, text: str) -> bool:
         if has_draft := not self._conversation.one_shot:
-            self._draft.set(text)
+            self._draft.replace(text)
         return has_draft
 
     async def settle(self) -> None:
@@ -85,19 +92,23 @@ class Prompt:
     async def read_line(self, *, secret: bool) -> str | None:
         return await self._draft.ask(Field(secret=secret))
 
-    async def edit(self, text: str, suffix: str) -> str | None:
-        from letscode.frontends.shared.desktop import run_editor
+    @contextlib.asynccontextmanager
+    async def lent(self) -> AsyncIterator[None]:
+        async with in_terminal():
+            self._screen.flush_scrollback()
+            yield
 
-        try:
-            with set_app(self._app):
-                async with in_terminal():
-                    return await run_editor(text, suffix)
-        except LetscodeError as error:
-            self._conversation.ui.notify(str(error), "error")
-            return None
+    async def prepare(self) -> None:
+        """Keys are taken while the HTTP stack loads, which the event loop could not do itself."""
+        if not self._conversation.one_shot:
+            await asyncio.to_thread(_import_ahead, "letscode.llm.discovery")
+
+    def _choose_editing_mode(self, keys: object) -> None:
+        vi = self._conversation.switches["vi"]
+        self._app.editing_mode = EditingMode.VI if vi else EditingMode.EMACS
 
     def _warm_up(self) -> None:
-        threading.Thread(target=_import_ahead, daemon=True).start()
+        threading.Thread(target=_load_what_an_answer_needs, daemon=True).start()
         # Outside a repository the paths could be a whole home folder, so they wait for an @.
         if (self._agent.settings.project_root / ".git").exists():
             self._draft.completer.suggest("@")  # which lists the paths
@@ -131,7 +142,9 @@ class Prompt:
         # A one-shot run has no draft, but a question needs a line for its answer.
         shown = Condition(lambda: not self._conversation.one_shot or bool(draft.question))
         rows = [_window(self._above), ConditionalContainer(editor, shown), _window(self._below)]
-        return Rows(rows, editor, parked=lambda: self._conversation.busy and not draft.field)
+        return Rows(
+            rows, editor, parked=lambda: bool(self._conversation.activity) and not draft.field
+        )
 
     def _above(self) -> list[str]:
         question, activity = self._draft.question, self._transcript.activity
@@ -142,10 +155,10 @@ class Prompt:
         if question:
             return []
         if not activity:
-            return [""]
+            return ["", *self._pinned()]
         self._screen.refresh(within=TICK_SECONDS)
         if activity.seconds < _INSTANT_SECONDS and not self._transcript.running:
-            return [""]
+            return ["", *self._pinned()]
         frame, words = activity.describe()
         if self._question_waits and self._draft.buffer.text:
             words = "A question is waiting for you to pause"
@@ -154,25 +167,37 @@ class Prompt:
         hint = " · Esc stops" if self._conversation.serving else " · Ctrl+C exits"
         status = self._paint(clip(words + hint, self._screen.width - 2), "dim")
         rows = self._transcript.open_rows(max(self._screen.size[1] // 2 - 2, 1))
-        return [*rows, "", f"{self._paint(frame, 'cyan')} {status}"]
+        return [*rows, "", f"{self._paint(frame, 'cyan')} {status}", *self._pinned()]
+
+    def _pinned(self) -> list[str]:
+        lines = [line for lines in self._conversation.ui.pinned.values() for line in lines]
+        room = max(self._screen.size[1] // 4, 2)
+        if len(lines) > room:
+            lines[room - 1 :] = [f"… {len(lines) - room + 1} more"]
+        flat = (printable(line).replace("\n", " ") for line in lines)
+        return [clip(f"  {line}", self._screen.width) for line in flat]
 
     def _below(self) -> list[str]:
         width, menu = self._screen.width, self._draft.menu
-        if menu and menu.items:
-            return menu.rows(self._paint, width, self._screen.size[1] // 2 - 2)
-        if isinstance(self._draft.question, Picker):
-            return [self._paint("  Nothing matches.", "dim")]
+        if menu:
+            rows = menu.rows(self._paint, width, self._screen.size[1] // 2 - 2)
+            if isinstance(self._draft.question, Picker) and not self._draft.question.matches:
+                note = "  Nothing matches. Choose with Up or Down, then Enter."
+                rows.append(self._paint(clip(note, width), "yellow"))
+            return rows
         if self._keys.interrupted:
             return [self._paint(clip("  Press Ctrl+C again to exit.", width), "dim")]
-        return []
+        if self._conversation.one_shot:
+            return []
+        self._screen.refresh(within=_STATUS_SECONDS)
+        return [self._paint(f"  {self._conversation.status(width - 2)}", "dim")]
 
     def _prefix(self, line: int, wrap: int) -> StyleAndTextTuples:
         if line or wrap:
             return [("", "  ")]
         if self._draft.field:
             return [("bold ansimagenta", "> ")]
-        labels = one_line(" · ".join(self._agent.labels.values()), self._screen.width * 2 // 3)
-        return [("ansimagenta", f"{labels} " if labels else ""), ("bold ansicyan", "› ")]
+        return [("bold ansiyellow", ": ") if vi_navigation_mode() else ("bold ansicyan", "› ")]
 
     def _placeholder(self) -> StyleAndTextTuples:
         if self._draft.buffer.text:
@@ -182,10 +207,12 @@ class Prompt:
         elif self._draft.question:
             redirects = self._transcript.running and not self._conversation.one_shot
             hint = "Press a letter" + ", or say what to do instead" * redirects
+        elif self._conversation.steers:
+            hint = "Type to queue a message for the next turn"
         elif self._transcript.running:
             hint = "Type to redirect; /steer and /follow-up queue"
         else:
-            hint = "" if self._conversation.busy else "/ commands   @ files   ! shell"
+            hint = "" if self._conversation.activity else "/ commands   @ files   ! shell"
         return to_formatted_text(ANSI(self._paint(clip(hint, self._screen.width * 2 // 3), "dim")))
 
 
@@ -196,11 +223,16 @@ def _window(rows: Callable[[], list[str]]) -> ConditionalContainer:
     return ConditionalContainer(window, Condition(lambda: bool(control.preferred_width(1))))
 
 
-def _import_ahead() -> None:
-    """On first use, each of these would keep the keys waiting."""
+def _import_ahead(*modules: str) -> None:
     with contextlib.suppress(Exception):  # Whatever fails here fails again, and is reported, then.
-        for name in ("letscode.llm.chat", "httpcore", f"{__package__}.markdown"):
+        for name in modules:
             importlib.import_module(name)
+
+
+def _load_what_an_answer_needs() -> None:
+    """On first use, each of these would keep the keys waiting."""
+    _import_ahead("letscode.llm.chat", "httpcore", f"{__package__}.markdown")
+    with contextlib.suppress(Exception):
         from letscode.frontends.basic.highlight import lexer_for
 
         lexer_for("python")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from letscode.core.text import one_line
 from letscode.frontends.basic.menu import Menu
-from letscode.frontends.basic.style import Paint, cells
+from letscode.frontends.shared.style import Paint, cells
 
 
 class Question:
@@ -49,7 +49,7 @@ class Field(Question):
 
 
 class Picker(Field):
-    """Every word typed narrows the list."""
+    """Every word typed narrows the list. If nothing matches, it is all shown, with none chosen."""
 
     placeholder = "Type to search; Enter chooses, Esc cancels"
 
@@ -66,8 +66,10 @@ class Picker(Field):
         self._keys = [key for key, label in self._folded.items() if all(w in label for w in words)]
         if text in self._options:
             self._keys = list(dict.fromkeys([text, *self._keys]))
-        self.menu = Menu([(self._options[key], "") for key in self._keys])
+        self.matches = bool(self._keys)
+        self._keys = self._keys or list(self._options)
+        self.menu = Menu([(self._options[key], "") for key in self._keys], chosen=self.matches)
 
     def enter(self, text: str) -> None:
-        if self._keys:
+        if self._keys and self.menu.selected is not None:
             self.settle(self._keys[self.menu.selected])

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TextIO
 
 from letscode.core.errors import describe_error
-from letscode.frontends.basic.style import Paint
+from letscode.frontends.shared.style import Paint
 
 
 class Screen:

@@ -3,25 +3,30 @@
 from letscode.core.context import Agent
 from letscode.core.messages import AssistantMessage, Message, Usage, UserMessage
 from letscode.core.text import one_line
-from letscode.frontends.basic.style import duration, plural
+from letscode.frontends.shared.standing import dollars, short_count, window_share
+from letscode.frontends.shared.style import duration, plural
 
 
-def footer(agent: Agent, messages: list[Message], seconds: float, cost_before: float) -> str:
-    """Model, tokens, cache hits, cost, share of the window and time, as far as they are known."""
+def footer(agent: Agent, messages: list[Message], seconds: float, cost_before: float, *, brief: bool) -> str:
+    """Model, tokens, cache hits, cost, share of the window and time, as far as they are known.
+
+    A `brief` one leaves out what the status line shows.
+    """
     usages = [m.usage for m in messages if isinstance(m, AssistantMessage) and m.usage]
     usages = [usage for usage in usages if usage.input_tokens or usage.output_tokens]
-    parts = [one_line(agent.model.id, 60)] if agent.model else []
+    parts = [one_line(agent.model.id, 60)] if agent.model and not brief else []
     if usages:
         turn = sum(usages, Usage())
-        parts.append(f"{_short(turn.input_tokens)} in, {_short(turn.output_tokens)} out")
+        parts.append(f"{short_count(turn.input_tokens)} in, {short_count(turn.output_tokens)} out")
         if turn.cache_read_tokens:
             parts.append(f"{turn.cache_read_tokens / max(turn.input_tokens, 1):.0%} cached")
         # The agent's own total also counts side requests and child agents.
         if total := agent.usage.cost_usd:
-            so_far = f" ({_dollars(total)} in all)" if cost_before else ""
-            parts.append(_dollars(total - cost_before) + so_far)
-        share = (usages[-1].input_tokens + usages[-1].output_tokens) / max(agent.window, 1)
-        parts.append(f"{max(share, 0.01):.0%} of {_short(agent.window)}")
+            so_far = f" ({dollars(total)} in all)" if cost_before and not brief else ""
+            parts.append(dollars(total - cost_before) + so_far)
+        if not brief:
+            used = usages[-1].input_tokens + usages[-1].output_tokens
+            parts.append(window_share(used, agent.window))
     if seconds >= 1:
         parts.append(duration(seconds))
     return " · ".join(parts)
@@ -42,14 +47,3 @@ def recap(agent: Agent, width: int) -> list[str]:
             rows.append(f"model: {message.text}")
             break
     return [one_line(rows[0], width), *(f"  {one_line(row, width - 2)}" for row in rows[1:])]
-
-
-def _short(tokens: int) -> str:
-    for size, unit in ((999_950, "M"), (1_000, "k")):
-        if tokens >= size:
-            return f"{tokens / round(size, -3):.1f}".removesuffix(".0") + unit
-    return str(tokens)
-
-
-def _dollars(amount: float) -> str:
-    return f"${amount:.2f}" if amount >= 0.1 else f"${amount:.4f}"

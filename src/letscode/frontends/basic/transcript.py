@@ -1,17 +1,20 @@
 """Turns the agent's events into scrollback, and knows what is still changing below it."""
 
+from collections.abc import Mapping
+
 from letscode.core import events
 from letscode.core.context import Agent
-from letscode.core.messages import AssistantMessage, Message, ToolMessage, UserMessage
+from letscode.core.effects import Effects
+from letscode.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
 from letscode.core.text import one_line, printable
 from letscode.core.ui import Format, Level
 from letscode.frontends.basic import summaries
 from letscode.frontends.basic.activity import Activity
 from letscode.frontends.basic.calls import Call, CallView
-from letscode.frontends.basic.diff import changes_of, diff_rows
 from letscode.frontends.basic.reply import FoldedReasoning, FullReasoning, Stream, markdown_stream
 from letscode.frontends.basic.screen import Screen
-from letscode.frontends.basic.style import clip, plural, visible, wrap
+from letscode.frontends.shared.diff import changes_of, diff_rows, painted_diff
+from letscode.frontends.shared.style import clip, plural, visible, wrap
 
 LONG_RUN_SECONDS = 10
 SLICE = 1_000
@@ -24,12 +27,11 @@ _LABELS = {"info": ("", ""), "warning": ("warning: ", "yellow"), "error": ("erro
 class Transcript:
     """Output comes in groups, such as a reply or a series of calls, with a blank line between."""
 
-    def __init__(self, agent: Agent, screen: Screen) -> None:
+    def __init__(self, agent: Agent, screen: Screen, switches: Mapping[str, bool]) -> None:
         self.screen = screen
-        self.verbose = agent.settings.verbose
-        self.footer = True
+        self._switches = switches
         self.activity: Activity | None = None
-        self.running = False
+        self.running = self.has_status_line = False
         self._agent = agent
         self._paint = screen.paint
         self._group: object = None
@@ -45,6 +47,14 @@ class Transcript:
         screen.on_frame = self._advance
 
     @property
+    def verbose(self) -> bool:
+        return self._switches["verbose"]
+
+    @property
+    def command_running(self) -> bool:
+        return any(call.effects.command is not None for call in self._calls.values())
+
+    @property
     def queued(self) -> int:
         return len(self._agent.steering) + len(self._agent.follow_ups)
 
@@ -52,6 +62,11 @@ class Transcript:
         """Something that takes time has been asked for."""
         self.activity = Activity(label)
         self.screen.refresh()
+
+    def attend(self) -> None:
+        """The person has just acted, so they need no bell."""
+        if self.activity:
+            self.activity.attend()
 
     def end(self) -> None:
         self._close_stream()
@@ -72,12 +87,14 @@ class Transcript:
         self.add([row], self._group)
 
     def echo(self, line: str) -> None:
-        lines = visible(line).split("\n")
+        lines = line.split("\n")
         if not self.verbose:
+            if len(lines) > _ECHOED_LINES + 1:
+                lines[_ECHOED_LINES:] = [f"… {plural(len(lines) - _ECHOED_LINES, 'more line')}"]
             lines = [clip(line, _ECHOED_WIDTH) for line in lines]
-        if len(lines) > _ECHOED_LINES + 1 and not self.verbose:
-            lines[_ECHOED_LINES:] = [f"… {plural(len(lines) - _ECHOED_LINES, 'more line')}"]
-        self.add([self._paint("› ", "bold cyan") + self._paint("\n  ".join(lines), "bold")])
+        text = visible("\n".join(lines))
+        rows = wrap(text, self.screen.width - 2) if self.screen.terminal else text.split("\n")
+        self.add([self._paint("› ", "bold cyan") + self._paint("\n  ".join(rows), "bold")])
 
     def notice(self, text: str, level: Level = "info") -> None:
         label, colour = _LABELS[level]
@@ -91,7 +108,7 @@ class Transcript:
 
     def show(self, text: str, format: Format = "text") -> None:
         if format == "diff":
-            self.add([self._paint(line, style) for line, style in diff_rows(text)])
+            self.add(painted_diff(diff_rows(text), self._paint))
         elif format == "markdown":
             stream = markdown_stream(self.screen)
             stream.feed(text)
@@ -121,8 +138,8 @@ class Transcript:
             rows += preview if self._group is self._stream else ["", *preview]
         elif self._calls and self._group != "calls":
             rows.append("")
-        for call in self._calls.values():
-            rows += self._view.running(call)
+        for call in self._calls.values():  # Each gets its share, so that all stay in view.
+            rows += self._view.running(call, height // len(self._calls))
         return rows[-height:] if any(rows) else []
 
     def on_event(self, event: events.Event) -> None:
@@ -138,10 +155,11 @@ class Transcript:
             case events.MessageEnd(message=message):
                 self._on_message(message)
             case events.ToolExecutionStart():
-                self._calls[event.tool_call_id] = Call(event.tool_name, event.arguments)
+                call = ToolCall(event.tool_call_id, event.tool_name, event.arguments)
+                self._calls[call.id] = Call(call, self._agent.effects_of(call))
                 self._doing(f"Running {event.tool_name}")
-            case events.ToolExecutionUpdate():
-                self._calls.get(event.tool_call_id, Call("", {})).add_output(event.partial)
+            case events.ToolExecutionUpdate() if event.tool_call_id in self._calls:
+                self._calls[event.tool_call_id].add_output(event.partial)
             case events.ToolExecutionEnd():
                 self._on_result(event.tool_call_id, event.result)
             case events.Retry():
@@ -167,7 +185,8 @@ class Transcript:
                 self._doing(f"Preparing {piece.name}")
             case events.ToolCallArgsDelta():
                 name, size = self._drafted = self._drafted[0], self._drafted[1] + len(piece.delta)
-                self._doing(f"Preparing {name}" + (f" ({size // 1000} kB)" if size > 999 else ""))
+                if self.activity and size > 999:
+                    self.activity.label = f"Preparing {one_line(name, 40)} ({size // 1000} kB)"
 
     def _feed(self, text: str, *, thinking: bool) -> None:
         if self._stream is None or thinking != self._thinking:
@@ -201,7 +220,7 @@ class Transcript:
             self._prompt_seen = True
 
     def _on_result(self, call_id: str, result: ToolMessage) -> None:
-        call = self._calls.pop(call_id, None) or Call("tool", {})
+        call = self._calls.pop(call_id, None) or Call(ToolCall(call_id, "tool", {}), Effects())
         self.add(self._view.heading(call, result) + self._view.result(call, result), "calls")
         if not self._calls:
             self._doing("Working")
@@ -221,9 +240,15 @@ class Transcript:
         self.running = False
         if event.error == "aborted":
             self.notice("Stopped.")
-        elif self.footer and any(isinstance(m, AssistantMessage) for m in event.messages):
+        elif self._switches["footer"] and any(
+            isinstance(m, AssistantMessage) for m in event.messages
+        ):
             seconds = self.activity.seconds if self.activity else 0
-            self.notice(summaries.footer(self._agent, event.messages, seconds, self._cost_before))
+            footer = summaries.footer(
+                self._agent, event.messages, seconds, self._cost_before, brief=self.has_status_line
+            )
+            if footer:
+                self.notice(footer)
         if self.queued:
             self.notice(f"{plural(self.queued, 'message')} still queued for the next run (/queue).")
 
@@ -233,7 +258,7 @@ class Transcript:
 
     def _doing(self, label: str) -> None:
         if self.activity:
-            self.activity.label = one_line(label, 50)
+            self.activity.begin_step(one_line(label, 50))
 
     def _advance(self) -> None:
         self._undrawn = 0

@@ -2,13 +2,20 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
+from letscode.core.errors import LetscodeError
 from letscode.core.text import one_line
 from letscode.core.ui import Format, Level
-from letscode.frontends.basic.style import visible
 from letscode.frontends.basic.transcript import Transcript
+from letscode.frontends.shared.desktop import pager_paint, run_editor, run_pager
+from letscode.frontends.shared.diff import diff_rows, painted_diff
+from letscode.frontends.shared.style import plural, visible
+
+_PROMPT_ROWS = 4
+_KEPT_ROWS = 8
 
 
 class Keyboard(Protocol):
@@ -21,7 +28,11 @@ class Keyboard(Protocol):
 
     async def read_line(self, *, secret: bool) -> str | None: ...
 
-    async def edit(self, text: str, suffix: str) -> str | None: ...
+    def lent(self) -> AbstractAsyncContextManager[None]:
+        """Inside it, another program may use the terminal."""
+
+    async def prepare(self) -> None:
+        """The agent is about to start."""
 
     def propose(self, text: str) -> bool:
         """Make `text` the draft, if this keyboard has one."""
@@ -48,8 +59,11 @@ def meant_by(word: str, options: Mapping[str, str]) -> str | None:
 
 
 class TerminalUI:
-    def __init__(self, transcript: Transcript) -> None:
+    def __init__(self, transcript: Transcript, *, may_page: bool) -> None:
         self.keyboard: Keyboard | None = None
+        self.pinned: dict[str, list[str]] = {}
+        self._may_page = may_page and transcript.screen.styled
+        self._paging: set[asyncio.Task[None]] = set()
         self._transcript = transcript
         self._paint = transcript.screen.paint
         self.turn = asyncio.Lock()
@@ -63,7 +77,24 @@ class TerminalUI:
         self._transcript.notice(text, level)
 
     def show(self, text: str, format: Format = "text") -> None:
-        self._transcript.show(text, format)
+        too_long = text.count("\n") >= self._transcript.screen.size[1] - _PROMPT_ROWS
+        if format == "diff" and too_long and self._may_page and self.keyboard:
+            task = asyncio.create_task(self._page(self.keyboard, text))
+            self._paging.add(task)
+            task.add_done_callback(self._paging.discard)
+        else:
+            self._transcript.show(text, format)
+
+    def offer_draft(self, text: str) -> bool:
+        return bool(self.keyboard and self.keyboard.propose(text))
+
+    def pin_lines(self, name: str, lines: Sequence[str]) -> None:
+        self.pinned[name] = list(lines)
+        self._transcript.screen.refresh()
+
+    def terminal_lender(self) -> Callable[[], AbstractAsyncContextManager[None]] | None:
+        keyboard = self.keyboard
+        return (lambda: self._lent(keyboard)) if keyboard else None
 
     async def confirm(self, question: str, *, detail: str = "", format: Format = "text") -> bool:
         options = {"y": "yes", "n": "no"}
@@ -98,26 +129,51 @@ class TerminalUI:
     async def edit(self, text: str, *, suffix: str = ".md") -> str | None:
         if not (keyboard := self.keyboard):
             return None
-        async with self._attention(keyboard):
-            return await keyboard.edit(text, suffix)
+        try:
+            async with self._lent(keyboard):
+                return await run_editor(text, suffix)
+        except LetscodeError as error:
+            self.notify(str(error), "error")
+            return None
+
+    async def _page(self, keyboard: Keyboard, diff: str) -> None:
+        """The scrollback keeps the start, or all of it if there is no pager."""
+        rows = diff_rows(diff)
+        try:
+            async with self._lent(keyboard):
+                await run_pager("\n".join(painted_diff(rows, pager_paint())) + "\n")
+        except LetscodeError as error:
+            self.notify(str(error), "warning")
+        else:
+            note = f"… {plural(len(rows[_KEPT_ROWS:]), 'more line')}, shown in the pager"
+            rows[_KEPT_ROWS:] = [(note, "dim")]
+        self._transcript.add(painted_diff(rows, self._paint))
+
+    @contextlib.asynccontextmanager
+    async def _lent(self, keyboard: Keyboard) -> AsyncIterator[None]:
+        async with self._attention(keyboard), keyboard.lent():
+            yield
 
     @contextlib.asynccontextmanager
     async def _attention(self, keyboard: Keyboard) -> AsyncIterator[None]:
         async with self.turn:
             await keyboard.settle()
             yield
-        if self._transcript.activity:
-            self._transcript.activity.attend()
+        self._transcript.attend()
 
     @contextlib.asynccontextmanager
     async def _asking(
         self, keyboard: Keyboard, question: str, detail: str = "", format: Format = "text"
     ) -> AsyncIterator[None]:
+        if self._paging:  # The question may be about that diff.
+            await asyncio.wait(self._paging)
         async with self._attention(keyboard):
             self._transcript.introduce_question(detail, format)
             row = self._paint("? ", "bold magenta") + self._paint(visible(question), "bold")
             self._transcript.add([row])
             yield
+        if activity := self._transcript.activity:  # Making up one's mind is not the tool's time.
+            activity.begin_step(activity.label)
 
     def _record(self, answer: str | None) -> None:
         shown = one_line(answer or "(no answer)", self._transcript.screen.width - 2)

@@ -1,8 +1,10 @@
-"""The person's other programs: the editor and the clipboard."""
+"""The person's other programs: the editor, the pager and the clipboard."""
 
 import asyncio
+import base64
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,6 +13,9 @@ from pathlib import Path
 
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.files import read_document
+from letscode.core.messages import Image
+from letscode.frontends.shared.style import Paint
+from letscode.workspace.images import MAX_IMAGE_BYTES, image_type
 
 _CLIPBOARD_SECONDS = 3
 _CLIPBOARDS = (  # a program, and the variable without which it has nowhere to copy to
@@ -19,6 +24,12 @@ _CLIPBOARDS = (  # a program, and the variable without which it has nowhere to c
     ("xclip -selection clipboard", "DISPLAY"),
     ("xsel --clipboard --input", "DISPLAY"),
 )
+_IMAGE_SOURCES = (
+    (("osascript", "-e", "the clipboard as «class PNGf»"), "PATH"),
+    (("wl-paste", "--type", "image/png"), "WAYLAND_DISPLAY"),
+    (("xclip", "-selection", "clipboard", "-target", "image/png", "-out"), "DISPLAY"),
+)
+_APPLESCRIPT_DATA = re.compile(rb"\S*data PNGf((?:[0-9A-F]{2})+)")
 
 
 async def run_editor(text: str, suffix: str = ".md") -> str:
@@ -42,6 +53,66 @@ async def run_editor(text: str, suffix: str = ".md") -> str:
             return read_document(path)
     except OSError as error:
         raise LetscodeError(f"The editor could not be used: {describe_error(error)}") from error
+
+
+def _pager() -> str:
+    return os.environ.get("PAGER") or next(filter(shutil.which, ("less", "more")), "")
+
+
+def _pager_is_less() -> bool:
+    return os.path.basename(_pager().partition(" ")[0]) == "less"
+
+
+def pager_paint() -> Paint:
+    """Only `less` is known to show styles."""
+    return Paint(styled=_pager_is_less(), coloured=not os.environ.get("NO_COLOR"))
+
+
+async def run_pager(text: str, *, at_end: bool = False) -> None:
+    """Let the person read `text`. Hand the terminal over first. Raises `LetscodeError`."""
+    if not (pager := _pager()):
+        raise LetscodeError("No pager was found. Install less, or set PAGER.")
+    options = ""
+    if _pager_is_less():
+        options = " -R +G" if at_end else " -R"
+    try:
+        with tempfile.TemporaryFile() as file:
+            file.write(text.encode(errors="replace"))
+            file.seek(0)
+            process = await asyncio.create_subprocess_exec("sh", "-c", pager + options, stdin=file)
+            status = await _wait_for(process)
+    except OSError as error:
+        raise LetscodeError(f"The pager could not be used: {describe_error(error)}") from error
+    if status > 0 and status != 128 + signal.SIGINT:
+        raise LetscodeError(f"The pager ({pager}) ended with status {status}. Check PAGER.")
+
+
+async def clipboard_image() -> Image:
+    """Raises `LetscodeError` if there is none."""
+    programs = [c for c, needs in _IMAGE_SOURCES if needs in os.environ and shutil.which(c[0])]
+    if not programs:
+        raise LetscodeError(
+            "No clipboard can be read here: that takes a desktop with wl-paste or xclip. "
+            "Give the image's path instead."
+        )
+    for command in programs:
+        data = await asyncio.to_thread(_output_of, command)
+        if as_hex := _APPLESCRIPT_DATA.match(data):
+            data = bytes.fromhex(as_hex[1].decode())
+        if mime_type := image_type(data):
+            if len(data) > MAX_IMAGE_BYTES:
+                raise LetscodeError(f"The image is over the limit of {MAX_IMAGE_BYTES:,} bytes.")
+            return Image(base64.b64encode(data).decode(), mime_type)
+    raise LetscodeError("The clipboard holds no image. Your terminal's own key pastes text.")
+
+
+def _output_of(command: tuple[str, ...]) -> bytes:
+    try:
+        return subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_CLIPBOARD_SECONDS
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return b""
 
 
 async def copy_to_clipboard(text: str) -> bool:
@@ -72,7 +143,7 @@ def _pipe_to(command: str, data: bytes) -> bool:
 
 
 async def _wait_for(process: asyncio.subprocess.Process) -> int:
-    # Ctrl+C reaches this process too, but is meant for the editor.
+    # Ctrl+C reaches this process too, but is meant for the other program.
     usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         return await process.wait()

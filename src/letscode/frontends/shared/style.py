@@ -1,6 +1,7 @@
 """Styles and widths of single lines. Only the terminal's own colours are used, on its own
 background, so that every theme works."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -9,7 +10,14 @@ from msgspec import Struct
 
 from letscode.core.text import CONTROL_CHARACTER, well_formed
 
-_ATTRIBUTES = {"bold": "1", "dim": "2", "italic": "3", "underline": "4", "strike": "9"}
+_ATTRIBUTES = {
+    "bold": "1",
+    "dim": "2",
+    "italic": "3",
+    "underline": "4",
+    "reverse": "7",
+    "strike": "9",
+}
 _COLOURS = {
     "red": "31",
     "green": "32",
@@ -31,12 +39,18 @@ class Paint(Struct, frozen=True):
     def __call__(self, text: str, style: str) -> str:
         if not (self.styled and style and text):
             return text
-        known = _ATTRIBUTES | _COLOURS if self.coloured else _ATTRIBUTES
-        codes = ";".join(known[name] for name in style.split() if name in known)
-        if not codes:
+        if not (codes := _codes(style, self.coloured)):
             return text
+        if "\n" not in text:
+            return f"\x1b[{codes}m{text}\x1b[0m"
         # Line by line, so that any row can be shown without the ones above it.
         return "\n".join(line and f"\x1b[{codes}m{line}\x1b[0m" for line in text.split("\n"))
+
+
+@functools.lru_cache(256)
+def _codes(style: str, coloured: bool) -> str:
+    known = _ATTRIBUTES | _COLOURS if coloured else _ATTRIBUTES
+    return ";".join(known[name] for name in style.split() if name in known)
 
 
 def visible(text: str) -> str:

@@ -1,0 +1,99 @@
+"""Unified diffs in colour."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from letscode.frontends.shared.style import Paint, visible
+
+_FILE_HEADER = re.compile(r"^--- .*\n\+\+\+ .*\n(?=@@)", re.MULTILINE)
+_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
+_WORD = re.compile(r"[^\W\u2e80-\uffff]+|[ \t]+|.", re.DOTALL)  # In CJK, each character is one.
+_MAX_COMPARED_CHARS = 1_000
+_MAX_COMPARED_IN_ALL = 200_000
+_LEAST_IN_COMMON = 0.4
+
+
+def diff_rows(diff: str, *, named: bool = True) -> list[tuple[str, str]]:
+    """Each line and its style. Without `named`, the header of a single file is left out."""
+    rows: list[tuple[str, str]] = []
+    text = visible(diff)
+    headers = _FILE_HEADER.findall(text)
+    for header, body in zip(["", *headers], _FILE_HEADER.split(text), strict=True):
+        if named or len(headers) > 1:
+            rows += [(line, "bold") for line in header.split("\n") if line]
+        if body:
+            lines = body.removesuffix("\n").split("\n")
+            rows += [(line, _STYLES.get(line[:1], "")) for line in lines]
+    return rows
+
+
+def changes_of(diff: str) -> list[str]:
+    """The added and removed lines."""
+    return [line for line, style in diff_rows(diff) if style in ("green", "red")]
+
+
+def painted_diff(rows: list[tuple[str, str]], paint: Paint, indent: str = "") -> list[str]:
+    """The rows of `diff_rows` in their styles, with the words that changed in reverse."""
+    marks = changed_words([line for line, _ in rows]) if paint.styled else {}
+    painted = []
+    for number, (line, style) in enumerate(rows):
+        row, done = indent, 0
+        for start, end in marks.get(number, ()):
+            row += paint(line[done:start], style) + paint(line[start:end], f"{style} reverse")
+            done = end
+        painted.append(row + paint(line[done:], style))
+    return painted
+
+
+def changed_words(lines: Sequence[str]) -> dict[int, list[tuple[int, int]]]:
+    """Where the words that changed start and end in the lines of a unified diff, by line index.
+
+    A line that was rewritten altogether has none, and neither has the rest of a huge diff.
+    """
+    import difflib
+
+    marks: dict[int, list[tuple[int, int]]] = {}
+    compared = 0
+    for removed, added in _replacements(lines):
+        size = sum(len(lines[number]) for number in (*removed, *added))
+        if size > _MAX_COMPARED_CHARS:
+            continue
+        if (compared := compared + size) > _MAX_COMPARED_IN_ALL:
+            break
+        old, new = (
+            [(number, word) for number in side for word in _WORD.finditer(lines[number], 1)]
+            for side in (removed, added)
+        )
+        matcher = difflib.SequenceMatcher(None, [w[0] for _, w in old], [w[0] for _, w in new])
+        changed = [
+            word
+            for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes()
+            if tag != "equal"
+            for word in (*old[old_start:old_end], *new[new_start:new_end])
+        ]
+        if _letters(changed) > _letters(old + new) * (1 - _LEAST_IN_COMMON):
+            continue
+        for number, word in changed:
+            spans = marks.setdefault(number, [])
+            start = spans.pop()[0] if spans and spans[-1][1] == word.start() else word.start()
+            spans.append((start, word.end()))
+    return marks
+
+
+def _letters(words: list[tuple[int, re.Match[str]]]) -> int:
+    return sum(len(word[0].strip()) for _, word in words)
+
+
+def _replacements(lines: Sequence[str]) -> Iterator[tuple[list[int], list[int]]]:
+    """Removed lines with those that took their place: one by one, if they are as many."""
+    numbers = (number for number, line in enumerate(lines) if not line.startswith("\\"))
+    runs = [(sign, list(run)) for sign, run in itertools.groupby(numbers, lambda n: lines[n][:1])]
+    for (first, removed), (second, added) in itertools.pairwise(runs):
+        is_header = lines[removed[-1]].startswith("--- ") and lines[added[0]].startswith("+++ ")
+        if (first, second) != ("-", "+") or is_header:
+            continue
+        if len(removed) == len(added):
+            yield from (([old], [new]) for old, new in zip(removed, added, strict=True))
+        else:
+            yield removed, added

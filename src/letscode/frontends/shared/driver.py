@@ -1,0 +1,261 @@
+"""The course of a conversation, whatever draws it and reads the keys."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from letscode.core.context import Agent, RunResult
+from letscode.core.errors import LetscodeError, describe_error
+from letscode.core.events import AgentStart, Event
+from letscode.core.messages import Image, Part, Text, UserMessage
+from letscode.frontends.shared import commands
+from letscode.frontends.shared.desktop import clipboard_image
+from letscode.frontends.shared.standing import StatusLine
+
+INTERRUPTED = 130
+_SECOND_ESCAPE_SECONDS = 0.8
+_CONNECTION_LASTS_SECONDS = 30
+
+
+class TerminalOptions(Struct):
+    """The `[terminal]` table."""
+
+    enter: Literal["redirect", "steer"] = "redirect"
+    keys: Literal["emacs", "vi"] = "emacs"
+
+
+class ConversationDriver:
+    """Takes the agent from its start to its close, and decides what becomes of each typed line.
+
+    A frontend subclasses it, overrides the `on_` methods to draw, and calls the others from its
+    keys. `activity` says what is going on, or is None while a line is awaited. `serving` is False
+    while the agent starts or closes. `switches` holds the state of `/verbose` and its like,
+    and `options` the `[terminal]` table.
+    """
+
+    def __init__(self, agent: Agent, attachments: Sequence[Part] = ()) -> None:
+        self.agent = agent
+        self.activity: str | None = "Starting"
+        self.serving = False
+        self.switches: dict[str, bool] = {}
+        self._attachments = attachments
+        self._images: dict[str, Image] = {}
+        self._status = StatusLine(agent)
+        self._lines: asyncio.Queue[str | None] = asyncio.Queue()
+        self._asides: set[asyncio.Task[Any]] = set()
+        self._main: asyncio.Task[int] | None = None
+        self._line = ""
+        self._leaving = self._model_at_work = False
+        self._abandoned_with: int | None = None
+        self._escaped_at = self._connected_at = float("-inf")
+        self.options = agent.settings.table("terminal", TerminalOptions)
+
+    # What a frontend overrides
+
+    async def on_start(self) -> None:
+        """The agent is about to start."""
+
+    def on_ready(self) -> None:
+        """The agent has started and has a model."""
+
+    def on_activity(self) -> None:
+        """`activity` has changed."""
+
+    def on_line(self, line: str) -> None:
+        """A line that was entered is about to be carried out."""
+
+    def on_switch(self, name: str, on: bool) -> None:
+        """A command has set one of the `switches`."""
+
+    def on_copy(self, text: str) -> bool:
+        """No clipboard program took `text`. Offer it to the terminal, or return False."""
+        return False
+
+    def on_abandon(self) -> None:
+        """The agent is about to close, and nobody may be asked anything more."""
+
+    # What a frontend calls
+
+    async def run(
+        self, only: str | None = None, lines: Callable[[], Awaitable[str | None]] | None = None
+    ) -> int:
+        """Serve `only` one line, or `lines` until None, or else those given to `enter`.
+
+        Set `agent.ui` first. Returns the exit code.
+        """
+        commands.add_to(self.agent, leave=self.leave, copy_by_terminal=self.on_copy)
+        verbose = "Show arguments, results and reasoning in full"
+        self.add_switch("verbose", verbose, "Verbose output", self.agent.settings.verbose)
+        self.add_switch("footer", "Show or hide the tokens and cost", "The footer", True)
+        unsubscribe = self.agent.subscribe(self._note_event)
+        self._main = asyncio.create_task(self._serve(only, lines or self._lines.get))
+        try:
+            return await self._main
+        except asyncio.CancelledError:
+            if self._abandoned_with is None:
+                raise
+            self.serving = False
+            self.on_abandon()
+            await self._end_asides()
+            await self.agent.close("interrupt")
+            return self._abandoned_with
+        except LetscodeError as error:
+            self.agent.ui.notify(describe_error(error), "error")
+            return error.exit_code
+        finally:
+            unsubscribe()
+            await self._end_asides()
+
+    def enter(self, line: str, *, redirect: bool = False) -> None:
+        """Take a typed line. With `redirect` it is not queued, whatever `[terminal] enter` says."""
+        if not line.strip():
+            self.stop()
+        elif not (self.serving and self.activity):
+            self._lines.put_nowait(line)
+        elif self.agent.runs_beside(line):
+            self.on_line(line)
+            self.aside(self.agent.submit(line, self._images_in(line)))
+        elif self.steers and not (redirect or self.agent.is_command(line)):
+            self.agent.steer(UserMessage([Text(line), *self._images_in(line)]))
+        else:
+            self._lines.put_nowait(line)
+            self._make_way()
+
+    @property
+    def steers(self) -> bool:
+        """Whether a message that is entered now is queued for the model's next turn."""
+        return self._model_at_work and self.options.enter == "steer"
+
+    def typing(self, draft: str) -> None:
+        """The draft has changed. If it looks like a message, connect to the model meanwhile."""
+        now = time.monotonic()
+        due = now - self._connected_at > _CONNECTION_LASTS_SECONDS
+        if due and draft and not self.activity and not draft.startswith(("/", "!")):
+            self._connected_at = now
+            self.aside(self.agent.connect())
+
+    def aside(self, work: Coroutine[Any, Any, object]) -> None:
+        """Do `work` beside the conversation, until that ends."""
+        task = asyncio.create_task(work)
+        self._asides.add(task)
+        task.add_done_callback(self._asides.discard)
+
+    def press(self, command: str) -> None:
+        """Run the command that a key stands for, such as "/permissions next", if there is one."""
+        if self.serving and command.split()[0].removeprefix("/") in self.agent.commands:
+            self.aside(self.agent.submit(command))
+
+    def stop(self) -> None:
+        """Stop the run, and the command that it is waiting for."""
+        if self.serving and self.activity:
+            self.agent.abort()
+
+    def escape(self) -> None:
+        """Esc stops a run. Twice at rest, it offers to go back to an earlier prompt."""
+        now = time.monotonic()
+        if self.activity:
+            self.stop()
+        elif now - self._escaped_at > _SECOND_ESCAPE_SECONDS:
+            self._escaped_at = now
+        elif "rewind" in self.agent.commands:
+            self._escaped_at = float("-inf")
+            self.enter("/rewind")
+
+    def leave(self) -> None:
+        """End in good order, so that plugins may ask their last questions."""
+        self._leaving = True
+        self._lines.put_nowait(None)
+        if self._line not in ("/quit", "/exit"):
+            self.stop()
+
+    def abandon(self, exit_code: int = INTERRUPTED) -> None:
+        """End at once, without questions."""
+        if self._main and self._abandoned_with is None:
+            self._abandoned_with = exit_code
+            self._main.cancel()
+
+    async def paste_image(self) -> str | None:
+        """A marker for the clipboard's image, which goes with any line that holds the marker."""
+        try:
+            image = await clipboard_image()
+        except LetscodeError as error:
+            self.agent.ui.notify(str(error), "warning")
+            return None
+        marker = f"[image {len(self._images) + 1}]"
+        self._images[marker] = image
+        return marker
+
+    def status(self, width: int) -> str:
+        """The branch, the model, the labels, the share of the window in use and the cost."""
+        return self._status.text(width)
+
+    def add_switch(self, name: str, help: str, what: str, on: bool) -> None:
+        """Add the command `/name [on|off]`. `what` is the subject of "... is on"."""
+
+        def switch(args: str) -> None:
+            wanted = {"": not self.switches[name], "on": True, "off": False}.get(args.lower())
+            if wanted is None:
+                raise LetscodeError(f"{what} can be on or off, not {args!r}.")
+            self.switches[name] = wanted
+            self.on_switch(name, wanted)
+            self.agent.ui.notify(f"{what} is {'on' if wanted else 'off'}.")
+
+        self.switches[name] = on
+        commands.add(self.agent, name, switch, "[on|off]", ("on", "off"), help)
+
+    async def _serve(self, only: str | None, next_line: Callable[[], Awaitable[str | None]]) -> int:
+        self._doing("Starting")
+        await self.on_start()
+        await self.agent.start()
+        if only is not None:
+            self.serving = True
+            return (await self._submit(only)).exit_code
+        await self.agent.ensure_model()
+        self.on_ready()
+        self.serving, exit_code = True, 0
+        while not self._leaving:
+            if self._lines.empty():
+                self._doing(None)
+            if (line := await next_line()) is None:
+                break
+            self.on_line(line)
+            exit_code = (await self._submit(line)).exit_code or exit_code
+        self.serving = False
+        self._doing("Closing")
+        await self._end_asides()
+        await self.agent.close("quit")
+        # A person has seen each failure; a script needs the code.
+        return 0 if self.agent.ui.interactive else exit_code
+
+    async def _submit(self, line: str) -> RunResult:
+        attachments, self._attachments = [*self._attachments, *self._images_in(line)], ()
+        self._line, self._model_at_work = line.strip(), not self.agent.is_command(line)
+        self._doing("Working")
+        try:
+            return await self.agent.submit(line, attachments)
+        finally:
+            self._model_at_work = False
+
+    def _make_way(self) -> None:
+        """Stop the model for the next line. A command, such as `/compact`, is left to finish."""
+        if self._model_at_work:
+            self.agent.abort()
+
+    def _note_event(self, event: Event) -> None:
+        if isinstance(event, AgentStart):
+            self._model_at_work = True
+
+    def _images_in(self, line: str) -> list[Image]:
+        return [image for marker, image in self._images.items() if marker in line]
+
+    def _doing(self, activity: str | None) -> None:
+        self.activity = activity
+        self.on_activity()
+
+    async def _end_asides(self) -> None:
+        for task in self._asides:
+            task.cancel()
+        await asyncio.gather(*self._asides, return_exceptions=True)

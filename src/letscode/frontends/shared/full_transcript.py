@@ -1,0 +1,70 @@
+"""The current branch with nothing left out, for a pager."""
+
+from letscode.core.context import Agent
+from letscode.core.jsontext import to_json
+from letscode.core.messages import (
+    AssistantMessage,
+    CustomMessage,
+    Image,
+    Message,
+    ToolCall,
+    ToolMessage,
+    UserMessage,
+)
+from letscode.core.records import Compaction, FileDetails
+from letscode.core.text import command_line, printable
+from letscode.frontends.shared.diff import diff_rows, painted_diff
+from letscode.frontends.shared.style import Paint, visible
+
+
+def full_transcript(agent: Agent, paint: Paint) -> str:
+    blocks: list[str] = []
+    calls: dict[str, ToolCall] = {}
+    for message in agent.session.messages:
+        if isinstance(message, ToolMessage):
+            if call := calls.pop(message.tool_call_id, None):
+                blocks.append(_call(agent, call, paint) + _result(message, paint))
+            continue
+        blocks += _words(message, paint)
+        if isinstance(message, AssistantMessage):
+            calls |= {call.id: call for call in message.tool_calls}
+    blocks += [_call(agent, call, paint) + "  (no result yet)" for call in calls.values()]
+    return "\n".join(f"{block.rstrip()}\n" for block in blocks if block.strip())
+
+
+def argument_lines(call: ToolCall) -> list[str]:
+    """Every argument in full, hiding nothing."""
+    lines: list[str] = []
+    for name, value in call.arguments.items():
+        text = value if isinstance(value, str) else to_json(value).decode()
+        lines += visible(f"{name}: {text}").rstrip("\n").split("\n")
+    return lines
+
+
+def _words(message: Message, paint: Paint) -> list[str]:
+    if isinstance(message, UserMessage):
+        return [paint("› ", "bold cyan") + paint(visible(message.typed), "bold")]
+    if isinstance(message, AssistantMessage):
+        reasoning = printable(str(message.meta.get("reasoning") or ""))
+        return [paint(reasoning, "dim italic"), printable(message.text)]
+    if compaction := Compaction.of(message):
+        return [paint(printable(f"Compacted here, to:\n{compaction.summary}"), "dim")]
+    if isinstance(message, CustomMessage) and message.kind == "shell":
+        command, output = (printable(str(message.payload.get(k))) for k in ("command", "output"))
+        return [paint("› ", "bold cyan") + paint(f"!{command}", "bold") + f"\n{output}"]
+    return []
+
+
+def _call(agent: Agent, call: ToolCall, paint: Paint) -> str:
+    title = command_line(f"● {call.name} {agent.effects_of(call).subject}", 100)
+    rows = [paint(title, "bold"), *(paint(f"  {line}", "dim") for line in argument_lines(call))]
+    return "\n".join(rows) + "\n"
+
+
+def _result(result: ToolMessage, paint: Paint) -> str:
+    file = FileDetails.of(result)
+    rows = painted_diff(diff_rows(file.diff), paint, indent="  ") if file and file.diff else []
+    style = "red" if result.is_error else ""
+    rows += [paint(f"  {line}", style) for line in printable(result.text).split("\n")]
+    rows += ["  (an image)" for part in result.content if isinstance(part, Image)]
+    return "\n".join(rows)

@@ -1,0 +1,138 @@
+"""Where a conversation stands: the status line, `/status` and `/cost`."""
+
+import time
+
+from letscode.core.context import Agent
+from letscode.core.files import read_document
+from letscode.core.messages import AssistantMessage, Message, Usage
+from letscode.core.records import Compaction
+from letscode.core.text import one_line
+from letscode.frontends.shared.style import cells, clip, plural
+from letscode.workspace.project import git_folders
+
+_BRANCH_LASTS_SECONDS = 1
+_NARROWEST_PART = 8
+
+
+class StatusLine:
+    """Cheap enough to ask for at every frame."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._branch = ""
+        self._branch_read_at = float("-inf")
+
+    def text(self, width: int) -> str:
+        agent, now = self._agent, time.monotonic()
+        if now - self._branch_read_at > _BRANCH_LASTS_SECONDS:
+            self._branch, self._branch_read_at = branch_of(agent), now
+        parts = [self._branch, agent.model.id.rpartition("/")[2] if agent.model else ""]
+        parts += agent.labels.values()
+        if agent.model:
+            parts.append(window_share(tokens_in_window(agent), agent.window))
+        if agent.usage.cost_usd:
+            parts.append(dollars(agent.usage.cost_usd))
+        return _fitted([one_line(part, 80) for part in parts if part], width)
+
+
+def _fitted(parts: list[str], width: int) -> str:
+    """The longest parts give way, so that a long name does not push the figures out."""
+    line = " · ".join(parts)
+    room = max(map(cells, parts), default=0)
+    while cells(line) > width and room > _NARROWEST_PART:
+        room -= 1
+        line = " · ".join(clip(part, room) for part in parts)
+    return clip(line, width)
+
+
+def branch_of(agent: Agent) -> str:
+    """The branch, or the start of the commit's id if there is none. Empty outside a repository."""
+    if not agent.local:
+        return ""
+    try:
+        head = read_document(git_folders(agent.settings.project_root)[0] / "HEAD", 10_000).strip()
+    except (OSError, ValueError):
+        return ""
+    if head == "ref: refs/heads/.invalid":  # With reftable, only git can tell.
+        return ""
+    return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:8]
+
+
+def tokens_in_window(agent: Agent) -> int | None:
+    """As of the last request. None if the conversation has been compacted since."""
+    for message in reversed(agent.session.messages):
+        if Compaction.of(message):
+            return None
+        if (usage := _usage_of(message)).input_tokens:
+            return usage.input_tokens + usage.output_tokens
+    return 0
+
+
+def window_share(used: int | None, window: int) -> str:
+    if used is None:
+        return f"compacted, {short_count(window)} window"
+    share = max(used / max(window, 1), 0.01) if used else 0
+    return f"{share:.0%} of {short_count(window)}"
+
+
+def short_count(tokens: int) -> str:
+    for size, unit in ((999_950, "M"), (1_000, "k")):
+        if tokens >= size:
+            return f"{tokens / round(size, -3):.1f}".removesuffix(".0") + unit
+    return str(tokens)
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.2f}" if amount >= 0.1 else f"${amount:.4f}"
+
+
+def status_report(agent: Agent) -> str:
+    session, used = agent.session, tokens_in_window(agent)
+    in_use = "just compacted" if used is None else f"{used:,} in use"
+    rows = {
+        "Folder": str(agent.env.cwd),
+        "Branch": branch_of(agent),
+        "Model": agent.model.name if agent.model else agent.settings.model or "not chosen yet",
+        "Thinking": agent.thinking or "",
+        "Window": f"{agent.window:,} tokens, {in_use} (/context)",
+        **{name.capitalize(): label for name, label in agent.labels.items()},
+        "Tools": ", ".join(agent.active_tools()),
+        "Jobs": f"{len(jobs)} (/jobs)" if (jobs := agent.env.jobs()) else "",
+        "Session": f"{session.name} ({session.id})" if session.name else session.id,
+        "Saved in": str(session.path or "nowhere"),
+        "Cost": f"{_price(agent.usage)} since launch (/cost)",
+    }
+    width = max(map(len, rows)) + 2
+    return "\n".join(name.ljust(width) + value for name, value in rows.items() if value)
+
+
+def cost_report(agent: Agent) -> str:
+    messages = (entry.message for entry in agent.session.entries.values())
+    usages = [_usage_of(message) for message in messages if isinstance(message, AssistantMessage)]
+    return "\n".join(
+        [
+            "Since launch, with side requests and child agents",
+            *_usage_lines(agent.usage),
+            f"In this session's {plural(len(usages), 'request')}, on every branch",
+            *_usage_lines(sum(usages, Usage())),
+        ]
+    )
+
+
+def _usage_of(message: Message) -> Usage:
+    return (message.usage if isinstance(message, AssistantMessage) else None) or Usage()
+
+
+def _usage_lines(usage: Usage) -> list[str]:
+    cached = f", {usage.cache_read_tokens:,} from the cache" if usage.cache_read_tokens else ""
+    return [
+        f"  Input   {plural(usage.input_tokens, 'token')}{cached}",
+        f"  Output  {plural(usage.output_tokens, 'token')}",
+        f"  Cost    {_price(usage)}",
+    ]
+
+
+def _price(usage: Usage) -> str:
+    if usage.cost_usd is None and usage.input_tokens:
+        return "no known price"
+    return dollars(usage.cost_usd) if usage.cost_usd else "$0"
