@@ -16,6 +16,7 @@ from letscode.frontends.basic.ui import Keyboard, TerminalUI
 from letscode.frontends.shared.driver import ConversationDriver
 
 _LONGEST_TURN_SECONDS = 0.01
+_GATHER_SECONDS = 0.08
 
 
 class Conversation(ConversationDriver):
@@ -30,7 +31,7 @@ class Conversation(ConversationDriver):
         self.ui = TerminalUI(self.transcript, may_page=not self.one_shot)
         self._screen = screen
         self._message = message
-        self._yield_at = 0.0
+        self._paused_at = self._cpu_at_pause = 0.0
         screen.on_lost = lambda: self.abandon(1)
 
     async def serve(
@@ -85,15 +86,20 @@ class Conversation(ConversationDriver):
             case MessageUpdate(TextDelta(text) | ThinkingDelta(text) as big) if len(text) > SLICE:
                 return self._draw_in_slices(big)
         self.transcript.on_event(event)
-        return self._let_keys_in() if isinstance(event, MessageUpdate) else None
+        return self._pace() if isinstance(event, MessageUpdate) else None
 
     async def _draw_in_slices(self, whole: TextDelta | ThinkingDelta) -> None:
         for at in range(0, len(whole.delta), SLICE):
             self.transcript.on_event(MessageUpdate(type(whole)(whole.delta[at : at + SLICE])))
-            await self._let_keys_in()
+            await self._pace()
 
-    async def _let_keys_in(self) -> None:
-        """A fast stream never waits for the network. A key needs several rounds of the loop."""
-        if time.monotonic() > self._yield_at:
-            await asyncio.sleep(0.001)
-            self._yield_at = time.monotonic() + _LONGEST_TURN_SECONDS
+    async def _pace(self) -> None:
+        """Pause now and then: a flood never waits for the network, and keys need their turn.
+
+        A quick stream of small pieces gets a longer pause, after which one read takes many.
+        """
+        if (elapsed := time.monotonic() - self._paused_at) > _LONGEST_TURN_SECONDS:
+            mostly_waiting = time.thread_time() - self._cpu_at_pause < elapsed / 2
+            gather = mostly_waiting and self._screen.rushing
+            await asyncio.sleep(_GATHER_SECONDS if gather else 0.001)
+            self._paused_at, self._cpu_at_pause = time.monotonic(), time.thread_time()

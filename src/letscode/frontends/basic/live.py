@@ -67,6 +67,10 @@ class LiveScreen(Screen):
         super().write("".join(self._pending))
         self._pending.clear()
 
+    @property
+    def rushing(self) -> bool:
+        return self._scrolled_frames * FRAME_SECONDS > 1
+
     def write(self, text: str) -> None:
         if self._app:
             self._pending.append(text)
@@ -78,9 +82,7 @@ class LiveScreen(Screen):
         if not self._app:
             super().refresh()
             return
-        # Text that has scrolled in every frame for a second is not being read as it comes.
-        rushing = self._scrolled_frames * FRAME_SECONDS > 1
-        due = self._last_frame + max(FRAME_SECONDS * (2 if rushing else 1), within)
+        due = self._last_frame + max(FRAME_SECONDS * (3 if self.rushing else 1), within)
         if self._timer and self._timer.when() <= due:
             return
         if self._timer:

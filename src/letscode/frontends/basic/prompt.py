@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import functools
 import importlib
+import itertools
 import threading
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 
@@ -213,14 +215,21 @@ class Prompt:
             hint = "Type to redirect; /steer and /follow-up queue"
         else:
             hint = "" if self._conversation.activity else "/ commands   @ files   ! shell"
-        return to_formatted_text(ANSI(self._paint(clip(hint, self._screen.width * 2 // 3), "dim")))
+        return _fragments(self._paint(clip(hint, self._screen.width * 2 // 3), "dim"))
 
 
 def _window(rows: Callable[[], list[str]]) -> ConditionalContainer:
     """A window as high as `rows()`, which is called once a frame."""
-    control = FormattedTextControl(lambda: ANSI("\n".join(row or " " for row in rows())))
+    control = FormattedTextControl(lambda: _fragments("\n".join(row or " " for row in rows())))
     window = Window(control, dont_extend_height=True)
     return ConditionalContainer(window, Condition(lambda: bool(control.preferred_width(1))))
+
+
+@functools.lru_cache(16)
+def _fragments(painted: str) -> StyleAndTextTuples:
+    """Runs of one style, since the parser's one fragment a character is slow to lay out."""
+    runs = itertools.groupby(to_formatted_text(ANSI(painted)), lambda fragment: fragment[0])
+    return [(style, "".join(fragment[1] for fragment in run)) for style, run in runs]
 
 
 def _import_ahead(*modules: str) -> None:

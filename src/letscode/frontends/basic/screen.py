@@ -37,6 +37,11 @@ class Screen:
         # The last column stays free: terminals differ on what a full row does to the cursor.
         return max(self.size[0] - 1, 10)
 
+    @property
+    def rushing(self) -> bool:
+        """Whether text scrolls by faster than anyone reads it."""
+        return False
+
     def write(self, text: str) -> None:
         """Add to the scrollback. `text` must already be safe for a terminal."""
         self._send(self._out, text)
