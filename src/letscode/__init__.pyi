@@ -132,6 +132,8 @@ from letscode.frontends.shared.completion import Completer as Completer
 from letscode.frontends.shared.completion import Suggestion as Suggestion
 from letscode.frontends.shared.desktop import copy_to_clipboard as copy_to_clipboard
 from letscode.frontends.shared.desktop import run_editor as run_editor
+from letscode.frontends.shared.diff import changed_words as changed_words
+from letscode.frontends.shared.driver import ConversationDriver as ConversationDriver
 from letscode.frontends.shared.history import InputHistory as InputHistory
 from letscode.frontends.shared.stdio import JsonLinesInput as JsonLinesInput
 from letscode.frontends.shared.stdio import JsonLinesOutput as JsonLinesOutput

@@ -254,7 +254,7 @@ async def test_a_continued_session_is_shown_and_verbose_unfolds_it(sit):
         await me.sees("seen")
     async with sit(ScriptedModel(), continue_session=True) as me:
         await me.sees("✓ read f.txt")
-        assert "the content" not in me.screen
+        await me.until(lambda: "the content" not in me.screen)
         await me.enter("/verbose")
         await me.sees("the content")
         await me.idle()

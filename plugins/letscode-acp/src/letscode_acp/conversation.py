@@ -44,9 +44,9 @@ class Conversation:
         agent.subscribe(self._on_event)
 
     async def start(self, *, replay: bool) -> None:
+        await self.agent.start()  # First, since only its tool can say what a saved call did.
         if replay:
             self._transcript.replay(self.agent.session.messages)
-        await self.agent.start()
         self._told_mode = self._mode
         self._keep_looking()
 

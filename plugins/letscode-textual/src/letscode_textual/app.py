@@ -50,6 +50,7 @@ class LetscodeApp(App[None], inherit_bindings=False):
             "ctrl+c": "interrupt",
             "ctrl+d": "end_of_input",
             "ctrl+q": "quit",
+            "ctrl+b": "background",
             "ctrl+g": "edit",
             "ctrl+r": "search_history",
             "ctrl+t": "panel",
@@ -170,13 +171,20 @@ class LetscodeApp(App[None], inherit_bindings=False):
 
     def action_end_of_input(self) -> None:
         if self.conversation.serving:
+            self.conversation.stop()
             self.conversation.leave()
         else:
             self.conversation.abandon()
 
+    def action_background(self) -> None:
+        self.conversation.background()
+
     def action_edit(self) -> None:
+        def edit() -> None:
+            self.conversation.aside(self.edit_draft(self.draft.text))
+
         # Behind any letters that are still on their way to the draft.
-        self.draft.call_later(lambda: self.conversation.aside(self.edit_draft(self.draft.text)))
+        self.draft.call_later(edit)
 
     def action_search_history(self) -> None:
         async def search() -> None:

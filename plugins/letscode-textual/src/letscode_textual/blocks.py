@@ -7,8 +7,8 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from letscode import (
+    Agent,
     CommandDetails,
-    Effects,
     FileDetails,
     ToolCall,
     ToolMessage,
@@ -90,9 +90,9 @@ class Reasoning(Folding):
 class Call(Folding):
     """A tool call, with its output as it comes and then its result."""
 
-    def __init__(self, call: ToolCall, effects: Effects, unfolded: bool) -> None:
+    def __init__(self, call: ToolCall, agent: Agent, unfolded: bool) -> None:
         super().__init__(unfolded)
-        self._call, self._effects = call, effects
+        self._call, self._agent = call, agent
         self._output = ""
         self._result: ToolMessage | None = None
 
@@ -121,10 +121,10 @@ class Call(Folding):
     def _subject(self) -> Content:
         if self._unfolded:
             return plain(json.dumps(self._call.arguments, ensure_ascii=False, default=str))
-        return plain(command_line(self._effects.subject, 160))
+        return plain(command_line(self._agent.effects_of(self._call).subject, 160))
 
     def _body(self) -> list[Content]:
-        result, effects = self._result, self._effects
+        result, effects = self._result, self._agent.effects_of(self._call)
         if result and (file := FileDetails.of(result)) and file.diff:
             shown, hidden = self._fold(file.diff, FOLDED_DIFF_LINES, from_end=False)
             return [diff(shown), *hidden]

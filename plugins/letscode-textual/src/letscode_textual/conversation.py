@@ -33,6 +33,10 @@ class Conversation(ConversationDriver):
         self._transcript.replay(self.agent.session.messages)
         self._transcript.note(f"letscode {__version__} in {self.agent.settings.cwd}")
 
+    def on_ready(self) -> None:
+        """Draw the saved calls again, now that their tools are known."""
+        self._transcript.set_verbose(self.switches["verbose"])
+
     def on_activity(self) -> None:
         if self.activity is None:
             self._on_rest()

@@ -11,13 +11,13 @@ from letscode import (
     AgentEnd,
     AssistantMessage,
     Compaction,
-    CustomMessage,
     ErrorEvent,
     Event,
     Message,
     MessageEnd,
     MessageUpdate,
     Retry,
+    ShellCommand,
     TextDelta,
     ThinkingDelta,
     ToolCall,
@@ -76,8 +76,8 @@ class Transcript(VerticalScroll, can_focus=False):
                     self._call(call)
             elif Compaction.of(message):
                 self.note("The conversation was compacted here.")
-            elif isinstance(message, CustomMessage) and message.kind == "shell":
-                self.echo(f"!{message.payload.get('command', '')}")
+            elif ran := ShellCommand.of(message):
+                self.echo(f"!{ran.command}")
         self.anchor()
 
     def show(self, event: Event) -> None:
@@ -122,7 +122,7 @@ class Transcript(VerticalScroll, can_focus=False):
             self._calls.pop(message.tool_call_id).finish(message)
 
     def _call(self, call: ToolCall) -> None:
-        block = self._calls[call.id] = Call(call, self._agent.effects_of(call), self.verbose)
+        block = self._calls[call.id] = Call(call, self._agent, self.verbose)
         self.add(block, "call")
 
     def _open_prose(self) -> Prose:

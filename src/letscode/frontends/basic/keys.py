@@ -1,6 +1,7 @@
 """What the keys do. Everything else is prompt_toolkit's Emacs or vi editing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from typing import Any
 
 from prompt_toolkit.application import get_app
 from prompt_toolkit.filters import Condition, has_selection, vi_mode, vi_navigation_mode
@@ -44,13 +45,14 @@ class KeyMap:
         bind("tab")(lambda _: draft.field.menu.move(1) if draft.field else draft.complete())
         bind("s-tab")(lambda _: conversation.press("/permissions next"))
         bind("c-o", filter=composing)(self._page)
-        bind("c-v", filter=composing)(lambda _: conversation.aside(self._paste_image()))
+        bind("c-v", filter=composing)(self._aside(self._paste_image))
         bind(Keys.BracketedPaste)(self._paste)
+        bind("c-b")(self._background_or_left)
         bind("c-l")(lambda event: event.app.renderer.clear())
         bind("c-z")(lambda event: event.app.suspend_to_background())
-        bind("c-r", filter=composing)(lambda _: conversation.aside(self._search_history()))
-        bind("c-g", filter=composing)(lambda _: conversation.aside(self._edit_draft()))
-        bind("c-x", "c-e", filter=composing)(lambda _: conversation.aside(self._edit_draft()))
+        bind("c-r", filter=composing)(self._aside(self._search_history))
+        bind("c-g", filter=composing)(self._aside(self._edit_draft))
+        bind("c-x", "c-e", filter=composing)(self._aside(self._edit_draft))
         steps = {"up": -1, "c-p": -1, "down": 1, "c-n": 1}
         for key, step in (steps | {"pageup": -MAX_ROWS, "pagedown": MAX_ROWS}).items():
             bind(key, filter=Condition(lambda: draft.menu is not None))(self._mover(step))
@@ -142,7 +144,12 @@ class KeyMap:
         if self._draft.question:
             self._draft.question.settle(None)
         else:
+            self._conversation.stop()
             self._conversation.leave()
+
+    def _background_or_left(self, event: KeyPressEvent) -> None:
+        if not self._conversation.background():
+            self._buffer.cursor_left(self._size_before())
 
     def _page(self, event: KeyPressEvent) -> None:
         self._draft.pause()
@@ -164,3 +171,11 @@ class KeyMap:
 
     def _mover(self, step: int) -> Callable[[KeyPressEvent], None]:
         return lambda _: self._draft.menu.move(step) if self._draft.menu else None
+
+    def _aside(
+        self, work: Callable[[], Coroutine[Any, Any, None]]
+    ) -> Callable[[KeyPressEvent], None]:
+        def start(event: KeyPressEvent) -> None:
+            self._conversation.aside(work())
+
+        return start

@@ -126,6 +126,7 @@ class DumbKeyboard:
             self._answer.set_result(line if data else None)
         elif not data:
             self._screen.write("\n")
+            self._conversation.stop()
             self._conversation.leave()
         elif line.strip() or self._conversation.activity:
             self._conversation.enter(line)

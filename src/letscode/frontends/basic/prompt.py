@@ -167,6 +167,8 @@ class Prompt:
         elif queued := self._transcript.queued:
             words += f" · {queued} queued"
         hint = " · Esc stops" if self._conversation.serving else " · Ctrl+C exits"
+        if self._transcript.command_running:
+            hint += " · Ctrl+B backgrounds it"
         status = self._paint(clip(words + hint, self._screen.width - 2), "dim")
         rows = self._transcript.open_rows(max(self._screen.size[1] // 2 - 2, 1))
         return [*rows, "", f"{self._paint(frame, 'cyan')} {status}", *self._pinned()]

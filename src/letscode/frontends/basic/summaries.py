@@ -7,7 +7,9 @@ from letscode.frontends.shared.standing import dollars, short_count, window_shar
 from letscode.frontends.shared.style import duration, plural
 
 
-def footer(agent: Agent, messages: list[Message], seconds: float, cost_before: float, *, brief: bool) -> str:
+def footer(
+    agent: Agent, messages: list[Message], seconds: float, cost_before: float, *, brief: bool
+) -> str:
     """Model, tokens, cache hits, cost, share of the window and time, as far as they are known.
 
     A `brief` one leaves out what the status line shows.

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from letscode.core.context import Agent, RunResult
+from letscode.core.env import move_to_background
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.events import AgentStart, Event
 from letscode.core.messages import Image, Part, Text, UserMessage
@@ -46,8 +47,8 @@ class ConversationDriver:
         self._status = StatusLine(agent)
         self._lines: asyncio.Queue[str | None] = asyncio.Queue()
         self._asides: set[asyncio.Task[Any]] = set()
+        self._beside: set[asyncio.Task[Any]] = set()
         self._main: asyncio.Task[int] | None = None
-        self._line = ""
         self._leaving = self._model_at_work = False
         self._abandoned_with: int | None = None
         self._escaped_at = self._connected_at = float("-inf")
@@ -117,7 +118,9 @@ class ConversationDriver:
             self._lines.put_nowait(line)
         elif self.agent.runs_beside(line):
             self.on_line(line)
-            self.aside(self.agent.submit(line, self._images_in(line)))
+            task = self.aside(self.agent.submit(line, self._images_in(line)))
+            self._beside.add(task)
+            task.add_done_callback(self._beside.discard)
         elif self.steers and not (redirect or self.agent.is_command(line)):
             self.agent.steer(UserMessage([Text(line), *self._images_in(line)]))
         else:
@@ -137,11 +140,12 @@ class ConversationDriver:
             self._connected_at = now
             self.aside(self.agent.connect())
 
-    def aside(self, work: Coroutine[Any, Any, object]) -> None:
+    def aside(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[object]:
         """Do `work` beside the conversation, until that ends."""
         task = asyncio.create_task(work)
         self._asides.add(task)
         task.add_done_callback(self._asides.discard)
+        return task
 
     def press(self, command: str) -> None:
         """Run the command that a key stands for, such as "/permissions next", if there is one."""
@@ -149,14 +153,20 @@ class ConversationDriver:
             self.aside(self.agent.submit(command))
 
     def stop(self) -> None:
-        """Stop the run, and the command that it is waiting for."""
+        """Stop the run, the command that it waits for, and what was entered beside it."""
+        for task in self._beside:
+            task.cancel()
         if self.serving and self.activity:
             self.agent.abort()
+
+    def background(self) -> bool:
+        """Let the running command go on as a job. False if there is none."""
+        return move_to_background(self.agent.env)
 
     def escape(self) -> None:
         """Esc stops a run. Twice at rest, it offers to go back to an earlier prompt."""
         now = time.monotonic()
-        if self.activity:
+        if self.activity or self._beside:
             self.stop()
         elif now - self._escaped_at > _SECOND_ESCAPE_SECONDS:
             self._escaped_at = now
@@ -168,8 +178,7 @@ class ConversationDriver:
         """End in good order, so that plugins may ask their last questions."""
         self._leaving = True
         self._lines.put_nowait(None)
-        if self._line not in ("/quit", "/exit"):
-            self.stop()
+        self._make_way()
 
     def abandon(self, exit_code: int = INTERRUPTED) -> None:
         """End at once, without questions."""
@@ -232,7 +241,7 @@ class ConversationDriver:
 
     async def _submit(self, line: str) -> RunResult:
         attachments, self._attachments = [*self._attachments, *self._images_in(line)], ()
-        self._line, self._model_at_work = line.strip(), not self.agent.is_command(line)
+        self._model_at_work = not self.agent.is_command(line)
         self._doing("Working")
         try:
             return await self.agent.submit(line, attachments)
@@ -240,7 +249,8 @@ class ConversationDriver:
             self._model_at_work = False
 
     def _make_way(self) -> None:
-        """Stop the model for the next line. A command, such as `/compact`, is left to finish."""
+        """Only the model is stopped. A shell command goes on as a job, and `/compact` finishes."""
+        self.background()
         if self._model_at_work:
             self.agent.abort()
 

@@ -4,14 +4,13 @@ from letscode.core.context import Agent
 from letscode.core.jsontext import to_json
 from letscode.core.messages import (
     AssistantMessage,
-    CustomMessage,
     Image,
     Message,
     ToolCall,
     ToolMessage,
     UserMessage,
 )
-from letscode.core.records import Compaction, FileDetails
+from letscode.core.records import Compaction, FileDetails, ShellCommand
 from letscode.core.text import command_line, printable
 from letscode.frontends.shared.diff import diff_rows, painted_diff
 from letscode.frontends.shared.style import Paint, visible
@@ -49,9 +48,9 @@ def _words(message: Message, paint: Paint) -> list[str]:
         return [paint(reasoning, "dim italic"), printable(message.text)]
     if compaction := Compaction.of(message):
         return [paint(printable(f"Compacted here, to:\n{compaction.summary}"), "dim")]
-    if isinstance(message, CustomMessage) and message.kind == "shell":
-        command, output = (printable(str(message.payload.get(k))) for k in ("command", "output"))
-        return [paint("› ", "bold cyan") + paint(f"!{command}", "bold") + f"\n{output}"]
+    if ran := ShellCommand.of(message):
+        typed = paint("› ", "bold cyan") + paint(visible(f"!{ran.command}"), "bold")
+        return [f"{typed}\n{printable(ran.output)}"]
     return []
 
 

@@ -3,12 +3,11 @@
 import time
 
 from letscode.core.context import Agent
-from letscode.core.files import read_document
+from letscode.core.gitdirs import git_branch
 from letscode.core.messages import AssistantMessage, Message, Usage
 from letscode.core.records import Compaction
 from letscode.core.text import one_line
 from letscode.frontends.shared.style import cells, clip, plural
-from letscode.workspace.project import git_folders
 
 _BRANCH_LASTS_SECONDS = 1
 _NARROWEST_PART = 8
@@ -46,16 +45,7 @@ def _fitted(parts: list[str], width: int) -> str:
 
 
 def branch_of(agent: Agent) -> str:
-    """The branch, or the start of the commit's id if there is none. Empty outside a repository."""
-    if not agent.local:
-        return ""
-    try:
-        head = read_document(git_folders(agent.settings.project_root)[0] / "HEAD", 10_000).strip()
-    except (OSError, ValueError):
-        return ""
-    if head == "ref: refs/heads/.invalid":  # With reftable, only git can tell.
-        return ""
-    return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:8]
+    return git_branch(agent.settings.project_root) if agent.local else ""
 
 
 def tokens_in_window(agent: Agent) -> int | None:
