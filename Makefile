@@ -16,7 +16,7 @@ VENV := $(PYTHON) -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 endif
 
-.PHONY: run test lint format test-live soak bench docs dist verify-dist verify-plugin constraints clean
+.PHONY: run test lint format test-live test-sdks soak bench docs dist verify-dist verify-plugin constraints clean
 
 run: .venv/run.stamp
 	@$(BIN)/letscode $(ARGS)
@@ -34,10 +34,15 @@ format: .venv/dev.stamp
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-# Needs LETSCODE_LIVE_URL. Plugins' live tests: make test-live LIVE=plugins/NAME/tests/live
+# docs/tested.md names the variables. Plugins' live tests: make test-live LIVE=plugins/NAME/tests/live
 LIVE ?= tests/live
 test-live: .venv/dev.stamp
 	$(BIN)/pytest -v --timeout 600 $(LIVE) $(ARGS)
+
+# The newest SDKs, apart from the project's own packages: their types are what is checked.
+test-sdks: .venv/dev.stamp
+	$(filter-out -c constraints.txt,$(INSTALL)) --upgrade --target .venv/sdks anthropic mistralai ollama openai
+	PYTHONPATH=.venv/sdks $(BIN)/pytest -v --timeout 600 tests/live/test_sdk_types.py $(ARGS)
 
 soak: .venv/dev.stamp
 	LETSCODE_SOAK=1 $(BIN)/pytest -v -s --timeout 7200 tests/soak $(ARGS)

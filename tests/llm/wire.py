@@ -153,8 +153,8 @@ class Link:
         factory, self.path = PROVIDERS[api]
         defaults = {"id": "m", "base_url": "http://model.test/v1", "api_key": KEY}
         self.api, self.model = api, Model(api=api, **defaults | model)
-        self.provider = factory(self.model)
-        self.events, self.requests = [], []
+        self.events, self.requests, self.warnings = [], [], []
+        self.provider = factory(self.model, self.warnings.append)
 
     @property
     def body(self):
@@ -168,12 +168,17 @@ class Link:
         return [event for event in self.events if isinstance(event, kind)]
 
     async def ask(self, *answers, messages=(), **fields):
-        """Each answer is a body, a response or an exception; the last one repeats."""
+        """Each answer is a body, a response, an exception or a function of the request's body.
+
+        The last one repeats. A function that returns nothing lets the request pass.
+        """
         waiting = list(answers) or [reply(self.api, "fine")]
 
         def answer(request):
             self.requests.append(request)
             step = waiting.pop(0) if len(waiting) > 1 else waiting[0]
+            if callable(step):
+                step = step(json.loads(request.content)) or reply(self.api, "fine")
             if isinstance(step, Exception):
                 raise step
             return httpx.Response(200, content=step) if isinstance(step, bytes) else step

@@ -21,7 +21,7 @@ from letscode.core.checking import check_inside
 from letscode.core.context import Agent, Context, EndReason, Listener, PluginInfo, RunResult
 from letscode.core.effects import Effects, apparent_subject
 from letscode.core.env import ExecutionEnv
-from letscode.core.errors import LetscodeError, describe_error
+from letscode.core.errors import LetscodeError, ProviderError, describe_error
 from letscode.core.events import (
     ErrorEvent,
     Event,
@@ -332,13 +332,18 @@ class LocalAgent:
     async def send(
         self, request: Request, emit: Callable[[StreamEvent | Retry], Awaitable[None]]
     ) -> AssistantMessage:
-        from letscode.llm.client import send
-
-        reply = await send(await self.models.provider(request.model), request, emit)
-        self.usage += reply.usage or Usage()
-        if self._parent:
-            self._parent.usage += reply.usage or Usage()
+        try:
+            reply = await self.models.send(request, emit)
+        except ProviderError as error:
+            self._count(error.usage)
+            raise
+        self._count(reply.usage)
         return reply
+
+    def _count(self, usage: Usage | None) -> None:
+        self.usage += usage or Usage()
+        if self._parent:
+            self._parent.usage += usage or Usage()
 
     def active_tools(self) -> dict[str, Tool]:
         allowed = [] if self.settings.no_tools else self.settings.tools

@@ -1,71 +1,183 @@
 """Which model an agent uses, and the open connection to it."""
 
 import asyncio
-from collections.abc import Callable
+import time
+from collections.abc import Awaitable, Callable
 
 from letscode.agent.host import PLUGIN_FAILURES, Host
-from letscode.core.context import Agent, Session
-from letscode.core.errors import LetscodeError, UsageError
-from letscode.core.model import Model, Provider
+from letscode.core.context import Agent
+from letscode.core.destination import Destination, last_destination
+from letscode.core.errors import LetscodeError, ProviderError, UsageError
+from letscode.core.events import Retry, StreamEvent
+from letscode.core.messages import AssistantMessage, CustomMessage, UserMessage
+from letscode.core.model import Model, Provider, Request
 from letscode.core.records import ModelChange
+from letscode.llm.addresses import is_loopback, shown
+
+FALLBACK_SECONDS = 300
 
 
-def recorded_model(session: Session) -> str | None:
-    """The last switch on any branch: going back in a conversation does not undo it."""
-    change = ModelChange.latest([entry.message for entry in session.entries.values()])
-    return change.model if change and change.model else None
+class _Outage:
+    """The model that failed, and those on its list that have not been tried."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.untried = model, list(model.defaults.fallbacks)
+        self.since = time.monotonic()
 
 
 class ModelChoice:
     def __init__(self, agent: Agent, host: Host, warn: Callable[[str], None]) -> None:
         self._agent, self._host, self._warn = agent, host, warn
         self.current: Model | None = None
+        self._settings = agent.settings
         self._asked_for: str | None = None
         self._chosen: str | None = None
+        self._outage: _Outage | None = None
         self._provider: tuple[Model, Provider] | None = None
         self._resolving = asyncio.Lock()
 
+    @property
+    def _own(self) -> Model | None:
+        """The user's model, even while a fallback stands in for it."""
+        return self._outage.model if self._outage else self.current
+
+    def _recorded(self) -> str | None:
+        destination = last_destination(self._agent.session)
+        return destination.model if destination else None
+
     def _wanted(self) -> str | None:
+        """A flag or variable wins over the session, and the session over the config."""
         settings = self._agent.settings
         if settings.sources.get("model") in ("flag", "environment"):
             return self._chosen or settings.model
-        return recorded_model(self._agent.session) or self._chosen or settings.model
+        return self._recorded() or self._chosen or self._asked_for or settings.model
 
     async def ensure(self) -> Model:
         async with self._resolving:
-            if self.current is None:
-                self._asked_for = self._wanted()
-                self.current = await self._resolve(self._asked_for)
-            return self.current
+            return self.current or await self._use(self._wanted())
 
     async def choose(self, name: str) -> Model:
-        self.current = await self._resolve(name)
-        self._asked_for = self._chosen = self.current.name
-        self.note_choice()
-        return self.current
+        model = await self._use(name)
+        self._asked_for = self._chosen = model.name
+        self._record_choice()
+        return model
 
-    def note_choice(self) -> None:
-        """Record a switch in the session, and again in each new session that follows it."""
-        session = self._agent.session
-        in_use = self._chosen == self._asked_for
-        if self._chosen and in_use and self._chosen != recorded_model(session):
-            session.append(ModelChange(self._chosen).entry())
+    def before_prompt(self, prompt: UserMessage) -> None:
+        """Note where the prompt goes. After an outage, the user's own model gets another try."""
+        if self._outage and time.monotonic() - self._outage.since >= FALLBACK_SECONDS:
+            self.current, self._outage = self._outage.model, None
+            self._agent.ui.notify(f"Going back to {self.current.name}.")
+        self._record_choice()
+        self._note_destination(prompt)
 
     async def reconsider(self, *, force: bool = False) -> None:
         """After the session or the settings changed."""
-        if self.current and (force or self._wanted() != self._asked_for):
+        before, self._settings = self._settings, self._agent.settings
+        if self.current is None:
+            return
+        name = self._wanted()
+        if self._settings.model != before.model and not self._chosen:
+            await self._follow_config(self._settings.model)
+        elif self._settings.base_url != before.base_url:
+            await self._follow_config(name)
+        elif force or not self._goes_on_with(name):
+            await self._switch_if_possible(name)
+
+    async def send(
+        self, request: Request, emit: Callable[[StreamEvent | Retry], Awaitable[None]]
+    ) -> AssistantMessage:
+        """In an outage, `request.model` becomes the next of the fallbacks that the user listed."""
+        from letscode.llm.client import send
+        from letscode.llm.failures import is_outage
+
+        while True:
             try:
-                name = self._wanted()
-                self.current, self._asked_for = await self._resolve(name), name
+                return await send(await self.provider(request.model), request, emit)
+            except ProviderError as error:
+                failed = request.model
+                if not is_outage(error) or not (fallback := await self._fall_back(failed)):
+                    raise
+                self._agent.ui.notify(
+                    f"{failed.name} is not answering, so its fallback {fallback.name} takes over.",
+                    "warning",
+                )
+                await emit(Retry(1, 1, 0, str(error)))
+                request.model = fallback
+
+    async def _fall_back(self, failed: Model) -> Model | None:
+        if failed is not self.current:
+            return None
+        outage = self._outage or _Outage(failed)
+        while outage.untried:
+            name = outage.untried.pop(0)
+            try:
+                self.current, self._outage = await self._resolve(name), outage
+                return self.current
             except LetscodeError as error:
+                self._warn(f"The fallback {name} cannot be used: {error}")
+        self.current, self._outage = outage.model, None
+        return None
+
+    def _record_choice(self) -> None:
+        """Record a switch in the session, and again in each new session that follows it."""
+        if self._chosen and self._chosen == self._asked_for != self._recorded():
+            self._record_switch(self._chosen)
+
+    def _record_switch(self, name: str) -> None:
+        entry = ModelChange(name).entry()
+        self._note_destination(entry)
+        self._agent.session.append(entry)
+
+    def _note_destination(self, entry: UserMessage | CustomMessage) -> None:
+        if (model := self._own) and (model.provider or model.base_url):
+            url = shown(model.base_url)
+            Destination(model.name, model.provider, model.api, url).note_on(entry)
+
+    def _goes_on_with(self, name: str | None) -> bool:
+        """The name alone cannot tell, since two servers may each have a model of one name."""
+        model, went = self._own, last_destination(self._agent.session)
+        if model is None or name not in (self._asked_for, model.name):
+            return False
+        return not went or went.model != name or went.base_url in ("", shown(model.base_url))
+
+    async def _follow_config(self, name: str | None) -> None:
+        """The user changed the config and reloaded it, so the session no longer has the say."""
+        if name and self._recorded():
+            self._agent.session.append(ModelChange(name).entry())
+        await self._switch_if_possible(name)
+
+    async def _switch_if_possible(self, name: str | None) -> None:
+        try:
+            await self._use(name)
+        except LetscodeError as error:
+            if self.current and (name != self._recorded() or self._is_harmless(self.current, name)):
                 self._warn(f"Staying with {self.current.name}: {error}")
+            else:
+                self._warn(f"No model is in use until you choose one with /model. {error}")
+                self.current = self._outage = None
+
+    def _is_harmless(self, model: Model, name: str | None) -> bool:
+        """Whether a conversation that was held with `name` may go to `model` unasked."""
+        on_this_machine = not model.base_url or is_loopback(model.base_url)
+        return on_this_machine or model.name == name
+
+    async def _use(self, name: str | None) -> Model:
+        model = self.current = await self._resolve(name)
+        self._asked_for, self._outage = name, None
+        return model
 
     async def _resolve(self, name: str | None) -> Model:
         host = self._host
+        # A plugin may offer its model only where none is named, as none was when the session began.
+        may_be_a_default = name and name == self._recorded() and not self._agent.settings.model
         for impl in host.implementations("resolve_model", latest_first=True):
             try:
                 if isinstance(model := await host.ask(impl, {"name": name}), Model):
                     return model
+                if may_be_a_default:
+                    model = await host.ask(impl, {"name": None})
+                    if isinstance(model, Model) and model.name == name:
+                        return model
             except LetscodeError:
                 raise
             except PLUGIN_FAILURES as error:

@@ -136,9 +136,9 @@ class Runner:
         if unknown := [name for name in agent.settings.tools or () if name not in agent.tools]:
             known = ", ".join(agent.tools)
             agent.warnings.add(f"No tool is named {', '.join(unknown)}. There are: {known}.")
-        agent.models.note_choice()
         message = UserMessage([Text(text), *self._attachments])
         message = await agent.host.chain("user_input", message=message)
+        agent.models.before_prompt(message)
         self._first_entry, self._looping = len(agent.session.messages), True
         agent.session.append(message)
         for event in (AgentStart([message]), MessageStart(message), MessageEnd(message)):

@@ -71,7 +71,7 @@ class Directory:
         # OPENAI_API_KEY is also the variable for whatever server `base_url` names.
         custom = self.custom
         is_custom = custom and service.name in (custom.name, "chat", "responses")
-        if is_custom and not named:
+        if is_custom and not named and not service.recalled:
             return os.environ.get("OPENAI_API_KEY", "").strip() or None, "OPENAI_API_KEY"
         return None, ""
 
@@ -94,6 +94,8 @@ class Directory:
 
     def _defaults(self, service: Service, model_id: str, key_source: str) -> RequestDefaults:
         defaults = service.defaults
+        if service.recalled:
+            return defaults
         entry = self.catalog.entry(service.name, model_id)
         if entry.provider in ("", service.name):  # Its headers are for no other server.
             defaults = entry.over(defaults)

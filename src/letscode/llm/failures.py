@@ -128,6 +128,11 @@ def failure_of(
     return ProviderError(message, status=status, retryable=retryable, retry_after=wait)
 
 
+def is_outage(error: ProviderError) -> bool:
+    """Whether the fault is the service's, so that another might take the same request."""
+    return error.retryable or error.status == 429 or error.retry_after is not None
+
+
 def hide_key(error: ProviderError, key: str | None) -> ProviderError:
     """Some servers quote the key that they refuse."""
     if key and len(key) >= SHORTEST_KEY:

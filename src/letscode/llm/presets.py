@@ -7,7 +7,10 @@ from letscode.core.model import RequestDefaults
 
 
 class Service(Struct, frozen=True, kw_only=True):
-    """`families` are the beginnings of model names that only this service has."""
+    """`families` are the beginnings of model names that only this service has.
+
+    A `recalled` service is known only from a saved session.
+    """
 
     name: str
     title: str = ""
@@ -19,6 +22,7 @@ class Service(Struct, frozen=True, kw_only=True):
     url_variable: str = ""
     default_model: str = ""
     families: tuple[str, ...] = ()
+    recalled: bool = False
     defaults: RequestDefaults = RequestDefaults()
 
     def at(self, base_url: str) -> "Service":

@@ -46,6 +46,8 @@ class Network:
 
 def _api_of(request):
     endings = {api: path.removeprefix("/v1") for api, (_, path) in PROVIDERS.items()}
+    if request.url.path.endswith(":streamRawPredict"):
+        return "anthropic"
     return next((api for api, end in endings.items() if request.url.path.endswith(end)), None)
 
 

@@ -4,6 +4,7 @@ import os
 
 from letscode import Context, Model, ProviderError, UsageError, user_folder
 from letscode.builtin.models.learning import describe_model
+from letscode.builtin.models.resuming import route_back
 from letscode.core.model import DEFAULT_WINDOW
 from letscode.llm.addresses import shown
 from letscode.llm.directory import Directory
@@ -25,7 +26,8 @@ async def resolve(name: str, ctx: Context) -> Model:
     directory = Directory(settings, ctx.warn_once)
     if slash and prefix == "local" and not directory.custom and prefix not in directory.services:
         raise UsageError(INSTALL_LOCAL)
-    found = await directory.route(_beside_current(name, directory, ctx))
+    found = await route_back(name, directory, ctx)
+    found = found or await directory.route(_beside_current(name, directory, ctx))
     if found is None:
         if name or not ctx.ui.interactive:
             raise no_model(name, directory)
