@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from letscode import CustomMessage, LetscodeError, Text, UserMessage
-from letscode.session.format import parse
+from letscode.session.format import parse, read
 from letscode.testing import RecordingUI, ScriptedModel
 from tests.support import FIXTURES, assert_valid, put
 
@@ -49,7 +49,7 @@ async def test_the_format(make_agent, folder):
 @pytest.mark.parametrize("sample", sorted((FIXTURES / "sessions").iterdir()), ids=lambda p: p.stem)
 async def test_every_stored_format_opens_whole(carry_on, folder, sample):
     file = put(folder / "old.jsonl", sample.read_bytes())
-    parsed = parse(sample.read_bytes())
+    parsed = read(sample)
     lines = [line for line in sample.read_bytes().splitlines() if b'"bookmark"' not in line]
     assert len(parsed.tree.entries) == len(lines)
     model, ui = await carry_on()
@@ -68,7 +68,7 @@ async def test_a_damaged_line_costs_only_itself_and_one_warning(carry_on, folder
     lines = SAMPLE.splitlines()
     lines[line] = lines[line][:70] + b"\xff"
     file = put(folder / "s.jsonl", b"\n".join(lines))
-    assert len(parse(file.read_bytes()).tree.messages) == len(lines) - 1
+    assert len(read(file).tree.messages) == len(lines) - 1
     _, ui = await carry_on("after the damage")
     assert len(ui.notices) == 1 and f"line {line + 1} " in ui.text
     model, ui = await carry_on()
@@ -125,7 +125,7 @@ async def test_an_unwritable_place_is_reported_once_and_caught_up_with(make_agen
     assert len(ui.notices) == 1 and "Cannot save the session" in ui.text
     obstacle.unlink()
     await agent.prompt("c")
-    assert len(parse(agent.session.path.read_bytes()).tree.messages) == 6
+    assert len(read(agent.session.path).tree.messages) == 6
 
 
 async def test_a_file_deleted_in_use_comes_back(make_agent):
@@ -133,7 +133,7 @@ async def test_a_file_deleted_in_use_comes_back(make_agent):
     await agent.prompt("a")
     agent.session.path.unlink()
     await agent.prompt("b")
-    assert len(parse(agent.session.path.read_bytes()).tree.messages) == 4
+    assert len(read(agent.session.path).tree.messages) == 4
 
 
 async def test_a_model_change_survives_continue_reset_and_new(make_agent, carry_on):
@@ -166,7 +166,7 @@ def test_no_corruption_breaks_the_parser(changes):
     for place, length, noise in changes:
         data[place : place + length] = noise
     try:
-        entries = parse(bytes(data)).tree.entries
+        entries = parse([bytes(data)]).tree.entries
     except LetscodeError as error:
         assert "format version" in str(error)
         return

@@ -1,18 +1,16 @@
 """The `Session` that an agent holds: one open tree, and the ways to exchange it for another."""
 
-import codecs
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
 from letscode.core.checking import check_inside
 from letscode.core.context import EndReason, Entry, SessionInfo
-from letscode.core.decoding import decode_text
 from letscode.core.errors import LetscodeError
 from letscode.core.events import ChangeReason, SessionChange
 from letscode.core.messages import AssistantMessage, Message, UserMessage
 from letscode.session import format as lines
 from letscode.session.file import SessionFile
-from letscode.session.store import SessionStore, new_session_id
+from letscode.session.store import SessionStore, name_of, new_session_id, set_name
 from letscode.session.tree import Tree
 
 
@@ -63,7 +61,7 @@ class Conversation:
 
     def rename(self, name: str) -> None:
         if self._file:
-            self._store.rename(self.id, name)
+            set_name(self._file.path, name)
         self.name = name
 
     def saved(self) -> list[SessionInfo]:
@@ -89,7 +87,7 @@ class Conversation:
         await self._change("fork", "switch", lambda: self._begin(self._tree))
 
     async def switch(self, session_id: str) -> None:
-        if (found := self._store.find(session_id)) != self.id:
+        if (found := self._store.find(session_id)).stem != self.id:
             # Loaded first, so that a refusal leaves this session as it is.
             loaded = self._load(found)
             try:
@@ -102,8 +100,19 @@ class Conversation:
         """At launch: open the given session, or the most recently used one if there is any."""
         if session_id is not None:
             self._adopt(*self._load(self._store.find(session_id)))
-        elif recent := self._store.recent():
-            self._adopt(*self._load(recent[0][1]))
+        elif latest := self._store.latest():
+            self._adopt(*self._load(latest))
+        else:
+            self._warn(self._nothing_to_continue())
+
+    def _nothing_to_continue(self) -> str:
+        text = "This folder has no session to continue, so a new one is starting."
+        for info in self._store.saved(limit=1):
+            text += (
+                f' The project\'s latest is "{info.title}", begun in {info.folder}. '
+                f"To continue that: letscode --session {info.id}"
+            )
+        return text
 
     def sync(self) -> None:
         if self._file:
@@ -125,6 +134,7 @@ class Conversation:
     def _write(self, data: bytes) -> None:
         if self._file and self.entries:
             self._file.append(data)
+            self._store.note_origin()
 
     def _go_to(self, entry_id: str | None) -> None:
         self._tree.move(entry_id)
@@ -140,28 +150,27 @@ class Conversation:
         if tree.leaf != next(reversed(tree.entries), None):
             self._write(lines.bookmark(tree.leaf))
 
-    def _load(self, session_id: str) -> tuple[SessionFile, lines.Parsed, bool]:
-        file = SessionFile(self._store.path(session_id), self._warn)
+    def _load(self, path: Path) -> tuple[SessionFile, lines.Parsed]:
+        file = SessionFile(path, self._warn)
         try:
-            data = file.read()
-            wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
-                data[:2] in (b"{\0", b"\0{")
-            )
-            return file, lines.parse(decode_text(data).encode() if wide else data), wide
+            file.claim()
+            return file, lines.read(path)
         except BaseException:
             file.close()
             raise
 
-    def _adopt(self, file: SessionFile, parsed: lines.Parsed, wide: bool) -> None:
-        if wide or not self._saving:
+    def _adopt(self, file: SessionFile, parsed: lines.Parsed) -> None:
+        if not (parsed.utf8 and self._saving):
             file.close()
             self._begin(parsed.tree)
-            if wide:
+            if not parsed.utf8:
                 self._warn(f"{file.path} is not UTF-8, so the conversation goes on in a copy.")
         else:
             self.close()
             self.id, self._file, self._tree = file.path.stem, file, parsed.tree
-            self.name = self._store.name(self.id)
+            self.name = name_of(file.path)
+            if notice := self._store.bring_here(file.path):
+                self._warn(notice)
         if fresh := parsed.damaged[parsed.reported :]:
             more = f" and {len(fresh) - 1} more" if fresh[1:] else ""
             self._warn(

@@ -28,11 +28,15 @@ class Entry(Struct, frozen=True):
 
 
 class SessionInfo(Struct, frozen=True):
-    """`title` is the session's name, or else the start of its first prompt."""
+    """`title` is the session's name, or else the start of its first prompt.
+
+    `folder` is where it began, if that is another folder of the project.
+    """
 
     id: str
     title: str
     modified: float
+    folder: Path | None = None
 
 
 class PluginInfo(Struct, frozen=True):
@@ -112,7 +116,7 @@ class Session(Protocol):
     def rename(self, name: str) -> None: ...
 
     def saved(self) -> list[SessionInfo]:
-        """This folder's sessions, the most recently used first."""
+        """This project's sessions, the most recently used first."""
 
     async def move(self, entry_id: str | None) -> None:
         """Continue from `entry_id`; None is before the first message."""

@@ -110,6 +110,48 @@ class JobEnded(Record, kw_only=True):
         return bool(self.exit_code or self.hidden_exit_code)
 
 
+class Checkpoint(Record):
+    """A run is about to make its first change. `prompt` is the id of the run's first message.
+
+    `whole_project` is False if the changes that commands make are not recorded.
+    """
+
+    kind = "checkpoint"
+    prompt: str = ""
+    whole_project: bool = False
+
+
+class ChangedFile(Struct):
+    """`change` is "written" where no checkpoint tells more. Binary files have no line counts."""
+
+    path: str
+    change: Literal["added", "modified", "deleted", "written"]
+    added: int | None = None
+    removed: int | None = None
+
+    def row(self) -> str:
+        """The file as one line of a list."""
+        counts = "" if self.added is None else f"  +{self.added} -{self.removed}"
+        return f"{self.change:8}  {self.path}{counts}"
+
+
+class FileChanges(Record):
+    """What the run that began with the message `prompt` has changed so far.
+
+    `files` holds the first 200 of `file_count`. `uncertain` names files that changed meanwhile,
+    perhaps by someone else's hand. `lost` names what the run destroyed that has no copy. `git`
+    has a line for each of HEAD, a branch, the stash and the index that moved.
+    """
+
+    kind = "changes"
+    prompt: str = ""
+    files: list[ChangedFile] = []
+    file_count: int = 0
+    uncertain: list[str] = []
+    lost: list[str] = []
+    git: list[str] = []
+
+
 class Details(Struct, omit_defaults=True):
     """Some of the keys of a tool result's `details`."""
 

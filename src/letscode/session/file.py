@@ -9,8 +9,6 @@ from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.files import write_atomically
 from letscode.core.locks import FileLock
 
-MAX_SESSION_BYTES = 2 << 30
-
 
 class SessionFile:
     """Created by the first `append`, so that a session with nothing in it leaves no file."""
@@ -23,16 +21,11 @@ class SessionFile:
         self._unsaved = bytearray()
         self._failing = False
 
-    def read(self) -> bytes:
-        """Take the lock and return the content."""
+    def claim(self) -> None:
+        """Take the lock on a file that exists, before it is read."""
         with contextlib.suppress(OSError):  # Still readable; `append` reports the failure.
             self._open()
-        if self.path.stat().st_size > MAX_SESSION_BYTES:
-            raise LetscodeError(f"{self.path} is over the limit of 2 GiB. Start a new session.")
-        data = self.path.read_bytes()
-        with contextlib.suppress(OSError):
             self.path.touch()  # `-c` goes by the time of last use.
-        return data
 
     def append(self, lines: bytes) -> None:
         self._unsaved += lines

@@ -1,17 +1,22 @@
 """Session lines: `{"_v": 2, "parent_id": ..., "msg": ...}`. Version 1 lines form a chain."""
 
 import codecs
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from letscode.core.context import Entry
+from letscode.core.decoding import decode_text
 from letscode.core.errors import LetscodeError
 from letscode.core.jsontext import from_json, to_json
 from letscode.core.messages import CustomMessage, Message
 from letscode.session.tree import Tree
 
 VERSION = 2
+_MAX_BYTES = 2 << 30
+_UTF16_STARTS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"{\0", b"\0{")
 # The last line is the current place, so a move is saved as a line that holds nothing else.
 _BOOKMARK = "bookmark"
 
@@ -31,6 +36,7 @@ class Parsed(msgspec.Struct):
     tree: Tree
     damaged: list[int]
     reported: int
+    utf8: bool = True
 
 
 def encode(entry: Entry) -> bytes:
@@ -41,14 +47,32 @@ def bookmark(entry_id: str | None, **payload: Any) -> bytes:
     return encode(Entry(entry_id, CustomMessage(_BOOKMARK, payload)))
 
 
-def parse(data: bytes) -> Parsed:
+def read(path: Path) -> Parsed:
+    """Parse a file a line at a time, so that only its messages are held in memory."""
+    if path.stat().st_size > _MAX_BYTES:
+        raise LetscodeError(f"{path} is over the limit of 2 GiB. Start a new session.")
+    with path.open("rb") as file:
+        if file.peek(2)[:2] not in _UTF16_STARTS:
+            return parse(file)
+        parsed = parse([decode_text(file.read()).encode()])
+    parsed.utf8 = False
+    return parsed
+
+
+def lines_of(parts: Iterable[bytes]) -> Iterator[bytes]:
+    """`parts` are whole lines. An editor may have added a mark, or changed how lines end."""
+    for part in parts:
+        yield from part.removeprefix(codecs.BOM_UTF8).splitlines()
+
+
+def parse(parts: Iterable[bytes]) -> Parsed:
     """Read all that is intact. The child of a lost line hangs on the line before the loss."""
     entries: dict[str, Entry] = {}
     bookmarks: dict[str, str | None] = {}
     leaf: str | None = None
     damaged: list[int] = []
     reported = 0
-    for number, raw in enumerate(data.removeprefix(codecs.BOM_UTF8).splitlines(), 1):
+    for number, raw in enumerate(lines_of(parts), 1):
         line = decode(raw)
         if line is None:
             if raw.strip():

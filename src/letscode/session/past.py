@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-from letscode.core.errors import LetscodeError
 from letscode.core.messages import Message
-from letscode.session.file import MAX_SESSION_BYTES
-from letscode.session.format import parse
+from letscode.session.format import read
 from letscode.session.store import SessionStore
 
 
@@ -20,6 +18,4 @@ def read_session(path: Path) -> list[Message]:
     The session may be in use, and is left as it is. Raises `OSError`, or `LetscodeError` for one
     that is too large or from a newer letscode.
     """
-    if path.stat().st_size > MAX_SESSION_BYTES:
-        raise LetscodeError(f"{path} is over the limit of 2 GiB.")
-    return [entry.message for entry in parse(path.read_bytes()).tree.entries.values()]
+    return [entry.message for entry in read(path).tree.entries.values()]

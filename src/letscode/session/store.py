@@ -1,18 +1,25 @@
-"""The saved sessions of one working directory."""
+"""The saved sessions, as seen from one working directory."""
 
 import contextlib
 import itertools
 import os
 import time
-from codecs import BOM_UTF8
+from collections.abc import Iterable
 from pathlib import Path
 
 from letscode.core.context import SessionInfo
 from letscode.core.errors import LetscodeError, UsageError
-from letscode.core.files import folder_key, read_document, user_folder, write_atomically
+from letscode.core.files import (
+    folder_key,
+    make_private_folder,
+    read_document,
+    user_folder,
+    write_atomically,
+)
 from letscode.core.messages import UserMessage
 from letscode.core.text import one_line
-from letscode.session.format import decode
+from letscode.session.format import decode, lines_of
+from letscode.session.origins import Origin, folders_by_key
 
 _TITLE_WIDTH = 100
 _LINES_SEARCHED_FOR_A_TITLE = 20
@@ -28,55 +35,116 @@ def new_session_id() -> str:
 
 
 class SessionStore:
-    def __init__(self, cwd: Path) -> None:
-        root = os.environ.get("LETSCODE_SESSIONS_DIR") or user_folder() / "sessions"
-        self.folder = Path(os.path.expanduser(root)).absolute() / folder_key(cwd)
+    """`root` is the project's, and `repository` the git folder that its worktrees share."""
+
+    def __init__(self, cwd: Path, root: Path | None = None, repository: Path | None = None) -> None:
+        everything = os.environ.get("LETSCODE_SESSIONS_DIR") or user_folder() / "sessions"
+        self.folder = Path(os.path.expanduser(everything)).absolute() / folder_key(cwd)
+        self._cwd, self._root = cwd, root or cwd
+        self._project = repository if repository and os.path.isdir(repository) else self._root
+        self._origin_noted = False
 
     def path(self, session_id: str) -> Path:
         return self.folder / f"{session_id}.jsonl"
 
-    def recent(self) -> list[tuple[float, str]]:
-        """The time of last use and the id of each session, newest first."""
-        found = []
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            for file in list(os.scandir(self.folder)):
-                with contextlib.suppress(FileNotFoundError):
-                    if file.name.endswith(".jsonl") and file.is_file() and file.stat().st_size:
-                        found.append((file.stat().st_mtime, file.name.removesuffix(".jsonl")))
-        return sorted(found, reverse=True)
+    def note_origin(self) -> None:
+        if not self._origin_noted:
+            self._origin_noted = True
+            Origin.of(self._cwd, self._project).save(self.folder.name)
 
-    def saved(self) -> list[SessionInfo]:
+    def latest(self) -> Path | None:
+        """The session that was used last of those used in this very folder."""
+        return next(iter(_sessions_in([self.folder])), None)
+
+    def saved(self, limit: int | None = None) -> list[SessionInfo]:
+        """The whole project's, the most recently used first."""
+        origins = self._project_folders()
         return [
-            SessionInfo(id_, self.name(id_) or self._first_prompt(id_), used)
-            for used, id_ in self.recent()
+            SessionInfo(
+                file.stem, name_of(file) or _first_prompt(file), used, origins.get(file.parent)
+            )
+            for file, used in itertools.islice(_sessions_in(origins).items(), limit)
         ]
 
-    def find(self, wanted: str) -> str:
-        ids = [id_ for _, id_ in self.recent()]
-        if wanted in ids:
-            return wanted
-        fits = [id_ for id_ in ids if self.name(id_) == wanted] or [
-            id_ for id_ in ids if wanted and (id_.startswith(wanted) or id_.endswith(wanted))
-        ]
+    def find(self, wanted: str) -> Path:
+        """Among this folder's sessions, or else the project's, or else anywhere."""
+        fits = (
+            _matching(wanted, [self.folder])
+            or _matching(wanted, self._project_folders())
+            or _matching(wanted, self._all_folders())
+        )
         if len(fits) != 1:
-            problem = f"{len(fits)} sessions match" if fits else "No session of this folder matches"
+            problem = f"{len(fits)} sessions match" if fits else "No session matches"
             raise UsageError(f"{problem} {wanted!r}. Pick one with `letscode -r` or /resume.")
         return fits[0]
 
-    def name(self, session_id: str) -> str | None:
-        try:
-            return one_line(read_document(self.folder / f"{session_id}.name"), _TITLE_WIDTH) or None
-        except OSError:
+    def bring_here(self, file: Path) -> str | None:
+        """Let `-c` find a session of another folder. Returns what to say the first time."""
+        if os.path.lexists(link := self.path(file.stem)):
             return None
+        with contextlib.suppress(OSError):
+            make_private_folder(self.folder)
+            link.symlink_to(os.path.relpath(file, self.folder))
+        origin = Origin.load(file.parent.name)
+        began = origin.path if origin else "another folder"
+        return f"This session began in {began}. From here on it works in {self._cwd}."
 
-    def rename(self, session_id: str, name: str) -> None:
-        write_atomically(self.folder / f"{session_id}.name", name)
+    def _all_folders(self) -> list[Path]:
+        return list(self.folder.parent.glob("*/"))
 
-    def _first_prompt(self, session_id: str) -> str:
-        with contextlib.suppress(OSError, LetscodeError), self.path(session_id).open("rb") as file:
-            lines = (raw for part in file for raw in part.removeprefix(BOM_UTF8).splitlines())
-            for raw in itertools.islice(lines, _LINES_SEARCHED_FOR_A_TITLE):
-                message = line.msg if (line := decode(raw)) else None
-                if isinstance(message, UserMessage) and message.text:
-                    return one_line(message.typed or message.text, _TITLE_WIDTH)
-        return "(no prompt)"
+    def _project_folders(self) -> dict[Path, Path | None]:
+        """Each folder of sessions, with the working directory that it stands for if not ours."""
+        here = Origin.of(self._cwd, self._project)
+        others = {f: Origin.load(f.name) for f in self._all_folders() if f != self.folder}
+        guesses = folders_by_key(self._root) if None in others.values() else {}
+        found: dict[Path, Path | None] = {self.folder: None}
+        for folder, origin in others.items():
+            if origin and origin.is_in_project_of(here):
+                found[folder] = origin.path
+            elif origin is None and folder.name in guesses:
+                found[folder] = guesses[folder.name]
+        return found
+
+
+def _sessions_in(folders: Iterable[Path]) -> dict[Path, float]:
+    """Each file, behind any link to it, with the time of its last use. The newest is first."""
+    found: dict[Path, float] = {}
+    for folder in folders:
+        for file in folder.glob("*.jsonl"):
+            with contextlib.suppress(OSError):
+                if file.is_file() and (status := file.stat()).st_size:
+                    found[_behind_link(file)] = status.st_mtime
+    return dict(sorted(found.items(), key=lambda item: (item[1], item[0].name), reverse=True))
+
+
+def _behind_link(file: Path) -> Path:
+    return Path(os.path.normpath(file.parent / file.readlink())) if file.is_symlink() else file
+
+
+def _matching(wanted: str, folders: Iterable[Path]) -> list[Path]:
+    files = list(_sessions_in(folders)) if wanted else []
+    return (
+        [file for file in files if file.stem == wanted][:1]
+        or [file for file in files if name_of(file) == wanted]
+        or [file for file in files if file.stem.startswith(wanted) or file.stem.endswith(wanted)]
+    )
+
+
+def name_of(file: Path) -> str | None:
+    try:
+        return one_line(read_document(file.with_suffix(".name")), _TITLE_WIDTH) or None
+    except OSError:
+        return None
+
+
+def set_name(file: Path, name: str) -> None:
+    write_atomically(file.with_suffix(".name"), name)
+
+
+def _first_prompt(path: Path) -> str:
+    with contextlib.suppress(OSError, LetscodeError), path.open("rb") as file:
+        for raw in itertools.islice(lines_of(file), _LINES_SEARCHED_FOR_A_TITLE):
+            message = line.msg if (line := decode(raw)) else None
+            if isinstance(message, UserMessage) and message.text:
+                return one_line(message.typed or message.text, _TITLE_WIDTH)
+    return "(no prompt)"

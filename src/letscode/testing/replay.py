@@ -24,7 +24,7 @@ from letscode.core.messages import (
     UserMessage,
 )
 from letscode.core.ui import UI
-from letscode.session.format import parse
+from letscode.session.format import read
 from letscode.testing.model import ScriptedModel
 from letscode.testing.ui import RecordingUI
 
@@ -59,7 +59,7 @@ async def replay(
     `files` is a folder to start from. `recorded_in` is where the session ran, if its calls hold
     absolute paths. `normalize` can blank out times and the like on both sides.
     """
-    parsed = parse(Path(session).read_bytes())
+    parsed = read(Path(session))
     if parsed.damaged or not parsed.tree.messages:
         raise LetscodeError(f"{session} is not a whole session file, so it cannot be replayed.")
     with tempfile.TemporaryDirectory(prefix="letscode-replay-") as scratch:

@@ -1,5 +1,6 @@
 """Commands that move within the session tree and between sessions."""
 
+import os
 import time
 
 from letscode import (
@@ -112,14 +113,14 @@ def name(args: str, ctx: Context) -> str:
 
 
 async def resume(args: str, ctx: Context) -> None:
-    """Switch to another session of this folder"""
+    """Switch to another session"""
     await (_switch(args, ctx) if args else _pick(ctx))
 
 
 async def _pick(ctx: Context) -> None:
     saved = {info.id: _label(info, ctx) for info in ctx.session.saved()}
     if not saved:
-        raise LetscodeError("This folder has no saved sessions yet.")
+        raise LetscodeError("This project has no saved sessions yet.")
     if not ctx.ui.interactive:
         more = [f"… and {len(saved) - _LISTED:,} older"] if len(saved) > _LISTED else []
         hint = "Nobody is here to pick one. Open it with --session ID or /resume ID."
@@ -136,7 +137,15 @@ async def _switch(wanted: str, ctx: Context) -> None:
 def _label(info: SessionInfo, ctx: Context) -> str:
     used = time.strftime("%Y-%m-%d %H:%M", time.localtime(info.modified))
     current = " (current)" if info.id == ctx.session.id else ""
-    return f"{used}  {_short(info.id)}  {info.title}{current}"
+    return f"{used}  {_short(info.id)}  {info.title}{_place(info, ctx)}{current}"
+
+
+def _place(info: SessionInfo, ctx: Context) -> str:
+    if info.folder is None:
+        return ""
+    inside = info.folder.is_relative_to(ctx.settings.project_root)
+    folder = os.path.relpath(info.folder, ctx.cwd) if inside else str(info.folder)
+    return f" (in {one_line(folder, 60)})"
 
 
 def _recent_ids(ctx: Context) -> list[str]:

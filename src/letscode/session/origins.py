@@ -1,0 +1,64 @@
+"""Which working directory a folder of sessions belongs to. Its name is only a hash of that."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import msgspec
+
+from letscode.core.files import folder_key, user_folder, write_atomically
+
+_MAX_FOLDERS_TRIED = 2_000
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """`project` is what a project's folders and worktrees share. A renaming keeps its `inode`."""
+
+    folder: bytes
+    project: bytes
+    inode: int
+
+    @classmethod
+    def of(cls, cwd: Path, project: Path) -> "Origin":
+        inode = project.stat().st_ino if os.path.exists(project) else 0
+        return cls(os.fsencode(cwd.resolve()), os.fsencode(project.resolve()), inode)
+
+    @classmethod
+    def load(cls, key: str) -> "Origin | None":
+        try:
+            return msgspec.msgpack.decode(_file(key).read_bytes(), type=cls)
+        except (OSError, msgspec.DecodeError):
+            return None
+
+    def save(self, key: str) -> None:
+        if Origin.load(key) != self:
+            with contextlib.suppress(OSError):  # Only the lists of other folders are the poorer.
+                write_atomically(_file(key), msgspec.msgpack.encode(self), durable=False)
+
+    @property
+    def path(self) -> Path:
+        return Path(os.fsdecode(self.folder))
+
+    def is_in_project_of(self, here: "Origin") -> bool:
+        renamed = self.inode == here.inode != 0 and not os.path.exists(self.project)
+        return renamed or self.project == here.project
+
+
+def _file(key: str) -> Path:
+    return user_folder() / "folders" / key
+
+
+def folders_by_key(root: Path) -> dict[str, Path]:
+    """Release 1.0 noted no origins, so the project's upper folders are tried for the hash."""
+    folders = [root]
+    for folder in folders:
+        if len(folders) > _MAX_FOLDERS_TRIED:
+            break
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            folders += [Path(entry.path) for entry in entries if _is_worked_in(entry)]
+    return {folder_key(folder): folder for folder in folders[:_MAX_FOLDERS_TRIED]}
+
+
+def _is_worked_in(entry: os.DirEntry[str]) -> bool:
+    plain = not entry.name.startswith(".") and entry.name != "node_modules"
+    return plain and entry.is_dir(follow_symlinks=False)
