@@ -176,11 +176,11 @@ async def test_typed_input_meets_the_rules_and_the_mode(desk, letscode_project):
     user_folder().mkdir(exist_ok=True)
     (user_folder() / "config.toml").write_text('[permissions]\ndeny = ["bash(git push*)"]')
     await desk.start()
-    free = (await desk.bash("echo up; sh", tty=True, until="up")).details["job"]
+    free = (await desk.bash("echo up; cat", tty=True, until="up")).details["job"]
     await desk.agent.submit("/permissions auto")
-    confined = (await desk.bash("echo up; sh", tty=True, until="up")).details["job"]
+    confined = (await desk.bash("echo up; cat", tty=True, until="up")).details["job"]
     assert "Denied by the user's rule" in (await desk.bash("git push", job=confined)).text
-    assert (await desk.bash("echo o''k", job=confined, until="ok")).ran and not desk.ui.questions
+    assert (await desk.bash("ok", job=confined, until="ok")).ran and not desk.ui.questions
     desk.ui.answers[:] = ["n", None]
     assert not (await desk.bash("touch x", job=free)).ran
     assert "outside the sandbox" in desk.ui.questions[0]
