@@ -115,6 +115,7 @@ class LocalEnv:
         terminal: bool = False,
         screen: ScreenLoan | None = None,
     ) -> "Process":
+        from letscode.workspace.accommodations import sandbox_variables, signing_variables
         from letscode.workspace.logs import remove_old_logs
         from letscode.workspace.output import Output
         from letscode.workspace.process import Process
@@ -127,10 +128,11 @@ class LocalEnv:
         variables = {k: v for k, v in os.environ.items() if k not in self.hidden_variables}
         variables |= _NO_PAGERS | ({} if screen else _UNATTENDED) | {"PWD": str(self.cwd)}
         enforced = sandbox
-        if sandbox and not sandbox.writable:
-            # Here-documents, `sort` and test runners fail without any temporary folder.
-            variables["TMPDIR"] = str(scratch := self._scratch_folder())
-            enforced = Sandbox((scratch,), sandbox.network)
+        if sandbox:
+            scratch = self._scratch_folder()
+            variables |= sandbox_variables(command, scratch, read_only=not sandbox.writable)
+            enforced = Sandbox((*sandbox.writable, scratch), sandbox.network)
+            variables |= await signing_variables(command, sandbox, variables)
         process = Process(
             command,
             sandbox,

@@ -1,6 +1,7 @@
 """Confining commands: Landlock on Linux, `sandbox-exec` on macOS."""
 
 import functools
+import os
 import subprocess
 import sys
 import tempfile
@@ -22,7 +23,9 @@ def enter(sandbox: Sandbox) -> list[str]:
     if sys.platform == "linux":
         from letscode.workspace import linux
 
-        linux.restrict_writes([*sandbox.writable, *devices, Path("/dev/pts")])
+        # Chromium's own sandbox writes /proc/self/uid_map. For root, /proc would be a way out.
+        own_processes = [Path("/proc")] if os.geteuid() else []
+        linux.restrict_writes([*sandbox.writable, *devices, Path("/dev/pts"), *own_processes])
         if not sandbox.network:
             linux.forbid_network()
         return []

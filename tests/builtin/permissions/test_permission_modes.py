@@ -9,7 +9,7 @@ from letscode.core.files import folder_key
 from letscode.testing import call
 from letscode.workspace import sandbox
 
-pytestmark = pytest.mark.skipif(bool(sandbox.unavailable_reason()), reason="no sandbox here")
+needs_sandbox = pytest.mark.skipif(bool(sandbox.unavailable_reason()), reason="no sandbox here")
 
 
 def write(path):
@@ -53,6 +53,7 @@ TABLE = [
 
 
 @pytest.mark.parametrize(("column", "mode"), list(enumerate(["auto", "ask", "plan", "yolo"])))
+@needs_sandbox
 async def test_what_each_mode_does(bench, column, mode):
     for name in ("notes", ".env", ".env.example"):
         Path(name).write_text("TOKEN=1\n")
@@ -65,6 +66,7 @@ async def test_what_each_mode_does(bench, column, mode):
         assert await bench.attempt(attempt) == outcomes.split()[column], attempt
 
 
+@needs_sandbox
 async def test_a_blocked_write_says_how_to_ask(bench):
     await bench.start()
     await bench.attempt(bash("touch inside ~/outside"))
@@ -74,6 +76,7 @@ async def test_a_blocked_write_says_how_to_ask(bench):
     assert (Path.home() / "outside").exists()
 
 
+@needs_sandbox
 async def test_the_sandbox_covers_other_plugins_and_follows_the_mode(bench):
     (Path.home() / "data").mkdir()
     await bench.start('[sandbox]\nwritable = ["~/data"]')
@@ -86,12 +89,14 @@ async def test_the_sandbox_covers_other_plugins_and_follows_the_mode(bench):
     assert not (await run("touch ~/x")).exit_code
 
 
+@needs_sandbox
 async def test_a_missing_cache_folder_is_made(bench):
     await bench.start()
     await bench.attempt(bash("mkdir -p ~/.cache/pip"))
     assert not bench.result.is_error
 
 
+@needs_sandbox
 async def test_git_works_in_a_worktree_and_a_forged_one_opens_nothing(bench, monkeypatch):
     commit = "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m x"
     subprocess.run(f"{commit} && git worktree add -q ../tree", shell=True, check=True)
@@ -112,6 +117,7 @@ async def test_without_a_sandbox_commands_are_asked_about(bench, monkeypatch):
     assert bench.result.text == "hi" and sum("no Landlock" in n for n in bench.ui.notices) == 1
 
 
+@needs_sandbox
 async def test_the_home_folder_is_too_wide_a_project(bench):
     await bench.start(cwd=Path.home())
     assert await bench.attempt(bash("true")) == "asked" and "home folder" in bench.ui.text
@@ -183,6 +189,7 @@ async def test_approving_the_plan_leaves_plan_mode_and_keeps_the_prefix(bench):
     assert bench.model.sent().count("mode: plan") == bench.model.sent().count("mode: auto") == 1
 
 
+@needs_sandbox
 async def test_commands_in_plan_mode_cost_no_checkpoint(bench):
     await bench.start(permissions="plan")
     assert await bench.attempt(bash("ls")) == "ran"
@@ -215,6 +222,7 @@ async def test_a_broken_guard_means_ask(bench, config, mode):
     assert bench.mode == mode and bench.ui.notices
 
 
+@needs_sandbox
 async def test_reload_reads_new_rules_and_keeps_a_chosen_mode(bench):
     await bench.start()
     await bench.agent.submit("/permissions yolo")

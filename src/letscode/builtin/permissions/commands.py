@@ -82,7 +82,7 @@ class CommandJudge:
                 problem = f"the project, {root}, takes in your whole home folder"
             if not self._policy.caches_made:
                 self._policy.caches_made = True
-                make_caches()
+                make_caches(settings.project_root)
         if problem:
             self._ctx.warn_once(f"Commands are asked about, as no sandbox protects you: {problem}.")
         return problem

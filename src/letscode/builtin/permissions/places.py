@@ -20,6 +20,17 @@ _MOVED_BY = (
     "GOCACHE",
     "GOMODCACHE",
 )
+_GRADLE_STATE = (
+    "caches",
+    "wrapper",
+    "daemon",
+    "native",
+    "notifications",
+    "workers",
+    "jdks",
+    ".tmp",
+)
+_CONDA_LIST = ".conda/environments.txt"
 _CARGO_STATE = (".package-cache", ".package-cache-mutate", ".global-cache")
 
 
@@ -40,15 +51,19 @@ def writable_places(root: Path, extra: list[str]) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(map(_real, places)))
 
 
-def make_caches() -> None:
+def make_caches(root: Path) -> None:
     """Create the caches of installed tools: inside the sandbox, their parents are read-only."""
     from shutil import which
 
     for program, folders in _caches().items():
-        for folder in folders:
-            if not os.path.exists(folder) and (not program or which(program)):
+        missing = [folder for folder in folders if not os.path.exists(folder)]
+        wrapper = root / f"{program}w"  # gradlew and mvnw
+        if missing and (not program or which(program) or os.path.isfile(wrapper)):
+            for folder in missing:
                 with contextlib.suppress(OSError):
-                    folder.mkdir(parents=True)
+                    folder.parent.mkdir(parents=True, exist_ok=True)
+                    make = folder.touch if folder.match(_CONDA_LIST) else folder.mkdir
+                    make()
 
 
 def holds_home(root: Path) -> bool:
@@ -59,6 +74,7 @@ def holds_home(root: Path) -> bool:
 def _caches() -> dict[str, list[Path]]:
     """By the program that uses them. No folder that is on PATH or holds settings is among them."""
     home, cargo = Path.home(), _cargo_home()
+    gradle = Path(os.environ.get("GRADLE_USER_HOME") or home / ".gradle")
     shared = [Path(os.environ.get("XDG_CACHE_HOME") or home / ".cache")]
     if sys.platform == "darwin":
         shared.append(home / "Library/Caches")
@@ -70,8 +86,10 @@ def _caches() -> dict[str, list[Path]]:
         "bun": [home / ".bun/install/cache"],
         "cargo": [cargo / "registry", cargo / "git"],
         "go": [home / "go/pkg"],
-        "mvn": [home / ".m2/repository"],
-        "gradle": [home / ".gradle" / name for name in ("caches", "wrapper", "daemon", "native")],
+        "mvn": [home / ".m2/repository", home / ".m2/wrapper"],
+        "gradle": [gradle / name for name in _GRADLE_STATE],
+        "micromamba": [home / ".mamba/pkgs", home / _CONDA_LIST],
+        "conda": [home / ".conda/pkgs", home / _CONDA_LIST],
     }
 
 

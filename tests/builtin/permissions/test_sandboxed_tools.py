@@ -1,0 +1,50 @@
+"""Ordinary tools, run for real inside the sandbox."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from letscode.testing import call
+from letscode.workspace.sandbox import unavailable_reason
+
+pytestmark = [
+    pytest.mark.skipif(bool(unavailable_reason()), reason="no sandbox here"),
+    pytest.mark.parametrize("bench", ["tools"], indirect=True),
+]
+
+
+@pytest.mark.skipif(not shutil.which("gpg"), reason="no gpg here")
+async def test_a_commit_is_signed_while_the_keys_stay_closed(bench, monkeypatch):
+    monkeypatch.setenv("GNUPGHOME", str(keys := Path.home() / "g"))
+    keys.mkdir(0o700)
+    make_key = "gpg -q --batch --passphrase '' --quick-gen-key a@example.com ed25519"
+    if subprocess.run(f"{make_key} && gpgconf --kill all", shell=True).returncode:
+        pytest.skip("gpg cannot make a key here")
+    await bench.start()
+    commit = "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m x"
+    try:
+        script = f"{commit} -Sa@example.com; git cat-file commit HEAD; touch ~/g/gpg.conf"
+        await bench.attempt(call("bash", command=script))
+    finally:
+        subprocess.run(["gpgconf", "--kill", "all"], check=True)
+    assert "PGP SIGNATURE" in bench.result.text and not (keys / "gpg.conf").exists()
+
+
+async def test_pytest_has_a_cache_in_plan_mode(bench, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    Path("test_a.py").write_text("def test_a(cache): cache.set('a/b', 1)")
+    await bench.start(permissions="plan")
+    await bench.attempt(call("bash", command=f"{sys.executable} -m pytest -q -W error"))
+    assert "1 passed" in bench.result.text and not Path(".pytest_cache").exists()
+
+
+async def test_a_gradle_wrapper_gets_its_caches_but_not_its_settings(bench, monkeypatch):
+    monkeypatch.delenv("GRADLE_USER_HOME", raising=False)
+    Path("gradlew").touch()
+    await bench.start()
+    await bench.attempt(call("bash", command="cd ~/.gradle; mkdir notifications/9 init.d"))
+    gradle = Path.home() / ".gradle"
+    assert (gradle / "notifications/9").exists() and not (gradle / "init.d").exists()
