@@ -53,6 +53,7 @@ from letscode.core.fences import missing_fence as missing_fence
 from letscode.core.files import folder_key as folder_key
 from letscode.core.files import make_private_folder as make_private_folder
 from letscode.core.files import read_document as read_document
+from letscode.core.files import remove_drafts as remove_drafts
 from letscode.core.files import replacing_file as replacing_file
 from letscode.core.files import user_folder as user_folder
 from letscode.core.files import write_atomically as write_atomically
@@ -112,6 +113,7 @@ from letscode.core.registry import CommandRegistry as CommandRegistry
 from letscode.core.registry import Registry as Registry
 from letscode.core.registry import SkillRegistry as SkillRegistry
 from letscode.core.registry import ToolRegistry as ToolRegistry
+from letscode.core.schema import tool_from_function as tool_from_function
 from letscode.core.settings import Settings as Settings
 from letscode.core.text import command_line as command_line
 from letscode.core.text import cut_middle as cut_middle
@@ -139,13 +141,30 @@ from letscode.frontends.shared.stdio import JsonLinesInput as JsonLinesInput
 from letscode.frontends.shared.stdio import JsonLinesOutput as JsonLinesOutput
 from letscode.session.past import read_session as read_session
 from letscode.session.past import session_folder as session_folder
+from letscode.workspace.changes import FileChange as FileChange
+from letscode.workspace.changes import changes_diff as changes_diff
+from letscode.workspace.changes import save_changes as save_changes
 from letscode.workspace.children import ChildProcess as ChildProcess
 from letscode.workspace.credentials import holds_secrets as holds_secrets
 from letscode.workspace.credentials import named_like_a_secret as named_like_a_secret
+from letscode.workspace.diffs import changed_blocks as changed_blocks
 from letscode.workspace.diffs import unified_diff as unified_diff
+from letscode.workspace.documents import document_parts as document_parts
+from letscode.workspace.documents import read_as_parts as read_as_parts
+from letscode.workspace.edits import Edited as Edited
+from letscode.workspace.edits import edit_bytes as edit_bytes
+from letscode.workspace.edits import rewrite_bytes as rewrite_bytes
 from letscode.workspace.images import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
 from letscode.workspace.images import image_type as image_type
+from letscode.workspace.lookalikes import find_path as find_path
 from letscode.workspace.project import git_variables as git_variables
+from letscode.workspace.saving import spare_copies as spare_copies
+from letscode.workspace.scaling import image_parts as image_parts
+from letscode.workspace.textfile import readable_text as readable_text
+from letscode.workspace.textfile import text_codec as text_codec
+from letscode.workspace.versions import Seen as Seen
+from letscode.workspace.versions import file_version as file_version
+from letscode.workspace.versions import last_seen as last_seen
 from letscode.workspace.watchdog import if_we_die as if_we_die
 
 __version__: str

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from letscode import Block, Image, Sandbox, Text, hookimpl
 from letscode.builtin.attachments.mentions import mentions
 from letscode.testing import RecordingUI, ScriptedModel
+from tests.samples import pdf, picture
 
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
+PNG = picture()
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,10 @@ PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
         ('@"my file.txt"', ["my file.txt"]),
         (r"@my\ file.txt, @a.py,@pytest/", ["my file.txt", "a.py", "pytest"]),
         ("看看 @a.py，好吗", ["a.py"]),
+        ("请看@a.py并解释和@pytest/x.txt的区别", ["a.py", "pytest/x.txt"]),
+        ("この@pytest/を見て、@説明.txtの入力/出力も", ["pytest", "説明.txt"]),
+        ("@a.py를 보세요", ["a.py"]),
+        ('@"my\u202ffile.txt"', ["my file.txt"]),
         ("use @pytest.fixture or @a.py.bak", []),
         ("me@a.py `@a.py` @ @. @/ @~ @~nobody-here @\0", []),
         ("> ```\n> @a.py\n> ```\n@pytest/x.txt", ["pytest/x.txt"]),
@@ -33,7 +38,7 @@ PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
 )
 async def test_what_counts_as_a_mention(make_agent, letscode_project, typed, attached):
     Path("pytest").mkdir()
-    for name in ("a.py", "my file.txt", "pytest/x.txt"):
+    for name in ("a.py", "my file.txt", "pytest/x.txt", "説明.txt"):
         Path(name).write_text("content")
     message = (await (await make_agent(ScriptedModel())).prompt(typed)).messages[0]
     assert message.typed == typed and len(message.content) == 1 + len(attached)
@@ -60,6 +65,31 @@ async def test_text_and_images_reach_the_model(make_agent, letscode_project):
     )
 
 
+@pytest.mark.parametrize(
+    ("typed", "attached"),
+    [
+        ("{folder}/it\\'s\\ \\(1\\)\\ 8\u202fAM.PNG ", True),
+        ("see '{folder}/it'\\''s (1) 8\u202fAM.PNG'.", True),
+        (""""{folder}/it's (1) 8 AM.PNG" is wrong""", True),
+        ("看{folder}/it's (1) 8 AM.PNG的颜色", True),
+        ("in /tmp or file://{folder}/it%27s%20(1)%208%E2%80%AFAM.PNG?", True),
+        ("`{folder}/it's (1) 8 AM.PNG` https://a.test{folder}/it's (1) 8 AM.PNG", False),
+        ("save it as {folder}/new.png", False),
+    ],
+)
+async def test_a_dropped_image_is_attached(make_agent, letscode_project, typed, attached):
+    Path("it's (1) 8\u202fAM.PNG").write_bytes(PNG)
+    agent = await make_agent(ScriptedModel())
+    message = (await agent.submit(typed.format(folder=letscode_project))).messages[0]
+    assert sum(isinstance(part, Image) for part in message.content) == attached
+
+
+async def test_a_pdf_is_attached_as_text(make_agent, letscode_project):
+    Path("a.pdf").write_bytes(pdf("Report"))
+    await (await make_agent(model := ScriptedModel())).prompt("@a.pdf")
+    assert '<file path="a.pdf">\n[Page 1 of 1]\nReport\n</file>' in model.sent()
+
+
 async def test_what_cannot_be_attached_is_named_and_the_prompt_still_goes(
     make_agent, letscode_project
 ):
@@ -70,13 +100,13 @@ async def test_what_cannot_be_attached_is_named_and_the_prompt_still_goes(
 
     Path("denied").write_text("FORBIDDEN")
     Path("binary").write_bytes(bytes(range(256)))
-    Path("huge.png").write_bytes(PNG + bytes(4_000_000))
+    Path("torn.png").write_bytes(PNG[:50])
     Path("long.txt").write_text("".join(f"line {n}\n" for n in range(9_000)))
     os.mkfifo("pipe")
     model, ui = ScriptedModel(window=8_000), RecordingUI()
     agent = await make_agent(model, ui=ui, plugins=[Guard()])
-    await agent.prompt("@denied @binary @huge.png @pipe @src/typo.py @long.txt")
-    for words in ("forbids", "neither text", "Scale it", "regular file", "src/typo.py", "too long"):
+    await agent.prompt("@denied @binary @torn.png @pipe @src/typo.py @long.txt")
+    for words in ("forbids", "neither text", "damaged", "regular file", "src/typo.py", "too long"):
         assert words in ui.text
     assert "line 0\n" in model.sent() and "Use the read tool" in model.sent()
     assert "FORBIDDEN" not in model.sent() and "line 8999" not in model.sent()

@@ -1,13 +1,14 @@
 import codecs
 import subprocess
+from collections import Counter
 
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from letscode.core.errors import ToolError
-from letscode.workspace.diffs import unified_diff
-from letscode.workspace.edits import edited, rewritten
+from letscode.workspace.diffs import changed_blocks, unified_diff
+from letscode.workspace.edits import edit_bytes, rewrite_bytes
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
@@ -72,13 +73,21 @@ CASES = {
     "delete a line": ("a\r\nb\r\nc\r\n", "b\n", "", "a\r\nc\r\n"),
     "delete a shifted block": ("x\n  a\n  b\ny\n", "a\nb\n", "", "x\ny\n"),
     "odd separators": ("a\u2028b\x0cc\nd\n", "d", "e", "a\u2028b\x0cc\ne\n"),
+    "no-break space": (
+        "12\xa0€ a\r\nb\xa0c\r\n",
+        "12 € a\nb",
+        "14 € a\nx y",
+        "14\xa0€ a\r\nx y\xa0c\r\n",
+    ),
+    "no-break space given": ("a b\n", "a\u202fb", "a\u202fc", "a c\n"),
+    "separate accents": ("cafe\u0301 = 1\n", "café = 1", "café = 2", "cafe\u0301 = 2\n"),
     "empty file": ("", "", "a\n", "a\n"),
 }
 
 
 @pytest.mark.parametrize(("before", "old", "new", "after"), CASES.values(), ids=CASES)
 def test_edit(before, old, new, after):
-    assert edited(before.encode(), old, new).data == after.encode()
+    assert edit_bytes(before.encode(), old, new).data == after.encode()
 
 
 @pytest.mark.parametrize(
@@ -102,27 +111,29 @@ def test_edit(before, old, new, after):
         ("a\n", "a", "a", "the same"),
         ("a\nb\n", "    a\n    b", "    a\nb", "cannot move left"),
         ("\0\1\2a", "a", "b", "binary"),
+        ("a\xa0b a\u202fb", "a b", "c", "2 times"),
+        ("total\u200b = 1", "total = 1", "c", "U.200B ZERO WIDTH SPACE"),
     ],
 )
 def test_refusal(before, old, new, complaint):
     with pytest.raises(ToolError, match=complaint):
-        edited(before.encode(), old, new)
+        edit_bytes(before.encode(), old, new)
 
 
 def test_closest_lines_are_found_far_down():
     lines = [f"value_{n} = compute({n})" for n in range(5_000)]
     lines[4_000] = "rate = lookup_rate(region)"
     with pytest.raises(ToolError, match=r"4001\trate = lookup_rate\(region\)"):
-        edited("\n".join(lines).encode(), "rate = lookup_rate(country)", "x")
+        edit_bytes("\n".join(lines).encode(), "rate = lookup_rate(country)", "x")
 
 
 def test_too_many_matches_are_refused():
     with pytest.raises(ToolError, match="more than 50,000"):
-        edited(b"a" * 1_000_000, "a", "b", replace_all=True)
+        edit_bytes(b"a" * 1_000_000, "a", "b", replace_all=True)
 
 
 def test_replace_all_crosses_mixed_endings():
-    change = edited(b"a\nb\n-\r\na\r\nb\r\n", "a\nb", "x\ny", replace_all=True)
+    change = edit_bytes(b"a\nb\n-\r\na\r\nb\r\n", "a\nb", "x\ny", replace_all=True)
     assert (change.data, change.lines) == (b"x\ny\n-\r\nx\r\ny\r\n", [1, 4])
 
 
@@ -130,27 +141,29 @@ def test_replace_all_crosses_mixed_endings():
     ("before", "old", "new", "after"),
     [
         (b"# caf\xe9\nx\n", "café", "thé €", b"# th\xe9 \x80\nx\n"),
-        (b"\xc3\xa9\xc3\xa9 \xff x\n", "x", "é", b"\xc3\xa9\xc3\xa9 \xff \xc3\xa9\n"),
+        (b"\xc3\xa9\xc3\xa9 \xff x\n", "x", "y", b"\xc3\xa9\xc3\xa9 \xff y\n"),
+        (b"# coding: cp932\n\x87\x90 x\n", "x", "y", b"# coding: cp932\n\x87\x90 y\n"),
+        (b"# coding: latin-1\nx\n", "x", "é", b"# coding: latin-1\n\xe9\n"),
         (b"\x81\x8d\x90 x\n", "x", "y", b"\x81\x8d\x90 y\n"),
         ("# coding: latin-1\né\n".encode(), "é", "è", "# coding: latin-1\nè\n".encode()),
         (b"# coding: sjis\n\x93\xfa\n", "日", "本", b"# coding: sjis\n\x96\x7b\n"),
     ],
 )
 def test_legacy_encodings(before, old, new, after):
-    assert edited(before, old, new).data == after
+    assert edit_bytes(before, old, new).data == after
 
 
 def test_a_character_that_the_encoding_lacks_is_refused():
     with pytest.raises(ToolError, match="has no '→'"):
-        edited(b"caf\xe9 x", "x", "→")
+        edit_bytes(b"caf\xe9 x", "x", "→")
 
 
 def test_a_rewrite_keeps_what_the_model_cannot_see():
-    assert rewritten(codecs.BOM_UTF8 + b"a\r\n", "x\ny\n") == codecs.BOM_UTF8 + b"x\r\ny\r\n"
-    assert rewritten("a\n".encode("utf-16"), "é\n") == "é\n".encode("utf-16")
-    assert rewritten(b"caf\xe9\n", "→\n") == "→\n".encode()
-    assert rewritten(b"# coding: latin-1\n", "é\n") == "é\n".encode()
-    assert rewritten(b"\0\1\2", "x") == b"x"
+    assert rewrite_bytes(codecs.BOM_UTF8 + b"a\r\n", "x\ny\n") == codecs.BOM_UTF8 + b"x\r\ny\r\n"
+    assert rewrite_bytes("a\n".encode("utf-16"), "é\n") == "é\n".encode("utf-16")
+    assert rewrite_bytes(b"caf\xe9\n", "thé\n") == b"th\xe9\n"
+    assert rewrite_bytes(b"# coding: latin-1\n", "é\n") == "é\n".encode()
+    assert rewrite_bytes(b"\0\1\2", "x") == b"x"
 
 
 ENCODINGS = [
@@ -188,7 +201,7 @@ def test_a_sloppy_copy_changes_only_its_block(above, below, old_depths, new_dept
     if pick(False, True):
         old = "".join(f"{n}\t{line}" for n, line in enumerate(old.splitlines(True), 7))
     new = block("new", new_depths, their_unit, their_base, "\n")
-    result = edited(file("old", old_depths, pick("", "  ") + newline), old, new)
+    result = edit_bytes(file("old", old_depths, pick("", "  ") + newline), old, new)
     assert result.data == file("new", new_depths, newline)
 
 
@@ -200,14 +213,14 @@ text = st.text("ab \t\n’'1", max_size=30)
 def test_a_unique_exact_match_is_a_plain_replacement(head, old, tail, new):
     old = f"{old[:4]}X{old[4:]}"
     assume(old != new)
-    assert edited((head + old + tail).encode(), old, new).data == (head + new + tail).encode()
+    assert edit_bytes((head + old + tail).encode(), old, new).data == (head + new + tail).encode()
 
 
 @seeded
 @given(*[st.text("ab \t\r\n’'1", max_size=n) for n in (30, 5, 5)], st.booleans())
 def test_no_edit_touches_other_text_or_crashes(before, old, new, replace_all):
     try:
-        after = edited(f"<{before}>".encode(), old, new, replace_all=replace_all).data.decode()
+        after = edit_bytes(f"<{before}>".encode(), old, new, replace_all=replace_all).data.decode()
     except ToolError:
         return
     assert after[0] + after[-1] == "<>"
@@ -231,3 +244,19 @@ def test_git_can_apply_the_diff(tmp_path, before, after):
     diff = unified_diff("f", before and before.encode(), after.encode())
     subprocess.run(["git", "apply"], input=diff.encode(), cwd=tmp_path, check=True)
     assert (tmp_path / "f").read_text() == after
+
+
+@pytest.mark.parametrize("line", ["{}\n", "same\n", "{} a\n\n}}\n"])
+def test_a_diff_stays_small(line):
+    middle = "".join(line.format(n) for n in range(5_000))
+    diff = unified_diff("f", middle.encode(), f"first\n{middle}last\n".encode())
+    assert diff.count("\n") == 12 and "\n-" not in diff
+
+
+@settings(seeded, max_examples=40)
+@given(*[st.lists(st.sampled_from("abc"), max_size=12)] * 2, st.sampled_from([1, 30]))
+def test_changed_blocks_account_for_every_line(old, new, times):
+    old, new = old * times, new * times
+    blocks = changed_blocks(old, new)
+    gone, come = (Counter(line for block in blocks for line in block[side]) for side in (0, 1))
+    assert Counter(old) - gone + come == Counter(new) and bool(blocks) == (old != new)

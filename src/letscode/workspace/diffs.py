@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 
 from letscode.core.text import cut_middle
-from letscode.workspace.textfile import readable
+from letscode.workspace.textfile import readable_text
 
 _CONTEXT = 3
-_MAX_COMPARED_LINES = 4_000  # difflib takes quadratic time.
+_MAX_COMPARED_PAIRS = 40_000  # difflib takes quadratic time, or worse.
+_ANCHOR_LINES = 3
 _MAX_CHARS = 200_000
 
 
@@ -31,7 +32,7 @@ def unified_diff(name: str, before: bytes | None, after: bytes) -> str:
 
 
 def _lines(data: bytes) -> list[str] | None:
-    text = readable(data)
+    text = readable_text(data)
     return None if text is None else re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
@@ -42,16 +43,67 @@ def common_length(old: Sequence[str], new: Sequence[str]) -> int:
 
 
 def _hunks(old: list[str], new: list[str]) -> list[tuple[int, int, list[str]]]:
-    if min(len(old), len(new)) > _MAX_COMPARED_LINES:
-        if len(old) != len(new):
-            return [(0, 0, [*("-" + line for line in old), *("+" + line for line in new)])]
-        pairs = enumerate(zip(old, new, strict=True))
-        return [(n, n, ["-" + a, "+" + b]) for n, (a, b) in pairs if a != b]
     hunks = []
-    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
+    for group in _LineMatcher(old, new).get_grouped_opcodes(_CONTEXT):
         body: list[str] = []
         for kind, start, stop, new_start, new_stop in group:
             body += ((" " if kind == "equal" else "-") + line for line in old[start:stop])
             body += ("+" + line for line in new[new_start:new_stop] if kind != "equal")
         hunks.append((group[0][1], group[0][3], body))
     return hunks
+
+
+def changed_blocks(old: list[str], new: list[str]) -> list[tuple[list[str], list[str]]]:
+    """For each place where two lists of lines differ, those that go and those that come."""
+    return [
+        (old[start:stop], new[new_start:new_stop])
+        for kind, start, stop, new_start, new_stop in _LineMatcher(old, new).get_opcodes()
+        if kind != "equal"
+    ]
+
+
+class _LineMatcher(difflib.SequenceMatcher[str]):
+    """Takes linear time: difflib sees only what lies between stretches that plainly agree."""
+
+    def __init__(self, old: list[str], new: list[str], anchor: int = _ANCHOR_LINES) -> None:
+        super().__init__()
+        self._old, self._new, self._anchor = old, new, anchor
+
+    def get_matching_blocks(self) -> list[difflib.Match]:
+        old, new = self._old, self._new
+        blocks: list[difflib.Match] = []
+        at = new_at = 0
+        while at < len(old) and new_at < len(new):
+            start, new_start = _next_agreement(old, new, at, new_at, self._anchor)
+            found = self._between(old[at:start], new[new_at:new_start])
+            blocks += (difflib.Match(at + a, new_at + b, size) for a, b, size in found)
+            at, new_at = start, new_start
+            while at < len(old) and new_at < len(new) and old[at] == new[new_at]:
+                at, new_at = at + 1, new_at + 1
+            if at > start:
+                blocks.append(difflib.Match(start, new_start, at - start))
+        return [*blocks, difflib.Match(len(old), len(new), 0)]
+
+    def _between(self, old: list[str], new: list[str]) -> list[difflib.Match]:
+        if self._anchor == 1 or not (old and new):
+            return []
+        if len(old) * len(new) > _MAX_COMPARED_PAIRS:
+            return _LineMatcher(old, new, anchor=1).get_matching_blocks()[:-1]
+        return difflib.SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()[:-1]
+
+
+def _next_agreement(
+    old: list[str], new: list[str], at: int, new_at: int, length: int
+) -> tuple[int, int]:
+    """The nearest places from which `length` lines are the same, or else the two ends."""
+    in_old: dict[tuple[str, ...], int] = {}
+    in_new: dict[tuple[str, ...], int] = {}
+    for step in range(max(len(old) - at, len(new) - new_at)):
+        old_lines = tuple(old[at + step : at + step + length])
+        new_lines = tuple(new[new_at + step : new_at + step + length])
+        in_old.setdefault(old_lines, at + step)
+        in_new.setdefault(new_lines, new_at + step)
+        for lines in (old_lines, new_lines):
+            if lines and lines in in_old and lines in in_new:
+                return in_old[lines], in_new[lines]
+    return len(old), len(new)

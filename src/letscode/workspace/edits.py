@@ -1,23 +1,23 @@
 """What an edit or a write makes of a file's bytes."""
 
-import contextlib
 import difflib
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from msgspec import Struct
 
 from letscode.core.errors import ToolError
 from letscode.workspace.diffs import common_length
-from letscode.workspace.matching import Lines, Match, find, splits_word, straight
-from letscode.workspace.textfile import TextFile, shown
+from letscode.workspace.lookalikes import MARKS, as_typed, invisible_names, straight
+from letscode.workspace.matching import INVISIBLE, Lines, Match, find, splits_word
+from letscode.workspace.textfile import TextFile, declared_codec, encoded, shown, text_codec
 
-MAX_EDIT_BYTES = 32 << 20
 _MAX_ALIGNED_LINES = 2_000
 _NUMBER_DRIFT = 50
 _LINE_NUMBER = re.compile(r" *(\d{1,9})(\t|→|: ?| ?\| ?|$)")
 _QUOTE = re.compile("['\"‘-‟]")
-_TOKEN = re.compile(r"\w+|\W")
+_TOKEN = re.compile(rf"[\w{MARKS}]+|\W")
 
 
 class Edited(Struct):
@@ -28,8 +28,11 @@ class Edited(Struct):
     tolerance: str
 
 
-def edited(data: bytes, old: str, new: str, *, replace_all: bool = False) -> Edited:
-    """Replace `old` by `new`, or raise a `ToolError` that helps the model to try again."""
+def edit_bytes(data: bytes, old: str, new: str, *, replace_all: bool = False) -> Edited:
+    """A file's bytes with `old` replaced by `new`, matched as the `edit` tool matches.
+
+    Every byte outside the match stays. A `ToolError` helps the model to try again.
+    """
     source = TextFile(data)
     if not old and source.text:
         raise ToolError("old_string is empty. Give the text to replace, or use write.")
@@ -55,22 +58,24 @@ def edited(data: bytes, old: str, new: str, *, replace_all: bool = False) -> Edi
     return Edited(result, lines, matches[0].tolerance)
 
 
-def rewritten(data: bytes, content: str) -> bytes:
-    """`content` in the encoding and line endings of the file it replaces, where it has them."""
-    with contextlib.suppress(ToolError):
-        source = TextFile(data)
-        if "\r" not in content:
-            content = content.replace("\n", source.newline)
-        result = source.encode(source.held(content.removeprefix("\ufeff")))
-        # An encoding that the old text declared goes with the declaration.
-        if TextFile(result).encoding == source.encoding and not content.startswith("\ufeff"):
-            return result
-    return content.encode(errors="replace")
+def rewrite_bytes(data: bytes, content: str) -> bytes:
+    """`content` in the encoding and line endings of the file, `data`, that it replaces.
+
+    Raises `ToolError` if that encoding lacks a character: a file is never converted on a guess.
+    """
+    source = TextFile(data if text_codec(data) else b"")
+    if "\r" not in content:
+        content = content.replace("\n", source.newline)
+    declared = declared_codec(content[:400].encode(errors="replace"))
+    if source.bom or declared == declared_codec(data):
+        content = content.removeprefix("\ufeff") if source.bom else content
+        return source.bom + encoded(content, source.codec)
+    return encoded(content, declared or "utf-8")
 
 
 def _with_lf(text: str, source: TextFile) -> str:
     text = text.replace("\r\n", "\n")
-    text = text.removeprefix("\ufeff") if source.encoding.bom else text
+    text = text.removeprefix("\ufeff") if source.bom else text
     return text.replace("\r", "\n") if source.newline == "\r" else text
 
 
@@ -129,8 +134,11 @@ def _fitted(source: TextFile, file: Lines, match: Match, old: str, new: str) -> 
     real, endings = pieces[::2], pieces[1::2]
     row = file.row_at(match.end)
     endings.append(file.endings[row] or (endings[-1] if endings else source.newline))
+    matched = file.text[match.start : match.end].replace("\r\n", "\n")
     if "quote" in match.tolerance:
-        old, new = _requoted(file.text[match.start : match.end], old, new)
+        old, new = _requoted(matched, old, new)
+    elif match.tolerance == INVISIBLE:
+        old, new = matched, _as_spelled(matched, new, as_typed)
     before, after = _reindented(old, match), _reindented(new, match)
     lines = []
     for text, origin, paired in _aligned(before, after):
@@ -145,11 +153,17 @@ def _requoted(real: str, old: str, new: str) -> tuple[str, str]:
     if real == straight(real):
         return straight(old), straight(new)
     quotes = iter(_QUOTE.findall(real))
-    before, after = _TOKEN.findall(old), _TOKEN.findall(new)
-    own = [next(quotes) if _QUOTE.match(token) else token for token in before]
-    for start, at, size in difflib.SequenceMatcher(None, before, after).get_matching_blocks():
-        after[at : at + size] = own[start : start + size]
-    return "".join(own), "".join(after)
+    own = _QUOTE.sub(lambda _: next(quotes), old)
+    return own, _as_spelled(own, new, straight)
+
+
+def _as_spelled(real: str, new: str, plain: Callable[[str], str]) -> str:
+    """`new`, in which whatever repeats `real` has the characters of `real`."""
+    own, tokens = _TOKEN.findall(real), _TOKEN.findall(new)
+    matcher = difflib.SequenceMatcher(None, list(map(plain, own)), list(map(plain, tokens)))
+    for start, at, size in matcher.get_matching_blocks():
+        tokens[at : at + size] = own[start : start + size]
+    return "".join(tokens)
 
 
 def _reindented(text: str, match: Match) -> list[str]:
@@ -207,4 +221,8 @@ def _closest(file: Lines, old: str) -> str:
     best = max(range(len(scores)), key=lambda row: sum(scores[row : row + len(wanted)]))
     rows = range(max(best - 1, 0), min(best + len(wanted) + 1, len(file.lines)))
     listing = "\n".join(f"{row + 1}\t{file.lines[row][:300]}" for row in rows)
-    return f"The closest lines are:\n{listing}"
+    names = ", ".join(invisible_names("".join(file.lines[row][:2000] for row in rows))[:5])
+    own = ", ".join(invisible_names(old)[:5])
+    hidden = f"\nThey hold {names}." if names else ""
+    hidden += f"\nold_string holds {own}." if own else ""
+    return f"The closest lines are:\n{listing}{hidden}"

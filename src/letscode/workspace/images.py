@@ -1,23 +1,6 @@
 """Recognising, by content, the image formats that models accept."""
 
-import base64
-from pathlib import Path
-
-from letscode.core.env import ExecutionEnv
-from letscode.core.errors import ToolError
-from letscode.core.messages import Image
-
 MAX_IMAGE_BYTES = 3_750_000  # Five million once in base64, the strictest provider's limit.
-
-
-async def image_at(env: ExecutionEnv, path: Path, start: bytes) -> Image | None:
-    """The image in a file that begins with `start`, if it holds one."""
-    if (mime_type := image_type(start)) is None:
-        return None
-    data = await env.read_bytes(path, size=MAX_IMAGE_BYTES + 1)
-    if len(data) > MAX_IMAGE_BYTES:
-        raise ToolError(f"An image may have {MAX_IMAGE_BYTES:,} bytes. Scale it down.")
-    return Image(base64.b64encode(data).decode(), mime_type)
 
 
 def image_type(start: bytes) -> str | None:

@@ -9,16 +9,12 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from letscode.core.errors import ToolError
+from letscode.workspace.lookalikes import any_spelling, straight
 
-_STRAIGHT = str.maketrans("‘’‚‛“”„‟", "''''\"\"\"\"")
+INVISIBLE = "no-break spaces or accents"
 _BLANK = " \t"
 MAX_MATCHES = 50_000
 _MAX_COUNTED = 500  # Where one match is wanted, counting on only takes time.
-
-
-def straight(text: str) -> str:
-    """With plain quotes for typographic ones."""
-    return text if text.isascii() else text.translate(_STRAIGHT)
 
 
 def indent_of(line: str) -> str:
@@ -60,6 +56,7 @@ def find(file: Lines, old: str, new: str, *, every: bool) -> list[Match]:
         _shifted(file, old, new, str, "indentation"),
         _within_lines(file, old, lambda line: straight(_trimmed(line)), "quote style"),
         _shifted(file, old, new, straight, "indentation and quote style"),
+        _respelled(file.text, old),
     )
     return next(filter(None, (_listed(search, limit) for search in searches)), [])
 
@@ -89,6 +86,14 @@ def _exact(text: str, old: str) -> Iterator[Match]:
         # Never take half of a CRLF.
         if not (old.endswith("\r") and text.startswith("\n", end)):
             yield Match(start - (start > 0 and text.startswith("\r\n", start - 1)), end)
+
+
+def _respelled(text: str, old: str) -> Iterator[Match]:
+    if old.strip() and not (text.isascii() and old.isascii()):
+        pattern, at = any_spelling(old), 0
+        while found := pattern.search(text, at):
+            yield Match(found.start(), found.end(), INVISIBLE)
+            at = found.start() + 1 + found[0].startswith("\r\n")
 
 
 def _within_lines(

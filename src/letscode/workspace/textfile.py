@@ -1,110 +1,116 @@
-"""Text in any encoding, decoded so that encoding it again gives the same bytes."""
+"""A user's text file, decoded so that encoding it again gives the same bytes."""
 
 import codecs
 import contextlib
 import re
 
-from msgspec import Struct
-
-from letscode.core.decoding import BOMS
+from letscode.core.decoding import codec_of
 from letscode.core.errors import ToolError
 
-SNIFF_BYTES = 8192
+_CHECKED_BYTES = 8192
 _DECLARATION = re.compile(rb"""\A(?:.*\n)?(?:[ \t]*#|<\?xml).*?coding[:=][ \t]*["']?([-\w.]+)""")
-# A byte that is not UTF-8 is held as a lone surrogate, and shown as Windows would show it.
-_SHOWN = {0xDC00 + b: bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(128, 256)}
-_HELD = {ord(shown): chr(held) for held, shown in _SHOWN.items()}
-_STRAY = re.compile("[\udc80-\udcff]")
-_CONTROL = re.compile(rb"[\x01-\x06\x0e-\x19\x1c-\x1f]")
-_NON_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
+_CONTROL = re.compile("[\x01-\x06\x0e-\x19\x1c-\x1f]")
+_UNDECODED = re.compile("[\ud800-\udfff]")
 
 
-class Encoding(Struct, frozen=True):
-    name: str = "utf-8"
-    bom: bytes = b""
+def text_codec(start: bytes) -> str | None:
+    """The codec that reads a file which starts with these bytes, or None if it is not text.
 
-    @property
-    def errors(self) -> str:
-        return "surrogatepass" if self.name.startswith(("utf-16", "utf-32")) else "surrogateescape"
-
-    def decoder(self) -> codecs.IncrementalDecoder:
-        """For text that is only to be `shown`. It takes the bytes after `bom`, and never fails."""
-        errors = "surrogateescape" if self.name == "utf-8" else "replace"
-        return codecs.getincrementaldecoder(self.name)(errors)
-
-
-def encoding_of(start: bytes) -> Encoding | None:
-    """The encoding of a file that starts with these bytes; None if it is not text."""
-    start = start[:SNIFF_BYTES]
-    for bom, name in BOMS:
-        if start.startswith(bom):
-            return Encoding(name, bom)
-    if b"\0" in start:
-        for name in ("utf-16-le", "utf-16-be"):
-            text = start.decode(name, "replace")
-            mostly_ascii = len(text.encode("ascii", "ignore")) > len(text) * 0.6
-            if mostly_ascii and not re.search("[\x00-\x08\x0e-\x1a]", text):
-                return Encoding(name)
+    Pass the whole file, or at least its first 256 KB.
+    """
+    codec = codec_of(start)
+    if _is_binary(start[:_CHECKED_BYTES], codec):
         return None
-    text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(start)
-    stray = _STRAY.search(text)
-    if text.startswith("%PDF-") or (stray and len(_CONTROL.findall(start)) > 1 + len(start) // 32):
-        return None
-    # Bytes that read well as UTF-8 are that, whatever a stale declaration says.
-    if (stray or text.isascii()) and (declared := _DECLARATION.match(start[:400])):
+    if is_unicode(codec) and not start.isascii():
+        return codec  # The bytes leave no doubt, whatever a stale declaration says.
+    return declared_codec(start) or codec
+
+
+def _is_binary(start: bytes, codec: str) -> bool:
+    """Any bytes decode as something, so the result has to look like text."""
+    text = start.decode(codec, "replace")
+    if "\0" in text or text.startswith("%PDF-"):
+        return True
+    if codec.endswith(("-le", "-be")) and len(text.encode("ascii", "ignore")) < len(text) / 2:
+        return True  # It has no byte order mark, and only happens to start with a zero.
+    return codec != "utf-8" and len(_CONTROL.findall(text)) > len(text) // 32
+
+
+def declared_codec(start: bytes) -> str | None:
+    """What a `# coding:` comment or an XML declaration tells the file's compiler to expect."""
+    if declared := _DECLARATION.match(start[:400]):
         with contextlib.suppress(LookupError, ValueError):
-            name = codecs.lookup(declared[1].decode()).name
-            legacy = not name.startswith(("ascii", "utf"))
-            if legacy and declared[0].decode(name, "replace") == declared[0].decode():
-                return Encoding(name)
-    return Encoding()
+            codec = codecs.lookup(declared[1].decode()).name
+            if codec != "ascii" and declared[0].decode(codec) == declared[0].decode():
+                return codec.removesuffix("-sig")
+    return None
+
+
+def is_unicode(codec: str) -> bool:
+    return codec.startswith("utf")
+
+
+def readable_text(data: bytes) -> str | None:
+    """A file's content as the model sees it, with LF for CRLF; None if it is not text."""
+    codec = text_codec(data)
+    return None if codec is None else data.decode(codec, "replace").replace("\r\n", "\n")
 
 
 def shown(text: str) -> str:
-    """`text` as the model sees it, character for character."""
-    return text.translate(_SHOWN) if not text.isascii() and _STRAY.search(text) else text
-
-
-def readable(data: bytes) -> str | None:
-    """A file's content as the model sees it, with LF for CRLF; None if it is not text."""
-    if (encoding := encoding_of(data)) is None:
-        return None
-    return shown(encoding.decoder().decode(data[len(encoding.bom) :], True)).replace("\r\n", "\n")
+    """The text of a `TextFile` as the model sees it, character for character."""
+    return text if text.isascii() else _UNDECODED.sub("\ufffd", text)
 
 
 class TextFile:
+    """In `text`, a byte that the encoding lacks is held as a lone surrogate."""
+
     def __init__(self, data: bytes) -> None:
-        encoding = encoding_of(data)
-        if encoding is None:
+        if (codec := text_codec(data)) is None:
             raise ToolError("It is a binary file.")
-        self.encoding = encoding
-        try:
-            self.text = data[len(encoding.bom) :].decode(encoding.name, encoding.errors)
-            intact = self.encode(self.text) == data
-        except UnicodeError:
-            intact = False
-        if not intact:
-            raise ToolError(f"It is not valid {encoding.name}, so a change could damage it.")
-        strays = 0 if self.text.isascii() else _STRAY.subn("", self.text)[1]
-        self._legacy = strays > 0 and strays > _NON_ASCII.subn("", self.text)[1]
+        self.bom = b""
+        if codec in ("utf-16", "utf-32"):
+            self.codec = codec + ("-le" if data.startswith(codecs.BOM_LE) else "-be")
+        else:
+            self.codec = codec.removesuffix("-sig")
+        if self.codec != codec:
+            self.bom = "\ufeff".encode(self.codec)
+        if not self._decode(data):
+            if is_unicode(codec):
+                raise ToolError(f"It is not valid {codec}, so a change could damage it.")
+            # Some encodings have two spellings of a character. ASCII text can still be changed.
+            self.codec = "ascii"
+            self._decode(data)
         self.newline = newline_of(self.text)
 
-    def held(self, new: str) -> str:
-        """New text in the form of `self.text`. Raises `ToolError` if the file cannot hold it."""
-        name = self.encoding.name
-        if self._legacy and name == "utf-8":
-            new, name = new.translate(_HELD), "ascii"
+    def _decode(self, data: bytes) -> bool:
+        """Set `text`, and say whether it gives the same bytes back."""
         try:
-            new.encode(name, self.encoding.errors)
-        except UnicodeEncodeError as error:
-            raise ToolError(
-                f"The file is not UTF-8, and its encoding has no {new[error.start]!r}. "
-                "Write that character as an escape, or convert the file first."
-            ) from None
+            self.text = data[len(self.bom) :].decode(self.codec, self._errors)
+            return self.encode(self.text) == data
+        except UnicodeError:
+            return False
+
+    @property
+    def _errors(self) -> str:
+        return "surrogatepass" if self.codec.startswith(("utf-16", "utf-32")) else "surrogateescape"
+
+    def held(self, new: str) -> str:
+        """`new`, if the file's encoding can hold it."""
+        encoded(new, self.codec)
         return new
 
     def encode(self, text: str) -> bytes:
-        return self.encoding.bom + text.encode(self.encoding.name, self.encoding.errors)
+        return self.bom + text.encode(self.codec, self._errors)
+
+
+def encoded(text: str, codec: str) -> bytes:
+    try:
+        return text.encode(codec)
+    except UnicodeEncodeError as error:
+        raise ToolError(
+            f"The file's encoding, {codec}, has no {text[error.start]!r}. Write that character "
+            "as an escape, or ask the user whether to convert the file to UTF-8."
+        ) from None
 
 
 def newline_of(text: str) -> str:

@@ -1,5 +1,4 @@
 import asyncio
-import base64
 import json
 import os
 import re
@@ -9,21 +8,8 @@ import tracemalloc
 
 import pytest
 
-from letscode import Image, ToolExecutionUpdate, ToolMessage
+from letscode import ToolExecutionUpdate
 from letscode.testing import RecordingUI, ScriptedModel, call
-
-
-@pytest.fixture
-def use(make_agent):
-    """Run calls, one a turn, and return the last result."""
-
-    async def use(*calls, window=128_000, **flags):
-        agent = await make_agent(ScriptedModel(*calls, window=window), **flags)
-        run = await agent.prompt("go")
-        await agent.close()
-        return [m for m in run.messages if isinstance(m, ToolMessage)][-1]
-
-    return use
 
 
 @pytest.fixture
@@ -40,7 +26,7 @@ EDIT = call("edit", path="f.txt", old_string="two", new_string="2")
 
 async def test_the_schemas_are_small(make_agent):
     agent = await make_agent(ScriptedModel())
-    specs = [agent.tools[name].spec for name in ("read", "write", "edit", "bash")]
+    specs = [agent.tools[name].spec_for(16_000) for name in ("read", "write", "edit", "bash")]
     assert len(json.dumps([[s.name, s.description, s.parameters] for s in specs])) / 4 <= 450
 
 
@@ -51,7 +37,7 @@ async def test_the_schemas_are_small(make_agent):
         "é\rb\u2028c".encode(),
         "é\nb\u2028c".encode("utf-8-sig"),
         "é\r\nb\u2028c\r\n".encode("utf-16"),
-        b"\xe9\n" + "b\u2028c".encode(),
+        "é\nb\u2028c".encode("utf-16-be"),
     ],
 )
 async def test_read_numbers_lines_in_any_encoding(use, file, data):
@@ -82,11 +68,6 @@ async def test_read_of_a_huge_line_takes_little_memory(use, file):
         tracemalloc.stop()
     assert len(text) < 2_500 and "x…\n2\tnext" in text and "cut -c 2001-" in text
     assert peak < 10_000_000
-
-
-async def test_read_knows_an_image_by_content(use, file):
-    file.write_bytes(data := b"\x89PNG\r\n\x1a\n" + bytes(20))
-    assert (await use(READ)).content[1] == Image(base64.b64encode(data).decode(), "image/png")
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from letscode import (
 
 @hookimpl
 async def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | None:
-    if "@" not in message.typed:
+    if "@" not in message.typed and "/" not in message.typed:
         return None
     from letscode.builtin.attachments.files import attach
 

@@ -1,82 +1,96 @@
 """Turning the files that a message mentions into parts of it."""
 
+import asyncio
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from letscode import (
     CHARS_PER_TOKEN,
     Context,
+    Effects,
     FileInfo,
     LetscodeError,
     Part,
     Text,
+    Tool,
     ToolCall,
     UserMessage,
+    file_version,
+    find_path,
     new_id,
+    read_as_parts,
+    readable_text,
 )
-from letscode.builtin.attachments.mentions import mentions
-from letscode.workspace.images import image_at
-from letscode.workspace.textfile import readable
-from letscode.workspace.versions import version_of
+from letscode.builtin.attachments.mentions import dropped_images, mentions
 
 _MAX_MENTIONS = 1_000
 _MAX_TEXT_BYTES = 256 << 10
 _MAX_NAMES = 500
+_MAX_IMAGES = 8
+
+
+class _Found(NamedTuple):
+    name: str
+    path: Path
+    info: FileInfo
 
 
 async def attach(message: UserMessage, ctx: Context) -> UserMessage | None:
     parts: list[Part] = []
-    seen: set[Path] = set()
     paths: list[str] = []
     versions: dict[str, str] = {}
-    for count, readings in enumerate(dict.fromkeys(map(tuple, mentions(message.typed)))):
-        if count == _MAX_MENTIONS:
-            ctx.ui.notify(f"Only the first {count:,} @ mentions were looked up.", "warning")
-            break
-        found = await _first_existing(readings, ctx)
-        if found is None or found[1] in seen:
-            continue
-        name, path, info = found
-        seen.add(path)
+    for file in await _files_named(message.typed, ctx):
         try:
-            parts += await _parts(name, path, info, versions, ctx)
+            parts += await _parts(file, versions, ctx)
         except (OSError, LetscodeError) as error:
             reason = (getattr(error, "strerror", None) or str(error)).rstrip(".")
-            ctx.ui.notify(f"{name} was not attached: {reason}.", "warning")
+            ctx.ui.notify(f"{file.name} was not attached: {reason}.", "warning")
         else:
-            paths.append(str(path))
-            ctx.ui.notify(f"Attached {name}.")
+            paths.append(str(file.path))
+            ctx.ui.notify(f"Attached {file.name}.")
     if not parts:
         return None
     meta = message.meta | {"files": [*message.meta.get("files", ()), *paths], "versions": versions}
     return replace(message, content=[*message.content, *parts], meta=meta)
 
 
-async def _first_existing(
-    names: tuple[str, ...], ctx: Context
-) -> tuple[str, Path, FileInfo] | None:
+async def _files_named(text: str, ctx: Context) -> list[_Found]:
+    files: dict[Path, _Found] = {}
+    mentioned = dict.fromkeys(map(tuple, mentions(text)))
+    dropped = dict.fromkeys(map(tuple, dropped_images(text)))
+    if len(dropped) > _MAX_IMAGES:  # That is a listing or a log, not what someone dragged in.
+        ctx.ui.notify(f"{len(dropped):,} images are named. To attach one, put @ before its path.")
+        dropped = {}
+    if len(mentioned) > _MAX_MENTIONS:
+        ctx.ui.notify(f"Only the first {_MAX_MENTIONS:,} @ mentions were looked up.", "warning")
+    for names in (*itertools.islice(mentioned, _MAX_MENTIONS), *dropped):
+        if file := await _first_existing(names, ctx):
+            files.setdefault(file.path, file)
+        elif names in mentioned and names and "/" in names[0] and "." in names[0].rstrip("."):
+            missing = f"There is no file {names[0]}, so nothing was attached for it."
+            ctx.ui.notify(missing, "warning")
+    return list(files.values())
+
+
+async def _first_existing(names: tuple[str, ...], ctx: Context) -> _Found | None:
     for name in names:
         try:
-            path = ctx.env.resolve(name)
+            path = await find_path(ctx.env, name)
             if info := await ctx.env.stat(path):
-                return name, path, info
+                return _Found(name, path, info)
         except (OSError, ValueError, RuntimeError):
             continue  # Too long, a NUL inside, `~nobody`: it is just a word.
-    if names and "/" in names[0] and "." in names[0].rstrip("."):
-        ctx.ui.notify(f"There is no file {names[0]}, so nothing was attached for it.", "warning")
     return None
 
 
-async def _parts(
-    name: str, path: Path, info: FileInfo, versions: dict[str, str], ctx: Context
-) -> list[Part]:
+async def _parts(file: _Found, versions: dict[str, str], ctx: Context) -> list[Part]:
     """A file whose whole text is given joins `versions`, and then counts as read."""
-    # Pasted text and a cloned project's templates can hold mentions too, so the rules apply.
-    read, call = ctx.agent.tools.get("read"), ToolCall(new_id(), "read", {"path": name})
-    if read and (block := await ctx.agent.gate(call, read)):
-        # What follows the first sentence is advice for the model.
-        raise LetscodeError(block.reason.partition(". ")[0])
+    name, path, info = file
+    await _pass_the_gates(file, ctx)
     if info.kind == "folder":
         names = await ctx.env.list_folder(path)
         more = [f"… and {len(names) - _MAX_NAMES:,} more"] if names[_MAX_NAMES:] else []
@@ -86,17 +100,65 @@ async def _parts(
     if info.kind != "file":
         raise LetscodeError("it is not a regular file")
     limit = min(_MAX_TEXT_BYTES, ctx.agent.window * CHARS_PER_TOKEN // 2)
-    data = await ctx.env.read_bytes(path, size=limit)
-    if image := await image_at(ctx.env, path, data):
-        return [Text(f"The image {name}:"), image]
-    if (text := readable(data)) is None:
-        raise LetscodeError("it is neither text nor a PNG, JPEG, GIF or WebP image")
-    if info.size > limit:
-        text = text.rpartition("\n")[0] or text
-        lines = text.count("\n") + 1
-        text += f"\n[Cut in or after line {lines:,}. Use the read tool for the rest.]"
-        ctx.ui.notify(f"{name} is too long; only its first {limit:,} bytes are sent.", "warning")
+    start = await ctx.env.read_bytes(path, size=_MAX_TEXT_BYTES)
+    if (document := await read_as_parts(ctx.env, path, start)) is not None:
+        parts, was_cut = await asyncio.to_thread(_beginning, document, limit)
+    elif (text := readable_text(start)) is None:
+        raise LetscodeError("it is neither text, an image nor a PDF. Convert it first")
     else:
-        versions[str(path)] = version_of(info, data)
-    body = text.removesuffix("\n")
-    return [Text(f'<file path="{name}">\n{body}\n</file>')]
+        parts, was_cut = _beginning(iter([Text(text.removesuffix("\n"))]), limit)
+        was_cut = was_cut or info.size > len(start)
+        if not was_cut:
+            versions[str(path)] = file_version(info, start)
+    if was_cut:
+        parts.append(Text("[Cut here. Use the read tool for the rest.]"))
+        ctx.ui.notify(f"{name} is too long; only its beginning is sent.", "warning")
+    return _merged([Text(f'<file path="{name}">'), *parts, Text("</file>")])
+
+
+async def _pass_the_gates(file: _Found, ctx: Context) -> None:
+    """Pasted text and a cloned project's templates can hold mentions too, so the rules apply."""
+
+    async def never_run(arguments: dict[str, Any], ctx: Context) -> str:
+        raise LetscodeError("an attachment is only judged as a call")
+
+    # Rules know a link by its own name too. A name that only looked right is not the file's.
+    name = file.name if ctx.env.resolve(file.name) == file.path else str(file.path)
+    reading = Tool(
+        name="read",
+        description="Attach a file.",
+        parameters={},
+        run=never_run,
+        access="read",
+        effects=lambda arguments: Effects(reads=(name,)),
+    )
+    if block := await ctx.agent.gate(ToolCall(new_id(), reading.name, {"path": name}), reading):
+        # What follows the first sentence is advice for the model.
+        raise LetscodeError(block.reason.partition(". ")[0])
+
+
+def _beginning(parts: Iterator[Part], room: int) -> tuple[list[Part], bool]:
+    """As much as fits in `room` bytes of text, and whether there is more."""
+    taken: list[Part] = []
+    images = 0
+    for part in parts:
+        if isinstance(part, Text):
+            data = part.text.encode()
+            if len(data) > room:
+                text = data[:room].decode(errors="ignore")
+                return [*taken, Text(text.rpartition("\n")[0] or text)], True
+            room -= len(data)
+        elif (images := images + 1) > _MAX_IMAGES:
+            return taken, True
+        taken.append(part)
+    return taken, False
+
+
+def _merged(parts: list[Part]) -> list[Part]:
+    merged: list[Part] = []
+    for part in parts:
+        if merged and isinstance(part, Text) and isinstance(merged[-1], Text):
+            merged[-1] = Text(f"{merged[-1].text}\n{part.text}")
+        else:
+            merged.append(part)
+    return merged

@@ -3,9 +3,16 @@
 import os
 from pathlib import Path
 
-from letscode import Context, LetscodeError, UsageError, read_document, write_atomically
+from letscode import (
+    Context,
+    LetscodeError,
+    ToolError,
+    UsageError,
+    read_document,
+    rewrite_bytes,
+    write_atomically,
+)
 from letscode.builtin.instructions.tiers import NAMES, file_in, require_reach, user_file
-from letscode.workspace.textfile import Encoding, encoding_of, newline_of
 
 
 async def edit_instructions(args: str, ctx: Context) -> str:
@@ -40,11 +47,11 @@ def current_text(path: Path, ctx: Context) -> str:
 
 
 def save(path: Path, text: str) -> None:
-    """Write `text`, keeping the file's line endings and its form of Unicode."""
+    """Write `text`, keeping the file's line endings and its encoding if it can."""
     old = path.read_bytes() if path.exists() else b""
-    found = encoding_of(old)
-    encoding = found if found and found.name.startswith("utf") else Encoding()
     text = text.replace("\r\n", "\n").rstrip("\n") + "\n"
-    text = text.replace("\n", newline_of(old.decode(encoding.name, "replace")))
-    mode = 0o600 if path == user_file() else 0o644
-    write_atomically(path, encoding.bom + text.encode(encoding.name, "replace"), mode=mode)
+    try:
+        data = rewrite_bytes(old, text)
+    except ToolError:  # The user has just seen all of the text, so converting it is no guess.
+        data = text.encode(errors="replace")
+    write_atomically(path, data, mode=0o600 if path == user_file() else 0o644)

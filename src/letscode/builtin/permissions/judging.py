@@ -26,7 +26,7 @@ class Judge:
             commands = CommandJudge(self._policy, self._ctx, files)
             verdicts.append(await commands.verdict(effects.command, effects.unsandboxed))
         if effects.address is not None:
-            verdicts.append(self._address(effects.address))
+            verdicts.append(self._address(effects.address, led_there=access is None))
         return verdicts
 
     def _rule_names(self, effects: Effects) -> list[str]:
@@ -56,7 +56,8 @@ class Judge:
             return None
         return Question(f"Use the tool {name}?", (name,), "this tool")
 
-    def _address(self, address: str) -> Verdict:
+    def _address(self, address: str, *, led_there: bool) -> Verdict:
+        """`led_there` means that a redirect or a name's look-up chose it, and not the model."""
         try:
             host = (urlsplit(address).hostname or "").rstrip(".")
         except ValueError:
@@ -68,7 +69,20 @@ class Judge:
                 return denied(rule)
         if not self._policy.network:
             return Block("The user has turned the network off, with [sandbox] network = false.")
-        allowed = any(rule.matches_host(host) for rule in naming(self._policy.allow, "fetch"))
-        if allowed or self._policy.mode == "yolo":
+        rules = naming(self._policy.allow, "fetch")
+        private = _is_private(host)
+        if private and led_there:  # "Any host" is not meant to open the user's own network.
+            rules = [rule for rule in rules if rule.pattern not in (None, "*")]
+        if any(rule.matches_host(host) for rule in rules) or self._policy.mode == "yolo":
             return None
-        return Question(f"Fetch from {host}?", (f"fetch({host})",), "this host", harmless=True)
+        text = f"Fetch from {host}{', a private address' if private else ''}?"
+        return Question(text, (f"fetch({host})",), "this host", harmless=True)
+
+
+def _is_private(host: str) -> bool:
+    import ipaddress
+
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return host == "localhost"

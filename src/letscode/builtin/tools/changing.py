@@ -1,69 +1,141 @@
-"""The `write` and `edit` tools."""
+"""The `write` and `edit` tools. Each first plans its changes, which is also their preview."""
 
 from pathlib import Path
+from typing import Any
 
-from letscode import Context, FileInfo, ToolError, ToolResult, cut_middle, unified_diff
+from letscode import (
+    Context,
+    ExecutionEnv,
+    FileChange,
+    ToolError,
+    ToolResult,
+    changes_diff,
+    cut_middle,
+    edit_bytes,
+    file_version,
+    find_path,
+    last_seen,
+    rewrite_bytes,
+    save_changes,
+)
 from letscode.builtin.tools.shared import not_found, result_chars
-from letscode.workspace.edits import MAX_EDIT_BYTES, edited, rewritten
-from letscode.workspace.versions import version_of, version_seen
+from letscode.builtin.tools.slips import is_rework, refuse_line_numbers, refuse_placeholders
+
+MAX_FILE_BYTES = 32 << 20
+Edit = dict[str, Any]
+"""The checked arguments of one replacement."""
 
 
 async def write_file(ctx: Context, given: str, content: str, overwrite: bool) -> ToolResult:
+    change = await _plan_write(ctx.env, given, content)
+    if change.before is not None:
+        await _require_seen(ctx, given, change, overwrite)
+    refuse_line_numbers(change, ctx.session.messages)
+    details = await save_changes(ctx, [change])
+    count = content.count("\n") + (content[-1:] not in ("", "\n"))
+    verb = "Created" if change.before is None else "Replaced"
+    summary = f"{verb} {given} ({count} line{'s' * (count != 1)})."
+    return ToolResult(summary, details=details.as_dict())
+
+
+async def preview_write(env: ExecutionEnv, given: str, content: str) -> str:
+    return changes_diff(env, [await _plan_write(env, given, content)])
+
+
+async def edit_files(ctx: Context, edits: list[Edit]) -> ToolResult:
+    room = result_chars(ctx, 10_000)
+    try:
+        changes, reports = await _plan_edits(ctx.env, edits)
+    except ToolError as error:
+        raise ToolError(cut_middle(str(error), room)) from None
+    details = await save_changes(ctx, changes)
+    return ToolResult(cut_middle("\n".join(reports), room), details=details.as_dict())
+
+
+async def preview_edits(env: ExecutionEnv, edits: list[Edit]) -> str:
+    changes, _ = await _plan_edits(env, edits)
+    return changes_diff(env, changes)
+
+
+async def _plan_write(env: ExecutionEnv, given: str, content: str) -> FileChange:
     if given.endswith("/"):
         raise ToolError(f"{given} names a folder. Give the path of a file.")
-    path = ctx.env.resolve(given)
-    before = None
-    if info := await ctx.env.stat(path):
-        before = await _content(ctx, path, info, given)
-        seen = version_seen(ctx.session.messages, path)
-        if seen is None and not overwrite:
+    path = await find_path(env, given)
+    before = await _content(env, path, given)
+    try:
+        change = FileChange(path, before, rewrite_bytes(before or b"", content), whole=True)
+        refuse_placeholders(change)
+    except ToolError as error:
+        raise ToolError(f"{given} was not changed. {error}") from None
+    return change
+
+
+async def _require_seen(ctx: Context, given: str, change: FileChange, overwrite: bool) -> None:
+    seen, info = last_seen(ctx.session.messages, change.path), await ctx.env.stat(change.path)
+    if seen is None:
+        if not overwrite:
             raise ToolError(
                 f"{given} exists and you have not read it. Read it first, or set overwrite."
             )
-        if seen not in (None, version_of(info, before)):
-            raise ToolError(f"{given} has changed since you last saw it. Read it again first.")
-    after = rewritten(before, content) if before else content.encode(errors="replace")
-    details = await _save(ctx, path, before, after, known=True)
-    count = content.count("\n") + (content[-1:] not in ("", "\n"))
-    verb = "Created" if before is None else "Replaced"
-    return ToolResult(f"{verb} {given} ({count} line{'s' * (count != 1)}).", details=details)
+    elif info is None or seen.version != file_version(info, change.before or b""):
+        raise ToolError(f"{given} has changed since you last saw it. Read it again first.")
+    # Some models set overwrite from habit, so it does not cover writing back the part they saw.
+    elif not seen.whole and (not overwrite or is_rework(change)):
+        advice = "" if overwrite else " To discard all that it holds, set overwrite."
+        raise ToolError(
+            f"You have seen only part of {given}, and writing it would lose the rest. "
+            f"Use edit, or first read all of it.{advice}"
+        )
 
 
-async def edit_file(ctx: Context, given: str, old: str, new: str, replace_all: bool) -> ToolResult:
-    path = ctx.env.resolve(given)
-    info = await ctx.env.stat(path)
-    if info is None:
-        raise await not_found(ctx, path, given)
-    before = await _content(ctx, path, info, given)
+async def _plan_edits(env: ExecutionEnv, edits: list[Edit]) -> tuple[list[FileChange], list[str]]:
+    """Each edit applies to what those before it left. Also returns a line about each."""
+    changes: dict[Path, FileChange] = {}
+    reports, problems = [], []
+    for number, edit in enumerate(edits, 1):
+        try:
+            reports.append(await _add_edit(env, edit, changes))
+        except ToolError as error:
+            if len(edits) == 1:
+                raise
+            problems.append(f"Edit {number} of {len(edits)}: {error}")
+    if problems:
+        raise ToolError("\n".join(["No edit was applied. Send them all again.", *problems]))
+    return list(changes.values()), reports
+
+
+async def _add_edit(env: ExecutionEnv, edit: Edit, changes: dict[Path, FileChange]) -> str:
+    given, old, new = edit["path"], edit["old_string"], edit["new_string"]
+    everywhere = bool(edit.get("replace_all"))
+    path = await find_path(env, given)
+    earlier = changes.get(path)
+    before = earlier.after if earlier else await _content(env, path, given)
+    if before is None:
+        raise await not_found(env, path, given)
     try:
-        change = edited(before, old, new, replace_all=replace_all)
+        if path.suffix.lower() == ".ipynb":
+            from letscode.builtin.tools.notebooks import edit_notebook
+
+            edited, unit = edit_notebook(before, old, new, replace_all=everywhere)
+        else:
+            edited, unit = edit_bytes(before, old, new, replace_all=everywhere), "line"
+        refuse_placeholders(FileChange(path, before, edited.data))
+        refuse_line_numbers(FileChange(path, before, edited.data))
     except ToolError as error:
-        problem = cut_middle(str(error), result_chars(ctx, 10_000))
-        raise ToolError(f"{given} was not changed. {problem}") from None
-    # An edit shows the model nothing of what someone else changed in the rest of the file.
-    known = version_seen(ctx.session.messages, path) == version_of(info, before)
-    details = await _save(ctx, path, before, change.data, known=known)
-    count = len(change.lines)
-    where = f"at line {change.lines[0]}" if count == 1 else f"in {count} places"
-    note = f", allowing for {change.tolerance}" if change.tolerance else ""
-    return ToolResult(f"Edited {given} {where}{note}.", details=details)
+        raise ToolError(f"{given} was not changed. {error}") from None
+    changes[path] = FileChange(path, earlier.before if earlier else before, edited.data)
+    count = len(edited.lines)
+    where = f"at {unit} {edited.lines[0]}" if count == 1 else f"in {count} places"
+    note = f", allowing for {edited.tolerance}" if edited.tolerance else ""
+    return f"Edited {given} {where}{note}."
 
 
-async def _content(ctx: Context, path: Path, info: FileInfo, given: str) -> bytes:
+async def _content(env: ExecutionEnv, path: Path, given: str) -> bytes | None:
+    info = await env.stat(path)
+    if info is None:
+        return None
     if info.kind != "file":
         raise ToolError(f"{given} is {'a folder' if info.kind == 'folder' else 'not a file'}.")
-    if info.size > MAX_EDIT_BYTES:
-        raise ToolError(f"{given} is over the limit of {MAX_EDIT_BYTES >> 20} MB. Use bash.")
-    return await ctx.env.read_bytes(path)
-
-
-async def _save(
-    ctx: Context, path: Path, before: bytes | None, after: bytes, *, known: bool
-) -> dict[str, str]:
-    name = path.relative_to(ctx.cwd) if path.is_relative_to(ctx.cwd) else path
-    details = {"path": str(path), "diff": unified_diff(str(name), before, after)}
-    if after != before:
-        await ctx.env.write_bytes(path, after)
-    if known and (info := await ctx.env.stat(path)):
-        details["version"] = version_of(info, after)
-    return details
+    if info.size > MAX_FILE_BYTES:
+        raise ToolError(f"{given} is over the limit of {MAX_FILE_BYTES >> 20} MB. Use bash.")
+    return await env.read_bytes(path)

@@ -8,12 +8,18 @@ from letscode import (
     Context,
     Effects,
     ExecutionEnv,
+    Tool,
+    ToolError,
     ToolMessage,
     ToolRegistry,
     ToolResult,
+    ToolSpec,
+    remove_drafts,
+    spare_copies,
+    tool_from_function,
 )
-from letscode.core.files import remove_drafts
-from letscode.workspace.saving import spare_copies
+
+_READ_BRIEFLY = "Read a text file as numbered lines, view an image, or list a folder."
 
 
 async def read(
@@ -21,11 +27,21 @@ async def read(
     path: str,
     offset: Annotated[int, "Lines to skip"] = 0,
     limit: Annotated[int | None, "Most lines"] = None,
+    page: Annotated[int | None, "First page of a PDF"] = None,
 ) -> ToolResult:
-    """Read a text file as numbered lines, view an image, or list a folder."""
+    """Read a text file as numbered lines, or an image, PDF, notebook, folder or http(s) URL."""
+    from letscode.builtin.tools.paging import MAX_LINES
+
+    if offset < 0:
+        raise ToolError("offset is the number of lines to skip, and cannot be negative.")
+    limit = min(limit, MAX_LINES) if limit and limit > 0 else MAX_LINES
+    if _is_address(path):
+        from letscode.builtin.tools.web import read_address
+
+        return await read_address(ctx, path, offset, limit, page or 1)
     from letscode.builtin.tools.reading import read_path
 
-    return await read_path(ctx, path, offset, limit)
+    return await read_path(ctx, path, offset, limit, page or 1)
 
 
 async def write(
@@ -45,38 +61,87 @@ async def edit(
 ) -> ToolResult:
     """Replace text in a file. Copy old_string exactly, without line numbers; it must match once
     unless replace_all."""
-    from letscode.builtin.tools.changing import edit_file
-
-    return await edit_file(ctx, path, old_string, new_string, replace_all)
-
-
-def read_effects(arguments: dict[str, Any]) -> Effects:
-    return Effects(reads=(arguments["path"],))
+    arguments = {"path": path, "old_string": old_string, "new_string": new_string}
+    return await _run_edits(arguments | {"replace_all": replace_all}, ctx)
 
 
-def write_effects(arguments: dict[str, Any]) -> Effects:
+def _is_address(path: str) -> bool:
+    return path.lower().startswith(("http://", "https://"))
+
+
+def _read_effects(arguments: dict[str, Any]) -> Effects:
+    path = arguments["path"]
+    return Effects(address=path) if _is_address(path) else Effects(reads=(path,))
+
+
+def _write_effects(arguments: dict[str, Any]) -> Effects:
     async def preview(env: ExecutionEnv) -> str:
-        from letscode.builtin.tools.previews import preview_write
+        from letscode.builtin.tools.changing import preview_write
 
-        return await preview_write(env, arguments)
+        return await preview_write(env, arguments["path"], arguments["content"])
 
     return Effects(writes=(arguments["path"],), preview=preview)
 
 
-def edit_effects(arguments: dict[str, Any]) -> Effects:
-    async def preview(env: ExecutionEnv) -> str:
-        from letscode.builtin.tools.previews import preview_edit
+def _edits_in(arguments: dict[str, Any]) -> list[dict[str, Any]]:
+    return arguments.get("edits") or [arguments]
 
-        return await preview_edit(env, arguments)
+
+def _edit_effects(arguments: dict[str, Any]) -> Effects:
+    async def preview(env: ExecutionEnv) -> str:
+        from letscode.builtin.tools.changing import preview_edits
+
+        return await preview_edits(env, _edits_in(arguments))
 
     # A failed edit shows lines of the file, so an edit is also a read.
-    return Effects(reads=(arguments["path"],), writes=(arguments["path"],), preview=preview)
+    paths = tuple(dict.fromkeys(each["path"] for each in _edits_in(arguments)))
+    return Effects(reads=paths, writes=paths, preview=preview)
+
+
+async def _run_edits(arguments: dict[str, Any], ctx: Context) -> ToolResult:
+    from letscode.builtin.tools.changing import edit_files
+
+    return await edit_files(ctx, _edits_in(arguments))
+
+
+def _read_tool() -> Tool:
+    tool = tool_from_function(read)
+    basics = {name: tool.parameters["properties"][name] for name in ("path", "offset", "limit")}
+    tool.brief = ToolSpec(tool.name, _READ_BRIEFLY, tool.parameters | {"properties": basics})
+    return tool
+
+
+def _edit_tool() -> Tool:
+    """Takes the arguments of `edit`, or a list of such in `edits`."""
+    single = tool_from_function(edit)
+
+    def check(arguments: dict[str, Any]) -> dict[str, Any]:
+        from letscode.builtin.tools.batches import checked_batch
+
+        return checked_batch(arguments, single.check)
+
+    batch = {
+        "type": "array",
+        "description": "Or several, in any files, applied in order: all or none",
+        "items": single.parameters,
+    }
+    return Tool(
+        name=single.name,
+        description=single.description,
+        parameters={
+            "type": "object",
+            "properties": single.parameters["properties"] | {"edits": batch},
+        },
+        run=_run_edits,
+        check=check,
+        brief=single.spec,
+    )
 
 
 def add_file_tools(registry: ToolRegistry) -> None:
-    registry.add(read, access="read", effects=read_effects)
-    registry.add(write, effects=write_effects)
-    registry.add(edit, effects=edit_effects)
+    registry.add(_read_tool(), access="read", effects=_read_effects)
+    registry.add(write, effects=_write_effects)
+    registry.add(_edit_tool(), effects=_edit_effects)
 
 
 def clear_up_killed_writes(ctx: Context) -> None:

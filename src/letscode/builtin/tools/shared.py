@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from letscode import CHARS_PER_TOKEN, Context, ToolError
+from letscode import CHARS_PER_TOKEN, Context, ExecutionEnv, ToolError
 
 
 def result_chars(ctx: Context, ceiling: int) -> int:
@@ -10,11 +10,13 @@ def result_chars(ctx: Context, ceiling: int) -> int:
     return max(min(ctx.agent.window * CHARS_PER_TOKEN // 8, ceiling), 1_000)
 
 
-async def not_found(ctx: Context, path: Path, given: str) -> ToolError:
+async def not_found(env: ExecutionEnv, path: Path, given: str) -> ToolError:
     import difflib
 
     try:
-        names = await ctx.env.list_folder(path.parent)
+        names = await env.list_folder(path.parent)
+    except PermissionError:
+        names = []
     except OSError:
         return ToolError(f"{given} does not exist, nor does the folder {path.parent}.")
     near = difflib.get_close_matches(path.name, names[:5_000])

@@ -1,0 +1,51 @@
+"""Checking the arguments of `edit`, which hold one replacement or a batch."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+from letscode import ToolError, from_json
+
+MAX_EDITS = 500
+Arguments = dict[str, Any]
+
+
+def checked_batch(given: Arguments, check_one: Callable[[Arguments], Arguments]) -> Arguments:
+    """A batch comes back with a path in every edit, and also at the top if they all share it."""
+    outer = {key: value for key, value in given.items() if key != "edits"}
+    if not given.get("edits"):
+        return check_one(outer)
+    # Some models fill in every argument, and leave those that they do not mean empty.
+    edits = [check_one(outer)] if outer.get("old_string") or outer.get("new_string") else []
+    shared = {k: v for k, v in outer.items() if v and k not in ("old_string", "new_string")}
+    items = _items(given["edits"])
+    for number, item in enumerate(items, 1):
+        try:
+            edits.append(_checked_item(item, shared, check_one))
+        except ToolError as error:
+            raise ToolError(f"Edit {number} of {len(items)}: {error}") from None
+    paths = {edit["path"] for edit in edits}
+    return {"path": paths.pop(), "edits": edits} if len(paths) == 1 else {"edits": edits}
+
+
+def _items(value: Any) -> list[Arguments]:
+    if isinstance(value, str):
+        with contextlib.suppress(ValueError):
+            value = from_json(value)
+    items = [value] if isinstance(value, dict) else value
+    if not (items and isinstance(items, list) and all(isinstance(item, dict) for item in items)):
+        raise ToolError("edits must be a list of objects with path, old_string and new_string.")
+    if len(items) > MAX_EDITS:
+        raise ToolError(f"One call may have {MAX_EDITS} edits. Send the rest in another.")
+    return items
+
+
+def _checked_item(
+    item: Arguments, shared: Arguments, check_one: Callable[[Arguments], Arguments]
+) -> Arguments:
+    """An edit that is not complete by itself takes what it lacks from the outer arguments."""
+    item = {key: value for key, value in item.items() if value or key != "path"}
+    try:
+        return check_one(item)
+    except ToolError:
+        return check_one(shared | item)

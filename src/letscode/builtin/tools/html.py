@@ -1,0 +1,76 @@
+"""The main content of a web page, as Markdown."""
+
+import contextlib
+import re
+import warnings
+from urllib.parse import urljoin
+
+from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
+from markdownify import MarkdownConverter
+
+from letscode import ToolError
+
+MAX_CHARS = 5_000_000
+_NEVER_SHOWN = "script, style, noscript, template, svg, iframe, dialog, select, title, .headerlink"
+_FURNITURE = "nav, footer, [role=navigation], [role=banner], [role=contentinfo], [role=search]"
+_AROUND_THE_TEXT = "body > header, aside, [role=complementary]"
+
+warnings.filterwarnings("ignore", category=UnusualUsageWarning)
+
+
+def main_content(html: str, address: str) -> str:
+    if len(html) > MAX_CHARS:
+        raise ToolError(f"The page is over the limit of {MAX_CHARS:,} characters. Use bash.")
+    page = BeautifulSoup(html, "html.parser")
+    title = " ".join(page.title.get_text().split()) if page.title else ""
+    _remove(page, _NEVER_SHOWN)
+    _make_links_whole(page, address)
+    main = _main_part(page)
+    converter = MarkdownConverter(
+        heading_style="ATX", bullets="-", escape_underscores=False, escape_asterisks=False
+    )
+    try:
+        text = converter.convert_soup(main)
+    except RecursionError:  # Thousands of tags that were never closed.
+        text = main.get_text("\n", strip=True)
+    text = re.sub(r"\n{3,}", "\n\n", text).strip()
+    return f"# {title}\n\n{text}" if title and text and not main.h1 else text
+
+
+def _main_part(page: BeautifulSoup) -> Tag:
+    for selector in ("main, [role=main]", "article"):
+        found = [tag for tag in page.select(selector) if tag.get_text(strip=True)]
+        if len(found) == 1:
+            _remove(found[0], "nav, [role=navigation]")
+            return found[0]
+    # A page that has nothing else, such as a table of contents, keeps its navigation.
+    furniture = page.select(f"{_FURNITURE}, {_AROUND_THE_TEXT}")
+    inside = {id(text) for tag in furniture for text in tag.strings}
+    if any(text.strip() and id(text) not in inside for text in page.strings):
+        for tag in furniture:
+            tag.extract()
+    return page
+
+
+def _remove(part: Tag, selector: str) -> None:
+    for tag in part.select(selector):
+        tag.extract()
+
+
+def _make_links_whole(page: BeautifulSoup, address: str) -> None:
+    if base := page.select_one("base[href]"):
+        address = _joined(address, str(base["href"])) or address
+    for name, attribute in (("a", "href"), ("img", "src")):
+        for tag in page.find_all(name):
+            tag[attribute] = _joined(address, str(tag.get(attribute, "")))
+            del tag["title"]
+            if name == "img" and not (tag["src"] and tag.get("alt")):
+                tag.extract()
+
+
+def _joined(address: str, link: str) -> str:
+    """Empty for a link that leads nowhere else, which then stays as plain text."""
+    if link.strip() and not link.startswith(("#", "data:", "javascript:")):
+        with contextlib.suppress(ValueError):
+            return urljoin(address, link.strip())
+    return ""

@@ -1,0 +1,56 @@
+"""Cutting a document into results that fit the window."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+from letscode import Image, Part, Text, ToolError
+
+MAX_LINES = 2_000
+MAX_LINE_CHARS = 2_000
+MAX_CHARS = 50_000
+_IMAGE_CHARS = 6_000  # About what an image costs, in characters of text.
+
+
+def line_width(room: int) -> int:
+    return min(MAX_LINE_CHARS, room // 2)
+
+
+def more_follow(offset: int) -> str:
+    return f"[More lines follow: read again with offset={offset}.]"
+
+
+def page_of(parts: Iterable[Part], offset: int, limit: int, room: int) -> list[Part]:
+    """An image counts as a line. A long line is folded, as there is no other way to its end."""
+    page: list[str | Image] = []
+    total = 0
+    for total, line in enumerate(_lines(parts, line_width(room)), 1):
+        if total <= offset:
+            continue
+        is_image = isinstance(line, Image)
+        first_image = is_image and not any(isinstance(earlier, Image) for earlier in page)
+        size = len(line.encode()) + 1 if isinstance(line, str) else _IMAGE_CHARS
+        if len(page) == limit or (page and size > room and not first_image):
+            page.append(more_follow(total - 1))
+            break
+        page.append(line)
+        room -= size
+    if total and not page:
+        raise ToolError(f"offset={offset} is past the end: there are {total:,} lines.")
+    return list(_joined(page))
+
+
+def _lines(parts: Iterable[Part], width: int) -> Iterator[str | Image]:
+    for part in parts:
+        if isinstance(part, Image):
+            yield part
+            continue
+        for line in part.text.split("\n"):
+            yield from (line[at : at + width] for at in range(0, len(line) or 1, width))
+
+
+def _joined(page: list[str | Image]) -> Iterator[Part]:
+    for is_text, lines in itertools.groupby(page, lambda line: isinstance(line, str)):
+        if is_text:
+            yield Text("\n".join(map(str, lines)))
+        else:
+            yield from (line for line in lines if isinstance(line, Image))

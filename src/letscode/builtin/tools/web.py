@@ -1,0 +1,81 @@
+"""The `read` tool, for an address."""
+
+import asyncio
+import contextlib
+import itertools
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+import msgspec
+
+from letscode import (
+    Context,
+    Part,
+    Text,
+    ToolError,
+    ToolResult,
+    document_parts,
+    readable_text,
+    well_formed,
+)
+from letscode.builtin.tools.fetching import Download, fetch
+from letscode.builtin.tools.paging import MAX_CHARS, page_of
+from letscode.builtin.tools.shared import result_chars
+
+_KEPT_DOWNLOADS = 4
+_ERROR_CHARS = 1_000
+
+
+class _Downloads(dict[str, Download]):
+    """The latest ones, so that a page cannot change between one offset and the next."""
+
+
+async def read_address(
+    ctx: Context, address: str, offset: int, limit: int, page: int
+) -> ToolResult:
+    downloads = ctx.state(_Downloads)
+    download = downloads.pop(address, None)
+    if download is None or (offset == 0 and page == 1):
+        download = await fetch(ctx, address)
+    failed = download.status >= 400
+    heading = [Text(f"[HTTP status {download.status}]")] if failed else []
+    if download.address.rstrip("/") != address.rstrip("/"):
+        heading.append(Text(f"[From {download.address}]"))
+    downloads[address] = download
+    if len(downloads) > _KEPT_DOWNLOADS:
+        del downloads[next(iter(downloads))]
+    room = _ERROR_CHARS if failed else result_chars(ctx, MAX_CHARS)
+    parts = itertools.chain(heading, await asyncio.to_thread(_converted, download, page))
+    content = await asyncio.to_thread(page_of, parts, offset, limit, room)
+    return ToolResult(content, is_error=failed)
+
+
+def _converted(download: Download, page: int) -> Iterable[Part]:
+    if (parts := document_parts(urlsplit(download.address).path, download.data, page)) is not None:
+        return parts
+    text = _text(download)
+    if text is None:
+        kind = download.media_type or "binary data"
+        raise ToolError(f"It is {kind}, {len(download.data):,} bytes, which cannot be shown.")
+    if _is_html(download.media_type, text):
+        from letscode.builtin.tools.html import main_content
+
+        text = main_content(text, download.address)
+    elif download.media_type.endswith("json"):
+        with contextlib.suppress(msgspec.DecodeError, RecursionError):
+            text = msgspec.json.format(text, indent=1)  # One long line could not be paged.
+    return [Text(text.strip("\n") or "(It has no text. It may need a browser to run its scripts.)")]
+
+
+def _text(download: Download) -> str | None:
+    if download.charset:
+        with contextlib.suppress(LookupError, ValueError):
+            text = well_formed(download.data.decode(download.charset))
+            return text.removeprefix("\ufeff").replace("\r\n", "\n")
+    return readable_text(download.data)
+
+
+def _is_html(media_type: str, text: str) -> bool:
+    if media_type:
+        return media_type in ("text/html", "application/xhtml+xml")
+    return text.lstrip()[:14].lower().startswith(("<!doctype html", "<html"))

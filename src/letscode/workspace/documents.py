@@ -1,0 +1,135 @@
+"""Files that a model cannot read as they are: images, PDFs and notebooks."""
+
+import asyncio
+import base64
+import io
+import json
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from letscode.core.decoding import decode_text
+from letscode.core.env import ExecutionEnv
+from letscode.core.errors import ToolError, describe_error
+from letscode.core.messages import Part, Text
+from letscode.core.text import cut_middle, printable, well_formed
+from letscode.workspace.images import image_type
+from letscode.workspace.textfile import text_codec
+
+if TYPE_CHECKING:
+    from pypdf import PageObject
+
+_MAX_BYTES = 64 << 20
+_OUTPUT_CHARS = 1_000
+
+
+async def read_as_parts(
+    env: ExecutionEnv, path: Path, start: bytes, first_page: int = 1
+) -> Iterator[Part] | None:
+    """`document_parts` of the file that begins with `start`. Plain text is not read any further."""
+    if not (_is_notebook(path.name) or _is_pdf(start) or _may_be_image(start)):
+        return None
+    info = await env.stat(path)
+    if info and info.size > _MAX_BYTES:
+        raise ToolError(f"An image, PDF or notebook may have {_MAX_BYTES >> 20} MB. Use bash.")
+    data = await env.read_bytes(path)
+    return await asyncio.to_thread(document_parts, path.name, data, first_page)
+
+
+def document_parts(name: str, data: bytes, first_page: int = 1) -> Iterator[Part] | None:
+    """An image, a PDF or a notebook as text and images. None for anything else.
+
+    The work is done as the parts are taken, so take them on a thread. A PDF starts at
+    `first_page`. Raises `ToolError` for a document that cannot be read.
+    """
+    if _is_pdf(data):
+        return _pdf(data, first_page)
+    if _is_notebook(name) and (cells := _cells(data)) is not None:
+        return _notebook(cells)
+    if _may_be_image(data) and (parts := _image(data)):
+        return iter(parts)
+    return None
+
+
+def _is_pdf(start: bytes) -> bool:
+    return start[:1024].lstrip(b"\xef\xbb\xbf \r\n").startswith(b"%PDF-")
+
+
+def _is_notebook(name: str) -> bool:
+    return name.lower().endswith(".ipynb")
+
+
+def _may_be_image(start: bytes) -> bool:
+    return text_codec(start) is None or (image_type(start) is not None and b"\0" in start)
+
+
+def _image(data: bytes) -> list[Part]:
+    from letscode.workspace.scaling import image_parts
+
+    return image_parts(data)
+
+
+def _pdf(data: bytes, first_page: int) -> Iterator[Part]:
+    import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # It reports each flaw that it mends.
+    try:
+        pages = pypdf.PdfReader(io.BytesIO(data)).pages
+        count = len(pages)
+    except pypdf.errors.FileNotDecryptedError:
+        raise ToolError("The PDF needs a password.") from None
+    except pypdf.errors.DependencyError:
+        raise ToolError("The PDF is encrypted. Try pdftotext or qpdf --decrypt.") from None
+    except Exception as error:  # A damaged file makes pypdf raise errors of every kind.
+        raise ToolError(f"The PDF is damaged ({describe_error(error)}).") from None
+    if not 1 <= first_page <= count:
+        raise ToolError(f"There is no page {first_page}: the PDF has {count}.")
+    for number in range(first_page, count + 1):
+        yield Text(f"[Page {number} of {count}]")
+        try:
+            yield from _page(pages[number - 1])
+        except Exception as error:
+            yield Text(f"[This page cannot be read ({describe_error(error)}). Try pdftotext.]")
+
+
+def _page(page: "PageObject") -> list[Part]:
+    if text := well_formed(page.extract_text()).strip():
+        return [Text(text)]
+    scans = [part for image in page.images[:3] for part in _image(image.data or b"")]
+    return scans or [Text("[No text]")]
+
+
+def _cells(data: bytes) -> list[dict[str, Any]] | None:
+    """None if the notebook is broken, in which case the model needs to see its JSON."""
+    try:
+        cells = json.loads(decode_text(data))["cells"]
+        return [{"source": "", **cell} for cell in cells]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None
+
+
+def _notebook(cells: list[dict[str, Any]]) -> Iterator[Part]:
+    yield Text(f"[A notebook. Cells: {len(cells)}. To edit one, match its source as shown here.]")
+    for number, cell in enumerate(cells, 1):
+        yield Text(f"[Cell {number}, {cell.get('cell_type')}]\n{_joined(cell['source'])}")
+        try:
+            for output in cell.get("outputs") or ():
+                yield from _output(output)
+        except (ToolError, ValueError, TypeError, AttributeError):
+            yield Text("[The output is damaged.]")
+
+
+def _output(output: dict[str, Any]) -> list[Part]:
+    forms = output.get("data", {})
+    if plot := forms.get("image/png") or forms.get("image/jpeg"):
+        return [Text("[Output]"), *_image(base64.b64decode(_joined(plot)))]
+    if output.get("output_type") == "error":
+        text = f"{output.get('ename')}: {output.get('evalue')}"
+    else:
+        text = _joined(output.get("text") or forms.get("text/plain") or ", ".join(forms))
+    return [Text(f"[Output]\n{cut_middle(printable(text).rstrip(), _OUTPUT_CHARS)}")]
+
+
+def _joined(lines: object) -> str:
+    return well_formed("".join(map(str, lines)) if isinstance(lines, list) else str(lines))

@@ -1,0 +1,69 @@
+"""Characters that a model, or a person, cannot tell from the plain ones."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+from letscode.core.env import ExecutionEnv
+
+MARKS = "\u0300-\u036f\u3099\u309a"
+"""The accents that macOS stores apart from their letters, as a character class."""
+_NO_BREAK_SPACES = "\u00a0\u2007\u202f"
+_SPACED = str.maketrans(dict.fromkeys(_NO_BREAK_SPACES, " "))
+_STRAIGHT = str.maketrans("‘’‚‛“”„‟", "''''\"\"\"\"")
+
+
+def straight(text: str) -> str:
+    """With plain quotes for typographic ones."""
+    return text if text.isascii() else text.translate(_STRAIGHT)
+
+
+def as_typed(text: str) -> str:
+    """With plain spaces for no-break ones, and each accent joined to its letter."""
+    return unicodedata.normalize("NFC", text).translate(_SPACED)
+
+
+def any_spelling(text: str) -> re.Pattern[str]:
+    """Finds whatever looks like `text`."""
+    special = {" ": f"[ {_NO_BREAK_SPACES}]", "\n": r"\r?\n"}
+    pieces = []
+    for character in as_typed(text):
+        apart = unicodedata.normalize("NFD", character)
+        spellings = re.escape(character) if apart == character else f"(?:{character}|{apart})"
+        pieces.append(special.get(character, spellings))
+    return re.compile("".join(pieces) + f"(?![{MARKS}])")
+
+
+def invisible_names(text: str) -> list[str]:
+    """The name of each character in `text` that is easily overlooked."""
+    return [
+        f"U+{ord(character):04X} {unicodedata.name(character, '')}"
+        for character in dict.fromkeys(text)
+        if character != " " and unicodedata.category(character) in ("Zs", "Zl", "Zp", "Cf", "Mn")
+    ]
+
+
+async def find_path(env: ExecutionEnv, given: str) -> Path:
+    """Like `env.resolve`, but a name that does not exist gives way to the one that looks the same.
+
+    macOS puts no-break spaces, curly apostrophes and separate accents in the names of screenshots.
+    """
+    path = env.resolve(given)
+    if await env.stat(path):
+        return path
+    return env.resolve(str(await _lookalike(env, path)))
+
+
+async def _lookalike(env: ExecutionEnv, path: Path) -> Path:
+    wanted = straight(as_typed(path.name))
+    if path == path.parent or await env.stat(path):
+        return path
+    folder = await _lookalike(env, path.parent)
+    if wanted.isascii() and not re.search("[ '\"]", wanted) and wanted == path.name:
+        return folder / path.name  # It has no other spelling.
+    try:
+        names = [name.removesuffix("/") for name in await env.list_folder(folder)]
+    except OSError:
+        names = []
+    alike = [name for name in names if straight(as_typed(name)) == wanted]
+    return folder / (alike[0] if len(alike) == 1 else path.name)
