@@ -83,10 +83,12 @@ from letscode.core.model import ModelFacts as ModelFacts
 from letscode.core.model import Provider as Provider
 from letscode.core.model import ProviderFactory as ProviderFactory
 from letscode.core.model import Request as Request
+from letscode.core.model import Responder as Responder
 from letscode.core.model import Sampling as Sampling
 from letscode.core.model import Section as Section
 from letscode.core.model import Thinking as Thinking
 from letscode.core.model import ToolSpec as ToolSpec
+from letscode.core.model import Turn as Turn
 from letscode.core.offers import ROOMY_WINDOW as ROOMY_WINDOW
 from letscode.core.offers import Block as Block
 from letscode.core.offers import Command as Command
@@ -156,6 +158,7 @@ from letscode.workspace.edits import edit_bytes as edit_bytes
 from letscode.workspace.edits import rewrite_bytes as rewrite_bytes
 from letscode.workspace.images import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
 from letscode.workspace.images import image_type as image_type
+from letscode.workspace.listing import project_files as project_files
 from letscode.workspace.lookalikes import find_path as find_path
 from letscode.workspace.project import git_variables as git_variables
 from letscode.workspace.saving import spare_copies as spare_copies

@@ -1,0 +1,16 @@
+"""Guided mode: a model that is poor at calling tools is led through a job step by step."""
+
+from letscode import CliRegistry, Context, Request, Responder, hookimpl
+
+
+@hookimpl
+def letscode_register_cli(registry: CliRegistry) -> None:
+    registry.flag("--guided", "Lead the model step by step, as is done for small ones.")
+    registry.flag("--no-guided", "Let the model call tools itself, however small it is.")
+
+
+@hookimpl(trylast=True)
+def letscode_responder(request: Request, ctx: Context) -> Responder | None:
+    from letscode.builtin.guided.choosing import responder
+
+    return responder(request, ctx)

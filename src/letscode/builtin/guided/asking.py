@@ -1,0 +1,142 @@
+"""The three things that the model is asked for: an action, a file's text, and an answer."""
+
+import contextlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from letscode import (
+    AssistantMessage,
+    LLMMessage,
+    Part,
+    Retry,
+    Sampling,
+    Section,
+    StreamEvent,
+    Text,
+    TextDelta,
+    ThinkingDelta,
+    Turn,
+)
+from letscode.builtin.guided import prompts
+
+Choices = dict[str, dict[str, Sequence[str] | None]]
+"""For each action that is open, its fields and the values that each may take. None is any text."""
+
+# A second try at temperature 0 would give the same reply.
+TEMPERATURES = (0.0, 0.5, 0.8, 1.0)
+_ACTION_TOKENS = 200
+_ANSWER_TOKENS = 1_000
+
+
+class Asker:
+    """Asks for one turn, and shows the model's drafts as its reasoning while they arrive."""
+
+    def __init__(self, turn: Turn, instructions: list[Section], images: Sequence[Part]) -> None:
+        self._turn, self._instructions, self._images = turn, instructions, images
+        self.drafts = ""
+        self.last = AssistantMessage()
+
+    async def action(self, question: str, choices: Choices) -> dict[str, str] | None:
+        """None if the model chose nothing that is open, as it can on a server without schemas."""
+        if len(choices) == 1:
+            [(name, fields)] = choices.items()
+            settled = {
+                key: values[0] for key, values in fields.items() if values and not values[1:]
+            }
+            if len(settled) == len(fields):
+                return {"action": name, **settled}
+        for attempt in range(len(TEMPERATURES)):
+            forms = f"\nReply with one of: {_forms(choices)}" if attempt else ""
+            reply = await self._ask([question + forms], attempt, _ACTION_TOKENS, _schema(choices))
+            if action := _action_in(reply.text, choices):
+                return action
+        return None
+
+    async def file_text(self, question: str, attempt: int, max_tokens: int) -> str:
+        """Empty if it was cut off."""
+        reply = await self._ask([question], attempt, max_tokens)
+        return "" if reply.stop_reason == "max_tokens" else reply.text
+
+    async def answer(self, question: str) -> AssistantMessage:
+        dialogue = [question, prompts.action("answer"), prompts.ANSWER]
+        return await self._ask(dialogue, 0, _ANSWER_TOKENS, is_draft=False)
+
+    async def _ask(
+        self,
+        dialogue: Sequence[str],
+        attempt: int,
+        max_tokens: int,
+        schema: dict[str, Any] | None = None,
+        is_draft: bool = True,
+    ) -> AssistantMessage:
+        async def show(event: StreamEvent | Retry) -> None:
+            if isinstance(event, ThinkingDelta) or (isinstance(event, TextDelta) and is_draft):
+                await self._think(event.delta)
+            elif isinstance(event, TextDelta | Retry):
+                await self._turn.report(event)
+
+        messages = [LLMMessage("user", [Text(dialogue[0]), *self._images])]
+        if dialogue[1:]:
+            messages += [LLMMessage.assistant(dialogue[1]), LLMMessage.user(dialogue[2])]
+        thinks = self._turn.request.thinking not in (None, "off")
+        request = replace(
+            self._turn.request,
+            sections=[Section("base prompt", prompts.SYSTEM), *self._instructions],
+            messages=[*prompts.EXAMPLES, *messages],
+            tools=[],
+            tool_choice="none",
+            thinking=self._turn.request.thinking or "off",
+            max_tokens=None if thinks else max_tokens,
+            answer_schema=schema,
+            # A penalty on repeats works against copying a file.
+            sampling=Sampling(temperature=TEMPERATURES[attempt], repeat_penalty=1, seed=attempt),
+        )
+        if self.drafts and is_draft:
+            await self._think("\n")
+        self.last = await self._turn.send(request, show)
+        return self.last
+
+    async def _think(self, text: str) -> None:
+        self.drafts += text
+        await self._turn.report(ThinkingDelta(text))
+
+
+def _schema(choices: Choices) -> dict[str, Any]:
+    def text(values: Sequence[str] | None) -> dict[str, Any]:
+        return {"type": "string", "enum": list(values)} if values else {"type": "string"}
+
+    forms = [
+        {
+            "type": "object",
+            "properties": {"action": text([name])} | {k: text(v) for k, v in fields.items()},
+            "required": ["action", *fields],
+            "additionalProperties": False,
+        }
+        for name, fields in choices.items()
+    ]
+    return {"anyOf": forms} if forms[1:] else forms[0]
+
+
+def _forms(choices: Choices) -> str:
+    return ", ".join(
+        prompts.action(
+            name, **{key: " or ".join(values or ["..."]) for key, values in fields.items()}
+        )
+        for name, fields in choices.items()
+    )
+
+
+def _action_in(reply: str, choices: Choices) -> dict[str, str] | None:
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        given, _ = json.JSONDecoder().raw_decode(reply, reply.index("{"))
+        fields: Mapping[str, Sequence[str] | None] = choices[given["action"]]
+        if all(_is_allowed(given[key], values) for key, values in fields.items()):
+            return {key: given[key] for key in ("action", *fields)}
+    return None
+
+
+def _is_allowed(value: object, values: Sequence[str] | None) -> bool:
+    return isinstance(value, str) and bool(value.strip()) and (not values or value in values)

@@ -1,0 +1,113 @@
+"""Making the calls of `edit` and `write` for an action that the model chose."""
+
+import ast
+import json
+import tomllib
+import warnings
+from collections.abc import Callable
+from pathlib import PurePosixPath
+
+from letscode import LetscodeError, ToolCall, new_id
+from letscode.builtin.guided import prompts, rewrites
+from letscode.builtin.guided.asking import TEMPERATURES, Asker
+from letscode.builtin.guided.excerpts import MAX_CHARS, Excerpt
+from letscode.builtin.guided.finding import imported_names
+from letscode.builtin.guided.situation import Situation
+
+_NEW_FILE_TOKENS = 1_500
+_ADDED_TOKENS = 300
+_PARSERS: dict[str, Callable[[str], object]] = {
+    ".py": ast.parse,
+    ".json": json.loads,
+    ".toml": tomllib.loads,
+}
+
+
+def call(tool: str, /, **arguments: object) -> ToolCall:
+    return ToolCall(new_id()[:9], tool, arguments)
+
+
+async def create(name: str, now: Situation, ask: Asker) -> ToolCall | None:
+    question = now.question(now.files(now.texts), prompts.created(name))
+    for attempt in range(len(TEMPERATURES)):
+        reply = await ask.file_text(question, attempt, _NEW_FILE_TOKENS)
+        for text in rewrites.code_blocks(reply, name):
+            if _parses(name, text):
+                return call("write", path=name, content=f"{text}\n" if text else "")
+    return None
+
+
+async def edit(name: str, now: Situation, ask: Asker) -> ToolCall | None:
+    """None if the model gave no sound change, in any of its tries."""
+    old, places = now.texts[name], now.places(name)
+    others = [other for other in now.texts if other != name and _bears_on(other, now)]
+    must_parse = _parses(name, old) or "syntax" in f"{now.task.text} {now.failure}".lower()
+    for attempt in range(len(TEMPERATURES)):
+        place = places[attempt // 2 % len(places)]
+        if len(place.text) > 2 * MAX_CHARS:
+            raise LetscodeError(f"The lines of {name} are too long for the model to write again.")
+        files = [*now.files(others), prompts.file(name, place.text)]
+        question = now.question(files, prompts.updated(name))
+        reply = await ask.file_text(question, attempt, len(place.text) // 2 + _ADDED_TOKENS)
+        for text in rewrites.code_blocks(reply, name):
+            new = _file_with(text, place, old, now)
+            is_whole = not rewrites.loses_definitions(old, new, now.task)
+            is_sound = is_whole and (_parses(name, new) or not must_parse)
+            if new != old and is_sound and not _undoes_a_change(name, old, new, now):
+                return _change(name, old, new)
+    return None
+
+
+async def rename(old: str, new: str, now: Situation) -> list[ToolCall]:
+    """Also in the files that import those in view, since one left behind would no longer work."""
+    modules = {PurePosixPath(name).stem for name in now.texts}
+    calls = []
+    for name, text in (now.texts | await now.project.searchable()).items():
+        is_user = old in text and not modules.isdisjoint(imported_names(text))
+        is_meant = name in now.texts or is_user or now.task.is_about_every_file
+        renamed = rewrites.with_word_replaced(text, old, new)
+        if is_meant and renamed != text and not now.task.spares(name):
+            if renamed == text.replace(old, new):
+                calls += [call("edit", path=name, old_string=old, new_string=new, replace_all=True)]
+            else:
+                calls += [_change(name, text, renamed)]
+    return calls
+
+
+def _bears_on(other: str, now: Situation) -> bool:
+    """A small model mixes files up, so it sees a second one only where that helps."""
+    return bool(now.failure) or (other in now.named and not now.task.listed_with(other))
+
+
+def _file_with(text: str, place: Excerpt, old: str, now: Situation) -> str:
+    text = rewrites.merged(place.text, text, now.task)
+    if now.task.replaces_a_word and (pair := rewrites.word_replaced(place.text, text, now.task)):
+        return rewrites.with_word_replaced(old, *pair)
+    ending = "\n" if old.endswith("\n") or not old else ""
+    return place.file_with(text) + ending
+
+
+def _undoes_a_change(name: str, old: str, new: str, now: Situation) -> bool:
+    """Going back to a text that has failed would go round in a circle."""
+    made = (step.call.arguments for step in now.progress.steps if step.path == name)
+    return any(
+        old.replace(edit["new_string"], edit["old_string"]) == new
+        for edit in made
+        if edit.get("new_string")
+    )
+
+
+def _change(name: str, old: str, new: str) -> ToolCall:
+    if not old.strip():
+        return call("write", path=name, content=new)
+    found, put = rewrites.smallest_edit(old, new)
+    return call("edit", path=name, old_string=found, new_string=put)
+
+
+def _parses(name: str, text: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            _PARSERS.get(PurePosixPath(name).suffix, str)(text)
+    except (SyntaxError, ValueError, RecursionError):
+        return False
+    return True

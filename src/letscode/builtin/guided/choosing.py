@@ -1,0 +1,164 @@
+"""Whether to guide a model: the user's word first, and then the evidence."""
+
+import asyncio
+import functools
+import re
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from letscode import (
+    AssistantMessage,
+    Context,
+    Message,
+    Model,
+    ProviderError,
+    Request,
+    Responder,
+    Retry,
+    Turn,
+    UsageError,
+)
+
+SMALL_PARAMETERS = 3.5e9
+LARGE_PARAMETERS = 20e9
+FAILED_TURNS = 3
+_LOOKUP_SECONDS = 5
+_NAMED_LIKE_OPEN_WEIGHTS = r"(?i)\d[bm]\b|:|gguf"
+_REFUSES_TOOLS = re.compile(
+    r"not support (?:tools?|function.call)|support tool use"
+    r"|tools? (?:\w+ )?(?:is|are) not supported|requires --(?:jinja|enable-auto-tool-choice)",
+    re.I,
+)
+
+
+class _Table(msgspec.Struct):
+    enabled: bool | None = None
+
+
+class _Guided:
+    """The models that have been found to need it, by name."""
+
+    def __init__(self) -> None:
+        self.models: set[str] = set()
+
+
+def responder(request: Request, ctx: Context) -> Responder | None:
+    # Guided mode has nothing to offer without `read`, and no way to act without the others.
+    can_look = any(tool.name == "read" for tool in request.tools)
+    return functools.partial(_respond, ctx) if can_look else None
+
+
+async def _respond(ctx: Context, turn: Turn) -> AssistantMessage:
+    model, guided = turn.request.model, ctx.state(_Guided).models
+    wanted = _user_word(model, ctx)
+    if wanted is False or not (wanted or model.name in guided):
+        ctx.agent.labels.pop("guided", None)
+        if wanted is False:
+            return await turn.send(turn.request, turn.report)
+        outcome = await _try_native_calls(turn, ctx)
+        if isinstance(outcome, AssistantMessage):
+            return outcome
+        guided.add(model.name)
+        ctx.ui.notify(f"Guided mode is on, because {outcome}. --no-guided turns it off.")
+    ctx.agent.labels["guided"] = "guided"
+    from letscode.builtin.guided.steps import next_reply
+
+    return await next_reply(turn, ctx)
+
+
+def _user_word(model: Model, ctx: Context) -> bool | None:
+    on, off = ctx.settings.flags.get("guided"), ctx.settings.flags.get("no_guided")
+    if on and off:
+        raise UsageError("--guided and --no-guided contradict each other. Give one of them.")
+    if on or off:
+        return bool(on)
+    if model.facts.guided is not None:
+        return model.facts.guided
+    return ctx.settings.table("guided", _Table).enabled
+
+
+async def _try_native_calls(turn: Turn, ctx: Context) -> AssistantMessage | str:
+    """The model's own reply, or the reason to guide it instead."""
+    model, messages = turn.request.model, ctx.session.messages
+    if _is_self_hosted(model) and re.search(_NAMED_LIKE_OPEN_WEIGHTS, model.id):
+        await model.facts.wait(_LOOKUP_SECONDS)  # A wasted request can cost a minute there.
+    if reason := _reported_weakness(model):
+        return reason
+    on_trial = _is_on_trial(model, messages, ctx)
+    if on_trial and _failed_turns(messages, model) >= FAILED_TURNS:
+        return f"{model.name} made no usable call in {FAILED_TURNS} turns"
+    try:
+        reply = await _unless_reported_weak(turn)
+    except ProviderError as error:
+        if not _REFUSES_TOOLS.search(str(error)):
+            raise
+        return f"the server refuses tools for {model.name}"
+    if isinstance(reply, AssistantMessage) and on_trial and _only_printed_code(reply, model, ctx):
+        reason = f"{model.name} printed code and did not save it"
+        await turn.report(Retry(2, 2, 0, "The model made no call."))
+        return reason
+    return reply
+
+
+async def _unless_reported_weak(turn: Turn) -> AssistantMessage | str:
+    """Send at once, so that no model waits for the server's facts, and give up if they say so."""
+    model = turn.request.model
+    lookup = model.facts.lookup
+    if lookup is None or lookup.done():
+        return await turn.send(turn.request, turn.report)
+    sending = asyncio.ensure_future(turn.send(turn.request, turn.report))
+    try:
+        await asyncio.wait([sending, lookup], return_when=asyncio.FIRST_COMPLETED)
+        reason = _reported_weakness(model)
+        if reason is None:
+            return await sending
+    finally:
+        sending.cancel()
+        await asyncio.gather(sending, return_exceptions=True)
+    await turn.report(Retry(2, 2, 0, "The server has described the model."))
+    return reason
+
+
+def _reported_weakness(model: Model) -> str | None:
+    if model.facts.tools is False:
+        return f"the server says that {model.name} cannot call tools"
+    if model.facts.parameters and model.facts.parameters < SMALL_PARAMETERS:
+        return f"{model.name} has only {model.facts.parameters / 1e9:.2g} billion parameters"
+    return None
+
+
+def _is_self_hosted(model: Model) -> bool:
+    return model.facts.server is not None or model.base_url.startswith("http://")
+
+
+def _is_on_trial(model: Model, messages: Sequence[Message], ctx: Context) -> bool:
+    """One good call, or its size, shows that a model can do without help."""
+    if (model.facts.parameters or 0) >= LARGE_PARAMETERS:
+        return False
+    return not any(
+        call.name in ctx.tools and call.id not in reply.meta.get("invalid_calls", ())
+        for reply in _own_replies(messages, model)
+        for call in reply.tool_calls
+    )
+
+
+def _failed_turns(messages: Sequence[Message], model: Model) -> int:
+    return sum(bool(reply.tool_calls) for reply in _own_replies(messages, model))
+
+
+def _own_replies(messages: Sequence[Message], model: Model) -> Iterator[AssistantMessage]:
+    """What the model wrote without guidance, the newest first."""
+    replies = (message for message in reversed(messages) if isinstance(message, AssistantMessage))
+    return (r for r in replies if r.meta.get("model") == model.name and "guided" not in r.meta)
+
+
+def _only_printed_code(reply: AssistantMessage, model: Model, ctx: Context) -> bool:
+    if reply.tool_calls or "```" not in reply.text or not _is_self_hosted(model):
+        return False
+    if ctx.agent.labels.get("permissions") == "plan":
+        return False
+    from letscode.builtin.guided.progress import latest_tasks
+
+    tasks = [progress.task for progress in latest_tasks(ctx.session.messages, 1)]
+    return any(task.wants_change and task.file_names for task in tasks)

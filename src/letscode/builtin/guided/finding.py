@@ -1,0 +1,161 @@
+"""Finding the files that a task is likely to be about."""
+
+import asyncio
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
+
+from letscode import Context, decode_text, holds_secrets, project_files
+from letscode.builtin.guided.task import Task, paths_in
+
+MAX_SEARCHED_FILES = 5_000
+MAX_FILE_BYTES = 500_000
+MAX_MATCHES = 3
+DEFINES = r"\b(?:def|class|function|func|fn|struct|interface|type|const|let|var)\s+"
+_TEST = re.compile(r"(?:^|/)(?:tests?/|test_|check_)|[._](?:test|spec)\.\w+$|(?:^|/)tests?\.\w+$")
+_IMPORTS = re.compile(r"\b(?:import|from|require|include|source|use)\b")
+_GENERATED = re.compile(r"(?:^|/)(?:node_modules|__pycache__|\.?venv)/|[.-]lock(?:\.\w+)?$|\.min\.")
+
+
+def is_test(name: str) -> bool:
+    return _TEST.search(name) is not None
+
+
+class Project:
+    """The files that may be shown unasked: git does not ignore them, and they hold no keys."""
+
+    def __init__(self, ctx: Context, names: Iterable[str]) -> None:
+        self._env = ctx.env
+        self.names = sorted(names, key=lambda name: (name.count("/"), name))
+        self._listed = {self._env.resolve(".") / name for name in self.names}
+
+    @classmethod
+    async def of(cls, ctx: Context) -> "Project":
+        if ctx.agent.local:
+            return cls(ctx, await asyncio.to_thread(project_files, ctx.cwd))
+        command = "git -c core.quotePath=false ls-files -co --exclude-standard"
+        listing = await ctx.env.run(command, timeout=20, max_chars=2_000_000)
+        return cls(ctx, listing.output.split("\n")[:-1] if listing.exit_code == 0 else [])
+
+    async def exists(self, name: str) -> bool:
+        try:
+            return await self._env.stat(self._env.resolve(name)) is not None
+        except (OSError, ValueError, RuntimeError):
+            return False  # Too long, or a NUL inside: it is just a word.
+
+    async def text(self, name: str) -> str | None:
+        """None for what is missing, binary or too large."""
+        try:
+            path = self._env.resolve(name)
+            info = await self._env.stat(path)
+            if info is None or info.kind != "file" or info.size > MAX_FILE_BYTES:
+                return None
+            text = decode_text(await self._env.read_bytes(path))
+        except (OSError, ValueError, RuntimeError):
+            return None
+        return None if "\0" in text else text
+
+    async def texts(self, names: Iterable[str]) -> dict[str, str]:
+        """Those of `names` that may be shown unasked. A link is judged by its target too."""
+        texts = {}
+        for name in names:
+            if (text := await self.text(name)) is not None:
+                path = self._env.resolve(name)
+                if path in self._listed and not await holds_secrets(self._env, Path(name), path):
+                    texts[name] = text
+        return texts
+
+    async def searchable(self) -> dict[str, str]:
+        own = [name for name in self.names if not _GENERATED.search(name)]
+        return await self.texts(own[:MAX_SEARCHED_FILES])
+
+    def named_in(self, text: str) -> list[str]:
+        """By their path, or by its end. The shallowest of several with one name is meant."""
+        by_last_part: dict[str, list[str]] = {}
+        for name in self.names:
+            by_last_part.setdefault(name.rpartition("/")[2].lower(), []).append(name)
+        named = [name for name in self.names if " " in name and name in text]
+        for word in paths_in(text.replace(f"{self._env.cwd}/", "")):
+            alike = by_last_part.get(word.rpartition("/")[2].lower(), [])
+            if re.search(r"[./A-Z]", word):  # "build" is a word, even beside a script of that name.
+                ending = [name for name in alike if f"/{name}".lower().endswith(f"/{word}".lower())]
+                named += [word] if word in alike else ending[:1]
+        return list(dict.fromkeys(named))
+
+    async def likely(self, task: Task, recent: Iterable[str]) -> list[str]:
+        """`recent` are the files of the task before, which "it" and "that" may stand for."""
+        if names := self.named_in(task.text):
+            named = await self.texts(names)
+            return [*named, *(await self.imported_by(named) if task.reports_failure else ())]
+        texts = await self.searchable()
+        scores = _scores(task, texts)
+        if task.file_names and task.may_create:  # For a new file, only what it will use is of help.
+            return [name for name in _best(scores) if _defines(texts[name], task.keywords)]
+        recent = [name for name in recent if name in texts]
+        still_meant = [name for name in recent if name in scores]
+        few = list(texts) if len(texts) <= MAX_MATCHES else []
+        overview = [name for name in texts if name.lower().startswith("readme")]
+        return still_meant or _best(scores) or recent or few or overview[:1]
+
+    async def imported_by(self, texts: Mapping[str, str]) -> list[str]:
+        words = imported_names("\n".join(texts.values()))
+        kinds = {PurePosixPath(name).suffix for name in texts}
+        paths = (PurePosixPath(name) for name in self.names if name not in texts)
+        modules = [str(path) for path in paths if path.stem in words and path.suffix in kinds]
+        return list(await self.texts(modules[:MAX_MATCHES]))
+
+
+def imported_names(text: str) -> set[str]:
+    """The words on its lines that bring in other files."""
+    lines = (line for line in text.split("\n") if _IMPORTS.search(line))
+    return set(re.findall(r"[\w-]+", " ".join(lines)))
+
+
+def terms_of(text: str) -> set[str]:
+    """Its names and the words inside them, as in max_size and maxSize, without their endings."""
+    names = set(re.findall(r"\w+", text))
+    inner = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", " ".join(names))
+    return {stem(word) for word in names.union(inner)}
+
+
+def stem(word: str) -> str:
+    return re.sub(r"(?<=\w{3})(?:ing|ies|ed|es|s|e|y)$", "", word.lower())
+
+
+def rarity(found: Iterable[set[str]]) -> dict[str, float]:
+    """The weight of each term: the fewer places have it, the more it says."""
+    counts = Counter(term for terms in found for term in terms)
+    return {term: 1 / (1 + math.log(count)) for term, count in counts.items()}
+
+
+def _scores(task: Task, texts: Mapping[str, str]) -> dict[str, float]:
+    wanted = {stem(word) for word in task.keywords}
+    in_name = {name: terms_of(name) & wanted for name in texts}
+    in_text = {name: _terms_among(wanted, text) for name, text in texts.items()}
+    weight = rarity(in_name[name] | in_text[name] for name in texts)
+    scores = {}
+    for name, text in texts.items():
+        score = sum(map(weight.__getitem__, [*in_text[name], *in_name[name], *in_name[name]]))
+        if score:
+            score += 2 * _defines(text, task.keywords)
+            aside = is_test(name) and not task.reports_failure
+            scores[name] = score / 2 if aside else score
+    return scores
+
+
+def _terms_among(wanted: set[str], text: str) -> set[str]:
+    lower = text.lower()
+    present = {term for term in wanted if term in lower}
+    return present and present & terms_of(text)
+
+
+def _defines(text: str, words: list[str]) -> bool:
+    names = "|".join(map(re.escape, words))
+    return bool(words and re.search(rf"{DEFINES}(?:{names})\b", text, re.I))
+
+
+def _best(scores: Mapping[str, float]) -> list[str]:
+    ranked = sorted(scores, key=lambda name: -scores[name])[:MAX_MATCHES]
+    return [name for name in ranked if scores[name] >= scores[ranked[0]] / 2]

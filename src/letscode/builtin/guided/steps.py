@@ -1,0 +1,175 @@
+"""One turn of guided mode: see how far the job has come, and make the next ordinary tool calls."""
+
+from letscode import (
+    AssistantMessage,
+    Context,
+    Image,
+    LetscodeError,
+    Section,
+    Stop,
+    Text,
+    TextDelta,
+    ToolCall,
+    ToolCallArgsDelta,
+    ToolCallEnd,
+    ToolCallStart,
+    Turn,
+    UsageReport,
+    one_line,
+    to_json,
+)
+from letscode.builtin.guided import changing, prompts
+from letscode.builtin.guided.asking import Asker, Choices
+from letscode.builtin.guided.changing import call
+from letscode.builtin.guided.choices import open_choices
+from letscode.builtin.guided.finding import MAX_MATCHES
+from letscode.builtin.guided.situation import Situation
+
+MAX_FAILURES = 4
+_QUOTED_CHARS = 400
+_TOOL_OF = {"edit": "edit", "rename": "edit", "create": "write", "run": "bash", "read": "read"}
+_REMEDY = "Name the file and the change more exactly, or try a larger model with /model."
+
+
+async def next_reply(turn: Turn, ctx: Context) -> AssistantMessage:
+    now = await Situation.of(turn.request, ctx)
+    images = [part for part in now.progress.prompt.content if isinstance(part, Image)]
+    ask = Asker(turn, _instructions(turn, ctx), images)
+    _stop_if_stuck(now)
+    offered = {tool.name for tool in turn.request.tools}
+    calls = await _routine_calls(now) or await _chosen_calls(now, ask, offered)
+    reply = AssistantMessage(tool_calls=calls, stop_reason="tool_calls" if calls else "end_turn")
+    if not calls:
+        reply.content = [Text(await _last_words(now, ask, turn))]
+    for made in calls:
+        await turn.report(ToolCallStart(made.id, made.name))
+        await turn.report(ToolCallArgsDelta(made.id, to_json(made.arguments).decode()))
+        await turn.report(ToolCallEnd(made.id))
+    await turn.report(Stop(reply.stop_reason or "end_turn"))
+    # Only the last request's: its size is taken for how full the window is. The run counts all.
+    if usage := ask.last.usage:
+        reply.usage = usage
+        await turn.report(UsageReport(usage))
+    reply.meta = {"model": turn.request.model.name, "guided": True}
+    if ask.drafts:
+        reply.meta["reasoning"] = ask.drafts
+    return reply
+
+
+def _instructions(turn: Turn, ctx: Context) -> list[Section]:
+    """What the user wrote for every model. The rest of the usual prompt is about tools."""
+    own = ctx.settings.flags.get("system")
+    files = [section for section in turn.request.sections if section.label.endswith(".md")]
+    return [Section("--system", own), *files] if own else files
+
+
+def _stop_if_stuck(now: Situation) -> None:
+    actions = [step for step in now.progress.steps if step.is_change or step.command]
+    is_lost = now.missing and not now.named and not now.withheld and not now.task.may_create
+    if is_lost and now.must_change_files and not now.task.starts_with_run and not actions:
+        raise _unfinished(now, f"There is no file {now.missing[0]}. Check its name.")
+    if refused := next((step for step in actions if step.refused), None):
+        reason = refused.result.text.partition(". ")[0].rstrip(".")  # The rest is for a model.
+        raise _unfinished(now, f"{refused.command or refused.path}: {reason}.")
+    failed = [step for step in actions if step.failed]
+    if len(failed) >= MAX_FAILURES and actions[-1].failed:
+        last = failed[-1]
+        problem = f"`{last.command}` still fails." if last.command else last.result.text
+        raise _unfinished(now, f"{one_line(problem, 300)} {_REMEDY}")
+
+
+def _unfinished(now: Situation, reason: str) -> LetscodeError:
+    return LetscodeError(" ".join(filter(None, ["The job is not done.", _changes(now), reason])))
+
+
+async def _routine_calls(now: Situation) -> list[ToolCall]:
+    """What takes no judgement: reading the likely files, and trying again what had failed."""
+    progress, project = now.progress, now.project
+    names: list[str] = []
+    if not progress.steps:
+        before = now.earlier[-1:]
+        recent = [name for task in before for name in task.changed or task.seen]
+        names = await project.likely(now.task, recent)
+    if now.failure and (now.must_change_files or now.complaint):
+        blamed = await project.texts(project.named_in(now.failure)[-MAX_MATCHES:])
+        names += [*blamed, *await project.imported_by(blamed)]
+    if unread := [name for name in dict.fromkeys(names) if name not in progress.tried]:
+        return [call("read", path=name) for name in unread]
+    commands = progress.commands
+    if commands and commands[-1].failed and not progress.fresh_commands:
+        return [call("bash", command=commands[-1].command)]
+    return []
+
+
+async def _chosen_calls(now: Situation, ask: Asker, offered: set[str]) -> list[ToolCall]:
+    """No calls once the model has chosen to answer."""
+    choices = open_choices(now)
+    choices = {a: f for a, f in choices.items() if _TOOL_OF.get(a, "read") in offered}
+    if not choices and not now.must_change_files:
+        return []
+    problem = "It needs a tool that is turned off, or a file that was not found."
+    while choices:
+        action = await ask.action(now.overview(prompts.NEXT_ACTION), choices)
+        if action is None:
+            raise _unfinished(now, f"The model chose none of the actions. {_REMEDY}")
+        if action["action"] == "answer":
+            return []
+        if calls := await _calls_for(action, now, ask):
+            return calls
+        subject = action.get("path") or action.get("command") or action["old"]
+        problem = f"The model found no way forward with {subject}. {_REMEDY}"
+        choices = _without(action, choices)
+    raise _unfinished(now, problem)
+
+
+async def _calls_for(action: dict[str, str], now: Situation, ask: Asker) -> list[ToolCall]:
+    """No calls if the action leads nowhere."""
+    match action:
+        case {"action": "run", "command": command}:
+            is_repeat = any(step.command == command for step in now.progress.fresh_commands)
+            return [] if is_repeat else [call("bash", command=command)]
+        case {"action": "rename", "old": old, "new": new}:
+            return await changing.rename(old, new, now)
+        case {"path": name} if name in now.texts:
+            return list(filter(None, [await changing.edit(name, now, ask)]))
+        case {"action": "create", "path": name} if not await now.project.exists(name):
+            return list(filter(None, [await changing.create(name, now, ask)]))
+    name = action["path"]
+    return [] if name in now.progress.tried else [call("read", path=name)]
+
+
+def _without(action: dict[str, str], choices: Choices) -> Choices:
+    rest = dict(choices)
+    paths = rest.pop(action["action"]).get("path") or ()
+    if others := [path for path in paths if path != action["path"]]:
+        rest[action["action"]] = {"path": others}
+    return rest
+
+
+async def _last_words(now: Situation, ask: Asker, turn: Turn) -> str:
+    """What was done is told from the record. The model speaks only where it was asked something."""
+    progress, task = now.progress, now.task
+    last = progress.fresh_commands[-1] if progress.fresh_commands else None
+    if last and last.failed and task.wants_change:
+        raise _unfinished(now, f"`{last.command}` failed: {one_line(last.result.text, 300)}")
+    if now.must_change_files and not progress.changed:
+        raise _unfinished(now, f"The model found nothing to change. {_REMEDY}")
+    answer = ""
+    if task.wants_answer or not (progress.changed or last):
+        answer = (await ask.answer(now.overview(prompts.NEXT_ACTION))).text.strip()
+    record = [_changes(now)]
+    if last:
+        output, verdict = last.result.text, "failed" if last.failed else "ran"
+        quoted = (
+            f":\n{prompts.block(output)}" if len(output) <= _QUOTED_CHARS or not answer else "."
+        )
+        record.append(f"`{last.command}` {verdict}{quoted}")
+    told = " ".join(filter(None, record))
+    told = f"\n\n{told}" if answer and told else told
+    await turn.report(TextDelta(told))
+    return answer + told
+
+
+def _changes(now: Situation) -> str:
+    changed = now.progress.changed
+    return f"Changed {', '.join(changed)}." if changed else ""

@@ -1,0 +1,146 @@
+"""Guided mode is chosen on evidence, and the user's word overrides the evidence."""
+
+import asyncio
+
+import pytest
+
+from letscode import ProviderError
+from letscode.testing import ScriptedModel, call
+from tests.support import put
+
+PROMPT = "Set SIZE to 2 in a.py"
+REWRITE = "```\nSIZE = 2\n```"
+
+
+@pytest.fixture
+def start(make_agent, letscode_project):
+    put(letscode_project / "a.py", "SIZE = 1\n")
+
+    async def started(*replies, facts=(), **flags):
+        model = ScriptedModel(*replies)
+        model.side_replies = [REWRITE]
+        agent = await make_agent(model, **flags)
+        chosen = await agent.ensure_model()
+        for name, value in dict(facts).items():
+            setattr(chosen.facts, name, value)
+        return agent, model
+
+    return started
+
+
+def announcements(agent):
+    return [notice for notice in agent.ui.notices if "Guided mode" in notice]
+
+
+@pytest.mark.parametrize(
+    ("facts", "reason"),
+    [({"parameters": 1_700_000_000}, "1.7 billion"), ({"tools": False}, "cannot call tools")],
+)
+async def test_what_the_server_reports_turns_it_on_with_one_line(start, facts, reason):
+    agent, model = await start(facts=facts)
+    assert (await agent.prompt(PROMPT)).text == "Changed a.py."
+    [line] = announcements(agent)
+    assert reason in line and "--no-guided" in line
+    assert not model.requests and agent.labels["guided"]
+
+
+@pytest.mark.parametrize("facts", [{}, {"parameters": 8_000_000_000, "tools": True}])
+async def test_a_capable_model_gets_the_same_requests_as_without_the_plugin(start, facts):
+    sent = []
+    for flags in ({}, {"no_guided": True}):
+        agent, model = await start("Hello.", facts=facts, no_session=True, **flags)
+        await agent.prompt(PROMPT)
+        [request] = model.requests
+        sent.append((request.sections, request.messages, request.tools, request.sampling))
+        assert not model.side_requests and "guided" not in agent.labels
+    assert sent[0] == sent[1]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "registry.ollama.ai/library/gemma:2b does not support tools",
+        "tools param requires --jinja flag",
+        '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set',
+        "No endpoints found that support tool use",
+    ],
+)
+async def test_a_server_that_refuses_tools_is_asked_without_them(start, refusal):
+    agent, model = await start(ProviderError(refusal, status=400))
+    assert (await agent.prompt(PROMPT)).text == "Changed a.py."
+    assert "refuses tools" in announcements(agent)[0] and len(model.requests) == 1
+
+
+async def test_another_failure_is_no_evidence(start):
+    agent, _ = await start(ProviderError("Bad key.", status=401))
+    assert (await agent.prompt(PROMPT)).error == "Bad key."
+
+
+async def test_a_model_that_only_invents_tools_is_taken_over(start):
+    agent, _ = await start(*(call(f"change_{number}") for number in range(3)))
+    assert (await agent.prompt(PROMPT)).text == "Changed a.py."
+    assert "no usable call" in announcements(agent)[0]
+
+
+async def test_one_good_call_keeps_the_model_its_own_calls(start):
+    slips = [call(f"change_{number}") for number in range(3)]
+    agent, model = await start(call("read", path="a.py"), *slips, REWRITE, facts={"server": "vllm"})
+    await agent.prompt(PROMPT)
+    assert not announcements(agent) and not model.side_requests
+
+
+@pytest.mark.parametrize(
+    ("prompt", "facts", "flags", "is_guided"),
+    [
+        (PROMPT, {"server": "vllm"}, {}, True),
+        (PROMPT, {}, {}, False),
+        (PROMPT, {"server": "vllm", "parameters": 70e9}, {}, False),
+        (PROMPT, {"server": "vllm"}, {"permissions": "plan"}, False),
+        ("How would I set SIZE to 2 in a.py?", {"server": "vllm"}, {}, False),
+    ],
+)
+async def test_code_that_is_printed_and_not_saved(start, prompt, facts, flags, is_guided):
+    agent, _ = await start(REWRITE, facts=facts, **flags)
+    assert (await agent.prompt(prompt)).text == ("Changed a.py." if is_guided else REWRITE)
+
+
+async def test_facts_that_arrive_late_end_the_request_that_is_under_way(start):
+    asked = asyncio.Event()
+
+    async def hang(request):
+        asked.set()
+        await asyncio.Future()
+
+    async def look_up():
+        await asked.wait()
+        agent.model.facts.parameters = 500_000_000
+
+    agent, _ = await start(hang, facts={"lookup": asyncio.create_task(look_up())})
+    assert (await agent.prompt(PROMPT)).text == "Changed a.py."
+
+
+@pytest.mark.parametrize(
+    ("flags", "catalog", "config", "is_guided"),
+    [
+        ({"no_guided": True}, True, "true", False),
+        ({"guided": True}, False, "false", True),
+        ({}, False, "true", False),
+        ({}, True, "false", True),
+        ({}, None, "false", False),
+        ({}, None, "true", True),
+        ({"guided": True, "no_tools": True}, None, "true", False),
+    ],
+)
+async def test_flags_win_over_the_catalog_and_that_over_the_config(
+    start, letscode_home, flags, catalog, config, is_guided
+):
+    put(letscode_home / ".letscode/config.toml", f"[guided]\nenabled = {config}\n")
+    facts = {"guided": catalog, "parameters": 70e9 if is_guided else 1e9}
+    agent, model = await start(facts=facts, **flags)
+    await agent.prompt(PROMPT)
+    assert bool(model.side_requests) is is_guided
+
+
+async def test_both_flags_are_a_usage_error(start):
+    agent, _ = await start(guided=True, no_guided=True)
+    assert (await agent.prompt(PROMPT)).exit_code == 2

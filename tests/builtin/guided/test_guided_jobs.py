@@ -1,0 +1,287 @@
+"""Whole jobs in guided mode. The script holds the mistakes that a small model really makes."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from letscode import AssistantMessage, ProviderError, Text
+from letscode.testing import RecordingUI, ScriptedModel
+from tests.support import assert_valid, put
+
+TWO = "def one():\n    return 0\n\n\ndef two():\n    return 2\n"
+MENDED = TWO.replace("0", "1")
+THREE = "def three():\n    return 3\n"
+LONG = "".join(f"def step_{n}(x):\n    return x + {n}\n\n\n" for n in range(60)) + "END = 1\n"
+
+
+def block(text):
+    return f"```\n{text.rstrip()}\n```"
+
+
+def action(name, **fields):
+    return json.dumps({"action": name, **fields})
+
+
+def calls(result):
+    replies = [message for message in result.messages if isinstance(message, AssistantMessage)]
+    return [made.name for reply in replies for made in reply.tool_calls]
+
+
+def asked(model):
+    return "\n".join(m.text for request in model.side_requests for m in request.messages)
+
+
+def read(name):
+    return Path(name).read_text()
+
+
+@pytest.fixture
+def guide(make_agent):
+    async def started(files, *replies, window=8192, **flags):
+        for name, text in files.items():
+            put(name, text)
+        model = ScriptedModel(window=window)
+        model.side_replies = list(replies)
+        return await make_agent(model, guided=True, **flags), model
+
+    return started
+
+
+async def test_a_change_is_ordinary_calls_which_undo_takes_back(guide):
+    agent, model = await guide({"a.py": TWO}, block(MENDED), ui=RecordingUI(True))
+    result = await agent.prompt("Fix one in a.py")
+    assert (calls(result), result.text, read("a.py")) == (["read", "edit"], "Changed a.py.", MENDED)
+    [request] = model.side_requests
+    assert request.sampling.temperature == 0 and not request.tools
+    assert_valid(request)
+    await agent.submit("/undo")
+    assert read("a.py") == TWO
+
+
+async def test_a_large_model_carries_the_conversation_on(guide):
+    agent, model = await guide({"a.py": TWO}, block(MENDED))
+    await agent.prompt("Fix one in a.py")
+    del agent.settings.flags["guided"]
+    await agent.submit("/model large")
+    await agent.prompt("Go on")
+    assert_valid(model.requests[0])
+    assert "Edited a.py" in model.sent() and "guided" not in agent.labels
+
+
+@pytest.mark.parametrize(
+    ("prompt", "replies", "expected"),
+    [
+        ("Fix one in a.py", [block("def one():\n    return 1")], MENDED),
+        ("Fix one in a.py", [block("def one():\n    return 1\n\n# ... rest of the file")], MENDED),
+        ("Fix one in a.py", [block(MENDED.replace("\n\n\n", "\n"))], MENDED),
+        ("Fix one in a.py", [block(f"# a.py\n\n{MENDED}\nprint(one())")], MENDED),
+        ("Fix one in a.py", [f"Before:\n{block(TWO)}\nAfter:\n{block(MENDED)}"], MENDED),
+        ("Fix one in a.py", [block(TWO), "Change 0 to 1.", block(MENDED)], MENDED),
+        ("Fix one in a.py", [block(MENDED.replace("():", "()")), block(MENDED)], MENDED),
+        ("Fix one in a.py", [block("x = 1"), block(MENDED)], MENDED),
+        ("Fix two in a.py", [block("def two():\n    return 22")], TWO.replace("2", "22")),
+        ("Add three() to a.py", [block(THREE)], f"{TWO}\n\n{THREE}"),
+        ("Remove one from a.py", [block("def two():\n    return 2")], "def two():\n    return 2\n"),
+    ],
+)
+async def test_only_the_change_that_was_asked_for_is_saved(guide, prompt, replies, expected):
+    agent, _ = await guide({"a.py": TWO}, *replies)
+    assert not (await agent.prompt(prompt)).error
+    assert read("a.py") == expected
+
+
+async def test_a_setting_that_was_not_mentioned_keeps_its_value(guide):
+    agent, _ = await guide({"a.ini": "tries = 4\nwait = 15\n"}, block("tries = 9\nwait = 30"))
+    await agent.prompt("Set tries to 9")
+    assert read("a.ini") == "tries = 9\nwait = 15\n"
+
+
+async def test_a_text_that_was_cut_off_is_never_saved(guide):
+    cut = AssistantMessage([Text(block("def one():\n    return 9"))], stop_reason="max_tokens")
+    agent, model = await guide({"a.py": TWO}, cut, block(MENDED))
+    await agent.prompt("Fix one in a.py")
+    assert read("a.py") == MENDED and model.side_requests[1].sampling.temperature > 0
+
+
+async def test_a_model_that_changes_nothing_fails_the_run(guide):
+    agent, _ = await guide({"a.py": TWO}, *[block(TWO)] * 4)
+    result = await agent.prompt("Fix one in a.py")
+    assert result.exit_code == 1 and "not done" in result.error and "a.py" in result.error
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\n")])
+async def test_a_file_keeps_the_form_that_it_was_saved_in(guide, encoding, newline):
+    def saved(text):
+        return f"# café\n{text}".replace("\n", newline).encode(encoding)
+
+    agent, _ = await guide({"a.py": saved(TWO)}, block(f"# café\n{MENDED}"))
+    await agent.prompt("Fix one in a.py")
+    assert Path("a.py").read_bytes() == saved(MENDED)
+
+
+async def test_what_the_user_saves_meanwhile_is_kept(guide):
+    def slowly(request):
+        put("a.py", f"{TWO}MINE = 1\n")
+        return block(MENDED)
+
+    agent, _ = await guide({"a.py": TWO}, slowly)
+    await agent.prompt("Fix one in a.py")
+    assert read("a.py") == f"{MENDED}MINE = 1\n"
+
+
+async def test_of_a_long_file_only_the_matching_function_is_shown(guide):
+    agent, model = await guide({"a.py": LONG}, block("def step_41(x):\n    return x - 41"))
+    await agent.prompt("Make step_41 in a.py subtract")
+    assert read("a.py") == LONG.replace("+ 41", "- 41") and "step_40" not in asked(model)
+
+
+async def test_a_typo_is_mended_throughout_a_long_file(guide):
+    text = "Teh start.\n\n" + "Fine words.\n" * 200 + "\nTeh end.\n"
+    agent, _ = await guide({"a.md": text}, block("The start."))
+    await agent.prompt("Fix the typo Teh in a.md")
+    assert read("a.md") == text.replace("Teh", "The")
+
+
+async def test_a_new_file(guide):
+    agent, _ = await guide({}, block("print(1"), block("print(1)"))
+    result = await agent.prompt("Create tools/one.py that prints 1")
+    assert calls(result) == ["write"] and read("tools/one.py") == "print(1)\n"
+
+
+async def test_every_file_of_a_list_is_changed(guide):
+    files = {"a.ini": "n = 1\na = 0\n", "b.ini": "n = 1\nb = 0\n"}
+    replies = [action("edit", path="b.ini"), block("n = 2\nb = 0"), block("n = 2\na = 0")]
+    agent, model = await guide(files, *replies)
+    assert (await agent.prompt("Set n to 2 in a.ini and b.ini")).text == "Changed b.ini, a.ini."
+    assert model.side_requests[0].answer_schema["properties"]["path"]["enum"] == list(files)
+
+
+async def test_a_rename_reaches_every_user_and_only_whole_names(guide):
+    files = {"a.py": "def go():\n    pass\n\ngoal = 1\n", "b.py": "from a import go\ngo()\n"}
+    agent, _ = await guide(files, action("rename", old="go", new="start"))
+    await agent.prompt("Rename go to start in a.py")
+    assert read("a.py") == "def start():\n    pass\n\ngoal = 1\n"
+    assert read("b.py") == "from a import start\nstart()\n"
+
+
+async def test_a_failing_test_is_run_again_until_the_code_is_right(guide):
+    files = {"a.sh": "N=0\n", "test_a.sh": "source ./a.sh\n[ $N = 2 ]\n"}
+    replies = [action("run", command="bash test_a.sh"), block("N=1"), block("N=0"), block("N=2")]
+    agent, _ = await guide(files, *replies)
+    result = await agent.prompt("test_a.sh fails. Fix it.")
+    assert calls(result) == ["read", "read", "bash", "edit", "bash", "edit", "bash"]
+    assert not result.error and read("test_a.sh") == files["test_a.sh"]
+
+
+async def test_a_test_that_goes_on_failing_fails_the_run(guide):
+    files = {"a.sh": "N=0\n", "test_a.sh": "source ./a.sh\necho $N\nfalse\n"}
+    tries = [block(f"N={n}") for n in range(1, 9)]
+    agent, _ = await guide(files, action("run", command="bash test_a.sh"), *tries)
+    result = await agent.prompt("test_a.sh fails. Fix it.")
+    assert "`bash test_a.sh` still fails" in result.error and "Changed a.sh" in result.error
+
+
+async def test_the_projects_check_sends_the_model_back_to_work(guide):
+    replies = [block("N = 2"), block("N = 3")]
+    agent, model = await guide({"a.py": "N = 1\n"}, *replies, check="grep 3 a.py")
+    assert not (await agent.prompt("Raise N in a.py")).error
+    assert read("a.py") == "N = 3\n" and "grep 3" in asked(model)
+
+
+async def test_a_command_is_run_and_its_result_is_read(guide):
+    replies = [action("run", command="nosuch a.sh"), action("run", command="sh a.sh"), "It is 42."]
+    agent, model = await guide({"a.sh": "echo $((6 * 7))\n"}, *replies)
+    result = await agent.prompt("Run a.sh and tell me the number")
+    assert result.text.startswith("It is 42.") and "\n42\n" in asked(model)
+
+
+async def test_a_question_finds_its_file_and_changes_nothing(guide):
+    files = {f"m{n}.py": "import os\n" for n in range(5)} | {"net/listen.py": "PORT = 81\n"}
+    strays = [action("edit", path="net/listen.py"), f"Sure: {action('answer')}"]
+    agent, model = await guide(files, *strays, "81")
+    result = await agent.prompt("Which port is used?")
+    assert (calls(result), result.text) == (["read"], "81") and "PORT = 81" in asked(model)
+
+
+async def test_a_follow_up_goes_to_the_same_file(guide):
+    files = {f"m{n}.py": "x = 0\n" for n in range(5)} | {"a.py": "N = 1\n"}
+    agent, model = await guide(files, block("N = 2"), block("N = 3"))
+    await agent.prompt("Set N to 2 in a.py")
+    await agent.prompt("No, make it 3")
+    assert read("a.py") == "N = 3\n"
+    assert "Set N to 2" in model.side_requests[-1].messages[-1].text
+
+
+@pytest.mark.parametrize("prompt", ["What is the token?", "What is in .env, own.txt and link.txt?"])
+async def test_ignored_files_and_credentials_are_never_attached(guide, prompt):
+    files = dict.fromkeys([".env", "own.txt", "build/token.txt", "token.pem"], "token = HIDDEN\n")
+    files |= {".gitignore": "own.txt\nbuild/\n", "key.txt": "-----BEGIN PRIVATE KEY token HIDDEN"}
+    agent, model = await guide(files, action("answer"), "I cannot tell.")
+    Path("link.txt").symlink_to("own.txt")
+    result = await agent.prompt(prompt)
+    assert result.text == "I cannot tell." and "HIDDEN" not in asked(model)
+    assert "HIDDEN" not in repr(result.messages)
+
+
+async def test_a_file_that_the_rules_deny_is_not_shown(guide):
+    agent, model = await guide({"a.txt": "HIDDEN"}, action("answer"), "No.", deny=["read(a.txt)"])
+    await agent.prompt("What is in a.txt?")
+    assert model.side_requests and "HIDDEN" not in asked(model)
+
+
+async def test_files_take_only_a_share_of_the_window(guide):
+    files = {f"{name}.txt": f"{name * 70}\n" * 12 for name in "abcdefghij"}
+    agent, model = await guide(files, action("answer"), "Letters.", window=4096)
+    await agent.prompt(f"What is in {', '.join(files)}?")
+    assert 2_000 < len(model.side_requests[0].messages[-1].text) < 4_500
+
+
+async def test_a_refused_edit_ends_the_job(guide):
+    agent, _ = await guide({"a.py": TWO}, block(MENDED), permissions="ask", ui=RecordingUI("n"))
+    result = await agent.prompt("Fix one in a.py")
+    assert "not done" in result.error and read("a.py") == TWO
+
+
+async def test_instruction_files_reach_the_model(guide):
+    agent, model = await guide({"a.py": TWO, "AGENTS.md": "Use tabs."}, block(MENDED))
+    await agent.prompt("Fix one in a.py")
+    assert "Use tabs." in model.side_requests[0].system
+
+
+def open_actions(request):
+    """Without a schema, nothing was left to choose and the model is asked for a file's text."""
+    if not (schema := request.answer_schema):
+        return request.messages[-1].text.rpartition("\n")[2]
+    return " ".join(
+        form["properties"]["action"]["enum"][0] for form in schema.get("anyOf", [schema])
+    )
+
+
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [
+        ("one() should return 1", "Write the updated a.py."),
+        ("Why is one in a.py wrong? Fix it.", "Write the updated a.py."),
+        ("Can you add a call of os.getcwd to a.py?", "Write the updated a.py."),
+        ("Remove one from a.py", "Write the updated a.py."),
+        ("Create b.py that imports two from a.py", "Write the new file b.py."),
+        ("Please rename my one() to be `uno`", "rename"),
+        ("Delete a.py", "run"),
+        ("Make a.py executable", "run"),
+        ("Remove all .log files", "run"),
+        ("Is it safe to delete a.py?", "answer run"),
+        ("Tell me how to remove one from a.py", "answer run"),
+        ("Ändere one in a.py", "edit run answer"),
+    ],
+)
+async def test_the_wording_narrows_the_actions(guide, prompt, expected):
+    agent, model = await guide({"a.py": TWO}, ProviderError("Enough."))
+    await agent.prompt(prompt)
+    assert open_actions(model.side_requests[0]) == expected
+
+
+async def test_a_file_that_is_not_there_is_not_guessed_at(guide):
+    agent, model = await guide({"a.py": TWO})
+    assert "no file b.py" in (await agent.prompt("Fix one in b.py")).error
+    assert not model.side_requests
