@@ -255,3 +255,12 @@ async def test_an_endless_reply_is_stopped(monkeypatch, delta):
     with pytest.raises(ProviderError, match="limit of 10,000 characters"):
         await link.ask(httpx.Response(200, content=endless()))
     assert len(link.requests) == 1
+
+
+async def test_looking_for_an_image_costs_claude_no_cache_markers():
+    link = Link(id="claude-x")
+    await link.ask(
+        lambda body: "1" in images_in(body) and refusal(400, "Bad request"),
+        messages=with_images(99, 99, 99),
+    )
+    assert images_in(link.body) == "02" and "cache_control" in link.sent

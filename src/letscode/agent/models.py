@@ -90,6 +90,8 @@ class ModelChoice:
         from letscode.llm.client import send
         from letscode.llm.failures import is_outage
 
+        if self._outage and self.current and request.model is self._outage.model:
+            request.model = self.current
         while True:
             try:
                 return await send(await self.provider(request.model), request, emit)
@@ -120,13 +122,11 @@ class ModelChoice:
 
     def _record_choice(self) -> None:
         """Record a switch in the session, and again in each new session that follows it."""
-        if self._chosen and self._chosen == self._asked_for != self._recorded():
-            self._record_switch(self._chosen)
-
-    def _record_switch(self, name: str) -> None:
-        entry = ModelChange(name).entry()
-        self._note_destination(entry)
-        self._agent.session.append(entry)
+        in_use = self._chosen == self._asked_for
+        if self._chosen and in_use and self._chosen != self._recorded():
+            entry = ModelChange(self._chosen).entry()
+            self._note_destination(entry)
+            self._agent.session.append(entry)
 
     def _note_destination(self, entry: UserMessage | CustomMessage) -> None:
         if (model := self._own) and (model.provider or model.base_url):

@@ -32,12 +32,14 @@ class Directory:
     `custom` is the one at `base_url`, and has no name unless that URL is a known service's.
     """
 
-    def __init__(self, settings: Settings, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, settings: Settings, warn: Callable[[str], None], launch_url: str | None = None
+    ) -> None:
         self._settings = settings
         self.catalog = Catalog(warn)
         self.services = {name: _moved(service) for name, service in self.catalog.services.items()}
         self.custom = self.service_at(clean_url(settings.base_url)) if settings.base_url else None
-        self._launch_url: str | None = None
+        self._launch_url = launch_url
         if self.custom and settings.sources.get("base_url") == "environment":
             # Then OPENAI_API_KEY is that server's key, which OpenAI must not be sent.
             self.services["openai"] = self.services["openai"].at(self.custom.base_url)
@@ -54,6 +56,15 @@ class Directory:
             self._launch_url = ""
             found = await self._route(self._settings.model or "")
             self._launch_url = found[0].base_url if found else ""
+
+    def give_key_to(self, service: Service) -> bool:
+        """For `--api-key` at the launch of a saved session, unless it is plainly another's."""
+        given = self._settings.flags.get("api_key", "")
+        others = (other for other in self.services.values() if other.name != service.name)
+        if not given or any(o.key_prefix and given.startswith(o.key_prefix) for o in others):
+            return False
+        self._launch_url = service.base_url
+        return True
 
     def key(self, service: Service) -> tuple[str | None, str]:
         """The key, and where it came from."""

@@ -100,7 +100,8 @@ def failure_of(
     if re.search(_IMAGE_CODE, code):
         return ProviderError(message, status=400)
     worded_as_policy = status in (None, 400, 403) and re.search(_POLICY_WORDS, everything)
-    if re.search(_POLICY_CODE, code) or worded_as_policy:
+    # A complaint about a schema quotes a tool's name, which may be any word.
+    if re.search(_POLICY_CODE, code) or (worded_as_policy and "schema" not in everything):
         return PolicyError(message, status)
     if (status == 413 and "tokens" not in everything) or "request_too_large" in everything:
         return TooLargeError(message)

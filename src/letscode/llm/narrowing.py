@@ -7,6 +7,7 @@ from letscode.core.errors import ProviderError
 from letscode.core.events import StreamEvent
 from letscode.core.messages import LLMMessage, Part, Text
 from letscode.core.model import Request
+from letscode.llm.failures import AdaptedError
 
 T = TypeVar("T")
 
@@ -17,6 +18,8 @@ async def offenders(items: list[T], attempt: Callable[[list[T]], Awaitable[objec
     async def is_refused(some: list[T]) -> bool:
         try:
             await attempt(some)
+        except AdaptedError:
+            return await is_refused(some)
         except ProviderError as error:
             # A server that is only busy has said nothing of the items.
             return not error.retryable or error.status == 500

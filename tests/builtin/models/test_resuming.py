@@ -129,3 +129,17 @@ async def test_a_plugins_default_model_is_found_again(make_agent, net, held):
     await held(plugins=[Company()])
     await carry_on(make_agent, plugins=[Company()])
     assert net.turns[-1].headers["authorization"] == "Bearer the-companys"
+
+
+async def test_a_key_given_again_goes_to_the_sessions_provider_alone(make_agent, net, held):
+    await held(model="mistral/m", api_key="given-each-time")
+    agent, run = await carry_on(make_agent, api_key="given-each-time")
+    await agent.submit("/model openai/m")
+    await agent.prompt("hi")
+    assert run.text == "done" and net.hosts_sent("given-each-time") == {"api.mistral.ai"}
+
+
+async def test_another_bare_name_stays_at_the_sessions_server(make_agent, net, held):
+    await held(model="m", base_url=BOX)
+    agent, _ = await carry_on(make_agent)
+    assert (await agent.set_model("larger")).base_url == BOX

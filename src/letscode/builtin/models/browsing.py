@@ -1,7 +1,7 @@
 """`/model` and `letscode models`."""
 
 from letscode import Context, Model, ProviderError, UsageError, one_line
-from letscode.builtin.models.choosing import no_model
+from letscode.builtin.models.choosing import directory_of, no_model
 from letscode.builtin.models.first_run import set_up
 from letscode.builtin.models.learning import priced_as
 from letscode.builtin.models.state import ModelsState
@@ -16,7 +16,7 @@ _SET_UP = "set up"
 
 async def switch(name: str, ctx: Context) -> str:
     if not name:
-        directory = Directory(ctx.settings, ctx.warn_once)
+        directory = directory_of(ctx)
         current = ctx.agent.model.name if ctx.agent.model else ctx.settings.model
         state = f"Model: {current or 'none chosen yet'}."
         if not ctx.ui.interactive:
@@ -36,7 +36,7 @@ async def switch(name: str, ctx: Context) -> str:
 
 
 async def show_models(ctx: Context) -> int:
-    directory = Directory(ctx.settings, ctx.warn_once)
+    directory = directory_of(ctx)
     found = await _reachable(directory, ctx, priced=True)
     if not found:
         raise no_model("", directory)

@@ -5,6 +5,7 @@ import os
 from letscode import Context, Model, ProviderError, UsageError, user_folder
 from letscode.builtin.models.learning import describe_model
 from letscode.builtin.models.resuming import route_back
+from letscode.builtin.models.state import ModelsState
 from letscode.core.model import DEFAULT_WINDOW
 from letscode.llm.addresses import shown
 from letscode.llm.directory import Directory
@@ -17,13 +18,17 @@ INSTALL_LOCAL = (
 )
 
 
+def directory_of(ctx: Context) -> Directory:
+    return Directory(ctx.settings, ctx.warn_once, ctx.state(ModelsState).given_key_url)
+
+
 async def resolve(name: str, ctx: Context) -> Model:
     settings = ctx.settings
     prefix, slash, rest = name.partition("/")
     if prefix in ctx.agent.providers and prefix not in FORMATS:
         window = settings.context_window or DEFAULT_WINDOW
         return Model(id=rest or "default", provider=prefix, api=prefix, context_window=window)
-    directory = Directory(settings, ctx.warn_once)
+    directory = directory_of(ctx)
     if slash and prefix == "local" and not directory.custom and prefix not in directory.services:
         raise UsageError(INSTALL_LOCAL)
     found = await route_back(name, directory, ctx)

@@ -1,6 +1,7 @@
 """A saved conversation goes on where it was held, or nowhere."""
 
 from letscode import Context, UsageError
+from letscode.builtin.models.state import ModelsState
 from letscode.core.destination import Destination, last_destination
 from letscode.llm.addresses import clean_url, shown
 from letscode.llm.directory import Directory
@@ -11,8 +12,10 @@ async def route_back(name: str, directory: Directory, ctx: Context) -> tuple[Ser
     """The service and the model's id, if the session has the say on where `name` leads."""
     went, settings, custom = last_destination(ctx.session), ctx.settings, directory.custom
     given_anew = settings.sources.get("model") in ("flag", "environment")
-    if went is None or went.model != name or (given_anew and name == settings.model):
+    if went is None or (given_anew and name == settings.model):
         return None
+    if went.model != name:
+        return _beside_recalled(name, directory, ctx)
     if not went.base_url:
         if custom or name == settings.model or _names_its_provider(name, directory):
             return None
@@ -28,13 +31,23 @@ async def route_back(name: str, directory: Directory, ctx: Context) -> tuple[Ser
     if source == "flag" or (source == "environment" and not went.provider):
         return await directory.route(settings.model or ("" if went.provider else name))
     if service and _is_the_same(service, went):
+        if ctx.agent.model is None and directory.give_key_to(service):
+            ctx.state(ModelsState).given_key_url = service.base_url
         return service, model_id
-    return _recalled(went, ctx), model_id
+    recalled = ctx.state(ModelsState).recalled = _recalled(went, ctx)
+    return recalled, model_id
+
+
+def _beside_recalled(name: str, directory: Directory, ctx: Context) -> tuple[Service, str] | None:
+    """`/model NAME` stays at a recalled server too, unless the name says whose it is."""
+    recalled, current = ctx.state(ModelsState).recalled, ctx.agent.model
+    if not recalled or not current or current.base_url != recalled.base_url:
+        return None
+    return None if _names_its_provider(name, directory) else (recalled, name)
 
 
 def _names_its_provider(name: str, directory: Directory) -> bool:
-    prefix, slash, _ = name.partition("/")
-    return bool(slash) and prefix in (*directory.services, *FORMATS)
+    return name.partition("/")[0] in (*directory.services, *FORMATS)
 
 
 async def _service_today(provider: str, directory: Directory) -> Service | None:

@@ -2,8 +2,14 @@
 
 import asyncio
 
+from letscode.llm.presets import Service
+
 
 class ModelsState:
+    """`recalled` is a server that only the session names. `given_key_url` gets `--api-key`."""
+
     def __init__(self) -> None:
         self.lookups: set[asyncio.Task[None]] = set()
         self.names: list[str] = []
+        self.recalled: Service | None = None
+        self.given_key_url: str | None = None
