@@ -12,6 +12,7 @@ from letscode import (
     Tool,
     ToolCall,
     ToolMessage,
+    UsageError,
     hookimpl,
 )
 
@@ -34,6 +35,13 @@ def _review(ctx: Context) -> "Review":
 @hookimpl
 def letscode_register_cli(registry: CliRegistry) -> None:
     registry.flag("--check", "A command that must pass after a run changes files.", type=str)
+    registry.flag("--attempts", "How often to start afresh until the check passes.", type=int)
+
+
+@hookimpl(tryfirst=True)
+def letscode_before_request(ctx: Context) -> None:
+    if problem := _misuse(ctx):
+        ctx.agent.abort(problem)
 
 
 @hookimpl(trylast=True)
@@ -68,10 +76,17 @@ def letscode_run_end(run: RunResult, ctx: Context) -> None:
     review, state.review = state.review, None
     if review:
         review.close(run)
+    if problem := _misuse(ctx):
+        run.fail(problem, UsageError.exit_code)
 
 
 @hookimpl
 def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    if message.kind == "failed_attempts":
+        from letscode.builtin.checks.attempts import FailedAttempts
+
+        note = FailedAttempts.of(message)
+        return LLMMessage.user(note.text()) if note else None
     if message.kind != "check_failure":
         return None
     failure = message.payload
@@ -80,3 +95,13 @@ def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
         f"Fix the cause, or say why you cannot. It runs again when you finish.\n\n"
         f"<output>\n{failure.get('output')}\n</output>"
     )
+
+
+def _misuse(ctx: Context) -> str | None:
+    if (attempts := ctx.settings.flags.get("attempts")) is None:
+        return None
+    if attempts < 1:
+        return f"--attempts must be 1 or more, not {attempts}."
+    if not ctx.settings.flags.get("check", ctx.config.get("command")):
+        return "--attempts needs a check to judge them by. Add --check COMMAND."
+    return None

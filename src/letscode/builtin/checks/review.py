@@ -20,6 +20,7 @@ from letscode import (
     describe_error,
     one_line,
 )
+from letscode.builtin.checks.attempts import Attempts
 from letscode.builtin.checks.commands import CommandLog
 from letscode.builtin.checks.guarded import fingerprints
 from letscode.builtin.checks.receipt import ChangedFile, Check, Receipt
@@ -57,6 +58,8 @@ class Review:
                 self._broken_config = f"[checks] is ignored, since {path} cannot be read. Mend it."
         if (flag := ctx.settings.flags.get("check")) is not None:
             self._config.command = flag
+        limit = ctx.settings.flags.get("attempts") or 1
+        self._attempts = Attempts(limit, self._config.command.strip(), ctx)
 
     def before_call(self, effects: Effects) -> None:
         self._check = None
@@ -91,8 +94,11 @@ class Review:
     async def check(self, run: RunResult) -> None:
         """Run the check, and send a failure back to the model."""
         ctx, command = self._ctx, self._config.command.strip()
-        if not command or not (self._returns or self._may_have_changed_files(run)):
+        has_failed = self._returns or self._attempts.failed
+        if not command or not (has_failed or self._may_have_changed_files(run)):
             return
+        if ctx.agent.follow_ups:
+            return  # Another plugin has sent the model back to work.
         if self._check and self._check.status == "passed":
             return  # Nothing has been changed since.
         ctx.ui.notify(f"Checking: {command_line(command, 200)}")
@@ -120,6 +126,10 @@ class Review:
         ctx.session.append(CustomMessage(kind="check", payload=payload))
         if exit_code != 0:
             ctx.ui.notify(f"The check {outcome}:\n{output}".rstrip(), "warning")
+            changed = [file.path for file in self._files(run)[0]]
+            if await self._attempts.start_afresh(run, changed, output):
+                self._returns, self._check = 0, None
+                self._written.clear()
 
     def close(self, run: RunResult) -> None:
         ctx, command = self._ctx, self._config.command.strip()
