@@ -1,6 +1,8 @@
 """Long-lived child processes: their pipes, their sandbox and their end."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -42,3 +44,18 @@ async def test_a_shared_server_lives_as_long_as_its_lifeline():
     os.close(held)
     assert await child.wait() == -15
     await child.end()
+
+
+def test_every_child_ends_when_letscode_is_killed():
+    program = """
+import asyncio, os, letscode
+async def main():
+    for script in ("true", "sleep 100", "set -m; sleep 100 & wait"):
+        child = await letscode.ChildProcess.start(["bash", "-c", f"echo >&2; {script}"], stdout=1)
+        await child.stderr.readline()
+    os.kill(os.getpid(), 9)
+asyncio.run(main())
+"""
+    # The output ends only when no child holds it any more.
+    run = subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, timeout=60)
+    assert run.returncode == -9

@@ -3,14 +3,63 @@
 Each reads from a pipe that only letscode can write to, so its `read` fails when letscode dies.
 """
 
+import atexit
+import contextlib
+import functools
 import os
 import subprocess
+import threading
 from collections.abc import Callable
 
-# `timeout` and `set -m` start groups of their own, which only `pkill -s` reaches.
-_END_SESSION = (
-    'kill -s TERM -- "-$0"; pkill -s "$0"; sleep 1; kill -s KILL -- "-$0"; pkill -9 -s "$0"'
-)
+# Each line lists all sessions. Only `pkill -s` reaches the groups that `timeout` or `set -m` start.
+_END_SESSIONS = """
+leaders=$0
+while read -r line; do leaders=$line; done
+for signal in TERM KILL; do
+    for leader in $leaders; do kill -s $signal -- "-$leader"; pkill -$signal -s "$leader"; done
+    if [ "$leaders" ] && [ $signal = TERM ]; then sleep 1; fi
+done
+"""
+
+
+class _SharedWatchdog:
+    """One shell for all children: starting one for each would double a short command's time."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._lock = threading.Lock()
+        self._leaders: set[int] = set()
+        self._shell: subprocess.Popen[bytes] | None = None
+
+    def add(self, leader: int) -> None:
+        with self._lock:
+            self._leaders.add(leader)
+            if self._shell is None or self._shell.poll() is not None:
+                self.close()
+                self._shell = _shell(_END_SESSIONS, "")
+            self._tell()
+
+    def remove(self, leader: int) -> None:
+        with self._lock:
+            self._leaders.discard(leader)
+            self._tell()
+
+    def _tell(self) -> None:
+        if self._shell and self._shell.stdin:
+            with contextlib.suppress(BrokenPipeError, ValueError):
+                self._shell.stdin.write(f"{' '.join(map(str, self._leaders))}\n".encode())
+
+    def close(self) -> None:
+        if self._shell:
+            self._shell.communicate()
+            self._shell = None
+
+
+_shared = _SharedWatchdog()
+atexit.register(_shared.close)
+os.register_at_fork(after_in_child=_shared.reset)
 
 
 def watch(leader: int, lifeline: int | None = None) -> Callable[[], None]:
@@ -18,11 +67,14 @@ def watch(leader: int, lifeline: int | None = None) -> Callable[[], None]:
 
     With a `lifeline`, the session is ended when that pipe has no writer left.
     """
-    shell = _waiting_shell(_END_SESSION, str(leader), lifeline)
+    if lifeline is None:
+        _shared.add(leader)
+        return functools.partial(_shared.remove, leader)
+    shell = _shell(_END_SESSIONS, str(leader), lifeline)
 
     def dismiss() -> None:
         shell.kill()
-        shell.communicate()
+        shell.wait()
 
     return dismiss
 
@@ -32,7 +84,7 @@ def if_we_die(script: str, argument: str) -> Callable[[bool], None]:
 
     Call the result to send that shell away: with True, it runs the script first.
     """
-    shell = _waiting_shell(script, argument)
+    shell = _shell(f"read -r _ || {{ {script}; }}", argument)
 
     def dismiss(run_script: bool) -> None:
         shell.communicate(b"" if run_script else b"\n")
@@ -40,13 +92,13 @@ def if_we_die(script: str, argument: str) -> Callable[[bool], None]:
     return dismiss
 
 
-def _waiting_shell(script: str, argument: str, pipe: int | None = None) -> subprocess.Popen[bytes]:
+def _shell(script: str, argument: str, stdin: int = subprocess.PIPE) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        ["/bin/sh", "-c", f"read -r _ || {{ {script}; }}", argument],
+        ["/bin/sh", "-c", script, argument],
         cwd="/",
         env={"PATH": os.defpath},
         bufsize=0,
-        stdin=subprocess.PIPE if pipe is None else pipe,
+        stdin=stdin,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
