@@ -11,6 +11,7 @@ import subprocess
 import threading
 from collections.abc import Callable
 
+_CLOSE_SECONDS = 2
 # Each line lists all sessions. Only `pkill -s` reaches the groups that `timeout` or `set -m` start.
 _END_SESSIONS = """
 leaders=$0
@@ -53,7 +54,9 @@ class _SharedWatchdog:
 
     def close(self) -> None:
         if self._shell:
-            self._shell.communicate()
+            # A forked copy of this process may still hold the pipe.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._shell.communicate(timeout=_CLOSE_SECONDS)
             self._shell = None
 
 
