@@ -96,11 +96,14 @@ from letscode.core.offers import Prompt as Prompt
 from letscode.core.offers import Skill as Skill
 from letscode.core.offers import Tool as Tool
 from letscode.core.offers import ToolResult as ToolResult
+from letscode.core.records import ChangedFile as ChangedFile
 from letscode.core.records import Checklist as Checklist
 from letscode.core.records import ChecklistStep as ChecklistStep
+from letscode.core.records import Checkpoint as Checkpoint
 from letscode.core.records import CommandDetails as CommandDetails
 from letscode.core.records import Compaction as Compaction
 from letscode.core.records import Details as Details
+from letscode.core.records import FileChanges as FileChanges
 from letscode.core.records import FileDetails as FileDetails
 from letscode.core.records import JobDetails as JobDetails
 from letscode.core.records import JobEnded as JobEnded
@@ -161,6 +164,7 @@ from letscode.workspace.images import image_type as image_type
 from letscode.workspace.listing import project_files as project_files
 from letscode.workspace.lookalikes import find_path as find_path
 from letscode.workspace.project import git_variables as git_variables
+from letscode.workspace.saving import copy_attributes as copy_attributes
 from letscode.workspace.saving import spare_copies as spare_copies
 from letscode.workspace.scaling import image_parts as image_parts
 from letscode.workspace.textfile import readable_text as readable_text

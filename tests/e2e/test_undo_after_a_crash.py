@@ -20,7 +20,7 @@ def test_a_killed_run_is_undone_and_later_work_stays(letscode_project, letscode_
     Path("mine").write_text("typed afterwards")
 
     undo = subprocess.run([LETSCODE, "-c", "/undo"], input="", capture_output=True, text=True)
-    assert undo.returncode == 0 and "changed since: mine" in undo.stdout
+    assert undo.returncode == 0 and "Removed: made" in undo.stdout
     assert (sorted(os.listdir()), Path("a").read_text()) == ([".git", "a", "mine"], "original")
 
 

@@ -74,7 +74,7 @@ class LocalAgent:
         self._started = self._closed = False
         flags = self.settings.flags
         self.session = Conversation(
-            SessionStore(self.settings.cwd),
+            SessionStore(self.settings.cwd, self.settings.project_root),
             saving=not flags.get("no_session"),
             warn=self.warnings.add,
             leaving=self._end_session,

@@ -173,6 +173,15 @@ def letscode_run_end(run: RunResult, ctx: Context) -> None:
 
 
 @hookspec
+def letscode_rewind(entry_id: str | None, ctx: Context) -> list[str] | None:
+    """All. Fire this to move the session to an entry and put the files as they were there.
+
+    It works during a run, and asks nothing. The checkpoints plugin answers with the paths that it
+    left alone as someone else's. Without an answer, nothing has moved.
+    """
+
+
+@hookspec
 def letscode_session_end(reason: EndReason, ctx: Context) -> None:
     """All. The conversation is about to be left. After "reset" and "switch" the agent lives on."""
 

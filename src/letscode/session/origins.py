@@ -12,7 +12,7 @@ _MAX_FOLDERS_TRIED = 2_000
 
 
 class Origin(msgspec.Struct, frozen=True):
-    """`project` is what a project's folders and worktrees share. A renaming keeps its `inode`."""
+    """`project` is the main checkout, for a worktree too. A renaming keeps its `inode`."""
 
     folder: bytes
     project: bytes

@@ -16,6 +16,7 @@ from letscode.core.files import (
     user_folder,
     write_atomically,
 )
+from letscode.core.gitdirs import main_checkout
 from letscode.core.messages import UserMessage
 from letscode.core.text import one_line
 from letscode.session.format import decode, lines_of
@@ -35,13 +36,10 @@ def new_session_id() -> str:
 
 
 class SessionStore:
-    """`root` is the project's, and `repository` the git folder that its worktrees share."""
-
-    def __init__(self, cwd: Path, root: Path | None = None, repository: Path | None = None) -> None:
+    def __init__(self, cwd: Path, project_root: Path | None = None) -> None:
         everything = os.environ.get("LETSCODE_SESSIONS_DIR") or user_folder() / "sessions"
         self.folder = Path(os.path.expanduser(everything)).absolute() / folder_key(cwd)
-        self._cwd, self._root = cwd, root or cwd
-        self._project = repository if repository and os.path.isdir(repository) else self._root
+        self._cwd, self._root = cwd, project_root or cwd
         self._origin_noted = False
 
     def path(self, session_id: str) -> Path:
@@ -50,7 +48,7 @@ class SessionStore:
     def note_origin(self) -> None:
         if not self._origin_noted:
             self._origin_noted = True
-            Origin.of(self._cwd, self._project).save(self.folder.name)
+            Origin.of(self._cwd, main_checkout(self._root)).save(self.folder.name)
 
     def latest(self) -> Path | None:
         """The session that was used last of those used in this very folder."""
@@ -94,7 +92,7 @@ class SessionStore:
 
     def _project_folders(self) -> dict[Path, Path | None]:
         """Each folder of sessions, with the working directory that it stands for if not ours."""
-        here = Origin.of(self._cwd, self._project)
+        here = Origin.of(self._cwd, main_checkout(self._root))
         others = {f: Origin.load(f.name) for f in self._all_folders() if f != self.folder}
         guesses = folders_by_key(self._root) if None in others.values() else {}
         found: dict[Path, Path | None] = {self.folder: None}

@@ -1,5 +1,7 @@
+import asyncio
 import os
 import stat
+import subprocess
 from pathlib import Path
 
 from letscode.testing import ScriptedModel, call
@@ -19,6 +21,43 @@ def picture(root):
     return found
 
 
+def shell(script):
+    git = 'git() { command git -c user.name=n -c user.email=e@example.com "$@"; }'
+    script = f"set -e; {git}; {script}"
+    return subprocess.run(script, shell=True, check=True, capture_output=True, text=True).stdout
+
+
+def text(path):
+    return Path(path).read_bytes().decode()
+
+
+def append(path, line):
+    Path(path).parent.mkdir(exist_ok=True)
+    with open(path, "ab") as file:
+        file.write(line.encode())
+
+
+def edit(path, old, new):
+    return call("edit", path=path, old_string=old, new_string=new)
+
+
+def as_call(step):
+    """A string is a shell command."""
+    return call("bash", command=step) if isinstance(step, str) else step
+
+
+def meanwhile(act, step):
+    """The user acts while the model thinks of `step`, which takes longer than a clock's tick."""
+
+    async def think(request):
+        await asyncio.sleep(0.07)
+        act()
+        await asyncio.sleep(0.03)
+        return as_call(step)
+
+    return think
+
+
 class Player:
     """An agent whose model does what the test says."""
 
@@ -31,8 +70,7 @@ class Player:
         return cls(await make_agent(model, ui=ui, **{"permissions": "yolo"} | flags), model)
 
     async def run(self, *steps, prompt="work"):
-        """A string is a shell command."""
-        self.model.add(*(call("bash", command=s) if isinstance(s, str) else s for s in steps))
+        self.model.add(*map(as_call, steps))
         result = await self.agent.prompt(prompt)
         assert result.error is None, result.error
         return result

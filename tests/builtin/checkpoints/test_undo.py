@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from letscode.testing import call
-from tests.builtin.checkpoints.support import picture
-from tests.support import put
+from tests.builtin.checkpoints.support import edit, picture, shell
+from tests.support import put, rename_the_tools
 
 
 def store_of(home):
@@ -39,7 +39,9 @@ async def test_undo_and_redo_move_files_and_conversation_run_by_run(start, letsc
     await player.run(prompt="a question")
 
     assert "No changes to files were recorded" in await player.command("/undo")
-    assert await player.command("/undo") == 'Undid "two".\nRestored: a.txt\nRemoved: d/e/a.txt'
+    assert await player.command("/undo") == (
+        'Undid "two".\nRestored: a.txt\nRemoved: d/e/a.txt\n/redo brings it all back.'
+    )
     assert (picture(letscode_project), prompts(player)) == (pictures[1], ["one"])
     await player.command("/undo")
     assert (picture(letscode_project), prompts(player)) == (pictures[0], [])
@@ -148,14 +150,6 @@ async def test_a_file_that_stopped_being_ignored_is_not_taken_for_new(start, let
     await assert_undone(start, letscode_project, "rm .gitignore")
 
 
-async def test_what_had_no_copy_is_named(start):
-    put(".gitignore", "data/\n")
-    put("data/table.csv", "1,2")
-    player = await start()
-    await player.run("rm -r data")
-    assert "Gone, as there was no copy: data" in await player.command("/undo")
-
-
 async def test_later_edits_are_left_alone_and_named(start):
     player = await start()
     await player.run("mkdir d; echo agent | tee a b d/c")
@@ -178,19 +172,6 @@ async def test_a_replaced_edit_is_kept_and_redo_brings_it_back(start, letscode_h
     assert Path("a").read_text() == "mine"
 
 
-async def test_an_edit_made_while_the_model_thinks_is_not_the_runs(start):
-    async def think(request):
-        await asyncio.sleep(0.03)
-        put("mine", "typed meanwhile")
-        await asyncio.sleep(0.1)
-        return call("bash", command="touch second")
-
-    player = await start()
-    await player.run("touch first", think)
-    assert "changed since: mine" in await player.command("/undo")
-    assert sorted(os.listdir()) == [".git", "mine"]
-
-
 async def test_nothing_is_written_through_a_folder_that_became_a_link(start, letscode_home):
     put("d/a", "original")
     elsewhere = put(letscode_home / "elsewhere/b", "untouched").parent
@@ -210,6 +191,7 @@ async def test_two_attempts_can_be_compared_and_either_kept(start):
     assert sorted(os.listdir()) == [".git", "a.txt"]
     await player.run("echo second > a.txt")  # 4 to 6.
     assert await player.command("/diff 3 6") == (
+        "2 files changed\n  modified  a.txt  +1 -1\n  deleted   only-first  +0 -0\n\n"
         "--- a/a.txt\n+++ b/a.txt\n@@ -1 +1 @@\n-first\n+second\n--- a/only-first\n+++ /dev/null"
     )
     await player.command("/tree 3")
@@ -229,14 +211,63 @@ async def test_diff_shows_the_last_run_or_the_session(start):
     await player.run("echo b > $'new\\nline'; chmod +x a")
     await player.run("true")
     assert await player.command("/diff") == (
+        "2 files changed\n  modified  a  +0 -0\n  added     new\\nline  +1 -0\n\n"
         "--- a/a\n+++ b/a\nMode changed from -rw-r--r-- to -rwxr-xr-x\n"
         "--- /dev/null\n+++ b/new\\nline\n@@ -0,0 +1 @@\n+b"
     )
     session = await player.command("/diff session")
     assert "+a\n" in session and "Binary files differ" in session and "+b" in session
+    assert "Binary" in await player.command("/diff binary")
+    assert "Binary" not in await player.command("/diff session a")
 
 
-@pytest.mark.parametrize("line", ["/diff 99", "/diff x", "/diff -1", "/diff 1 1 1", "/undo 2"])
+async def test_diff_shows_a_run_that_is_going_on(start):
+    player, shown = await start(), []
+
+    async def look(request):
+        shown.extend([await player.command("/diff"), await player.command("/diff session")])
+        return call("bash", command="touch c")
+
+    await player.run("touch a")
+    await player.run("touch b", look)
+    assert [text.split("\n")[0] for text in shown] == ["1 file changed", "2 files changed"]
+    assert "Removed: b, c" in await player.command("/undo")
+
+
+async def test_rewind_goes_back_to_before_a_prompt_and_offers_its_text(start):
+    player, drafts = await start("4"), []
+    player.ui.offer_draft = lambda text: drafts.append(text) or True
+    for name in ("one", "two", "three"):
+        await player.run(f"touch {name}", prompt=name)
+    await player.command("/rewind")
+    assert player.ui.questions[0].endswith("7  three\n4  two\n1  one")
+    assert (sorted(os.listdir()), prompts(player), drafts) == ([".git", "one"], ["one"], ["two"])
+    await player.command("/redo")
+    assert (len(os.listdir()), prompts(player)) == (4, ["one", "two", "three"])
+
+
+async def test_without_a_session_undo_works_and_nothing_stays(start, letscode_home):
+    player = await start(no_session=True)
+    await player.run("touch a")
+    assert "Removed: a" in await player.command("/undo")
+    await player.agent.close()
+    assert os.listdir(letscode_home / ".letscode/checkpoints") == []
+
+
+async def test_it_works_with_tools_of_other_names(start, letscode_home, monkeypatch):
+    rename_the_tools(letscode_home, monkeypatch)
+    outside = put(letscode_home / "notes", "old")
+    player = await start()
+    await player.run(
+        edit(str(outside), "old", "new"), call("write", path="a", content=""), "touch b"
+    )
+    assert "Removed: a, b" in await player.command("/undo")
+    assert outside.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    "line", ["/diff 99", "/diff x", "/diff -1", "/diff 1 1 1", "/undo 2", "/rewind 2", "/redo a"]
+)
 async def test_bad_arguments_change_nothing(start, line):
     player = await start()
     await player.run("touch a")
@@ -261,7 +292,7 @@ async def test_in_the_home_folder_only_named_files_are_covered(start, letscode_h
     monkeypatch.chdir(letscode_home)
     player = await start(cwd=letscode_home)
     await player.run(call("write", path="written", content="x"), "touch touched")
-    assert "covers only what edit and write change" in player.ui.text
+    assert "covers only what file tools write" in player.ui.text
     assert "Whatever commands changed was not recorded" in await player.command("/undo")
     assert (Path("written").exists(), Path("touched").exists()) == (False, True)
 
@@ -270,7 +301,7 @@ async def test_sessions_kept_inside_the_project_are_left_out(start, letscode_pro
     monkeypatch.setenv("LETSCODE_SESSIONS_DIR", str(letscode_project / "sessions"))
     player = await start()
     await player.run("touch a")
-    assert await player.command("/undo") == 'Undid "work".\nRemoved: a'
+    assert await player.command("/undo") == 'Undid "work".\nRemoved: a\n/redo brings it all back.'
 
 
 async def test_without_git_the_tool_still_runs(start, monkeypatch, tmp_path):
@@ -280,6 +311,29 @@ async def test_without_git_the_tool_still_runs(start, monkeypatch, tmp_path):
     assert Path("a").exists()
     assert "This run cannot be undone: git is not installed." in player.ui.text
     assert "has no checkpoint" in (await player.agent.submit("/undo")).error
+
+
+async def test_a_large_project_is_copied_early_from_packs_that_outlive_git(start, letscode_home):
+    for number in range(1_100):
+        put(f"{'long/' * 40}{'name' * 60}{number}")
+    put(".gitattributes", "* text")
+    put("packed", "committed\n")
+    put("converted", "git has this without the return\r\n")
+    shell("git add -A; git commit -qm start; git repack -adq")
+    put("untracked", "new\n")
+    contents = {name: Path(name).read_bytes() for name in ("packed", "converted", "untracked")}
+
+    async def wait_for_the_copy(request):
+        while not list(letscode_home.glob(".letscode/checkpoints/*/latest")):
+            await asyncio.sleep(0.01)
+        return call("bash", command="rm -rf .git packed converted untracked")
+
+    (pack,) = Path(".git/objects/pack").glob("*.pack")
+    player = await start()
+    await player.run(wait_for_the_copy)
+    assert (store_of(letscode_home) / "objects/pack" / pack.name).exists()
+    await player.command("/undo")
+    assert {name: Path(name).read_bytes() for name in contents} == contents
 
 
 async def test_two_agents_share_a_store(start):
@@ -326,11 +380,6 @@ async def test_folders_that_a_run_made_read_only_do_not_stop_it(start, letscode_
     await assert_undone(
         start, letscode_project, "echo x > d/a; mkdir d/e; touch d/e/new; chmod -R a-w d"
     )
-
-
-def shell(script):
-    git = 'git() { command git -c user.name=n -c user.email=e@example.com "$@"; }'
-    subprocess.run(f"set -e; {git}; {script}", shell=True, check=True, capture_output=True)
 
 
 async def test_what_a_worktree_or_a_nested_repository_tracks_is_covered(start, monkeypatch):

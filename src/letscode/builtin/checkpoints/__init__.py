@@ -1,39 +1,65 @@
-"""Record what each run does to files, and take it back: /diff, /undo and /redo."""
+"""Record what each run does to files, and take it back: /diff, /undo, /redo and /rewind."""
 
+import contextlib
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from letscode import (
     AgentStart,
+    Checkpoint,
     CommandRegistry,
     Context,
     CustomMessage,
+    EndReason,
     Event,
+    LLMMessage,
+    MessageUpdate,
     SessionChange,
+    Text,
     Tool,
     ToolCall,
+    ToolCallStart,
+    ToolMessage,
     hookimpl,
 )
 
 if TYPE_CHECKING:
     from letscode.builtin.checkpoints.recording import Recording
+    from letscode.builtin.checkpoints.scanner import Scanner
+
+# An index of this size lists about 5,000 files, whose first copy takes a second.
+_LARGE_INDEX_BYTES = 500_000
 
 
-class _Run:
+class _Current:
     prompt_id = ""
     recording: "Recording | None" = None
+    early_scanner: "Scanner | None" = None
+
+
+def _recording(ctx: Context) -> "Recording":
+    current = ctx.state(_Current)
+    if current.recording is None:
+        from letscode.builtin.checkpoints.recording import Recording
+
+        current.recording = Recording(ctx, current.prompt_id)
+    return current.recording
 
 
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry) -> None:
-    registry.add("diff", _diff, usage="[session | A [B]]")
-    registry.add("undo", _undo)
-    registry.add("redo", _redo)
+    registry.add("diff", _diff, usage="[session | A [B] | GIT-REF] [PATH]", while_running=True)
+    registry.add("undo", _undo, usage="[--yes] [PATH]")
+    registry.add("redo", _redo, usage="[--yes]")
+    registry.add("rewind", _rewind, usage="[N]", fallback=True)
 
 
 @hookimpl
 async def letscode_session_start(ctx: Context) -> None:
     for message in reversed(ctx.session.messages):
-        if isinstance(message, CustomMessage) and message.kind == "checkpoint":
+        if isinstance(message, CustomMessage) and Checkpoint.of(message):
             from letscode.builtin.checkpoints.recording import recover
 
             await recover(message, ctx)
@@ -42,68 +68,144 @@ async def letscode_session_start(ctx: Context) -> None:
 
 @hookimpl
 async def letscode_on_event(event: Event, ctx: Context) -> None:
-    if isinstance(event, AgentStart):
-        ctx.state(_Run).prompt_id = event.messages[0].id if event.messages else ""
+    if isinstance(event, MessageUpdate):
+        if isinstance(event.stream_event, ToolCallStart):
+            _call_is_coming(ctx)
+    elif isinstance(event, AgentStart):
+        ctx.state(_Current).prompt_id = event.messages[0].id if event.messages else ""
     elif isinstance(event, SessionChange) and event.reason in ("move", "fork", "switch"):
         from letscode.builtin.checkpoints.commands import offer_files
 
         await offer_files(event, ctx)
 
 
+def _call_is_coming(ctx: Context) -> None:
+    if recording := ctx.state(_Current).recording:
+        recording.call_is_coming()
+
+
 @hookimpl
 def letscode_on_request(ctx: Context) -> None:
-    if recording := ctx.state(_Run).recording:
-        recording.rest()
+    current = ctx.state(_Current)
+    if current.recording:
+        current.recording.model_is_asked()
+    elif not current.early_scanner and _is_worth_an_early_start(ctx):
+        from letscode.builtin.checkpoints.scanner import Scanner
+
+        current.early_scanner = ctx.state(Scanner)
+        current.early_scanner.start_early(ctx)
+
+
+def _is_worth_an_early_start(ctx: Context) -> bool:
+    agent = ctx.agent
+    if not (agent.local and ctx.session.path) or agent.labels.get("permissions") == "plan":
+        return False
+    with contextlib.suppress(OSError):
+        return (ctx.settings.project_root / ".git/index").stat().st_size > _LARGE_INDEX_BYTES
+    return False
 
 
 @hookimpl(trylast=True)
 async def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> None:
-    if tool.access_of(call.arguments) not in ("write", "external"):
-        return
-    run = ctx.state(_Run)
-    if run.recording is None:
-        from letscode.builtin.checkpoints.recording import Recording
+    effects = tool.effects_of(call.arguments)
+    may_change_anything = tool.effects is None or effects.command is not None
+    if effects.writes or (
+        may_change_anything and tool.access_of(call.arguments) in ("write", "external")
+    ):
+        await _recording(ctx).before_call(call.id, effects)
 
-        run.recording = Recording(ctx, run.prompt_id)
-    await run.recording.before_call(call)
+
+@hookimpl
+async def letscode_before_write(call: ToolCall, path: Path, ctx: Context) -> None:
+    await _recording(ctx).before_write(call.id, path)
+
+
+# Last, so that what other plugins do to a file after a call, such as format it, is the run's too.
+@hookimpl(trylast=True)
+async def letscode_after_tool_call(
+    call: ToolCall, result: ToolMessage, ctx: Context
+) -> ToolMessage | None:
+    recording = ctx.state(_Current).recording
+    note = await recording.after_call(call.id) if recording else None
+    return replace(result, content=[*result.content, Text(note)]) if note else None
 
 
 @hookimpl(tryfirst=True)
 async def letscode_before_finish(ctx: Context) -> None:
-    if recording := ctx.state(_Run).recording:
-        await recording.update()
+    if recording := ctx.state(_Current).recording:
+        await recording.before_finish()
 
 
 @hookimpl
 async def letscode_before_compact(ctx: Context) -> None:
     # The summary lists the files changed, and only we know of those that commands changed.
-    await letscode_before_finish(ctx)
+    if recording := ctx.state(_Current).recording:
+        await recording.update()
 
 
 @hookimpl(tryfirst=True)
 async def letscode_run_end(ctx: Context) -> None:
-    run = ctx.state(_Run)
-    recording, run.recording = run.recording, None
+    current = ctx.state(_Current)
+    recording, current.recording = current.recording, None
     if recording:
         await recording.close()
 
 
-async def _diff(args: str, ctx: Context) -> None:
-    """Show what the last run or the session changed, or compare two entries of /tree."""
-    from letscode.builtin.checkpoints import commands
+@hookimpl
+async def letscode_rewind(entry_id: str | None, ctx: Context) -> list[str] | None:
+    from letscode.builtin.checkpoints.commands import move_with_files
 
-    await commands.diff(args, ctx)
+    await letscode_run_end(ctx)
+    return await move_with_files(entry_id, ctx)
+
+
+@hookimpl
+def letscode_session_end(reason: EndReason, ctx: Context) -> None:
+    if reason in ("reset", "switch"):
+        return
+    if scanner := ctx.state(_Current).early_scanner:
+        scanner.stop()
+    if ctx.session.path is None:
+        from letscode.builtin.checkpoints.store import Unsaved
+
+        ctx.state(Unsaved).remove()
+
+
+@hookimpl
+def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    if message.kind != "undo":
+        return None
+    from letscode.builtin.checkpoints.entries import Undo
+
+    undo = Undo.of(message)
+    if undo is None or not undo.files:
+        return None
+    return LLMMessage.user(f"[The user took back your last changes to: {', '.join(undo.files)}]")
+
+
+async def _diff(args: str, ctx: Context) -> None:
+    """Show what the last run or the session changed, or compare with an entry or a git ref."""
+    from letscode.builtin.checkpoints.diffing import diff
+
+    await diff(args, ctx, ctx.state(_Current).recording)
 
 
 async def _undo(args: str, ctx: Context) -> None:
-    """Take back the last run: its files and its part of the conversation."""
+    """Take back the last run with its part of the conversation, or only its change to PATH."""
     from letscode.builtin.checkpoints import commands
 
     await commands.undo(args, ctx)
 
 
 async def _redo(args: str, ctx: Context) -> None:
-    """Bring back what /undo took."""
+    """Bring back what /undo or /rewind took."""
     from letscode.builtin.checkpoints import commands
 
     await commands.redo(args, ctx)
+
+
+async def _rewind(args: str, ctx: Context) -> None:
+    """Go back to before an earlier prompt, with its files, to ask it anew."""
+    from letscode.builtin.checkpoints import commands
+
+    await commands.rewind(args, ctx)

@@ -1,4 +1,4 @@
-"""What a path holds, how that changed, and the record of one run's changes.
+"""What a path holds, and how that changed.
 
 Paths are bytes, since a file's name need not be text. Here they are absolute.
 """
@@ -17,10 +17,18 @@ LINK_MODE = stat.S_IFLNK | 0o777
 
 
 class State(Struct, frozen=True, array_like=True):
-    """`mode` is the whole `st_mode`. `oid` names a file's content or a link's target."""
+    """`mode` is the whole `st_mode`. `oid` names a file's content or a link's target.
+
+    A file that has no copy has a `mark` instead, which changes when the file does.
+    """
 
     mode: int
     oid: str = ""
+    mark: str = ""
+
+    @classmethod
+    def uncopied(cls, status: os.stat_result) -> "State":
+        return cls(status.st_mode, mark=f"{status.st_size}:{status.st_mtime_ns}")
 
     @property
     def is_folder(self) -> bool:
@@ -33,7 +41,7 @@ class State(Struct, frozen=True, array_like=True):
 
 
 class Change(Struct, frozen=True, array_like=True):
-    """None is absence. `shared` means that someone other than the run had a hand in it.
+    """None is absence. Only release 1.0 sets `shared`: someone else had a hand in the change.
 
     `inode` is set if the file had other names before the run. While the path still leads to that
     inode it is written in place, so that they follow. A link that the run made is never written to.
@@ -56,21 +64,6 @@ class Change(Struct, frozen=True, array_like=True):
 Changes = dict[bytes, Change]
 
 
-class Record(Struct):
-    """`changes` is None while the run goes on, and after a crash until it is worked out.
-
-    `baseline` is the project's snapshot before the run. `named` holds each path that a tool was
-    about to write, as it then was, and `inodes` those of them that had hard links. `lost` is what
-    the run removed that had no copy.
-    """
-
-    baseline: str | None = None
-    named: dict[bytes, State | None] = {}
-    changes: Changes | None = None
-    lost: list[bytes] = []
-    inodes: dict[bytes, int] = {}
-
-
 def state_of(path: bytes, store: Store, *, save: bool = False) -> State | None:
     """What is at `path` now. Behind a folder that has become a link there is nothing."""
     if not reached_directly(path):
@@ -87,7 +80,7 @@ def state_of(path: bytes, store: Store, *, save: bool = False) -> State | None:
         with open(path, "rb") as file:
             content = file.read()
     else:
-        return State(mode)
+        return State.uncopied(status) if stat.S_ISREG(mode) else State(mode)
     return State(mode, store.keep(store.put(content)) if save else object_id(content))
 
 
@@ -115,19 +108,13 @@ def lineage(path: bytes) -> Iterator[bytes]:
         path = path.rpartition(b"/")[0]
 
 
-def in_sequence(steps: Iterable[Changes]) -> Changes:
-    """The net effect of several sets of changes."""
-    net: Changes = {}
-    for step in steps:
-        for path, change in step.items():
-            if earlier := net.get(path):
-                # A gap between two steps is an edit that neither of them made.
-                shared = earlier.shared or change.shared or earlier.after != change.before
-                inode = change.inode if change.inode == earlier.inode else 0
-                net[path] = Change(earlier.before, change.after, shared, inode)
-            else:
-                net[path] = change
-    return {path: change for path, change in net.items() if change.before != change.after}
+def is_within(path: bytes, folder: bytes) -> bool:
+    return path == folder or path.startswith(folder.rstrip(b"/") + b"/")
+
+
+def oids_in(changes: Changes) -> set[str]:
+    states = (state for change in changes.values() for state in (change.before, change.after))
+    return {state.oid for state in states if state and state.oid}
 
 
 def backwards(changes: Changes) -> Changes:
@@ -136,7 +123,11 @@ def backwards(changes: Changes) -> Changes:
 
 def label(path: bytes, store: Store) -> str:
     """A path as one safe line, relative to the project if it is inside."""
-    text = path.removeprefix(store.root + b"/").decode(errors="backslashreplace")
+    return as_line(path.removeprefix(store.root + b"/"))
+
+
+def as_line(name: bytes) -> str:
+    text = name.decode(errors="backslashreplace")
     plain = printable(text) == text and "\n" not in text and "\t" not in text
     return text if plain else text.encode("unicode_escape").decode()
 

@@ -1,78 +1,93 @@
-"""/diff, /undo and /redo, and the offer to bring files along after a move in the tree.
-
-The files that belong to an entry are the result of every checkpoint on its branch.
-"""
+"""/undo, /redo and /rewind, and the offer to bring files along after a move in the tree."""
 
 import asyncio
+import os
+import shlex
 from collections.abc import Sequence
 
 from letscode import (
+    Checkpoint,
     Context,
     CustomMessage,
+    FileChanges,
     LetscodeError,
     Message,
     SessionChange,
+    UsageError,
     UserMessage,
     describe_error,
+    offer_draft,
     one_line,
 )
-from letscode.builtin.checkpoints.changes import (
-    Changes,
-    Record,
-    backwards,
-    in_sequence,
-    label,
-    listing,
+from letscode.builtin.checkpoints.branches import (
+    checkpoints_in,
+    net_work,
+    records_of,
+    route,
+    stored_records,
 )
-from letscode.builtin.checkpoints.compare import files_in, patch
-from letscode.builtin.checkpoints.recording import record_name, recover
-from letscode.builtin.checkpoints.restore import apply, set_aside, survey
-from letscode.builtin.checkpoints.store import Store
+from letscode.builtin.checkpoints.changes import is_within, label, listing
+from letscode.builtin.checkpoints.compare import files_in
+from letscode.builtin.checkpoints.entries import Undo
+from letscode.builtin.checkpoints.record import Record, record_name
+from letscode.builtin.checkpoints.recording import recover
+from letscode.builtin.checkpoints.restoring import Consent, Restoration
+from letscode.builtin.checkpoints.store import Store, store_of
+from letscode.builtin.checkpoints.work import Work
+
+_MAX_TOLD_FILES = 20
 
 
 class _Moving:
-    """Set while /undo or /redo moves the session, having seen to the files itself."""
+    """Set while we move the session, having seen to the files ourselves."""
 
     active = False
 
 
 async def undo(args: str, ctx: Context) -> None:
-    _refuse_arguments("undo", args)
-    store, messages = Store(ctx), list(ctx.session.messages)
-    start = _start_of_last_run(messages)
-    checkpoints = _entries(messages[start:], "checkpoint")
-    for checkpoint in checkpoints:
-        await recover(checkpoint, ctx)
-    records = [_record(checkpoint, store) for checkpoint in checkpoints]
-    entry = CustomMessage(kind="undo", payload={"left": ctx.session.messages[-1].id})
-    wanted = backwards(_net(records))
-    steps, report = await _prepare(wanted, store, ctx)
-    # /redo starts from what was really replaced, which may be the user's own version.
-    redo = backwards(wanted | {path: step for path, step in steps.items() if step.of_file})
-    await asyncio.to_thread(_save, entry, redo, store)
-    failures = await _apply_and_move(steps, messages[start - 1].id if start else None, store, ctx)
-    ctx.session.append(entry)
-    if lost := [path for record in records for path in record.lost]:
-        report.append(f"Gone, as there was no copy: {listing(lost, store)}")
-    if not all(checkpoint.payload.get("whole_project") for checkpoint in checkpoints):
-        report.append("Whatever commands changed was not recorded, and stays.")
-    prompt = messages[start]
-    title = (
-        f'Undid "{one_line(prompt.typed, 60)}".' if isinstance(prompt, UserMessage) else "Undone."
-    )
-    _report(title, steps, failures, report, store, ctx)
+    consent, rest = _split_consent(args)
+    if rest:
+        await _undo_paths(paths_in(rest, ctx), consent, ctx)
+    elif prompts := _prompts(ctx.session.messages):
+        await _go_back_to(prompts[0], "Undid", consent, ctx)
+    else:
+        raise LetscodeError("Nothing to undo. For the last session here, use `letscode -c /undo`.")
+
+
+async def rewind(args: str, ctx: Context) -> None:
+    consent, rest = _split_consent(args)
+    numbers = {message.id: str(n) for n, message in enumerate(ctx.session.numbered(), 1)}
+    prompts = {numbers[prompt.id]: prompt for prompt in _prompts(ctx.session.messages)}
+    if not prompts:
+        raise LetscodeError("There is no earlier prompt to go back to.")
+    labels = {n: f"{n}  {one_line(prompt.typed, 70)}" for n, prompt in prompts.items()}
+    if not rest and not ctx.ui.interactive:
+        ctx.ui.show("\n".join([*labels.values(), "Go back to before one of them with /rewind N."]))
+    elif chosen := rest or await ctx.ui.select("Go back to before which prompt?", labels):
+        if chosen not in prompts:
+            raise UsageError(f"{one_line(chosen, 20)} is no prompt's number. /rewind lists them.")
+        prompt = prompts[chosen]
+        await _go_back_to(prompt, "Went back to before", consent, ctx)
+        if not offer_draft(ctx.ui, prompt.typed):
+            ctx.ui.show(f"The prompt was:\n{prompt.typed}")
 
 
 async def redo(args: str, ctx: Context) -> None:
-    _refuse_arguments("redo", args)
-    store, messages = Store(ctx), ctx.session.messages
+    consent, rest = _split_consent(args)
+    if rest:
+        raise UsageError("/redo takes no path. Repeat it, or use /tree N.")
+    store, messages = store_of(ctx), ctx.session.messages
     prompts = [n for n, message in enumerate(messages) if isinstance(message, UserMessage)]
-    undone = _entries(messages[prompts[-1] if prompts else 0 :], "undo")
-    if not undone or undone[-1].payload.get("left") not in ctx.session.entries:
+    undone = _undos(messages[prompts[-1] if prompts else 0 :])
+    if not undone or undone[-1][1].left not in ctx.session.entries:
         raise LetscodeError("Nothing to redo. Earlier branches are in /tree.")
-    steps, report = await _prepare(_record(undone[-1], store).changes or {}, store, ctx)
-    failures = await _apply_and_move(steps, undone[-1].payload["left"], store, ctx)
-    _report("Redone.", steps, failures, report, store, ctx)
+    entry, last = undone[-1]
+    (record,) = await records_of([entry], store, ctx)
+    restoration = Restoration(record.work, store, ctx, [])
+    await restoration.prepare(consent)
+    await restoration.carry_out()
+    await _move(last.left, ctx)
+    restoration.report("Redone.", [], "To change those too, use /undo and then /redo --yes.")
 
 
 async def offer_files(event: SessionChange, ctx: Context) -> None:
@@ -81,178 +96,164 @@ async def offer_files(event: SessionChange, ctx: Context) -> None:
     if ctx.state(_Moving).active or (event.reason == "switch" and not related):
         return
     try:
-        store = Store(ctx)
-        wanted = _route(event.left, here, store, ctx)
-        found = await asyncio.to_thread(survey, wanted, store)
-        if not (paths := [path for path, _ in files_in(found.due | found.edited)]):
+        store = store_of(ctx)
+        wanted, lost = await route(event.left, here, store, ctx)
+        restoration = Restoration(wanted, store, ctx, lost)
+        if wanted == Work() or not (paths := await restoration.differences()):
             return
         detail = listing(paths, store)
         if not await ctx.ui.confirm("Put the files as they were at this point?", detail=detail):
             ctx.ui.notify(f"Left as they are, though they differed at this point: {detail}")
             return
-        steps, report = await _prepare(wanted, store, ctx)
-        _report("", steps, _apply(steps, store), report, store, ctx)
+        await restoration.prepare("ask")
+        await restoration.carry_out()
+        restoration.report("", [])
     except (LetscodeError, OSError) as error:
         ctx.ui.notify(describe_error(error), "warning")
 
 
-async def diff(args: str, ctx: Context) -> None:
-    store, words, messages = Store(ctx), args.split(), ctx.session.messages
-    if not words:
-        runs = (_net([_record(e, store)]) for e in reversed(_entries(messages, "checkpoint")))
-        changes = next(filter(files_in, runs), {})
-    elif words == ["session"]:
-        changes = _route([], messages, store, ctx)
-    else:
-        branches = [_branch(word, ctx) for word in words]
-        if len(branches) > 2:
-            raise LetscodeError("/diff compares two entries at most.")
-        changes = _route(branches[0], branches[1] if branches[1:] else messages, store, ctx)
-
-    def render() -> str:
-        with store.locked():
-            return patch(changes, store)
-
-    if files_in(changes):
-        ctx.ui.show(await asyncio.to_thread(render), "diff")
-    else:
-        ctx.ui.show("No files changed.")
+async def move_with_files(entry_id: str | None, ctx: Context) -> list[str] | None:
+    """For the `rewind` hook: nobody is asked, and what is in doubt is left and returned."""
+    store, here, goal = store_of(ctx), ctx.session.messages, ctx.session.branch(entry_id)
+    common = {message.id for message in here} & {message.id for message in goal}
+    entries = checkpoints_in([message for message in (*here, *goal) if message.id not in common])
+    if len(await stored_records(entries, store, ctx)) < len(entries):
+        return None
+    wanted, lost = await route(here, goal, store, ctx)
+    restoration = Restoration(wanted, store, ctx, lost)
+    await restoration.prepare("no")
+    await restoration.carry_out()
+    await _move(entry_id, ctx)
+    return sorted(label(path, store) for path in {*restoration.left_alone, *restoration.failures})
 
 
-def _refuse_arguments(command: str, args: str) -> None:
-    if args.strip():
-        raise LetscodeError(f"/{command} takes no arguments. Repeat it, or use /tree N.")
+def paths_in(text: str, ctx: Context) -> list[bytes]:
+    """The whole text if that is a file's name, or else its words as a shell would split them."""
+    try:
+        words = [text] if os.path.lexists(ctx.cwd / text) else shlex.split(text)
+    except ValueError:
+        words = [text]
+    paths = []
+    for word in words:
+        # A link at the end is the thing meant, not what it leads to.
+        folder, name = os.path.split(os.path.normpath(word.removeprefix("@")))
+        resolve = ctx.agent.env.resolve
+        path = resolve(word) if name in ("", ".", "..", "~") else resolve(folder or ".") / name
+        paths.append(os.fsencode(path))
+    return paths
 
 
-def _branch(word: str, ctx: Context) -> list[Message]:
-    numbered = ctx.session.numbered()
-    if not (word.isdecimal() and len(word) < 10 and int(word) <= len(numbered)):
-        raise LetscodeError(
-            f"No entry {one_line(word, 20)}: /tree shows {len(numbered)}. "
-            "Use /diff, /diff session or /diff A B."
-        )
-    return ctx.session.branch(numbered[int(word) - 1].id if int(word) else None)
+async def _go_back_to(prompt: UserMessage, verb: str, consent: Consent, ctx: Context) -> None:
+    store, messages = store_of(ctx), list(ctx.session.messages)
+    place = [message.id for message in messages].index(prompt.id)
+    entries = checkpoints_in(messages[place:])
+    for entry in entries:
+        await recover(entry, ctx)
+    records = await records_of(entries, store, ctx)
+    works = [await _remaining(*pair, store, ctx) for pair in zip(entries, records, strict=True)]
+    lost = [path for record in records for path in record.lost]
+    restoration = Restoration((await net_work(works, store)).reversed, store, ctx, lost)
+    await restoration.prepare(consent)
+    entry = Undo(ctx.session.messages[-1].id).entry()
+    await _carry_out_and_record(restoration, entry, store, ctx)
+    await _move(messages[place - 1].id if place else None, ctx)
+    ctx.session.append(entry)
+
+    notes = [f"Gone, as there was no copy: {listing(lost, store)}"] if lost else []
+    if stay := [path for record in records for path in record.uncopied if os.path.lexists(path)]:
+        notes.append(f"Not taken back, as there is no copy: {listing(set(stay), store)}")
+    if not all(
+        checkpoint.whole_project for checkpoint in filter(None, map(Checkpoint.of, entries))
+    ):
+        notes.append("Whatever commands changed was not recorded, and stays.")
+    if restoration.changed_anything:
+        notes.append("/redo brings it all back.")
+    title = f'{verb} "{one_line(prompt.typed, 60)}".'
+    restoration.report(title, notes, "To take back the rest too, use /redo and then /undo --yes.")
 
 
-def _start_of_last_run(messages: Sequence[Message]) -> int:
-    """The place of the last prompt. What was said in the middle of a run is a part of that run."""
-    prompt_id = None
-    for place in reversed(range(len(messages))):
-        message = messages[place]
-        if message.id == prompt_id or (not prompt_id and isinstance(message, UserMessage)):
-            return place
-        if isinstance(message, CustomMessage) and message.kind in ("checkpoint", "changes"):
-            prompt_id = prompt_id or message.payload.get("prompt")
-    raise LetscodeError("Nothing to undo. For the last session here, use `letscode -c /undo`.")
-
-
-def _entries(messages: Sequence[Message], kind: str) -> list[CustomMessage]:
-    return [m for m in messages if isinstance(m, CustomMessage) and m.kind == kind]
-
-
-def _finished(entry: CustomMessage, store: Store) -> Record | None:
-    record = store.load(record_name(entry), Record)
-    return record if record and record.changes is not None else None
-
-
-def _record(entry: CustomMessage, store: Store) -> Record:
-    if (record := _finished(entry, store)) is None:
-        raise LetscodeError(
-            "A run has no checkpoint: it failed, or is older than "
-            f"{store.limits.keep_days:g} days. /tree N moves the conversation without it."
-        )
-    return record
-
-
-def _records(messages: Sequence[Message], store: Store, ctx: Context) -> list[Record]:
-    """Those that are still stored."""
-    entries = _entries(messages, "checkpoint")
-    records = [record for entry in entries if (record := _finished(entry, store))]
-    if missing := len(entries) - len(records):
-        ctx.ui.notify(f"Runs left out for lack of a checkpoint: {missing}.", "warning")
-    return records
-
-
-def _net(records: list[Record]) -> Changes:
-    return in_sequence(record.changes or {} for record in records)
-
-
-def _route(
-    origin: Sequence[Message], goal: Sequence[Message], store: Store, ctx: Context
-) -> Changes:
-    """From the files of one branch to those of another, by way of where they part."""
-    common = {message.id for message in origin} & {message.id for message in goal}
-    back, forth = ([m for m in branch if m.id not in common] for branch in (origin, goal))
-    return in_sequence(
-        [backwards(_net(_records(back, store, ctx))), _net(_records(forth, store, ctx))]
+async def _undo_paths(paths: list[bytes], consent: Consent, ctx: Context) -> None:
+    """Take back the latest run's change to some files. The conversation stays where it is."""
+    store = store_of(ctx)
+    for checkpoint in reversed(checkpoints_in(ctx.session.messages)):
+        await recover(checkpoint, ctx)
+        for record in await stored_records([checkpoint], store, ctx):
+            work = await _remaining(checkpoint, record, store, ctx)
+            work = work.only(lambda path: any(is_within(path, wanted) for wanted in paths))
+            if not (files_in(work.certain | work.possible) or work.moves):
+                continue
+            restoration = Restoration(work.reversed, store, ctx, record.lost)
+            await restoration.prepare(consent)
+            notes = []
+            if restoration.changed_anything:
+                files = [label(path, store) for path, _ in files_in(restoration.done.certain)]
+                left = ctx.session.messages[-1].id
+                entry = Undo(left, checkpoint.id, files[:_MAX_TOLD_FILES]).entry()
+                await _carry_out_and_record(restoration, entry, store, ctx)
+                ctx.session.append(entry)
+                notes.append("The conversation stays where it is. /redo brings the files back.")
+            restoration.report("", notes, "To take it back all the same, add --yes.")
+            return
+    raise LetscodeError(
+        f"No run has a change to {listing(paths, store)} to take back. "
+        "/diff session lists the files; /undo alone takes back the last prompt."
     )
 
 
-async def _prepare(wanted: Changes, store: Store, ctx: Context) -> tuple[Changes, list[str]]:
-    """The steps to take, after asking about files that were edited since, and lines to report."""
-    found = await asyncio.to_thread(survey, wanted, store)
-    agreed: Changes = {}
-    report: list[str] = []
-    if asked := set(found.edited):
-        question = "These files have been changed since. Replace them too? Copies are kept."
-        yes = await ctx.ui.confirm(question, detail=listing(asked, store, 200))
-        found = await asyncio.to_thread(survey, wanted, store)  # The answer may have taken long.
-        if yes:
-            with store.locked():
-                edited = {path: step for path, step in found.edited.items() if path in asked}
-                agreed, folder = set_aside(edited, store)
-            report += [f"Your versions are kept in {folder}"] if folder.exists() else []
-    if alone := found.edited.keys() - agreed.keys():
-        report.append(f"Left alone, having been changed since: {listing(alone, store, 200)}")
-    return found.due | agreed, report
+async def _remaining(checkpoint: CustomMessage, record: Record, store: Store, ctx: Context) -> Work:
+    """A run's work, less the files that `/undo PATH` has already taken back."""
+    entries = [e for e, undo in _undos(ctx.session.messages) if undo.checkpoint == checkpoint.id]
+    earlier = await stored_records(entries, store, ctx)
+    undone = {path for taken in earlier for path in taken.work.certain}
+    work = record.work.only(lambda path: path not in undone)
+    work.git = record.work.git
+    return work
 
 
-def _save(entry: CustomMessage, changes: Changes, store: Store) -> None:
-    with store.locked():
-        states = (s for change in changes.values() for s in (change.before, change.after))
-        for oid in {state.oid for state in states if state and state.oid}:
-            store.keep(oid)
-        store.save(record_name(entry), Record(changes=changes))
+async def _carry_out_and_record(
+    restoration: Restoration, entry: CustomMessage, store: Store, ctx: Context
+) -> None:
+    """/redo starts from what was really replaced, which may be the user's own version."""
+    record = Record.new(store, ctx.agent.local)
+    record.work = restoration.done.reversed
+
+    def save() -> None:
+        with store.locked():
+            for oid in record.work.oids:
+                store.keep(oid)
+            store.save(record_name(entry), record)
+
+    await asyncio.to_thread(save)
+    await restoration.carry_out()
 
 
-def _apply(steps: Changes, store: Store) -> dict[bytes, str]:
-    # Not on a thread: Ctrl+C must not come between the files and the conversation.
-    if not steps:
-        return {}
-    with store.locked():
-        return apply(steps, store)
-
-
-async def _apply_and_move(
-    steps: Changes, entry_id: str | None, store: Store, ctx: Context
-) -> dict[bytes, str]:
-    failures = _apply(steps, store)
+async def _move(entry_id: str | None, ctx: Context) -> None:
     moving = ctx.state(_Moving)
     moving.active = True
     try:
         await ctx.session.move(entry_id)
     finally:
         moving.active = False
-    return failures
 
 
-def _report(
-    title: str,
-    steps: Changes,
-    failures: dict[bytes, str],
-    notes: list[str],
-    store: Store,
-    ctx: Context,
-) -> None:
-    done = {path: step for path, step in files_in(steps) if path not in failures}
-    removed = [path for path, step in done.items() if step.after is None]
-    restored = done.keys() - set(removed)
-    lines = [
-        title if done or notes or failures else f"{title} No changes to files were recorded.",
-        f"Restored: {listing(restored, store)}" if restored else "",
-        f"Removed: {listing(removed, store)}" if removed else "",
-    ]
-    ctx.ui.show("\n".join(filter(None, lines + notes)))
-    if failures:
-        causes = [f"{label(path, store)} ({failures[path]})" for path in sorted(failures)[:20]]
-        raise LetscodeError(f"Could not restore {len(failures):,}: {', '.join(causes)}.")
+def _split_consent(args: str) -> tuple[Consent, str]:
+    words = args.strip().split(" ")
+    rest = " ".join(word for word in words if word != "--yes")
+    return "yes" if "--yes" in words else "ask", rest.strip()
+
+
+def _undos(messages: Sequence[Message]) -> list[tuple[CustomMessage, Undo]]:
+    return [(m, undo) for m in messages if isinstance(m, CustomMessage) and (undo := Undo.of(m))]
+
+
+def _prompts(messages: Sequence[Message]) -> list[UserMessage]:
+    """Newest first. What was said in the middle of a run is a part of that run."""
+    prompts = []
+    within = ""
+    for message in reversed(messages):
+        if isinstance(message, UserMessage) and within in ("", message.id):
+            prompts.append(message)
+            within = ""
+        elif record := Checkpoint.of(message) or FileChanges.of(message):
+            within = within or record.prompt
+    return prompts

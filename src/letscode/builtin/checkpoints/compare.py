@@ -1,10 +1,12 @@
 """Changes as line counts and as a patch."""
 
 import stat
-from typing import Any
+from collections.abc import Iterable
+from typing import Literal
 
-from letscode import printable
+from letscode import ChangedFile, FileChanges, printable
 from letscode.builtin.checkpoints.changes import Change, Changes, State, label
+from letscode.builtin.checkpoints.record import Record
 from letscode.builtin.checkpoints.store import Store
 
 MAX_SUMMARY_FILES = 200
@@ -16,16 +18,38 @@ def files_in(changes: Changes) -> list[tuple[bytes, Change]]:
     return [(path, changes[path]) for path in sorted(changes) if changes[path].of_file]
 
 
-def summary(changes: Changes, store: Store) -> list[dict[str, Any]]:
+def file_changes(prompt: str, record: Record, store: Store) -> FileChanges:
+    """What the session, and so the receipt, is told of a run."""
+
+    def labels(paths: Iterable[bytes]) -> list[str]:
+        return [label(path, store) for path in sorted(paths)[:MAX_SUMMARY_FILES]]
+
+    work = record.work
+    git = [
+        line if root == store.root else f"in {label(root, store)}, {line}"
+        for root, change in work.git.items()
+        for line in change.lines()
+    ]
+    return FileChanges(
+        prompt,
+        summary(work.certain, store),
+        len(files_in(work.certain)),
+        uncertain=labels(path for path, _ in files_in(work.possible) if path not in work.certain),
+        lost=labels(record.lost),
+        git=git[:MAX_SUMMARY_FILES],
+    )
+
+
+def summary(changes: Changes, store: Store) -> list[ChangedFile]:
     """The first files, with the lines added and removed; those are None for a binary file."""
     files = files_in(changes)[:MAX_SUMMARY_FILES]
     counts: dict[int, tuple[int | None, int | None]] = {}
     for line in _compare(files, store, "--numstat").splitlines():
         added, removed, number = line.split()
         counts[int(number)] = (None, None) if added == b"-" else (int(added), int(removed))
+    counts |= {n: (None, None) for n, (_, change) in enumerate(files) if _lacks_a_copy(change)}
     return [
-        {"path": label(path, store), "change": _verb(change)}
-        | dict(zip(("added", "removed"), counts.get(number, (0, 0)), strict=True))
+        ChangedFile(label(path, store), _verb(change), *counts.get(number, (0, 0)))
         for number, (path, change) in enumerate(files)
     ]
 
@@ -42,7 +66,7 @@ def patch(changes: Changes, store: Store) -> str:
     room = MAX_PATCH_BYTES
     for number, (path, change) in enumerate(files[:MAX_PATCH_FILES]):
         body = bodies.get(number, b"")
-        if len(body) > room:
+        if len(body) > room or _lacks_a_copy(change):
             body = b"Too large to show"
         room -= len(body)
         lines += _header(label(path, store), change)
@@ -69,10 +93,14 @@ def _compare(files: list[tuple[bytes, Change]], store: Store, how: str) -> bytes
     return store.git("diff-tree", "--no-renames", how, old, new)
 
 
-def _verb(change: Change) -> str:
-    if not (change.before and change.before.oid):
+def _lacks_a_copy(change: Change) -> bool:
+    return any(state and not state.restorable for state in (change.before, change.after))
+
+
+def _verb(change: Change) -> Literal["added", "modified", "deleted"]:
+    if change.before is None or change.before.is_folder:
         return "added"
-    return "modified" if change.after and change.after.oid else "deleted"
+    return "deleted" if change.after is None or change.after.is_folder else "modified"
 
 
 def _header(name: str, change: Change) -> list[str]:

@@ -1,281 +1,402 @@
-"""Recording one run: a snapshot before its first change, and what differs at its end."""
+"""Recording one run: when to look at the project, and what to tell the session and the model."""
 
 import asyncio
 import contextlib
-import math
+import copy
+import functools
 import os
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from pathlib import Path
+from typing import TypeVar
 
 from letscode import (
     AssistantMessage,
+    Checkpoint,
     Context,
     CustomMessage,
-    ToolCall,
+    Effects,
+    FileChanges,
     ToolMessage,
     describe_error,
-    user_folder,
+    if_we_die,
+    well_formed,
 )
-from letscode.builtin.checkpoints.changes import (
-    Change,
-    Changes,
-    Record,
-    lineage,
-    linked_inode,
-    listing,
-    state_of,
-)
-from letscode.builtin.checkpoints.compare import files_in, summary
-from letscode.builtin.checkpoints.scan import TooLargeError, take_snapshot
-from letscode.builtin.checkpoints.snapshot import (
-    Snapshot,
-    between,
-    load_snapshot,
-    save_snapshot,
-)
-from letscode.builtin.checkpoints.store import GitError, Store
-from letscode.workspace.watchdog import if_we_die
+from letscode.builtin.checkpoints import remote
+from letscode.builtin.checkpoints.authorship import Activity, Author, Timeline
+from letscode.builtin.checkpoints.changes import lineage, listing
+from letscode.builtin.checkpoints.compare import file_changes
+from letscode.builtin.checkpoints.losses import missing_from
+from letscode.builtin.checkpoints.neighbours import Neighbours
+from letscode.builtin.checkpoints.record import Progress, Record, Sighting, find_record, record_name
+from letscode.builtin.checkpoints.scanner import Scanner
+from letscode.builtin.checkpoints.store import GitError, Store, Unsaved, store_of
+from letscode.builtin.checkpoints.tracking import Tracker
+from letscode.builtin.checkpoints.work import Work
 
-# A file's time comes from a clock that lags ours, by whole seconds on some file systems.
-_CLOCK_LAG = 0.05
-_COARSE_CLOCK_LAG = 2.0
-_SLOW_SECONDS = 3
-
-
-class _Verdict:
-    """Why this agent's project gets no snapshots. Finding that out can take seconds."""
-
-    too_large = ""
-
-
-def record_name(entry: CustomMessage) -> str:
-    """Where the record that a "checkpoint" or "undo" entry stands for is kept."""
-    return "runs/" + re.sub(r"\W", "_", entry.id)
+T = TypeVar("T")
+# A pause shorter than this is not worth a look at the project.
+_PAUSE_SECONDS = 0.05
+# How long a look that was taken while the model wrote a call still serves for that call.
+_EARLY_LOOK_SECONDS = 1.0
+_BETWEEN_TURNS = "between turns"  # In place of a call's id.
+_NOT_RECORDED = "This run's changes could not be recorded"
 
 
 class Recording:
-    """A failure here is a warning. It never stops a tool or a run."""
+    """A failure here is a warning. It never stops a tool or a run.
+
+    The project is looked at before the first change, in the pauses around commands, and at the end.
+    """
 
     def __init__(self, ctx: Context, prompt_id: str) -> None:
-        self._ctx = ctx
-        self._entry = CustomMessage("checkpoint", {"prompt": prompt_id, "whole_project": False})
-        self._record = Record()
-        self._baseline: Snapshot | None = None
-        self._store: Store | None = None
+        self._ctx, self._local = ctx, ctx.agent.local
+        self.entry = Checkpoint(prompt_id).entry()
+        self._told = FileChanges(prompt_id)
+        self._tracker: Tracker | None = None
+        self._neighbours: Neighbours | None = None
         self._begun = False
+        self._roots: list[bytes] = []
+        self._timeline = Timeline(time.time())
+        self._running: dict[str, Activity] = {}
+        self._writing: dict[str, list[bytes]] = {}
+        self._named_uncopied: list[bytes] = []
+        self._fresh_until = 0.0
+        self._one_at_a_time = threading.Lock()
+        self._timer: asyncio.TimerHandle | None = None
+        self._background: set[asyncio.Task[None]] = set()
         self._dismiss_witness: Callable[[bool], None] = lambda _: None
-        self._stop = threading.Event()
-        self._notices: list[str] = []
-        self._rests: list[tuple[float, float]] = []
-        self._changes: Changes = {}
-        self._told: Changes = {}
         self._updated_after = ""
 
-    def rest(self) -> None:
-        """The model is being asked, so whatever changes now is someone else's doing."""
-        if not self._resting and not self._ctx.env.jobs():
-            self._rests.append((time.time(), math.inf))
+    # Tool calls
 
-    @property
-    def _resting(self) -> bool:
-        return bool(self._rests) and self._rests[-1][1] == math.inf
-
-    def _wake(self) -> None:
-        if self._resting:
-            self._rests[-1] = (self._rests[-1][0], time.time())
-
-    async def before_call(self, call: ToolCall) -> None:
+    async def before_call(self, call_id: str, effects: Effects) -> None:
+        """For a call that may change files. Unless it lists them, it may change any."""
         with self._warning("This run cannot be undone"):
-            if not self._begun:
-                await self._begin()
-            path = call.arguments.get("path")
-            if self._store and isinstance(path, str) and "\0" not in path:
-                resolved = os.fsencode(self._ctx.env.resolve(path))
-                await asyncio.to_thread(self._name, self._store, resolved)
-        self._wake()
+            await self._begin()
+            writes = [os.fsencode(self._ctx.agent.env.resolve(path)) for path in effects.writes]
+            is_command = effects.command is not None or not writes
+            if is_command and self._tracker and self._local:
+                await self._prepare_for_command(self._tracker)
+            for path in writes:
+                await self._see_before_write(call_id, path)
+            self._start(call_id, effects.command or "", None if is_command else writes)
 
-    async def _begin(self) -> None:
-        self._begun = True
-        notice = "Saving a checkpoint. The first one copies the project; later ones are quick."
-        slow = asyncio.get_running_loop().call_later(_SLOW_SECONDS, self._ctx.ui.notify, notice)
-        try:
-            store = Store(self._ctx)
-            await asyncio.to_thread(self._take_baseline, store)
-            self._store = store
-        except Exception:
-            # An entry without a record, so that /undo does not claim that nothing changed.
-            self._ctx.session.append(self._entry)
-            raise
-        finally:
-            slow.cancel()
-        self._entry.payload["whole_project"] = self._baseline is not None
-        self._ctx.session.append(self._entry)
-        # The time of a kill, once commands have ended, tells the run's work from later edits.
-        self._dismiss_witness = if_we_die('sleep 0.1; : > "$0"', _died_file(self._entry, store))
+    async def before_write(self, call_id: str, path: Path) -> None:
+        with self._warning("This run cannot be undone"):
+            await self._begin()
+            await self._see_before_write(call_id, os.fsencode(path))
+            if call_id not in self._running:
+                self._start(call_id, "", [os.fsencode(path)])
 
-    def _take_baseline(self, store: Store) -> None:
-        with store.locked():
-            self._baseline = self._snapshot(store)
-            if self._baseline:
-                self._record.baseline = save_snapshot(self._baseline, store)
-            store.save(record_name(self._entry), self._record)
-
-    def _snapshot(self, store: Store) -> Snapshot | None:
-        verdict, session_file = self._ctx.state(_Verdict), self._ctx.session.path
-        private = [user_folder(), *([session_file.parent] if session_file else [])]
-        try:
-            if not verdict.too_large:
-                snapshot = take_snapshot(store, private, self._stop)
-                self._note_too_large(snapshot.too_large, store)
-                return snapshot
-        except TooLargeError as error:
-            verdict.too_large = str(error)
-        self._notices.append(
-            f"/undo covers only what edit and write change, not commands: {verdict.too_large}."
-        )
+    async def after_call(self, call_id: str) -> str | None:
+        """Returns what the model should know."""
+        if (tracker := self._tracker) is None:
+            return None
+        with self._warning(_NOT_RECORDED):
+            await self._see_after_write(call_id, tracker)
+        activity = self._stop(call_id)
+        with self._warning(_NOT_RECORDED):
+            if activity and activity.writes is None and self._something_is_missing(tracker):
+                known = len(tracker.record.lost)
+                await self._look()
+                if lost := tracker.record.lost[known:]:
+                    names = listing(lost, tracker.store, 10)
+                    return f"[Gone, with no copy for /undo: {names}. Tell the user if it matters.]"
         return None
 
-    def _note_too_large(self, paths: set[bytes], store: Store) -> None:
-        if paths:
-            self._notices.append(
-                f"Too large for checkpoints, so /undo leaves out: {listing(paths, store, 5)}. "
-                "The limits are under [checkpoints]."
-            )
-
-    def _name(self, store: Store, path: bytes) -> None:
-        """Copy a file that a tool names, since it may be ignored or outside the project."""
-        if path in self._record.named:
+    def _start(self, call_id: str, command: str, writes: list[bytes] | None) -> None:
+        if not (self._tracker and self._neighbours):
             return
-        with store.locked():
-            for part in lineage(path):
-                state = state_of(part, store, save=True)
-                if state and not state.restorable:
-                    self._note_too_large({part} if os.path.isfile(part) else set(), store)
-                if state is None or part == path:
-                    self._record.named.setdefault(part, state)
-                if state:
-                    break
-            if inode := linked_inode(path):
-                self._record.inodes[path] = inode
-            store.save(record_name(self._entry), self._record)
+        self._cancel_timer()
+        activity = Activity(time.time(), None, list(self._roots), well_formed(command), writes)
+        self._running[call_id] = activity
+        self._timeline.own.append(activity)
+        self._neighbours.tell(activity)
+        if command:
+            named = activity.shell.existing_targets(os.fsencode(self._ctx.cwd))
+            self._named_uncopied = [path for path in named if not self._tracker.covers(path)]
+
+    def _stop(self, call_id: str) -> Activity | None:
+        activity = self._running.pop(call_id, None)
+        if activity and self._neighbours:
+            activity.end = time.time()
+            self._neighbours.tell(activity)
+            self._timeline.jobs = self._timeline.jobs or bool(self._ctx.agent.env.jobs())
+            if activity.writes is None:
+                self._fresh_until = time.monotonic() + _PAUSE_SECONDS
+            if self._timeline.commands:
+                self._cancel_timer()
+                loop = asyncio.get_running_loop()
+                self._timer = loop.call_later(_PAUSE_SECONDS, self._look_in_background, 0)
+        return activity
+
+    def _vanished(self) -> list[bytes]:
+        return [path for path in self._named_uncopied if not os.path.lexists(path)]
+
+    def _something_is_missing(self, tracker: Tracker) -> bool:
+        return bool(self._vanished()) or any(map(missing_from, tracker.snapshots.values()))
+
+    # Writes
+
+    async def _see_before_write(self, call_id: str, path: bytes) -> None:
+        await self._finish_looking()
+        tracker, seen = self._tracker, self._writing.setdefault(call_id, [])
+        if tracker is None or path in seen:
+            return
+        if self._local:
+            seen += await self._track(lambda: tracker.see_before_write(path, self._evidence()))
+            return
+        for part in lineage(path):
+            state = await remote.state_in(self._ctx.agent.env, part, tracker.store)
+            if state is None or part == path:
+                tracker.sight(part, Sighting(state, Author.OTHERS))
+                seen.append(part)
+            if state:
+                break
+
+    async def _see_after_write(self, call_id: str, tracker: Tracker) -> None:
+        paths = self._writing.get(call_id, [])
+        try:
+            if paths and self._local:
+                await self._track(lambda: tracker.see_after_write(paths))
+            elif paths:
+                for path in paths:
+                    state = await remote.state_in(self._ctx.agent.env, path, tracker.store)
+                    tracker.sight(path, Sighting(state, Author.RUN))
+                await self._track(lambda: None)
+        except Exception:
+            del self._writing[call_id]
+            raise
+        self._writing.pop(call_id, None)  # Not after a cancellation, which `close` makes up for.
+
+    # Looking at the project
+
+    async def _begin(self) -> None:
+        if self._begun:
+            return
+        self._begun, ctx = True, self._ctx
+        try:
+            if ctx.session.path is None:
+                ctx.state(Unsaved).remove_if_killed()
+            store = store_of(ctx)
+            scan = ctx.state(Scanner).for_agent(ctx)
+            self._tracker = tracker = Tracker(Record.new(store, self._local), store, scan)
+            if self._local:
+                self._neighbours = Neighbours()
+                self._timeline = Timeline(time.time(), jobs=bool(ctx.agent.env.jobs()))
+                await self._cover_new_roots(tracker)
+                self._fresh_until = time.monotonic() + _PAUSE_SECONDS
+            else:
+                ctx.warn_once("/undo covers only what file tools write here, not commands.")
+                await self._track(lambda: None)
+        except asyncio.CancelledError:
+            self._tracker = None
+            raise
+        except Exception:
+            # An entry without a record, so that /undo does not claim that nothing changed.
+            self._tracker = None
+            ctx.session.append(self.entry)
+            raise
+        self.entry.payload = Checkpoint(self._told.prompt, bool(tracker.snapshots)).entry().payload
+        ctx.session.append(self.entry)
+        # The time of a kill, once commands have ended, tells the run's work from later edits.
+        self._dismiss_witness = if_we_die('sleep 0.1; : > "$0"', _died_file(self.entry, store))
+
+    async def _cover_new_roots(self, tracker: Tracker) -> None:
+        scanner = self._ctx.state(Scanner)
+        added = [os.fsencode(folder) for folder in self._ctx.settings.added_folders]
+        for root in dict.fromkeys([tracker.store.root, *added]):
+            if root not in self._roots:
+                self._roots.append(root)
+                with scanner.first_look(self._ctx):
+                    await scanner.catch_up()
+                    await self._track(functools.partial(tracker.cover, root))
+
+    async def _prepare_for_command(self, tracker: Tracker) -> None:
+        """Whatever changed in the pause before it must not be taken for the command's work."""
+        await self._finish_looking()
+        if time.monotonic() > self._fresh_until:
+            await self._look()
+        await self._cover_new_roots(tracker)
+
+    def call_is_coming(self) -> None:
+        """The model has begun to write a call, which leaves time for the look before it."""
+        if self._tracker and self._local and time.monotonic() > self._fresh_until:
+            self._look_in_background(_EARLY_LOOK_SECONDS)
+
+    def _look_in_background(self, serves_for: float) -> None:
+        async def look() -> None:
+            with self._warning(_NOT_RECORDED):
+                await self._look(serves_for)
+
+        self._cancel_timer()
+        self._background.add(task := asyncio.create_task(look()))
+        task.add_done_callback(self._background.discard)
+
+    def _cancel_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    async def _finish_looking(self) -> None:
+        self._cancel_timer()
+        if self._background:
+            await asyncio.wait(self._background)
+
+    async def _look(self, serves_for: float = 0) -> None:
+        if (tracker := self._tracker) is None:
+            return
+        jobs = bool(self._ctx.agent.env.jobs())
+
+        def advance() -> None:
+            if any(self._writing.values()):
+                return  # It would see a write that has not yet been put down to the run.
+            began, running = time.time(), list(self._running.values())
+            self._timeline.jobs = self._timeline.jobs or jobs
+            vanished = self._vanished()
+            tracker.advance(self._evidence(), vanished)
+            self._named_uncopied = [path for path in self._named_uncopied if path not in vanished]
+            later = [activity for activity in self._timeline.own if activity.start >= began]
+            self._timeline = Timeline(began, running + later, jobs=jobs)
+
+        await self._track(advance)
+        self._fresh_until = time.monotonic() + serves_for
+
+    def _evidence(self) -> Timeline:
+        timeline = self._timeline
+        if self._neighbours:
+            timeline.neighbours = self._neighbours.activities_since(timeline.since)
+        return timeline
+
+    async def _track(self, step: Callable[[], T]) -> T:
+        """Take one step of the tracker on a thread, and save how far it has come."""
+        tracker = self._tracker
+        assert tracker
+
+        def locked_step() -> T:
+            with self._one_at_a_time, tracker.store.locked():
+                result = step()
+                tracker.progress.timeline = self._timeline
+                tracker.store.save(record_name(self.entry), tracker.record)
+                return result
+
+        return await asyncio.to_thread(locked_step)
+
+    # The end
+
+    async def work_so_far(self) -> Work:
+        if (tracker := self._tracker) is None or self.entry.id not in self._ctx.session.entries:
+            return Work()
+        await self._look()
+        return await self._track(lambda: copy.deepcopy(tracker.record.work))
+
+    def model_is_asked(self) -> None:
+        self._stop(_BETWEEN_TURNS)
+
+    async def before_finish(self) -> None:
+        """A check or a formatter may run next, and what it changes is the run's work too."""
+        await self.update()
+        self._start(_BETWEEN_TURNS, "", None)
 
     async def update(self) -> None:
         """Tell the session what has changed so far, if that is news."""
-        self._wake()  # A check may run next.
-        session = self._ctx.session
-        if self._store is None or session.messages[-1].id == self._updated_after:
+        session, tracker = self._ctx.session, self._tracker
+        if tracker is None or session.messages[-1].id == self._updated_after:
             return
-        with self._warning("This run's changes could not be recorded"):
-            if payload := await asyncio.to_thread(self._compare, self._store):
-                session.append(CustomMessage(kind="changes", payload=payload))
-                # Not on the thread, which goes on after a cancellation has dropped its answer.
-                self._told = self._changes
+        with self._warning(_NOT_RECORDED):
+            self._cancel_timer()
+            await self._look()
+            prompt = self._told.prompt
+            news = await self._track(lambda: file_changes(prompt, tracker.record, tracker.store))
+            if news != self._told:
+                session.append(news.entry())
+                self._told = news
             self._updated_after = session.messages[-1].id
 
-    def _compare(self, store: Store) -> dict[str, Any] | None:
-        with store.locked():
-            old = self._baseline
-            new = self._snapshot(store) if old else None
-            changes: Changes = {}
-            if old and new:
-                store.keep(new.tree)
-                changes = between(old, new, store)
-                unknown = (old.root + b"/" + path for path in old.unknown - new.unknown)
-                self._record.lost = [path for path in unknown if not os.path.lexists(path)]
-            for path, before in self._record.named.items():
-                if not (old and new and old.covers(path) and new.covers(path)):
-                    after = state_of(path, store, save=True)
-                    if before != after and all(s.restorable for s in (before, after) if s):
-                        changes[path] = Change(
-                            before, after, inode=self._record.inodes.get(path, 0)
-                        )
-            self._record.lost = [path for path in self._record.lost if path not in changes]
-            self._changes = changes
-            if changes == self._told:
-                return None
-            files = {"files": summary(changes, store), "file_count": len(files_in(changes))}
-            return {"prompt": self._entry.payload.get("prompt")} | files
-
     async def close(self) -> None:
+        tracker, finished = self._tracker, False
         try:
+            for call_id in [*self._running, *self._writing]:  # These were cancelled.
+                self._stop(call_id)
+                if tracker:
+                    with self._warning(_NOT_RECORDED):
+                        await self._see_after_write(call_id, tracker)
+            await self._finish_looking()
             await self.update()
-            if self._store and self._updated_after:
-                with self._warning("This run's changes could not be recorded"):
-                    await asyncio.to_thread(self._save, self._store)
+            if tracker and self._updated_after:
+                with self._warning(_NOT_RECORDED):
+                    await self._track(lambda: _finish(tracker))
+                    finished = True
         finally:
+            self._cancel_timer()
+            if self._neighbours:
+                self._neighbours.leave()
             # If the record is unfinished, the time is noted, and the next start tries again.
-            self._dismiss_witness(self._record.changes is None)
-
-    def _save(self, store: Store) -> None:
-        changes = {
-            path: Change(change.before, change.after, self._changed_at_rest(path), change.inode)
-            for path, change in self._changes.items()
-        }
-        with store.locked():
-            store.save(record_name(self._entry), Record(changes=changes, lost=self._record.lost))
-            self._record.changes = changes
-            try:
-                store.prune()
-            except (OSError, GitError) as error:
-                self._notices.append(
-                    f"Old checkpoints could not be pruned: {describe_error(error)}."
-                )
-
-    def _changed_at_rest(self, path: bytes) -> bool:
-        try:
-            changed = os.lstat(path).st_ctime
-        except OSError:
-            return False  # Nothing tells when it went, and bringing it back harms nobody.
-        lag = _COARSE_CLOCK_LAG if changed.is_integer() else _CLOCK_LAG
-        return any(start < changed < end - lag for start, end in self._rests)
+            self._dismiss_witness(not finished)
 
     @contextlib.contextmanager
     def _warning(self, consequence: str) -> Iterator[None]:
         try:
             yield
-        except asyncio.CancelledError:
-            if self._store is None:
-                self._stop.set()  # The first snapshot may be long, and nothing needs it now.
-            raise
         except Exception as error:
-            self._notices.append(f"{consequence}: {describe_error(error)}.")
+            self._ctx.warn_once(f"{consequence}: {describe_error(error)}.")
         finally:
-            while self._notices:
-                self._ctx.warn_once(self._notices.pop(0))
+            while self._tracker and self._tracker.notices:
+                self._ctx.warn_once(self._tracker.notices.pop(0))
 
-    async def resume(self, entry: CustomMessage, store: Store, record: Record) -> None:
-        self._entry, self._store, self._record = entry, store, record
-        self._rests = [(_time_of_death(entry, store, self._ctx), time.time() + _COARSE_CLOCK_LAG)]
+    async def resume(self, entry: CustomMessage, record: Record, store: Store) -> None:
+        """Finish a record whose last look was before a crash."""
+        ctx, self.entry = self._ctx, entry
+        self._told.prompt = (Checkpoint.of(entry) or Checkpoint()).prompt
+        self._tracker = tracker = Tracker(record, store, ctx.state(Scanner).for_agent(ctx))
+        self._timeline = _timeline_of_crash(tracker.progress, entry, store, ctx)
         with self._warning("The interrupted run cannot be undone"):
-            if record.baseline:
-                self._baseline = await asyncio.to_thread(load_snapshot, record.baseline, store)
+            await asyncio.to_thread(tracker.reload)
             await self.close()
+
+
+def _finish(tracker: Tracker) -> None:
+    tracker.record.progress = None
+    try:
+        for store in {tracker.store, *map(tracker.store.for_root, tracker.snapshots)}:
+            with contextlib.nullcontext() if store is tracker.store else store.locked():
+                store.prune()
+    except (OSError, GitError) as error:
+        tracker.notices.append(f"Old checkpoints could not be pruned: {describe_error(error)}.")
 
 
 async def recover(entry: CustomMessage, ctx: Context) -> None:
     """Finish the record of a run that letscode did not live to see the end of."""
-    store = Store(ctx)
-    record = store.load(record_name(entry), Record)
-    if record and record.changes is None:
-        await Recording(ctx, "").resume(entry, store, record)
+    if ctx.session.path is None:
+        return  # This is a copy of a session, and the run may still be going on.
+    if found := find_record(entry, store_of(ctx)):
+        record, store = found
+        if record.progress and record.local == ctx.agent.local:
+            await Recording(ctx, "").resume(entry, record, store)
 
 
 def _died_file(entry: CustomMessage, store: Store) -> str:
     return f"{store.folder / record_name(entry)}.died"
 
 
-def _time_of_death(entry: CustomMessage, store: Store, ctx: Context) -> float:
-    """From when on changes are not the run's: its last entry, unless a tool was still running."""
-    waiting: set[str] = set()
+def _timeline_of_crash(
+    progress: Progress, entry: CustomMessage, store: Store, ctx: Context
+) -> Timeline:
+    """The session tells which calls ran after the last look, and until when."""
+    saved, roots = progress.timeline, list(progress.snapshots)
+    calls: dict[str, Activity] = {}
     for message in ctx.session.messages:
         if isinstance(message, AssistantMessage):
-            waiting = {call.id for call in message.tool_calls}
-        elif isinstance(message, ToolMessage):
-            waiting.discard(message.tool_call_id)
-    if waiting:
-        with contextlib.suppress(OSError):
-            return os.stat(_died_file(entry, store)).st_mtime
-    return ctx.session.messages[-1].timestamp
+            for call in message.tool_calls:
+                command = well_formed(ctx.agent.effects_of(call).command or "")
+                calls[call.id] = Activity(message.timestamp, None, roots, command)
+        elif isinstance(message, ToolMessage) and message.tool_call_id in calls:
+            calls[message.tool_call_id].end = message.timestamp
+    died = ctx.session.messages[-1].timestamp
+    with contextlib.suppress(OSError):
+        died = os.stat(_died_file(entry, store)).st_mtime
+    for activity in calls.values():
+        activity.start, activity.end = max(activity.start, saved.since), activity.end or died
+    own = [activity for activity in calls.values() if (activity.end or 0) >= saved.since]
+    return Timeline(saved.since, own, jobs=saved.jobs)

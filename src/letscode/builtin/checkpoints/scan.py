@@ -10,18 +10,21 @@ import stat
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import msgspec
 
 from letscode import LetscodeError, git_folders
+from letscode.builtin.checkpoints.borrowing import borrow_packs, paths_without_a_copy
 from letscode.builtin.checkpoints.changes import can_copy, lineage
-from letscode.builtin.checkpoints.snapshot import Snapshot, fields_of, is_git_folder
+from letscode.builtin.checkpoints.ignored import contents, is_cache, is_generated
+from letscode.builtin.checkpoints.snapshot import Identity, Snapshot, fields_of, is_git_folder
 from letscode.builtin.checkpoints.store import GitError, Limits, Store
 
 _MAX_OVERSIZED_FOLDERS = 4
 _PACK_FROM_FILES = 200
+_BORROW_FROM_FILES = 1_000
 _FILES_PER_PACK = 5_000  # Git's time to fill one grows with the square of this.
 # Git compares times to the second, so it can miss a second change to a file this fresh.
 _FRESH_NS = 2_000_000_000
@@ -31,11 +34,20 @@ class TooLargeError(LetscodeError):
     """The project as a whole gets no snapshot."""
 
 
+class Pace:
+    """How far a scan has come, and the way to stop it from another thread."""
+
+    def __init__(self) -> None:
+        self.stop = threading.Event()
+        self.copied = self.to_copy = 0
+
+
 class _Cache(msgspec.Struct):
     """What goes with the store's index.
 
     `tracked` is what is committed though ignored. `repositories` gives, for the folder of each one
-    in the project, the time of its index when that was last read.
+    in the project, the time of its index when that was last read. `ignored` has the size of each
+    ignored file that is copied, and `crowded` the ignored folders that hold too many.
     """
 
     limits: Limits
@@ -44,9 +56,11 @@ class _Cache(msgspec.Struct):
     oversized: set[bytes] = set()
     tracked: set[bytes] = set()
     repositories: dict[bytes, int] = {}
+    ignored: dict[bytes, int] = {}
+    crowded: set[bytes] = set()
 
 
-def take_snapshot(store: Store, private: list[Path], stop: threading.Event) -> Snapshot:
+def take_snapshot(store: Store, private: list[Path], pace: Pace) -> Snapshot:
     """`private` is letscode's own folders, which are left out should they be in the project."""
     if store.root in (b"/", os.fsencode(Path.home().resolve())):
         raise TooLargeError("the project's root is the home folder or /")
@@ -54,17 +68,15 @@ def take_snapshot(store: Store, private: list[Path], stop: threading.Event) -> S
     if cache and cache.limits == store.limits and cache.snapshot.root == store.root:
         # If git cannot use the index, a new one mends that.
         with contextlib.suppress(GitError):
-            return _Scan(store, cache, private, stop).run()
+            return _Scan(store, cache, private, pace).run()
     for name in ("latest", "index"):
         (store.folder / name).unlink(missing_ok=True)
-    return _Scan(store, _Cache(store.limits, Snapshot(store.root)), private, stop).run()
+    return _Scan(store, _Cache(store.limits, Snapshot(store.root)), private, pace).run()
 
 
 class _Scan:
-    def __init__(
-        self, store: Store, cache: _Cache, private: list[Path], stop: threading.Event
-    ) -> None:
-        self.store, self.cache, self.snapshot, self.stop = store, cache, cache.snapshot, stop
+    def __init__(self, store: Store, cache: _Cache, private: list[Path], pace: Pace) -> None:
+        self.store, self.cache, self.snapshot, self.pace = store, cache, cache.snapshot, pace
         self.prefix = store.root + b"/"
         self.private = {os.fsencode(p.resolve()).removeprefix(self.prefix) for p in private}
         shared = git_folders(Path(os.fsdecode(store.root)))[1]
@@ -72,6 +84,7 @@ class _Scan:
         self.began = time.time_ns()
         self.added: dict[bytes, os.stat_result] = {}
         self.removed: set[bytes] = set()
+        self.ignored: set[bytes] = set()
 
     def run(self) -> Snapshot:
         self._look()
@@ -104,9 +117,15 @@ class _Scan:
             if path not in self.added:
                 self.removed.add(path)
         self._walk(list(new))
+        self._take_ignored()
+        self.snapshot.identities = {
+            path: identity
+            for path in self.snapshot.unknown - self.private
+            if not is_cache(path) and (identity := Identity.of(self.prefix + path))
+        }
 
     def _stop_if_asked(self) -> None:
-        if self.stop.is_set():
+        if self.pace.stop.is_set():
             raise LetscodeError("interrupted")
 
     def _status(self, path: bytes) -> os.stat_result | None:
@@ -178,9 +197,48 @@ class _Scan:
         return {path[2:] for path in fields_of(self.store.git(*check, feed=feed, fine=1))}
 
     def _not_left_out(self, paths: Iterable[bytes]) -> list[bytes]:
-        left_out = (self._ignored(paths) - self.cache.tracked) | self.private | self.cache.oversized
-        self.snapshot.unknown |= left_out.intersection(paths)
+        barred = (self.private | self.cache.oversized).intersection(paths)
+        ignored = self._ignored(paths) - self.cache.tracked - barred
+        self.snapshot.unknown |= barred
+        self.ignored |= ignored
+        left_out = barred | ignored
         return [path for path in paths if path not in left_out and not is_git_folder(path)]
+
+    def _take_ignored(self) -> None:
+        """Copy what is ignored and cannot be made again, the smallest first, within the budget."""
+        limits, sizes = self.store.limits, self.cache.ignored
+        self.cache.crowded &= self.ignored
+        for path in self.removed - self.added.keys():
+            sizes.pop(path, None)
+        files: dict[bytes, os.stat_result] = {}
+        for top in sorted(self.ignored):
+            self._stop_if_asked()
+            if not is_git_folder(top) and self._status(top):
+                files |= self._ignored_files_at(top)
+        room = limits.max_ignored_mb * 1e6 - sum(sizes.values())
+        # Nearest to the root first, so that a folder of data never crowds out `.env`.
+        for path in sorted(files, key=lambda path: (path.count(b"/"), files[path].st_size)):
+            size = files[path].st_size
+            fits = size <= min(room, limits.max_file_bytes)
+            if not fits or len(sizes) >= limits.max_ignored_files:
+                self.snapshot.unknown.add(path)
+            elif self._add(path, files[path]):
+                sizes[path] = size
+                room -= size
+
+    def _ignored_files_at(self, top: bytes) -> dict[bytes, os.stat_result]:
+        found = None
+        if not is_generated(top) and top not in self.cache.crowded:
+            most = self.store.limits.max_ignored_files
+            found = contents(self.prefix, top, self.private, most)
+            if found is None:
+                self.cache.crowded.add(top)
+        if found is None:
+            self.snapshot.unknown.add(top)
+            return {}
+        self.snapshot.folders |= found.folders
+        self.snapshot.unknown |= found.left_out
+        return found.files
 
     def _enter(self, folder: bytes, status: os.stat_result) -> list[bytes]:
         try:
@@ -257,18 +315,28 @@ class _Scan:
 
     def _update_index(self) -> None:
         (self.store.folder / "index.lock").unlink(missing_ok=True)  # Left by a git that was killed.
-        from_stdin = ("-z", "--stdin")
-        if self.removed:
-            self.store.git("update-index", "--force-remove", *from_stdin, feed=_feed(self.removed))
+        self._remove_from_index(self.removed)
         added = sorted(self.added)
-        # Files that count as big go into one pack, and not into a file each.
-        pack = ("-c", "core.bigFileThreshold=1") if len(added) > _PACK_FROM_FILES else ()
-        for start in range(0, len(added), _FILES_PER_PACK):
-            self._stop_if_asked()
-            feed = _feed(added[start : start + _FILES_PER_PACK])
-            update = ("update-index", "--add", "--remove", "--replace", *from_stdin)
-            self.store.git(*pack, *update, feed=feed)
+        if len(added) > _BORROW_FROM_FILES and not self.snapshot.tree and borrow_packs(self.store):
+            self._add_to_index(added, "--info-only")  # It only works out each file's id.
+            added = paths_without_a_copy(self.store)
+            self._remove_from_index(added)
+        self._add_to_index(added)
         self.snapshot.tree = self.store.git("write-tree").decode().strip()
+
+    def _remove_from_index(self, paths: Collection[bytes]) -> None:
+        if paths:
+            self.store.git("update-index", "--force-remove", "-z", "--stdin", feed=_feed(paths))
+
+    def _add_to_index(self, paths: list[bytes], *options: str) -> None:
+        # Files that count as big go into one pack, and not into a file each.
+        packs = len(paths) > _PACK_FROM_FILES and not options
+        settings = ("-c", "core.bigFileThreshold=1") if packs else ()
+        update = ("update-index", "--add", "--remove", "--replace", *options, "-z", "--stdin")
+        for start in range(0, len(paths), _FILES_PER_PACK):
+            self._stop_if_asked()
+            self.pace.copied, self.pace.to_copy = start, len(paths)
+            self.store.git(*settings, *update, feed=_feed(paths[start : start + _FILES_PER_PACK]))
 
 
 def _feed(paths: Iterable[bytes]) -> bytes:

@@ -3,6 +3,7 @@
 Paths in a snapshot are relative to the project's root.
 """
 
+import os
 import stat
 
 import msgspec
@@ -11,12 +12,35 @@ from letscode.builtin.checkpoints.changes import LINK_MODE, Change, Changes, Sta
 from letscode.builtin.checkpoints.store import Store
 
 
+class Identity(msgspec.Struct, frozen=True, array_like=True):
+    """Enough to know a file or folder again when there is no copy of it."""
+
+    inode: int
+    modified: int
+    size: int | None  # None for a folder.
+
+    @classmethod
+    def of(cls, path: bytes) -> "Identity | None":
+        try:
+            status = os.lstat(path)
+        except OSError:
+            return None
+        modified = status.st_mtime_ns
+        if is_git_folder(path):
+            # A new repository often gets the old one's inode. Git writes this file only once.
+            description = cls.of(path + b"/description")
+            modified = description.modified if description else 0
+        size = None if stat.S_ISDIR(status.st_mode) else status.st_size
+        return cls(status.st_ino, modified, size)
+
+
 class Snapshot(msgspec.Struct):
     """A git tree, and all that git leaves out of one.
 
     `modes` holds each file's mode that does not follow from git's execute bit and `umask`.
     `unknown` is what exists but has no copy, with all below it; `too_large` is a part of that.
-    `inodes` holds the files that have hard links.
+    `inodes` holds the files that have hard links. `identities` is for those of `unknown` that
+    would be missed.
     """
 
     root: bytes
@@ -27,6 +51,15 @@ class Snapshot(msgspec.Struct):
     unknown: set[bytes] = set()
     too_large: set[bytes] = set()
     inodes: dict[bytes, int] = {}
+    identities: dict[bytes, Identity] = {}
+
+    def absolute(self, path: bytes) -> bytes:
+        return self.root + b"/" + path
+
+    def repositories(self) -> list[bytes]:
+        """The folders that hold a `.git`."""
+        found = sorted(filter(is_git_folder, self.unknown), key=len)
+        return [os.path.dirname(self.absolute(path)) for path in found]
 
     def covers(self, absolute: bytes) -> bool:
         if not absolute.startswith(self.root + b"/"):
@@ -62,8 +95,7 @@ def save_snapshot(snapshot: Snapshot, store: Store) -> str:
 
 
 def load_snapshot(oid: str, store: Store) -> Snapshot:
-    with store.reader() as read:
-        return msgspec.msgpack.decode(read(oid), type=Snapshot)
+    return msgspec.msgpack.decode(store.read(oid), type=Snapshot)
 
 
 def between(old: Snapshot, new: Snapshot, store: Store) -> Changes:
@@ -83,7 +115,14 @@ def between(old: Snapshot, new: Snapshot, store: Store) -> Changes:
     changes: Changes = {}
     for path, (old_mode, new_mode, old_oid, new_oid, *_) in rows.items():
         before, after = old._state(path, old_mode, old_oid), new._state(path, new_mode, new_oid)
-        absolute = old.root + b"/" + path
-        if before != after and old.covers(absolute) and new.covers(absolute):
+        absolute = old.absolute(path)
+        # A tree can come from a borrowed pack, whose maker could have put any name in it.
+        escapes = not {b"", b".", b".."}.isdisjoint(path.split(b"/"))
+        if before == after or escapes or not old.covers(absolute):
+            continue
+        if new.covers(absolute):
             changes[absolute] = Change(before, after, inode=old.inodes.get(path, 0))
+        elif before and before.oid and path in new.too_large and os.path.isfile(absolute):
+            grown = State.uncopied(os.lstat(absolute))
+            changes[absolute] = Change(before, grown, inode=old.inodes.get(path, 0))
     return changes

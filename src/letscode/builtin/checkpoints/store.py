@@ -19,6 +19,7 @@ from letscode import (
     LetscodeError,
     folder_key,
     git_variables,
+    if_we_die,
     make_private_folder,
     replacing_file,
     user_folder,
@@ -41,7 +42,7 @@ _CONFIG = b"""\
 """
 # This file outranks every .gitattributes, so content is stored and compared as it is.
 _ATTRIBUTES = b"* -text -filter -ident -working-tree-encoding !eol !diff\n"
-_ALWAYS_IGNORED = b"__pycache__/\nnode_modules/\n.venv/\n"
+_ALWAYS_IGNORED = b"__pycache__/\nnode_modules/\n.venv/\n.*.sw[a-p]\n.#*\n"
 
 
 class GitError(LetscodeError):
@@ -54,6 +55,8 @@ class Limits(msgspec.Struct, frozen=True):
     max_file_mb: Annotated[float, msgspec.Meta(gt=0, le=1e6)] = 20
     max_files: Annotated[int, msgspec.Meta(gt=0)] = 200_000
     max_total_mb: Annotated[float, msgspec.Meta(gt=0)] = 1_000
+    max_ignored_mb: Annotated[float, msgspec.Meta(ge=0)] = 100
+    max_ignored_files: Annotated[int, msgspec.Meta(ge=0)] = 2_000
     keep_days: Annotated[float, msgspec.Meta(gt=0)] = 30
 
     @property
@@ -83,13 +86,22 @@ def _git_environment(root: Path) -> dict[str, str]:
 class Store:
     """Every method blocks; call it on a thread. Whatever writes must hold `locked`."""
 
-    def __init__(self, ctx: Context) -> None:
-        self.folder = user_folder() / "checkpoints" / folder_key(ctx.cwd)
-        root = ctx.settings.project_root.resolve()
-        self.root = os.fsencode(root)
-        self._environment = _git_environment(root) | {"GIT_DIR": str(self.folder)}
-        self.limits = ctx.settings.table("checkpoints", Limits)
+    def __init__(self, folder: Path, root: bytes, limits: Limits) -> None:
+        self.folder, self.root, self.limits = folder, root, limits
+        # The root may be on another machine, or gone.
+        self._work_tree = Path(os.fsdecode(root)) if os.path.isdir(root) else folder
+        self._environment = _git_environment(self._work_tree) | {"GIT_DIR": str(folder)}
         self._lock: tuple[int, ...] = ()
+
+    @property
+    def exists(self) -> bool:
+        return (self.folder / "HEAD").exists()
+
+    def for_root(self, root: bytes) -> "Store":
+        """The store that holds the snapshots of the project, or of a folder added to it."""
+        if root == self.root:
+            return self
+        return Store(self.folder / "added" / folder_key(Path(os.fsdecode(root))), root, self.limits)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -98,7 +110,7 @@ class Store:
             raise LetscodeError(f"another letscode is still using {self.folder}")
         with lock:
             os.utime(lock.fileno())  # Its age tells `prune` when this store was last used.
-            if not (self.folder / "HEAD").exists():
+            if not self.exists:
                 self._create()
             # Children inherit the lock, so a git that outlives a killed letscode still holds it.
             self._lock = (lock.fileno(),)
@@ -121,7 +133,7 @@ class Store:
         try:
             return subprocess.Popen(
                 ["git", *arguments],
-                cwd=self.root,
+                cwd=self._work_tree,
                 env=self._environment | variables,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -150,10 +162,19 @@ class Store:
         self.write(f"objects/{oid[:2]}/{oid[2:]}", zlib.compress(_framed(content, kind), 1))
         return oid
 
+    def copy_from(self, other: "Store", oids: set[str]) -> None:
+        if oids and other.folder != self.folder:
+            with other.reader() as read:
+                for oid in oids:
+                    self.keep(self.put(read(oid)))
+
     def keep(self, oid: str) -> str:
         """Protect an object from pruning for `keep_days` from now."""
         self.write(f"refs/kept/{oid}", oid.encode() + b"\n")
         return oid
+
+    def is_kept(self, oid: str) -> bool:
+        return (self.folder / "refs/kept" / oid).exists()
 
     @contextlib.contextmanager
     def reader(self) -> Iterator[Callable[[str], bytes]]:
@@ -171,6 +192,10 @@ class Store:
                 return content
 
             yield read
+
+    def read(self, oid: str) -> bytes:
+        with self.reader() as read:
+            return read(oid)
 
     def write(self, name: str, content: bytes) -> None:
         # Waiting for the disk would cost more than the checkpoint.
@@ -195,19 +220,64 @@ class Store:
         days = self.limits.keep_days
         for path in [*self.folder.glob("runs/*"), *self.folder.glob("replaced/*")]:
             if _older(path, days):
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+                _remove(path)
         # A day longer, since a record is written after the objects that it names.
         if expired := [ref for ref in self.folder.glob("refs/kept/*") if _older(ref, days + 1)]:
             for ref in expired:
                 ref.unlink()
             self.git("repack", "-a", "-d", "-q", "-n", "--window=0")
             self.git("prune", "--expire=now")
-        for lock in self.folder.parent.glob("*/lock"):
+        for lock in [*self.folder.parent.glob("*/lock"), *self.folder.glob("added/*/lock")]:
             # This project's config has no say over how long another's are kept.
-            used = self.load(f"../{lock.parent.name}/keep-days", float) or Limits().keep_days
+            used = self.load(str(lock.with_name("keep-days")), float) or Limits().keep_days
             if _older(lock, used + 1):
                 shutil.rmtree(lock.parent, ignore_errors=True)
         self.save("keep-days", days)
+
+
+class Unsaved:
+    """The store of an agent that saves no session. It lasts as long as the agent."""
+
+    def __init__(self) -> None:
+        # Not in the temporary folder, where a sandboxed command could change its git config.
+        self.folder = stores_folder() / f"unsaved-{os.urandom(6).hex()}"
+        self._dismiss: Callable[[bool], None] | None = None
+
+    def remove_if_killed(self) -> None:
+        script = 'sleep 1; [ -e "$0/replaced" ] || rm -rf "$0"'
+        self._dismiss = self._dismiss or if_we_die(script, str(self.folder))
+
+    def remove(self) -> None:
+        """Copies of the user's own versions stay, since the user was told where they are."""
+        if self._dismiss:
+            self._dismiss(False)
+        if not (self.folder / "replaced").exists():
+            shutil.rmtree(self.folder, ignore_errors=True)
+            return
+        for path in self.folder.iterdir():
+            if path.name not in ("replaced", "lock"):
+                _remove(path)
+
+
+def stores_folder() -> Path:
+    return user_folder() / "checkpoints"
+
+
+def store_of(ctx: Context) -> Store:
+    saved = stores_folder() / folder_key(ctx.cwd)
+    root = ctx.settings.project_root
+    return Store(
+        saved if ctx.session.path else ctx.state(Unsaved).folder,
+        os.fsencode(root.resolve() if ctx.agent.local else root),
+        ctx.settings.table("checkpoints", Limits),
+    )
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
 
 
 def _older(path: Path, days: float) -> bool:

@@ -4,19 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from letscode import command_line
+from letscode import ChangedFile, command_line
 from letscode.builtin.checks.commands import RanCommand, ending_label
 
 _MAX_ROWS = 20
-
-
-class ChangedFile(Struct):
-    """`change` is "written" where no checkpoint tells more. Binary files have no line counts."""
-
-    path: str
-    change: Literal["added", "modified", "deleted", "written"]
-    added: int | None = None
-    removed: int | None = None
+_MAX_NAMES = 10
 
 
 class Check(Struct):
@@ -28,17 +20,28 @@ class Check(Struct):
 
 
 class Receipt(Struct):
+    """`uncertain`, `lost` and `git` are those of `FileChanges`."""
+
     files: list[ChangedFile]
     file_count: int
     commands: list[RanCommand]
     check: Check | None
     warnings: list[str]
+    uncertain: list[str] = []
+    lost: list[str] = []
+    git: list[str] = []
 
     def text(self) -> str:
         files = f"{self.file_count:,} file{'' if self.file_count == 1 else 's'} changed"
-        lines = [f"Receipt: {files}", *map(_file_row, self.files[:_MAX_ROWS])]
+        lines = [f"Receipt: {files}", *(f"  {file.row()}" for file in self.files[:_MAX_ROWS])]
         if self.file_count > _MAX_ROWS:
             lines.append(f"  … and {self.file_count - _MAX_ROWS:,} more; see /diff")
+        if self.uncertain:
+            lines.append(f"  Changed meanwhile, perhaps not by this run: {_some(self.uncertain)}")
+        if self.lost:
+            lines.append(f"  Gone, with no copy for /undo: {_some(self.lost)}")
+        if self.git:
+            lines.append(f"  Git: {_some(self.git, '; ')}")
         if len(self.commands) > _MAX_ROWS:
             lines.append(f"  … {len(self.commands) - _MAX_ROWS:,} earlier commands")
         lines += (ran.row() for ran in self.commands[-_MAX_ROWS:])
@@ -50,6 +53,5 @@ class Receipt(Struct):
         return "\n".join(lines + [f"  Warning: {warning}" for warning in self.warnings])
 
 
-def _file_row(file: ChangedFile) -> str:
-    counts = "" if file.added is None else f"  +{file.added} -{file.removed}"
-    return f"  {file.change:8}  {file.path}{counts}"
+def _some(items: list[str], separator: str = ", ") -> str:
+    return separator.join(items[:_MAX_NAMES]) + (" and more" if items[_MAX_NAMES:] else "")

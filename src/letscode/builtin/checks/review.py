@@ -1,15 +1,18 @@
 """Following one run that may change files, from its first such call to its receipt."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
 from letscode import (
     CHARS_PER_TOKEN,
+    ChangedFile,
+    Checkpoint,
     Context,
     CustomMessage,
     Effects,
+    FileChanges,
     Part,
     RunResult,
     Text,
@@ -23,7 +26,7 @@ from letscode import (
 from letscode.builtin.checks.attempts import Attempts
 from letscode.builtin.checks.commands import CommandLog
 from letscode.builtin.checks.guarded import fingerprints
-from letscode.builtin.checks.receipt import ChangedFile, Check, Receipt
+from letscode.builtin.checks.receipt import Check, Receipt
 from letscode.builtin.checks.syntax import syntax_note
 
 MAX_RETURNS = 3
@@ -126,26 +129,36 @@ class Review:
         ctx.session.append(CustomMessage(kind="check", payload=payload))
         if exit_code != 0:
             ctx.ui.notify(f"The check {outcome}:\n{output}".rstrip(), "warning")
-            changed = [file.path for file in self._files(run)[0]]
+            changed = [file.path for file in self._changes(run).files]
             if await self._attempts.start_afresh(run, changed, output):
                 self._returns, self._check = 0, None
                 self._written.clear()
 
     def close(self, run: RunResult) -> None:
         ctx, command = self._ctx, self._config.command.strip()
-        files, count = self._files(run)
+        changes = self._changes(run)
         warnings = self._warnings()
-        if not (count or warnings or self._check or self._may_have_changed_files(run)):
+        news = changes.lost or changes.git or warnings or self._check
+        if not (news or self._may_have_changed_files(run)):
             return
         check = self._check or (Check(command, "not run") if command else None)
         if self._broken_config:
             warnings.append(self._broken_config)
         if not self._sees_commands(run) and self._ran_other_tools:
             warnings.append("Files that commands changed are not listed: there is no checkpoint.")
-        receipt = Receipt(files, count, self._commands.lines(run, ctx), check, warnings)
+        receipt = Receipt(
+            changes.files,
+            changes.file_count,
+            self._commands.lines(run, ctx),
+            check,
+            warnings,
+            uncertain=changes.uncertain,
+            lost=changes.lost,
+            git=changes.git,
+        )
         ctx.session.append(CustomMessage(kind="receipt", payload=msgspec.to_builtins(receipt)))
         failed = check is not None and check.status == "failed"
-        ctx.ui.notify(receipt.text(), "warning" if failed or warnings else "info")
+        ctx.ui.notify(receipt.text(), "warning" if failed or warnings or changes.lost else "info")
         if ctx.agent.one_shot and not (run.error or run.aborted):
             if failed:
                 run.fail(f"The check still fails: {command_line(command, 200)}")
@@ -167,19 +180,14 @@ class Review:
         return one_line(str(path.relative_to(root) if path.is_relative_to(root) else path), 500)
 
     def _may_have_changed_files(self, run: RunResult) -> bool:
-        return self._files(run)[1] > 0 or (self._ran_other_tools and not self._sees_commands(run))
+        changes = self._changes(run)
+        unseen = self._ran_other_tools and not self._sees_commands(run)
+        return bool(changes.file_count or changes.uncertain or unseen)
 
     def _sees_commands(self, run: RunResult) -> bool:
-        return bool(_last(run, "checkpoint").get("whole_project"))
+        return (Checkpoint.latest(run.messages) or Checkpoint()).whole_project
 
-    def _files(self, run: RunResult) -> tuple[list[ChangedFile], int]:
+    def _changes(self, run: RunResult) -> FileChanges:
         """What the checkpoint found; without one, what tools wrote."""
-        if changes := _last(run, "changes"):
-            return msgspec.convert(changes["files"], list[ChangedFile]), changes["file_count"]
         files = [ChangedFile(self._label(path), "written") for path in self._written]
-        return files, len(files)
-
-
-def _last(run: RunResult, kind: str) -> dict[str, Any]:
-    entries = (m for m in reversed(run.messages) if isinstance(m, CustomMessage))
-    return next((entry.payload for entry in entries if entry.kind == kind), {})
+        return FileChanges.latest(run.messages) or FileChanges(files=files, file_count=len(files))

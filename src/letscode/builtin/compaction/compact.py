@@ -11,6 +11,7 @@ from letscode import (
     Context,
     ContextOverflowError,
     CustomMessage,
+    FileChanges,
     FileDetails,
     LetscodeError,
     Message,
@@ -163,12 +164,9 @@ def _changes(ctx: Context) -> Iterator[str]:
     for message in ctx.session.messages:
         if isinstance(message, AssistantMessage):
             calls = {call.id: call for call in message.tool_calls}
-        elif isinstance(message, CustomMessage) and message.kind == "changes":
+        elif changes := FileChanges.of(message):
             # A checkpoint's record, which knows what commands changed too.
-            files = message.payload.get("files")
-            for file in files if isinstance(files, list) else ():
-                if isinstance(file, dict) and isinstance(file.get("path"), str):
-                    yield file["path"]
+            yield from (file.path for file in changes.files)
         elif isinstance(message, ToolMessage) and not message.is_error:
             call = calls.get(message.tool_call_id)
             writes = ctx.agent.effects_of(call).writes if call else ()

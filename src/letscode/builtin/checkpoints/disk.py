@@ -1,66 +1,37 @@
-"""Putting files back, without harming what someone else has written since."""
+"""Changing the files on this machine's disk."""
 
 import contextlib
 import os
+import shutil
 import stat
-import time
 from collections.abc import Callable
 from pathlib import Path
 
-from msgspec import Struct
-
-from letscode import LetscodeError, describe_error, replacing_file
+from letscode import LetscodeError, copy_attributes, describe_error, replacing_file
 from letscode.builtin.checkpoints.changes import (
     Change,
     Changes,
     State,
     linked_inode,
     reached_directly,
-    state_of,
 )
 from letscode.builtin.checkpoints.store import Store
-from letscode.workspace.saving import copy_attributes, save
 
 
-class Survey(Struct):
-    """`due` is the changes that can simply be made; `edited` starts from someone else's work."""
-
-    due: Changes = {}
-    edited: Changes = {}
-
-
-def survey(wanted: Changes, store: Store) -> Survey:
-    """Compare what is wanted with the disk. Each change in the result starts from what is there."""
-    found = Survey()
-    for path, change in wanted.items():
-        now = state_of(path, store)
-        if now == change.after:
-            continue
-        step = Change(now, change.after, inode=change.inode)
-        if not step.of_file or (now == change.before and not change.shared):
-            found.due[path] = step
-        else:
-            found.edited[path] = step
-    return found
-
-
-def set_aside(edited: Changes, store: Store) -> tuple[Changes, Path]:
-    """Copy edited files into the store and a plain folder. Returns those now safe to replace."""
-    folder = store.folder / "replaced" / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{os.urandom(2).hex()}"
-    safe: Changes = {}
+def set_aside(steps: Changes, folder: Path, store: Store) -> None:
+    """Put what `steps` will replace in a plain folder. A file too large to copy is moved there."""
     with store.reader() as read:
-        for path, change in edited.items():
-            now = state_of(path, store, save=True)
-            if now and not now.restorable:
-                continue
-            if now and now.oid:
-                inside = path.removeprefix(store.root + b"/").lstrip(b"/")
-                _put_file(os.path.join(os.fsencode(folder), inside), now, read(now.oid))
-            safe[path] = Change(now, change.after, inode=change.inode)
-    return safe, folder
+        for path, step in steps.items():
+            inside = path.removeprefix(store.root + b"/").lstrip(b"/")
+            copy = os.path.join(os.fsencode(folder), inside)
+            if step.before and step.before.oid:
+                _put_file(copy, step.before, read(step.before.oid))
+            elif step.before and not step.before.restorable:
+                os.makedirs(os.path.dirname(copy), exist_ok=True)
+                shutil.move(os.fsdecode(path), os.fsdecode(copy))
 
 
-def apply(steps: Changes, store: Store) -> dict[bytes, str]:
+def apply(steps: Changes, moves: list[tuple[bytes, bytes]], store: Store) -> dict[bytes, str]:
     """Make the changes, each file at once. Returns why, for each path where that failed."""
     failures: dict[bytes, str] = {}
 
@@ -70,7 +41,7 @@ def apply(steps: Changes, store: Store) -> dict[bytes, str]:
                 if path not in failures:
                     action(path, steps[path])
             except (OSError, LetscodeError) as error:
-                failures[path] = getattr(error, "strerror", None) or describe_error(error)
+                failures[path] = reason(error)
 
     with store.reader() as read:
 
@@ -89,8 +60,31 @@ def apply(steps: Changes, store: Store) -> dict[bytes, str]:
         attempt(_open_folder, deepest_first=False)
         attempt(_clear, deepest_first=True)
         attempt(create, deepest_first=False)
-        attempt(_set_folder_mode, deepest_first=True)
+    for source, target in moves:
+        try:
+            _move(source, target)
+        except (OSError, LetscodeError) as error:
+            failures[target] = reason(error)
+    if moves:
+        attempt(_remove_emptied_folder, deepest_first=True)
+    attempt(_set_folder_mode, deepest_first=True)
     return failures
+
+
+def reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or describe_error(error)
+
+
+def _move(source: bytes, target: bytes) -> None:
+    if not (reached_directly(source) and reached_directly(target)):
+        raise LetscodeError("a folder above it is now a link")
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    os.rename(source, target)
+
+
+def _remove_emptied_folder(path: bytes, change: Change) -> None:
+    if change.after is None and not change.of_file and os.path.isdir(path):
+        _clear(path, change)
 
 
 def _open_folder(path: bytes, change: Change) -> None:
@@ -103,7 +97,8 @@ def _clear(path: bytes, change: Change) -> None:
     if before is None or (after and after.is_folder == before.is_folder):
         return
     if not before.is_folder:
-        os.unlink(path)
+        with contextlib.suppress(FileNotFoundError):  # It was moved aside.
+            os.unlink(path)
     elif after is None and os.listdir(path):
         os.chmod(path, stat.S_IMODE(before.mode))  # It stays for the sake of what else is in it.
     else:
@@ -118,7 +113,9 @@ def _set_folder_mode(path: bytes, change: Change) -> None:
 def _put_in_place(path: bytes, state: State, content: bytes) -> None:
     if not os.access(path, os.W_OK):
         os.chmod(path, stat.S_IMODE(state.mode) | stat.S_IWUSR)
-    save(Path(os.fsdecode(path)), content)
+    with open(path, "r+b") as file:
+        file.write(content)
+        file.truncate()
     if os.lstat(path).st_mode != state.mode:
         os.chmod(path, stat.S_IMODE(state.mode))
 

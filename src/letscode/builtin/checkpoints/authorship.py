@@ -1,0 +1,106 @@
+"""Who changed a file. The system does not say, so this goes by what was running at the time."""
+
+import enum
+import functools
+import os
+
+from msgspec import Struct
+
+from letscode.builtin.checkpoints.changes import is_within, lineage
+from letscode.builtin.checkpoints.shell import ShellCommand
+
+# A file's time comes from a clock that lags ours, by whole seconds on some file systems.
+_CLOCK_LAG = 0.02
+_COARSE_CLOCK_LAG = 2.0
+# A person is unlikely to save a file within this long of a command's start or end.
+_EDGE_SECONDS = 0.5
+_NAMED_EDGE_SECONDS = 2.0  # For a file that the command says it changes.
+
+
+class Author(enum.IntEnum):
+    RUN = 0
+    UNSURE = 1
+    OTHERS = 2
+
+
+class Activity(Struct, dict=True):
+    """One tool call, while it runs. It may change `writes`, or if None anything in `roots`."""
+
+    start: float
+    end: float | None = None
+    roots: list[bytes] = []
+    command: str = ""
+    writes: list[bytes] | None = None
+
+    @functools.cached_property
+    def shell(self) -> ShellCommand:
+        return ShellCommand(self.command)
+
+    def names(self, path: bytes) -> bool:
+        if self.writes is not None:
+            return any(is_within(written, path) for written in self.writes)
+        roots = (root for root in self.roots if is_within(path, root))
+        return any(self.shell.names(path, root) for root in roots)
+
+    def may_change(self, path: bytes) -> bool:
+        if self.writes is not None or (self.command and self.shell.plain):
+            return self.names(path)
+        return any(is_within(path, root) for root in self.roots)
+
+    def spans(self, moment: float) -> bool:
+        return self.start - lag_of(moment) <= moment and (self.end is None or moment <= self.end)
+
+    def is_likely_cause(self, path: bytes, moment: float) -> bool:
+        """Of a change in a quiet folder. In the midst of a long command it may be anyone's."""
+        edge = (_NAMED_EDGE_SECONDS if self.names(path) else _EDGE_SECONDS) + lag_of(moment)
+        near_end = self.end is not None and self.end - moment < edge
+        return self.spans(moment) and (near_end or moment - self.start < edge)
+
+
+class Timeline(Struct):
+    """What has been going on `since` the project was last looked at.
+
+    `neighbours` is what other letscodes did. `jobs` says whether a background job was alive.
+    """
+
+    since: float
+    own: list[Activity] = []
+    neighbours: list[Activity] = []
+    jobs: bool = False
+
+    @property
+    def commands(self) -> list[Activity]:
+        """Our calls that did not say what they write. The others are watched one by one."""
+        return [activity for activity in self.own if activity.writes is None]
+
+    def author_of(self, path: bytes) -> Author:
+        moment = self._time_of_change(path)
+        ours = [command for command in self.commands if command.may_change(path)]
+        theirs = [activity for activity in self.neighbours if activity.may_change(path)]
+        named_by_us = any(command.names(path) for command in ours)
+        named_by_them = [activity for activity in theirs if activity.names(path)]
+        if named_by_them:
+            theirs_last = any(activity.spans(moment) for activity in named_by_them)
+            return Author.OTHERS if theirs_last and not named_by_us else Author.UNSURE
+        for command in ours:
+            if command.is_likely_cause(path, moment) and (command.names(path) or not theirs):
+                return Author.RUN
+        busy = any(activity.spans(moment) for activity in self.own)
+        return Author.UNSURE if ours or busy or self.jobs else Author.OTHERS
+
+    def _time_of_change(self, path: bytes) -> float:
+        """What is gone, or came inside a moved folder, shows in the time of a folder above it."""
+        own_time = None
+        for part in lineage(path):
+            try:
+                changed = os.lstat(part).st_ctime
+            except OSError:
+                continue
+            own_time = own_time or changed
+            if changed >= self.since - lag_of(changed):
+                return changed
+        return own_time or 0.0
+
+
+def lag_of(file_time: float) -> float:
+    return _COARSE_CLOCK_LAG if file_time.is_integer() else _CLOCK_LAG

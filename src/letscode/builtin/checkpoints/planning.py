@@ -1,0 +1,106 @@
+"""Deciding which changes are safe to make to the files as they are now, and which need a yes."""
+
+import enum
+import os
+
+from msgspec import Struct
+
+from letscode.builtin.checkpoints.changes import Change, Changes, State
+from letscode.builtin.checkpoints.merging import ConflictError, applied
+from letscode.builtin.checkpoints.store import Store
+from letscode.builtin.checkpoints.work import Work
+
+_DATABASE_LOGS = (b"-wal", b"-shm", b"-journal")
+
+
+class Doubt(enum.StrEnum):
+    """Why a path is not simply changed. Each completes "Left alone, ..."."""
+
+    EDITED = "having been changed since"
+    AUTHOR = "as it may be someone else's work, or the only copy"
+    LAST_COPY = "as it may hold the only copy of a file that was not restored"
+    BRANCH = "as another branch is checked out now"
+    DATABASE = "as a database must stay with its log"
+    NO_COPY = "as there is no copy to restore"
+
+
+class Plan(Struct):
+    """Each step starts from what is there now. Those `asked` replace those `due` after a yes.
+
+    A path with a doubt that is not in `asked` cannot be changed at all.
+    """
+
+    due: Changes = {}
+    asked: Changes = {}
+    doubts: dict[bytes, Doubt] = {}
+    merged: set[bytes] = set()
+
+    def hold(self, path: bytes, doubt: Doubt) -> None:
+        """Make a step that was due wait for a yes."""
+        if step := self.due.pop(path, None):
+            self.asked.setdefault(path, step)
+            self.doubts.setdefault(path, doubt)
+
+    def forbid(self, path: bytes, doubt: Doubt) -> None:
+        self.due.pop(path, None)
+        self.asked.pop(path, None)
+        self.doubts[path] = doubt
+
+
+def plan(wanted: Work, present: dict[bytes, State | None], store: Store) -> Plan:
+    """`present` has what is at each path, and the locked store has copies of it."""
+    made = Plan()
+    for path, now in present.items():
+        certain, possible = wanted.certain.get(path), wanted.possible.get(path)
+        safe = _outcome(certain, now, store) if certain else Change(now, now)
+        if certain and safe and safe.after != now:
+            made.due[path] = safe
+            made.merged |= {path} if safe.after != certain.after else set()
+        if doubtful := possible or (certain if safe is None else None):
+            full = _outcome(doubtful, now, store) or Change(now, doubtful.after)
+            if full.after != (safe.after if safe else now):
+                made.asked[path] = full
+                made.doubts[path] = Doubt.AUTHOR if safe else Doubt.EDITED
+    for path, step in (made.due | made.asked).items():
+        if step.after and not step.after.restorable:
+            made.forbid(path, Doubt.NO_COPY)
+    _keep_last_copies(made)
+    return made
+
+
+def _outcome(change: Change, now: State | None, store: Store) -> Change | None:
+    """The step that makes `change` to what is there now. None if that would lose something."""
+    if not Change(now, change.after).of_file:
+        return Change(now, change.after)
+    try:
+        return Change(now, applied(change, now, store), inode=change.inode)
+    except ConflictError:
+        return None
+
+
+def _keep_last_copies(made: Plan) -> None:
+    """A renaming is a removal and a restoration. The first must not be made without the second."""
+    unmade = {path: step for path, step in made.asked.items() if path not in made.due}
+    missing = {step.after.oid for step in unmade.values() if step.after and step.after.oid}
+    for path, step in list(made.due.items()):
+        if step.before and step.before.oid in missing:
+            made.hold(path, Doubt.LAST_COPY)
+
+
+def keep_databases_whole(made: Plan, lost: list[bytes]) -> None:
+    """SQLite keeps recent rows in a log beside the file. One without the other loses them."""
+    steps = made.due | made.asked
+    for database in {_database_of(path) for path, step in steps.items() if step.of_file}:
+        logs = [database + ending for ending in _DATABASE_LOGS]
+        parts = [path for path in (database, *logs) if path in steps]
+        strays = [log for log in logs if log not in steps and os.path.lexists(log)]
+        if strays or any(log in lost for log in logs):
+            for path in parts:
+                made.forbid(path, Doubt.DATABASE)
+        elif len(parts) > 1 and any(path in made.doubts for path in (database, *logs)):
+            for path in parts:
+                made.hold(path, Doubt.DATABASE)
+
+
+def _database_of(path: bytes) -> bytes:
+    return path.rpartition(b"-")[0] if path.endswith(_DATABASE_LOGS) else path

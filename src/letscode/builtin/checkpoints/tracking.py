@@ -1,0 +1,234 @@
+"""Following the project through one run, and sorting each change by who made it."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterable
+
+from letscode.builtin.checkpoints.authorship import Author, Timeline, lag_of
+from letscode.builtin.checkpoints.changes import (
+    Change,
+    Changes,
+    is_within,
+    lineage,
+    linked_inode,
+    listing,
+    oids_in,
+    state_of,
+)
+from letscode.builtin.checkpoints.ignored import is_cache, is_generated
+from letscode.builtin.checkpoints.losses import Fates, fates
+from letscode.builtin.checkpoints.record import Progress, Record, Sighting
+from letscode.builtin.checkpoints.repository import INDEX, GitChange, Position, Repository
+from letscode.builtin.checkpoints.scan import TooLargeError
+from letscode.builtin.checkpoints.snapshot import Snapshot, between, load_snapshot, save_snapshot
+from letscode.builtin.checkpoints.store import Store
+from letscode.builtin.checkpoints.work import Work
+
+_MAX_REPOSITORIES = 20
+# These make new files that bear an old date.
+_COPIERS = {"cp", "tar", "unzip", "7z", "cpio", "rsync", "install"}
+
+
+class Tracker:
+    """Every method blocks, and needs the store locked. `notices` is for the user."""
+
+    def __init__(self, record: Record, store: Store, scan: Callable[[Store], Snapshot]) -> None:
+        self.record, self.store, self._scan = record, store, scan
+        self.progress = record.progress = record.progress or Progress(Timeline(time.time()))
+        self.snapshots: dict[bytes, Snapshot] = {}
+        self.notices: list[str] = []
+
+    def reload(self) -> None:
+        """After a crash."""
+        for root, oid in self.progress.snapshots.items():
+            self.snapshots[root] = load_snapshot(oid, self.store.for_root(root))
+
+    def cover(self, root: bytes) -> None:
+        """Start to follow what commands do in `root`."""
+        if snapshot := self._snapshot(root):
+            self.snapshots[root] = snapshot
+            self._follow_repositories(snapshot.repositories(), Timeline(time.time()))
+
+    def covers(self, path: bytes) -> bool:
+        return any(snapshot.covers(path) for snapshot in self.snapshots.values())
+
+    def see_before_write(self, path: bytes, timeline: Timeline) -> list[bytes]:
+        """Copy a file, which may be ignored or outside. Returns it and its missing folders."""
+        seen = []
+        for part in lineage(path):
+            state = state_of(part, self.store, save=True)
+            if state is None or part == path:
+                self.sight(part, Sighting(state, timeline.author_of(part), linked_inode(part)))
+                seen.append(part)
+            if state:
+                self._note_too_large({part} if state.mark else set())
+                break
+        return seen
+
+    def see_after_write(self, paths: list[bytes]) -> None:
+        for path in paths:
+            self.sight(path, Sighting(state_of(path, self.store, save=True), Author.RUN))
+
+    def sight(self, path: bytes, sighting: Sighting) -> None:
+        self.progress.sightings.setdefault(path, []).append(sighting)
+
+    def advance(self, timeline: Timeline, vanished: list[bytes]) -> None:
+        """Look at the project, and add the run's share of what has changed to its work.
+
+        `vanished` is what commands named, had no copy, and is gone.
+        """
+        old, new, changes = self._compare()
+        found = fates(old, new, changes)
+        self._note_fates(found, vanished, timeline)
+        arrivals = [target for _, target in found.moves]
+        # A folder that was moved back as a whole needs nothing done to the files in it.
+        changes = {p: c for p, c in changes.items() if not any(is_within(p, a) for a in arrivals)}
+        steps = self._sighted_steps(changes, old, new)
+        lost = any(not is_generated(self._relative(path)) for path in [*found.lost, *vanished])
+        authors = self._authors(changes, timeline, lost)
+        for path, change, author in [*steps, *((p, c, authors[p]) for p, c in changes.items())]:
+            if author == Author.RUN:
+                self.record.work.add(Work(certain={path: change}), self.store)
+            elif author == Author.UNSURE:
+                self.record.work.add(Work(possible={path: change}), self.store)
+        self.snapshots |= {snapshot.root: snapshot for snapshot in new}
+        self._follow_repositories((root for s in new for root in s.repositories()), timeline)
+
+    def _snapshot(self, root: bytes) -> Snapshot | None:
+        store = self.store.for_root(root)
+        try:
+            with contextlib.nullcontext() if store is self.store else store.locked():
+                snapshot = self._scan(store)
+                self.progress.snapshots[root] = save_snapshot(snapshot, store)
+        except TooLargeError as error:
+            self.notices.append(f"/undo covers only what file tools write, not commands: {error}.")
+            return None
+        self._note_too_large(set(map(snapshot.absolute, snapshot.too_large)))
+        return snapshot
+
+    def _relative(self, path: bytes) -> bytes:
+        roots = (root for root in self.snapshots if is_within(path, root))
+        return path[len(next(roots, os.path.dirname(path))) + 1 :]
+
+    def _compare(self) -> tuple[list[Snapshot], list[Snapshot], Changes]:
+        olds, news = [], []
+        changes: Changes = {}
+        for root, old in self.snapshots.items():
+            if os.path.isdir(root) and (new := self._snapshot(root)):
+                store = self.store.for_root(root)
+                found = between(old, new, store)
+                self.store.copy_from(store, oids_in(found))
+                changes |= found
+                olds.append(old)
+                news.append(new)
+        return olds, news, changes
+
+    def _note_too_large(self, paths: set[bytes]) -> None:
+        if paths:
+            self.notices.append(
+                f"Too large for checkpoints, so /undo leaves out: {listing(paths, self.store, 5)}. "
+                "The limits are under [checkpoints]."
+            )
+
+    def _note_fates(self, found: Fates, vanished: list[bytes], timeline: Timeline) -> None:
+        def ours(path: bytes) -> bool:
+            return bool(timeline.commands) and timeline.author_of(path) != Author.OTHERS
+
+        record = self.record
+        record.work.add(Work(moves=[move for move in found.moves if ours(move[1])]), self.store)
+        sources = [source for source, _ in found.moves]
+        gone = [
+            path
+            for path in vanished
+            if any(is_within(path, root) for root in self.snapshots)
+            and not any(is_within(path, known) for known in [*sources, *found.lost])
+            and not is_cache(self._relative(path))
+        ]
+        for path in dict.fromkeys([*filter(ours, found.lost), *gone]):
+            made_by_run = path in record.uncopied and not os.path.lexists(path)
+            if path not in record.lost and not made_by_run:
+                record.lost.append(path)
+        record.uncopied += [p for p in found.altered if p not in record.uncopied and ours(p)]
+
+    def _sighted_steps(
+        self, changes: Changes, old: list[Snapshot], new: list[Snapshot]
+    ) -> list[tuple[bytes, Change, Author]]:
+        """The steps of each path that a tool wrote. Only what came after stays in `changes`."""
+        steps = []
+        sightings, self.progress.sightings = self.progress.sightings, {}
+        for path, seen in sightings.items():
+            covered = any(a.covers(path) and b.covers(path) for a, b in zip(old, new, strict=True))
+            if change := changes.pop(path, None):
+                state, now = change.before, change.after
+            else:
+                local = self.record.local
+                now = state_of(path, self.store, save=True) if local else seen[-1].state
+                state = now if covered else seen[0].state
+            inode = seen[0].inode
+            for sighting in seen:
+                if sighting.state != state and (state is None or state.restorable):
+                    steps.append(
+                        (path, Change(state, sighting.state, inode=inode), sighting.author)
+                    )
+                state = sighting.state
+            if now != state and (state is None or state.restorable):
+                changes[path] = Change(state, now, inode=inode)
+            if not covered:
+                self.sight(path, Sighting(now, Author.OTHERS, inode))
+        return steps
+
+    def _authors(self, changes: Changes, timeline: Timeline, lost: bool) -> dict[bytes, Author]:
+        authors = {path: timeline.author_of(path) for path in changes}
+        moved_within = {change.before.oid for change in changes.values() if change.before}
+        for path, change in changes.items():
+            if authors[path] != Author.RUN or not (change.after and change.after.oid):
+                continue
+            if change.after.oid not in moved_within and _may_be_last_copy(
+                path, change, timeline, lost
+            ):
+                authors[path] = Author.UNSURE
+        # A folder's time is that of the last change in it. It is removed only when empty.
+        folders = {p for path in changes if authors[path] == Author.RUN for p in lineage(path)}
+        for path in folders & changes.keys():
+            if not changes[path].of_file:
+                authors[path] = Author.RUN
+        return authors
+
+    def _follow_repositories(self, roots: Iterable[bytes], timeline: Timeline) -> None:
+        for root in list(roots)[:_MAX_REPOSITORIES]:
+            repository = Repository(root)
+            old, new = self.progress.repositories.get(root), repository.state(self.store)
+            self.progress.repositories[root] = new
+            step = Work(start={root: Position.of(new)}, end={root: Position.of(new)})
+            if old and new and old != new and root + b"/.git" not in self.record.lost:
+                change = GitChange.between(old, new, timeline.since)
+                for branch in repository.branches_of_other_worktrees():
+                    change.parts.pop(branch, None)
+                if INDEX not in old or INDEX not in new:
+                    change.parts.pop(INDEX, None)
+                if _may_have_moved(root, change, timeline):
+                    step.git[root] = change
+            self.record.work.add(step, self.store)
+
+
+def _may_be_last_copy(path: bytes, change: Change, timeline: Timeline, lost: bool) -> bool:
+    """Whether a command may have made this file out of something that has no copy."""
+    words = {word for command in timeline.commands for word in command.shell.words}
+    if change.before and "mv" not in words:
+        return False
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    is_old = status.st_mtime < timeline.since - lag_of(status.st_mtime) and status.st_nlink == 1
+    return lost or (is_old and ("mv" in words or not words & _COPIERS))
+
+
+def _may_have_moved(root: bytes, change: GitChange, timeline: Timeline) -> bool:
+    ours = [command for command in timeline.commands if command.may_change(root + b"/.git")]
+    if any("git" in command.shell.words for command in ours):
+        return True
+    theirs = any(activity.may_change(root + b"/.git") for activity in timeline.neighbours)
+    # Some script may have committed. Refs are put back only after a question; the index is not.
+    return bool(ours) and not theirs and change.parts.keys() != {INDEX}

@@ -1,0 +1,300 @@
+"""The agent shares its folder with a person, servers, other agents and files that have no copy."""
+
+import asyncio
+import contextlib
+import os
+import sqlite3
+import sys
+from pathlib import Path
+
+import pytest
+
+from letscode import FileChanges, hookimpl
+from letscode.testing import call
+from tests.builtin.checkpoints.support import append, edit, meanwhile, picture, shell, text
+from tests.support import put
+
+LINES = "".join(f"line {number}\n" for number in range(1, 7))
+SMALL_LIMIT = "[checkpoints]\nmax_file_mb = 0.001"
+
+
+@pytest.mark.parametrize(
+    "change", [edit("m.py", "line 6", "line six"), "sed -i.tmp s/6/six/ m.py; rm m.py.tmp"]
+)
+async def test_a_line_added_before_the_models_change_stays(start, change):
+    put("m.py", LINES)
+    player = await start()
+    await player.run("ls", meanwhile(lambda: append("m.py", "mine\n"), change))
+    assert "modified  m.py  +1 -1" in player.ui.text
+    await player.command("/undo")
+    assert text("m.py") == LINES + "mine\n"
+    await player.command("/redo")
+    assert text("m.py") == LINES.replace("6", "six") + "mine\n"
+
+
+async def test_lines_added_between_and_after_the_models_edits_stay(start):
+    put("m.py", LINES.replace("\n", "\r\n"))
+    player = await start()
+    between = meanwhile(lambda: append("m.py", "first\r\n"), edit("m.py", "line 6", "six"))
+    await player.run(edit("m.py", "line 1", "one"), between)
+    append("m.py", "second\r\n")
+    assert "Restored, keeping later edits: m.py" in await player.command("/undo")
+    assert text("m.py") == (LINES + "first\nsecond\n").replace("\n", "\r\n")
+
+
+async def test_an_edit_to_the_same_line_is_asked_about(start):
+    put("m.py", LINES)
+    player = await start(False)
+    await player.run(edit("m.py", "line 1", "one"))
+    put("m.py", LINES.replace("line 1", "one, improved"))
+    assert "Left alone, having been changed since: m.py" in await player.command("/undo")
+    assert "m.py" in player.ui.questions[0] and "improved" in text("m.py")
+
+
+async def test_what_the_user_does_while_the_model_thinks_is_not_the_runs(start, tmp_path):
+    put("doomed")
+    put(tmp_path / "photos/cat.jpg", "cat")
+
+    def act():
+        put("typed", "mine")
+        os.remove("doomed")
+        os.rename(tmp_path / "photos", "photos")
+
+    player = await start()
+    result = await player.run("touch first", meanwhile(act, "touch second"))
+    assert [file.path for file in FileChanges.latest(result.messages).files] == ["first", "second"]
+    await player.command("/undo")
+    assert (sorted(os.listdir()), text("photos/cat.jpg")) == ([".git", "photos", "typed"], "cat")
+
+
+async def test_beside_a_job_other_changes_are_in_doubt(start):
+    put("a", LINES)
+    player = await start()
+
+    def act():
+        put("mine", "typed")
+        append("a", "typed\n")
+
+    result = await player.run("sleep 100 &", edit("a", "line 1", "one"), meanwhile(act, "true"))
+    changes = FileChanges.latest(result.messages)
+    assert ([file.path for file in changes.files], changes.uncertain) == (["a"], ["mine"])
+    assert "perhaps not by this run: mine" in player.ui.text
+    assert "someone else's work, or the only copy: a, mine" in await player.command("/undo")
+    assert (text("a"), text("mine")) == (LINES + "typed\n", "typed")
+
+    await player.command("/redo")
+    assert "are kept in" in await player.command("/undo --yes")
+    assert (text("a"), sorted(os.listdir())) == (LINES, [".git", "a"])
+
+
+async def during_a_command(player, command, act):
+    """`act` is awaited after `command` has done its work, and before it ends."""
+    wait = "touch ../begun; until [ -e ../go ]; do sleep 0.02; done"
+    run = asyncio.create_task(player.run(f"{command}; {wait}"))
+    while not os.path.exists("../begun"):
+        await asyncio.sleep(0.01)
+    await act()
+    put("../go")
+    return await run
+
+
+async def test_a_file_saved_in_the_midst_of_a_long_command_is_in_doubt(start):
+    async def save():
+        await asyncio.sleep(0.6)
+        put("mine", "typed")
+        await asyncio.sleep(0.6)
+
+    player = await start()
+    await during_a_command(player, "env true", save)
+    assert "Left alone" in await player.command("/undo")
+    assert text("mine") == "typed"
+
+
+async def test_what_a_second_agent_does_during_a_command_is_its_own(start, letscode_home):
+    one, two = await start(), await start()
+    second = (call("write", path="written", content="x"), "echo x > echoed")
+    result = await during_a_command(one, "env true; echo x > first", lambda: two.run(*second))
+    assert [file.path for file in FileChanges.latest(result.messages).files] == ["first"]
+    await one.command("/undo")
+    assert sorted(os.listdir()) == [".git", "echoed", "written"]
+    await two.command("/undo")
+    assert os.listdir() == [".git"]
+    assert os.listdir(letscode_home / ".letscode/activity") == [".lock"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cp .env.example .env",
+        "git clean -fdxq",
+        "mv data dataset",
+        "mv lib/inner moved",
+        "mv big data/big",
+        "mv node_modules modules",
+        "gzip data/raw.csv",
+        "tar xf old.tar",
+        "cat big big > .env.example",
+    ],
+)
+async def test_it_all_comes_back(start, letscode_project, letscode_home, command):
+    put(letscode_home / ".letscode/config.toml", SMALL_LIMIT)
+    put(".gitignore", ".env\ndata/\n")
+    put(".env", "KEY=real", 0o600)
+    put(".env.example", "KEY=")
+    put("data/raw.csv", "1,2")
+    put("big", "x" * 2000)
+    put("lib/inner/a.c", "int a;")
+    put("unpacked", "x")
+    if "node_modules" in command:
+        put("node_modules/left-pad/index.js", "x")
+    shell(
+        "touch -t 202001010000 unpacked data/raw.csv; tar cf old.tar unpacked; rm unpacked;"
+        "git add .gitignore big old.tar; git init -q lib/inner"
+    )
+    before = picture(letscode_project)
+    player = await start()
+    await player.run(command)
+    assert picture(letscode_project) != before
+    report = await player.command("/undo")
+    if command.startswith("gzip"):  # Its result bears an old date, like a file that was moved in.
+        os.remove("data/raw.csv.gz")
+    assert picture(letscode_project) == before, report
+
+
+@pytest.mark.parametrize(
+    ("command", "only_copy"),
+    [
+        ("gzip big", "big.gz"),
+        ("tar czf small.tgz big && rm big", "small.tgz"),
+        ("mv ../outside.txt .", "outside.txt"),
+        ("cd ..; mv outside.txt project/here", "here"),
+        ("mv ../outside.txt a; echo more >> a", "a"),
+    ],
+)
+async def test_the_only_copy_is_not_removed(start, letscode_home, command, only_copy):
+    put(letscode_home / ".letscode/config.toml", SMALL_LIMIT)
+    put("big", "x" * 2000)
+    os.utime(put("../outside.txt", "precious"), (1e9, 1e9))
+    player = await start()
+    await player.run(command)
+    assert f"or the only copy: {only_copy}" in await player.command("/undo")
+    assert Path(only_copy).exists()
+
+
+async def test_a_renamed_file_stays_if_its_old_name_is_taken(start):
+    put("a", "original")
+    player = await start()
+    await player.run("mv a b")
+    put("a", "mine")
+    await player.command("/undo")
+    assert (text("a"), text("b")) == ("mine", "original")
+
+
+@pytest.mark.parametrize(
+    ("command", "lost"),
+    [
+        ("rm -r build", "build"),
+        ("rm build/app", "build/app"),
+        ("rm -r data", "data"),
+        ("rm -rf .git; git init -q", ".git"),
+    ],
+)
+async def test_a_loss_is_named_at_once(start, letscode_home, command, lost):
+    put(letscode_home / ".letscode/config.toml", "[checkpoints]\nmax_ignored_files = 2")
+    put(".gitignore", "build/\ndata/\n")
+    for name in ("build/app", "data/1", "data/2", "data/3"):
+        put(name)
+    os.utime(".git/description", (1e9, 1e9))
+    player = await start()
+    await player.run(command)
+    assert f"Gone, with no copy for /undo: {lost}." in player.model.result()
+    assert f"Gone, with no copy for /undo: {lost}" in player.ui.text
+    assert f"Gone, as there was no copy: {lost}" in await player.command("/undo")
+
+
+@pytest.mark.parametrize("config", ["", "[checkpoints]\nmax_ignored_mb = 0"])
+async def test_a_database_that_was_only_read_keeps_its_rows(start, letscode_home, config):
+    put(letscode_home / ".letscode/config.toml", config)
+    put(".gitignore", "*-wal\n*-shm\n")
+    python = f"{sys.executable} -ISc \"import os, sqlite3; c = sqlite3.connect('app.db'); %s\""
+    fill = "pragma journal_mode=wal; create table t(x); insert into t values(1)"
+    shell(python % f"c.executescript('{fill}'); os._exit(0)")
+    player = await start()
+    await player.run(python % "c.execute('select * from t'); c.close()")
+    await player.command("/undo")
+    with contextlib.closing(sqlite3.connect("app.db")) as database:
+        assert database.execute("select * from t").fetchall() == [(1,)]
+
+
+async def test_a_database_is_not_replaced_under_a_live_server(start):
+    put("app.db", "old")
+    player = await start()
+    await player.run("printf new > app.db")
+    put("app.db-wal", "rows")
+    assert "must stay with its log: app.db" in await player.command("/undo --yes")
+    assert text("app.db") == "new"
+
+
+async def test_one_path_is_taken_back_run_by_run(start):
+    player = await start()
+    await player.run("mkdir d; echo 1 | tee 'd/a b' other")
+    await player.run("echo 2 | tee 'd/a b' other")
+    assert "Restored: d/a b" in await player.command("/undo d/a b")
+    assert (text("d/a b"), text("other")) == ("1\n", "2\n")
+    await player.command("/undo d")
+    assert sorted(os.listdir()) == [".git", "other"]
+    assert "No run has a change to d" in (await player.agent.submit("/undo d")).error
+    await player.command("/redo")
+    assert text("d/a b") == "1\n"
+    await player.run()
+    assert "The user took back your last changes to: d/a b" in player.model.sent()
+    await player.command("/rewind 1")
+    assert os.listdir() == [".git"]
+
+
+async def test_a_folder_added_in_the_middle_of_a_run_is_covered(start, tmp_path):
+    added = put(tmp_path / "library/a", "old").parent
+    player = await start()
+
+    def add(request):
+        player.agent.settings.added_folders.append(added)
+        return call("bash", command=f"cd {added}; printf new | tee a b")
+
+    await player.run("touch here", add)
+    await player.command("/undo")
+    assert (os.listdir(), os.listdir(added), text(added / "a")) == ([".git"], ["a"], "old")
+
+
+async def test_a_write_that_no_tool_declared_is_undone(start, tmp_path):
+    outside = put(tmp_path / "outside", "old")
+
+    async def forgetful(ctx) -> None:
+        """Write without saying so."""
+        await ctx.env.write_bytes(outside, b"new")
+
+    player = await start()
+    player.agent.tools.add(forgetful, access="read")
+    await player.run(call("forgetful"))
+    assert text(outside) == "new"
+    await player.command("/undo")
+    assert text(outside) == "old"
+
+
+async def test_a_plugin_can_start_a_run_afresh_and_keep_an_attempt(start):
+    tips, answers = [], []
+
+    class Attempts:
+        @hookimpl
+        async def letscode_before_finish(self, run, ctx):
+            tips.append(ctx.session.messages[-1].id)
+            goal = tips[0] if tips[1:] else run.messages[0].id
+            answers.extend(await ctx.fire("rewind", entry_id=goal))
+            if not tips[1:]:
+                assert os.listdir() == [".git"]
+                ctx.agent.follow_up("try again")
+
+    player = await start(plugins=[Attempts()])
+    await player.run("touch first", lambda _: "one", "touch second")
+    assert (sorted(os.listdir()), answers) == ([".git", "first"], [[], []])
+    await player.command("/undo")
+    assert os.listdir() == [".git"]
