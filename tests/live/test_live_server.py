@@ -46,6 +46,7 @@ async def test_a_streamed_answer(live_agent, api):
     assert len(pieces) > 1 and "Paris" in "".join(pieces)
     assert agent.model.api == api and agent.usage.input_tokens and agent.usage.output_tokens
     assert agent.model.facts.window_source == "from the server"
+    assert (await agent.prompt("And that of Italy?")).text
 
 
 @every_format

@@ -94,3 +94,11 @@ async def test_anthropics_thinking_tokens():
     ending = {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage}
     message = await Link("anthropic").ask(reply("anthropic", "ok", ending=[ending]))
     assert (message.usage.output_tokens, message.usage.reasoning_tokens) == (9, 6)
+
+
+async def test_a_short_side_request_keeps_the_thinking_budget():
+    link = Link("anthropic", id="claude-haiku-4-5")
+    await link.ask(thinking="high")
+    budget = link.body["thinking"]
+    await link.ask(thinking="high", tool_choice="none", max_tokens=500)
+    assert link.body["thinking"] == budget

@@ -4,6 +4,8 @@ import re
 from itertools import groupby
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from letscode.core.messages import LLMMessage, Part, Text
 from letscode.core.model import Model, Request
 from letscode.llm.addresses import is_vertex, join, root_of
@@ -54,6 +56,7 @@ class AnthropicProvider(WireProvider):
 
     def prepare(self, request: Request) -> tuple[Json, Reply]:
         model = request.model
+        request = _with_room_for_the_budget(request)
         system = _blocks([Text(request.system)]) if request.system.strip() else []
         tools = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
@@ -134,6 +137,15 @@ class AnthropicProvider(WireProvider):
         if budget < 1024 or _began_without_thinking(messages):
             return {}
         return {"thinking": {"type": "enabled", "budget_tokens": budget}}
+
+
+def _with_room_for_the_budget(request: Request) -> Request:
+    """A short side request keeps the turn's budget, since another would void the cache too."""
+    budget = _BUDGETS.get(request.thinking or "")
+    if not (budget and request.tool_choice == "none" and _takes_a_budget(request.model)):
+        return request
+    turn_limit = request.model.defaults.max_output or usual_limit(request.model)
+    return replace(request, max_tokens=min(budget + max(request.max_tokens or 0, 1024), turn_limit))
 
 
 def _takes_a_budget(model: Model) -> bool:

@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from letscode.core.errors import LetscodeError, UsageError, describe_error
 from letscode.core.files import read_document, user_folder, write_atomically
 from letscode.core.model import CacheLife, Rate, RequestDefaults, Sampling, Thinking
 from letscode.llm.addresses import clean_url
-from letscode.llm.presets import PRESETS, Service
+from letscode.llm.presets import FORMATS, PRESETS, Service
 
 Price = Annotated[float, msgspec.Meta(ge=0, lt=1e9)]
 Count = Annotated[int, msgspec.Meta(gt=0)]
@@ -91,7 +91,7 @@ class Catalog:
                 try:
                     self._add(msgspec.convert(entry, shape, strict=False))
                 except (msgspec.ValidationError, LetscodeError) as error:
-                    warn(f"{where} is ignored: {str(error).replace('$.', '')}")
+                    warn(f"{where} is ignored: {_explained(error)}")
                     continue
                 if unknown := entry.keys() - set(shape.__struct_fields__):
                     known = ", ".join(shape.__struct_fields__)
@@ -136,6 +136,13 @@ class Catalog:
             api=entry.api or service.api,
             key_variables=tuple(filter(None, names)) or service.key_variables,
         )
+
+
+def _explained(error: Exception) -> str:
+    problem = str(error).replace("$.", "")
+    choices = {"api": FORMATS, "cache": get_args(CacheLife), "thinking_levels": get_args(Thinking)}
+    key = re.search(r"Invalid enum value .* at `(\w+)", problem)
+    return f"{problem}. Choose from {', '.join(choices[key[1]])}." if key else problem
 
 
 def expanded(headers: dict[str, str]) -> dict[str, str]:

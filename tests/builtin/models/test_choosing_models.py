@@ -157,6 +157,7 @@ async def test_the_catalog_and_stored_keys(make_agent, net, folder, monkeypatch)
         ('[[models]]\nid = "m"\ncontext_window = -1', "context_window"),
         ('[[models]]\nid = "m"\nwindow = 5', "ignoring window"),
         ('[[providers]]\nname = "p"', "no base_url"),
+        ('[[models]]\nid = "m"\ncache = "2h"', "off, 5m, 1h"),
         ('[models]\nid = "m"', "[[models]]"),
     ],
 )

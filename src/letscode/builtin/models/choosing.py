@@ -4,7 +4,6 @@ import os
 
 from letscode import Context, Model, ProviderError, UsageError, user_folder
 from letscode.builtin.models.learning import describe_model
-from letscode.builtin.models.resuming import route_back
 from letscode.builtin.models.state import ModelsState
 from letscode.core.model import DEFAULT_WINDOW
 from letscode.llm.addresses import shown
@@ -31,7 +30,11 @@ async def resolve(name: str, ctx: Context) -> Model:
     directory = directory_of(ctx)
     if slash and prefix == "local" and not directory.custom and prefix not in directory.services:
         raise UsageError(INSTALL_LOCAL)
-    found = await route_back(name, directory, ctx)
+    found = None
+    if ctx.session.entries or ctx.agent.model:
+        from letscode.builtin.models.resuming import route_back
+
+        found = await route_back(name, directory, ctx)
     found = found or await directory.route(_beside_current(name, directory, ctx))
     if found is None:
         if name or not ctx.ui.interactive:
