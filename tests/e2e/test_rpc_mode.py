@@ -170,3 +170,20 @@ def test_a_host_that_goes_away_ends_the_program():
         host.process.stdout.close()
         assert host.process.wait() == 1
         assert b"Traceback" not in host.process.stderr.read()
+
+
+def test_a_redirect_keeps_the_running_command_and_a_command_runs_beside_it():
+    slow = "echo held; until [ -e go ]; do sleep .02; done; exit 7"
+    model = ScriptedModel(call("bash", command=slow), "redirected")
+    with hosted(model, "--mode", "rpc", "--yolo") as host:
+        host.ask("hello", ui=True)
+        host.send(cmd="prompt", id="first", text="test it")
+        host.until("tool_execution_update")
+        assert "empty" not in host.ask("command", text="/tree")["result"]["output"][0]["text"]
+        host.send(cmd="command", id="long", text="!sleep 100")
+        assert host.ask("state")["result"]["busy"]
+        host.ask("redirect", text="look at this instead")
+        assert "moved" in model.result()
+        Path("go").touch()
+        assert "exit code 7" in host.until("notice", level="warning")["text"]
+        assert host.finish() == 0

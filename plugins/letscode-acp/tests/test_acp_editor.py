@@ -181,8 +181,7 @@ async def test_permissions_modes_and_cancellation(launch):
 
         waiting = asyncio.create_task(write("never.txt", None))
         await until(lambda: len(editor.questions) == 4)
-        with pytest.raises(acp.RequestError, match="busy"):
-            await editor.say(session, "again")
+        assert await editor.say(session, "/cost") == "end_turn" and not waiting.done()
         await editor.agent.set_session_mode(**here, mode_id="plan")
         await editor.agent.cancel(**here)
         assert await waiting == "cancelled"
@@ -194,6 +193,15 @@ async def test_permissions_modes_and_cancellation(launch):
         assert editor.seen("current_mode_update")[-1].current_mode_id == "yolo"
         with pytest.raises(acp.RequestError, match="not a mode"):
             await editor.agent.set_session_mode(**here, mode_id="wild")
+
+        slow = "echo held; until [ -e go ]; do sleep .02; done; exit 7"
+        editor.model.add(call("bash", command=slow), "redirected")
+        running = asyncio.create_task(editor.say(session, "test it"))
+        await until(lambda: "held" in str(editor.seen("tool_call_update")[-1:]))
+        assert await editor.say(session, "look at this instead") == "end_turn"
+        assert await running == "cancelled"
+        Path("go").touch()
+        await until(lambda: "exit code 7" in editor.text())
 
         editor.model.add(call("bash", command="echo $$ > pid; echo begun; sleep 100"))
         running = asyncio.create_task(editor.say(session, "wait"))

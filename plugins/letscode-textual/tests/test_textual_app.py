@@ -189,7 +189,9 @@ async def test_outside_text_is_never_markup(sit):
         await me.until(lambda: me.screen.count(AS_TEXT) == 11)
         asked = me.agent.ui.select(HOSTILE, {"key": HOSTILE}, detail=HOSTILE)
         me.app.conversation.aside(asked)
-        await me.until(lambda: "Esc cancels" in me.screen and me.screen.count(AS_TEXT) == 3)
+        await me.until(
+            lambda: "Esc cancels" in me.screen and me.screen.count(f"\n│ {AS_TEXT}") == 3
+        )
         assert "\x1b" not in me.screen
 
 

@@ -4,6 +4,8 @@ import functools
 import importlib
 
 from letscode.core.context import Context, Frontend, FrontendFactory
+from letscode.core.env import move_to_background
+from letscode.core.errors import LetscodeError
 from letscode.core.hookspecs import hookimpl
 from letscode.core.registry import CommandRegistry, Registry
 
@@ -16,7 +18,7 @@ def letscode_register_frontends(registry: Registry[FrontendFactory]) -> None:
 
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry) -> None:
-    for name, run in (("status", _status), ("cost", _cost)):
+    for name, run in (("status", _status), ("cost", _cost), ("background", _background)):
         if name not in registry:
             registry.add(name, run, while_running=True, fallback=True)
 
@@ -33,6 +35,12 @@ def _cost(ctx: Context) -> str:
     from letscode.frontends.shared.standing import cost_report
 
     return cost_report(ctx.agent)
+
+
+def _background(ctx: Context) -> None:
+    """Let the running command go on as a job (Ctrl+B)"""
+    if not move_to_background(ctx.agent.env):
+        raise LetscodeError("No command is running. /jobs lists those in the background.")
 
 
 def _create(name: str) -> Frontend:

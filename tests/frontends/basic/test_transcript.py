@@ -82,7 +82,7 @@ async def test_a_plugins_tool_is_one_line_and_cannot_drive_the_terminal(make_age
     assert out.splitlines()[:7] == [
         r"● lookup a ↵ \x1b]0;b\x07\u202e depth=2",
         *(f"  row {n}" for n in range(5)),
-        "  … 4 more lines (Ctrl+O)",
+        "  … 4 more lines",
     ]
 
 

@@ -16,6 +16,7 @@ from letscode import (
     Part,
     RunResult,
     SessionChange,
+    move_to_background,
     one_line,
 )
 from letscode_acp.incoming import refusal
@@ -40,6 +41,7 @@ class Conversation:
         self._told_mode: str | None = None
         self._told_commands: list[tuple[str, str, str]] = []
         self._cancelled = False
+        self._turn = asyncio.Lock()
         self._next_look: asyncio.TimerHandle | None = None
         agent.subscribe(self._on_event)
 
@@ -81,19 +83,23 @@ class Conversation:
             raise RequestError(-32603, result.error or f"The mode stays {self._mode}.")
 
     async def submit(self, line: str, attachments: Sequence[Part]) -> schema.StopReason:
-        if self._ui.interactive and self.agent.runs_beside(line):
-            result = await self.agent.submit(line)
-            await self.outbox.flush()
-            return _stop_reason(result)
-        if self._ui.interactive:
-            raise RequestError(-32600, "This session is busy. Wait for its answer, or cancel it.")
-        self._ui.interactive, self._cancelled = True, False
-        try:
-            result = await self.agent.submit(line, attachments)
-            self._tell_changes()
-            await self.outbox.flush()
-        finally:
-            self._ui.interactive = False
+        """During a run, a line that cannot run beside it stops the model and takes its place."""
+        if self._turn.locked() and self.agent.runs_beside(line):
+            return await self._carry_out(line, attachments)
+        if self._turn.locked():
+            move_to_background(self.agent.env)
+            self.cancel()
+        async with self._turn:
+            self._ui.interactive, self._cancelled = True, False
+            try:
+                return await self._carry_out(line, attachments)
+            finally:
+                self._ui.interactive = False
+
+    async def _carry_out(self, line: str, attachments: Sequence[Part]) -> schema.StopReason:
+        result = await self.agent.submit(line, attachments)
+        self._tell_changes()
+        await self.outbox.flush()
         return "cancelled" if self._cancelled else _stop_reason(result)
 
     @property

@@ -14,6 +14,7 @@ from letscode import (
     UsageError,
     cut_middle,
     job_control,
+    terminal_lender,
 )
 
 _MAX_SHOWN = 100_000
@@ -44,7 +45,8 @@ class _Screen:
     @contextlib.asynccontextmanager
     async def lend(self) -> AsyncIterator[None]:
         self._open_line, self.was_lent = "", True  # The command's terminal draws it again.
-        async with self._ui.lend_terminal():  # type: ignore[attr-defined]
+        lender = terminal_lender(self._ui) or contextlib.nullcontext
+        async with lender():
             yield
 
     def flush(self) -> None:
@@ -90,6 +92,6 @@ async def _result_of(command: str, ctx: Context, screen: _Screen, limit: int) ->
     control = job_control(ctx.agent.env)
     if control is None:
         return await ctx.env.run(command, max_chars=limit, on_output=screen.write, confined=False)
-    lend = screen.lend if hasattr(ctx.ui, "lend_terminal") and os.isatty(0) else None
+    lend = screen.lend if terminal_lender(ctx.ui) and os.isatty(0) else None
     running = await control.start_command(command, max_chars=limit, confined=False, screen=lend)
     return await running.wait(None, on_output=screen.write)

@@ -6,7 +6,7 @@ from letscode.builtin.context.prefix import Watch
 
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry) -> None:
-    registry.add("context", _context)
+    registry.add("context", _context, while_running=True)
 
 
 @hookimpl

@@ -25,6 +25,7 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
         _memory,
         usage="[edit user|project]",
         complete=lambda ctx: ["edit user", "edit project"],
+        while_running=True,
     )
     registry.add("import", _import)
 

@@ -81,7 +81,9 @@ async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
 
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry) -> None:
-    registry.add("model", _model, usage="[PROVIDER/MODEL]", complete=_model_names)
+    registry.add(
+        "model", _model, usage="[PROVIDER/MODEL]", complete=_model_names, while_running=True
+    )
     registry.add(
         "thinking", _thinking, usage="[LEVEL]", complete=lambda _: _LEVELS, while_running=True
     )

@@ -39,6 +39,7 @@ class CallView(Struct):
     paint: Paint
     width: int
     verbose: bool
+    has_pager_key: bool
 
     def running(self, call: Call, height: int) -> list[str]:
         """The call's line and its latest output, in at most `height` rows."""
@@ -91,7 +92,7 @@ class CallView(Struct):
         if self.verbose:
             return painted_diff(rows, self.paint, indent="  ")
         if len(rows) > DIFF_ROWS + 1:
-            rows[DIFF_ROWS:] = [(_left_out(len(rows) - DIFF_ROWS), "dim")]
+            rows[DIFF_ROWS:] = [(self._left_out(len(rows) - DIFF_ROWS), "dim")]
         clipped = [(clip(line, self.width - 2), style) for line, style in rows]
         return painted_diff(clipped, self.paint, indent="  ")
 
@@ -105,12 +106,11 @@ class CallView(Struct):
         else:
             head, tail = RESULT_ROWS, 0
         if len(lines) > head + tail + 1:
-            lines[head : len(lines) - tail] = [_left_out(len(lines) - head - tail)]
+            lines[head : len(lines) - tail] = [self._left_out(len(lines) - head - tail)]
         return [_both_ends(line, room) if failed else clip(line, room) for line in lines]
 
-
-def _left_out(count: int) -> str:
-    return f"… {plural(count, 'more line')} (Ctrl+O)"
+    def _left_out(self, count: int) -> str:
+        return f"… {plural(count, 'more line')}" + (" (Ctrl+O)" if self.has_pager_key else "")
 
 
 def _both_ends(line: str, width: int) -> str:

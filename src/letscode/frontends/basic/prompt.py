@@ -43,7 +43,7 @@ class Prompt:
         self._paint = self._screen.paint
         self._conversation = Conversation(agent, self._screen, message, attachments)
         self._transcript = self._conversation.transcript
-        self._transcript.has_status_line = message is None
+        self._transcript.at_live_prompt = message is None
         self._draft = Draft(self._conversation)
         self._keys = KeyMap(self._conversation, self._draft)
         self._question_waits = False

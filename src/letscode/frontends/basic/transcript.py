@@ -31,7 +31,7 @@ class Transcript:
         self.screen = screen
         self._switches = switches
         self.activity: Activity | None = None
-        self.running = self.has_status_line = False
+        self.running = self.at_live_prompt = False
         self._agent = agent
         self._paint = screen.paint
         self._group: object = None
@@ -245,7 +245,7 @@ class Transcript:
         ):
             seconds = self.activity.seconds if self.activity else 0
             footer = summaries.footer(
-                self._agent, event.messages, seconds, self._cost_before, brief=self.has_status_line
+                self._agent, event.messages, seconds, self._cost_before, brief=self.at_live_prompt
             )
             if footer:
                 self.notice(footer)
@@ -254,7 +254,7 @@ class Transcript:
 
     @property
     def _view(self) -> CallView:
-        return CallView(self._paint, self.screen.width, self.verbose)
+        return CallView(self._paint, self.screen.width, self.verbose, self.at_live_prompt)
 
     def _doing(self, label: str) -> None:
         if self.activity:

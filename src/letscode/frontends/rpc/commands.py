@@ -15,6 +15,7 @@ class Hello(Struct):
     deltas_only: bool = False
     ui: bool = False
     session_events: bool = False
+    prompt_area: bool = False
 
 
 class WithText(Struct):
@@ -45,6 +46,7 @@ class Bare(Struct):
 _SHAPES: dict[str, type[Struct]] = {
     "hello": Hello,
     "prompt": WithText,
+    "redirect": WithText,
     "steer": WithText,
     "follow_up": WithText,
     "abort": Bare,

@@ -6,6 +6,7 @@ from typing import Any
 
 import letscode
 from letscode.core.context import Agent
+from letscode.core.env import move_to_background
 from letscode.core.errors import LetscodeError, UsageError, describe_error
 from letscode.core.events import AgentEnd, ErrorEvent, Event
 from letscode.frontends.rpc.commands import PROTOCOL, Hello, Received, parse
@@ -18,6 +19,7 @@ MAX_LINE_BYTES = 16 << 20
 # Well above what holds up a run, so that `abort` still gets through to one that is held up.
 _STOP_READING_BYTES = 4 << 20
 _MAX_WAITING_COMMANDS = 16
+_IN_ORDER_SECONDS = 0.5
 _NOT_DURING_A_RUN = ("prompt", "reset", "compact", "set_model", "move")
 
 
@@ -30,6 +32,7 @@ class Server:
         self._ui = HostUI(self._output)
         self._translator = Translator(agent)
         self._run: asyncio.Task[None] | None = None
+        self._beside: set[asyncio.Task[None]] = set()
         self._run_ended = self._leaving = False
         self._exit_code = 0
 
@@ -45,7 +48,7 @@ class Server:
             while not self._inbox.empty():
                 await self._dispatch(self._inbox.get_nowait())
             if self._run:
-                await asyncio.wait([self._run])
+                await asyncio.wait([self._run, *self._beside])
             await agent.close("quit" if self._ui.interactive else "done")
             if not self._exit_code:
                 self._output.send({"type": "bye"})
@@ -53,6 +56,7 @@ class Server:
             reading.cancel()
             self._ui.hang_up()
             self._output.stop_holding_up()
+            self._stop_what_runs_beside()
             if self._run and not self._run.done():
                 agent.abort()
                 await asyncio.wait([self._run])
@@ -65,6 +69,10 @@ class Server:
         self._agent.abort()
         with contextlib.suppress(asyncio.QueueFull):
             self._inbox.put_nowait(Received())
+
+    def _stop_what_runs_beside(self) -> None:
+        for task in self._beside:
+            task.cancel()
 
     async def _forward(self, event: Event) -> None:
         self._run_ended |= isinstance(event, AgentEnd)
@@ -108,9 +116,17 @@ class Server:
                 self._agent.abort()
             return
         self._output.send({"type": "ack", "id": received.id})
-        if received.name in ("prompt", "compact", "command") and not self._running:
+        if received.name == "redirect" and self._run and self._running:
+            move_to_background(self._agent.env)
+            self._agent.abort()
+            await asyncio.wait([self._run])
+        if received.name in ("prompt", "redirect", "compact", "command") and not self._running:
             self._run = asyncio.create_task(self._complete(received))
             await asyncio.sleep(0)  # Lets it begin, so that an `abort` right behind it finds it.
+        elif received.name == "command":  # It may take long, as `!make` does.
+            self._beside.add(task := asyncio.create_task(self._complete(received)))
+            task.add_done_callback(self._beside.discard)
+            await asyncio.wait([task], timeout=_IN_ORDER_SECONDS)
         else:
             await self._complete(received)
 
@@ -131,6 +147,7 @@ class Server:
             if fields.protocol != PROTOCOL:
                 raise UsageError(f"unsupported protocol {fields.protocol!r:.80}; use {PROTOCOL}")
             self._translator.hello, self._ui.enabled = fields, fields.ui
+            self._ui.has_prompt_area = fields.prompt_area
             return None
         # Not before, so that a host that can answer gets the questions asked at the start.
         await agent.start()
@@ -150,13 +167,16 @@ class Server:
         except Exception as error:
             self._output.send(ErrorEvent(describe_error(error), recoverable=True))
             done["error"] = describe_error(error)
+        except asyncio.CancelledError:
+            self._output.send(done | {"error": "aborted"})
+            raise
         self._output.send(done)
 
     async def _carry_out(self, name: str, fields: Any) -> dict[str, Any] | None:
         """Returns what `done` is to carry besides its id."""
         agent = self._agent
         match name:
-            case "prompt":
+            case "prompt" | "redirect":
                 self._run_ended = False
                 result = await agent.prompt(fields.text)
                 if not self._run_ended:  # It never began, but a host may be waiting for this.
@@ -166,6 +186,7 @@ class Server:
             case "follow_up":
                 agent.follow_up(fields.text)
             case "abort":
+                self._stop_what_runs_beside()
                 agent.abort()
             case "reset":
                 await agent.session.reset()

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -26,6 +26,7 @@ class HostUI:
 
     def __init__(self, output: JsonLinesOutput, *, enabled: bool = False) -> None:
         self.enabled = enabled
+        self.has_prompt_area = False
         self._output = output
         self._can_answer = True
         self._numbers = itertools.count(1)
@@ -48,6 +49,15 @@ class HostUI:
             self._output.send({"type": "output", "text": text, "format": format})
         elif shown is None:
             _log(text)
+
+    def offer_draft(self, text: str) -> bool:
+        if self.has_prompt_area:
+            self._output.send({"type": "draft", "text": text})
+        return self.has_prompt_area
+
+    def pin_lines(self, name: str, lines: Sequence[str]) -> None:
+        if self.has_prompt_area:
+            self._output.send({"type": "pinned", "name": name, "lines": list(lines)})
 
     @contextlib.contextmanager
     def collecting(self) -> Iterator[list[dict[str, str]]]:
