@@ -43,6 +43,7 @@ async def call_with(function: Callable[..., Any], **offered: Any) -> Any:
 def tool_from_function(function: Callable[..., Any]) -> Tool:
     signature = inspect.signature(function)
     shape = _arguments_struct(function, signature)
+    fields = {field.name: field for field in msgspec.structs.fields(shape)}
     takes_context = "ctx" in signature.parameters
 
     async def run(arguments: dict[str, Any], ctx: AnyContext) -> str | ToolResult:
@@ -66,7 +67,7 @@ def tool_from_function(function: Callable[..., Any]) -> Tool:
         description=" ".join((inspect.getdoc(function) or "").split()),
         parameters=_schema_of(shape),
         run=run,
-        check=functools.partial(_checked, shape),
+        check=functools.partial(_checked, fields),
     )
 
 
@@ -111,9 +112,8 @@ def _plain(schema: dict[str, Any]) -> dict[str, Any]:
     return schema
 
 
-def _checked(shape: Any, given: dict[str, Any]) -> dict[str, Any]:
+def _checked(fields: dict[str, msgspec.structs.FieldInfo], given: dict[str, Any]) -> dict[str, Any]:
     """Mend slips that have one possible meaning, and refuse the rest."""
-    fields = {field.name: field for field in msgspec.structs.fields(shape)}
     if len(given) == 1 and (wrapper := next(iter(given))) in {"arguments", "parameters"} - {
         *fields
     }:
