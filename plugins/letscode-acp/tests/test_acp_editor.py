@@ -202,6 +202,7 @@ async def test_permissions_modes_and_cancellation(launch):
         assert await running == "cancelled"
         Path("go").touch()
         await until(lambda: "exit code 7" in editor.text())
+        editor.updates.clear()
 
         editor.model.add(call("bash", command="echo $$ > pid; echo begun; sleep 100"))
         running = asyncio.create_task(editor.say(session, "wait"))
