@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from letscode import Model, hookimpl
+from letscode import Finding, Model, hookimpl
 from letscode.builtin.doctor import _doctor
 from letscode.builtin.models import _models
 from letscode.llm.presets import PRESETS
@@ -126,3 +126,16 @@ async def test_doctor_says_how_to_mend(make_agent, net, folder, monkeypatch, fau
     monkeypatch.delenv("LETSCODE_STRICT")
     code, lines = await doctor(make_agent, model="m", base_url=BOX, plugins=[broken])
     assert code == 1 and lines[fault].startswith("FAIL") and remedy in lines[fault]
+
+
+async def test_doctor_prints_the_findings_of_plugins(make_agent, net):
+    class Lights:
+        @hookimpl
+        def letscode_doctor(self):
+            return [Finding("FAIL", "lights", "Turn them on.")]
+
+    net.serve(BOX, {"id": "m", "max_model_len": 32_000, "owned_by": "vllm"})
+    net.script = [reply("chat", "OK"), reply("chat", "I would rather talk.")]
+    code, lines = await doctor(make_agent, model="m", base_url=BOX, plugins=[Lights()])
+    assert code == 1 and "Turn them on" in lines["lights"]
+    assert lines["tool call"].startswith("warn") and "Guided mode" in lines["tool call"]

@@ -131,7 +131,10 @@ async def _tool_call(model: Model, ctx: Context) -> Finding:
         return Finding("FAIL", "tool call", f"{error}. {remedy}")
     if reply.tool_calls and not reply.meta.get("invalid_calls"):
         return Finding("ok", "tool call", "The model made one.")
-    return Finding("FAIL", "tool call", f"The model was asked for one and made none. {remedy}")
+    failure = "The model was asked for one and made none."
+    if model.facts.server:  # A model that is run on one's own server may just be small.
+        return Finding("warn", "tool call", f"{failure} Guided mode can lead it. Else: {remedy}")
+    return Finding("FAIL", "tool call", f"{failure} {remedy}")
 
 
 def _plugins(ctx: Context) -> Iterator[Finding]:

@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import pytest
+
+from letscode import AssistantMessage
+from letscode.testing import RecordingUI, ScriptedModel, call
+
+CHECK = "grep -q right answer.txt || { echo STILL-WRONG; exit 1; }"
+
+
+def failing_attempt(name):
+    """It writes two files, and gives up when the check comes back three times."""
+    writes = [call("write", path=path, content=f"{name}\n") for path in ("answer.txt", name)]
+    return [writes, *[f"tried {name}"] * 4]
+
+
+async def attempted(make_agent, model, ui=None, **flags):
+    agent = await make_agent(model, ui=ui, check=CHECK, **flags)
+    agent.one_shot = True
+    return agent, await agent.prompt("Find the answer.")
+
+
+async def test_the_first_attempt_that_passes_is_kept(make_agent, letscode_project):
+    good = call("write", path="answer.txt", content="right\n")
+    model, ui = ScriptedModel(*failing_attempt("first"), good, "solved"), RecordingUI()
+    agent, run = await attempted(make_agent, model, ui, attempts=3)
+    assert (run.text, run.error) == ("solved", None)
+    assert Path("answer.txt").read_text() == "right\n" and not Path("first").exists()
+    afresh = model.requests[5].messages
+    assert {message.role for message in afresh} == {"user"}
+    assert all(word in model.sent(5) for word in ("Find the answer", "STILL-WRONG", "tried first"))
+
+    numbered = agent.session.numbered()
+    assert "it is entry 6 in /tree" in ui.text
+    assert isinstance(numbered[5], AssistantMessage) and numbered[5] not in agent.session.messages
+    await agent.submit(f"/diff 6 {len(numbered)}")
+    assert "-first" in ui.text and "+right" in ui.text
+    await agent.submit("/undo")
+    assert not Path("answer.txt").exists()
+
+
+async def test_the_last_failure_stays_and_fails_the_run(make_agent, letscode_project):
+    model = ScriptedModel(*failing_attempt("first"), *failing_attempt("second"), "unused")
+    _, run = await attempted(make_agent, model, attempts=2)
+    assert "check still fails" in run.error and model.replies == ["unused"]
+    assert Path("second").exists() and not Path("first").exists()
+
+
+async def test_an_attempt_that_changes_nothing_is_no_success(make_agent, letscode_project):
+    _, run = await attempted(make_agent, ScriptedModel(*failing_attempt("first")), attempts=2)
+    assert "check still fails" in run.error
+
+
+async def test_what_the_user_did_and_said_meanwhile_is_kept(make_agent, letscode_project):
+    def meanwhile(request):
+        Path("mine.txt").write_text("my notes")
+        agent.steer("Use no tabs.")
+        return "noted"
+
+    writes, *rest = failing_attempt("first")
+    model = ScriptedModel(writes, meanwhile, *rest)
+    agent = await make_agent(model, check=CHECK, attempts=2)
+    await agent.prompt("Find the answer.")
+    assert Path("mine.txt").exists() and not Path("first").exists()
+    assert "The user added: Use no tabs." in model.sent()
+
+
+@pytest.mark.parametrize("flags", [{"attempts": 2}, {"attempts": 0, "check": "true"}])
+async def test_attempts_need_a_number_and_a_check(make_agent, flags):
+    model = ScriptedModel()
+    run = await (await make_agent(model, **flags)).prompt("go")
+    assert run.exit_code == 2 and "--attempts" in run.error and not model.requests
