@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+from pathlib import Path
 from typing import Annotated, Literal
 
 import pytest
@@ -138,12 +139,15 @@ async def test_a_typo_names_the_nearest_command_and_a_path_is_a_prompt(make_agen
         assert line in model.sent()
 
 
-async def test_prompt_and_tools_are_small(make_agent, letscode_project):
-    agent = await make_agent(ScriptedModel())
-    request = await agent.next_request()
-    assert [tool.name for tool in request.tools] == ["read", "write", "edit", "bash"]
-    assert str(letscode_project) in request.system
-    assert letscode.estimate_tokens(request) < 800
+@pytest.mark.parametrize(("window", "most"), [(31_000, 800), (128_000, 1_300)])
+async def test_prompt_and_tools_are_small(make_agent, window, most):
+    model, project = ScriptedModel(window=window), Path.cwd()
+    await (await make_agent(model, plugins=["memory"])).prompt("go")
+    [request] = model.requests
+    request.messages = []
+    assert [tool.name for tool in request.tools[:4]] == ["read", "write", "edit", "bash"]
+    assert str(project) in request.system
+    assert letscode.estimate_tokens(request) - letscode.estimate_tokens(str(project)) < most
 
 
 def search(

@@ -33,6 +33,7 @@ def contained(letscode_home, monkeypatch):
 
 TESTED_APART = (
     *("register_cli", "register_frontends", "execution_env", "before_access", "before_write"),
+    *("doctor", "rewind"),
 )
 
 
@@ -148,7 +149,7 @@ async def test_extensions_get_their_table_and_can_be_disabled(make_agent, letsco
     assert ui.shown == ["hello you"]
     config.write_text('[plugins]\ndisable = ["greeter", "tools"]\n')
     agent = await make_agent()
-    assert "hi" not in agent.commands and not agent.tools
+    assert "hi" not in agent.commands and "bash" not in agent.tools
 
 
 async def test_a_side_request_fires_no_hooks_and_saves_nothing(make_agent):

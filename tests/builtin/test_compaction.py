@@ -174,7 +174,8 @@ async def test_instructions_that_shrink_with_the_learned_window_are_enough(make_
 async def test_a_server_that_refuses_everything_is_not_asked_for_ever(make_agent):
     model = Limited(real=10, named=False)
     result = await (await make_agent(model)).prompt("hello")
-    assert "can free nothing more" in result.error and model.refusals == 1
+    # The second request is the one without the extras.
+    assert "can free nothing more" in result.error and model.refusals == 2
 
 
 async def test_an_oversized_attachment_is_cut_but_not_the_typed_text(make_agent):

@@ -19,7 +19,7 @@ def git(*words):
 
 @pytest.mark.parametrize(
     ("window", "interactive", "extras"),
-    [(128_000, True, "ask task todo"), (128_000, False, "task todo"), (31_000, True, "")],
+    [(128_000, True, "ask task checklist"), (128_000, False, "task checklist"), (31_000, True, "")],
 )
 async def test_extras_are_offered_where_they_can_be_used(make_agent, window, interactive, extras):
     model = ScriptedModel(window=window)
@@ -29,15 +29,15 @@ async def test_extras_are_offered_where_they_can_be_used(make_agent, window, int
 
 
 async def test_a_plugins_tool_may_have_the_name_of_an_extra(make_agent):
-    agent = await make_agent(model := ScriptedModel(call("todo")))
-    agent.tools.add(lambda: "mine", name="todo")
+    agent = await make_agent(model := ScriptedModel(call("checklist")))
+    agent.tools.add(lambda: "mine", name="checklist")
     await agent.prompt("go")
     assert model.result() == "mine"
 
 
 async def test_the_checklist_is_shown_stored_and_kept_through_compaction(make_agent):
     steps = ["- [X] look", "2. [>] mend", "test"]
-    model = ScriptedModel(call("todo", steps=steps), *["filler " * 900] * 4)
+    model = ScriptedModel(call("checklist", steps=steps), *["filler " * 900] * 4)
     agent = await make_agent(model, ui=(ui := PinningUI()))
     for line in ("go", "on", "on", "/compact", "on", "on"):
         assert not (await agent.submit(line)).error

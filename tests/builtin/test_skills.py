@@ -152,11 +152,11 @@ async def test_a_template_never_hides_a_command(make_agent, own):
 
 async def test_a_template_that_links_to_a_secret_is_skipped(make_agent, own, letscode_project):
     (prompts := letscode_project / ".letscode/prompts").mkdir(parents=True)
-    (prompts / "review.md").symlink_to(put(own.parent / ".ssh/id_rsa", "SECRET"))
+    (prompts / "leak.md").symlink_to(put(own.parent / ".ssh/id_rsa", "SECRET"))
     (prompts / "shared.md").symlink_to(put(own.parent / "team/shared.md", "From the team"))
     model, ui = ScriptedModel(), RecordingUI()
     agent = await make_agent(model, ui=ui)
-    assert (await agent.submit("/review")).error
+    assert (await agent.submit("/leak")).error
     await agent.submit("/shared")
     assert [request.messages[-1].text for request in model.requests] == ["From the team"]
     assert "id_rsa, which is not a .md file" in ui.text

@@ -373,7 +373,7 @@ class LocalAgent:
     async def gate(self, call: ToolCall, tool: Tool) -> Block | None:
         for plugin in self.host.plugins.values():
             if plugin.gate_missing and plugin.origin == "built-in":
-                return Block(f"Denied: the guard {plugin.name} did not load. Reinstall letscode.")
+                return Block(f"Denied: the guard {plugin.name} did not load. See /plugins.")
         return await self.host.gate("before_tool_call", call=call, tool=tool)
 
     async def gate_access(self, call: ToolCall, effects: Effects) -> Block | None:

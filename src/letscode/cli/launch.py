@@ -50,7 +50,7 @@ def launch(tokens: list[str]) -> int:
             os.chdir(folder)
         except OSError as error:
             raise UsageError(f"-C needs a folder. {describe_error(error)}") from None
-    plugins = [file.absolute() for file in plugin_files(tokens)]
+    plugins = [file.absolute() if file.exists() else file for file in plugin_files(tokens)]
     with _discovered(plugins) as setup:
         return _dispatch(setup, tokens, plugins)
 

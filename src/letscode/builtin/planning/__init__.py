@@ -20,7 +20,7 @@ from letscode.builtin.planning import checklists
 
 @hookimpl
 def letscode_register_tools(registry: ToolRegistry) -> None:
-    registry.add(todo, access="own", effects=_todo_effects, offered=_affordable, fallback=True)
+    registry.add(checklist, access="own", effects=_progress, offered=_affordable, fallback=True)
     registry.add(ask, access="own", offered=_answerable, fallback=True)
 
 
@@ -32,17 +32,17 @@ def _answerable(ctx: Context) -> bool:
     return _affordable(ctx) and ctx.ui.interactive
 
 
-def _todo_effects(arguments: dict[str, Any]) -> Effects:
+def _progress(arguments: dict[str, Any]) -> Effects:
     return Effects(subject=checklists.progress(checklists.parse(arguments["steps"])))
 
 
-async def todo(
+async def checklist(
     steps: Annotated[list[str], "Each starts with [x] done, [>] now or [ ]"], ctx: Context
 ) -> ToolResult:
     """Set your whole checklist for a long job."""
-    checklist = checklists.parse(steps)
-    checklists.show(checklist, ctx)
-    return ToolResult(f"{checklists.progress(checklist)}.", details=checklist.as_dict())
+    parsed = checklists.parse(steps)
+    checklists.show(parsed, ctx)
+    return ToolResult(f"{checklists.progress(parsed)}.", details=parsed.as_dict())
 
 
 async def ask(question: str, ctx: Context, choices: list[str] | None = None) -> str:
