@@ -8,6 +8,7 @@ from letscode import fenced_lines
 
 _MAX_PATH = 1_024
 _MAX_READINGS = 24
+_MAX_LINE = 20_000  # A longer one is pasted data.
 # Chinese, Japanese and Korean, which put no space between a name and the next word.
 _CJK = "\u1100-\u11ff\u3000-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
 _START = rf"""(?<![^\s(\[{{<,;:"'“‘{_CJK}])"""
@@ -57,7 +58,7 @@ def _readings(word: str) -> list[str]:
 def dropped_images(text: str) -> Iterator[list[str]]:
     """Each whole path of an image, as terminals write it when a file is dragged in or pasted."""
     for line, is_code in fenced_lines(text):
-        if is_code or not re.search(_IMAGE, line):
+        if is_code or len(line) > _MAX_LINE or not re.search(_IMAGE, line):
             continue
         for match in _DROPPED.finditer(line):
             if match["single"]:
