@@ -141,6 +141,15 @@ def letscode_before_write(call: ToolCall, path: Path, data: bytes, ctx: Context)
 
 
 @hookspec
+def letscode_reports_errors(path: Path, ctx: Context) -> bool | None:
+    """All. A call has changed `path`, which is about to be checked for new syntax errors.
+
+    Return True to leave that check out, because your own `after_tool_call` reports this file's
+    errors, as a language server does.
+    """
+
+
+@hookspec
 def letscode_after_tool_call(
     call: ToolCall, result: ToolMessage, ctx: Context
 ) -> ToolMessage | None:

@@ -18,10 +18,17 @@ from letscode import (
 
 if TYPE_CHECKING:
     from letscode.builtin.checks.review import Review
+    from letscode.builtin.checks.watching import SyntaxWatch
 
 
 class _Current:
     review: "Review | None" = None
+
+
+def _syntax(ctx: Context) -> "SyntaxWatch":
+    from letscode.builtin.checks.watching import SyntaxWatch
+
+    return ctx.state(SyntaxWatch)
 
 
 def _review(ctx: Context) -> "Review":
@@ -52,8 +59,9 @@ def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> None:
 
 
 @hookimpl
-def letscode_before_write(call: ToolCall, path: Path, ctx: Context) -> None:
+async def letscode_before_write(call: ToolCall, path: Path, ctx: Context) -> None:
     _review(ctx).before_write(call, path)
+    await _syntax(ctx).before_write(call, path, ctx)
 
 
 @hookimpl
@@ -61,7 +69,10 @@ async def letscode_after_tool_call(
     call: ToolCall, result: ToolMessage, ctx: Context
 ) -> ToolMessage | None:
     review = ctx.state(_Current).review
-    return await review.after_call(call, result) if review else None
+    if review is None:
+        return None
+    review.after_call(call, result)
+    return await _syntax(ctx).after_call(call, result, ctx)
 
 
 @hookimpl

@@ -13,9 +13,7 @@ from letscode import (
     CustomMessage,
     Effects,
     FileChanges,
-    Part,
     RunResult,
-    Text,
     ToolCall,
     ToolMessage,
     UsageError,
@@ -27,7 +25,6 @@ from letscode.builtin.checks.attempts import Attempts
 from letscode.builtin.checks.commands import CommandLog
 from letscode.builtin.checks.guarded import fingerprints
 from letscode.builtin.checks.receipt import Check, Receipt
-from letscode.builtin.checks.syntax import syntax_note
 
 MAX_RETURNS = 3
 _MAX_OUTPUT_CHARS = 12_000
@@ -79,20 +76,16 @@ class Review:
         if self._guarded is None and self._ctx.agent.local:
             self._guarded = fingerprints(self._ctx.settings.project_root)
 
-    async def after_call(self, call: ToolCall, result: ToolMessage) -> ToolMessage | None:
+    def after_call(self, call: ToolCall, result: ToolMessage) -> None:
         effects, written = self._ctx.agent.effects_of(call), self._writing.pop(call.id, [])
         self._commands.after_call(effects, result)
         if result.is_error or not result.ran:
-            return None
-        notes: list[Part] = []
+            return
         for path in dict.fromkeys([*map(self._ctx.env.resolve, effects.writes), *written]):
             self._written[path] = None
             if self._guarded is not None:
                 # The permission gate has seen this write; the warning is for what slips past it.
                 self._guarded |= fingerprints(self._ctx.settings.project_root, only=path)
-            if note := await syntax_note(path, self._ctx.env):
-                notes.append(Text(note))
-        return msgspec.structs.replace(result, content=[*result.content, *notes]) if notes else None
 
     async def check(self, run: RunResult) -> None:
         """Run the check, and send a failure back to the model."""

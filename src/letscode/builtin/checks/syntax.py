@@ -1,66 +1,181 @@
-"""Whether a file that was just written still parses."""
+"""The syntax errors that a change brought into a file."""
 
 import ast
 import fnmatch
+import functools
+import importlib
 import json
+import re
 import sys
 import tomllib
 import warnings
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
-from letscode import ExecutionEnv, decode_text, one_line
+from letscode import decode_text, one_line
 
 MAX_BYTES = 2_000_000
+_MAX_REPORTED = 3
 # These are named .json, but their readers take comments and trailing commas.
 _JSON_WITH_COMMENTS = (
     "*/[jt]sconfig*.json",
-    "*/.vscode/*",
-    "*/.zed/*",
+    "*/.vscode/*.json",
+    "*/.zed/*.json",
     "*devcontainer.json",
     "*/.eslintrc.json",
 )
 
 
-async def syntax_note(path: Path, env: ExecutionEnv) -> str | None:
-    language = _LANGUAGES.get(path.suffix.lower())
-    if language is None or (
-        language[0] == "JSON" and any(fnmatch.fnmatch(str(path), p) for p in _JSON_WITH_COMMENTS)
-    ):
-        return None
-    name, parse = language
+class Fault(NamedTuple):
+    """`identity` leaves out the position, so that an old fault is known after lines have moved."""
+
+    identity: str
+    description: str
+
+
+class Language(NamedTuple):
+    name: str
+    faults: Callable[[bytes], list[Fault]]
+
+
+def can_check(path: Path) -> bool:
+    with_comments = any(fnmatch.fnmatch(str(path), pattern) for pattern in _JSON_WITH_COMMENTS)
+    return path.suffix.lower() in _LANGUAGES and not with_comments
+
+
+def syntax_note(path: Path, before: bytes | None, after: bytes) -> str | None:
+    """`before` is None for a new file, or if the old content is not known."""
+    language = _LANGUAGES[path.suffix.lower()]
     try:
-        data = await env.read_bytes(path, 0, MAX_BYTES + 1)
-        if len(data) <= MAX_BYTES:
-            parse(data)
-    except (OSError, RecursionError, MemoryError):
+        faults = language.faults(after)
+        old = language.faults(before) if faults and before else []
+    except (RecursionError, MemoryError):
         return None
-    except (SyntaxError, ValueError) as error:
-        problem = str(error)
-        if isinstance(error, SyntaxError):
-            problem = f"{error.msg} (line {error.lineno})" if error.lineno else error.msg
-        return (
-            f"Warning: {path.name} was saved, but has a syntax error and does not parse as "
-            f"{name}: {one_line(problem, 300)}"
-        )
-    return None
+    known = Counter(fault.identity for fault in old)
+    new = []
+    for fault in faults:
+        known[fault.identity] -= 1
+        if known[fault.identity] < 0:
+            new.append(one_line(fault.description, 300))
+    if not new:
+        return None
+    return (
+        f"Warning: {path.name} was saved, but has a syntax error and does not parse as "
+        f"{language.name}: {'; '.join(new[:_MAX_REPORTED])}"
+    )
 
 
-def _python(data: bytes) -> None:
-    with warnings.catch_warnings(action="ignore"):
-        ast.parse(data)
+def _fault(data: bytes, problem: str, line: int | None) -> Fault:
+    if not line:
+        return Fault(problem, problem)
+    text = "".join(decode_text(data).split("\n")[line - 1 : line]).strip()
+    return Fault(re.sub(r"\d+", "", problem) + text, f"{problem} (line {line})")
 
 
-def _json(data: bytes) -> None:
+def _python(data: bytes) -> list[Fault]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(data)
+    except SyntaxError as error:
+        return [_fault(data, error.msg, error.lineno)]
+    except ValueError as error:
+        return [_fault(data, str(error), None)]
+    return []
+
+
+def _json(data: bytes, *, strict: bool = True) -> list[Fault]:
     def refuse(word: str) -> NoReturn:
         raise ValueError(f"{word} is not a JSON value")
 
-    json.loads(decode_text(data), parse_constant=refuse, parse_int=str)
+    try:
+        json.loads(decode_text(data), parse_constant=refuse if strict else str, parse_int=str)
+    except json.JSONDecodeError as error:
+        return [_fault(data, error.msg, error.lineno)]
+    except ValueError as error:
+        return [_fault(data, str(error), None)]
+    return []
 
 
-def _toml(data: bytes) -> None:
-    tomllib.loads(decode_text(data))
+def _notebook(data: bytes) -> list[Fault]:
+    if faults := _json(data, strict=False):
+        return faults
+    match json.loads(decode_text(data), parse_int=str):
+        case {"cells": list()} | {"worksheets": list()}:
+            return []
+    return [_fault(data, "it has no list of cells", None)]
 
 
-_PYTHON = (f"Python {sys.version_info.major}.{sys.version_info.minor}", _python)
-_LANGUAGES = {".py": _PYTHON, ".pyi": _PYTHON, ".json": ("JSON", _json), ".toml": ("TOML", _toml)}
+def _toml(data: bytes) -> list[Fault]:
+    try:
+        tomllib.loads(decode_text(data))
+    except ValueError as error:
+        return [Fault(re.sub(r"\d+", "", str(error)), str(error))]
+    return []
+
+
+def _yaml(data: bytes) -> list[Fault]:
+    import yaml
+
+    if re.search(rb"(?<!\$)\{\{|\{%|<%", data):
+        return []  # A template is YAML only once it has been filled in.
+    try:
+        for _ in yaml.parse(decode_text(data), getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+            pass
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else None
+        return [_fault(data, str(error.problem), line)]
+    except yaml.YAMLError as error:
+        return [_fault(data, str(error), None)]
+    return []
+
+
+def _by_grammar(name: str, package: str, entry: str = "language") -> Language:
+    return Language(name, functools.partial(_grammar_faults, f"tree_sitter_{package}", entry))
+
+
+def _grammar_faults(module: str, entry: str, data: bytes) -> list[Fault]:
+    import tree_sitter
+
+    grammar = tree_sitter.Language(getattr(importlib.import_module(module), entry)())
+    source = (decode_text(data) + "\n").encode()
+    lines = source.decode().split("\n")
+    faults = []
+    waiting = [tree_sitter.Parser(grammar).parse(source).root_node]
+    while waiting:
+        node = waiting.pop()
+        inner = [child for child in node.children if child.has_error]
+        waiting += reversed(inner)
+        if node.has_error and not inner:
+            row, _ = node.start_point
+            problem = f"missing {node.type}" if node.is_missing else "error"
+            text = lines[row].strip()[:100]
+            faults.append(Fault(problem + text, f"{problem} near line {row + 1}, `{text}`"))
+    return faults
+
+
+def _c_or_cpp(data: bytes) -> list[Fault]:
+    """A header may be either."""
+    return min(_C.faults(data), _CPP.faults(data), key=len)
+
+
+_C, _CPP = _by_grammar("C", "c"), _by_grammar("C++", "cpp")
+_SUFFIXES = {
+    ".py .pyi": Language(f"Python {sys.version_info.major}.{sys.version_info.minor}", _python),
+    ".json": Language("JSON", _json),
+    ".ipynb": Language("a notebook's JSON", _notebook),
+    ".toml": Language("TOML", _toml),
+    ".yaml .yml": Language("YAML", _yaml),
+    ".js .jsx .mjs .cjs": _by_grammar("JavaScript", "javascript"),
+    ".ts .mts .cts": _by_grammar("TypeScript", "typescript", "language_typescript"),
+    ".tsx": _by_grammar("TSX", "typescript", "language_tsx"),
+    ".go": _by_grammar("Go", "go"),
+    ".rs": _by_grammar("Rust", "rust"),
+    ".java": _by_grammar("Java", "java"),
+    ".sh .bash": _by_grammar("Bash", "bash"),
+    ".c": _C,
+    ".cc .cpp .cxx .hh .hpp .hxx": _CPP,
+    ".h": Language("C or C++", _c_or_cpp),
+}
+_LANGUAGES = {suffix: language for names, language in _SUFFIXES.items() for suffix in names.split()}

@@ -1,0 +1,47 @@
+"""Telling the model, with a call's result, of the syntax errors that the call brought in."""
+
+import asyncio
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from letscode import Context, Text, ToolCall, ToolMessage
+from letscode.builtin.checks.syntax import MAX_BYTES, can_check, syntax_note
+
+_MAX_NOTES = 10
+
+
+class SyntaxWatch:
+    def __init__(self) -> None:
+        self._old_content: dict[str, dict[Path, bytes | None]] = {}
+
+    async def before_write(self, call: ToolCall, path: Path, ctx: Context) -> None:
+        old = self._old_content.setdefault(call.id, {})
+        if path not in old and can_check(path):
+            old[path] = await _content(path, ctx)
+
+    async def after_call(
+        self, call: ToolCall, result: ToolMessage, ctx: Context
+    ) -> ToolMessage | None:
+        old = self._old_content.pop(call.id, {})
+        if result.is_error:
+            return None
+        # A tool may also write what it declared without going through the environment.
+        declared = map(ctx.env.resolve, ctx.agent.effects_of(call).writes)
+        notes = []
+        for path in filter(can_check, dict.fromkeys([*declared, *old])):
+            if any(await ctx.fire("reports_errors", path=path)):
+                continue
+            if (new := await _content(path, ctx)) is None:
+                continue
+            if note := await asyncio.to_thread(syntax_note, path, old.get(path), new):
+                notes.append(Text(note))
+        return replace(result, content=[*result.content, *notes[:_MAX_NOTES]]) if notes else None
+
+
+async def _content(path: Path, ctx: Context) -> bytes | None:
+    try:
+        data = await ctx.agent.env.read_bytes(path, 0, MAX_BYTES + 1)
+    except OSError:
+        return None
+    return data if len(data) <= MAX_BYTES else None
