@@ -30,7 +30,7 @@ def _at_first(now: Situation) -> Choices:
     if run and (task.starts_with_run or task.handles_whole_files):
         return run
     if task.is_question:
-        return run if task.wants_run else _ANSWER | run | _reads(now)
+        return run if run and task.wants_run else _ANSWER | run | _reads(now)
     if not task.wants_change:
         return _changes(now) | run | _reads(now) | _ANSWER
     if now.must_change_files:

@@ -14,7 +14,7 @@ MAX_SEARCHED_FILES = 5_000
 MAX_FILE_BYTES = 500_000
 MAX_MATCHES = 3
 DEFINES = r"\b(?:def|class|function|func|fn|struct|interface|type|const|let|var)\s+"
-_TEST = re.compile(r"(?:^|/)(?:tests?/|test_|check_)|[._](?:test|spec)\.\w+$|(?:^|/)tests?\.\w+$")
+_TEST = re.compile(r"(?:^|/)(?:tests?/|test_|check[_.])|[._](?:test|spec)\.\w+$|(?:^|/)tests?\.\w+$")
 _IMPORTS = re.compile(r"\b(?:import|from|require|include|source|use)\b")
 _GENERATED = re.compile(r"(?:^|/)(?:node_modules|__pycache__|\.?venv)/|[.-]lock(?:\.\w+)?$|\.min\.")
 

@@ -36,7 +36,7 @@ def merged(old: str, new: str, task: Task) -> str:
         gap = max(before.gaps, key=len) if len(after.filled) > 1 else []
         return "\n".join([new, *gap, old] if task.adds_at_top else [old.rstrip("\n"), *gap, new])
     hunks = difflib.SequenceMatcher(None, before.filled, after.filled, autojunk=False).get_opcodes()
-    kinds = {hunk[0] for hunk in hunks}
+    kinds: set[str] = {hunk[0] for hunk in hunks}
     lines: list[str] = []
     for kind, start, end, new_start, new_end in hunks:
         is_appended = kind == "insert" and start == len(before.filled)

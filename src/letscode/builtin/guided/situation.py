@@ -88,7 +88,8 @@ class Situation:
 
     def files(self, names: Iterable[str]) -> list[str]:
         """As many as there is room for, in this order."""
-        shown, room = [], self.room
+        shown: list[str] = []
+        room = self.room
         for name in names:
             places = self.places(name)[: 3 if self.task.is_question else 1]
             text = prompts.file(name, "\n...\n".join(place.text for place in places))
