@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from letscode import ProviderError
+from letscode import AssistantMessage, ProviderError, Text
 from letscode.testing import ScriptedModel, call
 from tests.support import put
 
@@ -79,7 +79,13 @@ async def test_another_failure_is_no_evidence(start):
 async def test_a_model_that_only_invents_tools_is_taken_over(start):
     agent, _ = await start(*(call(f"change_{number}") for number in range(3)))
     assert (await agent.prompt(PROMPT)).text == "Changed a.py."
-    assert "no usable call" in announcements(agent)[0]
+    assert "cannot be used" in announcements(agent)[0]
+
+
+async def test_a_local_model_whose_calls_cannot_be_read_is_taken_over(start):
+    unread = AssistantMessage([Text("<call>edit")], meta={"unrun_call": True})
+    agent, _ = await start(unread, unread, facts={"server": "lmstudio"})
+    assert (await agent.prompt(PROMPT)).text == "Changed a.py."
 
 
 async def test_one_good_call_keeps_the_model_its_own_calls(start):

@@ -196,6 +196,27 @@ async def test_a_command_is_run_and_its_result_is_read(guide):
     assert result.text.startswith("It is 42.") and "\n42\n" in asked(model)
 
 
+async def test_tests_that_pass_are_no_reason_to_change_anything(guide):
+    agent, _ = await guide({"a.py": TWO}, action("run", command="true"))
+    result = await agent.prompt("Run the tests and fix any failure")
+    assert not result.error and "edit" not in calls(result)
+
+
+@pytest.mark.parametrize(
+    "replies", [[""] * 4, [AssistantMessage([Text("It is")], stop_reason="max_tokens")]]
+)
+async def test_an_answer_that_is_empty_or_cut_off_fails_the_run(guide, replies):
+    agent, _ = await guide({"a.py": TWO}, action("answer"), *replies)
+    assert (await agent.prompt("What is in a.py?")).exit_code == 1
+
+
+async def test_an_ignored_file_is_opened_only_at_the_models_wish(guide):
+    files = {".gitignore": "own.ini\n", "own.ini": "n = 1\n"}
+    agent, model = await guide(files, action("edit", path="own.ini"), block("n = 2"))
+    await agent.prompt("Set n to 2 in own.ini")
+    assert read("own.ini") == "n = 2\n" and "n = 1" not in model.side_requests[0].messages[-1].text
+
+
 async def test_a_question_finds_its_file_and_changes_nothing(guide):
     files = {f"m{n}.py": "import os\n" for n in range(5)} | {"net/listen.py": "PORT = 81\n"}
     strays = [action("edit", path="net/listen.py"), f"Sure: {action('answer')}"]

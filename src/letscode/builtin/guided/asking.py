@@ -9,8 +9,11 @@ from msgspec.structs import replace
 
 from letscode import (
     AssistantMessage,
+    Context,
+    LetscodeError,
     LLMMessage,
     Part,
+    Request,
     Retry,
     Sampling,
     Section,
@@ -31,11 +34,28 @@ _ACTION_TOKENS = 200
 _ANSWER_TOKENS = 1_000
 
 
+def opening(request: Request, ctx: Context) -> Request:
+    """The start that all guided requests share.
+
+    Of the usual prompt it keeps what the user wrote for every model. The rest is about tools.
+    """
+    own = Section("--system", ctx.settings.flags.get("system") or "")
+    added = [s for s in request.sections if s.label.endswith((".md", "--append-system"))]
+    return replace(
+        request,
+        sections=[Section("base prompt", prompts.SYSTEM), own, *added],
+        messages=prompts.EXAMPLES,
+        tools=[],
+        tool_choice="none",
+        thinking=request.thinking or "off",
+    )
+
+
 class Asker:
     """Asks for one turn, and shows the model's drafts as its reasoning while they arrive."""
 
-    def __init__(self, turn: Turn, instructions: list[Section], images: Sequence[Part]) -> None:
-        self._turn, self._instructions, self._images = turn, instructions, images
+    def __init__(self, turn: Turn, start: Request, images: Sequence[Part]) -> None:
+        self._turn, self._start, self._images = turn, start, images
         self.drafts = ""
         self.last = AssistantMessage()
 
@@ -60,9 +80,15 @@ class Asker:
         reply = await self._ask([question], attempt, max_tokens)
         return "" if reply.stop_reason == "max_tokens" else reply.text
 
-    async def answer(self, question: str) -> AssistantMessage:
+    async def answer(self, question: str) -> str:
         dialogue = [question, prompts.action("answer"), prompts.ANSWER]
-        return await self._ask(dialogue, 0, _ANSWER_TOKENS, is_draft=False)
+        for attempt in range(len(TEMPERATURES)):
+            reply = await self._ask(dialogue, attempt, _ANSWER_TOKENS, is_draft=False)
+            if reply.stop_reason == "max_tokens":
+                raise LetscodeError("The model's answer did not come to an end. Ask for less.")
+            if reply.text.strip():
+                return reply.text.strip()
+        raise LetscodeError("The model gave no answer. Reword, or try another with /model.")
 
     async def _ask(
         self,
@@ -81,15 +107,10 @@ class Asker:
         messages = [LLMMessage("user", [Text(dialogue[0]), *self._images])]
         if dialogue[1:]:
             messages += [LLMMessage.assistant(dialogue[1]), LLMMessage.user(dialogue[2])]
-        thinks = self._turn.request.thinking not in (None, "off")
         request = replace(
-            self._turn.request,
-            sections=[Section("base prompt", prompts.SYSTEM), *self._instructions],
-            messages=[*prompts.EXAMPLES, *messages],
-            tools=[],
-            tool_choice="none",
-            thinking=self._turn.request.thinking or "off",
-            max_tokens=None if thinks else max_tokens,
+            self._start,
+            messages=[*self._start.messages, *messages],
+            max_tokens=max_tokens if self._start.thinking == "off" else None,
             answer_schema=schema,
             # A penalty on repeats works against copying a file.
             sampling=Sampling(temperature=TEMPERATURES[attempt], repeat_penalty=1, seed=attempt),

@@ -29,6 +29,8 @@ def _at_first(now: Situation) -> Choices:
     run = {} if task.forbids_running else _RUN
     if run and (task.starts_with_run or task.handles_whole_files):
         return run
+    if now.withheld and not now.named and not task.is_question:  # Only the model may open these.
+        return _edits(now.withheld) | _ANSWER
     if task.is_question:
         return run if run and task.wants_run else _ANSWER | run | _reads(now)
     if not task.wants_change:
@@ -39,6 +41,8 @@ def _at_first(now: Situation) -> Choices:
 
 
 def _after_a_command(now: Situation) -> Choices:
+    if now.must_change_files and now.task.reports_failure:  # But nothing has failed.
+        return _ANSWER if now.task.wants_run else _changes(now) | _ANSWER
     if now.must_change_files:
         return _changes(now) or _ANSWER
     goes_on = now.task.has_several_parts and not now.failure
@@ -72,7 +76,7 @@ def _changes(now: Situation) -> Choices:
     if named and not task.reports_failure:
         return _edits(named) | creations
     may_be_new = task.may_create and (task.speaks_of_a_new_file or not editable)
-    is_open = not now.named and not now.withheld and (may_be_new or not task.wants_change)
+    is_open = not now.named and (may_be_new or not task.wants_change)
     return _edits(editable) | ({"create": {"path": None}} if is_open else {})
 
 

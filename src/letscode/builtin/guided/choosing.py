@@ -86,8 +86,8 @@ async def _try_native_calls(turn: Turn, ctx: Context) -> AssistantMessage | str:
     if reason := _reported_weakness(model):
         return reason
     on_trial = _is_on_trial(model, messages, ctx)
-    if on_trial and _failed_turns(messages, model) >= FAILED_TURNS:
-        return f"{model.name} made no usable call in {FAILED_TURNS} turns"
+    if on_trial and _keeps_failing(model, messages):
+        return f"{model.name} keeps making calls that cannot be used"
     try:
         reply = await _unless_reported_weak(turn)
     except ProviderError as error:
@@ -143,8 +143,13 @@ def _is_on_trial(model: Model, messages: Sequence[Message], ctx: Context) -> boo
     )
 
 
-def _failed_turns(messages: Sequence[Message], model: Model) -> int:
-    return sum(bool(reply.tool_calls) for reply in _own_replies(messages, model))
+def _keeps_failing(model: Model, messages: Sequence[Message]) -> bool:
+    """Where small models are usually served, two turns are enough, and unread calls count."""
+    replies = _own_replies(messages, model)
+    if model.facts.server:
+        failures = sum(bool(r.tool_calls or r.meta.get("unrun_call")) for r in replies)
+        return failures >= FAILED_TURNS - 1
+    return sum(bool(reply.tool_calls) for reply in replies) >= FAILED_TURNS
 
 
 def _own_replies(messages: Sequence[Message], model: Model) -> Iterator[AssistantMessage]:

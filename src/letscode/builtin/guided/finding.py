@@ -2,19 +2,22 @@
 
 import asyncio
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
-from letscode import Context, decode_text, holds_secrets, project_files
+from letscode import Context, holds_secrets, project_files, readable_text
 from letscode.builtin.guided.task import Task, paths_in
 
 MAX_SEARCHED_FILES = 5_000
 MAX_FILE_BYTES = 500_000
 MAX_MATCHES = 3
 DEFINES = r"\b(?:def|class|function|func|fn|struct|interface|type|const|let|var)\s+"
-_TEST = re.compile(r"(?:^|/)(?:tests?/|test_|check[_.])|[._](?:test|spec)\.\w+$|(?:^|/)tests?\.\w+$")
+_TEST = re.compile(
+    r"(?:^|/)(?:tests?/|test_|check[_.])|[._](?:test|spec)\.\w+$|(?:^|/)tests?\.\w+$"
+)
 _IMPORTS = re.compile(r"\b(?:import|from|require|include|source|use)\b")
 _GENERATED = re.compile(r"(?:^|/)(?:node_modules|__pycache__|\.?venv)/|[.-]lock(?:\.\w+)?$|\.min\.")
 
@@ -29,7 +32,8 @@ class Project:
     def __init__(self, ctx: Context, names: Iterable[str]) -> None:
         self._env = ctx.env
         self.names = sorted(names, key=lambda name: (name.count("/"), name))
-        self._listed = {self._env.resolve(".") / name for name in self.names}
+        root = self._env.resolve(".")
+        self._listed = {os.path.join(root, name) for name in self.names}
 
     @classmethod
     async def of(cls, ctx: Context) -> "Project":
@@ -52,10 +56,9 @@ class Project:
             info = await self._env.stat(path)
             if info is None or info.kind != "file" or info.size > MAX_FILE_BYTES:
                 return None
-            text = decode_text(await self._env.read_bytes(path))
+            return readable_text(await self._env.read_bytes(path))
         except (OSError, ValueError, RuntimeError):
             return None
-        return None if "\0" in text else text
 
     async def texts(self, names: Iterable[str]) -> dict[str, str]:
         """Those of `names` that may be shown unasked. A link is judged by its target too."""
@@ -63,7 +66,9 @@ class Project:
         for name in names:
             if (text := await self.text(name)) is not None:
                 path = self._env.resolve(name)
-                if path in self._listed and not await holds_secrets(self._env, Path(name), path):
+                if str(path) in self._listed and not await holds_secrets(
+                    self._env, Path(name), path
+                ):
                     texts[name] = text
         return texts
 

@@ -22,7 +22,7 @@ class Situation:
 
     Of the files that the task names, `named` may be shown unasked, `withheld` are ignored or hold
     keys, and `missing` do not exist. `notes` are what plugins tell the model beside the task, and
-    `complaint` is what one, such as the project's check, has said against the model's last answer.
+    `complaint` is the failure of the project's check, if the model has not acted on it yet.
     `room` is how many characters the files may take, a quarter of the window.
     """
 
@@ -133,13 +133,17 @@ class Situation:
 
 
 def _said_by_plugins(messages: Sequence[LLMMessage]) -> tuple[list[str], str]:
-    """What they added around the task, and what they have said since the model last finished."""
+    """What they added around the task, and a failure of the check that is still to be mended."""
     typed = [at for at, m in enumerate(messages) if m.role == "user" and not m.kind]
     replies = [at for at, m in enumerate(messages) if m.role == "assistant"]
     task = typed[-1] if typed else 0
     start = max((at for at in replies if at < task), default=-1) + 1
     end = min((at for at in replies if at > task), default=len(messages))
     notes = [message.text for message in messages[start:end] if message.kind]
-    last = replies[-1] if replies else -1
-    finished = last > task and not messages[last].tool_calls
-    return notes, "\n".join(m.text for m in messages[last + 1 :] if m.kind) if finished else ""
+    complaint = ""
+    for message in messages[end:]:
+        if message.kind == "check_failure":
+            complaint = message.text
+        elif any(call.name != "read" for call in message.tool_calls):
+            complaint = ""
+    return notes, complaint

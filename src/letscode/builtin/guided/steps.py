@@ -5,7 +5,6 @@ from letscode import (
     Context,
     Image,
     LetscodeError,
-    Section,
     Stop,
     Text,
     TextDelta,
@@ -19,7 +18,7 @@ from letscode import (
     to_json,
 )
 from letscode.builtin.guided import changing, prompts
-from letscode.builtin.guided.asking import Asker, Choices
+from letscode.builtin.guided.asking import Asker, Choices, opening
 from letscode.builtin.guided.changing import call
 from letscode.builtin.guided.choices import open_choices
 from letscode.builtin.guided.finding import MAX_MATCHES
@@ -34,7 +33,7 @@ _REMEDY = "Name the file and the change more exactly, or try a larger model with
 async def next_reply(turn: Turn, ctx: Context) -> AssistantMessage:
     now = await Situation.of(turn.request, ctx)
     images = [part for part in now.progress.prompt.content if isinstance(part, Image)]
-    ask = Asker(turn, _instructions(turn, ctx), images)
+    ask = Asker(turn, opening(turn.request, ctx), images)
     _stop_if_stuck(now)
     offered = {tool.name for tool in turn.request.tools}
     calls = await _routine_calls(now) or await _chosen_calls(now, ask, offered)
@@ -54,13 +53,6 @@ async def next_reply(turn: Turn, ctx: Context) -> AssistantMessage:
     if ask.drafts:
         reply.meta["reasoning"] = ask.drafts
     return reply
-
-
-def _instructions(turn: Turn, ctx: Context) -> list[Section]:
-    """What the user wrote for every model. The rest of the usual prompt is about tools."""
-    own = ctx.settings.flags.get("system")
-    files = [section for section in turn.request.sections if section.label.endswith(".md")]
-    return [Section("--system", own), *files] if own else files
 
 
 def _stop_if_stuck(now: Situation) -> None:
@@ -86,7 +78,7 @@ async def _routine_calls(now: Situation) -> list[ToolCall]:
     """What takes no judgement: reading the likely files, and trying again what had failed."""
     progress, project = now.progress, now.project
     names: list[str] = []
-    if not progress.steps:
+    if not progress.steps and (now.named or not now.withheld):
         before = now.earlier[-1:]
         recent = [name for task in before for name in task.changed or task.seen]
         names = await project.likely(now.task, recent)
@@ -152,11 +144,11 @@ async def _last_words(now: Situation, ask: Asker, turn: Turn) -> str:
     last = progress.fresh_commands[-1] if progress.fresh_commands else None
     if last and last.failed and task.wants_change:
         raise _unfinished(now, f"`{last.command}` failed: {one_line(last.result.text, 300)}")
-    if now.must_change_files and not progress.changed:
+    if now.must_change_files and not progress.changed and not (last and task.wants_run):
         raise _unfinished(now, f"The model found nothing to change. {_REMEDY}")
     answer = ""
     if task.wants_answer or not (progress.changed or last):
-        answer = (await ask.answer(now.overview(prompts.NEXT_ACTION))).text.strip()
+        answer = await ask.answer(now.overview(prompts.NEXT_ACTION))
     record = [_changes(now)]
     if last:
         output, verdict = last.result.text, "failed" if last.failed else "ran"
