@@ -16,7 +16,7 @@ VENV := $(PYTHON) -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 endif
 
-.PHONY: run test lint format test-live test-sdks soak bench docs dist verify-dist verify-plugin constraints clean
+.PHONY: run test lint format test-live test-sdks soak bench eval docs dist verify-dist verify-plugin constraints clean
 
 run: .venv/run.stamp
 	@$(BIN)/letscode $(ARGS)
@@ -49,6 +49,10 @@ soak: .venv/dev.stamp
 
 bench: .venv/dev.stamp
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+# The project's jobs, done by a real model: make eval MODEL=NAME ARGS=--no-guided
+eval: .venv/dev.stamp
+	$(BIN)/python -m tests.evals $(if $(MODEL),--model "$(MODEL)") $(ARGS)
 
 docs: .venv/docs.stamp
 	$(BIN)/zensical build --strict

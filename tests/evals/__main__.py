@@ -24,6 +24,7 @@ def read(path): return open(path).read()
 def sh(command): return subprocess.check_output(command, shell=True, text=True, timeout=20)
 """
 USAGE_ERROR = 2
+WITHOUT_THE_USERS_DATA = ["--no-session", "--no-context-files", "--no-memory"]
 
 
 class Outcome(NamedTuple):
@@ -59,7 +60,7 @@ def attempt(job, flags, folder, limit):
 
 
 def run_letscode(arguments, project, log, limit):
-    command = [LETSCODE, "--mode", "json", "--no-session", "--no-context-files", *arguments]
+    command = [LETSCODE, "--mode", "json", *WITHOUT_THE_USERS_DATA, *arguments]
     with log.open("wb") as out:
         process = subprocess.Popen(command, cwd=project, stdin=subprocess.DEVNULL, stdout=out)
     try:
