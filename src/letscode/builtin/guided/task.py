@@ -19,9 +19,7 @@ _CHANGE = f"(?:{_ADD}|{_REMOVE}|{_ALTER})"
 _CLAUSE = r"(?:^|[.!?:;,]\s+|\n|\b(?:and|then|please|also|now|you|(?:want|need|like) to) )"
 _TELL = "(?:explain|describe|tell|show|list|count|summari[sz]e)"
 _ASK = "(?:what|which|who|where|when|why|how|is|are|does|did|do (?:i|we|you)|(?:can|should) i)"
-_FAILS = (
-    r"(?:fail(?:s|ing|ed|ure)?|crash(?:es|ing)?|traceback|(?:raises|throws|gives) an? \w*error)\b"
-)
+_FAILS = r"(?:fail(?:s|ing|ed|ures?)?|crash\w*|traceback|(?:raises|throws|gives) an? \w*error)\b"
 _FORBIDS = r"(?:\bdo not|\bdon['’]t|(?:,|but) not|\bwithout|\bleave)\b((?:[^.,;!\n]|\.\w)*)"
 _FILE = r"(?<![\w./-])(?:[\w.-]+/)*(?:[\w.-]*\.[A-Za-z]\w{0,9}|Makefile|Dockerfile|LICENSE)\b"
 _USUAL_ENDINGS = (
