@@ -19,7 +19,7 @@ class Check(Struct):
     exit_code: int | None = None
 
 
-class Receipt(Struct):
+class Receipt(Struct, omit_defaults=True):
     """`uncertain`, `lost` and `git` are those of `FileChanges`."""
 
     files: list[ChangedFile]
