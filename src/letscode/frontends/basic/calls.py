@@ -60,7 +60,8 @@ class CallView(Struct):
             mark = self.paint("✗", "red") if _failed(result) else self.paint("●", "green")
         rows = [self._title(call, mark, _outcome(call, result) if result else "")]
         if self.verbose:
-            rows += [self.paint(f"  {line}", "dim") for line in argument_lines(call.request)]
+            lines = argument_lines(call.request.arguments)
+            rows += [self.paint(f"  {line}", "dim") for line in lines]
         return rows
 
     def result(self, call: Call, result: ToolMessage) -> list[str]:

@@ -41,8 +41,8 @@ class KeyParser(Vt100Parser):
     """Passes on only what prompt_toolkit knows, which would type any other code as text."""
 
     def __init__(self, on_key: Callable[[KeyPress], None], on_kitty: Callable[[], None]) -> None:
-        super().__init__(on_key)
-        self._on_kitty = on_kitty
+        super().__init__(lambda key: on_key(_without_code(key)))
+        self._on_key, self._on_kitty = on_key, on_kitty
         self._held = ""
         self._pasted: list[str] | None = None
 
@@ -78,7 +78,7 @@ class KeyParser(Vt100Parser):
         elif key := _extended_key(code):
             character, modifiers = key
             if character == "\r" and modifiers:
-                self.feed_key_callback(KeyPress(Keys.Enter, code))
+                self._on_key(KeyPress(Keys.Enter, code))
             else:
                 super().feed(_as_usually_sent(character, modifiers))
         elif (code := _without_locks(code)) in ANSI_SEQUENCES:
@@ -90,12 +90,17 @@ class KeyParser(Vt100Parser):
         assert self._pasted is not None
         text, ended, rest = data.partition(_PASTE_END)
         if ended:
-            self.feed_key_callback(KeyPress(Keys.BracketedPaste, "".join([*self._pasted, text])))
+            self._on_key(KeyPress(Keys.BracketedPaste, "".join([*self._pasted, text])))
             self._pasted = None
         else:  # The end mark may have been cut in two.
             self._pasted.append(text[: -len(_PASTE_END)])
             self._held = text[-len(_PASTE_END) :]
         return rest
+
+
+def _without_code(press: KeyPress) -> KeyPress:
+    """A key that has a name but no binding, such as Ctrl+F9, would be typed as its code too."""
+    return KeyPress(press.key, "") if press.data.startswith("\x1b") else press
 
 
 def _extended_key(code: str) -> tuple[str, int] | None:

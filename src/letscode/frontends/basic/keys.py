@@ -68,7 +68,7 @@ class KeyMap:
     def _enter(self, event: KeyPressEvent) -> None:
         waiting = event.key_processor.input_queue
         # Where pastes are not bracketed, text right behind Enter gives them away.
-        pasted = self._pasting or (bool(waiting) and waiting[0].data.isprintable())
+        pasted = self._pasting or (bool(waiting) and not isinstance(waiting[0].key, Keys))
         text = self._buffer.text
         command = text.startswith("/") and self._conversation.agent.is_command(text)
         if event.data not in ("\r", "\n"):  # Shift+Enter

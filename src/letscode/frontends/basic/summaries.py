@@ -23,7 +23,7 @@ def footer(
         if turn.cache_read_tokens:
             parts.append(f"{turn.cache_read_tokens / max(turn.input_tokens, 1):.0%} cached")
         # The agent's own total also counts side requests and child agents.
-        if total := agent.usage.cost_usd:
+        if (total := agent.usage.cost_usd or 0.0) > cost_before:
             so_far = f" ({dollars(total)} in all)" if cost_before and not brief else ""
             parts.append(dollars(total - cost_before) + so_far)
         if not brief:

@@ -1,5 +1,6 @@
 """The commands of every frontend at a terminal."""
 
+import shutil
 from collections.abc import Callable, Sequence
 
 from letscode.core.context import Agent, Context
@@ -68,7 +69,8 @@ async def _transcript(ctx: Context) -> None:
 
     if not (lender := terminal_lender(ctx.ui)):
         raise LetscodeError("/transcript needs a terminal. /export saves the conversation.")
-    if not (text := full_transcript(ctx.agent, pager_paint())):
+    width = shutil.get_terminal_size().columns - 1
+    if not (text := full_transcript(ctx.agent, pager_paint(), width)):
         raise LetscodeError("Nothing has been said yet.")
     async with lender():
         await run_pager(text, at_end=True)

@@ -1,7 +1,6 @@
 """The person's other programs: the editor, the pager and the clipboard."""
 
 import asyncio
-import base64
 import contextlib
 import os
 import re
@@ -13,9 +12,8 @@ from pathlib import Path
 
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.files import read_document
-from letscode.core.messages import Image
+from letscode.core.messages import Part
 from letscode.frontends.shared.style import Paint
-from letscode.workspace.images import MAX_IMAGE_BYTES, image_type
 
 _CLIPBOARD_SECONDS = 3
 _CLIPBOARDS = (  # a program, and the variable without which it has nowhere to copy to
@@ -87,8 +85,10 @@ async def run_pager(text: str, *, at_end: bool = False) -> None:
         raise LetscodeError(f"The pager ({pager}) ended with status {status}. Check PAGER.")
 
 
-async def clipboard_image() -> Image:
-    """Raises `LetscodeError` if there is none."""
+async def clipboard_image() -> list[Part]:
+    """Scaled to what a model takes. Raises `LetscodeError` if there is none."""
+    from letscode.workspace.scaling import image_parts
+
     programs = [c for c, needs in _IMAGE_SOURCES if needs in os.environ and shutil.which(c[0])]
     if not programs:
         raise LetscodeError(
@@ -99,10 +99,8 @@ async def clipboard_image() -> Image:
         data = await asyncio.to_thread(_output_of, command)
         if as_hex := _APPLESCRIPT_DATA.match(data):
             data = bytes.fromhex(as_hex[1].decode())
-        if mime_type := image_type(data):
-            if len(data) > MAX_IMAGE_BYTES:
-                raise LetscodeError(f"The image is over the limit of {MAX_IMAGE_BYTES:,} bytes.")
-            return Image(base64.b64encode(data).decode(), mime_type)
+        if parts := await asyncio.to_thread(image_parts, data):
+            return parts
     raise LetscodeError("The clipboard holds no image. Your terminal's own key pastes text.")
 
 

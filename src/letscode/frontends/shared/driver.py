@@ -11,7 +11,7 @@ from letscode.core.context import Agent, RunResult
 from letscode.core.env import move_to_background
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.events import AgentStart, Event
-from letscode.core.messages import Image, Part, Text, UserMessage
+from letscode.core.messages import Part, Text, UserMessage
 from letscode.frontends.shared import commands
 from letscode.frontends.shared.desktop import clipboard_image
 from letscode.frontends.shared.standing import StatusLine
@@ -43,7 +43,7 @@ class ConversationDriver:
         self.serving = False
         self.switches: dict[str, bool] = {}
         self._attachments = attachments
-        self._images: dict[str, Image] = {}
+        self._images: dict[str, list[Part]] = {}
         self._status = StatusLine(agent)
         self._lines: asyncio.Queue[str | None] = asyncio.Queue()
         self._asides: set[asyncio.Task[Any]] = set()
@@ -258,8 +258,8 @@ class ConversationDriver:
         if isinstance(event, AgentStart):
             self._model_at_work = True
 
-    def _images_in(self, line: str) -> list[Image]:
-        return [image for marker, image in self._images.items() if marker in line]
+    def _images_in(self, line: str) -> list[Part]:
+        return [part for marker, parts in self._images.items() if marker in line for part in parts]
 
     def _doing(self, activity: str | None) -> None:
         self.activity = activity

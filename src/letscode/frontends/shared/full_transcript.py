@@ -1,5 +1,7 @@
 """The current branch with nothing left out, for a pager."""
 
+from typing import Any
+
 from letscode.core.context import Agent
 from letscode.core.jsontext import to_json
 from letscode.core.messages import (
@@ -11,12 +13,12 @@ from letscode.core.messages import (
     UserMessage,
 )
 from letscode.core.records import Compaction, FileDetails, ShellCommand
-from letscode.core.text import command_line, printable
+from letscode.core.text import printable
 from letscode.frontends.shared.diff import diff_rows, painted_diff
-from letscode.frontends.shared.style import Paint, visible
+from letscode.frontends.shared.style import Paint, visible, wrap
 
 
-def full_transcript(agent: Agent, paint: Paint) -> str:
+def full_transcript(agent: Agent, paint: Paint, width: int) -> str:
     blocks: list[str] = []
     calls: dict[str, ToolCall] = {}
     for message in agent.session.messages:
@@ -24,28 +26,30 @@ def full_transcript(agent: Agent, paint: Paint) -> str:
             if call := calls.pop(message.tool_call_id, None):
                 blocks.append(_call(agent, call, paint) + _result(message, paint))
             continue
-        blocks += _words(message, paint)
+        blocks += _words(message, paint, width)
         if isinstance(message, AssistantMessage):
             calls |= {call.id: call for call in message.tool_calls}
     blocks += [_call(agent, call, paint) + "  (no result yet)" for call in calls.values()]
     return "\n".join(f"{block.rstrip()}\n" for block in blocks if block.strip())
 
 
-def argument_lines(call: ToolCall) -> list[str]:
+def argument_lines(arguments: dict[str, Any]) -> list[str]:
     """Every argument in full, hiding nothing."""
     lines: list[str] = []
-    for name, value in call.arguments.items():
+    for name, value in arguments.items():
         text = value if isinstance(value, str) else to_json(value).decode()
         lines += visible(f"{name}: {text}").rstrip("\n").split("\n")
     return lines
 
 
-def _words(message: Message, paint: Paint) -> list[str]:
+def _words(message: Message, paint: Paint, width: int) -> list[str]:
     if isinstance(message, UserMessage):
-        return [paint("› ", "bold cyan") + paint(visible(message.typed), "bold")]
+        typed = "\n  ".join(wrap(visible(message.typed), width - 2))
+        return [paint("› ", "bold cyan") + paint(typed, "bold")]
     if isinstance(message, AssistantMessage):
         reasoning = printable(str(message.meta.get("reasoning") or ""))
-        return [paint(reasoning, "dim italic"), printable(message.text)]
+        thought, said = ("\n".join(wrap(t, width)) for t in (reasoning, printable(message.text)))
+        return [paint(thought, "dim italic"), said]
     if compaction := Compaction.of(message):
         return [paint(printable(f"Compacted here, to:\n{compaction.summary}"), "dim")]
     if ran := ShellCommand.of(message):
@@ -55,8 +59,10 @@ def _words(message: Message, paint: Paint) -> list[str]:
 
 
 def _call(agent: Agent, call: ToolCall, paint: Paint) -> str:
-    title = command_line(f"● {call.name} {agent.effects_of(call).subject}", 100)
-    rows = [paint(title, "bold"), *(paint(f"  {line}", "dim") for line in argument_lines(call))]
+    subject = agent.effects_of(call).subject
+    others = {name: value for name, value in call.arguments.items() if value != subject}
+    rows = [paint(visible(f"● {call.name} {subject}"), "bold")]
+    rows += [paint(f"  {line}", "dim") for line in argument_lines(others)]
     return "\n".join(rows) + "\n"
 
 
