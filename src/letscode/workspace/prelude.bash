@@ -22,14 +22,20 @@ __lc_finish() {
     if [[ $! && ! $running ]] && ! kill -0 $!; then
         wait $!
         last=$?
-        # From 127 up it was disowned, or ended by a signal as `kill $!` does.
-        if ((last > 0 && last < 127)); then __lc_hidden=$last; fi
+        # 127 also stands for one that bash has forgotten. Above it are signals, as from `kill $!`.
+        case $last:$BASH_EXECUTION_STRING in 127:*wait* | 127:*disown*) last=0 ;; esac
+        if ((last > 0 && last <= 127)); then __lc_hidden=$last; fi
     fi
     if [[ $__lc_hidden ]]; then echo "hidden $__lc_hidden" >&"$__lc_report"; fi
     if [[ ! $running ]]; then return; fi
     echo "done $code" >&"$__lc_report"
     code=0
-    for pid in $running; do wait "$pid" || code=$?; done
+    set -o pipefail
+    for pid in $running; do
+        wait "$pid"
+        last=$?
+        if ((last != 0 && last != 141)); then code=$last; fi
+    done
     exit "$code"
 }
 

@@ -105,7 +105,8 @@ async def test_waiting_for_a_pattern_and_ending_the_job(desk, until):
     [
         (f"({HELD}) &", "ended with exit code 57"),
         (f"set -eux; ({HELD}) >out 2>&1 & true & echo hi", "ended with exit code 57"),
-        (f"(({HELD}) & ) ".replace("((", "( ("), "ended, with an unknown exit code"),
+        (f"({HELD}) | tail &", "ended with exit code 57"),
+        (f"( ({HELD}) & )", "ended, with an unknown exit code"),
     ],
 )
 async def test_the_user_and_the_model_hear_how_a_job_ended(desk, command, told):
@@ -216,7 +217,8 @@ async def test_small_windows_do_not_pay_for_jobs(desk):
         ("yes | head -1", "exit 0"),
         ("echo 'a|b'; false || true", "exit 0"),
         ("sleep 99 &", "running"),
-        ("sh -c 'exit 3' & sleep 0.1; wait; echo", "exit 3|exit 0"),
+        ("no-such-program & while kill -0 $!; do sleep 0.01; done", "exit 127"),
+        ("cat > a.ts <<'END'\ntype A = 1 | 2\nEND", "exit 0"),
         ("sleep 99 & kill $!; wait", "exit 0"),
     ],
 )
@@ -228,9 +230,12 @@ async def test_the_receipt_claims_no_false_success(desk, command, label):
 
 async def test_the_receipt_has_the_exit_code_of_a_job_that_failed(desk):
     await desk.start()
-    wait = lambda _: call("bash", command="touch go", until="never")  # noqa: E731
-    attend = lambda _: call("bash", job=int(re.search(r"job (\d+)", desk.model.sent())[1]))  # noqa: E731
-    desk.model.add(call("bash", command=f"({HELD}) &"), wait, attend, "done")
+
+    def wait(request):
+        (desk.agent.env.cwd / "go").touch()
+        return call("bash", job=desk.agent.env.jobs()[0].id)
+
+    desk.model.add(call("bash", command=f"({HELD}) &"), wait, "done")
     await desk.agent.prompt("go")
     assert "exit 57   $ (echo started" in desk.ui.text
 
@@ -287,3 +292,23 @@ async def test_logs_go_when_they_are_old_or_there_is_no_session(desk, tmp_path, 
 async def test_any_failure_that_the_sandbox_may_have_caused_says_so(desk, command, hinted):
     await desk.start(permissions="auto")
     assert ("unsandboxed=true" in (await desk.bash(command)).text) == hinted
+
+
+async def test_an_environment_written_for_1_0_still_runs_commands(desk):
+    class Prefixed:
+        """It forwards whatever it lacks, which must not be a way around its own `run`."""
+
+        def __init__(self, inner):
+            self._inner = inner
+
+        def __getattr__(self, name):
+            return getattr(self._inner, name)
+
+        async def run(self, command, **options):
+            return await self._inner.run(f"echo through; {command}", **options)
+
+    await desk.start()
+    desk.agent.env = Prefixed(desk.agent.env)
+    assert (await desk.bash("echo hi")).text == "through\nhi"
+    assert "do not work in this environment" in (await desk.bash("cat", tty=True)).text
+    assert not move_to_background(desk.agent.env)

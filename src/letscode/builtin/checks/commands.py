@@ -18,6 +18,7 @@ from letscode import (
 
 _MAX_CHARS = 500
 _QUOTED = re.compile(r""" \\. | '[^']*' | "(?:\\.|[^"\\])*" """, re.DOTALL | re.VERBOSE)
+_HERE_DOCUMENT = re.compile(r"""<<-?\s*['"]?(\w+)['"]?(.*)\n(?:.*\n)*?\t*\1$""", re.MULTILINE)
 _PIPE = re.compile(r"(?<![|>])\|(?!\|)")
 
 
@@ -90,4 +91,5 @@ def _line(
 
 
 def _has_pipe(command: str) -> bool:
-    return _PIPE.search(_QUOTED.sub("", command)) is not None
+    code = _QUOTED.sub("", _HERE_DOCUMENT.sub(r"\2", command))
+    return _PIPE.search(code) is not None

@@ -89,7 +89,7 @@ class BashCall:
             await running.end()
         result = await self._wait(running, keep=True)
         if result.job:
-            note = self._still_running(job_id, result, running.has_terminal)
+            note = self._still_running(job_id, result)
         elif end:
             note, result.exit_code = f"Job {job_id} has ended.", None
         elif result.exit_code is None:
@@ -129,14 +129,14 @@ class BashCall:
             sentences.append(f"You will be told when it ends, or wait with job={job.id}.")
         return " ".join([*sentences, f"Log: {job.log}"])
 
-    def _still_running(self, job_id: int, result: CommandResult, has_terminal: bool) -> str:
+    def _still_running(self, job_id: int, result: CommandResult) -> str:
         if result.moved:
             return f"The user cut the wait short. Job {job_id} is still running."
         if result.timed_out:
             waited = self._ctx.state(_SecondsWaited)
             waited[job_id] += round(self._timeout)
             return f"Job {job_id} is still running; you have waited {waited[job_id]} s in all."
-        return f"Job {job_id} is still running{' and takes input' if has_terminal else ''}."
+        return f"Job {job_id} is still running."
 
     def _timed_out(self) -> str:
         note = f"Timed out after {self._timeout:g} s."
