@@ -126,6 +126,14 @@ def letscode_responder(request: Request, ctx: Context) -> Responder | None:
 
 
 @hookspec
+def letscode_opening_request(request: Request, ctx: Context) -> Request | None:
+    """First. A local server is about to read `request` ahead of time, while the user types.
+
+    A plugin whose responder will send something else returns the start of that instead.
+    """
+
+
+@hookspec
 def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
     """First block, in the order of registration. An exception blocks the call too."""
 

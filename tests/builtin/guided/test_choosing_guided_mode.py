@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from letscode import AssistantMessage, ProviderError, Text
+from letscode import AssistantMessage, ProviderError, Text, hookimpl
 from letscode.testing import ScriptedModel, call
 from tests.support import put
 
@@ -150,3 +150,15 @@ async def test_flags_win_over_the_catalog_and_that_over_the_config(
 async def test_both_flags_are_a_usage_error(start):
     agent, _ = await start(guided=True, no_guided=True)
     assert (await agent.prompt(PROMPT)).exit_code == 2
+
+
+async def test_a_local_server_can_read_the_start_of_the_requests_ahead(start):
+    class Server:
+        @hookimpl
+        async def letscode_before_request(self, ctx):
+            self.ahead = await ctx.fire("opening_request", request=await ctx.agent.next_request())
+
+    agent, model = await start(facts={"parameters": 1e9}, plugins=[server := Server()])
+    await agent.prompt(PROMPT)
+    [ahead], [sent] = server.ahead, model.side_requests
+    assert (ahead.system, ahead.messages) == (sent.system, sent.messages[:-1])

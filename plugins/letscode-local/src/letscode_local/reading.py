@@ -98,8 +98,9 @@ class Reading:
         with contextlib.suppress(LetscodeError):
             async with contextlib.aclosing(provider):
                 request = await ctx.agent.next_request()
-                # Guided mode has a prompt of its own, and a message already sent needs no help.
-                if not ctx.agent.labels.get("guided") and not self._unread:
+                if others := await ctx.fire("opening_request", request=request):
+                    request = others[-1]
+                if not self._unread:  # A message already sent needs no help.
                     messages = [*request.messages, LLMMessage.user(PLACEHOLDER)]
                     opening = replace(request, messages=messages, max_tokens=1)
                     await self.ask(provider, opening, ignore)

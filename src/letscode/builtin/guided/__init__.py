@@ -14,3 +14,11 @@ def letscode_responder(request: Request, ctx: Context) -> Responder | None:
     from letscode.builtin.guided.choosing import responder
 
     return responder(request, ctx)
+
+
+@hookimpl
+def letscode_opening_request(request: Request, ctx: Context) -> Request | None:
+    from letscode.builtin.guided.asking import opening
+    from letscode.builtin.guided.choosing import is_expected
+
+    return opening(request, ctx) if is_expected(request, ctx) else None

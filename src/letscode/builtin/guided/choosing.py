@@ -44,9 +44,21 @@ class _Guided:
 
 
 def responder(request: Request, ctx: Context) -> Responder | None:
-    # Guided mode has nothing to offer without `read`, and no way to act without the others.
-    can_look = any(tool.name == "read" for tool in request.tools)
-    return functools.partial(_respond, ctx) if can_look else None
+    return functools.partial(_respond, ctx) if _can_read(request) else None
+
+
+def is_expected(request: Request, ctx: Context) -> bool:
+    """Whether the next turn will be guided, as far as can be told without asking the model."""
+    model = request.model
+    wanted = _user_word(model, ctx)
+    if wanted is None:
+        wanted = model.name in ctx.state(_Guided).models or bool(_reported_weakness(model))
+    return wanted and _can_read(request)
+
+
+def _can_read(request: Request) -> bool:
+    """Without that tool, as under --no-tools, guided mode has nothing to work with."""
+    return any(tool.name == "read" for tool in request.tools)
 
 
 async def _respond(ctx: Context, turn: Turn) -> AssistantMessage:
