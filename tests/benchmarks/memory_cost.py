@@ -1,4 +1,4 @@
-"""How much 10,000 notes delay a request, against the time to list and stat them."""
+"""What 10,000 notes add to a request, and how long a search of 10,000 sessions takes."""
 
 import asyncio
 import os
@@ -11,9 +11,10 @@ from pathlib import Path
 from unittest import mock
 
 import letscode
-from letscode.testing import ScriptedModel, call
+from letscode.testing import RecordingUI, ScriptedModel, call
+from tests.support import put
 
-NOTES, ROUNDS = 10_000, 15
+NOTES, SESSIONS, ROUNDS = 10_000, 10_000, 15
 STAT = "Listing and stat-ing them"
 WORDS = [f"word{rank}" for rank in range(1, 5_001)]
 ZIPF = [1 / (rank + 20) for rank in range(len(WORDS))]
@@ -76,9 +77,39 @@ async def measure(folder):
     return added | {"Once, to build the catalog": [cold]}
 
 
+async def searches(project):
+    """The processor time of the first search, which builds the index, and of later ones."""
+    for number in range(SESSIONS):
+        lines = []
+        for _ in range(3):
+            asked = letscode.UserMessage([letscode.Text(sentence(12))])
+            answer = letscode.AssistantMessage([letscode.Text(sentence(40))])
+            lines += [letscode.to_json({"_v": 2, "msg": m}).decode() for m in (asked, answer)]
+        put(letscode.session_folder(project) / f"{number}.jsonl", "\n".join(lines))
+    times = []
+    options = {"plugins": ["memory"], "installed": False, "no_session": True, "ui": RecordingUI()}
+    async with letscode.create_agent(project, **options) as agent:
+        for _ in range(6):
+            began = time.process_time()
+            await agent.submit(f"/memory search {sentence(4)}")
+            times.append(time.process_time() - began)
+            assert "Past conversations" in agent.ui.shown[-1]
+    return times[0], statistics.median(times[1:])
+
+
+def report_searches(row):
+    with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, HOME=home):
+        first, later = asyncio.run(searches(Path(home)))
+    row(f"A search of {SESSIONS:,} sessions of six messages", "Processor time, ms")
+    row("---", "---")
+    row("Once, to build the index", first * 1000)
+    row("Later", later * 1000)
+
+
 def report(row):
     random.seed(0)
     with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, HOME=home):
+        put(Path(home, ".letscode/config.toml"), "[memory]\nsemantic = false\n")
         added = asyncio.run(measure(Path(home, ".letscode/memory")))
     row(f"A request, with {NOTES:,} notes", "Processor time added, ms", "Ratio to the stat")
     row(*["---"] * 3)

@@ -1,8 +1,10 @@
+import subprocess
+import sys
 from itertools import pairwise
 
 import pytest
 
-from letscode.testing import RecordingUI, ScriptedModel
+from letscode.testing import RecordingUI, ScriptedModel, call
 
 
 class Chat:
@@ -23,12 +25,32 @@ class Chat:
         result = await self.agent.submit(command)
         return result.error or self.ui.shown[-1]
 
+    async def use(self, **arguments):
+        """What the memory tool answered."""
+        await self.say("go", call("memory", **arguments))
+        return self.model.result()
+
     def prefix_survived(self):
         requests = self.model.requests
         return all(
             (old.system, old.messages) == (new.system, new.messages[: len(old.messages)])
             for old, new in pairwise(requests)
         )
+
+
+@pytest.fixture(autouse=True)
+def extra(monkeypatch):
+    """Memory as it is installed by default, unless a test overrides this."""
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+
+
+@pytest.fixture
+def git():
+    def run(folder, *words):
+        identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
+        subprocess.run(["git", *identity, *words], cwd=folder, check=True, capture_output=True)
+
+    return run
 
 
 @pytest.fixture
@@ -65,7 +87,8 @@ def note(folder):
 def crowd(note):
     """More notes than an index holds."""
     for n in range(200):
-        note(f"2026-06-01T{n // 60:02}{n % 60:02}00Z", f"Service {n} is deployed by team {n}.")
+        text = f"Service {n} is deployed by team {n}, from a pipeline of its own."
+        note(f"2026-06-01T{n // 60:02}{n % 60:02}00Z", text)
 
 
 @pytest.fixture

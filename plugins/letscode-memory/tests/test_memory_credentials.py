@@ -41,6 +41,14 @@ RANDOM = "Zx8" + "Qw3Er7Ty1Ui5Op9As2Df6Gh0Jk4Lm8Nb3"
         f"AIza{RANDOM}",
         "AKIA" + "IOSFODNN7EXAMPLE",
         f"eyJhbGciOiJIUzI1NiJ9.eyJ{RANDOM}.{RANDOM}",
+        "Das Passwort ist Sommer2024!",
+        "数据库密码是 Xk29fjq8",
+        "本番のパスワードは tr0ub4dor です",
+        "Grafana is admin / Wint3rSun!",
+        "redis-cli -h cache -a s3cr3tPass",
+        f"docker login -u ci -p {RANDOM} registry.example.com",
+        f"https://{'0a1b2c3d' * 4}@o1.ingest.example.io/55",
+        f"Cookie: sessionid={RANDOM}",
         "-----BEGIN OPENSSH " + "PRIVATE KEY-----",
     ],
 )
@@ -75,6 +83,11 @@ def test_secrets(text):
         "Tests pass: 120; run pwd first",
         "staging credentials are in the password manager, vault Dev",
         "Leave the password blank",
+        "The signing key is RSA-4096",
+        "The ticket for the expired token is AUTH-4821",
+        "The minimum length of a password is twelve",
+        "Das Passwort ist im Tresor; 密码保存在 1Password 里",
+        "docker run -p 8080:80 nginx, then redis-cli -a $REDIS_PASSWORD",
     ],
 )
 def test_ordinary_notes(text):

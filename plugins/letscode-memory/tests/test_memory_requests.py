@@ -38,17 +38,25 @@ async def test_the_index_comes_first_and_is_not_the_users_words(chat, note):
     assert [message.kind for message in saved if isinstance(message, CustomMessage)] == ["memory"]
 
 
-@pytest.mark.parametrize(("window", "budget"), [(1_000_000, 2_000), (16_000, 800), (4_096, 204)])
-async def test_the_index_keeps_its_budget_and_order(chat, note, crowd, window, budget):
+@pytest.mark.parametrize(("window", "budget"), [(1_000_000, 2_500), (16_000, 1_280), (4_096, 327)])
+async def test_notes_about_the_user_are_pinned_and_the_rest_fill_the_budget(
+    chat, note, crowd, window, budget
+):
     note(OLD, "---\ntype: feedback\n---\nNever force-push.")
+    note("2020-02-02T000000Z", INVOICES)
     user = await chat(window=window)
-    await user.say("hi")
-    [index] = memories(user)
-    assert budget * 0.7 < estimate_tokens(index) <= budget
-    listed = [int(number) for number in re.findall(r"Service (\d+)", index.text)]
-    assert listed == list(range(199, 199 - len(listed), -1))
-    assert index.text.index("force-push") < index.text.index("Service")
-    assert f"{200 - len(listed)} more left out" in index.text
+    await user.say("look at the invoice code")
+    index, recall = memories(user)
+    assert budget * 0.7 < estimate_tokens(index) + estimate_tokens(recall) <= budget
+    assert "force-push" in index.text and "Service" not in index.text
+    assert f"2020-02\n- {INVOICES}\n2026-06\n- Service 199 " in recall.text
+
+
+async def test_without_recall_the_index_holds_the_newest(chat, crowd):
+    user = await chat(config="relevance = false")
+    listed = [int(number) for number in re.findall(r"Service (\d+)", await user.say("hi"))]
+    assert listed == list(range(199, 199 - len(listed), -1)) and len(listed) > 50
+    assert f"{200 - len(listed)} more left out" in user.model.sent()
 
 
 async def test_a_window_learned_late_keeps_an_index_that_still_fits(chat, note):
@@ -68,13 +76,14 @@ async def test_a_huge_note_is_cut_and_leaves_room(chat, note):
     user = await chat()
     sent = await user.say("hi")
     assert "[cut;" in sent and "A small fact." in sent
-    assert estimate_tokens(memories(user)[0]) <= 2_000
+    assert estimate_tokens(memories(user)[0]) <= 2_500
 
 
 async def test_recall_stands_beside_its_prompt_once(chat, note, crowd):
     note(OLD, INVOICES)
     user = await chat()
-    assert INVOICES not in await user.say("what is it that we must do?")
+    await user.say("who deploys?")
+    assert INVOICES not in await user.say("rename the variable")
     assert "none of the notes" in await user.run("/memory why")
     await user.say("why is the exported total off?", call("read", path="nothing"))
     texts = [message.text for message in user.model.requests[-1].messages]
@@ -87,7 +96,7 @@ async def test_recall_stands_beside_its_prompt_once(chat, note, crowd):
 @pytest.mark.parametrize(
     ("config", "listed", "recalled"),
     [
-        ("inject_limit = 5", 5, 10),
+        ("inject_limit = 5\nrelevance_top_n = 10", 5, 10),
         ("inject_limit = 0\nrelevance_top_n = 3", 0, 3),
         ("inject_limit = 5\nrelevance = false", 5, 0),
     ],
@@ -196,7 +205,7 @@ async def test_notes_outlive_a_compaction(chat, note, crowd):
     user.model.requests.clear()
     sent = await user.say("invoices again")
     assert "A summary." in sent and sent.count(INVOICES) == 1
-    assert "ADDED-LATER" in user.model.requests[0].messages[0].text
+    assert "ADDED-LATER" in sent
     await user.say("more")
     assert user.prefix_survived()
 

@@ -6,7 +6,7 @@ import pytest
 
 from letscode import ContextOverflowError, ProviderError, estimate_tokens
 from letscode.testing import call
-from letscode_memory.words import restates
+from letscode_memory.likeness import restates
 
 AUTO = 'mode = "auto"'
 PROPOSALS = """Here is what I would keep:
@@ -23,11 +23,6 @@ def save(text, **more):
     return call("memory", action="save", text=text, **more)
 
 
-async def use(user, **arguments):
-    await user.say("go", call("memory", **arguments))
-    return user.model.result()
-
-
 async def talk(user, reply=PROPOSALS):
     for number in range(3):
         await user.say(f"message {number} " + "filler " * 500)
@@ -40,15 +35,15 @@ async def test_the_tool_is_small(chat):
 
 async def test_every_action(chat, files):
     user = await chat(config=AUTO)
-    await use(user, action="save", name="../Deploy Day", text="Deploys are on Monday", type="user")
+    await user.use(action="save", name="../Deploy Day", text="Deploys are on Monday", type="user")
     assert "Deploys are on Monday" in user.ui.notices[-1] and not user.ui.questions
-    await use(user, action="save", name="Deploy Day", text="Friday now", description="When")
+    await user.use(action="save", name="Deploy Day", text="Friday now", description="When")
     assert [path.name for path in files()] == ["deploy-day.md"]
-    assert "1 of 1 notes.\n- deploy-day (user," in await use(user, action="list")
-    assert "Friday now" in await use(user, action="read", name="deploy-day")
-    assert "Friday now" in await use(user, action="search", text="fridays")
-    assert "No note matches" in await use(user, action="search", text="monday")
-    await use(user, action="delete", name="deploy-day")
+    assert "1 of 1 notes.\n- deploy-day (user," in await user.use(action="list")
+    assert "Friday now" in await user.use(action="read", name="deploy-day")
+    assert "Friday now" in await user.use(action="search", text="fridays")
+    assert "No note matches" in await user.use(action="search", text="monday")
+    await user.use(action="delete", name="deploy-day")
     assert not files()
 
 
@@ -58,7 +53,7 @@ async def test_every_action(chat, files):
         ({"action": "save"}, "no text"),
         ({"action": "save", "text": "x", "evidence": ["nothing.py"]}, "is not a file"),
         ({"action": "save", "text": "x", "description": "password: hunter2"}, "secret lives"),
-        ({"action": "save", "text": "Staging databases need the VPN"}, "vpn already says this"),
+        ({"action": "save", "text": "staging database needs VPN"}, "vpn already says this"),
         ({"action": "delete"}, "No note is called"),
         ({"action": "search"}, "Give the words"),
     ],
@@ -66,7 +61,7 @@ async def test_every_action(chat, files):
 async def test_refusals_come_before_any_question(chat, note, files, arguments, answer):
     note("vpn", "The staging database needs the VPN.")
     user = await chat()
-    assert answer in await use(user, **arguments)
+    assert answer in await user.use(**arguments)
     assert len(files()) == 1 and not user.ui.questions
 
 
@@ -74,7 +69,15 @@ async def test_refusals_come_before_any_question(chat, note, files, arguments, a
     ("new", "old", "same"),
     [
         ("The user prefers short answers.", "prefers short answers", True),
-        ("Staging needs the VPN", "The staging database needs the VPN", True),
+        ("Die Tests laufen lokal", "Die Tests laufen nicht lokal", False),
+        (
+            "Install the packages of the web client with pnpm",
+            "Install the packages of the web client with npm",
+            False,
+        ),
+        ("The proxy is reached over https", "The proxy is reached over http", False),
+        ("The engine is written in C++", "The engine is written in C", False),
+        ("Search with grep -F", "Search with grep -f", False),
         (
             "The staging API server listens on port 9090",
             "Staging API server listens on port 80",

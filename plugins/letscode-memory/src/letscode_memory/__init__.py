@@ -6,6 +6,7 @@ imported on every launch, so each hook is thin and imports the real work when th
 
 from letscode import (
     AgentEnd,
+    AgentStart,
     CliRegistry,
     CommandRegistry,
     Context,
@@ -19,8 +20,10 @@ from letscode import (
     TurnStart,
     hookimpl,
 )
-from letscode_memory import commands, tool
+from letscode_memory.commands import register_commands
 from letscode_memory.state import KIND, Memory
+from letscode_memory.tool import access
+from letscode_memory.tool import memory as memory_tool
 
 
 @hookimpl
@@ -31,17 +34,22 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 @hookimpl
 def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
     if Memory.of(ctx).on:
-        registry.add(tool.memory, access=tool.access)
+        registry.add(memory_tool, access=access)
 
 
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry) -> None:
-    commands.register(registry)
+    register_commands(registry)
 
 
 @hookimpl
 def letscode_session_start(ctx: Context) -> None:
-    Memory.of(ctx).always_allowed = False
+    memory = Memory.of(ctx)
+    memory.always_allowed = False
+    if memory.may_search_by_meaning and not ctx.agent.one_shot:
+        from letscode_memory.meaning import Meaning
+
+        Meaning.of(memory).warm_up()  # While the user types.
 
 
 @hookimpl
@@ -51,17 +59,23 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
         Memory.of(ctx).hold()
     elif isinstance(event, TurnEnd | AgentEnd):
         Memory.of(ctx).release()
+    if isinstance(event, AgentStart | AgentEnd):
+        Memory.of(ctx).running = isinstance(event, AgentStart)
     if isinstance(event, AgentEnd):
-        Memory.of(ctx).store.write_indexes()
+        Memory.of(ctx).after_run()
 
 
 # Last, because a compaction calls for a new index.
 @hookimpl(trylast=True)
-def letscode_before_request(ctx: Context) -> None:
+async def letscode_before_request(ctx: Context) -> None:
     memory = Memory.of(ctx)
     if memory.in_play():
         from letscode_memory.ledger import Ledger
 
+        if memory.may_search_by_meaning:
+            from letscode_memory.meaning import Meaning
+
+            await Meaning.of(memory).prepare()
         for entry in Ledger(memory).catch_up():
             ctx.session.append(entry)
 
@@ -95,7 +109,7 @@ async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
         if reason in ("quit", "reset"):
             await _review(ctx)
     finally:
-        Memory.of(ctx).store.close()
+        Memory.of(ctx).close()
 
 
 async def _review(ctx: Context) -> None:

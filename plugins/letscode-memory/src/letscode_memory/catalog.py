@@ -1,52 +1,66 @@
-"""What is known of the notes without opening them, in an SQLite file that may be deleted."""
+"""What is known of the notes without opening them."""
 
 import contextlib
+import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal
 
 import msgspec
 
-from letscode import LetscodeError, make_private_folder, one_line, user_folder
+from letscode import one_line, user_folder
+from letscode_memory.database import DisposableDatabase
+from letscode_memory.likeness import announces_change, fingerprints, given_up
+from letscode_memory.mentions import paths_of
 from letscode_memory.notes import Note, read_note
-from letscode_memory.words import keywords, spaced
+from letscode_memory.words import any_of, pieces, stem, words
 
-T = TypeVar("T")
 Listing = tuple[bytes, list[int]]
 """A folder's file names, joined by slashes, and the change time of each."""
 
-MAX_QUERY_CHARS = 20_000
-MAX_TERMS = 64
 # The number goes up when the schema changes, or a note would be read differently.
-_FILE = "cache/memory-1.sqlite"
+_FILE = "cache/memory-2.sqlite"
+_FORMER_FILE = "cache/memory-1.sqlite"
 _SCHEMA = """
-PRAGMA secure_delete = ON;
+PRAGMA cache_size = -16000;
 CREATE TABLE IF NOT EXISTS folders (folder TEXT PRIMARY KEY, listing BLOB);
 CREATE TABLE IF NOT EXISTS notes (
     id INTEGER PRIMARY KEY, folder TEXT, file BLOB, problem TEXT, digest TEXT, arrived INTEGER,
-    preferred INTEGER, date REAL, changed INTEGER, name TEXT, summary TEXT, UNIQUE (folder, file));
+    preferred INTEGER, date REAL, changed INTEGER, name TEXT, summary TEXT, change TEXT,
+    UNIQUE (folder, file));
 CREATE INDEX IF NOT EXISTS by_arrival ON notes (folder, problem, arrived);
 CREATE INDEX IF NOT EXISTS by_rank ON notes (preferred, date, changed, file);
-CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(text, tokenize = 'porter unicode61');
+CREATE INDEX IF NOT EXISTS by_date ON notes (date, file);
+CREATE INDEX IF NOT EXISTS changes ON notes (date) WHERE change > '';
+CREATE TABLE IF NOT EXISTS tags (note INTEGER, tag INTEGER, PRIMARY KEY (note, tag)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS by_tag ON tags (tag);
+CREATE TABLE IF NOT EXISTS vectors (note INTEGER PRIMARY KEY, model TEXT, vector BLOB);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, tokenize = 'porter ascii');
+CREATE VIRTUAL TABLE IF NOT EXISTS pieces USING fts5(text, tokenize = 'ascii');
 """
 _USABLE = "folder IN (:project, :global) AND problem = ''"
 _KEY = "CASE folder WHEN :project THEN 'project/' ELSE 'global/' END || file"
 _RANK = "ORDER BY preferred DESC, date DESC, changed DESC, file DESC"
+_LARGEST_FAMILY = 12
 
 
 class Catalog:
     def __init__(self, folders: dict[str, Path]) -> None:
         self._folders = folders
         self._listings: dict[str, Listing] = {}
-        self._database: sqlite3.Connection | None = None
+        self._database = DisposableDatabase(user_folder() / _FILE, _SCHEMA, self._refill)
+        self._changed: set[str] = set()
 
     def update(self, scope: str, listing: Listing) -> bool:
         """Read the files that differ from the last listing. Returns whether there were any."""
         self._listings[scope] = listing
-        return self._attempt(lambda database: self._update(database, scope))
+        self._changed.discard(scope)
+        self._database.use(lambda database: self._update(database, scope))
+        return scope in self._changed
 
     def totals(self) -> tuple[int, int]:
         """How many notes are usable, and when the last was first seen, in nanoseconds."""
@@ -55,12 +69,19 @@ class Catalog:
 
     def ranked(self, limit: int) -> list[str]:
         """The first keys in the order of the index: `user` and `feedback`, then the newest."""
-        query = f"SELECT {_KEY} FROM notes INDEXED BY by_rank WHERE {_USABLE} {_RANK} LIMIT :limit"
-        return [key for (key,) in self._rows(query, limit=limit)]
+        return self._keys(f"notes INDEXED BY by_rank WHERE {_USABLE} {_RANK} LIMIT {limit}")
+
+    def preferred(self, limit: int) -> list[str]:
+        """The `user` and `feedback` notes, newest first."""
+        where = f"preferred = 1 AND {_USABLE}"
+        return self._keys(f"notes INDEXED BY by_rank WHERE {where} {_RANK} LIMIT {limit}")
+
+    def newest(self, limit: int) -> list[str]:
+        order = "ORDER BY date DESC, file DESC"
+        return self._keys(f"notes INDEXED BY by_date WHERE {_USABLE} {order} LIMIT {limit}")
 
     def arrived_after(self, moment: int) -> list[str]:
-        query = f"SELECT {_KEY} FROM notes WHERE {_USABLE} AND arrived > :moment {_RANK}"
-        return [key for (key,) in self._rows(query, moment=moment)]
+        return self._keys(f"notes WHERE {_USABLE} AND arrived > {moment} {_RANK}")
 
     def cards(self) -> list[tuple[str, str, str]]:
         """Every usable note's key, name and summary."""
@@ -70,75 +91,115 @@ class Catalog:
         query = f"SELECT file, problem FROM notes WHERE folder = :{scope} AND problem > '' LIMIT 10"
         return [(os.fsdecode(file), problem) for file, problem in self._rows(query)]
 
-    def search(self, text: str, limit: int) -> list[str]:
-        """The keys of the notes that match `text` best."""
-        half = MAX_QUERY_CHARS // 2  # A long prompt has its question at one end.
-        terms = keywords(text if len(text) <= 2 * half else f"{text[:half]} {text[-half:]}")
-        del terms[MAX_TERMS // 2 : -MAX_TERMS // 2]
-        query = f"""SELECT {_KEY} FROM texts CROSS JOIN notes ON id = texts.rowid
-            WHERE texts MATCH :words AND {_USABLE} ORDER BY bm25(texts), date DESC LIMIT :limit"""
-        # Terms are letters and digits only, and quoted, so none is ever query syntax.
-        words = " OR ".join(f'"{term}"' for term in terms)
-        return [key for (key,) in self._rows(query, words=words, limit=limit)] if terms else []
+    def matches(
+        self, index: Literal["words", "pieces"], terms: list[str], limit: int
+    ) -> dict[str, float]:
+        """The BM25 scores of the notes that match best, the best first."""
+        query = f"""SELECT {_KEY}, -bm25({index}) AS score
+            FROM {index} CROSS JOIN notes ON id = {index}.rowid
+            WHERE {index} MATCH :terms AND {_USABLE} ORDER BY score DESC, date DESC LIMIT {limit}"""
+        return dict(self._rows(query, terms=any_of(terms))) if terms else {}
+
+    def saved_beside(self, key: str, places: int, seconds: float) -> list[list[str]]:
+        """The notes saved just before this one, and those just after, each the nearest first."""
+        [(date, file)] = self._about([key], "date, file") or [(0, b"")]
+        sides = (
+            "date >= :date - :seconds AND (date, file) < (:date, :file) "
+            "ORDER BY date DESC, file DESC",
+            "date <= :date + :seconds AND (date, file) > (:date, :file) ORDER BY date, file",
+        )
+        queries = (
+            f"notes INDEXED BY by_date WHERE {_USABLE} AND {s} LIMIT {places}" for s in sides
+        )
+        return [self._keys(query, date=date, file=file, seconds=seconds) for query in queries]
+
+    def families(self, keys: Iterable[str]) -> list[list[str]]:
+        """Groups of notes that share a tag with one of these. A large one is only a pattern."""
+        query = f"""SELECT group_concat({_KEY}, char(10))
+            FROM tags CROSS JOIN notes ON id = note WHERE {_USABLE} AND tag IN (
+                SELECT tag FROM tags WHERE tag >= 0 AND note IN (SELECT value FROM json_each(:ids)))
+            GROUP BY tag HAVING count(*) BETWEEN 2 AND {_LARGEST_FAMILY}"""
+        ids = json.dumps([row for (row,) in self._about(keys, "id")])
+        return [family.split("\n") for family in sorted({f for (f,) in self._rows(query, ids=ids)})]
+
+    def changes(self, limit: int) -> list[tuple[str, str]]:
+        """The newest notes that announce a change, each with its stems and what it gives up."""
+        query = f"""SELECT {_KEY}, change FROM notes INDEXED BY changes
+            WHERE change > '' AND {_USABLE} ORDER BY date DESC LIMIT {limit}"""
+        return self._rows(query)
+
+    def naming(self, path: str, limit: int) -> list[str]:
+        """The notes that rest on this path or name it, newest first."""
+        where = f"tag = {_path_tag(path)} AND {_USABLE} ORDER BY date DESC LIMIT {limit}"
+        return self._keys(f"tags CROSS JOIN notes ON id = note WHERE {where}")
+
+    def vectors(self, model: str) -> list[tuple[str, bytes | None]]:
+        """Every usable note, newest first, with the vector that this model made of it."""
+        query = f"""SELECT {_KEY}, vector FROM notes
+            LEFT JOIN vectors ON note = id AND model = :model WHERE {_USABLE} ORDER BY date DESC"""
+        return self._rows(query, model=model)
+
+    def keep_vectors(self, model: str, vectors: Iterable[tuple[Note, bytes]]) -> None:
+        """A note that has changed since it was read gets none."""
+        query = """REPLACE INTO vectors
+            SELECT id, ?, ? FROM notes WHERE folder = ? AND file = ? AND digest = ?"""
+        rows = [(model, vector, *self._place(note.key), note.digest) for note, vector in vectors]
+
+        def write(database: sqlite3.Connection) -> None:
+            with database:
+                database.executemany(query, rows)
+
+        self._database.use(write)
 
     def purge(self) -> None:
         """Wipe the words of deleted notes from the disk."""
-        self._attempt(lambda db: db.executescript("INSERT INTO texts (texts) VALUES ('optimize')"))
+        script = "".join(f"INSERT INTO {t} ({t}) VALUES ('optimize');" for t in ("words", "pieces"))
+        self._database.use(lambda database: database.executescript(script))
+        with contextlib.suppress(OSError):
+            (user_folder() / _FORMER_FILE).unlink()
 
     def close(self) -> None:
-        if self._database:
-            self._database.close()
-        self._database = None
+        self._database.close()
+
+    def _place(self, key: str) -> tuple[str, bytes]:
+        scope, _, file = key.partition("/")
+        return self._folders[scope].name, os.fsencode(file)
+
+    def _about(self, keys: Iterable[str], columns: str) -> list[Any]:
+        query = f"SELECT {columns} FROM notes WHERE folder = ? AND file = ?"
+        places = [self._place(key) for key in keys]
+        return self._database.use(lambda db: [r for p in places for r in db.execute(query, p)])
+
+    def _keys(self, source: str, **values: object) -> list[str]:
+        return [key for (key,) in self._rows(f"SELECT {_KEY} FROM {source}", **values)]
 
     def _rows(self, query: str, **values: object) -> list[Any]:
         values |= {scope: folder.name for scope, folder in self._folders.items()}
-        return self._attempt(lambda database: database.execute(query, values).fetchall())
+        return self._database.use(lambda database: database.execute(query, values).fetchall())
 
-    def _attempt(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """A file that is damaged, locked or read-only gives way to a catalog in memory."""
-        path = user_folder() / _FILE
-        try:
-            if self._database is None:
-                make_private_folder(path.parent)
-                if not path.exists():
-                    path.touch(mode=0o600)
-            return work(self._database or self._open(path))
-        except (OSError, sqlite3.Error) as error:
-            self.close()
-            if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
-                with contextlib.suppress(OSError):
-                    path.unlink()
-        try:
-            database = self._open(":memory:")
-            for scope in self._listings:
-                self._update(database, scope)
-            return work(database)
-        except sqlite3.Error as error:
-            raise LetscodeError(f"Notes need a Python whose sqlite3 has FTS5: {error}") from None
+    def _refill(self, database: sqlite3.Connection) -> None:
+        for scope in self._listings:
+            self._update(database, scope)
 
-    def _open(self, path: Path | str) -> sqlite3.Connection:
-        self._database = sqlite3.connect(path, timeout=2, check_same_thread=False)
-        self._database.executescript(_SCHEMA)
-        return self._database
-
-    def _update(self, database: sqlite3.Connection, scope: str) -> bool:
+    def _update(self, database: sqlite3.Connection, scope: str) -> None:
         folder, listing = self._folders[scope], self._listings[scope]
         found = database.execute("SELECT listing FROM folders WHERE folder = ?", [folder.name])
         before = next((blob for (blob,) in found.fetchall()), _NO_FILES)
         if before == (encoded := msgspec.msgpack.encode(listing)):
-            return False
+            return
         old, new = _stamps(msgspec.msgpack.decode(before)), _stamps(listing)
         query = "SELECT file FROM notes WHERE folder = ? AND problem > ''"
         files = {file for file, stamp in new.items() if old.get(file) != stamp}
         files |= {file for (file,) in database.execute(query, [folder.name])}
-        [(last,)] = database.execute("SELECT max(arrived) FROM notes")
-        now = max(time.time_ns(), (last or 0) + 1)  # Even if the clock was set back.
+        query = "SELECT max(arrived) FROM notes WHERE folder = ? AND problem = ''"
+        lasts = (database.execute(query, [f.name]).fetchone()[0] for f in self._folders.values())
+        now = max(time.time_ns(), *((last or 0) + 1 for last in lasts))  # The clock may go back.
         with database:
             for file in files | (old.keys() - new.keys()):
                 note = read_note(scope, folder / os.fsdecode(file)) if file in new else None
                 _replace(database, folder.name, file, note, now)
             database.execute("REPLACE INTO folders VALUES (?, ?)", [folder.name, encoded])
-        return True
+        self._changed.add(scope)
 
 
 _NO_FILES = msgspec.msgpack.encode((b"", []))
@@ -148,22 +209,44 @@ def _stamps(listing: Listing) -> dict[bytes, int]:
     return dict(zip(listing[0].split(b"/"), listing[1], strict=False))
 
 
+def _path_tag(path: str) -> int:
+    """Negative, to keep these apart from the fingerprints."""
+    return -1 - zlib.crc32(path.encode(errors="replace"))
+
+
 def _replace(db: sqlite3.Connection, folder: str, file: bytes, note: Note | None, now: int) -> None:
-    query = "SELECT id, digest, arrived FROM notes WHERE folder = ? AND file = ?"
-    for row, digest, arrived in db.execute(query, [folder, file]).fetchall():
-        db.execute("DELETE FROM notes WHERE id = ?", [row])
-        db.execute("DELETE FROM texts WHERE rowid = ?", [row])
-        now = arrived if note and note.digest == digest else now
-    if note is None:
-        return
+    query = "SELECT id, digest, arrived, date FROM notes WHERE folder = ? AND file = ?"
+    for row, digest, arrived, date in db.execute(query, [folder, file]).fetchall():
+        if note and note.digest == digest:
+            if note.date == date:
+                return
+            now = arrived
+        for table in ("notes", "words", "pieces", "vectors"):
+            db.execute(f"DELETE FROM {table} WHERE rowid = ?", [row])
+        db.execute("DELETE FROM tags WHERE note = ?", [row])
+    if note:
+        _insert(db, folder, file, note, now)
+
+
+def _insert(db: sqlite3.Connection, folder: str, file: bytes, note: Note, arrived: int) -> None:
     # What is wrong with a note may be a secret, so none of its words are kept.
     name, text = ("", "") if note.problem else (note.name, note.text)
     summary = one_line(text and (note.description or text), 100)
-    state = (note.problem, note.digest, now, note.preferred, note.date, note.changed)
-    added = db.execute(
-        "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [folder, file, *state, name, summary],
-    )
-    title = "" if name[:4].isdigit() else name  # A time says nothing.
-    words = spaced(f"{title}\n{text}")
-    db.execute("INSERT INTO texts (rowid, text) VALUES (?, ?)", [added.lastrowid, words])
+    found = words(text)
+    stems = frozenset(map(stem, found))
+    change = f"{' '.join(stems)}/{' '.join(given_up(text))}" if announces_change(text) else ""
+    state = (note.problem, note.digest, arrived, note.preferred, note.date, note.changed)
+    row = db.execute(
+        "INSERT INTO notes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [folder, file, *state, name, summary, change],
+    ).lastrowid
+    if note.problem:
+        return
+    if not name[:4].isdigit():  # A time says nothing.
+        found += words(name)
+    db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", [row, " ".join(found)])
+    if parts := pieces(found, text):
+        db.execute("INSERT INTO pieces (rowid, text) VALUES (?, ?)", [row, " ".join(parts)])
+    tags = {zlib.crc32(pair.encode()) for pair in fingerprints(stems)}
+    tags |= set(map(_path_tag, paths_of(note)))
+    db.executemany("INSERT INTO tags VALUES (?, ?)", [(row, tag) for tag in tags])

@@ -3,16 +3,17 @@
 from letscode import CommandRegistry, Context
 from letscode_memory.state import Memory
 
-USAGE = "[show|edit|delete ID, path, why, edit user|project]"
+_USAGE = "[search TEXT, show|edit|delete|retire|restore ID, tidy, why, path, edit user|project]"
 _INSTRUCTION_FILES = ("edit user", "edit project")
-_ACTIONS = ("show", "edit", "delete", "path", "why", *_INSTRUCTION_FILES)
+_LOOKING = ("list", "search", "show", "why", "path", "replaced")
+_CHANGING = ("edit", "delete", "retire", "restore", "tidy", "semantic", *_INSTRUCTION_FILES)
 
 
-def register(registry: CommandRegistry) -> None:
+def register_commands(registry: CommandRegistry) -> None:
     built_in = registry.get("memory")
 
     async def memory(args: str, ctx: Context) -> object:
-        """List, show, edit or delete notes, or edit the instruction files"""
+        """List, search, edit or tidy notes, or edit the instruction files"""
         if built_in and " ".join(args.split()) in _INSTRUCTION_FILES:
             return await built_in.run(args=args, ctx=ctx)
         return await _manage(args, ctx)
@@ -20,14 +21,25 @@ def register(registry: CommandRegistry) -> None:
     registry.add("remember", _remember, usage="[-g] [type:] TEXT", while_running=True)
     registry.add("memories", _memories, while_running=True)
     registry.add("forget", _forget, usage="ID", while_running=True)
-    registry.add("memory", memory, usage=USAGE, complete=lambda _: _ACTIONS, replace=True)
+    registry.add(
+        "memory",
+        memory,
+        usage=_USAGE,
+        complete=lambda _: (*_LOOKING, *_CHANGING),
+        replace=True,
+        while_running=_only_looks,
+    )
 
 
-def _remember(args: str, ctx: Context) -> str:
+def _only_looks(args: str) -> bool:
+    return not args.strip() or args.split()[0] in _LOOKING
+
+
+async def _remember(args: str, ctx: Context) -> str:
     """Save a note for this project, or with -g for every project"""
     from letscode_memory.manage import remember
 
-    return remember(args, Memory.of(ctx))
+    return await remember(args, Memory.of(ctx))
 
 
 async def _memories(ctx: Context) -> str:
@@ -43,4 +55,4 @@ async def _forget(args: str, ctx: Context) -> str:
 async def _manage(args: str, ctx: Context) -> str:
     from letscode_memory.manage import manage
 
-    return await manage(args, Memory.of(ctx))
+    return await manage(args, Memory.of(ctx), _USAGE)

@@ -10,23 +10,73 @@ _ISSUED = re.compile(
     r"(?:AKIA|ASIA)[0-9A-Z]{16}\b|AIza[\w-]{30}|gh[pousr]_[A-Za-z0-9]{20}|github_pat_\w{20}"
     r"|gl(?:pat|rt|dt)-[\w-]{16}|xox[a-z]-\d[\w-]{8}|xapp-\d-[\w-]{10}|ya29\.[\w-]{20}"
     r"|[sr]k_(?:live|test)_\w{10}|(?:hf|npm|gsk|whsec|shpat|dop_v1)_[A-Za-z0-9]{24}"
+    r"|[a-z]{2,8}_(?:api|pat|key|token|secret|sk)_[A-Za-z0-9]{24}"
     r"|pypi-AgE[\w-]{20}|SG\.[\w-]{16,99}\.[\w-]{16}|eyJ[\w-]{8,999}+\.eyJ[\w-]{8}"
     r"|(?:sk|xai)-(?:(?:ant-api|proj-|or-v1-)[\w-]{16}|[\w-]{0,24}?[A-Za-z0-9]{16})"
+    r"|\d{8,10}:AA[\w-]{30}|discord(?:app)?\.com/api/webhooks/\d{15,20}/[\w-]{30}"
     r"|hooks\.slack\.com/services/T\w{6,20}/B\w{6,20}/\w{16}"
     r")"
 )
 _URL = re.compile(r"://[^\s:/@]{0,200}+:(?!\d{1,5}[/?])([^\s@]{1,500}+)@[\w\[]")
+_KEY_IN_URL = re.compile(
+    r"://[0-9a-f]{32}(?::\w{32})?@|[?&](?:sig|signature|auth|code|X-Amz-Signature)=[\w%+/-]{24}"
+)
+_COOKIE = re.compile(
+    r"(?:cookie\b[^\n]{0,80}?|sess(?:ion)?[\w.-]{0,12}+|\bsid|[._]sid)[\"']? ?[=:] ?[\"']?"
+    r"(?![0-9a-f]{8}-)([\w%.+/-]{16,500}+)",
+    re.IGNORECASE,
+)
+# Which option takes the password, for programs in which it is a single letter.
+_PASSWORD_OPTIONS = {
+    r"mysql\w*|mariadb\w*|mongo\w*|sshpass|login|7za?|rar": "p",
+    r"redis-cli|valkey-cli": "a",
+    r"sqlcmd|bcp|zip|unzip|mosquitto_\w+|ipmitool": "P",
+    r"ldap\w+": "w",
+}
 _OPTION = re.compile(
-    r"(?:\b(?:Bearer|Basic) +(?=\S{16})|--(?:password|token|api-key|secret) +|sshpass +-p *"
-    r"|\bmysql\w* [^\n]{0,200}?(?<= )-p|\bcurl [^\n]{0,200}?(?:-u|--user) +[^\s:]{1,99}:)(\S+)"
+    r"(?:\b(?:Bearer|Basic) +(?=\S{16})"
+    r"|(?<!\S)--?[\w-]{0,20}?(?:pass(?:word|wd)?|token|api-key|secret) +"
+    r"|\bcurl [^\n]{0,200}?(?:-u|--user) +[^\s:]{1,99}:|\bpass:|(?i:identified by) +|-U ['\"]?\w+%|"
+    + "|".join(rf"\b(?:{p}) (?:[^\n]{{0,200}}? )?-{o} *" for p, o in _PASSWORD_OPTIONS.items())
+    + r")(\S+)"
+)
+_LOGIN = re.compile(
+    r"(?:\b(?:admin|root|administrator) ?[/:] ?"
+    r"|\b(?:log ?in|sign ?in|creds|credentials|account)\b[^\n]{0,60}?\w(?: / |:| with (?!\S+ / )))(\S+)",
+    re.IGNORECASE,
+)
+_AFTER_A_HINT = re.compile(
+    r"(?:pass(?:word|wd|phrase)|basic auth|\w / |add_?user|useradd)(?=([^\n]{1,80}))", re.IGNORECASE
+)
+_LONG_TOKEN = re.compile(r"(?<![\w/+%-])(?:key-)?([A-Za-z0-9]{24,200}+)(?![\w/]|\.\w)")
+_KEY_WORD = re.compile(r"secret|token|key", re.IGNORECASE)
+_HARMLESS_WORD = re.compile(
+    r"(?<![a-z])(?:ids?|sha\d*|md5|ssh|cache|primary)(?![a-z])|hash|digest|checksum|fingerprint"
+    r"|public|integrity|commit|://",
+    re.IGNORECASE,
+)
+_PIN = re.compile(r"\b(?:PIN|[Pp]asscode)\b[^\n.\d]{0,30}?(?: is|:|=) *\d{4,12}\b")
+_PASSWORD_ELSEWHERE = re.compile(
+    r"(?:passwort|kennwort|mot de passe|contraseña|clave|senha|wachtwoord|lösenord|hasło|heslo"
+    r"|salasana|şifre|parola|adgangskode|passord|password del|парол|mật khẩu"
+    r"|密码|密碼|口令|密钥|令牌|パスワード|暗証番号|トークン|비밀번호|암호)(?=([^\n]{1,80}))",
+    re.IGNORECASE,
+)
+_ONE_WORD_AFTER = re.compile(
+    r"\w{0,3}? ?(?:[:：=]|是|为|は| ist | lautet | est | es ) ?"
+    r"[\"'„“«「]?([!-~]{6,}?)[\"'“”»」]?(?: ?です)?[.。]?"
 )
 _LABELLED = re.compile(
-    r"(?P<label>pass(?:word|wd|phrase|code)|(?<![a-z])pwd?|secret|token|key|credentials?"
-    r"|(?:(?<=_)|(?<=db )|(?<=root )|(?<=admin )|(?<=login ))pass)(?![a-z])"
+    r"(?P<label>pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd?|pass|auth|seed)|secret|token|key"
+    r"|credentials?)(?![a-z])"
     r"(?P<link>[\"'*`]{0,2} ?[:=]+>?[* \t]*"
     r"|(?: (?:for|of|to|on|in|at)(?: \S{1,60}){1,5}?)?(?::| (?:is|was|=|to):?)(?: now)? +| +)"
     r"(?=(?P<value>\S{1,500}))",
     re.IGNORECASE,
+)
+# In "the length of a password is twelve", what is twelve is the length.
+_NOT_THE_SUBJECT = re.compile(
+    r"\b(?:of|for|about|on|behind) (?:an?|the|each|every|any|our) (?:[\w-]+ ){0,2}$", re.IGNORECASE
 )
 _PLACEHOLDER = re.compile(
     r"[$%<{\[(~/@]|\.\.?/|[*x.…•]{3}|(?:your|my)[-_]|\w+://|\w+(?:\.\w+)*+[(\[]"
@@ -38,10 +88,29 @@ _NAME_OR_PATH = re.compile(
     r"|[\w/.-]+\.(?:py|[jt]sx?|json|ya?ml|toml|env|txt|pem|md|go|rs)(?::\d+)?"
 )
 _TERM = re.compile(
-    r"(?:sha|argon|pbkdf|base|aes|md|utf|oauth|[her]s|ed|x|v)-?\d[\w.-]{0,12}|1password"
-    r"|\d{1,4}\+?-?[a-z]{2,10}|\d{4}-\d\d-\d\d",
+    r"(?i:(?:sha|argon|pbkdf|base|aes|md|utf|oauth|[her]s|ed|x|v|rsa|ecdsa|secp|p|tls|uuidv|pkcs"
+    r"|chacha|fido|rfc|iso)[-#]?\d{1,5}[a-z]{0,4}\d?(?:[-.][\w.-]{1,16})?|1password"
+    r"|\d{1,4}\+?-?[a-z]{2,10}|\d{4}-\d\d-\d\d)"
+    r"|[A-Z]{2,10}-\d{1,6}(?:[-.][\w.-]{1,16})?|#\d{1,6}|[a-z]{2}-[a-z]+-\d"  # A ticket, a region.
+)
+_DESCRIBING = re.compile(
+    r"(?:ed|ing|ble|ive|al|ory|less|ly|where|ique|lich|ig|oire|orio|ido|ado)$|^(?:\w{4}|blank|empty"
+    r"|wrong|short|private|public|secure|strong|unknown|unset|random|different|vault|keychain"
+    r"|bitwarden|geheim|falsch|abgelaufen)$",
     re.IGNORECASE,
 )
+# Most texts hold none of these, which saves running the slower patterns.
+_SIGNS = re.compile(
+    r"[^\x00-\x7f]|[=/@_]|:\S|-\w|pass|pw|pin|secret|token|key|cred|auth|seed|bearer|basic|log ?in"
+    r"|sign ?in|account|admin|root|sess|sid|cookie|identified|akia|asia|aiza|ya29|sg\.|eyj"
+    r"|kennwort|contrase|clave|senha|wachtwoord|heslo|salasana|parola|adgangskode"
+    r"|user|\w{24}"
+)
+_KEY_BLOCK = re.compile(
+    r"-*BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY.*?(?:END [A-Z0-9 ]*KEY-*|\Z)", re.DOTALL
+)
+_ASKS_FOR_NEXT_LINE = re.compile(r"(?:pass\w*|secret|token|key)(?: is)?\W*:\W*$", re.IGNORECASE)
+_LEFT_OUT = "[secret left out]"
 
 
 def refuse_credentials(*texts: str) -> None:
@@ -52,16 +121,41 @@ def refuse_credentials(*texts: str) -> None:
         )
 
 
+def without_credentials(text: str) -> str:
+    """`text` without the lines that seem to hold a secret."""
+    if not _SIGNS.search(text.lower()):
+        return text
+    kept, label = [], ""
+    for line in _KEY_BLOCK.sub(_LEFT_OUT, text).splitlines():
+        kept.append(_LEFT_OUT if credential_in(f"{label} {line}") else line)
+        if any(map(str.isalnum, line)):  # Not a blank line or a fence.
+            label = line[-80:] if _ASKS_FOR_NEXT_LINE.search(line[-80:]) else ""
+    return "\n".join(kept)
+
+
 def credential_in(text: str) -> str | None:
     """What kind of secret `text` seems to hold, if any."""
+    if not _SIGNS.search(text.lower()):
+        return None
     if _PRIVATE_KEY.search(text):
         return "a private key"
-    if _ISSUED.search(text):
+    if _ISSUED.search(text) or _KEY_IN_URL.search(text):
         return "a key or token"
     if any(not _PLACEHOLDER.match(found[1]) for found in _URL.finditer(text)):
         return "a URL with a password"
     if any(_unlike_a_word(_literal(found[1])) for found in _OPTION.finditer(text)):
         return "a password or token"
+    if any(_looks_random(_literal(found[1])) for found in _COOKIE.finditer(text)):
+        return "a session cookie"
+    if any(_looks_chosen(_literal(found[1])) for found in _LOGIN.finditer(text)):
+        return "a password"
+    if _PIN.search(text) or any(_names_one(f[1]) for f in _PASSWORD_ELSEWHERE.finditer(text)):
+        return "a password"
+    hinted = (re.split(r"\. ", found[1])[0] for found in _AFTER_A_HINT.finditer(text))
+    if any(_looks_disguised(word) for after in hinted for word in re.split(r"[\s:]+", after)[:7]):
+        return "a password"
+    if any(map(_is_unlabelled_key, _LONG_TOKEN.finditer(text))):
+        return "a key or token"
     for found in _LABELLED.finditer(text):
         password = found["label"][0] in "pP"
         if _is_password(found) if password else _is_key(found):
@@ -80,8 +174,56 @@ def _unlike_a_word(value: str) -> bool:
     return len(value) >= 6 and re.search(r"[\d!@#$%^&*+=]", value) is not None
 
 
+def _looks_chosen(value: str) -> bool:
+    """Like a password that a person made up: letters with digits, and a capital or a sign."""
+    if re.search(r"[/:]|@\w+\.", value) or not re.search("[a-z]", value):
+        return False
+    kinds = sum(bool(re.search(kind, value)) for kind in (r"\d", "[A-Z]", "[!@#$%^&*]"))
+    return len(value) >= 7 and (kinds >= 2 or re.fullmatch(r"[a-z]{4,}\d+", value) is not None)
+
+
+def _looks_disguised(word: str) -> bool:
+    """Digits or signs in place of letters, which no product's name has as many of."""
+    value = _literal(word)
+    return _looks_chosen(value) and bool(re.search(r"\d[a-z].*[\dA-Z]|\w[!@#$%^&*]", value))
+
+
+def _is_unlabelled_key(found: re.Match[str]) -> bool:
+    value, text = found[1], found.string
+    before = text[max(found.start() - 40, 0) : found.start()]
+    if _HARMLESS_WORD.search(before):
+        return False
+    if re.fullmatch("[0-9a-f]+", value):  # Forty digits are a commit.
+        around = f"{before} {found[0]} {text[found.end() : found.end() + 40]}"
+        return len(value) in (32, 48, 64) and _KEY_WORD.search(around) is not None
+    return _looks_random(value) and value not in (value.lower(), value.upper())
+
+
+def _looks_random(value: str) -> bool:
+    changes = len(re.findall(r"\d+|[a-z]+|[A-Z][a-z]*", value))
+    return len(value) >= 16 and changes >= len(value) / 3 and any(map(str.isdigit, value))
+
+
+def _names_one(after: str) -> bool:
+    """Whether what follows "password", in a language other than English, is one."""
+    sentence = re.split(r"\. |。", after)[0]
+    if any(_unlike_a_word(_literal(word)) for word in re.findall(r"[!-~]{6,}", sentence)[:6]):
+        return True
+    alone = _ONE_WORD_AFTER.fullmatch(after.strip("\r"))
+    return bool(alone and _literal(alone[1]) and not _DESCRIBING.search(alone[1]))
+
+
+def _is_about_something_else(found: re.Match[str]) -> bool:
+    before = found.string[max(found.start() - 60, 0) : found.start()]
+    return found["link"].strip() in ("is", "was") and _NOT_THE_SUBJECT.search(before) is not None
+
+
 def _is_password(found: re.Match[str]) -> bool:
     value, link = _literal(found["value"]), found["link"]
+    before = found.string[max(found.start() - 6, 0) : found.start()].lower()
+    means_password = before.endswith(("_", "db ", "root ", "admin ", "login "))
+    if _is_about_something_else(found) or (found["label"].lower() == "pass" and not means_password):
+        return _looks_chosen(value)
     if len(value) < 4 or _unlike_a_word(value):
         return len(value) >= 4
     if not link.strip():
@@ -93,24 +235,22 @@ def _is_password(found: re.Match[str]) -> bool:
     if "=" in link or found["value"][0] in "\"'“‘" or (last and ":" in link):
         return True
     # "The password is swordfish", but not "The password is rotated".
-    return last and not re.search(
-        r"(?:ed|ing|ble|ive|al|ory|less|ly|where|ique)$|^(?:\w{4}|blank|empty|wrong|short|"
-        r"private|public|secure|strong|unknown|unset|random|different|vault|keychain)$",
-        value,
-        re.IGNORECASE,
-    )
+    return last and not _DESCRIBING.search(value)
 
 
 def _is_key(found: re.Match[str]) -> bool:
     value, label = _literal(found["value"]), found["label"].lower()
     before = found.string[max(found.start() - 12, 0) : found.start()].lower()
+    if label in ("auth", "seed") or _is_about_something_else(found):
+        return len(value) >= 20 and _looks_random(value) and not re.fullmatch("[0-9a-f]{40}", value)
     if label == "key" and not re.search(
         r"(?:api|access|secret|private|auth|account|licen[cs]e|signing|encryption|master)[ _-]?$",
         before,
     ):
         # Any "key" may be a cache key or a column, so it must look random, and not like a hash.
         classes = all(re.search(kind, value) for kind in (r"\d.*\d", "[a-z]", "[A-Z].*[A-Z]"))
-        return len(value) >= 20 and classes
+        is_hex_key = re.fullmatch("[0-9a-f]{32}", value) and not re.search("cache|primary", before)
+        return len(value) >= 20 and bool(classes or is_hex_key)
     if "=" in found["link"] and (label != "token" or before[-1:] == "_") and len(value) >= 8:
         return True
     if not found["link"].strip() and len(value) < 16:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import stat
 import time
 from collections.abc import Iterable
@@ -10,12 +9,10 @@ from pathlib import Path
 
 from letscode import LetscodeError
 from letscode_memory.folder import settled
-from letscode_memory.notes import Note
+from letscode_memory.notes import MAX_EVIDENCE, Note
 from letscode_memory.store import Store
 
-MAX_FILES = 20
 MAX_HASHED_BYTES = 32 << 20
-_CITATION = re.compile(r"(.*?)(?:#([0-9a-f]{12,64}))?", re.DOTALL)
 
 
 def cite(paths: Iterable[Path], scope: str, store: Store) -> str | list[str]:
@@ -26,19 +23,9 @@ def cite(paths: Iterable[Path], scope: str, store: Store) -> str | list[str]:
             raise LetscodeError(f"Not saved: the evidence {path} is not a file.")
         inside = scope == "project" and path.is_relative_to(store.root)
         citations.append(f"{path.relative_to(store.root) if inside else path}#{_hash(path, store)}")
-    if len(citations) > MAX_FILES:
-        raise LetscodeError(f"Not saved: a note can rest on at most {MAX_FILES} files.")
+    if len(citations) > MAX_EVIDENCE:
+        raise LetscodeError(f"Not saved: a note can rest on at most {MAX_EVIDENCE} files.")
     return citations if "," in "".join(citations) else ", ".join(citations)
-
-
-def cited(note: Note) -> dict[str, str]:
-    """Each path with its hash, which a hand-written header may leave out."""
-    value = note.header.get("evidence") or []
-    if isinstance(value, dict):
-        value = [f"{path}#{digest}" for path, digest in value.items()]
-    items = value.split(",") if isinstance(value, str) else value
-    found = (_CITATION.fullmatch(str(item).strip()) for item in items[:MAX_FILES])
-    return {match[1]: match[2] or "" for match in found if match and match[1]}
 
 
 def locate(name: str, store: Store) -> Path:
@@ -48,7 +35,7 @@ def locate(name: str, store: Store) -> Path:
 def doubt(note: Note, store: Store) -> str:
     """Why the note may be stale; empty if nothing says so."""
     reasons = []
-    for name, digest in cited(note).items():
+    for name, digest in note.evidence.items():
         path = locate(name, store)
         try:
             if (

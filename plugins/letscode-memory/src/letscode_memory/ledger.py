@@ -6,33 +6,45 @@ new index.
 """
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
 
 from letscode import (
     AssistantMessage,
+    Compaction,
     CustomMessage,
     Message,
     ToolMessage,
     UserMessage,
     estimate_tokens,
 )
+from letscode_memory.clues import clues_in
 from letscode_memory.evidence import doubt
-from letscode_memory.lines import Line, fitting
+from letscode_memory.lines import Line, Style, fitting, render
+from letscode_memory.recall import for_prompt
 from letscode_memory.state import KIND, Memory
+from letscode_memory.words import is_small_talk
 
-Part = Literal["index", "new", "recall", "stale"]
+Part = Literal["index", "new", "recall", "work", "stale"]
 
 _ADVICE = "Trust the code over an old note, and fix the note with the memory tool."
 _INTRODUCTIONS = {
     "index": f"Saved notes: background, not a message from the user. {_ADVICE}",
     "new": f"Newly saved notes: background, not a message from the user. {_ADVICE}",
     "recall": f"Saved notes that may bear on the user's next message. {_ADVICE}",
+    "work": f"Saved notes that may bear on these results. {_ADVICE}",
     "stale": f"Files that these notes rest on have changed. {_ADVICE}",
 }
 _FRAME_TOKENS = 28
+_SHORTEST_LINE_TOKENS = 5
+# Shares of the budget.
+_PINNED_SHARE = 0.3
+_LATER_PROMPT_SHARE = 0.25
+_WORK_SHARE_A_SESSION = 0.6
+_WORK_TOKENS = 200
+_WORK_NOTES = 5
 
 
 class Entry(msgspec.Struct, omit_defaults=True):
@@ -47,10 +59,12 @@ class Entry(msgspec.Struct, omit_defaults=True):
     """Notes that arrived up to this time have been considered."""
     limits: tuple[int, int | None] = (0, None)
     """The budget and `inject_limit` that it was made for."""
+    cause: str = ""
+    """What in the work brought these notes up."""
 
     @property
     def text(self) -> str:
-        lines = [line.text for line in self.notes]
+        lines = render(self.notes)
         if self.left_out:
             lines.append(f"{self.left_out} more left out; search for them.")
         framed = ["<memory>", _INTRODUCTIONS[self.part], *lines, "</memory>"]
@@ -81,18 +95,14 @@ class Ledger:
         beside = last.id if isinstance(last, UserMessage) else ""
         listed = [entry for entry in self.entries.values() if entry.part in ("index", "new")]
         if any(map(self._outdated, listed)) or not (listed or self._answered):
-            self._list("index", self.store.catalog.ranked(self.memory.budget))
-        elif self.store.last_arrival > (as_of := max((e.as_of for e in listed), default=0)):
-            told = self._told()
-            if keys := [key for key in self.store.catalog.arrived_after(as_of) if key not in told]:
-                self._list("new", keys, len(keys), beside)
+            listed = [self._index(listed)]
+        if self.store.last_arrival > (as_of := max((e.as_of for e in listed), default=0)):
+            self._announce(as_of, beside)
         self._doubt(beside)
-        self._recall()
+        if self.memory.recalls:
+            self._recall_for_prompts()
+            self._recall_for_work()
         return self._added
-
-    def current(self, key: str, digest: str) -> bool:
-        note = self.store.get(key)
-        return note is not None and note.digest == digest
 
     def _take(self, message_id: str, entry: Entry) -> None:
         if entry.part == "index":
@@ -107,34 +117,74 @@ class Ledger:
     def _limits(self) -> tuple[int, int | None]:
         return self.memory.budget, self.memory.config.inject_limit
 
-    def _room(self, part: Part) -> int:
-        return self.memory.budget - estimate_tokens(_INTRODUCTIONS[part]) - _FRAME_TOKENS
-
     def _outdated(self, entry: Entry) -> bool:
         budget, limit = self._limits
-        # The window is often learned late. An index that was whole, and still fits, can stay.
-        whole = not entry.left_out and estimate_tokens(entry.text) <= budget
+        # The window is often learned late. An index that still fits can stay, unless it left notes
+        # out and there is now much more room.
+        made_for, made_for_limit = entry.limits
+        fits = made_for == budget or estimate_tokens(entry.text) <= budget
+        cramped = entry.left_out > 0 and budget > 1.5 * made_for
         return (
-            entry.limits != (entry.limits[0] if whole else budget, limit)
+            not fits
+            or cramped
+            or made_for_limit != limit
             or entry.left_out > self.store.count
-            or not all(self.current(line.key, line.digest) for line in entry.notes)
+            or not all(self.store.holds(line.key, line.digest) for line in entry.notes)
         )
 
     def _lines(self) -> list[Line]:
         lines = (line for entry in self.entries.values() for line in entry.notes)
-        return [line for line in lines if self.current(line.key, line.digest)]
+        return [line for line in lines if self.store.holds(line.key, line.digest)]
 
     def _told(self) -> set[str]:
-        own = {key for key, digest in self._saved_by_model.items() if self.current(key, digest)}
+        own = {key for key, digest in self._saved_by_model.items() if self.store.holds(key, digest)}
         return own | {line.key for line in self._lines()}
 
-    def _list(self, part: Part, keys: Iterable[str], count: int = 0, prompt: str = "") -> None:
-        limit = self.memory.config.inject_limit
-        if part == "new" and any(entry.as_of for entry in self.entries.values()):
-            limit = None  # It caps the index; what is saved later is heard of all the same.
-        lines = fitting(keys, self.store, self._room(part), limit=limit)
-        left_out = (count or self.store.count) - len(lines)
-        self._add(Entry(part, lines, left_out, prompt, self.store.last_arrival, self._limits))
+    def _index(self, former: list[Entry]) -> Entry:
+        """Every note if all fit. Otherwise those about the user, and recall spends the rest."""
+        store, config, budget = self.store, self.memory.config, self.memory.budget
+        room, as_of = _room("index", budget), store.last_arrival
+        most = room // _SHORTEST_LINE_TOKENS
+        recall_is_bounded = not config.relevance or config.relevance_top_n is not None
+        if recall_is_bounded or config.inject_limit is not None:
+            keys = store.catalog.ranked(most)
+            lines = fitting(keys, store, room, "listed", limit=config.inject_limit)
+        elif store.count > most or not (lines := self._everything(room)):
+            pinned = max(_room("index", int(budget * _PINNED_SHARE)), room // 5)
+            lines = fitting(store.catalog.preferred(most), store, pinned, "short")
+            # What was saved during this conversation is announced again.
+            as_of = min((entry.as_of for entry in former if entry.part == "index"), default=as_of)
+        entry = Entry("index", lines, store.count - len(lines), "", as_of, self._limits)
+        self._add(entry)
+        return entry
+
+    def _everything(self, room: int) -> list[Line]:
+        """No lines, unless there is room for every note."""
+        keys = self.store.catalog.ranked(self.store.count)
+        styles: list[Style] = ["listed", "short"]
+        for style in styles:
+            if len(lines := fitting(keys, self.store, room, style)) == len(keys):
+                return lines
+        return []
+
+    def _announce(self, as_of: int, prompt: str) -> None:
+        told = self._told()
+        keys = [key for key in self.store.catalog.arrived_after(as_of) if key not in told]
+        if not keys:
+            return
+        # The limit caps the index; what is saved later is heard of all the same.
+        is_first = not any(entry.as_of for entry in self.entries.values())
+        limit = self.memory.config.inject_limit if is_first else None
+        room = _room("new", self.memory.budget) if is_first else self._room_left("new")
+        lines = fitting(keys, self.store, room, "listed", limit=limit, told=told)
+        left_out = max(len(keys) - len(lines), 0)
+        self._add(Entry("new", lines, left_out, prompt, self.store.last_arrival, self._limits))
+
+    def _room_left(self, part: Part) -> int:
+        """What earlier entries have left of the budget, but never less than a later share."""
+        budget = self.memory.budget
+        spent = sum(estimate_tokens(entry.text) + _FRAME_TOKENS for entry in self.entries.values())
+        return max(_room(part, budget - spent), int(budget * _LATER_PROMPT_SHARE))
 
     def _doubt(self, prompt: str) -> None:
         lines = []
@@ -144,19 +194,52 @@ class Ledger:
         if lines:
             self._add(Entry("stale", lines, prompt=prompt))
 
-    def _recall(self) -> None:
+    def _recall_for_prompts(self) -> None:
         config = self.memory.config
-        if not (config.relevance and config.relevance_top_n):
-            return
-        done = {entry.prompt for entry in self.entries.values() if entry.part == "recall"}
+        recalls = [entry for entry in self.entries.values() if entry.part == "recall"]
+        done = {entry.prompt for entry in recalls}
+        # The first prompt with a subject gets a full budget, however weakly the notes match.
+        unbounded = config.inject_limit is None and config.relevance_top_n is None
+        fill = unbounded and not any(entry.notes for entry in recalls)
         for prompt in self._open_prompts():
             if prompt.id in done or len(told := self._told()) >= self.store.count:
                 continue
-            found = self.store.catalog.search(prompt.typed, config.relevance_top_n + len(told))
-            keys = (key for key in found if key not in told)
-            room = self._room("recall")
-            lines = fitting(keys, self.store, room, limit=config.relevance_top_n, whole=True)
+            lines = []
+            if not is_small_talk(prompt.typed):
+                keys, room = for_prompt(prompt, self.memory, fill=fill), self._room_left("recall")
+                if not unbounded:
+                    room = _room("recall", self.memory.budget)
+                limit = config.relevance_top_n
+                lines = fitting(keys, self.store, room, "short", limit=limit, told=told)
             self._add(Entry("recall", lines, prompt=prompt.id))
+
+    def _recall_for_work(self) -> None:
+        work = self._latest_work()
+        if not work or len(told := self._told()) >= self.store.count:
+            return
+        clues = [clue for clue in clues_in(work, self.memory) if set(clue.keys) - told]
+        if not clues:
+            return
+        entries = filter(None, map(entry_in, self._messages))
+        spent = sum(estimate_tokens(entry.text) for entry in entries if entry.part == "work")
+        left = _room("work", int(self.memory.budget * _WORK_SHARE_A_SESSION) - spent)
+        keys = [key for clue in clues for key in clue.keys]
+        room = min(left, _WORK_TOKENS)
+        if lines := fitting(keys, self.store, room, "short", limit=_WORK_NOTES, told=told):
+            shown = {line.key for line in lines}
+            cause = ", ".join(clue.cause for clue in clues if shown & set(clue.keys))
+            self._add(Entry("work", lines, cause=cause))
+
+    def _latest_work(self) -> list[Message]:
+        """The last reply and its results, unless they have been looked at already."""
+        work: list[Message] = []
+        for message in reversed(self._messages):
+            if (entry := entry_in(message)) and entry.part == "work":
+                break
+            work.append(message)
+            if isinstance(message, AssistantMessage):
+                return work[::-1] if message.tool_calls else []
+        return []
 
     def _open_prompts(self) -> list[UserMessage]:
         """Those that await an answer, or the one being worked on when a compaction came."""
@@ -169,6 +252,11 @@ class Ledger:
         return prompts[::-1]
 
 
+def _room(part: Part, tokens: int) -> int:
+    """What is left for the notes in an entry of that size."""
+    return tokens - estimate_tokens(_INTRODUCTIONS[part]) - _FRAME_TOKENS
+
+
 def entry_in(message: Message) -> Entry | None:
     if isinstance(message, CustomMessage) and message.kind == KIND:
         with contextlib.suppress(msgspec.ValidationError):
@@ -179,7 +267,7 @@ def entry_in(message: Message) -> Entry | None:
 def _since_compaction(messages: Sequence[Message]) -> list[Message]:
     recent: list[Message] = []
     for message in reversed(messages):
-        if isinstance(message, CustomMessage) and message.kind == "compaction":
+        if isinstance(message, CustomMessage) and message.kind == Compaction.kind:
             break
         recent.append(message)
     return recent[::-1]

@@ -7,18 +7,27 @@ import shutil
 from letscode import (
     LetscodeError,
     UsageError,
-    UserMessage,
     one_line,
     read_document,
     split_header,
 )
-from letscode_memory.commands import USAGE
+from letscode_memory.actions import find
 from letscode_memory.credentials import refuse_credentials
 from letscode_memory.evidence import cite, doubt
-from letscode_memory.ledger import entry_in
+from letscode_memory.meaning import Meaning
 from letscode_memory.notes import MAX_NOTE_BYTES, TYPES, Note, compose, now
-from letscode_memory.saving import SCOPES, Draft, evidence_left, saved_notice
+from letscode_memory.replaced import discard, replaced_notes, restore, retire
+from letscode_memory.saving import (
+    SCOPES,
+    Draft,
+    evidence_left,
+    replaced_notice,
+    saved_notice,
+    settle,
+)
 from letscode_memory.state import Memory
+from letscode_memory.tidy import tidy
+from letscode_memory.why import why
 
 _REMEMBER = re.compile(
     rf"\s*((?:-g|--global)(?!\S))?\s*(?:({'|'.join(TYPES)}) ?:(?!//))?\s*((?:-g|--global)\s)?(.*)",
@@ -27,7 +36,7 @@ _REMEMBER = re.compile(
 _OFF = "Memory is off. Turn it on with `letscode config set memory ask`, and drop --no-memory."
 
 
-def remember(args: str, memory: Memory) -> str:
+async def remember(args: str, memory: Memory) -> str:
     found = _REMEMBER.match(args)
     if not found or not (text := found[4].strip()):
         raise UsageError(f"Usage: /remember [-g] [type:] TEXT, with a type of {', '.join(TYPES)}.")
@@ -44,36 +53,80 @@ def remember(args: str, memory: Memory) -> str:
     twin = draft.twin(memory.store)
     if twin and (twin.type, twin.body) == (draft.type, text) and not doubt(twin, memory.store):
         return f"Already noted in {twin.path}"
-    return saved_notice(draft.save(memory))
+    close = draft.closest(memory.store)
+    note = draft.save(memory)
+    if close is None:
+        return saved_notice(note)
+    ask = memory.ctx.ui.interactive and not memory.running
+    return f"{saved_notice(note)}\n{await settle(note, close, memory, ask=ask)}"
 
 
-async def manage(args: str, memory: Memory) -> str:
+async def manage(args: str, memory: Memory, usage: str) -> str:
     memory.store.refresh()
-    action, _, name = " ".join(args.split()).partition(" ")
-    match action, name:
+    action, _, rest = " ".join(args.split()).partition(" ")
+    if action in ("search", "tidy", "semantic") and not memory.on:
+        raise LetscodeError(_OFF)
+    match action, rest:
         case "" | "list", "":
             return _table(memory)
         case "path", "":
             folders = memory.store.folders.items()
             return "\n".join(f"For {SCOPES[scope]}: {folder}" for scope, folder in folders)
         case "why", "":
-            return _why(memory)
-        case "show" | "edit" | "delete" | "path", "":
-            raise UsageError(f"Say which note to {action}, by its number or name in /memory.")
-        case "path", _:
-            return str(_pick(name, memory).path)
-        case "show", _:
-            note = _pick(name, memory)
-            remark = note.problem or doubt(note, memory.store)
+            return why(memory)
+        case "tidy", "":
+            return await tidy(memory)
+        case "semantic", "":
+            return await Meaning.of(memory).set_up()
+        case "replaced" | "restore", "":
+            return _replaced(memory)
+        case "search", "":
+            raise UsageError("Say what to look for: /memory search TEXT")
+        case "search", _:
+            return await _search(rest, memory)
+        case "show" | "edit" | "delete" | "retire" | "restore" | "path", _:
+            return await _manage_one(action, rest, memory)
+    raise UsageError(f"Usage: /memory {usage}")
+
+
+async def _manage_one(action: str, name: str, memory: Memory) -> str:
+    store = memory.store
+    if not name:
+        raise UsageError(f"Say which note to {action}, by its number or name in /memory.")
+    if action == "restore":
+        note = restore(name, store)
+        return f"Brought back {note.name}: {_gist(note, 200)}"
+    if action == "delete" and name.startswith("replaced/"):
+        return f"Forgot {name}: {_gist(discard(name, store), 200)}"
+    note = _pick(name, memory)
+    match action:
+        case "show":
+            remark = note.problem or doubt(note, store)
             text = read_document(note.path, MAX_NOTE_BYTES).strip()
             return f"{note.path}{f' ({remark})' if remark else ''}\n\n{text}"
-        case "edit", _:
-            return await _edit(_pick(name, memory), memory)
-        case "delete", _:
-            note = _pick(name, memory)
-            memory.store.delete(note)
+        case "edit":
+            return await _edit(note, memory)
+        case "retire":
+            return f"{_gist(note, 200)}\n{replaced_notice(retire(note, store))}"
+        case "delete":
+            store.delete(note)
             return f"Forgot {note.name}: {_gist(note, 200)}"
-    raise UsageError(f"Usage: /memory {USAGE}")
+    return str(note.path)
+
+
+async def _search(text: str, memory: Memory) -> str:
+    lines, excerpts = await find(text, memory)
+    said = ["Notes:", *(line.text for line in lines), ""] if lines else []
+    if excerpts:
+        said += ["Past conversations (reopen one with /resume SESSION):", *excerpts]
+    return "\n".join(said).strip() or "No note or past conversation matches."
+
+
+def _replaced(memory: Memory) -> str:
+    notes = replaced_notes(memory.store)
+    lines = [f"{name}  {note.day}  {_gist(note, 100)}" for name, note in notes.items()]
+    advice = "Bring one back with /memory restore NAME, or delete it with /forget replaced/NAME."
+    return "\n".join([*lines, advice]) if lines else "No note has been replaced."
 
 
 def _pick(name: str, memory: Memory) -> Note:
@@ -110,26 +163,6 @@ def _table(memory: Memory) -> str:
         lines = ["  ".join(map(str.ljust, row[:-1], widths)).rstrip() for row in rows]
         lines[1:] = [f"{line}\n   {row[-1]}" for line, row in zip(lines[1:], rows[1:], strict=True)]
     return "\n".join(lines) + remark
-
-
-def _why(memory: Memory) -> str:
-    messages = memory.ctx.session.messages
-    prompt = next((m for m in reversed(messages) if isinstance(m, UserMessage)), None)
-    if prompt is None:
-        return "Nothing was recalled: there has been no prompt yet."
-    entries = filter(None, map(entry_in, reversed(messages)))
-    recall = next((e for e in entries if e.part == "recall" and e.prompt == prompt.id), None)
-    asked = f'"{one_line(prompt.typed, 80)}"'
-    if recall and recall.notes:
-        lines = [line.text for line in recall.notes if memory.store.get(line.key)]
-        return "\n".join([f"Recalled for {asked}, the best match first:", *lines])
-    if recall:
-        reason = "none of the notes left out of the index matched it"
-    elif memory.on and memory.config.relevance and memory.config.relevance_top_n:
-        reason = "no note was left out of the index"
-    else:
-        reason = "recall is off"
-    return f"Nothing was recalled for {asked}: {reason}."
 
 
 async def _edit(note: Note, memory: Memory) -> str:

@@ -15,7 +15,11 @@ from letscode_memory.credentials import credential_in
 
 TYPES = ("feedback", "project", "reference", "user")
 MAX_NOTE_BYTES = 256_000
+MAX_EVIDENCE = 20
 TIME_NAME = "%Y-%m-%dT%H%M%SZ"
+# These ids and hashes look like keys.
+_OWN_FIELD = re.compile(r"^(?:(?:session|modified): [\w:-]+|evidence: .*#[0-9a-f]{12}.*)$", re.M)
+_CITATION = re.compile(r"(.*?)(?:#([0-9a-f]{12,64}))?", re.DOTALL)
 
 
 class Note(msgspec.Struct):
@@ -56,9 +60,24 @@ class Note(msgspec.Struct):
         return datetime.fromtimestamp(self.date, UTC).date().isoformat()
 
     @property
+    def saved_at(self) -> tuple[float, int]:
+        """Orders notes from old to new, even those of the same second."""
+        return self.date, self.changed
+
+    @property
+    def evidence(self) -> dict[str, str]:
+        """Each file that it rests on with its hash, which a hand-written header may leave out."""
+        value = self.header.get("evidence") or []
+        if isinstance(value, dict):
+            value = [f"{path}#{digest}" for path, digest in value.items()]
+        items = value.split(",") if isinstance(value, str) else value
+        found = (_CITATION.fullmatch(str(item).strip()) for item in items[:MAX_EVIDENCE])
+        return {match[1]: match[2] or "" for match in found if match and match[1]}
+
+    @property
     def text(self) -> str:
         """All that it says."""
-        if self.description in " ".join(self.body.split()):
+        if "description" not in self.header or self.description in " ".join(self.body.split()):
             return self.body
         return f"{self.description}\n{self.body}".strip()
 
@@ -83,7 +102,7 @@ def read_note(scope: str, path: Path) -> Note:
         note.problem = "it is empty"
     elif not path.name.isprintable():
         note.problem = "its file name has unprintable characters"
-    elif found := credential_in(text):
+    elif found := credential_in(_OWN_FIELD.sub("", text)):
         note.problem = f"it seems to hold {found}; note where the secret lives instead"
     return note
 

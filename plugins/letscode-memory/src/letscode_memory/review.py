@@ -15,10 +15,10 @@ from letscode import (
     UserMessage,
     estimate_tokens,
 )
+from letscode_memory.likeness import restates
 from letscode_memory.notes import TYPES
-from letscode_memory.saving import Draft, saved_notice
+from letscode_memory.saving import SCOPES, Draft, saved_notice, settle
 from letscode_memory.state import KIND, Memory
-from letscode_memory.words import restates
 
 MAX_PROPOSALS = 3
 MIN_PROMPTS = 3
@@ -45,7 +45,10 @@ async def review(memory: Memory) -> None:
     try:
         drafts = _worth_keeping(await _ask_model(ctx), memory)
         for draft in await _chosen(drafts, memory) if drafts else ():
-            ctx.ui.notify(f"{saved_notice(draft.save(memory))}: {draft.text}")
+            close, note = draft.closest(memory.store), draft.save(memory)
+            ctx.ui.notify(f"{saved_notice(note)}: {draft.text}")
+            if close:
+                ctx.ui.notify(await settle(note, close, memory, ask=memory.must_ask))
     except (LetscodeError, TimeoutError) as error:
         problem = str(error) or f"the model gave no answer in {TIMEOUT_SECONDS} seconds"
         ctx.ui.notify(f"Could not take notes from this conversation: {problem}", "warning")
@@ -93,15 +96,24 @@ def _worth_keeping(answer: str, memory: Memory) -> list[Draft]:
         text = text.removesuffix("`") if text.count("`") % 2 else text
         if not (found["bullet"] or found["type"]) or text.lower().strip(".") in ("", "none"):
             continue
-        draft = Draft(text=text, type=(found["type"] or "project").lower())
+        type = (found["type"] or "project").lower()
+        draft = Draft(text=text, type=type, scope="global" if type == "user" else "project")
         try:
             draft.check()
         except LetscodeError as error:
             memory.ctx.ui.notify(f"Dropped a note that the model proposed. {error}", "warning")
             continue
-        if not (draft.twin(memory.store) or any(restates(text, other.text) for other in drafts)):
+        if twin := draft.twin(memory.store):
+            memory.ctx.ui.notify(f"Already noted in {twin.name}: {text}")
+        elif not any(restates(text, other.text) for other in drafts):
             drafts.append(draft)
     return drafts[:MAX_PROPOSALS]
+
+
+def _described(draft: Draft, memory: Memory) -> str:
+    close = draft.closest(memory.store)
+    remark = f"\n   Close to the older note: {close.text}" if close else ""
+    return f"{draft.type}, for {SCOPES[draft.scope]}: {draft.text}{remark}"
 
 
 async def _chosen(drafts: list[Draft], memory: Memory) -> list[Draft]:
@@ -109,11 +121,9 @@ async def _chosen(drafts: list[Draft], memory: Memory) -> list[Draft]:
         return drafts
     ui = memory.ctx.ui
     numbered = {str(number): draft for number, draft in enumerate(drafts, 1)}
-    ui.show("\n".join(f"{n}. {draft.type}: {draft.text}" for n, draft in numbered.items()))
+    ui.show("\n".join(f"{n}. {_described(draft, memory)}" for n, draft in numbered.items()))
     while True:
-        answer = await ui.ask(
-            "Save these notes for this project? (yes, no, or numbers such as 1,3)"
-        )
+        answer = await ui.ask("Save these notes? (yes, no, or numbers such as 1,3)")
         words = re.findall(r"[^\s,;.]+", (answer or "").lower())
         if words in ([], ["n"], ["no"], ["none"]):
             return []

@@ -5,16 +5,17 @@ from pathlib import Path
 import msgspec
 
 from letscode import LetscodeError, printable
+from letscode_memory.corrections import close_to
 from letscode_memory.credentials import refuse_credentials
-from letscode_memory.evidence import cite, cited, locate
+from letscode_memory.evidence import cite, locate
+from letscode_memory.likeness import restates
 from letscode_memory.notes import TIME_NAME, Note, compose, now
+from letscode_memory.replaced import keep_copy, retire
 from letscode_memory.state import Memory
 from letscode_memory.store import Store, slug
-from letscode_memory.words import restates
 
 MAX_CHARS = 8_000
 SCOPES = {"project": "this project", "global": "every project"}
-_CANDIDATES = 20
 
 
 class Draft(msgspec.Struct, kw_only=True):
@@ -36,14 +37,18 @@ class Draft(msgspec.Struct, kw_only=True):
 
     def twin(self, store: Store) -> Note | None:
         """An existing note that says the same, wherever this one would apply."""
-        keys = store.catalog.search(self.text, _CANDIDATES) if store.count else []
-        for note in filter(None, map(store.get, keys)):
+        for note in close_to(self.text, store):
             said = (note.text, note.body, note.description)
             if note.scope in (self.scope, "global") and any(restates(self.text, s) for s in said):
                 return note
         return None
 
+    def closest(self, store: Store) -> Note | None:
+        """The existing note that this one is most likely to correct."""
+        return next(iter(close_to(self.text, store)), None)
+
     def save(self, memory: Memory, replacing: Note | None = None) -> Note:
+        """The note that it is `replacing` gives it its file, and can be brought back."""
         self.check()
         store, stem = memory.store, slug(self.name)
         header = {
@@ -55,12 +60,36 @@ class Draft(msgspec.Struct, kw_only=True):
             "evidence": cite(self.evidence, self.scope, store),
         }
         if replacing:
+            if not restates(self.text, replacing.text):
+                keep_copy(replacing, store)
             return store.replace(replacing, compose(replacing.header | header, self.text))
         return store.add(self.scope, stem or now(TIME_NAME), compose(header, self.text))
 
 
+def comparison(old: Note, text: str) -> str:
+    return f"Old ({old.name}, for {SCOPES[old.scope]}): {old.text}\nNew: {text}"
+
+
+async def settle(new: Note, old: Note, memory: Memory, *, ask: bool) -> str:
+    """Let the user replace `old` by a note that is close to it. Returns what to tell them."""
+    if ask:
+        question = "The new note is close to an older one. Replace the older one?"
+        options = {"r": "replace it", "k": "keep both"}
+        if await memory.ctx.ui.select(question, options, detail=comparison(old, new.text)) != "r":
+            return "Kept both."
+        return replaced_notice(retire(old, memory.store))
+    return (
+        f"It is close to an older note, and both are kept.\n{comparison(old, new.text)}\n"
+        f"If the old one no longer holds: /memory retire {old.key[:-3]}"
+    )
+
+
+def replaced_notice(name: str) -> str:
+    return f"The old note is no longer sent. To bring it back: /memory restore {name}"
+
+
 def evidence_left(note: Note, store: Store) -> list[Path]:
-    paths = (locate(name, store) for name in cited(note))
+    paths = (locate(name, store) for name in note.evidence)
     return [path for path in paths if path.is_file()]
 
 

@@ -1,6 +1,9 @@
 """What the plugin keeps for one agent, and its settings."""
 
+import asyncio
+import functools
 import re
+from importlib.util import find_spec
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -9,8 +12,10 @@ from letscode import Context, CustomMessage, ToolMessage
 from letscode_memory.store import Store
 
 KIND = "memory"
-MAX_TOKENS = 2_000
-WINDOW_SHARE = 0.05
+QUOTED = "memory_quoted"
+"""In the details of a save: the older note that its result quotes."""
+MAX_TOKENS = 2_500
+WINDOW_SHARE = 0.08
 
 _OFF_IN_TOML = r"""(?:\[memory\][^\[]*\bmode|\bmemory(?:\.mode)?)\s*=\s*\W?off"""
 _Count = Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
@@ -22,7 +27,9 @@ class Config(msgspec.Struct, forbid_unknown_fields=True):
     mode: Literal["ask", "auto", "off"] = "ask"
     inject_limit: _Count | None = None
     relevance: bool = True
-    relevance_top_n: _Count = 10
+    relevance_top_n: _Count | None = None
+    semantic: bool = True
+    embedding_model: str = ""
 
 
 class Memory:
@@ -32,6 +39,9 @@ class Memory:
 
     def __init__(self) -> None:
         self.always_allowed = False
+        self.running = False
+        """Whether the model is at work, so that a command must not put a question."""
+        self.background: asyncio.Task[None] | None = None
         self.numbered: list[str] = []
         """The keys of the notes in the table that the user saw last."""
         self._table: dict[str, Any] | None = None
@@ -41,7 +51,8 @@ class Memory:
     def of(cls, ctx: Context) -> "Memory":
         memory = ctx.state(cls)
         if memory._table is None:
-            memory.ctx, memory.store = ctx, Store(ctx.settings.project_root, ctx.warn_once)
+            memory.ctx = ctx
+            memory.store = Store(ctx.settings.project_root, ctx.warn_once, ctx.cwd)
         if memory._table != ctx.config:
             memory._table, memory.config = dict(ctx.config), _read_config(ctx)
         return memory
@@ -56,8 +67,23 @@ class Memory:
 
     @property
     def budget(self) -> int:
-        """The tokens that the index may take. Each recall may take as many again."""
+        """The tokens that the index and the first recall share."""
         return min(MAX_TOKENS, int(self.ctx.agent.window * WINDOW_SHARE))
+
+    @property
+    def recalls(self) -> bool:
+        return self.config.relevance and self.config.relevance_top_n != 0
+
+    @property
+    def may_search_by_meaning(self) -> bool:
+        """Whether the `semantic` extra is installed, or the user has asked for it."""
+        if not (self.on and self.recalls and self.config.semantic):
+            return False
+        return bool(self.config.embedding_model) or self.has_semantic_extra
+
+    @functools.cached_property
+    def has_semantic_extra(self) -> bool:
+        return all(map(find_spec, ("onnxruntime", "tokenizers")))
 
     def hold(self) -> None:
         """Look at the disk now, and not again until `release`."""
@@ -67,6 +93,16 @@ class Memory:
 
     def release(self) -> None:
         self._held = False
+
+    def after_run(self) -> None:
+        self.store.write_indexes()
+        if self.on and self.ctx.session.path:
+            _ = self.store.checkouts  # Records whose session this is, for later searches.
+
+    def close(self) -> None:
+        if self.background:
+            self.background.cancel()
+        self.store.close()
 
     def in_play(self) -> bool:
         """Whether there are notes to show, or the conversation has seen some that are gone."""
@@ -93,7 +129,8 @@ def _read_config(ctx: Context) -> Config:
         except msgspec.ValidationError:
             ctx.warn_once(
                 f"Ignoring {key} = {value!r} under [memory] in config.toml. It takes mode (ask, "
-                "auto, off), relevance (true, false), inject_limit and relevance_top_n (counts)."
+                "auto, off), relevance and semantic (true, false), inject_limit and "
+                "relevance_top_n (counts), and embedding_model (a folder)."
             )
     if any(re.search(_OFF_IN_TOML, text) for text in ctx.settings.unreadable.values()):
         good["mode"] = "off"

@@ -4,23 +4,28 @@ import contextlib
 import functools
 import os
 import re
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from letscode import LetscodeError, make_private_folder, user_folder, write_atomically
-from letscode_memory.folder import INDEX_NAME, folder_name, locked, scan, write_index
+from letscode_memory.folder import INDEX_NAME, free_name, locked, scan, write_index
 
 if TYPE_CHECKING:
     from letscode_memory.catalog import Catalog
     from letscode_memory.notes import Note
+    from letscode_memory.projects import Checkout
 
 
 class Store:
     """A note's key is its scope and file, such as `project/deploys.md`."""
 
-    def __init__(self, root: Path, warn: Callable[[str], None]) -> None:
+    def __init__(self, root: Path, warn: Callable[[str], None], cwd: Path | None = None) -> None:
         self.root, self.warn = root, warn
+        self._cwd, self._opened = cwd or root, time.time()
+        self.version = 0
+        """Goes up whenever the notes have changed."""
         self.count = self.last_arrival = 0
         self.hashes: dict[tuple[int, ...], str] = {}
         """The hashes of evidence files, by what `stat` says of them."""
@@ -29,9 +34,16 @@ class Store:
         self._unlisted: set[str] = set()
 
     @functools.cached_property
+    def checkouts(self) -> "list[Checkout]":
+        """Where this project is and has been, this place first."""
+        from letscode_memory.projects import checkouts_of
+
+        return checkouts_of(self.root, self._cwd, self._opened)
+
+    @functools.cached_property
     def folders(self) -> dict[str, Path]:
         base = user_folder() / "memory"
-        return {"project": base / "projects" / folder_name(self.root), "global": base}
+        return {"project": base / "projects" / self.checkouts[0].project, "global": base}
 
     @functools.cached_property
     def catalog(self) -> "Catalog":
@@ -43,6 +55,7 @@ class Store:
         """Notice what any process or editor has changed. With no change, this is a stat a note."""
         if not (self._scans or os.path.exists(user_folder() / "memory")):
             return  # Who has never kept a note pays nothing.
+        before = self.version
         for scope, folder in self.folders.items():
             try:
                 with locked(folder) as descriptor:
@@ -50,18 +63,29 @@ class Store:
             except OSError as error:
                 self.warn(f"Cannot read the notes in {folder}: {error.strerror}.")
                 self._take(scope, [], [])
-        self.count, self.last_arrival = self.catalog.totals()
+        if self.version != before:
+            self.count, self.last_arrival = self.catalog.totals()
 
     def _take(self, scope: str, files: list[str], stamps: list[int]) -> None:
         folder = self.folders[scope]
-        changed = self.catalog.update(scope, (os.fsencode("/".join(files)), stamps))
-        if changed or (files and not os.path.exists(folder / INDEX_NAME)):
+        if files and not os.path.exists(folder / INDEX_NAME):
+            self._unlisted.add(scope)
+        if self._scans.get(scope) == (files, stamps):
+            return
+        if self.catalog.update(scope, (os.fsencode("/".join(files)), stamps)):
             self._unlisted.add(scope)
         for file, problem in self.catalog.problems(scope):
             self.warn(f"The note {folder / file} is not used: {problem}.")
-        if self._scans.get(scope) != (files, stamps):
-            self._scans[scope] = files, stamps
-            self._notes.clear()
+        self._forget_changed(scope, dict(zip(files, stamps, strict=True)))
+        self._scans[scope] = files, stamps
+        self.version += 1
+
+    def _forget_changed(self, scope: str, now: dict[str, int]) -> None:
+        before = dict(zip(*self._scans.get(scope, ([], [])), strict=True))
+        for key in list(self._notes):
+            where, _, file = key.partition("/")
+            if where == scope and (file not in now or now[file] != before.get(file)):
+                del self._notes[key]
 
     def write_indexes(self) -> None:
         """Bring each `MEMORY.md` up to date. No request waits for this."""
@@ -91,15 +115,22 @@ class Store:
 
     def get(self, key: str) -> "Note | None":
         """The note, if it is still there and fit to send."""
-        scope, _, file = key.partition("/")
-        if scope not in self.folders or "/" in file or self.note(key).problem:
-            return None
-        return self.note(key)
+        if (note := self._notes.get(key)) is None:
+            scope, _, file = key.partition("/")
+            if scope not in self.folders or "/" in file:
+                return None
+            note = self.note(key)
+        return None if note.problem else note
+
+    def holds(self, key: str, digest: str) -> bool:
+        """Whether the note is still as it was."""
+        note = self.get(key)
+        return note is not None and note.digest == digest
 
     def everything(self) -> "list[Note]":
         """Every file, unusable ones too, newest first."""
         keys = (f"{scope}/{file}" for scope, (files, _) in self._scans.items() for file in files)
-        return sorted(map(self.note, keys), key=lambda n: (n.date, n.changed), reverse=True)
+        return sorted(map(self.note, keys), key=lambda note: note.saved_at, reverse=True)
 
     def named(self, name: str, scope: str | None = None) -> "list[Note]":
         """The notes with this name or file name, which may follow `project/` or `global/`."""
@@ -131,28 +162,25 @@ class Store:
         return found[0]
 
     def add(self, scope: str, stem: str, text: str) -> "Note":
-        """Write a new note. If `stem` is taken it gets a number, so nothing is overwritten."""
-        with self._changing(scope):
-            file, number = f"{stem}.md", 1
-            while any(os.path.lexists(folder / file) for folder in self.folders.values()):
-                number += 1
-                file = f"{stem}-{number}.md"
+        with self.changing(scope):
+            file = free_name(stem, ".md", self.folders.values())
             write_atomically(self.folders[scope] / file, text)
         return self.note(f"{scope}/{file}")
 
     def replace(self, note: "Note", text: str) -> "Note":
-        with self._changing(note.scope):
+        with self.changing(note.scope):
             write_atomically(note.path, text)
         self.catalog.purge()
         return self.note(note.key)
 
     def delete(self, note: "Note") -> None:
-        with self._changing(note.scope):
+        with self.changing(note.scope):
             note.path.unlink(missing_ok=True)
         self.catalog.purge()
 
     @contextlib.contextmanager
-    def _changing(self, scope: str) -> Iterator[None]:
+    def changing(self, scope: str) -> Iterator[None]:
+        """Keep other processes out of a folder, and take in the change afterwards."""
         folder = self.folders[scope]
         try:
             make_private_folder(folder)

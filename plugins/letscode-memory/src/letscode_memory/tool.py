@@ -22,8 +22,9 @@ async def memory(
     evidence: Annotated[list[str] | None, "Files the fact rests on"] = None,
 ) -> ToolResult:
     """Notes for later sessions, one fact each. Keep only what the code, git and AGENTS.md cannot
-    tell: the user's preferences and corrections, decisions and why. Never secrets."""
-    from letscode_memory import actions
+    tell: the user's preferences and corrections, decisions and why. Never secrets. Search covers
+    past conversations too."""
+    import letscode_memory.actions as actions
 
     state = Memory.of(ctx)
     state.store.refresh()
@@ -34,6 +35,8 @@ async def memory(
             return await actions.delete(state, name, scope)
         if action == "read":
             return actions.read(state, name or text, scope)
-        return actions.listing(state, (text or name) if action == "search" else None)
+        if action == "search":
+            return await actions.search(state, text or name)
+        return actions.listing(state)
     except LetscodeError as error:
         raise ToolError(str(error)) from None

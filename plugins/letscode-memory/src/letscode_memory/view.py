@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from letscode import AssistantMessage, CustomMessage, Message, Text, ToolMessage
 from letscode_memory.ledger import Entry, Ledger
-from letscode_memory.state import KIND, Memory
+from letscode_memory.state import KIND, QUOTED, Memory
 
 _WITHDRAWN = "[Withdrawn: a note here has since been edited or deleted.]"
 
@@ -35,7 +35,7 @@ def with_notes(messages: list[Message], memory: Memory) -> list[Message] | None:
 
 
 def _up_to_date(entry: Entry, ledger: Ledger) -> Entry:
-    return replace(entry, notes=[n for n in entry.notes if ledger.current(n.key, n.digest)])
+    return replace(entry, notes=[n for n in entry.notes if ledger.store.holds(n.key, n.digest)])
 
 
 def _without_outdated_calls(messages: list[Message], ledger: Ledger) -> list[Message]:
@@ -46,12 +46,18 @@ def _without_outdated_calls(messages: list[Message], ledger: Ledger) -> list[Mes
         if isinstance(message, AssistantMessage):
             caller = place
         elif isinstance(message, ToolMessage) and (notes := message.details.get(KIND)):
-            if all(ledger.current(key, digest) for key, digest in notes.items()):
+            if _all_current(notes, ledger):
+                if not _all_current(message.details.get(QUOTED, {}), ledger):
+                    mended[place] = replace(message, content=[Text("Saved.")])
                 continue
             mended[place] = replace(message, content=[Text(_WITHDRAWN)])
             if message.details.get("saved") and caller is not None:
                 mended[caller] = _without_text(mended[caller], message.tool_call_id)
     return mended
+
+
+def _all_current(digests: dict[str, str], ledger: Ledger) -> bool:
+    return all(ledger.store.holds(key, digest) for key, digest in digests.items())
 
 
 def _without_text(message: Message, call_id: str) -> Message:

@@ -1,49 +1,102 @@
-"""Which words of a text matter, and whether two texts say the same."""
+"""The words of a text that matter to a search, in any language."""
 
+import functools
 import re
+import unicodedata
 
-_STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a about after all also am an and any are as at be because been before being but by can
-        could d did do does doing don doesn for from had has have he her here him his how i if in
-        into is isn it its just let ll m may me might must my no not of on or our please re s shall
-        she should so some such t than that the their them then there these they this those to too
-        us ve very was we were what when where which while who whom why will with would you your""",
-    )
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_STOP_WORDS = word_set(
+    """a about after all also am an and any are as at be because been before being but by can
+    could d did do does doing don doesn for from had has have he her here him his how i if in
+    into is isn it its just let ll m may me might must my no not of on or our please re s shall
+    she should so some such t than that the their them then there these they this those to too
+    us ve very was we were what when where which while who whom why will with would you your
+    der das dem und ist sind ein eine einen wir ich fur mit von zu im auf wie nicht wird werden
+    le la les un une du des et est que qui pour dans pas nous je el los las una por para con es
+    en de y и в на не что как с это мы"""
 )
-_NEGATION = re.compile(r"\b(?:no|not|never|cannot|without|avoid)\b|n['’]t\b")
-_COMPARISON = re.compile(r"\b(\w++),? (?:over|not|than|before|after|instead of|rather than) (\w+)")
-_UNSPACED_SCRIPT = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-_SAME_ENOUGH = 0.75
+_PLEASANTRIES = word_set(
+    """ahead alright approved awesome bye carry cheers continue cool correct done excellent
+    exactly fine go going good got great hello hey hi k keep lgtm looks lot makes many much next
+    nice nope now ok okay perfect plan proceed right seems sense sounds sure thank thanks thx try
+    again ty well work worked works yeah yep yes ja nein danke bitte weiter gut mach super oui non
+    merci si gracias vale adelante да нет спасибо давай 谢 好 的 继 续"""
+)
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
+_UNSPACED_PAIR = re.compile(f"(?=([{_UNSPACED}]{{2}}))")
+_INNER_BOUNDARY = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
+_MAX_QUERY_CHARS = 20_000
+_MAX_QUERY_WORDS = 64
+_MAX_WORD_CHARS = 40
 
 
-def spaced(text: str) -> str:
-    """Make each Chinese, Japanese or Korean character a word."""
-    return text if text.isascii() else _UNSPACED_SCRIPT.sub(r" \g<0> ", text)
+def words(text: str) -> list[str]:
+    """Without case, accents or stop words. An identifier counts whole and in its parts.
+
+    Each character of Chinese, Japanese, Korean or Thai is a word.
+    """
+    if not text.isascii():
+        text = _UNSPACED_CHARACTER.sub(r" \g<0> ", _without_accents(text))
+    return [word for token in re.findall(r"\w+", text) for word in _split(token)]
 
 
-def keywords(text: str) -> list[str]:
-    words = re.findall(r"[^\W_]+", spaced(text).lower())
-    return [word for word in dict.fromkeys(words) if word not in _STOP_WORDS]
+def query_words(text: str) -> list[str]:
+    """The distinct words at both ends of `text`: a long prompt has its question at one end."""
+    found = list(dict.fromkeys(words(both_ends(text))))
+    del found[_MAX_QUERY_WORDS // 2 : -_MAX_QUERY_WORDS // 2]
+    return found
 
 
-def restates(new: str, old: str) -> bool:
-    """Whether `new` adds next to nothing. Another number, a "not" or a swap is a correction."""
-    new, old = new.lower(), old.lower()
-    ours, theirs = _stems(new), _stems(old)
-    if not ours:
-        return new.split() == old.split()
-    if (
-        any(not word.isalpha() for word in ours - theirs)
-        or bool(_NEGATION.search(new)) != bool(_NEGATION.search(old))
-        or {pair[::-1] for pair in _COMPARISON.findall(new)} & set(_COMPARISON.findall(old))
-    ):
-        return False
-    shared = len(ours & theirs)
-    contained = ours <= theirs and shared >= max(3, len(theirs) / 3)
-    return contained or shared / len(ours | theirs) >= _SAME_ENOUGH
+def both_ends(text: str) -> str:
+    half = _MAX_QUERY_CHARS // 2
+    return text if len(text) <= 2 * half else f"{text[:half]} {text[-half:]}"
 
 
-def _stems(text: str) -> set[str]:
-    return {re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word) for word in keywords(text)}
+def is_small_talk(text: str) -> bool:
+    """Whether a prompt names no subject, like "Thanks, go ahead"."""
+    return _PLEASANTRIES.issuperset(query_words(text))
+
+
+def pieces(found: list[str], text: str) -> list[str]:
+    """Parts of the words `found` in `text`, which inflected and compound forms have in common."""
+    pairs = [] if text.isascii() else _UNSPACED_PAIR.findall(_without_accents(text))
+    return [piece for word in found for piece in _pieces(word)] + pairs
+
+
+def any_of(terms: list[str]) -> str:
+    """An FTS5 query. Terms are letters and digits only, and quoted, so none is ever syntax."""
+    return " OR ".join(f'"{term}"' for term in dict.fromkeys(terms))
+
+
+@functools.lru_cache(maxsize=20_000)
+def stem(word: str) -> str:
+    return _ENDING.sub("", word)
+
+
+def _without_accents(text: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", text)
+    letters = (letter for letter in decomposed if unicodedata.category(letter)[0] != "M")
+    return unicodedata.normalize("NFC", "".join(letters))
+
+
+@functools.lru_cache(maxsize=20_000)
+def _split(token: str) -> tuple[str, ...]:
+    parts = [part.casefold() for part in _INNER_BOUNDARY.split(token) if part]
+    whole = ["".join(parts)] if len(parts) > 1 else []
+    return tuple(word for word in (*whole, *parts) if word not in _STOP_WORDS)
+
+
+@functools.lru_cache(maxsize=20_000)
+def _pieces(word: str) -> tuple[str, ...]:
+    if not (word.isalpha() and 4 <= len(word) <= _MAX_WORD_CHARS):
+        return ()
+    start = word[:4] if word.isascii() else word[:3]
+    runs = [word[place : place + 5] for place in range(len(word) - 4)]
+    end = [word[-4:]] if len(word) >= 8 else []
+    return (start, *runs, *end)

@@ -1,0 +1,55 @@
+"""What a reply's tool calls have turned up that a note may bear on."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from letscode import AssistantMessage, CommandDetails, Message, ToolMessage, one_line
+from letscode_memory.mentions import paths_in
+from letscode_memory.ranking import best_first, by_words
+from letscode_memory.recall import for_path
+from letscode_memory.state import Memory
+from letscode_memory.words import both_ends
+
+_NOTES_A_FAILURE = 8
+_WEAKEST_MATCH = 0.4
+_MAX_ERROR_LINES = 12
+_ERROR_WORDS = ("error", "fail", "fatal", "exception", "panic", "denied", "refused", "cannot")
+
+
+class Clue(NamedTuple):
+    cause: str
+    keys: list[str]
+
+
+def clues_in(work: list[Message], memory: Memory) -> Iterator[Clue]:
+    """Only failures and paths count: a score cannot tell an error from unrelated source code."""
+    calls = {c.id: c for m in work if isinstance(m, AssistantMessage) for c in m.tool_calls}
+    for result in work:
+        if not isinstance(result, ToolMessage) or result.tool_call_id not in calls:
+            continue
+        effects = memory.ctx.agent.effects_of(calls[result.tool_call_id])
+        command = effects.command or ""
+        paths = [str(memory.ctx.env.resolve(path)) for path in effects.paths]
+        paths += paths_in(both_ends(command))
+        if _has_failed(result, command):
+            error = _error_in(result.text)
+            scores = by_words(memory.store.catalog, f"{command}\n{error}", loosely=False)
+            keys = best_first(scores, _WEAKEST_MATCH)[:_NOTES_A_FAILURE]
+            yield Clue(f"the failure of `{one_line(command, 60)}`", keys)
+            paths += paths_in(error)
+        for path in dict.fromkeys(paths):
+            name = path.removeprefix(f"{memory.store.root}/")
+            yield Clue(f"the file {one_line(name, 100)}", for_path(path, memory))
+
+
+def _has_failed(result: ToolMessage, command: str) -> bool:
+    if ended := CommandDetails.of(result):
+        return ended.exit_code != 0 and ended.job is None
+    return bool(command) and result.is_error and result.details.get("ran") is not False
+
+
+def _error_in(output: str) -> str:
+    """A long log has its cause in the lines that speak of an error, or else at its end."""
+    lines = [line[:300] for line in output.splitlines() if line.strip()]
+    telling = [line for line in lines if any(word in line.lower() for word in _ERROR_WORDS)]
+    return "\n".join([*dict.fromkeys(telling)][:_MAX_ERROR_LINES] + lines[-_MAX_ERROR_LINES:])

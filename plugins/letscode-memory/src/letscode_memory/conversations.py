@@ -1,0 +1,185 @@
+"""Searching what was said in this project's past sessions."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+import re
+import sqlite3
+import time
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import NamedTuple
+
+from letscode import (
+    AssistantMessage,
+    LetscodeError,
+    UserMessage,
+    one_line,
+    read_session,
+    session_folder,
+    user_folder,
+)
+from letscode_memory.credentials import without_credentials
+from letscode_memory.database import DisposableDatabase
+from letscode_memory.projects import Checkout
+from letscode_memory.repository import Repository
+from letscode_memory.state import Memory
+from letscode_memory.words import any_of, query_words, word_set, words
+
+# The number goes up when the schema changes, or the filter of secrets does.
+_FILE = "cache/conversations-1/{project}.sqlite"
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS sessions (id INTEGER PRIMARY KEY, path BLOB UNIQUE, stamp TEXT);
+CREATE TABLE IF NOT EXISTS passages (
+    id INTEGER PRIMARY KEY, session INTEGER, date REAL, speaker TEXT, text TEXT);
+CREATE INDEX IF NOT EXISTS by_session ON passages (session);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, tokenize = 'porter ascii');
+"""
+_PASSAGE = re.compile(r"\S.{0,400}(?:\Z|(?<=[.!?。])\s|\n)|\S.{0,400}\s|\S.{0,400}", re.DOTALL)
+_MAX_MESSAGE_CHARS = 20_000
+_CANDIDATES = 100
+_EXCERPTS_A_SESSION = 2
+_SECONDS_A_STEP = 1
+_DAY = 86_400
+_DAYS_BACK = {"today": 1, "yesterday": 2, "week": 14, "month": 62}
+_PERIOD = re.compile(r"\b(?:(today|yesterday)|(?:last|this|past) (week|month))\b", re.IGNORECASE)
+_ASKING_WORDS = word_set("decide decided discuss discussed say said talk talked agree agreed")
+
+
+class Excerpt(NamedTuple):
+    session: str
+    date: float
+    text: str
+
+    def __str__(self) -> str:
+        return f"- {date.fromtimestamp(self.date)}, session {self.session}\n  {self.text}"
+
+
+class _Saved(NamedTuple):
+    stamp: str
+    checkouts: list[Checkout]
+
+
+async def search_conversations(memory: Memory, text: str, limit: int) -> list[Excerpt]:
+    """The passages that match best, each with what came next. The current session is left out."""
+    ctx, checkouts = memory.ctx, memory.store.checkouts
+    sessions = await asyncio.to_thread(_saved_sessions, memory.store.root, checkouts)
+    sessions.pop(os.fsencode(ctx.session.path or ""), None)
+    path = user_folder() / _FILE.format(project=checkouts[0].project)
+    database = DisposableDatabase(path, _SCHEMA)
+    # In steps, so that Ctrl+C is heard and what has been read stays read.
+    while True:
+        found = await asyncio.to_thread(database.use, lambda db: _step(db, sessions, text, limit))
+        if found is not None:
+            database.close()
+            return found
+        ctx.warn_once(f"Indexing {len(sessions):,} past conversations. This is done only once.")
+
+
+def _saved_sessions(root: Path, checkouts: list[Checkout]) -> dict[bytes, _Saved]:
+    """Sessions are kept by the folder in which they began, so every such folder is looked up."""
+    here = Repository(root)
+    folders = here.folders() if here.exists else []
+    by_folder: dict[Path, list[Checkout]] = {}
+    for checkout in checkouts:
+        top = Path(checkout.path)
+        same_places = (top / f.relative_to(root) if f.is_relative_to(root) else f for f in folders)
+        for place in {top, *map(Path, checkout.places), *same_places}:
+            by_folder.setdefault(session_folder(place), []).append(checkout)
+    found = {}
+    for folder, stays in by_folder.items():
+        with contextlib.suppress(OSError):
+            for file in list(os.scandir(os.fsencode(folder))):
+                with contextlib.suppress(OSError):
+                    if file.name.endswith(b".jsonl") and file.is_file():
+                        status = file.stat()
+                        found[file.path] = _Saved(f"{status.st_size} {status.st_mtime_ns}", stays)
+    return found
+
+
+def _step(
+    database: sqlite3.Connection, sessions: dict[bytes, _Saved], text: str, limit: int
+) -> list[Excerpt] | None:
+    """Index for a while, and search if the index is then complete."""
+    deadline = time.monotonic() + _SECONDS_A_STEP
+    indexed = dict(database.execute("SELECT path, stamp FROM sessions"))
+    with database:
+        if gone := indexed.keys() - sessions.keys():
+            for path in gone:
+                _remove(database, path)
+            database.execute("INSERT INTO words (words) VALUES ('optimize')")  # Wipes their words.
+        for path, saved in sessions.items():
+            if indexed.get(path) != saved.stamp:
+                _remove(database, path)
+                _add(database, path, saved)
+                if time.monotonic() > deadline:
+                    return None
+    return _search(database, text, limit)
+
+
+def _remove(database: sqlite3.Connection, path: bytes) -> None:
+    passages = "FROM passages WHERE session = (SELECT id FROM sessions WHERE path = ?)"
+    database.execute(f"DELETE FROM words WHERE rowid IN (SELECT id {passages})", [path])
+    database.execute(f"DELETE {passages}", [path])
+    database.execute("DELETE FROM sessions WHERE path = ?", [path])
+
+
+def _add(database: sqlite3.Connection, path: bytes, saved: _Saved) -> None:
+    added = database.execute("INSERT INTO sessions VALUES (NULL, ?, ?)", [path, saved.stamp])
+    for when, speaker, text in _passages(Path(os.fsdecode(path)), saved.checkouts):
+        values = [added.lastrowid, when, speaker, text]
+        row = database.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
+        found = " ".join(words(text))
+        database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", [row, found])
+
+
+def _passages(path: Path, checkouts: list[Checkout]) -> Iterator[tuple[float, str, str]]:
+    try:
+        messages = read_session(path)
+    except (OSError, LetscodeError):
+        return  # It could not be resumed either.
+    began = messages[0].timestamp if messages else 0
+    if not any(stay.since <= began < (stay.until or float("inf")) for stay in checkouts):
+        return
+    for message in messages:
+        if isinstance(message, UserMessage):
+            speaker, text = "user", message.typed
+        elif isinstance(message, AssistantMessage):
+            speaker, text = "model", message.text
+        else:
+            continue
+        for passage in _PASSAGE.findall(without_credentials(text[:_MAX_MESSAGE_CHARS])):
+            yield message.timestamp, speaker, one_line(passage, 500)
+
+
+def _search(database: sqlite3.Connection, text: str, limit: int) -> list[Excerpt]:
+    found = query_words(_PERIOD.sub(" ", text))
+    terms = [word for word in found if word not in _ASKING_WORDS] or found
+    if not terms:
+        return []
+    period = _PERIOD.search(text)
+    recent = time.time() - _DAY * _DAYS_BACK[(period[1] or period[2]).lower()] if period else 0
+    query = f"""SELECT passages.id, session FROM words CROSS JOIN passages ON id = words.rowid
+        WHERE words MATCH ? ORDER BY bm25(words) * (1 + 2 * (date >= ?)), date DESC
+        LIMIT {_CANDIDATES}"""
+    shown: dict[int, list[int]] = {}
+    for row, session in database.execute(query, [any_of(terms), recent]):
+        rows = shown.setdefault(session, [])
+        if len(rows) < _EXCERPTS_A_SESSION and all(abs(row - other) > 1 for other in rows):
+            rows.append(row)
+    in_order = itertools.chain.from_iterable(map(sorted, shown.values()))
+    # A fork repeats the start of the session that it came from.
+    excerpts = {(e.date, e.text): e for e in (_excerpt(database, row) for row in in_order)}
+    return list(excerpts.values())[:limit]
+
+
+def _excerpt(database: sqlite3.Connection, row: int) -> Excerpt:
+    """A match is often a question, and the decision is in the passage after it."""
+    query = """SELECT path, date, speaker, text FROM passages JOIN sessions ON session = sessions.id
+        WHERE passages.id IN (:row, :row + 1)
+        AND session = (SELECT session FROM passages WHERE id = :row) ORDER BY passages.id"""
+    rows = database.execute(query, {"row": row}).fetchall()
+    said = "\n  ".join(f"{speaker}: {text}" for _, _, speaker, text in rows)
+    return Excerpt(Path(os.fsdecode(rows[0][0])).stem, rows[0][1], said)

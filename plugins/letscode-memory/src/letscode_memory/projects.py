@@ -1,0 +1,177 @@
+"""Which project a folder belongs to, so that notes follow a repository and not its path."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+
+import msgspec
+
+from letscode import (
+    FileLock,
+    folder_key,
+    from_json,
+    make_private_folder,
+    to_json,
+    user_folder,
+    write_atomically,
+)
+from letscode_memory.folder import take_over
+from letscode_memory.repository import Repository
+
+
+class Checkout(msgspec.Struct, omit_defaults=True):
+    """One repository's stay at one path."""
+
+    project: str
+    """The name of its folder of notes."""
+    path: str
+    born: int = 0
+    stamp: str = ""
+    origin: str = ""
+    first_commit: str = ""
+    since: float = 0
+    """Sessions that began at this path before then, or from `until` on, are another project's."""
+    until: float = 0
+    places: list[str] = []
+    """The folders in which letscode was started."""
+
+
+def notes_folder(project: str) -> Path:
+    return user_folder() / "memory/projects" / project
+
+
+def checkouts_of(root: Path, cwd: Path, now: float) -> list[Checkout]:
+    """Where the project at `root` is and has been, this place first. Keeps the record current."""
+    here, known = Repository(root), _load()
+    if not here.exists:
+        return [_outside_git(here, cwd, known, now)]
+    ours = next((c for c in known if _is_at(c, here)), None)
+    if not (ours and ours.stamp == here.stamp and str(cwd) in ours.places):
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(OSError):  # Without the record, the path decides.
+                make_private_folder(_record().parent)
+                stack.enter_context(FileLock(_record().parent))
+            known = _load()
+            ours = _register(here, known, now)
+            ours.places = sorted({*ours.places, str(cwd)})
+            with contextlib.suppress(OSError):
+                write_atomically(_record(), to_json(known), durable=False)
+    return [ours, *(c for c in known if c.project == ours.project and c is not ours)]
+
+
+def _record() -> Path:
+    return user_folder() / "checkouts/known.json"
+
+
+def _load() -> list[Checkout]:
+    try:
+        return msgspec.convert(from_json(_record().read_bytes()), list[Checkout])
+    except (OSError, ValueError):
+        return []
+
+
+def _outside_git(here: Repository, cwd: Path, known: list[Checkout], now: float) -> Checkout:
+    path, project = str(here.path), _name_for(here.path)
+    if former := [checkout for checkout in known if checkout.path == path]:
+        since = max(checkout.until or now for checkout in former)
+        return Checkout(f"{project}-folder", path, since=since, places=[str(cwd)])
+    return Checkout(project, path, places=[str(cwd)])
+
+
+def _is_at(checkout: Checkout, here: Repository) -> bool:
+    same_place = not checkout.until and checkout.path == str(here.path)
+    return same_place and here.exists and 0 < checkout.born == here.born
+
+
+def _register(here: Repository, known: list[Checkout], now: float) -> Checkout:
+    path = str(here.path)
+    before = next((c for c in known if c.path == path and not c.until), None)
+    still_here = before if before and _is_at(before, here) else None
+    first_commit = (still_here and still_here.first_commit) or here.first_commit()
+    seen = Checkout("", path, here.born, here.stamp, here.origin(), first_commit)
+    if before and (still_here or _is_made_again(before, seen)):
+        _bring_up_to_date(before, seen, known)
+        return before
+    by_path = _name_for(here.path)
+    unclaimed = all(checkout.project != by_path for checkout in known)
+    if kin := _moved_from(seen, known) or _cloned_like(seen, known):
+        seen.project = kin.project
+        if unclaimed:
+            take_over(notes_folder(by_path), notes_folder(seen.project), keep=False)
+    else:
+        seen.project = by_path if unclaimed else _another_name(here.path)
+    if any(c.path == path and c.project != seen.project for c in known):
+        seen.since = now
+    if before:
+        before.until = now
+    known.append(seen)
+    return seen
+
+
+def _same_history(one: Checkout, other: Checkout) -> bool:
+    """As far as can be told: a first commit may be unknown."""
+    return len({one.first_commit, other.first_commit} - {""}) <= 1
+
+
+def _is_made_again(before: Checkout, seen: Checkout) -> bool:
+    """The same repository at the same path, from a backup or a new clone."""
+    if before.origin:
+        return before.origin == seen.origin and _same_history(before, seen)
+    if before.born or seen.born:
+        return before.first_commit == seen.first_commit != ""
+    return before.first_commit in ("", seen.first_commit)
+
+
+def _bring_up_to_date(ours: Checkout, seen: Checkout, known: list[Checkout]) -> None:
+    """A clone that gets an origin of its own, as one of a template does, goes its own way."""
+    if ours.origin and seen.origin != ours.origin:
+        others = [c for c in known if c.project == ours.project and c is not ours]
+        if any(c.origin != seen.origin and _is_at(c, Repository.at(c.path)) for c in others):
+            shared, ours.project = ours.project, _another_name(Path(ours.path))
+            take_over(notes_folder(shared), notes_folder(ours.project), keep=True)
+    ours.born, ours.stamp, ours.origin = seen.born, seen.stamp, seen.origin
+    ours.first_commit = seen.first_commit or ours.first_commit
+
+
+def _moved_from(seen: Checkout, known: list[Checkout]) -> Checkout | None:
+    for other in reversed(known):
+        same_birth = 0 < other.born == seen.born and _same_history(other, seen)
+        # A move to another disk may not keep the times.
+        same_name = Path(other.path).name == Path(seen.path).name
+        copied = same_name and other.first_commit == seen.first_commit != ""
+        copied = copied and other.origin in ("", seen.origin)
+        if (same_birth or copied) and not _is_alive(other, known):
+            return other
+    return None
+
+
+def _is_alive(checkout: Checkout, known: list[Checkout]) -> bool:
+    """Whether it is still where it was, or where it has moved since."""
+    stays = (c for c in known if (c.project, c.born) == (checkout.project, checkout.born))
+    return any(_is_at(stay, Repository.at(stay.path)) for stay in stays)
+
+
+def _cloned_like(seen: Checkout, known: list[Checkout]) -> Checkout | None:
+    """A checkout with the same origin, or the one that this was cloned from."""
+    if not seen.origin:
+        return None
+    for other in reversed(known):
+        there = Repository.at(other.path)
+        # It may have got, or changed, its origin since letscode last ran there.
+        if _is_at(other, there) and other.stamp != there.stamp:
+            now = msgspec.structs.replace(other, stamp=there.stamp, origin=there.origin())
+            _bring_up_to_date(other, now, known)
+        is_source = other.path == seen.origin and not other.until
+        if (is_source or other.origin == seen.origin) and _same_history(other, seen):
+            return other
+    return None
+
+
+def _name_for(path: Path) -> str:
+    name = re.sub(r"[^\w.-]+", "-", path.name.removesuffix(".git")).strip(".-")[:50]
+    return f"{name or 'root'}-{folder_key(path)}"
+
+
+def _another_name(path: Path) -> str:
+    return f"{_name_for(path).rpartition('-')[0]}-{os.urandom(6).hex()}"

@@ -1,0 +1,134 @@
+"""Notes and past conversations follow a repository, and never reach another."""
+
+import shutil
+from datetime import date
+
+import pytest
+
+from letscode import folder_key
+from letscode.testing import call
+
+DECISION = "We will use SQS, because nobody wants to run a broker."
+
+
+@pytest.fixture
+def repository(tmp_path, git):
+    def make(name, message="first"):
+        (tmp_path / name / "sub").mkdir(parents=True)
+        (tmp_path / name / "sub/file").write_text(message)
+        for words in (("init", "-q"), ("add", "."), ("commit", "-m", message)):
+            git(tmp_path / name, *words)
+        return tmp_path / name
+
+    return make
+
+
+@pytest.fixture
+def teach(chat):
+    async def run(folder, fact="OUR-FACT"):
+        user = await chat(cwd=folder)
+        await user.run(f"/remember {fact}")
+        await user.say("Which queue should we take?", DECISION)
+        await user.agent.close()
+        return user.agent.session
+
+    return run
+
+
+@pytest.fixture
+def knows(chat):
+    """Whether the note, and whether the conversation, can be had in a folder."""
+
+    async def run(folder, fact="OUR-FACT"):
+        user = await chat(cwd=folder)
+        return fact in await user.say("hi"), DECISION in await user.run("/memory search queue")
+
+    return run
+
+
+async def test_a_move_takes_them_along_and_the_old_path_inherits_nothing(repository, teach, knows):
+    old = repository("old")
+    await teach(old)
+    moved = old.rename(old.with_name("moved"))
+    assert await knows(repository("old", "unrelated")) == (False, False)
+    assert await knows(moved) == (True, True)
+    await teach(old, "THEIR-FACT")
+    assert await knows(old, "THEIR-FACT") == (True, True)
+    assert not (await knows(moved, "THEIR-FACT"))[0]
+
+
+async def test_a_fresh_clone_has_them_by_any_form_of_the_address(repository, teach, knows, git):
+    first = repository("first")
+    await teach(first)
+    git(first, "remote", "add", "origin", "https://me:hunter2@Example.com/team/app.git")
+    git(first.parent, "clone", "first", "second")
+    second = first.with_name("second")
+    git(second, "remote", "set-url", "origin", "git@example.com:team/app")
+    assert await knows(second) == (True, True)
+
+
+@pytest.mark.parametrize("used_early", [False, True])
+async def test_two_projects_from_one_template_stay_apart(repository, teach, knows, git, used_early):
+    template = repository("template")
+    one, two = template.with_name("one"), template.with_name("two")
+    for project in (one, two):
+        git(template.parent, "clone", "template", project.name)
+        if used_early:
+            await knows(project)
+    git(one, "remote", "set-url", "origin", "git@example.com:team/one")
+    git(two, "remote", "remove", "origin")
+    await teach(one)
+    assert await knows(two) == (False, False)
+    assert await knows(shutil.copytree(two, two.with_name("copy"))) == (False, False)
+
+
+async def test_folders_that_were_named_by_path_are_adopted(repository, knows, git, folder):
+    first = repository("first")
+    git(first.parent, "clone", "first", "second")
+    for project in (first, first.with_name("second")):
+        notes = folder / f"projects/{project.name}-{folder_key(project)}"
+        notes.mkdir(parents=True)
+        (notes / "same-name.md").write_text(f"Fact of {project.name}")
+    for project, fact in (("first", "first"), ("second", "second"), ("second", "first")):
+        assert (await knows(first.with_name(project), f"Fact of {fact}"))[0]
+
+
+async def test_the_record_of_checkouts_keeps_its_format(repository, knows, folder):
+    project = repository("app")
+    born = (project / ".git/description").stat().st_mtime_ns
+    (folder / "projects/kept").mkdir(parents=True)
+    (folder / "projects/kept/a.md").write_text("OUR-FACT")
+    (folder.parent / "checkouts").mkdir()
+    record = f'[{{"project": "kept", "path": "/gone", "born": {born}, "places": ["/gone"]}}]'
+    (folder.parent / "checkouts/known.json").write_text(record)
+    assert (await knows(project))[0]
+
+
+async def test_a_conversation_is_found_with_its_date_and_session(chat, repository, teach):
+    project = repository("app")
+    session = await teach(project / "sub")
+    user = await chat(cwd=project)
+    answer = await user.use(action="search", text="What did we decide about the queue last week?")
+    assert f"{date.today()}, session {session.id}" in answer and DECISION in answer
+    with session.path.open("ab") as file:
+        file.write(b"{torn")
+    resumed = await chat(cwd=project / "sub", session=session.id)
+    await resumed.say("And the cache?", "Varnish.")
+    assert "Varnish" in await user.run("/memory search cache")
+
+
+async def test_the_index_holds_no_secret_tool_output_or_deleted_session(chat, letscode_home):
+    def stored():
+        files = (letscode_home / ".letscode/cache").glob("conversations*/*")
+        return b"".join(path.read_bytes() for path in files)
+
+    past = await chat(yolo=True)
+    prompt = "About zebrafish:\nthe password is hunter2\nand the other password is:\n\n`Tr0ub4dor`"
+    await past.say(prompt, call("bash", command="echo OUT''PUT"))
+    await past.agent.close()
+    user = await chat()
+    assert "About zebrafish" in await user.run("/memory search zebrafish password")
+    assert not [word for word in (b"hunter2", b"r0ub4dor", b"OUTPUT") if word in stored()]
+    past.agent.session.path.unlink()
+    assert "No note or past conversation" in await user.run("/memory search zebrafish")
+    assert b"ebrafish" not in stored()
