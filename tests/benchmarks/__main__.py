@@ -5,7 +5,7 @@ import os
 import statistics
 from collections import defaultdict
 
-from tests.benchmarks import checkpoint_cost, growth, memory_cost, side_by_side
+from tests.benchmarks import checkpoint_cost, growth, memory_cost, memory_recall, side_by_side
 from tests.benchmarks.world import Program, World
 from tests.support import LETSCODE
 
@@ -66,6 +66,10 @@ def main():
     if "memory" in args.only:
         print()
         memory_cost.report(row)
+        print()
+        memory_cost.report_searches(row)
+        print()
+        memory_recall.report(row)
 
 
 main()

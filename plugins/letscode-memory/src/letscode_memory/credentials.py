@@ -42,7 +42,8 @@ _OPTION = re.compile(
 )
 _LOGIN = re.compile(
     r"(?:\b(?:admin|root|administrator) ?[/:] ?"
-    r"|\b(?:log ?in|sign ?in|creds|credentials|account)\b[^\n]{0,60}?\w(?: / |:| with (?!\S+ / )))(\S+)",
+    r"|\b(?:log ?in|sign ?in|creds|credentials|account)\b[^\n]{0,60}?"
+    r"\w(?: / |:| with (?!\S+ / )))(\S+)",
     re.IGNORECASE,
 )
 _AFTER_A_HINT = re.compile(

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import re
+import unicodedata
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -96,7 +97,7 @@ def read_note(scope: str, path: Path) -> Note:
     date = _date(str(header.get("modified", "")), path.stem) or changed / 1e9
     digest = hashlib.sha256(text.encode()).hexdigest()[:12]
     note = Note(scope, path, header, body.strip(), date, changed, digest)
-    if "\0" in raw and len(text) < 0.95 * len(raw) - 2:  # More than a stray control or two.
+    if _is_binary(raw):
         note.problem, note.body = "it is not text", ""
     elif not note.text:
         note.problem = "it is empty"
@@ -105,6 +106,14 @@ def read_note(scope: str, path: Path) -> Note:
     elif found := credential_in(_OWN_FIELD.sub("", text)):
         note.problem = f"it seems to hold {found}; note where the secret lives instead"
     return note
+
+
+def _is_binary(decoded: str) -> bool:
+    """More than a stray control or two. Read as UTF-16, binary data gives unassigned characters."""
+    if "\0" not in decoded and (decoded.isascii() or "".join(decoded.split()).isprintable()):
+        return False
+    odd = sum(unicodedata.category(c) in ("Cc", "Cn", "Co") and not c.isspace() for c in decoded)
+    return odd > 0.05 * len(decoded) + 2
 
 
 def compose(header: dict[str, Any], body: str) -> str:
