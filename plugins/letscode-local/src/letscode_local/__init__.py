@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from letscode import (
     CliRegistry,
     Context,
-    CustomMessage,
     EndReason,
     Finding,
     LetscodeError,
     Model,
+    ModelChange,
     Provider,
     ProviderFactory,
     Registry,
@@ -136,9 +136,5 @@ async def _wanted(name: str | None, ctx: Context) -> str | None:
 
 def _record(name: str, ctx: Context) -> None:
     """So that a plain `letscode -c` does not carry a private conversation to a hosted model."""
-    for message in reversed(ctx.session.messages):
-        if isinstance(message, CustomMessage) and message.kind == "model_change":
-            if message.payload.get("model") == name:
-                return
-            break
-    ctx.session.append(CustomMessage("model_change", {"model": name}))
+    if ModelChange.latest(ctx.session.messages) != ModelChange(name):
+        ctx.session.append(ModelChange(name).entry())
