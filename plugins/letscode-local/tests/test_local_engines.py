@@ -161,12 +161,14 @@ async def test_a_long_reading_shows_its_progress(starts, launch, monkeypatch):
     monkeypatch.setattr(reading, "QUIET_SECONDS", 0)
     Path("m.gguf").write_text("GGUFthoughtful")
     agent = await launch(unattended(), local=True, model="m.gguf")
-    for shown in ("s so far", "% of about"):  # The first reading gives the speed for the next.
+    for shown in ("s so far", "% of about"):
         run = asyncio.create_task(agent.prompt("a long message " * 100))
         await until(lambda: "reading" in agent.labels)
         assert shown in agent.labels["reading"]
         (Path.home() / "go").touch()
         assert not (await run).error and "reading" not in agent.labels
+        [speed] = Path.home().glob(".letscode/local/servers/*/reading-speed")
+        speed.write_text("1")  # The first reading measured it; this keeps the second one long.
 
 
 async def findings(agent):

@@ -76,11 +76,11 @@ class Reading:
     def progress(self) -> str:
         seconds = time.monotonic() - self._since
         tokens = f"about {max(round(self._unread / CHARS_PER_TOKEN, -2), 100):,.0f} tokens"
-        try:
+        with contextlib.suppress(OSError, ValueError):
             read = int(seconds * float(self._speed_file.read_text()))
-        except (OSError, ValueError):
-            return f"reading {tokens}, {seconds:.0f} s so far"
-        return f"reading {bar(min(read * 100 // max(self._unread, 1), 99), 100)} of {tokens}"
+            if read < self._unread:  # Past that the estimate was wrong, and a full bar would lie.
+                return f"reading {bar(read, self._unread)} of {tokens}"
+        return f"reading {tokens}, {seconds:.0f} s so far"
 
     def _note_read(self, length: int) -> None:
         now = time.monotonic()
