@@ -181,13 +181,15 @@ async def test_the_only_copy_is_not_removed(start, letscode_home, command, only_
     assert Path(only_copy).exists()
 
 
-async def test_a_renamed_file_stays_if_its_old_name_is_taken(start):
-    put("a", "original")
+@pytest.mark.parametrize("then", ["true", "echo more >> b", "mv b c; mv d b"])
+async def test_a_renamed_file_stays_if_its_old_name_is_taken(start, then):
+    put("a", LINES)
+    put("d", "other")
     player = await start()
-    await player.run("mv a b")
+    await player.run(f"mv a b; {then}")
     put("a", "mine")
     await player.command("/undo")
-    assert (text("a"), text("b")) == ("mine", "original")
+    assert text("a") == "mine" and LINES in shell("cat *") and "other" in shell("cat *")
 
 
 @pytest.mark.parametrize(

@@ -59,10 +59,10 @@ class Crowd:
         return self.random.choice(steps)
 
 
-def lines_in_project(*authors):
+def lines_of_others():
     files = [path for path in Path().rglob("*") if path.is_file() and ".git" not in path.parts]
     lines = {line for path in files for line in path.read_text().splitlines()}
-    return {line for line in lines if line.startswith(authors)}
+    return {line for line in lines if line.startswith(("user", "second"))}
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", "3"))))
@@ -86,22 +86,29 @@ async def test_no_undo_takes_what_others_wrote(start, letscode_home, tmp_path, s
 
     # What the model destroyed and an undo restored, a redo rightly destroys again.
     restored = []
+    # And what it destroyed and later fetched from git, an undo of that rightly takes away again.
+    ever, revived = set(), set()
     for _ in range(4):
+        ever |= lines_of_others()
+        destroyed = ever - lines_of_others()
         own = f"own{next(crowd.numbers)}"
         steps = [with_company(crowd.step("model")) for _ in range(3)]
         await agent.run(*steps, call("write", path=own, content="x"))
         restored.clear()
-        for _ in range(crowd.random.randint(1, 4)):
+        revived |= destroyed & lines_of_others()
+        for turn in range(crowd.random.randint(1, 4)):
             if crowd.random.random() < 0.4:
                 crowd.user_acts()
-            before = lines_in_project("user", "second")
+            before = lines_of_others()
+            ever |= before
             redo = bool(restored) and crowd.random.random() < 0.5
             result = await agent.agent.submit("/redo" if redo else "/undo")
             if result.error:
                 assert "Nothing to undo" in result.error
                 break
-            after = lines_in_project("user", "second")
-            assert before - after <= (restored.pop() if redo else set()), agent.ui.shown[-1]
+            after = lines_of_others()
+            assert before - after <= (restored.pop() if redo else revived), agent.ui.shown[-1]
             if not redo:
                 restored.append(after - before)
+            if turn == 0:
                 assert not os.path.exists(own) or own in agent.ui.shown[-1]

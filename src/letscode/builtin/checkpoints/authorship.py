@@ -82,6 +82,8 @@ class Timeline(Struct):
         if named_by_them:
             theirs_last = any(activity.spans(moment) for activity in named_by_them)
             return Author.OTHERS if theirs_last and not named_by_us else Author.UNSURE
+        if named_by_us and not os.path.lexists(path):
+            return Author.RUN  # Its folder's time may be that of a later change.
         for command in ours:
             if command.is_likely_cause(path, moment) and (command.names(path) or not theirs):
                 return Author.RUN

@@ -124,6 +124,8 @@ async def move_with_files(entry_id: str | None, ctx: Context) -> list[str] | Non
     await restoration.prepare("no")
     await restoration.carry_out()
     await _move(entry_id, ctx)
+    for note in restoration.notes:
+        ctx.ui.notify(note, "warning")
     return sorted(label(path, store) for path in {*restoration.left_alone, *restoration.failures})
 
 

@@ -64,7 +64,10 @@ def plan(wanted: Work, present: dict[bytes, State | None], store: Store) -> Plan
     for path, step in (made.due | made.asked).items():
         if step.after and not step.after.restorable:
             made.forbid(path, Doubt.NO_COPY)
-    _keep_last_copies(made)
+    _keep_last_copies(made, store)
+    for path in [path for path, step in made.asked.items() if step.before == step.after]:
+        if path not in made.due:
+            del made.asked[path], made.doubts[path]
     return made
 
 
@@ -78,13 +81,34 @@ def _outcome(change: Change, now: State | None, store: Store) -> Change | None:
         return None
 
 
-def _keep_last_copies(made: Plan) -> None:
-    """A renaming is a removal and a restoration. The first must not be made without the second."""
-    unmade = {path: step for path, step in made.asked.items() if path not in made.due}
-    missing = {step.after.oid for step in unmade.values() if step.after and step.after.oid}
-    for path, step in list(made.due.items()):
-        if step.before and step.before.oid in missing:
-            made.hold(path, Doubt.LAST_COPY)
+def _keep_last_copies(made: Plan, store: Store) -> None:
+    """A renaming is a removal and a restoration. The first must not be made without the second.
+
+    The file may have been edited on the way, so it is known by having half of the lines.
+    """
+    if not any(step.after and step.after.oid for step in made.asked.values()):
+        return
+    with store.reader() as read:
+
+        def lines(state: State | None) -> set[int]:
+            content = read(state.oid) if state and state.oid else b""
+            return {hash(line) for line in content.splitlines() if line.strip()}
+
+        dropped = {path: lines(step.before) - lines(step.after) for path, step in made.due.items()}
+        dropped_anywhere = set[int]().union(*dropped.values())
+        waiting = list(made.asked)
+        for path in waiting:
+            asked, due = made.asked[path], made.due.get(path)
+            unrestored = lines(asked.after) - lines(due.after if due else asked.before)
+            if not _is_most_of(unrestored, dropped_anywhere):
+                continue
+            for other in [other for other in made.due if _is_most_of(unrestored, dropped[other])]:
+                made.hold(other, Doubt.LAST_COPY)
+                waiting.append(other)
+
+
+def _is_most_of(lines: set[int], among: set[int]) -> bool:
+    return 2 * len(lines & among) >= len(lines) > 0
 
 
 def keep_databases_whole(made: Plan, lost: list[bytes]) -> None:

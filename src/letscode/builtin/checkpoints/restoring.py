@@ -33,7 +33,7 @@ class Restoration:
         self._merged: set[bytes] = set()
         self._to_set_aside: Changes = {}
         self._other_branches: list[bytes] = []
-        self._notes: list[str] = []
+        self.notes: list[str] = []
         self.failures: dict[bytes, str] = {}
         self._could_agree = False
 
@@ -125,17 +125,17 @@ class Restoration:
             else:
                 self._other_branches.append(root)
                 note = f"is on {now}, and the files to restore are those of {goal}"
-            self._notes.append(f"{self._git_name(root)} {note}.")
+            self.notes.append(f"{self._git_name(root)} {note}.")
 
     async def _may_move(self, change: GitChange, root: bytes, consent: Consent) -> bool:
         name, lines = self._git_name(root), change.lines()
         if obstacle := await asyncio.to_thread(history.obstacle, change, Repository(root)):
-            self._notes.append(f"{name} stays as it is, since {obstacle}.")
+            self.notes.append(f"{name} stays as it is, since {obstacle}.")
             return False
         only_staging = change.parts.keys() == {INDEX}
         if only_staging or await self._agrees(consent, f"{name} moved too. Put it back?", lines):
             return True
-        self._notes.append(f"{name} was not put back ({'; '.join(change.reversed.lines())}).")
+        self.notes.append(f"{name} was not put back ({'; '.join(change.reversed.lines())}).")
         return False
 
     def _keep_stashes(self) -> None:
@@ -144,7 +144,7 @@ class Restoration:
             parts = {name: values for name, values in change.parts.items() if name != STASH}
             self.done.git[root] = GitChange(parts, change.began)
             if STASH in change.parts:
-                self._notes.append("The stash stays as it is, since files were left alone.")
+                self.notes.append("The stash stays as it is, since files were left alone.")
 
     def _git_name(self, root: bytes) -> str:
         return "Git" if root == self._store.root else f"Git in {label(root, self._store)}"
@@ -157,7 +157,7 @@ class Restoration:
             name = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{os.urandom(2).hex()}"
             folder = store.folder / "replaced" / name
             disk.set_aside(self._to_set_aside, folder, store)
-            self._notes.append(f"The versions that were replaced are kept in {folder}")
+            self.notes.append(f"The versions that were replaced are kept in {folder}")
         if not self._ctx.agent.local:
             self.failures = await remote.apply_in(self._ctx.agent.env, self.done.certain, store)
         elif self.done.certain or self.done.moves or self.done.git:
@@ -203,7 +203,7 @@ class Restoration:
         for root, change in self.done.git.items():
             if change.parts and root + b"/.git" not in failures:
                 lines.append(f"{self._git_name(root)} put back: {'; '.join(change.lines())}")
-        lines += [*self._by_doubt(self.left_alone, "Left alone"), *self._notes, *notes]
+        lines += [*self._by_doubt(self.left_alone, "Left alone"), *self.notes, *notes]
         lines += [retry] if self._could_agree else []
         if not (lines or failures):
             title = f"{title} No changes to files were recorded.".strip()

@@ -55,7 +55,6 @@ class Scanner:
 
     def stop(self) -> None:
         self._pace.stop.set()
-        self._pace = Pace()
 
     @contextlib.contextmanager
     def first_look(self, ctx: Context) -> Iterator[None]:
@@ -65,6 +64,7 @@ class Scanner:
             yield
         except asyncio.CancelledError:
             self.stop()
+            self._pace = Pace()  # The run's last look must still be possible.
             raise
         finally:
             showing.cancel()

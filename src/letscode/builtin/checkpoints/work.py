@@ -94,7 +94,9 @@ class Work(Struct):
             possible = Change(widest_earlier.before, widest_later.after)
         if certain and certain.before != certain.after:
             self.certain[path] = certain
-        if possible and possible != certain and possible.before != possible.after:
+        # Even if it comes to nothing: the certain step may have restored what another removed.
+        matters = possible and (possible.before != possible.after or path in self.certain)
+        if possible and matters and possible != certain:
             self.possible[path] = possible
 
 
