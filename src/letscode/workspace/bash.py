@@ -17,6 +17,9 @@ from letscode.workspace.children import ChildProcess
 _MAX_ARGUMENT_BYTES = 100_000  # Linux refuses a single argument of 128 KiB.
 _PRELUDE = Path(__file__).with_name("prelude.bash")
 _PIPE_OR_AMPERSAND = re.compile(r"(?<!\|)\|(?!\|)|(?<![&<>])&(?![&>])")
+# Bash tells of a background pipeline's parts only under `pipefail`. Where that is the command's
+# only pipeline and its last word, nothing else can notice the option.
+_ENDS_IN_BACKGROUND_PIPELINE = re.compile(r"[^|]*\|(?!.*\|\|)(?!\|)(?:>&|[^;&\n])*&\s*")
 _CLEAR_OF_SCRIPTS = 100  # They help themselves to low descriptors, as in `exec 3>file`.
 
 
@@ -89,7 +92,7 @@ async def start_bash(
         if on_terminal or _PIPE_OR_AMPERSAND.search(command):
             inherited.append(descriptor := report.listen())
             stack.callback(os.close, descriptor)
-            variables = variables | _prelude_variables(descriptor, variables.get("BASH_ENV"))
+            variables = variables | _prelude_variables(command, descriptor, variables)
         # Bash opens the terminal on its input by name, which makes it the controlling one.
         return await ChildProcess.start(
             [bash, "-c", script, "bash"],
@@ -103,9 +106,11 @@ async def start_bash(
         )
 
 
-def _prelude_variables(report: int, users_prelude: str | None) -> dict[str, str]:
+def _prelude_variables(command: str, report: int, given: dict[str, str]) -> dict[str, str]:
     path = re.sub(r"[$`\\]", r"\\\g<0>", str(_PRELUDE))  # Bash expands it.
     variables = {"BASH_ENV": path, "LETSCODE_REPORT": str(report)}
-    if users_prelude:
+    if _ENDS_IN_BACKGROUND_PIPELINE.fullmatch(command):
+        variables["LETSCODE_PIPEFAIL"] = "1"
+    if users_prelude := given.get("BASH_ENV"):
         variables["LETSCODE_BASH_ENV"] = users_prelude
     return variables

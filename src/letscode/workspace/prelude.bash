@@ -2,7 +2,8 @@
 # it tells what the exit code hides: "hidden CODE" for a failure before a pipe or in the background,
 # and "done CODE" when the shell stays on only to learn how its background commands end.
 __lc_report=$LETSCODE_REPORT __lc_hidden=
-unset LETSCODE_REPORT BASH_ENV
+if [[ ${LETSCODE_PIPEFAIL-} ]]; then set -o pipefail; fi
+unset LETSCODE_REPORT LETSCODE_PIPEFAIL BASH_ENV
 
 # Gets the exit codes of the last pipeline, and then `$_`, which as the last word stays as it was.
 __lc_note_pipeline() {
@@ -30,7 +31,6 @@ __lc_finish() {
     if [[ ! $running ]]; then return; fi
     echo "done $code" >&"$__lc_report"
     code=0
-    set -o pipefail
     for pid in $running; do
         wait "$pid"
         last=$?

@@ -82,12 +82,7 @@ async def test_a_command_is_kept_at_its_timeout_and_waited_for(desk):
     await desk.release_jobs()
     ended = await desk.bash(job=job)
     assert ended.is_error and f"finished\n[Job {job} has ended with exit code 57.]" in ended.text
-    assert (
-        "".join(m.text for m in desk.agent.session.messages if hasattr(m, "tool_call_id")).count(
-            "started"
-        )
-        == 1
-    )
+    assert sum(result.text.count("started") for result in results(desk.agent.session)) == 1
 
 
 @pytest.mark.parametrize("until", ["port [0-9]+$", "ready (on", "(on port"])
@@ -203,7 +198,8 @@ async def test_small_windows_do_not_pay_for_jobs(desk):
     for window in (16_000, 32_000):
         await desk.start(window)
         await desk.agent.ensure_model()
-        sizes.append(estimate_tokens((await desk.agent.next_request()).tools[-1]))
+        offered = {tool.name: tool for tool in (await desk.agent.next_request()).tools}
+        sizes.append(estimate_tokens(offered["bash"]))
         assert ("job=" in (await desk.bash("sleep 99 &")).text) == (window == 32_000)
     assert 0 < sizes[1] - sizes[0] <= 85
 
