@@ -166,8 +166,9 @@ async def test_no_descriptor_leaks(env):
     env.sandbox = Sandbox((env.cwd,))
     await env.run("true")
     before = len(os.listdir("/dev/fd"))
-    for command in ("echo a", "seq 20000", "exit 1"):
+    for command in ("echo a", "seq 20000", "exit 1", "true | true"):
         await env.run(command)
+    await (await env.start_command("true", terminal=True)).wait(None)
     with pytest.raises(OSError, match="NUL"):
         await env.run("a\0")
     assert len(os.listdir("/dev/fd")) <= before  # Earlier tests' garbage may be collected.

@@ -198,6 +198,8 @@ class Process:
                     terminal.match_screen_size()
                     await asyncio.wait(endings, timeout=_POLL_SECONDS)
                 self._read()
+                if self.output.open_line or self.output.recent.rpartition("\n")[2]:
+                    terminal.receive(b"\r\n")  # Or the prompt would be drawn over its last line.
         self.output.news()  # The person has seen it.
 
     def _result(self, timed_out: bool, moved: bool) -> CommandResult:

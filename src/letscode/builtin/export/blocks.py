@@ -14,6 +14,7 @@ from letscode import (
     ModelChange,
     Part,
     Session,
+    ShellCommand,
     ToolCall,
     ToolMessage,
     UserMessage,
@@ -84,14 +85,12 @@ def _result(message: ToolMessage, gist: str | None) -> list[Block]:
 
 
 def _custom(message: CustomMessage) -> list[Block]:
-    payload = message.payload
     if compaction := Compaction.of(message):
         return [Block("detail", compaction.summary, "Compacted into this summary")]
     if change := ModelChange.of(message):
         return [Block("note", f"Model: {change.model}")]
-    if message.kind == "shell":
-        output = str(payload.get("output") or "(no output)")
-        return [Block("detail", output, f"You ran: {payload.get('command')}")]
+    if ran := ShellCommand.of(message):
+        return [Block("detail", ran.output or "(no output)", f"You ran: {ran.command}")]
     return []
 
 
