@@ -377,3 +377,22 @@ async def test_any_markdown_is_drawn_the_same_in_pieces_as_whole(sit):
 
     async with sit(ScriptedModel()):
         check()
+
+
+async def test_pinned_lines_an_offered_draft_whole_emoji_and_a_search_without_a_match(sit):
+    async with sit(ScriptedModel()) as me:
+        await me.idle()
+        letscode.pin_lines(me.agent.ui, "plan", ["[x] read", "[ ] mend"])
+        await me.sees("[ ] mend")
+        assert letscode.offer_draft(me.agent.ui, "flag 🇩🇪")
+        await me.press("backspace")
+        assert me.app.draft.text == "flag "
+        me.app.draft.typed_at = 0
+        asked = me.app.conversation.aside(
+            me.agent.ui.select("Which?", {"one": "apple", "2": "fig"})
+        )
+        await me.sees("apple")
+        await me.press("z", "enter")
+        assert "apple" in me.screen and not asked.done()
+        await me.press("down", "enter")
+        assert await asked == "one"

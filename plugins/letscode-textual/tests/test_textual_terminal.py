@@ -12,6 +12,7 @@ from letscode.testing import ScriptedModel, ScriptedServer, call
 COMMAND = [str(Path(sys.executable).with_name("letscode")), "--frontend", "textual"]
 QUESTION = call("write", path=".git/x", content="x")
 SCREEN_RESTORED = "\x1b[?1049l"
+USUAL_KEYS = "\x1b[>4m"
 
 
 @pytest.mark.parametrize(
@@ -26,8 +27,8 @@ def test_it_answers_in_a_terminal_and_hands_it_back(
         with pexpect.spawn(COMMAND[0], [*COMMAND[1:], "hi"], env=env, encoding="utf-8") as child:
             child.expect_exact("Esc cancels" if reply is QUESTION else reply)
             child.send(ending) if isinstance(ending, str) else child.kill(ending)
-            child.expect_exact(SCREEN_RESTORED)
             child.expect(pexpect.EOF)
+            assert SCREEN_RESTORED in child.before and USUAL_KEYS in child.before
             assert "Traceback" not in child.before
             assert child.wait() == exit_code
 

@@ -130,3 +130,18 @@ async def test_a_closed_pipe_ends_the_run_and_keeps_the_conversation(make_agent,
         assert await BasicFrontend().run(agent, "go", ()) == 1
     assert agent.session.messages[-1].meta["aborted"]
     assert agent.session.messages[-1].text.startswith("word")
+
+
+async def test_a_failure_keeps_its_end_in_view(make_agent, run):
+    class Plugin:
+        @hookimpl
+        def letscode_register_tools(self, registry):
+            def build() -> ToolResult:
+                """Build."""
+                return ToolResult("step\n" * 99 + f"{'deep/' * 40}a.c: no such type", is_error=True)
+
+            registry.add(build, access="read")
+
+    _, out, _ = await run(await make_agent(ScriptedModel(call("build")), plugins=[Plugin()]), "go")
+    last = out.splitlines()[13]
+    assert last.startswith("  deep/") and last.endswith("a.c: no such type") and len(last) < 80

@@ -88,6 +88,9 @@ class LetscodeApp(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         # Textual makes tasks start eagerly on Python 3.12, which other plugins do not expect.
         asyncio.get_running_loop().set_task_factory(None)
+        self._extend_keys(True)
+        self.app_suspend_signal.subscribe(self, lambda _: self._extend_keys(False), immediate=True)
+        self.app_resume_signal.subscribe(self, lambda _: self._extend_keys(True), immediate=True)
         self._unsubscribe = self.agent.subscribe(self._on_agent_event)
         self.conversation.enter(self._message or "")
         self._serving = asyncio.create_task(self.conversation.run())
@@ -105,6 +108,12 @@ class LetscodeApp(App[None], inherit_bindings=False):
 
     def on_unmount(self) -> None:
         self._unsubscribe()
+        self._extend_keys(False)
+
+    def _extend_keys(self, on: bool) -> None:
+        """Textual asks for Shift+Enter in kitty's way, but tmux knows only xterm's."""
+        if self._driver:
+            self._driver.write("\x1b[>4;1m" if on else "\x1b[>4m")
 
     def on_resize(self, event: events.Resize) -> None:
         if not self.panel.chosen:

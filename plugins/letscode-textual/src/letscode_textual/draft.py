@@ -12,6 +12,8 @@ from letscode import Completer, ConversationDriver, InputHistory, Suggestion, on
 from letscode_textual.blocks import plain
 
 _MENU_ROWS = 6
+# Sent in xterm's way, Enter with a modifier has no name.
+_NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter", "shift+\r", "alt+\r")
 
 
 class Draft(TextArea):
@@ -40,7 +42,7 @@ class Draft(TextArea):
         self.typed_at = time.monotonic()
         if event.key == "enter":
             self._submit()
-        elif event.key in ("ctrl+j", "shift+enter", "alt+enter"):
+        elif event.key in _NEW_LINE_KEYS:
             self.insert("\n")
         elif event.key == "tab":
             self._take_completion()

@@ -151,11 +151,13 @@ def _outcome(call: Call, result: ToolMessage) -> str:
 
 
 def _subject(call: Call) -> str:
-    """The subject, bare; then the other arguments, unless a diff will show them."""
-    subject = call.effects.subject
+    """A subject that is just one of the arguments is followed by the others, such as a timeout."""
+    subject, arguments = call.effects.subject, call.request.arguments
+    if call.effects.writes or (subject and subject not in arguments.values()):
+        return subject
     others = [
         f"{name}={value if isinstance(value, str) else to_json(value).decode()}"
-        for name, value in call.request.arguments.items()
-        if value != subject and not call.effects.writes
+        for name, value in arguments.items()
+        if value != subject
     ]
     return " ".join([subject, *others])

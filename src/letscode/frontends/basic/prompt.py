@@ -103,7 +103,7 @@ class Prompt:
     async def prepare(self) -> None:
         """Keys are taken while the HTTP stack loads, which the event loop could not do itself."""
         if not self._conversation.one_shot:
-            await asyncio.to_thread(_import_ahead, "letscode.llm.discovery")
+            await asyncio.to_thread(_import_ahead, "letscode.llm.discovery", "httpcore")
 
     def _choose_editing_mode(self, keys: object) -> None:
         vi = self._conversation.switches["vi"]
@@ -242,7 +242,7 @@ def _import_ahead(*modules: str) -> None:
 
 def _load_what_an_answer_needs() -> None:
     """On first use, each of these would keep the keys waiting."""
-    _import_ahead("letscode.llm.chat", "httpcore", f"{__package__}.markdown")
+    _import_ahead("letscode.llm.chat", f"{__package__}.markdown")
     with contextlib.suppress(Exception):
         from letscode.frontends.basic.highlight import lexer_for
 

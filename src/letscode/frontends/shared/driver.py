@@ -244,6 +244,9 @@ class ConversationDriver:
         self._model_at_work = not self.agent.is_command(line)
         self._doing("Working")
         try:
+            # A command that began beside a run may have found the agent free, and taken it.
+            while self.agent.busy and self._asides:
+                await asyncio.wait(self._asides, return_when=asyncio.FIRST_COMPLETED)
             return await self.agent.submit(line, attachments)
         finally:
             self._model_at_work = False

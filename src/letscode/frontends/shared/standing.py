@@ -10,7 +10,7 @@ from letscode.core.text import one_line
 from letscode.frontends.shared.style import cells, clip, plural
 
 _BRANCH_LASTS_SECONDS = 1
-_NARROWEST_PART = 8
+_NARROWEST_NAME = 8
 
 
 class StatusLine:
@@ -25,22 +25,21 @@ class StatusLine:
         agent, now = self._agent, time.monotonic()
         if now - self._branch_read_at > _BRANCH_LASTS_SECONDS:
             self._branch, self._branch_read_at = branch_of(agent), now
-        parts = [self._branch, agent.model.id.rpartition("/")[2] if agent.model else ""]
-        parts += agent.labels.values()
-        if agent.model:
-            parts.append(window_share(tokens_in_window(agent), agent.window))
+        model = agent.model.id.rpartition("/")[2] if agent.model else ""
+        names = [one_line(name, 80) for name in (self._branch, model, *agent.labels.values())]
+        figures = [window_share(tokens_in_window(agent), agent.window)] if agent.model else []
         if agent.usage.cost_usd:
-            parts.append(dollars(agent.usage.cost_usd))
-        return _fitted([one_line(part, 80) for part in parts if part], width)
+            figures.append(dollars(agent.usage.cost_usd))
+        return _fitted([name for name in names if name], figures, width)
 
 
-def _fitted(parts: list[str], width: int) -> str:
-    """The longest parts give way, so that a long name does not push the figures out."""
-    line = " · ".join(parts)
-    room = max(map(cells, parts), default=0)
-    while cells(line) > width and room > _NARROWEST_PART:
+def _fitted(names: list[str], figures: list[str], width: int) -> str:
+    """The longest names give way, so that they do not push the figures out."""
+    line = " · ".join(names + figures)
+    room = max(map(cells, names), default=0)
+    while cells(line) > width and room > _NARROWEST_NAME:
         room -= 1
-        line = " · ".join(clip(part, room) for part in parts)
+        line = " · ".join([clip(name, room) for name in names] + figures)
     return clip(line, width)
 
 
