@@ -158,6 +158,11 @@ def test_a_character_that_the_encoding_lacks_is_refused():
         edit_bytes(b"caf\xe9 x", "x", "→")
 
 
+def test_a_rewrite_does_not_lose_bytes_that_could_not_be_shown():
+    with pytest.raises(ToolError, match="would be lost"):
+        rewrite_bytes(codecs.BOM_UTF8 + b"a\xff\n", "b\ufffd\n")
+
+
 def test_a_rewrite_keeps_what_the_model_cannot_see():
     assert rewrite_bytes(codecs.BOM_UTF8 + b"a\r\n", "x\ny\n") == codecs.BOM_UTF8 + b"x\r\ny\r\n"
     assert rewrite_bytes("a\n".encode("utf-16"), "é\n") == "é\n".encode("utf-16")

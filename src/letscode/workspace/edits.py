@@ -64,6 +64,8 @@ def rewrite_bytes(data: bytes, content: str) -> bytes:
     Raises `ToolError` if that encoding lacks a character: a file is never converted on a guess.
     """
     source = TextFile(data if text_codec(data) else b"")
+    if "\ufffd" in content and shown(source.text) != source.text:
+        raise ToolError("Where you see \ufffd it has bytes that would be lost. Use edit.")
     if "\r" not in content:
         content = content.replace("\n", source.newline)
     declared = declared_codec(content[:400].encode(errors="replace"))

@@ -136,10 +136,11 @@ async def test_a_name_that_leads_to_a_private_address_is_judged_again(use, site,
     [
         ({"status": 404, "body": b"No such page"}, "[HTTP status 404]\nNo such page"),
         ({"status": 302, "Location": "/"}, "redirects more than"),
-        ({"status": 302, "Location": "file://localhost/notes"}, "not an http or https"),
+        ({"status": 302, "Location": "file://localhost/notes"}, "not a valid http"),
+        ({"status": 302, "Location": "http://localhost:99999/"}, "not a valid http"),
         ({"body": gzip.compress(bytes(21 << 20), 1), "Content_Encoding": "gzip"}, "limit of 20 MB"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 async def test_a_failure_names_its_cause(use, site, answer, complaint):
     result = await use(read(site.offer("/", **answer)), yolo=True)

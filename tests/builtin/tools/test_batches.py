@@ -1,11 +1,12 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from letscode import FileChange, ToolResult, hookimpl, save_changes
 from letscode.testing import RecordingUI, ScriptedModel, call
-from tests.support import put
+from tests.support import ROOT, put
 
 
 def one(path, old, new):
@@ -120,6 +121,14 @@ async def test_what_the_user_saves_while_asked_is_kept(use):
 
     result = await use(call("shout"), ui=Typing(), permissions="ask", plugins=[Shouting()])
     assert contents() == (b"one\ntwo\n", b"mine\n") and "just changed b" in result.text
+
+
+async def test_the_manuals_file_tool_works(use):
+    manual = (ROOT / "docs/tools.md").read_text()
+    code = re.search(r'title="rename_word.py"\n(.*?)```', manual, re.DOTALL)[1]
+    put(Path.home() / ".letscode/extensions/rename_word.py", code)
+    await use(call("rename_word", old="t", new="T", paths=["a", "b"]))
+    assert contents() == (b"one\nTwo\n", b"Three\r\n")
 
 
 async def test_a_small_window_is_not_told_of_the_extras(make_agent):

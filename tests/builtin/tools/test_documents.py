@@ -73,6 +73,7 @@ async def test_a_pdf_comes_by_page(read):
     offset = int(re.search(r"offset=(\d+)", first)[1])
     assert "Text 3" in (await read("f", data, offset=offset)).text
     assert (await read("f", data, page=8)).text.startswith("f\n[Page 8 of 9]\nText 8")
+    assert "page=8 and offset=2." in (await read("f", data, page=8, limit=2)).text
     assert "the PDF has 9" in (await read("f", data, page=10)).text
 
 

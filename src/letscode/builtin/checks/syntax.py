@@ -38,6 +38,7 @@ class Fault(NamedTuple):
 class Language(NamedTuple):
     name: str
     faults: Callable[[bytes], list[Fault]]
+    has_macros: bool = False
 
 
 def can_check(path: Path) -> bool:
@@ -61,9 +62,12 @@ def syntax_note(path: Path, before: bytes | None, after: bytes) -> str | None:
             new.append(one_line(fault.description, 300))
     if not new:
         return None
+    found = "; ".join(new[:_MAX_REPORTED])
+    if language.has_macros:  # They trip the grammar in most real headers.
+        return f"{path.name} was saved. Unless a macro explains it, it has a syntax error: {found}"
     return (
         f"Warning: {path.name} was saved, but has a syntax error and does not parse as "
-        f"{language.name}: {'; '.join(new[:_MAX_REPORTED])}"
+        f"{language.name}: {found}"
     )
 
 
@@ -160,7 +164,8 @@ def _c_or_cpp(data: bytes) -> list[Fault]:
     return min(_C.faults(data), _CPP.faults(data), key=len)
 
 
-_C, _CPP = _by_grammar("C", "c"), _by_grammar("C++", "cpp")
+_C = _by_grammar("C", "c")._replace(has_macros=True)
+_CPP = _by_grammar("C++", "cpp")._replace(has_macros=True)
 _SUFFIXES = {
     ".py .pyi": Language(f"Python {sys.version_info.major}.{sys.version_info.minor}", _python),
     ".json": Language("JSON", _json),
@@ -176,6 +181,6 @@ _SUFFIXES = {
     ".sh .bash": _by_grammar("Bash", "bash"),
     ".c": _C,
     ".cc .cpp .cxx .hh .hpp .hxx": _CPP,
-    ".h": Language("C or C++", _c_or_cpp),
+    ".h": Language("C or C++", _c_or_cpp, has_macros=True),
 }
 _LANGUAGES = {suffix: language for names, language in _SUFFIXES.items() for suffix in names.split()}

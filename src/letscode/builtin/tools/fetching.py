@@ -36,8 +36,8 @@ async def fetch(ctx: Context, address: str) -> Download:
     try:
         url = httpx.URL(address)
         for _ in range(MAX_REDIRECTS + 1):
-            if url.scheme not in ("http", "https") or not url.host:
-                raise ToolError(f"{url} is not an http or https address.")
+            if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65_535:
+                raise ToolError(f"{url} is not a valid http or https address.")
             await _judge(ctx, url, judged)
             answer = await _get(ctx, url, judged)
             if isinstance(answer, Download):
@@ -45,7 +45,7 @@ async def fetch(ctx: Context, address: str) -> Download:
             url = answer
     except TimeoutError:
         raise ToolError(f"{address} did not arrive within {MAX_SECONDS} seconds.") from None
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, OverflowError, ValueError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
         raise ToolError(f"Cannot fetch {address}: {describe_error(error)}") from None
     raise ToolError(f"{address} redirects more than {MAX_REDIRECTS} times.")
 

@@ -15,11 +15,14 @@ def line_width(room: int) -> int:
     return min(MAX_LINE_CHARS, room // 2)
 
 
-def more_follow(offset: int) -> str:
-    return f"[More lines follow: read again with offset={offset}.]"
+def more_follow(offset: int, first_page: int = 1) -> str:
+    page = f"page={first_page} and " if first_page > 1 else ""
+    return f"[More lines follow: read again with {page}offset={offset}.]"
 
 
-def page_of(parts: Iterable[Part], offset: int, limit: int, room: int) -> list[Part]:
+def page_of(
+    parts: Iterable[Part], offset: int, limit: int, room: int, first_page: int
+) -> list[Part]:
     """An image counts as a line. A long line is folded, as there is no other way to its end."""
     page: list[str | Image] = []
     total = 0
@@ -30,7 +33,7 @@ def page_of(parts: Iterable[Part], offset: int, limit: int, room: int) -> list[P
         first_image = is_image and not any(isinstance(earlier, Image) for earlier in page)
         size = len(line.encode()) + 1 if isinstance(line, str) else _IMAGE_CHARS
         if len(page) == limit or (page and size > room and not first_image):
-            page.append(more_follow(total - 1))
+            page.append(more_follow(total - 1, first_page))
             break
         page.append(line)
         room -= size

@@ -48,7 +48,7 @@ async def read_path(ctx: Context, given: str, offset: int, limit: int, page: int
     if (parts := await read_as_parts(ctx.env, path, start, page)) is not None:
         details.lines = _NOTHING  # What the model sees could not be written back.
         parts = itertools.chain([Text(well_formed(path.name))], parts)
-        content = await asyncio.to_thread(page_of, parts, offset, limit, room)
+        content = await asyncio.to_thread(page_of, parts, offset, limit, room, page)
         return ToolResult(content, details=details.as_dict())
     if (codec := text_codec(start)) is None:
         raise ToolError(f"{given} is a binary file of {info.size:,} bytes. Inspect it with bash.")

@@ -46,7 +46,7 @@ async def read_address(
         del downloads[next(iter(downloads))]
     room = _ERROR_CHARS if failed else result_chars(ctx, MAX_CHARS)
     parts = itertools.chain(heading, await asyncio.to_thread(_converted, download, page))
-    content = await asyncio.to_thread(page_of, parts, offset, limit, room)
+    content = await asyncio.to_thread(page_of, parts, offset, limit, room, page)
     return ToolResult(content, is_error=failed)
 
 
