@@ -36,13 +36,13 @@ def restrict_writes(writable: Iterable[Path]) -> None:
     ruleset = _call("syscall", _CREATE_RULESET, struct.pack("=Q", handled), 8, 0)
     try:
         for path in writable:
-            if os.path.realpath(path) != str(path):
-                continue  # A command has put a symlink there, to be let in wherever it points.
             try:
                 place = os.open(path, _O_PATH)
             except OSError:
                 continue
             try:
+                if _real_name(place, path) != str(path):
+                    continue  # A command has put a symlink there, to be let in wherever it points.
                 is_folder = stat.S_ISDIR(os.fstat(place).st_mode)
                 allowed = handled & ~_MAKE_DEVICE if is_folder else on_files
                 _call("syscall", _ADD_RULE, ruleset, 1, struct.pack("=Qi", allowed, place), 0)
@@ -52,6 +52,14 @@ def restrict_writes(writable: Iterable[Path]) -> None:
         _call("syscall", _RESTRICT_SELF, ruleset, 0)
     finally:
         os.close(ruleset)
+
+
+def _real_name(descriptor: int, path: Path) -> str:
+    """Asking the kernel takes one call, and tells of the very file that was opened."""
+    try:
+        return os.readlink(f"/proc/self/fd/{descriptor}")
+    except OSError:
+        return os.path.realpath(path)
 
 
 def forbid_network() -> None:

@@ -146,11 +146,12 @@ class LocalEnv:
         return process
 
     def _scratch_folder(self) -> Path:
-        from tempfile import TemporaryDirectory
+        from tempfile import TemporaryDirectory, gettempdir
 
         if self._scratch is None:
-            self._scratch = TemporaryDirectory(prefix="letscode-", ignore_cleanup_errors=True)
-        return self.resolve(self._scratch.name)
+            parent = os.path.realpath(gettempdir())
+            self._scratch = TemporaryDirectory("", "letscode-", parent, ignore_cleanup_errors=True)
+        return Path(self._scratch.name)
 
     def _forget_old_commands(self) -> None:
         logged = [p for p in self._processes if p.output.log and not p.active]
