@@ -1,6 +1,7 @@
 """Finding the files that a task is likely to be about."""
 
 import asyncio
+import functools
 import math
 import os
 import re
@@ -95,9 +96,9 @@ class Project:
             named = await self.texts(names)
             return [*named, *(await self.imported_by(named) if task.reports_failure else ())]
         texts = await self.searchable()
-        scores = _scores(task, texts)
+        scores = await asyncio.to_thread(_scores, task, texts)
         if task.file_names and task.may_create:  # For a new file, only what it will use is of help.
-            return [name for name in _best(scores) if _defines(texts[name], task.keywords)]
+            return [name for name in _best(scores) if _defined(texts[name], task)]
         recent = [name for name in recent if name in texts]
         still_meant = [name for name in recent if name in scores]
         few = list(texts) if len(texts) <= MAX_MATCHES else []
@@ -125,6 +126,7 @@ def terms_of(text: str) -> set[str]:
     return {stem(word) for word in names.union(inner)}
 
 
+@functools.lru_cache(maxsize=10_000)
 def stem(word: str) -> str:
     return re.sub(r"(?<=\w{3})(?:ing|ies|ed|es|s|e|y)$", "", word.lower())
 
@@ -144,21 +146,28 @@ def _scores(task: Task, texts: Mapping[str, str]) -> dict[str, float]:
     for name, text in texts.items():
         score = sum(map(weight.__getitem__, [*in_text[name], *in_name[name], *in_name[name]]))
         if score:
-            score += 2 * _defines(text, task.keywords)
+            score += sum(weight.get(stem(word), 0) for word in _defined(text, task))
             aside = is_test(name) and not task.reports_failure
             scores[name] = score / 2 if aside else score
     return scores
 
 
 def _terms_among(wanted: set[str], text: str) -> set[str]:
-    lower = text.lower()
-    present = {term for term in wanted if term in lower}
-    return present and present & terms_of(text)
+    """Taking words apart is slow, so it is done only around the letters of a term."""
+    lower, found = text.lower(), set()
+    for term in wanted:
+        at = lower.find(term)
+        while at >= 0 and term not in found:
+            if term in terms_of(text[max(at - 20, 0) : at + len(term) + 20]):
+                found.add(term)
+            at = lower.find(term, at + 20)
+    return found
 
 
-def _defines(text: str, words: list[str]) -> bool:
-    names = "|".join(map(re.escape, words))
-    return bool(words and re.search(rf"{DEFINES}(?:{names})\b", text, re.I))
+def _defined(text: str, task: Task) -> set[str]:
+    """The task's keywords that the text defines, spelt just as they were typed."""
+    words = [word for word in task.words if word.lower() in task.keywords and word in text]
+    return set(words).intersection(re.findall(rf"{DEFINES}(\w+)", text) if words else ())
 
 
 def _best(scores: Mapping[str, float]) -> list[str]:

@@ -16,7 +16,7 @@ _ALTER = (
     "|lower|enable|disable|convert|refactor|edit|use|sort|repair|comment out|uncomment"
 )
 _CHANGE = f"(?:{_ADD}|{_REMOVE}|{_ALTER})"
-_CLAUSE = r"(?:^|[.!?:;,]\s+|\n|\b(?:and|then|please|also|now|you|(?:want|need|like) to) )"
+_CLAUSE = r"(?:^|^in \S+ |[.!?:;,]\s+|\n|\b(?:and|then|please|also|now|you|(?:want|need|like) to) )"
 _TELL = "(?:explain|describe|tell|show|list|count|summari[sz]e)"
 _ASK = "(?:what|which|who|where|when|why|how|is|are|does|did|do (?:i|we|you)|(?:can|should) i)"
 _FAILS = r"(?:fail(?:s|ing|ed|ures?)?|crash\w*|traceback|(?:raises|throws|gives) an? \w*error)\b"
