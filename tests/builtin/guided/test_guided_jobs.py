@@ -136,6 +136,14 @@ async def test_of_a_long_file_only_the_matching_function_is_shown(guide):
     assert read("a.py") == LONG.replace("+ 41", "- 41") and "step_40" not in asked(model)
 
 
+async def test_an_entry_of_a_long_json_file_keeps_its_place_and_its_comma(guide):
+    entries = {f"entry{n}": n for n in range(90)}
+    reply = json.dumps({f"entry{n}": n * (n != 7) for n in range(5, 10)}, indent=2)
+    agent, _ = await guide({"a.json": json.dumps(entries, indent=4)}, block(reply))
+    await agent.prompt("Set entry7 to 0 in a.json")
+    assert read("a.json") == json.dumps(entries | {"entry7": 0}, indent=4)
+
+
 async def test_a_typo_is_mended_throughout_a_long_file(guide):
     text = "Teh start.\n\n" + "Fine words.\n" * 200 + "\nTeh end.\n"
     agent, _ = await guide({"a.md": text}, block("The start."))
@@ -163,6 +171,13 @@ async def test_a_rename_reaches_every_user_and_only_whole_names(guide):
     await agent.prompt("Rename go to start in a.py")
     assert read("a.py") == "def start():\n    pass\n\ngoal = 1\n"
     assert read("b.py") == "from a import start\nstart()\n"
+
+
+async def test_a_rename_leaves_a_module_of_the_same_name_and_strangers_alone(guide):
+    files = {"go.py": "def go(): ...\n", "b.py": "from go import go\n", "c.py": "go = 1\n"}
+    agent, _ = await guide(files)
+    await agent.prompt("Rename go to start in go.py")
+    assert [*map(read, files)] == ["def start(): ...\n", "from go import start\n", "go = 1\n"]
 
 
 async def test_a_failing_test_is_run_again_until_the_code_is_right(guide):

@@ -50,7 +50,7 @@ async def edit(name: str, now: Situation, ask: Asker) -> ToolCall | None:
         question = now.question(files, prompts.updated(name))
         reply = await ask.file_text(question, attempt, len(place.text) // 2 + _ADDED_TOKENS)
         for text in rewrites.code_blocks(reply, name):
-            new = _file_with(text, place, old, now)
+            new = _file_with(text, name, place, now)
             is_whole = not rewrites.loses_definitions(old, new, now.task)
             is_sound = is_whole and (_parses(name, new) or not must_parse)
             if new != old and is_sound and not _undoes_a_change(name, old, new, now):
@@ -61,16 +61,17 @@ async def edit(name: str, now: Situation, ask: Asker) -> ToolCall | None:
 async def rename(old: str, new: str, now: Situation) -> list[ToolCall]:
     """Also in the files that import those in view, since one left behind would no longer work."""
     modules = {PurePosixPath(name).stem for name in now.texts}
-    calls = []
+    calls: list[ToolCall] = []
     for name, text in (now.texts | await now.project.searchable()).items():
         is_user = old in text and not modules.isdisjoint(imported_names(text))
         is_meant = name in now.texts or is_user or now.task.is_about_every_file
-        renamed = rewrites.with_word_replaced(text, old, new)
-        if is_meant and renamed != text and not now.task.spares(name):
-            if renamed == text.replace(old, new):
-                calls += [call("edit", path=name, old_string=old, new_string=new, replace_all=True)]
-            else:
-                calls += [_change(name, text, renamed)]
+        if not is_meant or now.task.spares(name):
+            continue
+        renamed = rewrites.with_word_replaced(text, old, new, is_a_module_too=old in modules)
+        if old in text and renamed == text.replace(old, new):
+            calls.append(call("edit", path=name, old_string=old, new_string=new, replace_all=True))
+        elif renamed != text:
+            calls.append(_change(name, text, renamed))
     return calls
 
 
@@ -79,12 +80,16 @@ def _bears_on(other: str, now: Situation) -> bool:
     return bool(now.failure) or (other in now.named and not now.task.listed_with(other))
 
 
-def _file_with(text: str, place: Excerpt, old: str, now: Situation) -> str:
+def _file_with(text: str, name: str, place: Excerpt, now: Situation) -> str:
+    old, is_json = now.texts[name], name.endswith(".json")
+    if is_json and not place.text.startswith("{"):
+        text = rewrites.without_outer_braces(text)
     text = rewrites.merged(place.text, text, now.task)
     if now.task.replaces_a_word and (pair := rewrites.word_replaced(place.text, text, now.task)):
         return rewrites.with_word_replaced(old, *pair)
-    ending = "\n" if old.endswith("\n") or not old else ""
-    return place.file_with(text) + ending
+    new = place.file_with(text) + ("\n" if old.endswith("\n") or not old else "")
+    needs_commas = is_json and _parses(name, old) and not _parses(name, new)
+    return rewrites.with_json_commas(new) if needs_commas else new
 
 
 def _undoes_a_change(name: str, old: str, new: str, now: Situation) -> bool:

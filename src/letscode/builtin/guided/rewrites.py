@@ -6,6 +6,7 @@ examples. What the task gives no reason for is put back as it was.
 
 import difflib
 import re
+import textwrap
 from collections import Counter
 
 from letscode.builtin.guided.finding import stem, terms_of
@@ -139,12 +140,31 @@ def has_word(text: str, word: str) -> bool:
     return _whole(word).search(text) is not None
 
 
-def with_word_replaced(text: str, old: str, new: str) -> str:
-    return _whole(old).sub(lambda _: new, text)
+def with_word_replaced(text: str, old: str, new: str, *, is_a_module_too: bool = False) -> str:
+    """Where the word stands for a module of the same name, it stays."""
+
+    def replacement(found: re.Match[str]) -> str:
+        before = text[text.rfind("\n", 0, found.start()) + 1 : found.start()]
+        is_imported = re.search(r"^\s*(?:from|import) [\w.]*$|/$", before)
+        return old if is_imported or text.startswith(".", found.end()) else new
+
+    return _whole(old).sub(replacement if is_a_module_too else lambda _: new, text)
 
 
 def _whole(word: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w$]){re.escape(word)}(?![\w$])")
+
+
+def without_outer_braces(text: str) -> str:
+    """Given a few lines from inside a JSON object, a model tends to make an object of them."""
+    inner = re.fullmatch(r"(?s)\{\n(.*)\n\}", text)
+    return textwrap.dedent(inner[1]) if inner else text
+
+
+def with_json_commas(text: str) -> str:
+    """JSON that has one entry a line, with a comma wherever another entry follows."""
+    bare = re.sub(r"(?m),[ \t]*$", "", text)
+    return re.sub(r"(?<=[^\s{\[:])(?=[ \t]*\n\s*[^\s}\]])", ",", bare)
 
 
 def smallest_edit(old: str, new: str) -> tuple[str, str]:
