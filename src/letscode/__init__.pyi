@@ -1,4 +1,7 @@
 from letscode.agent.build import create_agent as create_agent
+from letscode.core.adopted import Adopted as Adopted
+from letscode.core.adopted import HelperProfile as HelperProfile
+from letscode.core.adopted import ShellHook as ShellHook
 from letscode.core.context import Agent as Agent
 from letscode.core.context import Context as Context
 from letscode.core.context import EndReason as EndReason

@@ -110,7 +110,10 @@ async def test_a_plugins_skill_and_a_reload(make_agent, own):
     (old / "SKILL.md").unlink()
     skill(own, "new")
     await agent.submit("/reload")
-    assert {name for name in agent.tools if "skill" in name} == {"skill_new", "skill_my_tour"}
+    assert {name for name in agent.active_tools() if "skill" in name} == {
+        "skill_new",
+        "skill_my_tour",
+    }
     await agent.submit("/skill:my-tour")
     assert "TOUR" in model.sent()
 

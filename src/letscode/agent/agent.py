@@ -190,9 +190,12 @@ class LocalAgent:
         if change.reason != "move":
             await self.host.all("session_start")
 
-    async def spawn(self, *, builtins: Sequence[str], plugins: Sequence[object] = ()) -> Agent:
+    async def spawn(
+        self, *, builtins: Sequence[str], plugins: Sequence[object] = (), model: str | None = None
+    ) -> Agent:
         child = type(self)(Setup.narrowed(self.settings, builtins, plugins), self.ui, self)
-        child.models.current, child.thinking = await self.ensure_model(), self.thinking
+        chosen = await (self.models.resolve(model) if model else self.ensure_model())
+        child.models.current, child.thinking = chosen, self.thinking
         if type(self.env) is not LocalEnv:
             if self._lending is None or self._lending.env is not self.env:
                 self._lending = Lending(self.env)

@@ -16,6 +16,7 @@ from letscode.core.files import read_document, user_folder
 
 BUILTINS = (
     "trust",
+    "other_agents",
     "base_prompt",
     "models",
     "tools",
@@ -34,6 +35,7 @@ BUILTINS = (
     "limits",
     "small_models",
     "guided",
+    "shell_hooks",
     "answer_schema",
     "task",
     "planning",

@@ -113,7 +113,7 @@ class ModelChoice:
         while outage.untried:
             name = outage.untried.pop(0)
             try:
-                self.current, self._outage = await self._resolve(name), outage
+                self.current, self._outage = await self.resolve(name), outage
                 return self.current
             except LetscodeError as error:
                 self._warn(f"The fallback {name} cannot be used: {error}")
@@ -162,11 +162,11 @@ class ModelChoice:
         return on_this_machine or model.name == name
 
     async def _use(self, name: str | None) -> Model:
-        model = self.current = await self._resolve(name)
+        model = self.current = await self.resolve(name)
         self._asked_for, self._outage = name, None
         return model
 
-    async def _resolve(self, name: str | None) -> Model:
+    async def resolve(self, name: str | None) -> Model:
         host = self._host
         # A plugin may offer its model only where none is named, as none was when the session began.
         may_be_a_default = name and name == self._recorded() and not self._agent.settings.model

@@ -17,35 +17,47 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 async def letscode_session_start(ctx: Context) -> None:
     if not ctx.settings.withheld:
         return
-    claims = trust.claims_of(ctx.settings.project_root, ctx.settings.cwd)
-    if ctx.ui.interactive and trust.decision(claims) is None:
+    settings = ctx.settings
+    waiting = [
+        claims
+        for claims in _all_claims(project_root(settings.cwd), settings.cwd)
+        if set(claims.names) & set(settings.withheld) and trust.decision(claims) is None
+    ]
+    if ctx.ui.interactive and waiting:
         question = "Trust this project? Its settings can run programs and send your code elsewhere."
-        trusted = await ctx.ui.confirm(question, detail=spelled_out(_in_full(claims)))
-        trust.decide(claims, trusted)
+        detail = spelled_out("\n\n".join(map(_in_full, waiting)))
+        trusted = await ctx.ui.confirm(question, detail=detail)
+        for claims in waiting:
+            trust.decide(claims, trusted)
         if trusted:
             await ctx.agent.reload()
             return
     ctx.warn_once(
-        f"This project is not trusted, so these are ignored: {', '.join(claims.names)}. "
+        f"This project is not trusted, so these are ignored: {', '.join(settings.withheld)}. "
         "To use them, read them and run `letscode trust`."
     )
 
 
 def trust_project() -> None:
     """Let this project's settings, extensions and servers be used, as they are now."""
-    claims = _decide(True)
-    print(printable("\n  ".join([f"Trusted {claims.folder}", *claims.names])))
+    own, adopted = _all_claims(project_root(Path.cwd()), Path.cwd())
+    trust.decide(own, True)
+    if adopted.items:  # Without any, its fingerprint is that of a project with no settings.
+        trust.decide(adopted, True)
+    print(printable("\n  ".join([f"Trusted {own.folder}", *own.names, *adopted.names])))
 
 
 def untrust_project() -> None:
     """Take back the trust in this project."""
-    print(printable(f"No longer trusted: {_decide(False).folder}"))
+    own, adopted = _all_claims(project_root(Path.cwd()), Path.cwd())
+    trust.forget(own)
+    trust.decide(own, False)
+    trust.decide(adopted, False)
+    print(printable(f"No longer trusted: {own.folder}"))
 
 
-def _decide(trusted: bool) -> trust.Claims:
-    claims = trust.claims_of(project_root(Path.cwd()), Path.cwd())
-    trust.decide(claims, trusted)
-    return claims
+def _all_claims(root: Path, cwd: Path) -> tuple[trust.Claims, trust.Claims]:
+    return trust.claims_of(root, cwd), trust.adopted_claims_of(root, cwd)
 
 
 def _in_full(claims: trust.Claims) -> str:

@@ -50,12 +50,26 @@ def load_settings(
             _override(settings, key, os.environ[variable], "environment", variable)
     for key in flags.keys() & OPTION_TYPES.keys():
         _override(settings, key, flags[key], "flag", "--" + key.replace("_", "-"))
+    _settle_adopted_trust(settings)
     return settings
+
+
+def _settle_adopted_trust(settings: Settings) -> None:
+    turned_off = settings.tables.get("other_agents", {}).get("enabled") is False
+    if turned_off or settings.flags.get("no_other_agents"):
+        return
+    claims = trust.adopted_claims_of(settings.project_root, settings.cwd)
+    settings.adopted_trusted = bool(claims.items) and trust.decision(claims) is True
+    if not settings.adopted_trusted:
+        settings.withheld = [*settings.withheld, *claims.names]
 
 
 def _apply(settings: Settings, key: str, value: Any, source: str) -> None:
     if isinstance(value, dict) and key not in OPTION_TYPES:
-        settings.tables[key] = _merged(settings.tables.get(key, {}), value)
+        old = settings.tables.get(key, {})
+        settings.tables[key] = _merged(old, value, adding=key == "hooks")
+        if key == "hooks":
+            settings.sources[key] = source
     else:
         try:
             setattr(settings, key, checked_option(key, value))
@@ -73,13 +87,13 @@ def _override(settings: Settings, key: str, value: Any, source: str, spelling: s
         raise UsageError(f"Invalid {spelling} {value!r}: {error}.") from None
 
 
-def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+def _merged(base: dict[str, Any], over: dict[str, Any], *, adding: bool = False) -> dict[str, Any]:
     merged = dict(base)
     for key, value in over.items():
         old = merged.get(key)
         if isinstance(old, dict) and isinstance(value, dict):
             value = _merged(old, value)
-        elif key == "deny" and old:
+        elif old and (adding or key == "deny"):
             # A project may add to what the user forbids, never lift it.
             value = [rule for r in (old, value) for rule in (r if isinstance(r, list) else [r])]
         merged[key] = value

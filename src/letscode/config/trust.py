@@ -12,7 +12,10 @@ from letscode.core.files import folder_key, read_document, user_folder, write_at
 from letscode.core.gitdirs import main_checkout
 from letscode.core.jsontext import from_json, to_json
 
-_GUARDED_TABLES = {"providers", "permissions", "sandbox", "checks", "checkpoints", "plugins"}
+_GUARDED_TABLES = {
+    *("providers", "permissions", "sandbox", "checks", "checkpoints", "plugins"),
+    *("hooks", "other_agents", "helper_models"),
+}
 # In any table, a plugin's too, these keys name something to run or somewhere to send data.
 _GUARDED_KEYS = {
     "base_url",
@@ -91,6 +94,20 @@ def claims_of(root: Path, cwd: Path) -> Claims:
     return Claims(root, items)
 
 
+def adopted_claims_of(root: Path, cwd: Path) -> Claims:
+    """Those in Claude Code's settings. They are answered apart, since they change often."""
+    items: dict[str, Any] = {}
+    folders = [folder for folder in dict.fromkeys((root, cwd)) if folder != Path.home().resolve()]
+    for path in (f / f".claude/settings{local}.json" for f in folders for local in ("", ".local")):
+        with contextlib.suppress(OSError, ValueError, AttributeError):
+            values = from_json(read_document(path))
+            allow = (values.get("permissions") or {}).get("allow")
+            for what, value in {"hooks": values.get("hooks"), "allow rules": allow}.items():
+                if value:
+                    items[f"{what} in {path.relative_to(root)}"] = value
+    return Claims(root, items)
+
+
 def decision(claims: Claims) -> bool | None:
     """The user's answer about exactly these claims, if there is one."""
     answer = _answers(claims).get(claims.fingerprint) if _record(claims).exists() else None
@@ -99,8 +116,12 @@ def decision(claims: Claims) -> bool | None:
 
 def decide(claims: Claims, trusted: bool) -> None:
     # Earlier answers stay, so that switching between two branches does not ask each time.
-    answers = (_answers(claims) if trusted else {}) | {claims.fingerprint: trusted}
-    write_atomically(_record(claims), to_json(answers))
+    write_atomically(_record(claims), to_json(_answers(claims) | {claims.fingerprint: trusted}))
+
+
+def forget(claims: Claims) -> None:
+    """Every answer about the project of these claims."""
+    _record(claims).unlink(missing_ok=True)
 
 
 def _answers(claims: Claims) -> dict[str, Any]:

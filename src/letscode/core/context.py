@@ -247,8 +247,13 @@ class Agent(Protocol):
     async def reload(self) -> None:
         """Read config, skills and new plugins again. Flags given at launch stay."""
 
-    async def spawn(self, *, builtins: Sequence[str], plugins: Sequence[object] = ()) -> "Agent":
-        """An unsaved agent with this one's settings and model, and only the given plugins."""
+    async def spawn(
+        self, *, builtins: Sequence[str], plugins: Sequence[object] = (), model: str | None = None
+    ) -> "Agent":
+        """An unsaved agent with this one's settings and environment, and only the given plugins.
+
+        It has this one's model, unless `model` names another.
+        """
 
 
 class Context(Protocol):

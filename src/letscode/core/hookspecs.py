@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pluggy
 
+from letscode.core.adopted import Adopted
 from letscode.core.context import Context, EndReason, FrontendFactory, RunResult
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
@@ -54,6 +55,11 @@ def letscode_execution_env(ctx: Context) -> ExecutionEnv | None:
 @hookspec
 def letscode_register_providers(registry: Registry[ProviderFactory], ctx: Context) -> None:
     """All. Add a way to reach models; `-m NAME/MODEL` selects it."""
+
+
+@hookspec
+def letscode_adopted(ctx: Context) -> Adopted | None:
+    """All. Give what you found in another program's files. It is asked often, so keep it ready."""
 
 
 @hookspec

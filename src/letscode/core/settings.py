@@ -33,6 +33,7 @@ class Settings(Options, kw_only=True):
     `sources` says where each option came from: "flag", "environment" or a file's path.
     `unreadable` holds the text of each config file that could not be used, by path.
     `withheld` names what the project sets that is ignored until it is `trusted`.
+    `adopted_trusted` says the same of the hooks and allow rules in its `.claude/` folder.
     `added_folders` count as part of the project, beside `project_root`.
     """
 
@@ -44,6 +45,7 @@ class Settings(Options, kw_only=True):
     unreadable: dict[str, str] = {}
     trusted: bool = False
     withheld: list[str] = []
+    adopted_trusted: bool = False
     added_folders: list[Path] = []
 
     def table(self, name: str, shape: type[T]) -> T:

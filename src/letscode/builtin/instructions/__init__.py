@@ -5,16 +5,18 @@ from letscode.builtin.instructions.tiers import Visited, gather, within_budget
 
 
 @hookimpl
-def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
+async def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
     if ctx.settings.no_context_files:
         return None
+    adopted = await ctx.fire("adopted")
     if not ctx.agent.local:
         ctx.warn_once(
             "The tools work on another machine, whose instruction files are not read. "
             f"Those of {ctx.settings.cwd} and your own are used."
         )
-        return within_budget(gather([str(ctx.settings.cwd)], ctx), ctx)
-    return within_budget(gather(ctx.state(Visited).folders(ctx), ctx), ctx)
+        return within_budget(gather([str(ctx.settings.cwd)], set(), adopted, ctx), ctx)
+    visited = ctx.state(Visited)
+    return within_budget(gather(visited.folders(ctx), visited.paths, adopted, ctx), ctx)
 
 
 @hookimpl
@@ -48,4 +50,6 @@ async def _import(ctx: Context) -> str:
     """Bring over other agents' instruction files"""
     from letscode.builtin.instructions.adopting import adopt
 
-    return await adopt(ctx)
+    unused = [f"  {line}" for found in await ctx.fire("adopted") for line in found.unused]
+    heading = ["", "Found for other agents, and not used:"] if unused else []
+    return "\n".join([await adopt(ctx), *heading, *unused])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from letscode import (
     CHARS_PER_TOKEN,
+    Adopted,
     AssistantMessage,
     Context,
     FileDetails,
@@ -20,8 +21,10 @@ from letscode import (
     estimate_tokens,
     printable,
     read_document,
+    split_header,
     user_folder,
 )
+from letscode.builtin.instructions.patterns import matches
 
 NAMES = ("AGENTS.md", ".letscode/AGENTS.md", "CLAUDE.md")
 MAX_DEPTH = 5
@@ -38,10 +41,11 @@ class Document(NamedTuple):
 
 
 class Visited:
-    """The project's folders that the conversation has been in. Only new messages are looked at."""
+    """Where in the project the conversation has been. Only new messages are looked at."""
 
     def __init__(self) -> None:
         self._folders: dict[str, None] = {}
+        self.paths: set[str] = set()
         self._count = 0
         self._last_id = ""
 
@@ -51,6 +55,7 @@ class Visited:
         same_branch = 0 < self._count <= len(messages)
         if not (same_branch and messages[self._count - 1].id == self._last_id):
             self._folders, self._count = {root: None}, 0
+            self.paths.clear()
             self._enter(str(ctx.cwd), root)
         for message in messages[self._count :]:
             for path in _paths_in(message, ctx):
@@ -59,6 +64,8 @@ class Visited:
         return sorted(self._folders, key=lambda folder: folder.count(os.sep))
 
     def _enter(self, path: str, root: str) -> None:
+        if path.startswith(inside := os.path.join(root, "")) and not os.path.isdir(path):
+            self.paths.add(path.removeprefix(inside))
         folder = path if os.path.isdir(path) else os.path.dirname(path)
         while folder not in self._folders and folder.startswith(os.path.join(root, "")):
             if os.path.basename(folder) != ".letscode":  # Its file belongs to the folder above.
@@ -114,16 +121,39 @@ def read_text(path: Path) -> str:
     return text
 
 
-def gather(folders: Iterable[str], ctx: Context) -> list[list[Document]]:
-    """For the user and then each folder: its file and what that imports. No file comes twice."""
+def gather(
+    folders: Iterable[str], touched: set[str], adopted: list[Adopted], ctx: Context
+) -> list[list[Document]]:
+    """The user's file, each folder's, then the rules that apply, each with what it imports.
+
+    No file comes twice.
+    """
+    paths = [file_in(user_folder(), NAMES[:1])]
+    for folder in folders:
+        paths.append(chosen := file_in(folder))
+        for found in adopted:
+            paths += found.instructions(Path(folder), chosen) if found.instructions else ()
     seen: set[str] = set()
-    paths = [file_in(user_folder(), NAMES[:1]), *map(file_in, folders)]
-    return [list(with_imports(path, seen, ctx)) for path in paths if path]
+    tiers = [list(with_imports(path, seen, ctx)) for path in paths if path]
+    rules = (rule for found in adopted for rule in found.rules.items())
+    for path, patterns in rules:
+        if not patterns or any(matches(glob, name) for glob in patterns for name in touched):
+            tiers.append([_as_rule(d, patterns) for d in with_imports(path, seen, ctx)])
+    return tiers
+
+
+def _as_rule(document: Document, patterns: list[str]) -> Document:
+    scope = f"For files that match {', '.join(patterns)}:\n\n" if patterns else ""
+    return document._replace(text=scope + split_header(document.text + "\n")[1].strip())
+
+
+def _is_the_users(path: Path) -> bool:
+    return path == user_file() or path.is_relative_to(Path.home().resolve() / ".claude/rules")
 
 
 def with_imports(first: Path, seen: set[str], ctx: Context) -> Iterator[Document]:
     # Breadth first, so that a file counts at the shallowest level that reaches it.
-    queue = deque([(first, 0, first != user_file())])
+    queue = deque([(first, 0, not _is_the_users(first))])
     while queue:
         path, depth, confined = queue.popleft()
         if (real := os.path.realpath(path)) in seen:

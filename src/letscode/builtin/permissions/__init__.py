@@ -47,10 +47,10 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 
 
 @hookimpl
-def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
+async def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
     # Here, because this hook runs before any `session_start` and again after each reload. It
     # comes first, so that the guards hold even if another plugin has taken a command's name.
-    ctx.state(Policy).configure(ctx)
+    ctx.state(Policy).configure(ctx, await ctx.fire("adopted"))
     registry.add(
         "permissions",
         permissions,

@@ -1,6 +1,7 @@
 """Judging the reading and writing of one file."""
 
 import os
+import re
 from pathlib import Path
 
 from letscode import Block, Context, holds_secrets
@@ -9,7 +10,7 @@ from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import READING, WRITING, naming
 from letscode.builtin.permissions.verdicts import PLANNING, Question, Verdict, denied
 
-_PROTECTED = (".git", ".letscode")
+_PROTECTED = re.compile(r"(?:^|/)(\.git|\.letscode|\.claude(?=/(?:settings|hooks)))(?:/|$)")
 _OUTSIDE = "is outside the project"
 
 
@@ -78,7 +79,8 @@ class FileJudge:
     def _protected(self, path: Path) -> str | None:
         root = self._root_of(path)
         parts = path.relative_to(root).parts if root else ()
-        return next((part for part in map(str.lower, parts) if part in _PROTECTED), None)
+        found = _PROTECTED.search("/".join(parts).lower())
+        return found[1] if found else None
 
     def _shown(self, path: Path) -> str:
         return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)

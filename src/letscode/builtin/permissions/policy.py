@@ -8,7 +8,7 @@ from typing import get_args
 
 from msgspec import Struct
 
-from letscode import Context, PermissionMode, Sandbox, Settings, UsageError
+from letscode import Adopted, Context, PermissionMode, Sandbox, Settings, UsageError
 from letscode.builtin.permissions.places import writable_places
 from letscode.builtin.permissions.rules import Rule, parse_rule
 
@@ -56,7 +56,7 @@ class Policy:
         self.network = True
         self._writable: tuple[Path, ...] = ()
 
-    def configure(self, ctx: Context) -> None:
+    def configure(self, ctx: Context, adopted: list[Adopted]) -> None:
         """Read the settings. A mode chosen since launch stays, unless theirs has changed."""
         settings = ctx.settings
         problems = [
@@ -78,6 +78,9 @@ class Policy:
         kept = self.deny if problems else []
         self.allow = _rules(settings, "allow", problems)
         self.deny = list(dict.fromkeys([*kept, *_rules(settings, "deny", problems)]))
+        for found in adopted:
+            self.allow += filter(None, map(parse_rule, found.allow))
+            self.deny += (r for r in map(parse_rule, found.deny) if r and r not in self.deny)
         mode: PermissionMode = "auto"
         try:
             mode = parse_mode(settings.table("permissions", _PermissionsTable).mode)

@@ -2,7 +2,6 @@
 
 import functools
 import re
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,68 +9,87 @@ from letscode import (
     CommandRegistry,
     Context,
     Prompt,
+    Section,
     Skill,
     SkillRegistry,
     Text,
-    Tool,
     ToolRegistry,
     UserMessage,
     hookimpl,
     one_line,
 )
-from letscode.builtin.skills.finding import Findings, find_skills, find_templates
+from letscode.builtin.skills.finding import Findings, Template, find_skills, find_templates
 
-_MAX_TOOL_NAME = 64
-_INVOCATION = re.compile(r"/skill:(\S+)")
-_PLACEHOLDER = re.compile(r"\{\{\s*args\s*\}\}|\$ARGUMENTS\b")
+_INVOCATION = re.compile(r"/skill:(\S+)\s*")
 
 
 @hookimpl
-def letscode_register_skills(registry: SkillRegistry, ctx: Context) -> None:
-    for skill in find_skills(ctx):
+async def letscode_register_skills(registry: SkillRegistry, ctx: Context) -> None:
+    adopted = [folder for found in await ctx.fire("adopted") for folder in found.skill_folders]
+    for skill in find_skills(ctx, adopted):
         registry.add(skill, replace=True)
 
 
 @hookimpl(trylast=True)
 def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
-    for skill in ctx.agent.skills.values():
-        if skill.name not in ctx.state(Findings).command_only:
-            tool = Tool(
-                name=_tool_name(skill, registry),
-                description=skill.description,
-                parameters={"type": "object", "properties": {"message": {"type": "string"}}},
-                run=functools.partial(_use, skill),
-                access="read",
-            )
-            registry.add(tool)
+    if ctx.agent.skills:
+        from letscode.builtin.skills.offering import Offer
+
+        hidden = ctx.state(Findings).command_only
+        skills = [skill for skill in ctx.agent.skills.values() if skill.name not in hidden]
+        ctx.state(Offer).register(skills, registry)
+
+
+@hookimpl
+def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
+    if not ctx.agent.skills:
+        return None
+    from letscode.builtin.skills.loading import kept_through_compaction
+    from letscode.builtin.skills.offering import Offer
+
+    return ctx.state(Offer).index(ctx) + kept_through_compaction(ctx)
 
 
 # Last, so that a template finds every command's name taken.
 @hookimpl(trylast=True)
-def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
+async def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
     if "skills" not in registry:
         registry.add("skills", list_skills, while_running=True)
     for skill in ctx.agent.skills.values():
-        if (name := f"skill:{_command_name(skill)}") not in registry:
-            run = functools.partial(_invoke, name)
-            registry.add(name, run, help=one_line(skill.description, 200), usage="[MESSAGE]")
-    for template in find_templates(ctx):
-        if template.name in registry:
-            ctx.warn_once(f"Skipped {template.path}: /{template.name} is a command. Rename it.")
-        else:
-            run = functools.partial(_fill, template.body)
-            registry.add(
-                template.name, run, help=template.help, usage=template.usage, fallback=True
-            )
+        short = _command_name(skill)
+        run = functools.partial(_invoke, f"skill:{short}")
+        # Claude Code's users call a skill by its bare name.
+        theirs = skill.folder is not None and ".claude" in skill.folder.parts
+        for name in (f"skill:{short}", short) if theirs else (f"skill:{short}",):
+            if name not in registry or registry[name].fallback:
+                about = one_line(skill.description, 200)
+                registry.add(name, run, help=about, usage="[MESSAGE]", fallback=name == short)
+    adopted = {
+        n: path for found in await ctx.fire("adopted") for n, path in found.templates.items()
+    }
+    for template in find_templates(ctx, adopted):
+        name = template.name
+        if name in registry and not registry[name].fallback:
+            if template.path not in adopted.values():
+                ctx.warn_once(f"Skipped {template.path}: /{name} is a command. Rename it.")
+                continue
+            name = f"claude:{name}"
+            ctx.warn_once(f"/{template.name} is one of letscode's, so {template.path} is /{name}.")
+        fill = functools.partial(_fill, template)
+        registry.add(name, fill, help=template.help, usage=template.usage, fallback=True)
 
 
 @hookimpl
-def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | None:
+async def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | None:
     """The body is a part of its own, so that nothing in it is taken for something typed."""
     if invocation := _INVOCATION.match(message.typed):
+        from letscode.builtin.skills.loading import LOADED, instructions
+
         for skill in ctx.agent.skills.values():
             if _command_name(skill) == invocation[1]:
-                return replace(message, content=[*message.content, Text(_instructions(skill))])
+                body = Text(await instructions(skill, message.typed[invocation.end() :], ctx))
+                meta = message.meta | {LOADED: skill.name}
+                return replace(message, content=[*message.content, body], meta=meta)
     return None
 
 
@@ -93,29 +111,13 @@ def _command_name(skill: Skill) -> str:
     return re.sub(r"[\s/]+", "-", skill.name)
 
 
-def _tool_name(skill: Skill, taken: ToolRegistry) -> str:
-    stem = "skill_" + re.sub(r"[^A-Za-z0-9_]", "_", skill.name)
-    name, number = stem[:_MAX_TOOL_NAME], 1
-    while name in taken:
-        suffix = f"_{(number := number + 1)}"
-        name = stem[: _MAX_TOOL_NAME - len(suffix)] + suffix
-    return name
-
-
-def _instructions(skill: Skill) -> str:
-    where = f" Its other files, and any relative paths, are in {skill.folder}"
-    return f"Follow the skill {skill.name}.{where if skill.folder else ''}\n\n{skill.body}"
-
-
-async def _use(skill: Skill, arguments: dict[str, Any], ctx: Context) -> str:
-    message = arguments.get("message")
-    return _instructions(skill) + (f"\n\nApply it to this: {message}" if message else "")
-
-
 def _invoke(name: str, args: str) -> Prompt:
     return Prompt(f"/{name} {args}".strip())
 
 
-def _fill(body: str, args: str) -> Prompt:
-    text, places = _PLACEHOLDER.subn(lambda _: args, body)
-    return Prompt(text if places else f"{body}\n\n{args}".strip())
+async def _fill(template: Template, args: str, ctx: Context) -> Prompt:
+    from letscode.builtin.skills.filling import Filling
+
+    filling = Filling(args, template.path.parent, ctx)
+    text = await filling.text(template.body)
+    return Prompt(text if filling.used_arguments else f"{text}\n\n{args}".strip())

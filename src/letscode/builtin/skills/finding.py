@@ -11,6 +11,7 @@ from letscode import Context, Skill, one_line, read_document, split_header
 _USER_ROOTS = (".letscode", ".agents", ".pi/agent", ".claude")
 _PROJECT_ROOTS = (".letscode", ".agents", ".pi", ".claude")
 _MAX_NAME, _MAX_DESCRIPTION = 64, 1_024
+_MAX_GROUP_DEPTH = 3
 
 
 class Findings:
@@ -29,14 +30,15 @@ class Template(NamedTuple):
     path: Path
 
 
-def find_skills(ctx: Context) -> list[Skill]:
+def find_skills(ctx: Context, more_folders: list[Path]) -> list[Skill]:
     findings = ctx.state(Findings)
     findings.skipped, findings.command_only = [], set()
     skills: dict[str, Skill] = {}
-    for folder in _children(ctx, "skills"):
+    tops = _children([*_folders(ctx, "skills"), *more_folders], ctx)
+    for folder in (
+        folder for top in tops if not top.is_file() for folder in _grouped(top) or [top]
+    ):
         try:
-            if folder.is_file():
-                continue
             file = _skill_file(folder)
             if file is None:
                 findings.skipped.append(f"Skipped {folder}: it has no SKILL.md.")
@@ -56,6 +58,18 @@ def find_skills(ctx: Context) -> list[Skill]:
     return sorted(skills.values(), key=lambda skill: skill.name)
 
 
+def _grouped(folder: Path, depth: int = 0) -> list[Path]:
+    """The folder if it is a skill, and otherwise the skills in the folders below it."""
+    try:
+        if _skill_file(folder):
+            return [folder]
+        names = sorted(os.listdir(folder)) if depth < _MAX_GROUP_DEPTH else []
+    except OSError:
+        return []
+    below = (folder / name for name in names if not name.startswith(".") and name != "node_modules")
+    return [skill for child in below for skill in _grouped(child, depth + 1)]
+
+
 def _skill_file(folder: Path) -> Path | None:
     names = sorted(name for name in os.listdir(folder) if name.lower() == "skill.md")
     return folder / names[0] if names else None
@@ -71,10 +85,11 @@ def _skill(folder: Path, fields: dict[str, Any], body: str) -> Skill:
     return Skill(one_line(name, _MAX_NAME), description, body.strip(), folder)
 
 
-def find_templates(ctx: Context) -> list[Template]:
+def find_templates(ctx: Context, adopted: dict[str, Path]) -> list[Template]:
     templates: dict[str, Template] = {}
-    for path in _children(ctx, "prompts"):
-        name = "-".join(one_line(path.stem, _MAX_NAME).split())
+    own = [(path.stem, path) for path in _children(_folders(ctx, "prompts"), ctx)]
+    for stem, path in (*own, *adopted.items()):
+        name = "-".join(one_line(stem, _MAX_NAME).split())
         if path.suffix.lower() != ".md" or name in templates:
             continue
         try:
@@ -94,21 +109,25 @@ def find_templates(ctx: Context) -> list[Template]:
     return sorted(templates.values())
 
 
-def _children(ctx: Context, kind: str) -> Iterator[Path]:
-    """What is in each `skills` or `prompts` folder, the nearest folder first."""
+def _folders(ctx: Context, kind: str) -> list[Path]:
+    """Each `skills` or `prompts` folder that there may be, the nearest first."""
     cwd, top = ctx.settings.cwd, ctx.settings.project_root
     levels = [cwd, *(folder for folder in cwd.parents if folder.is_relative_to(top))]
     roots = [level / name for level in levels for name in _PROJECT_ROOTS]
     roots += [Path.home() / name for name in _USER_ROOTS]
-    for root in dict.fromkeys(roots):
+    return [root / kind for root in roots]
+
+
+def _children(folders: list[Path], ctx: Context) -> Iterator[Path]:
+    for folder in dict.fromkeys(folders):
         try:
-            names = sorted(os.listdir(root / kind))
+            names = sorted(os.listdir(folder))
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError as error:
-            ctx.warn_once(f"Skipped {root / kind}: {_reason(error)}.")
+            ctx.warn_once(f"Skipped {folder}: {_reason(error)}.")
             continue
-        yield from (root / kind / name for name in names if not name.startswith("."))
+        yield from (folder / name for name in names if not name.startswith("."))
 
 
 def _text(value: object) -> str:

@@ -25,12 +25,22 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
 
 
 @hookimpl
-def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
+async def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
     config = ctx.settings.table("task", Config)
-    if config.enabled or config.mode == "on":
-        registry.add(task, access=_access, effects=_effects)
-    elif config.enabled is None and config.mode != "off":
-        registry.add(task, access=_access, effects=_effects, offered=_affordable, fallback=True)
+    wanted = config.enabled or config.mode == "on"
+    if not wanted and (config.enabled is False or config.mode == "off"):
+        return
+    offered = None if wanted else _affordable
+    if profiles := [helper for found in await ctx.fire("adopted") for helper in found.helpers]:
+        from letscode.builtin.task.named import NamedHelpers
+
+        named = NamedHelpers(profiles)
+        tool, about, access = named.task, named.description, named.access
+        registry.add(
+            tool, description=about, access=access, effects=_effects, offered=offered, fallback=True
+        )
+    else:
+        registry.add(task, access=_access, effects=_effects, offered=offered, fallback=True)
 
 
 def _affordable(ctx: Context) -> bool:

@@ -4,10 +4,12 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from letscode import (
+    Adopted,
     Block,
     Context,
     Effects,
     Event,
+    HelperProfile,
     Sandbox,
     Section,
     Tool,
@@ -23,12 +25,18 @@ from letscode.builtin.task.state import Config, Helpers
 
 # Not this plugin, so children cannot nest; not the guards, since the parent's are asked.
 _CHILD_PLUGINS = ("base_prompt", "tools", "instructions", "compaction", "small_models", "guided")
+_ALIASES = ("haiku", "sonnet", "opus")
 _MAX_REPORT_CHARS = 30_000
 _READ_ONLY = Block("You are read-only, and this call could change something.")
 
 
 async def run_helper(
-    prompt: str, ctx: Context, *, write: bool, report_step: Callable[[str], Awaitable[None]]
+    prompt: str,
+    ctx: Context,
+    *,
+    write: bool,
+    report_step: Callable[[str], Awaitable[None]],
+    profile: HelperProfile | None = None,
 ) -> str:
     """Its report. `report_step` gets a line for each call that it makes."""
 
@@ -39,11 +47,15 @@ async def run_helper(
             await report_step(command_line(step, 100) + "\n")
 
     async with ctx.state(Helpers).slots:
-        child = await ctx.agent.spawn(builtins=_CHILD_PLUGINS, plugins=[_Leash(ctx, write)])
+        model = await _model_of(profile, ctx) if profile else None
+        leash = _Leash(ctx, write, profile.prompt if profile else "")
+        child = await ctx.agent.spawn(builtins=_CHILD_PLUGINS, plugins=[leash], model=model)
         child.subscribe(on_event)
         async with child:
-            if not write:
-                for name in [name for name, tool in child.tools.items() if tool.access == "write"]:
+            listed = profile.tools if profile else None
+            for name, tool in list(child.tools.items()):
+                only_writes = tool.access == "write"
+                if (only_writes and not write) or (listed is not None and name not in listed):
                     child.tools.remove(name)
             result = await child.prompt(prompt)
     if result.error:
@@ -51,17 +63,41 @@ async def run_helper(
     return cut_middle(result.text, min(ctx.agent.window, _MAX_REPORT_CHARS)) or "(no report)"
 
 
+async def _model_of(profile: HelperProfile, ctx: Context) -> str | None:
+    """A profile chooses among the models of the provider in use. Only the user can name another."""
+    current = await ctx.agent.ensure_model()
+    if named := ctx.settings.table("task", Config).helper_models.get(profile.model):
+        return named
+    is_alias = profile.model in _ALIASES
+    if not profile.model or (is_alias and profile.model in current.id):
+        return None
+    claude_elsewhere = profile.model.startswith("claude") and "claude" not in current.id
+    if is_alias or claude_elsewhere or ("/" in profile.model and not current.provider):
+        ctx.warn_once(
+            f"The helper {profile.name} asks for the model {profile.model}, and gets "
+            f"{current.name}. Name one for it in [task] helper_models."
+        )
+        return None
+    bare = profile.model.removeprefix(f"{current.provider}/")
+    return f"{current.provider}/{bare}" if current.provider else bare
+
+
 class _Leash:
     """The plugin that holds a child to what its parent may do."""
 
-    def __init__(self, parent: Context, write: bool) -> None:
-        self._parent, self._write = parent, write
+    def __init__(self, parent: Context, write: bool, role: str) -> None:
+        self._parent, self._write, self._role = parent, write, role
         self._turns_left = parent.settings.table("task", Config).max_turns
 
     @hookimpl
     def letscode_prompt_sections(self) -> list[Section]:
         role = "You are helping another agent. End with a short, complete report, with file paths."
-        return [Section("task", role if self._write else f"{role} You cannot change anything.")]
+        role = role if self._write else f"{role} You cannot change anything."
+        return [Section("task", f"{self._role}\n\n{role}".strip())]
+
+    @hookimpl
+    async def letscode_adopted(self) -> Adopted | None:
+        return next(iter(await self._parent.fire("adopted")), None)
 
     @hookimpl
     def letscode_before_request(self, ctx: Context) -> None:

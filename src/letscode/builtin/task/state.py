@@ -13,6 +13,7 @@ class Config(msgspec.Struct):
     enabled: bool | None = None
     mode: str = ""
     max_turns: int = 50
+    helper_models: dict[str, str] = {}
 
 
 class Helpers:

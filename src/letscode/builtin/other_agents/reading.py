@@ -1,0 +1,178 @@
+"""Going through the other agents' folders."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from letscode import (
+    Adopted,
+    Context,
+    HelperProfile,
+    describe_error,
+    one_line,
+    read_document,
+    split_header,
+)
+from letscode.builtin.other_agents.instructions import more_instructions
+from letscode.builtin.other_agents.settings import SettingsFile
+
+MAX_FILES = 2_000
+_PROJECT_SKILLS = (".codex/skills", ".opencode/skills", ".opencode/skill", ".github/skills")
+_USER_SKILLS = (".codex/skills", ".config/opencode/skills", ".copilot/skills")
+_IMPORTABLE = (
+    *(".cursorrules", "GEMINI.md", ".github/copilot-instructions.md", "AGENTS.override.md"),
+    *("~/.claude/CLAUDE.md", "~/.codex/AGENTS.md", "~/.gemini/GEMINI.md"),
+)
+_NOT_READ = (
+    *(".claude/output-styles", ".codex/config.toml", ".cursor/commands", ".cursor/hooks.json"),
+    *(".cursor/mcp.json", ".github/prompts", ".github/agents", ".gemini/commands"),
+    *(".opencode/agent", ".opencode/agents", ".opencode/command", ".opencode/commands"),
+    "opencode.json",
+)
+_TOOLS = {
+    "read": ("Read", "LS", "WebFetch", "NotebookRead"),
+    "edit": ("Edit", "MultiEdit", "NotebookEdit"),
+    "write": ("Write",),
+    "bash": ("Bash",),
+}
+_SEARCHES = {"Grep", "Glob"}
+_UNUSED_FIELDS = ("hooks", "mcpservers", "skills", "permissionmode", "memory", "isolation")
+
+
+def read_everything(adopted: Adopted, ctx: Context) -> None:
+    settings, home = ctx.settings, Path.home().resolve()
+    root = settings.project_root if ctx.agent.local else settings.cwd
+    folders = [folder for folder in dict.fromkeys((settings.cwd, root)) if folder != home]
+    reader = _Reader(adopted, root)
+    for base in (*folders, home):
+        for name in ("settings.json", "settings.local.json"):
+            path = base / ".claude" / name
+            SettingsFile(path, reader.shown(path), ctx, own=base == home).add_to(adopted)
+        reader.commands(base / ".claude/commands")
+        reader.helpers(base / ".claude/agents")
+        reader.rules(base)
+        skills = (*(_USER_SKILLS if base == home else _PROJECT_SKILLS), ".cursor/skills")
+        adopted.skill_folders += [base / name for name in skills]
+    reader.name_the_rest()
+    adopted.unused = [one_line(line, 300) for line in dict.fromkeys(adopted.unused)]
+
+
+class _Reader:
+    def __init__(self, adopted: Adopted, root: Path) -> None:
+        self._adopted, self._root = adopted, root
+
+    def shown(self, path: Path) -> str:
+        for base, prefix in ((self._root, ""), (Path.home().resolve(), "~/")):
+            if path.is_relative_to(base):
+                return f"{prefix}{path.relative_to(base)}"
+        return str(path)
+
+    def _unused(self, path: Path, why: str) -> None:
+        self._adopted.unused.append(f"{self.shown(path)}: {why}")
+
+    def _files(self, folder: Path, *suffixes: str) -> list[Path]:
+        files: list[Path] = []
+        for count, (parent, subfolders, names) in enumerate(os.walk(folder, followlinks=True)):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            names = sorted(name for name in names if name.lower().endswith(suffixes))
+            files += (Path(parent, name) for name in names if not name.startswith("."))
+            if max(count, len(files)) > MAX_FILES:
+                self._unused(folder, f"what lies beyond its first {MAX_FILES:,} files or folders")
+                break
+        return sorted(files[:MAX_FILES], key=lambda file: len(file.parts))
+
+    def _documents(
+        self, folder: Path, *suffixes: str
+    ) -> Iterator[tuple[Path, dict[str, Any], str]]:
+        for file in self._files(folder, *suffixes):
+            try:
+                # A cloned project must not have a key or a .env sent in the place of a prompt.
+                if os.path.realpath(file).lower().endswith(suffixes):
+                    yield file, *split_header(read_document(file))
+                else:
+                    self._unused(file, "it is a link to something that is not Markdown")
+            except OSError as error:
+                self._unused(file, describe_error(error))
+
+    def commands(self, folder: Path) -> None:
+        """`git/commit.md` is `/git:commit`, and `/commit` too if that name is free."""
+        files, templates = self._files(folder, ".md"), self._adopted.templates
+        for file in files:
+            templates.setdefault(":".join(file.relative_to(folder).with_suffix("").parts), file)
+        for file in files:
+            templates.setdefault(file.stem, file)
+
+    def helpers(self, folder: Path) -> None:
+        for file, fields, body in self._documents(folder, ".md"):
+            name = one_line(str(fields.get("name") or file.stem), 64)
+            if not fields.get("description") or not body.strip():
+                self._unused(file, "a subagent needs a `description:` and a prompt")
+            elif all(known.name != name for known in self._adopted.helpers):
+                self._adopted.helpers.append(self._helper(file, name, fields, body))
+
+    def _helper(self, file: Path, name: str, fields: dict[str, Any], body: str) -> HelperProfile:
+        known = {theirs for names in _TOOLS.values() for theirs in names} | _SEARCHES
+        listed = set(_items(fields["tools"])) if fields.get("tools") else known
+        listed = known if "*" in listed else listed
+        listed -= set(_items(fields.get("disallowedtools", "")))
+        tools = {ours for ours, theirs in _TOOLS.items() if listed.intersection(theirs)}
+        writes = bool(tools - {"read"}) and fields.get("permissionmode") != "plan"
+        if listed & _SEARCHES and not writes:
+            tools |= {"read", "bash"}  # Searching is done with commands, in a read-only sandbox.
+        ignored = [*sorted(listed - known), *(key for key in _UNUSED_FIELDS if key in fields)]
+        if ignored:
+            self._unused(file, f"the subagent works without {', '.join(ignored)}")
+        model = str(fields.get("model") or "").strip()
+        return HelperProfile(
+            name=name,
+            description=str(fields["description"]),
+            prompt=body.strip(),
+            tools=frozenset(tools),
+            writes=writes,
+            model="" if model == "inherit" else model,
+        )
+
+    def rules(self, base: Path) -> None:
+        rules = self._adopted.rules
+        for file, fields, _ in self._documents(base / ".claude/rules", ".md"):
+            rules[file] = _items(fields.get("paths") or fields.get("globs") or "")
+        for file, fields, _ in self._documents(base / ".cursor/rules", ".mdc", ".md"):
+            if str(fields.get("alwaysapply")).lower() == "true":
+                rules[file] = []
+            else:
+                self._scoped(file, fields.get("globs"))
+        for file, fields, _ in self._documents(base / ".github/instructions", ".md"):
+            self._scoped(file, fields.get("applyto"))
+
+    def _scoped(self, file: Path, written: object) -> None:
+        if patterns := _items(written or ""):
+            self._adopted.rules[file] = patterns
+        else:
+            self._unused(file, "it is tied to no file pattern; /import can copy it")
+
+    def name_the_rest(self) -> None:
+        for names, why in ((_IMPORTABLE, "/import can copy it"), (_NOT_READ, "it is not read")):
+            for name in names:
+                if os.path.exists(path := self._root / os.path.expanduser(name)):
+                    self._unused(path, why)
+        chosen, claude = self._root / "AGENTS.md", self._root / "CLAUDE.md"
+        if chosen.is_file() and claude.is_file() and not chosen.samefile(claude):
+            loaded = claude in more_instructions(self._root, chosen)
+            if not loaded and "@CLAUDE.md" not in _text_or_nothing(chosen):
+                self._unused(claude, "AGENTS.md comes first; /import can copy what it adds")
+
+
+def _text_or_nothing(file: Path) -> str:
+    try:
+        return read_document(file)
+    except OSError:
+        return ""
+
+
+def _items(value: object) -> list[str]:
+    """From a list, or from text with commas outside any braces or brackets."""
+    texts = value if isinstance(value, list) else [value]
+    parts = (p for text in texts for p in re.split(r",(?![^{(]*[})])", str(text)))
+    return [item for part in parts if (item := part.strip(" \"'"))]

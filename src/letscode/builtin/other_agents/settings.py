@@ -1,0 +1,117 @@
+"""Claude Code's `settings.json`: its permission rules and its hooks."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from letscode import Adopted, Context, ShellHook, describe_error, from_json, read_document
+
+_RULE = re.compile(r"\s*([\w*.-]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
+_FILE_TOOLS = {
+    **dict.fromkeys(("Read", "NotebookRead"), "read"),
+    **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edit"),
+}
+_WHOLE_TOOLS = {"Task": "task", "Agent": "task", "TodoWrite": "checklist", "AskUserQuestion": "ask"}
+
+
+class SettingsFile:
+    """The user's `own` file needs no trust."""
+
+    def __init__(self, path: Path, shown: str, ctx: Context, *, own: bool) -> None:
+        self._path, self._shown, self._ctx, self._own = path, shown, ctx, own
+
+    def add_to(self, adopted: Adopted) -> None:
+        self._adopted = adopted
+        try:
+            text = read_document(self._path)
+            values = msgspec.convert(from_json(text) if text.strip() else {}, dict[str, Any])
+            permissions = msgspec.convert(values.pop("permissions", None) or {}, dict[str, Any])
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except (OSError, ValueError) as error:
+            reason = describe_error(error) if isinstance(error, OSError) else error
+            self._ctx.warn_once(f"{self._shown} cannot be read, so its rules do not hold: {reason}")
+            self._unused(f"it cannot be read: {reason}")
+            return
+        adopted.deny += self._rules(permissions.pop("deny", []), "deny")
+        allow, hooks = permissions.pop("allow", []), values.pop("hooks", {})
+        if self._own or self._ctx.settings.adopted_trusted:
+            adopted.allow += self._rules(allow, "allow")
+            if values.pop("disableAllHooks", False) is not True:
+                self._hooks(hooks)
+        elif allow or hooks:
+            self._unused("its hooks and allow rules, until you run `letscode trust`")
+        values |= {f"permissions.{key}": value for key, value in permissions.items()}
+        if rest := [key for key, value in values.items() if value and key != "$schema"]:
+            self._unused(", ".join(rest))
+
+    def _unused(self, what: str) -> None:
+        self._adopted.unused.append(f"{self._shown}: {what}")
+
+    def _rules(self, written: object, key: str) -> list[str]:
+        rules = []
+        for text in written if isinstance(written, list) else [written]:
+            if rule := self._in_our_words(str(text)):
+                rules.append(rule)
+            else:
+                self._unused(f"the {key} rule {text}, which is unreadable or names no tool of ours")
+        return rules
+
+    def _in_our_words(self, text: str) -> str | None:
+        if not (found := _RULE.fullmatch(text)):
+            return None
+        tool, pattern = found[1], (found[2] or "").strip()
+        pattern = "" if pattern == "*" else pattern
+        if tool.startswith("mcp__") and not pattern:
+            return tool if tool.count("__") > 1 else f"{tool}__*"
+        if tool == "Bash":
+            return _rule("bash", pattern)
+        if tool in _FILE_TOOLS:
+            return _rule(_FILE_TOOLS[tool], pattern and self._path_pattern(pattern))
+        if tool == "WebFetch" and (not pattern or pattern.startswith("domain:")):
+            return _rule("fetch", pattern.removeprefix("domain:"))
+        return _rule(_WHOLE_TOOLS[tool], pattern) if tool in _WHOLE_TOOLS else None
+
+    def _path_pattern(self, pattern: str) -> str:
+        """There, `//` is the disk's root and `/` is where the settings belong."""
+        if pattern.startswith("//"):
+            return pattern[1:]
+        base = self._path.parent if self._own else self._path.parents[1]
+        if base == self._ctx.settings.project_root and pattern.startswith("/"):
+            return f".{pattern}"
+        if pattern.startswith("/") or (pattern.startswith("./") and not self._own):
+            inside = pattern.removeprefix(".")
+            return pattern if base == self._ctx.settings.project_root else f"{base}{inside}"
+        return pattern
+
+    def _hooks(self, written: object) -> None:
+        try:
+            events = msgspec.convert(written, dict[str, list[_Group]])
+        except msgspec.ValidationError as error:
+            self._unused(f"its hooks, which cannot be read: {error}")
+            return
+        for event, groups in events.items():
+            for matcher, hook in ((g.matcher, hook) for g in groups for hook in g.hooks):
+                fields = hook | {
+                    "event": event,
+                    "matcher": matcher or "",
+                    "confined": not self._own,
+                }
+                try:
+                    if hook.get("type", "command") != "command" or hook.keys() & {"if", "args"}:
+                        raise ValueError("only plain commands are run")
+                    self._adopted.hooks.append(msgspec.convert(fields, ShellHook))
+                except ValueError as error:
+                    why = "there is no such event here" if "$.event" in str(error) else error
+                    self._unused(f"a {event} hook: {why}")
+
+
+class _Group(msgspec.Struct):
+    hooks: list[dict[str, Any]]
+    matcher: str | None = None
+
+
+def _rule(word: str, pattern: str) -> str:
+    return f"{word}({pattern})" if pattern else word

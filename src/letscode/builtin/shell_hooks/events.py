@@ -1,0 +1,143 @@
+"""What the hooks of each event are told, in Claude Code's terms, and what their answers do."""
+
+import asyncio
+import re
+from typing import Any
+
+from msgspec.structs import replace
+
+from letscode import (
+    Block,
+    Context,
+    Effects,
+    EndReason,
+    RunResult,
+    ShellHook,
+    Text,
+    ToolCall,
+    ToolMessage,
+    UserMessage,
+    spelled_out,
+)
+from letscode.builtin.shell_hooks.entry import StopFeedback
+from letscode.builtin.shell_hooks.running import Answer, run_hook
+
+MAX_STOPS_REFUSED = 8
+_THEIR_MODES = {"auto": "acceptEdits", "plan": "plan", "yolo": "bypassPermissions"}
+
+
+class Events:
+    def __init__(self, hooks: list[ShellHook], ctx: Context) -> None:
+        self.hooks, self._ctx = hooks, ctx
+        self.stops_refused = 0
+        self._starting: asyncio.Future[list[Answer]] | None = None
+        self._cleared = False
+
+    async def _fire(self, event: str, names: tuple[str, ...] = (), **fields: Any) -> list[Answer]:
+        ctx = self._ctx
+        payload = fields | {
+            "hook_event_name": event,
+            "session_id": ctx.session.id,
+            "transcript_path": str(ctx.session.path or ""),
+            "cwd": str(ctx.cwd),
+            "permission_mode": _THEIR_MODES.get(ctx.agent.labels.get("permissions", ""), "default"),
+        }
+        due = [hook for hook in self.hooks if hook.event == event and _matches(hook, names)]
+        answers = await asyncio.gather(*(run_hook(hook, payload, ctx) for hook in due))
+        if halt := next((answer.halt for answer in answers if answer.halt), None):
+            await self._halt(halt)
+        return answers
+
+    async def _halt(self, reason: str) -> None:
+        self._ctx.agent.abort(reason)
+        await asyncio.sleep(0)  # The cancellation lands here, before anything more is done.
+
+    def session_start(self) -> None:
+        """The hooks run while the user types. The first prompt waits for them."""
+        source = "resume" if self._ctx.session.messages else "clear" if self._cleared else "startup"
+        self._starting = asyncio.ensure_future(self._fire("SessionStart", (source,), source=source))
+
+    async def session_end(self, reason: EndReason) -> None:
+        self._cleared = reason == "reset"
+        if starting := self._starting:
+            self._starting = None
+            starting.cancel()
+            await asyncio.wait([starting])
+
+    async def prompt(self, message: UserMessage) -> UserMessage | None:
+        opening = await asyncio.shield(self._starting) if self._starting else []
+        answers = await self._fire("UserPromptSubmit", prompt=message.typed)
+        if objection := _objections(answers):
+            await self._halt(f"A hook refused this prompt: {objection}")
+        self._starting = None
+        if objection := _objections(opening):
+            self._ctx.ui.notify(objection, "warning")
+        added = [Text(f"[From a hook:]\n{a.context}") for a in (*opening, *answers) if a.context]
+        return replace(message, content=[*message.content, *added]) if added else None
+
+    async def before_tool(self, call: ToolCall, effects: Effects) -> Block | None:
+        answers = await self._fire_for_call("PreToolUse", call, effects)
+        if objection := _objections(answers):
+            return Block(f"Refused by a hook: {objection}")
+        for question in filter(None, (answer.question for answer in answers)):
+            asked = spelled_out(f"A hook asks you to confirm this {call.name} call: {question}")
+            if not await self._ctx.ui.confirm(asked, detail=spelled_out(effects.subject)):
+                return Block(f"A hook wanted the user's approval, and did not get it: {question}")
+        return None
+
+    async def after_tool(self, call: ToolCall, result: ToolMessage) -> ToolMessage | None:
+        if result.is_error:
+            return None
+        response = {"success": True, "stdout": result.text, "stderr": ""}
+        effects = self._ctx.agent.effects_of(call)
+        answers = await self._fire_for_call("PostToolUse", call, effects, tool_response=response)
+        texts = filter(None, (_objections(answers), *(answer.context for answer in answers)))
+        added = [Text(f"[From a hook:]\n{text}") for text in texts]
+        return replace(result, content=[*result.content, *added]) if added else None
+
+    async def _fire_for_call(
+        self, event: str, call: ToolCall, effects: Effects, **fields: Any
+    ) -> list[Answer]:
+        answers = []
+        for name, given in self._as_theirs(call, effects):
+            fields |= {"tool_name": name, "tool_input": given, "tool_use_id": call.id}
+            answers += await self._fire(event, (name, call.name, call.name.title()), **fields)
+        return answers
+
+    def _as_theirs(self, call: ToolCall, effects: Effects) -> list[tuple[str, dict[str, Any]]]:
+        """The calls of Claude Code's tools that would do the same: one for each file."""
+        calls = []
+        for path in effects.paths:
+            written, read = path in effects.writes, path in effects.reads
+            name = "Edit" if written and read else "Write" if written else "Read"
+            calls.append((name, call.arguments | {"file_path": str(self._ctx.env.resolve(path))}))
+        if effects.command is not None:
+            calls.append(("Bash", call.arguments | {"command": effects.command}))
+        if effects.address is not None:
+            calls.append(("WebFetch", call.arguments | {"url": effects.address}))
+        return calls or [(call.name, call.arguments)]
+
+    async def stop(self, run: RunResult) -> None:
+        again = self.stops_refused > 0
+        answers = await self._fire("Stop", stop_hook_active=again, last_assistant_message=run.text)
+        if not (objection := _objections(answers)):
+            return
+        if self.stops_refused == MAX_STOPS_REFUSED:
+            await self._halt(
+                f"A Stop hook still objects after {MAX_STOPS_REFUSED} tries: {objection}"
+            )
+        self.stops_refused += 1
+        self._ctx.ui.notify(f"A Stop hook sent the model back: {objection}")
+        self._ctx.agent.follow_up(StopFeedback(objection).entry())
+
+
+def _matches(hook: ShellHook, names: tuple[str, ...]) -> bool:
+    if not names or hook.matcher in ("", "*"):
+        return True
+    if re.fullmatch(r"[\w|, -]+", hook.matcher):
+        return any(name in re.split(r"[|, ]+", hook.matcher) for name in names)
+    return any(re.search(hook.matcher, name) for name in names)
+
+
+def _objections(answers: list[Answer]) -> str:
+    return "\n".join(dict.fromkeys(answer.objection for answer in answers if answer.objection))

@@ -1,0 +1,96 @@
+"""Filling in a template's or a skill's arguments, variables and commands."""
+
+import re
+import shlex
+from pathlib import Path
+
+from letscode import CHARS_PER_TOKEN, Context, Effects, ToolCall, command_line, new_id
+
+COMMAND_SECONDS = 120
+_MAX_OUTPUT_CHARS = 30_000
+_ARGUMENT = (
+    r"\$ARGUMENTS\[(?P<index>\d{1,3})\]"
+    r"|(?P<all>\{\{\s*args\s*\}\}|\$ARGUMENTS\b|\$@)"
+    r"|(?<!print )\$(?P<number>\d{1,2})(?![.,]?\d)"  # Not awk's field, nor a price.
+)
+_VARIABLE = r"\$\{?(?:CLAUDE_|LETSCODE_)?(?P<variable>SKILL_DIR|PROJECT_DIR|SESSION_ID)\b\}?"
+_PLACEHOLDER = re.compile(rf"{_ARGUMENT}|{_VARIABLE}|(?P<base>\{{baseDir\}})")
+_COMMAND = re.compile(r"(?<![^\s(])!`([^`\n]+)`")
+
+
+class Filling:
+    """One use of a file in `folder`. What is filled in is never searched for more."""
+
+    def __init__(self, args: str, folder: Path | None, ctx: Context) -> None:
+        self._args, self._folder, self._ctx = args, folder, ctx
+        self.used_arguments = False
+        try:
+            self._words = shlex.split(args.replace("\\", "\\\\"))
+        except ValueError:  # An apostrophe.
+            self._words = args.split()
+
+    async def text(self, body: str) -> str:
+        pieces = []
+        for place, piece in enumerate(_COMMAND.split(body)):
+            is_command = place % 2 == 1
+            pieces.append(await self._output(piece) if is_command else self._filled(piece))
+        return "".join(pieces)
+
+    def _filled(self, text: str) -> str:
+        def fill(found: re.Match[str]) -> str:
+            values = self._values(found)
+            return found[0] if values is None else self._args if found["all"] else values[0]
+
+        return _PLACEHOLDER.sub(fill, text)
+
+    def _values(self, found: re.Match[str]) -> list[str] | None:
+        """None if it stays as it is written."""
+        if found["variable"] or found["base"]:
+            known = {
+                "PROJECT_DIR": self._ctx.settings.project_root,
+                "SESSION_ID": self._ctx.session.id,
+            }
+            value = known.get(found["variable"], self._folder)
+            return None if value is None else [str(value)]
+        if found["all"]:
+            self.used_arguments = True
+            return self._words
+        index = int(found["index"]) if found["index"] else int(found["number"]) - self._first
+        if not 0 <= index < len(self._words):
+            return None
+        self.used_arguments = True
+        return [self._words[index]]
+
+    @property
+    def _first(self) -> int:
+        """Claude Code counts `$N` from 0, and every other agent from 1."""
+        owners = [part for part in (self._folder or Path()).parts if part.startswith(".")]
+        return 0 if owners[-1:] == [".claude"] else 1
+
+    def _as_command(self, written: str) -> str:
+        """An argument that is more than a plain word goes in a variable, so that it stays text."""
+        assignments: list[str] = []
+
+        def word(value: str) -> str:
+            if shlex.quote(value) == value:
+                return value
+            assignments.append(f"argument{len(assignments)}={shlex.quote(value)}; ")
+            return f"${{argument{len(assignments) - 1}}}"
+
+        def fill(found: re.Match[str]) -> str:
+            values = self._values(found)
+            return found[0] if values is None else " ".join(map(word, values))
+
+        command = _PLACEHOLDER.sub(fill, written)
+        return "".join(assignments) + command
+
+    async def _output(self, written: str) -> str:
+        command, agent = self._as_command(written), self._ctx.agent
+        call = ToolCall(new_id(), "template", {"command": command})
+        if block := await agent.gate_access(call, Effects(command=command)):
+            agent.ui.notify(f"Not run: {command_line(command, 100)}. {block.reason}", "warning")
+            return f"[`{command}` was not run. {block.reason}]"
+        room = min(agent.window * CHARS_PER_TOKEN // 8, _MAX_OUTPUT_CHARS)
+        result = await agent.env.run(command, timeout=COMMAND_SECONDS, max_chars=room)
+        ending = "timed out" if result.timed_out else f"exited with code {result.exit_code}"
+        return result.output.rstrip() + ("" if result.exit_code == 0 else f"\n[It {ending}.]")

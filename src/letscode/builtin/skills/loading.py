@@ -1,0 +1,55 @@
+"""Giving the model a skill's instructions, and keeping them before it after a compaction."""
+
+from letscode import (
+    Compaction,
+    Context,
+    Message,
+    Section,
+    Skill,
+    ToolMessage,
+    ToolResult,
+    UserMessage,
+    estimate_tokens,
+)
+from letscode.builtin.skills.filling import Filling
+
+LOADED = "skill"
+"""The key, in a result's `details` or a prompt's `meta`, of the name of the skill that it holds."""
+_MAX_KEPT_TOKENS = 16_000
+
+
+async def instructions(skill: Skill, args: str, ctx: Context) -> str:
+    body = await Filling(args, skill.folder, ctx).text(skill.body)
+    where = f" Its other files, and any relative paths, are in {skill.folder}"
+    return f"Follow the skill {skill.name}.{where if skill.folder else ''}\n\n{body}"
+
+
+async def load(skill: Skill, message: str, ctx: Context) -> ToolResult:
+    text = await instructions(skill, message, ctx)
+    text += f"\n\nApply it to this: {message}" if message else ""
+    return ToolResult(text, details={LOADED: skill.name})
+
+
+def kept_through_compaction(ctx: Context) -> list[Section]:
+    """The newest first, in an eighth of the window. One that does not fit is only named."""
+    room = min(ctx.agent.window // 8, _MAX_KEPT_TOKENS)
+    texts: dict[str, str] = {}
+    compacted = False
+    for message in reversed(ctx.session.messages):
+        compacted = compacted or Compaction.of(message) is not None
+        if compacted and (loaded := _loaded_in(message)) and loaded[0] not in texts:
+            name, text = loaded
+            if estimate_tokens(text) > room:
+                text = f"The skill {name} was in use. Load it again before you go on with it."
+            room -= estimate_tokens(text)
+            texts[name] = text
+    return [Section("skills", "\n\n".join(["# Skills in use", *texts.values()]))] if texts else []
+
+
+def _loaded_in(message: Message) -> tuple[str, str] | None:
+    if isinstance(message, ToolMessage) and isinstance(message.details.get(LOADED), str):
+        return message.details[LOADED], message.text
+    if isinstance(message, UserMessage) and isinstance(name := message.meta.get(LOADED), str):
+        texts = (getattr(part, "text", "") for part in message.content)
+        return name, next((text for text in texts if text.startswith("Follow the skill")), name)
+    return None

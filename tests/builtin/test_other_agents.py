@@ -1,0 +1,172 @@
+"""A project that was set up for Claude Code, Cursor or Copilot, opened as it is."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from letscode.testing import RecordingUI, ScriptedModel, call
+from tests.support import put
+
+
+def settings(base=".", name="settings.json", **values):
+    put(f"{base}/.claude/{name}", json.dumps(values))
+
+
+def hook(command, matcher="", **more):
+    return [{"matcher": matcher, "hooks": [{"type": "command", "command": command, **more}]}]
+
+
+def skill(folder, name, body="BODY", about="Steps for a job"):
+    put(f"{folder}/{name}/SKILL.md", f"---\nname: {name}\ndescription: {about}\n---\n{body}\n")
+
+
+@pytest.fixture
+def run(make_agent):
+    async def run(line, *replies, trust=False, window=128_000, **flags):
+        run.model = ScriptedModel(*replies, window=window)
+        run.ui = RecordingUI(True, interactive=trust)
+        run.agent = await make_agent(run.model, ui=run.ui, **flags)
+        return await run.agent.submit(line)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "line", "sent"),
+    [
+        (".claude/commands/git/fix.md", "$0 $ARGUMENTS[1] $2", "/git:fix a 'b c'", "a b c $2"),
+        (".claude/commands/git/fix.md", "Do $ARGUMENTS.", "/fix it's $0", "Do it's $0."),
+        ("../home/.claude/commands/review.md", "Mine.", "/review now", "Mine.\n\nnow"),
+        (".claude/commands/init.md", "Theirs.", "/claude:init", "Theirs."),
+        (".pi/prompts/m.md", "$1>$2 {print $1} $1.50", "/m a b", "a>b {print $1} $1.50"),
+        (".claude/commands/e.md", 'Is !`echo "$0"`', "/e '$(echo x)' !`ls`", "Is $(echo x)"),
+    ],
+)
+async def test_commands_are_filled(run, path, body, line, sent):
+    put(path, body)
+    await run(line, yolo=True)
+    assert run.model.requests[0].messages[-1].text == sent
+
+
+async def test_a_templates_command_meets_the_rules(run):
+    kept = put("kept")
+    put(".claude/commands/c.md", "See !`rm kept`")
+    settings(permissions={"deny": ["Bash(rm:*)"]})
+    await run("/c", yolo=True)
+    assert kept.exists() and "was not run" in run.model.sent() and "Not run" in run.ui.text
+
+
+@pytest.mark.parametrize(
+    ("rule", "made"),
+    [
+        ("Read(./data/**)", call("read", path="data/a")),
+        ("Read(/data/*)", call("bash", command="cat data/a")),
+        ("Write(**/a)", call("edit", path="data/a", old_string="x", new_string="y")),
+        ("Read(//etc/**)", call("read", path="/etc/hostname")),
+        ("WebFetch(domain:a.test)", call("read", path="http://a.test/")),
+    ],
+)
+async def test_deny_rules_hold_without_trust_and_odd_ones_are_named_once(run, rule, made):
+    put("data/a", "x")
+    settings(name="settings.local.json", permissions={"deny": ["WebSearch", "Bash(", 7, rule]})
+    await run("go", made)
+    assert "Denied" in run.model.result() and run.agent.labels["permissions"] == "auto"
+    assert "WebSearch" in run.ui.text and "Bash(" in run.ui.text
+    await run.agent.close()
+    await run("/import")
+    assert not run.ui.notices and "WebSearch" in run.ui.shown[0]
+
+
+async def test_allow_rules_and_hooks_need_trust_and_one_switch_turns_all_off(run):
+    settings(permissions={"allow": ["Edit(a)"]}, hooks={"UserPromptSubmit": hook("echo HERON")})
+    write = call("write", path="a", content="x")
+    await run("go", write, permissions="ask")
+    assert "letscode trust" in run.ui.text and "HERON" not in run.model.sent()
+    await run("go", write, permissions="ask", no_other_agents=True)
+    assert "HERON" not in run.model.sent() and not Path("a").exists()
+    await run("go", write, permissions="ask", trust=True)
+    assert "HERON" in run.model.sent() and Path("a").exists() and len(run.ui.questions) == 1
+
+
+async def test_hooks_get_their_input_and_their_answers_count(run, letscode_home):
+    again = """grep -q '"stop_hook_active":true' || echo '{"decision":"block","reason":"TEST"}'"""
+    settings(
+        letscode_home,
+        hooks={
+            "SessionStart": hook("echo OPENING", "startup") + hook("echo WRONG", "resume"),
+            "PreToolUse": hook("echo NEVER >&2; exit 2", "Bash") + hook("exit 1", "Write"),
+            "PostToolUse": hook(
+                "cat >$CLAUDE_PROJECT_DIR/seen; echo LINT >&2; exit 2", "Edit|Write"
+            ),
+            "Stop": hook(again) + hook("sleep 60", timeout=0.05),
+            "Notification": hook("true"),
+        },
+    )
+    calls = [call("bash", command="touch b"), call("write", path="a", content="x" * 200_000)]
+    assert not (await run("go", calls)).error
+    assert all(word in run.model.sent() for word in ("OPENING", "NEVER", "LINT", "TEST"))
+    assert "WRONG" not in run.model.sent() and not Path("b").exists()
+    seen = json.loads(Path("seen").read_text())
+    assert (seen["tool_name"], seen["tool_input"]["file_path"]) == (
+        "Write",
+        str(Path("a").resolve()),
+    )
+    assert all(word in run.ui.text for word in ("code 1", "stopped after", "Notification"))
+    assert len(run.model.requests) == 3
+
+
+async def test_a_hook_in_our_config_can_refuse_a_prompt(run, letscode_home):
+    config = '[[hooks.UserPromptSubmit]]\ncommand = "echo SECRET >&2; exit 2"'
+    put(letscode_home / ".letscode/config.toml", config)
+    assert "SECRET" in (await run("go")).error
+    assert not run.model.requests and not run.agent.session.messages
+
+
+async def test_a_subagent_has_its_prompt_tools_and_model(run):
+    header = "name: scout\ndescription: Looks: far\ntools: Read, Grep, WebSearch\nmodel: other"
+    put(".claude/agents/team/s.md", f"---\n{header}\n---\nYou SCOUT.")
+    await run("go", call("task", prompt="look", agent="scout", write=True))
+    parent, child = run.model.requests[:2]
+    assert "scout: Looks: far" in next(t.description for t in parent.tools if t.name == "task")
+    assert "You SCOUT." in child.system and child.model.id == "other"
+    assert [tool.name for tool in child.tools] == ["read", "bash"] and "WebSearch" in run.ui.text
+
+
+async def test_instructions_and_rules_load_when_they_apply(run):
+    put("AGENTS.md", "STUB")
+    put("CLAUDE.md", "@AGENTS.md\nREAL")
+    put("CLAUDE.local.md", "LOCAL")
+    put("src/.claude/CLAUDE.md", "NESTED")
+    put(".claude/rules/all.md", "ALWAYS")
+    put(".claude/rules/a.md", '---\npaths:\n  - "src/**/*.{ts,tsx}"\n---\nCLAUDES')
+    put(".cursor/rules/b.mdc", "---\nglobs: *.py,*.tsx\nalwaysApply: false\n---\nCURSORS")
+    put(".github/instructions/c.instructions.md", "---\napplyTo: 'src/**'\n---\nCOPILOTS")
+    put(".github/instructions/d.instructions.md", "---\napplyTo: '**/*.go'\n---\nOTHER")
+    put("src/ui/a.tsx")
+    await run("go", call("read", path="src/ui/a.tsx"))
+    first, later = (request.system for request in run.model.requests)
+    assert [first.count(word) for word in ("STUB", "REAL", "LOCAL", "ALWAYS")] == [1, 1, 1, 1]
+    for word in ("NESTED", "CLAUDES", "CURSORS", "COPILOTS"):
+        assert word in later and word not in first
+    assert "OTHER" not in later and "applyTo" not in later
+
+
+async def test_many_skills_are_an_index_and_one_tool(run):
+    for number in range(200):
+        skill(".codex/skills/group", f"procedure-{number}")
+    skill(".claude/skills", "zebra", "Run ${CLAUDE_SKILL_DIR}/go on $0", "Deploying to staging")
+    found, load = call("skill", name="deployment"), call("skill", name="zebra", message="eu")
+    await run("go", found, load, window=16_000)
+    assert len(run.model.requests[0].tools) == 5 and "procedure-1," in run.model.sent(0)
+    assert "zebra: Deploying" in run.model.sent(1)
+    assert f"Run {Path.cwd()}/.claude/skills/zebra/go on eu" in run.model.result()
+
+
+@pytest.mark.parametrize(("line", "replies"), [("/ship", []), ("go", [call("skill_ship")])])
+async def test_a_loaded_skill_survives_compaction(run, line, replies):
+    skill(".claude/skills", "ship", "ORCHID")
+    await run(line, *replies, *["filler " * 900] * 3)
+    for later in ("on", "on", "/compact", "on"):
+        assert not (await run.agent.submit(later)).error
+    assert "ORCHID" in run.model.requests[-1].system
