@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from letscode.testing import call
-from tests.builtin.checkpoints.support import edit, picture, shell
-from tests.support import put, rename_the_tools
+from tests.builtin.checkpoints.support import picture, shell
+from tests.support import put
 
 
 def store_of(home):
@@ -252,17 +252,6 @@ async def test_without_a_session_undo_works_and_nothing_stays(start, letscode_ho
     assert "Removed: a" in await player.command("/undo")
     await player.agent.close()
     assert os.listdir(letscode_home / ".letscode/checkpoints") == []
-
-
-async def test_it_works_with_tools_of_other_names(start, letscode_home, monkeypatch):
-    rename_the_tools(letscode_home, monkeypatch)
-    outside = put(letscode_home / "notes", "old")
-    player = await start()
-    await player.run(
-        edit(str(outside), "old", "new"), call("write", path="a", content=""), "touch b"
-    )
-    assert "Removed: a, b" in await player.command("/undo")
-    assert outside.read_text() == "old"
 
 
 @pytest.mark.parametrize(

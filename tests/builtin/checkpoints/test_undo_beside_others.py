@@ -12,10 +12,15 @@ import pytest
 from letscode import FileChanges, hookimpl
 from letscode.testing import call
 from tests.builtin.checkpoints.support import append, edit, meanwhile, picture, shell, text
-from tests.support import put
+from tests.support import put, rename_the_tools
 
 LINES = "".join(f"line {number}\n" for number in range(1, 7))
 SMALL_LIMIT = "[checkpoints]\nmax_file_mb = 0.001"
+
+
+@pytest.fixture(autouse=True)
+def _no_tool_has_its_usual_name(letscode_home, monkeypatch):
+    rename_the_tools(letscode_home, monkeypatch)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +29,8 @@ SMALL_LIMIT = "[checkpoints]\nmax_file_mb = 0.001"
 async def test_a_line_added_before_the_models_change_stays(start, change):
     put("m.py", LINES)
     player = await start()
-    await player.run("ls", meanwhile(lambda: append("m.py", "mine\n"), change))
+    reading = meanwhile(lambda: None, call("read", path="m.py"))
+    await player.run("ls", reading, meanwhile(lambda: append("m.py", "mine\n"), change))
     assert "modified  m.py  +1 -1" in player.ui.text
     await player.command("/undo")
     assert text("m.py") == LINES + "mine\n"

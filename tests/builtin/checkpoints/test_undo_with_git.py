@@ -124,7 +124,7 @@ async def test_putting_git_back_runs_no_hook(start, tmp_path):
 
 async def test_diff_against_a_ref_lists_the_files_and_stages_nothing(start):
     put("d/new file", "x\n")
-    player = await start()
+    player = await start(permissions="plan")
     shown = await player.command("/diff topic")
     assert shown.startswith(
         "4 files changed\n  modified  a  +1 -1\n  deleted   b  +0 -1\n"

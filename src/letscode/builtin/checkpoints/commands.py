@@ -168,7 +168,8 @@ async def _go_back_to(prompt: UserMessage, verb: str, consent: Consent, ctx: Con
         checkpoint.whole_project for checkpoint in filter(None, map(Checkpoint.of, entries))
     ):
         notes.append("Whatever commands changed was not recorded, and stays.")
-    if restoration.changed_anything:
+    replaced = (step.before for step in restoration.done.certain.values() if step.before)
+    if restoration.changed_anything and all(state.restorable for state in replaced):
         notes.append("/redo brings it all back.")
     title = f'{verb} "{one_line(prompt.typed, 60)}".'
     restoration.report(title, notes, "To take back the rest too, use /redo and then /undo --yes.")

@@ -16,13 +16,15 @@ from letscode.builtin.checkpoints.work import Work
 
 _USAGE = "Use /diff [session | A [B] | GIT-REF] [PATH]."
 _GIT_SECONDS = 60
-# New files count too, so they are announced in a copy of the index, which git then compares.
+# New files count too, so they are announced in a copy of the index. `.git` is not written to.
 _GIT_DIFF = """
 set -e
-index=$(mktemp); trap 'rm -f "$index"' EXIT
-cp "$(git rev-parse --git-path index)" "$index" 2>/dev/null || rm "$index"
-export GIT_INDEX_FILE=$index
-git add --intent-to-add --ignore-errors -- :/ >/dev/null 2>&1 || true
+scratch=$(mktemp -d); trap 'rm -rf "$scratch"' EXIT
+cp -p "$(git rev-parse --git-path index)" "$scratch/index" 2>/dev/null || true
+objects=$(cd "$(git rev-parse --git-path objects)" && pwd)
+mkdir "$scratch/info"; echo "$objects" > "$scratch/info/alternates"
+export GIT_INDEX_FILE=$scratch/index GIT_OBJECT_DIRECTORY=$scratch
+git -c core.splitIndex=false add --intent-to-add --ignore-errors -- :/ >/dev/null 2>&1 || true
 git -c core.quotePath=false --literal-pathspecs diff --no-color --no-ext-diff --no-renames \\
     --raw --numstat --patch --src-prefix=a/ --dst-prefix=b/ {ref} -- {paths}
 """

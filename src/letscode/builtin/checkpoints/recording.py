@@ -31,6 +31,7 @@ from letscode.builtin.checkpoints.losses import missing_from
 from letscode.builtin.checkpoints.neighbours import Neighbours
 from letscode.builtin.checkpoints.record import Progress, Record, Sighting, find_record, record_name
 from letscode.builtin.checkpoints.scanner import Scanner
+from letscode.builtin.checkpoints.shell import MAY_REMOVE
 from letscode.builtin.checkpoints.store import GitError, Store, Unsaved, store_of
 from letscode.builtin.checkpoints.tracking import Tracker
 from letscode.builtin.checkpoints.work import Work
@@ -62,7 +63,7 @@ class Recording:
         self._running: dict[str, Activity] = {}
         self._writing: dict[str, list[bytes]] = {}
         self._named_uncopied: list[bytes] = []
-        self._fresh_until = 0.0
+        self._fresh_at = self._fresh_until = 0.0
         self._one_at_a_time = threading.Lock()
         self._timer: asyncio.TimerHandle | None = None
         self._background: set[asyncio.Task[None]] = set()
@@ -114,7 +115,7 @@ class Recording:
         self._running[call_id] = activity
         self._timeline.own.append(activity)
         self._neighbours.tell(activity)
-        if command:
+        if MAY_REMOVE.search(command):
             named = activity.shell.existing_targets(os.fsencode(self._ctx.cwd))
             self._named_uncopied = [path for path in named if not self._tracker.covers(path)]
 
@@ -125,7 +126,7 @@ class Recording:
             self._neighbours.tell(activity)
             self._timeline.jobs = self._timeline.jobs or bool(self._ctx.agent.env.jobs())
             if activity.writes is None:
-                self._fresh_until = time.monotonic() + _PAUSE_SECONDS
+                self._note_fresh()
             if self._timeline.commands:
                 self._cancel_timer()
                 loop = asyncio.get_running_loop()
@@ -187,7 +188,7 @@ class Recording:
                 self._neighbours = Neighbours()
                 self._timeline = Timeline(time.time(), jobs=bool(ctx.agent.env.jobs()))
                 await self._cover_new_roots(tracker)
-                self._fresh_until = time.monotonic() + _PAUSE_SECONDS
+                self._note_fresh()
             else:
                 ctx.warn_once("/undo covers only what file tools write here, not commands.")
                 await self._track(lambda: None)
@@ -223,8 +224,14 @@ class Recording:
 
     def call_is_coming(self) -> None:
         """The model has begun to write a call, which leaves time for the look before it."""
-        if self._tracker and self._local and time.monotonic() > self._fresh_until:
+        if self._neighbours and time.monotonic() - self._fresh_at > _PAUSE_SECONDS:
+            self._note_fresh()
             self._look_in_background(_EARLY_LOOK_SECONDS)
+
+    def _note_fresh(self, serves_for: float = _PAUSE_SECONDS) -> None:
+        """All that has changed so far is accounted for, so a command may start without a look."""
+        self._fresh_at = time.monotonic()
+        self._fresh_until = self._fresh_at + serves_for
 
     def _look_in_background(self, serves_for: float) -> None:
         async def look() -> None:
@@ -261,7 +268,7 @@ class Recording:
             self._timeline = Timeline(began, running + later, jobs=jobs)
 
         await self._track(advance)
-        self._fresh_until = time.monotonic() + serves_for
+        self._note_fresh(serves_for)
 
     def _evidence(self) -> Timeline:
         timeline = self._timeline

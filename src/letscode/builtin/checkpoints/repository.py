@@ -129,15 +129,13 @@ class Repository:
         return {_content(folder / "HEAD").removeprefix(b"ref: ") for folder in folders}
 
     def _index(self, store: Store) -> str:
-        try:
+        name, version = f"index-of-{folder_key(self.root)}", ""
+        with contextlib.suppress(OSError):
             status = (self.own / "index").stat()
-        except OSError:
-            return store.keep(store.put(b""))
-        name = f"index-of-{folder_key(self.root)}"
-        version = f"{status.st_ino}:{status.st_size}:{status.st_ctime_ns}"
+            version = f"{status.st_ino}:{status.st_size}:{status.st_ctime_ns}"
         known = store.load(name, tuple[str, str])
         if known is None or known[0] != version or not store.is_kept(known[1]):
-            known = (version, store.put(self.git("ls-files", "--stage", "-z")))
+            known = (version, store.put(self.git("ls-files", "--stage", "-z") if version else b""))
             store.save(name, known)
         return store.keep(known[1])
 

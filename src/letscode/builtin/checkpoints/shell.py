@@ -9,6 +9,7 @@ import os
 import re
 import shlex
 
+MAY_REMOVE = re.compile(r"\b(rm|mv|gzip)\b")
 _MAX_CHARS = 4_000
 _WRITERS = {"touch", "mkdir", "rm", "rmdir", "mv", "cp", "ln", "tee", "chmod", "truncate", "gzip"}
 _RENAMERS = {"cp", "mv", "gzip"}  # They can make names that are not among their words.

@@ -170,7 +170,10 @@ class Store:
 
     def keep(self, oid: str) -> str:
         """Protect an object from pruning for `keep_days` from now."""
-        self.write(f"refs/kept/{oid}", oid.encode() + b"\n")
+        if self.is_kept(oid):
+            os.utime(self.folder / "refs/kept" / oid)
+        else:
+            self.write(f"refs/kept/{oid}", oid.encode() + b"\n")
         return oid
 
     def is_kept(self, oid: str) -> bool:

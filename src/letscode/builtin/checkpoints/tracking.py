@@ -16,6 +16,7 @@ from letscode.builtin.checkpoints.changes import (
     oids_in,
     state_of,
 )
+from letscode.builtin.checkpoints.glance import glance_at
 from letscode.builtin.checkpoints.ignored import is_cache, is_generated
 from letscode.builtin.checkpoints.losses import Fates, fates
 from letscode.builtin.checkpoints.record import Progress, Record, Sighting
@@ -38,6 +39,7 @@ class Tracker:
         self.progress = record.progress = record.progress or Progress(Timeline(time.time()))
         self.snapshots: dict[bytes, Snapshot] = {}
         self.notices: list[str] = []
+        self._glances: dict[bytes, int | None] = {}
 
     def reload(self) -> None:
         """After a crash."""
@@ -78,7 +80,8 @@ class Tracker:
 
         `vanished` is what commands named, had no copy, and is gone.
         """
-        old, new, changes = self._compare()
+        glances = {root: glance_at(snapshot) for root, snapshot in self.snapshots.items()}
+        old, new, changes = self._compare(glances)
         found = fates(old, new, changes)
         self._note_fates(found, vanished, timeline)
         arrivals = [target for _, target in found.moves]
@@ -93,6 +96,7 @@ class Tracker:
             elif author == Author.UNSURE:
                 self.record.work.add(Work(possible={path: change}), self.store)
         self.snapshots |= {snapshot.root: snapshot for snapshot in new}
+        self._glances = glances
         self._follow_repositories((root for s in new for root in s.repositories()), timeline)
 
     def _snapshot(self, root: bytes) -> Snapshot | None:
@@ -111,11 +115,16 @@ class Tracker:
         roots = (root for root in self.snapshots if is_within(path, root))
         return path[len(next(roots, os.path.dirname(path))) + 1 :]
 
-    def _compare(self) -> tuple[list[Snapshot], list[Snapshot], Changes]:
+    def _compare(
+        self, glances: dict[bytes, int | None]
+    ) -> tuple[list[Snapshot], list[Snapshot], Changes]:
         olds, news = [], []
         changes: Changes = {}
         for root, old in self.snapshots.items():
-            if os.path.isdir(root) and (new := self._snapshot(root)):
+            if glances[root] is not None and glances[root] == self._glances.get(root):
+                olds.append(old)
+                news.append(old)
+            elif os.path.isdir(root) and (new := self._snapshot(root)):
                 store = self.store.for_root(root)
                 found = between(old, new, store)
                 self.store.copy_from(store, oids_in(found))
