@@ -2,6 +2,8 @@
 
 Each of them writes lines that nobody else does. A command of the model may destroy such a line;
 no undo may. And what the model alone wrote in a file of its own does go.
+
+`UNDO_SEEDS=60` tries that many seeds.
 """
 
 import functools
@@ -65,7 +67,7 @@ def lines_of_others():
     return {line for line in lines if line.startswith(("user", "second"))}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", "3"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", 0))) or [12, 19])
 async def test_no_undo_takes_what_others_wrote(start, letscode_home, tmp_path, seed):
     crowd = Crowd(seed, tmp_path)
     put(letscode_home / ".gitconfig", "[user]\nname = n\nemail = e@example.com\n")

@@ -22,6 +22,7 @@ from letscode import (
     ToolCall,
     ToolCallStart,
     ToolMessage,
+    git_folders,
     hookimpl,
 )
 
@@ -60,7 +61,7 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
 async def letscode_session_start(ctx: Context) -> None:
     for message in reversed(ctx.session.messages):
         if isinstance(message, CustomMessage) and Checkpoint.of(message):
-            from letscode.builtin.checkpoints.recording import recover
+            from letscode.builtin.checkpoints.recovery import recover
 
             await recover(message, ctx)
             return
@@ -101,7 +102,9 @@ def _is_worth_an_early_start(ctx: Context) -> bool:
     if not (agent.local and ctx.session.path) or agent.labels.get("permissions") == "plan":
         return False
     with contextlib.suppress(OSError):
-        return (ctx.settings.project_root / ".git/index").stat().st_size > _LARGE_INDEX_BYTES
+        return (
+            git_folders(ctx.settings.project_root)[0] / "index"
+        ).stat().st_size > _LARGE_INDEX_BYTES
     return False
 
 

@@ -7,7 +7,7 @@ import asyncio
 from collections.abc import Sequence
 
 from letscode import Checkpoint, Context, CustomMessage, LetscodeError, Message
-from letscode.builtin.checkpoints.record import Record, finished_record
+from letscode.builtin.checkpoints.record import WorkRecord, finished_record
 from letscode.builtin.checkpoints.store import Store
 from letscode.builtin.checkpoints.work import Work, in_sequence
 
@@ -16,10 +16,12 @@ def checkpoints_in(messages: Sequence[Message]) -> list[CustomMessage]:
     return [m for m in messages if isinstance(m, CustomMessage) and Checkpoint.of(m)]
 
 
-async def stored_records(entries: list[CustomMessage], store: Store, ctx: Context) -> list[Record]:
+async def stored_records(
+    entries: list[CustomMessage], store: Store, ctx: Context
+) -> list[WorkRecord]:
     """Those that are still there, and were made in the kind of environment that we are in."""
 
-    def load() -> list[Record | None]:
+    def load() -> list[WorkRecord | None]:
         with store.locked():
             return [finished_record(entry, store) for entry in entries]
 
@@ -27,7 +29,7 @@ async def stored_records(entries: list[CustomMessage], store: Store, ctx: Contex
     return [record for record in found if record and record.local == ctx.agent.local]
 
 
-async def records_of(entries: list[CustomMessage], store: Store, ctx: Context) -> list[Record]:
+async def records_of(entries: list[CustomMessage], store: Store, ctx: Context) -> list[WorkRecord]:
     records = await stored_records(entries, store, ctx)
     if len(records) < len(entries):
         raise LetscodeError(

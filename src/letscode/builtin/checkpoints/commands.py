@@ -29,8 +29,8 @@ from letscode.builtin.checkpoints.branches import (
 from letscode.builtin.checkpoints.changes import is_within, label, listing
 from letscode.builtin.checkpoints.compare import files_in
 from letscode.builtin.checkpoints.entries import Undo
-from letscode.builtin.checkpoints.record import Record, record_name
-from letscode.builtin.checkpoints.recording import recover
+from letscode.builtin.checkpoints.record import WorkRecord, record_name
+from letscode.builtin.checkpoints.recovery import recover
 from letscode.builtin.checkpoints.restoring import Consent, Restoration
 from letscode.builtin.checkpoints.store import Store, store_of
 from letscode.builtin.checkpoints.work import Work
@@ -203,7 +203,9 @@ async def _undo_paths(paths: list[bytes], consent: Consent, ctx: Context) -> Non
     )
 
 
-async def _remaining(checkpoint: CustomMessage, record: Record, store: Store, ctx: Context) -> Work:
+async def _remaining(
+    checkpoint: CustomMessage, record: WorkRecord, store: Store, ctx: Context
+) -> Work:
     """A run's work, less the files that `/undo PATH` has already taken back."""
     entries = [e for e, undo in _undos(ctx.session.messages) if undo.checkpoint == checkpoint.id]
     earlier = await stored_records(entries, store, ctx)
@@ -217,7 +219,7 @@ async def _carry_out_and_record(
     restoration: Restoration, entry: CustomMessage, store: Store, ctx: Context
 ) -> None:
     """/redo starts from what was really replaced, which may be the user's own version."""
-    record = Record.new(store, ctx.agent.local)
+    record = WorkRecord.new(store, ctx.agent.local)
     record.work = restoration.done.reversed
 
     def save() -> None:

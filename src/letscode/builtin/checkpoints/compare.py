@@ -6,7 +6,7 @@ from typing import Literal
 
 from letscode import ChangedFile, FileChanges, printable
 from letscode.builtin.checkpoints.changes import Change, Changes, State, label
-from letscode.builtin.checkpoints.record import Record
+from letscode.builtin.checkpoints.record import WorkRecord
 from letscode.builtin.checkpoints.store import Store
 
 MAX_SUMMARY_FILES = 200
@@ -18,7 +18,7 @@ def files_in(changes: Changes) -> list[tuple[bytes, Change]]:
     return [(path, changes[path]) for path in sorted(changes) if changes[path].of_file]
 
 
-def file_changes(prompt: str, record: Record, store: Store) -> FileChanges:
+def file_changes(prompt: str, record: WorkRecord, store: Store) -> FileChanges:
     """What the session, and so the receipt, is told of a run."""
 
     def labels(paths: Iterable[bytes]) -> list[str]:

@@ -33,7 +33,7 @@ class Progress(Struct):
     sightings: dict[bytes, list[Sighting]] = {}
 
 
-class Record(Struct):
+class WorkRecord(Struct):
     """`progress` is set while the run goes on, and after a crash until it is worked out.
 
     `lost` is what the run destroyed that had no copy, and `uncopied` what it made or changed
@@ -49,7 +49,7 @@ class Record(Struct):
     local: bool = True
 
     @classmethod
-    def new(cls, store: Store, local: bool) -> "Record":
+    def new(cls, store: Store, local: bool) -> "WorkRecord":
         return cls(root=store.root, root_inode=_inode(store.root), local=local)
 
 
@@ -66,8 +66,8 @@ class FirstRecord(Struct):
     lost: list[bytes] = []
     inodes: dict[bytes, int] = {}
 
-    def upgraded(self, root: bytes, began: float) -> Record:
-        record = Record(lost=self.lost, root=root)
+    def upgraded(self, root: bytes, began: float) -> WorkRecord:
+        record = WorkRecord(lost=self.lost, root=root)
         if self.changes is None:
             record.progress = Progress(Timeline(began))
             record.progress.snapshots = {root: self.baseline} if self.baseline else {}
@@ -89,7 +89,12 @@ def record_name(entry: CustomMessage) -> str:
     return "runs/" + re.sub(r"\W", "_", entry.id)
 
 
-def find_record(entry: CustomMessage, store: Store) -> tuple[Record, Store] | None:
+def died_file(entry: CustomMessage, store: Store) -> str:
+    """It is made when letscode is killed, so that its time says when that was."""
+    return f"{store.folder / record_name(entry)}.died"
+
+
+def find_record(entry: CustomMessage, store: Store) -> tuple[WorkRecord, Store] | None:
     """With the store that holds it: another one, if the session began in another folder."""
     name, folder = record_name(entry), store.folder
     if not (folder / name).exists():
@@ -97,15 +102,15 @@ def find_record(entry: CustomMessage, store: Store) -> tuple[Record, Store] | No
     home = Store(folder, store.root, store.limits)
     if first := home.load(name, FirstRecord):
         scan = home.load("latest", _LatestScan)
-        record: Record | None = first.upgraded(
+        record: WorkRecord | None = first.upgraded(
             scan.snapshot.root if scan else store.root, entry.timestamp
         )
     else:
-        record = home.load(name, Record)
+        record = home.load(name, WorkRecord)
     return (record, Store(folder, record.root, store.limits)) if record else None
 
 
-def finished_record(entry: CustomMessage, store: Store) -> Record | None:
+def finished_record(entry: CustomMessage, store: Store) -> WorkRecord | None:
     """Ready for use with the locked `store`, and for the project's present place."""
     found = find_record(entry, store)
     if found is None or found[0].progress:
@@ -117,7 +122,7 @@ def finished_record(entry: CustomMessage, store: Store) -> Record | None:
     return record
 
 
-def _follow_project(record: Record, store: Store) -> None:
+def _follow_project(record: WorkRecord, store: Store) -> None:
     """If the project has been renamed or moved, it is taken to be where we are now."""
     old_root = record.root
     renamed = record.root_inode == _inode(store.root) != 0

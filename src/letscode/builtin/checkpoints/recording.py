@@ -12,13 +12,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from letscode import (
-    AssistantMessage,
     Checkpoint,
     Context,
     CustomMessage,
     Effects,
     FileChanges,
-    ToolMessage,
     describe_error,
     if_we_die,
     well_formed,
@@ -29,7 +27,12 @@ from letscode.builtin.checkpoints.changes import lineage, listing
 from letscode.builtin.checkpoints.compare import file_changes
 from letscode.builtin.checkpoints.losses import missing_from
 from letscode.builtin.checkpoints.neighbours import Neighbours
-from letscode.builtin.checkpoints.record import Progress, Record, Sighting, find_record, record_name
+from letscode.builtin.checkpoints.record import (
+    Sighting,
+    WorkRecord,
+    died_file,
+    record_name,
+)
 from letscode.builtin.checkpoints.scanner import Scanner
 from letscode.builtin.checkpoints.shell import MAY_REMOVE
 from letscode.builtin.checkpoints.store import GitError, Store, Unsaved, store_of
@@ -183,7 +186,7 @@ class Recording:
                 ctx.state(Unsaved).remove_if_killed()
             store = store_of(ctx)
             scan = ctx.state(Scanner).for_agent(ctx)
-            self._tracker = tracker = Tracker(Record.new(store, self._local), store, scan)
+            self._tracker = tracker = Tracker(WorkRecord.new(store, self._local), store, scan)
             if self._local:
                 self._neighbours = Neighbours()
                 self._timeline = Timeline(time.time(), jobs=bool(ctx.agent.env.jobs()))
@@ -203,7 +206,7 @@ class Recording:
         self.entry.payload = Checkpoint(self._told.prompt, bool(tracker.snapshots)).entry().payload
         ctx.session.append(self.entry)
         # The time of a kill, once commands have ended, tells the run's work from later edits.
-        self._dismiss_witness = if_we_die('sleep 0.1; : > "$0"', _died_file(self.entry, store))
+        self._dismiss_witness = if_we_die('sleep 0.1; : > "$0"', died_file(self.entry, store))
 
     async def _cover_new_roots(self, tracker: Tracker) -> None:
         scanner = self._ctx.state(Scanner)
@@ -352,12 +355,12 @@ class Recording:
             while self._tracker and self._tracker.notices:
                 self._ctx.warn_once(self._tracker.notices.pop(0))
 
-    async def resume(self, entry: CustomMessage, record: Record, store: Store) -> None:
+    async def resume(self, entry: CustomMessage, record: WorkRecord, store: Store) -> None:
         """Finish a record whose last look was before a crash."""
         ctx, self.entry = self._ctx, entry
         self._told.prompt = (Checkpoint.of(entry) or Checkpoint()).prompt
         self._tracker = tracker = Tracker(record, store, ctx.state(Scanner).for_agent(ctx))
-        self._timeline = _timeline_of_crash(tracker.progress, entry, store, ctx)
+        self._timeline = tracker.progress.timeline
         with self._warning("The interrupted run cannot be undone"):
             await asyncio.to_thread(tracker.reload)
             await self.close()
@@ -371,39 +374,3 @@ def _finish(tracker: Tracker) -> None:
                 store.prune()
     except (OSError, GitError) as error:
         tracker.notices.append(f"Old checkpoints could not be pruned: {describe_error(error)}.")
-
-
-async def recover(entry: CustomMessage, ctx: Context) -> None:
-    """Finish the record of a run that letscode did not live to see the end of."""
-    if ctx.session.path is None:
-        return  # This is a copy of a session, and the run may still be going on.
-    if found := find_record(entry, store_of(ctx)):
-        record, store = found
-        if record.progress and record.local == ctx.agent.local:
-            await Recording(ctx, "").resume(entry, record, store)
-
-
-def _died_file(entry: CustomMessage, store: Store) -> str:
-    return f"{store.folder / record_name(entry)}.died"
-
-
-def _timeline_of_crash(
-    progress: Progress, entry: CustomMessage, store: Store, ctx: Context
-) -> Timeline:
-    """The session tells which calls ran after the last look, and until when."""
-    saved, roots = progress.timeline, list(progress.snapshots)
-    calls: dict[str, Activity] = {}
-    for message in ctx.session.messages:
-        if isinstance(message, AssistantMessage):
-            for call in message.tool_calls:
-                command = well_formed(ctx.agent.effects_of(call).command or "")
-                calls[call.id] = Activity(message.timestamp, None, roots, command)
-        elif isinstance(message, ToolMessage) and message.tool_call_id in calls:
-            calls[message.tool_call_id].end = message.timestamp
-    died = ctx.session.messages[-1].timestamp
-    with contextlib.suppress(OSError):
-        died = os.stat(_died_file(entry, store)).st_mtime
-    for activity in calls.values():
-        activity.start, activity.end = max(activity.start, saved.since), activity.end or died
-    own = [activity for activity in calls.values() if (activity.end or 0) >= saved.since]
-    return Timeline(saved.since, own, jobs=saved.jobs)

@@ -62,6 +62,10 @@ class Restoration:
             agreed = {p: step for p, step in made.asked.items() if yes and p in shown}
         steps = self.done.certain = made.due | agreed
         self.done.moves = self._possible_moves()
+        for source, target in self._wanted.moves:
+            if os.path.lexists(source) and os.path.lexists(target):
+                names = label(source, self._store), label(target, self._store)
+                self.notes.append("Not moved, as its old name is taken: {} → {}".format(*names))
         self._merged = made.merged & made.due.keys() - agreed.keys()
         self._to_set_aside = agreed | {p: s for p, s in steps.items() if s.before and s.before.mark}
         folders = {path for path, step in made.asked.items() if not step.of_file}

@@ -19,7 +19,7 @@ from letscode.builtin.checkpoints.changes import (
 from letscode.builtin.checkpoints.glance import glance_at
 from letscode.builtin.checkpoints.ignored import is_cache, is_generated
 from letscode.builtin.checkpoints.losses import Fates, fates
-from letscode.builtin.checkpoints.record import Progress, Record, Sighting
+from letscode.builtin.checkpoints.record import Progress, Sighting, WorkRecord
 from letscode.builtin.checkpoints.repository import INDEX, GitChange, Position, Repository
 from letscode.builtin.checkpoints.scan import TooLargeError
 from letscode.builtin.checkpoints.snapshot import Snapshot, between, load_snapshot, save_snapshot
@@ -34,7 +34,7 @@ _COPIERS = {"cp", "tar", "unzip", "7z", "cpio", "rsync", "install"}
 class Tracker:
     """Every method blocks, and needs the store locked. `notices` is for the user."""
 
-    def __init__(self, record: Record, store: Store, scan: Callable[[Store], Snapshot]) -> None:
+    def __init__(self, record: WorkRecord, store: Store, scan: Callable[[Store], Snapshot]) -> None:
         self.record, self.store, self._scan = record, store, scan
         self.progress = record.progress = record.progress or Progress(Timeline(time.time()))
         self.snapshots: dict[bytes, Snapshot] = {}
