@@ -7,7 +7,7 @@ import os
 from msgspec import Struct
 
 from letscode.builtin.checkpoints.changes import is_within, lineage
-from letscode.builtin.checkpoints.shell import ShellCommand
+from letscode.builtin.checkpoints.shell import CommandWords
 
 # A file's time comes from a clock that lags ours, by whole seconds on some file systems.
 _CLOCK_LAG = 0.02
@@ -33,8 +33,8 @@ class Activity(Struct, dict=True):
     writes: list[bytes] | None = None
 
     @functools.cached_property
-    def shell(self) -> ShellCommand:
-        return ShellCommand(self.command)
+    def shell(self) -> CommandWords:
+        return CommandWords(self.command)
 
     def names(self, path: bytes) -> bool:
         if self.writes is not None:

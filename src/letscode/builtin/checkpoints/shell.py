@@ -22,7 +22,7 @@ _OPERATORS = "();<>|&\n"
 _EXPANSION = re.compile(r"[$`{]|<<")
 
 
-class ShellCommand:
+class CommandWords:
     """`targets` is the words that name what it changes. If `plain`, it changes nothing else."""
 
     def __init__(self, text: str) -> None:
