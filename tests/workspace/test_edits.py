@@ -265,3 +265,10 @@ def test_changed_blocks_account_for_every_line(old, new, times):
     blocks = changed_blocks(old, new)
     gone, come = (Counter(line for block in blocks for line in block[side]) for side in (0, 1))
     assert Counter(old) - gone + come == Counter(new) and bool(blocks) == (old != new)
+
+
+def test_a_file_of_mixed_encodings_takes_only_ascii():
+    data = "café naïve ".encode() + b"\xe9 x\n"
+    assert edit_bytes(data, "x", "y").data == data.replace(b"x", b"y")
+    with pytest.raises(ToolError, match="another encoding"):
+        edit_bytes(data, "x", "é")

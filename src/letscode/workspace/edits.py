@@ -71,7 +71,7 @@ def rewrite_bytes(data: bytes, content: str) -> bytes:
     declared = declared_codec(content[:400].encode(errors="replace"))
     if source.bom or declared == declared_codec(data):
         content = content.removeprefix("\ufeff") if source.bom else content
-        return source.bom + encoded(content, source.codec)
+        return source.bom + source.held(content).encode(source.codec)
     return encoded(content, declared or "utf-8")
 
 

@@ -68,6 +68,7 @@ class TextFile:
         if (codec := text_codec(data)) is None:
             raise ToolError("It is a binary file.")
         self.bom = b""
+        self._data = data
         if codec in ("utf-16", "utf-32"):
             self.codec = codec + ("-le" if data.startswith(codecs.BOM_LE) else "-be")
         else:
@@ -97,10 +98,21 @@ class TextFile:
     def held(self, new: str) -> str:
         """`new`, if the file's encoding can hold it."""
         encoded(new, self.codec)
+        if not (new.isascii() or is_unicode(self.codec)) and _partly_utf8(self._data):
+            raise ToolError(
+                "The file is UTF-8 with a few bytes of another encoding, so other than ASCII "
+                "could be saved wrongly. Use an escape, or ask the user whether to mend it."
+            )
         return new
 
     def encode(self, text: str) -> bytes:
         return self.bom + text.encode(self.codec, self._errors)
+
+
+def _partly_utf8(data: bytes) -> bool:
+    text = data.decode(errors="replace")
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    return 0 < text.count("\ufffd") <= beyond_ascii / 3
 
 
 def encoded(text: str, codec: str) -> bytes:
