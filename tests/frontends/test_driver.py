@@ -251,3 +251,17 @@ async def test_the_connection_opens_while_a_message_is_typed(letscode_home, lets
         await serving
         server.shutdown()
     assert ports["POST"] <= ports["HEAD"]
+
+
+async def test_a_helpers_command_outlives_a_redirect_too(sit):
+    marked = call("bash", command=f"touch begun; {HELD.arguments['command']}")
+    model = ScriptedModel(call("task", prompt="test it", write=True), marked, "redirected")
+    async with sit(model) as seat:
+        seat.enter("delegate")
+        await until(Path("begun").exists)
+        seat.enter("look at this instead")
+        await until(lambda: len(model.requests) == 3)
+        [job] = seat.agent.env.jobs()
+        assert f"job {job.id}" in model.result()
+        Path("go").touch()
+        await seat.see("exit code 57")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import given, settings, strategies
-from textual.events import Key
+from textual.events import Key, Paste
 from textual.selection import SELECT_ALL
 
 import letscode
@@ -396,3 +396,13 @@ async def test_pinned_lines_an_offered_draft_whole_emoji_and_a_search_without_a_
         assert "apple" in me.screen and not asked.done()
         await me.press("down", "enter")
         assert await asked == "one"
+
+
+async def test_a_huge_paste_is_a_marker_and_is_sent_whole(sit):
+    log = "a line of the log\n" * 5_000
+    async with sit(model := ScriptedModel()) as me:
+        me.app.post_message(Paste(log))
+        await me.sees("90,000 characters]")
+        await me.press("?", "enter")
+        await me.until(lambda: model.requests)
+        assert f"{log}?" in model.sent()

@@ -196,7 +196,9 @@ class LocalAgent:
         child = type(self)(Setup.narrowed(self.settings, builtins, plugins), self.ui, self)
         chosen = await (self.models.resolve(model) if model else self.ensure_model())
         child.models.current, child.thinking = chosen, self.thinking
-        if type(self.env) is not LocalEnv:
+        if type(self.env) is LocalEnv:
+            child.env = LocalEnv(child.env.cwd, parent=self.env)
+        else:
             if self._lending is None or self._lending.env is not self.env:
                 self._lending = Lending(self.env)
             child.env = cast(ExecutionEnv, BorrowedEnv(self.env, self._lending))

@@ -37,7 +37,12 @@ _UNATTENDED = {
 
 
 class LocalEnv:
-    def __init__(self, cwd: Path, *, keeps_logs: bool = True) -> None:
+    def __init__(
+        self, cwd: Path, *, keeps_logs: bool = True, parent: "LocalEnv | None" = None
+    ) -> None:
+        """A command that the user moves to the background outlives this and passes to `parent`."""
+        self._parent = parent
+        self._inherited_scratch: list[TemporaryDirectory[str]] = []
         self.cwd, self.keeps_logs = cwd, keeps_logs
         self.sandbox: Sandbox | None = None
         self.hidden_variables = {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}
@@ -105,6 +110,8 @@ class LocalEnv:
     ) -> RunningCommand:
         process = await self._start(command, max_chars, confined, terminal, screen)
         self._movable.add(process)
+        if self._parent:
+            self._parent._movable.add(process)
         return process
 
     async def _start(
@@ -186,12 +193,23 @@ class LocalEnv:
         if process := self.find_job(job.id):
             await process.end()
 
+    def _hand_over_kept_jobs(self, parent: "LocalEnv") -> None:
+        if kept := [p for p in self._processes if p.active and p.kept_by_user]:
+            self._processes = [p for p in self._processes if p not in kept]
+            parent._processes += kept
+            self._watchers = parent._watchers
+            if self._scratch:
+                parent._inherited_scratch.append(self._scratch)
+                self._scratch = None
+
     async def aclose(self) -> None:
+        if self._parent:
+            self._hand_over_kept_jobs(self._parent)
         processes, self._processes = self._processes, []
         try:
             await asyncio.gather(*(process.end() for process in processes if process.active))
         finally:
             for process in () if self.keeps_logs else processes:
                 process.output.remove_log()
-            if self._scratch:
-                self._scratch.cleanup()
+            for scratch in filter(None, [self._scratch, *self._inherited_scratch]):
+                scratch.cleanup()

@@ -48,6 +48,7 @@ class Process:
         self._terminal: Terminal | None = None
         self._drained: asyncio.Future[None] = self._loop.create_future()
         self._moved: asyncio.Future[None] | None = None
+        self.kept_by_user = False
         self._last_activity = time.monotonic()
         self._answer_due = True
         self._job_is_leftovers = self._job_left_its_shell = False
@@ -88,6 +89,7 @@ class Process:
         if self._moved is None or self._moved.done():
             return False
         self._moved.set_result(None)
+        self.kept_by_user = True
         return True
 
     async def send(self, text: str) -> None:

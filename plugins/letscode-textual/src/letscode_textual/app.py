@@ -190,7 +190,7 @@ class LetscodeApp(App[None], inherit_bindings=False):
 
     def action_edit(self) -> None:
         def edit() -> None:
-            self.conversation.aside(self.edit_draft(self.draft.text))
+            self.conversation.aside(self.edit_draft(self.draft.whole_text))
 
         # Behind any letters that are still on their way to the draft.
         self.draft.call_later(edit)

@@ -109,7 +109,7 @@ class Call(Folding):
         if not (result := self._result):
             return False
         command = CommandDetails.of(result)
-        return result.is_error or bool(command and command.exit_code)
+        return result.is_error or bool(command and (command.exit_code or command.hidden_exit_code))
 
     def _content(self) -> Content:
         mark = ("○", "dim")

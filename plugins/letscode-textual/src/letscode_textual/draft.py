@@ -12,6 +12,7 @@ from letscode import Completer, ConversationDriver, InputHistory, Suggestion, on
 from letscode_textual.blocks import plain
 
 _MENU_ROWS = 6
+_MAX_SHOWN_CHARS = 50_000
 # Sent in xterm's way, Enter with a modifier has no name.
 _NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter", "shift+\r", "alt+\r")
 
@@ -32,9 +33,25 @@ class Draft(TextArea):
         self._enter = enter
         self._steps_back = 0
         self._unsent = ""
+        self._folded: dict[str, str] = {}
+
+    @property
+    def whole_text(self) -> str:
+        text = self.text
+        for marker, folded in self._folded.items():
+            text = text.replace(marker, folded)
+        return text
+
+    def _fold(self, text: str) -> str:
+        """A marker stands in for a huge text, which would take minutes to lay out."""
+        if len(text) <= _MAX_SHOWN_CHARS:
+            return text
+        marker = f"[text {len(self._folded) + 1}: {len(text):,} characters]"
+        self._folded[marker] = text
+        return marker
 
     def set(self, text: str) -> None:
-        self.text = printable(text)
+        self.text = self._fold(printable(text))
         self.move_cursor(self.document.end)
 
     async def _on_key(self, event: events.Key) -> None:
@@ -60,7 +77,7 @@ class Draft(TextArea):
         event.prevent_default()
 
     async def _on_paste(self, event: events.Paste) -> None:
-        event.text = printable(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+        event.text = self._fold(printable(event.text.replace("\r\n", "\n").replace("\r", "\n")))
 
     def on_text_area_changed(self) -> None:
         self._conversation.typing(self.document[0])
@@ -103,7 +120,7 @@ class Draft(TextArea):
             )
 
     def _submit(self) -> None:
-        line = self.text
+        line = self.whole_text
         self.set("")
         self.typed_at, self._steps_back = 0, 0
         self.past.add(line)
@@ -113,6 +130,6 @@ class Draft(TextArea):
         entries, wanted = self.past.entries, self._steps_back + step
         if 0 <= wanted <= len(entries):
             if not self._steps_back:
-                self._unsent = self.text
+                self._unsent = self.whole_text
             self._steps_back = wanted
             self.set(entries[-wanted] if wanted else self._unsent)

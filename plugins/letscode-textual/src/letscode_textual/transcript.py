@@ -26,11 +26,13 @@ from letscode import (
     ToolExecutionUpdate,
     ToolMessage,
     UserMessage,
+    cut_middle,
 )
 from letscode_textual.blocks import Call, Folding, Reasoning, plain
 from letscode_textual.prose import Prose
 
 MAX_BLOCKS = 300
+MAX_ECHOED_CHARS = 4_000
 REPLAYED_MESSAGES = 60
 
 
@@ -56,7 +58,7 @@ class Transcript(VerticalScroll, can_focus=False):
         self.add(Static(plain(text)), level)
 
     def echo(self, line: str) -> None:
-        self.add(Static(plain(line.strip())), "user")
+        self.add(Static(plain(cut_middle(line.strip(), MAX_ECHOED_CHARS))), "user")
 
     def set_verbose(self, verbose: bool) -> None:
         self.verbose = verbose

@@ -56,7 +56,7 @@ class TextualUI:
         self._transcript.add(formatted(text, format), "shown")
 
     def offer_draft(self, text: str) -> bool:
-        self._draft.past.add(self._draft.text)
+        self._draft.past.add(self._draft.whole_text)
         self._draft.set(text)
         return True
 

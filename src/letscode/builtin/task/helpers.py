@@ -6,6 +6,7 @@ from pathlib import Path
 from letscode import (
     Adopted,
     Block,
+    CommandDetails,
     Context,
     Effects,
     Event,
@@ -15,6 +16,7 @@ from letscode import (
     Tool,
     ToolCall,
     ToolError,
+    ToolExecutionEnd,
     ToolExecutionStart,
     ToolMessage,
     command_line,
@@ -45,6 +47,10 @@ async def run_helper(
             call = ToolCall(event.tool_call_id, event.tool_name, event.arguments)
             step = f"{call.name} {child.effects_of(call).subject}"
             await report_step(command_line(step, 100) + "\n")
+        elif isinstance(event, ToolExecutionEnd):
+            ran = CommandDetails.of(event.result)
+            if ran and ran.job and ran.exit_code is None:
+                await report_step(f"It goes on as job {ran.job}.\n")
 
     async with ctx.state(Helpers).slots:
         model = await _model_of(profile, ctx) if profile else None

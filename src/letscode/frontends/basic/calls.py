@@ -126,7 +126,7 @@ def _both_ends(line: str, width: int) -> str:
 
 def _failed(result: ToolMessage) -> bool:
     command = CommandDetails.of(result)
-    return result.is_error or bool(command and command.exit_code)
+    return result.is_error or bool(command and (command.exit_code or command.hidden_exit_code))
 
 
 def _diff_of(result: ToolMessage) -> str:
@@ -138,6 +138,8 @@ def _outcome(call: Call, result: ToolMessage) -> str:
     command = CommandDetails.of(result)
     if command and command.exit_code:
         return f"exit {command.exit_code}"
+    if command and command.hidden_exit_code:
+        return f"exit {command.hidden_exit_code} in a part"
     if command and command.job is not None:
         return f"job {command.job}"
     if result.is_error:

@@ -54,7 +54,9 @@ async def run_editor(text: str, suffix: str = ".md") -> str:
 
 
 def _pager() -> str:
-    return os.environ.get("PAGER") or next(filter(shutil.which, ("less", "more")), "")
+    if (chosen := os.environ.get("PAGER", "")) not in ("", "cat"):
+        return chosen
+    return next(filter(shutil.which, ("less", "more")), "")
 
 
 def _pager_is_less() -> bool:
