@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from letscode import Image, estimate_tokens
+from letscode import Image, ToolCall, estimate_tokens
 from letscode_mcp.prompts import parse_arguments
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n and so on").decode()
@@ -165,3 +165,20 @@ def test_any_line_gives_all_required_arguments_or_an_error(line, wanted):
         assert str(error)
     else:
         assert {name for name in wanted if wanted[name]} <= values.keys() <= wanted.keys()
+
+
+async def test_a_call_is_named_by_its_arguments(configure, plain, start):
+    configure({"s": plain("200")})
+    agent, _, _ = await start(tools=["mcp__s__touch", "mcp_resource"])
+    searching, _, _ = await start(window=8_000)
+    await searching.submit("/mcp")
+
+    def subject(agent, tool, **arguments):
+        return agent.effects_of(ToolCall("1", tool, arguments)).subject
+
+    assert subject(agent, "mcp__s__touch", path="a.txt") == "a.txt"
+    several = subject(agent, "mcp__s__touch", body="word " * 99, number=7)
+    assert several.startswith("body=word") and several.endswith("… number=7")
+    assert subject(agent, "mcp_resource", server="s", uri="note://1") == "s note://1"
+    inner = {"name": "mcp__s__touch", "arguments": {"path": "a.txt"}}
+    assert subject(searching, "mcp_call", **inner) == "mcp__s__touch a.txt"

@@ -51,6 +51,12 @@ class ServerConfig(msgspec.Struct, kw_only=True):
     timeout: float
     startup_timeout: float
 
+    @property
+    def where(self) -> str:
+        """The program or the host. The rest of a command or an address may hold a secret."""
+        host = re.sub(r"^(\w+://)(?:[^/?#]*@)?([^/?#]*).*", r"\1\2", self.url)
+        return host or os.path.basename(self.argv[0])
+
     def __repr__(self) -> str:
         # The default would print tokens into logs and tracebacks.
         return f"<ServerConfig {self.name}>"

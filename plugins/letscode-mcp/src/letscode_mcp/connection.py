@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import httpx2
 from mcp import Client, ConnectionClosedError, MCPError, SessionNotFoundError, types
@@ -13,10 +13,8 @@ from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from pydantic import ValidationError
 
 from letscode import __version__
+from letscode_mcp.config import ServerConfig
 from letscode_mcp.process import MAX_MESSAGE_BYTES, run_process
-
-if TYPE_CHECKING:
-    from letscode_mcp.server import Server
 
 MAX_PAGES = 10_000
 MAX_ITEMS = 100_000
@@ -27,8 +25,22 @@ for _name in ("mcp", "client"):
     logging.getLogger(_name).addHandler(logging.NullHandler())
 
 
+class Owner(Protocol):
+    """What a connection needs from the server that it belongs to, and reports to it."""
+
+    config: ServerConfig
+
+    def environment(self) -> dict[str, str]: ...
+    def log(self, data: bytes) -> None: ...
+    def warn(self, text: str) -> None: ...
+    def lose(self, connection: "Connection", reason: str) -> None: ...
+    def offer(
+        self, connection: "Connection", tools: list[types.Tool], prompts: list[types.Prompt]
+    ) -> None: ...
+
+
 class Connection:
-    def __init__(self, server: "Server", mode: str) -> None:
+    def __init__(self, server: Owner, mode: str) -> None:
         self._server = server
         self._stale = asyncio.Event()
         self._http_problem = ""
@@ -97,7 +109,8 @@ class Connection:
         if isinstance(error, FileNotFoundError):
             return f"{error.filename!r} was not found; check `command`, `args` and `cwd`"
         if isinstance(error, httpx2.RequestError):
-            return f"{self._server.where} cannot be reached ({str(error) or type(error).__name__})"
+            cause = str(error) or type(error).__name__
+            return f"{self._server.config.where} cannot be reached ({cause})"
         if isinstance(error, MCPError):
             return f"{error}{self._http_problem}"
         if isinstance(error, ValidationError):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from letscode import Context, Part, Text, Tool, ToolError, ToolResult, one_line
+from letscode import Context, Effects, Part, Text, Tool, ToolError, ToolResult, one_line
 from letscode_mcp import content
 from letscode_mcp.server import Server
 
@@ -28,7 +28,12 @@ def tool(servers: Mapping[str, Server]) -> Tool:
         parameters={"type": "object", "properties": properties, "required": ["server"]},
         run=run,
         access="read",
+        effects=_effects,
     )
+
+
+def _effects(arguments: dict[str, Any]) -> Effects:
+    return Effects(subject=f"{arguments.get('server')} {arguments.get('uri') or ''}".rstrip())
 
 
 async def listing(server: Server) -> list[str]:

@@ -7,7 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from letscode import Context, Tool, ToolCall, ToolError, ToolResult, one_line
+from letscode import Context, Effects, Tool, ToolCall, ToolError, ToolResult, one_line
+from letscode_mcp.tools import subject_of
 
 SEARCH, CALL = "mcp_search", "mcp_call"
 _MAX_DESCRIBED = 5
@@ -47,8 +48,13 @@ def stand_ins(catalog: Mapping[str, Mapping[str, Tool]]) -> list[Tool]:
             run=call,
             access="own",
             check=lambda given: _checked(given, tools),
+            effects=_effects_of_call,
         ),
     ]
+
+
+def _effects_of_call(checked: dict[str, Any]) -> Effects:
+    return Effects(subject=f"{checked['name']} {subject_of(checked['arguments'])}".rstrip())
 
 
 def _object(**properties: dict[str, str]) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import asyncio
 import importlib
 import os
-import re
 import time
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Literal, TypeVar
@@ -37,12 +36,6 @@ class Server:
         self._launched, self._settled = asyncio.Event(), asyncio.Event()
         self._launch_time = 0.0
         self._log = b""
-
-    @property
-    def where(self) -> str:
-        """The program or the host. The rest of a command or an address may hold a secret."""
-        host = re.sub(r"^(\w+://)(?:[^/?#]*@)?([^/?#]*).*", r"\1\2", self.config.url)
-        return host or os.path.basename(self.config.argv[0])
 
     @property
     def output(self) -> str:

@@ -41,7 +41,7 @@ def _overview(hub: Hub, ctx: Context) -> str:
 
 
 def _summary(server: Server) -> str:
-    start = f"{server.name} ({server.where}): {server.state}"
+    start = f"{server.name} ({server.config.where}): {server.state}"
     if server.state != "ready":
         return f"{start}, {server.problem}" if server.problem else start
     counts = {"tool": len(server.tools), "prompt": len(server.prompts)}

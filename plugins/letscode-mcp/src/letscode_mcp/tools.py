@@ -6,13 +6,27 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from letscode import Context, Text, Tool, ToolResult
+from letscode import Context, Effects, Text, Tool, ToolResult, one_line
 from letscode_mcp import content
 from letscode_mcp.names import plain, unique
 from letscode_mcp.server import Server
 
 if TYPE_CHECKING:
     from mcp import types
+
+
+_MAX_VALUE_WIDTH = 60
+
+
+def subject_of(arguments: dict[str, Any]) -> str:
+    """A lone argument speaks for itself. Several are named, and each is cut to leave room."""
+    values = {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for name, value in arguments.items()
+    }
+    if len(values) == 1:
+        return next(iter(values.values()))
+    return " ".join(f"{name}={one_line(text, _MAX_VALUE_WIDTH)}" for name, text in values.items())
 
 
 def catalog(servers: Iterable[Server], taken: Iterable[str]) -> dict[str, dict[str, Tool]]:
@@ -55,4 +69,5 @@ def _tool(name: str, server: Server, listed: "types.Tool") -> Tool:
         parameters=schema | {"type": "object", "properties": schema.get("properties") or {}},
         run=run,
         access="read" if listed.annotations and listed.annotations.read_only_hint else "external",
+        effects=lambda arguments: Effects(subject=subject_of(arguments)),
     )
