@@ -5,6 +5,7 @@ import contextlib
 import os
 import sqlite3
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -114,6 +115,20 @@ async def test_a_file_saved_in_the_midst_of_a_long_command_is_in_doubt(start):
     await during_a_command(player, "env true", save)
     assert "Left alone" in await player.command("/undo")
     assert text("mine") == "typed"
+
+
+async def test_a_series_of_files_from_a_slow_program_is_not_in_doubt(start):
+    def generate() -> None:
+        """Write files for longer than the two moments that count as a command's own."""
+        for number in range(60):
+            put(f"generated/{number}")
+            time.sleep(0.02)
+
+    player = await start()
+    player.agent.tools.add(generate)
+    await player.run(call("generate"))
+    await player.command("/undo")
+    assert os.listdir() == [".git"]
 
 
 async def test_what_a_second_agent_does_during_a_command_is_its_own(start, letscode_home):

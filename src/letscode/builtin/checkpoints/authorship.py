@@ -2,7 +2,9 @@
 
 import enum
 import functools
+import itertools
 import os
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -15,6 +17,7 @@ _COARSE_CLOCK_LAG = 2.0
 # A person is unlikely to save a file within this long of a command's start or end.
 _EDGE_SECONDS = 0.5
 _NAMED_EDGE_SECONDS = 2.0  # For a file that the command says it changes.
+_SERIES_GAP_SECONDS = 0.25
 
 
 class Author(enum.IntEnum):
@@ -47,6 +50,12 @@ class Activity(Struct, dict=True):
             return self.names(path)
         return any(is_within(path, root) for root in self.roots)
 
+    def top_folder_of(self, path: bytes) -> bytes:
+        """The folder in a root that `path` lies in, or else the root."""
+        root = next(root for root in self.roots if is_within(path, root))
+        folder, _, rest = path[len(root) + 1 :].partition(b"/")
+        return root + b"/" + folder if rest else root
+
     def spans(self, moment: float) -> bool:
         return self.start - lag_of(moment) <= moment and (self.end is None or moment <= self.end)
 
@@ -72,6 +81,23 @@ class Timeline(Struct):
     def commands(self) -> list[Activity]:
         """Our calls that did not say what they write. The others are watched one by one."""
         return [activity for activity in self.own if activity.writes is None]
+
+    def authors_of(self, paths: Iterable[bytes]) -> dict[bytes, Author]:
+        """A program that writes file after file is the author of the whole series."""
+        authors = {path: self.author_of(path) for path in paths}
+        if Author.UNSURE not in authors.values():
+            return authors
+        for command in self.commands:
+            series: dict[bytes, list[tuple[float, bytes]]] = {}
+            for path in authors:
+                moment = self._time_of_change(path)
+                alone = not any(activity.may_change(path) for activity in self.neighbours)
+                if alone and command.spans(moment) and command.may_change(path):
+                    series.setdefault(command.top_folder_of(path), []).append((moment, path))
+            for changes in map(sorted, series.values()):
+                _spread(changes, authors)
+                _spread(changes[::-1], authors)
+        return authors
 
     def author_of(self, path: bytes) -> Author:
         moment = self._time_of_change(path)
@@ -102,6 +128,12 @@ class Timeline(Struct):
             if changed >= self.since - lag_of(changed):
                 return changed
         return own_time or 0.0
+
+
+def _spread(changes: list[tuple[float, bytes]], authors: dict[bytes, Author]) -> None:
+    for (earlier, known), (moment, path) in itertools.pairwise(changes):
+        if authors[known] == Author.RUN and abs(moment - earlier) < _SERIES_GAP_SECONDS:
+            authors[path] = Author.RUN
 
 
 def lag_of(file_time: float) -> float:

@@ -188,7 +188,7 @@ class Tracker:
         return steps
 
     def _authors(self, changes: Changes, timeline: Timeline, lost: bool) -> dict[bytes, Author]:
-        authors = {path: timeline.author_of(path) for path in changes}
+        authors = timeline.authors_of(changes)
         moved_within = {change.before.oid for change in changes.values() if change.before}
         for path, change in changes.items():
             if authors[path] != Author.RUN or not (change.after and change.after.oid):
