@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Some images set this. Without cached bytecode, every start takes several times as long.
 unexport PYTHONDONTWRITEBYTECODE
 PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
-# What `make run` installs beside the core: memory, and a model that needs no account.
+# What `make run` and `make install` put beside the core: memory, and a model that needs no account.
 EVERYDAY := plugins/letscode-memory plugins/letscode-local
 MANIFESTS := pyproject.toml constraints.txt $(PLUGINS:=/pyproject.toml)
 
@@ -16,10 +16,13 @@ VENV := $(PYTHON) -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 endif
 
-.PHONY: run test lint format test-live test-sdks soak bench eval docs dist verify-dist verify-plugin constraints clean
+.PHONY: run install verify-install verify-upgrade test lint format test-live test-sdks soak bench eval docs dist verify-dist verify-plugin constraints clean
 
 run: .venv/run.stamp
 	@$(BIN)/letscode $(ARGS)
+
+install:
+	@PYTHON=$(PYTHON) scripts/install.sh $(EVERYDAY)
 
 test: .venv/dev.stamp
 	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
@@ -67,6 +70,13 @@ verify-dist: dist
 
 verify-plugin: dist
 	$(BIN)/pytest -v --timeout 900 tests/packaging/test_plugin_wheels.py
+
+verify-install: dist
+	$(BIN)/pytest -v --timeout 900 tests/packaging/test_installing.py $(ARGS)
+
+# Needs the whole git history, from which it installs release 1.0.
+verify-upgrade: dist
+	$(BIN)/pytest -v --timeout 900 tests/packaging/test_release_1_0.py $(ARGS)
 
 # Pins what .venv holds now.
 constraints: .venv/dev.stamp .venv/docs.stamp

@@ -14,7 +14,7 @@ from letscode.config.flags import python_name
 from letscode.core.errors import UsageError
 from letscode.core.offers import Flag
 
-_SHORT = {
+SHORT_FLAGS = {
     "--print": "-p",
     "--continue": "-c",
     "--resume": "-r",
@@ -66,7 +66,7 @@ def build_app(flags: Iterable[Flag], **about: Any) -> App:
     words = Annotated[str, Parameter(help="A prompt or a /command. Without one, the REPL.")]
     parameters = [inspect.Parameter("message", inspect.Parameter.VAR_POSITIONAL, annotation=words)]
     for flag in flags:
-        names = [flag.name, *([_SHORT[flag.name]] if flag.name in _SHORT else [])]
+        names = [flag.name, *([SHORT_FLAGS[flag.name]] if flag.name in SHORT_FLAGS else [])]
         how = Parameter(name=names, help=flag.help, negative=(), show_default=False)
         parameters.append(
             inspect.Parameter(

@@ -1,6 +1,7 @@
 """From a command line to a running frontend or subcommand."""
 
 import asyncio
+import functools
 import gc
 import io
 import logging
@@ -18,7 +19,12 @@ from letscode.agent.setup import ABOUT_THE_SESSION, Setup
 from letscode.agent.unattended import UnattendedUI
 from letscode.cli.flags import build_app, directories, parse, plugin_files
 from letscode.cli.stdin import piped_text
-from letscode.cli.subcommands import describe_subcommands, find_subcommand
+from letscode.cli.subcommands import (
+    describe_subcommands,
+    find_subcommand,
+    refuse_published_subcommand,
+    take_switches,
+)
 from letscode.config.template import write_template
 from letscode.core.context import Context, FrontendFactory
 from letscode.core.errors import UsageError, describe_error
@@ -84,7 +90,8 @@ def _dispatch(setup: Setup, tokens: list[str], plugins: list[Path]) -> int:
         cli = setup.command_line()
     _add_completion(cli)
     known = [flag for flag in cli.values() if isinstance(flag, Flag)]
-    words, literal, flags = parse(tokens, known)
+    rest, switches = take_switches(tokens, cli)
+    words, literal, flags = parse(rest, known)
     if flags.get("help"):
         epilogue = f"Subcommands:\n{describe_subcommands(cli)}"
         about = "A coding agent for the terminal."
@@ -95,8 +102,13 @@ def _dispatch(setup: Setup, tokens: list[str], plugins: list[Path]) -> int:
         return 0
     setup.apply(flags)
     _set_up_logging(setup.settings.verbose)
-    if not literal and not flags.get("print") and (subcommand := find_subcommand(words, cli)):
-        return asyncio.run(_supervised(LocalAgent(setup), subcommand.run))
+    if not literal and not flags.get("print"):
+        if subcommand := find_subcommand(words, cli):
+            work = functools.partial(subcommand.run, switches=switches)
+            return asyncio.run(_supervised(LocalAgent(setup), work))
+        refuse_published_subcommand(words)
+    if switches:
+        parse(tokens, known)  # The words are a prompt after all, so those are unknown flags.
     line = _Line(words, literal, flags, plugins)
     if "worktree" not in flags:
         return _converse(setup, line)

@@ -1,14 +1,19 @@
 """Subcommands. Words name one only when the whole line fits it; otherwise they are a prompt."""
 
 import inspect
-from collections.abc import Callable
+import re
+import shlex
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from letscode.agent.agent import LocalAgent
+from letscode.cli.flags import SHORT_FLAGS
 from letscode.core.errors import UsageError
 from letscode.core.offers import Flag
 from letscode.core.registry import CliRegistry
 from letscode.core.schema import summary_of
+
+_PACKAGE = re.compile(r"letscode[-_]\S+|\S+\.whl|git\+\S+")
 
 
 class Subcommand(NamedTuple):
@@ -16,10 +21,10 @@ class Subcommand(NamedTuple):
     owner: str
     words: list[str]
 
-    async def run(self, agent: LocalAgent) -> int:
+    async def run(self, agent: LocalAgent, switches: Iterable[str]) -> int:
         agent.settings.flags["subcommand"] = True
         values: list[object] = list(self.words)
-        named: dict[str, object] = {}
+        named: dict[str, object] = dict.fromkeys(switches, True)
         for place, parameter in enumerate(inspect.signature(self.function).parameters.values()):
             if parameter.name == "ctx":
                 await agent.start()
@@ -47,6 +52,37 @@ def find_subcommand(words: list[str], registry: CliRegistry) -> Subcommand | Non
     return None
 
 
+def take_switches(tokens: list[str], registry: CliRegistry) -> tuple[list[str], set[str]]:
+    """The line without its subcommand's own switches, and the Python names of those."""
+    if "--" in tokens:
+        return tokens, set()
+    words = [token for token in tokens if not token.startswith("-")]
+    spellings: dict[str, str] = {}
+    for name, function in registry.items():
+        if not isinstance(function, Flag) and words[: len(name.split())] == name.split():
+            spellings |= _switches(function)
+    for taken in (*registry, *SHORT_FLAGS.values()):
+        spellings.pop(taken, None)
+    rest = [token for token in tokens if token not in spellings]
+    given = {spellings[token] for token in tokens if token in spellings}
+    return rest, given
+
+
+def refuse_published_subcommand(words: list[str]) -> None:
+    """Another program of our name has these. A longer sentence that starts so is a prompt."""
+    verb, rest = (words[0], words[1:]) if words else ("", [])
+    if verb == "run" and len(rest) <= 1:
+        ours = ["letscode", *rest]
+    elif verb in ("install", "uninstall") and (len(rest) <= 1 or all(map(_PACKAGE.match, rest))):
+        ours = ["letscode", "plugins", verb, *(rest or ["NAME"])]
+    else:
+        return
+    raise UsageError(
+        f"`letscode {verb}` belongs to another program of this name. Here it is "
+        f"`{shlex.join(ours)}`. To say these words to the model: `letscode -- {shlex.join(words)}`."
+    )
+
+
 def describe_subcommands(registry: CliRegistry) -> str:
     rows = {
         _usage(name, function): summary_of(function)
@@ -62,7 +98,18 @@ def _usage(name: str, function: Callable[..., Any]) -> str:
         p.name.upper() if _is_required(p) else f"[{p.name.upper()}]"
         for p in _word_parameters(function)
     ]
-    return " ".join([name, *words])
+    switches = [f"[{spelling}]" for spelling in _switches(function) if spelling.startswith("--")]
+    return " ".join([name, *words, *switches])
+
+
+def _switches(function: Callable[..., Any]) -> dict[str, str]:
+    """A keyword-only parameter such as `editable=False` is given as `--editable` or `-e`."""
+    found = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is parameter.KEYWORD_ONLY and parameter.default is False:
+            found[f"--{name.replace('_', '-')}"] = name
+            found.setdefault(f"-{name[0]}", name)
+    return found
 
 
 def _is_required(parameter: inspect.Parameter) -> bool:

@@ -12,8 +12,8 @@ from letscode.llm.keys import renew_key
 from letscode.llm.presets import FORMATS, SHORTEST_KEY, Service
 
 INSTALL_LOCAL = (
-    "Running a model on this machine needs the plugin letscode-local. Install it from "
-    "letscode's source tree, with `letscode plugins install ./plugins/letscode-local`."
+    "Running a model on this machine needs the plugin letscode-local. "
+    "Install it with `letscode plugins install local`."
 )
 
 

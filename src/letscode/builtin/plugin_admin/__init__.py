@@ -1,6 +1,4 @@
-"""`letscode plugins`: list, create, install and uninstall."""
-
-import os
+"""`letscode plugins`: list, create, test, install and uninstall."""
 
 from letscode import CliRegistry, Context, UsageError, hookimpl
 
@@ -10,6 +8,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
     registry.command("plugins", show)
     registry.command("plugins list", show)
     registry.command("plugins new", new)
+    registry.command("plugins test", run_tests)
     registry.command("plugins install", install)
     registry.command("plugins uninstall", uninstall)
 
@@ -26,31 +25,35 @@ def new(name: str, ctx: Context) -> None:
     built_in = [plugin.name for plugin in ctx.agent.plugins if plugin.origin == "built-in"]
     folder = write_package(ctx.cwd, name, taken=built_in)
     ctx.ui.show(
-        f"Wrote {folder}. Install it with `letscode plugins install ./{folder.name}`; "
-        "its README.md says how to test it."
+        f"Wrote {folder}. Install it with `letscode plugins install -e ./{folder.name}`, "
+        "and run `letscode plugins test` in it."
     )
 
 
-def install(spec: str, *more: str) -> int:
-    """Install plugins from folders or wheels, or one from a URL or a package name."""
-    from letscode.builtin.plugin_admin.installer import run_installer
+def install(spec: str, *more: str, editable: bool = False) -> int:
+    """Install our packages by name (memory, mcp, ...), or a folder, wheel, URL or package."""
+    from letscode.builtin.plugin_admin.installer import install_packages
 
-    # Otherwise a sentence that starts with these two words would install each of its others.
-    if more and not all(map(os.path.exists, (spec, *more))):
-        raise UsageError("Only folders and wheels can be installed together. Give a name alone.")
-    targets = [os.path.abspath(each) if os.path.exists(each) else each for each in (spec, *more)]
-    return run_installer("install", *targets)
+    return install_packages([spec, *more], editable=editable)
+
+
+def run_tests(*paths: str) -> int:
+    """Run the tests of the plugin in this folder, with the Python that letscode uses."""
+    from letscode.builtin.plugin_admin.installer import run_pytest
+
+    return run_pytest(paths)
 
 
 def uninstall(name: str, ctx: Context) -> int:
     """Remove an installed plugin."""
-    from letscode.builtin.plugin_admin.installer import run_installer
+    from letscode.builtin.plugin_admin.installer import uninstall_package
 
-    plugin = next((p for p in ctx.agent.plugins if name in (p.name, p.origin)), None)
+    spellings = {name, name.replace("_", "-"), name.replace("-", "_")}
+    plugin = next((p for p in ctx.agent.plugins if spellings & {p.name, p.origin}), None)
     if plugin is None:
         raise UsageError(f"No plugin is named {name!r}. `letscode plugins` lists them.")
     if plugin.origin == "built-in":
         raise UsageError(f"{name} is built in. Turn it off with [plugins] disable = [{name!r}].")
     if not plugin.version:
         raise UsageError(f"{name} is a single file. Delete {plugin.origin} to remove it.")
-    return run_installer("uninstall", plugin.origin)
+    return uninstall_package(plugin.origin)

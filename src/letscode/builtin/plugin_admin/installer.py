@@ -1,45 +1,119 @@
 """Changing the environment that letscode runs in, with the tool that made it."""
 
+import importlib.metadata
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from letscode import LetscodeError, __version__
+from letscode import LetscodeError, UsageError, __version__
+from letscode.builtin.plugin_admin.origin import installer_words, our_package
 
 Action = Literal["install", "uninstall"]
+_EXTRAS = re.compile(r"\[[\w ,.-]*\]$")
+_TEST_TOOLS = {"pytest": "pytest>=8", "pytest_asyncio": "pytest-asyncio>=1"}
 
 
-def run_installer(action: Action, *targets: str) -> int:
-    named = " ".join(targets)
-    if named.startswith("-"):
-        raise LetscodeError(f"{named!r} is not a package. Give a folder, wheel, URL or name.")
+def install_packages(specs: list[str], *, editable: bool) -> int:
+    # Otherwise a sentence that starts with these two words would install each of its others.
+    if len(specs) > 1 and not all(our_package(spec) or _is_path(spec) for spec in specs):
+        raise UsageError(
+            "Only our packages, folders and wheels can be installed together. Give a name alone."
+        )
+    _install([_installer_words(spec, editable) for spec in specs])
+    return 0
+
+
+def uninstall_package(name: str) -> int:
+    _run_installer("uninstall", [name])
+    return 0
+
+
+def run_pytest(paths: Sequence[str]) -> int:
+    """The tests import letscode, which under pipx and uv no other Python can do."""
+    missing = [spec for name, spec in _TEST_TOOLS.items() if not importlib.util.find_spec(name)]
+    if missing:
+        print(f"Adding {' and '.join(missing)} to letscode's environment.", file=sys.stderr)
+        _install([[spec] for spec in missing])
+    return subprocess.run([sys.executable, "-m", "pytest", *paths]).returncode
+
+
+def _installer_words(spec: str, editable: bool) -> list[str]:
+    if package := our_package(spec):
+        return installer_words(package, editable=editable)
+    if editable and not os.path.isdir(_EXTRAS.sub("", spec)):
+        raise UsageError(f"-e needs a folder, and {spec} is not one.")
+    if _is_path(spec):
+        return [*(["-e"] if editable else []), os.path.abspath(spec)]
+    if spec.startswith("-"):
+        raise UsageError(f"{spec!r} is not a package. Give a folder, wheel, URL or name.")
+    if re.match(r"letscode(?![\w.-])", spec, re.IGNORECASE):
+        return _core_extras(spec)
+    return [spec]
+
+
+def _core_extras(spec: str) -> list[str]:
+    """What `letscode[cpp]` adds. letscode itself stays as it is."""
+    wanted = re.findall(r"[\w.-]+", spec.partition("[")[2].partition("]")[0])
+    offered: dict[str, list[str]] = {}
+    for line in importlib.metadata.requires("letscode") or ():
+        if found := re.fullmatch(r"(.+); *extra == ['\"](.+)['\"]", line):
+            offered.setdefault(found[2], []).append(found[1])
+    if not wanted or not set(wanted) <= offered.keys():
+        raise UsageError(
+            f"That is letscode itself, whose extras are {', '.join(offered)}. To replace it, "
+            "install it as you did the first time."
+        )
+    return [requirement for extra in wanted for requirement in offered[extra]]
+
+
+def _is_path(spec: str) -> bool:
+    return os.path.exists(spec) or os.path.exists(_EXTRAS.sub("", spec))
+
+
+def _install(packages: list[list[str]]) -> None:
+    if _made_by_pipx():  # Its -e would hold for every package of the line.
+        for words in packages:
+            _run_installer("install", words)
+    else:
+        _run_installer("install", [word for words in packages for word in words])
+
+
+def _run_installer(action: Action, words: list[str]) -> None:
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as constraints:
         # Another program is published under our name; no plugin may pull it in over this one.
         print(f"letscode=={__version__}", file=constraints, flush=True)
         environment = dict(os.environ)
         for name in ("PIP_CONSTRAINT", "UV_CONSTRAINT"):
             environment[name] = f"{environment.get(name, '')} {constraints.name}".strip()
-        failed = subprocess.run([*_command(action), *targets], env=environment).returncode
+        failed = subprocess.run([*_command(action), *words], env=environment).returncode
     if failed:
+        named = " ".join(word for word in words if word != "-e")
         raise LetscodeError(f"Could not {action} {named}. The installer gave its reason above.")
-    return 0
+
+
+def _made_by_pipx() -> bool:
+    return Path(sys.prefix, "pipx_metadata.json").exists() and bool(shutil.which("pipx"))
 
 
 def _command(action: Action) -> list[str]:
     prefix = Path(sys.prefix)
-    if (prefix / "pipx_metadata.json").exists() and shutil.which("pipx"):
+    if _made_by_pipx():
         # Through pipx, so that it keeps a record. The home that it used may not be today's.
         verb = ["inject", "--force"] if action == "install" else ["uninject", "--leave-deps"]
         return ["env", f"PIPX_HOME={prefix.parent.parent}", "pipx", *verb, prefix.name]
     if importlib.util.find_spec("pip"):
         return [sys.executable, "-m", "pip", action, *(["--yes"] if action == "uninstall" else [])]
     if shutil.which("uv"):
-        return ["uv", "pip", action, "--python", sys.executable]
+        # Without bytecode, which uv does not write unasked, a first start is much slower.
+        compiled = ["--compile-bytecode"] if action == "install" else []
+        return ["uv", "pip", action, *compiled, "--python", sys.executable]
     raise LetscodeError(
         f"{prefix} has no pip, and uv is not on PATH. Add pip with: {sys.executable} -m ensurepip"
     )

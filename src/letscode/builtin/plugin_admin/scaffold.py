@@ -34,12 +34,10 @@ pythonpath = ["src"]
 
 A plugin for letscode, with one tool and one command to replace by your own.
 
-    letscode plugins install .
+Install it so that your edits take effect at the next start, and run its tests:
 
-To test it, in an environment that has letscode:
-
-    pip install pytest pytest-asyncio
-    pytest
+    letscode plugins install -e .
+    letscode plugins test
 """,
     "src/letscode_$short/__init__.py": '''\
 """A plugin for letscode."""
