@@ -57,6 +57,18 @@ async def test_a_move_takes_them_along_and_the_old_path_inherits_nothing(reposit
     assert not (await knows(moved, "THEIR-FACT"))[0]
 
 
+async def test_a_plain_folder_at_the_old_path_is_a_project_of_its_own(
+    repository, teach, knows, chat
+):
+    old = repository("old")
+    await (await chat(cwd=old)).run("/remember OUR-FACT")
+    moved = old.rename(old.with_name("moved"))
+    old.mkdir()
+    await teach(old, "THEIR-FACT")
+    assert await knows(old) == (False, True)
+    assert await knows(moved) == (True, False)
+
+
 async def test_a_fresh_clone_has_them_by_any_form_of_the_address(repository, teach, knows, git):
     first = repository("first")
     await teach(first)

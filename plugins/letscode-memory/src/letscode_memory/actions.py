@@ -15,7 +15,7 @@ from letscode_memory.state import KIND, QUOTED, Memory
 
 _EXCERPTS = 6
 _EXCERPT_TOKENS = 250
-_SEARCH_RESULTS = 20
+_SEARCH_RESULTS = 10
 _BUDGETS_A_RESULT = 3
 
 
@@ -40,6 +40,9 @@ async def save(
     )
     if old and evidence is None:
         draft.evidence = evidence_left(old, store)
+    if draft.evidence and not memory.ctx.agent.local:
+        memory.ctx.warn_once("Notes cannot rest on files that are not on this machine.")
+        draft.evidence = []
     draft.check()
     twin = draft.twin(store)
     if twin and not old:

@@ -22,7 +22,7 @@ from letscode_memory.words import any_of, pieces, stem, words
 Listing = tuple[bytes, list[int]]
 """A folder's file names, joined by slashes, and the change time of each."""
 
-# The number goes up when the schema changes, or a note would be read differently.
+# The number goes up when the schema changes, or a note would be read or vetted differently.
 _FILE = "cache/memory-2.sqlite"
 _FORMER_FILE = "cache/memory-1.sqlite"
 _SCHEMA = """
@@ -38,6 +38,7 @@ CREATE INDEX IF NOT EXISTS by_date ON notes (date, file);
 CREATE INDEX IF NOT EXISTS changes ON notes (date) WHERE change > '';
 CREATE TABLE IF NOT EXISTS tags (note INTEGER, tag INTEGER, PRIMARY KEY (note, tag)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS by_tag ON tags (tag);
+CREATE TABLE IF NOT EXISTS contents (note INTEGER PRIMARY KEY, content TEXT);
 CREATE TABLE IF NOT EXISTS vectors (note INTEGER PRIMARY KEY, model TEXT, vector BLOB);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, tokenize = 'porter ascii');
 CREATE VIRTUAL TABLE IF NOT EXISTS pieces USING fts5(text, tokenize = 'ascii');
@@ -90,6 +91,17 @@ class Catalog:
     def problems(self, scope: str) -> list[tuple[str, str]]:
         query = f"SELECT file, problem FROM notes WHERE folder = :{scope} AND problem > '' LIMIT 10"
         return [(os.fsdecode(file), problem) for file, problem in self._rows(query)]
+
+    def note(self, key: str) -> Note | None:
+        """A usable note as it was last read, which is quicker than its file."""
+        query = """SELECT content, date, changed, digest FROM notes JOIN contents ON note = id
+            WHERE folder = ? AND file = ?"""
+        scope, _, file = key.partition("/")
+        if found := self._database.use(lambda db: db.execute(query, self._place(key)).fetchall()):
+            [(content, date, changed, digest)] = found
+            header, body = json.loads(content)
+            return Note(scope, self._folders[scope] / file, header, body, date, changed, digest)
+        return None
 
     def matches(
         self, index: Literal["words", "pieces"], terms: list[str], limit: int
@@ -215,13 +227,13 @@ def _path_tag(path: str) -> int:
 
 
 def _replace(db: sqlite3.Connection, folder: str, file: bytes, note: Note | None, now: int) -> None:
-    query = "SELECT id, digest, arrived, date FROM notes WHERE folder = ? AND file = ?"
-    for row, digest, arrived, date in db.execute(query, [folder, file]).fetchall():
+    query = "SELECT id, digest, arrived, changed FROM notes WHERE folder = ? AND file = ?"
+    for row, digest, arrived, changed in db.execute(query, [folder, file]).fetchall():
         if note and note.digest == digest:
-            if note.date == date:
+            if note.changed == changed:
                 return
             now = arrived
-        for table in ("notes", "words", "pieces", "vectors"):
+        for table in ("notes", "contents", "words", "pieces", "vectors"):
             db.execute(f"DELETE FROM {table} WHERE rowid = ?", [row])
         db.execute("DELETE FROM tags WHERE note = ?", [row])
     if note:
@@ -242,6 +254,7 @@ def _insert(db: sqlite3.Connection, folder: str, file: bytes, note: Note, arrive
     ).lastrowid
     if note.problem:
         return
+    db.execute("INSERT INTO contents VALUES (?, ?)", [row, json.dumps([note.header, note.body])])
     if not name[:4].isdigit():  # A time says nothing.
         found += words(name)
     db.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", [row, " ".join(found)])

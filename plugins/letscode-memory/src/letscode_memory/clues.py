@@ -1,5 +1,6 @@
 """What a reply's tool calls have turned up that a note may bear on."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,9 @@ _NOTES_A_FAILURE = 8
 _WEAKEST_MATCH = 0.4
 _MAX_ERROR_LINES = 12
 _ERROR_WORDS = ("error", "fail", "fatal", "exception", "panic", "denied", "refused", "cannot")
+_IN_ANY_FAILURE = re.compile(
+    r"\b(?:errors?|failed|cannot|exit code|traceback|most recent call last|file|line)\b", re.I
+)
 
 
 class Clue(NamedTuple):
@@ -33,7 +37,8 @@ def clues_in(work: list[Message], memory: Memory) -> Iterator[Clue]:
         paths += paths_in(both_ends(command))
         if _has_failed(result, command):
             error = _error_in(result.text)
-            scores = by_words(memory.store.catalog, f"{command}\n{error}", loosely=False)
+            telling = _IN_ANY_FAILURE.sub(" ", f"{command}\n{error}")
+            scores = by_words(memory.store.catalog, telling, with_related=False)
             keys = best_first(scores, _WEAKEST_MATCH)[:_NOTES_A_FAILURE]
             yield Clue(f"the failure of `{one_line(command, 60)}`", keys)
             paths += paths_in(error)

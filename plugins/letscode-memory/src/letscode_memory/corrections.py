@@ -14,7 +14,7 @@ _MOST_CORRECTIONS = 2
 
 def close_to(text: str, store: Store) -> list[Note]:
     """The notes that a new one with this text may repeat or correct, the closest first."""
-    keys = best_first(by_words(store.catalog, text, loosely=False)) if store.count else []
+    keys = best_first(by_words(store.catalog, text, with_related=False)) if store.count else []
     notes = filter(None, map(store.get, keys[:_CANDIDATES]))
     ours = stems(text)
     close = [note for note in notes if may_correct(text, note.text)]

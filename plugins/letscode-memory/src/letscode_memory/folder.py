@@ -23,10 +23,23 @@ def locked(folder: Path) -> Iterator[int | None]:
         yield lock.fileno()
 
 
-def scan(folder: int | None) -> tuple[list[str], list[int]]:
-    """The notes' files, and for each a stamp that differs after any change."""
-    names, now = [] if folder is None else os.listdir(folder), time.time_ns()
-    files = [f for f in names if f.endswith((".md", ".MD")) and f[0] != "." and f != INDEX_NAME]
+def scan(
+    folder: int | None, listed: dict[tuple[int, int], list[str]]
+) -> tuple[list[str], list[int]]:
+    """The notes' files, and for each a stamp that differs after any change.
+
+    `listed` keeps the names for as long as the folder itself is unchanged.
+    """
+    if folder is None:
+        return [], []
+    status, now = os.fstat(folder), time.time_ns()
+    state = status.st_ino, status.st_ctime_ns
+    if (files := listed.get(state)) is None:
+        names = os.listdir(folder)
+        files = [f for f in names if f.endswith((".md", ".MD")) and f[0] != "." and f != INDEX_NAME]
+        listed.clear()
+        if settled(status.st_ctime_ns, now):
+            listed[state] = files
     try:
         stamps = [os.stat(file, dir_fd=folder).st_ctime_ns for file in files]
     except OSError:
@@ -37,7 +50,7 @@ def scan(folder: int | None) -> tuple[list[str], list[int]]:
     return files, stamps
 
 
-def _stamp(file: str, folder: int | None) -> int:
+def _stamp(file: str, folder: int) -> int:
     try:
         return os.stat(file, dir_fd=folder).st_ctime_ns
     except OSError:  # A broken link, or a note that was deleted just now.

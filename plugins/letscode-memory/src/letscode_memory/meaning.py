@@ -70,6 +70,8 @@ class Meaning:
                 task = self.memory.background = asyncio.create_task(self._catch_up())
             _, pending = await asyncio.wait([task], timeout=_LONGEST_WAIT_SECONDS)
             self._slow = bool(pending)
+            if not (pending or task.cancelled()) and (failure := task.exception()):
+                self._problem = f"the model failed: {one_line(str(failure), 200)}"
         if self._problem:
             self.memory.ctx.warn_once(f"Notes are searched by words, not meaning: {self._problem}.")
 
@@ -115,6 +117,8 @@ class Meaning:
         store = self.memory.store
         if self.memory.config.inject_limit is not None:
             return store.count > self.memory.config.inject_limit
+        if store.count > _CANDIDATES:
+            return True
         size = 0
         for note in filter(None, map(store.get, store.catalog.newest(_CANDIDATES))):
             if (size := size + estimate_tokens(note.text) + 2) > 0.9 * self.memory.budget:
@@ -136,6 +140,7 @@ class Meaning:
             if not await self.memory.ctx.ui.confirm(_QUESTION):
                 write_atomically(_own_folder() / "declined", "")
                 return False
+            self.memory.ctx.ui.notify(f"Downloading {HUB_MODEL}. Ctrl+C stops the wait.")
             await asyncio.to_thread(_fetch)
         except Exception as error:  # The hub's client passes on the errors of its HTTP library.
             reason = one_line(str(error), 200)

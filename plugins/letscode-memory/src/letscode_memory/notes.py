@@ -12,7 +12,6 @@ from typing import Any
 import msgspec
 
 from letscode import one_line, printable, read_document, split_header
-from letscode_memory.credentials import credential_in
 
 TYPES = ("feedback", "project", "reference", "user")
 MAX_NOTE_BYTES = 256_000
@@ -103,9 +102,15 @@ def read_note(scope: str, path: Path) -> Note:
         note.problem = "it is empty"
     elif not path.name.isprintable():
         note.problem = "its file name has unprintable characters"
-    elif found := credential_in(_OWN_FIELD.sub("", text)):
+    elif found := _secret_in(text):
         note.problem = f"it seems to hold {found}; note where the secret lives instead"
     return note
+
+
+def _secret_in(text: str) -> str | None:
+    from letscode_memory.credentials import credential_in  # Its patterns are slow to compile.
+
+    return credential_in(_OWN_FIELD.sub("", text))
 
 
 def _is_binary(decoded: str) -> bool:

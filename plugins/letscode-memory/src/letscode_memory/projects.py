@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -48,15 +49,9 @@ def checkouts_of(root: Path, cwd: Path, now: float) -> list[Checkout]:
         return [_outside_git(here, cwd, known, now)]
     ours = next((c for c in known if _is_at(c, here)), None)
     if not (ours and ours.stamp == here.stamp and str(cwd) in ours.places):
-        with contextlib.ExitStack() as stack:
-            with contextlib.suppress(OSError):  # Without the record, the path decides.
-                make_private_folder(_record().parent)
-                stack.enter_context(FileLock(_record().parent))
-            known = _load()
+        with _changing() as known:
             ours = _register(here, known, now)
             ours.places = sorted({*ours.places, str(cwd)})
-            with contextlib.suppress(OSError):
-                write_atomically(_record(), to_json(known), durable=False)
     return [ours, *(c for c in known if c.project == ours.project and c is not ours)]
 
 
@@ -71,10 +66,28 @@ def _load() -> list[Checkout]:
         return []
 
 
+@contextlib.contextmanager
+def _changing() -> Iterator[list[Checkout]]:
+    """Where the record cannot be written, the path decides."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):
+            make_private_folder(_record().parent)
+            stack.enter_context(FileLock(_record().parent))
+        known = _load()
+        yield known
+        with contextlib.suppress(OSError):
+            write_atomically(_record(), to_json(known))
+
+
 def _outside_git(here: Repository, cwd: Path, known: list[Checkout], now: float) -> Checkout:
     path, project = str(here.path), _name_for(here.path)
+    if any(checkout.path == path and not checkout.until for checkout in known):
+        with _changing() as known:
+            for checkout in known:
+                if checkout.path == path:
+                    checkout.until = checkout.until or now
     if former := [checkout for checkout in known if checkout.path == path]:
-        since = max(checkout.until or now for checkout in former)
+        since = max(checkout.until for checkout in former)
         return Checkout(f"{project}-folder", path, since=since, places=[str(cwd)])
     return Checkout(project, path, places=[str(cwd)])
 
@@ -95,7 +108,9 @@ def _register(here: Repository, known: list[Checkout], now: float) -> Checkout:
         return before
     by_path = _name_for(here.path)
     unclaimed = all(checkout.project != by_path for checkout in known)
-    if kin := _moved_from(seen, known) or _cloned_like(seen, known):
+    if moved := _moved_from(seen, known):
+        moved.until = moved.until or now
+    if kin := moved or _cloned_like(seen, known):
         seen.project = kin.project
         if unclaimed:
             take_over(notes_folder(by_path), notes_folder(seen.project), keep=False)

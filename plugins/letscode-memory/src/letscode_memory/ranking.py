@@ -23,14 +23,14 @@ _NAME_FACTOR = 1.3
 _NAME_BONUS = 0.5
 
 
-def by_words(catalog: Catalog, text: str, *, loosely: bool = True) -> Scores:
+def by_words(catalog: Catalog, text: str, *, with_related: bool = True) -> Scores:
     """BM25 over whole words, and with less weight over parts of words and related words."""
     found = query_words(text)
     scores = defaultdict(float, catalog.matches("words", found, _CANDIDATES))
-    if loosely:
-        parts = pieces(found, both_ends(text))[:_CANDIDATES]
-        for key, score in catalog.matches("pieces", parts, _CANDIDATES).items():
-            scores[key] += _PIECES_WEIGHT * score
+    parts = pieces(found, both_ends(text))[:_CANDIDATES]
+    for key, score in catalog.matches("pieces", parts, _CANDIDATES).items():
+        scores[key] += _PIECES_WEIGHT * score
+    if with_related:
         for key, score in catalog.matches("words", related(found), _CANDIDATES).items():
             scores[key] += _RELATED_WEIGHT * score
     return scores

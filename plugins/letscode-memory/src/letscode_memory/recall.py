@@ -9,8 +9,9 @@ from letscode_memory.words import both_ends
 
 _NOTES_A_PATH = 5
 _NEWEST = 500
+# As shares of the best score.
 _WEAKEST_MATCH = 0.25
-"""As a share of the best score."""
+_WEAKEST_SEARCH_RESULT = 0.4
 
 
 def for_prompt(prompt: UserMessage, memory: Memory, *, fill: bool) -> list[str]:
@@ -39,4 +40,4 @@ async def for_search(text: str, memory: Memory) -> list[str]:
     if memory.may_search_by_meaning:
         await meaning.prepare(even_for_a_few=True)
     scores = meaning.mixed_with(by_words(memory.store.catalog, text), text)
-    return best_first(scores, _WEAKEST_MATCH)
+    return best_first(scores, _WEAKEST_SEARCH_RESULT)

@@ -30,6 +30,7 @@ class Store:
         self.hashes: dict[tuple[int, ...], str] = {}
         """The hashes of evidence files, by what `stat` says of them."""
         self._scans: dict[str, tuple[list[str], list[int]]] = {}
+        self._listed: dict[str, dict[tuple[int, int], list[str]]] = {}
         self._notes: dict[str, Note] = {}
         self._unlisted: set[str] = set()
 
@@ -59,7 +60,7 @@ class Store:
         for scope, folder in self.folders.items():
             try:
                 with locked(folder) as descriptor:
-                    self._take(scope, *scan(descriptor))
+                    self._take(scope, *scan(descriptor, self._listed.setdefault(scope, {})))
             except OSError as error:
                 self.warn(f"Cannot read the notes in {folder}: {error.strerror}.")
                 self._take(scope, [], [])
@@ -76,7 +77,8 @@ class Store:
             self._unlisted.add(scope)
         for file, problem in self.catalog.problems(scope):
             self.warn(f"The note {folder / file} is not used: {problem}.")
-        self._forget_changed(scope, dict(zip(files, stamps, strict=True)))
+        if self._notes:
+            self._forget_changed(scope, dict(zip(files, stamps, strict=True)))
         self._scans[scope] = files, stamps
         self.version += 1
 
@@ -110,7 +112,8 @@ class Store:
             from letscode_memory.notes import read_note
 
             scope, _, file = key.partition("/")
-            self._notes[key] = read_note(scope, self.folders[scope] / file)
+            path = self.folders[scope] / file
+            self._notes[key] = self.catalog.note(key) or read_note(scope, path)
         return self._notes[key]
 
     def get(self, key: str) -> "Note | None":
