@@ -339,6 +339,7 @@ async def test_streamed_markdown_ends_as_it_would_look_whole_and_can_be_copied(s
             streamed.get_content_height(None, None, whole.size.width)
         assert streamed.get_selection(SELECT_ALL) == whole.get_selection(SELECT_ALL)
         await me.until(lambda: me.screen.count("link (http://example.com)") == 2)
+        await me.pilot.pause()  # The rows above are still settling.
         await me.pilot.mouse_down(whole, (0, whole.size.height - 5))
         await me.pilot.hover(whole, (20, whole.size.height - 3))
         await me.pilot.mouse_up(whole, (20, whole.size.height - 3))

@@ -24,7 +24,7 @@ class Status(Static):
 
     def _draw(self) -> None:
         lines = [plain(self._activity())]
-        if self._conversation.switches.get("footer"):
+        if self._conversation.switches.get("footer", True):
             lines.append(plain(self._conversation.status(self.content_size.width)))
         drawn = Content("\n").join(lines)
         if drawn.plain != self._drawn.plain:
