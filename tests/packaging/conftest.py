@@ -27,4 +27,6 @@ def clean_install(tmp_path_factory):
 def installers(clean_install):
     """An environment with pipx and uv on its PATH."""
     folder = clean_install("pipx", "uv").parent
-    return {"HOME": OUTSIDE["HOME"], "PATH": f"{folder}{os.pathsep}{OUTSIDE['PATH']}"}
+    path = f"{folder}{os.pathsep}{OUTSIDE['PATH']}"
+    # Compiling every module is most of what pip does, and only the test of the size needs it.
+    return {"HOME": OUTSIDE["HOME"], "PATH": path, "PIP_COMPILE": "0"}

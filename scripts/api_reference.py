@@ -1,0 +1,202 @@
+"""Write docs/api.md, and the list in docs/hooks.md, from the docstrings: `make api`.
+
+It reads the source instead of importing it, so that type aliases and fields have docstrings too,
+and so that the page is the same under every version of Python.
+"""
+
+import ast
+import copy
+import functools
+import itertools
+import re
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parent.parent
+API_PAGE, HOOKS_PAGE = ROOT / "docs/api.md", ROOT / "docs/hooks.md"
+HOOKS_MARK = "<!-- From here on, made from the docstrings by `make api`. Edit those. -->"
+INTRODUCTION = """\
+<!-- Made from the docstrings by `make api`. Edit those, not this page. -->
+
+# API reference
+
+Look up a name here after reading the [plugin guide](plugins.md) or the [Python guide](python.md).
+The [hooks](hooks.md) have a page of their own.
+
+```python
+from letscode import Context, Effects, hookimpl
+from letscode.testing import ScriptedModel
+```
+
+Every name on this page keeps working in later releases. A type that appears in a signature and has
+no entry here cannot be imported, and nor can anything else inside the package. A class that derives
+from `Struct` is a [msgspec](https://jcristharif.com/msgspec/) record: its fields are its arguments,
+which must be named if it says `kw_only`, and `msgspec.structs.replace` makes a changed copy.
+"""
+# Each name goes under the first heading that lists the start of its module.
+SECTIONS = {
+    "The agent and the context": ("agent", "core.context", "core.hookspecs", "core.settings"),
+    "Tools, commands and skills": ("core.offers", "core.effects", "core.registry", "core.schema"),
+    "Messages": ("core.messages",),
+    "Records that plugins share": ("core.records", "core.adopted", "core.findings"),
+    "Events": ("core.events",),
+    "Errors": ("core.errors",),
+    "Models and providers": ("core.model", "core.tokens", "llm"),
+    "Environments and processes": ("core.env", "workspace.children", "workspace.watchdog"),
+    "The project's files": ("workspace", "core.gitdirs"),
+    "A plugin's own files": ("core.files", "core.locks", "session"),
+    "The user interface and frontends": ("core.ui", "core.tree", "frontends"),
+    "Text": ("core",),
+    "Testing": ("testing",),
+    "Other names": ("",),
+}
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+_WIDTH = 96
+
+
+class Definition(NamedTuple):
+    name: str
+    node: ast.stmt
+    docstring: str
+
+
+def definitions(body: list[ast.stmt]) -> Iterator[Definition]:
+    for node, following in itertools.pairwise([*body, None]):
+        if isinstance(node, Function | ast.ClassDef):
+            yield Definition(node.name, node, ast.get_docstring(node) or "")
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            yield Definition(ast.unparse(target), node, _string_in(following))
+
+
+def _string_in(node: ast.stmt | None) -> str:
+    return (ast.get_docstring(ast.Module([node], [])) or "") if node else ""
+
+
+@functools.cache
+def _defined_in(module: str) -> dict[str, Definition]:
+    path = ROOT / "src/letscode" / f"{module.replace('.', '/')}.py"
+    return {each.name: each for each in definitions(ast.parse(path.read_text()).body)}
+
+
+def public_names() -> Iterator[tuple[str, Definition]]:
+    """Each with its module."""
+    for listing in ("__init__.pyi", "testing/__init__.py"):
+        for node in ast.parse((ROOT / "src/letscode" / listing).read_text()).body:
+            if isinstance(node, ast.ImportFrom) and node.module:
+                module = node.module.removeprefix("letscode.")
+                yield from ((module, _defined_in(module)[alias.name]) for alias in node.names)
+
+
+def _private_bases(module: str, node: ast.ClassDef) -> dict[ast.expr, ast.ClassDef]:
+    named = {base: ast.unparse(base).partition("[")[0] for base in node.bases}
+    found = {base: _defined_in(module).get(name) for base, name in named.items() if name[0] == "_"}
+    return {b: d.node for b, d in found.items() if d and isinstance(d.node, ast.ClassDef)}
+
+
+def members(module: str, node: ast.stmt) -> list[Definition]:
+    """A class's public fields and methods, with those of its private bases."""
+    if not isinstance(node, ast.ClassDef):
+        return []
+    own = list(definitions(node.body))
+    inherited = [m for base in _private_bases(module, node).values() for m in members(module, base)]
+    first_of_each: dict[str, Definition] = {}
+    for member in (*own, *inherited):
+        if member.name == "__init__" or not member.name.startswith("_"):
+            first_of_each.setdefault(member.name, member)
+    return list(first_of_each.values())
+
+
+def undocumented() -> Iterator[str]:
+    """Public names and methods without a docstring. Fields may be told of in their class's."""
+    for module, (name, node, docstring) in public_names():
+        if not docstring:
+            yield f"{module}:{name}"
+        for member in members(module, node):
+            is_method = isinstance(member.node, Function) and member.name != "__init__"
+            if is_method and not member.docstring:
+                yield f"{module}:{name}.{member.name}"
+
+
+def _signature(module: str, node: ast.stmt) -> str:
+    if isinstance(node, Function):
+        return _function_signature(node)
+    if not isinstance(node, ast.ClassDef):
+        text = ast.unparse(node)
+        return textwrap.fill(text, _WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+    hidden = _private_bases(module, node)
+    bases = [b for base in node.bases for b in (hidden[base].bases if base in hidden else [base])]
+    options = [option for option in node.keywords if option.arg in ("kw_only", "frozen", "tag")]
+    inside = ", ".join(map(ast.unparse, [*bases, *options]))
+    return f"class {node.name}({inside}):" if inside else f"class {node.name}:"
+
+
+def _function_signature(node: Function) -> str:
+    arguments = copy.deepcopy(node.args)
+    for group in (arguments.posonlyargs, arguments.args):
+        group[:] = [argument for argument in group if argument.arg not in ("self", "cls")]
+    result = ast.unparse(node.returns) if node.returns else "None"
+    decorators = set(map(ast.unparse, node.decorator_list))
+    if any(decorator.endswith("property") for decorator in decorators):
+        return f"{node.name}: {result}"
+    start = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
+    shown = sorted(decorators & {"classmethod", "contextmanager", "contextlib.contextmanager"})
+    prefix = "".join(f"@{decorator.rpartition('.')[2]}\n" for decorator in shown)
+    listed = ast.unparse(arguments)
+    if len(line := f"{start} {node.name}({listed}) -> {result}") <= _WIDTH:
+        return prefix + line
+    # Spaces inside an argument are hidden from the wrapping, so that lines break between them.
+    listed = re.sub(r" (?![\w*]+: |\*,|/)", "\0", listed)
+    wrapped = textwrap.fill(listed, _WIDTH, initial_indent="    ", subsequent_indent="    ")
+    return f"{prefix}{start} {node.name}(\n{wrapped}\n) -> {result}".replace("\0", " ")
+
+
+def _entry(module: str, definition: Definition) -> str:
+    found = members(module, definition.node)
+    lines = [_signature(module, definition.node)]
+    lines += [textwrap.indent(_signature(module, member.node), "    ") for member in found]
+    code = "\n".join(lines) if found else lines[0].removesuffix(":")
+    notes = [f"- `{m.name}`: {_indented(m.docstring)}" for m in found if m.docstring]
+    parts = [f"### `{definition.name}`", definition.docstring, f"```python\n{code}\n```"]
+    return "\n\n".join(filter(None, [*parts, "\n".join(notes)]))
+
+
+def _indented(docstring: str) -> str:
+    return textwrap.indent(docstring, "  ").lstrip()
+
+
+def api_page() -> str:
+    sections: dict[str, list[tuple[str, Definition]]] = {heading: [] for heading in SECTIONS}
+    for module, definition in public_names():
+        heading = next(h for h, starts in SECTIONS.items() if module.startswith(starts))
+        sections[heading].append((module, definition))
+    parts = [INTRODUCTION.rstrip()]
+    for heading, named in sections.items():
+        if named:
+            in_order = sorted(named, key=lambda pair: pair[1].name)
+            parts += [f"## {heading}", *(_entry(*pair) for pair in in_order)]
+    return "\n\n".join(parts) + "\n"
+
+
+def hooks_page() -> str:
+    rows, entries = ["| Hook | Combines | Use it to |", "|---|---|---|"], []
+    for name, node, docstring in _defined_in("core.hookspecs").values():
+        if isinstance(node, Function):
+            short = name.removeprefix("letscode_")
+            summary, _, details = docstring.partition("\n\n")
+            combines, _, purpose = summary.partition(". ")
+            rows.append(f"| [`{short}`](#{short}) | {combines} | {purpose} |")
+            code = f"```python\n{_function_signature(node)}\n```"
+            entries += filter(None, [f"### `{short}`", code, details])
+    by_hand = HOOKS_PAGE.read_text().partition(HOOKS_MARK)[0]
+    return "\n\n".join([by_hand + HOOKS_MARK, "\n".join(rows), *entries]) + "\n"
+
+
+if __name__ == "__main__":
+    API_PAGE.write_text(api_page())
+    HOOKS_PAGE.write_text(hooks_page())
+    if missing := list(undocumented()):
+        sys.exit(f"These public names have no docstring: {' '.join(missing)}")
