@@ -16,7 +16,7 @@ VENV := $(PYTHON) -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 endif
 
-.PHONY: run install verify-install verify-upgrade test lint format test-live test-sdks soak bench eval docs dist verify-dist verify-plugin constraints clean
+.PHONY: run install verify-install verify-upgrade test lint format test-live test-sdks soak bench eval api docs dist verify-dist verify-plugin constraints clean
 
 run: .venv/run.stamp
 	@$(BIN)/letscode $(ARGS)
@@ -56,6 +56,12 @@ bench: .venv/dev.stamp
 # The project's jobs, done by a real model: make eval MODEL=NAME ARGS=--no-guided
 eval: .venv/dev.stamp
 	$(BIN)/python -m tests.evals $(if $(MODEL),--model "$(MODEL)") $(ARGS)
+
+# After a change to a public name, a signature or its docstring.
+api: .venv/dev.stamp
+	$(BIN)/python -m tests.test_public_api > .venv/public_api.txt
+	mv .venv/public_api.txt tests/fixtures/public_api.txt
+	$(BIN)/python scripts/api_reference.py
 
 docs: .venv/docs.stamp
 	$(BIN)/zensical build --strict

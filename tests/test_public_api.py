@@ -161,8 +161,12 @@ def test_packages_import_only_the_public_api():
 
 def test_built_in_plugins_import_only_the_public_api():
     folder = ROOT / "src/letscode/builtin"
-    files = {file: file.relative_to(folder).parts[0].removesuffix(".py") for file in folder.rglob("*.py")}
-    offenders = {name for file, name in files.items() if private_imports(file, f"letscode.builtin.{name}")}
+    files = {
+        file: file.relative_to(folder).parts[0].removesuffix(".py") for file in folder.rglob("*.py")
+    }
+    offenders = {
+        name for file, name in files.items() if private_imports(file, f"letscode.builtin.{name}")
+    }
     assert offenders == CONFIGURE_THE_PROGRAM
 
 

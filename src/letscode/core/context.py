@@ -23,6 +23,8 @@ EndReason = Literal["quit", "done", "interrupt", "reset", "switch"]
 
 
 class Entry(Struct, frozen=True):
+    """A message and its place in the session's tree. A first message has no parent."""
+
     parent_id: str | None
     message: Message
 
@@ -80,6 +82,7 @@ class RunResult(Struct, kw_only=True):
         return "".join(reversed(parts))
 
     def fail(self, error: str, exit_code: int = 1) -> None:
+        """Make the run a failure, with this message and exit code."""
         self.error, self.exit_code = error, exit_code
 
 
@@ -87,14 +90,16 @@ class Session(Protocol):
     """The conversation: a tree of messages with one current branch."""
 
     @property
-    def id(self) -> str: ...
+    def id(self) -> str:
+        """What `--session` and `/resume` take to open it again."""
 
     @property
     def path(self) -> Path | None:
         """Where it is saved; None under `--no-session`."""
 
     @property
-    def name(self) -> str | None: ...
+    def name(self) -> str | None:
+        """The name that it was given, if any."""
 
     @property
     def messages(self) -> Sequence[Message]:
@@ -113,7 +118,8 @@ class Session(Protocol):
     def append(self, message: Message) -> None:
         """Save a message at the end of the current branch. No event is sent."""
 
-    def rename(self, name: str) -> None: ...
+    def rename(self, name: str) -> None:
+        """Give it a name, as `/name` does."""
 
     def saved(self) -> list[SessionInfo]:
         """This project's sessions, the most recently used first."""
@@ -124,7 +130,8 @@ class Session(Protocol):
     async def reset(self) -> None:
         """Start an empty branch in the same file."""
 
-    async def new(self) -> None: ...
+    async def new(self) -> None:
+        """Switch to a new, empty session."""
 
     async def fork(self, entry_id: str | None = None) -> None:
         """Switch to a new session holding the branch up to `entry_id`, or the current one."""
@@ -157,7 +164,8 @@ class Agent(Protocol):
     follow_ups: list[Message]
 
     @property
-    def session(self) -> Session: ...
+    def session(self) -> Session:
+        """The conversation. The same object stays in use when another session is opened."""
 
     @property
     def model(self) -> Model | None:
@@ -172,10 +180,12 @@ class Agent(Protocol):
         """Whether `env` is this machine's own disk and shell, so that `open` finds its files."""
 
     @property
-    def busy(self) -> bool: ...
+    def busy(self) -> bool:
+        """Whether a run or a command is in progress."""
 
     @property
-    def plugins(self) -> list[PluginInfo]: ...
+    def plugins(self) -> list[PluginInfo]:
+        """Every plugin that was found, also those that failed to load or are turned off."""
 
     async def start(self) -> None:
         """Show start-up warnings and fire `session_start`. Set `ui` first. Safe to repeat."""
@@ -260,22 +270,28 @@ class Context(Protocol):
     """What a hook, tool or command gets by naming a parameter `ctx`."""
 
     @property
-    def agent(self) -> Agent: ...
+    def agent(self) -> Agent:
+        """The agent that this hook, tool or command is working for."""
 
     @property
-    def session(self) -> Session: ...
+    def session(self) -> Session:
+        """The agent's conversation."""
 
     @property
-    def env(self) -> ExecutionEnv: ...
+    def env(self) -> ExecutionEnv:
+        """Files and commands. During a tool call, what the tool did not declare is judged first."""
 
     @property
-    def ui(self) -> UI: ...
+    def ui(self) -> UI:
+        """The way to tell or ask the person something, in any frontend."""
 
     @property
-    def settings(self) -> Settings: ...
+    def settings(self) -> Settings:
+        """All the settings and flags."""
 
     @property
-    def cwd(self) -> Path: ...
+    def cwd(self) -> Path:
+        """The working folder, against which relative paths are resolved."""
 
     @property
     def config(self) -> Mapping[str, Any]:
@@ -286,7 +302,8 @@ class Context(Protocol):
         """The agent's tools; what is added here later belongs to this plugin."""
 
     @property
-    def commands(self) -> CommandRegistry: ...
+    def commands(self) -> CommandRegistry:
+        """The agent's slash commands; what is added here later belongs to this plugin."""
 
     def state(self, factory: Callable[[], T]) -> T:
         """This agent's own `factory()`, made on first use. Keep nothing in module globals."""

@@ -13,6 +13,8 @@ ScreenLoan = Callable[[], AbstractAsyncContextManager[object]]
 
 
 class FileInfo(Struct, frozen=True):
+    """What `ExecutionEnv.stat` finds. `size` is in bytes."""
+
     kind: Literal["file", "folder", "other"]
     size: int
     mtime_ns: int
@@ -67,9 +69,11 @@ class ExecutionEnv(Protocol):
     def resolve(self, path: str) -> Path:
         """The absolute path, with `~` expanded and symlinks followed."""
 
-    async def stat(self, path: Path) -> FileInfo | None: ...
+    async def stat(self, path: Path) -> FileInfo | None:
+        """None if there is nothing at `path`."""
 
-    async def read_bytes(self, path: Path, offset: int = 0, size: int | None = None) -> bytes: ...
+    async def read_bytes(self, path: Path, offset: int = 0, size: int | None = None) -> bytes:
+        """The file's content from `offset` on: all of it, or at most `size` bytes."""
 
     async def write_bytes(self, path: Path, data: bytes) -> None:
         """Make parent folders, keep mode and links, and keep the old content on failure."""
@@ -94,9 +98,11 @@ class ExecutionEnv(Protocol):
     def sandbox_problem(self) -> str | None:
         """Why `sandbox` cannot be enforced here, in which case commands run without it."""
 
-    def jobs(self) -> list[Job]: ...
+    def jobs(self) -> list[Job]:
+        """What commands have left running in the background."""
 
-    async def end_job(self, job: Job) -> None: ...
+    async def end_job(self, job: Job) -> None:
+        """End the job and every process that it started."""
 
     async def aclose(self) -> None:
         """End every job."""
@@ -111,7 +117,8 @@ class RunningCommand(Protocol):
     has_terminal: bool
 
     @property
-    def alive(self) -> bool: ...
+    def alive(self) -> bool:
+        """Whether it still runs."""
 
     async def wait(
         self,
@@ -131,7 +138,8 @@ class RunningCommand(Protocol):
     async def send(self, text: str) -> None:
         """Type `text` on its terminal."""
 
-    async def end(self) -> None: ...
+    async def end(self) -> None:
+        """End it and every process that it started."""
 
 
 @runtime_checkable

@@ -10,57 +10,82 @@ ChangeReason = Literal["move", "reset", "new", "fork", "switch"]
 
 
 class TextDelta(Struct, tag="text_delta"):
+    """More text of the reply, to be added to what came before."""
+
     delta: str
 
 
 class ThinkingDelta(Struct, tag="thinking_delta"):
+    """More of the model's reasoning, to be added to what came before."""
+
     delta: str
 
 
 class ToolCallStart(Struct, tag="tool_call_start"):
+    """The model begins to write a call to the tool `name`."""
+
     tool_call_id: str
     name: str
 
 
 class ToolCallArgsDelta(Struct, tag="tool_call_args_delta"):
+    """More of the JSON text of a call's arguments."""
+
     tool_call_id: str
     delta: str
 
 
 class ToolCallEnd(Struct, tag="tool_call_end"):
+    """The model has finished writing a call, which has not run yet."""
+
     tool_call_id: str
 
 
 class UsageReport(Struct, tag="usage"):
+    """The tokens that the server counted for this request."""
+
     usage: Usage
 
 
 class Stop(Struct, tag="stop"):
+    """The model has ended its reply."""
+
     reason: StopReason
 
 
 StreamEvent = (
     TextDelta | ThinkingDelta | ToolCallStart | ToolCallArgsDelta | ToolCallEnd | UsageReport | Stop
 )
+"""What a provider emits while a reply arrives. Listeners get it inside a `MessageUpdate`."""
 
 
 class AgentStart(Struct, tag="agent_start"):
+    """A run begins. `messages` holds its prompt."""
+
     messages: list[Message]
 
 
 class TurnStart(Struct, tag="turn_start"):
+    """The model is about to be asked. The first turn of each run is number 1."""
+
     turn: int
 
 
 class MessageStart(Struct, tag="message_start"):
+    """A message begins. A reply is still empty, and `MessageUpdate` events follow."""
+
     message: Message
 
 
 class MessageUpdate(Struct, tag="message_update"):
+    """A piece of the reply that is arriving."""
+
     stream_event: StreamEvent
 
 
 class MessageEnd(Struct, tag="message_end"):
+    """A message is complete and has been saved."""
+
     message: Message
 
 
@@ -80,11 +105,15 @@ class ToolExecutionUpdate(Struct, tag="tool_execution_update"):
 
 
 class ToolExecutionEnd(Struct, tag="tool_execution_end"):
+    """A call is over, whether it ran, failed, was refused or was cancelled."""
+
     tool_call_id: str
     result: ToolMessage
 
 
 class TurnEnd(Struct, tag="turn_end"):
+    """A reply has arrived, and all its calls have their results."""
+
     turn: int
     message: AssistantMessage
     tool_results: list[ToolMessage]
@@ -135,3 +164,4 @@ Event = (
     | Retry
     | SessionChange
 )
+"""Anything that `Agent.subscribe` and the hook `on_event` can get."""

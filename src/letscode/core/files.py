@@ -15,6 +15,7 @@ MAX_DOCUMENT_BYTES = 4 << 20
 
 
 def user_folder() -> Path:
+    """`~/.letscode`, which may not exist yet."""
     return Path.home() / ".letscode"
 
 

@@ -1,7 +1,8 @@
-"""Every hook. An implementation may be async, and names only the arguments it wants.
+"""Every hook, in the order in which a session meets them. `make api` copies them into the manual.
 
-Hooks that combine as "all" or "chain" run in the order of registration, built-in plugins first;
-for "first", the plugin registered last is asked first. `tryfirst` and `trylast` override both.
+An implementation may be async, and names only the arguments it wants. Each docstring starts with
+how answers combine. "All", "Chain" and "First block" run in the order of registration, built-in
+plugins first; for "First", the plugin registered last is asked first.
 """
 
 from pathlib import Path
@@ -35,131 +36,227 @@ from letscode.core.registry import (
 
 hookspec = pluggy.HookspecMarker("letscode")
 hookimpl = pluggy.HookimplMarker("letscode")
+"""The decorator that marks a function as a hook. It takes `tryfirst=True` or `trylast=True`."""
 
 
 @hookspec
 def letscode_register_cli(registry: CliRegistry) -> None:
-    """All. Add flags and subcommands. It runs before there is an agent, and cannot be async."""
+    """All. Add flags and subcommands.
 
-
-@hookspec
-def letscode_register_frontends(registry: Registry[FrontendFactory]) -> None:
-    """All. Add a frontend for `--frontend` or `--mode`. Like the last, it cannot be async."""
-
-
-@hookspec
-def letscode_execution_env(ctx: Context) -> ExecutionEnv | None:
-    """First. Supply the place where tools work. It fires once, before anything is registered."""
-
-
-@hookspec
-def letscode_register_providers(registry: Registry[ProviderFactory], ctx: Context) -> None:
-    """All. Add a way to reach models; `-m NAME/MODEL` selects it."""
-
-
-@hookspec
-def letscode_adopted(ctx: Context) -> Adopted | None:
-    """All. Give what you found in another program's files. It is asked often, so keep it ready."""
-
-
-@hookspec
-def letscode_register_skills(registry: SkillRegistry, ctx: Context) -> None:
-    """All. Add skills."""
-
-
-@hookspec
-def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
-    """All. Add tools."""
-
-
-@hookspec
-def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
-    """All. Add slash commands."""
-
-
-@hookspec
-def letscode_resolve_model(name: str | None, ctx: Context) -> Model | None:
-    """First. Turn a name, or the lack of one, into a model. A `LetscodeError` reaches the user."""
-
-
-@hookspec
-def letscode_system_prompt(ctx: Context) -> str | None:
-    """First. Replace the base prompt. `--system` wins over this."""
-
-
-@hookspec
-def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
-    """All. Add to the system prompt. Any change of the text costs the cached prefix."""
-
-
-@hookspec
-def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | None:
-    """Chain. Amend what the user sent, before it is saved."""
-
-
-@hookspec
-def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context) -> None:
-    """All. Append entries to the session. It fires again, with `overflow`, after that error."""
-
-
-@hookspec
-def letscode_transform_context(messages: list[Message], ctx: Context) -> list[Message] | None:
-    """Chain. Return what this request is to see, without changing the messages themselves."""
-
-
-@hookspec
-def letscode_render_custom_message(message: CustomMessage, ctx: Context) -> LLMMessage | None:
-    """First. Render a kind of your own. Kinds that nobody claims are not sent."""
-
-
-@hookspec
-def letscode_convert_to_llm(messages: list[Message], ctx: Context) -> list[LLMMessage] | None:
-    """First. Replace the whole conversion."""
-
-
-@hookspec
-def letscode_on_request(request: Request, ctx: Context) -> None:
-    """All. See a turn's request as it leaves, or set its `extra`, `max_tokens` or `tool_choice`."""
-
-
-@hookspec
-def letscode_responder(request: Request, ctx: Context) -> Responder | None:
-    """First. Return an async function that makes this turn's reply, in place of one request.
-
-    It gets a `Turn`, through which it may ask the model as often as it likes. Its reply is saved
-    and its calls are run like the model's own, and what it raises ends the run.
+    Fires once when the command line starts, before there is an agent, so it cannot be async and has
+    no `ctx`. Add to `registry` with `flag` and `command`. The result is ignored.
     """
 
 
 @hookspec
-def letscode_opening_request(request: Request, ctx: Context) -> Request | None:
-    """First. A local server is about to read `request` ahead of time, while the user types.
+def letscode_register_frontends(registry: Registry[FrontendFactory]) -> None:
+    """All. Add a frontend for `--frontend` or `--mode`.
 
-    A plugin whose responder will send something else returns the start of that instead.
+    Fires when the command line has been read, before there is an agent, so it cannot be async and
+    has no `ctx`. Add a function that makes a `Frontend` to `registry`. The result is ignored.
+    """
+
+
+@hookspec
+def letscode_execution_env(ctx: Context) -> ExecutionEnv | None:
+    """First. Supply the place where tools work.
+
+    Fires once as the agent starts, before anything is registered. Return an `ExecutionEnv`, and
+    every tool and child agent reaches files and commands through it. With no answer they work on
+    this machine. An exception stops the start, so that work meant for elsewhere never happens here.
+    """
+
+
+@hookspec
+def letscode_register_providers(registry: Registry[ProviderFactory], ctx: Context) -> None:
+    """All. Add a way to reach models.
+
+    Fires as the agent starts, and again at `/reload`. Add a `ProviderFactory` to `registry` under a
+    name, which `-m NAME/MODEL` then selects. The result is ignored.
+    """
+
+
+@hookspec
+def letscode_register_skills(registry: SkillRegistry, ctx: Context) -> None:
+    """All. Add skills.
+
+    Fires as the agent starts, after the providers, and again at `/reload`. Add each `Skill` to
+    `registry`. The result is ignored.
+    """
+
+
+@hookspec
+def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
+    """All. Add tools for the model.
+
+    Fires as the agent starts, after the skills, and again at `/reload`. `registry` holds the tools
+    of earlier plugins, which you may replace or remove, and takes yours. The result is ignored.
+    """
+
+
+@hookspec
+def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
+    """All. Add slash commands.
+
+    Fires as the agent starts, after the tools, and again at `/reload`. `registry` holds the
+    commands of earlier plugins, and takes yours. The result is ignored.
+    """
+
+
+@hookspec
+def letscode_adopted(ctx: Context) -> Adopted | None:
+    """All. Offer a set-up that was made for another program.
+
+    Fires whenever the plugins for permissions, skills, instructions, shell hooks or helpers look
+    for their material. That is often, so keep the answer ready. Return an `Adopted`, and each of
+    them uses its part beside letscode's own files.
+    """
+
+
+@hookspec
+def letscode_session_start(ctx: Context) -> None:
+    """All. Prepare for a conversation.
+
+    Fires when the agent has started and everything is registered, and again after the conversation
+    was reset or exchanged for another. `ctx.session` has the messages of one that is resumed. The
+    result is ignored.
+    """
+
+
+@hookspec
+def letscode_resolve_model(name: str | None, ctx: Context) -> Model | None:
+    """First. Turn a name into a model.
+
+    Fires when a model is first needed, and at each switch. `name` is what the user, the config or
+    the session asks for, or None if none of them names one. Return a `Model` to have it used, or
+    None for a name that is not yours. A `LetscodeError` ends the search and is shown to the user.
+    """
+
+
+@hookspec
+def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | None:
+    """Chain. Amend what the user sent.
+
+    Fires for each prompt and each queued `UserMessage`, but not for a slash command. `message` has
+    not been saved yet. The message that you return is saved and sent in its place.
+    """
+
+
+@hookspec
+def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context) -> None:
+    """All. Append entries to the session before the model is asked.
+
+    Fires in every turn, before the request is built, with None as `overflow`. If the server finds
+    the request too long, it fires again with that error, and the request is repeated only if it has
+    become smaller. The result is ignored.
+    """
+
+
+@hookspec
+def letscode_system_prompt(ctx: Context) -> str | None:
+    """First. Replace the base prompt.
+
+    Fires each time a request is built, unless `--system` was given. The text that you return stands
+    at the start of the system prompt, in place of letscode's own. Instruction files and other
+    sections still follow it.
+    """
+
+
+@hookspec
+def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
+    """All. Add to the system prompt.
+
+    Fires each time a request is built. The sections that you return follow the base prompt. Return
+    the same text every time, because any change makes the server read the whole conversation again.
+    """
+
+
+@hookspec
+def letscode_transform_context(messages: list[Message], ctx: Context) -> list[Message] | None:
+    """Chain. Choose the messages that a request is made from.
+
+    Fires each time a request is built. `messages` is the current branch, as earlier plugins left
+    it. The list that you return is used for this request alone, and nothing is saved. Do not change
+    the messages themselves; put copies in the list.
+    """
+
+
+@hookspec
+def letscode_convert_to_llm(messages: list[Message], ctx: Context) -> list[LLMMessage] | None:
+    """First. Replace the whole conversion of messages for the model.
+
+    Fires each time a request is built, with the `messages` that `transform_context` left. The list
+    that you return becomes the request's messages, and `render_custom_message` is then not asked.
+    """
+
+
+@hookspec
+def letscode_render_custom_message(message: CustomMessage, ctx: Context) -> LLMMessage | None:
+    """First. Tell the model what an entry of your own kind says.
+
+    Fires for each `CustomMessage`, each time a request is built. If `message.kind` is yours, return
+    an `LLMMessage` or a `UserMessage`, which is sent in its place. Return the same one every time.
+    An entry that nobody renders is not sent.
+    """
+
+
+@hookspec
+def letscode_on_request(request: Request, ctx: Context) -> None:
+    """All. See a request as it leaves.
+
+    Fires in every turn once `request` is built, and not for `ctx.complete`. You may set its
+    `extra`, `max_tokens`, `sampling` or `tool_choice` in place. The result is ignored.
+    """
+
+
+@hookspec
+def letscode_responder(request: Request, ctx: Context) -> Responder | None:
+    """First. Make a turn's reply yourself, in place of one request.
+
+    Fires in every turn, after `on_request`, with the `request` that would be sent. Return an async
+    function. It gets a `Turn`, through which it may ask the model as often as it likes. Its reply
+    is saved and its calls are run like the model's own, and what it raises ends the run.
     """
 
 
 @hookspec
 def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
-    """First block, in the order of registration. An exception blocks the call too."""
+    """First block. Refuse a call.
+
+    Fires before each call runs, a child agent's too. `call` has the checked arguments, and
+    `tool.effects_of(call.arguments)` says what it will do. Return a `Block`, and the model gets its
+    reason in place of a result. None passes the call to the next gate. An exception blocks the call
+    too.
+    """
 
 
 @hookspec
 def letscode_before_access(call: ToolCall, effects: Effects, ctx: Context) -> Block | None:
-    """First block. A running call is about to do something that its tool did not declare."""
+    """First block. Refuse something that a running call did not declare.
+
+    Fires when the tool behind `call` goes beyond its declared effects through `ctx.env`, or calls
+    `ctx.authorize`. `effects` is what it wants to do. Return a `Block`, and the operation raises
+    `ToolError` with its reason. An exception blocks it too.
+    """
 
 
 @hookspec
 def letscode_before_write(call: ToolCall, path: Path, data: bytes, ctx: Context) -> None:
-    """All. A running call is about to put `data` in `path`, which still has its old content."""
+    """All. See a write before it lands.
+
+    Fires when `call` is about to put `data` in `path` through `ctx.env`. The write has been
+    approved, and the file still has its old content. What shell commands write is not seen. The
+    result is ignored.
+    """
 
 
 @hookspec
 def letscode_reports_errors(path: Path, ctx: Context) -> bool | None:
-    """All. A call has changed `path`, which is about to be checked for new syntax errors.
+    """All. Take over the syntax check of a file.
 
-    Return True to leave that check out, because your own `after_tool_call` reports this file's
-    errors, as a language server does.
+    Fires when a call has changed `path`, which is about to be checked for new syntax errors. Return
+    True to leave that check out, because your own `after_tool_call` reports this file's errors, as
+    a language server does.
     """
 
 
@@ -167,48 +264,84 @@ def letscode_reports_errors(path: Path, ctx: Context) -> bool | None:
 def letscode_after_tool_call(
     call: ToolCall, result: ToolMessage, ctx: Context
 ) -> ToolMessage | None:
-    """Chain. Amend any result. `result.ran` is False if the tool was never called."""
+    """Chain. Amend a call's result.
 
-
-@hookspec
-def letscode_on_event(event: Event, ctx: Context) -> None:
-    """All. Observe. The run waits for it, once for every streamed piece."""
-
-
-@hookspec
-def letscode_session_start(ctx: Context) -> None:
-    """All. The agent has started, or the conversation was reset or exchanged for another."""
-
-
-@hookspec
-def letscode_before_compact(ctx: Context) -> None:
-    """All. Older messages are about to leave the model's view."""
+    Fires when `call` has its `result`, before anybody sees that. It also fires for a refused call,
+    where `result.ran` is False, but not for a cancelled one. The message that you return is saved
+    and sent in its place, and must keep the `tool_call_id`.
+    """
 
 
 @hookspec
 def letscode_before_finish(run: RunResult, ctx: Context) -> None:
-    """All. The model has finished and nothing is queued. A follow-up keeps the run going."""
+    """All. Check the work, and keep the run going if need be.
+
+    Fires when the model has answered without a call and nothing is queued. `run` holds the messages
+    so far. After `ctx.agent.follow_up(...)` the model takes another turn, and this hook fires
+    again, so set yourself a limit. The result is ignored.
+    """
 
 
 @hookspec
 def letscode_run_end(run: RunResult, ctx: Context) -> None:
-    """All. A run is over, however it ended. `run.fail(...)` makes it a failure."""
+    """All. Act on a run that is over.
 
-
-@hookspec
-def letscode_rewind(entry_id: str | None, ctx: Context) -> list[str] | None:
-    """All. Fire this to move the session to an entry and put the files as they were there.
-
-    It works during a run, and asks nothing. The checkpoints plugin answers with the paths that it
-    left alone as someone else's. Without an answer, nothing has moved.
+    Fires once for each prompt, whether it succeeded, failed or was stopped, before the `AgentEnd`
+    event. `run` says how it went, and `run.fail(...)` makes it a failure. The result is ignored.
     """
 
 
 @hookspec
 def letscode_session_end(reason: EndReason, ctx: Context) -> None:
-    """All. The conversation is about to be left. After "reset" and "switch" the agent lives on."""
+    """All. Save and clean up when a conversation is left.
+
+    Fires while `ctx.session` is still the old conversation. After the `reason` "reset" or "switch"
+    the agent lives on, and `session_start` follows. After "quit", "done" or "interrupt" it closes,
+    so end your processes. The result is ignored.
+    """
+
+
+@hookspec
+def letscode_on_event(event: Event, ctx: Context) -> None:
+    """All. Observe what happens.
+
+    Fires for every `event`, after the frontend has had it. That includes each streamed piece of a
+    reply, and the run waits for you, so be quick. The result is ignored.
+    """
+
+
+@hookspec
+def letscode_before_compact(ctx: Context) -> None:
+    """All. Act before older messages leave the model's view.
+
+    Fires just before they are summarised, when `ctx.agent.next_request()` still holds them. The
+    result is ignored.
+    """
+
+
+@hookspec
+def letscode_rewind(entry_id: str | None, ctx: Context) -> list[str] | None:
+    """All. Move the session to an entry, and put the files as they were there.
+
+    Fires only when a plugin calls `ctx.fire("rewind", entry_id=...)`, which works during a run and
+    asks nothing. None as `entry_id` is before the first message. The checkpoints plugin answers
+    with the paths that it left alone as someone else's. Without an answer, nothing has moved.
+    """
+
+
+@hookspec
+def letscode_opening_request(request: Request, ctx: Context) -> Request | None:
+    """First. Say what a local server should read ahead of time.
+
+    Fires when a local server is about to read `request` while the user types. If your responder
+    will send something else, return the start of that, and the server reads it instead.
+    """
 
 
 @hookspec
 def letscode_doctor(ctx: Context) -> list[Finding] | None:
-    """All. `letscode doctor` has made its own checks. The findings are printed after them."""
+    """All. Add lines to `letscode doctor`.
+
+    Fires when that command has made its own checks. The findings that you return are printed after
+    them, and a "FAIL" among them makes its exit code 1.
+    """

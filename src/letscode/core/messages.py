@@ -11,10 +11,13 @@ StopReason = Literal["end_turn", "tool_calls", "max_tokens", "error"]
 
 
 def new_id() -> str:
+    """A random id for a message or a call."""
     return os.urandom(12).hex()
 
 
 class Text(Struct, tag="text", frozen=True):
+    """A piece of text in a message."""
+
     text: str
 
 
@@ -26,6 +29,7 @@ class Image(Struct, tag="image", frozen=True):
 
 
 Part = Text | Image
+"""One piece of a message's `content`."""
 
 
 def text_of(content: list[Part]) -> str:
@@ -33,6 +37,8 @@ def text_of(content: list[Part]) -> str:
 
 
 class ToolCall(Struct):
+    """The model's request to run the tool `name`. Its result has `id` as `tool_call_id`."""
+
     id: str
     name: str
     arguments: dict[str, Any] = {}
@@ -87,10 +93,12 @@ class UserMessage(_Stored, tag="user"):
 
     @property
     def text(self) -> str:
+        """Its text parts, attachments included, joined by blank lines."""
         return text_of(self.content)
 
     @property
     def typed(self) -> str:
+        """The text without attachments."""
         return text_of(self.content[:1])
 
 
@@ -113,6 +121,7 @@ class AssistantMessage(_Stored, tag="assistant"):
 
     @property
     def text(self) -> str:
+        """Its text parts, joined by blank lines."""
         return text_of(self.content)
 
 
@@ -134,6 +143,7 @@ class ToolMessage(_Stored, tag="tool"):
 
     @property
     def text(self) -> str:
+        """Its text parts, joined by blank lines."""
         return text_of(self.content)
 
 
@@ -146,6 +156,7 @@ class CustomMessage(_Stored, tag="custom"):
 
 
 Message = UserMessage | AssistantMessage | ToolMessage | CustomMessage
+"""Anything that a session holds."""
 
 
 class LLMMessage(Struct, frozen=True):
@@ -164,10 +175,12 @@ class LLMMessage(Struct, frozen=True):
 
     @classmethod
     def user(cls, text: str) -> "LLMMessage":
+        """A message that the model reads as the user's."""
         return cls("user", [Text(text)])
 
     @classmethod
     def assistant(cls, text: str) -> "LLMMessage":
+        """A message that the model reads as its own."""
         return cls("assistant", [Text(text)])
 
     def __post_init__(self) -> None:
@@ -175,4 +188,5 @@ class LLMMessage(Struct, frozen=True):
 
     @property
     def text(self) -> str:
+        """Its text parts, joined by blank lines."""
         return text_of(self.content)

@@ -10,6 +10,7 @@ from letscode.core.events import Retry, StreamEvent
 from letscode.core.messages import AssistantMessage, LLMMessage
 
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
+"""How much the model is asked to reason, as `--thinking` takes it."""
 ServerKind = Literal["llamacpp", "ollama", "vllm", "lmstudio"]
 WindowSource = Literal[
     "from its plugin",
@@ -126,6 +127,8 @@ class Model(Struct, kw_only=True):
 
 
 class ToolSpec(Struct, frozen=True):
+    """What the model is told of a tool. `parameters` is a JSON schema."""
+
     name: str
     description: str
     parameters: dict[str, Any]
@@ -160,6 +163,7 @@ class Request(Struct, kw_only=True):
 
     @property
     def system(self) -> str:
+        """The whole system prompt."""
         return "\n\n".join(section.text for section in self.sections if section.text)
 
 
@@ -172,10 +176,12 @@ class Provider(Protocol):
     async def stream(self, request: Request, emit: Emit) -> AssistantMessage:
         """Make one attempt, emitting as the reply arrives. Raise `ProviderError` on failure."""
 
-    async def aclose(self) -> None: ...
+    async def aclose(self) -> None:
+        """Release any connection. It is called when the model changes or the agent closes."""
 
 
 ProviderFactory = Callable[[Model], Provider]
+"""What the hook `register_providers` adds. It is called when a model first needs it."""
 
 Report = Callable[[StreamEvent | Retry], Awaitable[None]]
 
@@ -193,3 +199,4 @@ class Turn(Struct, frozen=True):
 
 
 Responder = Callable[[Turn], Awaitable[AssistantMessage]]
+"""What the hook `responder` returns: a function that makes one turn's reply."""

@@ -65,6 +65,7 @@ class Tool(Struct, kw_only=True):
 
     @property
     def spec(self) -> ToolSpec:
+        """The full description and parameters."""
         return ToolSpec(self.name, self.description, self.parameters)
 
     def spec_for(self, window: int) -> ToolSpec:

@@ -107,6 +107,7 @@ class JobEnded(Record, kw_only=True):
 
     @property
     def failed(self) -> bool:
+        """Whether the job, or a part of its pipeline, is known to have failed."""
         return bool(self.exit_code or self.hidden_exit_code)
 
 

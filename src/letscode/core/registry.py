@@ -42,6 +42,7 @@ class _Registry(Mapping[str, T]):
         return self._items[name][1]
 
     def remove(self, name: str) -> None:
+        """Take `name` away. A name that is not there is no error."""
         self._items.pop(name, None)
 
     def _put(self, name: str, item: T, replace: bool) -> None:
@@ -60,10 +61,13 @@ class Registry(_Registry[T]):
     """Providers and frontends, as factories so that nothing is imported until it is used."""
 
     def add(self, name: str, factory: T, *, replace: bool = False) -> None:
+        """Add a factory. A name that is taken is an error, unless `replace` is set."""
         self._put(name, factory, replace)
 
 
 class ToolRegistry(_Registry[Tool]):
+    """Tools, by the name that the model calls."""
+
     def add(
         self,
         tool: Tool | Callable[..., Any],
@@ -110,6 +114,8 @@ def _required(tool: Tool) -> set[str]:
 
 
 class CommandRegistry(_Registry[Command]):
+    """Slash commands, by name without the slash."""
+
     def add(
         self,
         name: str,
@@ -143,11 +149,16 @@ class CommandRegistry(_Registry[Command]):
 
 
 class SkillRegistry(_Registry[Skill]):
+    """Skills, by name."""
+
     def add(self, skill: Skill, *, replace: bool = False) -> None:
+        """Add a skill. A name that is taken is an error, unless `replace` is set."""
         self._put(skill.name, skill, replace)
 
 
 class CliRegistry(_Registry[Flag | Callable[..., Any]]):
+    """Flags and subcommands, by name."""
+
     def flag(self, name: str, help: str, *, type: Any = bool, replace: bool = False) -> None:
         """Add a flag such as `--no-memory`. Any type but `bool` takes a value."""
         self._put(name, Flag(name, help, type), replace)

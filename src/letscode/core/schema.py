@@ -41,6 +41,7 @@ async def call_with(function: Callable[..., Any], **offered: Any) -> Any:
 
 
 def tool_from_function(function: Callable[..., Any]) -> Tool:
+    """The `Tool` that `ToolRegistry.add` would make, for changing before it is added."""
     signature = inspect.signature(function)
     shape = _arguments_struct(function, signature)
     fields = {field.name: field for field in msgspec.structs.fields(shape)}

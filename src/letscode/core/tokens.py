@@ -6,6 +6,7 @@ from letscode.core.messages import Image, LLMMessage, Message
 from letscode.core.model import Request, ToolSpec
 
 CHARS_PER_TOKEN = 4
+"""The rule of thumb behind `estimate_tokens`, for turning a share of the window into characters."""
 _IMAGE_TOKENS = 1_000
 _FRAMING_TOKENS = 8
 

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 Level = Literal["info", "warning", "error"]
 Format = Literal["text", "markdown", "diff"]
+"""How a UI draws a text. A diff is a unified one."""
 
 
 class UI(Protocol):

@@ -38,6 +38,7 @@ class ScriptedModel:
         self.window = window
 
     def add(self, *replies: Reply) -> None:
+        """Put more replies at the end of the script."""
         self.replies += replies
 
     def sent(self, turn: int = -1) -> str:
@@ -51,13 +52,16 @@ class ScriptedModel:
 
     @hookimpl
     def letscode_register_providers(self, registry: Registry[ProviderFactory]) -> None:
+        """The hook by which it becomes a provider."""
         registry.add("scripted", lambda _: self)
 
     @hookimpl(tryfirst=True)
     def letscode_resolve_model(self, name: str | None) -> Model:
+        """The hook by which it becomes the agent's model."""
         return Model(id=name or "scripted", api="scripted", context_window=self.window)
 
     async def stream(self, request: Request, emit: Emit) -> AssistantMessage:
+        """Keep the request and give the next reply, as a `Provider` does."""
         aside = request.tool_choice == "none"
         (self.side_requests if aside else self.requests).append(request)
         script = self.side_replies if aside else self.replies
@@ -86,7 +90,7 @@ class ScriptedModel:
         return message
 
     async def aclose(self) -> None:
-        pass
+        """There is nothing to release."""
 
 
 def _as_message(reply: str | ToolCall | list[ToolCall] | AssistantMessage) -> AssistantMessage:

@@ -18,15 +18,19 @@ class RecordingUI:
 
     @property
     def text(self) -> str:
+        """The notices, what was shown and the questions, as one text to search."""
         return "\n".join([*self.notices, *self.shown, *self.questions])
 
     def notify(self, text: str, level: Level = "info") -> None:
+        """Add to `notices`."""
         self.notices.append(text)
 
     def show(self, text: str, format: Format = "text") -> None:
+        """Add to `shown`."""
         self.shown.append(text)
 
     async def confirm(self, question: str, *, detail: str = "", format: Format = "text") -> bool:
+        """Add to `questions`, and answer with the truth of the next answer."""
         return bool(self._answer(question, detail))
 
     async def select(
@@ -37,16 +41,19 @@ class RecordingUI:
         detail: str = "",
         format: Format = "text",
     ) -> str | None:
+        """Add to `questions`. The next answer must be None or a key of `options`."""
         key: str | None = self._answer(question, detail, *options.values())
         if key is not None and key not in options:
             raise AssertionError(f"{key!r} is not one of {list(options)}")
         return key
 
     async def ask(self, question: str, *, secret: bool = False) -> str | None:
+        """Add to `questions`, and give the next answer."""
         line: str | None = self._answer(question)
         return line
 
     async def edit(self, text: str, *, suffix: str = ".md") -> str | None:
+        """Add `text` to `questions`, and give the next answer as the edited text."""
         return await self.ask(text)
 
     def _answer(self, *shown: str) -> Any:

@@ -1,6 +1,7 @@
 """Recognising, by content, the image formats that models accept."""
 
-MAX_IMAGE_BYTES = 3_750_000  # Five million once in base64, the strictest provider's limit.
+MAX_IMAGE_BYTES = 3_750_000
+"""The largest image to send: five million bytes in base64, the strictest provider's limit."""
 
 
 def image_type(start: bytes) -> str | None:

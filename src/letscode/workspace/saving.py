@@ -64,6 +64,7 @@ def _swap_in(path: Path, data: bytes, old: os.stat_result | None) -> None:
 
 
 def copy_attributes(path: Path | bytes, descriptor: int) -> None:
+    """Give an open file the extended attributes of `path`, as far as the system allows."""
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
             for name in os.listxattr(path, follow_symlinks=False):
