@@ -288,4 +288,4 @@ async def test_a_gate_sees_undeclared_access(attempt):
 
 def test_a_plugin_may_import_pydantic(letscode_project, letscode_home):
     put(letscode_home / ".letscode/extensions/typed.py", "import pydantic")
-    assert letscode("--version").returncode == 0
+    assert letscode("--version", "--model", "any").returncode == 0

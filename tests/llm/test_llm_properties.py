@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from letscode.core.errors import ProviderError
 from letscode.core.messages import LLMMessage, Text, ToolCall
 from letscode.llm import sse
-from letscode.llm.history import repair
+from letscode.llm.history import History
 from tests.llm.wire import EVENTS, IMAGE, PROVIDERS, Link, called, result
 from tests.llm.wire import sse as encoded
 
@@ -80,6 +80,9 @@ def test_any_history_becomes_valid_and_is_extended_by_the_next(history, more):
             waiting.append(call.id)
     assert not waiting
     assert repair(repaired, "m") == repaired
+    kept = History()
+    for messages in (history, [*history, *more], more, history):
+        assert kept.repair(messages, "m") == repair(messages, "m")
     longer = repair([*history, LLMMessage.assistant("reply"), *more], "m")
     assert longer[: len(repaired)] == repaired
 
@@ -119,3 +122,7 @@ def test_a_reply_of_any_shape_is_read_or_is_a_provider_error(api, place, value):
             assert (await link.ask(messages=[LLMMessage.user("hello"), own])).text == "fine"
 
     asyncio.run(exchange())
+
+
+def repair(messages, model):
+    return History().repair(messages, model)

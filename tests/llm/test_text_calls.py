@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from letscode.core.events import Stop, TextDelta, ThinkingDelta
 from letscode.core.messages import AssistantMessage, Text, ToolCall
 from letscode.core.model import Model, Request, ToolSpec
-from letscode.llm.call_forms import OPENERS
 from letscode.llm.client import send
+from letscode.llm.openers import OPENERS
 
 TYPES = {"path": {"type": "string"}, "limit": {"type": "integer"}}
 READ = ToolSpec("read", "", {"type": "object", "properties": TYPES})

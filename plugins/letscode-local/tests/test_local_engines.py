@@ -173,7 +173,8 @@ async def test_a_long_reading_shows_its_progress(starts, launch, monkeypatch):
 
 async def findings(agent):
     await agent.ensure_model()
-    [found] = await agent.context_for("local").fire("doctor")
+    answers = await agent.context_for("local").fire("doctor")
+    found = [finding for answer in answers for finding in answer]
     return {finding.subject: finding for finding in found}
 
 

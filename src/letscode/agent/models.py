@@ -13,6 +13,7 @@ from letscode.core.messages import AssistantMessage, CustomMessage, UserMessage
 from letscode.core.model import Model, Provider, Request
 from letscode.core.records import ModelChange
 from letscode.llm.addresses import is_loopback, shown
+from letscode.llm.history import History
 
 FALLBACK_SECONDS = 300
 
@@ -34,6 +35,7 @@ class ModelChoice:
         self._chosen: str | None = None
         self._outage: _Outage | None = None
         self._provider: tuple[Model, Provider] | None = None
+        self._history = History()
         self._resolving = asyncio.Lock()
 
     @property
@@ -94,7 +96,7 @@ class ModelChoice:
             request.model = self.current
         while True:
             try:
-                return await send(await self.provider(request.model), request, emit)
+                return await send(await self.provider(request.model), request, emit, self._history)
             except ProviderError as error:
                 failed = request.model
                 if not is_outage(error) or not (fallback := await self._fall_back(failed)):

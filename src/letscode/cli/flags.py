@@ -6,13 +6,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
-
-from cyclopts import App, CycloptsError, Parameter
+from typing import TYPE_CHECKING, Annotated, Any
 
 from letscode.config.flags import python_name
 from letscode.core.errors import UsageError
 from letscode.core.offers import Flag
+
+if TYPE_CHECKING:
+    from cyclopts import App
 
 SHORT_FLAGS = {
     "--print": "-p",
@@ -47,6 +48,15 @@ def _paths_given(tokens: list[str], *names: str) -> list[Path]:
 def parse(tokens: list[str], flags: Iterable[Flag]) -> tuple[list[str], list[str], dict[str, Any]]:
     """The words before `--`, the words after it, and the flags that were given."""
     tokens, literal = _split(tokens)
+    flags = list(flags)
+    switches = {name: flag for flag in flags if flag.type is bool for name in _names_of(flag)}
+    given = [switches.get(token) for token in tokens if token.startswith("-")]
+    # `letscode -c "go on"` has nothing to parse, and loading cyclopts is a sixth of the launch.
+    if all(given) and len(set(given)) == len(given):
+        words = [token for token in tokens if token not in switches]
+        return words, literal, {python_name(flag): True for flag in given if flag}
+    from cyclopts import CycloptsError
+
     # No flag has white space in its name: "- fix this" and "--foo is broken" are messages.
     disguised = [f"\0{t}" if _is_prose(t) else t for t in _with_worktree_name(tokens)]
     try:
@@ -59,15 +69,16 @@ def parse(tokens: list[str], flags: Iterable[Flag]) -> tuple[list[str], list[str
     return [word.removeprefix("\0") for word in bound.args], literal, values
 
 
-def build_app(flags: Iterable[Flag], **about: Any) -> App:
+def build_app(flags: Iterable[Flag], **about: Any) -> "App":
+    from cyclopts import App, Parameter
+
     def letscode(*message: str, **values: Any) -> None:
         pass
 
     words = Annotated[str, Parameter(help="A prompt or a /command. Without one, the REPL.")]
     parameters = [inspect.Parameter("message", inspect.Parameter.VAR_POSITIONAL, annotation=words)]
     for flag in flags:
-        names = [flag.name, *([SHORT_FLAGS[flag.name]] if flag.name in SHORT_FLAGS else [])]
-        how = Parameter(name=names, help=flag.help, negative=(), show_default=False)
+        how = Parameter(name=_names_of(flag), help=flag.help, negative=(), show_default=False)
         parameters.append(
             inspect.Parameter(
                 python_name(flag),
@@ -79,6 +90,10 @@ def build_app(flags: Iterable[Flag], **about: Any) -> App:
     letscode.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     letscode.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return App(name="letscode", default_command=letscode, help_flags=(), version_flags=(), **about)
+
+
+def _names_of(flag: Flag) -> list[str]:
+    return [flag.name, SHORT_FLAGS[flag.name]] if flag.name in SHORT_FLAGS else [flag.name]
 
 
 def _split(tokens: list[str]) -> tuple[list[str], list[str]]:

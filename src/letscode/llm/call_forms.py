@@ -7,36 +7,20 @@ from typing import Any, NamedTuple
 
 from letscode.core.jsontext import from_json
 from letscode.core.model import ToolSpec
+from letscode.llm.openers import DSML
 from letscode.llm.reply import parse_arguments
-
-_DSML = "｜DSML｜"
-OPENERS = (
-    "<tool_call>",
-    "<function=",
-    "[TOOL_CALLS]",
-    "[TOOL_REQUEST]",
-    "<tools>",
-    "<function_calls>",
-    "<invoke name=",
-    "<minimax:tool_call>",
-    f"<{_DSML}",
-    "<｜tool▁call",
-    "<|tool_call",
-    "<start_function_call>",
-)
-OPENER = re.compile("|".join(map(re.escape, OPENERS)))
 
 _NAME = r"([A-Za-z0-9_-]{1,64})"
 _WRAPPER = (
-    rf"</?(?:minimax:|{_DSML})?(?:tool_calls?|function_calls|tools)>"
-    rf"|</(?:function|(?:{_DSML})?invoke)>|\[TOOL_CALLS\]|\[(?:END_)?TOOL_REQUEST\]"
+    rf"</?(?:minimax:|{DSML})?(?:tool_calls?|function_calls|tools)>"
+    rf"|</(?:function|(?:{DSML})?invoke)>|\[TOOL_CALLS\]|\[(?:END_)?TOOL_REQUEST\]"
     r"|<[|｜]tool[_▁]calls?(?:_section)?[_▁](?:begin|end)[|｜]>"
     r"|<\|tool_call>|<tool_call\|>|<\|tool_response>|<(?:start|end)_function_call>"
 )
 _END_OF_TURN = r"<\|(?:im_end|eom_id|eot_id)\|>|</s>|<turn\|>|<｜end▁of▁sentence｜>"
 _BETWEEN = re.compile(rf"(?:\s+|{_WRAPPER}|{_END_OF_TURN}|[,;}})]|```(?:json|xml)?)*+")
 _CLOSED = re.compile(rf"(?:{_WRAPPER})\Z")
-_INVOKE = re.compile(rf'<(?:{_DSML})?invoke name="{_NAME}">\s*')
+_INVOKE = re.compile(rf'<(?:{DSML})?invoke name="{_NAME}">\s*')
 _DEEPSEEK = re.compile(
     rf"(?:function<｜tool▁sep｜>(?!\s*\{{))?{_NAME}(?:<｜tool▁sep｜>|\s*```json)\s*(?=\{{)"
 )
@@ -48,7 +32,7 @@ _GEMMA_PIECE = re.compile(
     re.S,
 )
 _NAMED = re.compile(
-    rf'<(?P<prefix>(?:{_DSML})?)parameter name="(?P<key>[^"<>\n]{{1,100}})"[^<>\n]{{0,30}}>'
+    rf'<(?P<prefix>(?:{DSML})?)parameter name="(?P<key>[^"<>\n]{{1,100}})"[^<>\n]{{0,30}}>'
     r"(?P<value>.*?)</(?P=prefix)parameter>\s*",
     re.S,
 )
@@ -63,7 +47,7 @@ _ARG = re.compile(
     r"<arg_key>(?P<key>[^<>\n]{1,100})</arg_key>\s*<arg_value>(?P<value>.*?)</arg_value>\s*", re.S
 )
 _BROKEN = re.compile(
-    rf'\s*(?:<function=|<(?:{_DSML})?invoke name="|call:|functions\.'
+    rf'\s*(?:<function=|<(?:{DSML})?invoke name="|call:|functions\.'
     rf'|\{{\s*[\'"]?name[\'"]?\s*:\s*[\'"]){_NAME}'
 )
 _JSON = json.JSONDecoder(strict=False)

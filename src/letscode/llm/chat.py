@@ -1,6 +1,7 @@
 """OpenAI-compatible Chat Completions: the request."""
 
 import re
+from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
@@ -22,6 +23,9 @@ from letscode.llm.wire import Warn, WireProvider, log_warning, sampling_of
 IMAGES_FOLLOW = "The images from the tool results above:"
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
+_Written = dict[int, tuple[LLMMessage, Json]]
+"""The last request's messages as they were sent, by their identity, which holding them keeps."""
+
 
 class ChatProvider(WireProvider):
     optional_fields = {
@@ -38,6 +42,7 @@ class ChatProvider(WireProvider):
         super().__init__(model, warn)
         self._dialect = dialect_of(model)
         self._signatures = Signatures()
+        self._written: _Written = {}
         self._markers = CacheMarkers()
 
     def url(self, model: Model) -> str:
@@ -59,7 +64,7 @@ class ChatProvider(WireProvider):
         dialect = self._dialect
         tools = [function_tool(tool) for tool in request.tools]
         self._signatures.begin(tools)
-        messages = _messages(request, dialect, self._signatures)
+        messages = _messages(request, dialect, self._signatures, self._written)
         if dialect.merges_users:
             messages = _users_merged(messages)
         messages = self._markers.marked(messages, request.model)
@@ -85,7 +90,7 @@ class ChatProvider(WireProvider):
     def adapt(self, complaint: str, body: Json) -> bool:
         lesson = next((new for sign, new in LESSONS.items() if re.search(sign, complaint)), {})
         if (learned := replace(self._dialect, **lesson)) != self._dialect:
-            self._dialect = learned
+            self._dialect, self._written = learned, {}
             return True
         return self._signatures.learn(complaint) or self._markers.learn(complaint)
 
@@ -108,8 +113,17 @@ def data_url(image: Image) -> str:
     return f"data:{image.mime_type};base64,{image.data}"
 
 
-def _messages(request: Request, dialect: Dialect, signatures: Signatures) -> list[Json]:
+def _messages(
+    request: Request, dialect: Dialect, signatures: Signatures, written: _Written
+) -> list[Json]:
     wire: list[Json] = []
+    earlier = written.copy()
+    written.clear()
+
+    def add_unchanging(message: LLMMessage, write: Callable[[LLMMessage, Dialect], Json]) -> None:
+        known = earlier.get(id(message)) or (message, write(message, dialect))
+        written[id(message)] = known
+        add(known[1])
 
     def add(message: Json) -> None:
         wire.append(message)
@@ -127,11 +141,12 @@ def _messages(request: Request, dialect: Dialect, signatures: Signatures) -> lis
         for message in group:
             if role == "user":
                 add_user(message.content)
-            elif role == "assistant":
+            elif role == "assistant" and "replay" in message.meta:
                 add(_assistant(message, dialect, _replay(message, request.model, signatures)))
+            elif role == "assistant":
+                add_unchanging(message, _assistant)
             else:
-                call_id, text = _id(message.tool_call_id, dialect), message.text
-                add({"role": "tool", "tool_call_id": call_id, "content": text or "(image)"})
+                add_unchanging(message, _result)
                 images += [part for part in message.content if isinstance(part, Image)]
         if images:  # A tool's message may hold only text.
             add_user([Text(IMAGES_FOLLOW), *images])
@@ -156,7 +171,8 @@ def _replay(message: LLMMessage, model: Model, signatures: Signatures) -> Json:
     return {} if bound and not signatures.may_send(replay.get("prefix")) else replay
 
 
-def _assistant(message: LLMMessage, dialect: Dialect, replay: Json) -> Json:
+def _assistant(message: LLMMessage, dialect: Dialect, replay: Json | None = None) -> Json:
+    replay = replay or {}
     wire: Json = {"role": "assistant", "content": message.text or None}
     reasoning = message.meta.get("reasoning", "")
     if replay.get("field") == "content":
@@ -181,6 +197,11 @@ def _assistant(message: LLMMessage, dialect: Dialect, replay: Json) -> Json:
         if dialect.needs_reasoning:
             wire.setdefault("reasoning_content", "")
     return wire
+
+
+def _result(message: LLMMessage, dialect: Dialect) -> Json:
+    call_id = _id(message.tool_call_id, dialect)
+    return {"role": "tool", "tool_call_id": call_id, "content": message.text or "(image)"}
 
 
 def _id(call_id: str, dialect: Dialect) -> str:

@@ -13,7 +13,7 @@ from letscode.core.messages import AssistantMessage, LLMMessage, Usage
 from letscode.core.model import Model, Provider, ProviderFactory, Request
 from letscode.llm import images
 from letscode.llm.failures import AdaptedError, UnreachableError
-from letscode.llm.history import repair
+from letscode.llm.history import History
 from letscode.llm.inline import InlineFilter
 from letscode.llm.keys import renew_key
 from letscode.llm.prices import cost_of
@@ -32,13 +32,15 @@ _DO_NOT_REPEAT = "Your last reply was discarded, because it repeated itself. Say
 Emit = Callable[[StreamEvent | Retry], Awaitable[None]]
 
 
-async def send(provider: Provider, request: Request, emit: Emit) -> AssistantMessage:
+async def send(
+    provider: Provider, request: Request, emit: Emit, history: History | None = None
+) -> AssistantMessage:
     """Get one reply, or raise `ProviderError`. A `Retry` voids what was emitted before it."""
-    model = request.model
+    model, history = request.model, history or History()
     _adopt_options(model)
     request = _with_defaults(request)
     try:
-        message = await _persistently(provider, request, emit)
+        message = await _persistently(provider, request, emit, history)
     except ProviderError as error:
         if error.usage:
             await _put_price(error.usage, model)
@@ -47,7 +49,7 @@ async def send(provider: Provider, request: Request, emit: Emit) -> AssistantMes
         if message.text:
             await emit(Retry(2, ATTEMPTS, 0, "The model called a tool where it was to write text."))
         spent = message.usage
-        message = await _persistently(provider, replace(request, tools=[]), emit)
+        message = await _persistently(provider, replace(request, tools=[]), emit, history)
         if spent:
             message.usage = spent + (message.usage or Usage())
     message.meta["model"] = model.name
@@ -111,7 +113,9 @@ async def _put_price(usage: Usage | None, model: Model) -> None:
         usage.cost_usd = cost_of(usage, model.facts.rates, cached_for_an_hour=for_an_hour)
 
 
-async def _persistently(provider: Provider, request: Request, emit: Emit) -> AssistantMessage:
+async def _persistently(
+    provider: Provider, request: Request, emit: Emit, history: History
+) -> AssistantMessage:
     """A request that was changed to suit the server uses up none of the attempts."""
     model = request.model
     refused = model.facts.refused_images
@@ -119,7 +123,7 @@ async def _persistently(provider: Provider, request: Request, emit: Emit) -> Ass
     key_is_new = ran_away = False
     while True:
         visible = replace(request, messages=images.without_refused(request, refused))
-        valid = replace(request, messages=repair(visible.messages, model.name))
+        valid = replace(request, messages=history.repair(visible.messages, model.name))
         inline = InlineFilter(valid, emit, _SECOND_PATIENCE if ran_away else 1)
         try:
             message = await provider.stream(valid, inline.emit)

@@ -5,7 +5,6 @@ the same beginning, and the server's cache stays warm.
 """
 
 import re
-from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -18,20 +17,33 @@ _IMAGE_NOTE = Text("[An image was left out here, because this model cannot take 
 _CONTINUE = LLMMessage.user("Continue.")
 
 
-def repair(messages: Iterable[LLMMessage], model: str) -> list[LLMMessage]:
-    """Give every call one result right after it, and drop what `model` would refuse."""
-    repaired: list[LLMMessage] = []
-    used_ids: set[str] = set()
-    reply: LLMMessage | None = None
-    following: list[LLMMessage] = []
-    for message in messages:
-        message = _cleaned(message)
-        if message.role == "assistant" and (message.content or message.tool_calls):
-            repaired += _exchange(reply, following, model, used_ids)
-            reply, following = message, []
-        elif message.content or message.role == "tool":
-            following.append(message)
-    return repaired + _exchange(reply, following, model, used_ids)
+class History:
+    """Repairs one conversation's requests. What the last one began with is not done again."""
+
+    def __init__(self) -> None:
+        self._begin("")
+
+    def _begin(self, model: str) -> None:
+        self._model = model
+        self._settled: list[LLMMessage] = []
+        self._repaired: list[LLMMessage] = []
+        self._used_ids: set[str] = set()
+        self._reply: LLMMessage | None = None
+
+    def repair(self, messages: list[LLMMessage], model: str) -> list[LLMMessage]:
+        """Give every call one result right after it, and drop what `model` would refuse."""
+        if model != self._model or messages[: len(self._settled)] != self._settled:
+            self._begin(model)
+        following: list[LLMMessage] = []
+        for place in range(len(self._settled), len(messages)):
+            message = _cleaned(messages[place])
+            if message.role == "assistant" and (message.content or message.tool_calls):
+                self._repaired += _exchange(self._reply, following, model, self._used_ids)
+                self._settled += messages[len(self._settled) : place + 1]
+                self._reply, following = message, []
+            elif message.content or message.role == "tool":
+                following.append(message)
+        return self._repaired + _exchange(self._reply, following, model, set(self._used_ids))
 
 
 def id_like(pattern: str, call_id: str) -> str:

@@ -12,11 +12,10 @@ from letscode.core.events import (
 from letscode.core.jsontext import to_json
 from letscode.core.messages import AssistantMessage, Text, ToolCall
 from letscode.core.model import Emit, Request
-from letscode.llm.call_forms import OPENER, OPENERS
+from letscode.llm.openers import MAX_OPENERS, OPENER, OPENERS
 from letscode.llm.reasoning import TAGS, opening_tag, split_thinking
 from letscode.llm.repetition import RepetitionWatch
 from letscode.llm.reply import CUT_OFF, new_call_id
-from letscode.llm.text_calls import MAX_OPENERS, ends_in_call, find_calls, may_start_call
 
 _LONGEST_TAG = max(map(len, [*OPENERS, *TAGS.values()]))
 _BARE_STARTS = tuple(
@@ -66,6 +65,8 @@ class InlineFilter:
 
     async def finish(self, message: AssistantMessage) -> None:
         """Amend `message`, and emit what was held back."""
+        from letscode.llm.text_calls import ends_in_call, find_calls
+
         reasoning, answer = split_thinking(message.text, "reasoning" in message.meta)
         if reasoning:
             message.meta["reasoning"] = message.meta.get("reasoning", "") + reasoning
@@ -133,6 +134,8 @@ class InlineFilter:
     async def _in_answer(self) -> None:
         end = len(self._held) - (_partial_tag(self._held, OPENERS) if self._tools else 0)
         for opener in OPENER.finditer(self._held) if self._tools else ():
+            from letscode.llm.text_calls import may_start_call
+
             self._openers_seen += 1
             if self._openers_seen <= MAX_OPENERS and may_start_call(
                 "".join(self._shown) + self._held[: opener.start()]

@@ -2,7 +2,7 @@
 
 import re
 
-from letscode.llm.call_forms import OPENER
+from letscode.llm.openers import OPENER
 
 TAGS = {
     "<think>": "</think>",

@@ -11,9 +11,8 @@ from itertools import chain, islice
 
 from letscode.core.fences import missing_fence
 from letscode.core.model import ToolSpec
-from letscode.llm.call_forms import OPENER, TextCall, read_calls
-
-MAX_OPENERS = 64
+from letscode.llm.call_forms import TextCall, read_calls
+from letscode.llm.openers import MAX_OPENERS, OPENER
 
 _EXAMPLE = re.compile(
     r"\b((example|sample)s?\b(?! (file|data|script|config|project|test))|e\.g\b|for instance"

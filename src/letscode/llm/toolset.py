@@ -17,6 +17,8 @@ class ToolSet:
     def __init__(self, model: Model, warn: Callable[[str], None]) -> None:
         self._warn = warn
         self._refused: list[ToolSpec] = []
+        self._fitted: list[ToolSpec] = []
+        self._fitted_for: tuple[list[ToolSpec], bool] = ([], False)
         limited = model.provider in _LIMITED_TO_128 or model.api == "responses"
         self._limit = 128 if limited else None
 
@@ -29,6 +31,17 @@ class ToolSet:
                 f"{', '.join(tool.name for tool in extra)}. Choose the tools with --tools."
             )
         return tools[: self._limit]
+
+    def with_fitted_schemas(self, request: Request) -> list[ToolSpec]:
+        model = request.model
+        plain = any(n in _PLAIN_SCHEMAS for n in (model.api, model.provider, model.facts.server))
+        if self._fitted_for != (request.tools, plain):
+            self._fitted_for = (list(request.tools), plain)
+            self._fitted = [
+                ToolSpec(tool.name, tool.description, fitted(tool.parameters, plain=plain))
+                for tool in request.tools
+            ]
+        return self._fitted
 
     def learn(self, complaint: str, request: Request) -> bool:
         """From a refusal that names a tool or a count. True if the next request will differ."""
@@ -48,15 +61,6 @@ class ToolSet:
 
 def is_about_a_schema(complaint: str) -> bool:
     return bool(re.search(_ABOUT_A_SCHEMA, complaint))
-
-
-def with_fitted_schemas(request: Request) -> list[ToolSpec]:
-    model = request.model
-    plain = any(name in _PLAIN_SCHEMAS for name in (model.api, model.provider, model.facts.server))
-    return [
-        ToolSpec(tool.name, tool.description, fitted(tool.parameters, plain=plain))
-        for tool in request.tools
-    ]
 
 
 def _named_in(complaint: str, tools: list[ToolSpec]) -> list[ToolSpec]:

@@ -21,7 +21,7 @@ from letscode.llm.output_limit import OutputLimit
 from letscode.llm.reading import read_reply, start_of
 from letscode.llm.reply import Json, Reply
 from letscode.llm.thinking import Levels
-from letscode.llm.toolset import ToolSet, is_about_a_schema, with_fitted_schemas
+from letscode.llm.toolset import ToolSet, is_about_a_schema
 
 _CONNECT_SECONDS = 15
 _SAMPLING_FIELDS = {
@@ -99,7 +99,7 @@ class WireProvider(ABC):
         return message
 
     def _body(self, request: Request) -> tuple[Json, Reply]:
-        body, reply = self.prepare(replace(request, tools=with_fitted_schemas(request)))
+        body, reply = self.prepare(replace(request, tools=self._tools.with_fitted_schemas(request)))
         body = {k: v for k, v in body.items() if v is not None and (k, v) not in self._refused}
         return body, reply
 

@@ -46,6 +46,7 @@ class Memory:
         """The keys of the notes in the table that the user saw last."""
         self._table: dict[str, Any] | None = None
         self._held = False
+        self._none_seen_up_to = ""
 
     @classmethod
     def of(cls, ctx: Context) -> "Memory":
@@ -110,11 +111,19 @@ class Memory:
             return False
         if not self._held:
             self.store.refresh()
-        return self.store.count > 0 or any(
-            (isinstance(message, ToolMessage) and KIND in message.details)
-            or (isinstance(message, CustomMessage) and message.kind == KIND)
-            for message in self.ctx.session.messages
-        )
+        return self.store.count > 0 or self._has_seen_notes()
+
+    def _has_seen_notes(self) -> bool:
+        messages = self.ctx.session.messages
+        for message in reversed(messages):
+            if message.id == self._none_seen_up_to:
+                break
+            if isinstance(message, ToolMessage) and KIND in message.details:
+                return True
+            if isinstance(message, CustomMessage) and message.kind == KIND:
+                return True
+        self._none_seen_up_to = messages[-1].id if messages else ""
+        return False
 
 
 def _read_config(ctx: Context) -> Config:
