@@ -16,7 +16,7 @@ VENV := $(PYTHON) -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 endif
 
-.PHONY: run install verify-install verify-upgrade test lint format test-live test-sdks soak bench eval api docs dist verify-dist verify-plugin constraints clean
+.PHONY: run install verify-install verify-upgrade test lint format test-live test-sdks soak bench eval conformance api docs dist verify-dist verify-plugin constraints clean
 
 run: .venv/run.stamp
 	@$(BIN)/letscode $(ARGS)
@@ -62,6 +62,10 @@ api: .venv/dev.stamp
 	$(BIN)/python -m tests.test_public_api > .venv/public_api.txt
 	mv .venv/public_api.txt tests/fixtures/public_api.txt
 	$(BIN)/python scripts/api_reference.py
+
+# The Model Context Protocol's own client scenarios. It needs npm and Node.js 20.6 or newer.
+conformance: .venv/dev.stamp
+	@$(BIN)/python -m tests.conformance $(ARGS)
 
 docs: .venv/docs.stamp
 	$(BIN)/zensical build --strict

@@ -37,7 +37,7 @@ def test_the_project_file(tmp_path, encoding):
     [
         ('{"mcpServers": {', "line 1"),
         ("[]", "must have the form"),
-        ('{"s": {"command": "x"}}', "must have the form"),
+        ('{"mcpServers": []}', "must have the form"),
         ('{"mcpServers": {"s": {"command": "x"}, "s": {"command": "y"}}}', "given twice"),
         ("[" * 100_000, "cannot be used"),
     ],
@@ -58,7 +58,9 @@ def test_a_damaged_project_file_stops_no_other_server(tmp_path, text, problem):
         ({"command": "x", "timeout": 0}, "`timeout`"),
         ({"command": "${TEST_UNSET}"}, "set the variable TEST_UNSET"),
         ({"url": "localhost:3000"}, "must start with http"),
-        ({"url": "http://h", "type": "sse"}, "'sse' is not supported"),
+        ({"url": "http://h", "type": "ws"}, "'ws' is not supported"),
+        ({"url": "http://h", "headers": {"Key": "${input:key}"}}, "only VS Code"),
+        ({"url": "http://h", "oauth": {"client_secret": "x"}}, "lacks a `client_id`"),
         ({"url": "http://h", "headers": {"Key": "a\nb"}}, "header Key"),
     ],
 )

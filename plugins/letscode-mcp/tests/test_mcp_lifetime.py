@@ -156,10 +156,11 @@ async def test_an_sdk_server_over_http(configure, start, use, monkeypatch):
     try:
         monkeypatch.setenv("TEST_TOKEN", "sesame")
         headers = {"Authorization": "Bearer ${TEST_TOKEN}"}
-        configure({"s": {"url": url, "headers": headers}, "locked": {"url": url}})
+        wrong = {"url": url, "headers": {"Authorization": "Bearer other"}}
+        configure({"s": {"url": url, "headers": headers}, "locked": {"url": url}, "wrong": wrong})
         agent, model, ui = await start()
         assert (await use(agent, model, "mcp__s__add", a=2, b=3)).text == "5"
-        assert "HTTP 401; check the token" in ui.text
+        assert "locked needs you to sign in" in ui.text and "HTTP 401; check the token" in ui.text
         await use(agent, model, "mcp__s__learn")
         while "mcp__s__learned" not in agent.tools:
             await asyncio.sleep(0.01)

@@ -9,7 +9,7 @@ _NAMES = re.compile(
     r"/(\.env[^/]*|[^/]+\.env|id_(rsa|dsa|ecdsa|ed25519)[^/]*|[^/]+\.(pem|key|p12|pfx|jks|ppk)"
     r"|\.(netrc|pgpass|npmrc|pypirc|git-credentials)|\.?credentials(\.json|\.toml)?"
     r"|\.(ssh|gnupg)/.+|\.kube/config|\.docker/config\.json|gh/hosts\.yml|gcloud/[^/]*cred[^/]*"
-    r"|\.letscode/(auth|keys)[^/]*|proc/.+/environ)$",
+    r"|\.letscode/(auth|keys|mcp/oauth)[^/]*|proc/.+/environ)$",
     re.IGNORECASE,
 )
 _HARMLESS = re.compile(

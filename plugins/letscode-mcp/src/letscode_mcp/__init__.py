@@ -5,7 +5,7 @@ These are the hooks. Nothing else is imported until a server is configured.
 
 from typing import TYPE_CHECKING
 
-from letscode import CommandRegistry, Context, EndReason, Section, hookimpl
+from letscode import CliRegistry, CommandRegistry, Context, EndReason, Section, hookimpl
 
 if TYPE_CHECKING:
     from letscode_mcp.hub import Hub
@@ -17,13 +17,22 @@ class _State:
 
 
 @hookimpl
+def letscode_register_cli(registry: CliRegistry) -> None:
+    registry.command("mcp add", _add)
+    registry.command("mcp list", _list)
+    registry.command("mcp remove", _remove)
+    registry.command("mcp login", _login)
+    registry.command("mcp logout", _logout)
+
+
+@hookimpl
 def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
     registry.add(
         "mcp",
         _mcp,
-        help="Show the MCP servers, or restart one",
-        usage="[[restart] NAME]",
-        complete=lambda ctx: ["restart", *hub.servers] if (hub := ctx.state(_State).hub) else [],
+        help="Show the MCP servers, or restart or sign in to one",
+        usage="[[restart|login] NAME]",
+        complete=_completions,
     )
     # This hook follows every loading of the settings, so `.mcp.json` is read while `trusted`
     # still speaks of its content. On a reload it also follows other plugins' tools, as ours did.
@@ -76,7 +85,47 @@ def _configured(ctx: Context) -> bool:
     )
 
 
+def _completions(ctx: Context) -> list[str]:
+    hub = ctx.state(_State).hub
+    return ["restart", "login", *hub.servers] if hub else []
+
+
 async def _mcp(args: str, ctx: Context) -> str:
     from letscode_mcp.status import run_command
 
     return await run_command(args.strip(), ctx.state(_State).hub, ctx)
+
+
+def _add(name: str, *url_or_command: str, ctx: Context) -> None:
+    """Add an MCP server to your config file. A command goes after `--`."""
+    from letscode_mcp import admin
+
+    admin.add(name, list(url_or_command), ctx)
+
+
+async def _list(ctx: Context) -> None:
+    """Start the MCP servers, and say how each is doing."""
+    from letscode_mcp import admin
+
+    await admin.show_all(ctx)
+
+
+def _remove(name: str, ctx: Context) -> None:
+    """Take an MCP server out of your config file."""
+    from letscode_mcp import admin
+
+    admin.remove(name, ctx)
+
+
+async def _login(name: str, ctx: Context) -> int:
+    """Sign in to an MCP server."""
+    from letscode_mcp import admin
+
+    return await admin.login(name, ctx)
+
+
+async def _logout(name: str, ctx: Context) -> None:
+    """Delete an MCP server's tokens."""
+    from letscode_mcp import admin
+
+    await admin.logout(name, ctx)

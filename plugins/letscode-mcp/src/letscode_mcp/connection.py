@@ -2,19 +2,24 @@
 
 import asyncio
 import contextlib
+import enum
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any, Protocol
 
 import httpx2
 from mcp import Client, ConnectionClosedError, MCPError, SessionNotFoundError, types
-from mcp.client.streamable_http import streamable_http_client
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
-from pydantic import ValidationError
+from pydantic import FileUrl, ValidationError
 
 from letscode import __version__
-from letscode_mcp.config import ServerConfig
-from letscode_mcp.process import MAX_MESSAGE_BYTES, run_process
+from letscode_mcp import oauth
+from letscode_mcp.entries import ServerConfig
+from letscode_mcp.probe import Probe
+from letscode_mcp.process import run_process
+from letscode_mcp.remote import Http
 
 MAX_PAGES = 10_000
 MAX_ITEMS = 100_000
@@ -25,12 +30,27 @@ for _name in ("mcp", "client"):
     logging.getLogger(_name).addHandler(logging.NullHandler())
 
 
+class Opening(enum.Enum):
+    """How to begin, since a server may speak either protocol and may die of the other."""
+
+    EITHER = enum.auto()
+    MODERN = enum.auto()
+    LEGACY = enum.auto()
+    SSE = enum.auto()
+
+    @classmethod
+    def first_for(cls, config: ServerConfig) -> "Opening":
+        return cls.SSE if config.transport == "sse" else cls.EITHER
+
+
 class Owner(Protocol):
     """What a connection needs from the server that it belongs to, and reports to it."""
 
     config: ServerConfig
 
     def environment(self) -> dict[str, str]: ...
+    def roots(self) -> list[Path]: ...
+    async def elicit(self, request: types.ElicitRequestParams) -> types.ElicitResult: ...
     def log(self, data: bytes) -> None: ...
     def warn(self, text: str) -> None: ...
     def lose(self, connection: "Connection", reason: str) -> None: ...
@@ -40,41 +60,53 @@ class Owner(Protocol):
 
 
 class Connection:
-    def __init__(self, server: Owner, mode: str) -> None:
+    def __init__(self, server: Owner, opening: Opening) -> None:
+        self.opening = opening
         self._server = server
         self._stale = asyncio.Event()
-        self._http_problem = ""
-        self._session_refused = False
+        self._http = Http(server.config)
+        self._probe = Probe(hasty=opening is Opening.EITHER)
+        self._opened = False
         self._lost = ""
         self.client = Client(
-            self._http() if server.config.url else self._process(),
+            self._transport(),
             client_info=types.Implementation(name="letscode", version=__version__),
             message_handler=self._on_message,
+            elicitation_callback=self._on_elicitation,
+            list_roots_callback=self._on_roots,
             validate_tool_results=False,
             cache=None,
-            mode=mode,
+            mode="legacy" if opening in (Opening.LEGACY, Opening.SSE) else "auto",
         )
 
     async def serve(self) -> None:
         """Connect, and keep the server's lists current until the connection is lost."""
-        server, limit = self._server, self._server.config.startup_timeout
-        reason = f"no answer within {limit:g} s; if it is only slow, raise `startup_timeout`"
-        timer = asyncio.get_running_loop().call_later(limit, self._lose, reason)
-        try:
-            async with self.client, asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._listen())
-                await self._list()
-                timer.cancel()
-                while True:
-                    await self._stale.wait()
-                    self._stale.clear()
-                    try:
-                        async with asyncio.timeout(server.config.timeout):
-                            await self._list()
-                    except (MCPError, TimeoutError, ValueError) as error:
-                        server.warn(f"could not list its tools again: {self.explain(error)}.")
-        finally:
-            timer.cancel()
+        server = self._server
+        async with self.client, asyncio.TaskGroup() as tasks:
+            self._opened = True
+            tasks.create_task(self._listen())
+            await self._list()
+            while True:
+                await self._stale.wait()
+                self._stale.clear()
+                try:
+                    async with asyncio.timeout(server.config.timeout):
+                        await self._list()
+                except (MCPError, OAuthError, TimeoutError, ValueError) as error:
+                    server.warn(f"could not list its tools again: {self.explain(error)}.")
+
+    def next_opening(self, error: BaseException) -> Opening | None:
+        """Another way to begin, if the way that was tried may be what caused `error`."""
+        if self._opened or self.opening is not Opening.EITHER:
+            return None
+        if not isinstance(_cause(error), MCPError):
+            return None
+        match self._server.config.transport:
+            case "stdio":
+                return Opening.MODERN if self._probe.found_modern else Opening.LEGACY
+            case "http or sse" if self._http.status in (400, 404, 405):
+                return Opening.SSE
+        return None
 
     async def every(self, kind: str) -> list[Any]:
         """All pages of "tools", "prompts", "resources" or "resource_templates"."""
@@ -101,9 +133,7 @@ class Connection:
         return items
 
     def explain(self, error: BaseException) -> str:
-        error = _first(error)
-        if isinstance(error, ConnectionClosedError) and error.__cause__:
-            error = error.__cause__
+        error = _cause(error)
         if self._lost:
             return self._lost
         if isinstance(error, FileNotFoundError):
@@ -111,33 +141,46 @@ class Connection:
         if isinstance(error, httpx2.RequestError):
             cause = str(error) or type(error).__name__
             return f"{self._server.config.where} cannot be reached ({cause})"
+        if isinstance(error, httpx2.HTTPStatusError):  # Its own text has the whole address.
+            return f"{self._server.config.where} answered HTTP {error.response.status_code}"
+        if isinstance(error, OAuthError):
+            return oauth.explain(error, self._server.config)
         if isinstance(error, MCPError):
-            return f"{error}{self._http_problem}"
+            return f"{error}{self._http.problem}"
         if isinstance(error, ValidationError):
             fault = error.errors()[0]
             return f"its answer is not valid at {'.'.join(map(str, fault['loc']))}: {fault['msg']}"
         return f"{type(error).__name__}: {error}"
 
-    def was_refused(self, error: BaseException) -> bool:
-        """Whether the server is there, and answered with an error."""
-        error = _first(error)
-        return isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
+    def demand_to_sign_in(self, error: BaseException) -> AuthorizationRequiredError | None:
+        error, settings = _cause(error), self._server.config.oauth
+        can_be_met = settings is not None and settings.needs_a_person
+        return error if can_be_met and isinstance(error, AuthorizationRequiredError) else None
+
+    def pages_to_visit(self, error: BaseException) -> list[types.ElicitRequestURLParams]:
+        """Until 2026, a server could refuse a request until the person had been to a page."""
+        if isinstance(error, MCPError) and error.code == types.URL_ELICITATION_REQUIRED:
+            with contextlib.suppress(ValidationError):
+                return types.ElicitationRequiredErrorData.model_validate(error.data).elicitations
+        return []
 
     def notice(self, error: Exception) -> None:
         """Take note of a failed request, which is how the loss of an HTTP server shows."""
-        if self._session_refused or isinstance(error, ConnectionClosedError | SessionNotFoundError):
+        gone = isinstance(error, ConnectionClosedError | SessionNotFoundError)
+        if gone or self._http.session_refused:
             self._lose(self.explain(error))
 
     def _lose(self, reason: str) -> None:
         if not self._lost:
             self._lost = reason
-            self._server.lose(self, reason)
+            if self._opened:  # Otherwise `serve` raises, and another opening may be tried.
+                self._server.lose(self, reason)
 
     async def _list(self) -> None:
         tools = await self.every("tools")
         try:
             prompts = await self.every("prompts")
-        except (MCPError, ValueError) as error:
+        except (MCPError, OAuthError, ValueError) as error:
             self._server.warn(f"could not list its prompts: {self.explain(error)}.")
             prompts = []
         self._server.offer(self, tools, prompts)
@@ -146,49 +189,40 @@ class Connection:
         if isinstance(message, _CHANGES):
             self._stale.set()
 
+    async def _on_elicitation(
+        self, context: object, params: types.ElicitRequestParams
+    ) -> types.ElicitResult:
+        return await self._server.elicit(params)
+
+    async def _on_roots(self, context: object) -> types.ListRootsResult:
+        folders = self._server.roots()
+        return types.ListRootsResult(
+            roots=[types.Root(uri=FileUrl(folder.as_uri()), name=folder.name) for folder in folders]
+        )
+
     async def _listen(self) -> None:
         """Since the protocol of 2026, a server tells of changes only those who ask."""
         can = self.client.server_capabilities
         if not any(kind and kind.list_changed for kind in (can.tools, can.prompts)):
             return
-        with contextlib.suppress(ListenNotSupportedError, SubscriptionLost, MCPError):
+        with contextlib.suppress(ListenNotSupportedError, SubscriptionLost, MCPError, OAuthError):
             async with self.client.listen(
                 tools_list_changed=True, prompts_list_changed=True
             ) as changes:
                 async for _ in changes:
                     self._stale.set()
 
-    def _process(self) -> Any:
+    def _transport(self) -> Any:
         server = self._server
-        return run_process(server.config, server.environment(), server.log, self._lose)
-
-    @contextlib.asynccontextmanager
-    async def _http(self) -> AsyncIterator[Any]:
-        async def note_status(response: httpx2.Response) -> None:
-            if response.request.method == "POST":
-                status = response.status_code
-                advice = "; check the token in `headers`" if status in (401, 403) else ""
-                self._http_problem = f" (HTTP {status}{advice})" if status >= 400 else ""
-                # For a session that it has forgotten, the reference server gives 400, not 404.
-                in_session = "mcp-session-id" in response.request.headers
-                self._session_refused = in_session and status == 400
-
-        config = self._server.config
-        async with (
-            httpx2.AsyncClient(
-                headers=config.headers,
-                timeout=httpx2.Timeout(30, read=None),
-                event_hooks={"response": [note_status]},
-            ) as http,
-            streamable_http_client(
-                config.url,
-                http_client=http,
-                max_sse_event_size=MAX_MESSAGE_BYTES,
-                keep_open_on_network_error=True,
-            ) as streams,
-        ):
-            yield streams
+        if server.config.transport == "stdio":
+            environment = server.environment()
+            return run_process(server.config, environment, server.log, self._lose, self._probe)
+        return self._http.sse() if self.opening is Opening.SSE else self._http.streamable()
 
 
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+def _cause(error: BaseException) -> BaseException:
+    if isinstance(error, BaseExceptionGroup):
+        return _cause(error.exceptions[0])
+    if isinstance(error, ConnectionClosedError) and error.__cause__:
+        return error.__cause__
+    return error

@@ -14,14 +14,15 @@ _MAX_INSTRUCTION_CHARS = 2_000
 
 
 class Hub:
-    def __init__(self, ctx: Context) -> None:
+    def __init__(self, ctx: Context, *, quiet: bool = False) -> None:
+        """`quiet` is for a caller that reports each server's state itself."""
         self.config = Config()
         self.servers: dict[str, Server] = {}
         self.catalog: dict[str, dict[str, Tool]] = {}
         """By server, then by the name that the model uses."""
         self.commands: dict[str, list[str]] = {}
         self.searching = False
-        self._ctx = ctx
+        self._ctx, self._quiet = ctx, quiet
         self._registered: list[str] = []
         self._window = 0
         self._ending: list[asyncio.Task[None]] = []
@@ -34,11 +35,13 @@ class Hub:
     def apply_config(self) -> None:
         """Start what is new or changed, end what is gone, and leave the rest running."""
         for problem in self.config.problems:
-            self._ctx.ui.notify(printable(problem), "warning")
+            self._warn(printable(problem))
         earlier, self.servers = self.servers, {}
         for name, config in self.config.servers.items():
-            same = name in earlier and earlier[name].config == config
-            server = earlier.pop(name) if same else Server(config, self._ctx, self._publish)
+            if name in earlier and earlier[name].config == config:
+                server = earlier.pop(name)
+            else:
+                server = Server(config, self._ctx, self._publish, self._warn)
             self.servers[name] = server
             if server.state in ("stopped", "failed"):
                 server.start()
@@ -79,6 +82,10 @@ class Hub:
             label = f"MCP server {server.name}"
             sections.append(Section(label, f"The {label} says of its tools:\n{text}"))
         return sections
+
+    def _warn(self, text: str) -> None:
+        if not self._quiet:
+            self._ctx.ui.notify(text, "warning")
 
     def _publish(self) -> None:
         """Register everything afresh, so that the order never depends on who answered first."""

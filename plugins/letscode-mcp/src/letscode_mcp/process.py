@@ -13,10 +13,11 @@ from typing import Any
 
 import anyio
 from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
+from mcp.types import JSONRPCMessage, jsonrpc_message_adapter
 
 from letscode import ChildProcess
-from letscode_mcp.config import ServerConfig
+from letscode_mcp.entries import ServerConfig
+from letscode_mcp.probe import Probe
 
 MAX_MESSAGE_BYTES = 64 << 20
 _CHUNK_BYTES = 1 << 18
@@ -24,8 +25,8 @@ _LAST_WORDS_SECONDS = 0.1
 
 
 class _Pipes:
-    def __init__(self, child: ChildProcess, log: Callable[[bytes], None]) -> None:
-        self._child, self._log = child, log
+    def __init__(self, child: ChildProcess, log: Callable[[bytes], None], probe: Probe) -> None:
+        self._child, self._log, self._probe = child, log, probe
         self._wanted = True
         self._outlet, self.messages = anyio.create_memory_object_stream[SessionMessage](math.inf)
 
@@ -58,14 +59,14 @@ class _Pipes:
         while data := await self._child.stdout.read(_CHUNK_BYTES):
             *ends, rest = data.split(b"\n")
             for end in ends:
-                self._deliver(bytes(line + end))
+                self._parse(bytes(line + end))
                 line.clear()
             line += rest
             if len(line) > MAX_MESSAGE_BYTES:
                 return f"it sent a message of more than {MAX_MESSAGE_BYTES >> 20} MB"
         return "it closed its output"
 
-    def _deliver(self, line: bytes) -> None:
+    def _parse(self, line: bytes) -> None:
         try:
             # Written again to replace lone surrogates, for which the SDK would drop the answer.
             parsed = json.loads(line.decode("utf-8-sig", "replace"))
@@ -75,6 +76,9 @@ class _Pipes:
             # Many servers print a banner or a log line among their messages.
             self._log(line + b"\n")
             return
+        self._probe.received(message)
+
+    def hand_over(self, message: JSONRPCMessage) -> None:
         with contextlib.suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
             self._outlet.send_nowait(SessionMessage(message))
 
@@ -82,6 +86,7 @@ class _Pipes:
         if not self._child.stdin.is_closing():
             line = item.message.model_dump_json(by_alias=True, exclude_unset=True)
             self._child.stdin.write(line.encode() + b"\n")
+            self._probe.sent(item.message)
 
     async def aclose(self) -> None:
         self._wanted = False
@@ -100,11 +105,13 @@ async def run_process(
     environment: Mapping[str, str],
     log: Callable[[bytes], None],
     lost: Callable[[str], None],
+    probe: Probe,
 ) -> AsyncIterator[tuple[Any, Any]]:
     """Yield the streams to read and to write. `lost` is told why the process is of no more use."""
     variables = {**environment, **config.env}
     child = await ChildProcess.start(config.argv, cwd=config.cwd, variables=variables)
-    pipes = _Pipes(child, log)
+    pipes = _Pipes(child, log, probe)
+    probe.deliver = pipes.hand_over
     serving = asyncio.create_task(pipes.serve(lost))
     try:
         with pipes.messages:

@@ -5,15 +5,19 @@ import importlib
 import os
 import time
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
-from letscode import Context, ToolError, one_line, printable
-from letscode_mcp.config import ServerConfig
+from letscode import Context, LetscodeError, ToolError, one_line, printable
+from letscode_mcp.deadlines import Deadlines
+from letscode_mcp.entries import ServerConfig
 
 if TYPE_CHECKING:
     from mcp import types
+    from mcp.client.oauth import AuthorizationRequiredError
 
-    from letscode_mcp.connection import Connection
+    from letscode_mcp.connection import Connection, Opening
+    from letscode_mcp.sign_in import Ask
 
 T = TypeVar("T")
 _LOG_BYTES = 4_000
@@ -22,7 +26,13 @@ _LOG_BYTES = 4_000
 class Server:
     """What it offered stays after it is lost, so that the model's cached prefix stays too."""
 
-    def __init__(self, config: ServerConfig, ctx: Context, changed: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        config: ServerConfig,
+        ctx: Context,
+        changed: Callable[[], None],
+        warn: Callable[[str], None],
+    ) -> None:
         self.config, self.name = config, config.name
         self.state: Literal["starting", "ready", "failed", "stopped"] = "stopped"
         self.problem = ""
@@ -30,7 +40,12 @@ class Server:
         self.prompts: list[types.Prompt] = []
         self.has_resources = False
         self.instructions = ""
-        self._ctx, self._changed = ctx, changed
+        self._ctx, self._changed, self._warn = ctx, changed, warn
+        self._deadlines = Deadlines(config.timeout)
+        self._asking = asyncio.Lock()
+        self._demand: AuthorizationRequiredError | None = None
+        self._opening: Opening | None = None
+        self._startup_timer: asyncio.TimerHandle | None = None
         self._connection: Connection | None = None
         self._task: asyncio.Task[None] | None = None
         self._launched, self._settled = asyncio.Event(), asyncio.Event()
@@ -45,7 +60,7 @@ class Server:
     def start(self) -> None:
         """Start it, or start it again."""
         self._halt("starting")
-        self.problem, self._log = "", b""
+        self.problem, self._log, self._demand = "", b"", None
         self._launched.clear()
         self._settled.clear()
         self._task = asyncio.create_task(self._run(self._task))
@@ -69,29 +84,48 @@ class Server:
 
     async def ask(self, request: "Callable[[Connection], Awaitable[T]]") -> T:
         """Make a request, first starting the server again if it was lost. Raises `ToolError`."""
-        if self.state == "failed":
-            self.start()
-        await self._settled.wait()
-        if (connection := self._connection) is None:
-            raise ToolError(f"The MCP server {self.name} is not running: {self.problem}.")
         try:
-            async with asyncio.timeout(self.config.timeout):
-                return await request(connection)
-        except TimeoutError:
-            late = f"did not answer within {self.config.timeout:g} s"
-            self.warn(f"{late}. Raise its `timeout`, or try /mcp restart {self.name}.")
-            raise ToolError(f"The MCP server {self.name} {late}; it may still act.") from None
-        except Exception as error:
-            connection.notice(error)
-            reason = one_line(connection.explain(error), 2_000)
-            raise ToolError(f"The MCP server {self.name} failed: {reason}") from None
+            return await self._ask_once(request)
+        except ToolError:
+            # A request that was refused for want of a token did nothing, so it can be repeated.
+            if not (self._demand and await self._offer_sign_in()):
+                raise
+        return await self._ask_once(request)
+
+    async def sign_in(self, ask: "Ask") -> None:
+        """Raises `LetscodeError`."""
+        await self._launched.wait()
+        from letscode_mcp.sign_in import sign_in
+
+        challenge = self._demand.challenge if self._demand else None
+        await sign_in(self.config, self._ctx.ui, ask, challenge)
+        self._demand = None
+
+    async def elicit(self, request: "types.ElicitRequestParams") -> "types.ElicitResult":
+        from letscode_mcp.elicitation import CANCELLED, elicit
+
+        if not self._ctx.ui.interactive:
+            self.warn(f"has a question, and nobody is here to answer it: {request.message}")
+            return CANCELLED
+        with self._deadlines.paused():
+            async with self._asking:
+                try:
+                    return await elicit(self.name, request, self._ctx.ui)
+                except (ValueError, TypeError, LookupError, AttributeError) as error:
+                    self.warn(f"has a question that cannot be shown: {error}.")
+                    return CANCELLED
 
     def warn(self, text: str) -> None:
-        self._ctx.ui.notify(one_line(f"MCP server {self.name} {text}", 600), "warning")
+        self._warn(one_line(f"MCP server {self.name} {text}", 600))
+
+    def roots(self) -> list[Path]:
+        settings = self._ctx.settings
+        return list(dict.fromkeys([settings.project_root, *settings.added_folders]))
 
     def environment(self) -> dict[str, str]:
         hidden = self._ctx.env.hidden_variables
-        return {name: value for name, value in os.environ.items() if name not in hidden}
+        kept = {name: value for name, value in os.environ.items() if name not in hidden}
+        return kept | {"CLAUDE_PROJECT_DIR": str(self._ctx.settings.project_root)}
 
     def log(self, data: bytes) -> None:
         self._log = (self._log + data)[-_LOG_BYTES:]
@@ -105,13 +139,50 @@ class Server:
         self.prompts = [prompt for _, prompt in sorted({p.name: p for p in prompts}.items())]
         self.has_resources = connection.client.server_capabilities.resources is not None
         self.instructions = (connection.client.instructions or "").strip()
-        self.state = "ready"
+        self.state, self._opening, self._demand = "ready", connection.opening, None
+        self._stop_startup_timer()
         self._settled.set()
         self._changed()
 
     def lose(self, connection: "Connection", reason: str) -> None:
         if connection is self._connection:
             self._fail(reason)
+
+    async def _ask_once(self, request: "Callable[[Connection], Awaitable[T]]") -> T:
+        if self.state == "failed":
+            self.start()
+        await self._settled.wait()
+        if (connection := self._connection) is None:
+            raise ToolError(f"The MCP server {self.name} is not running: {self.problem}.")
+        self._demand = None
+        try:
+            async with self._deadlines.limit():
+                return await request(connection)
+        except TimeoutError:
+            late = f"did not answer within {self.config.timeout:g} s"
+            self.warn(f"{late}. Raise its `timeout`, or try /mcp restart {self.name}.")
+            raise ToolError(f"The MCP server {self.name} {late}; it may still act.") from None
+        except Exception as error:
+            self._demand = connection.demand_to_sign_in(error)
+            connection.notice(error)
+            reason = one_line(connection.explain(error), 2_000)
+            for page in connection.pages_to_visit(error):
+                if (await self.elicit(page)).action == "accept":
+                    reason += " The user is visiting its page now; call again once they are done."
+            raise ToolError(f"The MCP server {self.name} failed: {reason}") from None
+
+    async def _offer_sign_in(self) -> bool:
+        ui = self._ctx.ui
+        async with self._asking:
+            if self._demand is None:  # A call beside this one has seen to it.
+                return True
+            if not await ui.confirm(f"MCP server {self.name} needs you to sign in. Do that now?"):
+                return False
+            try:
+                await self.sign_in(ui.ask)
+            except LetscodeError as error:
+                raise ToolError(str(error)) from None
+        return True
 
     def _fail(self, reason: str) -> None:
         was_ready = self.state == "ready"
@@ -123,6 +194,10 @@ class Server:
         said = f" Its last output: {last}" if last else ""
         if was_ready:
             self.warn(f"was lost: {self.problem}. The next call starts it again.{said}")
+        elif self._demand:
+            self.warn(
+                f"needs you to sign in: /mcp login {self.name}, or letscode mcp login {self.name}"
+            )
         else:
             self.warn(f"did not start: {self.problem}. See /mcp {self.name}.{said}")
 
@@ -131,6 +206,11 @@ class Server:
         if self._task and self.state in ("starting", "ready"):
             self._task.cancel()
         self.state, self._connection = state, None
+        self._stop_startup_timer()
+
+    def _stop_startup_timer(self) -> None:
+        if self._startup_timer:
+            self._startup_timer.cancel()
 
     async def _run(self, earlier: "asyncio.Task[None] | None") -> None:
         if earlier:
@@ -143,14 +223,20 @@ class Server:
             return
         self._launch_time = time.monotonic()
         self._launched.set()
-        # The older handshake first: a server that predates the newer one may hang or exit on it.
-        for mode in ("legacy", "auto"):
-            connection = self._connection = sdk.Connection(self, mode)
+        limit = self.config.startup_timeout
+        late = f"no answer within {limit:g} s; if it is only slow, raise `startup_timeout`"
+        self._startup_timer = asyncio.get_running_loop().call_later(limit, self._fail, late)
+        # What worked last time is tried first, but only once: the server may have been updated.
+        opening, self._opening = self._opening or sdk.Opening.first_for(self.config), None
+        while opening:
+            connection = self._connection = sdk.Connection(self, opening)
             try:
                 await connection.serve()
             except Exception as error:
-                starting = connection is self._connection and self.state == "starting"
-                if starting and mode == "legacy" and connection.was_refused(error):
-                    continue
-                self.lose(connection, connection.explain(error))
-            return
+                if connection is not self._connection:
+                    return
+                if opening := connection.next_opening(error):
+                    self._log = b""
+                else:
+                    self._demand = connection.demand_to_sign_in(error)
+                    self._fail(connection.explain(error))

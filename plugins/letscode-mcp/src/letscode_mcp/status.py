@@ -5,6 +5,7 @@ from letscode_mcp import resources
 from letscode_mcp.hub import Hub
 from letscode_mcp.server import Server
 
+ACTIONS = ("restart", "login")
 _MAX_RESOURCES_SHOWN = 100
 
 
@@ -12,23 +13,31 @@ async def run_command(args: str, hub: Hub | None, ctx: Context) -> str:
     hub = hub or Hub(ctx)
     await hub.settle()
     if not args:
-        return printable(_overview(hub, ctx))
-    name = args if args in hub.servers else args.removeprefix("restart").strip()
-    if name not in hub.servers:
+        return printable(overview(hub, ctx))
+    if args in hub.servers:
+        return printable(await _details(hub.servers[args], hub))
+    action, _, name = args.partition(" ")
+    if action not in ACTIONS or not (server := hub.servers.get(name.strip())):
         known = ", ".join(hub.servers) or "none is configured"
-        raise LetscodeError(f"Usage: /mcp [[restart] NAME], where NAME is a server ({known}).")
-    server = hub.servers[name]
-    if name == args:
-        return printable(await _details(server, hub))
+        raise LetscodeError(
+            f"Usage: /mcp [[{'|'.join(ACTIONS)}] NAME], where NAME is a server ({known})."
+        )
+    if action == "login":
+        await server.sign_in(ctx.ui.ask)
+    return printable(await restarted(server))
+
+
+async def restarted(server: Server) -> str:
     server.start()
-    await server.settle(server.config.startup_timeout)
-    return printable(_summary(server))
+    await server.settle(server.config.startup_timeout + 1)
+    return _summary(server)
 
 
-def _overview(hub: Hub, ctx: Context) -> str:
-    lines = [*map(_summary, hub.servers.values()), *hub.config.problems] or [
-        "No MCP server is configured. Add [mcp.servers.NAME] with a `command` or a `url` "
-        "to ~/.letscode/config.toml, then /reload."
+def overview(hub: Hub, ctx: Context) -> str:
+    switched_off = [f"{name}: switched off" for name in hub.config.switched_off]
+    lines = [*map(_summary, hub.servers.values()), *switched_off, *hub.config.problems] or [
+        "No MCP server is configured. Add one with `letscode mcp add NAME URL` or "
+        "`letscode mcp add NAME -- COMMAND`."
     ]
     if hub.searching:
         lines.append(

@@ -1,0 +1,106 @@
+"""The person in a conformance scenario, who sets up the suite's server and uses its tools.
+
+Everything that reaches the server is sent by the `letscode` command, in a scratch home folder.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import tomli_w
+
+from letscode.testing import ScriptedModel, ScriptedServer, call
+
+LETSCODE = str(Path(sys.executable).with_name("letscode"))
+SAMPLES = {"number": 2, "integer": 2, "boolean": True}
+BROWSER = f"""#!/bin/sh
+exec "{sys.executable}" -c 'import sys, urllib.request as r; r.urlopen(sys.argv[1])' "$1"
+"""
+
+
+def oauth_settings():
+    """What the server's operator would have told the person beforehand."""
+    scenario = os.environ["MCP_CONFORMANCE_SCENARIO"]
+    told = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
+    names = {"private_key_pem": "private_key", "signing_algorithm": "algorithm"}
+    wanted = ("client_id", "client_secret", *names)
+    settings = {names.get(key, key): told[key] for key in wanted if key in told}
+    if "client-credentials" in scenario:
+        settings["grant"] = "client_credentials"
+    if "cimd" in scenario:
+        settings["client_metadata_url"] = "https://conformance-test.local/client-metadata.json"
+    if "idp_id_token" in told:
+        settings["identity_provider"] = {
+            "token_url": told["idp_token_endpoint"],
+            "id_token": told["idp_id_token"],
+            "client_id": told["idp_client_id"],
+        }
+    return settings
+
+
+def call_every_tool(request):
+    calls = []
+    for tool in request.tools:
+        if tool.name.startswith("mcp__"):
+            fields = tool.parameters["properties"].items()
+            arguments = {name: SAMPLES.get(rules.get("type"), "text") for name, rules in fields}
+            calls.append(call(tool.name, **arguments))
+    return calls or "There is no tool."
+
+
+class Conversation:
+    """`letscode --mode rpc`, with someone who agrees to everything and types nothing."""
+
+    def __init__(self, process):
+        self._process = process
+        self.do("hello", protocol="letscode-rpc/1", ui=True, deltas_only=True)
+
+    def do(self, command, **fields):
+        self._send(cmd=command, id="task", **fields)
+        for line in map(json.loads, self._process.stdout):
+            if line["type"] in ("notice", "tool_execution_end", "error"):
+                print(line)
+            if line["type"] == "tool_execution_end" and line["result"].get("is_error"):
+                sys.exit("A tool failed.")
+            if line["type"] == "ui_request" and line["method"] != "ask":
+                answer = line["options"][0]["value"] if line["method"] == "select" else True
+                self._send(cmd="ui_response", request_id=line["request_id"], value=answer)
+            if line["type"] in ("done", "error") and line.get("id") == "task":
+                return json.dumps(line)
+        sys.exit("letscode ended early.")
+
+    def _send(self, **message):
+        print(json.dumps(message), file=self._process.stdin, flush=True)
+
+
+def main(url, home):
+    server = {"url": url, "oauth": oauth_settings()}
+    (home / ".letscode").mkdir()
+    (home / "project").mkdir()
+    config = {"mcp": {"wait": 60, "servers": {"suite": server}}}
+    (home / ".letscode" / "config.toml").write_text(tomli_w.dumps(config))
+    (home / "browser").write_text(BROWSER)
+    (home / "browser").chmod(0o700)
+    with ScriptedServer(ScriptedModel(call_every_tool, "Done.")) as model:
+        env = {"PATH": os.environ["PATH"], "HOME": str(home), "BROWSER": str(home / "browser")}
+        here = {"env": env | model.env, "cwd": home / "project", "text": True}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen([LETSCODE, "--mode", "rpc"], **here, **pipes) as process:
+            conversation = Conversation(process)
+            state = conversation.do("command", text="/mcp")
+            if "letscode mcp login" in state:
+                login = [LETSCODE, "mcp", "login", "suite"]
+                subprocess.run(login, **here, stdin=subprocess.DEVNULL, check=True)
+                state = conversation.do("command", text="/mcp restart suite")
+            if ": ready" not in state:
+                sys.exit(state)
+            conversation.do("prompt", text="Use each tool of the server.")
+            process.communicate()
+        return process.returncode
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    sys.exit(main(sys.argv[-1], Path(scratch)))
