@@ -50,7 +50,7 @@ ANSWERS = {
     "tools/call": {"content": [{"type": "text", "text": os.environ["WORD"]}]},
 }
 for asked in map(json.loads, sys.stdin):
-    if "id" in asked:
+    if asked["method"] in ANSWERS:
         answer = {"jsonrpc": "2.0", "id": asked["id"], "result": ANSWERS[asked["method"]]}
         print(json.dumps(answer), flush=True)
 """

@@ -20,6 +20,7 @@ class PermissionAnswer(enum.StrEnum):
     ONCE = "y"
     SESSION = "s"
     PROJECT = "p"
+    FOLDER = "f"
     NO = "n"
 
 

@@ -70,6 +70,8 @@ class SessionStore:
             _matching(wanted, [self.folder])
             or _matching(wanted, self._project_folders())
             or _matching(wanted, self._all_folders())
+            # An editor's session that has had no prompt yet is an empty file.
+            or [file for file in self.folder.glob("*.jsonl") if file.stem == wanted]
         )
         if len(fits) != 1:
             problem = f"{len(fits)} sessions match" if fits else "No session matches"

@@ -14,34 +14,38 @@ from letscode import (
     MessageEnd,
     MessageUpdate,
     Part,
+    PermissionMode,
     RunResult,
     SessionChange,
     move_to_background,
     one_line,
 )
+from letscode_acp import options, signing_in
 from letscode_acp.incoming import refusal
 from letscode_acp.outbox import Outbox
 from letscode_acp.transcript import Transcript
 from letscode_acp.ui import EditorUI, quiet
 
-_MODES = {
-    "auto": "Edit the project and run sandboxed commands without asking",
-    "ask": "Ask before every change and command",
-    "plan": "Change nothing",
-    "yolo": "No questions and no sandbox",
-}
+_MODEL_LIST_SECONDS = 2
 
 
 class Conversation:
-    def __init__(self, agent: Agent, session_id: str, client: acp.Client) -> None:
+    def __init__(
+        self, agent: Agent, session_id: str, client: acp.Client, *, has_forms: bool
+    ) -> None:
         self.agent, self.id = agent, session_id
         self.outbox = Outbox(client, session_id)
         self._transcript = Transcript(agent, self.outbox)
-        self._ui = agent.ui = EditorUI(self.outbox, self._transcript)
-        self._told_mode: str | None = None
+        self._ui = agent.ui = EditorUI(self.outbox, self._transcript, has_forms=has_forms)
+        self._models: list[str] = []
+        self._listing: asyncio.Task[None] | None = None
+        self._told_mode: PermissionMode | None = None
+        self._told_options: object = None
         self._told_commands: list[tuple[str, str, str]] = []
         self._cancelled = False
+        self._lacked_model = False
         self._turn = asyncio.Lock()
+        self._run: asyncio.Task[schema.StopReason] | None = None
         self._next_look: asyncio.TimerHandle | None = None
         agent.subscribe(self._on_event)
 
@@ -49,7 +53,9 @@ class Conversation:
         await self.agent.start()  # First, since only its tool can say what a saved call did.
         if replay:
             self._transcript.replay(self.agent.session.messages)
-        self._told_mode = self._mode
+        self._listing = asyncio.create_task(self._list_models())
+        await asyncio.wait([self._listing], timeout=_MODEL_LIST_SECONDS)
+        self._told_mode, self._told_options = options.mode_of(self.agent), self._option_values()
         self._keep_looking()
 
     async def close(self) -> None:
@@ -58,40 +64,66 @@ class Conversation:
         self._ui.interactive = False
         self.cancel()
         self.outbox.close()
+        if self._listing:
+            self._listing.cancel()
+            await asyncio.wait([self._listing])
         await self.agent.close()
 
     def cancel(self) -> None:
         self._cancelled = True
+        self._ui.wants_a_message.clear()
         self.agent.abort()
 
-    def modes(self) -> schema.SessionModeState | None:
-        if self._mode not in _MODES:
-            return None
-        modes = [
-            schema.SessionMode(id=mode, name=mode.capitalize(), description=description)
-            for mode, description in _MODES.items()
-        ]
-        return schema.SessionModeState(current_mode_id=self._mode, available_modes=modes)
+    def pickers(self) -> list[Any]:
+        return options.pickers(self.agent, self._models)
 
-    async def set_mode(self, mode: str) -> None:
-        if mode not in _MODES:
-            raise refusal(f"{mode!r} is not a mode. The modes are {', '.join(_MODES)}.")
+    async def set_option(self, option: str, value: str) -> None:
+        try:
+            command = options.command_to_set(option, value)
+        except ValueError as error:
+            raise refusal(str(error)) from None
         quiet.set(True)
-        result = await self.agent.submit(f"/permissions {mode}")
+        result = await self.agent.submit(command)
         self._tell_changes()
-        if self._mode != mode:
-            raise RequestError(-32603, result.error or f"The mode stays {self._mode}.")
+        if result.error:
+            raise refusal(result.error)
+        if option == "mode" and options.mode_of(self.agent) != value:
+            raise RequestError(-32603, f"The mode stays {options.mode_of(self.agent)}.")
 
     async def submit(self, line: str, attachments: Sequence[Part]) -> schema.StopReason:
         """During a run, a line that cannot run beside it stops the model and takes its place."""
+        is_plain_text = not (attachments or self.agent.is_command(line))
+        if self._run and self._ui.wants_a_message.is_set() and is_plain_text:
+            self._ui.reply(line)
+            return await self._until_it_rests(self._run)
         if self._turn.locked() and self.agent.runs_beside(line):
             return await self._carry_out(line, attachments)
         if self._turn.locked():
             move_to_background(self.agent.env)
             self.cancel()
+        self._run = asyncio.create_task(self._take_turn(line, attachments))
+        return await self._until_it_rests(self._run)
+
+    async def _until_it_rests(self, run: "asyncio.Task[schema.StopReason]") -> schema.StopReason:
+        """A question ends the editor's turn but not the run, so that the person can type."""
+        asking = asyncio.create_task(self._ui.wants_a_message.wait())
+        try:
+            await asyncio.wait([run, asking], return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            run.cancel()
+            raise
+        finally:
+            asking.cancel()
+        await self.outbox.flush()
+        return run.result() if run.done() else "end_turn"
+
+    async def _take_turn(self, line: str, attachments: Sequence[Part]) -> schema.StopReason:
         async with self._turn:
             self._ui.interactive, self._cancelled = True, False
             try:
+                if self._lacked_model:  # One may have been set up in a terminal since.
+                    self._lacked_model = False
+                    await self.agent.reload()
                 return await self._carry_out(line, attachments)
             finally:
                 self._ui.interactive = False
@@ -100,11 +132,25 @@ class Conversation:
         result = await self.agent.submit(line, attachments)
         self._tell_changes()
         await self.outbox.flush()
-        return "cancelled" if self._cancelled else _stop_reason(result)
+        if self._cancelled:
+            return "cancelled"
+        if result.error and not (self.agent.model or self.agent.is_command(line)):
+            self._lacked_model = True
+            raise signing_in.required(result.error)
+        return _stop_reason(result)
 
-    @property
-    def _mode(self) -> str | None:
-        return self.agent.labels.get("permissions")
+    async def _list_models(self) -> None:
+        self._models = await options.reachable_models(self.agent)
+
+    def _option_values(self) -> object:
+        """Cheap enough to compare after every event, which the pickers themselves are not."""
+        agent = self.agent
+        return (
+            options.mode_of(agent),
+            agent.model and agent.model.name,
+            agent.thinking,
+            self._models,
+        )
 
     async def _on_event(self, event: Event) -> None:
         self._transcript.show(event)
@@ -125,9 +171,12 @@ class Conversation:
         self._next_look = asyncio.get_running_loop().call_later(1, self._keep_looking)
 
     def _tell_changes(self) -> None:
-        if self._mode and self._mode != self._told_mode:
-            self._told_mode = self._mode
-            self.outbox.post(schema.CurrentModeUpdate(current_mode_id=self._mode))
+        if (mode := options.mode_of(self.agent)) and mode != self._told_mode:
+            self._told_mode = mode
+            self.outbox.post(schema.CurrentModeUpdate(current_mode_id=mode))
+        if (values := self._option_values()) != self._told_options:
+            self._told_options = values
+            self.outbox.post(schema.ConfigOptionUpdate(config_options=self.pickers()))
         commands = [
             (c.name, c.help, c.usage) for c in self.agent.commands.values() if c.name != "!"
         ]

@@ -11,18 +11,30 @@ from typing import Any, cast
 import acp
 from acp import RequestError, schema
 
-from letscode import Agent, LetscodeError, Part, UsageError, __version__, create_agent
-from letscode_acp import incoming
+from letscode import (
+    Agent,
+    LetscodeError,
+    Part,
+    UsageError,
+    __version__,
+    create_agent,
+    make_private_folder,
+    session_folder,
+)
+from letscode_acp import incoming, options, signing_in
 from letscode_acp.conversation import Conversation
 from letscode_acp.wire import Wire
 
 # The editor says which session it wants; every other flag holds for all of them.
 _LAUNCH_ONLY = {"continue_session", "resume", "session"}
 _PAGE_SIZE = 100
+_NOT_FOUND = RequestError.resource_not_found().code
 
 
 class AcpFrontend:
     async def run(self, agent: Agent, message: str | None, attachments: Sequence[Part]) -> int:
+        if message == signing_in.SET_UP_WORD:
+            signing_in.set_up_in_terminal()
         if message or attachments:
             raise UsageError("--mode acp takes no message: the editor sends the prompts.")
         if os.isatty(0):
@@ -58,6 +70,7 @@ class _Service:
             for plugin in launched.plugins
         )
         self._open: dict[str, Conversation] = {}
+        self._editor = schema.ClientCapabilities()
 
     def on_connect(self, client: acp.Client) -> None:
         self._client = client
@@ -67,15 +80,18 @@ class _Service:
         if conversation := self._open.get((message.get("result") or {}).get("sessionId", "")):
             conversation.outbox.open()
 
-    async def initialize(self, **_: Any) -> schema.InitializeResponse:
+    async def initialize(
+        self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
+    ) -> schema.InitializeResponse:
+        self._editor = client_capabilities or self._editor
         return schema.InitializeResponse(
             protocol_version=acp.PROTOCOL_VERSION,
             agent_info=schema.Implementation(name="letscode", version=__version__),
-            auth_methods=[],
+            auth_methods=[*signing_in.methods(self._editor)],
             agent_capabilities=schema.AgentCapabilities(
                 load_session=not self._flags.get("no_session"),
                 prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
-                mcp_capabilities=schema.McpCapabilities(http=self._has_mcp),
+                mcp_capabilities=schema.McpCapabilities(http=self._has_mcp, sse=self._has_mcp),
                 session_capabilities=schema.SessionCapabilities(
                     list=schema.SessionListCapabilities(),
                     resume=schema.SessionResumeCapabilities(),
@@ -84,11 +100,22 @@ class _Service:
             ),
         )
 
+    async def authenticate(self, method_id: str, **_: Any) -> schema.AuthenticateResponse:
+        signing_in.check_method(method_id)
+        flags: dict[str, Any] = self._flags | {"no_session": True}
+        try:
+            async with create_agent(self._home, plugins=self._plugin_files, **flags) as agent:
+                await agent.ensure_model()
+        except LetscodeError as error:
+            raise signing_in.required(str(error)) from None
+        return schema.AuthenticateResponse()
+
     async def new_session(
         self, cwd: str, mcp_servers: list[Any] | None = None, **_: Any
     ) -> schema.NewSessionResponse:
         conversation = await self._begin(cwd, mcp_servers, None)
-        return schema.NewSessionResponse(session_id=conversation.id, modes=conversation.modes())
+        _reserve(conversation.agent.session.path)
+        return schema.NewSessionResponse(session_id=conversation.id, **_settings(conversation))
 
     async def load_session(
         self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
@@ -96,14 +123,14 @@ class _Service:
         conversation = await self._begin(cwd, mcp_servers, session_id, replay=True)
         conversation.outbox.open()
         await conversation.outbox.flush()
-        return schema.LoadSessionResponse(modes=conversation.modes())
+        return schema.LoadSessionResponse(**_settings(conversation))
 
     async def resume_session(
         self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
     ) -> schema.ResumeSessionResponse:
         conversation = await self._begin(cwd, mcp_servers, session_id)
         conversation.outbox.open()
-        return schema.ResumeSessionResponse(modes=conversation.modes())
+        return schema.ResumeSessionResponse(**_settings(conversation))
 
     async def list_sessions(
         self, cwd: str | None = None, cursor: str | None = None, **_: Any
@@ -114,14 +141,14 @@ class _Service:
         with _reported():
             agent = create_agent(folder, installed=False)
             try:
-                saved = agent.session.saved()
+                saved = [info for info in agent.session.saved() if not (cwd and info.folder)]
             finally:
                 await agent.close()
         end = start + _PAGE_SIZE
         sessions = [
             schema.SessionInfo(
                 session_id=info.id,
-                cwd=str(folder),
+                cwd=str(info.folder or folder),
                 title=info.title,
                 updated_at=datetime.fromtimestamp(info.modified, UTC).isoformat(),
             )
@@ -137,7 +164,14 @@ class _Service:
         await asyncio.shield(conversation.close())
 
     async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
-        await self._find(session_id).set_mode(mode_id)
+        await self._find(session_id).set_option("mode", mode_id)
+
+    async def set_config_option(
+        self, session_id: str, config_id: str, value: str | bool, **_: Any
+    ) -> schema.SetSessionConfigOptionResponse:
+        conversation = self._find(session_id)
+        await conversation.set_option(config_id, str(value))
+        return schema.SetSessionConfigOptionResponse(config_options=conversation.pickers())
 
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
         conversation = self._find(session_id)
@@ -153,7 +187,7 @@ class _Service:
 
     def _find(self, session_id: str) -> Conversation:
         if session_id not in self._open:
-            raise RequestError(-32002, f"No session {session_id!r} is open. Load it first.")
+            raise RequestError(_NOT_FOUND, f"No session {session_id!r} is open. Load it first.")
         return self._open[session_id]
 
     async def _begin(
@@ -168,21 +202,44 @@ class _Service:
             flags["session"] = session_id
         if servers and self._has_mcp:
             flags["mcp_servers"] = incoming.mcp_servers(servers)
-        with _reported():
+        has_forms = bool(self._editor.elicitation and self._editor.elicitation.form)
+        with _reported(), _missing_reported(session_id, folder):
             agent = create_agent(folder, plugins=self._plugin_files, **flags)
-            conversation = Conversation(agent, session_id or agent.session.id, self._client)
+            conversation = Conversation(
+                agent, session_id or agent.session.id, self._client, has_forms=has_forms
+            )
             try:
                 await conversation.start(replay=replay)
             except BaseException:
                 await conversation.close()
                 raise
         if servers and not self._has_mcp:
-            agent.ui.notify(
-                "To use the editor's MCP servers, run `letscode plugins install "
-                "plugins/letscode-mcp` in letscode's source tree."
-            )
+            agent.ui.notify("To use the editor's MCP servers, run `letscode plugins install mcp`.")
         self._open[conversation.id] = conversation
         return conversation
+
+
+def _settings(conversation: Conversation) -> dict[str, Any]:
+    return {"modes": options.modes(conversation.agent), "config_options": conversation.pickers()}
+
+
+def _reserve(file: Path | None) -> None:
+    """An editor may load a session before its first prompt. An empty file is in no list."""
+    if file:
+        with contextlib.suppress(OSError):  # The first prompt says that it cannot be saved.
+            make_private_folder(file.parent)
+            file.touch(0o600)
+
+
+@contextlib.contextmanager
+def _missing_reported(session_id: str | None, folder: Path) -> Iterator[None]:
+    """On this code, and on no other, an editor starts a new session in the place of a lost one."""
+    try:
+        yield
+    except UsageError as error:
+        if session_id and not os.path.exists(session_folder(folder) / f"{session_id}.jsonl"):
+            raise RequestError(_NOT_FOUND, str(error)) from None
+        raise
 
 
 def _folder(cwd: str) -> Path:

@@ -46,9 +46,9 @@ def mcp_servers(servers: list[Any]) -> dict[str, dict[str, Any]]:
         if isinstance(server, schema.McpServerStdio):
             env = {variable.name: variable.value for variable in server.env}
             found[server.name] = {"command": server.command, "args": server.args, "env": env}
-        elif isinstance(server, schema.HttpMcpServer):
+        elif isinstance(server, schema.HttpMcpServer | schema.SseMcpServer):
             headers = {header.name: header.value for header in server.headers}
-            found[server.name] = {"url": server.url, "headers": headers}
+            found[server.name] = {"type": server.type, "url": server.url, "headers": headers}
         else:
             found[server.name] = {"type": server.type}
     return found

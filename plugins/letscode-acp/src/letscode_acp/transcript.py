@@ -10,6 +10,7 @@ from acp import schema
 import letscode
 from letscode import (
     Agent,
+    Checklist,
     CommandDetails,
     Effects,
     Event,
@@ -21,7 +22,7 @@ from letscode import (
     ToolMessage,
     one_line,
 )
-from letscode_acp.diffs import hunks
+from letscode_acp.diffs import changes
 from letscode_acp.outbox import Outbox, fenced, text_block
 
 _LIVE_OUTPUT_CHARS = 4_000
@@ -31,12 +32,12 @@ _LIVE_OUTPUT_CHARS = 4_000
 class Call:
     """`id` is the editor's name for it, since some models give every call the same one.
 
-    `path` is the file that it is about, if it is about only one.
+    `paths` are the files that it is about.
     """
 
     id: str
     title: str
-    path: str | None = None
+    paths: Sequence[str] = ()
     output: str = ""
 
 
@@ -98,9 +99,7 @@ class Transcript:
         self._abandon()
 
     def announce(self, title: str, paths: Sequence[str] = (), **fields: Any) -> Call:
-        call = Call(f"call-{os.urandom(8).hex()}", one_line(title, 200))
-        if len(paths) == 1:
-            call.path = paths[0]
+        call = Call(f"call-{os.urandom(8).hex()}", one_line(title, 200), paths)
         if paths:
             fields["locations"] = [schema.ToolCallLocation(path=path) for path in paths]
         self._outbox.post(schema.ToolCallStart(tool_call_id=call.id, title=call.title, **fields))
@@ -125,7 +124,8 @@ class Transcript:
         file, command = FileDetails.of(result), CommandDetails.of(result)
         content = content_of(result.text)
         if file and file.diff:
-            content[:0] = content_of(file.diff, "diff", call.path or file.path)
+            paths = [each.path for each in file.files] or call.paths or [file.path]
+            content[:0] = content_of(file.diff, "diff", [path for path in paths if path])
         images = [part for part in result.content if isinstance(part, Image)]
         content += [schema.ContentToolCallContent(content=_block(image)) for image in images]
         self.update(
@@ -134,6 +134,8 @@ class Transcript:
             content=content,
             raw_output={"exit_code": command.exit_code} if command else None,
         )
+        if checklist := Checklist.of(result):
+            self._outbox.post(_plan(checklist))
 
     def _abandon(self) -> None:
         """A call without a result would spin in the editor for ever."""
@@ -143,6 +145,14 @@ class Transcript:
     def _absolute(self, path: str) -> str:
         path = os.path.expanduser(path.replace("\0", ""))
         return os.path.normpath(self._agent.env.cwd / path)
+
+
+def _plan(checklist: Checklist) -> schema.AgentPlanUpdate:
+    entries = [
+        schema.PlanEntry(content=one_line(step.text, 500), status=step.status, priority="medium")
+        for step in checklist.steps
+    ]
+    return schema.AgentPlanUpdate(entries=entries)
 
 
 def _kind_of(effects: Effects) -> schema.ToolKind:
@@ -155,12 +165,12 @@ def _kind_of(effects: Effects) -> schema.ToolKind:
     return "read" if effects.reads else "other"
 
 
-def content_of(text: str, format: str = "text", path: str | None = None) -> list[Any]:
-    """What a tool call shows: a diff of `path` as the editor's own kind of diff, if it can be."""
-    if format == "diff" and path and (changes := hunks(text)):
+def content_of(text: str, format: str = "text", paths: Sequence[str] = ()) -> list[Any]:
+    """What a tool call shows: a diff of `paths` as the editor's own kind of diff, if it can be."""
+    if format == "diff" and (found := changes(text, paths)):
         return [
             schema.FileEditToolCallContent(path=path, old_text=old, new_text=new)
-            for old, new in changes
+            for path, old, new in found
         ]
     if not text.strip():
         return []

@@ -23,8 +23,6 @@ from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import EFFECT_WORDS
 from letscode.builtin.permissions.verdicts import Question, as_one
 
-_ADD_FOLDER = "f"
-
 
 async def gate(
     call: ToolCall, effects: Effects, access: Access | None, ctx: Context
@@ -84,7 +82,7 @@ async def _ask(question: Question, call: ToolCall, effects: Effects, ctx: Contex
         detail, format = "The edit does not match, so the model would see nearby lines.", "text"
     text, detail = spelled_out(question.text), spelled_out(detail)
     answer = await ctx.ui.select(text, _options(question), detail=detail, format=format)
-    if answer == _ADD_FOLDER and question.folder:
+    if answer == PermissionAnswer.FOLDER and question.folder:
         ctx.state(Policy).add_folder(question.folder, ctx)
         return None
     if answer in (PermissionAnswer.ONCE, PermissionAnswer.SESSION, PermissionAnswer.PROJECT):
@@ -108,7 +106,8 @@ def _options(question: Question) -> dict[str, str]:
     if all(grant.startswith("fetch(") for grant in question.grants):
         options[PermissionAnswer.ONCE] = f"Yes, {options.pop(PermissionAnswer.SESSION).lower()}"
     if question.folder:
-        options[_ADD_FOLDER] = f"Allow this folder: {spelled_out(str(question.folder))}"
+        folder = spelled_out(str(question.folder))
+        options[PermissionAnswer.FOLDER.value] = f"Allow this folder: {folder}"
     return options | {PermissionAnswer.NO.value: "No"}
 
 

@@ -1,0 +1,116 @@
+"""The pickers that an editor shows for a session: permissions, model and thinking."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import get_args
+
+from acp import schema
+
+from letscode import Agent, LetscodeError, PermissionMode, Thinking, one_line
+
+_MODES: dict[PermissionMode, str] = {
+    "auto": "Edit the project and run sandboxed commands without asking",
+    "ask": "Ask before every change and command",
+    "plan": "Change nothing",
+    "yolo": "No questions and no sandbox",
+}
+_LEVELS = ("default", *get_args(Thinking))
+
+
+def mode_of(agent: Agent) -> PermissionMode | None:
+    """None without the permissions plugin."""
+    return next((mode for mode in _MODES if mode == agent.labels.get("permissions")), None)
+
+
+def modes(agent: Agent) -> schema.SessionModeState | None:
+    """For editors that predate `configOptions`."""
+    if (current := mode_of(agent)) is None:
+        return None
+    available = [
+        schema.SessionMode(id=mode, name=mode.capitalize(), description=description)
+        for mode, description in _MODES.items()
+    ]
+    return schema.SessionModeState(current_mode_id=current, available_modes=available)
+
+
+def pickers(agent: Agent, models: list[str]) -> list[schema.SessionConfigOptionSelect]:
+    found = []
+    if mode := mode_of(agent):
+        choices = [_choice(name, name.capitalize(), about) for name, about in _MODES.items()]
+        found.append(_picker("mode", "Permissions", "mode", mode, choices))
+    model = (agent.model.name if agent.model else agent.settings.model) or "none"
+    choices = [_choice(name, name) for name in dict.fromkeys([*models, model])]
+    found.append(_picker("model", "Model", "model", model, choices))
+    choices = [_choice(level, f"Thinking: {level}") for level in _LEVELS]
+    level = agent.thinking or "default"
+    return [*found, _picker("thinking", "Thinking", "thought_level", level, choices)]
+
+
+def command_to_set(option: str, value: str) -> str:
+    """The slash command that does it. Raises `ValueError`."""
+    if option == "mode" and value not in _MODES:
+        raise ValueError(f"{value!r} is not a mode. The modes are {', '.join(_MODES)}.")
+    commands = {"mode": "/permissions", "model": "/model", "thinking": "/thinking"}
+    if option not in commands:
+        raise ValueError(f"There is no option {option!r}. The options are {', '.join(commands)}.")
+    if not value.strip():
+        raise ValueError(f"The option {option} needs a value.")
+    return f"{commands[option]} {value}"
+
+
+async def reachable_models(agent: Agent) -> list[str]:
+    """What `/model` offers. A child looks, so that the session stays free for a prompt."""
+    with contextlib.suppress(LetscodeError, OSError):
+        await agent.ensure_model()
+        async with await agent.spawn(builtins=["models"]) as child:
+            child.ui = _Onlooker()
+            await child.submit("/model")
+            return [name for name in child.completions("model") if not name.endswith("/")]
+    return []
+
+
+class _Onlooker:
+    """Lets a command get as far as its question, and answers none."""
+
+    interactive = True
+
+    def notify(self, text: str, level: str = "info") -> None:
+        pass
+
+    def show(self, text: str, format: str = "text") -> None:
+        pass
+
+    async def confirm(self, question: str, **_: str) -> bool:
+        return False
+
+    async def select(self, question: str, options: Mapping[str, str], **_: str) -> None:
+        return None
+
+    async def ask(self, question: str, *, secret: bool = False) -> None:
+        return None
+
+    async def edit(self, text: str, *, suffix: str = ".md") -> None:
+        return None
+
+
+def _choice(value: str, name: str, about: str | None = None) -> schema.SessionConfigSelectOption:
+    return schema.SessionConfigSelectOption(
+        value=value, name=one_line(name, 200), description=about
+    )
+
+
+def _picker(
+    option: str,
+    name: str,
+    category: str,
+    current: str,
+    choices: list[schema.SessionConfigSelectOption],
+) -> schema.SessionConfigOptionSelect:
+    return schema.SessionConfigOptionSelect(
+        type="select",
+        id=option,
+        name=name,
+        category=category,
+        current_value=current,
+        options=choices,
+    )
