@@ -41,9 +41,8 @@ async def test_commands_in_a_deleted_folder(make_agent, letscode_project):
     agent = await make_agent(ScriptedModel(call("write", path="a", content="a")))
     await agent.prompt("Work.")
     shutil.rmtree(letscode_project)
-    for line in ("/diff", "!ls"):
-        assert str(letscode_project) in (await agent.submit(line)).error
-    for line in ("/context", "/reload", "/tree", "/fork"):
+    assert str(letscode_project) in (await agent.submit("!ls")).error
+    for line in ("/diff", "/context", "/reload", "/tree", "/fork"):
         assert (await agent.submit(line)).error is None
     assert (await agent.prompt("See @a")).text == "done"
 

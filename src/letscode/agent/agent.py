@@ -13,7 +13,7 @@ from letscode.agent.conversation import Conversation
 from letscode.agent.environments import BorrowedEnv, Lending, project_root_in
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
 from letscode.agent.models import ModelChoice
-from letscode.agent.requests import build_request
+from letscode.agent.requests import Conversions, build_request
 from letscode.agent.runner import Runner
 from letscode.agent.setup import Setup
 from letscode.agent.unattended import UnattendedUI
@@ -68,6 +68,7 @@ class LocalAgent:
         self.models = ModelChoice(self, self.host, self.warnings.add)
         self.runner: Runner | None = None
         self._contexts: dict[str, Context] = {}
+        self._conversions: Conversions = {}
         self._lending: Lending | None = None
         self.host.context_for = self.context_for
         self._listeners: list[Listener] = []
@@ -332,7 +333,7 @@ class LocalAgent:
         return await self.models.choose(name)
 
     async def next_request(self) -> Request:
-        return await build_request(self, self.host)
+        return await build_request(self, self.host, self._conversions)
 
     async def send(
         self, request: Request, emit: Callable[[StreamEvent | Retry], Awaitable[None]]

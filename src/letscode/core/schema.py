@@ -115,9 +115,8 @@ def _plain(schema: dict[str, Any]) -> dict[str, Any]:
 
 def _checked(fields: dict[str, msgspec.structs.FieldInfo], given: dict[str, Any]) -> dict[str, Any]:
     """Mend slips that have one possible meaning, and refuse the rest."""
-    if len(given) == 1 and (wrapper := next(iter(given))) in {"arguments", "parameters"} - {
-        *fields
-    }:
+    wrapper = next(iter(given), "")
+    if len(given) == 1 and wrapper in ("arguments", "parameters") and wrapper not in fields:
         inner = _parsed(given[wrapper])
         given = inner if isinstance(inner, dict) else given
     arguments: dict[str, Any] = {}

@@ -46,6 +46,7 @@ class Visited:
     def __init__(self) -> None:
         self._folders: dict[str, None] = {}
         self.paths: set[str] = set()
+        self._named: set[str] = set()
         self._count = 0
         self._last_id = ""
 
@@ -55,11 +56,13 @@ class Visited:
         same_branch = 0 < self._count <= len(messages)
         if not (same_branch and messages[self._count - 1].id == self._last_id):
             self._folders, self._count = {root: None}, 0
-            self.paths.clear()
+            self.paths, self._named = set(), set()
             self._enter(str(ctx.cwd), root)
         for message in messages[self._count :]:
             for path in _paths_in(message, ctx):
-                self._enter(os.path.realpath(ctx.cwd / path), root)
+                if (named := os.path.join(ctx.cwd, path)) not in self._named:
+                    self._named.add(named)
+                    self._enter(os.path.realpath(named), root)
             self._count, self._last_id = self._count + 1, message.id
         return sorted(self._folders, key=lambda folder: folder.count(os.sep))
 

@@ -26,6 +26,7 @@ _TIMES = r"""(?xi)
 class Loops:
     def __init__(self) -> None:
         self.started: dict[str, float] = {}
+        self._first_results: dict[int, ToolMessage] = {}
         self._seen: set[int] = set()
         self._this_turn: set[int] = set()
         self._repeats: Counter[int] = Counter()
@@ -35,8 +36,7 @@ class Loops:
     def after_call(self, call: ToolCall, result: ToolMessage, ctx: Context) -> ToolMessage | None:
         """The result with a warning, if it is no news."""
         arguments = to_json(dict(sorted(call.arguments.items()))).decode()
-        images = (part for part in result.content if isinstance(part, Image))
-        outcome = hash((call.name, arguments, _lasting_text(result), *images))
+        outcome = self._outcome(hash((call.name, arguments)), result)
         if outcome not in self._seen:  # A new result is progress.
             self._seen.add(outcome)
             self._waited = 0
@@ -66,6 +66,13 @@ class Loops:
                 "with the same result. Give it a hint, or try another model with /model."
             )
 
+    def _outcome(self, call: int, result: ToolMessage) -> int:
+        """Most calls are made once, and then the result need not be searched for times."""
+        first = self._first_results.setdefault(call, result)
+        if first is result or (lasting := _lasting(result)) == _lasting(first):
+            return call
+        return hash((call, lasting))
+
     def _forgive(self) -> None:
         self._repeats.clear()
         self._stuck_on = ""
@@ -80,9 +87,9 @@ class Loops:
         return seconds if re.search(_WAITS, effects.command or effects.subject) else 0
 
 
-def _lasting_text(result: ToolMessage) -> str:
+def _lasting(result: ToolMessage) -> tuple[str | Image, ...]:
     """Without what is new each time, whatever the call did."""
     text = result.text
     if command := CommandDetails.of(result):
         text = text.replace(command.log or "", "").replace(str(command.job or ""), "")
-    return re.sub(_TIMES, "", text)
+    return re.sub(_TIMES, "", text), *(part for part in result.content if isinstance(part, Image))
