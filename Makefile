@@ -32,6 +32,7 @@ lint: .venv/dev.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src $(PLUGINS:=/src)
 	$(BIN)/lint-imports
+	$(BIN)/python scripts/import_circles.py
 
 format: .venv/dev.stamp
 	$(BIN)/ruff format .
