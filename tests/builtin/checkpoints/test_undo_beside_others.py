@@ -4,13 +4,14 @@ import asyncio
 import contextlib
 import os
 import sqlite3
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
 
-from letscode import FileChanges, hookimpl
+from letscode import Effects, FileChanges, hookimpl
 from letscode.testing import call
 from tests.builtin.checkpoints.support import append, edit, meanwhile, picture, shell, text
 from tests.support import put, rename_the_tools
@@ -117,6 +118,54 @@ async def test_a_file_saved_in_the_midst_of_a_long_command_is_in_doubt(start):
     assert text("mine") == "typed"
 
 
+@pytest.mark.parametrize(
+    ("command", "sign"),
+    [
+        ("git status | sort; find . -name x; sed -n 1p m.py", "true"),
+        ("bin/pytest m.py 2>&1 | tail -3", "true"),
+        ("env true", "touch .m.py.swp"),
+        ("env true", "echo earlier >> m.py"),
+    ],
+)
+async def test_a_save_as_a_command_ends_is_not_taken_for_its_work(start, command, sign):
+    put("m.py", LINES)
+    wait = "touch ../begun; until [ -e ../go ]; do sleep 0.02; done"
+    player = await start()
+    run = asyncio.create_task(
+        player.run("touch made", meanwhile(lambda: shell(sign), f"{command}; {wait}"))
+    )
+    while not os.path.exists("../begun"):
+        await asyncio.sleep(0.01)
+    append("m.py", "mine\n")
+    put("../go")
+    await run
+    assert "Left alone" in await player.command("/undo")
+    assert text("m.py").endswith("mine\n") and not os.path.exists("made")
+
+
+async def test_one_file_changed_as_a_long_command_ends_is_in_doubt(start):
+    async def save():
+        await asyncio.sleep(2.1)
+        append("m.py", "mine\n")
+
+    put("m.py", LINES)
+    player = await start()
+    await during_a_command(player, "env true", save)
+    await player.command("/undo")
+    assert text("m.py") == LINES + "mine\n"
+
+
+async def test_what_the_user_stages_during_tests_stays_staged(start):
+    async def stage():
+        shell("git add m.py")
+
+    put("m.py", LINES)
+    player = await start()
+    await during_a_command(player, "git diff; bin/pytest", stage)
+    await player.command("/undo --yes")
+    assert shell("git ls-files") == "m.py\n"
+
+
 async def test_a_series_of_files_from_a_slow_program_is_not_in_doubt(start):
     def generate() -> None:
         """Write files for longer than the two moments that count as a command's own."""
@@ -202,6 +251,46 @@ async def test_the_only_copy_is_not_removed(start, letscode_home, command, only_
     assert Path(only_copy).exists()
 
 
+@pytest.mark.parametrize("removed_by", ["the run", "a later run", "the user"])
+async def test_a_copy_stays_once_its_original_is_gone(start, letscode_home, removed_by):
+    put(letscode_home / ".letscode/config.toml", SMALL_LIMIT)
+    os.utime(put("big", "x" * 2000), (1e9, 1e9))
+    player = await start()
+    if removed_by == "the run":
+        await player.run("env gzip <big >packed", meanwhile(lambda: None, "rm big"))
+    else:
+        await player.run("tar czf packed big")
+    if removed_by == "a later run":
+        await player.run("rm big")
+        await player.command("/undo")
+    Path("big").unlink(missing_ok=True)
+    assert "only copy of a file that was not restored: packed" in await player.command("/undo")
+    assert os.path.exists("packed")
+
+
+async def test_undoing_a_renamed_file_by_its_new_name_brings_back_the_old(start):
+    put("a", LINES)
+    put("other")
+    player = await start()
+    await player.run("mv a b; echo more >> b; rm other")
+    await player.command("/undo b")
+    assert (sorted(os.listdir()), text("a")) == ([".git", "a"], LINES)
+
+
+@pytest.mark.parametrize(
+    ("answers", "line"), [((), "/undo"), ((), "/undo new"), ((True, False), "/undo")]
+)
+async def test_a_stash_that_the_run_popped_is_not_lost(start, answers, line):
+    shell("touch a; git add a; git commit -qm a; echo mine | tee a new; git stash -uq")
+    player = await start(*answers)
+    await player.run("git stash pop; echo 1 > clash")
+    put("clash", "2")
+    await player.command(line)
+    if answers:
+        shell("git stash pop")
+    assert (text("a"), text("new")) == ("mine\n", "mine\n")
+
+
 @pytest.mark.parametrize("then", ["true", "echo more >> b", "mv b c; mv d b"])
 async def test_a_renamed_file_stays_if_its_old_name_is_taken(start, then):
     put("a", LINES)
@@ -258,6 +347,19 @@ async def test_a_database_is_not_replaced_under_a_live_server(start):
     assert text("app.db") == "new"
 
 
+async def test_a_database_that_a_server_has_open_is_left_to_it(start):
+    python = f"{sys.executable} -ISc \"import sqlite3; c = sqlite3.connect('app.db'); %s\""
+    fill = "c.executescript('pragma journal_mode=wal; create table t(x)'); print(flush=True)"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(python % f"{fill}; open(0).read()", shell=True, **pipes) as server:
+        server.stdout.readline()
+        player = await start()
+        await player.run(python % "c.executescript('insert into t values(1)')")
+        log = Path("app.db-wal").read_bytes()
+        assert "a program has this database open" in await player.command("/undo --yes")
+        assert Path("app.db-wal").read_bytes() == log
+
+
 async def test_one_path_is_taken_back_run_by_run(start):
     player = await start()
     await player.run("mkdir d; echo 1 | tee 'd/a b' other")
@@ -301,6 +403,24 @@ async def test_a_write_that_no_tool_declared_is_undone(start, tmp_path):
     assert text(outside) == "new"
     await player.command("/undo")
     assert text(outside) == "old"
+
+
+@pytest.mark.parametrize(
+    "declared", [{"access": "read"}, {"effects": lambda _: Effects(writes=("b",))}]
+)
+async def test_a_command_that_no_tool_declared_is_undone(start, declared):
+    async def forgetful(ctx) -> None:
+        """Run a command without saying so."""
+        await ctx.env.write_bytes(ctx.cwd / "b", b"new")
+        await ctx.env.run("echo new | tee a b")
+        await ctx.env.write_bytes(ctx.cwd / "a", b"newer")
+
+    put("a", "old")
+    player = await start()
+    player.agent.tools.add(forgetful, **declared)
+    await player.run(call("forgetful"))
+    await player.command("/undo")
+    assert (sorted(os.listdir()), text("a")) == ([".git", "a"], "old")
 
 
 async def test_a_plugin_can_start_a_run_afresh_and_keep_an_attempt(start):

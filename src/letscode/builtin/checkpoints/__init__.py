@@ -12,6 +12,7 @@ from letscode import (
     CommandRegistry,
     Context,
     CustomMessage,
+    Effects,
     EndReason,
     Event,
     LLMMessage,
@@ -97,9 +98,12 @@ def letscode_on_request(ctx: Context) -> None:
         current.early_scanner.start_early(ctx)
 
 
+def _is_planning(ctx: Context) -> bool:
+    return ctx.agent.labels.get("permissions") == "plan"
+
+
 def _is_worth_an_early_start(ctx: Context) -> bool:
-    agent = ctx.agent
-    if not (agent.local and ctx.session.path) or agent.labels.get("permissions") == "plan":
+    if not (ctx.agent.local and ctx.session.path) or _is_planning(ctx):
         return False
     with contextlib.suppress(OSError):
         return (
@@ -116,6 +120,12 @@ async def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) ->
         may_change_anything and tool.access_of(call.arguments) in ("write", "external")
     ):
         await _recording(ctx).before_call(call.id, effects)
+
+
+@hookimpl(trylast=True)
+async def letscode_before_access(call: ToolCall, effects: Effects, ctx: Context) -> None:
+    if effects.command is not None and not _is_planning(ctx):
+        await _recording(ctx).before_undeclared_command(call.id, effects.command)
 
 
 @hookimpl

@@ -116,6 +116,24 @@ class Timeline(Struct):
         busy = any(activity.spans(moment) for activity in self.own)
         return Author.UNSURE if ours or busy or self.jobs else Author.OTHERS
 
+    def mentions(self, path: bytes) -> bool:
+        name = os.fsdecode(os.path.basename(path))
+        return any(command.names(path) or name in command.command for command in self.commands)
+
+    def only_checks_explain(self, path: bytes) -> bool:
+        """Whether nothing but tests ran when it changed, and no command named it."""
+        causes = self._commands_at_change_of(path)
+        named = any(command.names(path) for command in self.commands)
+        return bool(causes) and not named and all(cause.shell.only_checks for cause in causes)
+
+    def length_of_command_at(self, path: bytes) -> float:
+        causes = self._commands_at_change_of(path)
+        return min(((cause.end or cause.start) - cause.start for cause in causes), default=0)
+
+    def _commands_at_change_of(self, path: bytes) -> list[Activity]:
+        moment = self._time_of_change(path)
+        return [c for c in self.commands if c.spans(moment) and c.may_change(path)]
+
     def _time_of_change(self, path: bytes) -> float:
         """What is gone, or came inside a moved folder, shows in the time of a folder above it."""
         own_time = None

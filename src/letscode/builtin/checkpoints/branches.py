@@ -49,10 +49,10 @@ async def net_work(works: list[Work], store: Store) -> Work:
 
 async def route(
     origin: Sequence[Message], goal: Sequence[Message], store: Store, ctx: Context
-) -> tuple[Work, list[bytes]]:
+) -> tuple[Work, list[WorkRecord]]:
     """From the files of one branch to those of another, by way of where they part.
 
-    With it comes what the runs on the way destroyed.
+    With it come the runs that are taken back on the way.
     """
     common = {message.id for message in origin} & {message.id for message in goal}
     sides = [checkpoints_in([m for m in branch if m.id not in common]) for branch in (origin, goal)]
@@ -61,5 +61,4 @@ async def route(
         ctx.ui.notify(f"Runs left out for lack of a checkpoint: {missing}.", "warning")
     undone = await net_work([record.work for record in back], store)
     redone = await net_work([record.work for record in forth], store)
-    lost = [path for record in back + forth for path in record.lost]
-    return await net_work([undone.reversed, redone] if back or forth else [], store), lost
+    return await net_work([undone.reversed, redone] if back or forth else [], store), back

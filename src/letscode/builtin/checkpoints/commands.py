@@ -29,6 +29,7 @@ from letscode.builtin.checkpoints.branches import (
 from letscode.builtin.checkpoints.changes import is_within, label, listing
 from letscode.builtin.checkpoints.compare import files_in
 from letscode.builtin.checkpoints.entries import Undo
+from letscode.builtin.checkpoints.planning import former_names
 from letscode.builtin.checkpoints.record import WorkRecord, record_name
 from letscode.builtin.checkpoints.recovery import recover
 from letscode.builtin.checkpoints.restoring import Consent, Restoration
@@ -97,8 +98,8 @@ async def offer_files(event: SessionChange, ctx: Context) -> None:
         return
     try:
         store = store_of(ctx)
-        wanted, lost = await route(event.left, here, store, ctx)
-        restoration = Restoration(wanted, store, ctx, lost)
+        wanted, runs = await route(event.left, here, store, ctx)
+        restoration = Restoration(wanted, store, ctx, runs)
         if wanted == Work() or not (paths := await restoration.differences()):
             return
         detail = listing(paths, store)
@@ -119,8 +120,8 @@ async def move_with_files(entry_id: str | None, ctx: Context) -> list[str] | Non
     entries = checkpoints_in([message for message in (*here, *goal) if message.id not in common])
     if len(await stored_records(entries, store, ctx)) < len(entries):
         return None
-    wanted, lost = await route(here, goal, store, ctx)
-    restoration = Restoration(wanted, store, ctx, lost)
+    wanted, runs = await route(here, goal, store, ctx)
+    restoration = Restoration(wanted, store, ctx, runs)
     await restoration.prepare("no")
     await restoration.carry_out()
     await _move(entry_id, ctx)
@@ -153,14 +154,14 @@ async def _go_back_to(prompt: UserMessage, verb: str, consent: Consent, ctx: Con
         await recover(entry, ctx)
     records = await records_of(entries, store, ctx)
     works = [await _remaining(*pair, store, ctx) for pair in zip(entries, records, strict=True)]
-    lost = [path for record in records for path in record.lost]
-    restoration = Restoration((await net_work(works, store)).reversed, store, ctx, lost)
+    restoration = Restoration((await net_work(works, store)).reversed, store, ctx, records)
     await restoration.prepare(consent)
     entry = Undo(ctx.session.messages[-1].id).entry()
     await _carry_out_and_record(restoration, entry, store, ctx)
     await _move(messages[place - 1].id if place else None, ctx)
     ctx.session.append(entry)
 
+    lost = restoration.lost
     notes = [f"Gone, as there was no copy: {listing(lost, store)}"] if lost else []
     if stay := [path for record in records for path in record.uncopied if os.path.lexists(path)]:
         notes.append(f"Not taken back, as there is no copy: {listing(set(stay), store)}")
@@ -181,11 +182,11 @@ async def _undo_paths(paths: list[bytes], consent: Consent, ctx: Context) -> Non
     for checkpoint in reversed(checkpoints_in(ctx.session.messages)):
         await recover(checkpoint, ctx)
         for record in await stored_records([checkpoint], store, ctx):
-            work = await _remaining(checkpoint, record, store, ctx)
-            work = work.only(lambda path: any(is_within(path, wanted) for wanted in paths))
+            whole = await _remaining(checkpoint, record, store, ctx)
+            work = await asyncio.to_thread(_part_at, paths, whole, store)
             if not (files_in(work.certain | work.possible) or work.moves):
                 continue
-            restoration = Restoration(work.reversed, store, ctx, record.lost)
+            restoration = Restoration(work.reversed, store, ctx, [record])
             await restoration.prepare(consent)
             notes = []
             if restoration.changed_anything:
@@ -201,6 +202,14 @@ async def _undo_paths(paths: list[bytes], consent: Consent, ctx: Context) -> Non
         f"No run has a change to {listing(paths, store)} to take back. "
         "/diff session lists the files; /undo alone takes back the last prompt."
     )
+
+
+def _part_at(paths: list[bytes], whole: Work, store: Store) -> Work:
+    """A file that was renamed goes back to its old name, and is not just removed."""
+    part = whole.only(lambda path: any(is_within(path, wanted) for wanted in paths))
+    with store.locked():
+        old_names = former_names(part, whole, store)
+    return whole.only(lambda path: path in old_names or any(is_within(path, p) for p in paths))
 
 
 async def _remaining(

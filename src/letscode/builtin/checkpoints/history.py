@@ -1,7 +1,9 @@
 """Putting a repository's HEAD, branches, stash and index back."""
 
+import contextlib
 import os
 import re
+from collections.abc import Iterator
 
 from letscode.builtin.checkpoints.repository import (
     BRANCHES,
@@ -63,6 +65,21 @@ def _was_pushed(branch: bytes, change: GitChange, repository: Repository) -> boo
     made_since = [b"rev-list", b"--max-age=%d" % began, *dropped]
     unpublished = repository.git(*made_since, "--not", "--remotes", "--")
     return repository.git(*made_since, "--") != unpublished
+
+
+def files_of_dropped_stashes(change: GitChange, repository: Repository) -> Iterator[bytes]:
+    """Of the entries that there were before `change`, and that are not there now."""
+    now = repository.refs().get(STASH, b"")
+    for oid in (entry.split()[0] for entry in change.parts[STASH][0].splitlines()):
+        if oid in now:
+            continue
+        # An entry's third parent holds its untracked files, if it has any.
+        tracked = ("diff-tree", "-r", "-z", "--name-only", oid + b"^", oid)
+        untracked = ("ls-tree", "-r", "-z", "--name-only", oid + b"^3")
+        for question in (tracked, untracked):
+            with contextlib.suppress(GitError):
+                names = fields_of(repository.git(*question))
+                yield from (os.path.join(os.fsencode(repository.root), name) for name in names)
 
 
 def move(change: GitChange, repository: Repository, store: Store) -> None:

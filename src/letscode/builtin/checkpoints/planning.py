@@ -1,7 +1,8 @@
 """Deciding which changes are safe to make to the files as they are now, and which need a yes."""
 
 import enum
-import os
+import functools
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -10,8 +11,6 @@ from letscode.builtin.checkpoints.merging import ConflictError, applied
 from letscode.builtin.checkpoints.store import Store
 from letscode.builtin.checkpoints.work import Work
 
-_DATABASE_LOGS = (b"-wal", b"-shm", b"-journal")
-
 
 class Doubt(enum.StrEnum):
     """Why a path is not simply changed. Each completes "Left alone, ..."."""
@@ -19,8 +18,10 @@ class Doubt(enum.StrEnum):
     EDITED = "having been changed since"
     AUTHOR = "as it may be someone else's work, or the only copy"
     LAST_COPY = "as it may hold the only copy of a file that was not restored"
+    STASH = "as it may hold the only copy of a stash that is gone"
     BRANCH = "as another branch is checked out now"
     DATABASE = "as a database must stay with its log"
+    IN_USE = "as a program has this database open"
     NO_COPY = "as there is no copy to restore"
 
 
@@ -89,11 +90,7 @@ def _keep_last_copies(made: Plan, store: Store) -> None:
     if not any(step.after and step.after.oid for step in made.asked.values()):
         return
     with store.reader() as read:
-
-        def lines(state: State | None) -> set[int]:
-            content = read(state.oid) if state and state.oid else b""
-            return {hash(line) for line in content.splitlines() if line.strip()}
-
+        lines = functools.partial(_lines, read)
         dropped = {path: lines(step.before) - lines(step.after) for path, step in made.due.items()}
         dropped_anywhere = set[int]().union(*dropped.values())
         waiting = list(made.asked)
@@ -107,24 +104,22 @@ def _keep_last_copies(made: Plan, store: Store) -> None:
                 waiting.append(other)
 
 
+def former_names(part: Work, whole: Work, store: Store) -> set[bytes]:
+    """The files that `whole` removed and whose content `part` holds. The store must be locked."""
+    gone = {p: c.before for p, c in (whole.certain | whole.possible).items() if c.after is None}
+    if not gone:
+        return set()
+    with store.reader() as read:
+        lines = functools.partial(_lines, read)
+        changes = (part.certain | part.possible).values()
+        added = set[int]().union(*(lines(c.after) - lines(c.before) for c in changes))
+        return {path for path, state in gone.items() if _is_most_of(lines(state), added)}
+
+
+def _lines(read: Callable[[str], bytes], state: State | None) -> set[int]:
+    content = read(state.oid) if state and state.oid else b""
+    return {hash(line) for line in content.splitlines() if line.strip()}
+
+
 def _is_most_of(lines: set[int], among: set[int]) -> bool:
     return 2 * len(lines & among) >= len(lines) > 0
-
-
-def keep_databases_whole(made: Plan, lost: list[bytes]) -> None:
-    """SQLite keeps recent rows in a log beside the file. One without the other loses them."""
-    steps = made.due | made.asked
-    for database in {_database_of(path) for path, step in steps.items() if step.of_file}:
-        logs = [database + ending for ending in _DATABASE_LOGS]
-        parts = [path for path in (database, *logs) if path in steps]
-        strays = [log for log in logs if log not in steps and os.path.lexists(log)]
-        if strays or any(log in lost for log in logs):
-            for path in parts:
-                made.forbid(path, Doubt.DATABASE)
-        elif len(parts) > 1 and any(path in made.doubts for path in (database, *logs)):
-            for path in parts:
-                made.hold(path, Doubt.DATABASE)
-
-
-def _database_of(path: bytes) -> bytes:
-    return path.rpartition(b"-")[0] if path.endswith(_DATABASE_LOGS) else path

@@ -37,13 +37,15 @@ class WorkRecord(Struct):
     """`progress` is set while the run goes on, and after a crash until it is worked out.
 
     `lost` is what the run destroyed that had no copy, and `uncopied` what it made or changed
-    that has none. `local` is False if the files were in another environment.
+    that has none. `copies` gives, for an original, the new files that may have been made from it.
+    `local` is False if the files were in another environment.
     """
 
     work: Work = field(default_factory=Work)
     progress: Progress | None = None
     lost: list[bytes] = []
     uncopied: list[bytes] = []
+    copies: dict[bytes, list[bytes]] = {}
     root: bytes = b""
     root_inode: int = 0
     local: bool = True
@@ -135,6 +137,7 @@ def _follow_project(record: WorkRecord, store: Store) -> None:
     work = record.work = record.work.relocated(place)
     record.lost = list(map(place, record.lost))
     record.uncopied = list(map(place, record.uncopied))
+    record.copies = {place(old): list(map(place, new)) for old, new in record.copies.items()}
     left_by_run = ((path, c.after) for path, c in work.certain.items() if c.after and c.after.oid)
     if not renamed and not any(state_of(path, store) == after for path, after in left_by_run):
         work.certain, work.possible = {}, work.certain | work.possible

@@ -34,7 +34,8 @@ from letscode.builtin.checkpoints.record import (
     record_name,
 )
 from letscode.builtin.checkpoints.scanner import Scanner
-from letscode.builtin.checkpoints.shell import MAY_REMOVE
+from letscode.builtin.checkpoints.shell import MAY_REMOVE, existing_paths
+from letscode.builtin.checkpoints.snapshot import Identity
 from letscode.builtin.checkpoints.store import GitError, Store, Unsaved, store_of
 from letscode.builtin.checkpoints.tracking import Tracker
 from letscode.builtin.checkpoints.work import Work
@@ -42,7 +43,8 @@ from letscode.builtin.checkpoints.work import Work
 T = TypeVar("T")
 # A pause shorter than this is not worth a look at the project.
 _PAUSE_SECONDS = 0.05
-# How long a look that was taken while the model wrote a call still serves for that call.
+# How long a look that was taken while the model wrote a call still serves for that call. What the
+# user saves meanwhile could pass for the command's work, so a quick look is repeated instead.
 _EARLY_LOOK_SECONDS = 1.0
 _BETWEEN_TURNS = "between turns"  # In place of a call's id.
 _NOT_RECORDED = "This run's changes could not be recorded"
@@ -66,6 +68,7 @@ class Recording:
         self._running: dict[str, Activity] = {}
         self._writing: dict[str, list[bytes]] = {}
         self._named_uncopied: list[bytes] = []
+        self._originals: list[bytes] = []
         self._fresh_at = self._fresh_until = 0.0
         self._one_at_a_time = threading.Lock()
         self._timer: asyncio.TimerHandle | None = None
@@ -86,6 +89,14 @@ class Recording:
             for path in writes:
                 await self._see_before_write(call_id, path)
             self._start(call_id, effects.command or "", None if is_command else writes)
+
+    async def before_undeclared_command(self, call_id: str, command: str) -> None:
+        """From here on the call counts as that command. What it wrote before is put down first."""
+        if self._tracker:
+            with self._warning(_NOT_RECORDED):
+                await self._see_after_write(call_id, self._tracker)
+        self._stop(call_id)
+        await self.before_call(call_id, Effects(command=command))
 
     async def before_write(self, call_id: str, path: Path) -> None:
         with self._warning("This run cannot be undone"):
@@ -118,9 +129,15 @@ class Recording:
         self._running[call_id] = activity
         self._timeline.own.append(activity)
         self._neighbours.tell(activity)
+        cwd = os.fsencode(self._ctx.cwd)
         if MAY_REMOVE.search(command):
-            named = activity.shell.existing_targets(os.fsencode(self._ctx.cwd))
+            named = existing_paths(activity.shell.targets, cwd)
             self._named_uncopied = [path for path in named if not self._tracker.covers(path)]
+        self._originals += filter(self._predates_run, existing_paths(activity.shell.copied, cwd))
+
+    def _predates_run(self, path: bytes) -> bool:
+        identity = Identity.of(path)
+        return identity is not None and identity.modified < self.entry.timestamp * 1e9
 
     def _stop(self, call_id: str) -> Activity | None:
         activity = self._running.pop(call_id, None)
@@ -265,13 +282,18 @@ class Recording:
             began, running = time.time(), list(self._running.values())
             self._timeline.jobs = self._timeline.jobs or jobs
             vanished = self._vanished()
-            tracker.advance(self._evidence(), vanished)
+            originals = self._originals
+            if not running:
+                self._originals = []
+            tracker.advance(self._evidence(), vanished, originals)
             self._named_uncopied = [path for path in self._named_uncopied if path not in vanished]
             later = [activity for activity in self._timeline.own if activity.start >= began]
             self._timeline = Timeline(began, running + later, jobs=jobs)
 
+        began = time.monotonic()
         await self._track(advance)
-        self._note_fresh(serves_for)
+        was_quick = time.monotonic() - began < _PAUSE_SECONDS
+        self._note_fresh(min(serves_for, _PAUSE_SECONDS) if was_quick else serves_for)
 
     def _evidence(self) -> Timeline:
         timeline = self._timeline

@@ -77,6 +77,15 @@ class GitChange(Struct):
         moved = {name: values for name, values in parts.items() if values[0] != values[1]}
         return GitChange(moved, min(self.began, later.began), tangled)
 
+    def keeping_stashes(self) -> "GitChange":
+        """The same, but it only adds to the stash."""
+        parts = dict(self.parts)
+        before, after = (listing.splitlines() for listing in parts.pop(STASH, (b"", b"")))
+        if set(after) - set(before):
+            both = after + [entry for entry in before if entry not in after]
+            parts[STASH] = (b"\n".join(before), b"\n".join(both))
+        return GitChange(parts, self.began, self.tangled)
+
     def lines(self) -> list[str]:
         return [_describe(name, *self.parts[name]) for name in sorted(self.parts)]
 

@@ -3,15 +3,26 @@
 import asyncio
 import os
 import time
+from collections.abc import Iterator
 from typing import Literal
 
 from letscode import Context, LetscodeError
 from letscode.builtin.checkpoints import disk, history, remote
 from letscode.builtin.checkpoints.authorship import Activity
-from letscode.builtin.checkpoints.changes import Changes, State, is_within, label, listing, state_of
+from letscode.builtin.checkpoints.changes import (
+    Changes,
+    State,
+    is_within,
+    label,
+    lineage,
+    listing,
+    state_of,
+)
 from letscode.builtin.checkpoints.compare import files_in
+from letscode.builtin.checkpoints.databases import keep_databases_whole
 from letscode.builtin.checkpoints.neighbours import Neighbours
-from letscode.builtin.checkpoints.planning import Doubt, Plan, keep_databases_whole, plan
+from letscode.builtin.checkpoints.planning import Doubt, Plan, plan
+from letscode.builtin.checkpoints.record import WorkRecord
 from letscode.builtin.checkpoints.repository import INDEX, STASH, GitChange, Position, Repository
 from letscode.builtin.checkpoints.store import GitError, Store
 from letscode.builtin.checkpoints.work import Work
@@ -23,11 +34,13 @@ _LISTED = 200
 class Restoration:
     """`prepare` asks all that needs asking and changes nothing. `carry_out` does the rest.
 
+    `runs` are those whose work is taken back, as they know what has no other copy.
     `done` is then exactly what was replaced, so that its reverse brings everything back.
     """
 
-    def __init__(self, wanted: Work, store: Store, ctx: Context, lost: list[bytes]) -> None:
-        self._wanted, self._store, self._ctx, self._lost = wanted, store, ctx, lost
+    def __init__(self, wanted: Work, store: Store, ctx: Context, runs: list[WorkRecord]) -> None:
+        self._wanted, self._store, self._ctx, self._runs = wanted, store, ctx, runs
+        self.lost = [path for run in runs for path in run.lost]
         self.done = Work()
         self.left_alone: dict[bytes, Doubt] = {}
         self._merged: set[bytes] = set()
@@ -97,8 +110,29 @@ class Restoration:
         for path in list(made.due):
             if any(is_within(path, root) for root in self._other_branches):
                 made.hold(path, Doubt.BRANCH)
-        keep_databases_whole(made, self._lost)
+        for path in self._copies_of_what_is_gone():
+            made.hold(path, Doubt.LAST_COPY)
+        for path in self._unstashed_files():
+            made.hold(path, Doubt.STASH)
+        keep_databases_whole(made, self.lost)
         return made
+
+    def _copies_of_what_is_gone(self) -> Iterator[bytes]:
+        wanted = self._wanted
+        restored = {*wanted.certain, *(target for _, target in wanted.moves)}
+        for run in self._runs:
+            for original, copies in run.copies.items():
+                gone = not os.path.lexists(original) and restored.isdisjoint(lineage(original))
+                if gone or any(is_within(path, original) for path in self.lost):
+                    yield from copies
+
+    def _unstashed_files(self) -> Iterator[bytes]:
+        """The files of a stash entry that a run popped, and that is not being put back."""
+        for run in self._runs:
+            for root, change in run.work.git.items():
+                put_back = self.done.git.get(root)
+                if STASH in change.parts and not (put_back and STASH in put_back.parts):
+                    yield from history.files_of_dropped_stashes(change, Repository(root))
 
     def _look(self, path: bytes) -> State | None:
         now, change = state_of(path, self._store), self._wanted.certain.get(path)
@@ -145,10 +179,9 @@ class Restoration:
     def _keep_stashes(self) -> None:
         """One of them may hold the only copy of what was not restored."""
         for root, change in self.done.git.items():
-            parts = {name: values for name, values in change.parts.items() if name != STASH}
-            self.done.git[root] = GitChange(parts, change.began)
-            if STASH in change.parts:
-                self.notes.append("The stash stays as it is, since files were left alone.")
+            self.done.git[root] = change.keeping_stashes()
+            if self.done.git[root] != change:
+                self.notes.append("No stash entry was dropped, since files were left alone.")
 
     def _git_name(self, root: bytes) -> str:
         return "Git" if root == self._store.root else f"Git in {label(root, self._store)}"

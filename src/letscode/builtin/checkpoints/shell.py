@@ -16,18 +16,42 @@ _RENAMERS = {"cp", "mv", "gzip"}  # They can make names that are not among their
 _IN_PLACE = {"sed", "perl"}
 _READERS = {"sleep", "wait", "true", "false", ":", "[", "test", "cd", "pwd", "echo", "printf"} | {
     *("ls", "cat", "head", "tail", "wc", "grep", "rg", "diff", "stat", "seq", "yes", "date"),
+    *("nl", "cut", "tr", "jq", "which", "file", "du", "df", "ps", "cmp", "basename", "dirname"),
 }
+# These only read, unless they are given such an argument.
+_READERS_UNLESS = {
+    "find": re.compile(r"-(delete|exec|ok|fprint|fls)"),
+    "sed": re.compile(r"-\w*i|--in-place"),
+    "sort": re.compile(r"-\w*o|--output"),
+}
+_GIT_THAT_READS = re.compile(
+    r"git( --no-pager| -[Cc] \S+)* "
+    r"(status|diff|log|show|blame|grep|ls-files|ls-tree|rev-parse|describe|shortlog)( |$)"
+)
+_CHECK = re.compile(
+    r"((uv|poetry|pipenv) run |npx |timeout \S+ |python[\d.]* -m )*"
+    r"(pytest|unittest|tox|mypy|pyright|jest|vitest|rspec|phpunit|ctest"
+    r"|(npm|pnpm|yarn|bun|deno|cargo|go|make|just|mvn|gradlew?|dotnet|mix|swift)( run)? test\S*)"
+    r"( |$)(?!(.* )?(-u\b|\S*update))"
+)
+_COPIERS = {"cp", "cat", "tar", "zip", "7z", "rsync", "gzip", "bzip2", "xz", "zstd"}
 _KEYWORDS = {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!"}
 _OPERATORS = "();<>|&\n"
 _EXPANSION = re.compile(r"[$`{]|<<")
 
 
 class CommandWords:
-    """`targets` is the words that name what it changes. If `plain`, it changes nothing else."""
+    """`targets` is the words that name what it changes. If `plain`, it changes nothing else.
+
+    If `only_checks`, all else that it runs is tests. `copied` is the words that it may copy from.
+    """
 
     def __init__(self, text: str) -> None:
         self.words: set[str] = set()
         self.targets: set[str] = set()
+        self.copied: set[str] = set()
+        self.changes_git = self._runs_a_check = False
+        self.only_checks = 0 < len(text) <= _MAX_CHARS
         self.plain = len(text) <= _MAX_CHARS and not _EXPANSION.search(text)
         lexer = shlex.shlex(text[:_MAX_CHARS], posix=True, punctuation_chars=_OPERATORS)
         lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t", True, ""
@@ -36,8 +60,9 @@ class CommandWords:
             for token in lexer:
                 tokens.append(token)
         except ValueError:
-            self.plain = False
+            self.plain = self.only_checks = False
         self._read(tokens)
+        self.only_checks = self.only_checks and self._runs_a_check
 
     def _read(self, tokens: list[str]) -> None:
         words: list[str] = []
@@ -58,8 +83,15 @@ class CommandWords:
         in_place = program in _IN_PLACE and any(re.match(r"-\w*i", word) for word in arguments)
         if program in _WRITERS or in_place:
             self.targets.update(filter(None, arguments))
-        if program not in _READERS | _WRITERS - _RENAMERS or self.targets & {".", ".."}:
-            self.plain = False
+        if program in _COPIERS:
+            self.copied.update(filter(None, arguments))
+        if _only_reads(program, arguments):
+            return
+        self.changes_git = self.changes_git or "git" in (program, *arguments)
+        if _CHECK.match(" ".join([os.path.basename(program), *arguments])):
+            self.plain, self._runs_a_check = False, True
+        elif program not in _WRITERS - _RENAMERS or self.targets & {".", ".."}:
+            self.plain = self.only_checks = False
 
     def names(self, path: bytes, root: bytes) -> bool:
         """Whether a target is `path`, which lies in `root`, or a folder between the two."""
@@ -74,11 +106,18 @@ class CommandWords:
                     return True
         return False
 
-    def existing_targets(self, cwd: bytes) -> list[bytes]:
-        found = []
-        for target in self.targets:
-            with contextlib.suppress(ValueError):  # It holds a NUL.
-                path = os.path.normpath(os.path.join(cwd, os.fsencode(os.path.expanduser(target))))
-                if os.path.lexists(path):
-                    found.append(path)
-        return found
+
+def _only_reads(program: str, arguments: list[str]) -> bool:
+    if program in _READERS_UNLESS:
+        return not any(map(_READERS_UNLESS[program].match, arguments))
+    return program in _READERS or bool(_GIT_THAT_READS.match(" ".join([program, *arguments])))
+
+
+def existing_paths(words: set[str], cwd: bytes) -> list[bytes]:
+    found = []
+    for word in words:
+        with contextlib.suppress(ValueError):  # It holds a NUL.
+            path = os.path.normpath(os.path.join(cwd, os.fsencode(os.path.expanduser(word))))
+            if os.path.lexists(path):
+                found.append(path)
+    return found

@@ -19,6 +19,7 @@ from letscode.builtin.checkpoints.changes import (
 from letscode.builtin.checkpoints.glance import glance_at
 from letscode.builtin.checkpoints.ignored import is_cache, is_generated
 from letscode.builtin.checkpoints.losses import Fates, fates
+from letscode.builtin.checkpoints.person import may_be_saved_by_hand
 from letscode.builtin.checkpoints.record import Progress, Sighting, WorkRecord
 from letscode.builtin.checkpoints.repository import INDEX, GitChange, Position, Repository
 from letscode.builtin.checkpoints.scan import TooLargeError
@@ -40,6 +41,8 @@ class Tracker:
         self.snapshots: dict[bytes, Snapshot] = {}
         self.notices: list[str] = []
         self._glances: dict[bytes, int | None] = {}
+        self._changed_by_others: set[bytes] = set()
+        self._made_by_commands: list[bytes] = []
 
     def reload(self) -> None:
         """After a crash."""
@@ -61,7 +64,9 @@ class Tracker:
         for part in lineage(path):
             state = state_of(part, self.store, save=True)
             if state is None or part == path:
-                self.sight(part, Sighting(state, timeline.author_of(part), linked_inode(part)))
+                doubted = timeline.only_checks_explain(part)
+                author = Author.UNSURE if doubted else timeline.author_of(part)
+                self.sight(part, Sighting(state, author, linked_inode(part)))
                 seen.append(part)
             if state:
                 self._note_too_large({part} if state.mark else set())
@@ -75,10 +80,11 @@ class Tracker:
     def sight(self, path: bytes, sighting: Sighting) -> None:
         self.progress.sightings.setdefault(path, []).append(sighting)
 
-    def advance(self, timeline: Timeline, vanished: list[bytes]) -> None:
+    def advance(self, timeline: Timeline, vanished: list[bytes], originals: list[bytes]) -> None:
         """Look at the project, and add the run's share of what has changed to its work.
 
-        `vanished` is what commands named, had no copy, and is gone.
+        `vanished` is what commands named, had no copy, and is gone. `originals` is what they may
+        have copied or packed.
         """
         glances = {root: glance_at(snapshot) for root, snapshot in self.snapshots.items()}
         old, new, changes = self._compare(glances)
@@ -88,8 +94,14 @@ class Tracker:
         # A folder that was moved back as a whole needs nothing done to the files in it.
         changes = {p: c for p, c in changes.items() if not any(is_within(p, a) for a in arrivals)}
         steps = self._sighted_steps(changes, old, new)
-        lost = any(not is_generated(self._relative(path)) for path in [*found.lost, *vanished])
-        authors = self._authors(changes, timeline, lost)
+        self._changed_by_others |= {path for path, _, author in steps if author != Author.RUN}
+        lost = [path for path in [*found.lost, *vanished] if not is_generated(self._relative(path))]
+        written = {path for path, _, _ in steps} | self.record.work.certain.keys()
+        authors = self._authors(changes, timeline, bool(lost), written)
+        self._changed_by_others |= {path for path in authors if authors[path] != Author.RUN}
+        self._note_copies({p: c for p, c in changes.items() if authors[p] == Author.RUN}, originals)
+        if lost and self._made_by_commands:
+            self.record.copies[lost[0]] = list(self._made_by_commands)
         for path, change, author in [*steps, *((p, c, authors[p]) for p, c in changes.items())]:
             if author == Author.RUN:
                 self.record.work.add(Work(certain={path: change}), self.store)
@@ -160,6 +172,12 @@ class Tracker:
                 record.lost.append(path)
         record.uncopied += [p for p in found.altered if p not in record.uncopied and ours(p)]
 
+    def _note_copies(self, changes: Changes, originals: list[bytes]) -> None:
+        made = [path for path, change in changes.items() if change.of_file and not change.before]
+        self._made_by_commands += made
+        for original in originals if made else ():
+            self.record.copies.setdefault(original, []).extend(made)
+
     def _sighted_steps(
         self, changes: Changes, old: list[Snapshot], new: list[Snapshot]
     ) -> list[tuple[bytes, Change, Author]]:
@@ -187,8 +205,19 @@ class Tracker:
                 self.sight(path, Sighting(now, Author.OTHERS, inode))
         return steps
 
-    def _authors(self, changes: Changes, timeline: Timeline, lost: bool) -> dict[bytes, Author]:
+    def _authors(
+        self, changes: Changes, timeline: Timeline, lost: bool, written: set[bytes]
+    ) -> dict[bytes, Author]:
         authors = timeline.authors_of(changes)
+        by_timing = {
+            path: change
+            for path, change in changes.items()
+            if authors[path] == Author.RUN
+            and change.of_file
+            and not is_generated(self._relative(path))
+        }
+        for path in may_be_saved_by_hand(by_timing, timeline, self._changed_by_others, written):
+            authors[path] = Author.UNSURE
         moved_within = {change.before.oid for change in changes.values() if change.before}
         for path, change in changes.items():
             if authors[path] != Author.RUN or not (change.after and change.after.oid):
@@ -236,8 +265,9 @@ def _may_be_last_copy(path: bytes, change: Change, timeline: Timeline, lost: boo
 
 def _may_have_moved(root: bytes, change: GitChange, timeline: Timeline) -> bool:
     ours = [command for command in timeline.commands if command.may_change(root + b"/.git")]
-    if any("git" in command.shell.words for command in ours):
+    if any(command.shell.changes_git for command in ours):
         return True
+    scripts = [command for command in ours if not command.shell.only_checks]
     theirs = any(activity.may_change(root + b"/.git") for activity in timeline.neighbours)
     # Some script may have committed. Refs are put back only after a question; the index is not.
-    return bool(ours) and not theirs and change.parts.keys() != {INDEX}
+    return bool(scripts) and not theirs and change.parts.keys() != {INDEX}
