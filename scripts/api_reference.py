@@ -9,6 +9,7 @@ import copy
 import functools
 import itertools
 import re
+import subprocess
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -54,7 +55,6 @@ SECTIONS = {
     "Other names": ("",),
 }
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-_WIDTH = 96
 
 
 class Definition(NamedTuple):
@@ -104,10 +104,15 @@ def members(module: str, node: ast.stmt) -> list[Definition]:
     own = list(definitions(node.body))
     inherited = [m for base in _private_bases(module, node).values() for m in members(module, base)]
     first_of_each: dict[str, Definition] = {}
-    for member in (*own, *inherited):
-        if member.name == "__init__" or not member.name.startswith("_"):
-            first_of_each.setdefault(member.name, member)
+    for member in filter(_is_public, (*own, *inherited)):
+        first_of_each.setdefault(member.name, member)
     return list(first_of_each.values())
+
+
+def _is_public(member: Definition) -> bool:
+    if member.name == "__init__" and isinstance(member.node, Function):
+        return ast.unparse(member.node.args) != "self"
+    return not member.name.startswith("_")
 
 
 def undocumented() -> Iterator[str]:
@@ -125,12 +130,14 @@ def _signature(module: str, node: ast.stmt) -> str:
     if isinstance(node, Function):
         return _function_signature(node)
     if not isinstance(node, ast.ClassDef):
-        text = ast.unparse(node)
-        return textwrap.fill(text, _WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+        return ast.unparse(node)
     hidden = _private_bases(module, node)
     bases = [b for base in node.bases for b in (hidden[base].bases if base in hidden else [base])]
     options = [option for option in node.keywords if option.arg in ("kw_only", "frozen", "tag")]
     inside = ", ".join(map(ast.unparse, [*bases, *options]))
+    for base in hidden:
+        if isinstance(base, ast.Subscript):  # It fills in the private base's type variable.
+            inside = re.sub(r"\bT\b", ast.unparse(base.slice), inside)
     return f"class {node.name}({inside}):" if inside else f"class {node.name}:"
 
 
@@ -141,24 +148,25 @@ def _function_signature(node: Function) -> str:
     result = ast.unparse(node.returns) if node.returns else "None"
     decorators = set(map(ast.unparse, node.decorator_list))
     if any(decorator.endswith("property") for decorator in decorators):
-        return f"{node.name}: {result}"
+        return f"{node.name}: {result}  # A property."
     start = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
     shown = sorted(decorators & {"classmethod", "contextmanager", "contextlib.contextmanager"})
     prefix = "".join(f"@{decorator.rpartition('.')[2]}\n" for decorator in shown)
-    listed = ast.unparse(arguments)
-    if len(line := f"{start} {node.name}({listed}) -> {result}") <= _WIDTH:
-        return prefix + line
-    # Spaces inside an argument are hidden from the wrapping, so that lines break between them.
-    listed = re.sub(r" (?![\w*]+: |\*,|/)", "\0", listed)
-    wrapped = textwrap.fill(listed, _WIDTH, initial_indent="    ", subsequent_indent="    ")
-    return f"{prefix}{start} {node.name}(\n{wrapped}\n) -> {result}".replace("\0", " ")
+    listed = re.sub(r"=_\w+", "=...", ast.unparse(arguments))  # A default with a private name.
+    return f"{prefix}{start} {node.name}({listed}) -> {result}: ..."
+
+
+def _formatted(page: Path, text: str) -> str:
+    """With its code laid out as `make format` leaves it."""
+    command = [sys.executable, "-m", "ruff", "format", "--stdin-filename", str(page)]
+    return subprocess.check_output(command, input=text, encoding="utf-8")
 
 
 def _entry(module: str, definition: Definition) -> str:
     found = members(module, definition.node)
     lines = [_signature(module, definition.node)]
     lines += [textwrap.indent(_signature(module, member.node), "    ") for member in found]
-    code = "\n".join(lines) if found else lines[0].removesuffix(":")
+    code = "\n".join(lines) if found else re.sub(":$", ": ...", lines[0])
     notes = [f"- `{m.name}`: {_indented(m.docstring)}" for m in found if m.docstring]
     parts = [f"### `{definition.name}`", definition.docstring, f"```python\n{code}\n```"]
     return "\n\n".join(filter(None, [*parts, "\n".join(notes)]))
@@ -178,7 +186,7 @@ def api_page() -> str:
         if named:
             in_order = sorted(named, key=lambda pair: pair[1].name)
             parts += [f"## {heading}", *(_entry(*pair) for pair in in_order)]
-    return "\n\n".join(parts) + "\n"
+    return _formatted(API_PAGE, "\n\n".join(parts) + "\n")
 
 
 def hooks_page() -> str:
@@ -192,7 +200,8 @@ def hooks_page() -> str:
             code = f"```python\n{_function_signature(node)}\n```"
             entries += filter(None, [f"### `{short}`", code, details])
     by_hand = HOOKS_PAGE.read_text().partition(HOOKS_MARK)[0]
-    return "\n\n".join([by_hand + HOOKS_MARK, "\n".join(rows), *entries]) + "\n"
+    parts = [by_hand + HOOKS_MARK, "\n".join(rows), *entries]
+    return _formatted(HOOKS_PAGE, "\n\n".join(parts) + "\n")
 
 
 if __name__ == "__main__":
