@@ -63,6 +63,10 @@ def test_several_come_together_and_follow_an_editable_checkout(asked):
             "git+https://git.test/a.git@abc123#subdirectory=plugins/letscode-memory",
         ),
         (
+            {"url": "file:///src/a", "vcs_info": COMMIT},
+            "git+file://localhost/src/a@abc123#subdirectory=plugins/letscode-memory",
+        ),
+        (
             {"url": "https://git.test/main.zip", "archive_info": {}, "subdirectory": "agent"},
             "https://git.test/main.zip#subdirectory=agent/plugins/letscode-memory",
         ),

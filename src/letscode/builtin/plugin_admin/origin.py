@@ -68,6 +68,7 @@ def _address(package: OurPackage, origin: dict[str, Any]) -> str:
     url: str = origin.get("url", "")
     inside = Path(origin.get("subdirectory", ""), "plugins", package.name)
     if repository := origin.get("vcs_info"):
+        url = url.replace("file:///", "file://localhost/")  # Older pips insist on a host here.
         return f"{repository['vcs']}+{url}@{repository['commit_id']}#subdirectory={inside}"
     if not url:
         return _wheel_in(list(_searched_folders()), package)
