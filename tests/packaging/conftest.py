@@ -9,6 +9,7 @@ import pytest
 from tests.support import ROOT
 
 OUTSIDE = dict(os.environ)  # With the real home folder, where pip's settings are.
+TEST_TOOLS = ["pytest", "pytest-asyncio", "pytest-timeout", "hypothesis", "pexpect", "pyte"]
 
 
 @pytest.fixture(scope="session")

@@ -3,10 +3,10 @@ import subprocess
 import pytest
 
 from letscode.testing import ScriptedModel, ScriptedServer
+from tests.packaging.conftest import TEST_TOOLS
 from tests.support import ROOT, letscode
 
 PACKAGES = sorted(path.parent.name for path in ROOT.glob("plugins/*/pyproject.toml"))
-TEST_TOOLS = ["pytest", "pytest-asyncio", "pytest-timeout", "hypothesis", "pexpect", "pyte"]
 
 
 @pytest.fixture(scope="module")
