@@ -1,3 +1,5 @@
+import importlib.metadata
+
 import pytest
 
 from letscode.testing import ScriptedModel, ScriptedServer, call
@@ -22,3 +24,19 @@ def test_it_runs_a_prompt_with_tools(request, source, letscode_project):
         assert letscode("-p", "go", server=server, program=program).stdout == "Done.\n"
         assert "made" in server.model.result()
         assert "done" in letscode("rendered", server=server, program=program).stdout
+
+
+def test_it_stays_small(from_wheel, capsys):
+    """docs/performance.md gives the figures and the method."""
+    (site,) = from_wheel.parent.parent.glob("lib/python*/site-packages")
+    sizes = {
+        file.locate(): file.locate().stat().st_size
+        for package in importlib.metadata.distributions(path=[str(site)])
+        if package.name not in ("pip", "setuptools")
+        for file in package.files
+    }
+    with_bytecode = sum(sizes.values()) / 1e6
+    without = sum(size for path, size in sizes.items() if path.suffix != ".pyc") / 1e6
+    with capsys.disabled():
+        print(f"{with_bytecode:.1f} MB with bytecode, {without:.1f} MB without")
+    assert without < with_bytecode < 80 and without < 75

@@ -1,14 +1,22 @@
-"""What tokens cost. As a program, this prints what genai-prices has on a model."""
+"""What tokens cost.
+
+price_list.json holds the data of the genai-prices project, and scripts/price_list.py makes it.
+The library itself would bring pydantic and a second HTTP client, 15 MB in all.
+"""
 
 import asyncio
-import contextlib
-import sys
-from typing import Any
+import functools
+import re
+from datetime import UTC, date, datetime, time
+from pathlib import Path
 
 import msgspec
 
 from letscode.core.messages import Usage
 from letscode.core.model import Rate
+
+PRICE_LIST = Path(__file__).with_name("price_list.json")
+_COMPACT_DATE = re.compile(r"-(20\d\d)(\d\d)(\d\d)(?![^-:])")
 
 
 class Listed(msgspec.Struct):
@@ -16,6 +24,48 @@ class Listed(msgspec.Struct):
 
     rates: list[Rate] = []
     window: int | None = None
+
+
+class Price(msgspec.Struct, omit_defaults=True):
+    """It holds from the day `since`, or between the `hours` of each day, in UTC."""
+
+    rates: list[Rate] = []
+    since: date | None = None
+    hours: tuple[time, time] | None = None
+
+    def holds_at(self, moment: datetime) -> bool:
+        if self.hours is None:
+            return self.since is None or self.since <= moment.date()
+        start, end = self.hours
+        if start > end:  # Past midnight.
+            return not end <= moment.time() < start
+        return start <= moment.time() < end
+
+
+class PricedModel(msgspec.Struct, omit_defaults=True):
+    """It goes by any of `names`, and by those in which `pattern` is found. Later prices win."""
+
+    prices: list[Price]
+    names: list[str] = []
+    pattern: str = ""
+    window: int | None = None
+
+    def goes_by(self, name: str) -> bool:
+        return name in self.names or bool(self.pattern and re.search(self.pattern, name))
+
+
+class Seller(msgspec.Struct, omit_defaults=True):
+    """`address` is a pattern for its URL. It also sells the models of those that it `resells`."""
+
+    address: str
+    models: list[PricedModel]
+    resells: list[str] = []
+
+
+class PriceList(msgspec.Struct):
+    source: str
+    licence: str
+    sellers: dict[str, Seller]
 
 
 def price_doubles_at(rates: list[Rate]) -> int | None:
@@ -38,48 +88,29 @@ def cost_of(usage: Usage, rates: list[Rate], *, cached_for_an_hour: bool = False
 
 
 async def ask_price_list(api_url: str, model_id: str) -> Listed:
-    """Asks a child process: loading the list takes half a second and doubles our memory."""
-    with contextlib.suppress(OSError, ValueError, msgspec.DecodeError):
-        child = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", __name__, api_url, model_id),
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.DEVNULL,
-        )
-        try:
-            return msgspec.json.decode((await child.communicate())[0], type=Listed)
-        finally:
-            if child.returncode is None:
-                child.kill()
-                await child.wait()
+    return await asyncio.to_thread(read_price_list, api_url, model_id)
+
+
+def read_price_list(api_url: str, model_id: str, moment: datetime | None = None) -> Listed:
+    models = _models_sold_at(api_url)
+    name = model_id.lower()
+    for spelling in (name, _COMPACT_DATE.sub(r"-\1-\2-\3", name)):
+        if model := next((each for each in models if each.goes_by(spelling)), None):
+            now = moment or datetime.now(UTC)
+            in_force = [price for price in model.prices if price.holds_at(now)]
+            return Listed((in_force[-1] if in_force else model.prices[0]).rates, model.window)
     return Listed()
 
 
-def read_price_list(api_url: str, model_id: str) -> Listed:
-    import genai_prices
-
-    try:
-        found = genai_prices.calc_price(genai_prices.Usage(), model_id, provider_api_url=api_url)
-    except LookupError:
-        return Listed()
-    return Listed(_rates_in(found.model_price), found.model.context_window)
-
-
-def _rates_in(record: Any) -> list[Rate]:
-    kinds = ("input", "output", "cache_read", "cache_write")
-    prices = [getattr(record, f"{kind}_mtok", None) for kind in kinds]
-    if prices[0] is None or prices[1] is None:
-        return []
-
-    def at(price: Any, start: int) -> Any:
-        if hasattr(price, "tiers"):
-            price = [price.base, *(tier.price for tier in price.tiers if tier.start <= start)][-1]
-        return None if price is None else float(price)
-
-    starts = {0} | {tier.start for price in prices for tier in getattr(price, "tiers", ())}
-    rows = ([at(price, start) for price in prices] + [start] for start in sorted(starts))
-    return [Rate(*row) for row in rows]
+def _models_sold_at(api_url: str) -> list[PricedModel]:
+    sellers = _price_list().sellers
+    for seller in sellers.values():
+        if re.match(seller.address, api_url):
+            resold = [model for name in seller.resells for model in sellers[name].models]
+            return [*seller.models, *resold]
+    return []
 
 
-if __name__ == "__main__":
-    sys.stdout.buffer.write(msgspec.json.encode(read_price_list(*sys.argv[1:])))
+@functools.cache
+def _price_list() -> PriceList:
+    return msgspec.json.decode(PRICE_LIST.read_bytes(), type=PriceList)
