@@ -77,13 +77,16 @@ class Project:
         own = [name for name in self.names if not _GENERATED.search(name)]
         return await self.texts(own[:MAX_SEARCHED_FILES])
 
+    def with_short_paths(self, text: str) -> str:
+        return text.replace(f"{self._env.cwd}/", "")
+
     def named_in(self, text: str) -> list[str]:
         """By their path, or by its end. The shallowest of several with one name is meant."""
         by_last_part: dict[str, list[str]] = {}
         for name in self.names:
             by_last_part.setdefault(name.rpartition("/")[2].lower(), []).append(name)
         named = [name for name in self.names if " " in name and name in text]
-        for word in paths_in(text.replace(f"{self._env.cwd}/", "")):
+        for word in paths_in(self.with_short_paths(text)):
             alike = by_last_part.get(word.rpartition("/")[2].lower(), [])
             if re.search(r"[./A-Z]", word):  # "build" is a word, even beside a script of that name.
                 ending = [name for name in alike if f"/{name}".lower().endswith(f"/{word}".lower())]

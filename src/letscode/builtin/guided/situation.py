@@ -101,7 +101,7 @@ class Situation:
     def question(self, files: Sequence[str], *closing: str) -> str:
         """The files come first, so that the questions of one job begin alike."""
         beside = [*self.notes, *self._attachments(), *self._outputs(), self.complaint]
-        cut = [cut_middle(text, self.room // 4) for text in beside if text]
+        cut = [cut_middle(self.project.with_short_paths(x), self.room // 4) for x in beside if x]
         return prompts.question([*self._history(), *files, *cut], self.task.text, *closing)
 
     def overview(self, *closing: str) -> str:
