@@ -189,6 +189,13 @@ async def test_a_failing_test_is_run_again_until_the_code_is_right(guide):
     assert not result.error and read("test_a.sh") == files["test_a.sh"]
 
 
+async def test_a_runner_that_finds_no_tests_in_a_mended_script_has_not_failed(guide):
+    files = {"a.sh": "N=0\n", "test_a.sh": ". ./a.sh\n[ $N = 1 ] && echo NO TESTS RAN\nexit 5\n"}
+    agent, _ = await guide(files, action("run", command="sh test_a.sh"), block("N=1"))
+    result = await agent.prompt("test_a.sh fails. Fix a.sh.")
+    assert not result.error and calls(result).count("edit") == 1
+
+
 async def test_a_test_that_goes_on_failing_fails_the_run(guide):
     files = {"a.sh": "N=0\n", "test_a.sh": "source ./a.sh\necho $N\nfalse\n"}
     tries = [block(f"N={n}") for n in range(1, 9)]

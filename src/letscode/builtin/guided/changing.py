@@ -42,7 +42,9 @@ async def edit(name: str, now: Situation, ask: Asker) -> ToolCall | None:
     old, places = now.texts[name], now.places(name)
     others = [other for other in now.texts if other != name and _bears_on(other, now)]
     must_parse = _parses(name, old) or "syntax" in f"{now.task.text} {now.failure}".lower()
-    for attempt in range(len(TEMPERATURES)):
+    # What the model thinks likeliest has been tried, and has failed.
+    first = 1 if now.failure and name in now.progress.changed else 0
+    for attempt in range(first, len(TEMPERATURES)):
         place = places[attempt // 2 % len(places)]
         if len(place.text) > 2 * MAX_CHARS:
             raise LetscodeError(f"The lines of {name} are too long for the model to write again.")
@@ -77,7 +79,9 @@ async def rename(old: str, new: str, now: Situation) -> list[ToolCall]:
 
 def _bears_on(other: str, now: Situation) -> bool:
     """A small model mixes files up, so it sees a second one only where that helps."""
-    return bool(now.failure) or (other in now.named and not now.task.listed_with(other))
+    if now.failure:
+        return not now.progress.changed
+    return other in now.named and not now.task.listed_with(other)
 
 
 def _file_with(text: str, name: str, place: Excerpt, now: Situation) -> str:

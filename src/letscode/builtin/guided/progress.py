@@ -11,6 +11,11 @@ from dataclasses import dataclass
 from letscode import AssistantMessage, CommandDetails, Message, ToolCall, ToolMessage, UserMessage
 from letscode.builtin.guided.task import Task
 
+_NO_TESTS = re.compile(r"(?im)^[= ]*no tests ran\b")
+_DISTRACTIONS = re.compile(
+    r'(?m)^  File "(?:<frozen |[^"\n]*/lib/python3).*\n(?:    .*\n)*|^\[The sandbox .*\]$'
+)
+
 
 @dataclass(frozen=True)
 class Step:
@@ -27,7 +32,13 @@ class Step:
 
     @property
     def failed(self) -> bool:
-        return self.result.is_error
+        """A test runner that finds a plain script sound says so with an error code."""
+        return self.result.is_error and not _NO_TESTS.search(self.result.text)
+
+    @property
+    def output(self) -> str:
+        """Without what would only distract: Python's own frames, and advice on tool arguments."""
+        return _DISTRACTIONS.sub("", self.result.text).strip("\n")
 
     @property
     def refused(self) -> bool:

@@ -78,7 +78,7 @@ class Situation:
     def failure(self) -> str:
         """What went wrong last and has not been tried again."""
         fresh = self.progress.fresh_commands
-        return fresh[-1].result.text if fresh and fresh[-1].failed else self.complaint
+        return fresh[-1].output if fresh and fresh[-1].failed else self.complaint
 
     def places(self, name: str) -> list[Excerpt]:
         base = re.escape(name.rpartition("/")[2])
@@ -129,7 +129,7 @@ class Situation:
 
     def _outputs(self) -> list[str]:
         fresh = self.progress.fresh_commands[-3:]
-        return [prompts.command(step.command, step.result.text) for step in fresh]
+        return [prompts.command(step.command, step.output) for step in fresh]
 
 
 def _said_by_plugins(messages: Sequence[LLMMessage]) -> tuple[list[str], str]:

@@ -143,7 +143,7 @@ async def _last_words(now: Situation, ask: Asker, turn: Turn) -> str:
     progress, task = now.progress, now.task
     last = progress.fresh_commands[-1] if progress.fresh_commands else None
     if last and last.failed and task.wants_change:
-        raise _unfinished(now, f"`{last.command}` failed: {one_line(last.result.text, 300)}")
+        raise _unfinished(now, f"`{last.command}` failed: {one_line(last.output, 300)}")
     if now.must_change_files and not progress.changed and not (last and task.wants_run):
         raise _unfinished(now, f"The model found nothing to change. {_REMEDY}")
     answer = ""
@@ -151,7 +151,7 @@ async def _last_words(now: Situation, ask: Asker, turn: Turn) -> str:
         answer = await ask.answer(now.overview(prompts.NEXT_ACTION))
     record = [_changes(now)]
     if last:
-        output, verdict = last.result.text, "failed" if last.failed else "ran"
+        output, verdict = last.output, "failed" if last.failed else "ran"
         quoted = (
             f":\n{prompts.block(output)}" if len(output) <= _QUOTED_CHARS or not answer else "."
         )
