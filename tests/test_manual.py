@@ -85,7 +85,7 @@ def test_the_provider_frontend_flag_and_subcommand_run(examples):
 def test_nothing_says_to_install_our_packages_by_bare_name():
     files = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("plugins/*/*.md")]
     files += [*ROOT.glob("src/**/*.py"), *ROOT.glob("plugins/*/src/**/*.py")]
-    by_name = re.compile("(?<!plugins )install letscode")
+    by_name = re.compile(r"(?<!plugins )install ['\"]?letscode")
     assert not [file for file in files if by_name.search(file.read_text())]
 
 

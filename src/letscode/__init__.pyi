@@ -156,7 +156,6 @@ from letscode.workspace.children import ChildProcess as ChildProcess
 from letscode.workspace.credentials import holds_secrets as holds_secrets
 from letscode.workspace.credentials import named_like_a_secret as named_like_a_secret
 from letscode.workspace.diffs import changed_blocks as changed_blocks
-from letscode.workspace.diffs import unified_diff as unified_diff
 from letscode.workspace.documents import document_parts as document_parts
 from letscode.workspace.documents import read_as_parts as read_as_parts
 from letscode.workspace.edits import Edited as Edited

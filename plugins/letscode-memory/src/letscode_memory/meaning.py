@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 HUB_MODEL = "Xenova/all-MiniLM-L6-v2"
 HUB_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 _QUESTION = f"Download {HUB_MODEL} (24 MB) from huggingface.co, to search notes by meaning?"
-_NO_EXTRA = "it needs the extra: pip install 'letscode-memory[semantic]'"
+_NO_EXTRA = "it needs the extra: letscode plugins install 'memory[semantic]'"
 _NO_MODEL = "its model is not here yet. /memory semantic downloads it"
 _MEANING_WEIGHT = 0.7
 _CANDIDATES = 300
