@@ -18,6 +18,7 @@ from letscode.config.loading import load_settings
 from letscode.llm.addresses import shown
 from letscode.llm.catalog import Catalog, keys_path
 from letscode.llm.client import ask_once, greet
+from letscode.llm.failures import PolicyError
 from letscode.workspace.sandbox import unavailable_reason
 
 _SMALL_WINDOW = 16_000
@@ -82,7 +83,8 @@ async def _model(ctx: Context) -> AsyncIterator[Finding]:
     try:
         await greet(ctx.agent.providers[model.api], model, ctx.settings.timeout)
     except ProviderError as error:
-        if error.status in (401, 402, 403) or "api key" in str(error).lower():
+        about_the_key = error.status in (401, 402, 403) or "api key" in str(error).lower()
+        if about_the_key and not isinstance(error, PolicyError):
             yield answers
             sent = f"Replace the key in {source}." if model.api_key else _how_to_give_a_key(model)
             yield Finding("FAIL", "key", f"{str(error).partition('. Check the API')[0]}. {sent}")
