@@ -96,7 +96,7 @@ async def test_a_model_without_the_extra_is_explained_once(chat, note, crowd):
     user = await chat(config=f'embedding_model = "{TINY_MODEL}"')
     await user.say("who deploys?")
     assert GREYHOUND in await user.say("which greyhound?")
-    assert user.ui.text.count("letscode-memory[semantic]") == 1
+    assert user.ui.text.count("plugins install 'memory[semantic]'") == 1
 
 
 class TestWithTheExtra:
