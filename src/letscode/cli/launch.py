@@ -102,11 +102,12 @@ def _dispatch(setup: Setup, tokens: list[str], plugins: list[Path]) -> int:
         return 0
     setup.apply(flags)
     _set_up_logging(setup.settings.verbose)
-    if not literal and not flags.get("print"):
-        if subcommand := find_subcommand(words, cli):
+    if not flags.get("print"):
+        if subcommand := find_subcommand(words, literal, cli):
             work = functools.partial(subcommand.run, switches=switches)
             return asyncio.run(_supervised(LocalAgent(setup), work))
-        refuse_published_subcommand(words)
+        if not literal:
+            refuse_published_subcommand(words)
     if switches:
         parse(tokens, known)  # The words are a prompt after all, so those are unknown flags.
     line = _Line(words, literal, flags, plugins)

@@ -36,19 +36,24 @@ class Subcommand(NamedTuple):
         return int((await result if inspect.isawaitable(result) else result) or 0)
 
 
-def find_subcommand(words: list[str], registry: CliRegistry) -> Subcommand | None:
+def find_subcommand(
+    words: list[str], literal: list[str], registry: CliRegistry
+) -> Subcommand | None:
+    """`literal`, the words after `--`, fit only a subcommand that takes any number of words."""
     for name in sorted(registry, key=len, reverse=True):
         function, head = registry[name], name.split()
         if isinstance(function, Flag) or words[: len(head)] != head:
             continue
+        parameters, given = _word_parameters(function), words[len(head) :] + literal
+        if literal and not any(p.kind is p.VAR_POSITIONAL for p in parameters):
+            continue
         try:
-            inspect.Signature(_word_parameters(function)).bind(*words[len(head) :])
+            inspect.Signature(parameters).bind(*given)
         except TypeError:
-            required = [p for p in _word_parameters(function) if _is_required(p)]
-            if len(words) < len(head) + len(required):
+            if len(given) < len([p for p in parameters if _is_required(p)]):
                 raise UsageError(f"Usage: letscode {_usage(name, function)}") from None
             continue
-        return Subcommand(function, registry.owner(name), words[len(head) :])
+        return Subcommand(function, registry.owner(name), given)
     return None
 
 
