@@ -3,7 +3,8 @@ import difflib
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from letscode_acp.diffs import hunks
+from letscode import unified_diff
+from letscode_acp.diffs import changes, hunks
 
 LINES = st.lists(
     st.sampled_from(["a\n", "\n", "-- a\n", "++ b\n", "@@ -1 +1 @@\n", "\\\u2028\r\n"])
@@ -25,6 +26,18 @@ def test_a_diff_with_full_context_gives_both_texts_back(old, new):
 def test_any_text_gives_hunks_or_nothing(lines):
     found = hunks("\n".join(lines))
     assert found is None or len(found) == sum(line.startswith("@@") for line in lines)
+
+
+def test_each_file_gets_one_change_or_the_diff_stays_text():
+    middle = b"same\n" * 20
+    diff = unified_diff("x", b"a\n" + middle + b"b\n", b"A\n" + middle + b"B\n")
+    diff += unified_diff("sub/x", None, b"new\n")
+    first, second = changes(diff, ["/p/sub/x", "/p/x"])
+    assert (first.path, first.old.count("⋯"), first.new[-2:]) == ("/p/x", 1, "B\n")
+    assert second == ("/p/sub/x", None, "new\n")
+    binary = unified_diff("y", b"\0", b"\0\0")
+    for text in (diff + binary, binary + diff):
+        assert changes(text, ["/p/sub/x", "/p/x", "/p/y"]) is None
 
 
 def test_a_missing_final_newline_is_kept():

@@ -73,6 +73,9 @@ class Editor:
         outcome = {"outcome": "selected", "optionId": answer}
         return schema.RequestPermissionResponse(outcome=outcome)
 
+    async def create_elicitation(self, message, mode, **_):
+        return schema.AcceptElicitationResponse(content={"answer": f"typed for {message}"})
+
     async def open(self, folder=".", servers=()):
         return await self.agent.new_session(cwd=os.path.abspath(folder), mcp_servers=list(servers))
 
@@ -97,16 +100,21 @@ async def until(condition):
 @pytest.fixture
 def launch(letscode_home, letscode_project):
     @contextlib.asynccontextmanager
-    async def run(*flags):
+    async def run(*flags, connected=True, **capabilities):
         editor = Editor(ScriptedModel())
         with ScriptedServer(editor.model) as server:
+            editor.model_url = server.url
             async with acp.spawn_agent_process(
                 editor,
                 *[LETSCODE, "--mode", "acp", *flags],
-                env=os.environ | server.env,
+                env=os.environ | (server.env if connected else {}),
+                use_unstable_protocol=True,  # For forms.
                 transport_kwargs={"stderr": None, "shutdown_timeout": 30},
             ) as (editor.agent, process):
-                editor.hello = await editor.agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
+                editor.hello = await editor.agent.initialize(
+                    protocol_version=acp.PROTOCOL_VERSION,
+                    client_capabilities=schema.ClientCapabilities(**capabilities),
+                )
                 yield editor
         assert process.returncode == 0
 
@@ -154,8 +162,73 @@ async def test_a_run_with_tools_and_its_replay(launch):
         assert not editor.seen("user_message_chunk")
         await editor.say(session, "and now?")
         assert "All done" in editor.model.sent()
-        with pytest.raises(acp.RequestError, match="unknown-id"):
+        with pytest.raises(acp.RequestError, match="unknown-id") as missing:
             await editor.agent.load_session(**where | {"session_id": "unknown-id"})
+        assert missing.value.code == -32002
+
+
+async def test_an_empty_session_pickers_plans_and_typed_answers(launch, tmp_path):
+    Path("a.py").write_text("a = 1\n")
+    Path("b.py").write_text("b = 1\n")
+    forms = schema.ElicitationCapabilities(form=schema.ElicitationFormCapabilities())
+    async with launch("--permissions", "ask") as editor:
+        session = await editor.open()
+        here = {"session_id": session.session_id}
+        await editor.agent.close_session(**here)
+        assert not (await editor.agent.list_sessions(cwd=os.getcwd())).sessions
+        await editor.agent.load_session(cwd=os.getcwd(), mcp_servers=[], **here)
+        for option, value in {"model": "other", "thinking": "high"}.items():
+            reply = await editor.agent.set_config_option(config_id=option, value=value, **here)
+        assert [picker.current_value for picker in reply.config_options] == ["ask", "other", "high"]
+        await until(lambda: "scripted" in str(editor.seen("config_option_update")[-1:]))
+        with pytest.raises(acp.RequestError, match="no level"):
+            await editor.agent.set_config_option(config_id="thinking", value="deep", **here)
+
+        edits = [{"path": f"{n}.py", "old_string": "1", "new_string": "2"} for n in "ab"]
+        editor.model.add(
+            call("checklist", steps=["[x] look", "[>] change"]),
+            call("edit", edits=edits),
+            call("ask", question="Which name?"),
+            call("write", path=str(tmp_path / "outside" / "c.txt"), content="c\n"),
+        )
+        editor.answers += ["y", "f"]
+        assert await editor.say(session, "go") == "end_turn" and "Which name?" in editor.text()
+        assert editor.model.requests[-1].model.id == "other"
+        (plan,) = editor.seen("plan")
+        steps = [(entry.content, entry.status) for entry in plan.entries]
+        assert steps == [("look", "completed"), ("change", "in_progress")]
+        done = [u for u in editor.seen("tool_call_update") if u.status == "completed"]
+        for content in (editor.questions[0][0].content, done[1].content):
+            diffs = [(part.path, part.new_text) for part in content if part.type == "diff"]
+            assert diffs == [(os.path.abspath(f"{n}.py"), f"{n} = 2\n") for n in "ab"]
+        await editor.say(session, "/cost")
+        await editor.say(session, "Ada")
+        assert "The user answered: Ada" in editor.model.sent()
+        kinds = {option.option_id: option.kind for option in editor.questions[1][1]}
+        assert kinds["f"] == "allow_always" and (tmp_path / "outside" / "c.txt").exists()
+
+    async with launch(elicitation=forms) as editor:
+        await editor.agent.load_session(cwd=os.getcwd(), mcp_servers=[], **here)
+        assert editor.seen("plan") == [plan]
+        editor.model.add(call("ask", question="Why?"))
+        await editor.say(session, "more")
+        assert editor.model.result() == "The user answered: typed for Why?"
+
+
+async def test_without_a_key_the_editor_is_told_to_sign_in(launch):
+    config = Path.home() / ".letscode" / "config.toml"
+    config.parent.mkdir(exist_ok=True)
+    config.write_text('model = "anthropic/any"\n')
+    async with launch(connected=False, auth=schema.AuthCapabilities(terminal=True)) as editor:
+        assert [method.id for method in editor.hello.auth_methods] == ["terminal", "saved"]
+        session = await editor.open()
+        for refused in (editor.say(session, "hello"), editor.agent.authenticate(method_id="saved")):
+            with pytest.raises(acp.RequestError, match="ANTHROPIC_API_KEY") as error:
+                await refused
+            assert error.value.code == -32000
+        config.write_text(f'model = "scripted"\nbase_url = "{editor.model_url}"\n')
+        await editor.agent.authenticate(method_id="saved")
+        assert await editor.say(session, "hello") == "end_turn"
 
 
 async def test_permissions_modes_and_cancellation(launch):

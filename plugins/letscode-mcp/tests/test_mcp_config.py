@@ -33,6 +33,45 @@ def test_the_project_file(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda servers: servers,
+        lambda servers: {"servers": servers, "inputs": []},
+        lambda servers: {"$schema": "x", "mcp": servers},
+        lambda servers: {"mcp": {"servers": servers}},
+    ],
+)
+def test_other_programs_dialects(tmp_path, monkeypatch, wrap):
+    monkeypatch.setenv("TEST_TOKEN", "sesame")
+    script = "cd $CLAUDE_PROJECT_DIR; N=1; run $N $TEST_OWN"
+    servers = {
+        "off": {"command": "x", "enabled": False},
+        "local": {
+            "type": "local",
+            "command": ["sh", script, "${workspaceFolder}/a", "$TEST_TOKEN"],
+            "environment": {"TEST_OWN": "pa$TEST_TOKEN", "LOST": "$TEST_UNSET"},
+            "timeout": 600_000,
+        },
+        "hosted": {
+            "type": "streamableHttp",
+            "url": "https://h/?$top=1",
+            "headers": {"Key": "Bearer $TEST_TOKEN"},
+            "oauth": {"clientId": "me", "callbackPort": 8080, "scopes": "a b", "theirs": 1},
+            "timeout": 30,
+        },
+    }
+    (tmp_path / ".mcp.json").write_text(json.dumps(wrap(servers)))
+    config = read(tmp_path)
+    hosted, local = config.servers.values()
+    assert config.switched_off == ["off"] and (local.timeout, hosted.timeout) == (600, 30)
+    assert local.argv[1:] == [f"cd {tmp_path}; N=1; run $N $TEST_OWN", f"{tmp_path}/a", "sesame"]
+    assert local.env == {"TEST_OWN": "pa$TEST_TOKEN", "LOST": "$TEST_UNSET"}
+    assert len(config.problems) == 1 and "$TEST_UNSET as it is written" in config.problems[0]
+    assert (hosted.url, hosted.headers) == ("https://h/?$top=1", {"Key": "Bearer sesame"})
+    assert (hosted.oauth.client_id, hosted.oauth.scopes) == ("me", ["a", "b"])
+
+
+@pytest.mark.parametrize(
     ("text", "problem"),
     [
         ('{"mcpServers": {', "line 1"),

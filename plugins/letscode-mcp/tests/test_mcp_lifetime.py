@@ -1,6 +1,7 @@
 """Servers that are slow, hang or die, and the end of their processes."""
 
 import asyncio
+import itertools
 import json
 import os
 import socket
@@ -56,6 +57,20 @@ async def test_failures_to_start_are_named_and_stop_no_other(configure, plain, s
     await agent.submit("/mcp")
     assert f"away (http://{address}): failed, http://{address} cannot be reached" in ui.text
     assert "secret" not in ui.text
+
+
+async def test_either_protocol_is_reached_whatever_a_server_makes_of_the_other(
+    configure, plain, start, use
+):
+    kinds = itertools.product(("legacy", "modern"), ("refuses", "ignores", "dies"), ("", "slow"))
+    # Under the ten seconds that the SDK would wait for an answer to its probe.
+    servers = {"-".join(quirks): plain(*quirks, startup_timeout=9) for quirks in kinds}
+    configure(servers)
+    agent, model, ui = await start()
+    await agent.submit("/mcp")
+    assert ui.shown[-1].count(": ready") == len(servers), ui.shown[-1]
+    assert (await use(agent, model, "mcp__modern-ignores-slow__a_b")).text == "ran a_b"
+    assert not ui.notices
 
 
 async def test_a_request_does_not_wait_out_a_silent_server(configure, plain, start):
@@ -143,7 +158,8 @@ def test_no_server_outlives_a_killed_letscode(configure, plain):
 
 async def test_an_sdk_server_over_stdio(configure, start, use):
     configure({"s": {"command": sys.executable, "args": [SDK_SERVER]}})
-    agent, model, _ = await start()
+    agent, model, _ = await start(answers=["e", "Ada", "y"])
+    assert (await use(agent, model, "mcp__s__welcome")).text == "2026-07-28: Ada"
     assert (await use(agent, model, "mcp__s__add", a=2, b=3)).text == "5"
     assert (await use(agent, model, "mcp__s__add", a="two")).is_error
     assert "greeting://{name}" in (await use(agent, model, "mcp_resource", server="s")).text

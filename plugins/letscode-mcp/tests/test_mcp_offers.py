@@ -167,6 +167,13 @@ def test_any_line_gives_all_required_arguments_or_an_error(line, wanted):
         assert {name for name in wanted if wanted[name]} <= values.keys() <= wanted.keys()
 
 
+async def test_what_a_server_writes_in_the_project_is_on_the_receipt(configure, plain, start, use):
+    configure({"s": plain()})
+    agent, model, ui = await start()
+    await use(agent, model, "mcp__s__touch", path="made.txt")
+    assert "made.txt" in ui.notices[-1] and "no checkpoint" not in ui.text
+
+
 async def test_a_call_is_named_by_its_arguments(configure, plain, start):
     configure({"s": plain("200")})
     agent, _, _ = await start(tools=["mcp__s__touch", "mcp_resource"])
