@@ -41,6 +41,11 @@ def run(make_agent):
         (".claude/commands/init.md", "Theirs.", "/claude:init", "Theirs."),
         (".pi/prompts/m.md", "$1>$2 {print $1} $1.50", "/m a b", "a>b {print $1} $1.50"),
         (".claude/commands/e.md", 'Is !`echo "$0"`', "/e '$(echo x)' !`ls`", "Is $(echo x)"),
+        (".claude/commands/e.md", "Is !`echo '<$0>' \"'$0'\"`", "/e 'a b'", "Is <a b> 'a b'"),
+        (".claude/commands/e.md", "A\n```!\necho $0\necho c\n```\nD", "/e b", "A\nb\nc\nD"),
+        (".claude/commands/e.md", '\\$0 $0 run "$@"', "/e a", '$0 a run "$@"'),
+        (".claude/commands/e.md", "---\narguments: [a, b]\n---\n$b $a $ab", "/e 1 2", "2 1 $ab"),
+        (".pi/prompts/e.md", 'Find "$@"', "/e a b", 'Find "a b"'),
     ],
 )
 async def test_commands_are_filled(run, path, body, line, sent):
@@ -63,12 +68,15 @@ async def test_a_templates_command_meets_the_rules(run):
         ("Read(./data/**)", call("read", path="data/a")),
         ("Read(/data/*)", call("bash", command="cat data/a")),
         ("Write(**/a)", call("edit", path="data/a", old_string="x", new_string="y")),
+        ("Bash(echo * | wc)", call("bash", command="true; echo a|wc -l")),
+        ("Skill(ship-it)", call("skill_ship_it")),
         ("Read(//etc/**)", call("read", path="/etc/hostname")),
         ("WebFetch(domain:a.test)", call("read", path="http://a.test/")),
     ],
 )
 async def test_deny_rules_hold_without_trust_and_odd_ones_are_named_once(run, rule, made):
     put("data/a", "x")
+    skill(".claude/skills", "ship-it")
     settings(name="settings.local.json", permissions={"deny": ["WebSearch", "Bash(", 7, rule]})
     await run("go", made)
     assert "Denied" in run.model.result() and run.agent.labels["permissions"] == "auto"
@@ -170,3 +178,62 @@ async def test_a_loaded_skill_survives_compaction(run, line, replies):
     for later in ("on", "on", "/compact", "on"):
         assert not (await run.agent.submit(later)).error
     assert "ORCHID" in run.model.requests[-1].system
+
+
+@pytest.mark.parametrize("header", ["", "---\nname: Ship It\n---\n"])
+async def test_their_skill_needs_no_description_and_goes_by_its_folder(run, header):
+    put(".claude/skills/ship/SKILL.md", f'{header}# Shipping\n\nmain "$@"')
+    await run("/ship now")
+    assert 'main "$@"' in run.model.sent()
+
+
+async def test_a_hook_sees_each_change_of_a_batch(run, letscode_home):
+    files = [put(name, "x") for name in "ab"]
+    guard = """grep -q '"tool_input":{"path":"b"[^}]*"new_string":"BAD"' && exit 2; true"""
+    settings(letscode_home, hooks={"PreToolUse": hook(guard, "Edit")})
+    edits = [{"path": n, "old_string": "x", "new_string": s} for n, s in (("a", "y"), ("b", "BAD"))]
+    await run("go", call("edit", edits=edits))
+    assert "Refused by a hook" in run.model.result()
+    assert [file.read_text() for file in files] == ["x", "x"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "made", "refused"),
+    [
+        ({"if": "Bash(git push *)"}, call("bash", command="true && A=1 git push"), True),
+        ({"if": "Bash(git push *)"}, call("bash", command="echo git push"), False),
+        ({"if": "Edit(src/**/*.ts)"}, call("write", path="src/a.ts", content=""), True),
+        ({"if": "Edit(*.ts)"}, call("write", path="src/a.py", content=""), False),
+        ({"command": "sh", "args": ["-c", "exit $0", "2"]}, call("bash", command="true"), True),
+        ({"matcher": "Agent"}, call("task", prompt="look"), True),
+        ({"async": True}, call("bash", command="true"), False),
+    ],
+)
+async def test_the_fields_of_a_hook(run, letscode_home, fields, made, refused):
+    settings(letscode_home, hooks={"PreToolUse": hook(**{"command": "exit 2"} | fields)})
+    await run("go", made, yolo=True)
+    assert ("Refused by a hook" in run.model.result()) == refused
+
+
+async def test_only_the_user_turns_off_the_users_hooks(run, letscode_home):
+    settings(letscode_home, hooks={"UserPromptSubmit": hook("exit 2")})
+    settings(disableAllHooks=True)
+    assert "A hook refused" in (await run("go", trust=True)).error
+    settings(letscode_home, "settings.local.json", disableAllHooks=True)
+    assert (await run("go")).error is None
+
+
+async def test_patterns_as_people_write_them(run):
+    headers = [
+        "globs: [**/*.ts, x/*]",
+        "globs:\n  - *.js # old\n  - **/*.ts",
+        "globs: *.ts # all of them",
+        "alwaysApply: true # for now",
+        "globs: src/*.ts",
+    ]
+    for number, header in enumerate(headers):
+        put(f"web/.cursor/rules/{number}.mdc", f"---\n{header}\n---\nRULE-{number}")
+    put(".git/HEAD")
+    file = put("web/src/a.ts", "x").resolve()
+    await run("go", call("read", path="a.ts"), cwd=file.parent)
+    assert [h for n, h in enumerate(headers) if f"RULE-{n}" not in run.model.sent()] == []

@@ -14,6 +14,8 @@ class ShellHook(Struct, frozen=True, kw_only=True):
 
     `matcher` is a regular expression for a tool's name or, at the start of a session, its source.
     One that is `confined` runs inside the sandbox, because the model can edit what it runs.
+    A `condition` such as `Bash(git push *)` narrows the calls that it is run for. One in the
+    `background` is not waited for, and decides nothing.
     """
 
     event: HookEvent
@@ -21,6 +23,8 @@ class ShellHook(Struct, frozen=True, kw_only=True):
     matcher: str = ""
     timeout: Annotated[float, Meta(gt=0)] = 600
     confined: bool = True
+    condition: str = ""
+    background: bool = False
 
 
 class HelperProfile(Struct, frozen=True, kw_only=True):

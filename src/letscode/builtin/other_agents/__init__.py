@@ -51,7 +51,9 @@ def letscode_register_providers(ctx: Context) -> None:
     if not _enabled(ctx):
         return
     found.adopted = Adopted(instructions=more_instructions)
-    bases = (ctx.settings.cwd, ctx.settings.project_root, Path.home())
+    cwd, root = ctx.settings.cwd, ctx.settings.project_root
+    above = (folder for folder in cwd.parents if folder.is_relative_to(root))
+    bases = {cwd, *above, root, Path.home()}
     if any(os.path.exists(f"{base}/{sign}") for base in bases for sign in _SIGNS):
         from letscode.builtin.other_agents.reading import read_everything
 

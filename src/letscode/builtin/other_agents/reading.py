@@ -19,6 +19,7 @@ from letscode.builtin.other_agents.instructions import more_instructions
 from letscode.builtin.other_agents.settings import SettingsFile
 
 MAX_FILES = 2_000
+_SETTINGS = ("settings.json", "settings.local.json")
 _PROJECT_SKILLS = (".codex/skills", ".opencode/skills", ".opencode/skill", ".github/skills")
 _USER_SKILLS = (".codex/skills", ".config/opencode/skills", ".copilot/skills")
 _IMPORTABLE = (
@@ -44,12 +45,12 @@ _UNUSED_FIELDS = ("hooks", "mcpservers", "skills", "permissionmode", "memory", "
 def read_everything(adopted: Adopted, ctx: Context) -> None:
     settings, home = ctx.settings, Path.home().resolve()
     root = settings.project_root if ctx.agent.local else settings.cwd
-    folders = [folder for folder in dict.fromkeys((settings.cwd, root)) if folder != home]
+    above = (folder for folder in settings.cwd.parents if folder.is_relative_to(root))
+    folders = [folder for folder in dict.fromkeys((settings.cwd, *above, root)) if folder != home]
     reader = _Reader(adopted, root)
+    # Only these are covered by the question about trust.
+    reader.settings([folder for folder in folders if folder in (settings.cwd, root)], ctx)
     for base in (*folders, home):
-        for name in ("settings.json", "settings.local.json"):
-            path = base / ".claude" / name
-            SettingsFile(path, reader.shown(path), ctx, own=base == home).add_to(adopted)
         reader.commands(base / ".claude/commands")
         reader.helpers(base / ".claude/agents")
         reader.rules(base)
@@ -96,6 +97,16 @@ class _Reader:
             except OSError as error:
                 self._unused(file, describe_error(error))
 
+    def settings(self, project_folders: list[Path], ctx: Context) -> None:
+        """A project may turn off its own hooks, but not the user's, which may be guards."""
+        for bases, own in ((project_folders, False), ([Path.home().resolve()], True)):
+            paths = (base / ".claude" / name for base in bases for name in _SETTINGS)
+            files = [SettingsFile(path, self.shown(path), ctx, own=own) for path in paths]
+            for file in files:
+                file.add_to(self._adopted)
+            if any(file.disables_hooks for file in files):
+                self._adopted.hooks = []
+
     def commands(self, folder: Path) -> None:
         """`git/commit.md` is `/git:commit`, and `/commit` too if that name is free."""
         files, templates = self._files(folder, ".md"), self._adopted.templates
@@ -137,17 +148,25 @@ class _Reader:
     def rules(self, base: Path) -> None:
         rules = self._adopted.rules
         for file, fields, _ in self._documents(base / ".claude/rules", ".md"):
-            rules[file] = _items(fields.get("paths") or fields.get("globs") or "")
+            rules[file] = self._patterns(fields.get("paths") or fields.get("globs"), base)
         for file, fields, _ in self._documents(base / ".cursor/rules", ".mdc", ".md"):
-            if str(fields.get("alwaysapply")).lower() == "true":
+            if _items(str(fields.get("alwaysapply")).lower()) == ["true"]:
                 rules[file] = []
             else:
-                self._scoped(file, fields.get("globs"))
+                self._scoped(file, self._patterns(fields.get("globs"), base))
         for file, fields, _ in self._documents(base / ".github/instructions", ".md"):
-            self._scoped(file, fields.get("applyto"))
+            self._scoped(file, self._patterns(fields.get("applyto"), base))
 
-    def _scoped(self, file: Path, written: object) -> None:
-        if patterns := _items(written or ""):
+    def _patterns(self, written: object, base: Path) -> list[str]:
+        """Those of a subfolder's rule start in that folder, and are also tried from the root."""
+        patterns = _items(written or "")
+        if self._root not in base.parents:
+            return patterns
+        inside = base.relative_to(self._root)
+        return patterns + [f"{inside}/{p.removeprefix('./')}" for p in patterns if "/" in p]
+
+    def _scoped(self, file: Path, patterns: list[str]) -> None:
+        if patterns:
             self._adopted.rules[file] = patterns
         else:
             self._unused(file, "it is tied to no file pattern; /import can copy it")
@@ -173,6 +192,15 @@ def _text_or_nothing(file: Path) -> str:
 
 def _items(value: object) -> list[str]:
     """From a list, or from text with commas outside any braces or brackets."""
-    texts = value if isinstance(value, list) else [value]
+    texts = value if isinstance(value, list) else _entries(str(value))
     parts = (p for text in texts for p in re.split(r",(?![^{(]*[})])", str(text)))
     return [item for part in parts if (item := part.strip(" \"'"))]
+
+
+def _entries(text: str) -> list[str]:
+    """A list whose patterns start with an unquoted `*` is not YAML, and arrives as one line."""
+    if text.startswith("- "):
+        entries = f" {text}".split(" - ")
+    else:
+        entries = [re.sub(r"^\[(.*)\](?:\s+#.*)?$", r"\1", text)]
+    return [entry.partition(" #")[0] for entry in entries]

@@ -1,6 +1,7 @@
 """Claude Code's `settings.json`: its permission rules and its hooks."""
 
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import msgspec
 from letscode import Adopted, Context, ShellHook, describe_error, from_json, read_document
 
 _RULE = re.compile(r"\s*([\w*.-]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
+_SKILL_RULE = re.compile(r"Skill(?:\(([\w.*-]+)(?:[ :]\*)?\))?")
 _FILE_TOOLS = {
     **dict.fromkeys(("Read", "NotebookRead"), "read"),
     **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edit"),
@@ -21,6 +23,7 @@ class SettingsFile:
 
     def __init__(self, path: Path, shown: str, ctx: Context, *, own: bool) -> None:
         self._path, self._shown, self._ctx, self._own = path, shown, ctx, own
+        self.disables_hooks = False
 
     def add_to(self, adopted: Adopted) -> None:
         self._adopted = adopted
@@ -39,8 +42,8 @@ class SettingsFile:
         allow, hooks = permissions.pop("allow", []), values.pop("hooks", {})
         if self._own or self._ctx.settings.adopted_trusted:
             adopted.allow += self._rules(allow, "allow")
-            if values.pop("disableAllHooks", False) is not True:
-                self._hooks(hooks)
+            self.disables_hooks = values.pop("disableAllHooks", False) is True
+            self._hooks(hooks)
         elif allow or hooks:
             self._unused("its hooks and allow rules, until you run `letscode trust`")
         values |= {f"permissions.{key}": value for key, value in permissions.items()}
@@ -53,7 +56,9 @@ class SettingsFile:
     def _rules(self, written: object, key: str) -> list[str]:
         rules = []
         for text in written if isinstance(written, list) else [written]:
-            if rule := self._in_our_words(str(text)):
+            if skill := _SKILL_RULE.fullmatch(str(text)):
+                rules += _skill_rules(skill[1] or "*")
+            elif rule := self._in_our_words(str(text)):
                 rules.append(rule)
             else:
                 self._unused(f"the {key} rule {text}, which is unreadable or names no tool of ours")
@@ -93,24 +98,40 @@ class SettingsFile:
             self._unused(f"its hooks, which cannot be read: {error}")
             return
         for event, groups in events.items():
-            for matcher, hook in ((g.matcher, hook) for g in groups for hook in g.hooks):
-                fields = hook | {
-                    "event": event,
-                    "matcher": matcher or "",
-                    "confined": not self._own,
-                }
-                try:
-                    if hook.get("type", "command") != "command" or hook.keys() & {"if", "args"}:
-                        raise ValueError("only plain commands are run")
-                    self._adopted.hooks.append(msgspec.convert(fields, ShellHook))
-                except ValueError as error:
-                    why = "there is no such event here" if "$.event" in str(error) else error
-                    self._unused(f"a {event} hook: {why}")
+            for group in groups:
+                for fields in group.hooks:
+                    try:
+                        self._adopted.hooks.append(self._hook(event, group.matcher or "", fields))
+                    except ValueError as error:
+                        why = "there is no such event here" if "$.event" in str(error) else error
+                        self._unused(f"a {event} hook: {why}")
+
+    def _hook(self, event: str, matcher: str, fields: dict[str, Any]) -> ShellHook:
+        if fields.get("type", "command") != "command" or fields.get("shell", "bash") != "bash":
+            raise ValueError("only commands for bash are run")
+        ours = {
+            "event": event,
+            "matcher": matcher,
+            "confined": not self._own,
+            "condition": fields.get("if", ""),
+            "background": fields.get("async", False),
+        }
+        if "args" in fields:
+            arguments = msgspec.convert(fields["args"], list[str])
+            words = msgspec.convert([fields.get("command"), *arguments], list[str])
+            root = str(self._ctx.settings.project_root)
+            ours["command"] = shlex.join(w.replace("${CLAUDE_PROJECT_DIR}", root) for w in words)
+        return msgspec.convert(fields | ours, ShellHook)
 
 
 class _Group(msgspec.Struct):
     hooks: list[dict[str, Any]]
     matcher: str | None = None
+
+
+def _skill_rules(name: str) -> list[str]:
+    """A skill has a tool of its own while there are few, and shares one beyond that."""
+    return [f"skill_{re.sub(r'[^A-Za-z0-9_*]', '_', name)}", f"skill({name})"]
 
 
 def _rule(word: str, pattern: str) -> str:

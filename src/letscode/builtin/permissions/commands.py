@@ -29,6 +29,8 @@ class CommandJudge:
         mode, script = self._policy.mode, self._parsed(command)
         words = ("bash", "unsandboxed") if unsandboxed else ("bash",)
         deny = naming(self._policy.deny, *words)
+        if piped := next((rule for rule in deny if rule.matches_pipeline(command)), None):
+            return denied(piped)
         if script and (block := await self._denial(script, deny)):
             return block
         doubt = script is not None and _in_doubt(script, deny)

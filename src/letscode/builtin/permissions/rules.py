@@ -30,6 +30,14 @@ class Rule(NamedTuple):
         glob = re.sub(r"[\[?]", r"[\g<0>]", pattern)
         return fnmatchcase(text, glob) or (pattern.endswith(" *") and fnmatchcase(text, glob[:-2]))
 
+    def matches_pipeline(self, command: str) -> bool:
+        """A rule such as `curl * | python` is about several commands, so no one of them fits it."""
+        if "|" not in self._text_pattern:
+            return False
+        pattern = self._text_pattern.replace("|", " | ").removesuffix(" *")
+        words = re.sub(r"[;&()]", " ", command).replace("|", " | ").split()
+        return Rule(self.tool, f"* {pattern} *").matches_text(" ".join(["", *words]))
+
     def matches_host(self, host: str) -> bool:
         return fnmatchcase(host.lower(), (self.pattern or "*").lower().replace("[", "[[]"))
 

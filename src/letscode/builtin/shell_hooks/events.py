@@ -1,7 +1,6 @@
 """What the hooks of each event are told, in Claude Code's terms, and what their answers do."""
 
 import asyncio
-import re
 from typing import Any
 
 from msgspec.structs import replace
@@ -20,9 +19,11 @@ from letscode import (
     spelled_out,
 )
 from letscode.builtin.shell_hooks.entry import StopFeedback
+from letscode.builtin.shell_hooks.matching import TheirCall, as_theirs, is_due, matches
 from letscode.builtin.shell_hooks.running import Answer, run_hook
 
 MAX_STOPS_REFUSED = 8
+_SECONDS_TO_FINISH = 5
 _THEIR_MODES = {"auto": "acceptEdits", "plan": "plan", "yolo": "bypassPermissions"}
 
 
@@ -32,8 +33,9 @@ class Events:
         self.stops_refused = 0
         self._starting: asyncio.Future[list[Answer]] | None = None
         self._cleared = False
+        self._in_background: set[asyncio.Task[Answer]] = set()
 
-    async def _fire(self, event: str, names: tuple[str, ...] = (), **fields: Any) -> list[Answer]:
+    async def _fire(self, event: str, call: TheirCall | None = None, **fields: Any) -> list[Answer]:
         ctx = self._ctx
         payload = fields | {
             "hook_event_name": event,
@@ -42,8 +44,16 @@ class Events:
             "cwd": str(ctx.cwd),
             "permission_mode": _THEIR_MODES.get(ctx.agent.labels.get("permissions", ""), "default"),
         }
-        due = [hook for hook in self.hooks if hook.event == event and _matches(hook, names)]
-        answers = await asyncio.gather(*(run_hook(hook, payload, ctx) for hook in due))
+        root = ctx.settings.project_root
+        due = [hook for hook in self.hooks if hook.event == event and is_due(hook, call, root)]
+        if source := fields.get("source"):
+            due = [hook for hook in due if matches(hook.matcher, (source,))]
+        for hook in (hook for hook in due if hook.background):
+            task = asyncio.create_task(run_hook(hook, payload, ctx))
+            self._in_background.add(task)
+            task.add_done_callback(self._in_background.discard)
+        awaited = (run_hook(hook, payload, ctx) for hook in due if not hook.background)
+        answers = await asyncio.gather(*awaited)
         if halt := next((answer.halt for answer in answers if answer.halt), None):
             await self._halt(halt)
         return answers
@@ -55,7 +65,7 @@ class Events:
     def session_start(self) -> None:
         """The hooks run while the user types. The first prompt waits for them."""
         source = "resume" if self._ctx.session.messages else "clear" if self._cleared else "startup"
-        self._starting = asyncio.ensure_future(self._fire("SessionStart", (source,), source=source))
+        self._starting = asyncio.ensure_future(self._fire("SessionStart", source=source))
 
     async def session_end(self, reason: EndReason) -> None:
         self._cleared = reason == "reset"
@@ -63,6 +73,11 @@ class Events:
             self._starting = None
             starting.cancel()
             await asyncio.wait([starting])
+        if self._in_background:
+            _, late = await asyncio.wait(self._in_background, timeout=_SECONDS_TO_FINISH)
+            for task in late:
+                task.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
 
     async def prompt(self, message: UserMessage) -> UserMessage | None:
         opening = await asyncio.shield(self._starting) if self._starting else []
@@ -99,23 +114,10 @@ class Events:
         self, event: str, call: ToolCall, effects: Effects, **fields: Any
     ) -> list[Answer]:
         answers = []
-        for name, given in self._as_theirs(call, effects):
-            fields |= {"tool_name": name, "tool_input": given, "tool_use_id": call.id}
-            answers += await self._fire(event, (name, call.name, call.name.title()), **fields)
+        for theirs in as_theirs(call, effects, self._ctx):
+            told = {"tool_name": theirs.names[0], "tool_input": theirs.given}
+            answers += await self._fire(event, theirs, tool_use_id=call.id, **told, **fields)
         return answers
-
-    def _as_theirs(self, call: ToolCall, effects: Effects) -> list[tuple[str, dict[str, Any]]]:
-        """The calls of Claude Code's tools that would do the same: one for each file."""
-        calls = []
-        for path in effects.paths:
-            written, read = path in effects.writes, path in effects.reads
-            name = "Edit" if written and read else "Write" if written else "Read"
-            calls.append((name, call.arguments | {"file_path": str(self._ctx.env.resolve(path))}))
-        if effects.command is not None:
-            calls.append(("Bash", call.arguments | {"command": effects.command}))
-        if effects.address is not None:
-            calls.append(("WebFetch", call.arguments | {"url": effects.address}))
-        return calls or [(call.name, call.arguments)]
 
     async def stop(self, run: RunResult) -> None:
         again = self.stops_refused > 0
@@ -129,14 +131,6 @@ class Events:
         self.stops_refused += 1
         self._ctx.ui.notify(f"A Stop hook sent the model back: {objection}")
         self._ctx.agent.follow_up(StopFeedback(objection).entry())
-
-
-def _matches(hook: ShellHook, names: tuple[str, ...]) -> bool:
-    if not names or hook.matcher in ("", "*"):
-        return True
-    if re.fullmatch(r"[\w|, -]+", hook.matcher):
-        return any(name in re.split(r"[|, ]+", hook.matcher) for name in names)
-    return any(re.search(hook.matcher, name) for name in names)
 
 
 def _objections(answers: list[Answer]) -> str:

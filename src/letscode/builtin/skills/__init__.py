@@ -58,12 +58,13 @@ async def letscode_register_commands(registry: CommandRegistry, ctx: Context) ->
     for skill in ctx.agent.skills.values():
         short = _command_name(skill)
         run = functools.partial(_invoke, f"skill:{short}")
-        # Claude Code's users call a skill by its bare name.
-        theirs = skill.folder is not None and ".claude" in skill.folder.parts
-        for name in (f"skill:{short}", short) if theirs else (f"skill:{short}",):
+        bare = set()
+        if skill.folder and ".claude" in skill.folder.parts:  # As Claude Code's users call it.
+            bare = {short, "-".join(skill.folder.name.split())}
+        for name in (f"skill:{short}", *sorted(bare)):
             if name not in registry or registry[name].fallback:
                 about = one_line(skill.description, 200)
-                registry.add(name, run, help=about, usage="[MESSAGE]", fallback=name == short)
+                registry.add(name, run, help=about, usage="[MESSAGE]", fallback=name in bare)
     adopted = {
         n: path for found in await ctx.fire("adopted") for n, path in found.templates.items()
     }

@@ -9,13 +9,15 @@ from letscode import CHARS_PER_TOKEN, Context, Effects, ToolCall, command_line, 
 COMMAND_SECONDS = 120
 _MAX_OUTPUT_CHARS = 30_000
 _ARGUMENT = (
-    r"\$ARGUMENTS\[(?P<index>\d{1,3})\]"
+    r"(?<!\\)\\(?P<escaped>\$(?:\d|ARGUMENTS))"
+    r"|\$ARGUMENTS\[(?P<index>\d{1,3})\]"
     r"|(?P<all>\{\{\s*args\s*\}\}|\$ARGUMENTS\b|\$@)"
     r"|(?<!print )\$(?P<number>\d{1,2})(?![.,]?\d)"  # Not awk's field, nor a price.
 )
 _VARIABLE = r"\$\{?(?:CLAUDE_|LETSCODE_)?(?P<variable>SKILL_DIR|PROJECT_DIR|SESSION_ID)\b\}?"
 _PLACEHOLDER = re.compile(rf"{_ARGUMENT}|{_VARIABLE}|(?P<base>\{{baseDir\}})")
-_COMMAND = re.compile(r"(?<![^\s(])!`([^`\n]+)`")
+_COMMAND = re.compile(r"(?<![^\s(])!`(?P<inline>[^`\n]+)`|(?ms:^```! *\n(?P<block>.*?)\n```)")
+_ENDS_IN_SINGLE_QUOTES = re.compile(r"""(?:[^'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+")*+'[^']*""")
 
 
 class Filling:
@@ -30,21 +32,27 @@ class Filling:
             self._words = args.split()
 
     async def text(self, body: str) -> str:
-        pieces = []
-        for place, piece in enumerate(_COMMAND.split(body)):
-            is_command = place % 2 == 1
-            pieces.append(await self._output(piece) if is_command else self._filled(piece))
-        return "".join(pieces)
+        text, done = "", 0
+        for command in _COMMAND.finditer(body):
+            text += self._filled(body[done : command.start()])
+            text += await self._output(command["inline"] or command["block"])
+            done = command.end()
+        return text + self._filled(body[done:])
 
     def _filled(self, text: str) -> str:
         def fill(found: re.Match[str]) -> str:
-            values = self._values(found)
-            return found[0] if values is None else self._args if found["all"] else values[0]
+            if (values := self._values(found)) is None:
+                return found["escaped"] or found[0]
+            return self._args if found["all"] else values[0]
 
         return _PLACEHOLDER.sub(fill, text)
 
     def _values(self, found: re.Match[str]) -> list[str] | None:
         """None if it stays as it is written."""
+        # Outside a folder of prompts, `$@` belongs to a shell script that the text quotes.
+        in_prompts = self._folder is not None and self._folder.name == "prompts"
+        if found["escaped"] or (found[0] == "$@" and not in_prompts):
+            return None
         if found["variable"] or found["base"]:
             known = {
                 "PROJECT_DIR": self._ctx.settings.project_root,
@@ -78,8 +86,12 @@ class Filling:
             return f"${{argument{len(assignments) - 1}}}"
 
         def fill(found: re.Match[str]) -> str:
-            values = self._values(found)
-            return found[0] if values is None else " ".join(map(word, values))
+            if (values := self._values(found)) is None:
+                return found["escaped"] or found[0]
+            words = " ".join(map(word, values))
+            if "$" in words and _ENDS_IN_SINGLE_QUOTES.fullmatch(written, 0, found.start()):
+                return f"'\"{words}\"'"
+            return words
 
         command = _PLACEHOLDER.sub(fill, written)
         return "".join(assignments) + command

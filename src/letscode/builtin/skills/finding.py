@@ -76,13 +76,15 @@ def _skill_file(folder: Path) -> Path | None:
 
 
 def _skill(folder: Path, fields: dict[str, Any], body: str) -> Skill:
+    if ".claude" in folder.parts and not fields.get("description"):  # It is optional there.
+        fields = fields | {"description": body.strip().partition("\n")[0].lstrip("# ")}
     if not fields:
         raise ValueError("SKILL.md must start with `name:` and `description:` between --- lines")
     description = one_line(_text(fields.get("description")), _MAX_DESCRIPTION)
     if not description:
         raise ValueError("its header has no `description:`")
     name = re.sub(r"\s#.*", "", _text(fields.get("name"))) or folder.name
-    return Skill(one_line(name, _MAX_NAME), description, body.strip(), folder)
+    return Skill(one_line(name, _MAX_NAME), description, _numbered(body, fields).strip(), folder)
 
 
 def find_templates(ctx: Context, adopted: dict[str, Path]) -> list[Template]:
@@ -105,8 +107,18 @@ def find_templates(ctx: Context, adopted: dict[str, Path]) -> list[Template]:
         summary = one_line(_text(fields.get("description")) or body.partition("\n")[0], 200)
         hint = fields.get("argument-hint")
         usage = one_line(f"[{_text(hint)}]" if isinstance(hint, list) else _text(hint), 30)
-        templates[name] = Template(name, summary, usage, body, path)
+        templates[name] = Template(name, summary, usage, _numbered(body, fields), path)
     return sorted(templates.values())
+
+
+def _numbered(body: str, fields: dict[str, Any]) -> str:
+    """With `arguments: [issue, branch]` in the header, `$branch` is `$ARGUMENTS[1]`."""
+    declared = fields.get("arguments")
+    names = declared.split() if isinstance(declared, str) else declared or []
+    for place, name in enumerate(names):
+        if isinstance(name, str):
+            body = re.sub(rf"(?<!\\)\${re.escape(name)}\b", f"$ARGUMENTS[{place}]", body)
+    return body
 
 
 def _folders(ctx: Context, kind: str) -> list[Path]:
