@@ -1,0 +1,247 @@
+"""One running server: its start, what it is shown of the project, and its errors."""
+
+import asyncio
+import contextlib
+import itertools
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from letscode_lsp.catalog import language_id
+from letscode_lsp.connection import Connection, RefusedError, UnsupportedError
+from letscode_lsp.finding import Found
+from letscode_lsp.shapes import (
+    Diagnostic,
+    DiagnosticReport,
+    Json,
+    Position,
+    Published,
+    Range,
+    path_of,
+)
+from letscode_lsp.sources import Snapshot, Texts
+
+Errors = dict[Path, list[Diagnostic]]
+
+_CAPABILITIES = {
+    "general": {"positionEncodings": ["utf-16"]},
+    "window": {"workDoneProgress": True},
+    "workspace": {
+        "configuration": True,
+        "workspaceFolders": True,
+        "workspaceEdit": {"documentChanges": True},
+        "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
+    },
+    "textDocument": {
+        "diagnostic": {"dynamicRegistration": True},
+        "publishDiagnostics": {"versionSupport": True},
+        "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
+        "hover": {"contentFormat": ["plaintext", "markdown"]},
+    },
+    "experimental": {"serverStatusNotification": True},
+}
+_NEED_NO_ANSWER = (
+    "client/registerCapability",
+    "client/unregisterCapability",
+    "window/showMessageRequest",
+    "window/workDoneProgress/create",
+    "workspace/diagnostic/refresh",
+)
+_CREATED, _CHANGED, _DELETED = 1, 2, 3
+_TSSERVER = "typescript.tsserverRequest"
+_LOADING = "loading"
+_SETTLE_SECONDS = 0.2
+_SILENCE_SECONDS = 10
+
+
+class Client:
+    def __init__(
+        self, found: Found, connection: Connection, snapshot: Snapshot, settings: Json
+    ) -> None:
+        self._found, self._settings = found, settings
+        self.connection, self.snapshot = connection, snapshot
+        self._shown: Texts = {}
+        self._changed_on_disk: Texts = {}
+        self._versions: dict[Path, int] = {}
+        self._next_version = itertools.count(1)
+        self._published: Errors = {}
+        self._busy_with: set[object] = set()
+        self._news = asyncio.Event()
+        self._commands: list[str] = []
+        self._product = ""
+        self._pulls = True
+
+    async def initialize(self) -> None:
+        connection, root = self.connection, self._found.root
+        folders = [{"uri": root.as_uri(), "name": root.name}]
+        for method in _NEED_NO_ANSWER:
+            connection.on(method, lambda params: None)
+        connection.on("workspace/workspaceFolders", lambda params: folders)
+        connection.on("workspace/configuration", self._configuration)
+        connection.on("textDocument/publishDiagnostics", self._on_published)
+        connection.on("$/progress", self._on_progress)
+        connection.on("experimental/serverStatus", self._on_status)
+        params = {
+            "processId": os.getpid(),
+            "clientInfo": {"name": "letscode"},
+            "rootUri": root.as_uri(),
+            "workspaceFolders": folders,
+            "capabilities": _CAPABILITIES,
+            "initializationOptions": self._found.spec.options,
+        }
+        answer = await connection.request("initialize", params, Json) or {}
+        commands = answer.get("capabilities", {}).get("executeCommandProvider") or {}
+        self._commands = commands.get("commands") or []
+        self._product = (answer.get("serverInfo") or {}).get("name", "")
+        if self._product == "rust-analyzer":
+            self._busy_with.add(_LOADING)  # Until it has loaded, its answers are empty.
+        connection.notify("initialized", {})
+        if self._settings:
+            connection.notify("workspace/didChangeConfiguration", {"settings": self._settings})
+        while _LOADING in self._busy_with:
+            await self._hear(None)
+
+    def catch_up(self, now: Snapshot) -> None:
+        """Tell the server of every file that has changed since it was last told."""
+        before, self.snapshot = self.snapshot, now
+        changed = now.changed_since(before)
+        kinds = dict.fromkeys(changed, _CHANGED)
+        kinds |= {path: _CREATED for path in changed if path not in before.texts}
+        kinds |= {path: _DELETED for path in changed if path not in now.texts}
+        self._changed_on_disk = {path: now.texts[path] for path in changed if path in now.texts}
+        self._close([path for path in changed if path in self._shown and path not in now.texts])
+        if changed:
+            changes = [{"uri": path.as_uri(), "type": kind} for path, kind in kinds.items()]
+            self.connection.notify("workspace/didChangeWatchedFiles", {"changes": changes})
+
+    def show(self, texts: Texts) -> None:
+        """Make these the open files. The server takes their text from here, not from the disk."""
+        if _TSSERVER in self._commands:
+            texts = self._changed_on_disk | texts  # It heeds only its own watcher, which lags.
+        self._close([path for path in self._shown if path not in texts])
+        for path, text in texts.items():
+            if self._shown.get(path) != text:
+                self._send(path, text)
+
+    async def indexed(self) -> None:
+        """clangd answers at once, from those of the open files that it has parsed so far."""
+        if self._product == "clangd":
+            await self.errors(self._shown)
+
+    async def ask(
+        self, what: str, path: Path, shape: Any, position: Position | None = None, **more: Any
+    ) -> Any:
+        params = {"textDocument": {"uri": path.as_uri()}, **more}
+        if position:
+            params["position"] = msgspec.to_builtins(position)
+        return await self.connection.request(f"textDocument/{what}", params, shape)
+
+    async def errors(self, paths: Iterable[Path]) -> Errors:
+        """Of open files, as things stand now. One that the server refuses to check is left out."""
+        paths = list(paths)
+        found = None
+        if self._pulls:
+            try:
+                found = await self._pull_each(paths)
+            except UnsupportedError:
+                self._pulls = False
+        if found is None:
+            published = await self._wait_for_published(paths)
+            found = {path: published.get(path, []) for path in paths}
+        return {path: [d for d in listed if d.is_error] for path, listed in found.items()}
+
+    def _send(self, path: Path, text: str) -> None:
+        self._versions[path] = next(self._next_version)
+        document = {"uri": path.as_uri(), "version": self._versions[path]}
+        if path in self._shown:
+            change = {"textDocument": document, "contentChanges": [{"text": text}]}
+            self.connection.notify("textDocument/didChange", change)
+        else:
+            document |= {"languageId": language_id(self._found.spec, path.suffix), "text": text}
+            self.connection.notify("textDocument/didOpen", {"textDocument": document})
+        self._shown[path] = text
+
+    def _close(self, paths: list[Path]) -> None:
+        for path in paths:
+            del self._shown[path], self._versions[path]
+            document = {"uri": path.as_uri()}
+            self.connection.notify("textDocument/didClose", {"textDocument": document})
+
+    async def _pull_each(self, paths: list[Path]) -> Errors:
+        found: Errors = {}
+        for path in paths:
+            try:
+                found[path] = await self._pull(path)
+            except RefusedError as refusal:
+                if isinstance(refusal, UnsupportedError) or (path == paths[-1] and not found):
+                    raise
+        return found
+
+    async def _pull(self, path: Path) -> list[Diagnostic]:
+        if _TSSERVER in self._commands:
+            kinds = ("syntacticDiagnosticsSync", "semanticDiagnosticsSync")
+            return [error for kind in kinds for error in await self._ask_tsserver(kind, path)]
+        report: DiagnosticReport | None = await self.ask("diagnostic", path, DiagnosticReport)
+        return (report.items if report else None) or []
+
+    async def _ask_tsserver(self, kind: str, path: Path) -> list[Diagnostic]:
+        """typescript-language-server publishes in stages, and never says that it has finished."""
+        params = {"command": _TSSERVER, "arguments": [kind, {"file": path.as_uri()}]}
+        answer = await self.connection.request("workspace/executeCommand", params, Json) or {}
+        errors = [item for item in answer.get("body", ()) if item["category"] == "error"]
+        starts = [Position(error["start"]["line"] - 1, 0) for error in errors]
+        return [Diagnostic(Range(at, at), e["text"]) for at, e in zip(starts, errors, strict=True)]
+
+    async def _wait_for_published(self, paths: list[Path]) -> Errors:
+        """Opening a file afresh is the one thing that makes any server speak of it again."""
+        texts = dict(self._shown)
+        self._close(list(texts))
+        with contextlib.suppress(RefusedError):
+            # Closing publishes empty lists. They have all come by the time that this is refused.
+            await self.connection.request("$/letscode/ping", {})
+        self._published.clear()
+        self.show(texts)
+        while True:
+            complete = all(path in self._published for path in paths)
+            heard = await self._hear(_SETTLE_SECONDS if complete else _SILENCE_SECONDS)
+            # Some servers say nothing of a file that has no errors.
+            if not heard and (complete or not self._busy_with):
+                return self._published
+
+    async def _hear(self, seconds: float | None) -> bool:
+        self._news.clear()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                return await self.connection.unless_exited(asyncio.create_task(self._news.wait()))
+        return False
+
+    def _on_published(self, params: Json) -> None:
+        published = msgspec.convert(params, Published)
+        path = path_of(published.uri)
+        if path in self._versions and published.version in (None, self._versions[path]):
+            self._published[path] = published.diagnostics or []
+            self._news.set()
+
+    def _on_progress(self, params: Json) -> None:
+        if params["value"]["kind"] == "begin":
+            self._busy_with.add(params["token"])
+        elif params["value"]["kind"] == "end":
+            self._busy_with.discard(params["token"])
+            self._news.set()
+
+    def _on_status(self, params: Json) -> None:
+        if params["quiescent"]:
+            self._busy_with.discard(_LOADING)
+            self._news.set()
+
+    def _configuration(self, params: Json) -> list[Any]:
+        values = []
+        for item in params["items"]:
+            value: Any = self._settings
+            for key in filter(None, (item.get("section") or "").split(".")):
+                value = value.get(key) if isinstance(value, dict) else None
+            values.append(value)
+        return values

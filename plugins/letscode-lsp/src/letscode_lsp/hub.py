@@ -1,0 +1,118 @@
+"""One agent's servers, and the way from its tool calls to their checks."""
+
+import asyncio
+import contextlib
+import importlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from letscode import Context, Text, ToolCall, ToolError, ToolMessage, UsageError
+from letscode_lsp.catalog import LANGUAGES, Config
+from letscode_lsp.finding import Found, in_dependency, servers_for
+
+if TYPE_CHECKING:
+    from letscode_lsp.checking import Checker
+    from letscode_lsp.sources import Snapshot
+
+NOT_LOCAL = "Language servers are off, because the tools do not work on this machine's own disk."
+_WAITS_AT_THE_END = 3
+
+
+class Hub:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self.checkers: dict[tuple[str, Path], Checker] = {}
+        self._before_commands: dict[str, dict[Checker, Snapshot]] = {}
+
+    @property
+    def _wait(self) -> float:
+        try:
+            return self._ctx.settings.table("lsp", Config).wait
+        except UsageError:
+            return 0
+
+    async def checker_for(self, path: Path) -> "Checker":
+        """Of the best server that can run. The `ToolError` says why there is none."""
+        if not self._ctx.agent.local:
+            raise ToolError(NOT_LOCAL)
+        obstacles = []
+        for found in servers_for(path, self._ctx.settings):
+            if found.needs_trust:
+                obstacles.append(found.refusal)
+            elif (checker := await self._checker(found)).server.given_up:
+                obstacles.append(checker.server.failures[-1])
+            else:
+                return checker
+        raise ToolError(" ".join(obstacles) or missing_server(path.suffix))
+
+    async def before_write(self, path: Path) -> None:
+        ctx = self._ctx
+        try:
+            installed = list(servers_for(path, ctx.settings))
+        except UsageError as error:
+            ctx.warn_once(str(error))
+            return
+        if not installed or in_dependency(path, installed[0].root):
+            return
+        if not ctx.agent.local:
+            ctx.warn_once(NOT_LOCAL)
+        elif all(found.needs_trust for found in installed):
+            ctx.warn_once(installed[0].refusal)
+        else:
+            with contextlib.suppress(ToolError):  # It was given up, which the user has been told.
+                (await self.checker_for(path)).note_file(path)
+
+    async def before_command(self, call: ToolCall) -> None:
+        """What a command changes can only be told by looking before and after."""
+        snapshots = self._before_commands[call.id] = {}
+        for checker in list(self.checkers.values()):
+            if checker.server.running or checker.server.starting:
+                with contextlib.suppress(ToolError):
+                    snapshots[checker] = await checker.server.snapshot()
+
+    def reports_errors(self, path: Path) -> bool:
+        return any(checker.will_report(path) for checker in self.checkers.values())
+
+    async def after_call(self, call: ToolCall, result: ToolMessage) -> ToolMessage | None:
+        for checker, before in self._before_commands.pop(call.id, {}).items():
+            with contextlib.suppress(ToolError):
+                checker.note_command(before, await checker.server.snapshot())
+        reports = await asyncio.gather(*(c.report(self._wait) for c in self.checkers.values()))
+        notes = [Text(report) for report in reports if report]
+        return replace(result, content=[*result.content, *notes]) if notes else None
+
+    async def last_errors(self) -> str:
+        """The model has finished, so there will be no later result to carry them."""
+        self._before_commands.clear()
+        seconds = self._wait * _WAITS_AT_THE_END
+        reports = await asyncio.gather(*(c.last_report(seconds) for c in self.checkers.values()))
+        return "\n".join(filter(None, reports))
+
+    def forget_changes(self) -> None:
+        for checker in self.checkers.values():
+            checker.forget()
+
+    async def end_servers(self) -> None:
+        self.forget_changes()
+        checkers, self.checkers = self.checkers, {}
+        await asyncio.gather(*(checker.server.end() for checker in checkers.values()))
+
+    async def _checker(self, found: Found) -> "Checker":
+        # pygls takes a good part of a second to import, in which the screen must not freeze.
+        await asyncio.to_thread(importlib.import_module, "letscode_lsp.checking")
+        from letscode_lsp.checking import Checker
+
+        key = found.spec.name, found.root
+        if key not in self.checkers:
+            self.checkers[key] = Checker(found, self._ctx)
+        self.checkers[key].server.found = found
+        return self.checkers[key]
+
+
+def missing_server(extension: str) -> str:
+    for language in LANGUAGES:
+        if extension in language.extensions:
+            return f"No language server for {language.title}. Install one: {language.install}."
+    return f"No language server serves {extension or 'such'} files."

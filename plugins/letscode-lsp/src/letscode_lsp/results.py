@@ -1,0 +1,18 @@
+"""Putting paths and lists into a tool's result."""
+
+import itertools
+from pathlib import Path
+
+from letscode import CHARS_PER_TOKEN, Context
+
+
+def shown_path(path: Path, cwd: Path) -> str:
+    return str(path.relative_to(cwd) if path.is_relative_to(cwd) else path)
+
+
+def fitted(lines: list[str], ctx: Context, ceiling: int = 20_000) -> str:
+    """As many lines as fit an eighth of the window, and how many more there are."""
+    room = max(min(ctx.agent.window * CHARS_PER_TOKEN // 8, ceiling), 1_000)
+    count = sum(size <= room for size in itertools.accumulate(len(line) + 1 for line in lines))
+    rest = [f"[And {len(lines) - count} more.]"] if count < len(lines) else []
+    return "\n".join(lines[:count] + rest)

@@ -1,0 +1,75 @@
+"""What `/lsp` and `letscode doctor` say."""
+
+from pathlib import Path
+
+from letscode import Context, Finding, UsageError
+from letscode_lsp.catalog import LANGUAGES, Config, server_specs
+from letscode_lsp.finding import Found, sample_files, servers_for
+from letscode_lsp.hub import NOT_LOCAL, Hub, missing_server
+from letscode_lsp.results import shown_path
+
+
+async def run_command(args: str, hub: Hub, ctx: Context) -> str:
+    if args == "restart":
+        await hub.end_servers()
+        return "The language servers have ended. Each starts again when it is needed."
+    if args:
+        raise UsageError("Usage: /lsp [restart]")
+    return "\n".join(finding.text for finding in findings(hub, ctx))
+
+
+def findings(hub: Hub, ctx: Context) -> list[Finding]:
+    if not ctx.agent.local:
+        return [Finding("skip", "lsp", NOT_LOCAL)]
+    try:
+        if not ctx.settings.table("lsp", Config).enabled:
+            return [Finding("skip", "lsp", "Language servers are off: [lsp] enabled = false.")]
+        specs = server_specs(ctx.settings)
+    except UsageError as error:
+        return [Finding("FAIL", "lsp", str(error))]
+    # A server that has been used may serve a folder that the glance does not reach.
+    samples = [
+        checker.server.found.root / f"sample{checker.server.found.spec.extensions[0]}"
+        for checker in hub.checkers.values()
+    ]
+    served = {extension for spec in specs for extension in spec.extensions}
+    served |= {extension for language in LANGUAGES for extension in language.extensions}
+    samples += [path for path in sample_files(ctx.settings).values() if path.suffix in served]
+    by_text = {found.text: found for path in samples for found in _findings_for(path, hub, ctx)}
+    nothing = Finding("skip", "lsp", "This project has no files for a language server.")
+    return list(by_text.values()) or [nothing]
+
+
+def _findings_for(path: Path, hub: Hub, ctx: Context) -> list[Finding]:
+    """Of each server that is passed over, and of the one that serves."""
+    found_so_far = []
+    for found in servers_for(path, ctx.settings):
+        found_so_far.append(_state(found, hub, ctx))
+        if found_so_far[-1].verdict == "ok":
+            break
+    return found_so_far or [Finding("warn", "lsp", _missing(path, ctx))]
+
+
+def _missing(path: Path, ctx: Context) -> str:
+    named = ctx.settings.table("lsp", Config).servers
+    for spec in server_specs(ctx.settings):
+        if spec.name in named and path.suffix in spec.extensions:
+            return (
+                f"{spec.command[0]} was not found. Install it, or mend [lsp.servers.{spec.name}]."
+            )
+    return missing_server(path.suffix)
+
+
+def _state(found: Found, hub: Hub, ctx: Context) -> Finding:
+    if found.needs_trust:
+        return Finding("warn", "lsp", found.refusal)
+    checker = hub.checkers.get((found.spec.name, found.root))
+    server = checker.server if checker else None
+    if server and server.given_up:
+        return Finding("warn", "lsp", f"{server.failures[-1]} It stays off until /lsp restart.")
+    state = "starts when it is needed"
+    if server and (server.running or server.starting):
+        state = "is running" if server.running else "is starting"
+    folder = "" if found.root == ctx.settings.project_root else shown_path(found.root, ctx.cwd)
+    text = f"{found.spec.name} ({found.program}) {state}" + (f" in {folder}." if folder else ".")
+    return Finding("ok", "lsp", " ".join([text, *(server.failures[-1:] if server else [])]))
