@@ -16,7 +16,7 @@ def with_memory(clean_install):
 
 @pytest.fixture(scope="module")
 def with_everything(clean_install):
-    return clean_install(*(ROOT / "dist").glob("*.whl"), *TEST_TOOLS)
+    return clean_install(*(ROOT / "dist").glob("*.whl"), *TEST_TOOLS, "ty")
 
 
 def test_a_note_reaches_a_request(with_memory, letscode_project):
