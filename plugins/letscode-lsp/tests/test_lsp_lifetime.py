@@ -24,9 +24,8 @@ def control(tmp_path, letscode_project, programs):
 def toy(control):
     def config(wait=60, program=sys.executable, more="runs_project_code = false"):
         command = [str(program), "-S", str(TOY_SERVER), str(control)]
-        return (
-            f"wait = {wait}\n[lsp.servers.toy]\ncommand = {command}\nextensions = ['toy', '.json']\n{more}"
-        )
+        server = f"command = {command}\nextensions = ['toy', '.json']\n{more}"
+        return f"wait = {wait}\n[lsp.servers.toy]\n{server}"
 
     return config
 
