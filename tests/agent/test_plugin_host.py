@@ -208,3 +208,11 @@ async def test_a_plugin_sees_what_an_earlier_one_added_to_the_run(make_agent, ho
 
     await (await make_agent(ScriptedModel(), plugins=[plugin("One"), plugin("Two")])).prompt("go")
     assert seen == [0, 1]
+
+
+async def test_a_plugin_keeps_its_table_when_a_built_in_has_its_name(make_agent, letscode_home):
+    put(letscode_home / ".letscode/extensions/planning.py", COMMAND)
+    put(letscode_home / ".letscode/config.toml", 'planning.who = "you"')
+    agent = await make_agent(ui=(ui := RecordingUI()))
+    await agent.submit("/hi")
+    assert ui.shown == ["hello you"]

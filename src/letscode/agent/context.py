@@ -65,7 +65,10 @@ class PluginContext:
 
     @property
     def config(self) -> Mapping[str, Any]:
-        return self._agent.settings.tables.get(self._plugin, {})
+        # One whose name a built-in plugin has taken is listed with its origin, and keeps its table.
+        listed = self._agent.host.plugins.get(self._plugin)
+        name = self._plugin.removesuffix(f" ({listed.origin})") if listed else self._plugin
+        return self._agent.settings.tables.get(name, {})
 
     @property
     def tools(self) -> ToolRegistry:
