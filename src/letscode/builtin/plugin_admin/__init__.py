@@ -31,17 +31,17 @@ def new(name: str, ctx: Context) -> None:
 
 
 def install(spec: str, *more: str, editable: bool = False) -> int:
-    """Install our packages by name (memory, mcp, ...), or a folder, wheel, URL or package."""
+    """Install memory, mcp and the like, or a folder, wheel, URL or package."""
     from letscode.builtin.plugin_admin.installer import install_packages
 
     return install_packages([spec, *more], editable=editable)
 
 
-def run_tests(*paths: str) -> int:
-    """Run the tests of the plugin in this folder, with the Python that letscode uses."""
+def run_tests(path: str = ".") -> int:
+    """Run a plugin's tests with letscode's own Python."""
     from letscode.builtin.plugin_admin.installer import run_pytest
 
-    return run_pytest(paths)
+    return run_pytest(path)
 
 
 def uninstall(name: str, ctx: Context) -> int:

@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -35,13 +34,13 @@ def uninstall_package(name: str) -> int:
     return 0
 
 
-def run_pytest(paths: Sequence[str]) -> int:
+def run_pytest(path: str) -> int:
     """The tests import letscode, which under pipx and uv no other Python can do."""
     missing = [spec for name, spec in _TEST_TOOLS.items() if not importlib.util.find_spec(name)]
     if missing:
         print(f"Adding {' and '.join(missing)} to letscode's environment.", file=sys.stderr)
         _install([[spec] for spec in missing])
-    return subprocess.run([sys.executable, "-m", "pytest", *paths]).returncode
+    return subprocess.run([sys.executable, "-m", "pytest", path]).returncode
 
 
 def _installer_words(spec: str, editable: bool) -> list[str]:
