@@ -5,6 +5,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
+from letscode.cli.worktrees import GitError, Worktree
 from letscode.testing import RecordingUI, ScriptedModel, ScriptedServer, call
 from tests.support import LETSCODE, letscode, put, user_environment
 
@@ -66,6 +67,33 @@ def test_a_conflict_keeps_the_worktree_and_leaves_the_checkout_alone(project):
     shown, folder = work(made, answers=[("[k] keep it", "merge")])
     assert "nothing is lost" in shown and (folder / "a.txt").read_text() == "two\n"
     assert Path("a.txt").read_text() == "2\n" and not git("status", "--porcelain")
+
+
+@pytest.mark.parametrize(
+    ("in_checkout", "in_worktree"),
+    [
+        ("echo real > app.db", "echo fake > app.db; : > .gitignore"),
+        ("git config merge.autoStash true; echo mine > a.txt", "echo two > a.txt"),
+        ("true", "echo 1 > a.txt; git stash; echo 2 > a.txt; git commit -am 2; git stash pop"),
+    ],
+)
+def test_a_merge_that_would_damage_the_checkout_is_refused(project, in_checkout, in_worktree):
+    subprocess.run(in_checkout, shell=True, check=True)
+    before = {file: file.read_bytes() for file in project.glob("*.*") if file.is_file()}
+    (worktree := Worktree(project, "side")).enter()
+    subprocess.run(in_worktree, shell=True, cwd=worktree.path, capture_output=True)
+    with pytest.raises(GitError):
+        worktree.merge()
+    assert {file: file.read_bytes() for file in before} == before
+
+
+def test_a_file_saved_while_the_question_stood_keeps_the_worktree(project):
+    git("config", "status.showUntrackedFiles", "no")
+    (worktree := Worktree(project, "side")).enter()
+    saved = put(worktree.path / "new")
+    with pytest.raises(GitError):
+        worktree.remove()
+    assert saved.exists()
 
 
 def test_the_command_moves_into_one_and_removing_it_keeps_its_commits(project, monkeypatch):

@@ -21,6 +21,8 @@ _AGENT_FILES = (
     *(".claude/commands", ".claude/skills", ".claude/agents", ".claude/rules"),
 )
 _REBUILDABLE = re.compile(r"(^|/)(__pycache__|node_modules|\.?venv|\.\w+_cache|[^/]+\.pyc)(/|$)")
+# Left to itself or to the user's config, git may replace ignored files or stash the user's changes.
+_MERGE = ("merge", "--quiet", "--no-overwrite-ignore", "--no-autostash", "--no-squash")
 
 
 class GitError(LetscodeError):
@@ -119,16 +121,18 @@ class Worktree:
         """Any conflict is met in the worktree, so the user's checkout only ever moves forward."""
         if _succeeds(self.path, "rev-parse", "--verify", "MERGE_HEAD"):
             raise GitError("a merge is under way in it")
+        if _git(self.path, "ls-files", "--unmerged"):
+            raise GitError("it has conflicts that are not resolved")
         if self.uncommitted():
             _git(self.path, "add", "--update")
             _git(self.path, "update-index", "--add", "-z", "--stdin", text="\0".join(self._new()))
             _git(self.path, "commit", "--quiet", "--message", f"Work on {self.name}")
         try:
-            _git(self.path, "merge", "--quiet", "--no-edit", f"refs/heads/{self.target()}")
+            _git(self.path, *_MERGE, "--no-edit", f"refs/heads/{self.target()}")
         except GitError:
             _succeeds(self.path, "merge", "--abort")
             raise
-        _git(self.origin, "merge", "--quiet", "--ff-only", _git(self.path, "rev-parse", "HEAD"))
+        _git(self.origin, *_MERGE, "--ff-only", _git(self.path, "rev-parse", "HEAD"))
 
     def remove(self) -> None:
         """The branch goes too, but only if all of it has been merged."""
@@ -136,7 +140,8 @@ class Worktree:
             if self._is_copy(name):
                 (self.path / name).unlink()
         os.chdir(self.origin)
-        _git(self.origin, "worktree", "remove", str(self.path))
+        sees_new_files = ("-c", "status.showUntrackedFiles=normal")
+        _git(self.origin, *sees_new_files, "worktree", "remove", str(self.path))
         _succeeds(self.origin, "branch", "--delete", self.branch)
 
 
