@@ -77,6 +77,8 @@ def only_grew(old, new, required_fields):
     before, after = parameters(old), parameters(new)
     in_order = [each for each in before if each[1] == "positional"]
     added = [each for each in after if each not in before]
+    if old.startswith("letscode_"):  # No hook need take this, and `ctx.fire` fills it in.
+        added = [each for each in added if each[0] != "effects"]
     if required_fields is None:
         optional = all(default is not None or kind == "many" for _, kind, default in added)
     else:

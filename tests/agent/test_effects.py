@@ -289,3 +289,72 @@ async def test_a_gate_sees_undeclared_access(attempt):
 def test_a_plugin_may_import_pydantic(letscode_project, letscode_home):
     put(letscode_home / ".letscode/extensions/typed.py", "import pydantic")
     assert letscode("--version", "--model", "any").returncode == 0
+
+
+@pytest.mark.parametrize("by_a_child", [False, True])
+async def test_hooks_that_go_by_arguments_see_each_file_of_a_batch(make_agent, by_a_child):
+    formatted, batches = [], []
+
+    class ByArguments:
+        @hookimpl
+        def letscode_before_tool_call(self, call):
+            return Block("It is frozen.") if call.arguments.get("path") == "frozen" else None
+
+        @hookimpl
+        def letscode_after_tool_call(self, call, result):
+            if call.name == "edit" and not result.is_error:
+                formatted.append((call.arguments["path"], call.arguments["new_string"]))
+
+    class ByEffects:
+        @hookimpl(tryfirst=True)
+        def letscode_before_tool_call(self, effects):
+            batches.extend(filter(None, [effects.writes]))
+
+    def batch(*paths):
+        edits = [{"path": path, "old_string": "old", "new_string": "new"} for path in paths]
+        return call("edit", edits=edits)
+
+    for name in ("a", "b", "frozen"):
+        put(name, "old")
+    start = [call("task", prompt="Edit.", write=True)] if by_a_child else []
+    model = ScriptedModel(*start, batch("a", "frozen"), batch("a", "b"), window=200_000)
+    await (await make_agent(model, plugins=[ByArguments(), ByEffects()])).prompt("go")
+    assert [Path(name).read_text() for name in ("a", "b", "frozen")] == ["new", "new", "old"]
+    assert (formatted, batches) == ([("a", "new"), ("b", "new")], [("a", "frozen"), ("a", "b")])
+
+
+@pytest.mark.parametrize(
+    ("hook", "said"),
+    [
+        ("def letscode_before_tool_call(): ...", "never runs, as it lacks @hookimpl"),
+        ("@hookimpl\ndef letscode_before_toolcall(): ...", "Using permission mode ask"),
+    ],
+)
+async def test_a_gate_that_would_never_run_is_named(make_agent, monkeypatch, hook, said):
+    monkeypatch.delenv("LETSCODE_STRICT", raising=False)
+    path, ui = put("../gate.py", f"from letscode import hookimpl\n{hook}"), RecordingUI()
+    await (await make_agent(ScriptedModel(), plugins=[path], ui=ui)).prompt("go")
+    assert said in ui.text
+
+
+async def test_a_job_that_a_tool_starts_undeclared_is_judged(make_agent):
+    async def serve(ctx: Context) -> None:
+        """Start a server."""
+        await (await ctx.env.start_command("touch started")).wait()
+
+    model = ScriptedModel(call("serve"))
+    agent = await make_agent(model, deny=["bash(touch *)"])
+    agent.tools.add(serve)
+    await agent.prompt("go")
+    assert "Denied" in model.result() and not Path("started").exists()
+
+
+async def test_a_yes_does_not_cover_what_was_saved_while_the_question_stood(make_agent):
+    class Saving(RecordingUI):
+        async def select(self, *question, **details):
+            put("notes", "mine\n")
+            return await super().select(*question, **details)
+
+    model = ScriptedModel(call("write", path="notes", content="new\n", overwrite=True))
+    await (await make_agent(model, ui=Saving("y"), permissions="ask")).prompt("go")
+    assert Path("notes").read_text() == "mine\n" and "Read it again" in model.result()

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, Self, cast
 
+from letscode.agent.call_views import declared_effects
 from letscode.agent.calls import run_calls
 from letscode.agent.commands import split_command
 from letscode.agent.context import PluginContext
@@ -19,7 +20,7 @@ from letscode.agent.setup import Setup
 from letscode.agent.unattended import UnattendedUI
 from letscode.core.checking import check_inside
 from letscode.core.context import Agent, Context, EndReason, Listener, PluginInfo, RunResult
-from letscode.core.effects import Effects, apparent_subject
+from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
 from letscode.core.errors import LetscodeError, ProviderError, describe_error
 from letscode.core.events import (
@@ -71,6 +72,7 @@ class LocalAgent:
         self._conversions: Conversions = {}
         self._lending: Lending | None = None
         self.host.context_for = self.context_for
+        self.host.tool_named = lambda name: self.tools.get(name)
         self._listeners: list[Listener] = []
         self._started = self._closed = False
         flags = self.settings.flags
@@ -371,10 +373,7 @@ class LocalAgent:
         return await run_calls(self, reply)
 
     def effects_of(self, call: ToolCall) -> Effects:
-        if tool := self.tools.get(call.name):
-            with contextlib.suppress(*PLUGIN_FAILURES):  # The call's own result reports the fault.
-                return tool.effects_of(tool.check(call.arguments))
-        return Effects(subject=apparent_subject(call.arguments))
+        return declared_effects(call, self.tools.get(call.name), checked=False)
 
     async def gate(self, call: ToolCall, tool: Tool) -> Block | None:
         for plugin in self.host.plugins.values():

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 import os
+import re
 import sys
 import types
 from collections.abc import Callable, Iterator
@@ -59,7 +60,8 @@ class Candidate(NamedTuple):
             source = self.source()
         except Exception:
             return True
-        return "before_tool_call" in source or "before_access" in source
+        # Loosely, since a misspelt hook may be the very reason why it did not load.
+        return bool(re.search(r"(before|pre)_?(tool|call|access)", source, re.IGNORECASE))
 
 
 def builtins() -> Iterator[Candidate]:

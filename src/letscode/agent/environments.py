@@ -2,15 +2,18 @@
 
 import contextlib
 import errno
+import functools
 from collections.abc import Awaitable, Callable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from letscode.core.effects import Effects
 from letscode.core.env import CommandResult, ExecutionEnv
 from letscode.core.errors import ToolError
 from letscode.core.offers import Block
+
+T = TypeVar("T")
 
 
 class CallGuard:
@@ -98,6 +101,11 @@ class GuardedEnv(_Forwarding):
     def __setattr__(self, name: str, value: object) -> None:
         setattr(self._inner, name, value)
 
+    def __getattr__(self, name: str) -> Any:
+        found = super().__getattr__(name)
+        # Not a method, because only some environments have it.
+        return functools.partial(_run_judged, found) if name == "start_command" else found
+
     async def read_bytes(self, path: Path, offset: int = 0, size: int | None = None) -> bytes:
         await _pass_guard(Effects(reads=(str(path),)))
         with guarded_by(None):
@@ -124,9 +132,13 @@ class GuardedEnv(_Forwarding):
             await self._inner.write_bytes(target, data)
 
     async def run(self, command: str, **options: Any) -> CommandResult:
-        await _pass_guard(Effects(command=command, unsandboxed=not options.get("confined", True)))
-        with guarded_by(None):
-            return await self._inner.run(command, **options)
+        return await _run_judged(self._inner.run, command, **options)
+
+
+async def _run_judged(run: Callable[..., Awaitable[T]], command: str, **options: Any) -> T:
+    await _pass_guard(Effects(command=command, unsandboxed=not options.get("confined", True)))
+    with guarded_by(None):
+        return await run(command, **options)
 
 
 async def _pass_guard(effects: Effects) -> None:

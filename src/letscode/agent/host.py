@@ -6,12 +6,13 @@ A failing plugin is contained: named once, and then passed over as if it had abs
 import inspect
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import pluggy
 from msgspec.structs import replace
 
+from letscode.agent.call_views import declared_effects, single_calls
 from letscode.agent.discovery import Candidate
 from letscode.agent.environments import current_guard, guarded_by
 from letscode.core import hookspecs
@@ -19,7 +20,7 @@ from letscode.core.checking import check_inside
 from letscode.core.context import PluginInfo
 from letscode.core.errors import describe_error
 from letscode.core.messages import Message, ToolMessage, UserMessage
-from letscode.core.offers import Block
+from letscode.core.offers import Block, Tool
 
 log = logging.getLogger("letscode")
 # A plugin that calls `sys.exit` has failed like any other.
@@ -30,6 +31,7 @@ _CHAINS: dict[str, tuple[str, Any]] = {
     "transform_context": ("messages", [Message]),
     "after_tool_call": ("result", ToolMessage),
 }
+_HOOKS = {name for name in vars(hookspecs) if name.startswith("letscode_")}
 _OTHER_PROGRAM = (
     "It may be written for the different program that is published as letscode 0.x, whose "
     "plugins do not run here. Port it with the manual's plugin guide, or remove it."
@@ -45,6 +47,7 @@ class Host:
     def __init__(self, warn: Callable[[str], None]) -> None:
         self.plugins: dict[str, PluginInfo] = {}
         self.context_for: Callable[[str], object] = lambda _: None
+        self.tool_named: Callable[[str], Tool | None] = lambda _: None
         self._warn = warn
         self._manager = pluggy.PluginManager("letscode")
         self._manager.add_hookspecs(hookspecs)
@@ -68,6 +71,7 @@ class Host:
                 self._warn(f"Plugin {name} was skipped: {error}")
             elif not off:
                 loaded.append(name)
+                self._warn_of_unmarked_hooks(name)
         self._ordered.clear()
         return loaded
 
@@ -93,6 +97,12 @@ class Host:
                 self._manager.unregister(name=name)
             return describe_error(error) + (f". {_OTHER_PROGRAM}" if _foreign(error) else "")
         return None
+
+    def _warn_of_unmarked_hooks(self, name: str) -> None:
+        plugin = self._manager.get_plugin(name)
+        marked = {caller.name for caller in self._manager.get_hookcallers(plugin) or ()}
+        for hook in sorted(_HOOKS.intersection(dir(plugin)) - marked):
+            self._warn(f"Plugin {name}: {hook} never runs, as it lacks @hookimpl.")
 
     def implementations(self, hook: str, *, latest_first: bool = False) -> list[pluggy.HookImpl]:
         if (hook, latest_first) not in self._ordered:
@@ -124,6 +134,23 @@ class Host:
         result = self.invoke(impl, arguments)
         return await result if result is not None and inspect.isawaitable(result) else result
 
+    def _each_turn(
+        self, hook: str, arguments: dict[str, Any]
+    ) -> Iterator[tuple[pluggy.HookImpl, dict[str, Any]]]:
+        """Each implementation with its arguments, as often as it is to be asked."""
+        for impl in self.implementations(hook):
+            if hook not in ("before_tool_call", "after_tool_call"):
+                yield impl, arguments
+                continue
+            call = arguments["call"]
+            tool = arguments.get("tool") or self.tool_named(call.name)
+            if "effects" in impl.argnames:
+                yield impl, arguments | {"effects": declared_effects(call, tool, checked=True)}
+            elif self.plugins[impl.plugin_name].origin == "built-in":
+                yield impl, arguments
+            else:  # It may go by the call's arguments, and would miss the files of a batch.
+                yield from ((impl, arguments | {"call": one}) for one in single_calls(call, tool))
+
     def all_sync(self, hook: str, **arguments: Any) -> None:
         for impl in self.implementations(hook):
             try:
@@ -135,8 +162,8 @@ class Host:
 
     async def all(self, hook: str, returns: Any = object, /, **arguments: Any) -> list[Any]:
         answers = [
-            await self.contained(impl, hook, arguments, returns)
-            for impl in self.implementations(hook)
+            await self.contained(impl, hook, turn, returns)
+            for impl, turn in self._each_turn(hook, arguments)
         ]
         return [answer for answer in answers if answer is not None]
 
@@ -160,10 +187,10 @@ class Host:
     async def _chained_answers(self, hook: str, arguments: dict[str, Any]) -> list[Any]:
         key, returns = _CHAINS[hook]
         value, answers = arguments[key], []
-        for impl in self.implementations(hook):
+        for impl, turn in self._each_turn(hook, arguments):
             own = _working_copy(value)  # So that one that fails halfway has changed nothing.
             try:
-                answer = await self.ask(impl, arguments | {key: own})
+                answer = await self.ask(impl, turn | {key: own})
                 if answer is None and not isinstance(own, list) and own != value:
                     answer = own  # It was amended in place.
                 if answer is not None:
@@ -175,9 +202,9 @@ class Host:
 
     async def gate(self, hook: str, /, **arguments: Any) -> Block | None:
         """The first refusal. A gate that fails has refused."""
-        for impl in self.implementations(hook):
+        for impl, turn in self._each_turn(hook, arguments):
             try:
-                if (verdict := await self.ask(impl, arguments)) is not None:
+                if (verdict := await self.ask(impl, turn)) is not None:
                     _check(verdict, Block)
                     return Block(verdict.reason)
             except PLUGIN_FAILURES as error:

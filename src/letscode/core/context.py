@@ -262,7 +262,8 @@ class Agent(Protocol):
     ) -> "Agent":
         """An unsaved agent with this one's settings and environment, and only the given plugins.
 
-        It has this one's model, unless `model` names another.
+        It has this one's model, unless `model` names another. It has this one's sandbox, but not
+        its gates or checkpoints: give it a plugin that passes each call to this one's `gate`.
         """
 
 

@@ -220,13 +220,18 @@ def letscode_responder(request: Request, ctx: Context) -> Responder | None:
 
 
 @hookspec
-def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
+def letscode_before_tool_call(
+    call: ToolCall, tool: Tool, ctx: Context, effects: Effects
+) -> Block | None:
     """First block. Refuse a call.
 
     Fires before each call runs, a child agent's too. `call` has the checked arguments, and
-    `tool.effects_of(call.arguments)` says what it will do. Return a `Block`, and the model gets its
-    reason in place of a result. None passes the call to the next gate. An exception blocks the call
-    too.
+    `effects` says what it will do. Return a `Block`, and the model gets its reason in place of a
+    result. None passes the call to the next gate. An exception blocks the call too.
+
+    If you take `effects`, you are asked once about a batch, such as an `edit` of several files.
+    Otherwise you are asked about each of its replacements as if it were a call of its own, with
+    `path`, `old_string` and `new_string`. One refusal stops the whole batch.
     """
 
 
@@ -262,13 +267,14 @@ def letscode_reports_errors(path: Path, ctx: Context) -> bool | None:
 
 @hookspec
 def letscode_after_tool_call(
-    call: ToolCall, result: ToolMessage, ctx: Context
+    call: ToolCall, result: ToolMessage, ctx: Context, effects: Effects
 ) -> ToolMessage | None:
     """Chain. Amend a call's result.
 
     Fires when `call` has its `result`, before anybody sees that. It also fires for a refused call,
     where `result.ran` is False, but not for a cancelled one. The message that you return is saved
-    and sent in its place, and must keep the `tool_call_id`.
+    and sent in its place, and must keep the `tool_call_id`. As with `before_tool_call`, it fires
+    for each part of a batch unless you take `effects`.
     """
 
 

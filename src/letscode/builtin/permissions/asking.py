@@ -80,8 +80,10 @@ async def _ask(question: Question, call: ToolCall, effects: Effects, ctx: Contex
         if not question.secret:  # It would fail anyway, so there is nothing to approve.
             return Block(f"Nothing was changed. {cut_middle(describe_error(error), 4_000)}")
         detail, format = "The edit does not match, so the model would see nearby lines.", "text"
-    text, detail = spelled_out(question.text), spelled_out(detail)
-    answer = await ctx.ui.select(text, _options(question), detail=detail, format=format)
+    text, shown = spelled_out(question.text), spelled_out(detail)
+    answer = await ctx.ui.select(text, _options(question), detail=shown, format=format)
+    if answer not in (None, PermissionAnswer.NO) and await _now_removes_more(detail, effects, ctx):
+        return Block("Nothing was changed: the user has just saved that file. Read it again.")
     if answer == PermissionAnswer.FOLDER and question.folder:
         ctx.state(Policy).add_folder(question.folder, ctx)
         return None
@@ -95,6 +97,16 @@ async def _ask(question: Question, call: ToolCall, effects: Effects, ctx: Contex
     if reason and reason.strip():
         return Block(f"The user refused this, and said: {reason.strip()}")
     return Block("The user refused this. Do not try it another way.")
+
+
+async def _now_removes_more(approved: str, effects: Effects, ctx: Context) -> bool:
+    """Whether, after a save while the question stood, lines would go that the diff did not show."""
+    try:
+        diff = await effects.preview(ctx.agent.env) if effects.preview else ""
+    except (ToolError, OSError):
+        return False  # The call will fail in the same way.
+    removed = {line for line in diff.splitlines() if line[:1] == "-" and line[:4] != "--- "}
+    return not removed <= set(approved.splitlines())
 
 
 def _options(question: Question) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The few commands that plainly destroy git history, which no checkpoint can bring back."""
 
+import itertools
 import os
 import re
 from fnmatch import fnmatchcase
@@ -8,6 +9,7 @@ from pathlib import Path
 from letscode.builtin.permissions.script import Script, Word
 
 _HISTORY = ("objects", "refs", "logs", "packed-refs", "modules", "*")
+_NOT_A_FILTER = ("-mindepth", "-depth", "-print", "-delete", "-exec", "-f", "-r", "-rf")
 _REWRITES_THE_REMOTE = re.compile(r"--force|--mirror|--delete|-[a-z]*[fd][a-z]*|[+:].+")
 
 
@@ -21,8 +23,11 @@ def history_lost(script: Script, cwd: Path, root: Path) -> str | None:
             operands = [word for word in words if not word.text.startswith("-")]
             if any(_holds_history(path, root) for path in _targets(script, operands, cwd)):
                 return "removes a git repository's history"
-        if program.text == "find" and _finds_git_to_remove(texts):
-            return "removes a git repository's history"
+        if program.text == "find" and ("-delete" in texts or "rm" in texts):
+            starts = list(itertools.takewhile(lambda word: word.text[:1] not in "-!(", words))
+            folders = _targets(script, starts, cwd) or [cwd]
+            if _finds_git(texts, any(_holds_history(folder, root) for folder in folders)):
+                return "removes a git repository's history"
     return None
 
 
@@ -58,7 +63,9 @@ def _holds_history(path: Path, root: Path) -> bool:
     return ours and os.path.isdir((root if root.is_relative_to(path) else path) / ".git")
 
 
-def _finds_git_to_remove(words: list[str]) -> bool:
+def _finds_git(words: list[str], searches_repository: bool) -> bool:
     spares_it = "-prune" in words or "-not" in words or "!" in words
     names_it = any(word.rstrip("/*").endswith(".git") for word in words)
-    return names_it and not spares_it and ("-delete" in words or "rm" in words)
+    filters = [word for word in words if word.startswith("-") and word not in _NOT_A_FILTER]
+    takes_all = not filters or (filters == ["-type"] and "f" in words)
+    return not spares_it and (names_it or (searches_repository and takes_all))

@@ -118,8 +118,9 @@ class _Leash:
 
     @hookimpl
     async def letscode_before_tool_call(
-        self, call: ToolCall, tool: Tool, ctx: Context
+        self, call: ToolCall, tool: Tool, effects: Effects, ctx: Context
     ) -> Block | None:
+        """It takes `effects` so that a batch reaches the parent whole, here and after the call."""
         self._confine(ctx)
         if not self._write and tool.access_of(call.arguments) not in ("read", "own"):
             return _READ_ONLY
@@ -144,7 +145,7 @@ class _Leash:
 
     @hookimpl
     async def letscode_after_tool_call(
-        self, call: ToolCall, result: ToolMessage
+        self, call: ToolCall, result: ToolMessage, effects: Effects
     ) -> ToolMessage | None:
         """Whoever saw the call at the parent's gate sees its result too, as the receipt must."""
         amended = await self._parent.fire("after_tool_call", call=call, result=result)
