@@ -91,6 +91,11 @@ async def test_a_rename_is_one_guarded_batch_that_undoes_exactly(start):
     assert {path: path.read_bytes() for path in before} == before
     assert "crlf.py:4" in await work.symbol("references", "net")
 
+    await work.command("/permissions plan")
+    assert "Plan mode" in await work.symbol("rename", "net", new_name="Bill")
+    await work.command("/permissions auto")
+    assert "do not clash:\ncart.py:6" in await work.symbol("rename", "net", new_name="Bill")
+
 
 async def test_the_tool_is_small_and_offered_only_where_it_can_be_used(start, programs):
     work = await start()

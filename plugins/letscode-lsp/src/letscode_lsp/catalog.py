@@ -104,6 +104,10 @@ _LANGUAGE_IDS = {
 }
 
 
+def language_of(extension: str) -> Language | None:
+    return next((language for language in LANGUAGES if extension in language.extensions), None)
+
+
 def language_id(spec: ServerSpec, extension: str) -> str:
     known = (name for name, listed in _LANGUAGE_IDS.items() if extension in listed.split())
     return spec.language or next(known, extension.removeprefix("."))

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -24,7 +25,8 @@ T = TypeVar("T")
 _NO_SUCH_METHOD = -32601
 _ASK_AGAIN = (-32801, -32802)  # The content was modified; the server cancelled.
 _ASK_AGAIN_SECONDS = 0.1
-_KEPT_STDERR = 4_000
+_KEPT_STDERR = 8_000
+_ERROR_LINE = re.compile(r"\w*error\b", re.IGNORECASE)  # A backtrace may follow it.
 
 # Without a handler, its remarks on notifications that we ignore would land on the terminal.
 logging.getLogger("pygls").addHandler(logging.NullHandler())
@@ -109,8 +111,9 @@ class Connection:
         code = self._child.exit_code
         how = "closed its output" if code is None else f"exited with code {code}"
         lines = self._stderr.decode(errors="replace").strip().splitlines()
-        last = next((line for line in reversed(lines) if "error" in line.lower()[:20]), None)
-        said = one_line(last or lines[-1], 200) if lines else ""
+        said = (
+            one_line(next(filter(_ERROR_LINE.match, lines[::-1]), lines[-1]), 200) if lines else ""
+        )
         return f"{self._name} {how}" + (f": {said}" if said else "")
 
     async def close(self) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from letscode import Context, Text, ToolCall, ToolError, ToolMessage, UsageError
-from letscode_lsp.catalog import LANGUAGES, Config
+from letscode_lsp.catalog import Config, language_of
 from letscode_lsp.finding import Found, in_dependency, servers_for
 
 if TYPE_CHECKING:
@@ -112,7 +112,6 @@ class Hub:
 
 
 def missing_server(extension: str) -> str:
-    for language in LANGUAGES:
-        if extension in language.extensions:
-            return f"No language server for {language.title}. Install one: {language.install}."
+    if language := language_of(extension):
+        return f"No language server works for {language.title}. Install one: {language.install}."
     return f"No language server serves {extension or 'such'} files."

@@ -11,18 +11,19 @@ from letscode_lsp.addressing import Place, Search
 from letscode_lsp.finding import in_dependency
 from letscode_lsp.lines import Lines, whole_words
 from letscode_lsp.shapes import Range, TextEdit, WorkspaceEdit, path_of
-from letscode_lsp.sources import source_text
+from letscode_lsp.sources import Texts, source_text
 
 Edits = dict[Path, dict[Range, TextEdit]]
+LineNumbers = dict[Path, list[int]]
 _EXPORT_LIST = re.compile(r"^__all__\b[^=\n]*= *[\[(][^\])]*", re.MULTILINE)
 
 
 class Rename(Struct):
-    """`left` has the lines, counted from 1, where the old name still stands."""
+    """`left` is where the old name still stands, and `taken` where the new one stood already."""
 
     changes: list[FileChange]
-    places: int
-    left: dict[Path, list[int]]
+    left: LineNumbers
+    taken: LineNumbers
 
 
 async def plan_rename(search: Search, place: Place, new_name: str, root: Path) -> Rename:
@@ -35,12 +36,15 @@ async def plan_rename(search: Search, place: Place, new_name: str, root: Path) -
     changes = [_changed(search, path, list(edits[path].values()), new_name) for path in edits]
     texts = {path: search.client.snapshot.texts[path] for path in search.mentioning}
     texts |= {change.path: source_text(change.after) or "" for change in changes}
-    left = {
-        path: sorted({at.line + 1 for at in Lines(text).occurrences(search.word)})
-        for path, text in texts.items()
+    originals = {change.path: source_text(change.before or b"") or "" for change in changes}
+    return Rename(changes, _lines_with(search.word, texts), _lines_with(new_name, originals))
+
+
+def _lines_with(word: str, texts: Texts) -> LineNumbers:
+    found = {path: Lines(text).occurrences(word) for path, text in texts.items()}
+    return {
+        path: sorted({at.line + 1 for at in places}) for path, places in found.items() if places
     }
-    places = sum(map(len, edits.values()))
-    return Rename(changes, places, {path: lines for path, lines in left.items() if lines})
 
 
 async def _declaration(search: Search, place: Place) -> Place:

@@ -42,18 +42,21 @@ def findings(hub: Hub, ctx: Context) -> list[Finding]:
 
 def _findings_for(path: Path, hub: Hub, ctx: Context) -> list[Finding]:
     """Of each server that is passed over, and of the one that serves."""
-    found_so_far = []
+    states = []
     for found in servers_for(path, ctx.settings):
-        found_so_far.append(_state(found, hub, ctx))
-        if found_so_far[-1].verdict == "ok":
-            break
-    return found_so_far or [Finding("warn", "lsp", _missing(path, ctx))]
+        states.append(_state(found, hub, ctx))
+        if states[-1].verdict == "ok":
+            return states
+    if any(found.needs_trust for found in servers_for(path, ctx.settings)):
+        return states
+    return [*states, Finding("warn", "lsp", _missing(path, ctx))]
 
 
 def _missing(path: Path, ctx: Context) -> str:
     named = ctx.settings.table("lsp", Config).servers
+    installed = {found.spec.name for found in servers_for(path, ctx.settings)}
     for spec in server_specs(ctx.settings):
-        if spec.name in named and path.suffix in spec.extensions:
+        if spec.name in named.keys() - installed and path.suffix in spec.extensions:
             return (
                 f"{spec.command[0]} was not found. Install it, or mend [lsp.servers.{spec.name}]."
             )
@@ -65,11 +68,12 @@ def _state(found: Found, hub: Hub, ctx: Context) -> Finding:
         return Finding("warn", "lsp", found.refusal)
     checker = hub.checkers.get((found.spec.name, found.root))
     server = checker.server if checker else None
-    if server and server.given_up:
-        return Finding("warn", "lsp", f"{server.failures[-1]} It stays off until /lsp restart.")
+    if server and server.failures and not server.running:
+        outlook = "stays off until /lsp restart" if server.given_up else "will be tried again"
+        return Finding("warn", "lsp", f"{server.failures[-1]} It {outlook}.")
     state = "starts when it is needed"
     if server and (server.running or server.starting):
         state = "is running" if server.running else "is starting"
     folder = "" if found.root == ctx.settings.project_root else shown_path(found.root, ctx.cwd)
     text = f"{found.spec.name} ({found.program}) {state}" + (f" in {folder}." if folder else ".")
-    return Finding("ok", "lsp", " ".join([text, *(server.failures[-1:] if server else [])]))
+    return Finding("ok", "lsp", text)

@@ -14,7 +14,7 @@ from letscode_lsp.finding import sample_files
 from letscode_lsp.hub import Hub
 from letscode_lsp.lines import Lines
 from letscode_lsp.outline import WORD, outline
-from letscode_lsp.renaming import plan_rename
+from letscode_lsp.renaming import LineNumbers, plan_rename
 from letscode_lsp.results import fitted, shown_path
 from letscode_lsp.shapes import Hover
 from letscode_lsp.sources import MAX_FILE_BYTES, read_source
@@ -84,18 +84,22 @@ class Query:
         details = await save_changes(self._ctx, rename.changes)
         checker.renamed[self.word] = new_name
 
-        cwd = self._ctx.cwd
-        files = [shown_path(change.path, cwd) for change in rename.changes]
-        text = f"Renamed {self.word} to {new_name} in {rename.places} places, in these files:\n"
-        text += fitted(sorted(files), self._ctx, 2_000)
+        files = sorted(shown_path(change.path, self._ctx.cwd) for change in rename.changes)
+        parts = [f"Renamed {self.word} to {new_name} in:", fitted(files, self._ctx, 2_000)]
         if rename.left:
-            left = [
-                f"{shown_path(path, cwd)}:{','.join(map(str, lines[:20]))}"
-                for path, lines in rename.left.items()
-            ]
-            text += f"\n{self.word} remains here, as text or as another symbol, or was missed:\n"
-            text += fitted(left, self._ctx, 2_000)
-        return ToolResult(text, details=details.as_dict())
+            parts.append(f"{self.word} remains here, as text or as another symbol, or was missed:")
+            parts.append(self._listed(rename.left))
+        if rename.taken:
+            parts.append(f"{new_name} was in use here already. Check that the two do not clash:")
+            parts.append(self._listed(rename.taken))
+        return ToolResult("\n".join(parts), details=details.as_dict())
+
+    def _listed(self, numbers: LineNumbers) -> str:
+        listed = [
+            f"{shown_path(path, self._ctx.cwd)}:{','.join(map(str, lines[:20]))}"
+            for path, lines in numbers.items()
+        ]
+        return fitted(listed, self._ctx, 2_000)
 
     @contextlib.asynccontextmanager
     async def _found(self, checker: Checker) -> AsyncIterator[tuple[Search, Place]]:
@@ -153,7 +157,7 @@ async def _checker_by_name(hub: Hub, ctx: Context, word: str) -> Checker:
         uses[checker] = await asyncio.to_thread(snapshot.mentioning, [word])
     paths = max(uses.values(), key=len, default=[])
     if not paths:
-        raise ToolError(f"No file that a language server serves holds {word}.")
+        raise ToolError(f"No file that a language server serves holds {word}. Give a path.")
     return await hub.checker_for(paths[0])
 
 
