@@ -145,9 +145,10 @@ def test_built_in_plugins_are_listed_and_cannot_be_uninstalled(letscode_project)
         ("plugins new tools", "built-in plugin"),
         ("plugins install is broken", "Give a name alone"),
         ("config set model", "Usage: letscode config set KEY VALUE"),
+        ("--mode plan hello", "--permissions plan"),
     ],
 )
-def test_a_mistaken_subcommand_does_nothing(server, line, complaint):
+def test_a_mistaken_command_line_does_nothing(server, line, complaint):
     done = letscode(*line.split(), server=server)
     assert done.returncode == 2 and complaint in done.stderr
     assert not server.bodies

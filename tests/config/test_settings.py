@@ -81,9 +81,17 @@ async def test_a_bad_variable_is_a_usage_error(make_agent, monkeypatch):
 
 async def test_every_line_of_the_template_is_valid(make_agent, user):
     write_template()
-    user.write_text(re.sub(r"(?m)^# (?=\w+ =|\[)", "", user.read_text()))
+    user.write_text(re.sub(r"(?m)^# (?=\w+ =)", "", user.read_text()))
     ui = RecordingUI()
     assert (await make_agent(ui=ui)).settings.context_window == 32768 and not ui.notices
+
+
+async def test_one_line_of_the_template_can_be_used_alone(make_agent, user):
+    write_template()
+    set_value(user, "permissions.mode", "ask")
+    user.write_text(user.read_text().replace("# deny =", "deny ="))
+    permissions = (await make_agent()).settings.tables["permissions"]
+    assert permissions == {"mode": "ask", "deny": ["bash(git push*)"]}
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def build_app(flags: Iterable[Flag], **about: Any) -> "App":
     def letscode(*message: str, **values: Any) -> None:
         pass
 
-    words = Annotated[str, Parameter(help="A prompt or a /command. Without one, the REPL.")]
+    words = Annotated[str, Parameter(help="A prompt or a /command. Without one, a conversation.")]
     parameters = [inspect.Parameter("message", inspect.Parameter.VAR_POSITIONAL, annotation=words)]
     for flag in flags:
         how = Parameter(name=_names_of(flag), help=flag.help, negative=(), show_default=False)

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from letscode import __version__
 from letscode.agent.agent import LocalAgent
@@ -30,6 +30,7 @@ from letscode.core.context import Context, FrontendFactory
 from letscode.core.errors import UsageError, describe_error
 from letscode.core.messages import Part, Text
 from letscode.core.offers import Flag
+from letscode.core.records import PermissionMode
 from letscode.core.registry import CliRegistry, Registry
 from letscode.core.schema import call_with
 from letscode.core.text import well_formed
@@ -197,6 +198,8 @@ def _frontend(setup: Setup, name: str) -> FrontendFactory:
     frontends: Registry[FrontendFactory] = Registry()
     with _stdout_kept_clean():
         setup.host.all_sync("register_frontends", registry=frontends)
+    if name not in frontends and name in get_args(PermissionMode):
+        raise UsageError(f"{name!r} is a permission mode. Choose it with --permissions {name}.")
     if name not in frontends:
         raise UsageError(
             f"There is no frontend or mode {name!r}. Use one of {', '.join(frontends)}, "

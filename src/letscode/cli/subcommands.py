@@ -14,6 +14,7 @@ from letscode.core.registry import CliRegistry
 from letscode.core.schema import summary_of
 
 _PACKAGE = re.compile(r"letscode[-_]\S+|\S+\.whl|git\+\S+")
+_SUMMARY_COLUMN = 26
 
 
 class Subcommand(NamedTuple):
@@ -89,13 +90,24 @@ def refuse_published_subcommand(words: list[str]) -> None:
 
 
 def describe_subcommands(registry: CliRegistry) -> str:
+    import shutil
+    import textwrap
+
     rows = {
         _usage(name, function): summary_of(function)
         for name, function in registry.items()
         if not isinstance(function, Flag)
     }
-    width = max(map(len, rows), default=0)
-    return "\n".join(f"  {usage:{width}}  {summary}" for usage, summary in sorted(rows.items()))
+    columns = max(shutil.get_terminal_size().columns, 2 * _SUMMARY_COLUMN)
+    indent = " " * _SUMMARY_COLUMN
+    lines = []
+    for usage, summary in sorted(rows.items()):
+        head = f"  {usage}  ".ljust(_SUMMARY_COLUMN)
+        if not summary or len(head) > _SUMMARY_COLUMN:
+            lines.append(head.rstrip())
+            head = indent
+        lines += textwrap.wrap(summary, columns, initial_indent=head, subsequent_indent=indent)
+    return "\n".join(lines)
 
 
 def _usage(name: str, function: Callable[..., Any]) -> str:

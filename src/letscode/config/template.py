@@ -6,7 +6,7 @@ from letscode.core.files import write_atomically
 _TEMPLATE = """\
 # letscode's settings. Remove a # to use a line, or run: letscode config set KEY VALUE
 # Flags and environment variables win over this file, and so does a project's own
-# .letscode/config.toml. Keys are never stored here.
+# .letscode/config.toml. An API key is never stored here.
 
 # model = "ollama/qwen3-coder"           # NAME or PROVIDER/NAME; `letscode models` lists them
 # base_url = "http://127.0.0.1:8080/v1"  # any OpenAI-compatible server
@@ -20,14 +20,23 @@ _TEMPLATE = """\
 # frontend = "basic"
 # verbose = false                        # true logs to stderr
 
-# [permissions]
+[permissions]
 # mode = "auto"                          # auto, ask, plan, yolo
+# allow = ["bash(pytest *)"]
 # deny = ["bash(git push*)"]
 
-# [checks]
+[sandbox]
+# writable = ["~/data"]                  # more folders that commands may write to
+# network = true
+
+[checks]
 # command = "make test"                  # runs when the model has changed files
 
-# [plugins]
+[terminal]
+# enter = "redirect"                     # "steer" queues what you type during a run
+# keys = "emacs"                         # or "vi"
+
+[plugins]
 # disable = []                           # `letscode plugins` lists the names
 """
 

@@ -36,9 +36,7 @@ _TOLD = {
 
 @hookimpl
 def letscode_register_cli(registry: CliRegistry) -> None:
-    registry.flag(
-        "--permissions", "What runs unasked: auto, ask, plan or yolo.", type=PermissionMode
-    )
+    registry.flag("--permissions", "What runs without a question.", type=PermissionMode)
     registry.flag("--yolo", "No questions and no sandbox. Deny rules still hold.")
     rules = list[str]
     registry.flag("--allow", "Allow what a rule such as 'bash(make *)' matches.", type=rules)
