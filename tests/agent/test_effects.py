@@ -163,13 +163,15 @@ async def test_a_folder_can_be_added_to_the_project(attempt, tmp_path):
         (
             "rm -rf .git|cd . && rm -r ./.git/|rm -rf .* *|rm -rf .git/objects|rm -rf ../project|"
             "git push -f|git push origin +main|git push origin :old|git -C . stash clear|"
-            "git reflog expire --all|git gc --prune=now|find . -name .git -exec rm -r {} +",
+            "git reflog expire --all|git gc --prune=now|find . -name .git -exec rm -r {} +|"
+            "find . -mindepth 1 -delete|find -type f -delete",
             True,
         ),
         (
             "rm .git/index.lock|rm -rf build .gitignore|git push -u origin main|git gc|git stash|"
             "git push --force-with-lease|echo rm -rf .git|rm -rf *|git reflog|"
-            "find . -path ./.git -prune -o -name x -exec rm {} +",
+            "find . -path ./.git -prune -o -name x -exec rm {} +|find . -name '*.o' -delete|"
+            "find build -delete|find . -type d -empty -delete",
             False,
         ),
     ],

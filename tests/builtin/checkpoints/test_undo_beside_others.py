@@ -122,7 +122,7 @@ async def test_a_file_saved_in_the_midst_of_a_long_command_is_in_doubt(start):
     ("command", "sign"),
     [
         ("git status | sort; find . -name x; sed -n 1p m.py", "true"),
-        ("bin/pytest m.py 2>&1 | tail -3", "true"),
+        (". bin/activate; CI=1 python0 -m pytest m.py 2>&1 | tail -3", "true"),
         ("env true", "touch .m.py.swp"),
         ("env true", "echo earlier >> m.py"),
     ],

@@ -137,8 +137,9 @@ def letscode_reports_errors(path: Path, ctx: Context) -> bool:
 
 @hookimpl
 async def letscode_after_tool_call(
-    call: ToolCall, result: ToolMessage, ctx: Context
+    call: ToolCall, result: ToolMessage, effects: Effects, ctx: Context
 ) -> ToolMessage | None:
+    """It takes `effects` so that a batch of edits waits for the servers only once."""
     hub = ctx.state(_State).hub
     return await hub.after_call(call, result) if hub else None
 

@@ -17,6 +17,7 @@ _IN_PLACE = {"sed", "perl"}
 _READERS = {"sleep", "wait", "true", "false", ":", "[", "test", "cd", "pwd", "echo", "printf"} | {
     *("ls", "cat", "head", "tail", "wc", "grep", "rg", "diff", "stat", "seq", "yes", "date"),
     *("nl", "cut", "tr", "jq", "which", "file", "du", "df", "ps", "cmp", "basename", "dirname"),
+    *("export", "set"),
 }
 # These only read, unless they are given such an argument.
 _READERS_UNLESS = {
@@ -29,7 +30,7 @@ _GIT_THAT_READS = re.compile(
     r"(status|diff|log|show|blame|grep|ls-files|ls-tree|rev-parse|describe|shortlog)( |$)"
 )
 _CHECK = re.compile(
-    r"((uv|poetry|pipenv) run |npx |timeout \S+ |python[\d.]* -m )*"
+    r"(\w+=\S* |(uv|poetry|pipenv) run |npx |timeout \S+ |python[\d.]* -m )*"
     r"(pytest|unittest|tox|mypy|pyright|jest|vitest|rspec|phpunit|ctest"
     r"|(npm|pnpm|yarn|bun|deno|cargo|go|make|just|mvn|gradlew?|dotnet|mix|swift)( run)? test\S*)"
     r"( |$)(?!(.* )?(-u\b|\S*update))"
@@ -41,18 +42,16 @@ _EXPANSION = re.compile(r"[$`{]|<<")
 
 
 class CommandWords:
-    """`targets` is the words that name what it changes. If `plain`, it changes nothing else.
-
-    If `only_checks`, all else that it runs is tests. `copied` is the words that it may copy from.
-    """
+    """`targets` is the words that name what it changes, and `copied` what it may copy from."""
 
     def __init__(self, text: str) -> None:
         self.words: set[str] = set()
         self.targets: set[str] = set()
         self.copied: set[str] = set()
-        self.changes_git = self._runs_a_check = False
-        self.only_checks = 0 < len(text) <= _MAX_CHARS
-        self.plain = len(text) <= _MAX_CHARS and not _EXPANSION.search(text)
+        self.changes_git = False
+        self._runs_tests = False
+        self._runs_anything = len(text) > _MAX_CHARS
+        self._expands = bool(_EXPANSION.search(text))
         lexer = shlex.shlex(text[:_MAX_CHARS], posix=True, punctuation_chars=_OPERATORS)
         lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t", True, ""
         tokens: list[str] = []
@@ -60,9 +59,18 @@ class CommandWords:
             for token in lexer:
                 tokens.append(token)
         except ValueError:
-            self.plain = self.only_checks = False
+            self._runs_anything = True
         self._read(tokens)
-        self.only_checks = self.only_checks and self._runs_a_check
+
+    @property
+    def plain(self) -> bool:
+        """Whether it changes nothing but its targets."""
+        return not (self._runs_anything or self._runs_tests or self._expands)
+
+    @property
+    def only_checks(self) -> bool:
+        """Whether it runs tests, and otherwise changes nothing but its targets."""
+        return self._runs_tests and not self._runs_anything
 
     def _read(self, tokens: list[str]) -> None:
         words: list[str] = []
@@ -89,9 +97,9 @@ class CommandWords:
             return
         self.changes_git = self.changes_git or "git" in (program, *arguments)
         if _CHECK.match(" ".join([os.path.basename(program), *arguments])):
-            self.plain, self._runs_a_check = False, True
+            self._runs_tests = True
         elif program not in _WRITERS - _RENAMERS or self.targets & {".", ".."}:
-            self.plain = self.only_checks = False
+            self._runs_anything = True
 
     def names(self, path: bytes, root: bytes) -> bool:
         """Whether a target is `path`, which lies in `root`, or a folder between the two."""
@@ -108,6 +116,8 @@ class CommandWords:
 
 
 def _only_reads(program: str, arguments: list[str]) -> bool:
+    if program in ("source", "."):
+        return "".join(arguments).endswith("bin/activate")
     if program in _READERS_UNLESS:
         return not any(map(_READERS_UNLESS[program].match, arguments))
     return program in _READERS or bool(_GIT_THAT_READS.match(" ".join([program, *arguments])))
