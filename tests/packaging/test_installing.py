@@ -55,7 +55,7 @@ def test_our_packages_come_from_where_letscode_did(installer, source, install, t
     run("-p", "/remember staging needs the VPN")
     assert "VPN" in run("-p", "/memory")
     recorded = source_of_memory(tmp_path)
-    assert recorded["url"].startswith(ROOT.as_uri())
+    assert recorded["url"].replace("//localhost/", "///").startswith(ROOT.as_uri())
     assert {"checkout": "dir_info", "git": "vcs_info", "wheel": "archive_info"}[source] in recorded
     run("plugins", "uninstall", "letscode-memory")
     run("-p", "/remember it", code=2)

@@ -11,12 +11,12 @@ from tests.support import ROOT, letscode, put, user_environment
 
 RELEASE = "0705d12ed835ea32977c0d09419cd4581afaba28"
 PACKAGES = ["acp", "local", "mcp", "memory", "textual"]
-# Tests of 1.0 that expect what the core now does otherwise on purpose.
+# Tests of 1.0 that expect what the core now does otherwise.
 OUTDATED = [
     # An answer that the output limit cuts off is continued, so the run no longer ends there.
-    "letscode-acp/tests/test_acp_editor.py::test_commands_attachments_and_failures",
+    "test_commands_attachments_and_failures",
     # Its binary note starts with a zero byte, which `read_document` now takes for UTF-16.
-    "letscode-memory/tests/test_memory_store.py::test_a_damaged_file_is_named_and_stops_no_other",
+    "test_a_damaged_file_is_named_and_stops_no_other",
 ]
 EXTENSION = """
 from letscode import hookimpl
@@ -72,7 +72,7 @@ def new_program(clean_install):
 
 @pytest.mark.parametrize("name", PACKAGES)
 def test_an_old_package_passes_its_own_tests_on_todays_core(old_packages, release, name):
-    left_out = [f"--deselect=plugins/{test}" for test in OUTDATED]
+    left_out = ["-k", f"not ({' or '.join(OUTDATED)})"]
     command = [old_packages.with_name("pytest"), "-q", *left_out, f"plugins/letscode-{name}/tests"]
     done = subprocess.run(command, cwd=release, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-4000:]
