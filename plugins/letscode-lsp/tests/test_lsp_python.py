@@ -72,8 +72,8 @@ async def test_a_rename_is_one_guarded_batch_that_undoes_exactly(start):
     put("latin.py", "# coding: latin-1\nfrom cart import net\né = net(1)\n".encode("latin-1"))
     put("exports.py", "from cart import net\n\n__all__ = ['net']\n")
     put("wrong.py", "import cart\n\ncart.net('old error')")
-    for number in range(2):
-        put(f"user{number}.py", USER)
+    put("again.py", "from cart import net as net\n")
+    put("far.py", "import again\nfrom again import net\n\nnet(again.net(1))\n")
     put("note.py", "# net\n")
     before = {path: path.read_bytes() for path in Path().glob("*.py")}
     work = await start(answers=[None, "y"])
@@ -89,7 +89,8 @@ async def test_a_rename_is_one_guarded_batch_that_undoes_exactly(start):
 
     await work.command("/undo")
     assert {path: path.read_bytes() for path in before} == before
-    assert "crlf.py:4" in await work.symbol("references", "net")
+    references = await work.symbol("references", "net")
+    assert "crlf.py:4" in references and "far.py:4" in references
 
     await work.command("/permissions plan")
     assert "Plan mode" in await work.symbol("rename", "net", new_name="Bill")

@@ -10,12 +10,13 @@ from msgspec import Struct
 from letscode import ToolError
 from letscode_lsp.client import Client
 from letscode_lsp.connection import RefusedError, UnsupportedError
-from letscode_lsp.lines import Lines
+from letscode_lsp.lines import Lines, whole_words
 from letscode_lsp.outline import outline
 from letscode_lsp.results import shown_path
 from letscode_lsp.shapes import Location, Position, path_of
 from letscode_lsp.sources import Texts, read_source
 
+PYTHON_FILES = (".py", ".pyi")
 _MAX_OPEN_FILES = 300
 _MAX_TRIED_USES = 30
 
@@ -63,6 +64,17 @@ class Search:
             return await self.places("definition", place)
         return []
 
+    async def reexported_uses(self, place: Place) -> list[Place]:
+        """ty loses track of a name at `from a import b as b`, but still finds its definition."""
+        reexport = whole_words([f"{self.word} as {self.word}"])
+        if place.path.suffix not in PYTHON_FILES or not any(
+            map(reexport.search, self.texts.values())
+        ):
+            return []
+        declared = set(await self.definitions(place))
+        uses = self._occurrences(list(self.texts))
+        return [use for use in uses if declared.intersection(await self.definitions(use))]
+
     async def places(self, what: str, place: Place, **more: object) -> list[Place]:
         shape = Location | list[Location]
         answer = await self.client.ask(what, place.path, shape, place.position, **more) or []
@@ -84,9 +96,12 @@ class Search:
                     ranked.setdefault(rank, {}).setdefault((path, declared.names), place)
         return list(ranked[min(ranked)].values()) if ranked else []
 
+    def _occurrences(self, paths: list[Path]) -> list[Place]:
+        return [Place(path, at) for path in paths for at in self.lines(path).occurrences(self.word)]
+
     def _uses(self, paths: list[Path], line: int) -> list[Place]:
         lines = {path: self.lines(path) for path in paths}
-        places = [Place(path, at) for path in paths for at in lines[path].occurrences(self.word)]
+        places = self._occurrences(paths)
         if line:
             return [place for place in places if place.position.line + 1 == line]
         # Without a line, `Till.total` must not fall on some other class's `total`.

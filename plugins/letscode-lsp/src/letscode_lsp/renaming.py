@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from letscode import FileChange, ToolError, text_codec
-from letscode_lsp.addressing import Place, Search
+from letscode_lsp.addressing import PYTHON_FILES, Place, Search
 from letscode_lsp.finding import in_dependency
 from letscode_lsp.lines import Lines, whole_words
 from letscode_lsp.shapes import Range, TextEdit, WorkspaceEdit, path_of
@@ -27,9 +27,14 @@ class Rename(Struct):
 
 
 async def plan_rename(search: Search, place: Place, new_name: str, root: Path) -> Rename:
-    edits = await _edits_through_exports(search, await _declaration(search, place), new_name)
+    place = await _declaration(search, place)
+    edits = await _edits_through_exports(search, place, new_name)
     if not edits:
         raise ToolError(f"The language server cannot rename {search.word}. Use edit.")
+    for use in await search.reexported_uses(place):
+        length = len(search.word.encode("utf-16-le")) // 2
+        span = Range(use.position, replace(use.position, character=use.position.character + length))
+        edits.setdefault(use.path, {}).setdefault(span, TextEdit(span, new_name))
     for path in edits:
         if not path.is_relative_to(root) or in_dependency(path, root):
             raise ToolError(f"Nothing was changed: {search.word} belongs to a library, in {path}.")
@@ -106,7 +111,7 @@ def _changed(search: Search, path: Path, edits: list[TextEdit], new_name: str) -
         pieces += [text[done:start], edit.new_text]
         done = end
     after = "".join([*pieces, text[done:]])
-    if path.suffix in (".py", ".pyi"):
+    if path.suffix in PYTHON_FILES:
         after = _with_export_renamed(after, search.word, new_name)
     try:
         if text.encode(codec) == before:

@@ -56,6 +56,8 @@ class Query:
         more = {"context": {"includeDeclaration": True}} if what == "references" else {}
         async with self._found(checker) as (search, place):
             places = await search.places(what, place, **more)
+            if what == "references":
+                places = sorted({*places, *await search.reexported_uses(place)})
         listed = []
         for path in dict.fromkeys(place.path for place in places):
             lines = search.lines(path) if await self._may_read(path) else Lines("")
