@@ -3,7 +3,6 @@ import difflib
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from letscode import unified_diff
 from letscode_acp.diffs import changes, hunks
 
 LINES = st.lists(
@@ -29,13 +28,12 @@ def test_any_text_gives_hunks_or_nothing(lines):
 
 
 def test_each_file_gets_one_change_or_the_diff_stays_text():
-    middle = b"same\n" * 20
-    diff = unified_diff("x", b"a\n" + middle + b"b\n", b"A\n" + middle + b"B\n")
-    diff += unified_diff("sub/x", None, b"new\n")
+    diff = "--- a/x\n+++ b/x\n@@ -1,1 +1,1 @@\n-a\n+A\n@@ -20,1 +20,1 @@\n-b\n+B\n"
+    diff += "--- /dev/null\n+++ b/sub/x\n@@ -0,0 +1,1 @@\n+new\n"
     first, second = changes(diff, ["/p/sub/x", "/p/x"])
-    assert (first.path, first.old.count("⋯"), first.new[-2:]) == ("/p/x", 1, "B\n")
+    assert first == ("/p/x", "a\n⋯\nb\n", "A\n⋯\nB\n")
     assert second == ("/p/sub/x", None, "new\n")
-    binary = unified_diff("y", b"\0", b"\0\0")
+    binary = "Binary file y differs\n"
     for text in (diff + binary, binary + diff):
         assert changes(text, ["/p/sub/x", "/p/x", "/p/y"]) is None
 

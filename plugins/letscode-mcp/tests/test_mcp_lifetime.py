@@ -73,6 +73,17 @@ async def test_either_protocol_is_reached_whatever_a_server_makes_of_the_other(
     assert not ui.notices
 
 
+async def test_what_a_server_dies_of_is_remembered_until_it_changes(configure, start):
+    script = ["-c", ". ./run", sys.executable, SDK_SERVER.replace("sdk_server", "plain_server")]
+    configure({"s": {"command": "sh", "args": script}})
+    for protocol, launches in [("legacy", {2}), ("legacy", {1}), ("modern", {2, 3})]:
+        Path("run").write_text(f'echo >> launches; exec "$0" -S "$1" dies {protocol}')
+        Path("launches").write_text("")
+        agent, _, ui = await start()
+        await agent.submit("/mcp")
+        assert ": ready" in ui.text and len(Path("launches").read_text()) in launches
+
+
 async def test_a_request_does_not_wait_out_a_silent_server(configure, plain, start):
     configure({"mute": plain("mute", startup_timeout=1_000)}, wait=0.1)
     agent, _, ui = await start("hello")

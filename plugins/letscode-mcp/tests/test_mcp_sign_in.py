@@ -64,7 +64,7 @@ async def test_signing_in_widening_and_refreshing(configure, server, person, use
     server.scopes_by_token.clear()
     assert (await use(agent, model, "mcp__s__greet")).text == "hello"
     assert server.grants == ["authorization_code", "authorization_code", "refresh_token"]
-    (store,) = (Path.home() / ".letscode" / "mcp").iterdir()
+    store = Path.home() / ".letscode" / "mcp" / "oauth.sqlite3"
     assert store.stat().st_mode & 0o777 == 0o600 and named_like_a_secret(store)
 
 

@@ -130,6 +130,7 @@ class Transcript:
         content += [schema.ContentToolCallContent(content=_block(image)) for image in images]
         self.update(
             call,
+            title=call.title,  # The call may have begun in an earlier turn, before a question.
             status="failed" if result.is_error else "completed",
             content=content,
             raw_output={"exit_code": command.exit_code} if command else None,

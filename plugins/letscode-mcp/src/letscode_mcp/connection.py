@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import enum
 import logging
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -17,6 +16,7 @@ from pydantic import FileUrl, ValidationError
 from letscode import __version__
 from letscode_mcp import oauth
 from letscode_mcp.entries import ServerConfig
+from letscode_mcp.openings import Opening
 from letscode_mcp.probe import Probe
 from letscode_mcp.process import run_process
 from letscode_mcp.remote import Http
@@ -28,19 +28,6 @@ _CHANGES = (types.ToolListChangedNotification, types.PromptListChangedNotificati
 # With no handler, the SDK's tracebacks would be printed across the prompt.
 for _name in ("mcp", "client"):
     logging.getLogger(_name).addHandler(logging.NullHandler())
-
-
-class Opening(enum.Enum):
-    """How to begin, since a server may speak either protocol and may die of the other."""
-
-    EITHER = enum.auto()
-    MODERN = enum.auto()
-    LEGACY = enum.auto()
-    SSE = enum.auto()
-
-    @classmethod
-    def first_for(cls, config: ServerConfig) -> "Opening":
-        return cls.SSE if config.transport == "sse" else cls.EITHER
 
 
 class Owner(Protocol):
@@ -97,14 +84,14 @@ class Connection:
 
     def next_opening(self, error: BaseException) -> Opening | None:
         """Another way to begin, if the way that was tried may be what caused `error`."""
-        if self._opened or self.opening is not Opening.EITHER:
+        if self._opened or not isinstance(_cause(error), MCPError):
             return None
-        if not isinstance(_cause(error), MCPError):
-            return None
-        match self._server.config.transport:
-            case "stdio":
+        match self._server.config.transport, self.opening:
+            case "stdio", Opening.EITHER:
                 return Opening.MODERN if self._probe.found_modern else Opening.LEGACY
-            case "http or sse" if self._http.status in (400, 404, 405):
+            case "stdio", _:
+                return Opening.EITHER
+            case "http or sse", Opening.EITHER if self._http.status in (400, 404, 405):
                 return Opening.SSE
         return None
 

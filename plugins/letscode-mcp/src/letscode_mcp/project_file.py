@@ -24,7 +24,10 @@ def entries_in(path: Path) -> dict[str, Any]:
     """By name, in our own dialect. Raises `OSError` or `ValueError`."""
     if not path.exists():
         return {}
-    found = json.loads(read_document(path).strip() or "{}", object_pairs_hook=_without_repeats)
+    try:
+        found = json.loads(read_document(path).strip() or "{}", object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{error}; JSON allows no comments and no comma at an end") from None
     while isinstance(found, dict) and (key := _list_in(found)):
         found = found[key]
     if not isinstance(found, dict):

@@ -11,16 +11,21 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from letscode import Context, LetscodeError, ToolError, one_line, printable
 from letscode_mcp.deadlines import Deadlines
 from letscode_mcp.entries import ServerConfig
+from letscode_mcp.openings import Opening, first_opening, remember_opening
 
 if TYPE_CHECKING:
     from mcp import types
     from mcp.client.oauth import AuthorizationRequiredError
 
-    from letscode_mcp.connection import Connection, Opening
+    from letscode_mcp.connection import Connection
     from letscode_mcp.sign_in import Ask
 
 T = TypeVar("T")
 _LOG_BYTES = 4_000
+
+
+class _NotSignedIn(ToolError):
+    """The request was refused for want of a token. It did nothing, so it can be repeated."""
 
 
 class Server:
@@ -44,7 +49,6 @@ class Server:
         self._deadlines = Deadlines(config.timeout)
         self._asking = asyncio.Lock()
         self._demand: AuthorizationRequiredError | None = None
-        self._opening: Opening | None = None
         self._startup_timer: asyncio.TimerHandle | None = None
         self._connection: Connection | None = None
         self._task: asyncio.Task[None] | None = None
@@ -56,6 +60,12 @@ class Server:
     def output(self) -> str:
         """The last that it printed outside the protocol."""
         return printable(self._log.decode(errors="replace")).strip()
+
+    @property
+    def last_words(self) -> str:
+        """A sentence to put after a failure, or nothing."""
+        last = one_line(self.output.rpartition("\n")[2], 200)
+        return f" Its last output: {last}" if last else ""
 
     def start(self) -> None:
         """Start it, or start it again."""
@@ -86,9 +96,8 @@ class Server:
         """Make a request, first starting the server again if it was lost. Raises `ToolError`."""
         try:
             return await self._ask_once(request)
-        except ToolError:
-            # A request that was refused for want of a token did nothing, so it can be repeated.
-            if not (self._demand and await self._offer_sign_in()):
+        except _NotSignedIn:
+            if not await self._offer_sign_in():
                 raise
         return await self._ask_once(request)
 
@@ -139,7 +148,8 @@ class Server:
         self.prompts = [prompt for _, prompt in sorted({p.name: p for p in prompts}.items())]
         self.has_resources = connection.client.server_capabilities.resources is not None
         self.instructions = (connection.client.instructions or "").strip()
-        self.state, self._opening, self._demand = "ready", connection.opening, None
+        self.state, self._demand = "ready", None
+        remember_opening(self.config, connection.opening)
         self._stop_startup_timer()
         self._settled.set()
         self._changed()
@@ -153,8 +163,8 @@ class Server:
             self.start()
         await self._settled.wait()
         if (connection := self._connection) is None:
-            raise ToolError(f"The MCP server {self.name} is not running: {self.problem}.")
-        self._demand = None
+            failure = _NotSignedIn if self._demand else ToolError
+            raise failure(f"The MCP server {self.name} is not running: {self.problem}.")
         try:
             async with self._deadlines.limit():
                 return await request(connection)
@@ -163,9 +173,11 @@ class Server:
             self.warn(f"{late}. Raise its `timeout`, or try /mcp restart {self.name}.")
             raise ToolError(f"The MCP server {self.name} {late}; it may still act.") from None
         except Exception as error:
-            self._demand = connection.demand_to_sign_in(error)
-            connection.notice(error)
             reason = one_line(connection.explain(error), 2_000)
+            if demand := connection.demand_to_sign_in(error):
+                self._demand = demand
+                raise _NotSignedIn(f"The MCP server {self.name} refused: {reason}") from None
+            connection.notice(error)
             for page in connection.pages_to_visit(error):
                 if (await self.elicit(page)).action == "accept":
                     reason += " The user is visiting its page now; call again once they are done."
@@ -190,8 +202,7 @@ class Server:
         self.problem = one_line(reason, 300)
         self._launched.set()
         self._settled.set()
-        last = one_line(self.output.rpartition("\n")[2], 200)
-        said = f" Its last output: {last}" if last else ""
+        said = self.last_words
         if was_ready:
             self.warn(f"was lost: {self.problem}. The next call starts it again.{said}")
         elif self._demand:
@@ -208,6 +219,14 @@ class Server:
         self.state, self._connection = state, None
         self._stop_startup_timer()
 
+    def _time_out(self) -> None:
+        # It may have choked on the opening, so the next start tries another.
+        if self._connection:
+            probed = self._connection.opening is Opening.EITHER
+            remember_opening(self.config, Opening.LEGACY if probed else Opening.EITHER)
+        limit = self.config.startup_timeout
+        self._fail(f"no answer within {limit:g} s; if it is only slow, raise `startup_timeout`")
+
     def _stop_startup_timer(self) -> None:
         if self._startup_timer:
             self._startup_timer.cancel()
@@ -223,20 +242,20 @@ class Server:
             return
         self._launch_time = time.monotonic()
         self._launched.set()
-        limit = self.config.startup_timeout
-        late = f"no answer within {limit:g} s; if it is only slow, raise `startup_timeout`"
-        self._startup_timer = asyncio.get_running_loop().call_later(limit, self._fail, late)
-        # What worked last time is tried first, but only once: the server may have been updated.
-        opening, self._opening = self._opening or sdk.Opening.first_for(self.config), None
-        while opening:
+        loop = asyncio.get_running_loop()
+        self._startup_timer = loop.call_later(self.config.startup_timeout, self._time_out)
+        opening, tried = first_opening(self.config), set()
+        while True:
+            tried.add(opening)
             connection = self._connection = sdk.Connection(self, opening)
             try:
                 await connection.serve()
             except Exception as error:
                 if connection is not self._connection:
                     return
-                if opening := connection.next_opening(error):
-                    self._log = b""
-                else:
+                opening = connection.next_opening(error)
+                if opening is None or opening in tried:
                     self._demand = connection.demand_to_sign_in(error)
                     self._fail(connection.explain(error))
+                    return
+                self._log = b""

@@ -52,7 +52,7 @@ def overview(hub: Hub, ctx: Context) -> str:
 def _summary(server: Server) -> str:
     start = f"{server.name} ({server.config.where}): {server.state}"
     if server.state != "ready":
-        return f"{start}, {server.problem}" if server.problem else start
+        return f"{start}, {server.problem}.{server.last_words}" if server.problem else start
     counts = {"tool": len(server.tools), "prompt": len(server.prompts)}
     offers = [f"{count} {kind}{'s' * (count != 1)}" for kind, count in counts.items()]
     return ", ".join([start, *offers, *["resources"] * server.has_resources])

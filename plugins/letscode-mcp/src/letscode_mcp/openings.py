@@ -1,0 +1,38 @@
+"""How to begin with a server, which may speak either protocol and may die of the other."""
+
+import contextlib
+import enum
+import hashlib
+from pathlib import Path
+
+from letscode import make_private_folder, read_document, user_folder, write_atomically
+from letscode_mcp.entries import ServerConfig
+
+
+class Opening(enum.StrEnum):
+    EITHER = "either"
+    MODERN = "modern"
+    LEGACY = "legacy"
+    SSE = "sse"
+
+
+def first_opening(config: ServerConfig) -> Opening:
+    if config.transport != "stdio":
+        return Opening.SSE if config.transport == "sse" else Opening.EITHER
+    try:
+        return Opening(read_document(_note_on(config)))
+    except (OSError, ValueError):
+        return Opening.EITHER
+
+
+def remember_opening(config: ServerConfig, opening: Opening) -> None:
+    """So that a program is not launched twice at every start. A lost note costs only that."""
+    if config.transport == "stdio" and opening is not first_opening(config):
+        with contextlib.suppress(OSError):
+            make_private_folder(_note_on(config).parent)
+            write_atomically(_note_on(config), opening.value, durable=False)
+
+
+def _note_on(config: ServerConfig) -> Path:
+    program = hashlib.sha256(ascii(config.argv).encode()).hexdigest()[:32]
+    return user_folder() / "mcp" / "openings" / program
