@@ -157,6 +157,18 @@ async def test_a_new_file(guide):
     assert calls(result) == ["write"] and read("tools/one.py") == "print(1)\n"
 
 
+async def test_a_new_file_is_put_to_use_where_the_task_says(guide):
+    agent, _ = await guide({"a.py": "print(0)\n"}, block("N = 1"), block("import b\nprint(b.N)"))
+    result = await agent.prompt("Create b.py with N = 1, and use it in a.py")
+    assert result.text == "Changed b.py, a.py."
+
+
+async def test_a_file_gets_its_new_name(guide):
+    agent, _ = await guide({"a.txt": "kept"})
+    await agent.prompt("Rename a.txt to b.md")
+    assert read("b.md") == "kept" and not Path("a.txt").exists()
+
+
 async def test_every_file_of_a_list_is_changed(guide):
     files = {"a.ini": "n = 1\na = 0\n", "b.ini": "n = 1\nb = 0\n"}
     replies = [action("edit", path="b.ini"), block("n = 2\nb = 0"), block("n = 2\na = 0")]

@@ -1,5 +1,6 @@
 """Which actions are open at this point of a job. The fewer, the better a small model chooses."""
 
+import shlex
 from collections.abc import Sequence
 
 from letscode.builtin.guided.asking import Choices
@@ -27,6 +28,8 @@ def open_choices(now: Situation) -> Choices:
 def _at_first(now: Situation) -> Choices:
     task = now.task
     run = {} if task.forbids_running else _RUN
+    if (move := task.file_move) and move[1] in now.missing:
+        return {"run": {"command": [shlex.join(["mv", "--", *move])]}}
     if run and (task.starts_with_run or task.handles_whole_files):
         return run
     if now.withheld and not now.named and not task.is_question:  # Only the model may open these.
@@ -55,6 +58,8 @@ def _after_a_change(now: Situation) -> Choices:
     if task.renames and changed[1:]:  # One action has reached every file.
         untouched = []
     due = [name for name in untouched if task.listed_with(name)]
+    if task.is_a_creation and task.has_several_parts:  # The new file is then to be used somewhere.
+        due = [name for name in untouched if name in due or task.places_work_in(name)]
     if changes := _edits(due) | _creations([n for n in now.missing if task.listed_with(n)]):
         return changes
     if task.has_several_parts or task.is_about_every_file:

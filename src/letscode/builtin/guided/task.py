@@ -92,6 +92,13 @@ class Task:
         return not self.is_question and self._says(rf"{whole}|{_FILE} executable\b")
 
     @property
+    def file_move(self) -> tuple[str, str] | None:
+        """The two names, if all that it asks is to give one file another name."""
+        verb = r"(?:please )?(?:rename|move) (?:the )?(?:file )?"
+        found = re.fullmatch(rf"{verb}({_FILE}) to ({_FILE})\.?", self.text[:CUE_CHARS], re.I)
+        return (found[1], found[2]) if found else None
+
+    @property
     def may_need_shell(self) -> bool:
         return self._says(
             r"^(?:(?!in |across )\S+ ){1,5}(?:files|folders?|director(?:y|ies)|branch)\b"
@@ -211,6 +218,10 @@ class Task:
             for word in paths_in(self._start)
             if re.fullmatch(_FILE, word) and (re.fullmatch(usual, word) or word in introduced)
         ]
+
+    def places_work_in(self, name: str) -> bool:
+        """Whether it says "in" or "to" that file, and not only "from" it."""
+        return _is_among(name, re.findall(rf"\b(?:in|to|update) [`'\"@]?({_FILE})", self._asked))
 
     def listed_with(self, name: str) -> list[str]:
         """The files in a list such as "a.py, b.py and c.py" that has `name` in it."""
