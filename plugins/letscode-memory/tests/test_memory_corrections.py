@@ -114,3 +114,25 @@ async def test_tidy_changes_nothing_with_nobody_to_ask(chat, untidy, files):
     user.model.side_replies.append(TIDY)
     assert "Nothing was changed" in await user.run("/memory tidy")
     assert len(files()) == 5 and "Into: Staging needs" in user.ui.text
+
+
+@pytest.mark.parametrize(
+    ("answer", "shown"),
+    [
+        ("MERGE 1-2 -> Both.", "Mondays.\nInto: Both."),
+        ("**MERGE 1 and 2:**\nBoth.", "Mondays.\nInto: Both."),
+        ("The first two overlap.", "did not answer in the form"),
+    ],
+)
+async def test_tidy_with_a_model_that_strays_from_the_form(chat, untidy, answer, shown):
+    user = await chat()
+    user.model.side_replies.append(answer)
+    await user.run("/memory tidy")
+    assert shown in user.ui.text
+
+
+async def test_another_number_is_a_correction(chat):
+    user = await chat("r")
+    await user.run("/remember Timeout is 1.5s")
+    await user.run("/remember Timeout is 15s")
+    assert "Replace the older one?" in user.ui.text

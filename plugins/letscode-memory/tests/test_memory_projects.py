@@ -94,6 +94,36 @@ async def test_two_projects_from_one_template_stay_apart(repository, teach, know
     assert await knows(shutil.copytree(two, two.with_name("copy"))) == (False, False)
 
 
+async def test_a_copy_of_a_template_is_not_taken_for_a_move(repository, teach, knows, git):
+    template = repository("template")
+    one = shutil.copytree(template, template.with_name("one"))
+    git(one, "remote", "add", "origin", "git@example.com:team/one")
+    await teach(one)
+    moved = one.rename(one.with_name("moved"))
+    git(moved, "remote", "set-url", "origin", "git@example.com:team/moved")
+    assert await knows(shutil.copytree(template, template.with_name("two"))) == (False, False)
+    assert await knows(moved) == (True, True)
+
+
+async def test_a_first_commit_may_be_amended_before_it_is_pushed(repository, teach, knows, git):
+    first = repository("first")
+    await teach(first)
+    git(first, "commit", "--amend", "-m", "better")
+    git(first, "remote", "add", "origin", "git@example.com:team/app")
+    git(first.parent, "clone", "first", "second")
+    git(first.with_name("second"), "remote", "set-url", "origin", "git@example.com:team/app")
+    assert await knows(first.with_name("second")) == (True, True)
+
+
+async def test_a_conversation_is_found_by_another_form_of_a_word(chat):
+    past = await chat()
+    await past.say("Welche Warteschlange?", "Для очереди берём SQS.")
+    await past.agent.close()
+    user = await chat()
+    assert "SQS" in await user.run("/memory search Warteschlangen")
+    assert "SQS" in await user.run("/memory search очередь")
+
+
 async def test_folders_that_were_named_by_path_are_adopted(repository, knows, git, folder):
     first = repository("first")
     git(first.parent, "clone", "first", "second")

@@ -165,7 +165,7 @@ def _search(database: sqlite3.Connection, text: str, limit: int) -> list[Excerpt
         WHERE words MATCH ? ORDER BY bm25(words) * (1 + 2 * (date >= ?)), date DESC
         LIMIT {_CANDIDATES}"""
     shown: dict[int, list[int]] = {}
-    for row, session in database.execute(query, [any_of(terms), recent]):
+    for row, session in database.execute(query, [_any_form_of(terms), recent]):
         rows = shown.setdefault(session, [])
         if len(rows) < _EXCERPTS_A_SESSION and all(abs(row - other) > 1 for other in rows):
             rows.append(row)
@@ -173,6 +173,12 @@ def _search(database: sqlite3.Connection, text: str, limit: int) -> list[Excerpt
     # A fork repeats the start of the session that it came from.
     excerpts = {(e.date, e.text): e for e in (_excerpt(database, row) for row in in_order)}
     return list(excerpts.values())[:limit]
+
+
+def _any_form_of(terms: list[str]) -> str:
+    """The index knows only English endings, so a long word is also sought by its start."""
+    starts = (term[: max(len(term) - 3, 5)] for term in terms if term.isalpha() and len(term) > 5)
+    return " OR ".join([any_of(terms), *(f'"{start}"*' for start in starts)])
 
 
 def _excerpt(database: sqlite3.Connection, row: int) -> Excerpt:

@@ -3,24 +3,11 @@
 import re
 
 from letscode import LetscodeError
+from letscode_memory.keys import holds_a_key, looks_random
+from letscode_memory.words import words
 
 _PRIVATE_KEY = re.compile(r"BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY|PuTTY-User-Key-File-|AGE-SECRET-KEY-1")
-_ISSUED = re.compile(
-    r"(?<![\w-])(?:"
-    r"(?:AKIA|ASIA)[0-9A-Z]{16}\b|AIza[\w-]{30}|gh[pousr]_[A-Za-z0-9]{20}|github_pat_\w{20}"
-    r"|gl(?:pat|rt|dt)-[\w-]{16}|xox[a-z]-\d[\w-]{8}|xapp-\d-[\w-]{10}|ya29\.[\w-]{20}"
-    r"|[sr]k_(?:live|test)_\w{10}|(?:hf|npm|gsk|whsec|shpat|dop_v1)_[A-Za-z0-9]{24}"
-    r"|[a-z]{2,8}_(?:api|pat|key|token|secret|sk)_[A-Za-z0-9]{24}"
-    r"|pypi-AgE[\w-]{20}|SG\.[\w-]{16,99}\.[\w-]{16}|eyJ[\w-]{8,999}+\.eyJ[\w-]{8}"
-    r"|(?:sk|xai)-(?:(?:ant-api|proj-|or-v1-)[\w-]{16}|[\w-]{0,24}?[A-Za-z0-9]{16})"
-    r"|\d{8,10}:AA[\w-]{30}|discord(?:app)?\.com/api/webhooks/\d{15,20}/[\w-]{30}"
-    r"|hooks\.slack\.com/services/T\w{6,20}/B\w{6,20}/\w{16}"
-    r")"
-)
 _URL = re.compile(r"://[^\s:/@]{0,200}+:(?!\d{1,5}[/?])([^\s@]{1,500}+)@[\w\[]")
-_KEY_IN_URL = re.compile(
-    r"://[0-9a-f]{32}(?::\w{32})?@|[?&](?:sig|signature|auth|code|X-Amz-Signature)=[\w%+/-]{24}"
-)
 _COOKIE = re.compile(
     r"(?:cookie\b[^\n]{0,80}?|sess(?:ion)?[\w.-]{0,12}+|\bsid|[._]sid)[\"']? ?[=:] ?[\"']?"
     r"(?![0-9a-f]{8}-)([\w%.+/-]{16,500}+)",
@@ -32,35 +19,53 @@ _PASSWORD_OPTIONS = {
     r"redis-cli|valkey-cli": "a",
     r"sqlcmd|bcp|zip|unzip|mosquitto_\w+|ipmitool": "P",
     r"ldap\w+": "w",
+    r"ssh-keygen": "N",
 }
 _OPTION = re.compile(
     r"(?:\b(?:Bearer|Basic) +(?=\S{16})"
     r"|(?<!\S)--?[\w-]{0,20}?(?:pass(?:word|wd)?|token|api-key|secret) +"
+    r"|<\w{0,20}?(?i:password|secret|token|apikey)>(?=[^\s<]+</)"
+    r"|\bhtpasswd -\w*b\w* \S+ \S+ |\bnet user \S+ "
+    r"|\brequirepass +|(?:\bsqlplus |:thin:)\w+/|\becho (?=\S+ ?\| ?sudo -S)"
+    r"|\bauth ?= ?\(\S+, ?"
     r"|\bcurl [^\n]{0,200}?(?:-u|--user) +[^\s:]{1,99}:|\bpass:|(?i:identified by) +|-U ['\"]?\w+%|"
     + "|".join(rf"\b(?:{p}) (?:[^\n]{{0,200}}? )?-{o} *" for p, o in _PASSWORD_OPTIONS.items())
     + r")(\S+)"
 )
 _LOGIN = re.compile(
     r"(?:\b(?:admin|root|administrator) ?[/:] ?"
-    r"|\b(?:log ?in|sign ?in|creds|credentials|account)\b[^\n]{0,60}?"
+    r"|\bpassword,[^\n.]{1,60}, is |(?<!\S)(?=\S+ is (?:the|my|our)(?: \w+)? password)"
+    r"|\b(?:security answer|pre-?shared key|psk|community string)(?: is|:| ?=) ?"
+    r"|\b(?:log ?in|sign ?in|creds|credentials|account|wi-?fi|zugang\w*|user is)\b[^\n]{0,60}?"
     r"\w(?: / |:| with (?!\S+ / )))(\S+)",
     re.IGNORECASE,
 )
 _AFTER_A_HINT = re.compile(
-    r"(?:pass(?:word|wd|phrase)|basic auth|\w / |add_?user|useradd)(?=([^\n]{1,80}))", re.IGNORECASE
-)
-_LONG_TOKEN = re.compile(r"(?<![\w/+%-])(?:key-)?([A-Za-z0-9]{24,200}+)(?![\w/]|\.\w)")
-_KEY_WORD = re.compile(r"secret|token|key", re.IGNORECASE)
-_HARMLESS_WORD = re.compile(
-    r"(?<![a-z])(?:ids?|sha\d*|md5|ssh|cache|primary)(?![a-z])|hash|digest|checksum|fingerprint"
-    r"|public|integrity|commit|://",
+    r"(?:pass(?:word|wd|phrase)|basic auth|\w / |add_?user|useradd|\bssh \w+@\S+"
+    r"|(?:unlock|open|decrypt)\w{0,2} (?:it )?with)(?=([^\n]{1,80}))",
     re.IGNORECASE,
 )
-_PIN = re.compile(r"\b(?:PIN|[Pp]asscode)\b[^\n.\d]{0,30}?(?: is|:|=) *\d{4,12}\b")
+_PIN = re.compile(
+    r"\b(?:PIN|CV[VC]|(?i:passcode|(?:door|alarm|access|unlock|backup|recovery) codes?))\b"
+    r"[^\n.\d]{0,30}?(?: is| are|:|=) *\d{4,12}\b"
+)
+# "Summer2024!" and "Budget$2026" are passwords in any language, whatever stands before them.
+_WORD_AND_NUMBER = re.compile(
+    r"(?<![\w/.-])[A-Z][a-z]{3,20}(?:\d{2,4}[!@#$%&*]+|[!$%&*]\d{2,4}|@\d{4})(?![\w/-]|\.\w)",
+    re.ASCII,
+)
+_PHRASE = re.compile(
+    r"(?:phrase|mnemonic|seed words)(?: (?:for|of|to)(?: \S{1,60}){1,5}?)?(?: is:?| are|:| ?=) +"
+    r"([a-z]{3,12}(?: [a-z]{3,12}){3,23})\.?$",
+    re.MULTILINE,
+)
 _PASSWORD_ELSEWHERE = re.compile(
-    r"(?:passwort|kennwort|mot de passe|contraseña|clave|senha|wachtwoord|lösenord|hasło|heslo"
+    r"(?:passwort|kennwort|mot de passe|contraseña|clave(?! (?:primaria|foránea|externa|única))"
+    r"|senha|wachtwoord|lösenord|hasło|heslo"
     r"|salasana|şifre|parola|adgangskode|passord|password del|парол|mật khẩu"
-    r"|密码|密碼|口令|密钥|令牌|パスワード|暗証番号|トークン|비밀번호|암호)(?=([^\n]{1,80}))",
+    r"|kata sandi|jelszó|κωδικός|كلمة (?:المرور|السر)|رمز عبور|סיסמ|पासवर्ड|รหัสผ่าน"
+    r"|密码|密碼|口令|密钥|令牌|パスワード|暗証番号|トークン|비밀번호|비번|암호"
+    r"|\bmdp\b|\bpw f[üo]r)(?=([^\n]{1,80}))",
     re.IGNORECASE,
 )
 _ONE_WORD_AFTER = re.compile(
@@ -90,10 +95,12 @@ _NAME_OR_PATH = re.compile(
 )
 _TERM = re.compile(
     r"(?i:(?:sha|argon|pbkdf|base|aes|md|utf|oauth|[her]s|ed|x|v|rsa|ecdsa|secp|p|tls|uuidv|pkcs"
-    r"|chacha|fido|rfc|iso)[-#]?\d{1,5}[a-z]{0,4}\d?(?:[-.][\w.-]{1,16})?|1password"
+    r"|bcrypt|chacha|fido|rfc|iso)[-#]?\d{1,5}[a-z]{0,4}\d?(?:[-.][\w.-]{1,16})?|1password"
     r"|\d{1,4}\+?-?[a-z]{2,10}|\d{4}-\d\d-\d\d)"
     r"|[A-Z]{2,10}-\d{1,6}(?:[-.][\w.-]{1,16})?|#\d{1,6}|[a-z]{2}-[a-z]+-\d"  # A ticket, a region.
 )
+# A word with a number after it, or with digits in the place of some letters.
+_LOWER_CASE_PASSWORD = re.compile(r"[a-z]{4,}\d+|[a-z]{4,}\d[a-z]{4,}|(?:[a-z]+[013457]){2,}[a-z]*")
 _DESCRIBING = re.compile(
     r"(?:ed|ing|ble|ive|al|ory|less|ly|where|ique|lich|ig|oire|orio|ido|ado)$|^(?:\w{4}|blank|empty"
     r"|wrong|short|private|public|secure|strong|unknown|unset|random|different|vault|keychain"
@@ -102,10 +109,12 @@ _DESCRIBING = re.compile(
 )
 # Most texts hold none of these, which saves running the slower patterns.
 _SIGNS = re.compile(
-    r"[^\x00-\x7f]|[=/@_]|:\S|-\w|pass|pw|pin|secret|token|key|cred|auth|seed|bearer|basic|log ?in"
+    r"[^\x00-\x7f]|[=/@_!#$%&*+<]|:\S|-\w|pass|pw|pin|secret|token|key|cred|auth|seed"
+    r"|bearer|basic|log ?in"
     r"|sign ?in|account|admin|root|sess|sid|cookie|identified|akia|asia|aiza|ya29|sg\.|eyj"
     r"|kennwort|contrase|clave|senha|wachtwoord|heslo|salasana|parola|adgangskode"
-    r"|user|\w{24}"
+    r"|user|\w{24}|sandi|phrase|mnemonic|psk|answer|unlock|open|decrypt| codes?\b|cv[vc]|mdp"
+    r"|zugang|community"
 )
 _KEY_BLOCK = re.compile(
     r"-*BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY.*?(?:END [A-Z0-9 ]*KEY-*|\Z)", re.DOTALL
@@ -140,13 +149,13 @@ def credential_in(text: str) -> str | None:
         return None
     if _PRIVATE_KEY.search(text):
         return "a private key"
-    if _ISSUED.search(text) or _KEY_IN_URL.search(text):
+    if holds_a_key(text):
         return "a key or token"
     if any(not _PLACEHOLDER.match(found[1]) for found in _URL.finditer(text)):
         return "a URL with a password"
     if any(_unlike_a_word(_literal(found[1])) for found in _OPTION.finditer(text)):
         return "a password or token"
-    if any(_looks_random(_literal(found[1])) for found in _COOKIE.finditer(text)):
+    if any(looks_random(_literal(found[1])) for found in _COOKIE.finditer(text)):
         return "a session cookie"
     if any(_looks_chosen(_literal(found[1])) for found in _LOGIN.finditer(text)):
         return "a password"
@@ -155,8 +164,8 @@ def credential_in(text: str) -> str | None:
     hinted = (re.split(r"\. ", found[1])[0] for found in _AFTER_A_HINT.finditer(text))
     if any(_looks_disguised(word) for after in hinted for word in re.split(r"[\s:]+", after)[:7]):
         return "a password"
-    if any(map(_is_unlabelled_key, _LONG_TOKEN.finditer(text))):
-        return "a key or token"
+    if _WORD_AND_NUMBER.search(text) or any(map(_is_passphrase, _PHRASE.finditer(text))):
+        return "a password"
     for found in _LABELLED.finditer(text):
         password = found["label"][0] in "pP"
         if _is_password(found) if password else _is_key(found):
@@ -180,7 +189,7 @@ def _looks_chosen(value: str) -> bool:
     if re.search(r"[/:]|@\w+\.", value) or not re.search("[a-z]", value):
         return False
     kinds = sum(bool(re.search(kind, value)) for kind in (r"\d", "[A-Z]", "[!@#$%^&*]"))
-    return len(value) >= 7 and (kinds >= 2 or re.fullmatch(r"[a-z]{4,}\d+", value) is not None)
+    return len(value) >= 7 and (kinds >= 2 or _LOWER_CASE_PASSWORD.fullmatch(value) is not None)
 
 
 def _looks_disguised(word: str) -> bool:
@@ -189,20 +198,10 @@ def _looks_disguised(word: str) -> bool:
     return _looks_chosen(value) and bool(re.search(r"\d[a-z].*[\dA-Z]|\w[!@#$%^&*]", value))
 
 
-def _is_unlabelled_key(found: re.Match[str]) -> bool:
-    value, text = found[1], found.string
-    before = text[max(found.start() - 40, 0) : found.start()]
-    if _HARMLESS_WORD.search(before):
-        return False
-    if re.fullmatch("[0-9a-f]+", value):  # Forty digits are a commit.
-        around = f"{before} {found[0]} {text[found.end() : found.end() + 40]}"
-        return len(value) in (32, 48, 64) and _KEY_WORD.search(around) is not None
-    return _looks_random(value) and value not in (value.lower(), value.upper())
-
-
-def _looks_random(value: str) -> bool:
-    changes = len(re.findall(r"\d+|[a-z]+|[A-Z][a-z]*", value))
-    return len(value) >= 16 and changes >= len(value) / 3 and any(map(str.isdigit, value))
+def _is_passphrase(found: re.Match[str]) -> bool:
+    """A row of words with none of the small ones that make a sentence."""
+    row = found[1].split()
+    return words(found[1]) == row and not _DESCRIBING.search(row[0])
 
 
 def _names_one(after: str) -> bool:
@@ -243,7 +242,7 @@ def _is_key(found: re.Match[str]) -> bool:
     value, label = _literal(found["value"]), found["label"].lower()
     before = found.string[max(found.start() - 12, 0) : found.start()].lower()
     if label in ("auth", "seed") or _is_about_something_else(found):
-        return len(value) >= 20 and _looks_random(value) and not re.fullmatch("[0-9a-f]{40}", value)
+        return len(value) >= 20 and looks_random(value) and not re.fullmatch("[0-9a-f]{40}", value)
     if label == "key" and not re.search(
         r"(?:api|access|secret|private|auth|account|licen[cs]e|signing|encryption|master)[ _-]?$",
         before,

@@ -41,9 +41,14 @@ def stems(text: str) -> Stems:
 def closeness(ours: Stems, theirs: Stems) -> float:
     """The share of words in common, or 0 if the notes seem to be about different things."""
     shared, either = len(ours & theirs), len(ours | theirs)
-    one_word_apart = len(ours - theirs) <= 1 and len(theirs - ours) <= 1
+    one_word_apart = _differences(ours, theirs) <= 1 and _differences(theirs, ours) <= 1
     mostly_shared = shared >= max(2, 0.6 * min(len(ours), len(theirs)), 0.3 * either)
     return shared / either if shared and (one_word_apart or mostly_shared) else 0
+
+
+def _differences(ours: Stems, theirs: Stems) -> int:
+    """The parts of a number, such as 1.5 or 10:30, count as one."""
+    return len({"0" if word[0].isdigit() else word for word in ours - theirs})
 
 
 def announces_change(text: str) -> bool:

@@ -36,6 +36,7 @@ class Checkout(msgspec.Struct, omit_defaults=True):
     until: float = 0
     places: list[str] = []
     """The folders in which letscode was started."""
+    written: int = 0
 
 
 def notes_folder(project: str) -> Path:
@@ -101,8 +102,7 @@ def _register(here: Repository, known: list[Checkout], now: float) -> Checkout:
     path = str(here.path)
     before = next((c for c in known if c.path == path and not c.until), None)
     still_here = before if before and _is_at(before, here) else None
-    first_commit = (still_here and still_here.first_commit) or here.first_commit()
-    seen = Checkout("", path, here.born, here.stamp, here.origin(), first_commit)
+    seen = _as_it_is(here, still_here)
     if before and (still_here or _is_made_again(before, seen)):
         _bring_up_to_date(before, seen, known)
         return before
@@ -122,6 +122,21 @@ def _register(here: Repository, known: list[Checkout], now: float) -> Checkout:
         before.until = now
     known.append(seen)
     return seen
+
+
+def _as_it_is(repository: Repository, before: Checkout | None) -> Checkout:
+    """The first commit is slow to find, and is mostly rewritten only before the first push."""
+    origin = repository.origin()
+    unchanged = before.first_commit if before and before.origin == origin else ""
+    return Checkout(
+        project="",
+        path=str(repository.path),
+        born=repository.born,
+        written=repository.written,
+        stamp=repository.stamp,
+        origin=origin,
+        first_commit=unchanged or repository.first_commit(),
+    )
 
 
 def _same_history(one: Checkout, other: Checkout) -> bool:
@@ -146,17 +161,22 @@ def _bring_up_to_date(ours: Checkout, seen: Checkout, known: list[Checkout]) -> 
             shared, ours.project = ours.project, _another_name(Path(ours.path))
             take_over(notes_folder(shared), notes_folder(ours.project), keep=True)
     ours.born, ours.stamp, ours.origin = seen.born, seen.stamp, seen.origin
+    ours.written = seen.written
     ours.first_commit = seen.first_commit or ours.first_commit
 
 
 def _moved_from(seen: Checkout, known: list[Checkout]) -> Checkout | None:
     for other in reversed(known):
+        same_files = 0 < other.written == seen.written and other.born == seen.born
+        if same_files and not _is_at(other, Repository.at(other.path)):
+            return other
+    # A move to another disk is a copy, as a project made from a template may be. It may not
+    # keep the times, but it keeps the remote.
+    for other in reversed(known):
         same_birth = 0 < other.born == seen.born and _same_history(other, seen)
-        # A move to another disk may not keep the times.
         same_name = Path(other.path).name == Path(seen.path).name
-        copied = same_name and other.first_commit == seen.first_commit != ""
-        copied = copied and other.origin in ("", seen.origin)
-        if (same_birth or copied) and not _is_alive(other, known):
+        alike = same_birth or (same_name and other.first_commit == seen.first_commit != "")
+        if alike and other.origin in ("", seen.origin) and not _is_alive(other, known):
             return other
     return None
 
@@ -175,8 +195,7 @@ def _cloned_like(seen: Checkout, known: list[Checkout]) -> Checkout | None:
         there = Repository.at(other.path)
         # It may have got, or changed, its origin since letscode last ran there.
         if _is_at(other, there) and other.stamp != there.stamp:
-            now = msgspec.structs.replace(other, stamp=there.stamp, origin=there.origin())
-            _bring_up_to_date(other, now, known)
+            _bring_up_to_date(other, _as_it_is(there, other), known)
         is_source = other.path == seen.origin and not other.until
         if (is_source or other.origin == seen.origin) and _same_history(other, seen):
             return other

@@ -79,6 +79,50 @@ compile compiler build bundle webpack vite gradle cmake
 pagination page cursor offset
 analytics tracking event metric warehouse
 legacy old deprecated dead unused obsolete
+benchmark load stress perf performance traffic throughput k6 locust
+price pricing tariff discount plan fee cost coupon
+approve approval signoff decide decision responsible permission
+import upload csv parse feed ingest
+character accent umlaut garbled encoding utf unicode
+translation translate string label wording copy locale
+webhook callback event delivery notify
+offline signal connectivity sync reconnect network
+hang stuck freeze block deadlock timeout thread async coroutine
+database jdbc orm transaction connection pool
+lost missing vanish disappear drop
+customer client tenant account organisation organization
+user account profile member signup registration
+budget cost spend expensive cheap bill quota
+legal law regulation compliance licence license contract audit
+pause break wait delay sleep
+start startup boot launch init
+refactor cleanup tidy rewrite simplify rename
+name naming convention prefix case
+id identifier uuid key
+validate validation check constraint input form
+sort order rank
+batch bulk chunk
+size large big huge limit max cap
+disk space storage volume full
+hotfix patch urgent backport cherry
+staging preview sandbox environment demo
+seed fixture sample dummy fake
+e2e playwright cypress selenium browser
+browser safari chrome firefox
+state store redux context
+realtime live websocket socket polling push stream
+pdf print document render template
+map location geo coordinate gps address
+unit metric imperial conversion
+encrypt encryption hash sign signature crypto
+vendor provider supplier partner integration external
+cli command script tool makefile
+python pip venv virtualenv poetry uv
+java kotlin jvm jdk gradle maven
+rust cargo crate clippy
+gpu cuda model training inference
+meeting standup sync call calendar
+morning night weekend weekday friday hour
 pet dog cat puppy kitten animal
 family parent mother father mom dad brother sister sibling child kid son daughter baby
 relationship partner wife husband girlfriend boyfriend married dating
@@ -94,6 +138,21 @@ book novel read author
 film movie watch series
 study school university college degree course learn
 volunteer charity community donate mentor
+instrument violin cello drum flute saxophone lesson
+game chess puzzle gaming console hobby
+sport football soccer basketball tennis team match coach
+home house flat apartment move live city rent
+car vehicle drive bike motorcycle truck
+outdoor nature camping hiking mountain beach lake park garden
+celebrate party birthday wedding anniversary festival gift present
+award prize win won competition tournament
+fear afraid scared terrified worry nervous
+dream goal plan hope ambition future
+loss death died passed funeral grief
+buy bought purchase shop
+write poem poetry story journal blog
+faith church religion pray
+friend buddy colleague neighbour neighbor mate
 """
 
 

@@ -35,6 +35,14 @@ class Repository:
         return self._modified("description")
 
     @property
+    def written(self) -> int:
+        """When its files came to this disk, or 0. A move keeps this, and a copy never does."""
+        try:
+            return os.stat(self._git / "description").st_ctime_ns
+        except OSError:
+            return 0
+
+    @property
     def stamp(self) -> str:
         """Differs after its first commit, and after its remotes have changed."""
         return f"{self._modified('config')} {os.path.exists(self._git / 'logs/HEAD')}"

@@ -23,9 +23,11 @@ MERGE 3, 7: one note that keeps every fact of those that overlap
 REMOVE 4: why; only for a note that a later one contradicts, or that is out of date
 Notes about different things stay apart, however alike they sound. If all is well, answer NONE."""
 _PROPOSAL = re.compile(
-    r"^[\W\d]*(merge|remove)\b((?:[\s,&+#*`\[\]]|notes?\b|and\b|\d{1,6}\b)++)[:\-–—]?[*`\s]*?(.*)",
+    r"^[\W\d]*(merge|remove)\b((?:[\s,&+#*`\[\]]|notes?\b|and\b|\d{1,6}\b(?:-(?=\d))?)++)"
+    r"(?:[-=]>|[:\-–—→])?(.*)",
     re.IGNORECASE,
 )
+_TEXT_ON_THE_NEXT_LINE = re.compile(r"(?<=\d)[*`]*:[*` ]*\n+(?![\W\d]*(?:MERGE|REMOVE))")
 
 
 class Proposal(NamedTuple):
@@ -63,7 +65,7 @@ async def tidy(memory: Memory) -> str:
             elif await ui.confirm(proposal.question, detail=str(proposal)):
                 made += _apply(proposal, memory)
     if not proposed:
-        return "The model proposed no change."
+        return "The model proposed no change that could be made."
     if not ui.interactive:
         return "Nothing was changed, since nobody can be asked. Run /memory tidy in a terminal."
     return f"Made {made} of {proposed} changes. /memory replaced lists what can be brought back."
@@ -100,9 +102,14 @@ def _line(note: Note, memory: Memory) -> str:
 
 
 def _proposals(answer: str, batch: list[Note], memory: Memory) -> list[Proposal]:
+    lines = _TEXT_ON_THE_NEXT_LINE.sub(": ", answer).splitlines()
+    if not any(map(_PROPOSAL.match, lines)) and not re.search(r"\bnone\b", answer, re.IGNORECASE):
+        unread = f"The model did not answer in the form that was asked for: {one_line(answer, 300)}"
+        memory.ctx.ui.notify(unread, "warning")
     proposals = []
-    for found in filter(None, map(_PROPOSAL.match, answer.splitlines())):
-        numbers = sorted({int(number) for number in re.findall(r"\d+", found[2])})
+    for found in filter(None, map(_PROPOSAL.match, lines)):
+        spans = re.findall(r"(\d+)(?:-(\d+))?", found[2])
+        numbers = sorted({n for low, high in spans for n in range(int(low), int(high or low) + 1)})
         try:
             if not numbers or numbers[0] < 1 or numbers[-1] > len(batch):
                 raise LetscodeError("It names a note that the model was not shown.")

@@ -121,7 +121,7 @@ class SettingsFile:
             words = msgspec.convert([fields.get("command"), *arguments], list[str])
             root = str(self._ctx.settings.project_root)
             ours["command"] = shlex.join(w.replace("${CLAUDE_PROJECT_DIR}", root) for w in words)
-        return msgspec.convert(fields | ours, ShellHook)
+        return msgspec.convert(fields | ours, ShellHook, strict=False)
 
 
 class _Group(msgspec.Struct):
