@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -116,6 +117,13 @@ async def test_another_letscode_in_the_project_is_mentioned(make_agent):
 def test_without_a_commit_the_remedy_is_named(letscode_project):
     done = letscode("--worktree", "-p", "go")
     assert done.returncode == 2 and "Commit first" in done.stderr
+
+
+def test_zsh_gets_its_function_and_knows_that_a_switch_takes_no_value(letscode_project):
+    script = letscode("completion", "zsh").stdout
+    [function] = re.findall(r"^(\w+)\(\) \{", script, re.MULTILINE)
+    assert f"\ncompdef {function} letscode\n" in script
+    assert re.search(r"'--print\[[^]]*\]'", script)
 
 
 def test_bash_completes_flags_and_subcommands(letscode_project):

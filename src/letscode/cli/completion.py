@@ -11,6 +11,12 @@ from letscode.core.registry import CliRegistry
 from letscode.core.schema import summary_of
 
 Shell = Literal["bash", "zsh", "fish"]
+# cyclopts only defines its function, which zsh would find in a file of that very name alone.
+_ZSH_ENDING = """
+compdef _cyclopts_letscode letscode
+if [[ $funcstack[1] == _letscode ]]; then
+  _cyclopts_letscode "$@"
+fi"""
 
 
 def completion_script(shell: str, cli: CliRegistry) -> str:
@@ -25,4 +31,5 @@ def completion_script(shell: str, cli: CliRegistry) -> str:
                     about = summary_of(function) if name.endswith(word) else ""
                     parent.command(App(name=word, help=about, help_flags=(), version_flags=()))
                 parent = parent[word]
-    return app.generate_completion(shell=cast(Shell, shell))
+    script = app.generate_completion(shell=cast(Shell, shell))
+    return script + _ZSH_ENDING if shell == "zsh" else script

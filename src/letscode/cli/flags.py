@@ -84,7 +84,7 @@ def build_app(flags: Iterable[Flag], **about: Any) -> "App":
                 python_name(flag),
                 inspect.Parameter.KEYWORD_ONLY,
                 default=None,
-                annotation=Annotated[flag.type | None, how],
+                annotation=Annotated[bool if flag.type is bool else flag.type | None, how],
             )
         )
     letscode.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
