@@ -1,6 +1,7 @@
 """The `bash` tool as models and guards see it. Its work is in `shell.py`."""
 
 import functools
+import shutil
 from typing import Annotated, Any
 
 from letscode import (
@@ -29,8 +30,7 @@ async def bash(
     job: Annotated[int, "Wait for it; any command is typed in"] = 0,
     end: bool = False,
 ) -> ToolResult:
-    """Run in a new bash in the working folder, with no stdin. Search with rg or grep.
-    Start servers with &."""
+    """Run in a new bash in the working folder, with no stdin."""
     from letscode.builtin.tools.shell import BashCall
 
     call = BashCall(ctx, timeout, until, MAX_TIMEOUT)
@@ -44,6 +44,8 @@ def add_bash_tool(registry: ToolRegistry, ctx: Context) -> None:
         bash, access=functools.partial(_access, ctx), effects=functools.partial(_effects, ctx)
     )
     tool = registry["bash"]
+    searcher = "rg" if ctx.agent.local and shutil.which("rg") else "grep -rn"
+    tool.description += f" Search with {searcher}. Start servers with &."
     everything, check = tool.parameters["properties"], tool.check
     plain = {name: everything[name] for name in everything if name not in _JOB_PARAMETERS}
     tool.brief = ToolSpec(tool.name, tool.description, tool.parameters | {"properties": plain})

@@ -126,7 +126,7 @@ class BashCall:
         if tty:
             sentences.append(f"With job={job.id}, command is typed into it as a line, or ^C or ^D.")
         elif self._offers_jobs:
-            sentences.append(f"You will be told when it ends, or wait with job={job.id}.")
+            sentences.append(f"If you need its result, wait with job={job.id} before you answer.")
         return " ".join([*sentences, f"Log: {job.log}"])
 
     def _still_running(self, job_id: int, result: CommandResult) -> str:
