@@ -39,3 +39,9 @@ def test_a_ci_run_lists_what_was_denied(letscode_project):
     assert (denied["tool"], denied["arguments"]) == ("bash", {"command": "touch a"})
     assert "bash(touch *)" in denied["reason"] and json.loads(result["text"]) == {"n": 1}
     assert model.requests[0].system.endswith("BE-TERSE")
+
+
+@pytest.mark.parametrize("answer", ['As [1] says: {"n": 7}', '{"n": 7} (see [2])', '{"n": 7}.'])
+async def test_brackets_in_the_words_around_an_answer_cost_no_turn(make_agent, answer):
+    agent = await make_agent(ScriptedModel(answer), schema=put("s.json", SCHEMA))
+    assert (await agent.prompt("count")).text == '{"n": 7}'

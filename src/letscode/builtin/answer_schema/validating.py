@@ -50,14 +50,18 @@ class AnswerSchema:
 
 
 def _value_in(answer: str) -> Any:
-    bracketed = re.search(r"[{\[].*[}\]]", answer, re.DOTALL)
-    candidates = [answer, *_FENCED.findall(answer)[-1:], *([bracketed[0]] if bracketed else [])]
-    for candidate in candidates:
+    """The words around the JSON may hold brackets of the other kind, so the longer part counts."""
+    enclosed = max(_between("{", "}", answer), _between("[", "]", answer), key=len)
+    for candidate in [answer, *_FENCED.findall(answer)[-1:], enclosed or answer]:
         try:
             return json.loads(candidate, parse_constant=_refuse)
         except (ValueError, RecursionError) as error:
             fault = error
     raise ValueError(f"it is not JSON ({fault})")
+
+
+def _between(opening: str, closing: str, text: str) -> str:
+    return text[text.find(opening) : text.rfind(closing) + 1] if opening in text else ""
 
 
 def _refuse(constant: str) -> NoReturn:
