@@ -153,3 +153,20 @@ def test_without_a_model_it_says_so_and_exits(letscode_home):
         assert terminal.exit_code() == 2
         assert terminal.text.startswith("error: ")
         assert IDLE not in terminal.text
+
+
+def test_a_question_of_the_model_is_read_whole_and_answered_in_any_words():
+    wordy = "Do it now, " + "and then some more, " * 5 + "to the last word"
+    question = call("ask", question="Which? " + "abcdefghijklm " * 9, choices=[wordy, "Later"])
+    model = ScriptedModel(question, question, question, "over")
+    with (
+        ScriptedServer(model) as server,
+        Terminal("--tools", "ask", "go", env=server.env) as terminal,
+    ):
+        for asked, keys in enumerate(["no\r", "2\r", "\x1b[A\r"], 1):
+            terminal.wait_until(lambda asked=asked: terminal.text.count("? Which?") == asked)
+            terminal.wait_for("type an answer", "last word")
+            assert terminal.text.count("abcdefghijklm") >= 9 * asked
+            terminal.press(keys)
+        assert terminal.exit_code() == 0
+    assert model.sent().count("answered: no") == 1 and model.sent().count("answered: Later") == 2

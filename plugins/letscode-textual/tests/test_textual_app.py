@@ -407,3 +407,27 @@ async def test_a_huge_paste_is_a_marker_and_is_sent_whole(sit):
         await me.press("?", "enter")
         await me.until(lambda: model.requests)
         assert f"{log}?" in model.sent()
+
+
+async def test_a_sentence_typed_at_an_approval_goes_to_the_model(sit):
+    model = ScriptedModel(call("write", path="a.txt", content="x"), "over")
+    async with sit(model, permissions="ask") as me:
+        await me.enter("go")
+        await me.sees("Esc cancels")
+        for key in [Key(letter, letter) for letter in "use b.txt"]:
+            me.app.post_message(key)
+        await me.sees("› use b.txt")
+        await me.press("enter")
+        await me.sees("over")
+        assert "use b.txt" in model.sent() and not Path("a.txt").exists()
+
+
+@pytest.mark.parametrize(("keys", "told"), [(["n", "o"], "no"), (["2"], "Later"), ([], "Now")])
+async def test_a_question_of_the_model_takes_a_choice_or_any_words(sit, keys, told):
+    model = ScriptedModel(call("ask", question="When?", choices=["Now", "Later"]), "over")
+    async with sit(model, context_window=64_000) as me:
+        await me.enter("go")
+        await me.sees("2. Later")
+        await me.press(*keys, "enter")
+        await me.sees("over")
+        assert model.result() == f"The user answered: {told}"

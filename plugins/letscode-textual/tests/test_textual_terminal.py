@@ -33,6 +33,16 @@ def test_it_answers_in_a_terminal_and_hands_it_back(
             assert child.wait() == exit_code
 
 
+def test_a_command_that_asks_shows_what_it_asks_about(letscode_home, letscode_project):
+    with ScriptedServer(ScriptedModel()) as server:
+        env = os.environ | server.env | {"TERM": "xterm-256color"}
+        line = "!echo hunk $((6*7)); sleep .2; read -p 'Stage? ' answer"
+        with pexpect.spawn(COMMAND[0], [*COMMAND[1:], line], env=env, encoding="utf-8") as child:
+            child.expect_exact(SCREEN_RESTORED)
+            child.expect_exact("Stage? ")
+            assert "hunk 42" in child.before
+
+
 def test_without_a_terminal_it_names_the_alternative(letscode_home, letscode_project):
     done = subprocess.run(COMMAND, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert done.returncode == 2

@@ -14,6 +14,10 @@ class UI(Protocol):
 
     A UI may also have the methods `offer_draft(text)`, `pin_lines(name, lines)` and
     `terminal_lender()`. Plugins reach them through the functions of the same names.
+
+    Built-in plugins look for two more members. `async choose_or_type(question, options)` returns
+    the key of an option, or any text that was typed. `full_screen = True` says that what was shown
+    is out of sight while the terminal is lent.
     """
 
     @property

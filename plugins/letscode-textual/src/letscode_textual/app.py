@@ -27,7 +27,7 @@ from letscode import (
 from letscode_textual.conversation import Conversation
 from letscode_textual.draft import Draft
 from letscode_textual.panel import Panel
-from letscode_textual.questions import Dialog, Question
+from letscode_textual.questions import Choice, Dialog, Question
 from letscode_textual.status import Status
 from letscode_textual.transcript import Transcript
 from letscode_textual.ui import TextualUI
@@ -125,6 +125,10 @@ class LetscodeApp(App[None], inherit_bindings=False):
         else:
             self._enter(f"/tree {event.option_id}")
         self.draft.focus()
+
+    def on_choice_spoken(self, event: Choice.Spoken) -> None:
+        self.draft.past.add(event.text)
+        self.conversation.enter(event.text, redirect=True)
 
     def on_dialog_resized(self, event: Dialog.Resized) -> None:
         if isinstance(self.screen, Question):

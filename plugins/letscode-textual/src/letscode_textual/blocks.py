@@ -105,6 +105,10 @@ class Call(Folding):
         self.changed()
 
     @property
+    def is_command(self) -> bool:
+        return self._agent.effects_of(self._call).command is not None
+
+    @property
     def _failed(self) -> bool:
         if not (result := self._result):
             return False
@@ -128,13 +132,12 @@ class Call(Folding):
         if result and (file := FileDetails.of(result)) and file.diff:
             shown, hidden = self._fold(file.diff, FOLDED_DIFF_LINES, from_end=False)
             return [diff(shown), *hidden]
-        is_command = effects.command is not None
-        only_reads = effects.declared and not effects.writes and not is_command
+        only_reads = effects.declared and not effects.writes and not self.is_command
         if result and only_reads and not (self._failed or self._unfolded):
             return []
         if not (text := result.text if result else self._output).strip():
             return []
-        from_end = result is None or is_command or self._failed
+        from_end = result is None or self.is_command or self._failed
         limit = FAILED_LINES if self._failed else FOLDED_LINES
         shown, hidden = self._fold(text, limit, from_end=from_end)
         body = plain(shown, "$text-error" if result and result.is_error else "dim")

@@ -26,6 +26,10 @@ class Conversation(ConversationDriver):
         self.abandoned = False
         self.add_switch("panel", "Show the session tree and the diff (Ctrl+T)", "The panel", False)
 
+    @property
+    def command_running(self) -> bool:
+        return self._transcript.command_running
+
     def begin_step(self, step: str) -> None:
         self.step, self.step_since = step, time.monotonic()
 

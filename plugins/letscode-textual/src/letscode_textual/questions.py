@@ -66,6 +66,15 @@ class Line(Question):
 class Choice(Question):
     """With hotkeys nothing is chosen at first, so a stray Enter approves nothing."""
 
+    class Spoken(Message):
+        """A message for the model, entered in place of an answer."""
+
+        def __init__(self, text: str) -> None:
+            super().__init__()
+            self.text = text
+
+    PLACEHOLDER = "Type to search"
+
     BINDINGS = [  # With priority, these would overtake the letters typed before them.
         Binding("up", "move('up')"),
         Binding("down", "move('down')"),
@@ -78,6 +87,9 @@ class Choice(Question):
         self._hotkeys = all(len(key) == 1 and key.isalpha() for key in options)
         self._typed_at = -QUIET_SECONDS
         self._hotkey_timer: asyncio.TimerHandle | None = None
+        self._words = ""
+        self._echo = Static()
+        self._echo.display = False
         self._fitting: list[str] = []
         self._shown: list[str] = []
         self._list = OptionList(markup=False)
@@ -92,8 +104,9 @@ class Choice(Question):
             with Vertical(classes="answers"):
                 yield self._question
                 if not self._hotkeys:
-                    yield Input(placeholder="Type to search")
+                    yield Input(placeholder=self.PLACEHOLDER)
                 yield self._list
+                yield self._echo
                 yield Static(f"{keys} · Esc cancels · PgUp PgDn scroll", classes="hint")
 
     def on_mount(self) -> None:
@@ -116,13 +129,14 @@ class Choice(Question):
 
     def on_key(self, event: events.Key) -> None:
         """A letter answers only if it stands alone: "stop" and "please wait" approve nothing."""
+        if self._hotkeys and event.key == "backspace":
+            self._set_words(self._words[:-1])
         if not (self._hotkeys and event.is_printable and (typed := event.character)):
             return
-        if self._hotkey_timer:
-            self._hotkey_timer.cancel()
+        self._set_words(self._words + typed)
         pause, self._typed_at = event.time - self._typed_at, event.time
         key = next((key for key in (typed, typed.lower()) if key in self._options), None)
-        if key and pause > QUIET_SECONDS:
+        if key and pause > QUIET_SECONDS and self._words == typed:
             loop = asyncio.get_running_loop()
             self._hotkey_timer = loop.call_later(_ALONE_SECONDS, self.give, key)
 
@@ -136,6 +150,23 @@ class Choice(Question):
     def action_take(self) -> None:
         if self._list.highlighted is not None:
             self.give(self._shown[self._list.highlighted])
+        elif words := self._words.strip():
+            self._set_words("")
+            meant = [key for key in self._options if words.lower() in self._names_of(key)]
+            if len(meant) == 1:
+                self.give(meant[0])
+            else:
+                self.post_message(self.Spoken(words))
+
+    def _names_of(self, key: str) -> tuple[str, str]:
+        return key.lower(), self._options[key].lower().partition(" ")[0].rstrip(",")
+
+    def _set_words(self, words: str) -> None:
+        if self._hotkey_timer:
+            self._hotkey_timer.cancel()
+        self._words = words
+        self._echo.display = bool(words)
+        self._echo.update(plain(f"› {words}"))
 
     def _offer(self, search: str) -> None:
         words = search.lower().split()
@@ -153,3 +184,25 @@ class Choice(Question):
             for key in self._shown
         )
         self._list.highlighted = 0 if fitting and not self._hotkeys else None
+
+
+class OpenChoice(Choice):
+    """Answered by an option's key, or in the person's own words."""
+
+    PLACEHOLDER = "Choose, or type an answer"
+
+    def __init__(self, question: str, options: Mapping[str, str]) -> None:
+        numbered = {key: f"{key}. {label}" for key, label in options.items()}
+        super().__init__(question, numbered, "", "text")
+        self._text = ""
+
+    def action_take(self) -> None:
+        if self._list.highlighted is None:
+            self.give(self._text)
+        super().action_take()
+
+    def _offer(self, search: str) -> None:
+        super()._offer("")
+        if search != self._text:
+            self._text, key = search, search.strip() or self._shown[0]
+            self._list.highlighted = self._shown.index(key) if key in self._shown else None

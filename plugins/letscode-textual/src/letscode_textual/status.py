@@ -39,6 +39,8 @@ class Status(Static):
             spinner = _SPINNER[int(seconds * 5) % len(_SPINNER)]
             parts = [f"{spinner} {conversation.step} {seconds:.0f} s"]
             parts.append("Esc stops · /steer TEXT" if conversation.serving else "Ctrl+C quits")
+            if conversation.command_running:
+                parts.append("Ctrl+B backgrounds it")
         if queued := len(self._agent.steering) + len(self._agent.follow_ups):
             parts.insert(0, f"{queued} queued")
         return " · ".join(parts)

@@ -46,6 +46,10 @@ class Transcript(VerticalScroll, can_focus=False):
         self._prose: Prose | None = None
         self._reasoning: Reasoning | None = None
 
+    @property
+    def command_running(self) -> bool:
+        return any(call.is_command for call in self._calls.values())
+
     def add(self, block: Widget, kind: str) -> None:
         if not self.is_attached:
             return

@@ -14,7 +14,7 @@ from letscode_textual.blocks import formatted, plain
 from letscode_textual.conversation import Conversation
 from letscode_textual.draft import Draft
 from letscode_textual.panel import Panel
-from letscode_textual.questions import QUIET_SECONDS, Choice, Line, Question
+from letscode_textual.questions import QUIET_SECONDS, Choice, Line, OpenChoice, Question
 from letscode_textual.transcript import Transcript
 
 BELL_AFTER_SECONDS = 10
@@ -23,6 +23,8 @@ Level = Literal["info", "warning", "error"]
 
 class TextualUI:
     """`last_words` are notices that came too late to be read on the screen."""
+
+    full_screen = True
 
     def __init__(
         self,
@@ -86,6 +88,9 @@ class TextualUI:
         self, question: str, options: Mapping[str, str], *, detail: str = "", format: str = "text"
     ) -> str | None:
         return await self._put(Choice(question, options, detail, format)) if options else None
+
+    async def choose_or_type(self, question: str, options: Mapping[str, str]) -> str | None:
+        return await self._put(OpenChoice(question, options))
 
     async def ask(self, question: str, *, secret: bool = False) -> str | None:
         return await self._put(Line(question, secret))

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import sys
 from collections.abc import AsyncIterator, Callable
 
 from letscode import (
@@ -14,6 +15,7 @@ from letscode import (
     UsageError,
     cut_middle,
     job_control,
+    printable,
     terminal_lender,
 )
 
@@ -47,6 +49,9 @@ class _Screen:
         self._open_line, self.was_lent = "", True  # The command's terminal draws it again.
         lender = terminal_lender(self._ui) or contextlib.nullcontext
         async with lender():
+            if getattr(self._ui, "full_screen", False):  # Or a question would lack its subject.
+                lines, newline, _ = self.text.rpartition("\n")
+                print(printable(lines), end=newline, file=sys.__stdout__, flush=True)
             yield
 
     def flush(self) -> None:

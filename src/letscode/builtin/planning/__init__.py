@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from letscode import (
     ROOMY_WINDOW,
+    UI,
     AgentStart,
     Context,
     CustomMessage,
@@ -20,7 +21,7 @@ from letscode.builtin.planning import checklists
 
 @hookimpl
 def letscode_register_tools(registry: ToolRegistry) -> None:
-    registry.add(checklist, access="own", effects=_progress, offered=_affordable, fallback=True)
+    registry.add(checklist, access="own", effects=_next_step, offered=_affordable, fallback=True)
     registry.add(ask, access="own", offered=_answerable, fallback=True)
 
 
@@ -32,8 +33,10 @@ def _answerable(ctx: Context) -> bool:
     return _affordable(ctx) and ctx.ui.interactive
 
 
-def _progress(arguments: dict[str, Any]) -> Effects:
-    return Effects(subject=checklists.progress(checklists.parse(arguments["steps"])))
+def _next_step(arguments: dict[str, Any]) -> Effects:
+    steps = checklists.parse(arguments["steps"]).steps
+    still_open = (step.text for step in steps if step.status != "completed")
+    return Effects(subject=next(still_open, "finished"))
 
 
 async def checklist(
@@ -47,18 +50,19 @@ async def checklist(
 
 async def ask(question: str, ctx: Context, choices: list[str] | None = None) -> str:
     """Ask the user what only they can decide."""
-    answer = None
-    if choices:
-        options = {str(number): choice for number, choice in enumerate(choices, 1)}
-        picked = await ctx.ui.select(question, options | {"other": "Something else"})
-        answer = (
-            await ctx.ui.ask("Your answer:") if picked == "other" else options.get(picked or "")
-        )
-    else:
-        answer = await ctx.ui.ask(question)
+    answer = await (_choose(question, choices, ctx.ui) if choices else ctx.ui.ask(question))
     if answer and answer.strip():
         return f"The user answered: {answer.strip()}"
     return "The user gave no answer. Choose what seems best, and say what you chose."
+
+
+async def _choose(question: str, choices: list[str], ui: UI) -> str | None:
+    options = {str(number): choice for number, choice in enumerate(choices, 1)}
+    if hasattr(ui, "choose_or_type"):
+        answer: str | None = await ui.choose_or_type(question, options)
+        return options.get((answer or "").strip(), answer)
+    picked = await ui.select(question, options | {"other": "Something else"})
+    return await ui.ask("Your answer:") if picked == "other" else options.get(picked or "")
 
 
 @hookimpl

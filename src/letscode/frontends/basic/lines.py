@@ -94,6 +94,11 @@ class DumbKeyboard:
             self._screen.write("  Type what is in the brackets, or only Enter for none.\n")
         return None
 
+    async def choose_or_type(self, options: Mapping[str, str]) -> str | None:
+        for key, label in options.items():
+            self._screen.write(f"  [{key}] {one_line(label, self._screen.width * 4)}\n")
+        return await self.read_line(secret=False)
+
     async def read_line(self, *, secret: bool) -> str | None:
         self._answer = self._loop.create_future()
         try:

@@ -1,16 +1,19 @@
 """A list with one row selected, for completions and for the picker."""
 
 from letscode.core.text import one_line
-from letscode.frontends.shared.style import Paint, cells, clip
+from letscode.frontends.shared.style import Paint, cells, clip, wrap
 
 MAX_ROWS = 8
 
 
 class Menu:
-    """Each item is a label and a note."""
+    """Each item is a label and a note. With `whole`, the selected label is wrapped, not cut."""
 
-    def __init__(self, items: list[tuple[str, str]], *, chosen: bool = True) -> None:
+    def __init__(
+        self, items: list[tuple[str, str]], *, chosen: bool = True, whole: bool = False
+    ) -> None:
         self.items = items
+        self._whole = whole
         self.selected = 0 if chosen else None
         self.moved = False
 
@@ -29,8 +32,10 @@ class Menu:
         for number, (label, note) in enumerate(shown, top):
             room = width - 2 - column
             note = " " * (column - cells(label)) + _flat(note, room) if note and room > 8 else ""
+            if number == self.selected and self._whole:
+                label = "\n  ".join(wrap(one_line(self.items[number][0], width * 4), width - 2))
             row = paint(f"▸ {label}", "bold cyan") if number == self.selected else f"  {label}"
-            rows.append(row + paint(note, "dim"))
+            rows += (row + paint(note, "dim")).split("\n")
         if len(self.items) > count:
             rows.append(paint(f"  {at + 1} of {len(self.items):,}", "dim"))
         return rows

@@ -25,7 +25,7 @@ from letscode.frontends.basic.draft import Draft
 from letscode.frontends.basic.key_codes import KITTY_QUESTION
 from letscode.frontends.basic.keys import KeyMap
 from letscode.frontends.basic.live import Excerpt, LiveScreen, Rows
-from letscode.frontends.basic.questions import Field, Hotkeys, Picker
+from letscode.frontends.basic.questions import Field, Hotkeys, OpenChoice, Picker
 from letscode.frontends.basic.stray import stray_output_to
 from letscode.frontends.basic.ui import are_hotkeys
 from letscode.frontends.shared.style import clip
@@ -90,6 +90,9 @@ class Prompt:
 
     async def choose(self, options: Mapping[str, str]) -> str | None:
         return await self._draft.ask(Hotkeys(options) if are_hotkeys(options) else Picker(options))
+
+    async def choose_or_type(self, options: Mapping[str, str]) -> str | None:
+        return await self._draft.ask(OpenChoice(options))
 
     async def read_line(self, *, secret: bool) -> str | None:
         return await self._draft.ask(Field(secret=secret))

@@ -48,6 +48,24 @@ class Field(Question):
         self.settle(text)
 
 
+class OpenChoice(Field):
+    """Answered by an option's key, or in the person's own words."""
+
+    placeholder = "Choose, or type an answer; Esc skips"
+
+    def __init__(self, options: Mapping[str, str]) -> None:
+        super().__init__()
+        self._keys = list(options)
+        self.menu = Menu([(f"{key}. {label}", "") for key, label in options.items()], whole=True)
+
+    def on_text(self, text: str) -> None:
+        key = text.strip() or self._keys[0]
+        self.menu.selected = self._keys.index(key) if key in self._keys else None
+
+    def enter(self, text: str) -> None:
+        self.settle(text if self.menu.selected is None else self._keys[self.menu.selected])
+
+
 class Picker(Field):
     """Every word typed narrows the list. If nothing matches, it is all shown, with none chosen."""
 

@@ -12,7 +12,7 @@ from letscode.core.ui import Format, Level
 from letscode.frontends.basic.transcript import Transcript
 from letscode.frontends.shared.desktop import pager_paint, run_editor, run_pager
 from letscode.frontends.shared.diff import diff_rows, painted_diff
-from letscode.frontends.shared.style import plural, visible
+from letscode.frontends.shared.style import plural, visible, wrap
 
 _PROMPT_ROWS = 4
 _KEPT_ROWS = 8
@@ -25,6 +25,8 @@ class Keyboard(Protocol):
         """Return once nothing that was typed ahead can be taken for an answer."""
 
     async def choose(self, options: Mapping[str, str]) -> str | None: ...
+
+    async def choose_or_type(self, options: Mapping[str, str]) -> str | None: ...
 
     async def read_line(self, *, secret: bool) -> str | None: ...
 
@@ -117,6 +119,15 @@ class TerminalUI:
             self._record(None if key is None else options[key])
             return key
 
+    async def choose_or_type(self, question: str, options: Mapping[str, str]) -> str | None:
+        if not (keyboard := self.keyboard):
+            return None
+        async with self._asking(keyboard, question):
+            self._transcript.screen.signal("\a")
+            answer = await keyboard.choose_or_type(options)
+            self._record(options.get(answer or "", answer))
+            return answer
+
     async def ask(self, question: str, *, secret: bool = False) -> str | None:
         if not (keyboard := self.keyboard):
             return None
@@ -169,8 +180,8 @@ class TerminalUI:
             await asyncio.wait(self._paging)
         async with self._attention(keyboard):
             self._transcript.introduce_question(detail, format)
-            row = self._paint("? ", "bold magenta") + self._paint(visible(question), "bold")
-            self._transcript.add([row])
+            text = "\n  ".join(wrap(visible(question), self._transcript.screen.width - 2))
+            self._transcript.add([self._paint("? ", "bold magenta") + self._paint(text, "bold")])
             yield
         if activity := self._transcript.activity:  # Making up one's mind is not the tool's time.
             activity.begin_step(activity.label)
