@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import tempfile
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,9 +21,10 @@ async def test_one_nudge_after_an_empty_reply(make_agent):
     assert len(model.requests) == 4 and run.exit_code == 1 and "empty reply twice" in run.error
 
 
-@pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr(repetition, "SECONDS", 0)
+def pace(monkeypatch, seconds):
+    """How much time passes for every 40 or so characters of a reply."""
+    clock = itertools.count(step=seconds)
+    monkeypatch.setattr(repetition, "time", SimpleNamespace(monotonic=clock.__next__))
 
 
 def cut_off(text):
@@ -36,6 +38,11 @@ async def test_an_answer_that_is_cut_off_is_continued_and_joined(make_agent):
     assert (run.text, run.error) == ("One, two, three.", None) and "output limit" in model.sent()
     run = await agent.prompt("spell")
     assert (run.text, run.exit_code) == ("abcd", 1) and "output limit" in run.error
+
+
+async def test_an_empty_reply_between_two_parts_loses_neither(make_agent):
+    agent = await make_agent(ScriptedModel(cut_off("One, t"), "", "wo."))
+    assert (await agent.prompt("count")).text == "One, two."
 
 
 async def test_an_unrun_call_is_sent_back_and_is_never_the_answer(make_agent):
@@ -60,13 +67,36 @@ async def test_an_unrun_call_is_sent_back_and_is_never_the_answer(make_agent):
     ids=["sentence", "token", "chinese", "paragraph", "reasoning", "code"],
 )
 async def test_a_reply_that_repeats_itself_is_cut_and_tried_once_more(
-    make_agent, impatient, runaway
+    make_agent, monkeypatch, runaway
 ):
+    pace(monkeypatch, 10)
     model = ScriptedModel(runaway, "Sane.", runaway, runaway, "unused")
     agent = await make_agent(model)
     assert (await agent.prompt("go")).text == "Sane." and "repeated itself" in model.sent()
     run = await agent.prompt("again")
     assert "repeated itself" in run.error and len(model.requests) == 4
+
+
+@pytest.mark.parametrize(
+    ("start", "cycle", "chars_a_second", "seconds"),
+    [
+        ("", "Wait, let me check it again. ", 30, 13),
+        ("", "Wait, let me check it again. ", 10**6, 0.1),
+        ("", "x = foo(1);\ny = bar(2);\n", 160, 13),
+        ("```python\n", "    print(value)\n", 160, 13),
+        ("", "| 0 | 0 |\n", 30, 130),
+        ("", "| 0 | 0 |\n", 10**6, 0.2),
+    ],
+)
+def test_repetition_is_cut_soon_at_any_speed(monkeypatch, start, cycle, chars_a_second, seconds):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(repetition, "time", clock)
+    watch = repetition.RepetitionWatch()
+    watch.add(start)
+    with pytest.raises(repetition.RunawayError):
+        while clock.now < seconds:
+            watch.add(cycle)
+            clock.now += len(cycle) / chars_a_second
 
 
 async def test_quick_repetition_counts_only_if_it_reaches_the_output_limit(make_agent):
@@ -75,7 +105,8 @@ async def test_quick_repetition_counts_only_if_it_reaches_the_output_limit(make_
     assert [(await agent.prompt("go")).text for _ in range(2)] == [lines, "Sane."]
 
 
-async def test_tables_and_data_are_not_repetition(make_agent, impatient):
+async def test_tables_and_data_are_not_repetition(make_agent, monkeypatch):
+    pace(monkeypatch, 0.04)
     answers = [
         "".join(f"| {n} | pending | nobody |\n" for n in range(900)),
         "| not set | not set |\n" * 300,

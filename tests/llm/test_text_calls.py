@@ -153,6 +153,13 @@ async def test_examples_stay_text(text):
         'On it.\nread(path="7")',
         "<read>\n<path>7</path>\n</read>",
         '[TOOL_CALL]{tool => "read"}[/TOOL_CALL]',
+        f"Let me look.\n```xml\n{TAGGED}\n```",
+        f"Ok.\r\n```json\r\n{CALL}\r\n```",
+        "Looking.\n<read_file>\n<path>7</path>\n</read_file>",
+        "Action: read\nAction Input: 7",
+        f"functions.read({ARGUMENTS})",
+        'Looking.\n<tool_call>\n{"name": "read", "arguments": {"path": "7',
+        "Looking.\n<tool_call>",
     ],
 )
 async def test_a_call_that_is_not_run_is_no_answer(text):
@@ -169,6 +176,13 @@ async def test_a_call_that_is_not_run_is_no_answer(text):
         "Qwen writes `<tool_call>` (and so does Hermes)",
         '{"name": "build", "parameters": {"debug": true}}',
         "<html><body>Hello</body></html>",
+        '{"name": "deploy", "arguments": ["--prod"]}',
+        '{"findings": ["It drops <tool_call>{} and returns list[ToolCall]"]}',
+        "It returns list[ToolCall], and the default is {}",
+        'The step is now:\n```json\n{"name": "lint", "arguments": {"fix": true}}\n```',
+        f'It sent:\n```json\n{{"method": "tools/call", "params": {CALL}}}\n```',
+        'Done:\n```json\n{"name": "read", "parameters": {"type": "object"}}\n```',
+        '```xml\n<action name="save"/>\n```',
         'Use this:\n```python\nread(path="7")\n```',
     ],
 )

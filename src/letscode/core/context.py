@@ -74,7 +74,7 @@ class RunResult(Struct, kw_only=True):
         parts: list[str] = []
         for message in reversed(self.messages):
             if isinstance(message, AssistantMessage):
-                if parts and message.stop_reason != "max_tokens":
+                if parts and message.text.strip() and message.stop_reason != "max_tokens":
                     break
                 parts.append("" if message.meta.get("unrun_call") else message.text)
             elif parts and not isinstance(message, CustomMessage):

@@ -54,8 +54,8 @@ class InlineFilter:
         elif isinstance(event, Stop):
             self._stopped = True
             if event.reason == "max_tokens":
-                self._text.judge()
-                self._thinking.judge()
+                self._text.note_output_limit()
+                self._thinking.note_output_limit()
         else:
             if isinstance(event, ToolCallStart):
                 await self._release()
@@ -65,7 +65,8 @@ class InlineFilter:
 
     async def finish(self, message: AssistantMessage) -> None:
         """Amend `message`, and emit what was held back."""
-        from letscode.llm.text_calls import ends_in_call, find_calls
+        from letscode.llm.text_calls import find_calls
+        from letscode.llm.unrun_calls import ends_in_call
 
         reasoning, answer = split_thinking(message.text, "reasoning" in message.meta)
         if reasoning:

@@ -1,23 +1,35 @@
 """Noticing a reply that says the same thing without end.
 
-Only an exact cycle counts, so rows and records that differ in any way never do. What looks like
-code or data may go round for much longer than prose, since a blank grid is a fair answer. And a
-reply that soon ends of its own accord is left alone, whatever it repeats.
+Only an exact cycle counts, so rows and records that differ in any way never do. How long a cycle
+may go round depends on what it is, since a blank grid is a fair answer. It is measured in both
+characters and seconds, because models differ a hundredfold in speed.
 """
 
+import re
 import time
+from typing import NamedTuple
 
 from letscode.core.errors import ProviderError
 from letscode.core.fences import missing_fence
 from letscode.core.text import one_line
 
-SECONDS = 4.0
-PROSE_CHARS = 600
-DATA_CHARS = 16_000
+
+class Limit(NamedTuple):
+    """It is reached when a cycle has lasted for both."""
+
+    chars: int
+    seconds: float
+
+
+_FOR_DATA = (Limit(600, 120), Limit(16_000, 4), Limit(100_000, 0))
+_FOR_CODE = (Limit(600, 10), *_FOR_DATA)
+_FOR_PROSE = (Limit(240, 4), Limit(16_000, 0))
+_SECONDS_AT_OUTPUT_LIMIT = 10
 _ROUNDS = 5
 _LONGEST_CYCLE = 6_000
-_PROBE_CHARS = 300
-_LOOK_EVERY = 100
+_PROBE_CHARS = (60, 300)  # The short one is quick to notice. A long cycle may hold it twice.
+_LOOK_EVERY = 40
+_SIGN_OF_A_ROW = re.compile(r"""\||\S\t|["']:|\S,\S|["'], """)
 
 
 class RunawayError(ProviderError):
@@ -25,57 +37,83 @@ class RunawayError(ProviderError):
         super().__init__(f"The model repeated itself without end: {one_line(repr(cycle), 80)}.")
 
 
+class _Spell(NamedTuple):
+    """A cycle that is going round, the place where it began, and when it was noticed."""
+
+    cycle: str
+    start: int
+    noticed: float
+    limits: tuple[Limit, ...]
+
+
 class RepetitionWatch:
-    """Follows one stream of text. `patience` multiplies how long prose may repeat."""
+    """Follows one stream of text. `patience` multiplies the characters that may repeat."""
 
     def __init__(self, patience: int = 1) -> None:
-        self._prose_chars = PROSE_CHARS * patience
+        self._patience = patience
         self._seen: list[str] = []
+        self._length = 0
         self._fresh = ""
         self._tail = ""
-        self._repeating_since: float | None = None
+        self._spell: _Spell | None = None
 
     def add(self, piece: str) -> None:
         """Raises `RunawayError`."""
         self._fresh += piece
         if len(self._fresh) < _LOOK_EVERY:
             return
-        self._seen.append(self._fresh)
-        self._tail = (self._tail + self._fresh)[-_ROUNDS * _LONGEST_CYCLE :]
-        self._fresh = ""
-        if not _last_cycle(self._tail):
-            self._repeating_since = None
-            return
-        if self._repeating_since is None:
-            self._repeating_since = time.monotonic()
-        if time.monotonic() - self._repeating_since >= SECONDS:
-            self.judge()
+        fresh, self._fresh = self._fresh, ""
+        self._seen.append(fresh)
+        self._length += len(fresh)
+        self._tail = (self._tail + fresh)[-_ROUNDS * _LONGEST_CYCLE :]
+        if not (self._spell and self._goes_on(self._spell, fresh)):
+            self._spell = self._new_spell()
+        if self._spell:
+            self._judge(self._spell, time.monotonic() - self._spell.noticed)
 
-    def judge(self) -> None:
-        """Raises `RunawayError` if the text so far ends in more repetition than is fair."""
-        cycle = _last_cycle(self._tail)
-        if not (cycle and self._has_repeated(cycle, self._prose_chars)):
-            return
-        if _is_stutter(cycle) or self._has_repeated(cycle, DATA_CHARS):
-            raise RunawayError(cycle)
+    def note_output_limit(self) -> None:
+        """Raises `RunawayError` if the reply was in a cycle that only the limit has ended."""
+        if self._spell:
+            self._judge(self._spell, _SECONDS_AT_OUTPUT_LIMIT)
+
+    def _judge(self, spell: _Spell, seconds: float) -> None:
+        chars = (self._length - spell.start) // self._patience
+        if any(chars >= limit.chars and seconds >= limit.seconds for limit in spell.limits):
+            raise RunawayError(spell.cycle)
+
+    def _goes_on(self, spell: _Spell, fresh: str) -> bool:
+        done = (self._length - len(fresh) - spell.start) % len(spell.cycle)
+        return (spell.cycle * (len(fresh) // len(spell.cycle) + 2)).startswith(fresh, done)
+
+    def _new_spell(self) -> _Spell | None:
+        for probe_chars in _PROBE_CHARS:
+            cycle = _last_cycle(self._tail, probe_chars)
+            if cycle and self._tail.endswith(cycle * _ROUNDS):
+                start = self._length - _chars_repeated(self._tail, cycle)
+                return _Spell(cycle, start, time.monotonic(), self._limits_for(cycle))
+        return None
+
+    def _limits_for(self, cycle: str) -> tuple[Limit, ...]:
+        if cycle.isspace() or (len(cycle) == 1 and not cycle.isalnum()):
+            return _FOR_PROSE
         if _is_prose(cycle) and not missing_fence("".join(self._seen)):
-            raise RunawayError(cycle)
-
-    def _has_repeated(self, cycle: str, chars: int) -> bool:
-        rounds = max(_ROUNDS, chars // len(cycle))
-        return self._tail.endswith(cycle * rounds)
+            return _FOR_PROSE
+        has_words = sum(map(str.isalpha, cycle)) >= 0.3 * len(cycle)
+        return _FOR_CODE if has_words and not _SIGN_OF_A_ROW.search(cycle * 2) else _FOR_DATA
 
 
-def _last_cycle(text: str) -> str:
+def _last_cycle(text: str, probe_chars: int) -> str:
     """What came since the end of `text` was last said."""
-    probe = text[-_PROBE_CHARS:]
-    earlier = text.rfind(probe, max(len(text) - _PROBE_CHARS - _LONGEST_CYCLE, 0), len(text) - 1)
+    probe = text[-probe_chars:]
+    earlier = text.rfind(probe, max(len(text) - probe_chars - _LONGEST_CYCLE, 0), len(text) - 1)
     return text[earlier + len(probe) :] if earlier >= 0 else ""
 
 
-def _is_stutter(cycle: str) -> bool:
-    """One token over and over, such as "!" or a line break."""
-    return cycle.isspace() or (len(cycle) == 1 and not cycle.isalnum())
+def _chars_repeated(text: str, cycle: str) -> int:
+    start = len(text)
+    while text.endswith(cycle, 0, start):
+        start -= len(cycle)
+    return len(text) - start
 
 
 def _is_prose(cycle: str) -> bool:

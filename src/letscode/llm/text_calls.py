@@ -7,7 +7,7 @@ else ends like a call is not run, but is no answer either: the model is asked ag
 
 import re
 from collections.abc import Mapping
-from itertools import chain, islice
+from itertools import islice
 
 from letscode.core.fences import missing_fence
 from letscode.core.model import ToolSpec
@@ -31,18 +31,6 @@ _DESCRIPTION = re.compile(
 _INTENT = re.compile(
     r"\b(I('ll| will| need| am going|'m going|('d| would) like)|let( me|'s))\b", re.I
 )
-_MARKUP = re.compile(
-    r"[<\[][^<>\[\]\s]{0,24}(tool.?(call|use|code|request)|function.?(call|=)|use.?(mcp.)?tool"
-    r"|invoke\b)|<(tools?|function|action)( name=|>\s*(\{|<name>))"
-    r"|\bto=functions\.|<\|python_tag\|>",
-    re.I,
-)
-_END_OF_CALL = re.compile(r"""(<[/|｜][^<>\s]+>|\|>|/>|\}[\])]*|["']\)\]?|[_/][A-Z_]+\])\Z""")
-_CALL_OBJECT = re.compile(
-    r"""\{\s*["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']([\w.-]+)["']\s*,"""
-    r"""\s*["'](arguments|args|parameters|params|input|action_input)["']\s*:"""
-)
-_LAST_BLOCK = re.compile(r"(?:\A|\n)```(\w*)\n((?:(?!\n```).)*+)\n```\Z", re.S)
 
 
 def find_calls(
@@ -60,34 +48,15 @@ def find_calls(
     return text, []
 
 
-def ends_in_call(text: str, tools: Mapping[str, ToolSpec]) -> bool:
-    """Whether `text` ends in what looks like a call, in any form and of any tool."""
-    text = text.rstrip()
-    if block := _LAST_BLOCK.search(text):
-        language, code, prose = block[1], block[2].strip(), text[: block.start()]
-        if _announces_an_example(_last_paragraph(prose)):
-            return False
-        if language in ("tool_code", "tool_call") or (not prose and _MARKUP.match(code)):
-            return True
-        return code.startswith(("{", "[")) and _has_call_object(code, tools)
-    if not _END_OF_CALL.search(text[-80:]):
-        return False
-    names = "|".join(map(re.escape, tools))
-    named = re.finditer(rf"(?m)^(<({names})[ >]|\[?({names})\(\w+=)", text)
-    objects = (found for found in _CALL_OBJECT.finditer(text) if _is_call(found, tools))
-    signs = chain(_MARKUP.finditer(text), named, objects)
-    return any(not _is_quoted(text[: sign.start()]) for sign in islice(signs, MAX_OPENERS))
-
-
 def may_start_call(prose: str) -> bool:
     """Whether a call that comes straight after `prose` is meant to be made."""
     line = prose.rpartition("\n")[2].strip()
     if line and not line.endswith((".", "!", ":", "。", "：")):
         return False
-    return not _is_quoted(prose) and not _announces_an_example(_last_paragraph(prose))
+    return not is_quoted(prose) and not announces_an_example(prose)
 
 
-def _is_quoted(before: str) -> bool:
+def is_quoted(before: str) -> bool:
     """Whether what follows `before` is in code or in a quotation."""
     line = before.rpartition("\n")[2]
     indented = before.strip() and not line.strip() and (len(line) >= 4 or "\t" in line)
@@ -95,26 +64,24 @@ def _is_quoted(before: str) -> bool:
     return bool(in_code or line.lstrip().startswith(">"))
 
 
-def _last_paragraph(prose: str) -> str:
-    return prose.rstrip()[-400:].rpartition("\n\n")[2]
+def announces_an_example(prose: str) -> bool:
+    """Whether the end of `prose` says that what follows is only shown."""
+    sentences = _last_sentences(prose)
+    if _INTENT.search(sentences[-1]):
+        return bool(_EXAMPLE.search(sentences[-1]))
+    return any(map(_EXAMPLE.search, sentences)) or bool(_DESCRIPTION.search(sentences[-1]))
 
 
-def _has_call_object(code: str, tools: Mapping[str, ToolSpec]) -> bool:
-    return any(_is_call(found, tools) for found in _CALL_OBJECT.finditer(code))
+def states_an_intent(prose: str) -> bool:
+    """Whether `prose` ends in words such as "Let me look" or "I will run it"."""
+    return bool(_INTENT.search(_last_sentences(prose)[-1]))
 
 
-def _is_call(found: re.Match[str], tools: Mapping[str, ToolSpec]) -> bool:
-    """Other data has a name and parameters too."""
-    return found[1] in tools or found[2] == "arguments"
-
-
-def _announces_an_example(paragraph: str) -> bool:
-    # Names of files and functions are not words of the sentence.
-    words = re.sub(r"`[^`\n]*`|\S*\w[./_]\w\w\S*", " ", paragraph.replace("’", "'"))
-    sentence = re.split(r"[.!?]\s+(?=[A-Z])", words)[-1]
-    if _INTENT.search(sentence):
-        return bool(_EXAMPLE.search(sentence))
-    return bool(_EXAMPLE.search(words) or _DESCRIPTION.search(sentence))
+def _last_sentences(prose: str) -> list[str]:
+    """Those of its last paragraph, without the names of files and functions."""
+    paragraph = prose.rstrip()[-400:].rpartition("\n\n")[2].replace("’", "'")
+    words = re.sub(r"`[^`\n]*`|\S*\w[./_]\w\w\S*", " ", paragraph)
+    return re.split(r"[.!?]\s+(?=[A-Z])", words)
 
 
 def _bare_json(text: str, tools: Mapping[str, ToolSpec]) -> list[TextCall]:

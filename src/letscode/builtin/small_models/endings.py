@@ -30,7 +30,7 @@ FAULTS = {
     "unrun_call": Fault(
         "Your reply ends in a tool call that was not run: its form could not be read, its tool "
         "does not exist, or it read as an example. To run it, send only the call, in the form "
-        "you were given. If it was an example, answer again with it in a code block.",
+        "you were given. If it was an example, answer again, and put a sentence after it.",
         2,
         "The model keeps writing tool calls that cannot be run. Check that its server reads "
         "them (`letscode doctor`), or try --guided or another model.",
