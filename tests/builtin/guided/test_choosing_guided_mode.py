@@ -102,6 +102,7 @@ async def test_one_good_call_keeps_the_model_its_own_calls(start):
         (PROMPT, {}, {}, False),
         (PROMPT, {"server": "vllm", "parameters": 70e9}, {}, False),
         (PROMPT, {"server": "vllm"}, {"permissions": "plan"}, False),
+        (f"{PROMPT}, but just print it here", {"server": "vllm"}, {}, False),
         ("How would I set SIZE to 2 in a.py?", {"server": "vllm"}, {}, False),
     ],
 )

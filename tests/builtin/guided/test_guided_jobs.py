@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from letscode import AssistantMessage, ProviderError, Text
+from letscode import AssistantMessage, MessageUpdate, ProviderError, Text, TextDelta, ThinkingDelta
 from letscode.testing import RecordingUI, ScriptedModel
 from tests.support import assert_valid, put
 
@@ -237,7 +237,12 @@ async def test_tests_that_pass_are_no_reason_to_change_anything(guide):
 
 
 @pytest.mark.parametrize(
-    "replies", [[""] * 4, [AssistantMessage([Text("It is")], stop_reason="max_tokens")]]
+    "replies",
+    [
+        [""] * 4,
+        [action("answer")] * 4,
+        [AssistantMessage([Text("It is")], stop_reason="max_tokens")] * 3,
+    ],
 )
 async def test_an_answer_that_is_empty_or_cut_off_fails_the_run(guide, replies):
     agent, _ = await guide({"a.py": TWO}, action("answer"), *replies)
@@ -340,3 +345,23 @@ async def test_a_file_that_is_not_there_is_not_guessed_at(guide):
     agent, model = await guide({"a.py": TWO})
     assert "no file b.py" in (await agent.prompt("Fix one in b.py")).error
     assert not model.side_requests
+
+
+async def test_only_the_answer_is_shown_and_it_goes_on_after_the_output_limit(guide):
+    cut_off = AssistantMessage([Text("Two ")], stop_reason="max_tokens")
+    agent, _ = await guide({"a.py": TWO}, action("answer"), action("answer"), cut_off, "functions.")
+    events = []
+    agent.subscribe(events.append)
+    assert (await agent.prompt("What is in a.py?")).text == "Two functions."
+    updates = [event.stream_event for event in events if isinstance(event, MessageUpdate)]
+    shown = [update.delta for update in updates if isinstance(update, TextDelta | ThinkingDelta)]
+    assert "".join(shown) == "Two functions."
+
+
+async def test_a_schema_shapes_the_last_words_and_its_repair_is_no_new_job(guide):
+    schema = {"type": "object", "required": ["ok"]}
+    files = {"a.py": TWO, "s.json": json.dumps(schema)}
+    agent, model = await guide(files, block(MENDED), "{}", '{"ok": true}', schema="s.json")
+    result = await agent.prompt("Fix one in a.py")
+    assert (calls(result), result.text) == (["read", "edit"], '{"ok": true}')
+    assert model.side_requests[-1].answer_schema == schema and "cannot be used" in asked(model)

@@ -3,7 +3,16 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from letscode import CliRegistry, Context, RunResult, Section, UsageError, hookimpl
+from letscode import (
+    CliRegistry,
+    Context,
+    CustomMessage,
+    LLMMessage,
+    RunResult,
+    Section,
+    UsageError,
+    hookimpl,
+)
 
 if TYPE_CHECKING:
     from letscode.builtin.answer_schema.validating import AnswerSchema
@@ -55,7 +64,15 @@ def letscode_before_finish(run: RunResult, ctx: Context) -> None:
         state.schema.valid_json_in(run.text)
     except ValueError as fault:
         state.repairs += 1
-        ctx.agent.follow_up(f"That answer cannot be used: {fault}\nGive the JSON again, alone.")
+        ctx.agent.follow_up(CustomMessage("schema_fault", {"fault": str(fault)}))
+
+
+@hookimpl
+def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    if message.kind != "schema_fault":
+        return None
+    fault = message.payload.get("fault")
+    return LLMMessage.user(f"That answer cannot be used: {fault}\nGive the JSON again, alone.")
 
 
 @hookimpl

@@ -2,7 +2,8 @@
 
 import contextlib
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -32,6 +33,9 @@ Choices = dict[str, dict[str, Sequence[str] | None]]
 TEMPERATURES = (0.0, 0.5, 0.8, 1.0)
 _ACTION_TOKENS = 200
 _ANSWER_TOKENS = 1_000
+_CONTINUATIONS = 2
+_GO_ON = "Go on from exactly where you stopped."
+_ONLY_AN_ACTION = re.compile(r'(```\w*\s*)?\{\s*"action"\s*:[^{}]*\}(\s*```)?')
 
 
 def opening(request: Request, ctx: Context) -> Request:
@@ -57,6 +61,9 @@ class Asker:
     def __init__(self, turn: Turn, start: Request, images: Sequence[Part]) -> None:
         self._turn, self._start, self._images = turn, start, images
         self.drafts = ""
+        self.shown = ""
+        """The start of the answer, as far as the user has seen it."""
+        self._heard = ""
         self.last = AssistantMessage()
 
     async def action(self, question: str, choices: Choices) -> dict[str, str] | None:
@@ -77,18 +84,41 @@ class Asker:
 
     async def file_text(self, question: str, attempt: int, max_tokens: int) -> str:
         """Empty if it was cut off."""
-        reply = await self._ask([question], attempt, max_tokens)
+        if self.drafts:
+            await self._think("\n")
+        reply = await self._ask([question], attempt, max_tokens, None, self._think)
         return "" if reply.stop_reason == "max_tokens" else reply.text
 
     async def answer(self, question: str) -> str:
         dialogue = [question, prompts.action("answer"), prompts.ANSWER]
         for attempt in range(len(TEMPERATURES)):
-            reply = await self._ask(dialogue, attempt, _ANSWER_TOKENS, is_draft=False)
-            if reply.stop_reason == "max_tokens":
-                raise LetscodeError("The model's answer did not come to an end. Ask for less.")
-            if reply.text.strip():
-                return reply.text.strip()
+            text = await self._to_the_end(dialogue, attempt)
+            if text and not _ONLY_AN_ACTION.fullmatch(text):
+                return text
         raise LetscodeError("The model gave no answer. Reword, or try another with /model.")
+
+    async def json_answer(self, question: str, instruction: str, faults: list[str]) -> str:
+        """For `--schema`. `faults` are those of the earlier answers, of which the last is shown."""
+        schema = json.loads(instruction.partition("\n")[2])
+        dialogue = [question, prompts.action("answer"), "\n".join([instruction, *faults[-1:]])]
+        attempt = min(len(faults), len(TEMPERATURES) - 1)
+        return await self._to_the_end(dialogue, attempt, schema)
+
+    async def _to_the_end(
+        self, dialogue: list[str], attempt: int, schema: dict[str, Any] | None = None
+    ) -> str:
+        self._heard = ""
+        reply = await self._ask(dialogue, attempt, _ANSWER_TOKENS, schema, self._tell)
+        text = reply.text
+        for _ in range(_CONTINUATIONS):
+            if reply.stop_reason == "max_tokens":
+                # Under the schema, the model would have to start again.
+                so_far = [*dialogue, text, _GO_ON]
+                reply = await self._ask(so_far, attempt, _ANSWER_TOKENS, None, self._tell)
+                text += reply.text
+        if reply.stop_reason == "max_tokens":
+            raise LetscodeError("The model's answer did not come to an end. Ask for less.")
+        return text.strip()
 
     async def _ask(
         self,
@@ -96,17 +126,22 @@ class Asker:
         attempt: int,
         max_tokens: int,
         schema: dict[str, Any] | None = None,
-        is_draft: bool = True,
+        show_text: Callable[[str], Awaitable[None]] | None = None,
     ) -> AssistantMessage:
+        """`dialogue` is what the user and the model say by turns."""
+
         async def show(event: StreamEvent | Retry) -> None:
-            if isinstance(event, ThinkingDelta) or (isinstance(event, TextDelta) and is_draft):
+            if isinstance(event, ThinkingDelta):
                 await self._think(event.delta)
-            elif isinstance(event, TextDelta | Retry):
+            elif isinstance(event, TextDelta) and show_text:
+                await show_text(event.delta)
+            elif isinstance(event, Retry):
+                self.shown = self._heard = ""
                 await self._turn.report(event)
 
         messages = [LLMMessage("user", [Text(dialogue[0]), *self._images])]
-        if dialogue[1:]:
-            messages += [LLMMessage.assistant(dialogue[1]), LLMMessage.user(dialogue[2])]
+        for said, asked in zip(dialogue[1::2], dialogue[2::2], strict=True):
+            messages += [LLMMessage.assistant(said), LLMMessage.user(asked)]
         request = replace(
             self._start,
             messages=[*self._start.messages, *messages],
@@ -115,10 +150,16 @@ class Asker:
             # A penalty on repeats works against copying a file.
             sampling=Sampling(temperature=TEMPERATURES[attempt], repeat_penalty=1, seed=attempt),
         )
-        if self.drafts and is_draft:
-            await self._think("\n")
         self.last = await self._turn.send(request, show)
         return self.last
+
+    async def _tell(self, text: str) -> None:
+        """What starts like JSON or code waits for its end, since it may be only another action."""
+        self._heard += text
+        words = self._heard.strip()
+        if not words.startswith(("{", "`")) and (news := words.removeprefix(self.shown)):
+            self.shown = words
+            await self._turn.report(TextDelta(news))
 
     async def _think(self, text: str) -> None:
         self.drafts += text

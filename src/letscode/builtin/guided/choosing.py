@@ -16,6 +16,7 @@ from letscode import (
     Request,
     Responder,
     Retry,
+    StreamEvent,
     Turn,
     UsageError,
 )
@@ -28,6 +29,11 @@ _NAMED_LIKE_OPEN_WEIGHTS = r"(?i)\d[bm]\b|:|gguf"
 _REFUSES_TOOLS = re.compile(
     r"not support (?:tools?|function.call)|support tool use"
     r"|tools? (?:\w+ )?(?:is|are) not supported|requires --(?:jinja|enable-auto-tool-choice)",
+    re.I,
+)
+_ASKS_TO_SEE_CODE = re.compile(
+    r"\b(?:snippet|example|suggest\w*|propos\w+|show|(?:print|paste) (?:it|them|the code)"
+    r"|(?:not|don['’]t|without) (?:sav|edit|writ|touch|chang|modify)\w* (?:it|any\w*|files?))\b",
     re.I,
 )
 
@@ -119,7 +125,14 @@ async def _unless_reported_weak(turn: Turn) -> AssistantMessage | str:
     lookup = model.facts.lookup
     if lookup is None or lookup.done():
         return await turn.send(turn.request, turn.report)
-    sending = asyncio.ensure_future(turn.send(turn.request, turn.report))
+    has_begun = False
+
+    async def report(event: StreamEvent | Retry) -> None:
+        nonlocal has_begun
+        has_begun = True
+        await turn.report(event)
+
+    sending = asyncio.ensure_future(turn.send(turn.request, report))
     try:
         await asyncio.wait([sending, lookup], return_when=asyncio.FIRST_COMPLETED)
         reason = _reported_weakness(model)
@@ -128,7 +141,8 @@ async def _unless_reported_weak(turn: Turn) -> AssistantMessage | str:
     finally:
         sending.cancel()
         await asyncio.gather(sending, return_exceptions=True)
-    await turn.report(Retry(2, 2, 0, "The server has described the model."))
+    if has_begun:
+        await turn.report(Retry(2, 2, 0, "The server has described the model."))
     return reason
 
 
@@ -173,9 +187,13 @@ def _own_replies(messages: Sequence[Message], model: Model) -> Iterator[Assistan
 def _only_printed_code(reply: AssistantMessage, model: Model, ctx: Context) -> bool:
     if reply.tool_calls or "```" not in reply.text or not _is_self_hosted(model):
         return False
-    if ctx.agent.labels.get("permissions") == "plan":
+    is_a_vendors = not model.facts.server and model.facts.rates  # Behind a gateway.
+    if is_a_vendors or ctx.agent.labels.get("permissions") == "plan":
         return False
     from letscode.builtin.guided.progress import latest_tasks
 
     tasks = [progress.task for progress in latest_tasks(ctx.session.messages, 1)]
-    return any(task.wants_change and task.file_names for task in tasks)
+    return any(
+        task.wants_change and task.file_names and not _ASKS_TO_SEE_CODE.search(task.text)
+        for task in tasks
+    )

@@ -5,6 +5,7 @@ from letscode import (
     Context,
     Image,
     LetscodeError,
+    Request,
     Stop,
     Text,
     TextDelta,
@@ -36,10 +37,13 @@ async def next_reply(turn: Turn, ctx: Context) -> AssistantMessage:
     ask = Asker(turn, opening(turn.request, ctx), images)
     _stop_if_stuck(now)
     offered = {tool.name for tool in turn.request.tools}
-    calls = await _routine_calls(now) or await _chosen_calls(now, ask, offered)
+    calls: list[ToolCall] = []
+    if not _schema_faults(turn.request):  # Then the work is done, and only the answer is not.
+        calls = await _routine_calls(now) or await _chosen_calls(now, ask, offered)
     reply = AssistantMessage(tool_calls=calls, stop_reason="tool_calls" if calls else "end_turn")
     if not calls:
-        reply.content = [Text(await _last_words(now, ask, turn))]
+        reply.content = [Text(await _last_words(now, ask, turn.request))]
+        await turn.report(TextDelta(reply.text.removeprefix(ask.shown)))
     for made in calls:
         await turn.report(ToolCallStart(made.id, made.name))
         await turn.report(ToolCallArgsDelta(made.id, to_json(made.arguments).decode()))
@@ -138,7 +142,7 @@ def _without(action: dict[str, str], choices: Choices) -> Choices:
     return rest
 
 
-async def _last_words(now: Situation, ask: Asker, turn: Turn) -> str:
+async def _last_words(now: Situation, ask: Asker, request: Request) -> str:
     """What was done is told from the record. The model speaks only where it was asked something."""
     progress, task = now.progress, now.task
     last = progress.fresh_commands[-1] if progress.fresh_commands else None
@@ -146,6 +150,9 @@ async def _last_words(now: Situation, ask: Asker, turn: Turn) -> str:
         raise _unfinished(now, f"`{last.command}` failed: {one_line(last.output, 300)}")
     if now.must_change_files and not progress.changed and not (last and task.wants_run):
         raise _unfinished(now, f"The model found nothing to change. {_REMEDY}")
+    if schema := next((s.text for s in request.sections if s.label == "--schema"), None):
+        question = now.overview(prompts.NEXT_ACTION)
+        return await ask.json_answer(question, schema, _schema_faults(request))
     answer = ""
     if task.wants_answer or not (progress.changed or last):
         answer = await ask.answer(now.overview(prompts.NEXT_ACTION))
@@ -157,9 +164,18 @@ async def _last_words(now: Situation, ask: Asker, turn: Turn) -> str:
         )
         record.append(f"`{last.command}` {verdict}{quoted}")
     told = " ".join(filter(None, record))
-    told = f"\n\n{told}" if answer and told else told
-    await turn.report(TextDelta(told))
-    return answer + told
+    return "\n\n".join(filter(None, [answer, told]))
+
+
+def _schema_faults(request: Request) -> list[str]:
+    """What was wrong with each answer since the last step."""
+    faults: list[str] = []
+    for message in request.messages:
+        if message.kind == "schema_fault":
+            faults.append(message.text)
+        elif message.role != "assistant" and not message.kind:
+            faults.clear()
+    return faults
 
 
 def _changes(now: Situation) -> str:
