@@ -99,7 +99,9 @@ class ModelChoice:
                 return await send(await self.provider(request.model), request, emit, self._history)
             except ProviderError as error:
                 failed = request.model
-                if not is_outage(error) or not (fallback := await self._fall_back(failed)):
+                # A fallback is seldom used, so its key or its name may have gone stale unnoticed.
+                is_out = is_outage(error) or (self._outage and error.status in (401, 404))
+                if not is_out or not (fallback := await self._fall_back(failed)):
                     raise
                 self._agent.ui.notify(
                     f"{failed.name} is not answering, so its fallback {fallback.name} takes over.",
@@ -112,6 +114,8 @@ class ModelChoice:
         if failed is not self.current:
             return None
         outage = self._outage or _Outage(failed)
+        # A name with no provider belongs to that of the user's model, not of the last fallback.
+        self.current, self._outage = outage.model, None
         while outage.untried:
             name = outage.untried.pop(0)
             try:
@@ -119,7 +123,6 @@ class ModelChoice:
                 return self.current
             except LetscodeError as error:
                 self._warn(f"The fallback {name} cannot be used: {error}")
-        self.current, self._outage = outage.model, None
         return None
 
     def _record_choice(self) -> None:

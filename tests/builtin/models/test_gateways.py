@@ -140,6 +140,14 @@ async def test_a_fallback_takes_over_in_an_outage_and_hands_back(
     assert [turn.url.host for turn in net.turns[6:]] == ["spare.test", "spare.test", "work.test"]
 
 
+async def test_a_fallback_with_a_stale_key_gives_way_to_the_next(make_agent, net, catalog):
+    catalog('fallbacks = ["spare/s", "lesser"]')
+    agent = await make_agent(model="work/m")
+    net.script = [refusal(429, "Wait", {"Retry-After": "900"}), refusal(401, "Bad key")]
+    assert (await agent.prompt("one")).text == "done"
+    assert [turn.url.host for turn in net.turns] == ["work.test", "spare.test", "work.test"]
+
+
 async def test_a_fallback_is_not_for_a_refusal_nor_for_the_next_launch(make_agent, net, catalog):
     catalog('fallbacks = ["spare/s"]')
     agent = await make_agent(model="work/m")
