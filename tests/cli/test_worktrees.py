@@ -100,7 +100,9 @@ def test_a_file_saved_while_the_question_stood_keeps_the_worktree(project):
 def test_the_command_moves_into_one_and_removing_it_keeps_its_commits(project, monkeypatch):
     monkeypatch.setenv("TERM", "dumb")
     made = call("bash", command="git commit -q --allow-empty -m kept")
-    answers = [("> ", "/worktree side"), ("letscode/side", ""), ("> ", "go"), ("done", "/quit")]
+    answers = [("> ", "!sleep 99 &"), ("See /jobs", "/worktree side")]
+    answers += [("would end the jobs", "/jobs end all"), ("Ended", "/worktree side")]
+    answers += [("letscode/side", ""), ("> ", "go"), ("done", "/quit")]
     _, folder = work(made, answers=[*answers, ("[k] keep it", "r")], words=())
     assert not os.path.exists(folder) and git("log", "-1", "--format=%s", "letscode/side") == "kept"
 
@@ -123,7 +125,7 @@ def test_zsh_gets_its_function_and_knows_that_a_switch_takes_no_value(letscode_p
     script = letscode("completion", "zsh").stdout
     [function] = re.findall(r"^(\w+)\(\) \{", script, re.MULTILINE)
     assert f"\ncompdef {function} letscode\n" in script
-    assert re.search(r"'--print\[[^]]*\]'", script)
+    assert re.search(r"'--print\[[^]]*\]'", script) and re.search(r"-C\[.*:_files", script)
 
 
 def test_bash_completes_flags_and_subcommands(letscode_project):

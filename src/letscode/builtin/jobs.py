@@ -50,9 +50,7 @@ async def jobs(args: str, ctx: Context) -> str:
     running = ctx.env.jobs()
     match args.split():
         case []:
-            lines = [
-                f"{job.id}  {command_line(job.command, 60)}  (log: {job.log})" for job in running
-            ]
+            lines = [f"{job.id}  {_shown(job)}  (log: {job.log})" for job in running]
             hint = "End one with /jobs end ID, or all with /jobs end all."
             return "\n".join([*lines, hint]) if lines else "No background jobs."
         case ["end" | "kill", which]:
@@ -62,7 +60,7 @@ async def jobs(args: str, ctx: Context) -> str:
             for job in chosen:
                 ctx.state(_Endings).stopped.add(job.id)
                 await ctx.env.end_job(job)
-            ended = [f"Ended {job.id}  {command_line(job.command, 60)}" for job in chosen]
+            ended = [f"Ended {job.id}  {_shown(job)}" for job in chosen]
             return "\n".join(ended) or "No background jobs."
     raise LetscodeError("Usage: /jobs, /jobs end ID or /jobs end all")
 
@@ -101,7 +99,9 @@ def letscode_session_end(reason: EndReason, ctx: Context) -> None:
     endings = ctx.state(_Endings)
     if reason not in ("reset", "switch") and endings.unwatch:
         endings.unwatch()
-        endings.unrecorded += (_ending(job, stopped=True) for job in ctx.env.jobs())
+        for job in ctx.env.jobs():
+            ctx.ui.notify(f"Ending job {job.id}, which is still running: {_shown(job)}")
+            endings.unrecorded.append(_ending(job, stopped=True))
     _record(ctx)
 
 
@@ -115,6 +115,10 @@ def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
     if ending.failed and ending.sandboxed:
         lines.append("It ran in the sandbox, which limits writes outside the project.")
     return LLMMessage.user("[" + "\n".join(lines) + "]")
+
+
+def _shown(job: Job) -> str:
+    return command_line(job.command, 60)
 
 
 def _ending(job: Job, *, stopped: bool) -> JobEnded:

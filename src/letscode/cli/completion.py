@@ -1,8 +1,10 @@
 """`letscode completion SHELL`."""
 
+from pathlib import Path
 from typing import Literal, cast, get_args
 
 from cyclopts import App
+from msgspec.structs import replace
 
 from letscode.cli.flags import build_app
 from letscode.core.errors import UsageError
@@ -11,6 +13,7 @@ from letscode.core.registry import CliRegistry
 from letscode.core.schema import summary_of
 
 Shell = Literal["bash", "zsh", "fish"]
+_READ_EARLY_AS_PATHS = ("--directory", "--plugin")
 # cyclopts only defines its function, which zsh would find in a file of that very name alone.
 _ZSH_ENDING = """
 compdef _cyclopts_letscode letscode
@@ -22,7 +25,11 @@ fi"""
 def completion_script(shell: str, cli: CliRegistry) -> str:
     if shell not in get_args(Shell):
         raise UsageError(f"There is no completion for {shell!r}. Choose bash, zsh or fish.")
-    app = build_app(flag for flag in cli.values() if isinstance(flag, Flag))
+    app = build_app(
+        replace(flag, type=list[Path]) if flag.name in _READ_EARLY_AS_PATHS else flag
+        for flag in cli.values()
+        if isinstance(flag, Flag)
+    )
     for name, function in cli.items():
         if not isinstance(function, Flag):
             parent = app

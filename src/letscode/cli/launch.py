@@ -188,6 +188,11 @@ def _add_worktree_command(agent: LocalAgent, want: Callable[[str], None]) -> Non
 
         if "quit" not in agent.commands:
             raise UsageError("This frontend cannot move. Start letscode with --worktree.")
+        if ctx.env.jobs():
+            raise UsageError(
+                "Moving would end the jobs that are running here (/jobs). End them first, or run "
+                "letscode --worktree in another terminal."
+            )
         want(Worktree(agent.settings.project_root, args.strip()).name)
         await call_with(agent.commands["quit"].run, args="", ctx=ctx)
 

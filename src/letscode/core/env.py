@@ -164,7 +164,8 @@ class JobControl(Protocol):
         """A job that runs, or that ended not long ago."""
 
     def watch_jobs(self, ended: Callable[[Job, CommandResult], None]) -> Callable[[], None]:
-        """Call `ended` with the last output of each job that ends. Returns the undo."""
+        """Call `ended` for each job that ends, with its last output unless a `wait` is about to
+        return that. Returns the undo."""
 
     def move_to_background(self) -> bool:
         """Make jobs of the started commands that are being waited for, and end those waits."""

@@ -249,8 +249,9 @@ class Process:
             await asyncio.wait([self._drained], timeout=_STRAGGLER_SECONDS)
             self._read()
         if self.job:
+            awaited = self._moved is not None
             ending = CommandResult(
-                output=self.output.recent,
+                output="" if awaited else self.output.recent,
                 exit_code=self._job_exit_code(),
                 sandboxed=self.sandbox is not None,
                 log=self.job.log,

@@ -113,10 +113,18 @@ async def test_the_user_and_the_model_hear_how_a_job_ended(desk, command, told):
     assert told in desk.ui.text and told in await desk.heard()
 
 
+async def test_the_output_of_an_awaited_job_is_not_shown_twice(desk):
+    await desk.start()
+    job = (await desk.bash("read; echo $((6*7))th", tty=True)).details["job"]
+    assert "42th" in (await desk.bash("go", job=job, until="never")).text
+    assert f"Job {job} ended" in desk.ui.text and "42th" not in desk.ui.text
+
+
 async def test_a_resumed_conversation_knows_that_its_server_is_gone(desk):
     await desk.start()
     await desk.bash("sleep 99 &")
     await desk.agent.close()
+    assert "still running: sleep 99 &" in desk.ui.text
     await desk.start(continue_session=True)
     assert "was stopped by the user: sleep 99 &" in await desk.heard()
 
