@@ -190,6 +190,11 @@ async def test_an_answer_may_end_in_code(text):
     assert "unrun_call" not in (await hear(text))[0].meta
 
 
+async def test_reasoning_may_come_in_several_blocks():
+    message, shown, _ = await hear("<think></think>\n<thought>One.</thought>[THINK]Two.[/THINK]Hi")
+    assert (message.meta["reasoning"], message.text, shown) == ("One.\n\nTwo.", "Hi", "Hi")
+
+
 async def test_gemma_strings_may_hold_anything():
     inner = 'a {b: "c"},\n<d>\\'
     message, _, _ = await hear(f'<|tool_call>call:read{{path:<|"|>{inner}<|"|>}}<tool_call|>')

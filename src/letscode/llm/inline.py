@@ -119,7 +119,7 @@ class InlineFilter:
     async def _after_thinking(self) -> None:
         self._held = self._held.lstrip()
         if self._held:
-            self._step = self._before_answer
+            self._step = self._at_start
             await self._step()
 
     async def _before_answer(self) -> None:

@@ -20,9 +20,12 @@ def opening_tag(text: str) -> str | None:
 
 def split_thinking(text: str, parsed_by_server: bool = False) -> tuple[str, str]:
     """The reasoning and the answer. Tags that an answer only mentions stay in it."""
-    if tag := opening_tag(text.lstrip()):
-        thought, _, answer = text.lstrip().removeprefix(tag).partition(TAGS[tag])
-        return thought.strip(), answer.lstrip()
+    thoughts = []
+    while tag := opening_tag(text.lstrip()):
+        thought, _, text = text.lstrip().removeprefix(tag).partition(TAGS[tag])
+        thoughts.append(thought.strip())
+    if thoughts:
+        return "\n\n".join(filter(None, thoughts)), text.lstrip()
     if parsed_by_server:
         return "", text
     # Some chat templates put the opening tag in the prompt.

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from letscode import AssistantMessage, ProviderError, Text, hookimpl
+from letscode import AssistantMessage, ProviderError, Text, ToolCall, hookimpl
 from letscode.testing import ScriptedModel, call
 from tests.support import put
 
@@ -76,10 +76,27 @@ async def test_another_failure_is_no_evidence(start):
     assert (await agent.prompt(PROMPT)).error == "Bad key."
 
 
-async def test_a_model_that_only_invents_tools_is_taken_over(start):
-    agent, _ = await start(*(call(f"change_{number}") for number in range(3)))
+@pytest.mark.parametrize("tool", ["change", "edit"])
+async def test_a_model_that_only_invents_tools_or_arguments_is_taken_over(start, tool):
+    agent, _ = await start(*(call(tool, size=number) for number in range(3)))
     assert (await agent.prompt(PROMPT)).text == "Changed a.py."
     assert "cannot be used" in announcements(agent)[0]
+
+
+@pytest.mark.parametrize(
+    ("stop_reason", "answer"), [("tool_calls", "Changed a.py."), ("max_tokens", "Native.")]
+)
+async def test_garbled_calls_are_evidence_unless_they_were_cut_off(start, stop_reason, answer):
+    garbled = [
+        AssistantMessage(
+            tool_calls=[ToolCall(call_id, "edit")],
+            stop_reason=stop_reason,
+            meta={"invalid_calls": {call_id: "It is not JSON."}},
+        )
+        for call_id in "abc"
+    ]
+    agent, _ = await start(*garbled, "Native.")
+    assert (await agent.prompt(PROMPT)).text == answer
 
 
 async def test_a_local_model_whose_calls_cannot_be_read_is_taken_over(start):

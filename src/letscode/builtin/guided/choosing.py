@@ -17,6 +17,8 @@ from letscode import (
     Responder,
     Retry,
     StreamEvent,
+    ToolCall,
+    ToolError,
     Turn,
     UsageError,
 )
@@ -163,15 +165,26 @@ def _is_on_trial(model: Model, messages: Sequence[Message], ctx: Context) -> boo
     if (model.facts.parameters or 0) >= LARGE_PARAMETERS:
         return False
     return not any(
-        call.name in ctx.tools and call.id not in reply.meta.get("invalid_calls", ())
+        call.id not in reply.meta.get("invalid_calls", ()) and _fits_a_tool(call, ctx)
         for reply in _own_replies(messages, model)
         for call in reply.tool_calls
     )
 
 
+def _fits_a_tool(call: ToolCall, ctx: Context) -> bool:
+    if call.name not in ctx.tools:
+        return False
+    try:
+        ctx.tools[call.name].check(call.arguments)
+    except ToolError:
+        return False
+    return True
+
+
 def _keeps_failing(model: Model, messages: Sequence[Message]) -> bool:
     """Where small models are usually served, two turns are enough, and unread calls count."""
-    replies = _own_replies(messages, model)
+    # A call that the output limit cut off says nothing of the model's skill.
+    replies = (r for r in _own_replies(messages, model) if r.stop_reason != "max_tokens")
     if model.facts.server:
         failures = sum(bool(r.tool_calls or r.meta.get("unrun_call")) for r in replies)
         return failures >= FAILED_TURNS - 1

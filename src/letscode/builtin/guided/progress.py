@@ -45,6 +45,10 @@ class Step:
         return not self.result.ran
 
     @property
+    def was_unusable(self) -> bool:
+        return self.refused and not self.result.details.get("denied")
+
+    @property
     def could_not_start(self) -> bool:
         """Whether the fault is in the command itself, and not in the project."""
         details = CommandDetails.of(self.result)
@@ -113,4 +117,7 @@ def _progress(messages: Sequence[Message]) -> Progress:
     calls = {call.id: call for reply in replies for call in reply.tool_calls}
     results = [message for message in rest if isinstance(message, ToolMessage)]
     steps = [Step(calls[r.tool_call_id], r) for r in results if r.tool_call_id in calls]
+    # The unusable calls for which a model was taken over are no steps of the job.
+    own = {call.id for reply in replies if "guided" not in reply.meta for call in reply.tool_calls}
+    steps = [step for step in steps if not (step.was_unusable and step.call.id in own)]
     return Progress(prompt, steps, replies[-1].text if replies else "")
