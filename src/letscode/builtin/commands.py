@@ -22,20 +22,20 @@ _HELP_COLUMN = 22
 _ASIDE = "A side question. Answer it from what you know already, without tools:\n\n"
 
 
-class _Run:
+class _ModelActivity:
     """`agent.busy` cannot tell a run from the command that is asking."""
 
-    going = False
+    in_a_run = False
 
 
 @hookimpl
 def letscode_before_request(ctx: Context) -> None:
-    ctx.state(_Run).going = True
+    ctx.state(_ModelActivity).in_a_run = True
 
 
 @hookimpl
 def letscode_run_end(ctx: Context) -> None:
-    ctx.state(_Run).going = False
+    ctx.state(_ModelActivity).in_a_run = False
 
 
 @hookimpl
@@ -138,10 +138,14 @@ def follow_up(args: str, ctx: Context) -> Prompt | None:
 
 
 def _enqueue(text: str, ctx: Context, *, steering: bool) -> Prompt | None:
-    if not ctx.state(_Run).going:
+    if not ctx.state(_ModelActivity).in_a_run:
         return Prompt(text)
-    (ctx.agent.steer if steering else ctx.agent.follow_up)(text)
-    ctx.ui.notify(f"Queued for {'the next turn' if steering else 'the end of this run'}.")
+    if steering:
+        ctx.agent.steer(text)
+        ctx.ui.notify("Queued for the next turn.")
+    else:
+        ctx.agent.follow_up(text)
+        ctx.ui.notify("Queued for the end of this run.")
     return None
 
 

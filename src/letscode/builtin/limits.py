@@ -12,7 +12,9 @@ from letscode import (
 )
 
 
-class _Run:
+class _Tally:
+    """The requests of the present run, and what had been spent before it."""
+
     requests = 0
     cost_before = 0.0
 
@@ -26,18 +28,18 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 @hookimpl
 def letscode_on_event(event: Event, ctx: Context) -> None:
     if isinstance(event, AgentStart):
-        run = ctx.state(_Run)
-        run.requests, run.cost_before = 0, ctx.agent.usage.cost_usd or 0.0
+        tally = ctx.state(_Tally)
+        tally.requests, tally.cost_before = 0, ctx.agent.usage.cost_usd or 0.0
 
 
 # First, so that no other plugin spends money preparing a request that will not be sent.
 @hookimpl(tryfirst=True)
 def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context) -> None:
     if overflow is None:
-        run = ctx.state(_Run)
-        if reason := _misuse(ctx) or _reason_to_stop(run, ctx):
+        tally = ctx.state(_Tally)
+        if reason := _misuse(ctx) or _reason_to_stop(tally, ctx):
             ctx.agent.abort(reason)
-        run.requests += 1
+        tally.requests += 1
 
 
 @hookimpl
@@ -53,19 +55,20 @@ def _misuse(ctx: Context) -> str | None:
     return None
 
 
-def _reason_to_stop(run: _Run, ctx: Context) -> str | None:
-    max_turns, max_cost = map(ctx.settings.flags.get, ("max_turns", "max_cost"))
+def _reason_to_stop(tally: _Tally, ctx: Context) -> str | None:
+    max_turns = ctx.settings.flags.get("max_turns")
+    max_cost = ctx.settings.flags.get("max_cost")
     go_on = "Raise it, or go on with `letscode -c`."
-    if max_turns is not None and run.requests >= max_turns:
+    if max_turns is not None and tally.requests >= max_turns:
         return f"Stopped at the limit of --max-turns {max_turns}. {go_on}"
-    if max_cost is None or run.requests == 0:
+    if max_cost is None or tally.requests == 0:
         return None
     if (total := ctx.agent.usage.cost_usd) is None:
         unknown = "--max-cost cannot be kept: this model's price is unknown"
         if max_turns is None:
             return f"{unknown}. Give it in ~/.letscode/catalog.toml, or add --max-turns."
         ctx.warn_once(f"{unknown}. Only --max-turns bounds this run.")
-    elif (spent := total - run.cost_before) >= max_cost:
+    elif (spent := total - tally.cost_before) >= max_cost:
         return (
             f"Stopped at the limit of --max-cost {max_cost:g}, having spent ${spent:.4g}. {go_on}"
         )
