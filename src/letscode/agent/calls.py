@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import itertools
+from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Protocol
@@ -17,6 +18,7 @@ from letscode.core.errors import LetscodeError, ToolError, describe_error
 from letscode.core.events import Event, ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
 from letscode.core.messages import AssistantMessage, Message, Text, ToolCall, ToolMessage
 from letscode.core.offers import Block, Tool, ToolResult
+from letscode.core.records import Denial
 from letscode.core.registry import ToolRegistry
 from letscode.core.text import cut_middle
 
@@ -85,7 +87,7 @@ class Call:
         call = self.call
         await self._agent.emit(ToolExecutionStart(call.id, call.name, call.arguments))
         if self._tool and (block := await self._agent.gate(call, self._tool)):
-            self._refuse(block.reason, denied=True)
+            self._refuse(block.reason, **Denial(denied=True).as_dict())
 
     async def run(self) -> None:
         if self._tool and not self.result:
@@ -107,7 +109,7 @@ class Call:
             guard.running = False
             running_call.reset(token)
         if guard.refused:
-            result.details = result.details | {"denied": True}
+            result.details = result.details | Denial(denied=True).as_dict()
         return result
 
     async def _before_write(self, path: Path, data: bytes) -> None:
@@ -149,7 +151,6 @@ class Call:
 
 
 async def run_calls(agent: CallServices, reply: AssistantMessage) -> list[ToolMessage]:
-    """Neighbouring reads run together; every other call runs alone, in the order given."""
     faults = reply.meta.get("invalid_calls", {})
     calls = [Call(agent, call, faults.get(call.id)) for call in reply.tool_calls]
     results: list[ToolMessage] = []
@@ -161,19 +162,27 @@ async def run_calls(agent: CallServices, reply: AssistantMessage) -> list[ToolMe
     try:
         # Announced here, where a cancellation is sure to leave each stored call with a result.
         await agent.record(reply, started=True)
-        for read_only, neighbours in itertools.groupby(calls, lambda call: call.read_only):
-            for group in [list(neighbours)] if read_only else [[call] for call in neighbours]:
-                for call in group:
-                    await agent.heed_abort()
-                    await call.admit()
+        for group in _groups(calls):
+            for call in group:
                 await agent.heed_abort()
-                await _together(group)
-                for call in group:
-                    await save(call)
+                await call.admit()
+            await agent.heed_abort()
+            await _together(group)
+            for call in group:
+                await save(call)
     finally:
         for call in calls[len(results) :]:
             await save(call)
     return results
+
+
+def _groups(calls: list[Call]) -> Iterator[list[Call]]:
+    """Neighbouring reads run together; every other call runs alone, in the order given."""
+    for read_only, neighbours in itertools.groupby(calls, lambda call: call.read_only):
+        if read_only:
+            yield list(neighbours)
+        else:
+            yield from ([call] for call in neighbours)
 
 
 async def _together(calls: list[Call]) -> None:

@@ -206,6 +206,12 @@ class JobDetails(Details):
     ended: bool = False
 
 
+class Denial(Details):
+    """A gate stopped the call, or something that the call tried while it ran."""
+
+    denied: bool
+
+
 class ChecklistStep(Struct):
     """One line of a `Checklist`."""
 

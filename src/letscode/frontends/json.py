@@ -7,6 +7,7 @@ from letscode.core.context import Agent, RunResult
 from letscode.core.errors import UsageError
 from letscode.core.events import Event, SessionChange
 from letscode.core.messages import AssistantMessage, CustomMessage, Part, ToolCall, ToolMessage
+from letscode.core.records import Denial
 from letscode.frontends.rpc.ui import HostUI
 from letscode.frontends.shared.stdio import JsonLinesOutput
 
@@ -59,6 +60,6 @@ def _denied_calls(result: RunResult) -> Iterator[dict[str, object]]:
     for message in result.messages:
         if isinstance(message, AssistantMessage):
             calls = {call.id: call for call in message.tool_calls}
-        elif isinstance(message, ToolMessage) and message.details.get("denied"):
+        elif isinstance(message, ToolMessage) and (denial := Denial.of(message)) and denial.denied:
             call = calls[message.tool_call_id]
             yield {"tool": call.name, "arguments": call.arguments, "reason": message.text}

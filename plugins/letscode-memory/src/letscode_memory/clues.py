@@ -50,7 +50,7 @@ def clues_in(work: list[Message], memory: Memory) -> Iterator[Clue]:
 def _has_failed(result: ToolMessage, command: str) -> bool:
     if ended := CommandDetails.of(result):
         return ended.exit_code != 0 and ended.job is None
-    return bool(command) and result.is_error and result.details.get("ran") is not False
+    return bool(command) and result.is_error and result.ran
 
 
 def _error_in(output: str) -> str:

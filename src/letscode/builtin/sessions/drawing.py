@@ -5,8 +5,10 @@ from collections import defaultdict
 from letscode import (
     Agent,
     AssistantMessage,
+    Compaction,
     CustomMessage,
     Message,
+    ModelChange,
     Session,
     TreeRow,
     UserMessage,
@@ -17,7 +19,7 @@ from letscode import (
 
 _WIDTH = 78
 _ROWS = 50
-_LANDMARKS = {"compaction": "compacted", "model_change": "model changed"}
+_LANDMARKS = {Compaction.kind: "compacted", ModelChange.kind: "model changed"}
 
 
 class _Shape:
