@@ -2,13 +2,11 @@
 
 import asyncio
 import functools
-import gc
 import io
 import logging
 import os
-import signal
 import sys
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
@@ -25,6 +23,7 @@ from letscode.cli.subcommands import (
     refuse_published_subcommand,
     take_switches,
 )
+from letscode.cli.supervising import supervised
 from letscode.config.template import write_template
 from letscode.core.context import Context, FrontendFactory
 from letscode.core.errors import UsageError, describe_error
@@ -34,8 +33,6 @@ from letscode.core.records import PermissionMode
 from letscode.core.registry import CliRegistry, Registry
 from letscode.core.schema import call_with
 from letscode.core.text import well_formed
-
-_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class _Line(NamedTuple):
@@ -106,7 +103,7 @@ def _dispatch(setup: Setup, tokens: list[str], plugins: list[Path]) -> int:
     if not flags.get("print"):
         if subcommand := find_subcommand(words, literal, cli):
             work = functools.partial(subcommand.run, switches=switches)
-            return asyncio.run(_supervised(LocalAgent(setup), work))
+            return asyncio.run(supervised(LocalAgent(setup), work))
         if not literal:
             refuse_published_subcommand(words)
     if switches:
@@ -174,7 +171,7 @@ def _converse(setup: Setup, line: _Line) -> int:
     wanted: list[str] = []
     if not agent.one_shot and mode == "chat" and "worktree" not in flags:
         _add_worktree_command(agent, wanted.append)
-    code = asyncio.run(_supervised(agent, lambda _: frontend.run(agent, message, attachments)))
+    code = asyncio.run(supervised(agent, lambda _: frontend.run(agent, message, attachments)))
     if not wanted:
         return code
     afresh = {key: value for key, value in flags.items() if key not in ABOUT_THE_SESSION}
@@ -211,41 +208,6 @@ def _frontend(setup: Setup, name: str) -> FrontendFactory:
             "or install the plugin that provides it."
         )
     return frontends[name]
-
-
-async def _supervised(agent: LocalAgent, work: Callable[[LocalAgent], Awaitable[int]]) -> int:
-    """Turn a signal into a cancellation, and close the agent whatever happens."""
-    working = asyncio.ensure_future(work(agent))
-    task: asyncio.Future[Any] = working
-    received: list[int] = []
-
-    def stop(number: int) -> None:
-        # A hung-up terminal signals twice; only a person's second Ctrl+C cuts the clean-up short.
-        if not received or number == signal.SIGINT:
-            received.append(number)
-            task.cancel()
-
-    loop = asyncio.get_running_loop()
-    for number in _SIGNALS:
-        if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
-            loop.add_signal_handler(number, stop, number)
-    gc.freeze()
-    gc.enable()
-    try:
-        await asyncio.wait([task])
-    finally:
-        task = asyncio.ensure_future(agent.close("interrupt" if received else "done"))
-        await asyncio.wait([task])
-        # The interpreter still waits for any tool on a thread, which only a signal can cut short.
-        for number in _SIGNALS:
-            if loop.remove_signal_handler(number):
-                signal.signal(number, lambda got, _: os._exit(128 + [*received, got][0]))
-    if received:
-        for ended in (working, task):  # What a dead terminal raised is of no interest.
-            _ = ended.cancelled() or ended.exception()
-        return 128 + received[0]
-    task.result()
-    return working.result()
 
 
 def _set_up_logging(verbose: bool) -> None:

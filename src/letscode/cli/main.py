@@ -9,7 +9,7 @@ from letscode.core.errors import LetscodeError, describe_error
 
 
 def main() -> NoReturn:
-    # Start-up makes many objects and no garbage; `launch` turns the collector back on.
+    # Start-up makes many objects and no garbage; `supervised` turns the collector back on.
     gc.disable()
     words = sys.argv[1:]
     try:
