@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from pathlib import Path
 from typing import Any, Self, cast
 
 from letscode.agent.call_views import declared_effects
@@ -11,18 +12,19 @@ from letscode.agent.calls import run_calls
 from letscode.agent.commands import split_command
 from letscode.agent.context import PluginContext
 from letscode.agent.conversation import Conversation
-from letscode.agent.environments import BorrowedEnv, Lending, project_root_in
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
+from letscode.agent.lending import BorrowedEnv, Lending
 from letscode.agent.models import ModelChoice
 from letscode.agent.requests import Conversions, build_request
 from letscode.agent.runner import Runner
 from letscode.agent.setup import Setup
+from letscode.agent.supplying import project_root_in, supplied_env
 from letscode.agent.unattended import UnattendedUI
 from letscode.core.checking import check_inside
 from letscode.core.context import Agent, Context, EndReason, Listener, PluginInfo, RunResult
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
-from letscode.core.errors import LetscodeError, ProviderError, describe_error
+from letscode.core.errors import ProviderError, describe_error
 from letscode.core.events import (
     ErrorEvent,
     Event,
@@ -127,19 +129,9 @@ class LocalAgent:
             await self.host.all("session_start")
 
     async def _choose_env(self) -> None:
-        """A failure is fatal: work that was meant for elsewhere must not happen here."""
-        for impl in self.host.implementations("execution_env", latest_first=True):
-            try:
-                if (env := await self.host.ask(impl, {})) is not None:
-                    self.settings.project_root = await project_root_in(env)
-                    self.env = env
-                    return
-            except PLUGIN_FAILURES as error:
-                raise LetscodeError(
-                    f"Plugin {impl.plugin_name} could not supply its environment: "
-                    f"{describe_error(error)}. Mend that, or disable the plugin."
-                ) from error
-        if not self.local and not self._parent:  # A program has set `env` itself.
+        if supplied := await supplied_env(self.host):
+            self.env, self.settings.project_root = supplied
+        elif not self.local and not self._parent:  # A program has set `env` itself.
             self.settings.project_root = await project_root_in(self.env)
 
     async def _register(self) -> None:
@@ -151,7 +143,8 @@ class LocalAgent:
 
     async def reload(self) -> None:
         self.warnings.forget()
-        before, new_plugins = self.settings, self._setup.reload()
+        before = self.settings
+        new_plugins = self._setup.reload()
         self.settings = after = self._setup.settings
         if after.thinking != before.thinking:
             self.thinking = after.thinking
@@ -199,17 +192,19 @@ class LocalAgent:
         child = type(self)(Setup.narrowed(self.settings, builtins, plugins), self.ui, self)
         chosen = await (self.models.resolve(model) if model else self.ensure_model())
         child.models.current, child.thinking = chosen, self.thinking
-        if type(self.env) is LocalEnv:
-            child.env = LocalEnv(child.env.cwd, parent=self.env)
-        else:
-            if self._lending is None or self._lending.env is not self.env:
-                self._lending = Lending(self.env)
-            child.env = cast(ExecutionEnv, BorrowedEnv(self.env, self._lending))
+        child.env = self._env_for_child(child.env.cwd)
         child.env.hidden_variables |= self.env.hidden_variables
         child.env.sandbox, child.one_shot = self.env.sandbox, True
         for name, factory in self.providers.items():
             child.providers.add(name, factory)
         return child
+
+    def _env_for_child(self, cwd: Path) -> ExecutionEnv:
+        if type(self.env) is LocalEnv:
+            return LocalEnv(cwd, parent=self.env)
+        if self._lending is None or self._lending.env is not self.env:
+            self._lending = Lending(self.env)
+        return cast(ExecutionEnv, BorrowedEnv(self.env, self._lending))
 
     # Events
 
@@ -280,7 +275,8 @@ class LocalAgent:
 
     async def _exclusively(self, runner: Runner, work: Callable[[], Awaitable[None]]) -> RunResult:
         if self.busy:
-            runner.result.fail(error := "A run is in progress. Wait for it, or stop it first.")
+            error = "A run is in progress. Wait for it, or stop it first."
+            runner.result.fail(error)
             await self.emit(ErrorEvent(error, recoverable=True))
             return runner.result
         self.runner = runner

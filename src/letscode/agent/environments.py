@@ -1,4 +1,4 @@
-"""The environment as tools and child agents get it."""
+"""The environment as a tool gets it: what the call did not declare is judged first."""
 
 import contextlib
 import errno
@@ -80,7 +80,7 @@ def guarded_by(guard: CallGuard | None) -> Iterator[None]:
         _current_guard.reset(token)
 
 
-class _Forwarding:
+class Forwarding:
     """Stands for `inner`, with whatever else that offers beyond the Protocol."""
 
     def __init__(self, inner: ExecutionEnv) -> None:
@@ -95,7 +95,7 @@ class _Forwarding:
         return self._inner.__class__
 
 
-class GuardedEnv(_Forwarding):
+class GuardedEnv(Forwarding):
     """`ctx.env`. During a call, what the tool did not declare is judged as it happens."""
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -147,54 +147,3 @@ async def _pass_guard(effects: Effects) -> None:
             await guard.authorize(effects)
         except ToolError as refusal:
             raise PermissionError(errno.EACCES, str(refusal)) from None
-
-
-class BorrowedEnv(_Forwarding):
-    """A parent's environment in the hands of a child, which has a sandbox of its own."""
-
-    def __init__(self, inner: ExecutionEnv, lending: "Lending") -> None:
-        super().__init__(inner)
-        self.sandbox, self._lending = inner.sandbox, lending
-
-    async def run(self, command: str, **options: Any) -> CommandResult:
-        with self._lending.under(self):
-            return await self._inner.run(command, **options)
-
-    def sandbox_problem(self) -> str | None:
-        with self._lending.under(self):
-            return self._inner.sandbox_problem()
-
-    async def aclose(self) -> None:
-        """The parent closes it."""
-
-
-class Lending:
-    """Gives an environment a child's sandbox for as long as any child's command runs."""
-
-    def __init__(self, env: ExecutionEnv) -> None:
-        self.env = env
-        self._borrowers = 0
-        self._own = self._lent = env.sandbox
-
-    @contextlib.contextmanager
-    def under(self, child: BorrowedEnv) -> Iterator[None]:
-        if not self._borrowers or self.env.sandbox is not self._lent:
-            self._own = self.env.sandbox
-        self.env.sandbox = self._lent = child.sandbox
-        self._borrowers += 1
-        try:
-            yield
-        finally:
-            self._borrowers -= 1
-            # The user may have switched mode meanwhile, and that sandbox stays.
-            if not self._borrowers and self.env.sandbox is self._lent:
-                self.env.sandbox = self._own
-
-
-async def project_root_in(env: ExecutionEnv) -> Path:
-    """The nearest folder that holds `.git`, or else the working folder."""
-    for folder in (env.cwd, *env.cwd.parents):
-        with contextlib.suppress(OSError):
-            if await env.stat(folder / ".git"):
-                return folder
-    return env.cwd

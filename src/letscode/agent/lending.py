@@ -1,0 +1,50 @@
+"""The environment as a child agent gets it."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from letscode.agent.environments import Forwarding
+from letscode.core.env import CommandResult, ExecutionEnv
+
+
+class BorrowedEnv(Forwarding):
+    """A parent's environment in the hands of a child, which has a sandbox of its own."""
+
+    def __init__(self, inner: ExecutionEnv, lending: "Lending") -> None:
+        super().__init__(inner)
+        self.sandbox, self._lending = inner.sandbox, lending
+
+    async def run(self, command: str, **options: Any) -> CommandResult:
+        with self._lending.under(self):
+            return await self._inner.run(command, **options)
+
+    def sandbox_problem(self) -> str | None:
+        with self._lending.under(self):
+            return self._inner.sandbox_problem()
+
+    async def aclose(self) -> None:
+        """The parent closes it."""
+
+
+class Lending:
+    """Gives an environment a child's sandbox for as long as any child's command runs."""
+
+    def __init__(self, env: ExecutionEnv) -> None:
+        self.env = env
+        self._borrowers = 0
+        self._own = self._lent = env.sandbox
+
+    @contextlib.contextmanager
+    def under(self, child: BorrowedEnv) -> Iterator[None]:
+        if not self._borrowers or self.env.sandbox is not self._lent:
+            self._own = self.env.sandbox
+        self.env.sandbox = self._lent = child.sandbox
+        self._borrowers += 1
+        try:
+            yield
+        finally:
+            self._borrowers -= 1
+            # The user may have switched mode meanwhile, and that sandbox stays.
+            if not self._borrowers and self.env.sandbox is self._lent:
+                self.env.sandbox = self._own

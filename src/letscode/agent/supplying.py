@@ -1,0 +1,31 @@
+"""The environment that a plugin supplies in place of this machine, and the project in it."""
+
+import contextlib
+from pathlib import Path
+
+from letscode.agent.host import PLUGIN_FAILURES, Host
+from letscode.core.env import ExecutionEnv
+from letscode.core.errors import LetscodeError, describe_error
+
+
+async def supplied_env(host: Host) -> tuple[ExecutionEnv, Path] | None:
+    """With the project's root. A failure is fatal: work meant for elsewhere must not run here."""
+    for impl in host.implementations("execution_env", latest_first=True):
+        try:
+            if (env := await host.ask(impl, {})) is not None:
+                return env, await project_root_in(env)
+        except PLUGIN_FAILURES as error:
+            raise LetscodeError(
+                f"Plugin {impl.plugin_name} could not supply its environment: "
+                f"{describe_error(error)}. Mend that, or disable the plugin."
+            ) from error
+    return None
+
+
+async def project_root_in(env: ExecutionEnv) -> Path:
+    """The nearest folder that holds `.git`, or else the working folder."""
+    for folder in (env.cwd, *env.cwd.parents):
+        with contextlib.suppress(OSError):
+            if await env.stat(folder / ".git"):
+                return folder
+    return env.cwd
