@@ -106,9 +106,8 @@ def _is_worth_an_early_start(ctx: Context) -> bool:
     if not (ctx.agent.local and ctx.session.path) or _is_planning(ctx):
         return False
     with contextlib.suppress(OSError):
-        return (
-            git_folders(ctx.settings.project_root)[0] / "index"
-        ).stat().st_size > _LARGE_INDEX_BYTES
+        own, _ = git_folders(ctx.settings.project_root)
+        return (own / "index").stat().st_size > _LARGE_INDEX_BYTES
     return False
 
 

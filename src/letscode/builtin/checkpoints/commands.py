@@ -165,9 +165,8 @@ async def _go_back_to(prompt: UserMessage, verb: str, consent: Consent, ctx: Con
     notes = [f"Gone, as there was no copy: {listing(lost, store)}"] if lost else []
     if stay := [path for record in records for path in record.uncopied if os.path.lexists(path)]:
         notes.append(f"Not taken back, as there is no copy: {listing(set(stay), store)}")
-    if not all(
-        checkpoint.whole_project for checkpoint in filter(None, map(Checkpoint.of, entries))
-    ):
+    checkpoints = filter(None, map(Checkpoint.of, entries))
+    if not all(checkpoint.whole_project for checkpoint in checkpoints):
         notes.append("Whatever commands changed was not recorded, and stays.")
     replaced = (step.before for step in restoration.done.certain.values() if step.before)
     if restoration.changed_anything and all(state.restorable for state in replaced):
@@ -253,7 +252,8 @@ async def _move(entry_id: str | None, ctx: Context) -> None:
 def _split_consent(args: str) -> tuple[Consent, str]:
     words = args.strip().split(" ")
     rest = " ".join(word for word in words if word != "--yes")
-    return "yes" if "--yes" in words else "ask", rest.strip()
+    consent: Consent = "yes" if "--yes" in words else "ask"
+    return consent, rest.strip()
 
 
 def _undos(messages: Sequence[Message]) -> list[tuple[CustomMessage, Undo]]:

@@ -1,4 +1,4 @@
-"""Recording one run: when to look at the project, and what to tell the session and the model."""
+"""Recording one run: its calls go to the tracker, and what they changed to the session."""
 
 import asyncio
 import contextlib
@@ -34,19 +34,16 @@ from letscode.builtin.checkpoints.record import (
     record_name,
 )
 from letscode.builtin.checkpoints.scanner import Scanner
+from letscode.builtin.checkpoints.schedule import LookSchedule
 from letscode.builtin.checkpoints.shell import MAY_REMOVE, existing_paths
 from letscode.builtin.checkpoints.snapshot import Identity
-from letscode.builtin.checkpoints.store import GitError, Store, Unsaved, store_of
+from letscode.builtin.checkpoints.store import Store, Unsaved, store_of
 from letscode.builtin.checkpoints.tracking import Tracker
 from letscode.builtin.checkpoints.work import Work
 
 T = TypeVar("T")
-# A pause shorter than this is not worth a look at the project.
-_PAUSE_SECONDS = 0.05
-# How long a look that was taken while the model wrote a call still serves for that call. What the
-# user saves meanwhile could pass for the command's work, so a quick look is repeated instead.
-_EARLY_LOOK_SECONDS = 1.0
 _BETWEEN_TURNS = "between turns"  # In place of a call's id.
+_NO_UNDO = "This run cannot be undone"
 _NOT_RECORDED = "This run's changes could not be recorded"
 
 
@@ -69,10 +66,8 @@ class Recording:
         self._writing: dict[str, list[bytes]] = {}
         self._named_uncopied: list[bytes] = []
         self._originals: list[bytes] = []
-        self._fresh_at = self._fresh_until = 0.0
+        self._schedule = LookSchedule(self._look_or_warn)
         self._one_at_a_time = threading.Lock()
-        self._timer: asyncio.TimerHandle | None = None
-        self._background: set[asyncio.Task[None]] = set()
         self._dismiss_witness: Callable[[bool], None] = lambda _: None
         self._updated_after = ""
 
@@ -80,7 +75,7 @@ class Recording:
 
     async def before_call(self, call_id: str, effects: Effects) -> None:
         """For a call that may change files. Unless it lists them, it may change any."""
-        with self._warning("This run cannot be undone"):
+        with self._warning(_NO_UNDO):
             await self._begin()
             writes = [os.fsencode(self._ctx.agent.env.resolve(path)) for path in effects.writes]
             is_command = effects.command is not None or not writes
@@ -99,7 +94,7 @@ class Recording:
         await self.before_call(call_id, Effects(command=command))
 
     async def before_write(self, call_id: str, path: Path) -> None:
-        with self._warning("This run cannot be undone"):
+        with self._warning(_NO_UNDO):
             await self._begin()
             await self._see_before_write(call_id, os.fsencode(path))
             if call_id not in self._running:
@@ -124,7 +119,7 @@ class Recording:
     def _start(self, call_id: str, command: str, writes: list[bytes] | None) -> None:
         if not (self._tracker and self._neighbours):
             return
-        self._cancel_timer()
+        self._schedule.cancel_timer()
         activity = Activity(time.time(), None, list(self._roots), well_formed(command), writes)
         self._running[call_id] = activity
         self._timeline.own.append(activity)
@@ -146,11 +141,9 @@ class Recording:
             self._neighbours.tell(activity)
             self._timeline.jobs = self._timeline.jobs or bool(self._ctx.agent.env.jobs())
             if activity.writes is None:
-                self._note_fresh()
+                self._schedule.note_fresh()
             if self._timeline.commands:
-                self._cancel_timer()
-                loop = asyncio.get_running_loop()
-                self._timer = loop.call_later(_PAUSE_SECONDS, self._look_in_background, 0)
+                self._schedule.look_after_a_pause()
         return activity
 
     def _vanished(self) -> list[bytes]:
@@ -162,7 +155,7 @@ class Recording:
     # Writes
 
     async def _see_before_write(self, call_id: str, path: bytes) -> None:
-        await self._finish_looking()
+        await self._schedule.finish_looking()
         tracker, seen = self._tracker, self._writing.setdefault(call_id, [])
         if tracker is None or path in seen:
             return
@@ -186,7 +179,7 @@ class Recording:
                 for path in paths:
                     state = await remote.state_in(self._ctx.agent.env, path, tracker.store)
                     tracker.sight(path, Sighting(state, Author.RUN))
-                await self._track(lambda: None)
+                await self._save()
         except Exception:
             del self._writing[call_id]
             raise
@@ -197,7 +190,8 @@ class Recording:
     async def _begin(self) -> None:
         if self._begun:
             return
-        self._begun, ctx = True, self._ctx
+        self._begun = True
+        ctx = self._ctx
         try:
             if ctx.session.path is None:
                 ctx.state(Unsaved).remove_if_killed()
@@ -208,10 +202,10 @@ class Recording:
                 self._neighbours = Neighbours()
                 self._timeline = Timeline(time.time(), jobs=bool(ctx.agent.env.jobs()))
                 await self._cover_new_roots(tracker)
-                self._note_fresh()
+                self._schedule.note_fresh()
             else:
                 ctx.warn_once("/undo covers only what file tools write here, not commands.")
-                await self._track(lambda: None)
+                await self._save()
         except asyncio.CancelledError:
             self._tracker = None
             raise
@@ -237,39 +231,19 @@ class Recording:
 
     async def _prepare_for_command(self, tracker: Tracker) -> None:
         """Whatever changed in the pause before it must not be taken for the command's work."""
-        await self._finish_looking()
-        if time.monotonic() > self._fresh_until:
+        await self._schedule.finish_looking()
+        if self._schedule.is_stale:
             await self._look()
         await self._cover_new_roots(tracker)
 
     def call_is_coming(self) -> None:
         """The model has begun to write a call, which leaves time for the look before it."""
-        if self._neighbours and time.monotonic() - self._fresh_at > _PAUSE_SECONDS:
-            self._note_fresh()
-            self._look_in_background(_EARLY_LOOK_SECONDS)
+        if self._neighbours:
+            self._schedule.look_early()
 
-    def _note_fresh(self, serves_for: float = _PAUSE_SECONDS) -> None:
-        """All that has changed so far is accounted for, so a command may start without a look."""
-        self._fresh_at = time.monotonic()
-        self._fresh_until = self._fresh_at + serves_for
-
-    def _look_in_background(self, serves_for: float) -> None:
-        async def look() -> None:
-            with self._warning(_NOT_RECORDED):
-                await self._look(serves_for)
-
-        self._cancel_timer()
-        self._background.add(task := asyncio.create_task(look()))
-        task.add_done_callback(self._background.discard)
-
-    def _cancel_timer(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-
-    async def _finish_looking(self) -> None:
-        self._cancel_timer()
-        if self._background:
-            await asyncio.wait(self._background)
+    async def _look_or_warn(self, serves_for: float) -> None:
+        with self._warning(_NOT_RECORDED):
+            await self._look(serves_for)
 
     async def _look(self, serves_for: float = 0) -> None:
         if (tracker := self._tracker) is None:
@@ -292,8 +266,7 @@ class Recording:
 
         began = time.monotonic()
         await self._track(advance)
-        was_quick = time.monotonic() - began < _PAUSE_SECONDS
-        self._note_fresh(min(serves_for, _PAUSE_SECONDS) if was_quick else serves_for)
+        self._schedule.note_look(began, serves_for)
 
     def _evidence(self) -> Timeline:
         timeline = self._timeline
@@ -314,6 +287,9 @@ class Recording:
                 return result
 
         return await asyncio.to_thread(locked_step)
+
+    async def _save(self) -> None:
+        await self._track(lambda: None)
 
     # The end
 
@@ -337,7 +313,7 @@ class Recording:
         if tracker is None or session.messages[-1].id == self._updated_after:
             return
         with self._warning(_NOT_RECORDED):
-            self._cancel_timer()
+            self._schedule.cancel_timer()
             await self._look()
             prompt = self._told.prompt
             news = await self._track(lambda: file_changes(prompt, tracker.record, tracker.store))
@@ -354,14 +330,14 @@ class Recording:
                 if tracker:
                     with self._warning(_NOT_RECORDED):
                         await self._see_after_write(call_id, tracker)
-            await self._finish_looking()
+            await self._schedule.finish_looking()
             await self.update()
             if tracker and self._updated_after:
                 with self._warning(_NOT_RECORDED):
-                    await self._track(lambda: _finish(tracker))
+                    await self._track(tracker.finish)
                     finished = True
         finally:
-            self._cancel_timer()
+            self._schedule.cancel_timer()
             if self._neighbours:
                 self._neighbours.leave()
             # If the record is unfinished, the time is noted, and the next start tries again.
@@ -386,13 +362,3 @@ class Recording:
         with self._warning("The interrupted run cannot be undone"):
             await asyncio.to_thread(tracker.reload)
             await self.close()
-
-
-def _finish(tracker: Tracker) -> None:
-    tracker.record.progress = None
-    try:
-        for store in {tracker.store, *map(tracker.store.for_root, tracker.snapshots)}:
-            with contextlib.nullcontext() if store is tracker.store else store.locked():
-                store.prune()
-    except (OSError, GitError) as error:
-        tracker.notices.append(f"Old checkpoints could not be pruned: {describe_error(error)}.")

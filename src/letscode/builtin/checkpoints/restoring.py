@@ -57,9 +57,9 @@ class Restoration:
     async def differences(self) -> list[bytes]:
         """The files that would change."""
         made = await self._plan()
-        return [path for path, _ in files_in(made.due | made.asked)] + [
-            target for _, target in self._possible_moves()
-        ]
+        changed = [path for path, _ in files_in(made.due | made.asked)]
+        moved = [target for _, target in self._possible_moves()]
+        return changed + moved
 
     async def prepare(self, consent: Consent) -> None:
         if self._ctx.agent.local:
@@ -77,12 +77,14 @@ class Restoration:
         self.done.moves = self._possible_moves()
         for source, target in self._wanted.moves:
             if os.path.lexists(source) and os.path.lexists(target):
-                names = label(source, self._store), label(target, self._store)
-                self.notes.append("Not moved, as its old name is taken: {} → {}".format(*names))
-        self._merged = made.merged & made.due.keys() - agreed.keys()
-        self._to_set_aside = agreed | {p: s for p, s in steps.items() if s.before and s.before.mark}
+                move = f"{label(source, self._store)} → {label(target, self._store)}"
+                self.notes.append(f"Not moved, as its old name is taken: {move}")
+        self._merged = made.merged & (made.due.keys() - agreed.keys())
+        uncopied = {path: step for path, step in steps.items() if step.before and step.before.mark}
+        self._to_set_aside = agreed | uncopied
         folders = {path for path, step in made.asked.items() if not step.of_file}
-        self.left_alone = {p: d for p, d in made.doubts.items() if p not in agreed.keys() | folders}
+        settled = agreed.keys() | folders
+        self.left_alone = {path: why for path, why in made.doubts.items() if path not in settled}
         if self.left_alone:
             self._keep_stashes()
 

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterable
 
+from letscode import describe_error
 from letscode.builtin.checkpoints.authorship import Author, Timeline, lag_of
 from letscode.builtin.checkpoints.changes import (
     Change,
@@ -24,7 +25,7 @@ from letscode.builtin.checkpoints.record import Progress, Sighting, WorkRecord
 from letscode.builtin.checkpoints.repository import INDEX, GitChange, Position, Repository
 from letscode.builtin.checkpoints.scan import TooLargeError
 from letscode.builtin.checkpoints.snapshot import Snapshot, between, load_snapshot, save_snapshot
-from letscode.builtin.checkpoints.store import Store
+from letscode.builtin.checkpoints.store import GitError, Store
 from letscode.builtin.checkpoints.work import Work
 
 _MAX_REPOSITORIES = 20
@@ -48,6 +49,16 @@ class Tracker:
         """After a crash."""
         for root, oid in self.progress.snapshots.items():
             self.snapshots[root] = load_snapshot(oid, self.store.for_root(root))
+
+    def finish(self) -> None:
+        """The record is complete, and old ones may go."""
+        self.record.progress = None
+        try:
+            for store in {self.store, *map(self.store.for_root, self.snapshots)}:
+                with contextlib.nullcontext() if store is self.store else store.locked():
+                    store.prune()
+        except (OSError, GitError) as error:
+            self.notices.append(f"Old checkpoints could not be pruned: {describe_error(error)}.")
 
     def cover(self, root: bytes) -> None:
         """Start to follow what commands do in `root`."""
