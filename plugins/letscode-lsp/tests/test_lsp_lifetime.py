@@ -48,6 +48,18 @@ async def test_it_starts_on_first_need_and_ends_with_the_agent(start, toy, contr
         os.kill(*started(control), 0)
 
 
+async def test_a_reload_ends_only_a_server_that_is_no_longer_wanted(start, toy, control):
+    work = await start(toy())
+    await work.edit("a.toy", "fine", "good")
+    await work.command("/reload")
+    assert "is running" in await work.command("/lsp")
+    put(Path.home() / ".letscode/config.toml", "[lsp]\nenabled = false\n")
+    await work.command("/reload")
+    assert "BAD" not in await work.use("bash", command="echo BAD new >> a.toy")
+    with pytest.raises(ProcessLookupError):
+        os.kill(*started(control), 0)
+
+
 async def test_late_errors_come_with_a_later_result_unless_they_were_mended(start, toy, control):
     work = await start(toy(wait=0.01))
     put(control / "hold")

@@ -98,6 +98,24 @@ async def test_a_rename_is_one_guarded_batch_that_undoes_exactly(start):
     assert "do not clash:\ncart.py:6" in await work.symbol("rename", "net", new_name="Bill")
 
 
+async def test_a_denied_or_secret_file_is_named_but_neither_quoted_nor_changed(start):
+    private = "from cart import net\n\nKEY = 'hunter2'\nnet(271828)\n"
+    files = [put("vault.py", private), put("id_rsa_tools.py", private)]
+    put("far.py", "from vault import KEY\n")
+    work = await start(deny=["read(vault.py)"])
+    results = [
+        await work.symbol("references", "net"),
+        await work.edit("cart.py", "price: int", "price: str"),
+    ]
+    for result in results:
+        assert "vault.py:4: [not shown" in result and "id_rsa_tools.py:4: [not shown" in result
+        assert "user.py:4: " in result and "271828" not in result
+    assert not work.ui.questions
+    assert "Denied" in await work.symbol("type", "KEY", path="far.py", line=1)
+    assert "Denied" in await work.symbol("rename", "net", new_name="gross")
+    assert [file.read_text() for file in files] == [private, private]
+
+
 async def test_the_tool_is_small_and_offered_only_where_it_can_be_used(start, programs):
     work = await start()
     work.model.add(call("read", path="cart.py"))

@@ -83,9 +83,13 @@ def _offered(ctx: Context) -> bool:
 
 
 @hookimpl
-def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
-    ctx.state(_State).servable = None  # This hook follows every loading of the settings.
+async def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
     registry.add(symbol, access=_access, effects=_effects, offered=_offered, fallback=True)
+    # This hook follows every loading of the settings.
+    state = ctx.state(_State)
+    state.servable = None
+    if state.hub:
+        await state.hub.end_unwanted_servers()
 
 
 @hookimpl

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from letscode import Context, ToolError, one_line
 from letscode_lsp.comparing import Change, NewError, new_errors
+from letscode_lsp.discretion import WITHHELD, may_show
 from letscode_lsp.finding import Found
 from letscode_lsp.results import fitted, shown_path
 from letscode_lsp.server import Server
@@ -90,7 +91,7 @@ class Checker:
             return None
         self.forget()
         self._behind = False
-        return self._described(task.result())
+        return await self._described(task.result())
 
     def _note(self, path: Path, original: str | None) -> None:
         self._originals.setdefault(path, original)
@@ -125,12 +126,14 @@ class Checker:
                 task.exception()  # Or asyncio would print it.
         self._check = None
 
-    def _described(self, errors: list[NewError]) -> str:
+    async def _described(self, errors: list[NewError]) -> str:
         if not errors:
             return ""
+        paths = {error.path for error in errors}
+        shown = {path for path in paths if await may_show(path, self._ctx)}
         lines = [
             f"{shown_path(error.path, self._ctx.cwd)}:{error.line}: "
-            + one_line(error.message, _MESSAGE_CHARS)
+            + (one_line(error.message, _MESSAGE_CHARS) if error.path in shown else WITHHELD)
             for error in errors
         ]
         listed = fitted(lines, self._ctx, _REPORT_CHARS)

@@ -99,6 +99,21 @@ class Hub:
         checkers, self.checkers = self.checkers, {}
         await asyncio.gather(*(checker.server.end() for checker in checkers.values()))
 
+    async def end_unwanted_servers(self) -> None:
+        """New settings may have switched one off, changed it, or taken the trust that it needs."""
+        for key, checker in list(self.checkers.items()):
+            if not self._is_wanted(checker.server.found):
+                del self.checkers[key]
+                checker.forget()
+                await checker.server.end()
+
+    def _is_wanted(self, found: Found) -> bool:
+        sample = found.root / f"sample{found.spec.extensions[0]}"
+        try:
+            return found in servers_for(sample, self._ctx.settings)
+        except UsageError:
+            return False
+
     async def _checker(self, found: Found) -> "Checker":
         # pygls takes a good part of a second to import, in which the screen must not freeze.
         await asyncio.to_thread(importlib.import_module, "letscode_lsp.checking")

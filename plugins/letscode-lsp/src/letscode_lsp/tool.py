@@ -10,6 +10,7 @@ from letscode import Context, Effects, ToolError, ToolResult, find_path, one_lin
 from letscode_lsp.addressing import Place, Search, the_only
 from letscode_lsp.checking import Checker
 from letscode_lsp.client import Client
+from letscode_lsp.discretion import WITHHELD, may_show
 from letscode_lsp.finding import sample_files
 from letscode_lsp.hub import Hub
 from letscode_lsp.lines import Lines
@@ -60,10 +61,11 @@ class Query:
                 places = sorted({*places, *await search.reexported_uses(place)})
         listed = []
         for path in dict.fromkeys(place.path for place in places):
-            lines = search.lines(path) if await self._may_read(path) else Lines("")
-            name = shown_path(path, self._ctx.cwd)
+            shown = path == self._file or await may_show(path, self._ctx)
+            name, lines = shown_path(path, self._ctx.cwd), search.lines(path)
             for number in sorted({p.position.line for p in places if p.path == path}):
-                listed.append(f"{name}:{number + 1}: {one_line(lines[number], _LINE_CHARS)}")
+                text = one_line(lines[number], _LINE_CHARS) if shown else WITHHELD
+                listed.append(f"{name}:{number + 1}: {text}")
         return fitted(listed, self._ctx) or f"{checker.server.name} knows of no {what}."
 
     async def type(self, checker: Checker) -> str:
@@ -71,7 +73,9 @@ class Query:
             hover: Hover | None = await search.client.ask(
                 "hover", place.path, Hover, place.position
             )
-        await self._ctx.authorize(Effects(reads=(str(place.path),)))
+            sources = [place, *await search.definitions(place)]
+        # A type can hold a constant's value, and documentation, from where it is declared.
+        await self._ctx.authorize(Effects(reads=tuple({str(found.path) for found in sources})))
         contents = hover.contents if hover else []
         parts = contents if isinstance(contents, list) else [contents]
         text = "\n".join(part if isinstance(part, str) else part.value for part in parts).strip()
@@ -83,6 +87,8 @@ class Query:
             raise ToolError("Give new_name: one identifier that differs from the old one.")
         async with self._found(checker) as (search, place):
             rename = await plan_rename(search, place, new_name, checker.server.found.root)
+        paths = tuple(str(change.path) for change in rename.changes)
+        await self._ctx.authorize(Effects(reads=paths))  # Together, and before a diff is shown.
         details = await save_changes(self._ctx, rename.changes)
         checker.renamed[self.word] = new_name
 
@@ -115,13 +121,6 @@ class Query:
                 the_only(await search.candidates(file, self._line), self._name, where, cwd),
             )
 
-    async def _may_read(self, path: Path) -> bool:
-        try:
-            await self._ctx.authorize(Effects(reads=(str(path),)))
-        except ToolError:
-            return False
-        return True
-
 
 @contextlib.asynccontextmanager
 async def _turn(checker: Checker) -> AsyncIterator[Client]:
@@ -142,6 +141,7 @@ async def _source_file(ctx: Context, path: str) -> Path | None:
         return None
     if not file.exists():
         raise ToolError(f"{path} does not exist.")
+    await ctx.authorize(Effects(reads=(str(file),)))  # It may be a look-alike of `path`.
     if read_source(file) is None:
         raise ToolError(f"{path} is not a text file of at most {MAX_FILE_BYTES // 10**6} MB.")
     return file
