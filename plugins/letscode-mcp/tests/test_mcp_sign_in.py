@@ -95,6 +95,7 @@ def test_adding_signing_in_and_removing_from_the_shell(
     run("add", "s", f"{server.origin}/mcp", "X-Team: a b")
     added = run("add", "a.b", "KEY=v=1", "--", "no-such-program", "-y", "--model")
     assert "no program 'no-such-program'" in added.stderr
+    assert "Put `--` before" in run("add", "p", "python", "-m", "server").stderr
     servers = tomllib.loads(config.read_text())["mcp"]["servers"]
     assert servers["s"]["headers"] == {"X-Team": "a b"}
     assert (servers["a.b"]["args"], servers["a.b"]["env"]) == (["-y", "--model"], {"KEY": "v=1"})

@@ -2,30 +2,19 @@
 
 import asyncio
 import contextlib
+import itertools
 import re
 import shutil
 import sys
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from typing import Any
 
-import tomlkit
-
-from letscode import (
-    Context,
-    FileLock,
-    LetscodeError,
-    UsageError,
-    decode_text,
-    make_private_folder,
-    printable,
-    rewrite_bytes,
-    user_folder,
-    write_atomically,
-)
+from letscode import Context, LetscodeError, UsageError, printable
 from letscode_mcp import status
 from letscode_mcp.config import read_config
 from letscode_mcp.hub import Hub
+from letscode_mcp.users_file import users_file
 
 _USAGE = (
     "Usage: letscode mcp add NAME URL ['HEADER: VALUE' ...]\n"
@@ -36,20 +25,22 @@ _USAGE = (
 def add(name: str, words: list[str], ctx: Context) -> None:
     if not words or "://" in name:
         raise UsageError(_USAGE)
+    if flag := _flag_taken_from(words):
+        raise UsageError(f"{flag} would be letscode's own flag. Put `--` before the command.")
     is_address = re.match("https?://", words[0], re.IGNORECASE)
     entry = _address_entry(*words) if is_address else _program_entry(words)
-    with _users_servers() as servers:
-        if name in servers:
+    with users_file() as file:
+        if name in file.servers:
             raise LetscodeError(f"{name} is there already. First: letscode mcp remove {name}")
-        servers[name] = entry
-    ctx.ui.show(f"Added {name} to {user_folder() / 'config.toml'}. Try it: letscode mcp list")
+        file.add(name, entry)
+    ctx.ui.show(f"Added {name} to {file.path}. Try it: letscode mcp list")
     if "command" in entry and not shutil.which(entry["command"]):
         ctx.ui.notify(f"There is no program {entry['command']!r} here.", "warning")
 
 
 def remove(name: str, ctx: Context) -> None:
-    with _users_servers() as servers:
-        if name not in servers:
+    with users_file() as file:
+        if name not in file.servers:
             config = read_config(ctx.settings)
             if name in (*config.servers, *config.switched_off):
                 raise LetscodeError(
@@ -57,10 +48,10 @@ def remove(name: str, ctx: Context) -> None:
                     ".letscode/config.toml."
                 )
             raise LetscodeError(
-                f"You have no server {name!r}. Yours: {', '.join(servers) or 'none'}."
+                f"You have no server {name!r}. Yours: {', '.join(file.servers) or 'none'}."
             )
-        del servers[name]
-    ctx.ui.show(f"Removed {name} from {user_folder() / 'config.toml'}.")
+        file.remove(name)
+    ctx.ui.show(f"Removed {name} from {file.path}.")
 
 
 async def show_all(ctx: Context) -> None:
@@ -88,6 +79,13 @@ async def logout(name: str, ctx: Context) -> None:
     ctx.ui.show(f"Signed out of {name}.")
 
 
+def _flag_taken_from(words: list[str]) -> str | None:
+    """Without `--`, the `-m server` of `python -m server` never arrives among `words`."""
+    before_dashes = itertools.takewhile(lambda word: word != "--", sys.argv[1:])
+    command = itertools.dropwhile(lambda word: word != words[0], before_dashes)
+    return next((word for word in command if word.startswith("-") and word not in words), None)
+
+
 def _address_entry(url: str, *headers: str) -> dict[str, Any]:
     pairs = [re.fullmatch(r"([\w-]+): *(.+)", header) for header in headers]
     if not all(pairs):
@@ -104,19 +102,6 @@ def _program_entry(words: list[str]) -> dict[str, Any]:
         raise UsageError(_USAGE)
     entry = {"command": words[0], "args": words[1:], "env": env}
     return {key: value for key, value in entry.items() if value}
-
-
-@contextlib.contextmanager
-def _users_servers() -> Iterator[Any]:
-    """`[mcp.servers]` of the user's config file, which is saved with its comments afterwards."""
-    path = user_folder() / "config.toml"
-    make_private_folder(path.parent)
-    with FileLock(path.parent):
-        before = path.read_bytes() if path.exists() else b""
-        document = tomlkit.parse(decode_text(before).replace("\r\n", "\n"))
-        table = document.setdefault("mcp", tomlkit.table(is_super_table=True))
-        yield table.setdefault("servers", tomlkit.table(is_super_table=True))
-        write_atomically(path, rewrite_bytes(before, tomlkit.dumps(document)))
 
 
 def _configured_hub(ctx: Context, only: str | None) -> Hub:
