@@ -100,6 +100,7 @@ from letscode.core.offers import Skill as Skill
 from letscode.core.offers import Tool as Tool
 from letscode.core.offers import ToolResult as ToolResult
 from letscode.core.records import ChangedFile as ChangedFile
+from letscode.core.records import CheckFailure as CheckFailure
 from letscode.core.records import Checklist as Checklist
 from letscode.core.records import ChecklistStep as ChecklistStep
 from letscode.core.records import Checkpoint as Checkpoint
@@ -115,6 +116,7 @@ from letscode.core.records import ModelChange as ModelChange
 from letscode.core.records import PermissionAnswer as PermissionAnswer
 from letscode.core.records import PermissionMode as PermissionMode
 from letscode.core.records import Record as Record
+from letscode.core.records import SchemaFault as SchemaFault
 from letscode.core.records import ShellCommand as ShellCommand
 from letscode.core.registry import CliRegistry as CliRegistry
 from letscode.core.registry import CommandRegistry as CommandRegistry

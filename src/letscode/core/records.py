@@ -112,6 +112,26 @@ class JobEnded(Record, kw_only=True):
         return bool(self.exit_code or self.hidden_exit_code)
 
 
+class CheckFailure(Record):
+    """The project's check did not pass, and the model is sent back to work.
+
+    `outcome` says in words how it ended. `exit_code` is None if it was stopped or could not start.
+    """
+
+    kind = "check_failure"
+    command: str
+    exit_code: int | None
+    output: str
+    outcome: str
+
+
+class SchemaFault(Record):
+    """The answer did not fit `--schema`, and the model is asked again. `fault` says why."""
+
+    kind = "schema_fault"
+    fault: str
+
+
 class Checkpoint(Record):
     """A run is about to make its first change. `prompt` is the id of the run's first message.
 

@@ -9,6 +9,7 @@ from letscode import (
     CustomMessage,
     LLMMessage,
     RunResult,
+    SchemaFault,
     Section,
     UsageError,
     hookimpl,
@@ -64,15 +65,16 @@ def letscode_before_finish(run: RunResult, ctx: Context) -> None:
         state.schema.valid_json_in(run.text)
     except ValueError as fault:
         state.repairs += 1
-        ctx.agent.follow_up(CustomMessage("schema_fault", {"fault": str(fault)}))
+        ctx.agent.follow_up(SchemaFault(str(fault)).entry())
 
 
 @hookimpl
 def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
-    if message.kind != "schema_fault":
+    if (found := SchemaFault.of(message)) is None:
         return None
-    fault = message.payload.get("fault")
-    return LLMMessage.user(f"That answer cannot be used: {fault}\nGive the JSON again, alone.")
+    return LLMMessage.user(
+        f"That answer cannot be used: {found.fault}\nGive the JSON again, alone."
+    )
 
 
 @hookimpl

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from letscode import (
+    CheckFailure,
     CliRegistry,
     Context,
     CustomMessage,
@@ -98,13 +99,12 @@ def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
 
         note = FailedAttempts.of(message)
         return LLMMessage.user(note.text()) if note else None
-    if message.kind != "check_failure":
+    if (failure := CheckFailure.of(message)) is None:
         return None
-    failure = message.payload
     return LLMMessage.user(
-        f"The project's check, `{failure.get('command')}`, {failure.get('outcome')}. "
+        f"The project's check, `{failure.command}`, {failure.outcome}. "
         f"Fix the cause, or say why you cannot. It runs again when you finish.\n\n"
-        f"<output>\n{failure.get('output')}\n</output>"
+        f"<output>\n{failure.output}\n</output>"
     )
 
 

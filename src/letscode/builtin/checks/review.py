@@ -8,6 +8,7 @@ import msgspec
 from letscode import (
     CHARS_PER_TOKEN,
     ChangedFile,
+    CheckFailure,
     Checkpoint,
     Context,
     CustomMessage,
@@ -102,23 +103,22 @@ class Review:
         room = min(_MAX_OUTPUT_CHARS, ctx.agent.window * CHARS_PER_TOKEN // 10)
         try:
             result = await ctx.env.run(command, timeout=self._config.timeout, max_chars=room)
-            exit_code, output = None if result.timed_out else result.exit_code, result.output
+            exit_code, output = result.exit_code, result.output
             outcome = f"failed with exit code {exit_code}"
             if result.timed_out:
-                outcome = f"was stopped after {self._config.timeout:g} seconds"
+                exit_code, outcome = None, f"was stopped after {self._config.timeout:g} seconds"
         except OSError as error:
             exit_code, output, outcome = None, describe_error(error), "could not start"
         self._check = Check(command, "passed" if exit_code == 0 else "failed", exit_code)
-        payload = {"command": command, "exit_code": exit_code, "output": output}
         if exit_code != 0 and self._returns < MAX_RETURNS:
             self._returns += 1
             ctx.ui.notify(
                 f"The check {outcome}; back to the model ({self._returns} of {MAX_RETURNS}).",
                 "warning",
             )
-            failure = CustomMessage(kind="check_failure", payload=payload | {"outcome": outcome})
-            ctx.agent.follow_up(failure)
+            ctx.agent.follow_up(CheckFailure(command, exit_code, output, outcome).entry())
             return
+        payload = {"command": command, "exit_code": exit_code, "output": output}
         ctx.session.append(CustomMessage(kind="check", payload=payload))
         if exit_code != 0:
             ctx.ui.notify(f"The check {outcome}:\n{output}".rstrip(), "warning")

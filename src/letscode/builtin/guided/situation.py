@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from letscode import CHARS_PER_TOKEN, Context, LLMMessage, Request, Text, cut_middle, one_line
+from letscode import (
+    CHARS_PER_TOKEN,
+    CheckFailure,
+    Context,
+    LLMMessage,
+    Request,
+    Text,
+    cut_middle,
+    one_line,
+)
 from letscode.builtin.guided import prompts
 from letscode.builtin.guided.excerpts import Excerpt, excerpts
 from letscode.builtin.guided.finding import Project
@@ -142,7 +151,7 @@ def _said_by_plugins(messages: Sequence[LLMMessage]) -> tuple[list[str], str]:
     notes = [message.text for message in messages[start:end] if message.kind]
     complaint = ""
     for message in messages[end:]:
-        if message.kind == "check_failure":
+        if message.kind == CheckFailure.kind:
             complaint = message.text
         elif any(call.name != "read" for call in message.tool_calls):
             complaint = ""

@@ -6,6 +6,7 @@ from letscode import (
     Image,
     LetscodeError,
     Request,
+    SchemaFault,
     Stop,
     Text,
     TextDelta,
@@ -171,7 +172,7 @@ def _schema_faults(request: Request) -> list[str]:
     """What was wrong with each answer since the last step."""
     faults: list[str] = []
     for message in request.messages:
-        if message.kind == "schema_fault":
+        if message.kind == SchemaFault.kind:
             faults.append(message.text)
         elif message.role != "assistant" and not message.kind:
             faults.clear()
