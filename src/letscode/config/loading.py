@@ -95,6 +95,10 @@ def _merged(base: dict[str, Any], over: dict[str, Any], *, adding: bool = False)
             value = _merged(old, value)
         elif old and (adding or key == "deny"):
             # A project may add to what the user forbids, never lift it.
-            value = [rule for r in (old, value) for rule in (r if isinstance(r, list) else [r])]
+            value = _as_list(old) + _as_list(value)
         merged[key] = value
     return merged
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

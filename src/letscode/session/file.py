@@ -91,7 +91,8 @@ class SessionFile:
             # The file was deleted or replaced under us: carry its content back to the path.
             self._unsaved[:0] = os.pread(descriptor, status.st_size, 0).rstrip(b"\n") + b"\n"
             self._release()
-            return self._flush()
+            self._flush()
+            return
         torn = status.st_size and os.pread(descriptor, 1, status.st_size - 1) != b"\n"
         data = memoryview((b"\n" if torn else b"") + self._unsaved)
         try:
@@ -100,4 +101,4 @@ class SessionFile:
         except OSError:
             os.ftruncate(descriptor, status.st_size)
             raise
-        return self._unsaved.clear()
+        self._unsaved.clear()

@@ -114,6 +114,7 @@ def _change(name: str, old: str, new: str) -> ToolCall:
 
 
 def _parses(name: str, text: str) -> bool:
+    """A quick test of a draft. The full syntax check comes once the file is saved."""
     try:
         with warnings.catch_warnings(action="ignore"):
             _PARSERS.get(PurePosixPath(name).suffix, str)(text)

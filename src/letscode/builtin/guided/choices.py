@@ -39,7 +39,7 @@ def _at_first(now: Situation) -> Choices:
     if not task.wants_change:
         return _changes(now) | run | _reads(now) | _ANSWER
     if now.must_change_files:
-        return _changes(now) | _reads(now) or run
+        return (_changes(now) | _reads(now)) or run
     return run if task.removes else _changes(now) | run
 
 
@@ -55,7 +55,7 @@ def _after_a_command(now: Situation) -> Choices:
 def _after_a_change(now: Situation) -> Choices:
     task, changed = now.task, now.progress.changed
     untouched = [name for name in _editable(now) if name not in changed]
-    if task.renames and changed[1:]:  # One action has reached every file.
+    if task.renames and len(changed) > 1:  # One action has reached every file.
         untouched = []
     due = [name for name in untouched if task.listed_with(name)]
     if task.is_a_creation and task.has_several_parts:  # The new file is then to be used somewhere.

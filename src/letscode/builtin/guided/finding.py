@@ -67,9 +67,8 @@ class Project:
         for name in names:
             if (text := await self.text(name)) is not None:
                 path = self._env.resolve(name)
-                if str(path) in self._listed and not await holds_secrets(
-                    self._env, Path(name), path
-                ):
+                is_listed = str(path) in self._listed
+                if is_listed and not await holds_secrets(self._env, Path(name), path):
                     texts[name] = text
         return texts
 
@@ -147,7 +146,8 @@ def _scores(task: Task, texts: Mapping[str, str]) -> dict[str, float]:
     weight = rarity(in_name[name] | in_text[name] for name in texts)
     scores = {}
     for name, text in texts.items():
-        score = sum(map(weight.__getitem__, [*in_text[name], *in_name[name], *in_name[name]]))
+        terms = [*in_text[name], *in_name[name], *in_name[name]]  # One in the name counts twice.
+        score = sum(weight[term] for term in terms)
         if score:
             score += sum(weight.get(stem(word), 0) for word in _defined(text, task))
             aside = is_test(name) and not task.reports_failure

@@ -159,10 +159,9 @@ async def _last_words(now: Situation, ask: Asker, request: Request) -> str:
         answer = await ask.answer(now.overview(prompts.NEXT_ACTION))
     record = [_changes(now)]
     if last:
-        output, verdict = last.output, "failed" if last.failed else "ran"
-        quoted = (
-            f":\n{prompts.block(output)}" if len(output) <= _QUOTED_CHARS or not answer else "."
-        )
+        verdict = "failed" if last.failed else "ran"
+        is_quoted = len(last.output) <= _QUOTED_CHARS or not answer
+        quoted = f":\n{prompts.block(last.output)}" if is_quoted else "."
         record.append(f"`{last.command}` {verdict}{quoted}")
     told = " ".join(filter(None, record))
     return "\n\n".join(filter(None, [answer, told]))

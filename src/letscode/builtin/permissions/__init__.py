@@ -38,9 +38,8 @@ _TOLD = {
 def letscode_register_cli(registry: CliRegistry) -> None:
     registry.flag("--permissions", "What runs without a question.", type=PermissionMode)
     registry.flag("--yolo", "No questions and no sandbox. Deny rules still hold.")
-    rules = list[str]
-    registry.flag("--allow", "Allow what a rule such as 'bash(make *)' matches.", type=rules)
-    registry.flag("--deny", "Refuse what a rule such as 'edit(*.lock)' matches.", type=rules)
+    registry.flag("--allow", "Allow what a rule such as 'bash(make *)' matches.", type=list[str])
+    registry.flag("--deny", "Refuse what a rule such as 'edit(*.lock)' matches.", type=list[str])
     registry.flag("--add-dir", "Treat a folder as part of the project.", type=list[Path])
 
 

@@ -27,8 +27,8 @@ class CommandJudge:
 
     async def verdict(self, command: str, unsandboxed: bool) -> Verdict:
         mode, script = self._policy.mode, self._parsed(command)
-        words = ("bash", "unsandboxed") if unsandboxed else ("bash",)
-        deny = naming(self._policy.deny, *words)
+        word = "unsandboxed" if unsandboxed else "bash"
+        deny = naming(self._policy.deny, "bash", word)
         if piped := next((rule for rule in deny if rule.matches_pipeline(command)), None):
             return denied(piped)
         if script and (block := await self._denial(script, deny)):
@@ -41,8 +41,8 @@ class CommandJudge:
             return PLANNING
         unprotected = bool(self._sandbox_problem()) or unsandboxed
         has_rules = deny or naming(self._policy.allow, "bash", "unsandboxed")
-        allowed = mode != "plan" and script is not None and self._allowed(script, words[-1])
-        question = Question("Run this command?", (f"{words[-1]}({command})",), "this exact command")
+        allowed = mode != "plan" and script is not None and self._allowed(script, word)
+        question = Question("Run this command?", (f"{word}({command})",), "this exact command")
         if doubt or (has_rules and script and script.unclear):
             text = "Run this command, which cannot be checked against your rules?"
             question = question._replace(remedy="only a plainer command" if deny else "--yolo")

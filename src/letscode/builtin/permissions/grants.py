@@ -23,11 +23,8 @@ class _Saved(msgspec.Struct):
 
 
 def _path(ctx: Context) -> Path:
-    return (
-        user_folder()
-        / "permissions"
-        / f"{folder_key(main_checkout(ctx.settings.project_root))}.json"
-    )
+    project = folder_key(main_checkout(ctx.settings.project_root))
+    return user_folder() / "permissions" / f"{project}.json"
 
 
 def project_grants(ctx: Context) -> list[str]:

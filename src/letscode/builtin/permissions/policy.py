@@ -59,21 +59,7 @@ class Policy:
     def configure(self, ctx: Context, adopted: list[Adopted]) -> None:
         """Read the settings. A mode chosen since launch stays, unless theirs has changed."""
         settings = ctx.settings
-        problems = [
-            f"{path} cannot be read, and may set permissions or the sandbox."
-            for path, text in settings.unreadable.items()
-            if not text or re.search("permissions|sandbox", text, re.IGNORECASE)
-        ]
-        problems += (
-            f"[{name}] in config.toml is not used: write [permissions] or [sandbox]."
-            for name in settings.tables.keys() - {"permissions", "sandbox"}
-            if re.fullmatch("permis+ions?|perms|sand_?box(es|ing)?", name, re.IGNORECASE)
-        )
-        problems += (
-            f"The plugin {plugin.name} would judge tool calls, but did not load."
-            for plugin in ctx.agent.plugins
-            if plugin.gate_missing
-        )
+        problems = _guards_in_doubt(ctx)
         # Rules that were in force must not vanish because their file has since been broken.
         kept = self.deny if problems else []
         self.allow = _rules(settings, "allow", problems)
@@ -98,8 +84,10 @@ class Policy:
                 self.add_folder(folder_named(str(name), ctx), ctx)
             except UsageError as error:
                 ctx.warn_once(f"--add-dir: {error}")
-        if flag := settings.flags.get("permissions") or (settings.flags.get("yolo") and "yolo"):
+        if flag := settings.flags.get("permissions"):
             mode = parse_mode(flag)
+        elif settings.flags.get("yolo"):
+            mode = "yolo"
         self.broken = bool(problems)
         if problems:
             mode = "plan" if "plan" in (mode, self.mode) else "ask"
@@ -137,6 +125,27 @@ class Policy:
         self.switch(modes[following] if following < len(modes) else modes[0], ctx)
         if self.mode == "plan":
             self.after_plan = self._usual
+
+
+def _guards_in_doubt(ctx: Context) -> list[str]:
+    """Why a guard that the user has set up may not be in force."""
+    settings = ctx.settings
+    problems = [
+        f"{path} cannot be read, and may set permissions or the sandbox."
+        for path, text in settings.unreadable.items()
+        if not text or re.search("permissions|sandbox", text, re.IGNORECASE)
+    ]
+    problems += (
+        f"[{name}] in config.toml is not used: write [permissions] or [sandbox]."
+        for name in settings.tables.keys() - {"permissions", "sandbox"}
+        if re.fullmatch("permis+ions?|perms|sand_?box(es|ing)?", name, re.IGNORECASE)
+    )
+    problems += (
+        f"The plugin {plugin.name} would judge tool calls, but did not load."
+        for plugin in ctx.agent.plugins
+        if plugin.gate_missing
+    )
+    return problems
 
 
 def _rules(settings: Settings, key: str, problems: list[str]) -> list[Rule]:

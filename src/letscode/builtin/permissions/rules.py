@@ -56,7 +56,7 @@ class Rule(NamedTuple):
         if "/" not in pattern and pattern not in (".", ".."):
             inside = path.is_relative_to(root)
             parts = path.relative_to(root).parts if inside else path.parts
-            return (inside or anywhere) and _fits(("**", pattern), parts)
+            return (inside or anywhere) and _fits_with_plain_brackets(("**", pattern), parts)
         starts = [root / pattern]
         if anywhere and pattern.startswith("/"):
             starts.append(root / pattern.lstrip("/"))  # As .gitignore would read it.
@@ -86,13 +86,13 @@ def _under(pattern: Path, root: Path, path: Path, *, follow: bool) -> bool:
     bases = {base, Path(os.path.realpath(base))} if follow or not known else {base}
     return any(
         _folded(path.parts[: len(b.parts)]) == _folded(b.parts)
-        and _fits(parts[fixed:], path.parts[len(b.parts) :])
+        and _fits_with_plain_brackets(parts[fixed:], path.parts[len(b.parts) :])
         for b in bases
     )
 
 
-def _fits(globs: tuple[str, ...], parts: tuple[str, ...]) -> bool:
-    """Whether `parts` or a folder above it matches. Brackets are plain: `app/[id]/`."""
+def _fits_with_plain_brackets(globs: tuple[str, ...], parts: tuple[str, ...]) -> bool:
+    """Whether `parts` or a folder above it matches. `app/[id]/` must not match `app/i/`."""
     parts, reached = _folded(parts), {0}
     for glob in _folded(globs):
         if glob == "**":
