@@ -122,6 +122,15 @@ async def test_an_undeclared_write_is_checked_and_undone(attempt):
     assert file.read_text() == "x = 1\n"
 
 
+async def test_a_tool_that_declares_only_a_subject_can_be_undone(attempt):
+    def scribble() -> None:
+        Path("a").write_text("new")
+
+    file, vague = put("a", "old"), {"effects": lambda _: Effects(subject="something")}
+    await attempt(call("scribble"), tools=[(scribble, vague)])
+    assert not (await attempt.agent.submit("/undo")).error and file.read_text() == "old"
+
+
 async def test_a_tool_that_replaces_edit_keeps_its_effects(attempt):
     def write(path: str, content: str) -> None:
         Path(path).write_text(content)

@@ -176,8 +176,10 @@ def test_a_long_unreliable_run(letscode_project, letscode_home, tmp_path):
             f"{max(s.threads for s in part)} threads, {statistics.median(gaps):.3f} s a turn",
         )
     early, late = model.samples[fifth : 2 * fifth], model.samples[-fifth:]
-    for measure in ("descriptors", "threads"):
-        assert min(getattr(s, measure) for s in late) <= max(getattr(s, measure) for s in early)
+    assert min(s.descriptors for s in late) <= max(s.descriptors for s in early)
+    # asyncio's pool adds a worker whenever all are busy, which load decides, up to this many.
+    pool = min(32, os.cpu_count() + 4)
+    assert min(s.threads for s in late) <= min(s.threads for s in model.samples) + pool
     # The whole conversation stays in memory, for /tree and /export. Nothing else may grow.
     assert late[-1].memory - early[-1].memory < 2 * (late[-1].saved - early[-1].saved) + 2e6
 

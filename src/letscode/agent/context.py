@@ -57,7 +57,11 @@ class PluginContext:
 
     @property
     def settings(self) -> Settings:
-        return self._agent.settings
+        settings, host = self._agent.settings, self._agent.host
+        if host.ceded_flags and host.is_built_in(self._plugin):
+            flags = {k: v for k, v in settings.flags.items() if k not in host.ceded_flags}
+            return replace(settings, flags=flags)
+        return settings
 
     @property
     def cwd(self) -> Path:

@@ -48,6 +48,8 @@ class Host:
         self.plugins: dict[str, PluginInfo] = {}
         self.context_for: Callable[[str], object] = lambda _: None
         self.tool_named: Callable[[str], Tool | None] = lambda _: None
+        self.ceded_flags: set[str] = set()
+        """Flags of letscode's own that a plugin has taken. Built-in plugins do not see them."""
         self._warn = warn
         self._manager = pluggy.PluginManager("letscode")
         self._manager.add_hookspecs(hookspecs)
@@ -103,6 +105,10 @@ class Host:
         marked = {caller.name for caller in self._manager.get_hookcallers(plugin) or ()}
         for hook in sorted(_HOOKS.intersection(dir(plugin)) - marked):
             self._warn(f"Plugin {name}: {hook} never runs, as it lacks @hookimpl.")
+
+    def is_built_in(self, plugin: str) -> bool:
+        """The program itself, whose name is empty, counts too."""
+        return plugin not in self.plugins or self.plugins[plugin].origin == "built-in"
 
     def implementations(self, hook: str, *, latest_first: bool = False) -> list[pluggy.HookImpl]:
         if (hook, latest_first) not in self._ordered:

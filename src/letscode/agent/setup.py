@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from letscode.agent import discovery
+from letscode.agent.command_line import CommandLine
 from letscode.agent.host import Host
 from letscode.agent.unattended import Warnings
 from letscode.config.flags import FLAGS
@@ -66,7 +67,7 @@ class Setup:
 
     def command_line(self) -> CliRegistry:
         """Every flag and subcommand."""
-        cli = CliRegistry()
+        cli = CommandLine(self.host)
         for flag in FLAGS:
             cli.flag(flag.name, flag.help, type=flag.type)
         self.host.all_sync("register_cli", registry=cli)

@@ -58,7 +58,8 @@ def parse(tokens: list[str], flags: Iterable[Flag]) -> tuple[list[str], list[str
     from cyclopts import CycloptsError
 
     # No flag has white space in its name: "- fix this" and "--foo is broken" are messages.
-    disguised = [f"\0{t}" if _is_prose(t) else t for t in _with_worktree_name(tokens)]
+    named = tokens if "--worktree" in switches else _with_worktree_name(tokens)
+    disguised = [f"\0{t}" if _is_prose(t) else t for t in named]
     try:
         _, bound, _ = build_app(flags).parse_args(disguised, exit_on_error=False, print_error=False)
     except CycloptsError as error:
@@ -83,7 +84,7 @@ def build_app(flags: Iterable[Flag], **about: Any) -> "App":
             inspect.Parameter(
                 python_name(flag),
                 inspect.Parameter.KEYWORD_ONLY,
-                default=None,
+                default=False if flag.type is bool else None,
                 annotation=Annotated[bool if flag.type is bool else flag.type | None, how],
             )
         )

@@ -109,7 +109,7 @@ def _dispatch(setup: Setup, tokens: list[str], plugins: list[Path]) -> int:
     if switches:
         parse(tokens, known)  # The words are a prompt after all, so those are unknown flags.
     line = _Line(words, literal, flags, plugins)
-    if "worktree" not in flags:
+    if "worktree" not in flags or "worktree" in setup.host.ceded_flags:
         return _converse(setup, line)
     setup.warnings.release(lambda _: None)  # Those that hold in the worktree are shown there.
     return _in_worktree(setup, line, flags["worktree"])

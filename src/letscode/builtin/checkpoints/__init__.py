@@ -115,8 +115,7 @@ def _is_worth_an_early_start(ctx: Context) -> bool:
 async def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> None:
     effects = tool.effects_of(call.arguments)
     access = tool.access_of(call.arguments)
-    acts_unseen = access == "external" and not effects.declared  # As an MCP server's tool does.
-    may_change_anything = tool.effects is None or effects.command is not None or acts_unseen
+    may_change_anything = not effects.declared or effects.command is not None
     if effects.writes or (may_change_anything and access in ("write", "external")):
         await _recording(ctx).before_call(call.id, effects)
 

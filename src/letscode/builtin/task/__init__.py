@@ -48,7 +48,8 @@ def _affordable(ctx: Context) -> bool:
 
 
 def _access(arguments: dict[str, Any]) -> Access:
-    return "write" if arguments.get("write") else "read"
+    """One that writes runs alone, and its child asks for each change itself."""
+    return "own" if arguments.get("write") else "read"
 
 
 def _effects(arguments: dict[str, Any]) -> Effects:

@@ -24,7 +24,7 @@ class NamedHelpers:
     def access(self, arguments: dict[str, Any]) -> Access:
         profile = self._profiles.get(arguments.get("agent", ""))
         writes = arguments.get("write", profile is not None and profile.writes)
-        return "write" if writes and (profile is None or profile.writes) else "read"
+        return "own" if writes and (profile is None or profile.writes) else "read"
 
     async def task(
         self,
@@ -41,7 +41,7 @@ class NamedHelpers:
         return await run_helper(
             prompt,
             ctx,
-            write=self.access(given) == "write",
+            write=self.access(given) == "own",
             report_step=ctx.progress,
             profile=self._profiles.get(agent),
         )
