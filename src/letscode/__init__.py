@@ -8,7 +8,7 @@ import importlib
 import os
 import re
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 
 @functools.cache
