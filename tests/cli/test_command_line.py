@@ -144,6 +144,7 @@ def test_built_in_plugins_are_listed_and_cannot_be_uninstalled(letscode_project)
     [
         ("plugins new tools", "built-in plugin"),
         ("plugins install is broken", "Give a name alone"),
+        ("mcp add name server -p 80", "has no -p"),
         ("config set model", "Usage: letscode config set KEY VALUE"),
         ("--mode plan hello", "--permissions plan"),
     ],

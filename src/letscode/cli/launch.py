@@ -21,6 +21,7 @@ from letscode.cli.subcommands import (
     describe_subcommands,
     find_subcommand,
     refuse_published_subcommand,
+    refuse_stray_print,
     take_switches,
 )
 from letscode.cli.supervising import supervised
@@ -100,7 +101,9 @@ def _dispatch(setup: Setup, tokens: list[str], plugins: list[Path]) -> int:
         return 0
     setup.apply(flags)
     _set_up_logging(setup.settings.verbose)
-    if not flags.get("print"):
+    if flags.get("print"):
+        refuse_stray_print(tokens, cli)
+    else:
         if subcommand := find_subcommand(words, literal, cli):
             work = functools.partial(subcommand.run, switches=switches)
             return asyncio.run(supervised(LocalAgent(setup), work))

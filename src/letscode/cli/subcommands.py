@@ -74,6 +74,17 @@ def take_switches(tokens: list[str], registry: CliRegistry) -> tuple[list[str], 
     return rest, given
 
 
+def refuse_stray_print(tokens: list[str], registry: CliRegistry) -> None:
+    """In `mcp add NAME server -p 80` the `-p` is the server's, and the line may hold secrets."""
+    name = " ".join(tokens[:2])
+    function = registry.get(name)
+    if callable(function) and any(p.kind is p.VAR_POSITIONAL for p in _word_parameters(function)):
+        raise UsageError(
+            f"`letscode {name}` has no -p. Put `--` before words that start with a dash, or put "
+            "-p first to say this to the model."
+        )
+
+
 def refuse_published_subcommand(words: list[str]) -> None:
     """Another program of our name has these. A longer sentence that starts so is a prompt."""
     verb, rest = (words[0], words[1:]) if words else ("", [])
