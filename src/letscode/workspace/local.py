@@ -209,7 +209,8 @@ class LocalEnv:
         try:
             await asyncio.gather(*(process.end() for process in processes if process.active))
         finally:
-            for process in () if self.keeps_logs else processes:
-                process.output.remove_log()
+            if not self.keeps_logs:
+                for process in processes:
+                    process.output.remove_log()
             for scratch in filter(None, [self._scratch, *self._inherited_scratch]):
                 scratch.cleanup()

@@ -31,7 +31,8 @@ def _cleaned(text: str) -> str:
 def _backspaced(line: str) -> str:
     kept: list[str] = []
     for piece in line.rstrip("\b").split("\b"):
-        kept[-1:] = printable(piece)
+        del kept[-1:]  # The backspace before this piece took one character.
+        kept += printable(piece)
     return "".join(kept)
 
 

@@ -211,9 +211,11 @@ class Process:
             self.job = Job(self._child.pid, self.command, self.output.open_log())
             self._job_is_leftovers = exit_code is not None
             self._job_left_its_shell = self._child.exit_code is not None
-        elif not self.job and self._report.done.done() and (code := self._shell_exit_code()):
+        elif not self.job and self._report.done.done():
             # What it put in the background failed at once. From 128 up, the command killed it.
-            self._report.hidden_exit_code = code if code < 128 else self._report.hidden_exit_code
+            code = self._shell_exit_code()
+            if code and code < 128:
+                self._report.hidden_exit_code = code
         was_cut = self.output.was_cut
         return CommandResult(
             output=self.output.take(),

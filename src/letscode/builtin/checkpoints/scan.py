@@ -253,9 +253,8 @@ class _Scan:
 
     def _add(self, path: bytes, status: os.stat_result) -> bool:
         regular = stat.S_ISREG(status.st_mode)
-        if stat.S_ISLNK(status.st_mode) or (
-            regular and can_copy(self.prefix + path, status, self.store)
-        ):
+        copyable = regular and can_copy(self.prefix + path, status, self.store)
+        if copyable or stat.S_ISLNK(status.st_mode):
             self.added[path] = status
             return True
         if regular:
@@ -295,7 +294,7 @@ class _Scan:
         if not snapshot.tree and added:
             unset = Counter(~status.st_mode & 0o066 for status in added.values())
             umask = unset.most_common(1)[0][0]
-            snapshot.umask = umask | (umask & 0o044) >> 2  # Who may not read may not execute.
+            snapshot.umask = umask | ((umask & 0o044) >> 2)  # Who may not read may not execute.
         for path in self.removed | added.keys():
             snapshot.modes.pop(path, None)
             snapshot.inodes.pop(path, None)

@@ -55,7 +55,7 @@ class Tracker:
         self.record.progress = None
         try:
             for store in {self.store, *map(self.store.for_root, self.snapshots)}:
-                with contextlib.nullcontext() if store is self.store else store.locked():
+                with self._also_locked(store):
                     store.prune()
         except (OSError, GitError) as error:
             self.notices.append(f"Old checkpoints could not be pruned: {describe_error(error)}.")
@@ -113,7 +113,8 @@ class Tracker:
         self._note_copies({p: c for p, c in changes.items() if authors[p] == Author.RUN}, originals)
         if lost and self._made_by_commands:
             self.record.copies[lost[0]] = list(self._made_by_commands)
-        for path, change, author in [*steps, *((p, c, authors[p]) for p, c in changes.items())]:
+        steps += [(path, change, authors[path]) for path, change in changes.items()]
+        for path, change, author in steps:
             if author == Author.RUN:
                 self.record.work.add(Work(certain={path: change}), self.store)
             elif author == Author.UNSURE:
@@ -122,10 +123,14 @@ class Tracker:
         self._glances = glances
         self._follow_repositories((root for s in new for root in s.repositories()), timeline)
 
+    def _also_locked(self, store: Store) -> contextlib.AbstractContextManager[object]:
+        """The caller holds the lock of our own store already."""
+        return contextlib.nullcontext() if store is self.store else store.locked()
+
     def _snapshot(self, root: bytes) -> Snapshot | None:
         store = self.store.for_root(root)
         try:
-            with contextlib.nullcontext() if store is self.store else store.locked():
+            with self._also_locked(store):
                 snapshot = self._scan(store)
                 self.progress.snapshots[root] = save_snapshot(snapshot, store)
         except TooLargeError as error:
@@ -186,8 +191,9 @@ class Tracker:
     def _note_copies(self, changes: Changes, originals: list[bytes]) -> None:
         made = [path for path, change in changes.items() if change.of_file and not change.before]
         self._made_by_commands += made
-        for original in originals if made else ():
-            self.record.copies.setdefault(original, []).extend(made)
+        if made:
+            for original in originals:
+                self.record.copies.setdefault(original, []).extend(made)
 
     def _sighted_steps(
         self, changes: Changes, old: list[Snapshot], new: list[Snapshot]
@@ -206,9 +212,8 @@ class Tracker:
             inode = seen[0].inode
             for sighting in seen:
                 if sighting.state != state and (state is None or state.restorable):
-                    steps.append(
-                        (path, Change(state, sighting.state, inode=inode), sighting.author)
-                    )
+                    step = Change(state, sighting.state, inode=inode)
+                    steps.append((path, step, sighting.author))
                 state = sighting.state
             if now != state and (state is None or state.restorable):
                 changes[path] = Change(state, now, inode=inode)
@@ -233,9 +238,8 @@ class Tracker:
         for path, change in changes.items():
             if authors[path] != Author.RUN or not (change.after and change.after.oid):
                 continue
-            if change.after.oid not in moved_within and _may_be_last_copy(
-                path, change, timeline, lost
-            ):
+            was_moved = change.after.oid in moved_within
+            if not was_moved and _may_be_last_copy(path, change, timeline, lost):
                 authors[path] = Author.UNSURE
         # A folder's time is that of the last change in it. It is removed only when empty.
         folders = {p for path in changes if authors[path] == Author.RUN for p in lineage(path)}
