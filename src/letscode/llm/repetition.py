@@ -21,9 +21,11 @@ class Limit(NamedTuple):
     seconds: float
 
 
-_FOR_DATA = (Limit(600, 120), Limit(16_000, 4), Limit(100_000, 0))
+# No model writes this much in four seconds. It bounds a faulty server, and spares a test's filler.
+_AT_ANY_SPEED = Limit(500_000, 0)
+_FOR_DATA = (Limit(600, 120), Limit(16_000, 4), _AT_ANY_SPEED)
 _FOR_CODE = (Limit(600, 10), *_FOR_DATA)
-_FOR_PROSE = (Limit(240, 4), Limit(16_000, 0))
+_FOR_PROSE = (Limit(240, 4), _AT_ANY_SPEED)
 _SECONDS_AT_OUTPUT_LIMIT = 10
 _ROUNDS = 5
 _LONGEST_CYCLE = 6_000
