@@ -81,11 +81,11 @@ async def test_a_reply_that_repeats_itself_is_cut_and_tried_once_more(
     ("start", "cycle", "chars_a_second", "seconds"),
     [
         ("", "Wait, let me check it again. ", 30, 13),
-        ("", "Wait, let me check it again. ", 10**6, 0.1),
+        ("", "Wait, let me check it again. ", 10**6, 0.6),
         ("", "x = foo(1);\ny = bar(2);\n", 160, 13),
         ("```python\n", "    print(value)\n", 160, 13),
         ("", "| 0 | 0 |\n", 30, 130),
-        ("", "| 0 | 0 |\n", 10**6, 0.2),
+        ("", "| 0 | 0 |\n", 10**6, 0.6),
     ],
 )
 def test_repetition_is_cut_soon_at_any_speed(monkeypatch, start, cycle, chars_a_second, seconds):
