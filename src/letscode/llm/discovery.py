@@ -64,7 +64,8 @@ class Server:
             url = f"{self._root.removesuffix('/openai')}/models/{quote(model.id)}"
             return facts_in(await self._ask(url, headers={"x-goog-api-key": model.api_key or ""}))
         rows = await self._listing()
-        row = next((row for row in rows if id_of(row) == model.id), {})
+        names = (model.id, f"{model.id}:latest")  # Ollama lists the tag that a user leaves out.
+        row = next((row for row in rows if id_of(row) in names), {})
         # llama-server answers to any name.
         is_llama = len(rows) == 1 and rows[0].get("owned_by") == "llamacpp"
         facts = facts_in(rows[0] if is_llama else row)

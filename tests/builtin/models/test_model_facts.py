@@ -78,12 +78,12 @@ async def test_what_local_servers_report(make_agent, net):
     row = {"id": "m", "owned_by": "llamacpp", "meta": {"n_params": 7}}
     net.serve("http://127.0.0.1:8080/v1", row)
     net.pages["http://127.0.0.1:8080/props"] = {"chat_template_caps": {"supports_tool_calls": True}}
-    net.serve("http://127.0.0.1:5000/v1", {"id": "m", "owned_by": "library"})
+    net.serve("http://127.0.0.1:5000/v1", {"id": "m:latest", "owned_by": "library"})
     shown = {"details": {"parameter_size": "1.5B"}, "capabilities": ["completion"]}
     net.pages["http://127.0.0.1:5000/api/show"] = shown
     for flags, expected in (
         ({"model": "llamacpp/m"}, ("llamacpp", 7, True)),
-        ({"base_url": "http://127.0.0.1:5000/v1"}, ("ollama", 1_500_000_000, False)),
+        ({"base_url": "http://127.0.0.1:5000/v1", "model": "m"}, ("ollama", 1_500_000_000, False)),
     ):
         facts = (await (await make_agent(**flags)).ensure_model()).facts
         await facts.wait(30)
