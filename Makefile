@@ -52,11 +52,11 @@ soak: .venv/dev.stamp
 	LETSCODE_SOAK=1 $(BIN)/pytest -v -s --timeout 7200 tests/soak $(ARGS)
 
 bench: .venv/dev.stamp
-	$(BIN)/python -m tests.benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 # The project's jobs, done by a real model: make eval MODEL=NAME ARGS=--no-guided
 eval: .venv/dev.stamp
-	$(BIN)/python -m tests.evals $(if $(MODEL),--model "$(MODEL)") $(ARGS)
+	$(BIN)/python -m evals $(if $(MODEL),--model "$(MODEL)") $(ARGS)
 
 # After a change to a public name, a signature or its docstring.
 api: .venv/dev.stamp

@@ -40,17 +40,23 @@ which must be named if it says `kw_only`, and `msgspec.structs.replace` makes a 
 # Each name goes under the first heading that lists the start of its module.
 SECTIONS = {
     "The agent and the context": ("agent", "core.context", "core.hookspecs", "core.settings"),
-    "Tools, commands and skills": ("core.offers", "core.effects", "core.registry", "core.schema"),
+    "Tools, commands and skills": (
+        "core.tools",
+        "core.commands",
+        "core.effects",
+        "core.registry",
+        "core.schema",
+    ),
     "Messages": ("core.messages",),
     "Records that plugins share": ("core.records", "core.adopted", "core.findings"),
     "Events": ("core.events",),
     "Errors": ("core.errors",),
     "Models and providers": ("core.model", "core.tokens", "llm"),
-    "Environments and processes": ("core.env", "workspace.children", "workspace.watchdog"),
-    "The project's files": ("workspace", "core.gitdirs"),
-    "A plugin's own files": ("core.files", "core.locks", "session"),
+    "Environments and processes": ("core.env", "workspace.process"),
+    "The project's files": ("workspace",),
+    "A plugin's own files": ("util.files", "util.locks", "session"),
     "The user interface and frontends": ("core.ui", "core.tree", "frontends"),
-    "Text": ("core",),
+    "Text": ("core", "util"),
     "Testing": ("testing",),
     "Other names": ("",),
 }

@@ -4,7 +4,7 @@ import pytest
 
 from letscode import AssistantMessage, Text, ToolCall, Usage
 from letscode.testing import RecordingUI, ScriptedModel, call
-from letscode.workspace.sandbox import unavailable_reason
+from letscode.workspace.sandbox.confinement import unavailable_reason
 from tests.support import put
 
 

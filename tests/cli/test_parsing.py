@@ -6,7 +6,7 @@ import pytest
 from letscode import UsageError
 from letscode.cli.flags import directories, parse, parse_in_full, parse_switches
 from letscode.config.flags import FLAGS
-from letscode.core.offers import Flag
+from letscode.core.commands import Flag
 
 ODD_SWITCHES = ["--from", "--message", "--2fa", "--my_flag", "--a.b", "-x"]
 ALL = [

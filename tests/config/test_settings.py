@@ -8,8 +8,8 @@ from letscode import LetscodeError, UsageError, user_folder
 from letscode.config import trust
 from letscode.config.editing import set_value
 from letscode.config.template import write_template
-from letscode.core.files import folder_key
 from letscode.testing import RecordingUI
+from letscode.util.files import folder_key
 from tests.support import FIXTURES, letscode, put
 
 EXTENSION = (

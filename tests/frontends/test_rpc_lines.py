@@ -3,8 +3,8 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from letscode.core.jsontext import from_json, to_json
 from letscode.frontends.rpc.commands import parse
+from letscode.util.json_text import from_json, to_json
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),

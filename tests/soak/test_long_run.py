@@ -12,10 +12,10 @@ import struct
 import time
 from pathlib import Path
 
-from letscode.core.jsontext import from_json, to_json
 from letscode.core.tokens import estimate_tokens
 from letscode.testing import ScriptedModel, ScriptedServer, call
 from letscode.testing.server import _Handler, _request
+from letscode.util.json_text import from_json, to_json
 from tests.soak.endurance import FULL, needs_proc, processes_in, saved_branch, session_file
 from tests.support import assert_valid, put, start_letscode
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from letscode import ChildProcess, Sandbox
-from letscode.workspace.sandbox import unavailable_reason
+from letscode.workspace.sandbox.confinement import unavailable_reason
 
 
 async def test_a_server_is_spoken_to_and_ends_with_its_input():

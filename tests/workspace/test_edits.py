@@ -7,8 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from letscode.core.errors import ToolError
-from letscode.workspace.diffs import changed_blocks, unified_diff
-from letscode.workspace.edits import edit_bytes, rewrite_bytes
+from letscode.workspace.files.diffs import changed_blocks, unified_diff
+from letscode.workspace.files.edits import edit_bytes, rewrite_bytes
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 

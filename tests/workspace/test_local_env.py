@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from letscode.core.env import Sandbox
 from letscode.workspace.local import LocalEnv
-from letscode.workspace.output import MAX_LOG_BYTES, Output
+from letscode.workspace.process.output import MAX_LOG_BYTES, Output
 from letscode.workspace.project import project_root
-from letscode.workspace.sandbox import seatbelt_command, unavailable_reason
+from letscode.workspace.sandbox.confinement import seatbelt_command, unavailable_reason
 from tests.support import alive, until, wait_until
 
 needs_sandbox = pytest.mark.skipif(bool(unavailable_reason()), reason="no sandbox here")

@@ -20,7 +20,6 @@ from letscode.agent.runner import Runner
 from letscode.agent.setup import Setup
 from letscode.agent.supplying import project_root_in, supplied_env
 from letscode.agent.unattended import UnattendedUI
-from letscode.core.checking import check_inside
 from letscode.core.context import Agent, Context, EndReason, Listener, PluginInfo, RunResult
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
@@ -32,6 +31,7 @@ from letscode.core.events import (
     MessageStart,
     SessionChange,
 )
+from letscode.core.message_checks import check_inside
 from letscode.core.messages import (
     AssistantMessage,
     Message,
@@ -43,8 +43,8 @@ from letscode.core.messages import (
     UserMessage,
 )
 from letscode.core.model import DEFAULT_WINDOW, Model, ProviderFactory, Report, Request
-from letscode.core.offers import Block, Tool
 from letscode.core.registry import CommandRegistry, Registry, SkillRegistry, ToolRegistry
+from letscode.core.tools import Block, Tool
 from letscode.core.ui import UI
 from letscode.session.store import SessionStore
 from letscode.workspace.local import LocalEnv

@@ -8,9 +8,9 @@ from letscode.agent.agent import LocalAgent
 from letscode.agent.setup import Setup
 from letscode.config.flags import check_values, python_name
 from letscode.config.reading import OPTION_TYPES
+from letscode.core.commands import Flag
 from letscode.core.context import Agent
 from letscode.core.errors import UsageError
-from letscode.core.offers import Flag
 from letscode.core.ui import UI
 
 _CHOOSE_THE_FOLDER = ("C", "worktree")

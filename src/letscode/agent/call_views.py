@@ -4,7 +4,7 @@ import contextlib
 
 from letscode.core.effects import Effects, apparent_subject
 from letscode.core.messages import ToolCall
-from letscode.core.offers import Tool
+from letscode.core.tools import Tool
 
 
 def declared_effects(call: ToolCall, tool: Tool | None, *, checked: bool) -> Effects:

@@ -10,17 +10,17 @@ from typing import Protocol
 
 from letscode.agent.guarding import CallGuard, guarded_by
 from letscode.agent.host import PLUGIN_FAILURES, Host, log, strict
-from letscode.core.checking import as_parts, check_inside
 from letscode.core.context import Context
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
 from letscode.core.errors import LetscodeError, ToolError, describe_error
 from letscode.core.events import Event, ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
+from letscode.core.message_checks import as_parts, check_inside
 from letscode.core.messages import AssistantMessage, Message, Text, ToolCall, ToolMessage
-from letscode.core.offers import Block, Tool, ToolResult
 from letscode.core.records import Denial, ReplyMeta
 from letscode.core.registry import ToolRegistry
-from letscode.core.text import cut_middle
+from letscode.core.tools import Block, Tool, ToolResult
+from letscode.util.text import cut_middle
 
 _KEPT_OUTPUT = 8_000
 running_call: ContextVar["Call | None"] = ContextVar("running_call", default=None)

@@ -5,7 +5,7 @@ from typing import Any
 
 from letscode.agent.host import Host
 from letscode.config.flags import python_name
-from letscode.core.offers import Flag
+from letscode.core.commands import Flag
 from letscode.core.registry import CliRegistry
 
 # A plugin may have taken any name that is not in 1.0 before letscode came to use it. `-C` is read

@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
-from letscode.core.checking import check_inside
 from letscode.core.context import EndReason, Entry, SessionInfo
 from letscode.core.errors import LetscodeError
 from letscode.core.events import ChangeReason, SessionChange
+from letscode.core.message_checks import check_inside
 from letscode.core.messages import AssistantMessage, Message, UserMessage
 from letscode.session.file import SessionFile
 from letscode.session.format import Parsed, bookmark, encode, read

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from letscode import __version__
 from letscode.config.trust import extensions_in, project_extensions
-from letscode.core.files import read_document, user_folder
+from letscode.util.files import read_document, user_folder
 
 BUILTINS = (
     "trust",

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from letscode.core.effects import Effects
 from letscode.core.env import CommandResult, ExecutionEnv
 from letscode.core.errors import ToolError
-from letscode.core.offers import Block
+from letscode.core.tools import Block
 
 T = TypeVar("T")
 
@@ -119,7 +119,7 @@ class GuardedEnv(Forwarding):
 
     async def write_bytes(self, path: Path, data: bytes) -> None:
         async def preview(env: ExecutionEnv) -> str:
-            from letscode.workspace.diffs import unified_diff
+            from letscode.workspace.files.diffs import unified_diff
 
             before = await env.read_bytes(target) if await env.stat(target) else None
             return unified_diff(str(target), before, data)

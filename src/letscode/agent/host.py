@@ -16,12 +16,12 @@ from letscode.agent.call_views import declared_effects, single_calls
 from letscode.agent.discovery import Candidate
 from letscode.agent.guarding import current_guard, guarded_by
 from letscode.core import hookspecs
-from letscode.core.checking import check_inside
 from letscode.core.context import PluginInfo
 from letscode.core.errors import describe_error
 from letscode.core.events import Event
+from letscode.core.message_checks import check_inside
 from letscode.core.messages import Message, ToolMessage, UserMessage
-from letscode.core.offers import Block, Tool
+from letscode.core.tools import Block, Tool
 
 log = logging.getLogger("letscode")
 # A plugin that calls `sys.exit` has failed like any other.

@@ -11,11 +11,11 @@ from letscode.agent.conversation import Conversation
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
 from letscode.agent.loop import LoopServices, run_turns
 from letscode.agent.models import ModelChoice
+from letscode.core.commands import Prompt
 from letscode.core.context import Context, RunResult
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.events import AgentEnd, AgentStart, ErrorEvent, MessageEnd, MessageStart
 from letscode.core.messages import Part, Text, UserMessage
-from letscode.core.offers import Prompt
 from letscode.core.schema import call_with
 
 INTERRUPTED = 130

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from typing import TextIO
 
 from letscode.core.errors import LetscodeError, describe_error
-from letscode.core.text import printable
 from letscode.core.ui import Format, Level
+from letscode.util.text import printable
 
 
 def write_line(stream: TextIO | None, text: str) -> None:

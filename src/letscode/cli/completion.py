@@ -7,8 +7,8 @@ from cyclopts import App
 from msgspec.structs import replace
 
 from letscode.cli.flags import build_app
+from letscode.core.commands import Flag
 from letscode.core.errors import UsageError
-from letscode.core.offers import Flag
 from letscode.core.registry import CliRegistry
 from letscode.core.schema import summary_of
 

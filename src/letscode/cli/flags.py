@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from letscode.config.flags import python_name
+from letscode.core.commands import Flag
 from letscode.core.errors import UsageError
-from letscode.core.offers import Flag
 
 if TYPE_CHECKING:
     from cyclopts import App

@@ -27,14 +27,14 @@ from letscode.cli.subcommands import (
 from letscode.cli.supervising import supervised
 from letscode.config.flags import check_values
 from letscode.config.template import write_template
+from letscode.core.commands import Flag
 from letscode.core.context import Context, FrontendFactory
 from letscode.core.errors import UsageError, describe_error
 from letscode.core.messages import Part, Text
-from letscode.core.offers import Flag
 from letscode.core.records import PermissionMode
 from letscode.core.registry import CliRegistry, Registry
 from letscode.core.schema import call_with
-from letscode.core.text import well_formed
+from letscode.util.text import well_formed
 
 
 def launch(tokens: list[str]) -> int:

@@ -6,7 +6,7 @@ import termios
 
 from letscode.agent.unattended import UnattendedUI
 from letscode.cli.worktrees import GitError, Worktree
-from letscode.core.text import one_line, plural
+from letscode.util.text import one_line, plural
 
 _WORDS = {"k": "keep", "m": "merge", "r": "remove", "d": "delete"}
 _say = UnattendedUI().notify

@@ -4,8 +4,8 @@ import sys
 import threading
 
 from letscode.agent.unattended import UnattendedUI
-from letscode.core.decoding import decode_text
 from letscode.core.errors import UsageError
+from letscode.util.decoding import decode_text
 
 MAX_PIPED_BYTES = 16 << 20
 _PATIENCE_SECONDS = 2

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from letscode.agent.agent import LocalAgent
 from letscode.cli.flags import SHORT_FLAGS
+from letscode.core.commands import Flag
 from letscode.core.errors import UsageError
-from letscode.core.offers import Flag
 from letscode.core.registry import CliRegistry
 from letscode.core.schema import summary_of
 

@@ -9,9 +9,9 @@ import subprocess
 from pathlib import Path
 
 from letscode.core.errors import LetscodeError, UsageError, describe_error
-from letscode.core.files import folder_key, make_private_folder, user_folder
-from letscode.core.gitdirs import main_checkout
-from letscode.core.locks import FileLock
+from letscode.util.files import folder_key, make_private_folder, user_folder
+from letscode.util.locks import FileLock
+from letscode.workspace.git import main_checkout
 from letscode.workspace.project import git_variables
 
 # What a project often keeps out of git, and an agent needs all the same.

@@ -11,7 +11,7 @@ import tomli_w
 
 from letscode.config.reading import ConfigError, read_config
 from letscode.core.errors import LetscodeError
-from letscode.core.files import write_atomically
+from letscode.util.files import write_atomically
 
 _HEADER = re.compile(r"\s*\[([^\[\]]+)\]\s*(#.*)?")
 _MAX_LINES_OF_A_VALUE = 200

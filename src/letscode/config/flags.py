@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from letscode.core.offers import Flag
+from letscode.core.commands import Flag
 
 FLAGS = (
     Flag("--print", "Print only the final answer. Piped input is added to the message."),

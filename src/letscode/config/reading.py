@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from letscode.core.errors import LetscodeError, describe_error
-from letscode.core.files import read_document, user_folder
 from letscode.core.settings import Options
-from letscode.core.tomltext import from_toml
+from letscode.util.files import read_document, user_folder
+from letscode.util.toml_text import from_toml
 
 OPTION_TYPES = {field.name: field.type for field in msgspec.structs.fields(Options)}
 _POSITIVE = ("timeout", "context_window")

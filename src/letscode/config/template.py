@@ -1,7 +1,7 @@
 """The config file that `--init` writes."""
 
 from letscode.config.reading import user_config
-from letscode.core.files import write_atomically
+from letscode.util.files import write_atomically
 
 _TEMPLATE = """\
 # letscode's settings. Remove a # to use a line, or run: letscode config set KEY VALUE

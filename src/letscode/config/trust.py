@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 from letscode.config.reading import ConfigError, read_config
-from letscode.core.files import folder_key, read_document, user_folder, write_atomically
-from letscode.core.gitdirs import main_checkout
-from letscode.core.jsontext import from_json, to_json
+from letscode.util.files import folder_key, read_document, user_folder, write_atomically
+from letscode.util.json_text import from_json, to_json
+from letscode.workspace.git import main_checkout
 
 _GUARDED_TABLES = {
     *("providers", "permissions", "sandbox", "checks", "checkpoints", "plugins"),

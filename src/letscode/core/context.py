@@ -11,10 +11,10 @@ from letscode.core.env import ExecutionEnv
 from letscode.core.events import Event
 from letscode.core.messages import AssistantMessage, CustomMessage, Message, Part, ToolCall, Usage
 from letscode.core.model import Model, ProviderFactory, Request, Thinking
-from letscode.core.offers import Block, Tool
 from letscode.core.records import ReplyMeta
 from letscode.core.registry import CommandRegistry, Registry, SkillRegistry, ToolRegistry
 from letscode.core.settings import Settings
+from letscode.core.tools import Block, Tool
 from letscode.core.ui import UI
 
 T = TypeVar("T")

@@ -25,7 +25,6 @@ from letscode.core.messages import (
     UserMessage,
 )
 from letscode.core.model import Model, ProviderFactory, Request, Responder, Section
-from letscode.core.offers import Block, Tool
 from letscode.core.registry import (
     CliRegistry,
     CommandRegistry,
@@ -33,6 +32,7 @@ from letscode.core.registry import (
     SkillRegistry,
     ToolRegistry,
 )
+from letscode.core.tools import Block, Tool
 
 hookspec = pluggy.HookspecMarker("letscode")
 hookimpl = pluggy.HookimplMarker("letscode")

@@ -6,10 +6,11 @@ from typing import Any, Self, TypeVar, cast
 
 import msgspec
 
+from letscode.core.commands import Command, Flag, Skill
 from letscode.core.effects import Access, Effects
 from letscode.core.errors import LetscodeError
-from letscode.core.offers import AnyContext, Command, Flag, Skill, Tool
 from letscode.core.schema import summary_of, tool_from_function, valid_tool_name
+from letscode.core.tools import AnyContext, Tool
 
 T = TypeVar("T")
 

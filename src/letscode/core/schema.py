@@ -10,8 +10,8 @@ from typing import Annotated, Any
 import msgspec
 
 from letscode.core.errors import ToolError
-from letscode.core.jsontext import from_json, to_json
-from letscode.core.offers import AnyContext, Tool, ToolResult
+from letscode.core.tools import AnyContext, Tool, ToolResult
+from letscode.util.json_text import from_json, to_json
 
 # Names that models bring along from other agents' tools, compared without case or underscores.
 _SYNONYMS = {

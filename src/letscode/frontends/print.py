@@ -7,7 +7,7 @@ from letscode.core.context import Agent, RunResult
 from letscode.core.errors import UsageError
 from letscode.core.events import ErrorEvent, Event, Retry, ToolExecutionStart
 from letscode.core.messages import AssistantMessage, Part, ToolCall
-from letscode.core.text import command_line, one_line
+from letscode.util.text import command_line, one_line
 
 
 class PrintFrontend(UnattendedUI):

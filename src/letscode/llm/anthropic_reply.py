@@ -1,8 +1,8 @@
 """Anthropic Messages: the reply."""
 
 from letscode.core.messages import Usage
-from letscode.core.text import one_line
 from letscode.llm.reply import Json, OpenCall, Reply, count
+from letscode.util.text import one_line
 
 THOUGHTS = ("thinking", "redacted_thinking")
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from letscode.core.jsontext import from_json
 from letscode.core.model import ToolSpec
 from letscode.llm.openers import DSML
 from letscode.llm.reply import parse_arguments
+from letscode.util.json_text import from_json
 
 _NAME = r"([A-Za-z0-9_-]{1,64})"
 _WRAPPER = (

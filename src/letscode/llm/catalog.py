@@ -10,11 +10,11 @@ import msgspec
 from msgspec.structs import replace
 
 from letscode.core.errors import LetscodeError, UsageError, describe_error
-from letscode.core.files import read_document, user_folder
 from letscode.core.model import CacheLife, Rate, RequestDefaults, Sampling, Thinking
-from letscode.core.tomltext import from_toml
 from letscode.llm.addresses import clean_url
 from letscode.llm.presets import FORMATS, OPENAI_FORMATS, PRESETS, Service
+from letscode.util.files import read_document, user_folder
+from letscode.util.toml_text import from_toml
 
 Price = Annotated[float, msgspec.Meta(ge=0, lt=1e9)]
 Count = Annotated[int, msgspec.Meta(gt=0)]

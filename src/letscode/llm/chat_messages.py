@@ -5,13 +5,13 @@ from typing import Any
 
 from msgspec import Raw
 
-from letscode.core.jsontext import to_json
 from letscode.core.messages import Image, LLMMessage, Part, Text, text_of
 from letscode.core.model import Model, Request
 from letscode.llm.claude import Signatures, is_claude
 from letscode.llm.dialects import Dialect
 from letscode.llm.history import id_like
 from letscode.llm.reply import Json
+from letscode.util.json_text import to_json
 
 _IMAGES_FOLLOW = "The images from the tool results above:"
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from letscode.core.errors import ProviderError
-from letscode.core.jsontext import to_json
 from letscode.core.messages import Usage
 from letscode.llm.failures import failure_of
 from letscode.llm.reply import Json, OpenCall, Reply, count, parse_arguments
+from letscode.util.json_text import to_json
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 _SIGNATURE_FIELDS = ("extra_content", "reasoning_opaque")

@@ -4,9 +4,9 @@ import hashlib
 import re
 from typing import Any
 
-from letscode.core.jsontext import to_json
 from letscode.core.model import Model
 from letscode.llm.reply import Json
+from letscode.util.json_text import to_json
 
 _NAME = re.compile(r"claude|anthropic|\b(opus|sonnet|haiku|fable|mythos)\b", re.I)
 # Said in words, because a change of `tool_choice` would void the cached messages.

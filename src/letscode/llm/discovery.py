@@ -7,7 +7,6 @@ from typing import Self
 from urllib.parse import quote
 
 from letscode.core.errors import ProviderError
-from letscode.core.jsontext import from_json, to_json
 from letscode.core.model import Model
 from letscode.llm.addresses import is_loopback, join, root_of, shown
 from letscode.llm.facts import OLLAMA_WINDOW, Facts
@@ -16,6 +15,7 @@ from letscode.llm.http import BROKEN, connection_failure, headers_for, httpx, op
 from letscode.llm.listings import facts_in, flag_in, id_of, size_in
 from letscode.llm.reply import Json, count, inside, rows_in
 from letscode.llm.sse import check_size
+from letscode.util.json_text import from_json, to_json
 
 _MAX_PAGES = 50
 _NOT_FOR_CHAT = re.compile(r"embed|rerank|whisper|tts|dall-e|moderation|transcribe", re.I)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from letscode.core.files import read_document, user_folder, write_atomically
 from letscode.core.model import Model, Rate, ServerKind, Thinking
 from letscode.llm.addresses import shown
+from letscode.util.files import read_document, user_folder, write_atomically
 
 OLLAMA_WINDOW = 32_768
 _MAX_REMEMBERED = 200

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from letscode.core.errors import ContextOverflowError, ProviderError
-from letscode.core.jsontext import from_json, to_json
 from letscode.core.messages import Usage
-from letscode.core.text import one_line
 from letscode.llm.presets import SHORTEST_KEY
+from letscode.util.json_text import from_json, to_json
+from letscode.util.text import one_line
 
 _OVERFLOW = (
     r"context_length_exceeded|exceed_context_size|prompt (is )?too long"

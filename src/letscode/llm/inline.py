@@ -9,13 +9,13 @@ from letscode.core.events import (
     ToolCallEnd,
     ToolCallStart,
 )
-from letscode.core.jsontext import to_json
 from letscode.core.messages import AssistantMessage, Text, ToolCall
 from letscode.core.model import Emit, Request
 from letscode.llm.openers import MAX_OPENERS, OPENER, OPENERS
 from letscode.llm.reasoning import TAGS, opening_tag, split_thinking
 from letscode.llm.repetition import CountingWatch, RepetitionWatch
 from letscode.llm.reply import CUT_OFF, new_call_id
+from letscode.util.json_text import to_json
 
 _LONGEST_TAG = max(map(len, [*OPENERS, *TAGS.values()]))
 _BARE_STARTS = tuple(

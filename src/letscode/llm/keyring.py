@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from letscode.core.errors import LetscodeError, UsageError
-from letscode.core.files import user_folder, write_atomically
 from letscode.core.settings import Settings
 from letscode.llm.addresses import clean_url, root_of
 from letscode.llm.catalog import read_toml
 from letscode.llm.presets import OPENAI_FORMATS, Service
+from letscode.util.files import user_folder, write_atomically
 
 FROM_COMMAND = "api_key_command"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from letscode.core.errors import ProviderError, describe_error
 from letscode.core.model import Model
-from letscode.core.text import one_line
+from letscode.util.text import one_line
 
 _SECONDS = 60
 

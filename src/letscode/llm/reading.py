@@ -10,11 +10,11 @@ import msgspec
 
 from letscode.core.errors import ProviderError
 from letscode.core.model import Emit
-from letscode.core.text import one_line
 from letscode.llm.failures import failure_of
 from letscode.llm.http import BROKEN
 from letscode.llm.reply import Reply
 from letscode.llm.sse import EventParser, LineSplitter, ServerEvent, check_size
+from letscode.util.text import one_line
 
 MAX_STREAM_BYTES = 512 << 20
 AFTER_FINISH_SECONDS = 10

@@ -11,8 +11,8 @@ from collections import deque
 from typing import NamedTuple
 
 from letscode.core.errors import ProviderError
-from letscode.core.fences import missing_fence
-from letscode.core.text import one_line
+from letscode.util.fences import missing_fence
+from letscode.util.text import one_line
 
 
 class Limit(NamedTuple):

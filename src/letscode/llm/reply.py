@@ -15,9 +15,9 @@ from letscode.core.events import (
     ToolCallStart,
     UsageReport,
 )
-from letscode.core.jsontext import from_json, to_json
 from letscode.core.messages import AssistantMessage, StopReason, Text, ToolCall, Usage
-from letscode.core.text import one_line, well_formed
+from letscode.util.json_text import from_json, to_json
+from letscode.util.text import one_line, well_formed
 
 Json = dict[str, Any]
 MAX_REPLY_CHARACTERS = 16_000_000

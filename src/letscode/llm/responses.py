@@ -1,6 +1,5 @@
 """OpenAI Responses, stateless: the server keeps nothing, and reasoning travels encrypted."""
 
-from letscode.core.jsontext import to_json
 from letscode.core.messages import LLMMessage, Part, Text, Usage
 from letscode.core.model import Model, Request
 from letscode.llm.addresses import join
@@ -10,6 +9,7 @@ from letscode.llm.dialects import effort
 from letscode.llm.failures import failure_of
 from letscode.llm.reply import Json, OpenCall, Pieces, Reply, count
 from letscode.llm.wire import Warn, WireProvider, log_warning
+from letscode.util.json_text import to_json
 
 
 class ResponsesProvider(WireProvider):

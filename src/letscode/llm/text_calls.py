@@ -9,10 +9,10 @@ import re
 from collections.abc import Mapping
 from itertools import islice
 
-from letscode.core.fences import missing_fence
 from letscode.core.model import ToolSpec
 from letscode.llm.call_forms import TextCall, read_calls
 from letscode.llm.openers import MAX_OPENERS, OPENER
+from letscode.util.fences import missing_fence
 
 _EXAMPLE = re.compile(
     r"\b((example|sample)s?\b(?! (file|data|script|config|project|test))|e\.g\b|for instance"

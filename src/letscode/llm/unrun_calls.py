@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from itertools import islice
 
-from letscode.core.jsontext import from_json
 from letscode.core.model import ToolSpec
 from letscode.llm.json_calls import is_json_call
 from letscode.llm.openers import MAX_OPENERS
 from letscode.llm.text_calls import announces_an_example, is_quoted, states_an_intent
+from letscode.util.json_text import from_json
 
 _TAG = (
     r"(?:<|(?<!\w)\[)[^<>\[\]\s]{0,24}"

@@ -11,7 +11,6 @@ import msgspec
 from msgspec.structs import replace
 
 from letscode.core.errors import ProviderError
-from letscode.core.jsontext import to_json
 from letscode.core.messages import AssistantMessage
 from letscode.core.model import Emit, Model, Request, Sampling, ToolSpec
 from letscode.llm.addresses import shown
@@ -24,6 +23,7 @@ from letscode.llm.repetition import RunawayError
 from letscode.llm.reply import Json, Reply
 from letscode.llm.thinking import Levels
 from letscode.llm.toolset import ToolSet, is_about_a_schema
+from letscode.util.json_text import to_json
 
 _CONNECT_SECONDS = 15
 _SAMPLING_FIELDS = {

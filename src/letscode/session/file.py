@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from letscode.core.errors import LetscodeError, describe_error
-from letscode.core.files import write_atomically
-from letscode.core.locks import FileLock
+from letscode.util.files import write_atomically
+from letscode.util.locks import FileLock
 
 
 class SessionFile:

@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from letscode.core.context import Entry
-from letscode.core.decoding import decode_text
 from letscode.core.errors import LetscodeError
-from letscode.core.jsontext import from_json, to_json
 from letscode.core.messages import CustomMessage, Message
 from letscode.session.tree import Tree
+from letscode.util.decoding import decode_text
+from letscode.util.json_text import from_json, to_json
 
 VERSION = 2
 _MAX_BYTES = 2 << 30

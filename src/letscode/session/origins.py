@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from letscode.core.files import folder_key, user_folder, write_atomically
+from letscode.util.files import folder_key, user_folder, write_atomically
 
 _MAX_FOLDERS_TRIED = 2_000
 

@@ -9,18 +9,18 @@ from pathlib import Path
 
 from letscode.core.context import SessionInfo
 from letscode.core.errors import LetscodeError, UsageError
-from letscode.core.files import (
+from letscode.core.messages import UserMessage
+from letscode.session.format import decode, lines_of
+from letscode.session.origins import Origin, folders_by_key
+from letscode.util.files import (
     folder_key,
     make_private_folder,
     read_document,
     user_folder,
     write_atomically,
 )
-from letscode.core.gitdirs import main_checkout
-from letscode.core.messages import UserMessage
-from letscode.core.text import one_line
-from letscode.session.format import decode, lines_of
-from letscode.session.origins import Origin, folders_by_key
+from letscode.util.text import one_line
+from letscode.workspace.git import main_checkout
 
 _TITLE_WIDTH = 100
 _LINES_SEARCHED_FOR_A_TITLE = 20

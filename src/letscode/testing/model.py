@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from letscode.core import events
 from letscode.core.hookspecs import hookimpl
-from letscode.core.jsontext import to_json
 from letscode.core.messages import AssistantMessage, Text, ToolCall, Usage, new_id
 from letscode.core.model import DEFAULT_WINDOW, Emit, Model, ProviderFactory, Request
 from letscode.core.records import ReplyMeta
 from letscode.core.registry import Registry
 from letscode.core.tokens import estimate_tokens
+from letscode.util.json_text import to_json
 
 Reply = str | ToolCall | list[ToolCall] | AssistantMessage | Exception | Callable[[Request], Any]
 _PIECE = 16

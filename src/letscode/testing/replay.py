@@ -14,7 +14,6 @@ from letscode.agent.build import create_agent
 from letscode.core.context import Agent
 from letscode.core.errors import LetscodeError
 from letscode.core.events import Event, ToolExecutionEnd
-from letscode.core.jsontext import from_json, to_json
 from letscode.core.messages import (
     AssistantMessage,
     Message,
@@ -28,6 +27,7 @@ from letscode.core.ui import UI
 from letscode.session.format import read
 from letscode.testing.model import ScriptedModel
 from letscode.testing.ui import RecordingUI
+from letscode.util.json_text import from_json, to_json
 
 
 class Difference(Struct, frozen=True):

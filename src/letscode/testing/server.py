@@ -8,10 +8,10 @@ from typing import Any, Self
 
 from letscode.core import events
 from letscode.core.errors import ProviderError
-from letscode.core.jsontext import from_json, to_json
 from letscode.core.messages import Image, LLMMessage, Part, Text, ToolCall
 from letscode.core.model import Model, Request, Section, ToolSpec
 from letscode.testing.model import ScriptedModel
+from letscode.util.json_text import from_json, to_json
 
 _FINISH = {"end_turn": "stop", "max_tokens": "length"}
 

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from letscode.core.gitdirs import git_folders
+from letscode.workspace.git import git_folders
 from letscode.workspace.project import git_variables, project_root
 
 MAX_SECONDS = 5

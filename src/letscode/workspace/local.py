@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from letscode.core.env import CommandResult, FileInfo, Job, RunningCommand, Sandbox, ScreenLoan
-from letscode.workspace.saving import save
+from letscode.workspace.files.replacement import save
 
 if TYPE_CHECKING:
     from tempfile import TemporaryDirectory
 
-    from letscode.workspace.process import Process
+    from letscode.workspace.process.command import Process
 
 _INLINE_READ_BYTES = 256 << 10  # Up to here a read is quicker than the hand-over to a thread.
 _LOGS_KEPT = 20
@@ -122,10 +122,10 @@ class LocalEnv:
         terminal: bool = False,
         screen: ScreenLoan | None = None,
     ) -> "Process":
-        from letscode.workspace.accommodations import sandbox_variables, signing_variables
-        from letscode.workspace.logs import remove_old_logs
-        from letscode.workspace.output import Output
-        from letscode.workspace.process import Process
+        from letscode.workspace.process.command import Process
+        from letscode.workspace.process.logs import remove_old_logs
+        from letscode.workspace.process.output import Output
+        from letscode.workspace.sandbox.variables import sandbox_variables, signing_variables
 
         if not self._has_run:
             self._has_run = True
@@ -167,7 +167,7 @@ class LocalEnv:
         self._processes = [p for p in self._processes if p.active or p.output.log]
 
     def sandbox_problem(self) -> str | None:
-        from letscode.workspace.sandbox import unavailable_reason
+        from letscode.workspace.sandbox.confinement import unavailable_reason
 
         return unavailable_reason(self.sandbox.network) if self.sandbox else None
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from letscode import hookimpl, user_folder
-from letscode.core.files import folder_key
 from letscode.testing import call
-from letscode.workspace import sandbox
+from letscode.util.files import folder_key
+from letscode.workspace.sandbox import confinement
 from tests.support import FIXTURES, put
 
-needs_sandbox = pytest.mark.skipif(bool(sandbox.unavailable_reason()), reason="no sandbox here")
+needs_sandbox = pytest.mark.skipif(bool(confinement.unavailable_reason()), reason="no sandbox here")
 
 
 def write(path):
@@ -111,7 +111,7 @@ async def test_git_works_in_a_worktree_and_a_forged_one_opens_nothing(bench, mon
 
 
 async def test_without_a_sandbox_commands_are_asked_about(bench, monkeypatch):
-    monkeypatch.setattr(sandbox, "unavailable_reason", lambda network: "no Landlock")
+    monkeypatch.setattr(confinement, "unavailable_reason", lambda network: "no Landlock")
     await bench.start()
     for _ in range(2):
         assert await bench.attempt(bash("echo hi"), "y") == "asked"

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from letscode import Block, ToolCall, UsageError, create_agent, hookimpl
 from letscode.builtin.permissions.script import Script
 from letscode.cli.launch import launch
-from letscode.workspace import sandbox
+from letscode.workspace.sandbox import confinement
 from tests.support import OTHER_NAMES, put
 
 
 @pytest.fixture
 def judge(bench, monkeypatch):
     """Put calls to the gate without running them."""
-    monkeypatch.setattr(sandbox, "unavailable_reason", lambda network: None)
+    monkeypatch.setattr(confinement, "unavailable_reason", lambda network: None)
 
     async def judge(tool, **arguments):
         asked = len(bench.ui.questions)

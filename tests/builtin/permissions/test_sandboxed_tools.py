@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from letscode.testing import call
-from letscode.workspace.sandbox import unavailable_reason
+from letscode.workspace.sandbox.confinement import unavailable_reason
 
 pytestmark = [
     pytest.mark.skipif(bool(unavailable_reason()), reason="no sandbox here"),

@@ -149,7 +149,7 @@ async def test_a_killed_write_in_place_leaves_a_copy_that_is_named(make_agent, u
     await make_agent(ScriptedModel(), ui=(ui := RecordingUI()))
     assert "killed" not in ui.text
     dying = (
-        "import os, pathlib; from letscode.workspace.saving import save; "
+        "import os, pathlib; from letscode.workspace.files.replacement import save; "
         "write = os.pwrite; os.pwrite = lambda *a: (write(*a), os.kill(os.getpid(), 9)); "
         "save(pathlib.Path('f.txt'), b'XXXX')"
     )

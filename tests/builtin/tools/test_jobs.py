@@ -18,7 +18,7 @@ from letscode import (
     move_to_background,
 )
 from letscode.testing import RecordingUI, ScriptedModel, call
-from letscode.workspace.sandbox import unavailable_reason
+from letscode.workspace.sandbox.confinement import unavailable_reason
 from tests.support import put, until
 
 needs_sandbox = pytest.mark.skipif(bool(unavailable_reason()), reason="no sandbox here")

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from letscode.core.text import printable
 from letscode.frontends.basic import splitter
 from letscode.frontends.basic.markdown import MarkdownStream
 from letscode.frontends.shared.style import Paint, cells
+from letscode.util.text import printable
 
 COLOURS = Paint(styled=True, coloured=True)
 

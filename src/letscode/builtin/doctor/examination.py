@@ -22,7 +22,7 @@ from letscode.llm.catalog import Catalog
 from letscode.llm.client import ask_once, greet
 from letscode.llm.failures import PolicyError
 from letscode.llm.keyring import keys_path
-from letscode.workspace.sandbox import unavailable_reason
+from letscode.workspace.sandbox.confinement import unavailable_reason
 
 _SMALL_WINDOW = 16_000
 _PATIENCE_SECONDS = 10

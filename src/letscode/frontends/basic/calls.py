@@ -3,13 +3,13 @@
 from msgspec import Struct
 
 from letscode.core.effects import Effects
-from letscode.core.jsontext import to_json
 from letscode.core.messages import Image, ToolCall, ToolMessage
 from letscode.core.records import CommandDetails, FileDetails
-from letscode.core.text import plural, printable
 from letscode.frontends.shared.diff import changes_of, diff_rows, painted_diff
 from letscode.frontends.shared.full_transcript import argument_lines
 from letscode.frontends.shared.style import Paint, cells, clip, visible, wrap
+from letscode.util.json_text import to_json
+from letscode.util.text import plural, printable
 
 RESULT_ROWS = 5
 FAILED_ROWS = 12

@@ -9,11 +9,11 @@ from letscode import __version__
 from letscode.core.context import Agent
 from letscode.core.events import Event, MessageUpdate, TextDelta, ThinkingDelta
 from letscode.core.messages import Part
-from letscode.core.text import one_line
 from letscode.frontends.basic.screen import Screen
 from letscode.frontends.basic.transcript import SLICE, Transcript
 from letscode.frontends.basic.ui import Keyboard, TerminalUI
 from letscode.frontends.shared.driver import ConversationDriver
+from letscode.util.text import one_line
 
 _LONGEST_TURN_SECONDS = 0.01
 _GATHER_SECONDS = 0.08

@@ -9,13 +9,13 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import History
 from prompt_toolkit.key_binding.vi_state import InputMode
 
-from letscode.core.text import printable, well_formed
 from letscode.frontends.basic.conversation import Conversation
 from letscode.frontends.basic.menu import Menu
 from letscode.frontends.basic.questions import Field, Hotkeys, Picker, Question
 from letscode.frontends.basic.ui import meant_by
 from letscode.frontends.shared.completion import Completer, Suggestion
 from letscode.frontends.shared.history import InputHistory
+from letscode.util.text import printable, well_formed
 
 PAUSE_SECONDS = 0.8
 """Keys closer together than this belong to the same piece of typing."""

@@ -8,10 +8,10 @@ import termios
 import tty
 from collections.abc import AsyncIterator, Iterator, Mapping
 
-from letscode.core.decoding import decode_text
-from letscode.core.text import one_line
 from letscode.frontends.basic.conversation import Conversation
 from letscode.frontends.basic.ui import are_hotkeys, meant_by
+from letscode.util.decoding import decode_text
+from letscode.util.text import one_line
 
 
 class DumbKeyboard:

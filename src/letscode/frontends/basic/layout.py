@@ -9,7 +9,6 @@ from prompt_toolkit.formatted_text import ANSI, StyleAndTextTuples, to_formatted
 from prompt_toolkit.layout import ConditionalContainer, Dimension, Window, processors
 from prompt_toolkit.layout.controls import BufferControl, FormattedTextControl
 
-from letscode.core.text import printable
 from letscode.frontends.basic.activity import TICK_SECONDS, Activity
 from letscode.frontends.basic.conversation import Conversation
 from letscode.frontends.basic.draft import Draft
@@ -17,6 +16,7 @@ from letscode.frontends.basic.keys import KeyMap
 from letscode.frontends.basic.live import Excerpt, LiveScreen, Rows
 from letscode.frontends.basic.questions import Hotkeys, Picker
 from letscode.frontends.shared.style import clip
+from letscode.util.text import printable
 
 _INSTANT_SECONDS = 0.3  # What is over sooner needs no spinner.
 _STATUS_SECONDS = 2  # The branch and the labels change without an event.

@@ -1,7 +1,7 @@
 """A list with one row selected, for completions and for the picker."""
 
-from letscode.core.text import one_line
 from letscode.frontends.shared.style import Paint, cells, clip, wrap
+from letscode.util.text import one_line
 
 MAX_ROWS = 8
 

@@ -6,8 +6,8 @@ import contextlib
 import os
 import re
 
-from letscode.core.decoding import decode_text
 from letscode.core.errors import UsageError, describe_error
+from letscode.util.decoding import decode_text
 
 MAX_LINE_BYTES = 16 << 20
 _LINE_END = re.compile(rb"[\r\n]")

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Mapping
 
-from letscode.core.text import one_line
 from letscode.frontends.basic.menu import Menu
 from letscode.frontends.shared.style import Paint, cells
+from letscode.util.text import one_line
 
 
 class Question:

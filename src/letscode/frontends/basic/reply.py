@@ -4,9 +4,9 @@ import re
 import time
 from typing import Protocol
 
-from letscode.core.text import one_line, printable
 from letscode.frontends.basic.screen import Screen
 from letscode.frontends.shared.style import Paint, clip, duration, wrap
+from letscode.util.text import one_line, printable
 
 _UNFINISHED_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,64}|\][^\x07\n]{0,256}(?<!\x1b\\))?\Z")
 _KEPT_REASONING = 600

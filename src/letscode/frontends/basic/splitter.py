@@ -10,7 +10,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from letscode.core.text import printable
+from letscode.util.text import printable
 
 MAX_TEXT = 2_000
 MAX_TEXT_LINES = 8

@@ -2,9 +2,9 @@
 
 from letscode.core.context import Agent
 from letscode.core.messages import AssistantMessage, Message, Usage, UserMessage
-from letscode.core.text import one_line, plural
 from letscode.frontends.shared.status import dollars, short_count, window_share
 from letscode.frontends.shared.style import duration
+from letscode.util.text import one_line, plural
 
 
 def footer(

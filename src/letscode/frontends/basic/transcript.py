@@ -6,7 +6,6 @@ from letscode.core import events
 from letscode.core.context import Agent
 from letscode.core.effects import Effects
 from letscode.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
-from letscode.core.text import one_line, plural, printable
 from letscode.core.ui import Format, Level
 from letscode.frontends.basic import summaries
 from letscode.frontends.basic.activity import Activity
@@ -15,6 +14,7 @@ from letscode.frontends.basic.reply import FoldedReasoning, FullReasoning, Strea
 from letscode.frontends.basic.screen import Screen
 from letscode.frontends.shared.diff import changes_of, diff_rows, painted_diff
 from letscode.frontends.shared.style import clip, visible, wrap
+from letscode.util.text import one_line, plural, printable
 
 LONG_RUN_SECONDS = 10
 SLICE = 1_000

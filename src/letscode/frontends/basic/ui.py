@@ -7,12 +7,12 @@ from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from letscode.core.errors import LetscodeError
-from letscode.core.text import one_line, plural
 from letscode.core.ui import Format, Level
 from letscode.frontends.basic.transcript import Transcript
 from letscode.frontends.shared.desktop import pager_paint, run_editor, run_pager
 from letscode.frontends.shared.diff import diff_rows, painted_diff
 from letscode.frontends.shared.style import visible, wrap
+from letscode.util.text import one_line, plural
 
 _PROMPT_ROWS = 4
 _KEPT_ROWS = 8

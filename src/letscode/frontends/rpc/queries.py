@@ -5,7 +5,7 @@ from typing import Any
 
 from letscode.core.context import Agent
 from letscode.core.messages import CustomMessage, Message
-from letscode.core.text import one_line
+from letscode.util.text import one_line
 
 
 def state(agent: Agent) -> dict[str, Any]:

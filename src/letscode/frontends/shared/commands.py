@@ -3,13 +3,13 @@
 import shutil
 from collections.abc import Callable, Sequence
 
+from letscode.core.commands import Prompt
 from letscode.core.context import Agent, Context
 from letscode.core.errors import LetscodeError
 from letscode.core.messages import AssistantMessage
-from letscode.core.offers import Prompt
-from letscode.core.text import plural, printable
 from letscode.core.ui import offer_draft, terminal_lender
 from letscode.frontends.shared.desktop import copy_to_clipboard, pager_paint, run_pager
+from letscode.util.text import plural, printable
 
 
 def add_terminal_commands(

@@ -11,9 +11,9 @@ import tempfile
 from pathlib import Path
 
 from letscode.core.errors import LetscodeError, describe_error
-from letscode.core.files import read_document
 from letscode.core.messages import Part
 from letscode.frontends.shared.style import Paint
+from letscode.util.files import read_document
 
 _CLIPBOARD_SECONDS = 3
 _CLIPBOARDS = (  # a program, and the variable without which it has nowhere to copy to
@@ -89,7 +89,7 @@ async def run_pager(text: str, *, at_end: bool = False) -> None:
 
 async def clipboard_image() -> list[Part]:
     """Scaled to what a model takes. Raises `LetscodeError` if there is none."""
-    from letscode.workspace.scaling import image_parts
+    from letscode.workspace.files.image_size import image_parts
 
     programs = [c for c, needs in _IMAGE_SOURCES if needs in os.environ and shutil.which(c[0])]
     if not programs:

@@ -3,7 +3,6 @@
 from typing import Any
 
 from letscode.core.context import Agent
-from letscode.core.jsontext import to_json
 from letscode.core.messages import (
     AssistantMessage,
     Image,
@@ -13,9 +12,10 @@ from letscode.core.messages import (
     UserMessage,
 )
 from letscode.core.records import Compaction, FileDetails, ReplyMeta, ShellCommand
-from letscode.core.text import printable
 from letscode.frontends.shared.diff import diff_rows, painted_diff
 from letscode.frontends.shared.style import Paint, visible, wrap
+from letscode.util.json_text import to_json
+from letscode.util.text import printable
 
 
 def full_transcript(agent: Agent, paint: Paint, width: int) -> str:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from letscode.core.errors import describe_error
-from letscode.core.files import make_private_folder, user_folder
+from letscode.util.files import make_private_folder, user_folder
 
 MAX_BYTES_READ = 1 << 20
 MAX_ENTRIES = 2_000

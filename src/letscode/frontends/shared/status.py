@@ -4,11 +4,11 @@ import time
 
 from letscode.core.context import Agent
 from letscode.core.destination import last_destination
-from letscode.core.gitdirs import git_branch
 from letscode.core.messages import AssistantMessage, Usage
 from letscode.core.records import Compaction
-from letscode.core.text import one_line, plural
 from letscode.frontends.shared.style import cells, clip
+from letscode.util.text import one_line, plural
+from letscode.workspace.git import git_branch
 
 _BRANCH_LASTS_SECONDS = 1
 _NARROWEST_NAME = 8

@@ -17,7 +17,7 @@ from typing import Any
 
 from letscode.agent.unattended import UnattendedUI
 from letscode.core.errors import LetscodeError, describe_error
-from letscode.core.jsontext import from_json, to_json
+from letscode.util.json_text import from_json, to_json
 
 _BACKLOG_BYTES = 256 << 10
 

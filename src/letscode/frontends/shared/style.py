@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from letscode.core.text import spelled_out, well_formed
+from letscode.util.text import spelled_out, well_formed
 
 _LEAD = re.compile(r"^\s*(?:- |\w[\w ]{,8}?  +)?", re.ASCII)
 _ATTRIBUTES = {

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from letscode.core.decoding import decode_text
 from letscode.core.env import ExecutionEnv
 from letscode.core.errors import ToolError, describe_error
 from letscode.core.messages import Part, Text
-from letscode.core.text import cut_middle, printable, well_formed
-from letscode.workspace.images import image_type
-from letscode.workspace.textfile import text_codec
+from letscode.util.decoding import decode_text
+from letscode.util.text import cut_middle, printable, well_formed
+from letscode.workspace.files.images import image_type
+from letscode.workspace.files.textfile import text_codec
 
 if TYPE_CHECKING:
     from pypdf import PageObject
@@ -67,7 +67,7 @@ def _may_be_image(start: bytes) -> bool:
 
 
 def _image(data: bytes) -> list[Part]:
-    from letscode.workspace.scaling import image_parts
+    from letscode.workspace.files.image_size import image_parts
 
     return image_parts(data)
 

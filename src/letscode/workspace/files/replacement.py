@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from letscode.core.files import replacing_file, user_folder, write_atomically
+from letscode.util.files import replacing_file, user_folder, write_atomically
 
 
 def save(path: Path, data: bytes) -> None:

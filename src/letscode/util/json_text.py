@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from letscode.core.text import well_formed
+from letscode.util.text import well_formed
 
 
 def to_json(value: object) -> bytes:

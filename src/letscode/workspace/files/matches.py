@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from letscode.core.errors import ToolError
-from letscode.workspace.lookalikes import any_spelling, straight
+from letscode.workspace.files.lookalikes import any_spelling, straight
 
 INVISIBLE = "no-break spaces or accents"
 _BLANK = " \t"

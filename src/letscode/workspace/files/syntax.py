@@ -14,8 +14,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from letscode.core.decoding import decode_text
-from letscode.core.text import one_line
+from letscode.util.decoding import decode_text
+from letscode.util.text import one_line
 
 _MAX_REPORTED = 3
 # These are named .json, but their readers take comments and trailing commas.

@@ -4,8 +4,8 @@ import codecs
 import contextlib
 import re
 
-from letscode.core.decoding import codec_of
 from letscode.core.errors import ToolError
+from letscode.util.decoding import codec_of
 
 _CHECKED_BYTES = 8192
 # Only the customary forms. Python would also take `# transcoding: latin1`, in any kind of file.

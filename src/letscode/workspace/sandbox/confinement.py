@@ -22,7 +22,7 @@ def enter(sandbox: Sandbox) -> list[str]:
     On Linux this confines the calling thread for good, so call it on a thread of its own.
     """
     if sys.platform == "linux":
-        from letscode.workspace import linux
+        from letscode.workspace.sandbox import linux
 
         # Chromium's own sandbox writes /proc/self/uid_map. For root, /proc would be a way out.
         own_processes = [Path("/proc")] if os.geteuid() else []

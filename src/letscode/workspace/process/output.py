@@ -6,8 +6,8 @@ import os
 import re
 from pathlib import Path
 
-from letscode.core.text import printable
-from letscode.workspace.logs import new_log
+from letscode.util.text import printable
+from letscode.workspace.process.logs import new_log
 
 MAX_LOG_BYTES = 32 << 20
 _MAX_OPEN_LINE = 64 << 10

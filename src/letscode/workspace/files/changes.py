@@ -12,9 +12,9 @@ from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
 from letscode.core.errors import ToolError, describe_error
 from letscode.core.records import FileDetails
-from letscode.core.text import shown_path
-from letscode.workspace.diffs import unified_diff
-from letscode.workspace.versions import file_version, last_seen
+from letscode.util.text import shown_path
+from letscode.workspace.files.diffs import unified_diff
+from letscode.workspace.files.versions import file_version, last_seen
 
 
 class FileChange(Struct, frozen=True):

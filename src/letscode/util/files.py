@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from letscode.core.decoding import decode_text
+from letscode.util.decoding import decode_text
 
 MAX_DOCUMENT_BYTES = 4 << 20
 

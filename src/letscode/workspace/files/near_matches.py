@@ -6,8 +6,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from letscode.core.errors import ToolError
-from letscode.workspace.lookalikes import invisible_names
-from letscode.workspace.matching import Lines, Match, find, splits_word
+from letscode.workspace.files.lookalikes import invisible_names
+from letscode.workspace.files.matches import Lines, Match, find, splits_word
 
 _LINE_NUMBER = re.compile(r" *(?P<number>\d{1,9})(?P<separator>\t|→|: ?| ?\| ?|$)")
 _NUMBER_DRIFT = 50  # How far earlier edits may have moved a line since the model read it.

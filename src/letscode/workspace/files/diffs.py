@@ -4,8 +4,8 @@ import difflib
 import re
 from collections.abc import Sequence
 
-from letscode.core.text import cut_middle
-from letscode.workspace.textfile import readable_text
+from letscode.util.text import cut_middle
+from letscode.workspace.files.textfile import readable_text
 
 _CONTEXT = 3
 _MAX_COMPARED_PAIRS = 40_000  # difflib takes quadratic time, or worse.

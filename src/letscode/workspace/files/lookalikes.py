@@ -5,7 +5,7 @@ import unicodedata
 from pathlib import Path
 
 from letscode.core.env import ExecutionEnv
-from letscode.core.text import well_formed
+from letscode.util.text import well_formed
 
 MARKS = "\u0300-\u036f\u3099\u309a"
 """The accents that macOS stores apart from their letters, as a character class."""

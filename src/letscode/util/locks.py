@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
-from letscode.core.files import make_private_folder
+from letscode.util.files import make_private_folder
 
 _POLL_SECONDS = 0.02
 

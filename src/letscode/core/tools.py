@@ -1,7 +1,6 @@
-"""What plugins offer: tools, commands, skills, flags and subcommands."""
+"""A tool, its result, and a gate's refusal of a call."""
 
-from collections.abc import Awaitable, Callable, Iterable
-from pathlib import Path
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from msgspec import Struct
@@ -81,46 +80,3 @@ class Block(Struct, frozen=True):
     """A gate's refusal. The model reads the reason."""
 
     reason: str
-
-
-class Prompt(Struct, frozen=True):
-    """Returned by a command that wants the model to run on `text`."""
-
-    text: str
-    attachments: tuple[Part, ...] = ()
-
-
-class Command(Struct, kw_only=True):
-    """A slash command. `run` takes `args` (the rest of the line) and `ctx`, or either or none.
-
-    It may be async. A string that it returns is shown; a `Prompt` is sent to the model.
-    """
-
-    name: str
-    run: Callable[..., Any]
-    help: str = ""
-    usage: str = ""
-    complete: Callable[[AnyContext], Iterable[str]] | None = None
-    while_running: bool = False
-    fallback: bool = False
-    while_running_if: Callable[[str], bool] | None = None
-    """Given `args`, says whether this use may run beside the model, though others may not."""
-
-
-class Skill(Struct, frozen=True):
-    """`folder` is where the skill's other files are."""
-
-    name: str
-    description: str
-    body: str
-    folder: Path | None = None
-
-
-class Flag(Struct, frozen=True):
-    """A plugin's flag. Its value is `settings.flags["some_name"]` for `--some-name`, if given."""
-
-    name: str
-    help: str
-    type: Any = bool
-    check: Callable[[Any], None] | None = None
-    """Is given the flag's value before anything starts, and refuses it by raising `UsageError`."""

@@ -5,8 +5,8 @@ import json
 import statistics
 import time
 
+from benchmarks.world import World, cpu_ms, watch
 from letscode.testing import call
-from tests.benchmarks.world import World, cpu_ms, watch
 from tests.support import ROOT, put
 
 CHAPTER = """\

@@ -5,8 +5,8 @@ import os
 import statistics
 from collections import defaultdict
 
-from tests.benchmarks import checkpoint_cost, growth, memory_cost, memory_recall, side_by_side
-from tests.benchmarks.world import Program, World
+from benchmarks import checkpoint_cost, growth, memory_cost, memory_recall, side_by_side
+from benchmarks.world import Program, World
 from tests.support import LETSCODE
 
 WORK = ("start", "bare", "keys", "turns", "render", "growth", "checkpoints", "memory")

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.evals.jobs import JOBS
+from evals.jobs import JOBS
 from tests.support import LETSCODE
 
 CHECK_HELPERS = """\

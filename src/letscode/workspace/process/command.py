@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from letscode.core.env import CommandResult, Job, Sandbox, ScreenLoan
-from letscode.workspace.bash import Report, start_bash
-from letscode.workspace.children import ChildProcess
-from letscode.workspace.output import Output
-from letscode.workspace.terminal import Terminal
+from letscode.workspace.process.child import ChildProcess
+from letscode.workspace.process.output import Output
+from letscode.workspace.process.terminal import Terminal
+from letscode.workspace.shell.bash import Report, start_bash
 
 _POLL_SECONDS = 0.05
 _STRAGGLER_SECONDS = 0.1

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Self
 
 from letscode.core.env import Sandbox
-from letscode.workspace.watchdog import watch
+from letscode.workspace.process.watchdog import watch
 
 _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.002, 0.25
 _KILL_SECONDS = 0.5
@@ -67,7 +67,7 @@ class ChildProcess:
         def spawn() -> subprocess.Popen[bytes]:
             wrapper: list[str] = []
             if sandbox is not None:
-                from letscode.workspace.sandbox import enter
+                from letscode.workspace.sandbox.confinement import enter
 
                 wrapper = enter(sandbox)
             return subprocess.Popen(

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from letscode.core.files import read_document, read_regular_file
-from letscode.core.text import one_line
+from letscode.util.files import read_document, read_regular_file
+from letscode.util.text import one_line
 
 
 def git_folders(root: Path) -> tuple[Path, Path]:

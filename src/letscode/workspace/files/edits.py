@@ -7,11 +7,11 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from letscode.core.errors import ToolError
-from letscode.workspace.diffs import common_length
-from letscode.workspace.locating import locate
-from letscode.workspace.lookalikes import MARKS, as_typed, straight
-from letscode.workspace.matching import INVISIBLE, Lines, Match
-from letscode.workspace.textfile import TextFile, declared_codec, encoded, shown, text_codec
+from letscode.workspace.files.diffs import common_length
+from letscode.workspace.files.lookalikes import MARKS, as_typed, straight
+from letscode.workspace.files.matches import INVISIBLE, Lines, Match
+from letscode.workspace.files.near_matches import locate
+from letscode.workspace.files.textfile import TextFile, declared_codec, encoded, shown, text_codec
 
 _MAX_ALIGNED_LINES = 2_000
 _QUOTE = re.compile("['\"‘-‟]")

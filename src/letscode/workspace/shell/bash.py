@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from letscode.core.env import Sandbox
-from letscode.workspace.children import ChildProcess
+from letscode.workspace.process.child import ChildProcess
 
 _MAX_ARGUMENT_BYTES = 100_000  # Linux refuses a single argument of 128 KiB.
 _PRELUDE = Path(__file__).with_name("prelude.bash")

@@ -1,0 +1,1 @@
+"""The user's files: reading them, editing them and saving them."""

@@ -1,0 +1,1 @@
+"""Child processes: starting them, collecting their output, and ending them."""

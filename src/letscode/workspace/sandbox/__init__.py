@@ -1,0 +1,1 @@
+"""The limits within which the model's commands run."""

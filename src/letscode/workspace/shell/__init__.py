@@ -1,0 +1,1 @@
+"""Bash: starting it, and taking its commands apart."""
