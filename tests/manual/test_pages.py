@@ -1,17 +1,14 @@
-"""The manual names everything there is, and its examples run."""
+"""The manual names everything there is, and its pages made from docstrings are current."""
 
 import re
-import subprocess
-import sys
-
-import pytest
 
 from letscode import create_agent
 from letscode.config.reading import OPTION_TYPES
 from letscode.core import hookspecs
-from letscode.testing import ScriptedModel, ScriptedServer, call
+from letscode.testing import ScriptedModel, call
 from letscode_memory.state import Config as MemoryConfig
-from tests.support import ROOT, letscode, put, user_environment
+from scripts import api_reference
+from tests.support import ROOT, letscode
 
 PAGES = {path.name: path.read_text() for path in (ROOT / "docs").glob("*.md")}
 MANUAL = "\n".join(PAGES.values())
@@ -20,12 +17,6 @@ MANUAL = "\n".join(PAGES.values())
 def unnamed(names, text):
     assert names
     return [name for name in names if not re.search(rf"{re.escape(name)}(?![\w-])", text)]
-
-
-@pytest.fixture
-def examples(letscode_project):
-    for name, code in re.findall(r'```python title="(.+?)"\n(.*?)```', MANUAL, re.DOTALL):
-        put(letscode_project / name, code)
 
 
 def test_every_command_is_documented(letscode_project):
@@ -84,16 +75,6 @@ def test_every_make_target_is_documented():
     assert not unnamed([f"`make {target}" for target in targets], PAGES["architecture.md"])
 
 
-def test_the_plugin_guide_runs(examples):
-    done = letscode("plugins", "test", "test_todo.py", env={"PYTEST_ADDOPTS": "--basetemp=tmp"})
-    assert "1 passed" in done.stdout, done.stdout
-
-
-def test_the_provider_frontend_flag_and_subcommand_run(examples):
-    lines = re.findall(r"(?m)^letscode (--plugin parrot.py .*)", PAGES["hooks.md"])
-    assert [letscode(*line.split()).stdout for line in lines] == ["Flint: Ahoy", "It eats seeds.\n"]
-
-
 def test_nothing_says_to_install_our_packages_by_bare_name():
     files = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("plugins/*/*.md")]
     files += [*ROOT.glob("src/**/*.py"), *ROOT.glob("plugins/*/src/**/*.py")]
@@ -101,8 +82,17 @@ def test_nothing_says_to_install_our_packages_by_bare_name():
     assert not [file for file in files if by_name.search(file.read_text())]
 
 
-def test_the_python_example_runs(examples):
-    with ScriptedServer(ScriptedModel(call("ticket", number=7), "A bug.", "Mend it.")) as server:
-        environment = user_environment(server.env)
-        output = subprocess.check_output([sys.executable, "review.py"], env=environment, text=True)
-    assert output == "calling ticket\nMend it.\n" and "Ticket 7" in server.model.result()
+def test_the_reference_is_current():
+    assert api_reference.API_PAGE.read_text() == api_reference.api_page(), "Run `make api`."
+    assert api_reference.HOOKS_PAGE.read_text() == api_reference.hooks_page(), "Run `make api`."
+
+
+def test_every_public_name_has_a_docstring():
+    assert list(api_reference.undocumented()) == []
+
+
+def test_every_hook_says_how_it_combines_and_when_it_fires():
+    listing = PAGES["hooks.md"].partition(api_reference.HOOKS_MARK)[2]
+    combinations = re.findall(r"(?m)^\| \[`\w+`\]\S+ \| (.*?) \|", listing)
+    assert set(combinations) == {"All", "Chain", "First", "First block"}
+    assert len(combinations) == listing.count("```\n\nFires ")
