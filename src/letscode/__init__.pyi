@@ -179,12 +179,14 @@ from letscode.workspace.files.textfile import readable_text as readable_text
 from letscode.workspace.files.textfile import text_codec as text_codec
 from letscode.workspace.files.versions import file_version as file_version
 from letscode.workspace.files.versions import last_seen as last_seen
+from letscode.workspace.git import GitError as GitError
 from letscode.workspace.git import git_branch as git_branch
 from letscode.workspace.git import git_folders as git_folders
+from letscode.workspace.git import git_variables as git_variables
 from letscode.workspace.git import main_checkout as main_checkout
-from letscode.workspace.listing import project_files as project_files
+from letscode.workspace.git import project_files as project_files
+from letscode.workspace.git import run_git as run_git
 from letscode.workspace.process.child import ChildProcess as ChildProcess
 from letscode.workspace.process.watchdog import if_we_die as if_we_die
-from letscode.workspace.project import git_variables as git_variables
 
 __version__: str

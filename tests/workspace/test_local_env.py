@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from letscode.core.env import Sandbox
+from letscode.workspace.git import project_root
 from letscode.workspace.local import LocalEnv
 from letscode.workspace.process.output import MAX_LOG_BYTES, Output
-from letscode.workspace.project import project_root
 from letscode.workspace.sandbox.confinement import seatbelt_command, unavailable_reason
 from tests.support import alive, until, wait_until
 

@@ -15,7 +15,7 @@ from letscode.config.loading import load_settings
 from letscode.core.errors import UsageError
 from letscode.core.registry import CliRegistry
 from letscode.core.settings import Settings
-from letscode.workspace.project import project_root
+from letscode.workspace.git import project_root
 
 ABOUT_THE_SESSION = ("session", "continue_session", "resume")
 

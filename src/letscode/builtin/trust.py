@@ -4,7 +4,7 @@ from pathlib import Path
 
 from letscode import CliRegistry, Context, hookimpl, printable, spelled_out, to_json
 from letscode.config import trust
-from letscode.workspace.project import project_root
+from letscode.workspace.git import project_root
 
 
 @hookimpl

@@ -11,8 +11,7 @@ from pathlib import Path
 from letscode.core.errors import LetscodeError, UsageError, describe_error
 from letscode.util.files import folder_key, make_private_folder, user_folder
 from letscode.util.locks import FileLock
-from letscode.workspace.git import main_checkout
-from letscode.workspace.project import git_variables
+from letscode.workspace.git import git_variables, main_checkout
 
 # What a project often keeps out of git, and an agent needs all the same.
 _AGENT_FILES = (

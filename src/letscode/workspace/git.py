@@ -1,10 +1,150 @@
-"""Where git keeps a project, read from its files so that no git has to run."""
+"""A project's git repository: where it is, which files it holds, and how to run git in it."""
 
+import contextlib
 import os
+import subprocess
+import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
+from letscode.core.errors import LetscodeError, describe_error
 from letscode.util.files import read_document, read_regular_file
 from letscode.util.text import one_line
+
+LISTING_SECONDS = 5
+# A repository's config can name programs to run, and our git runs outside the sandbox.
+_NO_MONITOR = ("-c", "core.fsmonitor=false")
+_NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
+_USERS_VARIABLES = ("GIT_AUTHOR", "GIT_COMMITTER", "GIT_CONFIG")
+
+
+class GitError(LetscodeError):
+    """git failed, took too long or is not installed. `output` is what it had printed by then."""
+
+    def __init__(self, message: str, output: bytes = b"") -> None:
+        super().__init__(message)
+        self.output = output
+
+
+def run_git(
+    root: Path,
+    *arguments: str | bytes,
+    feed: bytes = b"",
+    timeout: float | None = 60,
+    variables: Mapping[str, str] | None = None,
+    as_user: bool = False,
+) -> bytes:
+    """Run git in the checkout at `root`, and return its output or raise `GitError`. It blocks.
+
+    It runs outside the sandbox, so it runs no hook or file monitor, fetches nothing, and ignores
+    the `GIT_` variables and any `git` inside the project. Commands that read the files' content,
+    such as `status` and `diff`, still run the repository's filters: give those to `ctx.env.run`.
+
+    `feed` is its input, and `variables` add to its environment. `as_user` is for a commit or a
+    merge that the user asked for: their hooks, identity, language and terminal apply.
+    """
+    git = start_git(root, *arguments, variables=variables, as_user=as_user)
+    return finish_git(git, feed, timeout)
+
+
+def start_git(
+    root: Path,
+    *arguments: str | bytes,
+    variables: Mapping[str, str] | None = None,
+    as_user: bool = False,
+    pass_fds: tuple[int, ...] = (),
+) -> "subprocess.Popen[bytes]":
+    """Start git as `run_git` does, for a caller that talks to it through its pipes."""
+    environment = git_variables(root) | {"GIT_OPTIONAL_LOCKS": "0"}
+    if as_user:
+        del environment["GIT_WORK_TREE"]  # A hook's own git would inherit it.
+        environment |= {k: v for k, v in os.environ.items() if k.startswith(_USERS_VARIABLES)}
+    else:
+        # With no protocol allowed, a partial clone cannot fetch what it lacks.
+        environment |= {"GIT_ALLOW_PROTOCOL": "", "LC_ALL": "C"}
+    try:
+        return subprocess.Popen(
+            ["git", *_NO_MONITOR, *(() if as_user else _NO_HOOKS), *arguments],
+            cwd=root,
+            env={**environment, **(variables or {})},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=pass_fds,
+            start_new_session=not as_user,
+        )
+    except OSError as error:
+        missing = isinstance(error, FileNotFoundError) and error.filename == "git"
+        raise GitError("git is not installed" if missing else describe_error(error)) from None
+
+
+def finish_git(
+    git: "subprocess.Popen[bytes]",
+    feed: bytes = b"",
+    timeout: float | None = None,
+    allowed_exit: int = 0,
+) -> bytes:
+    """Wait for a git from `start_git`, and return its output or raise `GitError`."""
+    with git:
+        try:
+            output, complaint = git.communicate(feed, timeout)
+        except subprocess.TimeoutExpired as late:
+            git.kill()
+            raise GitError(f"git took more than {timeout:g} seconds", late.stdout or b"") from None
+    if git.returncode not in (0, allowed_exit):
+        # A merge reports its conflicts on the standard output.
+        cause = (complaint or output).decode(errors="replace").strip()
+        raise GitError(cause or f"git ended with status {git.returncode}", output)
+    return output
+
+
+def git_variables(root: Path) -> dict[str, str]:
+    """Build the environment for a git that runs outside the sandbox. `run_git` starts from it.
+
+    A command could put a `git` on PATH, in an active `.venv/bin` for one: the project is left out.
+    """
+    wide = Path.home().resolve().is_relative_to(root)
+    folders = (Path(os.path.realpath(name)) for name in os.get_exec_path() if os.path.isabs(name))
+    path = os.pathsep.join(str(f) for f in folders if wide or not f.is_relative_to(root))
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    return kept | {"PATH": path or os.defpath, "GIT_WORK_TREE": str(root)}
+
+
+def project_files(folder: Path) -> list[str]:
+    """List the paths below `folder` that git does not ignore, even outside a repository.
+
+    It blocks for up to five seconds and gives what it has by then. Without git it gives nothing.
+    """
+    listed = os.fsdecode(_git_listing(folder)).split("\0")[:-1]
+    return [path for path in listed if path.isprintable()]
+
+
+def _git_listing(folder: Path) -> bytes:
+    """List through an empty repository, which needs no real one and reads no project config."""
+    root = project_root(folder)
+    own, shared = git_folders(root)
+
+    def ls_files(**variables: str) -> bytes:
+        words = ("-C", os.path.abspath(folder), "ls-files", "-zco", "--exclude-standard")
+        try:
+            return run_git(root, *words, variables=variables, timeout=LISTING_SECONDS)
+        except GitError as error:
+            return error.output
+
+    with contextlib.suppress(OSError), tempfile.TemporaryDirectory(prefix="letscode-") as empty:
+        for name in ("objects", "refs"):
+            Path(empty, name).mkdir()
+        Path(empty, "HEAD").write_text("ref: refs/heads/main\n")
+        Path(empty, "info").symlink_to(shared / "info")
+        # The index adds files that are tracked though ignored; git cannot read every kind here.
+        return ls_files(GIT_DIR=empty, GIT_INDEX_FILE=str(own / "index")) or ls_files(GIT_DIR=empty)
+    return b""
+
+
+def project_root(cwd: Path) -> Path:
+    """Find the nearest folder that holds `.git`, or else give `cwd`."""
+    cwd = Path(os.path.realpath(cwd))
+    return next((f for f in (cwd, *cwd.parents) if os.path.exists(f / ".git")), cwd)
 
 
 def git_folders(root: Path) -> tuple[Path, Path]:

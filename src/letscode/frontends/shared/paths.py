@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from letscode.workspace.listing import project_files
+from letscode.workspace.git import project_files
 
 MAX_PATHS = 500_000
 _CANDIDATES = 300

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterable
 
-from letscode import describe_error
+from letscode import GitError, describe_error
 from letscode.builtin.checkpoints.authorship.losses import Fates, fates, last_copies
 from letscode.builtin.checkpoints.authorship.person import may_be_saved_by_hand
 from letscode.builtin.checkpoints.authorship.timeline import Author, Timeline
@@ -33,7 +33,7 @@ from letscode.builtin.checkpoints.storage.snapshot import (
     load_snapshot,
     save_snapshot,
 )
-from letscode.builtin.checkpoints.storage.store import GitError, Store
+from letscode.builtin.checkpoints.storage.store import Store
 
 _MAX_REPOSITORIES = 20
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from letscode import GitError
 from letscode.builtin.checkpoints.storage.repository import (
     BRANCHES,
     HEAD,
@@ -15,7 +16,7 @@ from letscode.builtin.checkpoints.storage.repository import (
     Repository,
     short,
 )
-from letscode.builtin.checkpoints.storage.store import GitError, Store, fields_of
+from letscode.builtin.checkpoints.storage.store import Store, fields_of
 
 _REASON = ("-m", "letscode: undo or redo")
 _PUSH = re.compile(rb" (\d+) [-+]\d{4}\tupdate by push$", re.MULTILINE)

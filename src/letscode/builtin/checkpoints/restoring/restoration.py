@@ -6,7 +6,7 @@ import time
 from collections.abc import Collection, Iterator
 from typing import Literal
 
-from letscode import Context, LetscodeError
+from letscode import Context, GitError, LetscodeError
 from letscode.builtin.checkpoints.authorship.neighbours import Neighbours
 from letscode.builtin.checkpoints.authorship.timeline import Activity
 from letscode.builtin.checkpoints.restoring import disk, git_moves, remote
@@ -33,7 +33,7 @@ from letscode.builtin.checkpoints.storage.repository import (
     Position,
     Repository,
 )
-from letscode.builtin.checkpoints.storage.store import GitError, Store
+from letscode.builtin.checkpoints.storage.store import Store
 
 Consent = Literal["ask", "yes", "no"]
 _MAX_LINE_WIDTH = 80

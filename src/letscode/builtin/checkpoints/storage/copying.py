@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from letscode import LetscodeError, git_folders, make_private_folder
-from letscode.builtin.checkpoints.storage.store import GitError, Store, fields_of
+from letscode import GitError, LetscodeError, git_folders, make_private_folder
+from letscode.builtin.checkpoints.storage.store import Store, fields_of
 
 _PACK_FROM_FILES = 200
 _BORROW_FROM_FILES = 1_000

@@ -6,14 +6,13 @@ Refs are read from their files, which is quick enough to do around every command
 import contextlib
 import os
 import re
-import subprocess
 from pathlib import Path
 
 from msgspec import Struct
 
-from letscode import folder_key, git_folders, git_variables
+from letscode import GitError, folder_key, git_folders, run_git
 from letscode.builtin.checkpoints.storage.changes import as_line
-from letscode.builtin.checkpoints.storage.store import GitError, Store
+from letscode.builtin.checkpoints.storage.store import Store
 
 HEAD, INDEX, STASH, OPERATION = b"HEAD", b"index", b"stash", b"operation"
 BRANCHES = b"refs/heads/"
@@ -26,8 +25,6 @@ _OPERATIONS = {
 }
 _PACKED_BRANCH = re.compile(rb"^([0-9a-f]+) (refs/heads/.*)$", re.MULTILINE)
 _STASH_ENTRY = re.compile(rb"^\S+ (\S+) [^\t\n]*\t?(.*)$", re.MULTILINE)
-# A repository's config can name programs to run, and this git runs outside the sandbox.
-_NO_PROGRAMS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0")
 
 GitState = dict[bytes, bytes]
 """The value of HEAD, the index, the stash, an unfinished operation and each branch, if set."""
@@ -150,20 +147,8 @@ class Repository:
         return store.keep(known[1])
 
     def git(self, *arguments: str | bytes, feed: bytes = b"") -> bytes:
-        settings = [word for setting in _NO_PROGRAMS for word in ("-c", setting)]
-        # With no protocol allowed, a partial clone cannot fetch what it lacks.
-        variables = {"GIT_DIR": str(self.own), "GIT_ALLOW_PROTOCOL": "", "LC_ALL": "C"}
-        done = subprocess.run(
-            ["git", *settings, *arguments],
-            cwd=self.root,
-            env=git_variables(self.root) | variables,
-            input=feed,
-            capture_output=True,
-            start_new_session=True,
-        )
-        if done.returncode:
-            raise GitError(" ".join(done.stderr.decode(errors="replace").split())[:300])
-        return done.stdout
+        variables = {"GIT_DIR": str(self.own)}
+        return run_git(self.root, *arguments, feed=feed, timeout=None, variables=variables)
 
 
 def _content(file: Path) -> bytes:

@@ -14,12 +14,12 @@ from pathlib import Path
 
 import msgspec
 
-from letscode import LetscodeError, git_folders
+from letscode import GitError, LetscodeError, git_folders
 from letscode.builtin.checkpoints.storage.changes import can_copy, lineage
 from letscode.builtin.checkpoints.storage.copying import ScanProgress, update_tree
 from letscode.builtin.checkpoints.storage.ignored import contents, is_cache, is_generated
 from letscode.builtin.checkpoints.storage.snapshot import Identity, Snapshot, is_git_folder
-from letscode.builtin.checkpoints.storage.store import GitError, Limits, Store, fields_of
+from letscode.builtin.checkpoints.storage.store import Limits, Store, fields_of
 
 CACHE_FILE = "latest"
 _MAX_OVERSIZED_FOLDERS = 4

@@ -14,12 +14,14 @@ import msgspec
 
 from letscode import (
     FileLock,
+    GitError,
     LetscodeError,
     folder_key,
-    git_variables,
     make_private_folder,
+    one_line,
     replacing_file,
 )
+from letscode.workspace.git import finish_git, start_git
 
 T = TypeVar("T")
 _LOCK_SECONDS = 60
@@ -35,13 +37,15 @@ _CONFIG = b"""\
 [pack]
     compression = 1
 """
+_NO_OTHER_CONFIG = {
+    "HOME": os.devnull,  # Older versions of git know no GIT_CONFIG_GLOBAL.
+    "XDG_CONFIG_HOME": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ATTR_NOSYSTEM": "1",
+}
 # This file outranks every .gitattributes, so content is stored and compared as it is.
 _ATTRIBUTES = b"* -text -filter -ident -working-tree-encoding !eol !diff\n"
 _ALWAYS_IGNORED = b"__pycache__/\nnode_modules/\n.venv/\n.*.sw[a-p]\n.#*\n"
-
-
-class GitError(LetscodeError):
-    pass
 
 
 class Limits(msgspec.Struct, frozen=True):
@@ -72,17 +76,6 @@ def fields_of(output: bytes) -> list[bytes]:
     return output.split(b"\0")[:-1]
 
 
-def _git_environment(root: Path) -> dict[str, str]:
-    """With these, git reads no config but the store's own."""
-    return git_variables(root) | {
-        "HOME": os.devnull,  # Older versions of git know no GIT_CONFIG_GLOBAL.
-        "XDG_CONFIG_HOME": os.devnull,
-        "GIT_CONFIG_NOSYSTEM": "1",
-        "GIT_ATTR_NOSYSTEM": "1",
-        "LC_ALL": "C",
-    }
-
-
 class Store:
     """The methods block, so call them on a thread. Hold the lock for anything that writes."""
 
@@ -90,7 +83,6 @@ class Store:
         self.folder, self.root, self.limits = folder, root, limits
         # The root may be on another machine, or gone.
         self._work_tree = Path(os.fsdecode(root)) if os.path.isdir(root) else folder
-        self._environment = _git_environment(self._work_tree) | {"GIT_DIR": str(folder)}
         self._lock_descriptors: tuple[int, ...] = ()
 
     def for_root(self, root: bytes) -> "Store":
@@ -135,21 +127,10 @@ class Store:
         self.write("HEAD", b"ref: refs/heads/unused\n")
 
     def start_git(self, *arguments: str | bytes, **variables: str) -> "subprocess.Popen[bytes]":
-        try:
-            return subprocess.Popen(
-                ["git", *arguments],
-                cwd=self._work_tree,
-                env=self._environment | variables,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                pass_fds=self._lock_descriptors,
-                start_new_session=True,
-            )
-        except FileNotFoundError as error:
-            if error.filename == "git":
-                raise LetscodeError("git is not installed") from None
-            raise
+        variables = _NO_OTHER_CONFIG | {"GIT_DIR": str(self.folder)} | variables
+        return start_git(
+            self._work_tree, *arguments, variables=variables, pass_fds=self._lock_descriptors
+        )
 
     def git(self, *arguments: str | bytes, feed: bytes = b"", allowed_exit: int = 0) -> bytes:
         return self.output_of(self.start_git(*arguments), feed, allowed_exit)
@@ -157,11 +138,10 @@ class Store:
     def output_of(
         self, git: "subprocess.Popen[bytes]", feed: bytes = b"", allowed_exit: int = 0
     ) -> bytes:
-        output, complaint = git.communicate(feed)
-        if git.returncode not in (0, allowed_exit):
-            cause = " ".join(complaint.decode(errors="replace").split())[:300]
-            raise GitError(f"git failed in {self.folder}: {cause or git.returncode}")
-        return output
+        try:
+            return finish_git(git, feed, allowed_exit=allowed_exit)
+        except GitError as error:
+            raise GitError(f"git failed in {self.folder}: {one_line(str(error), 300)}") from None
 
     def put(self, content: bytes, kind: bytes = b"blob") -> str:
         oid = object_id(content, kind)
