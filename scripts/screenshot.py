@@ -23,7 +23,7 @@ import letscode
 from letscode.testing import ScriptedModel, ScriptedServer, call
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
-from tests.e2e.terminal import IDLE, Terminal
+from tests.frontends.terminal import IDLE, Terminal
 
 COLUMNS = 88
 FILES = {

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from letscode.testing import ScriptedModel, ScriptedServer, call
-from tests.e2e.terminal import IDLE, Terminal
+from tests.frontends.terminal import IDLE, Terminal
 from tests.soak.endurance import FULL, needs_proc, processes_in, saved_texts
 from tests.support import LETSCODE, letscode, start_letscode, wait_until
 

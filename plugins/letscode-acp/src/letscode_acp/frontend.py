@@ -21,7 +21,7 @@ from letscode import (
     make_private_folder,
     session_folder,
 )
-from letscode_acp import incoming, options, signing_in
+from letscode_acp import editor_input, options, sign_in
 from letscode_acp.conversation import Conversation
 from letscode_acp.errors import failure, needs_sign_in, not_found, refusal
 from letscode_acp.wire import Wire
@@ -33,8 +33,8 @@ _PAGE_SIZE = 100
 
 class AcpFrontend:
     async def run(self, agent: Agent, message: str | None, attachments: Sequence[Part]) -> int:
-        if message == signing_in.SET_UP_WORD:
-            signing_in.set_up_in_terminal()
+        if message == sign_in.SET_UP_WORD:
+            sign_in.set_up_in_terminal()
         if message or attachments:
             raise UsageError("--mode acp takes no message: the editor sends the prompts.")
         if os.isatty(0):
@@ -89,7 +89,7 @@ class _Service:
         return schema.InitializeResponse(
             protocol_version=acp.PROTOCOL_VERSION,
             agent_info=schema.Implementation(name="letscode", version=__version__),
-            auth_methods=[*signing_in.methods(self._editor)],
+            auth_methods=[*sign_in.methods(self._editor)],
             agent_capabilities=schema.AgentCapabilities(
                 load_session=not self._flags.get("no_session"),
                 prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
@@ -103,7 +103,7 @@ class _Service:
         )
 
     async def authenticate(self, method_id: str, **_: Any) -> schema.AuthenticateResponse:
-        signing_in.check_method(method_id)
+        sign_in.check_method(method_id)
         flags: dict[str, Any] = self._flags | {"no_session": True}
         try:
             async with create_agent(self._home, plugins=self._plugin_files, **flags) as agent:
@@ -177,7 +177,7 @@ class _Service:
 
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
         conversation = self._find(session_id)
-        line, attachments = incoming.message(prompt, conversation.agent.settings.cwd)
+        line, attachments = editor_input.message(prompt, conversation.agent.settings.cwd)
         return schema.PromptResponse(stop_reason=await conversation.submit(line, attachments))
 
     async def cancel(self, session_id: str, **_: Any) -> None:
@@ -203,7 +203,7 @@ class _Service:
                 await self.close_session(session_id)
             flags["session"] = session_id
         if servers and self._has_mcp:
-            flags["mcp_servers"] = incoming.mcp_servers(servers)
+            flags["mcp_servers"] = editor_input.mcp_servers(servers)
         has_forms = bool(self._editor.elicitation and self._editor.elicitation.form)
         with _reported(), _missing_reported(session_id, folder):
             agent = create_agent(folder, plugins=self._plugin_files, **flags)

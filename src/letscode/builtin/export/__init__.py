@@ -12,6 +12,6 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
 
 async def export(args: str, ctx: Context) -> str:
     """Save the conversation as Markdown or as an .html page"""
-    from letscode.builtin.export.saving import save
+    from letscode.builtin.export.file import save
 
     return await save(args, ctx)

@@ -66,8 +66,8 @@ async def new(args: str, ctx: Context) -> str:
 
 async def tree(args: str, ctx: Context) -> str:
     """Show the entries and branches, or move to entry N"""
-    from letscode.builtin.sessions.drawing import draw
-    from letscode.builtin.sessions.places import entry_at, span_of
+    from letscode.builtin.sessions.entry_numbers import entry_at, span_of
+    from letscode.builtin.sessions.tree_picture import draw
 
     if _only_shows(args):
         return draw(ctx.agent, span_of(args, ctx.session))
@@ -81,7 +81,7 @@ def _only_shows(tree_args: str) -> bool:
 
 async def fork(args: str, ctx: Context) -> str:
     """Continue in a new session, from entry N or from here"""
-    from letscode.builtin.sessions.places import entry_at
+    from letscode.builtin.sessions.entry_numbers import entry_at
 
     session, original = ctx.session, ctx.session.id
     if not session.messages and not args:

@@ -10,7 +10,7 @@ from letscode.core.context import Agent
 from letscode.core.events import Event, MessageUpdate, TextDelta, ThinkingDelta
 from letscode.core.messages import Part
 from letscode.frontends.basic.screen import Screen
-from letscode.frontends.basic.transcript import SLICE, Transcript
+from letscode.frontends.basic.scrollback.transcript import SLICE, Transcript
 from letscode.frontends.basic.ui import Keyboard, TerminalUI
 from letscode.frontends.shared.driver import ConversationDriver
 from letscode.util.text import one_line

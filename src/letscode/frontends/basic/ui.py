@@ -8,7 +8,7 @@ from typing import Protocol
 
 from letscode.core.errors import LetscodeError
 from letscode.core.ui import Format, Level
-from letscode.frontends.basic.transcript import Transcript
+from letscode.frontends.basic.scrollback.transcript import Transcript
 from letscode.frontends.shared.desktop import pager_paint, run_editor, run_pager
 from letscode.frontends.shared.diff import diff_rows, painted_diff
 from letscode.frontends.shared.style import visible, wrap

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from letscode.core.context import Agent
-from letscode.frontends.shared.paths import PathIndex
+from letscode.frontends.shared.path_index import PathIndex
 
 MAX_PATHS_OFFERED = 50
 _COMMAND = re.compile(r"/([^\s/]*)(?: +([^\n]*))?\Z")

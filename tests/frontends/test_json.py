@@ -3,7 +3,7 @@ import signal
 import pytest
 
 from letscode.testing import ScriptedModel, call
-from tests.e2e.hosting import hosted
+from tests.frontends.host import hosted
 
 pytestmark = pytest.mark.usefixtures("letscode_project")
 

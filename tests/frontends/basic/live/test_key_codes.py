@@ -1,6 +1,6 @@
 import pytest
 
-from letscode.frontends.basic.key_codes import KeyParser
+from letscode.frontends.basic.live.key_codes import KeyParser
 
 
 def read(*pieces):

@@ -12,9 +12,9 @@ from prompt_toolkit.keys import Keys
 from wcwidth import grapheme_boundary_before, iter_graphemes
 
 from letscode.frontends.basic.conversation import Conversation
-from letscode.frontends.basic.draft import Draft
-from letscode.frontends.basic.menu import MAX_ROWS
-from letscode.frontends.basic.questions import Hotkeys
+from letscode.frontends.basic.live.draft import Draft
+from letscode.frontends.basic.live.menu import MAX_ROWS
+from letscode.frontends.basic.live.questions import Hotkeys
 
 
 class KeyMap:

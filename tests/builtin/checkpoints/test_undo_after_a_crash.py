@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from letscode.testing import ScriptedModel, call
-from tests.e2e.hosting import hosted
+from tests.frontends.host import hosted
 from tests.support import LETSCODE
 
 

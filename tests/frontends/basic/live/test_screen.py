@@ -9,7 +9,7 @@ import pytest
 
 from letscode import AssistantMessage, ProviderError, Text
 from letscode.testing import ScriptedModel, ScriptedServer, call
-from tests.e2e.terminal import IDLE, Terminal
+from tests.frontends.terminal import IDLE, Terminal
 from tests.support import LETSCODE, put
 
 pytestmark = pytest.mark.usefixtures("letscode_home", "letscode_project")

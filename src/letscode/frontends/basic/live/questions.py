@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 
-from letscode.frontends.basic.menu import Menu
+from letscode.frontends.basic.live.menu import Menu
 from letscode.frontends.shared.style import Paint, cells
 from letscode.util.text import one_line
 

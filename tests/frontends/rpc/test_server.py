@@ -7,9 +7,9 @@ import pytest
 
 from letscode import ProviderError
 from letscode.testing import ScriptedModel, call
-from tests.e2e.hosting import hosted
+from tests.frontends.host import hosted
 
-FIXTURES = Path(__file__).parents[1] / "fixtures/rpc"
+FIXTURES = Path(__file__).parents[2] / "fixtures/rpc"
 pytestmark = pytest.mark.usefixtures("letscode_project")
 
 

@@ -7,11 +7,16 @@ from letscode.core.context import Agent
 from letscode.core.effects import Effects
 from letscode.core.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
 from letscode.core.ui import Format, Level
-from letscode.frontends.basic import summaries
-from letscode.frontends.basic.activity import Activity
-from letscode.frontends.basic.calls import Call, CallView
-from letscode.frontends.basic.reply import FoldedReasoning, FullReasoning, Stream, markdown_stream
 from letscode.frontends.basic.screen import Screen
+from letscode.frontends.basic.scrollback import summaries
+from letscode.frontends.basic.scrollback.activity import Activity
+from letscode.frontends.basic.scrollback.calls import Call, CallView
+from letscode.frontends.basic.scrollback.reply import (
+    FoldedReasoning,
+    FullReasoning,
+    Stream,
+    markdown_stream,
+)
 from letscode.frontends.shared.diff import changes_of, diff_rows, painted_diff
 from letscode.frontends.shared.style import clip, visible, wrap
 from letscode.util.text import one_line, plural, printable

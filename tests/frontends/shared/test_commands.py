@@ -1,7 +1,7 @@
 """The user's own commands on a real terminal."""
 
 from letscode.testing import ScriptedModel, ScriptedServer
-from tests.e2e.terminal import IDLE, Terminal
+from tests.frontends.terminal import IDLE, Terminal
 
 
 def test_a_command_that_asks_gets_the_terminal(letscode_home, letscode_project):

@@ -16,7 +16,7 @@ from prompt_toolkit.layout.processors import Processor, Transformation, Transfor
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.output.vt100 import Vt100_Output
 
-from letscode.frontends.basic import key_codes
+from letscode.frontends.basic.live import key_codes
 from letscode.frontends.basic.screen import Screen
 
 FRAME_SECONDS = 0.05

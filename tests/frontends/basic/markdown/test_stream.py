@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from letscode.frontends.basic import splitter
-from letscode.frontends.basic.markdown import MarkdownStream
+from letscode.frontends.basic.markdown import splitter
+from letscode.frontends.basic.markdown.stream import MarkdownStream
 from letscode.frontends.shared.style import Paint, cells
 from letscode.util.text import printable
 

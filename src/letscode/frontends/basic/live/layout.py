@@ -9,12 +9,12 @@ from prompt_toolkit.formatted_text import ANSI, StyleAndTextTuples, to_formatted
 from prompt_toolkit.layout import ConditionalContainer, Dimension, Window, processors
 from prompt_toolkit.layout.controls import BufferControl, FormattedTextControl
 
-from letscode.frontends.basic.activity import TICK_SECONDS, Activity
 from letscode.frontends.basic.conversation import Conversation
-from letscode.frontends.basic.draft import Draft
-from letscode.frontends.basic.keys import KeyMap
-from letscode.frontends.basic.live import Excerpt, LiveScreen, Rows
-from letscode.frontends.basic.questions import Hotkeys, Picker
+from letscode.frontends.basic.live.draft import Draft
+from letscode.frontends.basic.live.key_map import KeyMap
+from letscode.frontends.basic.live.questions import Hotkeys, Picker
+from letscode.frontends.basic.live.screen import Excerpt, LiveScreen, Rows
+from letscode.frontends.basic.scrollback.activity import TICK_SECONDS, Activity
 from letscode.frontends.shared.style import clip
 from letscode.util.text import printable
 

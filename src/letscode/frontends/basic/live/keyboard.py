@@ -13,13 +13,13 @@ from prompt_toolkit.enums import EditingMode
 from letscode.core.context import Agent
 from letscode.core.messages import Part
 from letscode.frontends.basic.conversation import Conversation
-from letscode.frontends.basic.draft import Draft
-from letscode.frontends.basic.key_codes import KITTY_QUESTION
-from letscode.frontends.basic.keys import KeyMap
-from letscode.frontends.basic.layout import PromptLayout
-from letscode.frontends.basic.live import LiveScreen
-from letscode.frontends.basic.questions import Field, Hotkeys, OpenChoice, Picker
-from letscode.frontends.basic.stray import stray_output_to
+from letscode.frontends.basic.live.draft import Draft
+from letscode.frontends.basic.live.key_codes import KITTY_QUESTION
+from letscode.frontends.basic.live.key_map import KeyMap
+from letscode.frontends.basic.live.layout import PromptLayout
+from letscode.frontends.basic.live.questions import Field, Hotkeys, OpenChoice, Picker
+from letscode.frontends.basic.live.screen import LiveScreen
+from letscode.frontends.basic.live.stray_output import stray_output_to
 from letscode.frontends.basic.ui import are_hotkeys
 
 
@@ -122,8 +122,8 @@ def _import_ahead(*modules: str) -> None:
 
 def _load_what_an_answer_needs() -> None:
     """On first use, each of these would keep the keys waiting."""
-    _import_ahead("letscode.llm.chat", f"{__package__}.markdown")
+    _import_ahead("letscode.llm.chat", "letscode.frontends.basic.markdown.stream")
     with contextlib.suppress(Exception):
-        from letscode.frontends.basic.highlight import lexer_for
+        from letscode.frontends.basic.markdown.highlighter import lexer_for
 
         lexer_for("python")

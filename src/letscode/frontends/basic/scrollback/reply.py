@@ -27,7 +27,7 @@ class Stream(Protocol):
 def markdown_stream(screen: Screen) -> Stream:
     if not screen.styled:
         return PlainStream()
-    from letscode.frontends.basic.markdown import MarkdownStream
+    from letscode.frontends.basic.markdown.stream import MarkdownStream
 
     return MarkdownStream(screen.paint)
 

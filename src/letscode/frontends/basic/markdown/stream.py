@@ -9,9 +9,9 @@ from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
-from letscode.frontends.basic.highlight import Highlighter
-from letscode.frontends.basic.inline import Span, spans_of
-from letscode.frontends.basic.splitter import Block, Splitter
+from letscode.frontends.basic.markdown.highlighter import Highlighter
+from letscode.frontends.basic.markdown.inline import Span, spans_of
+from letscode.frontends.basic.markdown.splitter import Block, Splitter
 from letscode.frontends.shared.style import Paint, cells, row_bounds
 
 MAX_PROSE_WIDTH = 120

@@ -9,7 +9,7 @@ import pytest
 from letscode import AssistantMessage, MessageUpdate, Text, ToolResult, Usage, hookimpl
 from letscode.frontends.basic import BasicFrontend
 from letscode.frontends.basic.screen import Screen
-from letscode.frontends.basic.transcript import SLICE
+from letscode.frontends.basic.scrollback.transcript import SLICE
 from letscode.frontends.shared.style import wrap
 from letscode.testing import ScriptedModel, call
 from tests.support import put

@@ -10,8 +10,8 @@ from prompt_toolkit.history import History
 from prompt_toolkit.key_binding.vi_state import InputMode
 
 from letscode.frontends.basic.conversation import Conversation
-from letscode.frontends.basic.menu import Menu
-from letscode.frontends.basic.questions import Field, Hotkeys, Picker, Question
+from letscode.frontends.basic.live.menu import Menu
+from letscode.frontends.basic.live.questions import Field, Hotkeys, Picker, Question
 from letscode.frontends.basic.ui import meant_by
 from letscode.frontends.shared.completion import Completer, Suggestion
 from letscode.frontends.shared.history import InputHistory

@@ -3,7 +3,7 @@
 import pytest
 
 from letscode.testing import ScriptedModel, ScriptedServer, call
-from tests.e2e.terminal import IDLE, Terminal
+from tests.frontends.terminal import IDLE, Terminal
 
 pytestmark = pytest.mark.usefixtures("letscode_home")
 

@@ -1,0 +1,1 @@
+"""Markdown, drawn for a terminal while it streams."""

@@ -1,0 +1,1 @@
+"""What a conversation leaves in the scrollback: replies, tool calls and summaries."""
