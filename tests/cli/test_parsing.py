@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from letscode import UsageError
-from letscode.cli.flags import directories, parse, parse_in_full, parse_switches
+from letscode.cli.parser import directories, parse, parse_in_full, parse_switches
 from letscode.config.flags import FLAGS
 from letscode.core.commands import Flag
 

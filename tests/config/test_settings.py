@@ -6,7 +6,7 @@ import pytest
 
 from letscode import LetscodeError, UsageError, user_folder
 from letscode.config import trust
-from letscode.config.editing import set_value
+from letscode.config.editor import set_value
 from letscode.config.template import write_template
 from letscode.testing import RecordingUI
 from letscode.util.files import folder_key

@@ -3,7 +3,7 @@
 import re
 
 from letscode import create_agent
-from letscode.config.reading import OPTION_TYPES
+from letscode.config.file import OPTION_TYPES
 from letscode.core import hookspecs
 from letscode.testing import ScriptedModel, call
 from letscode_memory.state import Config as MemoryConfig

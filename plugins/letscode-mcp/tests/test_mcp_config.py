@@ -9,7 +9,7 @@ import pytest
 
 from letscode import Settings, create_agent
 from letscode.testing import ScriptedModel
-from letscode_mcp.config import read_config
+from letscode_mcp.config.sources import read_config
 from tests.support import LETSCODE
 
 SAMPLE = (Path(__file__).parent / "fixtures" / "mcp.json").read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from letscode import Image, ToolCall, estimate_tokens
 from letscode.testing import call
-from letscode_mcp.prompts import parse_arguments
+from letscode_mcp.offers.prompts import parse_arguments
 from tests.support import until
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n and so on").decode()

@@ -60,7 +60,7 @@ async def test_a_form_that_is_not_sent(asked, ui, schema, action):
 
 async def test_a_page_is_opened_only_with_consent(asked, monkeypatch):
     opened = []
-    monkeypatch.setattr("letscode_mcp.elicitation.open_page", opened.append)
+    monkeypatch.setattr("letscode_mcp.client.elicitation.open_page", opened.append)
     page = {"mode": "url", "message": "Pay", "elicitationId": "1"}
     for url, agrees, action in [
         ("https://pay.example/1", False, "decline"),

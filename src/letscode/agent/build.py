@@ -6,8 +6,8 @@ from typing import Any
 
 from letscode.agent.agent import LocalAgent
 from letscode.agent.setup import Setup
+from letscode.config.file import OPTION_TYPES
 from letscode.config.flags import check_values, python_name
-from letscode.config.reading import OPTION_TYPES
 from letscode.core.commands import Flag
 from letscode.core.context import Agent
 from letscode.core.errors import UsageError

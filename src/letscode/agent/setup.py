@@ -11,7 +11,7 @@ from letscode.agent.command_line import CommandLine
 from letscode.agent.host import Host
 from letscode.agent.unattended import Warnings
 from letscode.config.flags import FLAGS
-from letscode.config.loading import load_settings
+from letscode.config.sources import load_settings
 from letscode.core.errors import UsageError
 from letscode.core.registry import CliRegistry
 from letscode.core.settings import Settings

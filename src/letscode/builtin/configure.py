@@ -4,7 +4,7 @@ import tomllib
 from typing import Any
 
 from letscode import CliRegistry, Context, LetscodeError, UsageError, hookimpl, to_json
-from letscode.config.reading import OPTION_TYPES, checked_option, user_config
+from letscode.config.file import OPTION_TYPES, checked_option, user_config
 
 _TABLES_WITH_A_SWITCH = ("guided", "lsp", "other_agents")
 
@@ -38,7 +38,7 @@ def get(key: str, ctx: Context) -> None:
 
 def set_(key: str, value: str, ctx: Context) -> None:
     """Change one value in your config file, such as `model` or `checks.command`."""
-    from letscode.config.editing import set_value
+    from letscode.config.editor import set_value
 
     if key in _TABLES_WITH_A_SWITCH:
         key, value = f"{key}.enabled", {"on": "true", "off": "false"}.get(value, value)

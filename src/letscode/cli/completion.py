@@ -6,7 +6,7 @@ from typing import Literal, cast, get_args
 from cyclopts import App
 from msgspec.structs import replace
 
-from letscode.cli.flags import build_app
+from letscode.cli.parser import build_app
 from letscode.core.commands import Flag
 from letscode.core.errors import UsageError
 from letscode.core.registry import CliRegistry

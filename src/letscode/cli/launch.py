@@ -15,7 +15,8 @@ from letscode import __version__
 from letscode.agent.agent import LocalAgent
 from letscode.agent.setup import ABOUT_THE_SESSION, Setup
 from letscode.agent.unattended import UnattendedUI
-from letscode.cli.flags import Line, build_app, directories, parse, plugin_files
+from letscode.cli.parser import Line, build_app, directories, parse, plugin_files
+from letscode.cli.signals import supervised
 from letscode.cli.stdin import piped_text
 from letscode.cli.subcommands import (
     describe_subcommands,
@@ -24,7 +25,6 @@ from letscode.cli.subcommands import (
     refuse_stray_print,
     take_switches,
 )
-from letscode.cli.supervising import supervised
 from letscode.config.flags import check_values
 from letscode.config.template import write_template
 from letscode.core.commands import Flag
@@ -131,7 +131,7 @@ def _add_completion(cli: CliRegistry) -> None:
 
 
 def _in_worktree(outer: Setup, line: Line, plugins: list[Path], name: str) -> int:
-    from letscode.cli.leaving_worktrees import leave
+    from letscode.cli.worktree_menu import leave
     from letscode.cli.worktrees import Worktree
 
     root, cwd = outer.settings.project_root, outer.settings.cwd

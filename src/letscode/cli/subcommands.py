@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from letscode.agent.agent import LocalAgent
-from letscode.cli.flags import SHORT_FLAGS
+from letscode.cli.parser import SHORT_FLAGS
 from letscode.core.commands import Flag
 from letscode.core.errors import UsageError
 from letscode.core.registry import CliRegistry

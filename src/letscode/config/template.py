@@ -1,6 +1,6 @@
 """The config file that `--init` writes."""
 
-from letscode.config.reading import user_config
+from letscode.config.file import user_config
 from letscode.util.files import write_atomically
 
 _TEMPLATE = """\

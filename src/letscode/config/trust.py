@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from letscode.config.reading import ConfigError, read_config
+from letscode.config.file import ConfigError, read_config
 from letscode.util.files import folder_key, read_document, user_folder, write_atomically
 from letscode.util.json_text import from_json, to_json
 from letscode.workspace.git import main_checkout

@@ -98,34 +98,34 @@ async def _mcp(args: str, ctx: Context) -> str:
 
 def _add(name: str, *url_or_command: str, ctx: Context) -> None:
     """Add an MCP server to your config file. A command goes after `--`."""
-    from letscode_mcp import admin
+    from letscode_mcp import subcommands
 
-    admin.add(name, list(url_or_command), ctx)
+    subcommands.add(name, list(url_or_command), ctx)
 
 
 async def _list(ctx: Context) -> None:
     """Start the MCP servers, and say how each is doing."""
-    from letscode_mcp import admin
+    from letscode_mcp import subcommands
 
-    await admin.show_all(ctx)
+    await subcommands.show_all(ctx)
 
 
 def _remove(name: str, ctx: Context) -> None:
     """Take an MCP server out of your config file."""
-    from letscode_mcp import admin
+    from letscode_mcp import subcommands
 
-    admin.remove(name, ctx)
+    subcommands.remove(name, ctx)
 
 
 async def _login(name: str, ctx: Context) -> int:
     """Sign in to an MCP server."""
-    from letscode_mcp import admin
+    from letscode_mcp import subcommands
 
-    return await admin.login(name, ctx)
+    return await subcommands.login(name, ctx)
 
 
 async def _logout(name: str, ctx: Context) -> None:
     """Delete an MCP server's tokens."""
-    from letscode_mcp import admin
+    from letscode_mcp import subcommands
 
-    await admin.logout(name, ctx)
+    await subcommands.logout(name, ctx)

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Container
 
 from letscode import CHARS_PER_TOKEN, Context, Section, Tool, estimate_tokens, printable
-from letscode_mcp import prompts, resources, search, tools
-from letscode_mcp.config import Config, read_config
-from letscode_mcp.server import Server
+from letscode_mcp.client.server import Server
+from letscode_mcp.config.sources import Config, read_config
+from letscode_mcp.offers import prompts, resources, search, tools
 
 _SCHEMA_SHARE = 0.1
 _INSTRUCTION_SHARE = 0.02

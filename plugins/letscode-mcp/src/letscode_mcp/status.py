@@ -1,9 +1,9 @@
 """The `/mcp` command."""
 
 from letscode import Context, LetscodeError, Tool, ToolError, one_line, plural, printable
-from letscode_mcp import resources
+from letscode_mcp.client.server import Server
 from letscode_mcp.hub import Hub
-from letscode_mcp.server import Server
+from letscode_mcp.offers import resources
 
 _ACTIONS = ("restart", "login")
 _MAX_RESOURCES_SHOWN = 100

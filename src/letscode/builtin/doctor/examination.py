@@ -15,8 +15,8 @@ from letscode import (
     Section,
     ToolSpec,
 )
-from letscode.config.loading import load_settings
-from letscode.config.reading import user_config
+from letscode.config.file import user_config
+from letscode.config.sources import load_settings
 from letscode.llm.addresses import shown
 from letscode.llm.catalog import Catalog
 from letscode.llm.client import ask_once, greet

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from letscode import Context, LetscodeError, Model, ProviderError, describe_error
 from letscode.builtin.models.learning import describe_model
-from letscode.config.editing import set_value
-from letscode.config.reading import user_config
+from letscode.config.editor import set_value
+from letscode.config.file import user_config
 from letscode.llm.addresses import clean_url, join, root_of
 from letscode.llm.client import greet
 from letscode.llm.directory import Directory

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import msgspec
 
 from letscode import Settings, UsageError
-from letscode_mcp.entries import Entry, ServerConfig, server_config
-from letscode_mcp.project_file import entries_in
-from letscode_mcp.variables import Variables
+from letscode_mcp.config.entries import Entry, ServerConfig, server_config
+from letscode_mcp.config.project_file import entries_in
+from letscode_mcp.config.variables import Variables
 
 MAX_SERVERS = 100
 _HOST = "the host program"

@@ -9,7 +9,7 @@ import jsonschema
 from mcp import types
 
 from letscode import UI, one_line
-from letscode_mcp.browser import open_page
+from letscode_mcp.auth.browser import open_page
 
 CANCELLED = types.ElicitResult(action="cancel")
 _MAX_FIELDS = 100

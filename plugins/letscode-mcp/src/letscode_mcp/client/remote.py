@@ -8,9 +8,9 @@ import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
-from letscode_mcp import oauth
-from letscode_mcp.entries import ServerConfig
-from letscode_mcp.process import MAX_MESSAGE_BYTES
+from letscode_mcp.auth import oauth
+from letscode_mcp.client.process import MAX_MESSAGE_BYTES
+from letscode_mcp.config.entries import ServerConfig
 
 
 class Http:

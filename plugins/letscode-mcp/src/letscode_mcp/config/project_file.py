@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from letscode import read_document
-from letscode_mcp.entries import Entry, OAuth
+from letscode_mcp.config.entries import Entry, OAuth
 
 _LISTS = ("mcpServers", "servers", "mcp")
 _OUR_NAMES = {

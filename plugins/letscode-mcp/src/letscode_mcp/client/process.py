@@ -16,8 +16,8 @@ from mcp.shared.message import SessionMessage
 from mcp.types import JSONRPCMessage, jsonrpc_message_adapter
 
 from letscode import ChildProcess
-from letscode_mcp.entries import ServerConfig
-from letscode_mcp.probe import Probe
+from letscode_mcp.client.probe import Probe
+from letscode_mcp.config.entries import ServerConfig
 
 MAX_MESSAGE_BYTES = 64 << 20
 _CHUNK_BYTES = 1 << 18

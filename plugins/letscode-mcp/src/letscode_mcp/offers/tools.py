@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from letscode import Context, Effects, Text, Tool, ToolResult, one_line
-from letscode_mcp import content
-from letscode_mcp.names import plain, unique
-from letscode_mcp.server import Server
+from letscode_mcp.client.server import Server
+from letscode_mcp.offers import content
+from letscode_mcp.offers.names import plain, unique
 
 if TYPE_CHECKING:
     from mcp import types

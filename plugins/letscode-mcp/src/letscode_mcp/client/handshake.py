@@ -6,7 +6,7 @@ import hashlib
 from pathlib import Path
 
 from letscode import read_document, user_folder, write_atomically
-from letscode_mcp.entries import ServerConfig
+from letscode_mcp.config.entries import ServerConfig
 
 
 class Opening(enum.StrEnum):

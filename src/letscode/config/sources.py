@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from letscode.config import trust
-from letscode.config.reading import (
+from letscode.config.file import (
     OPTION_TYPES,
     ConfigError,
     checked_option,

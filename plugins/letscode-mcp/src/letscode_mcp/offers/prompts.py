@@ -4,9 +4,9 @@ import shlex
 from typing import TYPE_CHECKING
 
 from letscode import CommandRegistry, Context, LetscodeError, Prompt, Text, one_line
-from letscode_mcp import content
-from letscode_mcp.names import plain, unique
-from letscode_mcp.server import Server
+from letscode_mcp.client.server import Server
+from letscode_mcp.offers import content
+from letscode_mcp.offers.names import plain, unique
 
 if TYPE_CHECKING:
     from mcp import types

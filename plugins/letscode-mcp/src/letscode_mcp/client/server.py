@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from letscode import Context, LetscodeError, ToolError, one_line, printable
-from letscode_mcp.deadlines import Deadlines
-from letscode_mcp.entries import ServerConfig
-from letscode_mcp.openings import Opening, first_opening, remember_opening
+from letscode_mcp.client.deadlines import Deadlines
+from letscode_mcp.client.handshake import Opening, first_opening, remember_opening
+from letscode_mcp.config.entries import ServerConfig
 
 if TYPE_CHECKING:
     from mcp import types
     from mcp.client.oauth import AuthorizationRequiredError
 
-    from letscode_mcp.connection import Connection
-    from letscode_mcp.sign_in import Ask
+    from letscode_mcp.auth.sign_in import Ask
+    from letscode_mcp.client.connection import Connection
 
 T = TypeVar("T")
 _LOG_BYTES = 4_000
@@ -104,14 +104,14 @@ class Server:
     async def sign_in(self, ask: "Ask") -> None:
         """Raises `LetscodeError`."""
         await self._launched.wait()
-        from letscode_mcp.sign_in import sign_in
+        from letscode_mcp.auth.sign_in import sign_in
 
         challenge = self._demand.challenge if self._demand else None
         await sign_in(self.config, self._ctx.ui, ask, challenge)
         self._demand = None
 
     async def elicit(self, request: "types.ElicitRequestParams") -> "types.ElicitResult":
-        from letscode_mcp.elicitation import CANCELLED, elicit
+        from letscode_mcp.client.elicitation import CANCELLED, elicit
 
         if not self._ctx.ui.interactive:
             self.warn(f"has a question, and nobody is here to answer it: {request.message}")
@@ -236,7 +236,7 @@ class Server:
             await asyncio.wait([earlier])
         try:
             # On a thread, so that the prompt takes keys meanwhile.
-            sdk = await asyncio.to_thread(importlib.import_module, "letscode_mcp.connection")
+            sdk = await asyncio.to_thread(importlib.import_module, "letscode_mcp.client.connection")
         except Exception as error:
             self._fail(f"the mcp package cannot be loaded ({error}); install this plugin again")
             return

@@ -12,7 +12,7 @@ from typing import Any
 
 from letscode import Context, LetscodeError, UsageError, printable
 from letscode_mcp import status
-from letscode_mcp.config import read_config
+from letscode_mcp.config.sources import read_config
 from letscode_mcp.hub import Hub
 from letscode_mcp.users_file import users_file
 
@@ -72,7 +72,7 @@ async def login(name: str, ctx: Context) -> int:
 
 
 async def logout(name: str, ctx: Context) -> None:
-    from letscode_mcp.sign_in import sign_out
+    from letscode_mcp.auth.sign_in import sign_out
 
     hub = _configured_hub(ctx, only=name)
     await sign_out(hub.config.servers[name])

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from letscode import Context, Effects, Part, Text, Tool, ToolError, ToolResult, one_line
-from letscode_mcp import content
-from letscode_mcp.server import Server
+from letscode_mcp.client.server import Server
+from letscode_mcp.offers import content
 
 
 def tool(servers: Mapping[str, Server]) -> Tool:

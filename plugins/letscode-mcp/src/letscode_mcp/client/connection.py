@@ -14,12 +14,12 @@ from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from pydantic import FileUrl, ValidationError
 
 from letscode import __version__
-from letscode_mcp import oauth
-from letscode_mcp.entries import ServerConfig
-from letscode_mcp.openings import Opening
-from letscode_mcp.probe import Probe
-from letscode_mcp.process import run_process
-from letscode_mcp.remote import Http
+from letscode_mcp.auth import oauth
+from letscode_mcp.client.handshake import Opening
+from letscode_mcp.client.probe import Probe
+from letscode_mcp.client.process import run_process
+from letscode_mcp.client.remote import Http
+from letscode_mcp.config.entries import ServerConfig
 
 MAX_PAGES = 10_000
 MAX_ITEMS = 100_000

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from letscode_mcp.variables import Variables
+from letscode_mcp.config.variables import Variables
 
 Transport = Literal["stdio", "http", "sse", "http or sse"]
 Seconds = Annotated[float, msgspec.Meta(gt=0, le=86_400)]

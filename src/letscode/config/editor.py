@@ -9,7 +9,7 @@ from typing import Any
 
 import tomli_w
 
-from letscode.config.reading import ConfigError, read_config
+from letscode.config.file import ConfigError, read_config
 from letscode.core.errors import LetscodeError
 from letscode.util.files import write_atomically
 

@@ -7,9 +7,9 @@ import httpx2
 from mcp.client.oauth import Challenge, OAuthError, UserAuth, authorize_in_browser
 
 from letscode import UI, LetscodeError, one_line
-from letscode_mcp import oauth
-from letscode_mcp.browser import open_page
-from letscode_mcp.entries import ServerConfig
+from letscode_mcp.auth import oauth
+from letscode_mcp.auth.browser import open_page
+from letscode_mcp.config.entries import ServerConfig
 
 Ask = Callable[[str], Awaitable[str | None]]
 _PASTE = "If the browser is on another machine, paste the address that it ends on:"

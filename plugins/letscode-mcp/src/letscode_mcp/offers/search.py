@@ -19,7 +19,7 @@ from letscode import (
     ToolResult,
     one_line,
 )
-from letscode_mcp.tools import subject_of
+from letscode_mcp.offers.tools import subject_of
 
 SEARCH, CALL = "mcp_search", "mcp_call"
 _MAX_DESCRIBED = 5

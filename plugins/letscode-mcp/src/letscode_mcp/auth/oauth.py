@@ -11,7 +11,7 @@ from mcp.client import oauth as sdk
 from mcp.client.auth.extensions.client_credentials import SignedJWTParameters
 
 from letscode import read_document, user_folder
-from letscode_mcp.entries import IdentityProvider, OAuth, ServerConfig
+from letscode_mcp.config.entries import IdentityProvider, OAuth, ServerConfig
 
 _TOKEN_TYPE = "urn:ietf:params:oauth:token-type"
 
