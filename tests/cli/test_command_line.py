@@ -140,6 +140,8 @@ def test_a_signal_ends_the_command_and_keeps_its_output(server, letscode_project
 
 
 def test_print_mode_imports_nothing_heavy(server):
+    # The core comes without click. Where it is installed, httpx imports it, and rich too.
+    put("click.py", "raise ImportError")
     command = [sys.executable, "-X", "importtime", "-m", "letscode", "-p", "go"]
     log = subprocess.run(
         command, env=os.environ | server.env, input="", capture_output=True, text=True
@@ -147,7 +149,7 @@ def test_print_mode_imports_nothing_heavy(server):
     imported = {
         line.rpartition("|")[2].strip().partition(".")[0] for line in log.stderr.splitlines()
     }
-    heavy = "rich prompt_toolkit click pygments yaml pydantic tree_sitter mcp acp textual sqlite3"
+    heavy = "rich prompt_toolkit pygments yaml pydantic tree_sitter mcp acp textual sqlite3"
     heavy += " rattler huggingface_hub"
     assert log.stdout == "done\n" and not imported & set(heavy.split())
 

@@ -188,6 +188,8 @@ async def test_images_follow_the_results():
     [
         ("Unknown field stream_options", lambda body: "stream_options" not in body),
         ("tool_choice is not supported", lambda body: "tool_choice" not in body),
+        ("m does not support tool_choice", lambda body: "tool_choice" not in body),
+        ("Tool choice is not supported", lambda body: "tool_choice" not in body),
         ("m does not support thinking", lambda body: "reasoning_effort" not in body),
         ("Use 'max_completion_tokens' instead.", lambda body: "max_tokens" not in body),
         ("Function tools with reasoning_effort", lambda body: body["reasoning_effort"] == "none"),

@@ -3,7 +3,6 @@
 import shutil
 import ssl
 import subprocess
-import sys
 
 import pytest
 import respx
@@ -95,10 +94,3 @@ def test_base_urls_as_pasted(pasted, url):
 def test_what_is_no_url(pasted):
     with pytest.raises(UsageError, match="not a base URL"):
         clean_url(pasted)
-
-
-def test_the_http_library_brings_no_command_line():
-    code = (
-        "import sys, letscode.llm.chat; print({'click', 'rich', 'genai_prices'} & {*sys.modules})"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from letscode.core.errors import ProviderError
 from letscode.core.messages import LLMMessage, Text, ToolCall
 from letscode.llm import sse
-from letscode.llm.history import History
+from letscode.llm.history import repair_history
 from tests.llm.wire import EVENTS, IMAGE, PROVIDERS, Link, called, result
 from tests.llm.wire import sse as encoded
 
@@ -64,7 +64,7 @@ messages = st.one_of(
 @seeded
 @given(st.lists(messages, max_size=10), st.lists(messages, max_size=5))
 def test_any_history_becomes_valid_and_is_extended_by_the_next(history, more):
-    repaired, waiting, seen = repair(history, "m"), [], set()
+    repaired, waiting, seen = repair_history(history, "m"), [], set()
     assert repaired[0].role == "user" and repaired[-1].role != "assistant"
     for message in repaired:
         assert message.content or message.tool_calls
@@ -79,17 +79,14 @@ def test_any_history_becomes_valid_and_is_extended_by_the_next(history, more):
             seen.add(call.id)
             waiting.append(call.id)
     assert not waiting
-    assert repair(repaired, "m") == repaired
-    kept = History()
-    for messages in (history, [*history, *more], more, history):
-        assert kept.repair(messages, "m") == repair(messages, "m")
-    longer = repair([*history, LLMMessage.assistant("reply"), *more], "m")
+    assert repair_history(repaired, "m") == repaired
+    longer = repair_history([*history, LLMMessage.assistant("reply"), *more], "m")
     assert longer[: len(repaired)] == repaired
 
 
 def test_a_result_moves_up_to_its_call():
     hello, note = LLMMessage.user("hello"), LLMMessage.user("note")
-    repaired = repair([hello, called("a"), note, result("a"), result("orphan")], "m")
+    repaired = repair_history([hello, called("a"), note, result("a"), result("orphan")], "m")
     assert repaired == [hello, called("a"), result("a"), note]
 
 
@@ -122,7 +119,3 @@ def test_a_reply_of_any_shape_is_read_or_is_a_provider_error(api, place, value):
             assert (await link.ask(messages=[LLMMessage.user("hello"), own])).text == "fine"
 
     asyncio.run(exchange())
-
-
-def repair(messages, model):
-    return History().repair(messages, model)

@@ -2,7 +2,7 @@ import pytest
 
 from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.messages import LLMMessage
-from letscode.core.model import Sampling, Section
+from letscode.core.model import ModelFacts, Sampling, Section
 from tests.llm.wire import Link, called, refusal, reply, result, said, sse
 
 HELLO = LLMMessage.user("hello")
@@ -24,7 +24,12 @@ async def thought_through(link):
         ("chat", {"provider": "deepseek"}, "off", {"thinking": {"type": "disabled"}}),
         ("chat", {"provider": "groq"}, "minimal", {"reasoning_effort": "low"}),
         ("chat", {"provider": "vllm"}, "off", {"chat_template_kwargs": {"enable_thinking": False}}),
-        ("chat", {"options": {"thinking_levels": ["low"]}}, "high", {"reasoning_effort": "low"}),
+        (
+            "chat",
+            {"facts": ModelFacts(thinking_levels=["low"])},
+            "high",
+            {"reasoning_effort": "low"},
+        ),
         ("responses", {}, "high", {"reasoning": {"effort": "high", "summary": "auto"}}),
         ("ollama", {}, "off", {"think": False}),
         ("ollama", {"id": "gpt-oss:20b"}, "xhigh", {"think": "high"}),

@@ -15,7 +15,7 @@ from letscode.agent.conversation import Conversation
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
 from letscode.agent.lending import BorrowedEnv, Lending
 from letscode.agent.models import ModelChoice
-from letscode.agent.requests import Conversions, build_request
+from letscode.agent.requests import build_request
 from letscode.agent.runner import Runner
 from letscode.agent.setup import Setup
 from letscode.agent.supplying import project_root_in, supplied_env
@@ -69,7 +69,6 @@ class LocalAgent:
         self.models = ModelChoice(self, self.host, self.warnings.add)
         self.runner: Runner | None = None
         self._contexts: dict[str, Context] = {}
-        self._conversions = Conversions()
         self._lending: Lending | None = None
         self.host.context_for = self.context_for
         self.host.tool_named = lambda name: self.tools.get(name)
@@ -322,15 +321,13 @@ class LocalAgent:
     async def connect(self) -> None:
         with contextlib.suppress(*PLUGIN_FAILURES):
             if self.model and not self.busy:
-                provider = await self.models.provider(self.model)
-                if hasattr(provider, "connect"):
-                    await provider.connect(self.model)
+                await self.models.connect(self.model)
 
     async def set_model(self, name: str) -> Model:
         return await self.models.choose(name)
 
     async def next_request(self) -> Request:
-        return await build_request(self, self.host, self._conversions)
+        return await build_request(self, self.host)
 
     async def send(self, request: Request, emit: Report) -> AssistantMessage:
         try:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from typing import Protocol, runtime_checkable
 
 from letscode.agent.host import PLUGIN_FAILURES, Host
 from letscode.core.context import Agent
@@ -13,9 +14,15 @@ from letscode.core.messages import AssistantMessage, CustomMessage, UserMessage
 from letscode.core.model import Model, Provider, Report, Request
 from letscode.core.records import ModelChange
 from letscode.llm.addresses import is_loopback, shown
-from letscode.llm.history import History
 
 FALLBACK_SECONDS = 300
+
+
+@runtime_checkable
+class _CanConnect(Protocol):
+    """A provider that can open its connection ahead of a request."""
+
+    async def connect(self, model: Model) -> None: ...
 
 
 class _Outage:
@@ -37,7 +44,6 @@ class ModelChoice:
         """The model that the user switched to since launch."""
         self._outage: _Outage | None = None
         self._provider: tuple[Model, Provider] | None = None
-        self._history = History()
         self._resolving = asyncio.Lock()
 
     @property
@@ -96,7 +102,7 @@ class ModelChoice:
             request.model = self.current
         while True:
             try:
-                return await send(await self.provider(request.model), request, emit, self._history)
+                return await send(await self.provider(request.model), request, emit)
             except ProviderError as error:
                 failed = request.model
                 # A fallback is seldom used, so its key or its name may have gone stale unnoticed.
@@ -201,6 +207,11 @@ class ModelChoice:
             await self.aclose()
             self._provider = model, self._agent.providers[model.api](model)
         return self._provider[1]
+
+    async def connect(self, model: Model) -> None:
+        """Open the connection to `model` ahead of a request, if its provider can."""
+        if isinstance(provider := await self.provider(model), _CanConnect):
+            await provider.connect(model)
 
     async def aclose(self) -> None:
         if self._provider:

@@ -9,7 +9,6 @@ from letscode.core.messages import (
     CustomMessage,
     LLMMessage,
     Message,
-    Part,
     ToolMessage,
     UserMessage,
 )
@@ -18,34 +17,7 @@ from letscode.core.model import Model, Request, Section
 _RENDERED = LLMMessage | UserMessage
 
 
-class Conversions:
-    """The last request's messages. Using them again lets each later step skip them too."""
-
-    def __init__(self) -> None:
-        self._given: list[Message] = []
-        self._made: list[LLMMessage | CustomMessage] = []
-        self._contents: list[list[Part]] = []
-
-    def of(self, messages: list[Message]) -> list[LLMMessage | CustomMessage]:
-        """Each as it is sent. A plugin's own entry is left for that plugin to render."""
-        if not self._still_hold_for(messages[: len(self._given)]):
-            self._given, self._made, self._contents = [], [], []
-        new = messages[len(self._given) :]
-        self._given += new
-        self._made += [m if isinstance(m, CustomMessage) else _as_sent(m) for m in new]
-        self._contents += map(list, _contents(new))
-        return list(self._made)
-
-    def _still_hold_for(self, messages: list[Message]) -> bool:
-        """A plugin may have changed an old message in place, although it is asked not to."""
-        return messages == self._given and _contents(messages) == self._contents
-
-
-def _contents(messages: list[Message]) -> list[list[Part]]:
-    return [message.content for message in messages if not isinstance(message, CustomMessage)]
-
-
-async def build_request(agent: Agent, host: Host, made: Conversions) -> Request:
+async def build_request(agent: Agent, host: Host) -> Request:
     base = agent.settings.flags.get("system")
     if base is None:
         base = await host.first("system_prompt", str) or ""
@@ -55,7 +27,7 @@ async def build_request(agent: Agent, host: Host, made: Conversions) -> Request:
     return Request(
         model=agent.model or Model(id="", context_window=agent.window),
         sections=[Section("base prompt", base), *(s for sections in additions for s in sections)],
-        messages=await _convert(host, seen, made) if messages is None else messages,
+        messages=await _convert(host, seen) if messages is None else messages,
         tools=[tool.spec_for(agent.window) for tool in agent.active_tools().values()],
         thinking=agent.thinking,
         timeout=agent.settings.timeout,
@@ -63,11 +35,11 @@ async def build_request(agent: Agent, host: Host, made: Conversions) -> Request:
     )
 
 
-async def _convert(host: Host, messages: list[Message], made: Conversions) -> list[LLMMessage]:
+async def _convert(host: Host, messages: list[Message]) -> list[LLMMessage]:
     converted = []
-    for message in made.of(messages):
-        if isinstance(message, LLMMessage):
-            converted.append(message)
+    for message in messages:
+        if not isinstance(message, CustomMessage):
+            converted.append(_as_sent(message))
         elif own := await host.first("render_custom_message", _RENDERED, message=message):
             sent = _as_sent(own) if isinstance(own, UserMessage) else own
             converted.append(replace(sent, kind=message.kind))

@@ -8,7 +8,7 @@ from letscode.core.messages import AssistantMessage
 from letscode.core.model import Emit, Model, Request, ToolSpec
 from letscode.llm.addresses import join
 from letscode.llm.chat_cache import CacheMarkers, with_note
-from letscode.llm.chat_messages import MessageWriter
+from letscode.llm.chat_messages import chat_messages
 from letscode.llm.chat_reply import ChatReply
 from letscode.llm.claude import NO_CALLS, Signatures, is_claude, wants_cache_markers
 from letscode.llm.dialects import DIALECTS, LESSONS, SAMPLING_NAMES, dialect_of
@@ -32,7 +32,6 @@ class ChatProvider(WireProvider):
         super().__init__(model, warn)
         self._dialect = dialect_of(model)
         self._signatures = Signatures()
-        self._writer = MessageWriter(self._dialect, self._signatures)
         self._markers = CacheMarkers()
 
     def url(self, model: Model) -> str:
@@ -53,7 +52,9 @@ class ChatProvider(WireProvider):
     def prepare(self, request: Request) -> tuple[Json, Reply]:
         dialect = self._dialect
         tools = [function_tool(tool) for tool in request.tools]
-        messages = self._markers.marked(self._writer.write(request, tools), request.model)
+        self._signatures.begin(tools)
+        messages = chat_messages(request, dialect, self._signatures)
+        messages = self._markers.marked(messages, request.model)
         body: Json = {"model": request.model.id, "messages": messages, "stream": True}
         body[dialect.output_cap] = request.max_tokens
         if dialect.asks_for_usage:
@@ -74,14 +75,13 @@ class ChatProvider(WireProvider):
             body |= dialect.thinking(request.thinking)
         if request.tools and not dialect.thinks_with_tools:
             body["reasoning_effort"] = "none"
-        body["messages"] = self._writer.encoded(body["messages"])
         return body, ChatReply(self._signatures.prefix, claude=is_claude(request.model))
 
     def adapt(self, complaint: str, body: Json) -> bool:
         lesson = next((new for sign, new in LESSONS.items() if re.search(sign, complaint)), {})
         dialect = replace(self._dialect, **lesson)
         if dialect != self._dialect or self._signatures.learn(complaint):
-            self._dialect, self._writer = dialect, MessageWriter(dialect, self._signatures)
+            self._dialect = dialect
             return True
         return self._markers.learn(complaint)
 

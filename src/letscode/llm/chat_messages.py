@@ -3,8 +3,6 @@
 from itertools import groupby
 from typing import Any
 
-from msgspec import Raw
-
 from letscode.core.messages import Image, LLMMessage, Part, Text, text_of
 from letscode.core.model import Model, Request
 from letscode.llm.claude import Signatures, is_claude
@@ -17,63 +15,34 @@ _IMAGES_FOLLOW = "The images from the tool results above:"
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
-class MessageWriter:
-    """Writes one conversation's messages. What the last request held is not written again."""
+def chat_messages(request: Request, dialect: Dialect, signatures: Signatures) -> list[Json]:
+    """Write the system prompt and the conversation, adding each message to `signatures`."""
+    written: list[Json] = []
 
-    def __init__(self, dialect: Dialect, signatures: Signatures) -> None:
-        self._dialect, self._signatures = dialect, signatures
-        self._preamble: object = None
-        self._given: list[LLMMessage] = []
-        self._written: list[Json] = []
-        self._encoded: dict[int, Raw] = {}
+    def add(message: Json) -> None:
+        written.append(message)
+        signatures.add(message)
 
-    def write(self, request: Request, tools: list[Json]) -> list[Json]:
-        preamble = (request.system, tools, is_claude(request.model))
-        if preamble != self._preamble or not self._is_extended_by(request.messages):
-            self._preamble, self._given, self._written, self._encoded = preamble, [], [], {}
-            self._signatures.begin(tools)
-            if request.system:
-                self._add({"role": "system", "content": request.system})
-        new = request.messages[len(self._given) :]
-        self._add_all(new, request.model)
-        self._given += new
-        return _users_merged(self._written) if self._dialect.merges_users else list(self._written)
+    def add_user(content: list[Part]) -> None:
+        if dialect.reply_after_results and written and written[-1]["role"] == "tool":
+            add({"role": "assistant", "content": "I have the results."})
+        add({"role": "user", "content": _content(content)})
 
-    def encoded(self, messages: list[Json]) -> list[Json | Raw]:
-        """Each that is still as it was written gives way to its JSON, which is made only once."""
-        return [self._encoded.get(id(message), message) for message in messages]
-
-    def _is_extended_by(self, messages: list[LLMMessage]) -> bool:
-        """More results do not count, since they belong before the images of the last ones."""
-        count = len(self._given)
-        more_results = len(messages) > count and messages[count].role == "tool"
-        return not more_results and messages[:count] == self._given
-
-    def _add_all(self, messages: list[LLMMessage], model: Model) -> None:
-        for role, group in groupby(messages, lambda message: message.role):
-            images: list[Part] = []
-            for message in group:
-                if role == "user":
-                    self._add_user(message.content)
-                elif role == "assistant":
-                    replay = _replay(message, model, self._signatures)
-                    self._add(_assistant(message, self._dialect, replay))
-                else:
-                    self._add(_result(message, self._dialect))
-                    images += [part for part in message.content if isinstance(part, Image)]
-            if images:  # A tool's message may hold only text.
-                self._add_user([Text(_IMAGES_FOLLOW), *images])
-
-    def _add_user(self, content: list[Part]) -> None:
-        follows_results = bool(self._written) and self._written[-1]["role"] == "tool"
-        if follows_results and self._dialect.reply_after_results:
-            self._add({"role": "assistant", "content": "I have the results."})
-        self._add({"role": "user", "content": _content(content)})
-
-    def _add(self, message: Json) -> None:
-        self._written.append(message)
-        self._encoded[id(message)] = Raw(to_json(message))
-        self._signatures.add(message)
+    if request.system:
+        add({"role": "system", "content": request.system})
+    for role, group in groupby(request.messages, lambda message: message.role):
+        images: list[Part] = []
+        for message in group:
+            if role == "user":
+                add_user(message.content)
+            elif role == "assistant":
+                add(_assistant(message, dialect, _replay(message, request.model, signatures)))
+            else:
+                add(_result(message, dialect))
+                images += [part for part in message.content if isinstance(part, Image)]
+        if images:  # A tool's message may hold only text.
+            add_user([Text(_IMAGES_FOLLOW), *images])
+    return _users_merged(written) if dialect.merges_users else written
 
 
 def data_url(image: Image) -> str:

@@ -12,8 +12,8 @@ from letscode.core.messages import AssistantMessage, LLMMessage, Usage
 from letscode.core.model import Model, Provider, ProviderFactory, Report, Request
 from letscode.llm import images
 from letscode.llm.claude import wants_cache_markers
-from letscode.llm.failures import AdaptedError, UnreachableError
-from letscode.llm.history import History
+from letscode.llm.failures import AdaptedError, UnreachableError, refuses_tools
+from letscode.llm.history import repair_history
 from letscode.llm.inline import InlineFilter
 from letscode.llm.keys import renew_key
 from letscode.llm.narrowing import trial
@@ -31,15 +31,12 @@ _SECOND_PATIENCE = 3  # Repetition that comes back may be what the user asked fo
 _DO_NOT_REPEAT = "Your last reply was discarded, because it repeated itself. Say each thing once."
 
 
-async def send(
-    provider: Provider, request: Request, emit: Report, history: History | None = None
-) -> AssistantMessage:
+async def send(provider: Provider, request: Request, emit: Report) -> AssistantMessage:
     """Get one reply, or raise `ProviderError`. A `Retry` voids what was emitted before it."""
-    model, history = request.model, history or History()
-    _adopt_options(model)
+    model = request.model
     request = _with_defaults(request)
     try:
-        message = await _persistently(provider, request, emit, history)
+        message = await _persistently(provider, request, emit)
     except ProviderError as error:
         if error.usage:
             await _put_price(error.usage, model)
@@ -48,7 +45,7 @@ async def send(
         if message.text:
             await emit(Retry(2, ATTEMPTS, 0, "The model called a tool where it was to write text."))
         spent = message.usage
-        message = await _persistently(provider, replace(request, tools=[]), emit, history)
+        message = await _persistently(provider, replace(request, tools=[]), emit)
         if spent:
             message.usage = spent + (message.usage or Usage())
     message.meta["model"] = model.name
@@ -73,12 +70,6 @@ async def ask_once(factory: ProviderFactory, request: Request) -> AssistantMessa
 async def greet(factory: ProviderFactory, model: Model, timeout: float) -> None:
     """The smallest request that proves an address, a key and a model's name."""
     await ask_once(factory, trial(Request(model=model, timeout=timeout)))
-
-
-def _adopt_options(model: Model) -> None:
-    """A plugin written for 1.0 states these facts as keys of `options`."""
-    for name in model.options.keys() & {"vision", "thinking_levels", "max_output"}:
-        setattr(model.facts, name, model.options[name])
 
 
 def _with_defaults(request: Request) -> Request:
@@ -112,9 +103,7 @@ async def _put_price(usage: Usage | None, model: Model) -> None:
         usage.cost_usd = cost_of(usage, model.facts.rates, cached_for_an_hour=for_an_hour)
 
 
-async def _persistently(
-    provider: Provider, request: Request, emit: Report, history: History
-) -> AssistantMessage:
+async def _persistently(provider: Provider, request: Request, emit: Report) -> AssistantMessage:
     """A request that was changed to suit the server uses up none of the attempts."""
     model = request.model
     refused = model.facts._refused_images
@@ -122,7 +111,7 @@ async def _persistently(
     key_is_new = ran_away = False
     while True:
         visible = replace(request, messages=images.without_refused(request, refused))
-        valid = replace(request, messages=history.repair(visible.messages, model.name))
+        valid = replace(request, messages=repair_history(visible.messages, model.name))
         inline = InlineFilter(valid, emit, _SECOND_PATIENCE if ran_away else 1)
         try:
             message = await provider.stream(valid, inline.emit)
@@ -136,6 +125,8 @@ async def _persistently(
             )
             ran_away, retry = True, Retry(2, 2, 0, str(error))
         except ProviderError as error:
+            if request.tools and refuses_tools(error):
+                model.facts.tools = False
             change = ""
             if isinstance(error, AdaptedError) and changes < _MAX_CHANGES:
                 change = "Changing the request"

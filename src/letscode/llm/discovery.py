@@ -6,12 +6,14 @@ import re
 from typing import Self
 from urllib.parse import quote
 
+import httpx
+
 from letscode.core.errors import ProviderError
 from letscode.core.model import Model
 from letscode.llm.addresses import is_loopback, join, root_of, shown
 from letscode.llm.facts import OLLAMA_WINDOW, Facts
 from letscode.llm.failures import UnreachableError, failure_of, hide_key
-from letscode.llm.http import BROKEN, connection_failure, headers_for, httpx, open_client
+from letscode.llm.http import BROKEN, connection_failure, headers_for, open_client
 from letscode.llm.listings import facts_in, flag_in, id_of, size_in
 from letscode.llm.reply import Json, count, inside, rows_in
 from letscode.llm.sse import check_size

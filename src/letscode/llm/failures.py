@@ -36,6 +36,10 @@ _FAILS_AGAIN = (
     r"|roles must alternate|requires more system memory|not support (image|vision)"
     r"|unexpected endpoint"
 )
+_REFUSES_TOOLS = (
+    r"not support (tools|tool.(use|call)|function.call)|support tool use"
+    r"|\btools? ((use|calls|calling) )?(is|are) not supported|enable-auto-tool-choice|--jinja"
+)
 _POLICY_CODE = r"_policy$|policy_violation|content_?filter|data_residency"
 _POLICY_WORDS = r"(content|usage|management) polic|content.?filter|flagged|moderation|guardrail"
 _IMAGE_CODE = r"(^|_)image(_|$)"
@@ -52,7 +56,7 @@ _STATUS_OF_KIND = {
 }
 _REMEDIES = {
     "more system memory": "Choose a smaller model, or lower context_window in config.toml.",
-    "not support tools|support tool use": "Choose a model that can use tools, or pass --no-tools.",
+    _REFUSES_TOOLS: "Choose a model that can use tools, or pass --no-tools.",
     "^401 |^403 .*(key|token|credential|auth|forbidden)": (
         "Check the API key; `letscode doctor` shows where it comes from."
     ),
@@ -131,6 +135,11 @@ def failure_of(
 def is_outage(error: ProviderError) -> bool:
     """Whether the fault is the service's, so that another might take the same request."""
     return error.retryable or error.status == 429 or error.retry_after is not None
+
+
+def refuses_tools(error: ProviderError) -> bool:
+    """Whether the server said that it takes no tools at all for this model."""
+    return not isinstance(error, PolicyError) and bool(re.search(_REFUSES_TOOLS, str(error), re.I))
 
 
 def hide_key(error: ProviderError, key: str | None) -> ProviderError:

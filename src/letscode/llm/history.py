@@ -4,6 +4,7 @@ A repair depends only on the messages up to it, so a longer history gives a long
 the same beginning, and the server's cache stays warm.
 """
 
+import hashlib
 import re
 
 from msgspec.structs import replace
@@ -17,33 +18,19 @@ _NO_RESULT = Text("The call was interrupted before it gave a result. It may or m
 _CONTINUE = LLMMessage.user("Continue.")
 
 
-class History:
-    """Repairs one conversation's requests. What the last one began with is not done again."""
-
-    def __init__(self) -> None:
-        self._begin("")
-
-    def _begin(self, model: str) -> None:
-        self._model = model
-        self._settled: list[LLMMessage] = []
-        self._repaired: list[LLMMessage] = []
-        self._used_ids: set[str] = set()
-        self._reply: LLMMessage | None = None
-
-    def repair(self, messages: list[LLMMessage], model: str) -> list[LLMMessage]:
-        """Give every call one result right after it, and drop what `model` would refuse."""
-        if model != self._model or messages[: len(self._settled)] != self._settled:
-            self._begin(model)
-        following: list[LLMMessage] = []
-        for place in range(len(self._settled), len(messages)):
-            message = _cleaned(messages[place])
-            if message.role == "assistant" and (message.content or message.tool_calls):
-                self._repaired += _exchange(self._reply, following, model, self._used_ids)
-                self._settled += messages[len(self._settled) : place + 1]
-                self._reply, following = message, []
-            elif message.content or message.role == "tool":
-                following.append(message)
-        return self._repaired + _exchange(self._reply, following, model, set(self._used_ids))
+def repair_history(messages: list[LLMMessage], model: str) -> list[LLMMessage]:
+    """Give every call one result right after it, and drop what `model` would refuse."""
+    repaired: list[LLMMessage] = []
+    used_ids: set[str] = set()
+    reply: LLMMessage | None = None
+    following: list[LLMMessage] = []
+    for message in map(_cleaned, messages):
+        if message.role == "assistant" and (message.content or message.tool_calls):
+            repaired += _exchange(reply, following, model, used_ids)
+            reply, following = message, []
+        elif message.content or message.role == "tool":
+            following.append(message)
+    return repaired + _exchange(reply, following, model, used_ids)
 
 
 def id_like(pattern: str, call_id: str) -> str:
@@ -53,8 +40,6 @@ def id_like(pattern: str, call_id: str) -> str:
 
 def _short_id(seed: str) -> str:
     """Nine letters and digits, which every provider accepts as the id of a call."""
-    import hashlib
-
     return hashlib.sha256(seed.encode(errors="replace")).hexdigest()[:9]
 
 

@@ -1,40 +1,18 @@
-"""HTTP clients that cost little to start, and the words for a connection that failed."""
+"""The HTTP client, a request's headers, and the words for a connection that failed."""
 
 import functools
 import os
 import ssl
-import sys
+
+import httpx
 
 from letscode.core.errors import ProviderError, describe_error
 from letscode.core.model import Model
 from letscode.llm.addresses import is_loopback, is_vertex, shown
 from letscode.llm.failures import UnreachableError
 
-# httpx imports its own command line, and with it click and rich, unless that import fails.
-if "httpx" not in sys.modules:
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
-    try:
-        import httpx
-    finally:
-        del sys.modules["httpx._main"]
-import httpx
-
-__all__ = ["BROKEN", "connection_failure", "headers_for", "httpx", "open_client"]
-
 BROKEN = (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, UnicodeEncodeError)
 _CA_FILE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
-
-
-class _Cookies(httpx.Cookies):
-    def extract_cookies(self, response: httpx.Response) -> None:
-        if "set-cookie" in response.headers:  # Finding none takes httpx a tenth of its time.
-            super().extract_cookies(response)
-
-
-class _Client(httpx.AsyncClient):
-    @functools.cached_property
-    def cookies(self) -> httpx.Cookies:
-        return _Cookies()
 
 
 def open_client(url: str) -> httpx.AsyncClient:
@@ -43,7 +21,7 @@ def open_client(url: str) -> httpx.AsyncClient:
 
     trust = _authorities() if url.startswith("https") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        return _Client(
+        return httpx.AsyncClient(
             verify=trust,
             trust_env=not is_loopback(url),
             headers={"User-Agent": f"letscode/{__version__}"},

@@ -17,8 +17,6 @@ class ToolSet:
     def __init__(self, model: Model, warn: Callable[[str], None]) -> None:
         self._warn = warn
         self._refused: list[ToolSpec] = []
-        self._fitted: list[ToolSpec] = []
-        self._fitted_for: tuple[list[ToolSpec], bool] = ([], False)
         limited = model.provider in _LIMITED_TO_128 or model.api == "responses"
         self._limit = 128 if limited else None
 
@@ -31,17 +29,6 @@ class ToolSet:
                 f"{', '.join(tool.name for tool in extra)}. Choose the tools with --tools."
             )
         return tools[: self._limit]
-
-    def with_fitted_schemas(self, request: Request) -> list[ToolSpec]:
-        model = request.model
-        plain = any(n in _PLAIN_SCHEMAS for n in (model.api, model.provider, model.facts.server))
-        if self._fitted_for != (request.tools, plain):
-            self._fitted_for = (list(request.tools), plain)
-            self._fitted = [
-                ToolSpec(tool.name, tool.description, fitted(tool.parameters, plain=plain))
-                for tool in request.tools
-            ]
-        return self._fitted
 
     def learn(self, complaint: str, request: Request) -> bool:
         """From a refusal that names a tool or a count. True if the next request will differ."""
@@ -57,6 +44,16 @@ class ToolSet:
         for tool in tools:
             self._warn(f"{model.name} refuses the schema of the tool {tool.name}. It is left out.")
         return bool(tools)
+
+
+def with_fitted_schemas(request: Request) -> list[ToolSpec]:
+    """Return the request's tools, with their schemas in the form that its server takes."""
+    model = request.model
+    plain = any(name in _PLAIN_SCHEMAS for name in (model.api, model.provider, model.facts.server))
+    return [
+        ToolSpec(tool.name, tool.description, fitted(tool.parameters, plain=plain))
+        for tool in request.tools
+    ]
 
 
 def is_about_a_schema(complaint: str) -> bool:

@@ -1,12 +1,12 @@
 """One attempt at a request over HTTP: what the wire formats have in common."""
 
-import functools
 import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
+import httpx
 import msgspec
 from msgspec.structs import replace
 
@@ -14,24 +14,22 @@ from letscode.core.errors import ProviderError
 from letscode.core.messages import AssistantMessage
 from letscode.core.model import Emit, Model, Request, Sampling, ToolSpec
 from letscode.llm.addresses import shown
-from letscode.llm.failures import AdaptedError, PolicyError, failure_of, hide_key
-from letscode.llm.http import BROKEN, connection_failure, headers_for, httpx, open_client
+from letscode.llm.failures import AdaptedError, PolicyError, failure_of, hide_key, refuses_tools
+from letscode.llm.http import BROKEN, connection_failure, headers_for, open_client
 from letscode.llm.narrowing import offenders, trial, unheard
 from letscode.llm.output_limit import OutputLimit
 from letscode.llm.reading import read_reply, start_of
 from letscode.llm.repetition import RunawayError
 from letscode.llm.reply import Json, Reply
 from letscode.llm.thinking import Levels
-from letscode.llm.toolset import ToolSet, is_about_a_schema
+from letscode.llm.toolset import ToolSet, is_about_a_schema, with_fitted_schemas
 from letscode.util.json_text import to_json
 
 _CONNECT_SECONDS = 15
 _SAMPLING_FIELDS = {
     name: rf"\b{name}\b" for name in (*Sampling.__struct_fields__, "repetition_penalty")
 }
-_NO_TOOLS = r"not support tools|support tool use|enable-auto-tool-choice|--jinja"
 _log = logging.getLogger(__name__)
-_parsed = functools.lru_cache(maxsize=8)(httpx.URL)
 
 Warn = Callable[[str], None]
 log_warning: Warn = _log.warning
@@ -102,7 +100,7 @@ class WireProvider(ABC):
         return message
 
     def _body(self, request: Request) -> tuple[Json, Reply]:
-        body, reply = self.prepare(replace(request, tools=self._tools.with_fitted_schemas(request)))
+        body, reply = self.prepare(replace(request, tools=with_fitted_schemas(request)))
         body = {k: v for k, v in body.items() if v is not None and (k, v) not in self._refused}
         return body, reply
 
@@ -113,8 +111,7 @@ class WireProvider(ABC):
         complaint = str(error).lower()
         if isinstance(error, PolicyError | RunawayError):  # These quote the model, not the server.
             return False
-        if re.search(_NO_TOOLS, complaint):
-            sent.model.facts.tools = False
+        if refuses_tools(error):
             return False
         if error.status not in (400, 422, 500):
             return self._output.learn(error, sent.max_tokens, asked_tokens)
@@ -169,7 +166,7 @@ class WireProvider(ABC):
         try:
             async with client.stream(
                 "POST",
-                _parsed(url),
+                url,
                 content=content,
                 headers=headers_for(request.model),
                 timeout=httpx.Timeout(

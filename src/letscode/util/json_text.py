@@ -12,11 +12,7 @@ def to_json(value: object) -> bytes:
     try:
         return msgspec.json.encode(value, enc_hook=str)
     except UnicodeEncodeError:
-        return msgspec.json.encode(_mended(msgspec.to_builtins(value, enc_hook=_plain)))
-
-
-def _plain(value: object) -> Any:
-    return msgspec.json.decode(value) if isinstance(value, msgspec.Raw) else str(value)
+        return msgspec.json.encode(_mended(msgspec.to_builtins(value, enc_hook=str)))
 
 
 def from_json(data: bytes | str) -> Any:

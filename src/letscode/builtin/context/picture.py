@@ -13,7 +13,7 @@ _LOOKUP_SECONDS = 2
 
 async def draw(ctx: Context) -> str:
     await _learn_window(ctx)
-    last = ctx.state(Watch).last()
+    last = ctx.state(Watch).last
     rows = _rows(outline_of(await ctx.agent.next_request()), last)
     window, used = ctx.agent.window, sum(tokens for _, tokens, _ in rows)
     rows.append(("free", max(window - used, 0), ""))

@@ -2,13 +2,11 @@
 
 import contextlib
 import zlib
-from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
 from letscode import (
-    LLMMessage,
     Request,
     Session,
     estimate_tokens,
@@ -38,8 +36,8 @@ class Outline(msgspec.Struct):
     cost: int = 0
 
 
-def outline_of(request: Request, known: Sequence[Piece] = ()) -> Outline:
-    """`known` are the pieces of its first messages, if those have been measured before."""
+def outline_of(request: Request) -> Outline:
+    """Measure each tool, section and message of a request."""
 
     def piece(label: str, content: object, tokens: int) -> Piece:
         return Piece(label, zlib.crc32(to_json(content)), tokens)
@@ -49,60 +47,37 @@ def outline_of(request: Request, known: Sequence[Piece] = ()) -> Outline:
         for tool in request.tools
     ]
     sections = [piece(s.label, s.text, estimate_tokens(s.text)) for s in request.sections]
-    new_messages = [
+    messages = [
         piece(m.kind or "conversation", (m.role, m.content, m.tool_calls), estimate_tokens(m))
-        for m in request.messages[len(known) :]
+        for m in request.messages
     ]
-    return Outline(request.model.name, tools, sections, [*known, *new_messages])
+    return Outline(request.model.name, tools, sections, messages)
 
 
 class Watch:
-    """Follows one conversation's requests. Each is looked at only after it has left."""
+    """Follows one conversation's requests. `last` is the newest, perhaps of an earlier launch."""
 
     def __init__(self) -> None:
         self._file: Path | None = None
-        self._continued = False
-        self._last: Outline | None = None
-        self._pending: Request | None = None
-        self._pending_is_unbroken = False
-        self._measured: list[LLMMessage] = []
+        self.last: Outline | None = None
 
     def open(self, session: Session) -> None:
         self._file = user_folder() / "cache/context" / session.id if session.path else None
-        self._continued, self._last, self._pending = bool(session.messages), None, None
-        self._measured = []
+        self.last = None
+        if self._file and session.messages:
+            with contextlib.suppress(OSError, ValueError):
+                self.last = msgspec.convert(from_json(self._file.read_bytes()), Outline)
 
     def see(self, request: Request) -> None:
-        """Of requests that extend one another, only the first and the last need measuring."""
-        unbroken = self._pending is not None and _extends(request, self._pending)
-        if self._pending and not (unbroken and self._pending_is_unbroken):
-            self.last()
-        self._pending, self._pending_is_unbroken = request, unbroken
-
-    def last(self) -> Outline | None:
-        """The outline of the newest request, which may be that of an earlier launch."""
-        if self._file and self._continued and self._last is None:
-            with contextlib.suppress(OSError, ValueError):
-                self._last = msgspec.convert(from_json(self._file.read_bytes()), Outline)
-        if self._pending:
-            messages, count = self._pending.messages, len(self._measured)
-            known = self._last.messages if self._last and messages[:count] == self._measured else []
-            new = outline_of(self._pending, known[:count])
-            self._pending, self._measured = None, messages
-            if old := self._last:
-                new.cause, new.cost = _break_between(old, new) or (old.cause, old.cost)
-            self._last = new
-        return self._last
+        old, new = self.last, outline_of(request)
+        if old:
+            new.cause, new.cost = _break_between(old, new) or (old.cause, old.cost)
+        self.last = new
 
     def save(self) -> None:
-        if self._file and (last := self.last()):
+        if self._file and self.last:
             with contextlib.suppress(OSError):  # It is only a cache.
-                write_atomically(self._file, to_json(last), durable=False)
-
-
-def _extends(new: Request, old: Request) -> bool:
-    same_start = (new.model, new.tools, new.sections) == (old.model, old.tools, old.sections)
-    return same_start and new.messages[: len(old.messages)] == old.messages
+                write_atomically(self._file, to_json(self.last), durable=False)
 
 
 def _break_between(old: Outline, new: Outline) -> tuple[str, int] | None:

@@ -29,11 +29,6 @@ LARGE_PARAMETERS = 20e9
 FAILED_TURNS = 3
 _LOOKUP_SECONDS = 5
 _NAMED_LIKE_OPEN_WEIGHTS = r"(?i)\d[bm]\b|:|gguf"
-_REFUSES_TOOLS = re.compile(
-    r"not support (?:tools?|function.call)|support tool use"
-    r"|tools? (?:\w+ )?(?:is|are) not supported|requires --(?:jinja|enable-auto-tool-choice)",
-    re.I,
-)
 _ASKS_TO_SEE_CODE = re.compile(
     r"\b(?:snippet|example|suggest\w*|propos\w+|show|(?:print|paste) (?:it|them|the code)"
     r"|(?:not|don['’]t|without) (?:sav|edit|writ|touch|chang|modify)\w* (?:it|any\w*|files?))\b",
@@ -111,8 +106,8 @@ async def _try_native_calls(turn: Turn, ctx: Context) -> AssistantMessage | str:
         return f"{model.name} keeps making calls that cannot be used"
     try:
         reply = await _unless_reported_weak(turn)
-    except ProviderError as error:
-        if not _REFUSES_TOOLS.search(str(error)):
+    except ProviderError:
+        if model.facts.tools is not False:
             raise
         return f"the server refuses tools for {model.name}"
     if isinstance(reply, AssistantMessage) and on_trial and _only_printed_code(reply, model, ctx):
