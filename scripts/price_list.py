@@ -9,7 +9,7 @@ from genai_prices import types
 from genai_prices.data_snapshot import get_snapshot
 
 from letscode.core.model import Rate
-from letscode.llm.prices import PRICE_LIST, Price, PricedModel, PriceList, Seller
+from letscode.llm.models.prices import PRICE_LIST, Price, PricedModel, PriceList, Seller
 
 
 def rates_in(record: types.ModelPrice) -> list[Rate]:

@@ -7,7 +7,7 @@ import pytest
 from letscode import AssistantMessage, Block, Text, hookimpl
 from letscode.builtin import small_models
 from letscode.builtin.small_models import loops
-from letscode.llm import repetition
+from letscode.llm.repair import repetition
 from letscode.testing import RecordingUI, ScriptedModel, call
 from tests.support import until
 

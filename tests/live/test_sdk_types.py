@@ -11,7 +11,7 @@ import typing_extensions
 
 from letscode import LLMMessage, Sampling, Text, ToolCall, ToolSpec
 from letscode.core.model import RequestDefaults
-from letscode.llm.thinking import LEVELS
+from letscode.llm.repair.thinking_levels import LEVELS
 from tests.llm.wire import IMAGE, READ, Link, reply, result, said
 
 pytest.importorskip("openai", reason="make test-sdks installs the SDKs")

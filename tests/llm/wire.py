@@ -8,11 +8,11 @@ import respx
 
 from letscode.core.messages import Image, LLMMessage, Text, ToolCall
 from letscode.core.model import Model, Request, Section, ToolSpec
-from letscode.llm.anthropic import AnthropicProvider
-from letscode.llm.chat import ChatProvider
 from letscode.llm.client import send
-from letscode.llm.ollama import OllamaProvider
-from letscode.llm.responses import ResponsesProvider
+from letscode.llm.formats.anthropic import AnthropicProvider
+from letscode.llm.formats.chat import ChatProvider
+from letscode.llm.formats.ollama import OllamaProvider
+from letscode.llm.formats.responses import ResponsesProvider
 
 CAPTURES = Path(__file__).parent.parent / "fixtures" / "wire"
 KEY = "key-for-this-test-server"

@@ -10,8 +10,8 @@ import pytest
 
 from letscode import ContextOverflowError, LLMMessage, Request, Sampling
 from letscode.testing import RecordingUI
-from letscode_local import machine, reading
-from letscode_local.gguf import read_header
+from letscode_local import machine, prompt_reader
+from letscode_local.engines.gguf import read_header
 from tests.support import put, until
 
 TEMPLATE = (
@@ -151,7 +151,7 @@ async def test_the_start_of_the_prompt_is_read_before_the_first_message(ollama, 
 
 
 async def test_a_long_reading_shows_its_progress(starts, launch, monkeypatch):
-    monkeypatch.setattr(reading, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(prompt_reader, "QUIET_SECONDS", 0)
     Path("m.gguf").write_text("GGUFthoughtful")
     agent = await launch(unattended(), local=True, model="m.gguf")
     for shown in ("s so far", "% of about"):

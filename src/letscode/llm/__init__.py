@@ -1,1 +1,5 @@
-"""Reaching models: one module a wire format, with history repair and retries around them."""
+"""Reaching models. `client.send` is the way in.
+
+`models/` turns a name into a server and a key. `formats/` speaks each API. `repair/` mends
+requests and replies, whatever their format.
+"""

@@ -10,16 +10,16 @@ from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.events import Retry, StreamEvent
 from letscode.core.messages import AssistantMessage, LLMMessage, Usage
 from letscode.core.model import Model, Provider, ProviderFactory, Report, Request
-from letscode.llm import images
-from letscode.llm.claude import wants_cache_markers
 from letscode.llm.failures import AdaptedError, UnreachableError, refuses_tools
-from letscode.llm.history import repair_history
-from letscode.llm.inline import InlineFilter
-from letscode.llm.keys import renew_key
-from letscode.llm.narrowing import trial
-from letscode.llm.prices import cost_of
-from letscode.llm.repetition import RunawayError
-from letscode.llm.thinking import nearest
+from letscode.llm.formats.claude import wants_cache_markers
+from letscode.llm.models.keys import renew_key
+from letscode.llm.models.prices import cost_of
+from letscode.llm.repair import images
+from letscode.llm.repair.history import repair_history
+from letscode.llm.repair.repetition import RunawayError
+from letscode.llm.repair.reply_filter import InlineFilter
+from letscode.llm.repair.thinking_levels import nearest
+from letscode.llm.repair.trials import trial
 
 ATTEMPTS = 6
 ATTEMPTS_WHEN_UNREACHABLE = 4

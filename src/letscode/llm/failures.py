@@ -7,10 +7,10 @@ from typing import Any
 
 from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.messages import Usage
-from letscode.llm.presets import SHORTEST_KEY
 from letscode.util.json_text import from_json, to_json
 from letscode.util.text import one_line
 
+SHORTEST_KEY = 12  # Anything shorter is a placeholder such as "none", and may well be a word.
 _OVERFLOW = (
     r"context_length_exceeded|exceed_context_size|prompt (is )?too long"
     r"|exceeds? (the )?(available |model's |maximum )*context|exceed the configured limit"

@@ -11,6 +11,7 @@ from letscode.core.model import Model
 from letscode.llm.addresses import is_loopback, is_vertex, shown
 from letscode.llm.failures import UnreachableError
 
+MAX_EVENT_BYTES = 16 << 20
 BROKEN = (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, UnicodeEncodeError)
 _CA_FILE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
@@ -83,3 +84,8 @@ def connection_failure(error: Exception, url: str, timeout: float) -> ProviderEr
         message = f"Timed out: {where} sent nothing for {timeout:g} s. --timeout allows longer."
         return UnreachableError(message, retryable=True)
     return ProviderError(f"The connection to {where} broke: {cause}.", retryable=True)
+
+
+def check_size(size: int) -> None:
+    if size > MAX_EVENT_BYTES:
+        raise ProviderError(f"The server sent over {MAX_EVENT_BYTES >> 20} MB in a single event.")

@@ -4,9 +4,9 @@ import httpx
 import pytest
 import respx
 
-from letscode.builtin.models import learning
+from letscode.builtin.models import lookup
 from letscode.llm import client
-from letscode.llm.prices import Listed
+from letscode.llm.models.prices import Listed
 from tests.llm.wire import PROVIDERS, reply
 
 
@@ -58,7 +58,7 @@ def net(letscode_home, monkeypatch):
 
     monkeypatch.delenv("LETSCODE_NO_DISCOVERY")
     monkeypatch.setattr(client, "FIRST_DELAY", 0)
-    monkeypatch.setattr(learning, "ask_price_list", unlisted)
+    monkeypatch.setattr(lookup, "ask_price_list", unlisted)
     network = Network()
     with respx.mock(assert_all_called=False) as router:
         router.route().mock(side_effect=network.answer)

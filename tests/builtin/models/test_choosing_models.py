@@ -4,10 +4,10 @@ import httpx
 import pytest
 
 from letscode import UsageError, hookimpl
-from letscode.builtin.models import learning
+from letscode.builtin.models import lookup
 from letscode.core.messages import Usage
-from letscode.llm import prices
-from letscode.llm.presets import PRESETS
+from letscode.llm.models import prices
+from letscode.llm.models.presets import PRESETS
 from letscode.testing import RecordingUI, ScriptedModel
 from tests.llm.wire import IMAGE, reply
 from tests.support import until
@@ -230,7 +230,7 @@ async def test_windows_of_local_servers(make_agent, net):
 
 
 async def test_a_price_from_the_list(make_agent, net, all_keys, monkeypatch):
-    monkeypatch.setattr(learning, "ask_price_list", prices.ask_price_list)
+    monkeypatch.setattr(lookup, "ask_price_list", prices.ask_price_list)
     monkeypatch.setattr("letscode.llm.client._LOOKUP_SECONDS", 60)
     net.serve(ANTHROPIC)
     agent = await make_agent(model="anthropic/claude-sonnet-4-5")

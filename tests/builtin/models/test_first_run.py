@@ -5,9 +5,9 @@ import httpx
 import pytest
 
 from letscode import Finding, Model, hookimpl
-from letscode.builtin.doctor import _doctor, examination
+from letscode.builtin.doctor import _doctor, findings
 from letscode.builtin.models import _models
-from letscode.llm.presets import PRESETS
+from letscode.llm.models.presets import PRESETS
 from letscode.testing import RecordingUI
 from tests.llm.wire import refusal, reply
 
@@ -136,7 +136,7 @@ async def test_doctor_says_what_it_waits_for_and_goes_on_waiting(make_agent, net
             await asyncio.sleep(0)
         yield reply("chat", "OK")
 
-    monkeypatch.setattr(examination, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(findings, "_PATIENCE_SECONDS", 0)
     net.serve(BOX)
     net.script = [httpx.Response(200, content=answer_once_the_user_is_told())]
     agent = await make_agent(ui=(ui := RecordingUI()), model="m", base_url=BOX)

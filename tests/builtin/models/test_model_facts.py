@@ -1,9 +1,9 @@
 import pytest
 
-from letscode.builtin.models import learning
+from letscode.builtin.models import lookup
 from letscode.core.model import Rate
-from letscode.llm.presets import PRESETS
-from letscode.llm.prices import Listed
+from letscode.llm.models.presets import PRESETS
+from letscode.llm.models.prices import Listed
 from letscode.testing import RecordingUI
 from tests.llm.wire import reply
 
@@ -17,7 +17,7 @@ def price_list(monkeypatch):
         async def ask(*_):
             return Listed(list(rates), 1_000_000)
 
-        monkeypatch.setattr(learning, "ask_price_list", ask)
+        monkeypatch.setattr(lookup, "ask_price_list", ask)
 
     return holds
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from letscode import Model, hookimpl
-from letscode.llm.presets import PRESETS
+from letscode.llm.models.presets import PRESETS
 from tests.llm.wire import refusal
 
 BOX, OTHER = "http://box.test/v1", "http://other.test/v1"

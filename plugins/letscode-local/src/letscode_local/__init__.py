@@ -38,7 +38,7 @@ class _Servers(dict[str, "Server"]):
 @hookimpl
 def letscode_register_providers(registry: Registry[ProviderFactory], ctx: Context) -> None:
     def connect(model: Model) -> Provider:
-        from letscode_local.reading import WatchedProvider
+        from letscode_local.prompt_reader import WatchedProvider
 
         if not (server := ctx.state(_Servers).get(model.name)):
             raise UsageError(f"Name a local model as local/MODEL, not {model.name}.")
@@ -101,7 +101,7 @@ async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
 
 
 async def _serve(wanted: str, ctx: Context) -> Model:
-    from letscode_local.prepare import prepare, start
+    from letscode_local.startup import prepare, start
 
     choice, servers = await prepare(wanted, ctx), ctx.state(_Servers)
     name = f"local/{choice.name}"

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from letscode import LetscodeError
+from letscode_local.figures import GB, size_text
 
-GB = 10**9
 # The least memory for each model leaves room for the context, an editor and a browser.
 DEFAULTS = (
     (40 * GB, "unsloth/Qwen3.6-35B-A3B-GGUF:UD-Q4_K_M"),
@@ -66,10 +66,6 @@ def require_room(name: str, size: int, memory: int) -> None:
             f"{name} needs about {size_text(size + _WORKING_MEMORY)} of memory, and this machine "
             f"has {size_text(memory)}. Choose a smaller model or quantisation with -m."
         )
-
-
-def size_text(size: int) -> str:
-    return f"{size / GB:,.1f} GB" if size >= GB else f"{size / 10**6:.0f} MB"
 
 
 def _numbers(files: Iterable[Path]) -> list[int]:

@@ -21,8 +21,8 @@ from pathlib import Path
 import httpx
 
 from letscode import UI, ChildProcess, FileLock, LetscodeError, Model, one_line, write_atomically
-from letscode_local.engine import HOST, Engine, loopback_client
-from letscode_local.reading import Reading
+from letscode_local.engines.protocol import HOST, Engine, loopback_client
+from letscode_local.prompt_reader import Reading
 
 LOAD_SECONDS = 900
 _END_SECONDS = 6

@@ -10,7 +10,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 
 async def _doctor(ctx: Context) -> int:
     """Check the config, the model, the sandbox and the plugins."""
-    from letscode.builtin.doctor.examination import examine
+    from letscode.builtin.doctor.findings import examine
 
     failed = False
     async for finding in examine(ctx):

@@ -23,13 +23,13 @@ from letscode import (
     user_folder,
 )
 from letscode.builtin.models.state import ModelsState
-from letscode.llm.presets import FORMATS, OTHER_KEY_VARIABLES, PRESETS
+from letscode.llm.models.presets import FORMATS, OTHER_KEY_VARIABLES, PRESETS
 
 _LEVELS = (*get_args(Thinking), "default")
 
 
 def _provider(api: str, warn: Callable[[str], None], model: Model) -> Provider:
-    module = importlib.import_module(f"letscode.llm.{api}")
+    module = importlib.import_module(f"letscode.llm.formats.{api}")
     provider: Provider = getattr(module, f"{api.capitalize()}Provider")(model, warn)
     return provider
 
@@ -38,7 +38,7 @@ def _provider(api: str, warn: Callable[[str], None], model: Model) -> Provider:
 def letscode_register_providers(registry: Registry[ProviderFactory], ctx: Context) -> None:
     hidden = ctx.env.hidden_variables
     if (user_folder() / "catalog.toml").exists():
-        from letscode.llm.catalog import Catalog
+        from letscode.llm.models.catalog import Catalog
 
         hidden.update(Catalog(ctx.warn_once).secret_variables())
     hidden.update(name for service in PRESETS.values() for name in service.key_variables)
@@ -50,7 +50,7 @@ def letscode_register_providers(registry: Registry[ProviderFactory], ctx: Contex
 
 @hookimpl(trylast=True)
 async def letscode_resolve_model(name: str | None, ctx: Context) -> Model:
-    from letscode.builtin.models.choosing import resolve
+    from letscode.builtin.models.resolution import resolve
 
     return await resolve((name or "").strip(), ctx)
 
@@ -61,7 +61,7 @@ async def letscode_before_request(overflow: ContextOverflowError | None, ctx: Co
     if model is None or model.facts.window_source == "from its plugin":
         return
     if overflow and overflow.window:
-        from letscode.builtin.models.learning import note_overflow
+        from letscode.builtin.models.lookup import note_overflow
 
         note_overflow(model, overflow.window)
     elif lookups and model.facts.window_source in ("remembered", "assumed"):
@@ -96,7 +96,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 
 async def _model(args: str, ctx: Context) -> str:
     """Switch to another model, keeping the conversation."""
-    from letscode.builtin.models.browsing import switch
+    from letscode.builtin.models.commands import switch
 
     return await switch(args.strip(), ctx)
 
@@ -107,7 +107,7 @@ def _model_names(ctx: Context) -> list[str]:
 
 async def _models(ctx: Context) -> int:
     """List the models that can be reached."""
-    from letscode.builtin.models.browsing import show_models
+    from letscode.builtin.models.commands import show_models
 
     return await show_models(ctx)
 

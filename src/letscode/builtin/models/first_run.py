@@ -5,15 +5,15 @@ import os
 from msgspec.structs import replace
 
 from letscode import Context, LetscodeError, Model, ProviderError, describe_error
-from letscode.builtin.models.learning import describe_model
+from letscode.builtin.models.lookup import describe_model
 from letscode.config.editor import set_value
 from letscode.config.file import user_config
 from letscode.llm.addresses import clean_url, join, root_of
 from letscode.llm.client import greet
-from letscode.llm.directory import Directory
-from letscode.llm.discovery import Server
-from letscode.llm.keyring import keys_path, store_key
-from letscode.llm.presets import Service
+from letscode.llm.models.directory import Directory
+from letscode.llm.models.keys import keys_path, store_key
+from letscode.llm.models.presets import Service
+from letscode.llm.models.server import Server
 
 _WAYS = {
     "provider": "A provider, with my API key",

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from letscode.llm.presets import Service
+from letscode.llm.models.presets import Service
 
 
 class ModelsState:

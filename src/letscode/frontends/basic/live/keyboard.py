@@ -94,7 +94,7 @@ class LiveKeyboard:
     async def prepare(self) -> None:
         """Load the HTTP stack in a thread, so that keys are taken meanwhile."""
         if not self._conversation.one_shot:
-            await asyncio.to_thread(_import_ahead, "letscode.llm.discovery", "httpcore")
+            await asyncio.to_thread(_import_ahead, "letscode.llm.models.server", "httpcore")
 
     def _choose_editing_mode(self, keys: object) -> None:
         vi = self._conversation.switches["vi"]
@@ -122,7 +122,7 @@ def _import_ahead(*modules: str) -> None:
 
 def _load_what_an_answer_needs() -> None:
     """On first use, each of these would keep the keys waiting."""
-    _import_ahead("letscode.llm.chat", "letscode.frontends.basic.markdown.stream")
+    _import_ahead("letscode.llm.formats.chat", "letscode.frontends.basic.markdown.stream")
     with contextlib.suppress(Exception):
         from letscode.frontends.basic.markdown.highlighter import lexer_for
 

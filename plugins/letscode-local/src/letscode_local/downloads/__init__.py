@@ -1,0 +1,1 @@
+"""Models from Hugging Face, and the consent that every download needs."""

@@ -1,0 +1,122 @@
+"""A model's window and prices: from the settings and the cache now, from its server later."""
+
+import asyncio
+import contextlib
+import time
+from typing import get_args
+
+from msgspec.structs import replace
+
+from letscode import Context, Model, ProviderError
+from letscode.builtin.models.state import ModelsState
+from letscode.core.model import DEFAULT_WINDOW, Rate, ServerKind, WindowSource
+from letscode.llm.addresses import is_loopback, shown
+from letscode.llm.models.catalog import Catalog, ModelEntry
+from letscode.llm.models.facts import OLLAMA_WINDOW, Facts, remember, remembered
+from letscode.llm.models.presets import PRESETS
+from letscode.llm.models.prices import ask_price_list, price_doubles_at
+
+_PRICES_LAST_SECONDS = 24 * 3600
+# A window that only an error named is soon forgotten, since the server may be given a larger one.
+_OVERFLOW_LASTS_SECONDS = 3600
+_SERVER_KINDS = {kind: kind for kind in get_args(ServerKind)}
+_CLOSED_MODELS = ("anthropic", "openai", "gemini")
+
+
+def describe_model(model: Model, catalog: Catalog, ctx: Context) -> Model:
+    """Fill in what is known already, and start asking the server for the rest."""
+    entry = catalog.entry(model.provider if model.provider in catalog.services else "", model.id)
+    if ctx.settings.context_window:
+        entry = replace(entry, context_window=ctx.settings.context_window)
+    known = remembered(model)
+    model.context_window = OLLAMA_WINDOW if model.api == "ollama" else DEFAULT_WINDOW
+    model.facts.window_source = "assumed"
+    model.facts.guided = entry.guided
+    _apply(model, entry, known or Facts(), "remembered")
+
+    lookups = ctx.state(ModelsState).lookups
+    lookup = asyncio.create_task(_look_up(model, entry, known))
+    lookups.add(lookup)
+    lookup.add_done_callback(lookups.discard)
+    if known is None or is_loopback(model.base_url):  # A local server changes between launches.
+        model.facts.lookup = lookup
+    return model
+
+
+def _apply(model: Model, entry: ModelEntry, facts: Facts, source: WindowSource) -> None:
+    """The catalog wins over the server, and the server over the price list."""
+    known = model.facts
+    known.rates = entry.rates or facts.rates
+    known.max_output = entry.max_output or facts.max_output
+    known.vision, known.tools, known.parameters = facts.vision, facts.tools, facts.parameters
+    known.server = facts.server or _SERVER_KINDS.get(model.provider)
+    levels = entry.thinking_levels
+    known.thinking_levels = facts.thinking_levels if levels is None else levels
+    known.thinking_types = facts.thinking_types
+    if found := _window(entry, facts, source):
+        model.context_window, known.window_source = found
+
+
+def _window(
+    entry: ModelEntry, facts: Facts, source: WindowSource
+) -> tuple[int, WindowSource] | None:
+    if entry.context_window:
+        return entry.context_window, "configured"
+    named, when = facts.overflow or (None, 0)
+    named = named if time.time() - when < _OVERFLOW_LASTS_SECONDS else None
+    if not (window := facts.window or named or facts.listed_window):
+        return None
+    doubles_at = price_doubles_at(entry.rates or facts.rates)
+    if doubles_at and doubles_at < window:
+        return doubles_at, "where the price doubles"
+    return window, source if facts.window or named else "from the price list"
+
+
+async def _look_up(model: Model, entry: ModelEntry, known: Facts | None) -> None:
+    await asyncio.sleep(0.02)  # The first request goes first.
+    from letscode.llm.models.server import Server
+
+    facts = known or Facts()
+    source: WindowSource = "remembered"
+    servers_rates: list[Rate] = []
+    with contextlib.suppress(ProviderError):  # The request itself will tell what is wrong.
+        async with Server(model) as server:
+            facts, source = await server.facts(), "from the server"
+        servers_rates = facts.rates
+        if known and known.priced:
+            facts.priced, facts.listed_window = known.priced, known.listed_window
+            facts.rates = facts.rates or known.rates
+        _apply_with_overflow(model, entry, facts, source)
+    lacks_something = not (entry.rates or facts.rates) or not (entry.context_window or facts.window)
+    due = time.time() - facts.priced > _PRICES_LAST_SECONDS
+    # A model that a local server runs is not the closed one whose name it may borrow.
+    if due and (facts.priced or lacks_something) and not facts.server and (url := priced_as(model)):
+        listed = await ask_price_list(url, model.id)
+        facts.rates = servers_rates or listed.rates or facts.rates
+        facts.listed_window, facts.priced = listed.window, time.time()
+        _apply_with_overflow(model, entry, facts, source)
+    if facts != Facts() or known:
+        remember(model, facts)
+
+
+def _apply_with_overflow(
+    model: Model, entry: ModelEntry, facts: Facts, source: WindowSource
+) -> None:
+    """The first request may have overflowed while the server was asked."""
+    facts.overflow = (remembered(model) or facts).overflow
+    _apply(model, entry, facts, source)
+
+
+def note_overflow(model: Model, window: int) -> None:
+    """Remember the window that an error named, so that the next `-c` does not overflow again."""
+    remember(model, replace(remembered(model) or Facts(), overflow=(window, time.time())))
+
+
+def priced_as(model: Model) -> str | None:
+    """The URL under which the price list may know it. A closed model is its maker's anywhere."""
+    if model.provider in PRESETS and model.base_url == PRESETS[model.provider].base_url:
+        return None if is_loopback(model.base_url) else model.base_url
+    for name in _CLOSED_MODELS:
+        if model.id.startswith(PRESETS[name].families):
+            return PRESETS[name].base_url
+    return shown(model.base_url) if model.base_url.startswith("https") else None

@@ -1,0 +1,99 @@
+"""Turning a name, or the lack of one, into a model."""
+
+import os
+
+from letscode import Context, Model, ProviderError, UsageError, user_folder
+from letscode.builtin.models.lookup import describe_model
+from letscode.builtin.models.state import ModelsState
+from letscode.core.model import DEFAULT_WINDOW
+from letscode.llm.addresses import shown
+from letscode.llm.failures import SHORTEST_KEY
+from letscode.llm.models.directory import Directory
+from letscode.llm.models.keys import renew_key
+from letscode.llm.models.presets import FORMATS, Service
+
+INSTALL_LOCAL = (
+    "Running a model on this machine needs the plugin letscode-local. "
+    "Install it with `letscode plugins install local`."
+)
+
+
+def directory_of(ctx: Context) -> Directory:
+    return Directory(ctx.settings, ctx.warn_once, ctx.state(ModelsState).given_key_url)
+
+
+async def resolve(name: str, ctx: Context) -> Model:
+    settings = ctx.settings
+    prefix, slash, rest = name.partition("/")
+    if prefix in ctx.agent.providers and prefix not in FORMATS:
+        window = settings.context_window or DEFAULT_WINDOW
+        return Model(id=rest or "default", provider=prefix, api=prefix, context_window=window)
+    directory = directory_of(ctx)
+    if slash and prefix == "local" and not directory.custom and prefix not in directory.services:
+        raise UsageError(INSTALL_LOCAL)
+    found = None
+    if ctx.session.entries or ctx.agent.model:
+        from letscode.builtin.models.saved_server import route_back
+
+        found = await route_back(name, directory, ctx)
+    found = found or await directory.route(_beside_current(name, directory, ctx))
+    if found is None:
+        if name or not ctx.ui.interactive:
+            raise no_model(name, directory)
+        from letscode.builtin.models.first_run import set_up
+
+        if model := await set_up(directory, ctx):
+            return model
+        raise no_model(name, directory)
+    service, model_id = found
+    if service.needs_key and not directory.keyring.has_key(service):
+        raise directory.keyring.missing_key(service)
+    model = directory.model(service, model_id or await _default_of(service, directory))
+    await renew_key(model)
+    key, key_source = model.api_key, model.facts.key_source
+    if key and len(key) >= SHORTEST_KEY:  # As with `--api-key "$WORK_TOKEN"`.
+        ctx.env.hidden_variables.update(name for name, value in os.environ.items() if value == key)
+    if not model_id:
+        how = f"with the key in {key_source}" if key else f"at {shown(service.base_url)}"
+        ctx.ui.notify(f"Using {model.name}, {how}. Choose another with --model or /model.")
+    return describe_model(model, directory.catalog, ctx)
+
+
+def _beside_current(name: str, directory: Directory, ctx: Context) -> str:
+    """`/model NAME` stays with the present provider, unless the name says whose it is."""
+    current, services = ctx.agent.model, directory.services
+    if not name or not current or current.provider not in (*services, *FORMATS):
+        return name
+    names_provider = name.partition("/")[0] in (*services, *FORMATS)
+    in_catalog = any(entry.id == name for entry in directory.catalog.models)
+    has_maker = any(name.startswith(service.families) for service in directory.with_keys())
+    stays = not (names_provider or in_catalog or has_maker or name == ctx.settings.model)
+    elsewhere = directory.custom and directory.custom.base_url != current.base_url
+    return f"{current.provider}/{name}" if stays and not elsewhere else name
+
+
+async def _default_of(service: Service, directory: Directory) -> str:
+    own = [entry.id for entry in directory.catalog.models if entry.provider == service.name]
+    if service.default_model or (service.name and own):
+        return service.default_model or own[0]
+    try:
+        return next(iter(await directory.listing(service)))
+    except (ProviderError, StopIteration) as error:
+        problem = str(error) or "It has none."
+        raise UsageError(
+            f"No model is named, and none was found at {shown(service.base_url)}. {problem} "
+            "Name one with --model or LETSCODE_MODEL."
+        ) from None
+
+
+def no_model(name: str, directory: Directory) -> UsageError:
+    start = f"No provider was found for the model {name!r}." if name else "No model is configured."
+    return UsageError(
+        f"{start} Do one of these:\n"
+        "  - set OPENAI_API_KEY, ANTHROPIC_API_KEY or another provider's key, or pass --api-key\n"
+        "  - start Ollama, llama.cpp or LM Studio, or give a server's URL with --base-url\n"
+        "  - run a model on this machine with `letscode --local`\n"
+        f"  - run `letscode --init` and edit {user_folder() / 'config.toml'}\n"
+        "--model or LETSCODE_MODEL takes PROVIDER/MODEL, where PROVIDER is one of: "
+        f"{', '.join(directory.services)}."
+    )

@@ -1,0 +1,122 @@
+"""OpenAI-compatible Chat Completions: the messages of a request."""
+
+from itertools import groupby
+from typing import Any
+
+from letscode.core.messages import Image, LLMMessage, Part, Text, text_of
+from letscode.core.model import Model, Request
+from letscode.llm.formats.chat_dialects import Dialect
+from letscode.llm.formats.claude import Signatures, is_claude
+from letscode.llm.json_fields import Json
+from letscode.llm.tool_calls import id_like
+from letscode.util.json_text import to_json
+
+_IMAGES_FOLLOW = "The images from the tool results above:"
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
+
+def chat_messages(request: Request, dialect: Dialect, signatures: Signatures) -> list[Json]:
+    """Write the system prompt and the conversation, adding each message to `signatures`."""
+    written: list[Json] = []
+
+    def add(message: Json) -> None:
+        written.append(message)
+        signatures.add(message)
+
+    def add_user(content: list[Part]) -> None:
+        if dialect.reply_after_results and written and written[-1]["role"] == "tool":
+            add({"role": "assistant", "content": "I have the results."})
+        add({"role": "user", "content": _content(content)})
+
+    if request.system:
+        add({"role": "system", "content": request.system})
+    for role, group in groupby(request.messages, lambda message: message.role):
+        images: list[Part] = []
+        for message in group:
+            if role == "user":
+                add_user(message.content)
+            elif role == "assistant":
+                add(_assistant(message, dialect, _replay(message, request.model, signatures)))
+            else:
+                add(_result(message, dialect))
+                images += [part for part in message.content if isinstance(part, Image)]
+        if images:  # A tool's message may hold only text.
+            add_user([Text(_IMAGES_FOLLOW), *images])
+    return _users_merged(written) if dialect.merges_users else written
+
+
+def data_url(image: Image) -> str:
+    return f"data:{image.mime_type};base64,{image.data}"
+
+
+def _content(content: list[Part]) -> str | list[Json]:
+    if all(isinstance(part, Text) for part in content):
+        return text_of(content)
+    return [
+        {"type": "text", "text": part.text}
+        if isinstance(part, Text)
+        else {"type": "image_url", "image_url": {"url": data_url(part)}}
+        for part in content
+    ]
+
+
+def _replay(message: LLMMessage, model: Model, signatures: Signatures) -> Json:
+    """Claude's thinking holds only while all before it is unchanged. Other models' always does."""
+    replay: Json = message.meta.get("replay", {}).get("chat", {})
+    bound = "prefix" in replay or ("message" in replay and is_claude(model))
+    return {} if bound and not signatures.may_send(replay.get("prefix")) else replay
+
+
+def _assistant(message: LLMMessage, dialect: Dialect, replay: Json) -> Json:
+    wire: Json = {"role": "assistant", "content": message.text or None}
+    reasoning = message.meta.get("reasoning", "")
+    if replay.get("field") == "content":
+        thinking = {"type": "thinking", "thinking": _parts(reasoning)}
+        if "signature" in replay:
+            thinking["signature"] = replay["signature"]
+        wire["content"] = [thinking, *_parts(message.text)]
+    elif "field" in replay and dialect.takes_reasoning:
+        wire[replay["field"]] = reasoning
+    wire |= replay.get("message", {})
+    if message.tool_calls:
+        extras = replay.get("calls") or ({"0": _UNSIGNED} if dialect.needs_signatures else {})
+        wire["tool_calls"] = [
+            {
+                "id": _id(call.id, dialect),
+                "type": "function",
+                "function": {"name": call.name, "arguments": to_json(call.arguments).decode()},
+            }
+            | ({"extra_content": extras[str(n)]} if str(n) in extras else {})
+            for n, call in enumerate(message.tool_calls)
+        ]
+        if dialect.needs_reasoning:
+            wire.setdefault("reasoning_content", "")
+    return wire
+
+
+def _result(message: LLMMessage, dialect: Dialect) -> Json:
+    call_id = _id(message.tool_call_id, dialect)
+    return {"role": "tool", "tool_call_id": call_id, "content": message.text or "(image)"}
+
+
+def _id(call_id: str, dialect: Dialect) -> str:
+    return id_like("[A-Za-z0-9]{9}", call_id) if dialect.short_ids else call_id
+
+
+def _parts(content: Any) -> list[Json]:
+    if isinstance(content, list):
+        return content
+    return [{"type": "text", "text": content}] if content else []
+
+
+def _users_merged(messages: list[Json]) -> list[Json]:
+    merged: list[Json] = []
+    for message in messages:
+        if merged and merged[-1]["role"] == message["role"] == "user":
+            first, second = merged[-1]["content"], message["content"]
+            plain = isinstance(first, str) and isinstance(second, str)
+            both = f"{first}\n\n{second}" if plain else _parts(first) + _parts(second)
+            merged[-1] = {"role": "user", "content": both}
+        else:
+            merged.append(message)
+    return merged

@@ -1,0 +1,154 @@
+"""Which key a server may be sent, and where it comes from: a variable, a file or a command."""
+
+import asyncio
+import contextlib
+import os
+import signal
+from pathlib import Path
+from typing import NamedTuple
+
+from letscode.core.errors import LetscodeError, ProviderError, UsageError, describe_error
+from letscode.core.model import Model
+from letscode.core.settings import Settings
+from letscode.llm.addresses import clean_url, root_of
+from letscode.llm.models.catalog import read_toml
+from letscode.llm.models.presets import OPENAI_FORMATS, Service
+from letscode.util.files import user_folder, write_atomically
+from letscode.util.text import one_line
+
+_SECONDS = 60
+FROM_COMMAND = "api_key_command"
+
+
+class Key(NamedTuple):
+    """`value` is None if there is no key, or if a command has yet to print it."""
+
+    value: str | None
+    source: str
+
+
+class Keyring:
+    """`custom` is the service at the setting `base_url`.
+
+    `launch_url` is the server that gets `--api-key`. It is None until that has been worked out.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        services: dict[str, Service],
+        custom: Service | None,
+        launch_url: str | None,
+    ) -> None:
+        self._settings, self._services, self._custom = settings, services, custom
+        self.launch_url = launch_url
+
+    def key_for(self, service: Service) -> Key:
+        url = service.base_url
+        if url == self.launch_url and (flag := self._settings.flags.get("api_key", "").strip()):
+            return Key(flag, "--api-key")
+        configured = self._configured_variable(url)
+        if service.defaults.key_command and not configured:
+            return Key(None, FROM_COMMAND)
+        for variable in [configured] if configured else service.key_variables:
+            if key := os.environ.get(variable, "").strip():
+                return Key(key, variable)
+        if isinstance(stored := read_toml(keys_path()).get(url), str):
+            return Key(stored.strip() or None, str(keys_path()))  # Empty: the server takes none.
+        # OPENAI_API_KEY is also the variable for whatever server `base_url` names.
+        is_custom = self._custom and service.name in (self._custom.name, *OPENAI_FORMATS)
+        if is_custom and not configured and not service.recalled:
+            return Key(os.environ.get("OPENAI_API_KEY", "").strip() or None, "OPENAI_API_KEY")
+        return Key(None, "")
+
+    def has_key(self, service: Service) -> bool:
+        key = self.key_for(service)
+        return bool(key.value) or key.source == FROM_COMMAND
+
+    def give_flag_to(self, service: Service) -> bool:
+        """Give `--api-key` to a saved session's server, unless its prefix is another service's."""
+        given = self._settings.flags.get("api_key", "")
+        others = (other for other in self._services.values() if other.name != service.name)
+        if not given or any(other.has_prefix_of(given) for other in others):
+            return False
+        self.launch_url = service.base_url
+        return True
+
+    def missing_key(self, service: Service) -> UsageError:
+        variable = self._configured_variable(service.base_url) or service.key_variables[0]
+        return UsageError(
+            f"{service.title} needs an API key. Set {variable} or pass --api-key. For another "
+            f"model, run `letscode --init` and edit {user_folder() / 'config.toml'}."
+        )
+
+    def _configured_variable(self, url: str) -> str | None:
+        """The setting `api_key_env`, if the file that sets it means this server."""
+        variable = self._settings.api_key_env
+        if not variable:
+            return None
+        values = {}
+        source = Path(self._settings.sources.get("api_key_env", ""))
+        if source.is_absolute():  # Else it is a word such as "flag", and not a file.
+            with contextlib.suppress(LetscodeError):
+                values = read_toml(source)
+        if isinstance(values.get("base_url"), str):
+            is_meant = root_of(clean_url(values["base_url"])) == root_of(url)
+        else:
+            provider = self._services.get(str(values.get("model")).partition("/")[0])
+            is_meant = url == (provider.base_url if provider else self.launch_url)
+        return variable if is_meant else None
+
+
+def keys_path() -> Path:
+    return user_folder() / "keys.toml"
+
+
+def store_key(base_url: str, key: str) -> None:
+    import tomli_w
+
+    keys = read_toml(keys_path()) | {base_url: key}
+    if keys_path().exists():
+        keys_path().chmod(0o600)
+    write_atomically(keys_path(), tomli_w.dumps(keys), mode=0o600)
+
+
+async def renew_key(model: Model) -> None:
+    """Set the model's key to what its `api_key_command` prints, if it has one."""
+    if not (command := model.defaults.key_command):
+        return
+    try:
+        model.api_key = await _printed_by(command)
+    except (OSError, ValueError) as error:
+        problem = error if isinstance(error, ValueError) else describe_error(error)
+        raise ProviderError(
+            f"The api_key_command of {model.provider or model.id} gave no key: {problem}. "
+            "Run it in a terminal to see what it needs, or correct it in catalog.toml."
+        ) from None
+
+
+async def _printed_by(command: str) -> str:
+    child = await asyncio.create_subprocess_shell(
+        command,
+        cwd=Path.home(),  # Never the project, whose files could stand in for the user's own.
+        stdin=asyncio.subprocess.DEVNULL,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+        start_new_session=True,
+    )
+    try:
+        async with asyncio.timeout(_SECONDS):
+            printed, complaint = await child.communicate()
+    except TimeoutError:
+        raise ValueError(f"it did not finish in {_SECONDS} s") from None
+    finally:
+        if child.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)
+            await child.wait()
+    if child.returncode:
+        said = one_line(complaint.decode(errors="replace"), 300).rstrip(".")
+        raise ValueError(f"it exited with {child.returncode}" + (f" ({said})" if said else ""))
+    words = printed.decode(errors="replace").split()
+    if len(words) != 1:
+        raise ValueError(f"it printed {len(words)} words, where the key alone was expected")
+    return words[0]
