@@ -16,7 +16,7 @@ from unittest import mock
 
 import letscode
 from letscode.testing import RecordingUI, ScriptedModel, call
-from letscode_memory.credentials import credential_in
+from letscode_memory.text.credentials import credential_in
 from tests.support import put
 
 SETS = Path(__file__).parent / "recall_sets"
@@ -77,7 +77,7 @@ def recall(name, config):
 def embedding_model():
     from huggingface_hub import hf_hub_download
 
-    from letscode_memory.meaning import HUB_FILES, HUB_MODEL
+    from letscode_memory.recall.meaning import HUB_FILES, HUB_MODEL
 
     paths = {name: hf_hub_download(HUB_MODEL, name) for name in HUB_FILES}
     return Path(paths["tokenizer.json"]).parent

@@ -92,5 +92,37 @@ def crowd(note):
 
 
 @pytest.fixture
+def filler(note):
+    """Enough notes of 2026, on no subject, that an older one is sent only if it is recalled."""
+    for n in range(40):
+        note(f"2026-01-01T00{n:02}00Z", f"{n} " + "lorem ipsum " * 30)
+
+
+@pytest.fixture
+def repository(tmp_path, git):
+    def make(name, message="first"):
+        (tmp_path / name / "sub").mkdir(parents=True)
+        (tmp_path / name / "sub/file").write_text(message)
+        for words in (("init", "-q"), ("add", "."), ("commit", "-m", message)):
+            git(tmp_path / name, *words)
+        return tmp_path / name
+
+    return make
+
+
+@pytest.fixture
+def teach(chat):
+    async def run(folder, fact="OUR-FACT"):
+        user = await chat(cwd=folder)
+        await user.run(f"/remember {fact}")
+        decision = "We will use SQS, because nobody wants to run a broker."
+        await user.say("Which queue should we take?", decision)
+        await user.agent.close()
+        return user.agent.session
+
+    return run
+
+
+@pytest.fixture
 def files(folder):
     return lambda: sorted(path for path in folder.rglob("*.md") if path.name != "MEMORY.md")

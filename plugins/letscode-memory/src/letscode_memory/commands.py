@@ -1,4 +1,4 @@
-"""The slash commands. The work is in `manage`, which is imported when one of them runs."""
+"""The slash commands. The work is in `command_actions`, imported when one of them runs."""
 
 from letscode import CommandRegistry, Context
 from letscode_memory.state import Memory
@@ -10,6 +10,7 @@ _CHANGING = ("edit", "delete", "retire", "restore", "tidy", "semantic", *_INSTRU
 
 
 def register_commands(registry: CommandRegistry) -> None:
+    """Add the commands. `/memory` takes over the built-in one, and passes on what was its own."""
     built_in = registry.get("memory")
 
     async def memory(args: str, ctx: Context) -> object:
@@ -37,7 +38,7 @@ def _only_looks(args: str) -> bool:
 
 async def _remember(args: str, ctx: Context) -> str:
     """Save a note for this project, or with -g for every project"""
-    from letscode_memory.manage import remember
+    from letscode_memory.command_actions import remember
 
     return await remember(args, Memory.of(ctx))
 
@@ -53,6 +54,6 @@ async def _forget(args: str, ctx: Context) -> str:
 
 
 async def _manage(args: str, ctx: Context) -> str:
-    from letscode_memory.manage import manage
+    from letscode_memory.command_actions import manage
 
     return await manage(args, Memory.of(ctx), _USAGE)

@@ -21,6 +21,7 @@ class DisposableDatabase:
         self._connection: sqlite3.Connection | None = None
 
     def use(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Run `work` on the database, and again on one in memory if the file fails."""
         try:
             return work(self._connection or self._open_file())
         except (OSError, sqlite3.Error) as error:

@@ -4,12 +4,12 @@ import asyncio
 import functools
 import re
 from importlib.util import find_spec
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import msgspec
 
-from letscode import Context, CustomMessage, ToolMessage
-from letscode_memory.store import Store
+from letscode import AgentEnd, AgentStart, Context, CustomMessage, Event, ToolMessage, TurnStart
+from letscode_memory.notes.store import Store
 
 KIND = "memory"
 """The kind of our session entries, and the key in a result's details for the notes it shows."""
@@ -19,16 +19,13 @@ MAX_TOKENS = 2_500
 WINDOW_SHARE = 0.08
 
 _OFF_IN_TOML = r"""(?:\[memory\][^\[]*\bmode|\bmemory(?:\.mode)?)\s*=\s*\W?off"""
-_Count = Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
 
 
 class Config(msgspec.Struct, forbid_unknown_fields=True):
     """The `[memory]` table."""
 
     mode: Literal["ask", "auto", "off"] = "ask"
-    inject_limit: _Count | None = None
     relevance: bool = True
-    relevance_top_n: _Count | None = None
     semantic: bool = True
     embedding_model: str = ""
 
@@ -53,6 +50,7 @@ class Memory:
 
     @classmethod
     def of(cls, ctx: Context) -> "Memory":
+        """Return this agent's state, with its settings as they are now."""
         memory = ctx.state(cls)
         if memory._table is None:
             memory.ctx = ctx
@@ -76,7 +74,7 @@ class Memory:
 
     @property
     def recalls(self) -> bool:
-        return self.config.relevance and self.config.relevance_top_n != 0
+        return self.config.relevance
 
     @property
     def may_search_by_meaning(self) -> bool:
@@ -89,13 +87,18 @@ class Memory:
     def has_semantic_extra(self) -> bool:
         return all(map(find_spec, ("onnxruntime", "tokenizers")))
 
-    def start_turn(self) -> None:
-        """Several hooks ask for the notes during a turn. One look at the disk serves them all."""
-        if self.on:
-            self.store.refresh()
-        self._refreshed_for_turn = True
+    def follow(self, event: Event) -> None:
+        """Keep track of the run. One look at the disk a turn serves every hook in it."""
+        if isinstance(event, AgentStart):
+            self.running = True
+        elif isinstance(event, TurnStart):
+            if self.on:
+                self.store.refresh()
+            self._refreshed_for_turn = True
+        elif isinstance(event, AgentEnd):
+            self._end_run()
 
-    def end_run(self) -> None:
+    def _end_run(self) -> None:
         self.running = self._refreshed_for_turn = False
         self.store.write_indexes()
         if self.on and self.ctx.session.path:
@@ -107,7 +110,7 @@ class Memory:
         self.store.close()
 
     def in_play(self) -> bool:
-        """Whether there are notes to show, or the conversation has seen some that are gone."""
+        """Say whether there are notes to show, or the conversation has seen some that are gone."""
         if not self.on:
             return False
         if not self._refreshed_for_turn:
@@ -128,7 +131,7 @@ class Memory:
 
 
 def _read_config(ctx: Context) -> Config:
-    """A mistake in another key, or anywhere in the file, must not undo `mode = "off"`."""
+    """Read `[memory]` a key at a time, so that no mistake elsewhere undoes `mode = "off"`."""
     good: dict[str, Any] = {}
     for key, value in ctx.config.items():
         if key == "mode":
@@ -139,8 +142,7 @@ def _read_config(ctx: Context) -> Config:
         except msgspec.ValidationError:
             ctx.warn_once(
                 f"Ignoring {key} = {value!r} under [memory] in config.toml. It takes mode (ask, "
-                "auto, off), relevance and semantic (true, false), inject_limit and "
-                "relevance_top_n (counts), and embedding_model (a folder)."
+                "auto, off), relevance and semantic (true, false), and embedding_model (a folder)."
             )
     if any(re.search(_OFF_IN_TOML, text) for text in ctx.settings.unreadable.values()):
         good["mode"] = "off"

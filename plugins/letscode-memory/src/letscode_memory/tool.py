@@ -7,7 +7,7 @@ from letscode_memory.state import Memory
 
 
 def access(arguments: dict[str, Any]) -> Literal["read", "own"]:
-    # "own" calls pass the permission gate in every mode, because the tool asks for itself.
+    """Say what kind of call this is. The gate passes "own" calls, so the tool asks for itself."""
     return "own" if arguments.get("action") in ("save", "delete") else "read"
 
 
@@ -24,7 +24,7 @@ async def memory(
     """Notes for later sessions, one fact each. Keep only what the code, git and AGENTS.md cannot
     tell: the user's preferences and corrections, decisions and why. Never secrets. Search covers
     past conversations too."""
-    import letscode_memory.actions as actions
+    import letscode_memory.tool_actions as actions
 
     state = Memory.of(ctx)
     state.store.refresh()

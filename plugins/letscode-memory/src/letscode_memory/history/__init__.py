@@ -1,0 +1,1 @@
+"""Search of this project's past conversations."""

@@ -1,0 +1,63 @@
+"""The model's `memory` tool."""
+
+import pytest
+
+from letscode import estimate_tokens
+from letscode.testing import call
+
+AUTO = 'mode = "auto"'
+
+
+def save(text, **more):
+    return call("memory", action="save", text=text, **more)
+
+
+async def test_the_tool_is_small(chat):
+    assert estimate_tokens((await chat()).agent.tools["memory"].spec) <= 250
+
+
+async def test_every_action(chat, files):
+    user = await chat(config=AUTO)
+    await user.use(action="save", name="../Deploy Day", text="Deploys are on Monday", type="user")
+    assert "Deploys are on Monday" in user.ui.notices[-1] and not user.ui.questions
+    await user.use(action="save", name="Deploy Day", text="Friday now", description="When")
+    assert [path.name for path in files()] == ["deploy-day.md"]
+    assert "1 of 1 notes.\n- deploy-day (user," in await user.use(action="list")
+    assert "Friday now" in await user.use(action="read", name="deploy-day")
+    assert "Friday now" in await user.use(action="search", text="fridays")
+    assert "No note matches" in await user.use(action="search", text="monday")
+    await user.use(action="delete", name="deploy-day")
+    assert not files()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "answer"),
+    [
+        ({"action": "save"}, "no text"),
+        ({"action": "save", "text": "x", "evidence": ["nothing.py"]}, "is not a file"),
+        ({"action": "save", "text": "x", "description": "password: hunter2"}, "secret lives"),
+        ({"action": "save", "text": "staging database needs VPN"}, "vpn already says this"),
+        ({"action": "delete"}, "No note is called"),
+        ({"action": "search"}, "Give the words"),
+    ],
+)
+async def test_refusals_come_before_any_question(chat, note, files, arguments, answer):
+    note("vpn", "The staging database needs the VPN.")
+    user = await chat()
+    assert answer in await user.use(**arguments)
+    assert len(files()) == 1 and not user.ui.questions
+
+
+@pytest.mark.parametrize("flags", [{}, {"yolo": True}])
+async def test_each_note_needs_an_ok_until_a(chat, files, flags):
+    user = await chat("n", "y", "a", **flags)
+    await user.say("go", *(save(text, name=text) for text in ("one", "two", "three", "four")))
+    assert [path.stem for path in files()] == ["four", "three", "two"]
+    assert len(user.ui.questions) == 3 and user.prefix_survived()
+
+
+async def test_with_nobody_to_ask_nothing_changes(chat, note, files):
+    path = note("kept", "A fact")
+    user = await chat(interactive=False, yolo=True)
+    await user.say("go", save("Something else"), call("memory", action="delete", name="kept"))
+    assert files() == [path] and "config set memory auto" in user.ui.text
