@@ -38,7 +38,9 @@ def test_piped_text_is_only_text(server, letscode_project, words):
     ("words", "prompt"),
     [
         (["config", "the", "logger"], "config the logger"),
-        (["config", "set", "up", "the", "logger"], "config set up the logger"),
+        (["completion", "is", "slow"], "completion is slow"),
+        (["run", "pytest"], "run pytest"),
+        (["-p", "config", "set", "up", "the", "logger"], "config set up the logger"),
         (["trust", "me"], "trust me"),
         (["--", "config", "path"], "config path"),
         (["why", "--", "--help"], "why --help"),
@@ -53,7 +55,7 @@ def test_words_that_fit_no_subcommand_are_a_prompt(server, words, prompt):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("config set checks.command make test", "config set KEY VALUE"),
+        ("config set checks.command make test", "goes in quotes"),
         ("config list", "config get|set|path"),
         ("mcp add db TOKEN=secret", "plugins install mcp"),
     ],
@@ -89,7 +91,7 @@ def test_help_after_a_subcommand_is_about_that_subcommand(letscode_project):
 
 def test_version_help_and_commands_need_no_model(letscode_project):
     assert letscode("--version").stdout == f"letscode {__version__}\n"
-    assert "config set KEY VALUE" in letscode("-h").stdout
+    assert "get, path, set" in letscode("-h").stdout
     assert "/tree" in letscode("-p", "/help").stdout
 
 
@@ -173,7 +175,8 @@ def test_built_in_plugins_are_listed_and_cannot_be_uninstalled(letscode_project)
         ("plugins new tools", "built-in plugin"),
         ("plugins install is broken", "Give a name alone"),
         ("mcp add name server -p 80", "has no -p"),
-        ("config set model", "Usage: letscode config set KEY VALUE"),
+        ("config set model", "VALUE requires an argument"),
+        ("trust --forever", "letscode trust --help"),
         ("--mode plan hello", "--permissions plan"),
     ],
 )

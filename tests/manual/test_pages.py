@@ -26,9 +26,11 @@ def test_every_command_is_documented(letscode_project):
 
 
 def test_every_flag_and_subcommand_is_documented(letscode_project):
-    page, _, rest = letscode("--help", env={"COLUMNS": "200"}).stdout.partition("Subcommands:")
+    page = letscode("--help", env={"COLUMNS": "200"}).stdout
     assert not unnamed(re.findall(r"--[a-z-]+", page), PAGES["configuration.md"])
-    subcommands = re.findall(r"(?m)^  ([a-z]+(?: [a-z]+)?)", rest)
+    rows = re.findall(r"(?m)^│ ([a-z]+) .*?(?:Subcommands: (.+)\.)? *│$", page)
+    subcommands = [f"{name} {verb}".strip() for name, verbs in rows for verb in verbs.split(", ")]
+    assert {"doctor", "config set"} <= set(subcommands)
     assert not unnamed([f"letscode {name}" for name in subcommands], MANUAL)
 
 

@@ -1,7 +1,6 @@
 """From a command line to a running frontend or subcommand."""
 
 import asyncio
-import functools
 import io
 import logging
 import os
@@ -15,16 +14,11 @@ from letscode import __version__
 from letscode.agent.agent import LocalAgent
 from letscode.agent.setup import ABOUT_THE_SESSION, Setup
 from letscode.agent.unattended import UnattendedUI
-from letscode.cli.parser import Line, build_app, directories, parse, plugin_files
+from letscode.cli.help import add_completion, print_help
+from letscode.cli.parser import Line, early_flags, is_option, parse
 from letscode.cli.signals import supervised
 from letscode.cli.stdin import piped_text
-from letscode.cli.subcommands import (
-    describe_subcommands,
-    find_subcommand,
-    refuse_foreign_subcommand,
-    refuse_stray_print,
-    take_switches,
-)
+from letscode.cli.subcommands import find_subcommand, refuse_stray_print
 from letscode.config.flags import check_values
 from letscode.config.template import write_template
 from letscode.core.commands import Flag
@@ -38,22 +32,26 @@ from letscode.util.text import well_formed
 
 
 def launch(tokens: list[str]) -> int:
+    """Run the command line `tokens`, and return the exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     _set_up_logging("--debug" in tokens)
-    for folder in directories(tokens):
+    early = early_flags(tokens)
+    for folder in early.get("C", ()):
         try:
-            os.chdir(folder)
+            os.chdir(os.path.expanduser(folder))
         except OSError as error:
             raise UsageError(f"-C needs a folder. {describe_error(error)}") from None
-    plugins = [file.absolute() if file.exists() else file for file in plugin_files(tokens)]
+    files = (Path(os.path.expanduser(name)) for name in early.get("plugin", ()))
+    plugins = [file.absolute() if file.exists() else file for file in files]
     with _discovered(plugins) as (setup, cli):
         return _dispatch(setup, cli, tokens, plugins)
 
 
 @contextmanager
 def _discovered(plugins: list[Path]) -> Iterator[tuple[Setup, CliRegistry]]:
+    """Load the settings and plugins of the working folder, with their flags and subcommands."""
     with _stdout_kept_clean():
         setup = Setup.discover(None, {}, plugins, installed=True)
         cli = setup.command_line()
@@ -77,25 +75,17 @@ def _stdout_kept_clean() -> Iterator[None]:
         os.close(original)
 
 
-def _print_help(cli: CliRegistry, flags: list[Flag], words: list[str]) -> None:
-    if words and (named := describe_subcommands(cli, words)):
-        print(f"Subcommands of letscode:\n{named}\n\n`letscode --help` lists the flags.")
-        return
-    epilogue = f"Subcommands:\n{describe_subcommands(cli, [])}"
-    about = "A coding agent for the terminal."
-    build_app(flags, help=about, help_epilogue=epilogue, help_format="plaintext").help_print([])
-
-
 def _dispatch(setup: Setup, cli: CliRegistry, tokens: list[str], plugins: list[Path]) -> int:
-    _add_completion(cli)
+    """Do what the line asks for: print a page, run a subcommand, or hold a conversation."""
+    add_completion(cli)
     known = [flag for flag in cli.values() if isinstance(flag, Flag)]
-    rest, switches = take_switches(tokens, cli)
-    words, literal, flags = line = parse(rest, known)
+    line = parse(tokens, known)
+    flags = line.flags
     check_values(flags, known)
-    if len(flags.get("C", ())) != len(directories(tokens)):
+    if "C" in flags and flags["C"] != early_flags(tokens).get("C"):  # Joined to a plugin's flag.
         raise UsageError("-C needs a folder. Give it as two words: -C FOLDER.")
     if flags.get("help"):
-        _print_help(cli, known, words)
+        print_help(cli, line.words)
         return 0
     if flags.get("version") or flags.get("init"):
         UnattendedUI().show(f"letscode {__version__}" if flags.get("version") else write_template())
@@ -104,14 +94,10 @@ def _dispatch(setup: Setup, cli: CliRegistry, tokens: list[str], plugins: list[P
     _set_up_logging(setup.settings.verbose)
     if flags.get("print"):
         refuse_stray_print(tokens, cli)
-    else:
-        if subcommand := find_subcommand(words, literal, cli):
-            work = functools.partial(subcommand.run, switches=switches)
-            return asyncio.run(supervised(LocalAgent(setup), work))
-        if not literal:
-            refuse_foreign_subcommand(words)
-    if switches:
-        parse(tokens, known)  # The words are a prompt after all, so those are unknown flags.
+    elif subcommand := find_subcommand(line, cli):
+        return asyncio.run(supervised(LocalAgent(setup), subcommand.run))
+    if any(map(is_option, line.words)):
+        line = parse(tokens, known, strict=True)  # A prompt has no options of its own.
     if "worktree" not in flags or "worktree" in setup.host.ceded_flags:
         return _converse(setup, line, plugins)
     # Dropped, because the worktree is set up afresh and shows the warnings that apply to it.
@@ -119,18 +105,8 @@ def _dispatch(setup: Setup, cli: CliRegistry, tokens: list[str], plugins: list[P
     return _in_worktree(setup, line, plugins, flags["worktree"])
 
 
-def _add_completion(cli: CliRegistry) -> None:
-    def completion(shell: str) -> None:
-        """Print the script that completes flags in bash, zsh or fish."""
-        from letscode.cli.completion import completion_script
-
-        print(completion_script(shell, cli))
-
-    if "completion" not in cli:
-        cli.command("completion", completion)
-
-
 def _in_worktree(outer: Setup, line: Line, plugins: list[Path], name: str) -> int:
+    """Hold the conversation in the worktree `name`, and then ask what becomes of that."""
     from letscode.cli.worktree_menu import leave
     from letscode.cli.worktrees import Worktree
 
@@ -152,13 +128,14 @@ def _in_worktree(outer: Setup, line: Line, plugins: list[Path], name: str) -> in
 
 
 def _absolute(value: object) -> object:
-    """A flag's paths keep their meaning when the working folder changes."""
+    """Make a flag's paths absolute, so that they keep their meaning in another folder."""
     if isinstance(value, list):
         return list(map(_absolute, value))
     return value.expanduser().absolute() if isinstance(value, Path) else value
 
 
 def _converse(setup: Setup, line: Line, plugins: list[Path]) -> int:
+    """Run the chosen frontend with the line's message and any piped text."""
     words, literal, flags = line
     mode = flags.get("mode", "chat")
     chosen = "print" if flags.get("print") else setup.settings.frontend

@@ -1,19 +1,16 @@
-"""The reading of a command line into words and flag values."""
+"""Parsing a command line into letscode's flags and the words that remain, with cyclopts."""
 
 import inspect
 import itertools
-import os
 import re
-from collections.abc import Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, NamedTuple
 
-from letscode.config.flags import python_name
+from cyclopts import App, CycloptsError, Parameter
+
+from letscode.config.flags import FLAGS, python_name
 from letscode.core.commands import Flag
 from letscode.core.errors import UsageError
-
-if TYPE_CHECKING:
-    from cyclopts import App
 
 SHORT_FLAGS = {
     "--print": "-p",
@@ -22,103 +19,58 @@ SHORT_FLAGS = {
     "--model": "-m",
     "--help": "-h",
 }
+# The short ones are here because `-C` may be joined to them, as in `-pC FOLDER`.
+_EARLY_FLAGS = [flag for flag in FLAGS if flag.name in ("-C", "--plugin", *SHORT_FLAGS)]
 _WORKTREE_NAME = re.compile(r"\w[\w./-]*")
-_PLUGIN = re.compile(r"--plugin(?:=(.*))?", re.DOTALL)
-_DIRECTORY = re.compile(r"-[pcrh]*C=?(.+)?", re.DOTALL)  # Also `-pC DIR` and `-CDIR`.
 # No argument can hold a NUL. One in front keeps cyclopts from taking a message for a flag.
 _PROSE_MARK = "\0"
 
 
 class Line(NamedTuple):
-    """A command line. `words` stand before `--` and `literal` after it."""
+    """A command line. `words` stand before `--`, and may hold a subcommand's own options."""
 
     words: list[str]
     literal: list[str]
     flags: dict[str, Any]
 
 
-def plugin_files(tokens: list[str]) -> list[Path]:
-    """The values of `--plugin`, which are needed before the rest, since plugins add flags."""
-    return _paths_given(tokens, _PLUGIN)
+def early_flags(tokens: list[str]) -> dict[str, Any]:
+    """Return the values of `-C` and `--plugin`, which decide what other flags there are."""
+    return parse(tokens, _EARLY_FLAGS).flags
 
 
-def directories(tokens: list[str]) -> list[Path]:
-    """The values of `-C`, which decide whose config and plugins are loaded."""
-    return _paths_given(tokens, _DIRECTORY)
-
-
-def _paths_given(tokens: list[str], spelling: re.Pattern[str]) -> list[Path]:
-    values = []
-    for token, following in itertools.pairwise([*_split(tokens)[0], ""]):
-        if (found := spelling.fullmatch(token)) and not _is_prose(token):
-            values.append(following if found[1] is None else found[1])
-    return [Path(os.path.expanduser(value)) for value in values if value]
-
-
-def parse(tokens: list[str], flags: list[Flag]) -> Line:
-    # `letscode -c "go on"` has nothing to parse, and loading cyclopts is a sixth of the launch.
-    return parse_switches(tokens, flags) or parse_in_full(tokens, flags)
-
-
-def parse_switches(tokens: list[str], flags: list[Flag]) -> Line | None:
-    """None unless the line has only plain words and flags that take no value, each given once."""
-    tokens, literal = _split(tokens)
-    switches = {name: flag for flag in flags if flag.type is bool for name in _names_of(flag)}
-    line = Line([], literal, {})
-    for token in tokens:
-        if not token.startswith("-"):
-            line.words.append(token)
-        elif token in switches and python_name(switches[token]) not in line.flags:
-            line.flags[python_name(switches[token])] = True
-        else:
-            return None
-    return line
-
-
-def parse_in_full(tokens: list[str], flags: list[Flag]) -> Line:
-    from cyclopts import CycloptsError
-
-    tokens, literal = _split(tokens)
+def parse(tokens: list[str], flags: list[Flag], *, strict: bool = False) -> Line:
+    """Take `flags` out of the line. Any other option stays among the words, unless `strict`."""
+    end = tokens.index("--") if "--" in tokens else len(tokens)
     try:
-        _, bound, _ = build_app(flags).parse_args(
-            _for_cyclopts(tokens, flags), exit_on_error=False, print_error=False
-        )
+        words, values = bind(flags_app(flags, strict=strict), _with_values(tokens[:end], flags))
     except CycloptsError as error:
         raise UsageError(
             f"{error} See --help. A message that starts with a dash goes after `--`."
         ) from None
-    words = [word.removeprefix(_PROSE_MARK) for word in bound.args]
     names = {name: python_name(flag) for name, flag in _by_parameter_name(flags).items()}
-    return Line(words, literal, {names[name]: value for name, value in bound.kwargs.items()})
+    return Line(words, tokens[end + 1 :], {names[name]: value for name, value in values.items()})
 
 
-def _for_cyclopts(tokens: list[str], flags: list[Flag]) -> list[str]:
-    """It knows neither optional values, nor messages and values that start with a dash."""
-    with_value = {name for flag in flags if flag.type is not bool for name in _names_of(flag)}
-    adapted: list[str] = []
-    for token, following in itertools.pairwise([*tokens, ""]):
-        if not _is_prose(token):
-            adapted.append(token)
-        elif adapted and adapted[-1] in with_value:
-            adapted[-1] += f"={token}"
-        else:
-            adapted.append(_PROSE_MARK + token)
-        takes_a_name = token == "--worktree" and token in with_value
-        if takes_a_name and not _WORKTREE_NAME.fullmatch(following):
-            adapted.append("")  # What follows is a message, a command or a flag.
-    return adapted
+def bind(app: App, tokens: list[str]) -> tuple[list[Any], dict[str, Any]]:
+    """Return the positional and the named arguments that `tokens` give. Raises `CycloptsError`."""
+    marked = [_PROSE_MARK + token if _is_prose(token) else token for token in tokens]
+    _, bound, _ = app.parse_args(marked, exit_on_error=False, print_error=False)
+    named = {name: _unmarked(value) for name, value in bound.kwargs.items()}
+    return list(map(_unmarked, bound.args)), named
 
 
-def build_app(flags: Iterable[Flag], **about: Any) -> "App":
-    from cyclopts import App, Parameter
+def is_option(word: str) -> bool:
+    return word.startswith("-") and not _is_prose(word)
 
-    def letscode(*message: str, **values: Any) -> None:
-        pass
 
-    words = Annotated[str, Parameter(help="A prompt or a /command. Without one, a conversation.")]
+def flags_app(flags: Iterable[Flag], *, strict: bool = True) -> App:
+    """Describe a message and `flags` to cyclopts."""
+    about = "A prompt or a /command. Without one, a conversation."
+    words = Annotated[str, Parameter(help=about, allow_leading_hyphen=not strict)]
     parameters = [inspect.Parameter("message", inspect.Parameter.VAR_POSITIONAL, annotation=words)]
     for name, flag in _by_parameter_name(flags).items():
-        how = Parameter(name=_names_of(flag), help=flag.help, negative=(), show_default=False)
+        how = Parameter(name=_spellings(flag), help=flag.help, negative=(), show_default=False)
         parameters.append(
             inspect.Parameter(
                 name,
@@ -127,25 +79,62 @@ def build_app(flags: Iterable[Flag], **about: Any) -> "App":
                 annotation=Annotated[bool if flag.type is bool else flag.type | None, how],
             )
         )
-    letscode.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    letscode.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return App(name="letscode", default_command=letscode, help_flags=(), version_flags=(), **about)
+    return new_app("letscode", "A coding agent for the terminal.", function_taking(parameters))
+
+
+def new_app(name: str, about: str, command: Callable[..., Any] | None = None) -> App:
+    """Make an app without cyclopts' own `--help` and `--version`, since those are our flags."""
+    return App(
+        name=name,
+        help=about,
+        default_command=command,
+        help_flags=(),
+        version_flags=(),
+        help_format="plaintext",
+    )
+
+
+def function_taking(parameters: list[inspect.Parameter]) -> Any:
+    """Make a function that is only a signature, which is how cyclopts learns of parameters."""
+
+    def function() -> None:
+        pass
+
+    function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    function.__annotations__ = {
+        p.name: p.annotation for p in parameters if p.annotation is not p.empty
+    }
+    return function
+
+
+def _with_values(tokens: list[str], flags: list[Flag]) -> list[str]:
+    """Write out the two values that cyclopts would miss: prose, and `--worktree`'s absent name."""
+    take_a_value = {name for flag in flags if flag.type is not bool for name in _spellings(flag)}
+    written: list[str] = []
+    for token, following in itertools.pairwise([*tokens, ""]):
+        if _is_prose(token) and written and written[-1] in take_a_value:
+            written[-1] += f"={token}"
+        else:
+            written.append(token)
+        takes_a_name = token == "--worktree" and token in take_a_value
+        if takes_a_name and not _WORKTREE_NAME.fullmatch(following):
+            written.append("")  # What follows is a message, a command or a flag.
+    return written
 
 
 def _by_parameter_name(flags: Iterable[Flag]) -> dict[str, Flag]:
-    """Numbered, because a plugin's `--from` or `--message` cannot name a parameter here."""
+    """Number the flags, because a plugin's `--from` or `--message` cannot name a parameter."""
     return {f"flag_{number}": flag for number, flag in enumerate(flags)}
 
 
-def _names_of(flag: Flag) -> list[str]:
+def _spellings(flag: Flag) -> list[str]:
     return [flag.name, SHORT_FLAGS[flag.name]] if flag.name in SHORT_FLAGS else [flag.name]
 
 
-def _split(tokens: list[str]) -> tuple[list[str], list[str]]:
-    end = tokens.index("--") if "--" in tokens else len(tokens)
-    return tokens[:end], tokens[end + 1 :]
-
-
 def _is_prose(token: str) -> bool:
-    """No flag has white space in its name, so "- fix this" and "--foo is broken" are text."""
+    """Tell text such as "- fix this" from a flag, which has no white space in its name."""
     return token.startswith("-") and any(map(str.isspace, token.partition("=")[0]))
+
+
+def _unmarked(value: Any) -> Any:
+    return value.removeprefix(_PROSE_MARK) if isinstance(value, str) else value

@@ -1,34 +1,36 @@
 """Subcommands, and telling a mistaken one from a prompt that starts with the same word."""
 
 import inspect
-import re
-import shlex
-from collections.abc import Callable, Iterable
+import itertools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
+from cyclopts.field_info import FieldInfo
+
 from letscode.agent.agent import LocalAgent
-from letscode.cli.parser import SHORT_FLAGS
+from letscode.cli.parser import SHORT_FLAGS, Line, bind, function_taking, is_option, new_app
 from letscode.core.commands import Flag
 from letscode.core.errors import UsageError
 from letscode.core.registry import CliRegistry
 from letscode.core.schema import summary_of
 
-_PACKAGE = re.compile(r"letscode[-_]\S+|\S+\.whl|git\+\S+")
-_DOTTED_KEY = re.compile(r"\w+(\.\w+)+")
 _MCP_VERBS = ("add", "list", "remove", "login", "logout")
-_QUOTING = "\nA value or a prompt of several words goes in quotes."
-_SUMMARY_COLUMN = 26
+_QUOTING = "A value or a prompt of several words goes in quotes."
 
 
 class Subcommand(NamedTuple):
+    """A plugin's function, with the arguments that the command line gives it."""
+
     function: Callable[..., Any]
     owner: str
-    words: list[str]
+    values: list[Any]
+    named: dict[str, Any]
 
-    async def run(self, agent: LocalAgent, switches: Iterable[str]) -> int:
+    async def run(self, agent: LocalAgent) -> int:
+        """Call the function, and return its exit code. One that takes `ctx` starts the plugins."""
         agent.settings.flags["subcommand"] = True
-        values: list[object] = list(self.words)
-        named: dict[str, object] = dict.fromkeys(switches, True)
+        values, named = list(self.values), dict(self.named)
         for place, parameter in enumerate(inspect.signature(self.function).parameters.values()):
             if parameter.name == "ctx":
                 await agent.start()
@@ -40,134 +42,81 @@ class Subcommand(NamedTuple):
         return int((await result if inspect.isawaitable(result) else result) or 0)
 
 
-def find_subcommand(
-    words: list[str], literal: list[str], registry: CliRegistry
-) -> Subcommand | None:
-    """None if the line is a prompt. `literal` holds the words after `--`."""
-    for name in sorted(registry, key=len, reverse=True):
-        function, head = registry[name], name.split()
-        if isinstance(function, Flag) or words[: len(head)] != head:
+def subcommands_in(registry: CliRegistry) -> dict[str, Callable[..., Any]]:
+    return {name: item for name, item in registry.items() if not isinstance(item, Flag)}
+
+
+def find_subcommand(line: Line, registry: CliRegistry) -> Subcommand | None:
+    """Return the subcommand that the line calls, or None if the line is a prompt."""
+    subcommands = subcommands_in(registry)
+    for name in sorted(subcommands, key=len, reverse=True):
+        function, head = subcommands[name], name.split()
+        if line.words[: len(head)] != head:
             continue
-        parameters, given = _word_parameters(function), words[len(head) :] + literal
+        given = line.words[len(head) :]
+        if len(head) == 1 and _are_too_many(given + line.literal, function):
+            continue  # As in `trust me`. No prompt is likely to start like `config set`.
         try:
-            inspect.Signature(parameters).bind(*given)
-        except TypeError:
-            too_few = len(given) < len([p for p in parameters if _is_required(p)])
-            # As in `config set checks.command make test`. `config set up logging` is a prompt.
-            lacks_quotes = len(head) > 1 and bool(given) and bool(_DOTTED_KEY.fullmatch(given[0]))
-            if too_few or lacks_quotes:
-                raise UsageError(f"Usage: letscode {_usage(name, function)}{_QUOTING}") from None
-            continue
-        return Subcommand(function, registry.owner(name), given)
-    _refuse_unknown_verb(words, registry)
+            values, named = bind(subcommand_app(name, function), [*given, "--", *line.literal])
+        except CycloptsError as error:
+            surplus = isinstance(error, UnusedCliTokensError)
+            problem = f"Too many words. {_QUOTING}" if surplus else error
+            raise UsageError(f"{problem} See `letscode {name} --help`.") from None
+        return Subcommand(function, registry.owner(name), values, named)
+    if line.words:
+        _refuse_unknown_verb(line.words, registry)
     return None
 
 
-def _refuse_unknown_verb(words: list[str], registry: CliRegistry) -> None:
-    """`config` and `config list` are not meant as prompts, though `config nginx` may be."""
-    if not words:
-        return
-    group, *rest = words
-    verbs = [name.split()[1] for name in registry if name.startswith(f"{group} ")]
-    if not verbs:
-        if group == "mcp" and rest and rest[0] in _MCP_VERBS:
-            raise UsageError("`letscode mcp` needs a package. Run `letscode plugins install mcp`.")
-        return
-    if rest in ([], ["list"], ["help"]):
-        raise UsageError(f"Usage: letscode {group} {'|'.join(verbs)}{_QUOTING}")
-
-
-def take_switches(tokens: list[str], registry: CliRegistry) -> tuple[list[str], set[str]]:
-    """The line without its subcommand's own switches, and the Python names of those."""
-    if "--" in tokens:
-        return tokens, set()
-    words = [token for token in tokens if not token.startswith("-")]
-    spellings: dict[str, str] = {}
-    for name, function in registry.items():
-        if not isinstance(function, Flag) and words[: len(name.split())] == name.split():
-            spellings |= _switches(function)
-    for taken in (*registry, *SHORT_FLAGS.values()):
-        spellings.pop(taken, None)
-    rest = [token for token in tokens if token not in spellings]
-    given = {spellings[token] for token in tokens if token in spellings}
-    return rest, given
+def subcommand_app(name: str, function: Callable[..., Any]) -> App:
+    """Describe `function` to cyclopts: keyword-only parameters are options, and the rest words."""
+    parameters = [
+        p.replace(kind=p.POSITIONAL_ONLY) if p.kind is p.POSITIONAL_OR_KEYWORD else p
+        for p in inspect.signature(function).parameters.values()
+        if p.name != "ctx" and p.kind is not p.VAR_KEYWORD
+    ]
+    command = function_taking(parameters)
+    command.__wrapped__ = function  # Annotations that are strings are looked up in its module.
+    app = new_app(name.split()[-1], summary_of(function), command)
+    app.default_parameter = Parameter(negative=(), show_default=False, short_alias=_short_spelling)
+    return app
 
 
 def refuse_stray_print(tokens: list[str], registry: CliRegistry) -> None:
-    """In `mcp add NAME server -p 80` the `-p` is the server's, and the line may hold secrets."""
+    """Refuse `mcp add NAME server -p 80`: the `-p` is the server's, and a secret may be there."""
     name = " ".join(tokens[:2])
-    function = registry.get(name)
-    if callable(function) and any(p.kind is p.VAR_POSITIONAL for p in _word_parameters(function)):
+    function = subcommands_in(registry).get(name)
+    if function and _takes_any_number(function):
         raise UsageError(
             f"`letscode {name}` has no -p. Put `--` before words that start with a dash, or put "
             "-p first to say this to the model."
         )
 
 
-def refuse_foreign_subcommand(words: list[str]) -> None:
-    """Refuse the subcommands of the other program named letscode. Longer lines are prompts."""
-    verb, rest = (words[0], words[1:]) if words else ("", [])
-    if verb == "run" and len(rest) <= 1:
-        ours = ["letscode", *rest]
-    elif verb in ("install", "uninstall") and (len(rest) <= 1 or all(map(_PACKAGE.match, rest))):
-        ours = ["letscode", "plugins", verb, *(rest or ["NAME"])]
-    else:
-        return
-    raise UsageError(
-        f"`letscode {verb}` belongs to another program of this name. Here it is "
-        f"`{shlex.join(ours)}`. To say these words to the model: `letscode -- {shlex.join(words)}`."
-    )
+def _short_spelling(option: FieldInfo, taken: frozenset[str]) -> str | None:
+    """Return `-e` for `--editable`, unless that is taken."""
+    short = f"-{option.name[0]}"
+    return None if short in {*taken, *SHORT_FLAGS.values()} else short
 
 
-def describe_subcommands(registry: CliRegistry, words: list[str]) -> str:
-    """The subcommands that a line starting with `words` could name."""
-    import shutil
-    import textwrap
-
-    rows = {
-        _usage(name, function): summary_of(function)
-        for name, function in registry.items()
-        if not isinstance(function, Flag) and _start_alike(name.split(), words)
-    }
-    columns = max(shutil.get_terminal_size().columns, 2 * _SUMMARY_COLUMN)
-    indent = " " * _SUMMARY_COLUMN
-    lines = []
-    for usage, summary in sorted(rows.items()):
-        head = f"  {usage}  ".ljust(_SUMMARY_COLUMN)
-        if not summary or len(head) > _SUMMARY_COLUMN:
-            lines.append(head.rstrip())
-            head = indent
-        lines += textwrap.wrap(summary, columns, initial_indent=head, subsequent_indent=indent)
-    return "\n".join(lines)
-
-
-def _start_alike(name: list[str], words: list[str]) -> bool:
-    return name[: len(words)] == words[: len(name)]
-
-
-def _usage(name: str, function: Callable[..., Any]) -> str:
-    words = [
-        p.name.upper() if _is_required(p) else f"[{p.name.upper()}]"
-        for p in _word_parameters(function)
-    ]
-    switches = [f"[{spelling}]" for spelling in _switches(function) if spelling.startswith("--")]
-    return " ".join([name, *words, *switches])
-
-
-def _switches(function: Callable[..., Any]) -> dict[str, str]:
-    """A keyword-only parameter such as `editable=False` is given as `--editable` or `-e`."""
-    found = {}
-    for name, parameter in inspect.signature(function).parameters.items():
-        if parameter.kind is parameter.KEYWORD_ONLY and parameter.default is False:
-            found[f"--{name.replace('_', '-')}"] = name
-            found.setdefault(f"-{name[0]}", name)
-    return found
-
-
-def _is_required(parameter: inspect.Parameter) -> bool:
-    return parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL
-
-
-def _word_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+def _are_too_many(words: list[str], function: Callable[..., Any]) -> bool:
+    """Say whether more words stand before the first option than `function` can take."""
     parameters = inspect.signature(function).parameters.values()
-    return [p for p in parameters if p.name != "ctx" and p.kind is not p.KEYWORD_ONLY]
+    places = [p for p in parameters if p.name != "ctx" and p.kind < p.VAR_POSITIONAL]
+    leading = list(itertools.takewhile(lambda word: not is_option(word), words))
+    return len(leading) > len(places) and not _takes_any_number(function)
+
+
+def _takes_any_number(function: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(function).parameters.values()
+    return any(p.kind is p.VAR_POSITIONAL for p in parameters)
+
+
+def _refuse_unknown_verb(words: list[str], registry: CliRegistry) -> None:
+    """Refuse `config` and `config list`, which are no prompts, though `config nginx` may be."""
+    group, *rest = words
+    verbs = [name.split()[1] for name in registry if name.startswith(f"{group} ")]
+    if verbs and rest in ([], ["list"], ["help"]):
+        raise UsageError(f"Usage: letscode {group} {'|'.join(verbs)}\n{_QUOTING}")
+    if group == "mcp" and not verbs and rest and rest[0] in _MCP_VERBS:
+        raise UsageError("`letscode mcp` needs a package. Run `letscode plugins install mcp`.")
