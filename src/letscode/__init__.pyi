@@ -120,6 +120,8 @@ from letscode.core.tree import TreeRow as TreeRow
 from letscode.core.tree import tree_rows as tree_rows
 from letscode.core.ui import UI as UI
 from letscode.core.ui import Format as Format
+from letscode.core.ui import choose_or_type as choose_or_type
+from letscode.core.ui import full_screen as full_screen
 from letscode.core.ui import offer_draft as offer_draft
 from letscode.core.ui import pin_lines as pin_lines
 from letscode.core.ui import terminal_lender as terminal_lender

@@ -2,11 +2,11 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TextIO
 
 from letscode.core.errors import LetscodeError, describe_error
-from letscode.core.ui import Format, Level
+from letscode.core.ui import UI, Format, Level
 from letscode.util.text import printable
 
 
@@ -17,7 +17,9 @@ def write_line(stream: TextIO | None, text: str) -> None:
             print(printable(text), file=stream, flush=True)
 
 
-class UnattendedUI:
+class UnattendedUI(UI):
+    """Writes to stdout and stderr, and answers no question."""
+
     interactive = False
 
     def notify(self, text: str, level: Level = "info") -> None:
@@ -29,25 +31,6 @@ class UnattendedUI:
             write_line(sys.stdout, text)
         except OSError as error:
             raise LetscodeError(f"The output cannot be written: {describe_error(error)}") from None
-
-    async def confirm(self, question: str, *, detail: str = "", format: Format = "text") -> bool:
-        return False
-
-    async def select(
-        self,
-        question: str,
-        options: Mapping[str, str],
-        *,
-        detail: str = "",
-        format: Format = "text",
-    ) -> str | None:
-        return None
-
-    async def ask(self, question: str, *, secret: bool = False) -> str | None:
-        return None
-
-    async def edit(self, text: str, *, suffix: str = ".md") -> str | None:
-        return None
 
 
 class Warnings:

@@ -16,12 +16,15 @@ def test_history_is_private_and_in_prompt_toolkits_format(tmp_path, monkeypatch)
     assert path.stat().st_mode & 0o777 == 0o600
 
 
-def test_only_whole_entries_from_the_end_of_a_long_history_are_read(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+def test_the_latest_entries_of_a_stored_history_are_offered(letscode_home):
+    (letscode_home / ".letscode").mkdir()
+    stored = (f"\n# 2026-12-01 10:00:00\n+entry {n}\n+é\n" for n in range(2_500))
+    (letscode_home / ".letscode" / "history").write_text("".join(stored))
     kept = history.InputHistory(pytest.fail)
-    kept.add("huge\n" * history.MAX_BYTES_READ)
-    kept.add("recent")
-    assert history.InputHistory(pytest.fail).entries == ["recent"]
+    assert kept.entries == [f"entry {n}\né" for n in range(500, 2_500)]
+    kept.add("entry 2499\né")
+    kept.add(" ")
+    assert history.InputHistory(pytest.fail).entries == kept.entries
 
 
 def test_a_history_that_cannot_be_kept_is_reported_once(tmp_path, monkeypatch):

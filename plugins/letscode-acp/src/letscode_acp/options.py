@@ -1,12 +1,11 @@
 """The pickers that an editor shows for a session: permissions, model and thinking."""
 
 import contextlib
-from collections.abc import Mapping
 from typing import get_args
 
 from acp import schema
 
-from letscode import Agent, LetscodeError, PermissionMode, Thinking, one_line
+from letscode import UI, Agent, LetscodeError, PermissionMode, Thinking, one_line
 from letscode_acp.errors import refusal
 
 _MODES: dict[PermissionMode, str] = {
@@ -71,28 +70,10 @@ async def reachable_models(agent: Agent) -> list[str]:
     return []
 
 
-class _Onlooker:
+class _Onlooker(UI):
     """Lets a command get as far as its question, and answers none."""
 
     interactive = True
-
-    def notify(self, text: str, level: str = "info") -> None:
-        pass
-
-    def show(self, text: str, format: str = "text") -> None:
-        pass
-
-    async def confirm(self, question: str, **_: str) -> bool:
-        return False
-
-    async def select(self, question: str, options: Mapping[str, str], **_: str) -> None:
-        return None
-
-    async def ask(self, question: str, *, secret: bool = False) -> None:
-        return None
-
-    async def edit(self, text: str, *, suffix: str = ".md") -> None:
-        return None
 
 
 def _choice(value: str, name: str, about: str | None = None) -> schema.SessionConfigSelectOption:

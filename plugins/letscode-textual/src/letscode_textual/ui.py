@@ -9,7 +9,7 @@ from typing import Literal
 from textual.app import App
 from textual.widgets import Static
 
-from letscode import LetscodeError, run_editor
+from letscode import UI, LetscodeError, run_editor
 from letscode_textual.blocks import formatted, plain
 from letscode_textual.conversation import Conversation
 from letscode_textual.dialog import Question
@@ -22,7 +22,7 @@ BELL_AFTER_SECONDS = 10
 Level = Literal["info", "warning", "error"]
 
 
-class TextualUI:
+class TextualUI(UI):
     """`last_words` are notices that came too late to be read on the screen."""
 
     full_screen = True
@@ -80,10 +80,6 @@ class TextualUI:
     def ring_if_long(self) -> None:
         if time.monotonic() - self._conversation.since > BELL_AFTER_SECONDS:
             self._app.bell()
-
-    async def confirm(self, question: str, *, detail: str = "", format: str = "text") -> bool:
-        options = {"y": "yes", "n": "no"}
-        return await self.select(question, options, detail=detail, format=format) == "y"
 
     async def select(
         self, question: str, options: Mapping[str, str], *, detail: str = "", format: str = "text"

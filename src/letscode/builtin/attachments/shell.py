@@ -14,6 +14,7 @@ from letscode import (
     ShellCommand,
     UsageError,
     cut_middle,
+    full_screen,
     job_control,
     printable,
     terminal_lender,
@@ -49,7 +50,7 @@ class _Screen:
         self._open_line, self.was_lent = "", True  # The command's terminal draws it again.
         lender = terminal_lender(self._ui) or contextlib.nullcontext
         async with lender():
-            if getattr(self._ui, "full_screen", False):  # Or a question would lack its subject.
+            if full_screen(self._ui):  # Or a question would lack its subject.
                 lines, newline, _ = self.text.rpartition("\n")
                 print(printable(lines), end=newline, file=sys.__stdout__, flush=True)
             yield

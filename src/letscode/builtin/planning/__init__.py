@@ -14,6 +14,7 @@ from letscode import (
     SessionChange,
     ToolRegistry,
     ToolResult,
+    choose_or_type,
     hookimpl,
 )
 from letscode.builtin.planning import checklists
@@ -58,11 +59,8 @@ async def ask(question: str, ctx: Context, choices: list[str] | None = None) -> 
 
 async def _choose(question: str, choices: list[str], ui: UI) -> str | None:
     options = {str(number): choice for number, choice in enumerate(choices, 1)}
-    if hasattr(ui, "choose_or_type"):
-        answer: str | None = await ui.choose_or_type(question, options)
-        return options.get((answer or "").strip(), answer)
-    picked = await ui.select(question, options | {"other": "Something else"})
-    return await ui.ask("Your answer:") if picked == "other" else options.get(picked or "")
+    answer = await choose_or_type(ui, question, options)
+    return options.get((answer or "").strip(), answer)
 
 
 @hookimpl

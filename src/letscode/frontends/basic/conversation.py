@@ -46,10 +46,6 @@ class Conversation(ConversationDriver):
             self.transcript.end()
             unsubscribe()
 
-    async def on_start(self) -> None:
-        if self.ui.keyboard:
-            await self.ui.keyboard.prepare()
-
     def on_ready(self) -> None:
         screen, model = self._screen, self.agent.model
         if self.ui.keyboard and model:

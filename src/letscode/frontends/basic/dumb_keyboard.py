@@ -67,9 +67,6 @@ class DumbKeyboard:
         finally:
             self._answer = None
 
-    async def prepare(self) -> None:
-        pass
-
     @contextlib.asynccontextmanager
     async def lent(self) -> AsyncIterator[None]:
         self._loop.remove_reader(0)

@@ -7,11 +7,12 @@ from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from letscode.core.errors import LetscodeError
-from letscode.core.ui import Format, Level
+from letscode.core.ui import UI, Format, Level
 from letscode.frontends.basic.scrollback.transcript import Transcript
 from letscode.frontends.shared.desktop import pager_paint, run_editor, run_pager
 from letscode.frontends.shared.diff import diff_rows, painted_diff
 from letscode.frontends.shared.style import visible, wrap
+from letscode.util.tasks import Tasks
 from letscode.util.text import one_line, plural
 
 _PROMPT_ROWS = 4
@@ -32,9 +33,6 @@ class Keyboard(Protocol):
 
     def lent(self) -> AbstractAsyncContextManager[None]:
         """Inside it, another program may use the terminal."""
-
-    async def prepare(self) -> None:
-        """The agent is about to start."""
 
     def propose(self, text: str) -> bool:
         """Make `text` the draft, if this keyboard has one."""
@@ -60,12 +58,12 @@ def meant_by(word: str, options: Mapping[str, str]) -> str | None:
     return found[0] if word and len(found) == 1 else None
 
 
-class TerminalUI:
+class TerminalUI(UI):
     def __init__(self, transcript: Transcript, *, may_page: bool) -> None:
         self.keyboard: Keyboard | None = None
         self.pinned: dict[str, list[str]] = {}
         self._may_page = may_page and transcript.screen.styled
-        self._paging: set[asyncio.Task[None]] = set()
+        self._paging = Tasks()
         self._transcript = transcript
         self._paint = transcript.screen.paint
         self.turn = asyncio.Lock()
@@ -81,9 +79,7 @@ class TerminalUI:
     def show(self, text: str, format: Format = "text") -> None:
         too_long = text.count("\n") >= self._transcript.screen.size[1] - _PROMPT_ROWS
         if format == "diff" and too_long and self._may_page and self.keyboard:
-            task = asyncio.create_task(self._page(self.keyboard, text))
-            self._paging.add(task)
-            task.add_done_callback(self._paging.discard)
+            self._paging.start(self._page(self.keyboard, text))
         else:
             self._transcript.show(text, format)
 
@@ -97,10 +93,6 @@ class TerminalUI:
     def terminal_lender(self) -> Callable[[], AbstractAsyncContextManager[None]] | None:
         keyboard = self.keyboard
         return (lambda: self._lent(keyboard)) if keyboard else None
-
-    async def confirm(self, question: str, *, detail: str = "", format: Format = "text") -> bool:
-        options = {"y": "yes", "n": "no"}
-        return await self.select(question, options, detail=detail, format=format) == "y"
 
     async def select(
         self,

@@ -14,6 +14,7 @@ from letscode.frontends.rpc.events import Translator
 from letscode.frontends.rpc.queries import QUERIES
 from letscode.frontends.rpc.ui import HostUI
 from letscode.frontends.shared.stdio import JsonLinesInput, JsonLinesOutput
+from letscode.util.tasks import Tasks
 
 MAX_LINE_BYTES = 16 << 20
 # Well above what holds up a run, so that `abort` still gets through to one that is held up.
@@ -34,7 +35,7 @@ class Server:
         self._ui = HostUI(self._output)
         self._translator = Translator(agent)
         self._run: asyncio.Task[None] | None = None
-        self._beside: set[asyncio.Task[None]] = set()
+        self._beside_run = Tasks()
         self._run_ended = self._leaving = False
         self._exit_code = 0
 
@@ -50,7 +51,7 @@ class Server:
             while not self._inbox.empty():
                 await self._dispatch(self._inbox.get_nowait())
             if self._run:
-                await asyncio.wait([self._run, *self._beside])
+                await asyncio.wait([self._run, *self._beside_run])
             await agent.close("quit" if self._ui.interactive else "done")
             if not self._exit_code:
                 self._output.send({"type": "bye"})
@@ -58,7 +59,7 @@ class Server:
             reading.cancel()
             self._ui.hang_up()
             self._output.stop_holding_up()
-            self._stop_what_runs_beside()
+            self._beside_run.cancel()
             if self._run and not self._run.done():
                 agent.abort()
                 await asyncio.wait([self._run])
@@ -71,10 +72,6 @@ class Server:
         self._agent.abort()
         with contextlib.suppress(asyncio.QueueFull):
             self._inbox.put_nowait(_END_OF_INPUT)
-
-    def _stop_what_runs_beside(self) -> None:
-        for task in self._beside:
-            task.cancel()
 
     async def _forward(self, event: Event) -> None:
         self._run_ended |= isinstance(event, AgentEnd)
@@ -126,8 +123,7 @@ class Server:
             self._run = asyncio.create_task(self._complete(received))
             await asyncio.sleep(0)  # Lets it begin, so that an `abort` right behind it finds it.
         elif received.name == "command":  # It may take long, as `!make` does.
-            self._beside.add(task := asyncio.create_task(self._complete(received)))
-            task.add_done_callback(self._beside.discard)
+            task = self._beside_run.start(self._complete(received))
             await asyncio.wait([task], timeout=_IN_ORDER_SECONDS)
         else:
             await self._complete(received)
@@ -190,7 +186,7 @@ class Server:
             case "follow_up":
                 agent.follow_up(fields.text)
             case "abort":
-                self._stop_what_runs_beside()
+                self._beside_run.cancel()
                 agent.abort()
             case "reset":
                 await agent.session.reset()

@@ -16,6 +16,7 @@ from letscode.core.messages import Part, Text, UserMessage
 from letscode.frontends.shared.commands import add_command, add_terminal_commands
 from letscode.frontends.shared.desktop import clipboard_image
 from letscode.frontends.shared.status import StatusLine
+from letscode.util.tasks import Tasks
 
 _SECOND_ESCAPE_SECONDS = 0.8
 _CONNECTION_LASTS_SECONDS = 30
@@ -46,8 +47,8 @@ class ConversationDriver:
         self._images: dict[str, list[Part]] = {}
         self._status = StatusLine(agent)
         self._lines: asyncio.Queue[str | None] = asyncio.Queue()
-        self._asides: set[asyncio.Task[Any]] = set()
-        self._beside: set[asyncio.Task[Any]] = set()
+        self._asides = Tasks()
+        self._beside_run = Tasks()  # those of the asides that stop together with the run
         self._main: asyncio.Task[int] | None = None
         self._leaving = self._model_at_work = False
         self._abandoned_with: int | None = None
@@ -100,7 +101,7 @@ class ConversationDriver:
                 raise
             self.serving = False
             self.on_abandon()
-            await self._end_asides()
+            await self._asides.end()
             await self.agent.close("interrupt")
             return self._abandoned_with
         except LetscodeError as error:
@@ -108,7 +109,7 @@ class ConversationDriver:
             return error.exit_code
         finally:
             unsubscribe()
-            await self._end_asides()
+            await self._asides.end()
 
     def enter(self, line: str, *, redirect: bool = False) -> None:
         """Take a typed line. With `redirect` it is not queued, whatever `[terminal] enter` says."""
@@ -118,9 +119,7 @@ class ConversationDriver:
             self._lines.put_nowait(line)
         elif self.agent.runs_beside(line):
             self.on_line(line)
-            task = self.aside(self.agent.submit(line, self._images_in(line)))
-            self._beside.add(task)
-            task.add_done_callback(self._beside.discard)
+            self._beside_run.hold(self.aside(self.agent.submit(line, self._images_in(line))))
         elif self.steers and not (redirect or self.agent.is_command(line)):
             self.agent.steer(UserMessage([Text(line), *self._images_in(line)]))
         else:
@@ -142,10 +141,7 @@ class ConversationDriver:
 
     def aside(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[object]:
         """Do `work` beside the conversation, until that ends."""
-        task = asyncio.create_task(work)
-        self._asides.add(task)
-        task.add_done_callback(self._asides.discard)
-        return task
+        return self._asides.start(work)
 
     def press(self, command: str) -> None:
         """Run the command that a key stands for, such as "/permissions next", if there is one."""
@@ -154,8 +150,7 @@ class ConversationDriver:
 
     def stop(self) -> None:
         """Stop the run, the command that it waits for, and what was entered beside it."""
-        for task in self._beside:
-            task.cancel()
+        self._beside_run.cancel()
         if self.serving and self.activity:
             self.agent.abort()
 
@@ -166,7 +161,7 @@ class ConversationDriver:
     def escape(self) -> None:
         """Esc stops a run. Twice at rest, it offers to go back to an earlier prompt."""
         now = time.monotonic()
-        if self.activity or self._beside:
+        if self.activity or self._beside_run:
             self.stop()
         elif now - self._escaped_at > _SECOND_ESCAPE_SECONDS:
             self._escaped_at = now
@@ -234,7 +229,7 @@ class ConversationDriver:
             exit_code = (await self._submit(line)).exit_code or exit_code
         self.serving = False
         self._doing("Closing")
-        await self._end_asides()
+        await self._asides.end()
         await self.agent.close("quit")
         # A person has seen each failure; a script needs the code.
         return 0 if self.agent.ui.interactive else exit_code
@@ -267,8 +262,3 @@ class ConversationDriver:
     def _doing(self, activity: str | None) -> None:
         self.activity = activity
         self.on_activity()
-
-    async def _end_asides(self) -> None:
-        for task in self._asides:
-            task.cancel()
-        await asyncio.gather(*self._asides, return_exceptions=True)

@@ -1,4 +1,4 @@
-"""JSON lines on stdin and stdout, which nothing else in the process may touch.
+"""Lines on stdin and stdout, for the frontends that a program drives.
 
 Both ends use blocking calls on daemon threads: that works for pipes, files and terminals alike,
 and leaves the descriptors' flags, which other processes share, as they were.
@@ -9,10 +9,12 @@ import codecs
 import contextlib
 import os
 import queue
+import re
 import select
 import sys
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any
 
 from letscode.agent.unattended import UnattendedUI
@@ -107,53 +109,79 @@ class JsonLinesOutput:
 
 
 class JsonLinesInput:
-    """Takes over stdin for good. A line is read only when it is asked for."""
+    """Reads lines of JSON, each only when it is asked for. It takes over stdin for good."""
 
     def __init__(self, max_line_bytes: int) -> None:
-        self._limit = max_line_bytes
-        self._descriptor = os.dup(0)
+        self._lines = LineReader(os.dup(0), max_line_bytes)
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
-        self._buffer = bytearray()
-        self._wanted: queue.SimpleQueue[asyncio.Future[bytes | None]] = queue.SimpleQueue()
-        threading.Thread(target=self._serve, daemon=True).start()
 
     async def receive(self) -> Any:
-        """The value on the next line that is not blank. Raises `EOFError` at the end of input.
+        """Return the value on the next line that is not blank. Raises `EOFError` at the end.
 
         A line over the limit raises `LetscodeError`, and one that is not JSON `ValueError`.
         Reading can go on after either.
         """
-        while True:
-            future: asyncio.Future[bytes | None] = asyncio.get_running_loop().create_future()
-            self._wanted.put(future)
-            if (line := await future) is None:
-                raise LetscodeError(f"line is over the limit of {self._limit} bytes")
-            if not line:
-                raise EOFError
-            if not line.isspace():
-                return from_json(line.removeprefix(codecs.BOM_UTF8))
+        with contextlib.suppress(OSError):  # Input that cannot be read has ended.
+            while line := await self._lines.read():
+                if not line.isspace():
+                    return from_json(line.removeprefix(codecs.BOM_UTF8))
+        raise EOFError
+
+
+class LineReader:
+    """Reads a descriptor line by line. `line_end` is a pattern for the byte that ends a line."""
+
+    def __init__(self, descriptor: int, max_line_bytes: int, line_end: bytes = b"\n") -> None:
+        self._descriptor, self._limit = descriptor, max_line_bytes
+        self._line_end = re.compile(line_end)
+        self._buffer = bytearray()
+        self._in_refused_line = False
+        self._wanted: queue.SimpleQueue[Future[bytes]] = queue.SimpleQueue()
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    async def read(self) -> bytes:
+        """Return the next line with its ending, or no bytes at the end of input.
+
+        A line over the limit raises `LetscodeError` at once. The next call skips the rest of it.
+        """
+        future: Future[bytes] = Future()
+        self._wanted.put(future)
+        return await asyncio.wrap_future(future)
 
     def _serve(self) -> None:
         while True:
             future = self._wanted.get()
-            _post(future.get_loop(), _resolve, future, self._read_line())
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(self._next_line())
+                except (LetscodeError, OSError) as error:
+                    future.set_exception(error)
 
-    def _read_line(self) -> bytes | None:
-        """None for a line over the limit, and no bytes at the end of input."""
-        buffer, searched, too_long = self._buffer, 0, False
-        while (end := buffer.find(b"\n", searched)) < 0:
-            if len(buffer) > self._limit:
-                too_long = True
-                buffer.clear()
+    def _next_line(self) -> bytes:
+        while self._in_refused_line:
+            self._in_refused_line = self._is_unfinished(self._take_line())
+        line = self._take_line()
+        if len(line) > self._limit + 1 or self._is_unfinished(line):
+            self._in_refused_line = self._is_unfinished(line)
+            raise LetscodeError(f"line is over the limit of {self._limit} bytes")
+        return line
+
+    def _is_unfinished(self, line: bytes) -> bool:
+        return len(line) > self._limit and not self._line_end.match(line[-1:])
+
+    def _take_line(self) -> bytes:
+        """Take bytes up to the end of the line or of the input, or until they pass the limit."""
+        buffer, searched = self._buffer, 0
+        while not (ending := self._line_end.search(buffer, searched)):
             searched = len(buffer)
-            if not (piece := self._read_piece()):
-                end = len(buffer)
+            if searched > self._limit or not (piece := self._read_piece()):
                 break
             buffer += piece
-        line = bytes(buffer[: end + 1])
-        del buffer[: end + 1]
-        return None if too_long or end > self._limit else line
+        end = ending.end() if ending else len(buffer)
+        line = bytes(buffer[:end])
+        del buffer[:end]
+        return line
 
     def _read_piece(self) -> bytes:
         while True:
@@ -161,10 +189,3 @@ class JsonLinesInput:
                 return os.read(self._descriptor, 1 << 16)
             except BlockingIOError:
                 select.select([self._descriptor], [], [])
-            except OSError:
-                return b""
-
-
-def _resolve(future: "asyncio.Future[bytes | None]", line: bytes | None) -> None:
-    if not future.done():
-        future.set_result(line)

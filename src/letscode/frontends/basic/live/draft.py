@@ -6,7 +6,6 @@ import time
 from prompt_toolkit.application import get_app
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.document import Document
-from prompt_toolkit.history import History
 from prompt_toolkit.key_binding.vi_state import InputMode
 
 from letscode.frontends.basic.conversation import Conversation
@@ -29,25 +28,13 @@ class Suggestions(Menu):
         self.found = found
 
 
-class _History(History):
-    def __init__(self, kept: InputHistory) -> None:
-        super().__init__()
-        self._kept = kept
-
-    def load_history_strings(self) -> list[str]:
-        return self._kept.entries[::-1]
-
-    def store_string(self, string: str) -> None:
-        self._kept.add(string)
-
-
 class Draft:
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
         self._screen = conversation.transcript.screen
         self.completer = Completer(conversation.agent, self.suggest)
         self.buffer = Buffer(
-            history=_History(InputHistory(lambda text: conversation.ui.notify(text, "warning"))),
+            history=InputHistory(lambda text: conversation.ui.notify(text, "warning")),
             accept_handler=lambda _: True,  # Only `enter` sends.
             on_text_changed=self._on_text_changed,
             on_text_insert=lambda _: self.suggest(),

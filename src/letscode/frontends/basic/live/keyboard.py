@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import importlib
-import threading
 from collections.abc import AsyncIterator, Mapping, Sequence
 
 from prompt_toolkit.application import in_terminal
@@ -27,14 +25,13 @@ class LiveKeyboard:
     """The `Keyboard` that prompt_toolkit reads."""
 
     def __init__(self, agent: Agent, message: str | None, attachments: Sequence[Part]) -> None:
-        self._agent = agent
         self._screen = LiveScreen()
         self._conversation = Conversation(agent, self._screen, message, attachments)
         self._conversation.transcript.at_live_prompt = message is None
         self._draft = Draft(self._conversation)
         self._keys = KeyMap(self._conversation, self._draft)
         self._layout = PromptLayout(self._conversation, self._screen, self._draft, self._keys)
-        self._warming: asyncio.TimerHandle | None = None
+        self._has_prompted = False
         self._app = self._screen.application(self._layout.rows(), self._keys.bindings)
         self._app.key_processor.before_key_press += self._keys.before_key
         self._app.key_processor.after_key_press += self._keys.after_key
@@ -49,8 +46,6 @@ class LiveKeyboard:
             with set_app(self._app), stray_output_to(self._conversation.ui.notify):
                 return await self._conversation.serve(self)
         finally:
-            if self._warming:
-                self._warming.cancel()
             if self._app.is_running and not self._app.is_done:
                 self._app.exit()
             await drawing
@@ -58,10 +53,10 @@ class LiveKeyboard:
 
     def await_message(self) -> None:
         self._draft.completer.files_changed()
-        if not self._warming:
+        if not self._has_prompted:
+            self._has_prompted = True
             self._screen.signal(KITTY_QUESTION)
             self._conversation.typing(self._draft.buffer.text)  # It may have been typed already.
-            self._warming = asyncio.get_running_loop().call_later(0.1, self._warm_up)
         self._screen.refresh()
 
     def propose(self, text: str) -> bool:
@@ -91,20 +86,9 @@ class LiveKeyboard:
             self._screen.flush_scrollback()
             yield
 
-    async def prepare(self) -> None:
-        """Load the HTTP stack in a thread, so that keys are taken meanwhile."""
-        if not self._conversation.one_shot:
-            await asyncio.to_thread(_import_ahead, "letscode.llm.models.server", "httpcore")
-
     def _choose_editing_mode(self, keys: object) -> None:
         vi = self._conversation.switches["vi"]
         self._app.editing_mode = EditingMode.VI if vi else EditingMode.EMACS
-
-    def _warm_up(self) -> None:
-        threading.Thread(target=_load_what_an_answer_needs, daemon=True).start()
-        # Outside a repository the paths could be a whole home folder, so they wait for an @.
-        if (self._agent.settings.project_root / ".git").exists():
-            self._draft.completer.suggest("@")  # which lists the paths
 
     async def _draw(self) -> None:
         try:
@@ -112,18 +96,3 @@ class LiveKeyboard:
                 await self._app.run_async(handle_sigint=False, set_exception_handler=False)
         finally:
             self._conversation.abandon(1)
-
-
-def _import_ahead(*modules: str) -> None:
-    with contextlib.suppress(Exception):  # Whatever fails here fails again, and is reported, then.
-        for name in modules:
-            importlib.import_module(name)
-
-
-def _load_what_an_answer_needs() -> None:
-    """On first use, each of these would keep the keys waiting."""
-    _import_ahead("letscode.llm.formats.chat", "letscode.frontends.basic.markdown.stream")
-    with contextlib.suppress(Exception):
-        from letscode.frontends.basic.markdown.highlighter import lexer_for
-
-        lexer_for("python")

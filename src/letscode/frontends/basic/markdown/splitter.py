@@ -2,6 +2,10 @@
 
 It goes line by line and holds back a bounded amount, so the work for a delta does not grow with
 the reply, and the blocks are the same however the text was cut into deltas.
+
+markdown-it's block parser cannot be resumed, so it would read a long list item or quote again at
+every frame. It is also stricter than models are: one line of code that lacks its list's indent
+would turn the rest of the reply into code.
 """
 
 import copy
