@@ -39,7 +39,13 @@ which must be named if it says `kw_only`, and `msgspec.structs.replace` makes a 
 """
 # Each name goes under the first heading that lists the start of its module.
 SECTIONS = {
-    "The agent and the context": ("agent", "core.context", "core.hookspecs", "core.settings"),
+    "The agent and the context": (
+        "agent",
+        "core.context",
+        "core.hookspecs",
+        "core.settings",
+        "config",
+    ),
     "Tools, commands and skills": (
         "core.tools",
         "core.commands",

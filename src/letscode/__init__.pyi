@@ -1,4 +1,5 @@
 from letscode.agent.build import create_agent as create_agent
+from letscode.config.editor import edit_user_config as edit_user_config
 from letscode.core.adopted import Adopted as Adopted
 from letscode.core.adopted import HelperProfile as HelperProfile
 from letscode.core.adopted import ShellHook as ShellHook

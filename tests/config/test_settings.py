@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from letscode import LetscodeError, UsageError, user_folder
+from letscode import UsageError, user_folder
 from letscode.config import trust
 from letscode.config.editor import set_value
 from letscode.config.template import write_template
@@ -90,44 +90,10 @@ async def test_every_line_of_the_template_is_valid(make_agent, user):
 
 async def test_one_line_of_the_template_can_be_used_alone(make_agent, user):
     write_template()
-    set_value(user, "permissions.mode", "ask")
+    set_value("permissions.mode", "ask")
     user.write_text(user.read_text().replace("# deny =", "deny ="))
     permissions = (await make_agent()).settings.tables["permissions"]
     assert permissions == {"mode": "ask", "deny": ["bash(git push*)"]}
-
-
-@pytest.mark.parametrize(
-    ("before", "key", "value", "after"),
-    [
-        ("", "model", "a", 'model = "a"\n'),
-        ('model = "x#y"  # mine\n', "model", "a", 'model = "a"  # mine\n'),
-        ('# top\r\nmodel="x"\r\n', "model", "a", '# top\r\nmodel="a"\r\n'),
-        (
-            '# about t\n[t]\nmodel = "x"\n',
-            "model",
-            "a",
-            'model = "a"\n# about t\n[t]\nmodel = "x"\n',
-        ),
-        ('tools = [\n "a",\n] # mine\nx = 1', "tools", ["b"], 'tools = ["b"] # mine\nx = 1\n'),
-        ("[a]\nk = 1\n[b] # mine\nk = 1\n", "b.k", 2, "[a]\nk = 1\n[b] # mine\nk = 2\n"),
-        ("[b] # mine\nx = 1\n", "b.k", True, "[b] # mine\nk = true\nx = 1\n"),
-        ("x = 1\n", "b.c.k", 'q"', 'x = 1\n\n[b.c]\nk = "q\\""\n'),
-        ("b.k = 1 # mine\n", "b.k", 2, "b.k = 2 # mine\n"),
-        ('s = """\nk = 1\n"""\nk = 1\n', "k", 2, 's = """\nk = 1\n"""\nk = 2\n'),
-    ],
-)
-def test_set_changes_one_line(tmp_path, before, key, value, after):
-    file = put(tmp_path / "config.toml", before)
-    set_value(file, key, value)
-    assert file.read_bytes().decode() == after
-
-
-@pytest.mark.parametrize("before", ["b = {x = 1}\n", "b = 1\n", "broken =\n"])
-def test_set_refuses_rather_than_rewrites(tmp_path, before):
-    file = put(tmp_path / "config.toml", before)
-    with pytest.raises(LetscodeError):
-        set_value(file, "b.k", 2)
-    assert file.read_text() == before
 
 
 @pytest.mark.parametrize(

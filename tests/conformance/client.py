@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import tomli_w
+import tomlkit
 
 from letscode.testing import ScriptedModel, ScriptedServer, call
 
@@ -81,7 +81,7 @@ def main(url, home):
     (home / ".letscode").mkdir()
     (home / "project").mkdir()
     config = {"mcp": {"wait": 60, "servers": {"suite": server}}}
-    (home / ".letscode" / "config.toml").write_text(tomli_w.dumps(config))
+    (home / ".letscode" / "config.toml").write_text(tomlkit.dumps(config))
     (home / "browser").write_text(BROWSER)
     (home / "browser").chmod(0o700)
     with ScriptedServer(ScriptedModel(call_every_tool, "Done.")) as model:

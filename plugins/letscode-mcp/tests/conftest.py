@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 
 import pytest
-import tomli_w
+import tomlkit
 
 from letscode import AssistantMessage, ToolCall, ToolMessage
 from letscode.testing import RecordingUI, ScriptedModel
@@ -26,7 +26,7 @@ def plain():
 def configure(letscode_home, letscode_project):
     def write(servers, wait=60, **tables):
         config = {"mcp": {"wait": wait, "servers": servers}, **tables}
-        put("~/.letscode/config.toml", tomli_w.dumps(config))
+        put("~/.letscode/config.toml", tomlkit.dumps(config))
 
     return write
 

@@ -52,7 +52,7 @@ def set_(key: str, value: str, ctx: Context) -> None:
     if key.partition(".")[0] in OPTION_TYPES and "." in key:
         raise UsageError(f"Cannot set {key}: {key.partition('.')[0]} is a key, not a table.")
     parsed = _as_toml(value) if "." in key else _option(key, value)
-    set_value(user_config(), key, parsed)
+    set_value(key, parsed)
     ctx.ui.show(f"Set {key} = {to_json(parsed).decode()} in {user_config()}")
     if (source := ctx.settings.sources.get(key)) not in (None, str(user_config())):
         ctx.ui.notify(f"Here it is overridden by: {source}", "warning")
@@ -69,7 +69,7 @@ def _option(key: str, value: str) -> Any:
 
 
 def _as_toml(value: str) -> Any:
-    """`true`, `20` and `["a"]` mean what they do in the file; anything else is a string."""
+    """Read `true`, `20` or `["a"]` as the file would, and anything else as a string."""
     try:
         [parsed] = tomllib.loads(f"value = {value}").values()
     except ValueError:

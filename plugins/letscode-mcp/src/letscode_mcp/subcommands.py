@@ -10,11 +10,10 @@ import threading
 from collections.abc import AsyncIterator
 from typing import Any
 
-from letscode import Context, LetscodeError, UsageError, printable
+from letscode import Context, LetscodeError, UsageError, edit_user_config, printable, user_folder
 from letscode_mcp import status
 from letscode_mcp.config.sources import read_config
 from letscode_mcp.hub import Hub
-from letscode_mcp.users_file import users_file
 
 _USAGE = (
     "Usage: letscode mcp add NAME URL ['HEADER: VALUE' ...]\n"
@@ -29,18 +28,20 @@ def add(name: str, words: list[str], ctx: Context) -> None:
         raise UsageError(f"{flag} would be letscode's own flag. Put `--` before the command.")
     is_address = re.match("https?://", words[0], re.IGNORECASE)
     entry = _address_entry(*words) if is_address else _program_entry(words)
-    with users_file() as file:
-        if name in file.servers:
+    with edit_user_config(private="env" in entry or "headers" in entry) as values:
+        servers = _servers_in(values)
+        if name in servers:
             raise LetscodeError(f"{name} is there already. First: letscode mcp remove {name}")
-        file.add(name, entry)
-    ctx.ui.show(f"Added {name} to {file.path}. Try it: letscode mcp list")
+        servers[name] = entry
+    ctx.ui.show(f"Added {name} to {user_folder() / 'config.toml'}. Try it: letscode mcp list")
     if "command" in entry and not shutil.which(entry["command"]):
         ctx.ui.notify(f"There is no program {entry['command']!r} here.", "warning")
 
 
 def remove(name: str, ctx: Context) -> None:
-    with users_file() as file:
-        if name not in file.servers:
+    with edit_user_config() as values:
+        servers = _servers_in(values)
+        if name not in servers:
             config = read_config(ctx.settings)
             if name in (*config.servers, *config.switched_off):
                 raise LetscodeError(
@@ -48,10 +49,10 @@ def remove(name: str, ctx: Context) -> None:
                     ".letscode/config.toml."
                 )
             raise LetscodeError(
-                f"You have no server {name!r}. Yours: {', '.join(file.servers) or 'none'}."
+                f"You have no server {name!r}. Yours: {', '.join(servers) or 'none'}."
             )
-        file.remove(name)
-    ctx.ui.show(f"Removed {name} from {file.path}.")
+        del servers[name]
+    ctx.ui.show(f"Removed {name} from {user_folder() / 'config.toml'}.")
 
 
 async def show_all(ctx: Context) -> None:
@@ -79,8 +80,16 @@ async def logout(name: str, ctx: Context) -> None:
     ctx.ui.show(f"Signed out of {name}.")
 
 
+def _servers_in(values: dict[str, Any]) -> dict[str, Any]:
+    table = values.setdefault("mcp", {})
+    servers = table.setdefault("servers", {}) if isinstance(table, dict) else None
+    if not isinstance(servers, dict):
+        raise LetscodeError("Mend config.toml first: `mcp` and `mcp.servers` must be tables.")
+    return servers
+
+
 def _flag_taken_from(words: list[str]) -> str | None:
-    """Without `--`, the `-m server` of `python -m server` never arrives among `words`."""
+    """Find a flag that letscode took as its own, as the `-m` of `python -m server` would be."""
     before_dashes = itertools.takewhile(lambda word: word != "--", sys.argv[1:])
     command = itertools.dropwhile(lambda word: word != words[0], before_dashes)
     return next((word for word in command if word.startswith("-") and word not in words), None)

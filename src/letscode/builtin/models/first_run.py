@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from letscode import Context, LetscodeError, Model, ProviderError, describe_error
 from letscode.builtin.models.lookup import describe_model
-from letscode.config.editor import set_value
+from letscode.config.editor import edit_user_config
 from letscode.config.file import user_config
 from letscode.llm.addresses import clean_url, join, root_of
 from letscode.llm.client import greet
@@ -122,8 +122,8 @@ def _save(ctx: Context, keyed: Model | None, values: dict[str, str]) -> None:
     try:
         if keyed:
             store_key(keyed.base_url, keyed.api_key or "")
-        for name, value in values.items():
-            set_value(config, name, value)
+        with edit_user_config() as saved:
+            saved.update(values)
     except (OSError, LetscodeError) as error:
         ctx.ui.notify(f"It works, but could not be saved: {describe_error(error)}", "warning")
     else:

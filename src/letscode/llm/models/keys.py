@@ -104,12 +104,12 @@ def keys_path() -> Path:
 
 
 def store_key(base_url: str, key: str) -> None:
-    import tomli_w
+    import tomlkit
 
     keys = read_toml(keys_path()) | {base_url: key}
     if keys_path().exists():
         keys_path().chmod(0o600)
-    write_atomically(keys_path(), tomli_w.dumps(keys), mode=0o600)
+    write_atomically(keys_path(), tomlkit.dumps(keys), mode=0o600)
 
 
 async def renew_key(model: Model) -> None:
