@@ -13,7 +13,7 @@ from letscode.core.events import Retry
 from letscode.core.messages import AssistantMessage, CustomMessage, UserMessage
 from letscode.core.model import Model, Provider, Report, Request
 from letscode.core.records import ModelChange
-from letscode.llm.addresses import is_loopback, shown
+from letscode.llm.addresses import is_loopback, shown_url
 
 FALLBACK_SECONDS = 300
 
@@ -34,6 +34,8 @@ class _Outage:
 
 
 class ModelChoice:
+    """Chooses an agent's model, sends its requests, and turns to fallbacks in an outage."""
+
     def __init__(self, agent: Agent, host: Host, warn: Callable[[str], None]) -> None:
         self._agent, self._host, self._warn = agent, host, warn
         self.current: Model | None = None
@@ -48,7 +50,7 @@ class ModelChoice:
 
     @property
     def _users_model(self) -> Model | None:
-        """It differs from `current` while a fallback stands in for it."""
+        """The model that the user chose. It differs from `current` while a fallback stands in."""
         return self._outage.model if self._outage else self.current
 
     def _name_in_session(self) -> str | None:
@@ -56,7 +58,7 @@ class ModelChoice:
         return destination.model if destination else None
 
     def _wanted(self) -> str | None:
-        """A flag or variable wins over the session, and the session over the config."""
+        """Name the model to use: a flag or variable wins, then the session, then the config."""
         settings = self._agent.settings
         if settings.sources.get("model") in ("flag", "environment"):
             return self._chosen or settings.model
@@ -81,7 +83,7 @@ class ModelChoice:
         self._note_destination(prompt)
 
     async def reconsider(self, *, force: bool = False) -> None:
-        """After the session or the settings changed."""
+        """Switch models if a change of the session or the settings calls for it."""
         before, self._settings = self._settings, self._agent.settings
         if self.current is None:
             return
@@ -94,7 +96,7 @@ class ModelChoice:
             await self._switch_if_possible(name)
 
     async def send(self, request: Request, emit: Report) -> AssistantMessage:
-        """In an outage, `request.model` becomes the next of the fallbacks that the user listed."""
+        """Get one reply. In an outage, `request.model` becomes the user's next fallback."""
         from letscode.llm.client import send
         from letscode.llm.failures import is_outage
 
@@ -141,19 +143,19 @@ class ModelChoice:
 
     def _note_destination(self, entry: UserMessage | CustomMessage) -> None:
         if (model := self._users_model) and (model.provider or model.base_url):
-            url = shown(model.base_url)
+            url = shown_url(model.base_url)
             Destination(model.name, model.provider, model.api, url).note_on(entry)
 
     def _already_uses(self, name: str | None) -> bool:
-        """The address counts too, since two servers may each have a model of one name."""
+        """Whether `name` is in use, at the session's address. Two servers may share a name."""
         model = self._users_model
         if model is None or name not in (self._asked_for, model.name):
             return False
         last = last_destination(self._agent.session)
-        return not last or last.model != name or last.base_url in ("", shown(model.base_url))
+        return not last or last.model != name or last.base_url in ("", shown_url(model.base_url))
 
     async def _follow_config(self, name: str | None) -> None:
-        """The user changed the config and reloaded it, which overrides the session's model."""
+        """Switch to the model of a config that was reloaded, which overrides the session's."""
         if name and self._name_in_session():
             self._agent.session.append(ModelChange(name).entry())
         await self._switch_if_possible(name)
@@ -163,13 +165,13 @@ class ModelChoice:
             await self._use(name)
         except LetscodeError as error:
             is_the_sessions = name == self._name_in_session()
-            if self.current and (not is_the_sessions or self._is_harmless(self.current, name)):
+            if self.current and (not is_the_sessions or self._may_take_over(self.current, name)):
                 self._warn(f"Staying with {self.current.name}: {error}")
             else:
                 self._warn(f"No model is in use until you choose one with /model. {error}")
                 self.current = self._outage = None
 
-    def _is_harmless(self, model: Model, name: str | None) -> bool:
+    def _may_take_over(self, model: Model, name: str | None) -> bool:
         """Whether a conversation that was held with `name` may go to `model` unasked."""
         on_this_machine = not model.base_url or is_loopback(model.base_url)
         return on_this_machine or model.name == name
@@ -180,6 +182,7 @@ class ModelChoice:
         return model
 
     async def resolve(self, name: str | None) -> Model:
+        """Ask the plugins for the model that `name` means. None asks for a default."""
         host = self._host
         # Some plugins offer their model only when none is named. A session that began that way
         # has recorded the name, so such a plugin is asked again without it.

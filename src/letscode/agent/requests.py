@@ -18,6 +18,11 @@ _RENDERED = LLMMessage | UserMessage
 
 
 async def build_request(agent: Agent, host: Host) -> Request:
+    """Put together the next request from the session, the tools and what plugins add.
+
+    Nothing is kept from the last request, here or on the way to the server: doing it all again
+    takes a tiny share of the time that a model needs to answer.
+    """
     base = agent.settings.flags.get("system")
     if base is None:
         base = await host.first("system_prompt", str) or ""

@@ -7,7 +7,7 @@ from letscode.core.errors import UsageError
 
 
 def clean_url(url: str) -> str:
-    """A base URL as people paste it: perhaps with no scheme, or with an endpoint's path."""
+    """Tidy a base URL as people paste it: perhaps with no scheme, or an endpoint's path."""
     base, mark, query = url.strip().partition("?")
     base = re.sub(r"/(chat/completions|responses|messages|api/chat)$", "", base.rstrip("/"))
     try:
@@ -28,13 +28,13 @@ def join(base_url: str, path: str) -> str:
 
 
 def root_of(base_url: str) -> str:
-    """The base URL less `/v1`, which is where a server keeps its own endpoints."""
+    """Return the base URL less `/v1`, which is where a server keeps its own endpoints."""
     base, mark, query = base_url.partition("?")
     return base.rstrip("/").removesuffix("/v1") + mark + query
 
 
-def shown(url: str) -> str:
-    """Without the password or query, either of which may be a secret."""
+def shown_url(url: str) -> str:
+    """Remove the password and the query, either of which may be a secret."""
     return re.sub(r"//[^/]*@", "//", url.partition("?")[0])
 
 

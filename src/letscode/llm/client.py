@@ -17,7 +17,7 @@ from letscode.llm.models.prices import cost_of
 from letscode.llm.repair import images
 from letscode.llm.repair.history import repair_history
 from letscode.llm.repair.repetition import RunawayError
-from letscode.llm.repair.reply_filter import InlineFilter
+from letscode.llm.repair.reply_filter import ReplyFilter
 from letscode.llm.repair.thinking_levels import nearest
 from letscode.llm.repair.trials import trial
 
@@ -36,25 +36,25 @@ async def send(provider: Provider, request: Request, emit: Report) -> AssistantM
     model = request.model
     request = _with_defaults(request)
     try:
-        message = await _persistently(provider, request, emit)
+        message = await _send_with_retries(provider, request, emit)
     except ProviderError as error:
         if error.usage:
-            await _put_price(error.usage, model)
+            await _add_cost(error.usage, model)
         raise
     if _called_though_forbidden(request, message):
         if message.text:
             await emit(Retry(2, ATTEMPTS, 0, "The model called a tool where it was to write text."))
         spent = message.usage
-        message = await _persistently(provider, replace(request, tools=[]), emit)
+        message = await _send_with_retries(provider, replace(request, tools=[]), emit)
         if spent:
             message.usage = spent + (message.usage or Usage())
     message.meta["model"] = model.name
-    await _put_price(message.usage, model)
+    await _add_cost(message.usage, model)
     return message
 
 
 async def ask_once(factory: ProviderFactory, request: Request) -> AssistantMessage:
-    """A trial on a connection of its own, whose failure is an answer and not worth waiting out."""
+    """Send a trial on a connection of its own. A failure is raised at once, not waited out."""
 
     async def ignore(event: StreamEvent | Retry) -> None:
         if isinstance(event, Retry) and event.delay_seconds:
@@ -68,12 +68,15 @@ async def ask_once(factory: ProviderFactory, request: Request) -> AssistantMessa
 
 
 async def greet(factory: ProviderFactory, model: Model, timeout: float) -> None:
-    """The smallest request that proves an address, a key and a model's name."""
+    """Send the smallest request that proves an address, a key and a model's name."""
     await ask_once(factory, trial(Request(model=model, timeout=timeout)))
 
 
 def _with_defaults(request: Request) -> Request:
-    """The request's own values win over the catalog's, but never pass its output limit."""
+    """Fill in the catalog's sampling and output limit, and the nearest level of thinking.
+
+    The request's own values win over the catalog's, but never pass its output limit.
+    """
     model = request.model
     limits = filter(None, (request.max_tokens, model.defaults.max_output))
     return replace(
@@ -85,7 +88,7 @@ def _with_defaults(request: Request) -> Request:
 
 
 def _called_though_forbidden(request: Request, message: AssistantMessage) -> bool:
-    """The tools were there only to keep the cache warm.
+    """Whether the model called a tool that was there only to keep the cache warm.
 
     Some servers ignore `tool_choice`, and Claude is told it only in words.
     """
@@ -95,7 +98,7 @@ def _called_though_forbidden(request: Request, message: AssistantMessage) -> boo
     return not message.text or model.api == "anthropic" or wants_cache_markers(model)
 
 
-async def _put_price(usage: Usage | None, model: Model) -> None:
+async def _add_cost(usage: Usage | None, model: Model) -> None:
     await model.facts.wait(_LOOKUP_SECONDS)
     model.facts.lookup = None  # Only the first reply waits for its price.
     if usage and usage.cost_usd is None and model.facts.rates:
@@ -103,8 +106,13 @@ async def _put_price(usage: Usage | None, model: Model) -> None:
         usage.cost_usd = cost_of(usage, model.facts.rates, cached_for_an_hour=for_an_hour)
 
 
-async def _persistently(provider: Provider, request: Request, emit: Report) -> AssistantMessage:
-    """A request that was changed to suit the server uses up none of the attempts."""
+async def _send_with_retries(
+    provider: Provider, request: Request, emit: Report
+) -> AssistantMessage:
+    """Repair and send the request until a reply comes or the attempts run out.
+
+    A request that was changed to suit the server uses up none of the attempts.
+    """
     model = request.model
     refused = model.facts._refused_images
     attempt, changes = 1, 0
@@ -112,9 +120,9 @@ async def _persistently(provider: Provider, request: Request, emit: Report) -> A
     while True:
         visible = replace(request, messages=images.without_refused(request, refused))
         valid = replace(request, messages=repair_history(visible.messages, model.name))
-        inline = InlineFilter(valid, emit, _SECOND_PATIENCE if ran_away else 1)
+        reply_filter = ReplyFilter(valid, emit, _SECOND_PATIENCE if ran_away else 1)
         try:
-            message = await provider.stream(valid, inline.emit)
+            message = await provider.stream(valid, reply_filter.emit)
             break
         except RunawayError as error:
             if ran_away:
@@ -147,7 +155,7 @@ async def _persistently(provider: Provider, request: Request, emit: Report) -> A
         await emit(retry)
         await asyncio.sleep(retry.delay_seconds)
     model.facts._refused_images = refused  # Only now is it proved that they were the cause.
-    await inline.finish(message)
+    await reply_filter.finish(message)
     return message
 
 
@@ -157,7 +165,7 @@ def _key_ran_out(error: ProviderError, model: Model) -> bool:
 
 
 def _next_attempt(error: ProviderError, attempt: int) -> Retry:
-    """Raises if there is to be none."""
+    """Work out the wait before another attempt, or raise if there is to be none."""
     total = ATTEMPTS_WHEN_UNREACHABLE if isinstance(error, UnreachableError) else ATTEMPTS
     if not error.retryable or attempt > total or isinstance(error, ContextOverflowError):
         raise error

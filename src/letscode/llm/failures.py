@@ -92,7 +92,10 @@ class AdaptedError(ProviderError):
 def failure_of(
     body: Any, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> ProviderError:
-    """`body` is raw or decoded JSON. An error inside a stream has no `status`."""
+    """Classify what a server said went wrong, and add a remedy.
+
+    `body` is raw or decoded JSON. An error inside a stream has no `status`.
+    """
     headers = headers or {}
     error = _innermost(body)
     words = one_line(_words(error), 600) or "no reason given"
@@ -143,7 +146,7 @@ def refuses_tools(error: ProviderError) -> bool:
 
 
 def hide_key(error: ProviderError, key: str | None) -> ProviderError:
-    """Some servers quote the key that they refuse."""
+    """Take the key out of the error's message. Some servers quote the key that they refuse."""
     if key and len(key) >= SHORTEST_KEY:
         error.args = (str(error).replace(key, "[key]"),)
     return error

@@ -8,16 +8,16 @@ import httpx
 
 from letscode.core.errors import ProviderError, describe_error
 from letscode.core.model import Model
-from letscode.llm.addresses import is_loopback, is_vertex, shown
+from letscode.llm.addresses import is_loopback, is_vertex, shown_url
 from letscode.llm.failures import UnreachableError
 
 MAX_EVENT_BYTES = 16 << 20
-BROKEN = (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, UnicodeEncodeError)
+CONNECTION_ERRORS = (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, UnicodeEncodeError)
 _CA_FILE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
 def open_client(url: str) -> httpx.AsyncClient:
-    """A client for one server. Proxies come from the environment, except for this machine."""
+    """Make a client for one server. Proxies come from the environment, except for loopback."""
     from letscode import __version__
 
     trust = _authorities() if url.startswith("https") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -54,7 +54,7 @@ def _loaded(file: str | None, folder: str | None) -> ssl.SSLContext:
 
 
 def headers_for(model: Model) -> httpx.Headers:
-    """The format's own, the key, and then the catalog's, which replace those of the same name."""
+    """Build the headers: the format's own, the key, and the catalog's, which replace those."""
     anthropic = model.api == "anthropic"
     headers = httpx.Headers({"Content-Type": "application/json"}, encoding="ascii")
     if anthropic:
@@ -68,7 +68,8 @@ def headers_for(model: Model) -> httpx.Headers:
 
 
 def connection_failure(error: Exception, url: str, timeout: float) -> ProviderError:
-    where, cause = shown(url), str(error).rstrip(".") or type(error).__name__
+    """Turn an error of httpx into one that names the cause and the remedy."""
+    where, cause = shown_url(url), str(error).rstrip(".") or type(error).__name__
     if isinstance(error, httpx.LocalProtocolError | httpx.InvalidURL | UnicodeError):
         # The library's own words may quote the key.
         return ProviderError(

@@ -5,16 +5,16 @@ from typing import Any
 Json = dict[str, Any]
 
 
-def inside(table: Any, *path: str) -> Any:
-    """A value from nested JSON; None if it is absent."""
+def value_at(table: Any, *path: str) -> Any:
+    """Return a value from nested JSON, or None if it is absent."""
     for key in path:
         table = table.get(key) if isinstance(table, dict) else None
     return table
 
 
-def count(table: Any, *path: str) -> int:
-    """A number from nested JSON; zero if it is absent."""
-    value = inside(table, *path)
+def count_at(table: Any, *path: str) -> int:
+    """Return a number from nested JSON, or zero if it is absent."""
+    value = value_at(table, *path)
     return int(value) if isinstance(value, int | float) and 0 < value < 1e12 else 0
 
 

@@ -19,7 +19,7 @@ def new_call_id() -> str:
 
 
 def parse_arguments(text: str) -> Json:
-    """Raises `ValueError` with words for the model."""
+    """Parse a call's arguments. Raises `ValueError` with words for the model."""
     try:
         value = from_json(text) if text.strip() else None
         if isinstance(value, str):  # Encoded twice.
@@ -37,10 +37,10 @@ def parse_arguments(text: str) -> Json:
 
 
 def id_like(pattern: str, call_id: str) -> str:
-    """The id if it fits `pattern`, and otherwise always the same stand-in for it."""
+    """Return the id if it fits `pattern`, and otherwise always the same stand-in for it."""
     return call_id if re.fullmatch(pattern, call_id) else short_id(call_id)
 
 
 def short_id(seed: str) -> str:
-    """Nine letters and digits, which every provider accepts as the id of a call."""
+    """Derive nine letters and digits, which every provider accepts as the id of a call."""
     return hashlib.sha256(seed.encode(errors="replace")).hexdigest()[:9]

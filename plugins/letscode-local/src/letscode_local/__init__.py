@@ -42,7 +42,7 @@ def letscode_register_providers(registry: Registry[ProviderFactory], ctx: Contex
 
         if not (server := ctx.state(_Servers).get(model.name)):
             raise UsageError(f"Name a local model as local/MODEL, not {model.name}.")
-        return WatchedProvider(server.engine.provider(model, ctx), server.reading, ctx)
+        return WatchedProvider(server.engine.provider(model, ctx), server.reader, ctx)
 
     registry.add(_API, connect)
 
@@ -111,12 +111,12 @@ async def _serve(wanted: str, ctx: Context) -> Model:
     else:
         server = servers[name] = await start(choice, _API, ctx)
     if ctx.ui.interactive and not ctx.agent.one_shot:
-        server.reading.read_ahead(server.engine.provider(server.model, ctx), ctx)
+        server.reader.read_ahead(server.engine.provider(server.model, ctx), ctx)
     return server.model
 
 
 async def _wanted(name: str | None, ctx: Context) -> str | None:
-    """What `name` asks of this plugin, if anything."""
+    """Return the local model that `name` asks for, or None if it is for another plugin."""
     if name and name.startswith("local/"):
         return name.removeprefix("local/") or "default"
     settings = ctx.settings
@@ -135,6 +135,9 @@ async def _wanted(name: str | None, ctx: Context) -> str | None:
 
 
 def _record(name: str, ctx: Context) -> None:
-    """So that a plain `letscode -c` does not carry a private conversation to a hosted model."""
+    """Note the local model in the session.
+
+    Otherwise a plain `letscode -c` would carry a private conversation to a hosted model.
+    """
     if ModelChange.latest(ctx.session.messages) != ModelChange(name):
         ctx.session.append(ModelChange(name).entry())

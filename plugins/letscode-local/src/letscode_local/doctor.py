@@ -26,6 +26,7 @@ async def examine(server: Server, ctx: Context) -> list[Finding]:
 
 
 def _build(server: Server) -> Finding:
+    """Check that the engine uses the processor's vector instructions."""
     name, features = server.engine.name, server.instructions_in_use()
     if features is None or not machine.has_avx2():
         return Finding("ok", "engine", f"{name}.")
@@ -41,6 +42,7 @@ def _build(server: Server) -> Finding:
 
 
 async def _speed(server: Server, ctx: Context) -> Finding:
+    """Time how fast the model reads a short prompt and writes a reply."""
     arrivals: list[float] = []
 
     async def note_time(event: StreamEvent) -> None:

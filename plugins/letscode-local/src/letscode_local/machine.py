@@ -25,7 +25,7 @@ _CONTAINER_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
 
 
 def memory() -> int:
-    """Main memory, within a container's limit, plus that of the graphics cards."""
+    """Return main memory, within a container's limit, plus that of the graphics cards."""
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     limits = _numbers(Path("/sys/fs/cgroup", name) for name in _CONTAINER_LIMITS)
     return min([physical, *limits]) + graphics_memory()

@@ -33,8 +33,8 @@ _LINE_SECONDS = 30
 _LONG_ENOUGH_TO_TIME = 1000
 
 
-class Reading:
-    """What one server has been given to read. Lengths are in characters."""
+class PromptReader:
+    """Sends prompts to one server, and tracks how much is unread. Lengths are in characters."""
 
     def __init__(self, speed_file: Path) -> None:
         self._speed_file = speed_file
@@ -54,6 +54,7 @@ class Reading:
             await asyncio.wait([self._ahead])
 
     async def ask(self, provider: Provider, request: Request, emit: Emit) -> AssistantMessage:
+        """Send a request, and time how long the server takes to read what is new in it."""
         prompt = _flattened(request)
         new = len(prompt) - len(os.path.commonprefix([prompt, self._last_prompt]))  # noqa: RUF071
         self._last_prompt = prompt
@@ -109,8 +110,8 @@ class Reading:
 class WatchedProvider:
     """Shows the progress among the agent's labels until the reply begins."""
 
-    def __init__(self, inner: Provider, reading: Reading, ctx: Context) -> None:
-        self._inner, self._reading, self._ctx = inner, reading, ctx
+    def __init__(self, inner: Provider, reader: PromptReader, ctx: Context) -> None:
+        self._inner, self._reader, self._ctx = inner, reader, ctx
 
     async def stream(self, request: Request, emit: Emit) -> AssistantMessage:
         display = asyncio.create_task(self._show_progress())
@@ -120,7 +121,7 @@ class WatchedProvider:
             await emit(event)
 
         try:
-            return await self._reading.ask(self._inner, request, end_display)
+            return await self._reader.ask(self._inner, request, end_display)
         finally:
             display.cancel()
             await asyncio.wait([display])
@@ -134,7 +135,7 @@ class WatchedProvider:
         try:
             await asyncio.sleep(QUIET_SECONDS)
             while True:
-                labels["reading"] = self._reading.progress()
+                labels["reading"] = self._reader.progress()
                 if not ui.interactive and time.monotonic() > next_line:
                     next_line += _LINE_SECONDS
                     ui.notify(f"The model is {labels['reading']}.")

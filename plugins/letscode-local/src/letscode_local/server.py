@@ -22,7 +22,7 @@ import httpx
 
 from letscode import UI, ChildProcess, FileLock, LetscodeError, Model, one_line, write_atomically
 from letscode_local.engines.protocol import HOST, Engine, loopback_client
-from letscode_local.prompt_reader import Reading
+from letscode_local.prompt_reader import PromptReader
 
 LOAD_SECONDS = 900
 _END_SECONDS = 6
@@ -30,7 +30,7 @@ _OUT_OF_MEMORY = re.compile(r"out of memory|(failed|unable) to alloc|bad_alloc")
 
 
 class Server:
-    """`model` gets the address, key and real window each time the server is joined."""
+    """One model's server. Joining it sets the address, key and real window of `model`."""
 
     def __init__(self, engine: Engine, gguf: Path, model: Model, servers: Path) -> None:
         self.engine, self.model = engine, model
@@ -41,7 +41,7 @@ class Server:
         self._running = self._folder / "running.lock"
         self._address = self._folder / "server.json"
         self._log = self._folder / "server.log"
-        self.reading = Reading(self._folder / "reading-speed")
+        self.reader = PromptReader(self._folder / "reading-speed")
         self._lease: int | None = None
         self._process: ChildProcess | None = None
 
@@ -78,7 +78,7 @@ class Server:
 
     async def leave(self) -> None:
         """Stop using it. The last user waits until it has ended."""
-        await self.reading.stop()
+        await self.reader.stop()
         if self._lease is None:
             return
         os.close(self._lease)
@@ -87,13 +87,13 @@ class Server:
         self._process = None
 
     def instructions_in_use(self) -> str | None:
-        """The processor's features that the log names, if it names any."""
+        """Return the processor's features that the log names, if it names any."""
         with contextlib.suppress(OSError), self._log.open(errors="replace") as log:
             return " ".join(line for line in log if re.search(r"SSE3 ?= ?1", line)) or None
         return None
 
     def why_it_stopped(self) -> str:
-        """That it has stopped, with the end of its log and any remedy."""
+        """Say that it has stopped, with the end of its log and any remedy."""
         tail = ""
         with contextlib.suppress(OSError), self._log.open("rb") as log:
             log.seek(max(log.seek(0, os.SEEK_END) - 4000, 0))
@@ -126,7 +126,7 @@ class Server:
             return False
 
     async def _wait_for_its_end(self) -> None:
-        """A server that has lost its last user takes a moment to end."""
+        """Wait for a server that has lost its last user, which takes a moment to end."""
         deadline = time.monotonic() + _END_SECONDS
         while self._alive() and not self._has_users() and time.monotonic() < deadline:
             await asyncio.sleep(0.03)

@@ -45,7 +45,7 @@ async def prepare(wanted: str, ctx: Context) -> Choice:
 
 
 async def start(choice: Choice, api: str, ctx: Context) -> Server:
-    """A server that has loaded the model. llama.cpp takes over what Ollama cannot run."""
+    """Start a server that has loaded the model. llama.cpp takes what Ollama cannot run."""
     try:
         return await _start(choice, api, ctx)
     except UnsuitedError as error:
@@ -90,6 +90,6 @@ def _gguf_size(path: Path) -> int:
 
 
 def _short(path: Path) -> str:
-    """A name that finds the file from any folder."""
+    """Shorten a path with `~`, to a name that still finds the file from any folder."""
     home = Path.home()
     return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)

@@ -1,7 +1,7 @@
 """`/context`: what fills the window, and what last broke the provider's cached prefix."""
 
 from letscode import CommandRegistry, Context, Request, hookimpl
-from letscode.builtin.context.prefix import Watch
+from letscode.builtin.context.prefix import PrefixWatch
 
 
 @hookimpl
@@ -11,17 +11,17 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
 
 @hookimpl
 def letscode_session_start(ctx: Context) -> None:
-    ctx.state(Watch).open(ctx.session)
+    ctx.state(PrefixWatch).open(ctx.session)
 
 
 @hookimpl(trylast=True)
 def letscode_on_request(request: Request, ctx: Context) -> None:
-    ctx.state(Watch).see(request)
+    ctx.state(PrefixWatch).see(request)
 
 
 @hookimpl
 def letscode_run_end(ctx: Context) -> None:
-    ctx.state(Watch).save()
+    ctx.state(PrefixWatch).save()
 
 
 async def _context(ctx: Context) -> str:

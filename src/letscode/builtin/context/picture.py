@@ -4,7 +4,7 @@ import contextlib
 from collections import Counter
 
 from letscode import Context, LetscodeError, one_line
-from letscode.builtin.context.prefix import Outline, Watch, outline_of
+from letscode.builtin.context.prefix import Outline, PrefixWatch, outline_of
 
 _BAR_WIDTH = 20
 _LABEL_WIDTH = 60
@@ -13,7 +13,7 @@ _LOOKUP_SECONDS = 2
 
 async def draw(ctx: Context) -> str:
     await _learn_window(ctx)
-    last = ctx.state(Watch).last
+    last = ctx.state(PrefixWatch).last
     rows = _rows(outline_of(await ctx.agent.next_request()), last)
     window, used = ctx.agent.window, sum(tokens for _, tokens, _ in rows)
     rows.append(("free", max(window - used, 0), ""))
@@ -31,7 +31,7 @@ async def draw(ctx: Context) -> str:
 
 
 async def _learn_window(ctx: Context) -> None:
-    """Before the first request nothing has needed the model, or asked its server."""
+    """Choose the model and wait for its window, which no request may have needed yet."""
     if ctx.settings.model or ctx.session.messages:
         with contextlib.suppress(LetscodeError):  # Without a model, the default window is drawn.
             model = await ctx.agent.ensure_model()

@@ -54,7 +54,7 @@ def outline_of(request: Request) -> Outline:
     return Outline(request.model.name, tools, sections, messages)
 
 
-class Watch:
+class PrefixWatch:
     """Follows one conversation's requests. `last` is the newest, perhaps of an earlier launch."""
 
     def __init__(self) -> None:
@@ -81,7 +81,7 @@ class Watch:
 
 
 def _break_between(old: Outline, new: Outline) -> tuple[str, int] | None:
-    """Why `new` does not extend `old`, and how many tokens the cache could have spared."""
+    """Say why `new` does not extend `old`, and how many tokens the cache could have spared."""
     before, after = ([*side.tools, *side.sections, *side.messages] for side in (old, new))
     pairs = enumerate(zip(before, after, strict=False))
     shared = next((place for place, (a, b) in pairs if a != b), min(len(before), len(after)))

@@ -17,7 +17,7 @@ from letscode import (
 )
 from letscode.config.file import user_config
 from letscode.config.sources import load_settings
-from letscode.llm.addresses import shown
+from letscode.llm.addresses import shown_url
 from letscode.llm.client import ask_once, greet
 from letscode.llm.failures import PolicyError
 from letscode.llm.models.catalog import Catalog
@@ -38,6 +38,7 @@ _PING = ToolSpec(
 
 
 async def examine(ctx: Context) -> AsyncIterator[Finding]:
+    """Run every check, and yield each finding as soon as it is known."""
     for finding in _config(ctx):
         yield finding
     unchecked = ["endpoint", "key", "window", "tool call"]
@@ -82,7 +83,7 @@ async def _model(ctx: Context) -> AsyncIterator[Finding]:
         yield Finding("FAIL", "model", str(error))
         return
     yield Finding("ok", "model", f"{model.name}, through the {model.api} API.")
-    answers = Finding("ok", "endpoint", f"{shown(model.base_url) or model.api} answers.")
+    answers = Finding("ok", "endpoint", f"{shown_url(model.base_url) or model.api} answers.")
     source = model.facts.key_source or "its plugin"
     try:
         await _greet(model, ctx)
@@ -102,7 +103,10 @@ async def _model(ctx: Context) -> AsyncIterator[Finding]:
 
 
 async def _greet(model: Model, ctx: Context) -> None:
-    """A server may be silent for minutes while it loads a model, so the wait is not cut short."""
+    """Send the smallest request, and say so if the answer is slow.
+
+    A server may be silent for minutes while it loads a model, so the wait is not cut short.
+    """
     timeout = ctx.settings.timeout
     notice = (
         "No answer yet. The server may be loading the model, or may hang. "

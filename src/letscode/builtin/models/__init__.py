@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import importlib
 from collections.abc import Callable
 from typing import get_args
 
@@ -29,9 +28,15 @@ _LEVELS = (*get_args(Thinking), "default")
 
 
 def _provider(api: str, warn: Callable[[str], None], model: Model) -> Provider:
-    module = importlib.import_module(f"letscode.llm.formats.{api}")
-    provider: Provider = getattr(module, f"{api.capitalize()}Provider")(model, warn)
-    return provider
+    from letscode.llm.formats import anthropic, chat, ollama, responses
+
+    classes: dict[str, Callable[[Model, Callable[[str], None]], Provider]] = {
+        "anthropic": anthropic.AnthropicProvider,
+        "chat": chat.ChatProvider,
+        "ollama": ollama.OllamaProvider,
+        "responses": responses.ResponsesProvider,
+    }
+    return classes[api](model, warn)
 
 
 @hookimpl

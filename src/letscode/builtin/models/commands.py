@@ -52,7 +52,7 @@ async def show_models(ctx: Context) -> int:
 
 
 async def _reachable(directory: Directory, ctx: Context, priced: bool = False) -> Listing:
-    """Every model by the name that selects it. A server that was named and fails is reported."""
+    """List every model by the name that selects it. A named server that fails is reported."""
     await directory.place_given_key()
     services = directory.services.values()
     named = [s for s in services if s != PRESETS.get(s.name) and not s.default_model]

@@ -27,6 +27,7 @@ class _GaveUp(Exception):
 
 
 async def set_up(directory: Directory, ctx: Context) -> Model | None:
+    """Ask how to reach a model until a way works, or return None if the user gives up."""
     while way := await ctx.ui.select("Which model should letscode use?", _WAYS):
         try:
             if way == "local":

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from letscode import Context, Model, ProviderError
 from letscode.builtin.models.state import ModelsState
 from letscode.core.model import DEFAULT_WINDOW, Rate, ServerKind, WindowSource
-from letscode.llm.addresses import is_loopback, shown
+from letscode.llm.addresses import is_loopback, shown_url
 from letscode.llm.models.catalog import Catalog, ModelEntry
 from letscode.llm.models.facts import OLLAMA_WINDOW, Facts, remember, remembered
 from letscode.llm.models.presets import PRESETS
@@ -44,7 +44,7 @@ def describe_model(model: Model, catalog: Catalog, ctx: Context) -> Model:
 
 
 def _apply(model: Model, entry: ModelEntry, facts: Facts, source: WindowSource) -> None:
-    """The catalog wins over the server, and the server over the price list."""
+    """Set the model's facts. The catalog wins over the server, and that over the price list."""
     known = model.facts
     known.rates = entry.rates or facts.rates
     known.max_output = entry.max_output or facts.max_output
@@ -73,6 +73,7 @@ def _window(
 
 
 async def _look_up(model: Model, entry: ModelEntry, known: Facts | None) -> None:
+    """Ask the server and then the price list, and remember what they say."""
     await asyncio.sleep(0.02)  # The first request goes first.
     from letscode.llm.models.server import Server
 
@@ -102,7 +103,7 @@ async def _look_up(model: Model, entry: ModelEntry, known: Facts | None) -> None
 def _apply_with_overflow(
     model: Model, entry: ModelEntry, facts: Facts, source: WindowSource
 ) -> None:
-    """The first request may have overflowed while the server was asked."""
+    """Set the facts, keeping any overflow that a request met while the server was asked."""
     facts.overflow = (remembered(model) or facts).overflow
     _apply(model, entry, facts, source)
 
@@ -113,10 +114,13 @@ def note_overflow(model: Model, window: int) -> None:
 
 
 def priced_as(model: Model) -> str | None:
-    """The URL under which the price list may know it. A closed model is its maker's anywhere."""
+    """Return the URL under which the price list may know the model.
+
+    A closed model is its maker's wherever it is served.
+    """
     if model.provider in PRESETS and model.base_url == PRESETS[model.provider].base_url:
         return None if is_loopback(model.base_url) else model.base_url
     for name in _CLOSED_MODELS:
         if model.id.startswith(PRESETS[name].families):
             return PRESETS[name].base_url
-    return shown(model.base_url) if model.base_url.startswith("https") else None
+    return shown_url(model.base_url) if model.base_url.startswith("https") else None

@@ -6,7 +6,7 @@ from letscode import Context, Model, ProviderError, UsageError, user_folder
 from letscode.builtin.models.lookup import describe_model
 from letscode.builtin.models.state import ModelsState
 from letscode.core.model import DEFAULT_WINDOW
-from letscode.llm.addresses import shown
+from letscode.llm.addresses import shown_url
 from letscode.llm.failures import SHORTEST_KEY
 from letscode.llm.models.directory import Directory
 from letscode.llm.models.keys import renew_key
@@ -23,6 +23,7 @@ def directory_of(ctx: Context) -> Directory:
 
 
 async def resolve(name: str, ctx: Context) -> Model:
+    """Find the server, key and facts of the model `name`, or of a default if it is empty."""
     settings = ctx.settings
     prefix, slash, rest = name.partition("/")
     if prefix in ctx.agent.providers and prefix not in FORMATS:
@@ -36,7 +37,7 @@ async def resolve(name: str, ctx: Context) -> Model:
         from letscode.builtin.models.saved_server import route_back
 
         found = await route_back(name, directory, ctx)
-    found = found or await directory.route(_beside_current(name, directory, ctx))
+    found = found or await directory.route(_with_current_provider(name, directory, ctx))
     if found is None:
         if name or not ctx.ui.interactive:
             raise no_model(name, directory)
@@ -54,13 +55,13 @@ async def resolve(name: str, ctx: Context) -> Model:
     if key and len(key) >= SHORTEST_KEY:  # As with `--api-key "$WORK_TOKEN"`.
         ctx.env.hidden_variables.update(name for name, value in os.environ.items() if value == key)
     if not model_id:
-        how = f"with the key in {key_source}" if key else f"at {shown(service.base_url)}"
+        how = f"with the key in {key_source}" if key else f"at {shown_url(service.base_url)}"
         ctx.ui.notify(f"Using {model.name}, {how}. Choose another with --model or /model.")
     return describe_model(model, directory.catalog, ctx)
 
 
-def _beside_current(name: str, directory: Directory, ctx: Context) -> str:
-    """`/model NAME` stays with the present provider, unless the name says whose it is."""
+def _with_current_provider(name: str, directory: Directory, ctx: Context) -> str:
+    """Put the present provider before a bare name, unless the name says whose it is."""
     current, services = ctx.agent.model, directory.services
     if not name or not current or current.provider not in (*services, *FORMATS):
         return name
@@ -81,7 +82,7 @@ async def _default_of(service: Service, directory: Directory) -> str:
     except (ProviderError, StopIteration) as error:
         problem = str(error) or "It has none."
         raise UsageError(
-            f"No model is named, and none was found at {shown(service.base_url)}. {problem} "
+            f"No model is named, and none was found at {shown_url(service.base_url)}. {problem} "
             "Name one with --model or LETSCODE_MODEL."
         ) from None
 

@@ -3,19 +3,19 @@
 from letscode import Context, UsageError
 from letscode.builtin.models.state import ModelsState
 from letscode.core.destination import Destination, last_destination
-from letscode.llm.addresses import clean_url, shown
+from letscode.llm.addresses import clean_url, shown_url
 from letscode.llm.models.directory import Directory
 from letscode.llm.models.presets import FORMATS, OPENAI_FORMATS, PRESETS, Service
 
 
 async def route_back(name: str, directory: Directory, ctx: Context) -> tuple[Service, str] | None:
-    """The service and the model's id, if the session decides where `name` leads."""
+    """Return the service and the model's id, if the session decides where `name` leads."""
     saved, settings, custom = last_destination(ctx.session), ctx.settings, directory.custom
     given_anew = settings.sources.get("model") in ("flag", "environment")
     if saved is None or (given_anew and name == settings.model):
         return None
     if saved.model != name:
-        return _beside_recalled(name, directory, ctx)
+        return _stay_at_recalled(name, directory, ctx)
     if not saved.base_url:
         if custom or name == settings.model or _names_its_provider(name, directory):
             return None
@@ -24,7 +24,7 @@ async def route_back(name: str, directory: Directory, ctx: Context) -> tuple[Ser
     await directory.place_given_key()
     model_id = name.removeprefix(f"{saved.provider}/") if saved.provider else name
     service = await _service_today(saved.provider, directory)
-    if custom and shown(custom.base_url) == saved.base_url:
+    if custom and shown_url(custom.base_url) == saved.base_url:
         return (service.at(custom.base_url) if service else custom), model_id
     # The variable may have been set all along, beside a provider that was chosen by name.
     source = settings.sources.get("base_url")
@@ -38,8 +38,8 @@ async def route_back(name: str, directory: Directory, ctx: Context) -> tuple[Ser
     return recalled, model_id
 
 
-def _beside_recalled(name: str, directory: Directory, ctx: Context) -> tuple[Service, str] | None:
-    """`/model NAME` stays at a recalled server too, unless the name says whose it is."""
+def _stay_at_recalled(name: str, directory: Directory, ctx: Context) -> tuple[Service, str] | None:
+    """Keep `/model NAME` at the session's own server, unless the name says whose it is."""
     recalled, current = ctx.state(ModelsState).recalled, ctx.agent.model
     if not recalled or not current or current.base_url != recalled.base_url:
         return None
@@ -58,13 +58,16 @@ async def _service_today(provider: str, directory: Directory) -> Service | None:
 
 
 def _is_the_same(service: Service, saved: Destination) -> bool:
-    """A provider may have moved to a new address, but never from a gateway to the vendor itself."""
+    """Whether `service` is the one that the conversation was held with.
+
+    A provider may have moved to a new address, but never from a gateway to the vendor itself.
+    """
     at_a_preset = any(service.base_url == preset.base_url for preset in PRESETS.values())
-    return shown(service.base_url) == saved.base_url or not at_a_preset
+    return shown_url(service.base_url) == saved.base_url or not at_a_preset
 
 
 def _recalled(saved: Destination, ctx: Context) -> Service:
-    """A server that only the session file names. It gets no key from the environment."""
+    """Make the service that only the session names. It gets no key from the environment."""
     if saved.api not in FORMATS:
         raise _not_set_up(saved)
     url = clean_url(saved.base_url)

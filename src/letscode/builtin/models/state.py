@@ -6,7 +6,10 @@ from letscode.llm.models.presets import Service
 
 
 class ModelsState:
-    """`recalled` is a server that only the session names. `given_key_url` gets `--api-key`."""
+    """The lookups under way, the names to complete, and what a resumed session decided.
+
+    `recalled` is a server that only the session names. `given_key_url` gets `--api-key`.
+    """
 
     def __init__(self) -> None:
         self.lookups: set[asyncio.Task[None]] = set()

@@ -142,7 +142,10 @@ class AnthropicProvider(WireProvider):
 
 
 def _with_room_for_the_budget(request: Request) -> Request:
-    """A short side request keeps the turn's budget, since another would void the cache too."""
+    """Raise a side request's output limit so that the turn's thinking budget fits.
+
+    A short side request keeps the turn's budget, since another would void the cache too.
+    """
     budget = _BUDGETS.get(request.thinking or "")
     if not (budget and request.tool_choice == "none" and _takes_a_budget(request.model)):
         return request
@@ -164,7 +167,10 @@ def _usual_off_type(model: Model) -> str:
 
 
 def _began_without_thinking(messages: list[Json]) -> bool:
-    """Models with a budget refuse to start thinking in the middle of a run of tool calls."""
+    """Whether the present run of tool calls began with a reply that had no thinking.
+
+    Models with a budget refuse to start thinking in the middle of a run of tool calls.
+    """
     at = len(messages) - 1
     while at > 1 and messages[at]["content"][0]["type"] == "tool_result":
         at -= 2
@@ -191,7 +197,10 @@ def _user_blocks(message: LLMMessage) -> list[Json]:
 
 
 def _reply_blocks(message: LLMMessage, kept: list[Json]) -> list[Json]:
-    """`kept` holds the blocks in the order they came, with a placeholder for each call."""
+    """Write an earlier reply as blocks, with its thinking if its text is unchanged.
+
+    `kept` holds the blocks in the order they came, with a placeholder for each call.
+    """
     calls: list[Json] = [
         {
             "type": "tool_use",

@@ -2,7 +2,7 @@
 
 from letscode.core.messages import Usage
 from letscode.llm.formats.reply import OpenCall, Reply
-from letscode.llm.json_fields import Json, count
+from letscode.llm.json_fields import Json, count_at
 from letscode.util.text import one_line
 
 THOUGHTS = ("thinking", "redacted_thinking")
@@ -47,7 +47,7 @@ class AnthropicReply(Reply):
         return {}
 
     def _open(self, index: int, block: Json) -> None:
-        self.make_room(len(str(block)))
+        self.count_kept(len(str(block)))
         match kind := block["type"]:
             case "tool_use":
                 self._blocks[index] = {"type": kind}
@@ -64,7 +64,7 @@ class AnthropicReply(Reply):
         if index in self._calls:
             self.add_to_call(self._calls[index], None, delta.get("partial_json"))
             return
-        self.make_room(len(str(delta.get("signature") or "")))
+        self.count_kept(len(str(delta.get("signature") or "")))
         self.add_text(delta.get("text"))
         self.add_reasoning(delta.get("thinking"))
         for field, pieces in self._blocks.get(index, {}).items():
@@ -82,10 +82,10 @@ class AnthropicReply(Reply):
 
     def _take_usage(self, usage: Json | None) -> None:
         self._counts |= {name: value for name, value in (usage or {}).items() if value}
-        written = count(self._counts, "cache_creation_input_tokens")
-        read = count(self._counts, "cache_read_input_tokens")
+        written = count_at(self._counts, "cache_creation_input_tokens")
+        read = count_at(self._counts, "cache_read_input_tokens")
         if self._counts:
-            prompt = count(self._counts, "input_tokens") + written + read
-            output = count(self._counts, "output_tokens")
-            thought = count(self._counts, "output_tokens_details", "thinking_tokens")
+            prompt = count_at(self._counts, "input_tokens") + written + read
+            output = count_at(self._counts, "output_tokens")
+            thought = count_at(self._counts, "output_tokens_details", "thinking_tokens")
             self.usage = Usage(prompt, output, written, read, thought)

@@ -45,7 +45,10 @@ class ChatProvider(WireProvider):
         return join(model.base_url, "/chat/completions")
 
     def usual_output(self, model: Model) -> int | None:
-        """A hosted server's own default may be a few thousand tokens. A local one has none."""
+        """Return the limit to send to a hosted server, and None for a local one.
+
+        A hosted server's own default may be a few thousand tokens. A local one has none.
+        """
         if model.facts.server or not self._dialect.limits_output:
             return None
         hosted = model.provider in DIALECTS or model.base_url.startswith("https")

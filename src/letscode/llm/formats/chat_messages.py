@@ -61,7 +61,10 @@ def _content(content: list[Part]) -> str | list[Json]:
 
 
 def _replay(message: LLMMessage, model: Model, signatures: Signatures) -> Json:
-    """Claude's thinking holds only while all before it is unchanged. Other models' always does."""
+    """Return what must be sent back with an earlier reply, if it is still valid.
+
+    Claude's thinking holds only while all before it is unchanged. Other models' always does.
+    """
     replay: Json = message.meta.get("replay", {}).get("chat", {})
     bound = "prefix" in replay or ("message" in replay and is_claude(model))
     return {} if bound and not signatures.may_send(replay.get("prefix")) else replay

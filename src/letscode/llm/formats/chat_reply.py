@@ -7,7 +7,7 @@ from letscode.core.errors import ProviderError
 from letscode.core.messages import Usage
 from letscode.llm.failures import failure_of
 from letscode.llm.formats.reply import OpenCall, Reply
-from letscode.llm.json_fields import Json, count
+from letscode.llm.json_fields import Json, count_at
 from letscode.llm.tool_calls import parse_arguments
 from letscode.util.json_text import to_json
 
@@ -19,7 +19,10 @@ _FAILED = ("error", "insufficient_system_resource", "aborted", "abort", "network
 
 
 class ChatReply(Reply):
-    """`prefix` gives the digest of the request, to which Claude's signatures are bound."""
+    """Reads a reply in Chat Completions.
+
+    `prefix` gives the digest of the request, to which Claude's signatures are bound.
+    """
 
     def __init__(self, prefix: Callable[[], str], *, claude: bool) -> None:
         super().__init__()
@@ -111,8 +114,8 @@ class ChatReply(Reply):
                 self.add_text(part.get("text"))
 
     def _take_block(self, piece: Json) -> None:
-        """LiteLLM's form of Claude's thinking: pieces of text, and then their signature."""
-        self.make_room(len(str(piece)))
+        """Read LiteLLM's form of Claude's thinking: pieces of text, and then their signature."""
+        self.count_kept(len(str(piece)))
         blocks = self._signatures.setdefault("thinking_blocks", [])
         if piece.get("type") == "redacted_thinking":
             blocks.append({"type": "redacted_thinking", "data": piece.get("data")})
@@ -125,7 +128,7 @@ class ChatReply(Reply):
             block["thinking"] += text
 
     def _take_detail(self, detail: Json) -> None:
-        self.make_room(sum(len(str(value)) for value in detail.values()))
+        self.count_kept(sum(len(str(value)) for value in detail.values()))
         details = self._signatures.setdefault("reasoning_details", [])
         key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
         if key and not self._reasoning_field:
@@ -151,15 +154,15 @@ class ChatReply(Reply):
         if index is not None:
             self._by_index[index] = call
         if call_id:
-            self.make_room(len(call_id))
+            self.count_kept(len(call_id))
             self._by_id[call_id], self._given_ids[call] = call, call_id
         self.add_to_call(call, name, arguments)
         if piece.get("extra_content"):
-            self.make_room(len(str(piece["extra_content"])))
+            self.count_kept(len(str(piece["extra_content"])))
             self._call_signatures[str(self.calls.index(call))] = piece["extra_content"]
 
     def _continued(self, index: int | None, call_id: str, name: str | None) -> OpenCall | None:
-        """The call that a piece belongs to, if it does not start one."""
+        """Find the call that a piece belongs to, or None if it starts one."""
         latest = self.calls[-1] if self.calls else None
         at_index = latest if index is None else self._by_index.get(index)
         if not call_id:
@@ -174,7 +177,7 @@ class ChatReply(Reply):
 
 
 def _repeats(call: OpenCall, arguments: Any) -> bool:
-    """A call that is sent again in full must not run twice."""
+    """Whether the server is sending a whole call again. It must not run twice."""
     text = to_json(arguments).decode() if isinstance(arguments, dict) else arguments
     return str(text).startswith("{") and _is_whole(call) and text == str(call.arguments)
 
@@ -198,24 +201,25 @@ def _is_whole(call: OpenCall) -> bool:
 
 
 def _usage(usage: Json) -> Usage:
-    prompt, output = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
+    prompt, output = count_at(usage, "prompt_tokens"), count_at(usage, "completion_tokens")
     # Gemini and xAI bill thinking as output, but count it only in the total.
-    uncounted = max(count(usage, "total_tokens") - prompt - output, 0) if prompt else 0
+    uncounted = max(count_at(usage, "total_tokens") - prompt - output, 0) if prompt else 0
     return Usage(
         input_tokens=prompt,
         output_tokens=output + uncounted,
-        cache_creation_tokens=count(usage, "prompt_tokens_details", "cache_write_tokens")
-        or count(usage, "cache_creation_input_tokens"),
-        cache_read_tokens=count(usage, "prompt_tokens_details", "cached_tokens")
-        or count(usage, "prompt_cache_hit_tokens")
-        or count(usage, "cached_tokens"),
-        reasoning_tokens=count(usage, "completion_tokens_details", "reasoning_tokens") or uncounted,
+        cache_creation_tokens=count_at(usage, "prompt_tokens_details", "cache_write_tokens")
+        or count_at(usage, "cache_creation_input_tokens"),
+        cache_read_tokens=count_at(usage, "prompt_tokens_details", "cached_tokens")
+        or count_at(usage, "prompt_cache_hit_tokens")
+        or count_at(usage, "cached_tokens"),
+        reasoning_tokens=count_at(usage, "completion_tokens_details", "reasoning_tokens")
+        or uncounted,
         cost_usd=_cost(usage),
     )
 
 
 def _cost(usage: Json) -> float | None:
-    """With the user's own vendor key, OpenRouter's `cost` is only its fee."""
+    """Read what the server charged. With a user's own vendor key, `cost` is only a fee."""
     cost = usage.get("cost")
     if not isinstance(cost, int | float):
         return None

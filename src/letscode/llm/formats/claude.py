@@ -14,12 +14,18 @@ NO_CALLS = "Answer in text alone. Do not call a tool."
 
 
 def is_claude(model: Model) -> bool:
-    """Gateways write the name in many ways. A local model that borrows it does not count."""
+    """Whether the model is Claude, going by its name.
+
+    Gateways write the name in many ways. A local model that borrows it does not count.
+    """
     return not model.facts.server and bool(_NAME.search(model.id))
 
 
 def wants_cache_markers(model: Model) -> bool:
-    """In Chat Completions. The catalog's `cache` marks a Claude that goes by another name."""
+    """Whether a request in Chat Completions should carry cache markers.
+
+    In Chat Completions. The catalog's `cache` marks a Claude that goes by another name.
+    """
     life = model.defaults.cache
     return life != "off" and bool(life or is_claude(model))
 
@@ -29,8 +35,9 @@ def cache_marker(model: Model) -> Json:
 
 
 class Signatures:
-    """Claude signs its thinking together with all that came before, which must be unchanged.
+    """Tracks which of Claude's signed thoughts are still valid.
 
+    Claude signs its thinking together with all that came before, which must be unchanged.
     Call `begin` for each request, and `add` with each message as it is written.
     """
 
@@ -47,7 +54,7 @@ class Signatures:
         self._unhashed.append(written)
 
     def prefix(self) -> str:
-        """A digest of all that was added. A reply keeps it beside its signatures."""
+        """Return a digest of all that was added. A reply keeps it beside its signatures."""
         for written in self._unhashed:
             self._digest.update(to_json(written))
         self._unhashed.clear()
@@ -61,7 +68,7 @@ class Signatures:
         return True
 
     def learn(self, complaint: str) -> bool:
-        """True if the server refused the signatures of the last request, which are now void."""
+        """Void the last request's signatures if the server refused them. True if it did."""
         if not self._sent or not re.search("signature|bound to a different", complaint):
             return False
         self._void |= self._sent
@@ -69,7 +76,10 @@ class Signatures:
 
 
 class CacheMarkers:
-    """Adds the markers, until the server turns out to refuse them."""
+    """Marks a Chat Completions request for the cache, until the server refuses that.
+
+    Claude caches only up to a marker, even through a gateway.
+    """
 
     def __init__(self) -> None:
         self._accepted = True
@@ -77,7 +87,7 @@ class CacheMarkers:
         self._on_trial = False
 
     def marked(self, messages: list[Json], model: Model) -> list[Json]:
-        """A copy, marked after the system prompt, after the last request, and at the end."""
+        """Return a copy, marked after the system prompt, after the last request, and at the end."""
         self._were_sent = self._accepted and wants_cache_markers(model)
         if not self._were_sent:
             return messages
@@ -90,7 +100,7 @@ class CacheMarkers:
         ]
 
     def learn(self, complaint: str) -> bool:
-        """True if the server refuses the markers by name. They are then left out."""
+        """Stop adding the markers if the server refused them by name. True if it did."""
         if not self._were_sent or not re.search("cache.?control", complaint):
             return False
         self._accepted = False
@@ -118,7 +128,7 @@ def _with_marker(message: Json, model: Model) -> Json:
 
 
 def with_note(messages: list[Json], text: str) -> list[Json]:
-    """A copy that ends in `text`, which comes after the last marker and so is not cached."""
+    """Return a copy that ends in `text`, which comes after the last marker and so is not cached."""
     *earlier, last = messages
     note = {"type": "text", "text": text}
     if last["role"] == "user":

@@ -8,7 +8,7 @@ from letscode.llm.formats.chat import function_tool
 from letscode.llm.formats.chat_dialects import three_efforts
 from letscode.llm.formats.provider import WireProvider, sampling_of
 from letscode.llm.formats.reply import Reply
-from letscode.llm.json_fields import Json, count
+from letscode.llm.json_fields import Json, count_at
 
 
 class OllamaProvider(WireProvider):
@@ -77,7 +77,7 @@ class OllamaReply(Reply):
             name, arguments = call["function"].get("name"), call["function"].get("arguments")
             self.add_to_call(self.open_call(call.get("id")), name, arguments)
         if event.get("done"):
-            self.usage = Usage(count(event, "prompt_eval_count"), count(event, "eval_count"))
+            self.usage = Usage(count_at(event, "prompt_eval_count"), count_at(event, "eval_count"))
             self.cut_off = event.get("done_reason") == "length"
             self.complete = self.closed = True
 

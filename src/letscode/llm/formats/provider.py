@@ -13,17 +13,17 @@ from msgspec.structs import replace
 from letscode.core.errors import ProviderError
 from letscode.core.messages import AssistantMessage
 from letscode.core.model import Emit, Model, Request, Sampling, ToolSpec
-from letscode.llm.addresses import shown
+from letscode.llm.addresses import shown_url
 from letscode.llm.failures import AdaptedError, PolicyError, failure_of, hide_key, refuses_tools
 from letscode.llm.formats.reply import Reply
-from letscode.llm.formats.response_body import read_reply, start_of
-from letscode.llm.http import BROKEN, connection_failure, headers_for, open_client
+from letscode.llm.formats.response_body import read_reply, read_up_to_limit
+from letscode.llm.http import CONNECTION_ERRORS, connection_failure, headers_for, open_client
 from letscode.llm.json_fields import Json
 from letscode.llm.repair.output_limit import OutputLimit
 from letscode.llm.repair.repetition import RunawayError
-from letscode.llm.repair.thinking_levels import Levels
+from letscode.llm.repair.thinking_levels import RefusedLevels
 from letscode.llm.repair.toolset import ToolSet, is_about_a_schema, with_fitted_schemas
-from letscode.llm.repair.trials import offenders, trial, unheard
+from letscode.llm.repair.trials import ignore_event, offenders, trial
 from letscode.util.json_text import to_json
 
 _CONNECT_SECONDS = 15
@@ -37,13 +37,13 @@ log_warning: Warn = _log.warning
 
 
 def sampling_of(request: Request) -> Json:
-    """The values that are set, under the names that llama.cpp and Ollama give them."""
+    """Return the values that are set, under the names that llama.cpp and Ollama give them."""
     values: Json = msgspec.to_builtins(request.sampling)
     return values
 
 
 class WireProvider(ABC):
-    """A format supplies the URL, the body and the reading of events."""
+    """The base of the wire formats. Each supplies the URL, the body and a `Reply`."""
 
     one_event_a_line = False
     optional_fields: dict[str, str] = {}
@@ -53,7 +53,7 @@ class WireProvider(ABC):
 
     def __init__(self, model: Model, warn: Warn = log_warning) -> None:
         self._tools = ToolSet(model, warn)
-        self._levels = Levels()
+        self._levels = RefusedLevels()
         self._output = OutputLimit(required=self.needs_output_limit)
         self._client: httpx.AsyncClient | None = None
         self._origin = ""
@@ -64,10 +64,10 @@ class WireProvider(ABC):
 
     @abstractmethod
     def prepare(self, request: Request) -> tuple[Json, Reply]:
-        """The body to send, and the reader for its reply."""
+        """Return the body to send, and the reader for its reply."""
 
     def usual_output(self, model: Model) -> int | None:
-        """The limit to send when nobody asked for one."""
+        """Return the limit to send when nobody asked for one."""
         return None
 
     def adapt(self, complaint: str, body: Json) -> bool:
@@ -75,7 +75,7 @@ class WireProvider(ABC):
         return False
 
     def guess(self, complaint: str) -> bool:
-        """As `adapt`, but a last resort for a refusal that nothing else explains."""
+        """Try a change for a refusal that nothing else explains. True if there is one to try."""
         return False
 
     async def stream(self, request: Request, emit: Emit) -> AssistantMessage:
@@ -108,7 +108,7 @@ class WireProvider(ABC):
     async def _learn(
         self, error: ProviderError, sent: Request, body: Json, asked_tokens: int | None
     ) -> bool:
-        """True if the next request will differ. The order is from sure signs to loose ones."""
+        """Learn from a refusal, sure signs before loose ones. True if the next request differs."""
         complaint = str(error).lower()
         if isinstance(error, PolicyError | RunawayError):  # These quote the model, not the server.
             return False
@@ -136,7 +136,7 @@ class WireProvider(ABC):
     async def _find_refused_tools(self, complaint: str, sent: Request) -> bool:
         async def attempt(tools: list[ToolSpec]) -> None:
             request = replace(trial(sent), tools=tools)
-            await self._exchange(request, *self._body(request), unheard)
+            await self._exchange(request, *self._body(request), ignore_event)
 
         if not sent.tools or not is_about_a_schema(complaint):
             return False
@@ -163,7 +163,7 @@ class WireProvider(ABC):
         url = self.url(request.model)
         client = await self._client_for(url)
         content = to_json(_merged(body, request.model.defaults.body) | request.extra)
-        _log.debug("POST %s, %d bytes", shown(url), len(content))
+        _log.debug("POST %s, %d bytes", shown_url(url), len(content))
         try:
             async with client.stream(
                 "POST",
@@ -176,10 +176,10 @@ class WireProvider(ABC):
             ) as response:
                 chunks = response.aiter_bytes()
                 if not response.is_success:
-                    said = await start_of(chunks) or response.reason_phrase
+                    said = await read_up_to_limit(chunks) or response.reason_phrase
                     raise failure_of(said, response.status_code, response.headers)
                 await read_reply(chunks, reply, emit, one_event_a_line=self.one_event_a_line)
-        except BROKEN as error:
+        except CONNECTION_ERRORS as error:
             if not reply.complete:
                 raise connection_failure(error, url, request.timeout) from error
         if reply.refusal:
@@ -189,7 +189,7 @@ class WireProvider(ABC):
 
 
 def _merged(body: Json, additions: Json) -> Json:
-    """Tables are merged, so that adding one of Ollama's `options` keeps the window."""
+    """Merge tables at every depth, so that adding to Ollama's `options` keeps the window."""
     merged = dict(body)
     for key, value in additions.items():
         both_tables = isinstance(value, dict) and isinstance(body.get(key), dict)

@@ -26,8 +26,8 @@ _PIECE_COST = 16
 _CALL_COST = 4000
 
 
-class Pieces:
-    """Growing text. Servers written in JavaScript may split an emoji between two pieces."""
+class StreamedText:
+    """Text that arrives in pieces. It joins an emoji that a server split between two."""
 
     def __init__(self) -> None:
         self.parts: list[str] = []
@@ -46,17 +46,19 @@ class Pieces:
 
 
 class OpenCall:
+    """A tool call whose name and arguments may still be arriving."""
+
     def __init__(self, call_id: str) -> None:
         self.id = call_id
         self.name = ""
-        self.arguments = Pieces()
+        self.arguments = StreamedText()
 
 
 class Reply(ABC):
     """A reply in the making. A wire format says what each of its events means."""
 
     def __init__(self) -> None:
-        self.text, self.reasoning = Pieces(), Pieces()
+        self.text, self.reasoning = StreamedText(), StreamedText()
         self.calls: list[OpenCall] = []
         self.usage: Usage | None = None
         self.cut_off = False
@@ -72,11 +74,11 @@ class Reply(ABC):
         """Read one event, or a whole reply from a server that does not stream."""
 
     def replay(self) -> Json:
-        """What must be sent back with this reply, under the name of the format."""
+        """Return what must be sent back with this reply, under the name of the format."""
         return {}
 
-    def make_room(self, characters: int) -> None:
-        """Call it for all that is kept, so that an endless reply cannot use up the memory."""
+    def count_kept(self, characters: int) -> None:
+        """Count what is about to be kept, and stop an endless reply before memory runs out."""
         self._size += characters + _PIECE_COST
         if self._size > MAX_REPLY_CHARACTERS:
             raise ProviderError(
@@ -86,32 +88,32 @@ class Reply(ABC):
 
     def add_text(self, piece: str | None) -> None:
         if piece and (piece := self.text.add(piece)):
-            self.make_room(len(piece))
+            self.count_kept(len(piece))
             self._events.append(TextDelta(piece))
 
     def add_reasoning(self, piece: str | None) -> None:
         if piece and (piece := self.reasoning.add(piece)):
-            self.make_room(len(piece))
+            self.count_kept(len(piece))
             self._events.append(ThinkingDelta(piece))
 
     def open_call(self, call_id: str | None) -> OpenCall:
         usable = well_formed(call_id) if call_id and call_id not in self._ids else new_call_id()
-        self.make_room(_CALL_COST + len(usable))
+        self.count_kept(_CALL_COST + len(usable))
         self._ids.add(usable)
         self.calls.append(OpenCall(usable))
         return self.calls[-1]
 
     def add_to_call(self, call: OpenCall, name: str | None, arguments: Any) -> None:
-        """The first name stays. `arguments` is a piece of JSON text, or the whole object."""
+        """Add a piece of JSON text, or the whole arguments, to a call. Its first name stays."""
         if name and not call.name:
-            self.make_room(len(name))
+            self.count_kept(len(name))
             call.name = well_formed(name).strip()
             self._events.append(ToolCallStart(call.id, call.name))
             self._events += [ToolCallArgsDelta(call.id, early) for early in call.arguments.parts]
         if not arguments:
             return
         piece = arguments if isinstance(arguments, str) else to_json(arguments).decode()
-        self.make_room(len(piece))
+        self.count_kept(len(piece))
         if call.arguments.parts == ["{}"] and piece.strip():  # It was only a placeholder.
             call.arguments.parts.clear()
         if (piece := call.arguments.add(piece)) and call.name:

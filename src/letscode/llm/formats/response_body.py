@@ -13,7 +13,7 @@ from letscode.core.model import Emit
 from letscode.llm.failures import failure_of
 from letscode.llm.formats.reply import Reply
 from letscode.llm.formats.sse import EventParser, LineSplitter, ServerEvent
-from letscode.llm.http import BROKEN, check_size
+from letscode.llm.http import CONNECTION_ERRORS, check_size
 from letscode.util.text import one_line
 
 MAX_STREAM_BYTES = 512 << 20
@@ -24,7 +24,8 @@ _MAX_ERROR_BYTES = 1 << 20
 async def read_reply(
     chunks: AsyncIterator[bytes], reply: Reply, emit: Emit, *, one_event_a_line: bool
 ) -> None:
-    body = _Body(one_event_a_line)
+    """Feed a response's body to `reply`, and emit its events as they come."""
+    body = _BodyParser(one_event_a_line)
     while not reply.closed:
         chunk = await (_next_if_soon(chunks) if reply.complete else anext(chunks, None))
         for event in body.end() if chunk is None else body.feed(chunk):
@@ -38,11 +39,14 @@ async def read_reply(
     # Only a body that was read to its end leaves the connection fit for the next turn.
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(0.25):
-            await start_of(chunks)
+            await read_up_to_limit(chunks)
 
 
-class _Body:
-    """Events from a stream or from one JSON document. Content types lie; first bytes do not."""
+class _BodyParser:
+    """Splits a stream or one JSON document into events. Its first byte says which it is.
+
+    The content type is not used, because servers often get it wrong.
+    """
 
     def __init__(self, one_event_a_line: bool) -> None:
         self._lines = LineSplitter() if one_event_a_line else None
@@ -73,16 +77,20 @@ class _Body:
 
 
 async def _next_if_soon(chunks: AsyncIterator[bytes]) -> bytes | None:
-    """After the finish only usage is due, and some servers neither send it nor hang up."""
+    """Return the next chunk, or None if it does not come soon.
+
+    After the finish only usage is due, and some servers neither send it nor hang up.
+    """
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(AFTER_FINISH_SECONDS):
             return await anext(chunks, None)
     return None
 
 
-async def start_of(chunks: AsyncIterator[bytes]) -> bytes:
+async def read_up_to_limit(chunks: AsyncIterator[bytes]) -> bytes:
+    """Read the body up to a limit, or until the connection breaks."""
     data = bytearray()
-    with contextlib.suppress(*BROKEN):
+    with contextlib.suppress(*CONNECTION_ERRORS):
         async for chunk in chunks:
             data += chunk
             if len(data) > _MAX_ERROR_BYTES:
@@ -107,7 +115,7 @@ def _take(reply: Reply, event: ServerEvent) -> None:
 
 
 def _decoded(data: bytes) -> Iterator[Any]:
-    """The JSON in an event; None stands for `[DONE]`. Other text is some server's keep-alive."""
+    """Yield an event's JSON, and None for `[DONE]`. Other text is some server's keep-alive."""
     if data == b"[DONE]":
         yield None
     elif data.startswith((b"{", b"[")):
@@ -115,7 +123,7 @@ def _decoded(data: bytes) -> Iterator[Any]:
             yield msgspec.json.decode(data)
         except (msgspec.DecodeError, UnicodeError):
             try:
-                # This parser keeps half an emoji, for `Pieces` to join with the other half.
+                # This parser keeps half an emoji, for `StreamedText` to join with the other half.
                 yield json.loads(data.decode(errors="replace"), strict=False)
             except ValueError:
                 if b"\n" not in data:

@@ -8,8 +8,8 @@ from letscode.llm.formats.chat import function_tool
 from letscode.llm.formats.chat_dialects import effort
 from letscode.llm.formats.chat_messages import data_url
 from letscode.llm.formats.provider import Warn, WireProvider, log_warning
-from letscode.llm.formats.reply import OpenCall, Pieces, Reply
-from letscode.llm.json_fields import Json, count
+from letscode.llm.formats.reply import OpenCall, Reply, StreamedText
+from letscode.llm.json_fields import Json, count_at
 from letscode.util.json_text import to_json
 
 
@@ -92,7 +92,10 @@ def _said(text: str) -> Json:
 
 
 def _reply_items(message: LLMMessage, kept: list[Json]) -> list[Json]:
-    """`kept` holds the items in the order they came, with only the id of each call."""
+    """Write an earlier reply as items, with its reasoning if its text and calls are unchanged.
+
+    `kept` holds the items in the order they came, with only the id of each call.
+    """
     calls: list[Json] = [
         {
             "type": "function_call",
@@ -113,7 +116,7 @@ def _reply_items(message: LLMMessage, kept: list[Json]) -> list[Json]:
 
 
 def _whole(item: Json) -> Json:
-    """A kept item, with the fields that the API's types require."""
+    """Return a kept item, with the fields that the API's types require."""
     if item["type"] != "message":
         return item
     text = item["content"][0]["text"]
@@ -181,14 +184,14 @@ class ResponsesReply(Reply):
         return call
 
     def _take_item(self, item: Json) -> None:
-        self.make_room(len(str(item)))
+        self.count_kept(len(str(item)))
         self._items_done += 1
         kind = item["type"]
         own = {key: item[key] for key in ("type", "id", "phase") if item.get(key)}
         if kind == "function_call":
             call = self._call_of(item)
             if item.get("arguments") and item["arguments"] != str(call.arguments):
-                call.arguments = Pieces()
+                call.arguments = StreamedText()
                 self.add_to_call(call, None, item["arguments"])
             self._kept.append(own)
         elif kind in ("message", "reasoning"):
@@ -221,9 +224,9 @@ class ResponsesReply(Reply):
     def _take_usage(self, usage: Json | None) -> None:
         if usage:
             self.usage = Usage(
-                input_tokens=count(usage, "input_tokens"),
-                output_tokens=count(usage, "output_tokens"),
-                cache_creation_tokens=count(usage, "input_tokens_details", "cache_write_tokens"),
-                cache_read_tokens=count(usage, "input_tokens_details", "cached_tokens"),
-                reasoning_tokens=count(usage, "output_tokens_details", "reasoning_tokens"),
+                input_tokens=count_at(usage, "input_tokens"),
+                output_tokens=count_at(usage, "output_tokens"),
+                cache_creation_tokens=count_at(usage, "input_tokens_details", "cache_write_tokens"),
+                cache_read_tokens=count_at(usage, "input_tokens_details", "cached_tokens"),
+                reasoning_tokens=count_at(usage, "output_tokens_details", "reasoning_tokens"),
             )

@@ -13,7 +13,7 @@ class ServerEvent(NamedTuple):
 
 
 class LineSplitter:
-    """Works on bytes, because text methods also split on U+2028, which JSON may hold."""
+    """Splits chunks into lines as bytes. Text methods would split on U+2028 inside JSON too."""
 
     def __init__(self) -> None:
         self._open = bytearray()
@@ -35,7 +35,7 @@ class LineSplitter:
 
 
 class EventParser:
-    """Feed it `b"\\n\\n"` at the end, for servers that leave their last event open."""
+    """Splits chunks into events. End with a blank line, for a last event that was left open."""
 
     def __init__(self) -> None:
         self._lines = LineSplitter()

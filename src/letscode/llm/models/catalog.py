@@ -32,7 +32,7 @@ class _Entry(Sampling, frozen=True, kw_only=True):
     fallbacks: list[str] | None = None
 
     def over(self, base: RequestDefaults) -> RequestDefaults:
-        """`base`, with the values that this entry sets."""
+        """Return `base` with the values that this entry sets."""
         sampling = {name: getattr(self, name) for name in Sampling.__struct_fields__}
         return replace(
             base,
@@ -100,26 +100,29 @@ class Catalog:
                     known = ", ".join(shape.__struct_fields__)
                     warn(f"{where}: ignoring {', '.join(sorted(unknown))}. The keys are {known}.")
         for model in self.models:
-            if problem := self._without_effect(model):
+            if problem := self._why_ineffective(model):
                 warn(f"{path}: the model {model.id} {problem}")
 
     def entry(self, provider: str, model_id: str) -> ModelEntry:
-        """The provider's own entry, or else one that names none. For a bare URL, any will do."""
+        """Find a model's entry: the provider's own, or else one that names no provider.
+
+        For a bare URL, any will do.
+        """
         same = [entry for entry in self.models if entry.id == model_id]
         own = [entry for entry in same if entry.provider == provider]
         loose = [entry for entry in same if not entry.provider or not provider]
         return (own or loose or [ModelEntry(id=model_id)])[0]
 
     def secret_variables(self) -> set[str]:
-        """The variables that hold a key or a part of a header."""
+        """Return the variables that hold a key or a part of a header."""
         services = self.services.values()
         tables = [*(s.defaults.headers for s in services), *(m.headers for m in self.models)]
         values = " ".join(value for table in tables for value in table.values())
         in_headers = set(_VARIABLE.findall(values)) - {"USER", "LOGNAME", "HOSTNAME"}
         return in_headers | {name for service in services for name in service.key_variables}
 
-    def _without_effect(self, model: ModelEntry) -> str | None:
-        """What a well-formed entry says in vain."""
+    def _why_ineffective(self, model: ModelEntry) -> str | None:
+        """Say why a well-formed entry, or a part of it, has no effect."""
         if model.provider not in ("", *self.services, *OPENAI_FORMATS):
             return (
                 f"has the provider {model.provider}, which is none of {', '.join(self.services)}."
@@ -164,7 +167,7 @@ def _explained(error: Exception) -> str:
 
 
 def expanded(headers: dict[str, str]) -> dict[str, str]:
-    """With the value of the variable in place of each `${NAME}`."""
+    """Put the value of the variable in place of each `${NAME}`."""
 
     def value_of(found: re.Match[str]) -> str:
         if not (value := os.environ.get(found[1], "").strip()):
@@ -175,7 +178,7 @@ def expanded(headers: dict[str, str]) -> dict[str, str]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """Empty if there is no such file."""
+    """Read a TOML file. One that does not exist is empty."""
     try:
         return from_toml(read_document(path))
     except (FileNotFoundError, NotADirectoryError):

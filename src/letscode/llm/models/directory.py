@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from letscode.core.errors import ProviderError, UsageError
 from letscode.core.model import Model, ModelFacts, RequestDefaults
 from letscode.core.settings import Settings
-from letscode.llm.addresses import clean_url, root_of, shown
+from letscode.llm.addresses import clean_url, root_of, shown_url
 from letscode.llm.models.catalog import Catalog, expanded
 from letscode.llm.models.facts import Facts, remember, remembered
 from letscode.llm.models.keys import FROM_COMMAND, Keyring, renew_key
@@ -33,7 +33,10 @@ class Directory:
     ) -> None:
         self._settings = settings
         self.catalog = Catalog(warn)
-        self.services = {name: _moved(service) for name, service in self.catalog.services.items()}
+        self.services = {
+            name: _at_address_from_variable(service)
+            for name, service in self.catalog.services.items()
+        }
         self.custom = self.service_at(clean_url(settings.base_url)) if settings.base_url else None
         if self.custom and settings.sources.get("base_url") == "environment":
             # Then OPENAI_API_KEY is that server's key, which OpenAI must not be sent.
@@ -41,12 +44,12 @@ class Directory:
         self.keyring = Keyring(settings, self.services, self.custom, launch_url)
 
     async def route(self, name: str | None) -> tuple[Service, str] | None:
-        """The service and the model's id there, which is empty if the name leaves it open."""
+        """Find the service and the model's id there, which is empty if the name leaves it open."""
         await self.place_given_key()
         return await self._route(name or "")
 
     async def place_given_key(self) -> None:
-        """`--api-key` belongs to the server of the model that letscode was started with."""
+        """Assign `--api-key` to the server of the model that letscode was started with."""
         given = self._settings.flags.get("api_key") or self._settings.api_key_env
         if given and self.keyring.launch_url is None:
             self.keyring.launch_url = ""  # No server gets the key while the name is looked up.
@@ -54,7 +57,7 @@ class Directory:
             self.keyring.launch_url = found[0].base_url if found else ""
 
     def model(self, service: Service, model_id: str = "") -> Model:
-        """A key that comes from a command is still missing: see `renew_key`."""
+        """Make the model, with its key. One that a command prints is left to `renew_key`."""
         key, source = self.keyring.key_for(service)
         return Model(
             id=model_id,
@@ -83,7 +86,7 @@ class Directory:
         )
 
     def with_keys(self) -> list[Service]:
-        """The hosted services and those of the catalog, as far as they have a key."""
+        """List the hosted services and those of the catalog that have a key."""
         keyring = self.keyring
         hosted = (s for s in self.services.values() if s.default_model or s.name not in PRESETS)
         keys = {s: keyring.key_for(s).value for s in hosted if keyring.has_key(s)}
@@ -114,6 +117,7 @@ class Directory:
         return dict(await asyncio.gather(*map(one, services)))
 
     async def running_nearby(self) -> dict[Service, Listing]:
+        """List the models of the servers that answer at their usual ports on this machine."""
         if os.environ.get("LETSCODE_NO_DISCOVERY"):
             return {}
         found = await self.listings((self.services[name] for name in _LOOKED_FOR), seconds=2)
@@ -130,16 +134,17 @@ class Directory:
         entry = next((e for e in self.catalog.models if e.id == name and e.provider), None)
         listed = self.services.get(entry.provider) if entry else None
         if self.custom:
-            return await self._route_beside(self.custom, name, named, listed)
+            return await self._route_with_base_url(self.custom, name, named, listed)
         if listed:
             return listed, name
         return (named, rest) if named else await self._route_bare(name)
 
-    async def _route_beside(
+    async def _route_with_base_url(
         self, custom: Service, name: str, named: Service | None, listed: Service | None
     ) -> tuple[Service, str]:
-        """With a `base_url`, "openai/gpt-oss" is a provider and a model, or that server's id.
+        """Route a name when `base_url` is set.
 
+        "openai/gpt-oss" may then be a provider and a model, or that server's id.
         `named` is the provider before the slash, and `listed` the one that the catalog gives.
         """
         settings, rest = self._settings, name.partition("/")[2]
@@ -173,7 +178,7 @@ class Directory:
         return given_together and (settings.model or name).partition("/")[0] == provider.name
 
     async def _route_bare(self, name: str) -> tuple[Service, str] | None:
-        """For a name with no provider: go by the given key, the name's maker, or who has it."""
+        """Route a name with no provider: by the given key, the name's maker, or who has it."""
         services, settings = self.services.values(), self._settings
         given = settings.flags.get("api_key") or os.environ.get(settings.api_key_env or "", "")
         if given and name == (settings.model or ""):
@@ -205,7 +210,7 @@ class Directory:
         return False
 
     def service_at(self, url: str) -> Service:
-        """The known service at this address, or else one with no name."""
+        """Return the known service at this address, or else one with no name."""
         for service in self.services.values():
             # A port on this machine says little about who listens there.
             distinct = service.needs_key or service != PRESETS.get(service.name)
@@ -213,18 +218,18 @@ class Directory:
                 return service
         if urlsplit(url).port == 11434:
             return self.services["ollama"].at(url)
-        return Service(name="", title=shown(url), base_url=url)
+        return Service(name="", title=shown_url(url), base_url=url)
 
 
 def _anthropic_headers() -> dict[str, str]:
-    """One `Name: value` on each line, as Anthropic's own clients read the variable."""
+    """Read ANTHROPIC_CUSTOM_HEADERS as Anthropic's clients do: `Name: value` on each line."""
     lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
     pairs = (line.split(":", 1) for line in lines if ":" in line)
     return {name.strip(): value.strip() for name, value in pairs}
 
 
-def _moved(service: Service) -> Service:
-    """The service at the address that its variable gives, such as OLLAMA_HOST."""
+def _at_address_from_variable(service: Service) -> Service:
+    """Move the service to the address that its variable gives, such as OLLAMA_HOST."""
     url = os.environ.get(service.url_variable, "").strip() if service.url_variable else ""
     if url and service.api == "ollama" and "://" not in url:  # A bare host, or a bare port.
         url = f"127.0.0.1{url}" if url.startswith(":") else url

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from letscode.core.model import Model, Rate, ServerKind, Thinking
-from letscode.llm.addresses import shown
+from letscode.llm.addresses import shown_url
 from letscode.util.files import read_document, user_folder, write_atomically
 
 OLLAMA_WINDOW = 32_768
@@ -14,8 +14,9 @@ _MAX_REMEMBERED = 200
 
 
 class Facts(msgspec.Struct, omit_defaults=True):
-    """None means unknown. `priced` is when the price list was last consulted.
+    """What the server and the price list said of a model. None means unknown.
 
+    `priced` is when the price list was last consulted.
     `window` is the server's word, and `listed_window` the price list's.
     `overflow` is the window that an error named, and when.
     """
@@ -52,7 +53,7 @@ def _path() -> Path:
 
 
 def _key(model: Model) -> str:
-    return f"{model.api} {shown(model.base_url)} {model.id}"
+    return f"{model.api} {shown_url(model.base_url)} {model.id}"
 
 
 def _all() -> dict[str, Facts]:

@@ -16,20 +16,21 @@ from letscode.llm.models.presets import OPENAI_FORMATS, Service
 from letscode.util.files import user_folder, write_atomically
 from letscode.util.text import one_line
 
-_SECONDS = 60
+_COMMAND_SECONDS = 60
 FROM_COMMAND = "api_key_command"
 
 
 class Key(NamedTuple):
-    """`value` is None if there is no key, or if a command has yet to print it."""
+    """A key and where it came from. `value` is None if there is none, or none printed yet."""
 
     value: str | None
     source: str
 
 
 class Keyring:
-    """`custom` is the service at the setting `base_url`.
+    """Decides which key each server may be sent.
 
+    `custom` is the service at the setting `base_url`.
     `launch_url` is the server that gets `--api-key`. It is None until that has been worked out.
     """
 
@@ -82,7 +83,7 @@ class Keyring:
         )
 
     def _configured_variable(self, url: str) -> str | None:
-        """The setting `api_key_env`, if the file that sets it means this server."""
+        """Return the setting `api_key_env`, if the file that sets it means this server."""
         variable = self._settings.api_key_env
         if not variable:
             return None
@@ -136,10 +137,10 @@ async def _printed_by(command: str) -> str:
         start_new_session=True,
     )
     try:
-        async with asyncio.timeout(_SECONDS):
+        async with asyncio.timeout(_COMMAND_SECONDS):
             printed, complaint = await child.communicate()
     except TimeoutError:
-        raise ValueError(f"it did not finish in {_SECONDS} s") from None
+        raise ValueError(f"it did not finish in {_COMMAND_SECONDS} s") from None
     finally:
         if child.returncode is None:
             with contextlib.suppress(ProcessLookupError):

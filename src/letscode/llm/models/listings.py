@@ -5,7 +5,7 @@ import re
 from typing import Any, get_args
 
 from letscode.core.model import Rate, ServerKind, Thinking
-from letscode.llm.json_fields import Json, count, inside
+from letscode.llm.json_fields import Json, count_at, value_at
 from letscode.llm.models.facts import Facts
 
 _WINDOW_FIELDS = (
@@ -37,12 +37,12 @@ def id_of(row: Json) -> str:
 
 
 def flag_in(table: Any, key: str, default: bool | None = None) -> bool | None:
-    value = inside(table, key)
+    value = value_at(table, key)
     return value if isinstance(value, bool) else default
 
 
 def size_in(label: Any) -> int | None:
-    """The count of parameters in words such as "7B" or "134.52M"."""
+    """Read the count of parameters from words such as "7B" or "134.52M"."""
     if isinstance(label, dict):
         label = label.get("parameter_size")
     size = re.fullmatch(r"(\d{1,4}(?:\.\d+)?)([MBT])", str(label))
@@ -50,43 +50,44 @@ def size_in(label: Any) -> int | None:
 
 
 def facts_in(row: Json) -> Facts:
-    inputs = inside(row, "architecture", "input_modalities")
+    """Read what one row of a listing says of its model."""
+    inputs = value_at(row, "architecture", "input_modalities")
     sees = "image" in inputs if isinstance(inputs, list) else None
     abilities = row.get("capabilities")
-    sees = flag_in(inside(abilities, "image_input"), "supported", sees)
+    sees = flag_in(value_at(abilities, "image_input"), "supported", sees)
     accepted = row.get("supported_parameters")
     calls = "tools" in accepted if isinstance(accepted, list) else None
     return Facts(
-        window=next(filter(None, (count(row, *path) for path in _WINDOW_FIELDS)), None),
-        max_output=next(filter(None, (count(row, *path) for path in _OUTPUT_FIELDS)), None),
+        window=next(filter(None, (count_at(row, *path) for path in _WINDOW_FIELDS)), None),
+        max_output=next(filter(None, (count_at(row, *path) for path in _OUTPUT_FIELDS)), None),
         vision=flag_in(abilities, "vision", sees),
         tools=flag_in(abilities, "function_calling", calls),
-        parameters=count(row, "meta", "n_params") or None,
+        parameters=count_at(row, "meta", "n_params") or None,
         server=_SERVER_OF_OWNER.get(str(row.get("owned_by"))),
         thinking_levels=_thinking_levels(row),
-        thinking_types=_supported(inside(abilities, "thinking", "types")),
+        thinking_types=_supported(value_at(abilities, "thinking", "types")),
         rates=_rates(row.get("pricing")),
-        loaded=inside(row, "status", "value") == "loaded",
+        loaded=value_at(row, "status", "value") == "loaded",
     )
 
 
 def _supported(table: Any) -> list[str] | None:
-    """From Anthropic's form, `{"low": {"supported": true}, ...}`."""
+    """List the supported names in Anthropic's form, `{"low": {"supported": true}, ...}`."""
     if not isinstance(table, dict):
         return None
     return [name for name, ability in table.items() if flag_in(ability, "supported")]
 
 
 def _thinking_levels(row: Json) -> list[Thinking] | None:
-    if flag_in(inside(row, "capabilities", "thinking"), "supported") is False:
+    if flag_in(value_at(row, "capabilities", "thinking"), "supported") is False:
         return []
-    types = _supported(inside(row, "capabilities", "thinking", "types")) or []
+    types = _supported(value_at(row, "capabilities", "thinking", "types")) or []
     if "adaptive" in types:
-        efforts = _supported(inside(row, "capabilities", "effort"))
+        efforts = _supported(value_at(row, "capabilities", "effort"))
         can_stop = "disabled" in types or "between_tools" in types
     else:  # OpenRouter's form.
-        efforts = inside(row, "reasoning", "supported_efforts")
-        can_stop = not inside(row, "reasoning", "mandatory")
+        efforts = value_at(row, "reasoning", "supported_efforts")
+        can_stop = not value_at(row, "reasoning", "mandatory")
     if not efforts or not isinstance(efforts, list):
         return None
     return [
@@ -95,7 +96,7 @@ def _thinking_levels(row: Json) -> list[Thinking] | None:
 
 
 def _rates(pricing: Any) -> list[Rate]:
-    """From prices for one token, written as text. A negative one means that it varies."""
+    """Read prices for one token, written as text. A negative one means that it varies."""
     with contextlib.suppress(TypeError, ValueError, KeyError):
         keys = ("prompt", "completion", "input_cache_read", "input_cache_write")
         each = {key: float(pricing[key]) * 1e6 for key in keys if key in pricing}

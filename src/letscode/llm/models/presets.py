@@ -7,8 +7,9 @@ from letscode.core.model import RequestDefaults
 
 
 class Service(Struct, frozen=True, kw_only=True):
-    """`families` are the beginnings of model names that only this service has.
+    """A server of models, and how to reach it.
 
+    `families` are the beginnings of model names that only this service has.
     A `recalled` service is known only from a saved session.
     """
 
@@ -30,7 +31,7 @@ class Service(Struct, frozen=True, kw_only=True):
         return bool(self.key_prefix) and key.startswith(self.key_prefix)
 
     def at(self, base_url: str) -> "Service":
-        """The same service elsewhere. A stand-in for OpenAI seldom speaks the Responses format."""
+        """Move it to another URL. A stand-in for OpenAI seldom speaks the Responses format."""
         if base_url == self.base_url:
             return self
         api = "chat" if self.api == "responses" and self.needs_key else self.api

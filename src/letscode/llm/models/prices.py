@@ -27,7 +27,7 @@ class Listed(msgspec.Struct):
 
 
 class Price(msgspec.Struct, omit_defaults=True):
-    """It holds from the day `since`, or between the `hours` of each day, in UTC."""
+    """Rates that hold from the day `since`, or between the `hours` of each day, in UTC."""
 
     rates: list[Rate] = []
     since: date | None = None
@@ -43,7 +43,7 @@ class Price(msgspec.Struct, omit_defaults=True):
 
 
 class PricedModel(msgspec.Struct, omit_defaults=True):
-    """It goes by any of `names`, and by those in which `pattern` is found. Later prices win."""
+    """A model and its prices, of which later ones win. `names` or `pattern` identify it."""
 
     prices: list[Price]
     names: list[str] = []
@@ -55,7 +55,7 @@ class PricedModel(msgspec.Struct, omit_defaults=True):
 
 
 class Seller(msgspec.Struct, omit_defaults=True):
-    """`address` is a pattern for its URL. It also sells the models of those that it `resells`."""
+    """A service whose URL matches `address`. It also sells the models of those it `resells`."""
 
     address: str
     models: list[PricedModel]
@@ -69,7 +69,7 @@ class PriceList(msgspec.Struct):
 
 
 def price_doubles_at(rates: list[Rate]) -> int | None:
-    """The size of prompt past which every token of a request costs twice as much."""
+    """Return the size of prompt past which every token of a request costs twice as much."""
     return next((rate.above for rate in rates[1:] if rate.input >= 2 * rates[0].input), None)
 
 

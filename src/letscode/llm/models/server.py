@@ -10,10 +10,16 @@ import httpx
 
 from letscode.core.errors import ProviderError
 from letscode.core.model import Model
-from letscode.llm.addresses import is_loopback, join, root_of, shown
+from letscode.llm.addresses import is_loopback, join, root_of, shown_url
 from letscode.llm.failures import UnreachableError, failure_of, hide_key
-from letscode.llm.http import BROKEN, check_size, connection_failure, headers_for, open_client
-from letscode.llm.json_fields import Json, count, inside, rows_in
+from letscode.llm.http import (
+    CONNECTION_ERRORS,
+    check_size,
+    connection_failure,
+    headers_for,
+    open_client,
+)
+from letscode.llm.json_fields import Json, count_at, rows_in, value_at
 from letscode.llm.models.facts import OLLAMA_WINDOW, Facts
 from letscode.llm.models.listings import facts_in, flag_in, id_of, size_in
 from letscode.util.json_text import from_json, to_json
@@ -37,7 +43,7 @@ class Server:
         await self._client.aclose()
 
     async def models(self) -> dict[str, Facts]:
-        """The models to talk to, those that are loaded first. Raises `ProviderError`."""
+        """List the models to talk to, those that are loaded first. Raises `ProviderError`."""
         if self._model.api == "ollama":
             listed = rows_in(await self._ask(join(self._root, "/api/tags")), "models")
             loaded = rows_in(await self._try("/api/ps"), "models")
@@ -52,7 +58,7 @@ class Server:
         }
 
     async def facts(self) -> Facts:
-        """What the server says of the one model. Raises `ProviderError`."""
+        """Ask what the server knows of the one model. Raises `ProviderError`."""
         model = self._model
         if model.api == "ollama":
             return await self._ollama_facts()
@@ -70,7 +76,7 @@ class Server:
         facts = facts_in(rows[0] if is_llama else row)
         if is_llama or (not facts.window and is_loopback(model.base_url)):
             props = await self._try("/props")
-            facts.window = count(props, "default_generation_settings", "n_ctx") or facts.window
+            facts.window = count_at(props, "default_generation_settings", "n_ctx") or facts.window
             facts.vision = flag_in(props.get("modalities"), "vision", facts.vision)
             facts.tools = flag_in(props.get("chat_template_caps"), "supports_tool_calls")
         if row.get("owned_by") == "library" and is_loopback(model.base_url):  # Ollama's /v1.
@@ -83,7 +89,7 @@ class Server:
         url = join(self._root, "/v1/models") if anthropic else join(self._model.base_url, "/models")
         answer = await self._ask(url)
         if "data" not in answer:
-            raise ProviderError(f"{shown(url)} is not a list of models.")
+            raise ProviderError(f"{shown_url(url)} is not a list of models.")
         rows = rows_in(answer, "data")
         for _ in range(_MAX_PAGES):
             if not (answer.get("has_more") and (last := answer.get("last_id"))):
@@ -95,13 +101,13 @@ class Server:
         return rows
 
     async def _lm_studio(self, rows: list[Json]) -> dict[str, Facts]:
-        """The models that LM Studio has loaded. Their windows are only in its own API."""
+        """List the models that LM Studio has loaded. Their windows are only in its own API."""
         is_lm_studio = any(row.get("owned_by") == "organization_owner" for row in rows)
         if not is_lm_studio and self._model.provider != "lmstudio":
             return {}
         return {
             str(instance.get("id") or row.get("key")): Facts(
-                window=count(instance, "config", "context_length") or None,
+                window=count_at(instance, "config", "context_length") or None,
                 vision=flag_in(row.get("capabilities"), "vision"),
                 tools=flag_in(row.get("capabilities"), "trained_for_tool_use"),
                 parameters=size_in(row.get("params_string")),
@@ -117,10 +123,10 @@ class Server:
         loaded = rows_in(await self._try("/api/ps"), "models")
         about = await self._ask(join(self._root, "/api/show"), {"model": name})
         info = about.get("model_info")
-        family = inside(info, "general.architecture")
+        family = value_at(info, "general.architecture")
         in_modelfile = re.findall(r"num_ctx\s+(\d{1,9})", str(about.get("parameters")))
         running = [row for row in loaded if row.get("name") in (name, f"{name}:latest")]
-        chosen = [*map(int, in_modelfile), *(count(row, "context_length") for row in running)]
+        chosen = [*map(int, in_modelfile), *(count_at(row, "context_length") for row in running)]
         if self._model.api == "ollama":
             # A larger window than ours is one that the user chose, or that is known to fit.
             window = max([OLLAMA_WINDOW, *chosen])
@@ -128,10 +134,10 @@ class Server:
             window = next(iter(chosen), 0)
         abilities = about.get("capabilities")
         return Facts(
-            window=min(window, count(info, f"{family}.context_length") or window) or None,
+            window=min(window, count_at(info, f"{family}.context_length") or window) or None,
             vision="vision" in abilities if isinstance(abilities, list) else None,
             tools="tools" in abilities if isinstance(abilities, list) else None,
-            parameters=count(info, "general.parameter_count") or size_in(about.get("details")),
+            parameters=count_at(info, "general.parameter_count") or size_in(about.get("details")),
             server="ollama",
         )
 
@@ -157,8 +163,10 @@ class Server:
                     data += chunk
                     check_size(len(data))
         except TimeoutError:
-            raise UnreachableError(f"{shown(url)} gave no answer in {self._seconds:g} s.") from None
-        except BROKEN as error:
+            raise UnreachableError(
+                f"{shown_url(url)} gave no answer in {self._seconds:g} s."
+            ) from None
+        except CONNECTION_ERRORS as error:
             raise connection_failure(error, url, self._seconds) from error
         if not response.is_success:
             failure = failure_of(bytes(data), response.status_code, response.headers)
@@ -166,5 +174,5 @@ class Server:
         try:
             answer = from_json(bytes(data))
         except ValueError:
-            raise ProviderError(f"{shown(url)} did not answer with JSON.") from None
+            raise ProviderError(f"{shown_url(url)} did not answer with JSON.") from None
         return answer if isinstance(answer, dict) else {"data": answer}

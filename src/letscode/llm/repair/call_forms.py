@@ -70,7 +70,7 @@ _JSON = json.JSONDecoder(strict=False)
 
 
 class TextCall(NamedTuple):
-    """`arguments` is None if they could not be read."""
+    """A call that was written as text. `arguments` is None if they could not be read."""
 
     name: str
     arguments: dict[str, Any] | None
@@ -79,7 +79,7 @@ class TextCall(NamedTuple):
 def read_calls(
     text: str, tools: Mapping[str, ToolSpec], cut_off: bool, tagged: bool = True
 ) -> list[TextCall]:
-    """The calls that make up all of `text`. None at all if any names a tool not on offer."""
+    """Read the calls that make up all of `text`, or none if any names a tool not on offer."""
     closed = bool(_CLOSED.search(text[-40:]))
     calls: list[TextCall] = []
     at = 0
@@ -126,7 +126,7 @@ def _next_calls(
 
 
 def _gemma_object(text: str, at: int) -> tuple[Any, int]:
-    """It is JSON, but for bare keys and a token in place of quotation marks."""
+    """Read Gemma's arguments: JSON, but with bare keys and a token for quotation marks."""
     pieces: list[str] = []
     depth = 0
     while piece := _GEMMA_PIECE.match(text, at):

@@ -46,7 +46,10 @@ def _cleaned(message: LLMMessage) -> LLMMessage:
 def _exchange(
     reply: LLMMessage | None, following: list[LLMMessage], model: str, used_ids: set[str]
 ) -> list[LLMMessage]:
-    """A reply, its results in call order, then what the user said; never a reply alone."""
+    """Order one exchange: the reply, its results in call order, then what the user said.
+
+    A reply never stands alone.
+    """
     said = [message for message in following if message.role == "user"]
     if reply is None:
         return said or [_CONTINUE]

@@ -9,7 +9,7 @@ from letscode.core.errors import ProviderError
 from letscode.core.messages import Image, LLMMessage, Part, Text
 from letscode.core.model import Provider, Request
 from letscode.llm.failures import PolicyError, TooLargeError
-from letscode.llm.repair.trials import offenders, trial, unheard
+from letscode.llm.repair.trials import ignore_event, offenders, trial
 
 UNSEEN = Text("[An image was left out here, because this model cannot take it.]")
 _REFUSED = Text("[An image was left out here, because the server refused a request that had it.]")
@@ -26,7 +26,7 @@ class _Sent(NamedTuple):
 
 
 def without_refused(request: Request, refused: frozenset[int]) -> list[LLMMessage]:
-    """The messages, with a note in place of each image that the model cannot be sent."""
+    """Put a note in place of each image that the model cannot be sent."""
     blind = request.model.facts.vision is False
     if not refused and not blind:
         return request.messages
@@ -45,7 +45,7 @@ def without_refused(request: Request, refused: frozenset[int]) -> list[LLMMessag
 
 
 async def to_leave_out(error: ProviderError, request: Request, provider: Provider) -> set[int]:
-    """The keys of the images that may be to blame for `error`. Empty if none can be.
+    """Find the keys of the images that may be to blame for `error`. Empty if none can be.
 
     `request` is the one before its repair, which may change the ids that the keys are made of.
     """
@@ -68,26 +68,26 @@ async def to_leave_out(error: ProviderError, request: Request, provider: Provide
     else:
 
         async def attempt(some: list[_Sent]) -> None:
-            await provider.stream(trial(request, *(one.image for one in some)), unheard)
+            await provider.stream(trial(request, *(one.image for one in some)), ignore_event)
 
         blamed = await offenders(sent, attempt) or sent[: len(sent) // 2]
     return {one.key for one in blamed}
 
 
 def _key(message: LLMMessage, image: Image) -> int:
-    """An image that is read again is another one, and gets another chance."""
+    """Identify an image by its call too, so that one that is read again gets another chance."""
     return hash((message.tool_call_id, image.data))
 
 
 def _may_be_about_images(error: ProviderError) -> bool:
-    """Servers refuse images in too many wordings to know, so any flat refusal counts."""
+    """Whether it is a flat refusal. Servers refuse images in too many wordings to know."""
     if error.retryable or isinstance(error, PolicyError):
         return False
     return isinstance(error, TooLargeError) or error.status in (400, 404, 415, 422, 500, 501)
 
 
 def _half_of_the_bytes(sent: list[_Sent]) -> list[_Sent]:
-    """One image that outweighs all the others, or else the oldest ones."""
+    """Pick one image that outweighs all the others, or else the oldest half of the bytes."""
     to_shed = sum(len(one.image.data) for one in sent) // 2
     largest = max(sent, key=lambda one: len(one.image.data))
     if len(largest.image.data) > to_shed * 1.5:

@@ -37,7 +37,7 @@ class OutputLimit:
         self._affordable = None
 
     def learn(self, error: ProviderError, sent: int | None, asked: int | None) -> bool:
-        """True if the next request will differ."""
+        """Lower or drop the limit if that is what was refused. True if the next request differs."""
         complaint = re.sub(r"(?<=\d),(?=\d{3})|\(http \d+\)", "", str(error).lower())
         if balance := re.search(r"can only afford (\d{1,9})", complaint):
             affordable = int(balance[1]) * 9 // 10  # This reply lowers the balance further.

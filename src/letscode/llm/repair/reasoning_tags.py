@@ -19,7 +19,7 @@ def opening_tag(text: str) -> str | None:
 
 
 def split_thinking(text: str, parsed_by_server: bool = False) -> tuple[str, str]:
-    """The reasoning and the answer. Tags that an answer only mentions stay in it."""
+    """Split text into reasoning and answer. Tags that an answer only mentions stay in it."""
     thoughts = []
     while tag := opening_tag(text.lstrip()):
         thought, _, text = text.lstrip().removeprefix(tag).partition(TAGS[tag])

@@ -16,7 +16,7 @@ from letscode.util.text import one_line
 
 
 class Limit(NamedTuple):
-    """It is reached when a cycle has lasted for both."""
+    """How long a cycle may go round. It is reached when both the characters and seconds are."""
 
     chars: int
     seconds: float
@@ -65,7 +65,7 @@ class RepetitionWatch:
         self._repeat: _Repeat | None = None
 
     def add(self, piece: str) -> None:
-        """Raises `RunawayError`."""
+        """Take the next piece. Raises `RunawayError` if a cycle has gone on too long."""
         self._fresh += piece
         if len(self._fresh) < _LOOK_EVERY:
             return
@@ -79,7 +79,7 @@ class RepetitionWatch:
             self._judge(self._repeat, time.monotonic() - self._repeat.noticed)
 
     def note_output_limit(self) -> None:
-        """Raises `RunawayError` if the reply was in a cycle that only the limit has ended."""
+        """Raise `RunawayError` if the reply was in a cycle that only the limit has ended."""
         if self._repeat:
             self._judge(self._repeat, _SECONDS_AT_OUTPUT_LIMIT)
 
@@ -110,7 +110,7 @@ class RepetitionWatch:
 
 
 class CountingWatch(RepetitionWatch):
-    """For reasoning that repeats its sentences with only a counter changed, as in "Try 41: ...".
+    """Notices reasoning that repeats with only a counter changed, as in "Try 41: ...".
 
     It is not for answers, where the same text may be a list or test data that the user wants.
     """
@@ -138,7 +138,7 @@ class CountingWatch(RepetitionWatch):
 
 
 def _last_cycle(text: str, probe_chars: int) -> str:
-    """What came since the end of `text` was last said."""
+    """Return what came since the end of `text` was last said."""
     probe = text[-probe_chars:]
     earlier = text.rfind(probe, max(len(text) - probe_chars - _LONGEST_CYCLE, 0), len(text) - 1)
     return text[earlier + len(probe) :] if earlier >= 0 else ""

@@ -29,7 +29,7 @@ _BARE_STARTS = tuple(
 _UNREADABLE = "The call was not run, because its arguments could not be read. Make it again."
 
 
-class InlineFilter:
+class ReplyFilter:
     """Stands between one attempt and its listener. Text that may be a call waits for the end.
 
     `_step` is the method that handles the held text at the present place in the reply.
@@ -167,7 +167,7 @@ class InlineFilter:
 
 
 def _partial_tag(text: str, tags: tuple[str, ...]) -> int:
-    """How much of the end of `text` may be the beginning of a tag."""
+    """Count the characters at the end of `text` that may be the beginning of a tag."""
     start = max(text.rfind("<", -_LONGEST_TAG), text.rfind("[", -_LONGEST_TAG))
     tail = text[start:] if start >= 0 else ""
     return len(tail) if any(tag.startswith(tail) and tag != tail for tag in tags) else 0

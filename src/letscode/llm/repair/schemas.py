@@ -17,7 +17,7 @@ _MAX_EXPANSIONS = 200
 
 
 def fitted(schema: Json, *, plain: bool) -> Json:
-    """One object at the top. `plain` is for servers that know neither `$ref` nor `true`."""
+    """Fit a schema to one object at the top. `plain` also writes out `$ref` and `true`."""
     references = _References(schema)
     top = _as_one_object(schema, references)
     if plain:
@@ -32,7 +32,7 @@ class _References:
         self.open: list[str] = []
 
     def follow(self, schema: Json) -> Json:
-        """The schema with its `$ref` written out. One that is circular or unknown allows all."""
+        """Write out the schema's `$ref`. One that is circular or unknown allows all."""
         own = {key: value for key, value in schema.items() if key != "$ref"}
         pointer, target = str(schema["$ref"]), self._root
         self._left -= 1
@@ -45,7 +45,7 @@ class _References:
 
 
 def _as_one_object(schema: Json, references: _References) -> Json:
-    """Alternatives become one object with the properties of all, requiring what all require."""
+    """Merge alternatives into one object with the properties of all, requiring what all do."""
     while "$ref" in schema:
         schema = references.follow(schema)
     merged = {key: value for key, value in schema.items() if key not in _REFUSED_AT_THE_TOP}
@@ -72,7 +72,7 @@ def _either(first: Any, second: Any) -> Any:
 
 
 def _walk(schema: Any, references: _References | None, depth: int) -> Any:
-    """A fitted copy. With `references` it is also made plain, and they are written out."""
+    """Make a fitted copy. With `references` it is also made plain, and they are written out."""
     if references and (isinstance(schema, bool) or depth > _MAX_DEPTH):
         return {}
     if not isinstance(schema, dict) or depth > _MAX_DEPTH:
@@ -99,7 +99,7 @@ def _walk(schema: Any, references: _References | None, depth: int) -> Any:
 
 
 def _in_plain_terms(schema: Json) -> Json:
-    """Ollama keeps only `anyOf` of the three ways to combine schemas, and `enum` for `const`."""
+    """Rewrite `oneOf`, a lone `allOf` and `const`, since Ollama keeps only `anyOf` and `enum`."""
     plain = dict(schema)
     if "oneOf" in plain and "anyOf" not in plain:
         plain["anyOf"] = plain.pop("oneOf")

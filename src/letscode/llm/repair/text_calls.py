@@ -35,7 +35,7 @@ _INTENT = re.compile(
 def find_calls(
     text: str, tools: Mapping[str, ToolSpec], cut_off: bool = False
 ) -> tuple[str, list[TextCall]]:
-    """The prose, and the calls that follow it. With no calls the prose is all of `text`."""
+    """Split text into prose and the calls that follow. With no calls, all of it is prose."""
     if not cut_off and (calls := _bare_json(text.strip(), tools)):
         return "", calls
     for opener in islice(OPENER.finditer(text), MAX_OPENERS):
@@ -77,7 +77,7 @@ def states_an_intent(prose: str) -> bool:
 
 
 def _last_sentences(prose: str) -> list[str]:
-    """Those of its last paragraph, without the names of files and functions."""
+    """Split the last paragraph into sentences, without the names of files and functions."""
     paragraph = prose.rstrip()[-400:].rpartition("\n\n")[2].replace("’", "'")
     words = re.sub(r"`[^`\n]*`|\S*\w[./_]\w\w\S*", " ", paragraph)
     return re.split(r"[.!?]\s+(?=[A-Z])", words)

@@ -14,15 +14,18 @@ _LIST_OF_LEVELS = r"(?:supported (?:values|levels)|one of|(?:must|should) be)\b(
 
 
 def nearest(level: Thinking | None, offered: Iterable[Thinking] | None) -> Thinking | None:
-    """The offered level nearest to `level`, or the higher of two. None leaves it to the model."""
+    """Pick the offered level nearest to `level`, or the higher of two.
+
+    None leaves it to the model.
+    """
     if level is None or offered is None:
         return level
     rank = LEVELS.index
     return min(offered, key=lambda own: (abs(rank(own) - rank(level)), -rank(own)), default=None)
 
 
-class Levels:
-    """What one server's refusals have shown."""
+class RefusedLevels:
+    """The levels of thinking that one server has refused."""
 
     def __init__(self) -> None:
         self._refused: set[Thinking] = set()
@@ -36,7 +39,7 @@ class Levels:
         return nearest(request.thinking, left)
 
     def learn(self, complaint: str, sent: Thinking | None) -> bool:
-        """True if the complaint is about the level that was sent, and not about the whole field."""
+        """Note a refusal of the level that was sent, not of the whole field. True if it is one."""
         if sent is None or not re.search(_ABOUT_A_LEVEL, complaint):
             return False
         listing = re.search(_LIST_OF_LEVELS, complaint)

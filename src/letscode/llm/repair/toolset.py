@@ -14,6 +14,8 @@ _COUNT_LIMIT = r"tools.*maximum (?:length|number of items is) (\d{1,5})"
 
 
 class ToolSet:
+    """The tools, and the count of them, that one server has refused."""
+
     def __init__(self, model: Model, warn: Callable[[str], None]) -> None:
         self._warn = warn
         self._refused: list[ToolSpec] = []
@@ -21,7 +23,7 @@ class ToolSet:
         self._limit = 128 if limited else None
 
     def for_request(self, request: Request) -> list[ToolSpec]:
-        """Those of its tools that the server has not refused, and has room for."""
+        """Keep those of its tools that the server has not refused, and has room for."""
         tools = [tool for tool in request.tools if tool not in self._refused]
         if self._limit is not None and (extra := tools[self._limit :]):
             self._warn(
@@ -31,7 +33,7 @@ class ToolSet:
         return tools[: self._limit]
 
     def learn(self, complaint: str, request: Request) -> bool:
-        """From a refusal that names a tool or a count. True if the next request will differ."""
+        """Learn from a refusal that names a tool or a count. True if the next request differs."""
         limit = re.search(_COUNT_LIMIT, complaint)
         if limit and int(limit[1]) < len(request.tools):
             self._limit = int(limit[1])

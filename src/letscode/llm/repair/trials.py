@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 async def offenders(items: list[T], attempt: Callable[[list[T]], Awaitable[object]]) -> list[T]:
-    """The items that make `attempt` fail by themselves. Empty if it fails with no item too."""
+    """Find by halving the items that make `attempt` fail. None do if it fails without any."""
 
     async def is_refused(some: list[T]) -> bool:
         try:
@@ -35,10 +35,10 @@ async def offenders(items: list[T], attempt: Callable[[list[T]], Awaitable[objec
 
 
 def trial(request: Request, *parts: Part) -> Request:
-    """A request to the same model that costs next to nothing."""
+    """Make a request to the same model that costs next to nothing."""
     message = LLMMessage("user", [Text("Reply with the word OK."), *parts])
     return Request(model=request.model, messages=[message], max_tokens=16, timeout=request.timeout)
 
 
-async def unheard(event: StreamEvent) -> None:
-    """An `emit` for a reply that nobody reads."""
+async def ignore_event(event: StreamEvent) -> None:
+    """Drop an event of a reply that nobody reads."""

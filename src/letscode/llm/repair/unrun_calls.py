@@ -1,4 +1,4 @@
-"""Whether a reply ends in something that was meant as a tool call, in any form and of any tool."""
+"""Whether a reply ends in something that was meant as a tool call, and not as other JSON."""
 
 import json
 import re
@@ -64,7 +64,7 @@ def ends_in_call(text: str, tools: Mapping[str, ToolSpec]) -> bool:
 
 
 def _block_is_a_call(prose: str, language: str, code: str, tools: Mapping[str, ToolSpec]) -> bool:
-    """Answers often end in code, so only a block that is nothing but a call counts."""
+    """Whether a closing code block is nothing but a call. Answers often end in other code."""
     if announces_an_example(prose):
         return False
     if language in ("tool_code", "tool_call"):
@@ -76,7 +76,7 @@ def _block_is_a_call(prose: str, language: str, code: str, tools: Mapping[str, T
 
 
 def _calls_without_markup(text: str, tools: Mapping[str, ToolSpec]) -> list[int]:
-    """Where a line starts like `read(path=`, `<read>`, `<read_file><path>` or a call in JSON."""
+    """Find lines that start like `read(path=`, `<read>`, `<read_file><path>` or a JSON call."""
     names = "|".join(map(re.escape, tools))
     keys = {key for tool in tools.values() for key in tool.parameters.get("properties", ())}
     parameters = "|".join(map(re.escape, keys))
@@ -164,7 +164,7 @@ def _are_arguments_of(tool: ToolSpec, value: Any) -> bool:
 
 
 def _property_names(schema: Any) -> Iterator[str]:
-    """Those at every depth, so that references and alternatives need not be followed."""
+    """Yield the names at every depth, so that references and alternatives need no following."""
     if isinstance(schema, dict):
         for keyword in ("properties", "required"):
             if isinstance(names := schema.get(keyword), dict | list):

@@ -1,4 +1,4 @@
-"""A file to download, and the user's consent. Nothing is fetched before its size is agreed to."""
+"""The user's consent to a download. Nothing is fetched before its size is agreed to."""
 
 import shutil
 from pathlib import Path
@@ -9,6 +9,7 @@ from letscode_local.figures import size_text
 
 
 async def agree_to_download(what: str, size: int, folder: Path, ctx: Context) -> None:
+    """Return once there is room for the download and the user has agreed. Else raise."""
     free = shutil.disk_usage(folder).free
     if size > free:
         raise LetscodeError(
@@ -25,6 +26,8 @@ async def agree_to_download(what: str, size: int, folder: Path, ctx: Context) ->
 
 
 class File(NamedTuple):
+    """A file of a Hugging Face repository."""
+
     name: str
     size: int
     sha256: str | None = None

@@ -55,7 +55,7 @@ async def list_files(repository: str) -> list[File]:
 
 
 def downloaded(path: Path) -> int:
-    """How many bytes of `path` an earlier attempt left."""
+    """Count the bytes of `path` that an earlier attempt left."""
     return _partial(path).stat().st_size if _partial(path).exists() else 0
 
 

@@ -17,7 +17,7 @@ class Repository:
         self.folder = models / name
 
     async def find(self, quantisation: str | None) -> list[File]:
-        """The parts of one model. A model that is already here needs no network."""
+        """Find the parts of one model. A model that is already here needs no network."""
         here = (
             File(str(path.relative_to(self.folder)), path.stat().st_size)
             for path in self.folder.rglob("*")
@@ -62,7 +62,7 @@ class Repository:
 
 
 def _models(files: Iterable[File]) -> dict[str, list[File]]:
-    """Each whole model's parts in order, by their name without its ending."""
+    """Group the parts of each whole model in order, by their name without its ending."""
     parts: dict[tuple[str, int], list[File]] = {}
     for file in sorted(files):
         ending = _ENDING.search(file.name)

@@ -27,14 +27,14 @@ class Header(NamedTuple):
         return bool(self.values.get("split.count", 0) > 1)
 
     def token(self, role: str) -> str:
-        """The text of a special token, such as "eos"."""
+        """Return the text of a special token, such as "eos"."""
         tokens = self.values.get("tokenizer.ggml.tokens", [])
         number = self.values.get(f"tokenizer.ggml.{role}_token_id", -1)
         return str(tokens[number]) if 0 <= number < len(tokens) else ""
 
 
 def read_header(path: Path) -> Header:
-    """Raises `ValueError` if the file is cut short or is of an unknown version."""
+    """Read the header. Raises `ValueError` if it is cut short or of an unknown version."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         try:
             return _Reader(data).header()

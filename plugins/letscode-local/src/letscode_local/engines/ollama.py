@@ -101,7 +101,7 @@ class Ollama:
         return True
 
     def provider(self, model: Model, ctx: Context) -> Provider:
-        return _RawText(self._template, self._options)
+        return _RawTextProvider(self._template, self._options)
 
     def _fill_store(self, store: Path) -> None:
         def layer(kind: str, content: bytes, size: int) -> tuple[dict[str, Any], Path]:
@@ -122,8 +122,8 @@ class Ollama:
         write_atomically(manifest, json.dumps(layers))
 
 
-class _RawText:
-    """The provider. Reasoning and tool calls are taken out of its text as for any other."""
+class _RawTextProvider:
+    """Sends Ollama the rendered prompt. The core finds reasoning and calls in the reply."""
 
     def __init__(self, template: ChatTemplate, options: dict[str, Any]) -> None:
         self._template, self._options = template, options

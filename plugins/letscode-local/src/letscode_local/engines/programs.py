@@ -9,7 +9,7 @@ from letscode_local.downloads.consent import agree_to_download
 
 
 async def fastest_program(folder: Path, ctx: Context) -> Path:
-    """A `llama-server`, or else `ollama`."""
+    """Find or install the fastest engine for this machine: `llama-server` or `ollama`."""
     if found := shutil.which("llama-server"):
         return Path(found).absolute()
     if not machine.computes_on_x86():

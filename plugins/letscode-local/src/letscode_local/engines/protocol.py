@@ -30,7 +30,7 @@ class Engine(Protocol):
     name: str
 
     def launch(self, folder: Path, port: int, key: str) -> Launch:
-        """How to start the server. `folder` is its own."""
+        """Say how to start the server. `folder` is its own."""
 
     async def describe(self, model: Model, client: httpx.AsyncClient) -> bool:
         """Fill in the model's window and facts, or return False while the server is loading."""

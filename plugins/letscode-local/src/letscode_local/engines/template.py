@@ -12,7 +12,7 @@ from letscode_local.engines.gguf import Header
 
 
 class ChatTemplate:
-    """Raises `ValueError` if the file has no template that works."""
+    """A GGUF file's chat template. Raises `ValueError` if the file has none that works."""
 
     def __init__(self, header: Header) -> None:
         source = header.values.get("tokenizer.chat_template")
@@ -98,12 +98,12 @@ def _message(message: LLMMessage) -> dict[str, Any]:
 
 
 def _short(call_id: str) -> str:
-    """Mistral's templates take only ids of nine characters."""
+    """Cut or pad an id to nine characters, the only length that Mistral's templates take."""
     return call_id[-9:].rjust(9, "0")
 
 
 def _to_json(value: object, **options: Any) -> str:
-    """Jinja's own filter sorts keys and escapes HTML."""
+    """Encode JSON as it is. Jinja's own filter sorts keys and escapes HTML."""
     return json.dumps(value, **{"ensure_ascii": False, **options})
 
 
