@@ -2,11 +2,9 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from letscode import Block, ToolCall, UsageError, create_agent, hookimpl
-from letscode.builtin.permissions.script import Script
+from letscode.builtin.permissions.rules import Rule
 from letscode.cli.launch import launch
 from letscode.workspace.sandbox import confinement
 from tests.support import OTHER_NAMES, put
@@ -253,11 +251,10 @@ def test_a_flag_that_is_no_rule_stops_the_launch(letscode_project, flag, rule):
         create_agent(installed=False, **{flag: [rule]})
 
 
-PIECES = [*"'\"`\\$(){}<>|&;#\n =*-", "a", "sh -c ", "eval ", "env ", "<<E\n", "\nE\n", "é"]
-
-
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
-def test_any_text_is_parsed_and_cannot_hide_the_line_before_it(noise):
-    script = Script(f"git push\n{noise}")
-    assert script.unclear or any(part.written.startswith("git push") for part in script.parts)
+@pytest.mark.parametrize(
+    ("pattern", "name"),
+    [("Caf\u00e9/", "cafe\u0301/a"), ("STRASSE", "stra\u00dfe"), ("stra?e", "stra\u00dfe")],
+)
+def test_on_macos_a_deny_rule_holds_for_every_spelling_of_a_name(pattern, name, monkeypatch):
+    monkeypatch.setattr("sys.platform", "darwin")
+    assert Rule("read", pattern).matches_path(Path("/p", name), Path("/p"), widely=True)

@@ -1,7 +1,5 @@
 """The receipt's lines for commands, which say `exit 0` only of what is known to have succeeded."""
 
-import re
-
 from letscode import (
     CommandDetails,
     Context,
@@ -13,11 +11,9 @@ from letscode import (
     ToolMessage,
     command_line,
 )
+from letscode.workspace.shell.script import parse_script
 
 _MAX_CHARS = 500
-_QUOTED = re.compile(r""" \\. | '[^']*' | "(?:\\.|[^"\\])*" """, re.DOTALL | re.VERBOSE)
-_HERE_DOCUMENT = re.compile(r"""<<-?\s*['"]?(\w+)['"]?(.*)\n(?:.*\n)*?\t*\1$""", re.MULTILINE)
-_PIPE = re.compile(r"(?<![|>])\|(?!\|)")
 
 
 class CommandLog:
@@ -61,11 +57,7 @@ def _line(
         outcome = job
     if outcome.exit_code == 0 and outcome.hidden_exit_code:
         return RanCommand(shown, outcome.hidden_exit_code, "hidden")
-    if outcome.exit_code == 0 and outcome.hidden_exit_code is None and _has_pipe(command):
+    unreported = outcome.exit_code == 0 and outcome.hidden_exit_code is None
+    if unreported and parse_script(command).has_pipe:
         return RanCommand(shown, None, "piped")
     return RanCommand(shown, outcome.exit_code)
-
-
-def _has_pipe(command: str) -> bool:
-    code = _QUOTED.sub("", _HERE_DOCUMENT.sub(r"\2", command))
-    return _PIPE.search(code) is not None

@@ -11,7 +11,7 @@ from letscode import (
     ToolMessage,
     UserMessage,
 )
-from letscode.builtin.instructions.patterns import matches
+from letscode.util.globs import anchored, path_matches
 
 
 class Visited:
@@ -51,8 +51,10 @@ class Visited:
         return sorted(self._folders, key=lambda folder: folder.count(os.sep))
 
     def has_file_like(self, pattern: str) -> bool:
-        misses = self._files_that_miss.get(pattern, 0)
-        while misses < len(self._files) and not matches(pattern, self._files[misses]):
+        misses, glob = self._files_that_miss.get(pattern, 0), anchored(pattern)
+        for file in self._files[misses:]:
+            if path_matches(glob, file, choices=True):
+                break
             misses += 1
         self._files_that_miss[pattern] = misses
         return misses < len(self._files)

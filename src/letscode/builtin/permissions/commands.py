@@ -2,10 +2,11 @@
 
 import contextlib
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from letscode import Block, Context, holds_secrets, named_like_a_secret, one_line
+from letscode import Block, Context, holds_secrets, one_line
 from letscode.builtin.permissions.files import FileJudge
+from letscode.builtin.permissions.history import history_lost
 from letscode.builtin.permissions.places import make_caches
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import READING, WRITING, Rule, naming
@@ -18,16 +19,12 @@ from letscode.builtin.permissions.verdicts import (
     denied,
     matched,
 )
-
-if TYPE_CHECKING:
-    from letscode.builtin.permissions.script import Script
+from letscode.workspace.shell.script import Script, parse_script
 
 _PRINTERS = {
     *("awk", "base64", "bat", "cat", "cut", "egrep", "grep", "head", "jq", "less", "more"),
     *("nl", "od", "rg", "sed", "sort", "strings", "tac", "tail", "xxd"),
 }
-_MAY_TOUCH_HISTORY = re.compile(r"\b(rm|rmdir|shred|find|push|reflog|gc|prune|stash|filter-\w+)\b")
-_BETWEEN_WORDS = re.compile(r"""[\s;|&<>()'"`]+""")
 _CANNOT_BE_CHECKED = "cannot be checked against your rules"
 
 
@@ -44,22 +41,22 @@ class CommandJudge:
         self._tool_allowed = tool_allowed
 
     async def verdict(self, command: str, unsandboxed: bool) -> Verdict:
-        policy, script = self._policy, self._parsed(command)
+        policy, script = self._policy, parse_script(command)
         word = "unsandboxed" if unsandboxed else "bash"
-        if script and (rule := await self._restricting(policy.deny, word, command, script)):
+        if rule := await self._restricting(policy.deny, word, command, script):
             return denied(rule)
-        may_be_denied = script is not None and _in_doubt(script, naming(policy.deny, "bash", word))
+        may_be_denied = _in_doubt(script, naming(policy.deny, "bash", word))
         if policy.mode == "yolo":
             simpler = "This command cannot be checked against the user's deny rules. Spell it out."
             return Block(simpler) if may_be_denied else None
         if unsandboxed and policy.mode == "plan":
             return PLANNING
         unprotected = bool(self._sandbox_problem()) or unsandboxed
-        allowed = policy.mode != "plan" and script is not None and self._allowed(script, word)
-        concern = None
+        allowed = policy.mode != "plan" and self._allowed(script, word)
+        concern: _Concern | None
         if may_be_denied:
             concern = _Concern(_CANNOT_BE_CHECKED, remedy="only a plainer command")
-        elif script:
+        else:
             concern = await self._concern(command, script, word, allowed=allowed)
         always_asks = unprotected or (policy.mode == "ask" and not self._tool_allowed)
         if not concern and (allowed or not always_asks):
@@ -74,7 +71,7 @@ class CommandJudge:
         )
 
     async def _concern(
-        self, command: str, script: "Script", word: str, *, allowed: bool
+        self, command: str, script: Script, word: str, *, allowed: bool
     ) -> _Concern | None:
         """What calls for a question even inside the sandbox."""
         policy = self._policy
@@ -85,26 +82,11 @@ class CommandJudge:
             return _Concern(_CANNOT_BE_CHECKED, remedy=ONLY_YOLO)
         if secret := await self._secret_printed(script):
             return _Concern(f"reads likely credentials in {secret}")
-        if not allowed and (loss := self._history_lost(command, script)):
+        if allowed or policy.mode == "plan":
+            return None
+        if loss := history_lost(script, self._ctx.cwd, self._ctx.settings.project_root):
             return _Concern(f"{loss}, with no way back")
         return None
-
-    def _parsed(self, command: str) -> "Script | None":
-        """None if nothing depends on what the command holds, which saves loading the parser."""
-        has_rules = self._policy.deny or self._policy.ask or self._policy.allow
-        words = _BETWEEN_WORDS.split(command)
-        if has_rules or _MAY_TOUCH_HISTORY.search(command) or any(map(named_like_a_secret, words)):
-            from letscode.builtin.permissions.script import Script
-
-            return Script(command)
-        return None
-
-    def _history_lost(self, command: str, script: "Script") -> str | None:
-        if self._policy.mode == "plan" or not _MAY_TOUCH_HISTORY.search(command):
-            return None
-        from letscode.builtin.permissions.history import history_lost
-
-        return history_lost(script, self._ctx.cwd, self._ctx.settings.project_root)
 
     def _sandbox_problem(self) -> str | None:
         """Why the sandbox would not protect the user. If it would, its caches are made ready."""
@@ -120,14 +102,12 @@ class CommandJudge:
         return problem
 
     async def _restricting(
-        self, rules: list[Rule], word: str, command: str, script: "Script"
+        self, rules: list[Rule], word: str, command: str, script: Script
     ) -> Rule | None:
         """The first of these deny or ask rules that a part of it, or one of its files, matches."""
         if not rules:
             return None
-        commands = (*(part.words for part in script.parts), *script.readings())
-        texts = {part.written for part in script.parts}
-        texts.update(" ".join(each.text for each in words) for words in commands)
+        texts = script.spellings()
         for rule in naming(rules, "bash", word):
             matches = rule.matches_pipeline(command) or any(map(rule.matches_text, texts))
             if matches or not rule.pattern:
@@ -139,7 +119,7 @@ class CommandJudge:
                     return found
         return None
 
-    async def _printed(self, script: "Script") -> list[str]:
+    async def _printed(self, script: Script) -> list[str]:
         """The files that a command plainly shows. It can read others in any number of ways."""
         words = list(script.inputs)
         for program, *arguments in script.readings():
@@ -153,7 +133,7 @@ class CommandJudge:
                     files.append(name)
         return files
 
-    async def _secret_printed(self, script: "Script") -> str | None:
+    async def _secret_printed(self, script: Script) -> str | None:
         for name in await self._printed(script):
             written, path = self._files.names(name)
             secret = await holds_secrets(self._ctx.env, written, path)
@@ -161,7 +141,7 @@ class CommandJudge:
                 return one_line(name, 100)
         return None
 
-    def _allowed(self, script: "Script", word: str) -> bool:
+    def _allowed(self, script: Script, word: str) -> bool:
         # A command that may run outside the sandbox may run inside it too.
         rules = naming(self._policy.allow, word, "unsandboxed")
         if any(rule.pattern in (None, "*") for rule in rules):
@@ -175,7 +155,7 @@ class CommandJudge:
         )
 
 
-def _in_doubt(script: "Script", rules: list[Rule]) -> bool:
+def _in_doubt(script: Script, rules: list[Rule]) -> bool:
     """Whether what is known only once it runs, such as `git $verb`, could match a rule."""
     if not rules:
         return False

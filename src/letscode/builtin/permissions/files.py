@@ -18,6 +18,7 @@ from letscode.builtin.permissions.verdicts import (
     denied,
     matched,
 )
+from letscode.util.globs import folded
 
 _PROTECTED = re.compile(r"(?:^|/)(\.git|\.letscode|\.claude(?=/(?:settings|hooks)))(?:/|$)")
 _OUTSIDE = "is outside the project"
@@ -99,7 +100,7 @@ class FileJudge:
     def _protected(self, path: Path) -> str | None:
         root = self._root_of(path)
         parts = path.parts[len(root.parts) :] if root else ()
-        found = _PROTECTED.search("/".join(parts).lower())
+        found = _PROTECTED.search(folded("/".join(parts)))
         return found[1] if found else None
 
     def _write_concern(self, written: Path, path: Path) -> str | None:

@@ -6,8 +6,8 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from letscode.builtin.permissions.script import FROM_INPUT, Script, Word
 from letscode.builtin.permissions.targets import UNKNOWN, targets
+from letscode.workspace.shell.script import FROM_INPUT, Script, Word
 
 _REMOVERS = ("rm", "rmdir", "shred")
 _RECURSIVE = re.compile(r"--recursive|-[a-zA-Z]*[rR][a-zA-Z]*")

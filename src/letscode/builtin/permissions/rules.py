@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from letscode import UsageError
+from letscode.util.globs import folded, path_matches
 
 _RULE = re.compile(r"\s*([\w*?.-]+)\s*(?:\((.+)\))?\s*", re.DOTALL)
 _SECOND_RULE = re.compile(r"\)[\s,]+[\w*.-]+\(")
@@ -56,16 +57,18 @@ class Rule(NamedTuple):
         symlinks in the pattern are followed.
         """
         pattern = os.path.expanduser(self.pattern or "*").rstrip("/") or "/"
+        if widely and not pattern.strip("*"):
+            return True
         if "/" not in pattern and pattern not in (".", ".."):
             inside = path.parts[: len(root.parts)] == root.parts
             parts = path.parts[len(root.parts) :] if inside else path.parts
-            return (inside or widely) and _fits(("**", pattern), parts)
+            return (inside or widely) and _fits(("**", pattern), parts, widely=widely)
         patterns = [pattern]
         if widely and pattern.startswith("/"):
             patterns.append(pattern.lstrip("/"))  # As .gitignore would read it.
         if widely and pattern.startswith("**/"):
             patterns.append(f"/{pattern}")
-        return any(_under(each, root, path, follow=widely) for each in patterns)
+        return any(_under(each, root, path, widely=widely) for each in patterns)
 
 
 def check_flag(texts: list[str] | str) -> None:
@@ -91,7 +94,7 @@ def parse_rule(text: str) -> Rule | None:
 
 @functools.lru_cache(maxsize=4_096)
 def _names(glob: str, tools: tuple[str, ...]) -> bool:
-    return any(fnmatchcase(tool.lower(), glob.lower()) for tool in tools)
+    return any(fnmatchcase(folded(tool), folded(glob)) for tool in tools)
 
 
 @functools.lru_cache(maxsize=4_096)
@@ -100,15 +103,15 @@ def _tidy(pattern: str | None) -> str:
     return re.sub(r":\*$", " *", " ".join((pattern or "*").split()))
 
 
-def _under(pattern: str, root: Path, path: Path, *, follow: bool) -> bool:
+def _under(pattern: str, root: Path, path: Path, *, widely: bool) -> bool:
     base, globs, in_project = _split_at_first_glob(pattern, root)
     bases = [base]
     # An allow rule must not follow a symlink that the model could have made in the project.
-    if (follow or not in_project) and (real := os.path.realpath(base)) != str(base):
+    if (widely or not in_project) and (real := os.path.realpath(base)) != str(base):
         bases.append(Path(real))
     return any(
         _folded(path.parts[: len(start.parts)]) == _folded(start.parts)
-        and _fits(globs, path.parts[len(start.parts) :])
+        and _fits(globs, path.parts[len(start.parts) :], widely=widely)
         for start in bases
     )
 
@@ -125,21 +128,15 @@ def _split_at_first_glob(pattern: str, root: Path) -> tuple[Path, tuple[str, ...
     return Path(*parts[:fixed]), parts[fixed:], in_project
 
 
-def _fits(globs: tuple[str, ...], parts: tuple[str, ...]) -> bool:
-    """Whether the path of these `parts`, or a folder above it, matches.
-
-    Brackets and braces are plain characters here, unlike in the patterns of instruction files.
-    Rules that people have stored rely on it: `edit(app/[id]/)` must not allow `app/i/`.
-    """
-    parts, reached = _folded(parts), {0}
-    for glob in _folded(globs):
-        if glob == "**":
-            reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
-        else:
-            glob = glob.replace("[", "[[]")
-            reached = {n + 1 for n in reached if n < len(parts) and fnmatchcase(parts[n], glob)}
-    return bool(reached)
+def _fits(globs: tuple[str, ...], parts: tuple[str, ...], *, widely: bool) -> bool:
+    """Say whether the path of these `parts`, or a folder above it, matches."""
+    glob, path = "/".join(globs), "/".join(parts)
+    if sys.platform != "darwin":
+        return path_matches(glob, path)
+    # Folding can change the number of letters, as from ß to ss, and a `?` stands for one.
+    forms = (folded, str.lower) if widely else (folded,)
+    return any(path_matches(form(glob), form(path)) for form in forms)
 
 
 def _folded(parts: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(part.lower() for part in parts) if sys.platform == "darwin" else parts
+    return tuple(map(folded, parts)) if sys.platform == "darwin" else parts

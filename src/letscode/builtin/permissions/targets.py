@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from letscode.builtin.permissions.script import FROM_INPUT, Script, Word
+from letscode.workspace.shell.script import FROM_INPUT, Script, Word
 
 UNKNOWN = "\0"
 """Stands in a path for text that is known only when the command runs."""

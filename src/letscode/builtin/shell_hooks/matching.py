@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from letscode import Context, Effects, ShellHook, ToolCall
+from letscode.util.globs import anchored, path_matches
+from letscode.workspace.shell.script import parse_script
 
 # For calls that touch nothing, and so cannot be named by what they do.
 _THEIR_NAMES = {
@@ -17,8 +19,6 @@ _THEIR_NAMES = {
     "skill_*": ("Skill",),
 }
 _CONDITION = re.compile(r"\s*([^(\s]*)\s*(?:\((.*)\))?\s*", re.DOTALL)
-_BETWEEN_COMMANDS = re.compile(r"[;&|()`\n]")
-_BEFORE_A_COMMAND = re.compile(r"^(?:\w+=\S* |(?:if|then|else|do|while|time|[!{]) )*")
 
 
 class TheirCall(NamedTuple):
@@ -86,16 +86,17 @@ def _meets(condition: str, call: TheirCall, root: Path) -> bool:
 
 def _runs(pattern: str, command: str) -> bool:
     glob = re.sub(r":\*$", " *", pattern).replace("[", "[[]")
-    for part in (command, *_BETWEEN_COMMANDS.split(command)):
-        words = _BEFORE_A_COMMAND.sub("", " ".join(part.split()))
-        if fnmatchcase(words, glob) or fnmatchcase(words, glob.removesuffix(" *")):
-            return True
-    return False
+    script = parse_script(command)
+    typed = (" ".join(text.split()) for text in (command, *(part.typed for part in script.parts)))
+    return script.unclear or any(
+        fnmatchcase(text, glob) or fnmatchcase(text, glob.removesuffix(" *"))
+        for text in (*typed, *script.spellings())
+    )
 
 
 def _is_file(pattern: str, file: str, root: Path) -> bool:
     if pattern.startswith(("//", "~/")):
-        return fnmatchcase(file, os.path.expanduser(pattern).replace("//", "/"))
-    glob = pattern.removeprefix("./").strip("/") if "/" in pattern else f"**/{pattern}"
-    name = os.path.relpath(file, root)
-    return any(fnmatchcase(name, each) for each in (glob, glob.replace("**/", ""), f"{glob}/*"))
+        return path_matches(os.path.expanduser(pattern), file, choices=True)
+    glob = anchored(pattern)
+    outside = glob.startswith("**/") and not Path(file).is_relative_to(root)
+    return path_matches(glob, file if outside else os.path.relpath(file, root), choices=True)

@@ -4,14 +4,14 @@ import re
 from collections.abc import Sequence
 
 from letscode import CommandResult, Message, Sandbox, ToolMessage
+from letscode.workspace.shell.script import parse_script
 
 _REFUSAL = re.compile(
     r"permission denied|operation not permitted|read-only file system|EACCES|EPERM", re.IGNORECASE
 )
 _MESSAGES_BETWEEN_HINTS = 20
-_HARMLESS_REDIRECTION = re.compile(r"\d?>&\d|[\d&]?>\s*/dev/null")
 _NEITHER_WRITE_NOR_CONNECT = {
-    *("[", "[[", "cat", "cd", "cmp", "diff", "echo", "exit", "false", "grep", "head", "ls"),
+    *("cat", "cd", "cmp", "diff", "echo", "exit", "false", "grep", "head", "ls"),
     *("printf", "pwd", "rg", "seq", "sleep", "stat", "tail", "test", "true", "wait", "wc", "which"),
 }
 
@@ -43,8 +43,7 @@ def _hint(sandbox: Sandbox) -> str:
 
 
 def _only_looks(command: str) -> bool:
-    command = _HARMLESS_REDIRECTION.sub("", command)
-    if ">" in command or "</dev/" in command.replace(" ", ""):
-        return False
-    parts = (part.split() for part in re.split(r"[;|&\n()`]", command))
-    return all(words[0] in _NEITHER_WRITE_NOR_CONNECT for words in parts if words)
+    script = parse_script(command)
+    connects = any(word.text.startswith("/dev/") for word in script.inputs)
+    programs = {part.words[0].text for part in script.parts if part.words}
+    return programs <= _NEITHER_WRITE_NOR_CONNECT and not (script.outputs or connects)

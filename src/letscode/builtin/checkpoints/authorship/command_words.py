@@ -1,6 +1,6 @@
 """What the words of a shell command show of the files that it changes.
 
-This is evidence of who changed a file. It is not a guard, and does not parse all of the shell.
+This is evidence of who changed a file. It is not a guard.
 """
 
 import contextlib
@@ -8,10 +8,10 @@ import fnmatch
 import itertools
 import os
 import re
-import shlex
+
+from letscode.workspace.shell.script import parse_script
 
 MAY_REMOVE = re.compile(r"\b(rm|mv|gzip)\b")
-_MAX_CHARS = 4_000
 _WRITERS = {"touch", "mkdir", "rm", "rmdir", "mv", "cp", "ln", "tee", "chmod", "truncate", "gzip"}
 _RENAMERS = {"cp", "mv", "gzip"}  # They can make names that are not among their words.
 _IN_PLACE = {"sed", "perl"}
@@ -41,8 +41,6 @@ _PACKAGE_MANAGERS = {
     *("npm", "pnpm", "yarn", "bun", "uv", "poetry", "pipenv", "cargo", "go", "bundle", "composer")
 }
 _LOCK_FILES = ("*.lock", "package-lock.json", "pnpm-lock.yaml", "bun.lockb", "go.sum")
-_KEYWORDS = {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!"}
-_OPERATORS = "();<>|&\n"
 _EXPANSION = re.compile(r"[$`{]|<<|[<>]\(")
 _Parts = tuple[str, ...]
 
@@ -51,24 +49,21 @@ class CommandWords:
     """`targets` are the words that name what it changes, and `copied` what it may copy from."""
 
     def __init__(self, text: str) -> None:
+        script = parse_script(text)
         self.words: set[str] = set()
-        self.targets: set[str] = set()
+        self.targets = {word.text for word in script.outputs}
         self.copied: set[str] = set()
         self.changes_git = False
         self._runs_tests = False
         self._manages_packages = False
-        self._runs_anything = len(text) > _MAX_CHARS
+        self._runs_anything = script.unclear
         self._split_targets: dict[bytes, tuple[set[_Parts], set[_Parts]]] = {}
         self._expands = bool(_EXPANSION.search(text))
-        lexer = shlex.shlex(text[:_MAX_CHARS], posix=True, punctuation_chars=_OPERATORS)
-        lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t", True, ""
-        tokens: list[str] = []
-        try:
-            for token in lexer:
-                tokens.append(token)
-        except ValueError:
-            self._runs_anything = True
-        self._read(tokens)
+        for part in script.parts:
+            if words := [*part.assignments, *(word.text for word in part.words)]:
+                self._note(words[0], words[1:])
+        if self.words & _COPIERS:
+            self.copied.update(word.text for word in script.inputs)
 
     @property
     def plain(self) -> bool:
@@ -83,20 +78,6 @@ class CommandWords:
     def only_checks(self) -> bool:
         """Whether it runs tests, and otherwise changes nothing but its targets."""
         return self._runs_tests and not self._runs_anything
-
-    def _read(self, tokens: list[str]) -> None:
-        words: list[str] = []
-        for previous, token in itertools.pairwise([";", *tokens, ";"]):
-            if _is_operator(token):
-                is_redirection = "<" in token or ">" in token
-                if words and not is_redirection:
-                    self._note(words[0], words[1:])
-                    words = []
-            elif _is_operator(previous) and ">" in previous:
-                if _writes_a_file(previous, token):
-                    self.targets.add(token)
-            elif words or token not in _KEYWORDS:
-                words.append(token)
 
     def _note(self, program: str, arguments: list[str]) -> None:
         self.words |= {program, *arguments}
@@ -150,21 +131,10 @@ def _fits(parts: _Parts, glob: _Parts) -> bool:
     )
 
 
-def _is_operator(token: str) -> bool:
-    return bool(token) and not token.strip(_OPERATORS)
-
-
-def _writes_a_file(operator: str, word: str) -> bool:
-    """True for `> out.txt`, but not for `2>&1` or `> /dev/null`."""
-    is_descriptor = operator.endswith("&") and word.isdecimal()
-    return not is_descriptor and word != "/dev/null"
-
-
 def _changed_arguments(program: str, arguments: list[str]) -> list[str]:
-    """`cp` leaves its sources as they are. Its target comes last, unless `-t` names it."""
+    """Pick the arguments that it changes. `cp`'s target comes last, unless `-t` names it."""
     if program == "cp" and not any(re.match(r"-\w*t|--target", word) for word in arguments):
-        # The 2 of `2>&1` looks like an argument.
-        return [word for word in arguments if not word.startswith("-") and word != "2"][-1:]
+        return [word for word in arguments if not word.startswith("-")][-1:]
     return arguments
 
 
