@@ -85,9 +85,9 @@ verify-plugin: dist
 verify-install: dist
 	$(BIN)/pytest -v --timeout 900 tests/packaging/test_installing.py $(ARGS)
 
-# Needs the whole git history, from which it installs release 1.0.
+# Needs the whole git history, from which it installs releases 1.0 and 1.1.
 verify-upgrade: dist
-	$(BIN)/pytest -v --timeout 900 tests/packaging/test_release_1_0.py $(ARGS)
+	$(BIN)/pytest -v --timeout 900 tests/packaging/test_upgrade.py $(ARGS)
 
 # Pins what .venv holds now.
 constraints: .venv/dev.stamp .venv/docs.stamp

@@ -135,8 +135,8 @@ from letscode.frontends.shared.driver import ConversationDriver as ConversationD
 from letscode.frontends.shared.history import InputHistory as InputHistory
 from letscode.frontends.shared.stdio import JsonLinesInput as JsonLinesInput
 from letscode.frontends.shared.stdio import JsonLinesOutput as JsonLinesOutput
-from letscode.session.past import read_session as read_session
-from letscode.session.past import session_folder as session_folder
+from letscode.session.store import read_session as read_session
+from letscode.session.store import session_folder as session_folder
 from letscode.util.decoding import decode_text as decode_text
 from letscode.util.fences import fenced_lines as fenced_lines
 from letscode.util.fences import missing_fence as missing_fence

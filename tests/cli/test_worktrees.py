@@ -6,8 +6,9 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from letscode.cli.worktrees import GitError, Worktree
+from letscode.cli.worktrees import Worktree
 from letscode.testing import RecordingUI, ScriptedModel, ScriptedServer, call
+from letscode.workspace.git import GitError
 from tests.support import LETSCODE, git, letscode, put, user_environment
 
 

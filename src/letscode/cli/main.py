@@ -49,7 +49,7 @@ def _report(error: Exception) -> int:
 
 
 def _flush_output() -> None:
-    """A closed pipe or terminal must not make the interpreter's last flush fail aloud."""
+    """Flush now, so that a closed pipe cannot make the interpreter's last flush fail aloud."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

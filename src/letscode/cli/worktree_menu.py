@@ -5,8 +5,9 @@ import sys
 import termios
 
 from letscode.agent.unattended import UnattendedUI
-from letscode.cli.worktrees import GitError, Worktree
+from letscode.cli.worktrees import Worktree
 from letscode.util.text import one_line, plural
+from letscode.workspace.git import GitError
 
 _WORDS = {"k": "keep", "m": "merge", "r": "remove", "d": "delete"}
 _say = UnattendedUI().notify
@@ -64,7 +65,7 @@ def _some_of(names: list[str]) -> str:
 
 
 def _choose(options: dict[str, str]) -> str:
-    """Enter, Ctrl+C and Ctrl+D keep it."""
+    """Ask for one of `options`, and return its key. Enter, Ctrl+C and Ctrl+D choose to keep."""
     termios.tcflush(sys.stdin, termios.TCIFLUSH)  # Keys typed earlier are no answer to this.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     while len(options) > 1:

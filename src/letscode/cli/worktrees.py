@@ -5,13 +5,12 @@ import itertools
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
-from letscode.core.errors import LetscodeError, UsageError, describe_error
+from letscode.core.errors import UsageError
 from letscode.util.files import folder_key, make_private_folder, user_folder
 from letscode.util.locks import FileLock
-from letscode.workspace.git import git_variables, main_checkout
+from letscode.workspace.git import GitError, main_checkout, run_git
 
 # What a project often keeps out of git, and an agent needs all the same.
 _AGENT_FILES = (
@@ -24,19 +23,14 @@ _REBUILDABLE = re.compile(r"(^|/)(__pycache__|node_modules|\.?venv|\.\w+_cache|[
 _MERGE = ("merge", "--quiet", "--no-overwrite-ignore", "--no-autostash", "--no-squash")
 
 
-class GitError(LetscodeError):
-    pass
-
-
 class Worktree:
-    """`origin` is the checkout in which letscode was started."""
+    """One task's worktree and branch. `origin` is the checkout in which letscode was started."""
 
     def __init__(self, origin: Path, name: str) -> None:
         try:
             _git(origin, "rev-parse", "--git-dir")
-        except (GitError, OSError) as error:  # git may be missing, or distrust the folder's owner.
-            problem = describe_error(error)
-            raise UsageError(f"A worktree needs a git repository.\n{problem}") from None
+        except GitError as error:  # git may be missing, or distrust the folder's owner.
+            raise UsageError(f"A worktree needs a git repository.\n{error}") from None
         if not _succeeds(origin, "rev-parse", "--verify", "HEAD"):
             raise UsageError("A worktree needs a git repository with a commit. Commit first.")
         main = main_checkout(origin)
@@ -75,7 +69,7 @@ class Worktree:
             start = [self.branch] if self._has_branch(self.branch) else ["-b", self.branch]
             _git(self.origin, "worktree", "add", "--quiet", str(self.path), *start)
             self._copy_agent_files()
-            if _git(self.origin, "--no-optional-locks", "status", "--porcelain", "-uno"):
+            if _git(self.origin, "status", "--porcelain", "-uno"):
                 note = f" The uncommitted changes in {self.origin} are not in it."
         self._in_use.acquire(timeout=5)
         branch = _git(self.path, "branch", "--show-current")
@@ -105,12 +99,12 @@ class Worktree:
         return sorted(set(names) - self._copies())
 
     def _copies(self) -> set[str]:
-        """The agent's files that came from the origin. They are never committed for the user."""
+        """List the agent's files that came from the origin, which are never committed."""
         names = _untracked_agent_files(self.path)
         return {name for name in names if os.path.lexists(self.origin / name)}
 
     def unrecorded(self) -> list[str]:
-        """What a removal would destroy unnoticed, less what tools make again by themselves."""
+        """List what a removal would destroy unnoticed, less what tools make again."""
         ignored = _names(self.path, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
         copies = self._copies()
         names = {name for name in ignored if not _REBUILDABLE.search(name)} - copies
@@ -118,7 +112,7 @@ class Worktree:
         return sorted(names)
 
     def _unwatched(self) -> set[str]:
-        """Tracked files whose changes git was told to overlook, as with `--assume-unchanged`."""
+        """List tracked files whose changes git overlooks, as with `--assume-unchanged`."""
         rows = (row.split(" ", 1) for row in _names(self.path, "ls-files", "-z", "-v"))
         return {name for tag, name in rows if tag != "H" and (self.path / name).exists()}
 
@@ -131,15 +125,15 @@ class Worktree:
         return int(_git(self.path, "rev-list", "--count", f"{start}..HEAD"))
 
     def on_a_branch(self) -> bool:
-        """Without a branch, as in the middle of a rebase, removing it would lose its commits."""
+        """Say whether it is on a branch. Off one, as in a rebase, removing it loses commits."""
         return _succeeds(self.path, "symbolic-ref", "--quiet", "HEAD")
 
     def target(self) -> str:
-        """The branch that a merge would go into; empty if there is none."""
+        """Name the branch that a merge would go into; empty if there is none."""
         return _git(self.origin, "branch", "--show-current")
 
     def merge(self) -> None:
-        """Any conflict is met in the worktree, so the user's checkout only ever moves forward."""
+        """Merge the work. Conflicts are met in the worktree, so the origin only moves forward."""
         if _succeeds(self.path, "rev-parse", "--verify", "MERGE_HEAD"):
             raise GitError("a merge is under way in it")
         if _git(self.path, "ls-files", "--unmerged"):
@@ -156,7 +150,7 @@ class Worktree:
         _git(self.origin, *_MERGE, "--ff-only", _git(self.path, "rev-parse", "HEAD"))
 
     def remove(self) -> None:
-        """`unrecorded` files go with it. So does the branch, but only if all of it is merged."""
+        """Remove it with its `unrecorded` files, and its branch too if all of that is merged."""
         for name in self._copies():
             (self.path / name).unlink()
         os.chdir(self.origin)
@@ -171,14 +165,9 @@ def _untracked_agent_files(checkout: Path) -> list[str]:
 
 
 def _git(folder: Path, *words: str, text: str = "") -> str:
-    variables = git_variables(folder)
-    del variables["GIT_WORK_TREE"]
-    variables |= {k: v for k, v in os.environ.items() if re.match("GIT_(AUTH|COMMIT|CONFIG)", k)}
-    command = ["git", "-C", str(folder), *words]
-    done = subprocess.run(command, input=os.fsencode(text), capture_output=True, env=variables)
-    if done.returncode:
-        raise GitError(f"git says: {os.fsdecode(done.stdout + done.stderr).strip()}")
-    return os.fsdecode(done.stdout).rstrip("\n")
+    """Run git with the user's hooks and identity. A hook or a checkout may take any time."""
+    output = run_git(folder, *words, feed=os.fsencode(text), timeout=None, as_user=True)
+    return os.fsdecode(output).rstrip("\n")
 
 
 def _succeeds(folder: Path, *words: str) -> bool:

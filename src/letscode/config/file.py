@@ -16,7 +16,7 @@ _POSITIVE = ("timeout", "context_window")
 
 
 class ConfigError(LetscodeError):
-    """`text` is the file's content, or empty if it could not be read at all."""
+    """A config file that cannot be used. `text` is its content, if it could be read at all."""
 
     def __init__(self, message: str, text: str = "") -> None:
         super().__init__(message)
@@ -28,7 +28,7 @@ def user_config() -> Path:
 
 
 def read_config(path: Path) -> tuple[str, dict[str, Any]]:
-    """The text and the values of a config file; a missing one is empty."""
+    """Return the text and the values of a config file; a missing one is empty."""
     try:
         text = read_document(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -42,7 +42,7 @@ def read_config(path: Path) -> tuple[str, dict[str, Any]]:
 
 
 def checked_option(key: str, value: Any) -> Any:
-    """The value of a top-level key in its proper type. Raises `ValueError` with the reason."""
+    """Convert a top-level key's value to its type. Raises `ValueError` with the reason."""
     if key == "api_key":
         raise ValueError("keys are never read from the config; name a variable with api_key_env")
     if key not in OPTION_TYPES:

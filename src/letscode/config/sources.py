@@ -88,7 +88,7 @@ def _override(settings: Settings, key: str, value: Any, source: str, spelling: s
 
 
 def _merged(base: dict[str, Any], over: dict[str, Any], *, adding: bool = False) -> dict[str, Any]:
-    """A project may add to the user's hooks and deny rules, but never replace them."""
+    """Merge two tables. A project may add to the user's hooks and deny rules, not replace them."""
     merged = dict(base)
     for key, value in over.items():
         old = merged.get(key)

@@ -42,7 +42,7 @@ _TEMPLATE = """\
 
 
 def write_template() -> str:
-    """Never overwrites. Returns what to tell the user."""
+    """Write the config file unless there is one, and return what to tell the user."""
     path = user_config()
     if path.exists():
         return f"{path} already exists and was left as it is."

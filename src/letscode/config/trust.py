@@ -96,7 +96,7 @@ def claims_of(root: Path, cwd: Path) -> Claims:
 
 
 def adopted_claims_of(root: Path, cwd: Path) -> Claims:
-    """The claims in Claude Code's settings. They change often, so they get their own answer."""
+    """Gather the claims in Claude Code's settings, which change often and get their own answer."""
     items: dict[str, Any] = {}
     folders = [folder for folder in dict.fromkeys((root, cwd)) if folder != Path.home().resolve()]
     for path in (folder / name for folder in folders for name in _CLAUDE_SETTINGS):
@@ -114,7 +114,7 @@ def adopted_claims_of(root: Path, cwd: Path) -> Claims:
 
 
 def decision(claims: Claims) -> bool | None:
-    """The user's answer about exactly these claims, if there is one."""
+    """Return the user's answer about exactly these claims, if there is one."""
     answer = _answers(claims).get(claims.fingerprint) if _record(claims).exists() else None
     return answer if isinstance(answer, bool) else None
 
@@ -138,7 +138,7 @@ def _answers(claims: Claims) -> dict[str, Any]:
 
 
 def _record(claims: Claims) -> Path:
-    """A worktree shares its project's answers, unless release 1.0 stored some for it."""
+    """Find the file of answers. A worktree shares its project's, unless 1.0 stored one for it."""
     own, shared = (
         user_folder() / "trust" / f"{folder_key(folder)}.json"
         for folder in (claims.folder, main_checkout(claims.folder))

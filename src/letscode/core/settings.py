@@ -56,6 +56,14 @@ class Settings(Options, kw_only=True):
             problem = str(error).replace("$.", "")
             raise UsageError(f"[{name}] in config.toml: {problem}. Correct or remove it.") from None
 
+    def unreadable_about(self, table: str) -> list[str]:
+        """List the config files that could not be used and may set `[table]`.
+
+        While there is one, a plugin should take its safest setting and not its default.
+        """
+        files = self.unreadable.items()
+        return [path for path, text in files if not text or table.lower() in text.lower()]
+
     def __repr__(self) -> str:
         # The default would print `--api-key`.
         return f"<Settings for {self.cwd}>"

@@ -11,7 +11,7 @@ from letscode.util.locks import FileLock
 
 
 class SessionFile:
-    """Created by the first `append`, so that a session with nothing in it leaves no file."""
+    """A session's file. The first `append` creates it, so that an empty session leaves none."""
 
     def __init__(self, path: Path, warn: Callable[[str], None]) -> None:
         self.path = path

@@ -31,7 +31,7 @@ _decoder = msgspec.json.Decoder(_Line)
 
 
 class Parsed(msgspec.Struct):
-    """`damaged` holds line numbers; the first `reported` of them were warned about before."""
+    """A session as read. The first `reported` of the `damaged` lines were warned about before."""
 
     tree: Tree
     damaged: list[int]
@@ -60,7 +60,7 @@ def read(path: Path) -> Parsed:
 
 
 def lines_of(parts: Iterable[bytes]) -> Iterator[bytes]:
-    """`parts` are whole lines. An editor may have added a mark, or changed how lines end."""
+    """Split `parts` into lines. An editor may have added a mark, or changed how lines end."""
     for part in parts:
         yield from part.removeprefix(codecs.BOM_UTF8).splitlines()
 
@@ -95,7 +95,7 @@ def parse(parts: Iterable[bytes]) -> Parsed:
 
 
 def decode(raw: bytes) -> _Line | None:
-    """One line, or None if it is damaged."""
+    """Decode one line, or return None if it is damaged."""
     try:
         line = _decoder.decode(raw)
     except (ValueError, RecursionError):

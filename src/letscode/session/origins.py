@@ -12,7 +12,7 @@ _MAX_FOLDERS_TRIED = 2_000
 
 
 class Origin(msgspec.Struct, frozen=True):
-    """`project` is the main checkout, even for a worktree. Its `inode` survives a renaming."""
+    """A working folder, with its project's main checkout, whose `inode` survives a renaming."""
 
     folder: bytes
     project: bytes
@@ -49,7 +49,7 @@ def _file(key: str) -> Path:
 
 
 def folders_by_key(root: Path) -> dict[str, Path]:
-    """The folders nearest to `root`, by key, to place sessions of 1.0, which have no origin."""
+    """Key the folders nearest to `root`, to place sessions of 1.0, which have no origin."""
     folders = [root]
     for folder in folders:
         if len(folders) > _MAX_FOLDERS_TRIED:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from letscode.core.context import SessionInfo
 from letscode.core.errors import LetscodeError, UsageError
-from letscode.core.messages import UserMessage
-from letscode.session.format import decode, lines_of
+from letscode.core.messages import Message, UserMessage
+from letscode.session.format import decode, lines_of, read
 from letscode.session.origins import Origin, folders_by_key
 from letscode.util.files import (
     folder_key,
@@ -27,7 +27,7 @@ _LINES_SEARCHED_FOR_A_TITLE = 20
 
 
 def new_session_id() -> str:
-    """A UUID of version 7, so that names sort by creation time."""
+    """Make a UUID of version 7, so that names sort by creation time."""
     noise = os.urandom(10).hex()
     digits = (
         f"{time.time_ns() // 1_000_000:012x}7{noise[:3]}{8 + int(noise[3], 16) % 4:x}{noise[5:]}"
@@ -35,7 +35,23 @@ def new_session_id() -> str:
     return "-".join((digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]))
 
 
+def session_folder(cwd: Path) -> Path:
+    """Return the folder, which need not exist, with an `ID.jsonl` for each session of `cwd`."""
+    return SessionStore(cwd).folder
+
+
+def read_session(path: Path) -> list[Message]:
+    """Read the intact messages of every branch, in the order written.
+
+    The session may be in use, and is left as it is. Raises `OSError`, or `LetscodeError` for one
+    that is too large or from a newer letscode.
+    """
+    return [entry.message for entry in read(path).tree.entries.values()]
+
+
 class SessionStore:
+    """Finds the session files of `cwd`, of its project, and of anywhere else."""
+
     def __init__(self, cwd: Path, project_root: Path | None = None) -> None:
         all_sessions = os.environ.get("LETSCODE_SESSIONS_DIR") or user_folder() / "sessions"
         self.folder = Path(os.path.expanduser(all_sessions)).absolute() / folder_key(cwd)
@@ -51,11 +67,11 @@ class SessionStore:
             Origin.of(self._cwd, main_checkout(self._root)).save(self.folder.name)
 
     def latest(self) -> Path | None:
-        """The most recently used session of this folder, not of the whole project."""
+        """Find the most recently used session of this folder, not of the whole project."""
         return next(iter(_sessions_in([self.folder])), None)
 
     def saved(self, limit: int | None = None) -> list[SessionInfo]:
-        """The whole project's sessions, the most recently used first."""
+        """List the whole project's sessions, the most recently used first."""
         origins = self._project_folders()
         sessions = []
         for file, used in itertools.islice(_sessions_in(origins).items(), limit):
@@ -64,7 +80,7 @@ class SessionStore:
         return sessions
 
     def find(self, wanted: str) -> Path:
-        """Among this folder's sessions, or else the project's, or else anywhere."""
+        """Find a session by id or name: in this folder, or else the project, or else anywhere."""
         fits = (
             _matching(wanted, [self.folder])
             or _matching(wanted, self._project_folders())
@@ -92,7 +108,7 @@ class SessionStore:
         return list(self.folder.parent.glob("*/"))
 
     def _project_folders(self) -> dict[Path, Path | None]:
-        """Each folder of sessions, with the working directory that it stands for if not ours."""
+        """Map the project's folders of sessions to their working directories; ours to None."""
         here = Origin.of(self._cwd, main_checkout(self._root))
         others = {f: Origin.load(f.name) for f in self._all_folders() if f != self.folder}
         guesses = folders_by_key(self._root) if None in others.values() else {}
@@ -106,7 +122,7 @@ class SessionStore:
 
 
 def _sessions_in(folders: Iterable[Path]) -> dict[Path, float]:
-    """Each file, behind any link to it, with the time of its last use. The newest is first."""
+    """Map each file, behind any link to it, to the time of its last use, the newest first."""
     found: dict[Path, float] = {}
     for folder in folders:
         for file in folder.glob("*.jsonl"):

@@ -14,7 +14,7 @@ _HINTS = {
 
 
 def from_toml(text: str) -> dict[str, Any]:
-    """Raises a `ValueError` whose message starts with the line."""
+    """Parse TOML. Raises a `ValueError` whose message starts with the line."""
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

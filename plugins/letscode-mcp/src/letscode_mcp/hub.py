@@ -15,7 +15,7 @@ _MAX_INSTRUCTION_CHARS = 2_000
 
 class Hub:
     def __init__(self, ctx: Context, *, quiet: bool = False) -> None:
-        """`quiet` is for a caller that reports each server's state itself."""
+        """Start with no servers. `quiet` is for a caller that reports their states itself."""
         self.config = Config()
         self.servers: dict[str, Server] = {}
         self.catalog: dict[str, dict[str, Tool]] = {}
@@ -28,7 +28,7 @@ class Hub:
         self._ending: list[asyncio.Task[None]] = []
 
     def read_config(self) -> None:
-        """Call this at the start and after a reload, which empties the registries of our items."""
+        """Read the config, at the start and after a reload, which empties the registries."""
         self.config = read_config(self._ctx.settings)
         self._registered, self.commands = [], {}
 
@@ -66,7 +66,7 @@ class Hub:
             await asyncio.wait(self._ending)
 
     def instructions(self) -> list[Section]:
-        """What the servers say about using them, if the model can use them."""
+        """Return what the servers say about using them, if the model can use them."""
         if not any(server.instructions for server in self.servers.values()):
             return []
         active = self._ctx.agent.active_tools()
@@ -126,5 +126,5 @@ class Hub:
 
 
 def _may_search(chosen: Container[str] | None) -> bool:
-    """With `--tools`, the tools named are offered as they are, unless it names the stand-ins."""
+    """Say whether the stand-ins may be used: with `--tools`, only if it names them."""
     return chosen is None or search.CALL in chosen

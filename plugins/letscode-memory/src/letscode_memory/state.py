@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import re
 from importlib.util import find_spec
 from typing import Any, Literal
 
@@ -17,8 +16,6 @@ QUOTED = "memory_quoted"
 """In the details of a save: the older note that its result quotes."""
 MAX_TOKENS = 2_500
 WINDOW_SHARE = 0.08
-
-_OFF_IN_TOML = r"""(?:\[memory\][^\[]*\bmode|\bmemory(?:\.mode)?)\s*=\s*\W?off"""
 
 
 class Config(msgspec.Struct, forbid_unknown_fields=True):
@@ -144,6 +141,6 @@ def _read_config(ctx: Context) -> Config:
                 f"Ignoring {key} = {value!r} under [memory] in config.toml. It takes mode (ask, "
                 "auto, off), relevance and semantic (true, false), and embedding_model (a folder)."
             )
-    if any(re.search(_OFF_IN_TOML, text) for text in ctx.settings.unreadable.values()):
+    if ctx.settings.unreadable_about("memory"):
         good["mode"] = "off"
     return msgspec.convert(good, Config, strict=False)

@@ -57,9 +57,8 @@ class Review:
             self._config = ctx.settings.table("checks", Config)
         except UsageError as error:
             self._broken_config = str(error)
-        for path, text in ctx.settings.unreadable.items():
-            if "[checks]" in text:
-                self._broken_config = f"[checks] is ignored, since {path} cannot be read. Mend it."
+        for path in ctx.settings.unreadable_about("checks"):
+            self._broken_config = f"[checks] is ignored, since {path} cannot be read. Mend it."
         if (flag := ctx.settings.flags.get("check")) is not None:
             self._config.command = flag
         limit = ctx.settings.flags.get("attempts") or 1

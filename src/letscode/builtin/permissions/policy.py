@@ -148,10 +148,10 @@ def _mode_in(settings: Settings, problems: list[str]) -> PermissionMode:
 def _guards_in_doubt(ctx: Context) -> list[str]:
     """Why a guard that the user has set up may not be in force."""
     settings = ctx.settings
+    broken = settings.unreadable_about("permissions") + settings.unreadable_about("sandbox")
     problems = [
         f"{path} cannot be read, and may set permissions or the sandbox."
-        for path, text in settings.unreadable.items()
-        if not text or re.search("permissions|sandbox", text, re.IGNORECASE)
+        for path in dict.fromkeys(broken)
     ]
     problems += (
         f"[{name}] in config.toml is not used: write [permissions] or [sandbox]."

@@ -36,7 +36,7 @@ def uninstall_package(name: str) -> int:
 
 
 def run_pytest(arguments: Sequence[str]) -> int:
-    """With letscode's own Python, since under pipx and uv no other one can import letscode."""
+    """Run pytest with letscode's own Python. Under pipx and uv, no other can import letscode."""
     missing = [spec for name, spec in _TEST_TOOLS.items() if not importlib.util.find_spec(name)]
     if missing:
         print(f"Adding {' and '.join(missing)} to letscode's environment.", file=sys.stderr)
@@ -61,7 +61,7 @@ def _installer_words(spec: str, editable: bool) -> list[str]:
 
 
 def _core_extras(spec: str) -> list[str]:
-    """What `letscode[cpp]` adds. letscode itself stays as it is."""
+    """List what an extra such as `letscode[cpp]` adds, so that letscode itself stays as it is."""
     wanted = re.findall(r"[\w.-]+", spec.partition("[")[2].partition("]")[0])
     offered: dict[str, list[str]] = {}
     for line in importlib.metadata.requires("letscode") or ():

@@ -27,7 +27,7 @@ class OurPackage(NamedTuple):
 
 
 def our_package(spec: str) -> OurPackage | None:
-    """What `memory`, `letscode_memory[semantic]` and the like name."""
+    """Return the package of ours that `memory`, `letscode_memory[semantic]` or the like names."""
     found = _REQUIREMENT.fullmatch(spec.strip())
     if not found:
         return None
@@ -41,7 +41,7 @@ def our_package(spec: str) -> OurPackage | None:
 
 
 def installer_words(package: OurPackage, *, editable: bool) -> list[str]:
-    """What to give an installer for the package."""
+    """Return what to give an installer for the package."""
     origin = _recorded_origin()
     if "dir_info" in origin:
         folder = _local_path(origin["url"]) / origin.get("subdirectory", "") / "plugins"
@@ -56,7 +56,7 @@ def installer_words(package: OurPackage, *, editable: bool) -> list[str]:
 
 
 def _recorded_origin() -> dict[str, Any]:
-    """As PEP 610 has installers record it. It is empty if letscode was installed by name."""
+    """Read where letscode came from (PEP 610). It is empty if letscode was installed by name."""
     try:
         text = importlib.metadata.distribution("letscode").read_text("direct_url.json")
     except importlib.metadata.PackageNotFoundError:
@@ -80,7 +80,7 @@ def _address(package: OurPackage, origin: dict[str, Any]) -> str:
 
 
 def _wheel_in(folders: list[Path], package: OurPackage) -> str:
-    """The wheel of letscode's own version, or else the one that was made last."""
+    """Find the wheel of letscode's own version, or else the one that was made last."""
     for version in (__version__, "*"):
         pattern = _wheel_name(package, version)
         if wheels := [wheel for folder in folders for wheel in folder.glob(pattern)]:
@@ -95,7 +95,7 @@ def _wheel_name(package: OurPackage, version: str) -> str:
 
 
 def _searched_folders() -> Iterator[Path]:
-    """The `--find-links` folders that hold letscode. uv and pipx keep them, and pip does not."""
+    """Find the `--find-links` folders that hold letscode. uv and pipx keep them; pip does not."""
     links = os.environ.get("PIP_FIND_LINKS", "").split()
     links += os.environ.get("UV_FIND_LINKS", "").split(",")
     if (receipt := Path(sys.prefix, "uv-receipt.toml")).exists():

@@ -7,7 +7,7 @@ import webbrowser
 
 
 def open_page(url: str) -> None:
-    """Without a desktop nothing happens: Python would start a text browser over our prompt."""
+    """Open `url` on a desktop. Without one, Python would start a text browser over our prompt."""
     if sys.platform == "darwin" or any(
         map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY"))
     ):

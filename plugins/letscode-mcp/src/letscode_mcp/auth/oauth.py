@@ -49,7 +49,7 @@ def _origin(address: str) -> tuple[str, bytes]:
 
 
 def credentials(config: ServerConfig) -> sdk.UserAuth | None:
-    """Adds the token to requests. It never opens a browser: it raises when that is needed."""
+    """Make what adds the token to requests. It raises when a browser would be needed."""
     if (oauth := config.oauth) is None:
         return None
     settings: sdk.ServerSettings | None = None

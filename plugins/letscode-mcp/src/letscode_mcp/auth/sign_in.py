@@ -16,10 +16,10 @@ _PASTE = "If the browser is on another machine, paste the address that it ends o
 
 
 async def sign_in(config: ServerConfig, ui: UI, ask: Ask, challenge: Challenge | None) -> None:
-    """`ask` reads a line, and gives None if nobody can type one. Raises `LetscodeError`."""
+    """Sign in, or raise `LetscodeError`. `ask` reads a line, or gives None if nobody is there."""
 
     async def lead_there(start: str) -> None:
-        """`start` is on the SDK's listener, which redirects it and then awaits the answer."""
+        """Send the person to `start`, where the SDK's listener redirects and awaits the answer."""
         async with httpx2.AsyncClient(trust_env=False) as listener:
             page = (await listener.get(start)).headers["location"]
             ui.notify(f"To sign in to {config.name}, open this address:\n{page}")
@@ -55,7 +55,7 @@ def _credentials(config: ServerConfig) -> UserAuth:
 
 
 def _on_listener(start: str, pasted: str) -> httpx2.URL | None:
-    """Only the path and the query are taken, so nothing is fetched from a pasted host."""
+    """Move a pasted address to our listener, so that nothing is fetched from a pasted host."""
     try:
         given = urlsplit(pasted.strip().strip("\"'<>"))
         return httpx2.URL(start).copy_with(path=given.path, query=given.query.encode())

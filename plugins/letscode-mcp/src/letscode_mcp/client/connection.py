@@ -83,7 +83,7 @@ class Connection:
                     server.warn(f"could not list its tools again: {self.explain(error)}.")
 
     def next_opening(self, error: BaseException) -> Opening | None:
-        """Another way to begin, if the way that was tried may be what caused `error`."""
+        """Choose another way to begin, if the way that was tried may be what caused `error`."""
         if self._opened or not isinstance(_cause(error), MCPError):
             return None
         match self._server.config.transport, self.opening:
@@ -96,7 +96,7 @@ class Connection:
         return None
 
     async def every(self, kind: str) -> list[Any]:
-        """All pages of "tools", "prompts", "resources" or "resource_templates"."""
+        """Fetch all pages of "tools", "prompts", "resources" or "resource_templates"."""
         if getattr(self.client.server_capabilities, kind.replace("_template", "")) is None:
             return []
         fetch: Callable[..., Awaitable[Any]] = getattr(self.client, f"list_{kind}")
@@ -145,7 +145,7 @@ class Connection:
         return error if can_be_met and isinstance(error, AuthorizationRequiredError) else None
 
     def pages_to_visit(self, error: BaseException) -> list[types.ElicitRequestURLParams]:
-        """Until 2026, a server could refuse a request until the person had been to a page."""
+        """Return the pages that a refusal asks the person to visit, as it could until 2026."""
         if isinstance(error, MCPError) and error.code == types.URL_ELICITATION_REQUIRED:
             with contextlib.suppress(ValidationError):
                 return types.ElicitationRequiredErrorData.model_validate(error.data).elicitations
@@ -188,7 +188,7 @@ class Connection:
         )
 
     async def _listen(self) -> None:
-        """Since the revision of 2026, a server announces changes only to clients that subscribe."""
+        """Subscribe to changes. Since the revision of 2026, a server announces them only then."""
         offered = self.client.server_capabilities
         if not any(kind and kind.list_changed for kind in (offered.tools, offered.prompts)):
             return

@@ -13,7 +13,7 @@ class Deadlines:
 
     @contextlib.asynccontextmanager
     async def limit(self) -> AsyncIterator[None]:
-        """Raises `TimeoutError`."""
+        """Put a time limit on the block. Raises `TimeoutError`."""
         async with asyncio.timeout(None if self._pauses else self._seconds) as timeout:
             self._running.add(timeout)
             try:
@@ -23,7 +23,7 @@ class Deadlines:
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:
-        """Afterwards each limit starts afresh."""
+        """Stop every limit during the block, and start each afresh after it."""
         self._pauses += 1
         self._reschedule()
         try:

@@ -131,7 +131,7 @@ class _Field:
 
 
 def _choices_of(rules: dict[str, Any]) -> dict[str, Any]:
-    """Values by their labels. The protocol has had three ways to list them."""
+    """Return the values by their labels, from any of the protocol's three ways to list them."""
     if rules.get("type") == "boolean":
         return {"Yes": True, "No": False}
     if titled := rules.get("oneOf") or rules.get("anyOf"):

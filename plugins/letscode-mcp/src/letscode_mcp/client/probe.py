@@ -48,7 +48,7 @@ class Probe:
         self.deliver(message)
 
     def _call_off_handshake(self) -> None:
-        """This refusal is how the protocol sends a client back to `server/discover`."""
+        """Refuse the handshake, which is how the protocol sends a client to `server/discover`."""
         if self.found_modern and self._handshake_id is not None:
             refusal = types.ErrorData(
                 code=types.UNSUPPORTED_PROTOCOL_VERSION,

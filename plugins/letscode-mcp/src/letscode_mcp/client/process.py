@@ -54,7 +54,7 @@ class _Pipes:
             self._log(data)
 
     async def _read_messages(self) -> str:
-        """Returns why no more will come."""
+        """Pass on each message that the server writes, and return why no more will come."""
         line = bytearray()
         while data := await self._child.stdout.read(_CHUNK_BYTES):
             *ends, rest = data.split(b"\n")

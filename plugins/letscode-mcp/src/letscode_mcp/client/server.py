@@ -58,12 +58,12 @@ class Server:
 
     @property
     def output(self) -> str:
-        """The last that it printed outside the protocol."""
+        """Return the last that it printed outside the protocol."""
         return printable(self._log.decode(errors="replace")).strip()
 
     @property
     def last_words(self) -> str:
-        """A sentence to put after a failure, or nothing."""
+        """Return a sentence to put after a failure, or nothing."""
         last = one_line(self.output.rpartition("\n")[2], 200)
         return f" Its last output: {last}" if last else ""
 
@@ -76,7 +76,7 @@ class Server:
         self._task = asyncio.create_task(self._run(self._task))
 
     def stop(self) -> "asyncio.Task[None] | None":
-        """Returns the task that ends when the process has."""
+        """Begin to stop the server, and return the task that ends when its process has."""
         self._halt("stopped")
         self._launched.set()
         self._settled.set()
@@ -102,7 +102,7 @@ class Server:
         return await self._ask_once(request)
 
     async def sign_in(self, ask: "Ask") -> None:
-        """Raises `LetscodeError`."""
+        """Sign in to the server. Raises `LetscodeError`."""
         await self._launched.wait()
         from letscode_mcp.auth.sign_in import sign_in
 

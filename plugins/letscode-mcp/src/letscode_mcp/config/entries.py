@@ -79,7 +79,7 @@ class ServerConfig(msgspec.Struct, kw_only=True):
 
     @property
     def where(self) -> str:
-        """The program or the host. The rest of a command or an address may hold a secret."""
+        """Name the program or the host. The rest of a command or an address may hold a secret."""
         host = re.sub(r"^(\w+://)(?:[^/?#]*@)?([^/?#]*).*", r"\1\2", self.url)
         return host or os.path.basename(self.argv[0])
 
@@ -89,7 +89,7 @@ class ServerConfig(msgspec.Struct, kw_only=True):
 
 
 def server_config(name: str, entry: Entry, root: Path, variables: Variables) -> ServerConfig:
-    """Raises `ValueError` with what is wrong."""
+    """Check an entry and fill in its variables. Raises `ValueError` with what is wrong."""
 
     def text(value: _Value) -> str:
         return variables.fill(value) if isinstance(value, str) else json.dumps(value)

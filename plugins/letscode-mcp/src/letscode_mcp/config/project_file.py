@@ -21,7 +21,7 @@ _LEAST_MILLISECONDS = 1_000
 
 
 def entries_in(path: Path) -> dict[str, Any]:
-    """Its servers by name, with the keys of our own config. Raises `OSError` or `ValueError`."""
+    """Read the servers by name, with our own config's keys. Raises `OSError` or `ValueError`."""
     if not path.exists():
         return {}
     try:
@@ -40,7 +40,7 @@ def entries_in(path: Path) -> dict[str, Any]:
 
 
 def _list_in(document: dict[str, Any]) -> str | None:
-    """The key that the servers are under. A server may itself be called `mcp` or `servers`."""
+    """Find the key that holds the servers, one of which may be called `mcp` or `servers`."""
     return next((key for key in _LISTS if key in document and not _is_entry(document[key])), None)
 
 
@@ -76,6 +76,6 @@ def _translated(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _known_keys(given: dict[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
-    """Unknown keys are dropped without a word, since here they are another program's."""
+    """Drop unknown keys without a word, since here they are another program's."""
     renamed = {_OUR_NAMES.get(key, key): value for key, value in given.items()}
     return {key: value for key, value in renamed.items() if key in known}

@@ -26,7 +26,7 @@ class Config(msgspec.Struct):
     wait: float = 5
 
     def add(self, name: str, given: Any, source: str, root: Path) -> None:
-        """Raises `ValueError` if the entry is faulty."""
+        """Add a server. Raises `ValueError` if the entry is faulty."""
         if source == _HOST and isinstance(given, dict):
             given = {key: given[key] for key in Entry.__struct_fields__ if key in given}
         try:
@@ -47,7 +47,7 @@ class Config(msgspec.Struct):
 
 
 def read_config(settings: Settings) -> Config:
-    """A faulty entry becomes one of `problems`, and the others still count."""
+    """Gather the servers. A faulty entry becomes one of `problems`, and the others still count."""
     config = Config()
     try:
         table = settings.table("mcp", _Table)

@@ -33,7 +33,7 @@ class Variables:
         return text if self._literal else _VARIABLE.sub(self._value_of, text)
 
     def fill_word(self, word: str, own: Container[str]) -> str:
-        """A word of a command may be a shell's script, with names of its own or from `env`."""
+        """Fill a word of a command, which may be a script with names of its own or from `env`."""
 
         def value_of(match: re.Match[str]) -> str:
             in_a_script = match["bare"] and match[0] != word

@@ -11,7 +11,7 @@ MAX_IMAGES = 10
 
 
 def from_block(block: Any) -> Part:
-    """A block of a tool's result or of a prompt."""
+    """Convert a block of a tool's result or of a prompt."""
     match block.type:
         case "text":
             return Text(block.text)
@@ -33,7 +33,7 @@ def from_resource(resource: Any) -> Part:
 
 
 def within_limits(parts: Iterable[Part], window: int) -> list[Part]:
-    """Text may take a quarter of the window, which is about one character for each token of it."""
+    """Cut text to a quarter of the window, which is about one character for each of its tokens."""
     room, images = min(window, MAX_CHARS), 0
     kept: list[Part] = []
     cut = 0
@@ -55,7 +55,7 @@ def within_limits(parts: Iterable[Part], window: int) -> list[Part]:
 
 
 def _from_base64(encoded: str, mime_type: str) -> Part:
-    """An image that a provider refuses would fail every later request, so look at the bytes."""
+    """Convert data by what its bytes are, since a refused image would fail every later request."""
     try:
         data = base64.b64decode(encoded)
     except ValueError:

@@ -12,7 +12,7 @@ def plain(name: str) -> str:
 
 
 def unique(wanted: str, identity: tuple[str, str], taken: Container[str]) -> str:
-    """`wanted` if it fits and is free, or else its start with a mark that `identity` decides."""
+    """Return `wanted` if it fits and is free, or else its start with a mark from `identity`."""
     name, seed = wanted, repr(identity)
     while len(name) > _MAX_LENGTH or name in taken:
         seed = hashlib.sha256(seed.encode()).hexdigest()

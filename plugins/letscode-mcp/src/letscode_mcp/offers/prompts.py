@@ -44,7 +44,7 @@ def register(registry: CommandRegistry, server: Server, prompt: "types.Prompt") 
 
 
 def parse_arguments(line: str, wanted: dict[str, bool]) -> dict[str, str]:
-    """Values come as `name=value` or in order, and the last takes whatever words are left."""
+    """Read values given as `name=value` or in order. The last takes the words that are left."""
     line = line.strip()
     if len(wanted) == 1 and line and not line.startswith(('"', f"{next(iter(wanted))}=")):
         return dict.fromkeys(wanted, line)

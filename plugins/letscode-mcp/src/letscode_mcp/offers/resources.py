@@ -37,7 +37,7 @@ def _effects(arguments: dict[str, Any]) -> Effects:
 
 
 async def listing(server: Server) -> list[str]:
-    """A line for each. Templates come first, so that cutting a long list spares them."""
+    """Write a line for each. Templates come first, so that cutting a long list spares them."""
     templates = await server.ask(lambda link: link.every("resource_templates"))
     fixed = await server.ask(lambda link: link.every("resources"))
     found = [*((item.uri_template, item) for item in templates), *((r.uri, r) for r in fixed)]

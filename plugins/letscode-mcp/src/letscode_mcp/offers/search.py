@@ -103,7 +103,7 @@ def _checked(given: dict[str, Any], tools: Mapping[str, Tool]) -> dict[str, Any]
 
 
 def _describe(query: str, tools: Mapping[str, Tool], room: int) -> str:
-    """The best matches in full, as far as there is room, and the next by name."""
+    """Describe the best matches in full, as far as there is room, and the next by name."""
     ranked = _ranked(query, tools)
     lines: list[str] = []
     for tool in ranked[:_MAX_DESCRIBED]:
@@ -123,7 +123,7 @@ def _describe(query: str, tools: Mapping[str, Tool], room: int) -> str:
 
 
 def _ranked(query: str, tools: Mapping[str, Tool]) -> list[Tool]:
-    """A rare word counts for more than a common one, and a name for more than a description."""
+    """Rank the tools. A rare word outweighs a common one, and a name outweighs a description."""
     if query.strip() in tools:
         return [tools[query.strip()]]
     words = {name: (_words(name), _words(tool.description)) for name, tool in tools.items()}

@@ -19,7 +19,7 @@ _MAX_VALUE_WIDTH = 60
 
 
 def subject_of(arguments: dict[str, Any]) -> str:
-    """A lone argument speaks for itself. Several are named, and each is cut to leave room."""
+    """Sum up a call: a lone argument as it is, or several by name, each cut to leave room."""
     values = {
         name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         for name, value in arguments.items()
@@ -30,7 +30,7 @@ def subject_of(arguments: dict[str, Any]) -> str:
 
 
 def catalog(servers: Iterable[Server], taken: Iterable[str]) -> dict[str, dict[str, Tool]]:
-    """Each server's tools, by the names that the model will use."""
+    """Return each server's tools, by the names that the model will use."""
     used = set(taken)
     found: dict[str, dict[str, Tool]] = {}
     for server in servers:

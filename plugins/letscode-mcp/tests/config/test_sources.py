@@ -12,7 +12,7 @@ from letscode.testing import ScriptedModel
 from letscode_mcp.config.sources import read_config
 from tests.support import LETSCODE
 
-SAMPLE = (Path(__file__).parent / "fixtures" / "mcp.json").read_text(encoding="utf-8")
+SAMPLE = (Path(__file__).parents[1] / "fixtures" / "mcp.json").read_text(encoding="utf-8")
 
 
 def read(folder, **servers):

@@ -14,7 +14,7 @@ from letscode import ToolExecutionUpdate
 from letscode.testing import ScriptedModel, ScriptedServer, call
 from tests.support import LETSCODE, alive, until, wait_until
 
-SDK_SERVER = str(Path(__file__).parent / "fixtures" / "sdk_server.py")
+SDK_SERVER = str(Path(__file__).parents[1] / "fixtures" / "sdk_server.py")
 
 
 async def about(use, agent, model):

@@ -13,7 +13,7 @@ from letscode import named_like_a_secret
 from letscode.testing import RecordingUI, ScriptedModel
 from tests.support import LETSCODE
 
-FIXTURE = runpy.run_path(str(Path(__file__).parent / "fixtures" / "protected_server.py"))
+FIXTURE = runpy.run_path(str(Path(__file__).parents[1] / "fixtures" / "protected_server.py"))
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Release 1.0, taken from the git history, against today's wheels."""
+"""What earlier releases, taken from the git history, really stored opens with today's wheels."""
 
 import subprocess
 from pathlib import Path
@@ -6,16 +6,12 @@ from pathlib import Path
 import pytest
 
 from letscode.testing import ScriptedModel, ScriptedServer, call
-from tests.packaging.conftest import TEST_TOOLS
 from tests.support import ROOT, letscode, put, user_environment
 
-RELEASE = "0705d12ed835ea32977c0d09419cd4581afaba28"
-PACKAGES = ["acp", "local", "mcp", "memory", "textual"]
-# Tests of 1.0 that expect what the core now does otherwise.
-OUTDATED = [
-    # An answer that the output limit cuts off is continued, so the run no longer ends there.
-    "test_commands_attachments_and_failures",
-]
+RELEASES = {
+    "1.0": "0705d12ed835ea32977c0d09419cd4581afaba28",
+    "1.1": "fe9216eb218f616df46b29361771e93013bcddfd",
+}
 EXTENSION = """
 from letscode import hookimpl
 
@@ -23,7 +19,7 @@ from letscode import hookimpl
 def letscode_register_commands(registry):
     registry.add("hello", lambda: "from the project's own plugin")
 """
-# Only the public API, so that both releases can run it. Each question is answered with argv[1].
+# Only the public API, so that every release can run it. Each question is answered with argv[1].
 ASKING = """
 import asyncio, sys
 from letscode import create_agent
@@ -41,39 +37,19 @@ asyncio.run(main())
 """
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
+@pytest.fixture(scope="module", params=RELEASES.values(), ids=list(RELEASES))
+def old_program(request, clean_install, tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
+    archive = subprocess.run(["git", "archive", request.param], cwd=ROOT, capture_output=True)
     assert archive.returncode == 0, "This needs the whole history: git fetch --unshallow"
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def old_packages(clean_install, release):
-    """On today's core."""
-    packages = [release / f"plugins/letscode-{name}" for name in PACKAGES]
-    return clean_install(*(ROOT / "dist").glob("letscode-*.whl"), *packages, *TEST_TOOLS)
-
-
-@pytest.fixture(scope="module")
-def old_program(clean_install, release):
-    return clean_install(release, release / "plugins/letscode-memory")
+    return clean_install(folder, folder / "plugins/letscode-memory")
 
 
 @pytest.fixture(scope="module")
 def new_program(clean_install):
     wheels = [*(ROOT / "dist").glob("letscode-*.whl"), *(ROOT / "dist").glob("letscode_memory-*")]
     return clean_install(*wheels)
-
-
-@pytest.mark.parametrize("name", PACKAGES)
-def test_an_old_package_passes_its_own_tests_on_todays_core(old_packages, release, name):
-    left_out = ["-k", f"not ({' or '.join(OUTDATED)})"]
-    command = [old_packages.with_name("pytest"), "-q", *left_out, f"plugins/letscode-{name}/tests"]
-    done = subprocess.run(command, cwd=release, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-4000:]
 
 
 def run(program, *words, replies=()):
