@@ -45,6 +45,11 @@ class Effects(Struct, frozen=True, kw_only=True):
         """False if nothing is known of the call but its tool's `access`."""
         return bool(self.reads or self.writes or self.address) or self.command is not None
 
+    @property
+    def only_reads(self) -> bool:
+        """Whether the call is known to write no file and to run no command."""
+        return self.declared and not self.writes and self.command is None
+
 
 def apparent_subject(arguments: dict[str, Any]) -> str:
     """For a tool that declares nothing: its first argument that is text."""

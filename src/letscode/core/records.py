@@ -295,6 +295,11 @@ class CommandDetails(Details):
     hidden_exit_code: int | None = None
     """That of a part that failed before a `|` or an `&`, or 0 if pipelines ran and none failed."""
 
+    @property
+    def failed(self) -> bool:
+        """Whether the command, or a part of it, ended with a code other than 0."""
+        return bool(self.exit_code or self.hidden_exit_code)
+
 
 class JobDetails(Details):
     """The job that a call started or attended to, and whether its result told of the job's end."""

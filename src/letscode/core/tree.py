@@ -25,7 +25,7 @@ class TreeRow(Struct, frozen=True):
 
 
 def tree_rows(session: Session) -> Iterator[TreeRow]:
-    """The entries that `/tree` numbers, depth first."""
+    """Lay out the entries that `/tree` numbers, depth first."""
     messages = session.numbered()
     numbers = {message.id: number for number, message in enumerate(messages, 1)}
     children: dict[int, list[int]] = defaultdict(list)

@@ -34,6 +34,6 @@ class PrintFrontend(UnattendedUI):
 
 
 def _answered(result: RunResult) -> bool:
-    """Whether the model got to the end of an answer, even if the run then failed its check."""
+    """Say whether the model got to the end of an answer, even if the run then failed its check."""
     last = next(m for m in reversed(result.messages) if isinstance(m, AssistantMessage))
     return last.stop_reason != "error" and not last.tool_calls

@@ -22,7 +22,7 @@ except ImportError:  # pytest loads this module in any project that merely has l
 
 @pytest.fixture
 def letscode_home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
-    """An empty home folder, no provider variables, and plugins' exceptions raised."""
+    """Give an empty home folder and no provider variables, and raise plugins' exceptions."""
     home = tmp_path / "home"
     home.mkdir()
     for name in list(os.environ):
@@ -37,7 +37,7 @@ def letscode_home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
 
 @pytest.fixture
 def letscode_project(tmp_path: Path, letscode_home: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
-    """An empty git repository, which is the working directory."""
+    """Make an empty git repository, which becomes the working directory."""
     project = tmp_path / "project"
     subprocess.run(["git", "init", "-q", str(project)], check=True)
     monkeypatch.chdir(project)
@@ -46,7 +46,8 @@ def letscode_project(tmp_path: Path, letscode_home: Path, monkeypatch: pytest.Mo
 
 @async_fixture
 async def make_agent(letscode_project: Path) -> AsyncIterator[Callable[..., Awaitable[Agent]]]:
-    """`await make_agent(model, ui=..., plugins=[...], **flags)`: started now, closed afterwards."""
+    """Give `await make_agent(model, ui=..., plugins=[...], **flags)`, which starts an agent that
+    is closed after the test."""
     agents: list[Agent] = []
 
     async def make(

@@ -20,7 +20,7 @@ _PIECE = 16
 
 
 def call(tool: str, /, **arguments: Any) -> ToolCall:
-    """A tool call for a script."""
+    """Make a tool call for a script."""
     return ToolCall("", tool, arguments)
 
 
@@ -43,22 +43,22 @@ class ScriptedModel:
         self.replies += replies
 
     def sent(self, turn: int = -1) -> str:
-        """All the text of one request."""
+        """Return all the text of one request."""
         request = self.requests[turn]
         return "\n".join([request.system, *(message.text for message in request.messages)])
 
     def result(self) -> str:
-        """The newest tool result that the model was shown."""
+        """Return the newest tool result that the model was shown."""
         return [m.text for m in self.requests[-1].messages if m.role == "tool"][-1]
 
     @hookimpl
     def letscode_register_providers(self, registry: Registry[ProviderFactory]) -> None:
-        """The hook by which it becomes a provider."""
+        """Register this script as a provider."""
         registry.add("scripted", lambda _: self)
 
     @hookimpl(tryfirst=True)
     def letscode_resolve_model(self, name: str | None) -> Model:
-        """The hook by which it becomes the agent's model."""
+        """Make this script the agent's model."""
         return Model(id=name or "scripted", api="scripted", context_window=self.window)
 
     async def stream(self, request: Request, emit: Emit) -> AssistantMessage:
@@ -91,7 +91,7 @@ class ScriptedModel:
         return message
 
     async def aclose(self) -> None:
-        """There is nothing to release."""
+        """Do nothing, since there is nothing to release."""
 
 
 def _as_message(reply: str | ToolCall | list[ToolCall] | AssistantMessage) -> AssistantMessage:

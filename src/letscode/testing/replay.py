@@ -126,7 +126,7 @@ class _Comparison:
                 self._results[asker, message.tool_call_id] = message
 
     def rehearse(self, reply: AssistantMessage) -> AssistantMessage:
-        """The reply as it is to be played. Calls that never finished are left out."""
+        """Prepare a reply to be played. Calls that never finished are left out."""
         calls = []
         for made in reply.tool_calls:
             result = self._results.get((reply.id, made.id))

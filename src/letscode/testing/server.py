@@ -17,7 +17,7 @@ _FINISH = {"end_turn": "stop", "max_tokens": "length"}
 
 
 class ScriptedServer:
-    """Use it in a `with` block. `delay` is the pause in seconds before each streamed piece.
+    """Serves a script inside a `with` block, pausing `delay` seconds before each piece.
 
     `bodies` holds each request as it came. A `ProviderError` in the script becomes an HTTP error.
     On the wire, a request without tools looks like a side request, and is answered as one.

@@ -7,7 +7,7 @@ from letscode.core.ui import Format, Level
 
 
 class RecordingUI:
-    """Each question takes the next of `answers`; with none left, the answer is no."""
+    """Records what it is told. Each question takes the next of `answers`, or else gets a no."""
 
     def __init__(self, *answers: bool | str | None, interactive: bool = True) -> None:
         self.answers = list(answers)

@@ -88,7 +88,7 @@ class Conversation:
             raise failure(f"The mode stays {options.mode_of(self.agent)}.")
 
     async def submit(self, line: str, attachments: Sequence[Part]) -> schema.StopReason:
-        """During a run, a line that cannot run beside it stops the model and takes its place."""
+        """Carry out a line. One that cannot go beside a run stops the model and replaces it."""
         is_plain_text = not (attachments or self.agent.is_command(line))
         if self._run and self._ui.wants_a_message.is_set() and is_plain_text:
             self._ui.reply(line)
@@ -102,7 +102,7 @@ class Conversation:
         return await self._until_it_rests(self._run)
 
     async def _until_it_rests(self, run: "asyncio.Task[schema.StopReason]") -> schema.StopReason:
-        """A question ends the editor's turn but not the run, so that the person can type."""
+        """Wait until the run ends or asks. A question ends the turn, so the person can type."""
         asking = asyncio.create_task(self._ui.wants_a_message.wait())
         try:
             await asyncio.wait([run, asking], return_when=asyncio.FIRST_COMPLETED)
@@ -140,7 +140,7 @@ class Conversation:
         self._models = await options.reachable_models(self.agent)
 
     def _option_values(self) -> object:
-        """Cheap enough to compare after every event, which the pickers themselves are not."""
+        """Return what the pickers show, in a form cheap enough to compare after every event."""
         agent = self.agent
         return (
             options.mode_of(agent),
@@ -163,7 +163,7 @@ class Conversation:
         await self.outbox.flush()
 
     def _keep_looking(self) -> None:
-        """No event tells of a command that comes late, such as an MCP server's prompt."""
+        """Tell of changes each second, since no event marks a late command, such as MCP's."""
         self._tell_changes()
         self._next_look = asyncio.get_running_loop().call_later(1, self._keep_looking)
 

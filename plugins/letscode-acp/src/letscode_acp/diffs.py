@@ -18,7 +18,7 @@ class Change(NamedTuple):
 
 
 def changes(diff: str, paths: Sequence[str]) -> list[Change] | None:
-    """The change to each file in `paths`. None if these would leave out a part of `diff`."""
+    """Find the change to each file in `paths`. None if these would leave out a part of `diff`."""
     sections = {paths[0]: diff} if len(paths) == 1 else _sections(diff, paths)
     found = []
     for path, section in sections.items():
@@ -31,7 +31,7 @@ def changes(diff: str, paths: Sequence[str]) -> list[Change] | None:
 
 
 def _sections(diff: str, paths: Sequence[str]) -> dict[str, str]:
-    """A diff names files from the working folder, so a name is the end of its path."""
+    """Split a diff by file. It names each from the working folder, so by its path's end."""
     before, *pieces = _FILE.split(diff)
     if before.strip():
         return {}
@@ -45,7 +45,10 @@ def _sections(diff: str, paths: Sequence[str]) -> dict[str, str]:
 
 
 def hunks(diff: str) -> list[tuple[str | None, str]] | None:
-    """Each hunk's old and new text; a new file has no old text. None if `diff` is not whole."""
+    """Return each hunk's old and new text, or None if `diff` is not whole.
+
+    A new file has no old text.
+    """
     found: list[tuple[str | None, str]] = []
     for block in re.split(r"(?m)^(?=@@ )", diff)[1:]:
         header, *lines = block.removesuffix("\n").split("\n")

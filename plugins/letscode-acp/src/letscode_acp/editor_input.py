@@ -12,7 +12,7 @@ from letscode_acp.errors import refusal
 
 
 def message(blocks: list[Any], cwd: Path) -> tuple[str, list[Part]]:
-    """The line as it was typed, with each mention in its place, and the attachments."""
+    """Return the line as it was typed, with each mention in its place, and the attachments."""
     line = ""
     attachments: list[Part] = []
     for block in blocks:
@@ -37,7 +37,7 @@ def message(blocks: list[Any], cwd: Path) -> tuple[str, list[Part]]:
 
 
 def mcp_servers(servers: list[Any]) -> dict[str, dict[str, Any]]:
-    """In the form of `.mcp.json`, which is how letscode-mcp takes them."""
+    """Put servers in the form of `.mcp.json`, which is how letscode-mcp takes them."""
     found: dict[str, dict[str, Any]] = {}
     for server in servers:
         if isinstance(server, schema.McpServerStdio):
@@ -52,7 +52,7 @@ def mcp_servers(servers: list[Any]) -> dict[str, dict[str, Any]]:
 
 
 def _name(uri: str, cwd: Path) -> str:
-    """A file as the model would name it, with the lines of a selection. Others stay as they are."""
+    """Name a file as the model would, with a selection's lines. Other URIs stay as they are."""
     if not uri.startswith("file:///"):
         return uri
     parts = urlsplit(uri)
@@ -69,7 +69,7 @@ def _embedded(resource: Any, name: str) -> Part:
 
 
 def _image(encoded: str) -> Image:
-    """Once saved, an image that the provider refuses would fail every later request."""
+    """Check an image, since a saved one that the provider refuses would fail every request."""
     try:
         data = base64.b64decode(encoded, validate=True)
     except ValueError:

@@ -61,7 +61,7 @@ class AcpFrontend:
 
 
 class _Service:
-    """The SDK finds these methods by name, and answers "not found" for the rest."""
+    """Answers requests. The SDK finds these methods by name, and says "not found" to others."""
 
     def __init__(self, launched: Agent) -> None:
         self._home = launched.settings.cwd
@@ -78,7 +78,7 @@ class _Service:
         self._client = client
 
     def sent(self, message: dict[str, Any]) -> None:
-        """An editor drops updates for a session until it has been told the session's id."""
+        """Release a session's updates once its id has gone out. Before, an editor drops them."""
         if conversation := self._open.get((message.get("result") or {}).get("sessionId", "")):
             conversation.outbox.open()
 
@@ -226,7 +226,10 @@ def _settings(conversation: Conversation) -> dict[str, Any]:
 
 
 def _reserve(file: Path | None) -> None:
-    """An editor may load a session before its first prompt. An empty file is in no list."""
+    """Create the session's file, which no list shows while it is empty.
+
+    An editor may load a session before its first prompt.
+    """
     if file:
         with contextlib.suppress(OSError):  # The first prompt says that it cannot be saved.
             make_private_folder(file.parent)
@@ -251,7 +254,7 @@ def _folder(cwd: str) -> Path:
 
 @contextlib.contextmanager
 def _reported() -> Iterator[None]:
-    """The SDK would report any of these as just "Internal error"."""
+    """Pass on our errors in their own words, which the SDK would call "Internal error"."""
     try:
         yield
     except UsageError as error:

@@ -18,12 +18,12 @@ _LEVELS = ("default", *get_args(Thinking))
 
 
 def mode_of(agent: Agent) -> PermissionMode | None:
-    """None without the permissions plugin."""
+    """Return the permission mode, or None without the permissions plugin."""
     return next((mode for mode in _MODES if mode == agent.labels.get("permissions")), None)
 
 
 def modes(agent: Agent) -> schema.SessionModeState | None:
-    """For editors that predate `configOptions`."""
+    """List the permission modes, for editors that predate `configOptions`."""
     if (current := mode_of(agent)) is None:
         return None
     available = [
@@ -48,7 +48,7 @@ def pickers(agent: Agent, models: list[str]) -> list[schema.SessionConfigOptionS
 
 
 def command_to_set(option: str, value: str) -> str:
-    """The slash command that does it."""
+    """Return the slash command that gives `option` this `value`."""
     if option == "mode" and value not in _MODES:
         raise refusal(f"{value!r} is not a mode. The modes are {', '.join(_MODES)}.")
     commands = {"mode": "/permissions", "model": "/model", "thinking": "/thinking"}
@@ -60,7 +60,7 @@ def command_to_set(option: str, value: str) -> str:
 
 
 async def reachable_models(agent: Agent) -> list[str]:
-    """What `/model` offers. A child looks, so that the session stays free for a prompt."""
+    """List what `/model` offers. A child looks, so that the session stays free for a prompt."""
     with contextlib.suppress(LetscodeError, OSError):
         await agent.ensure_model()
         async with await agent.spawn(builtins=["models"]) as child:

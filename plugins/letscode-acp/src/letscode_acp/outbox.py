@@ -16,7 +16,7 @@ def text_block(text: str) -> schema.TextContentBlock:
 
 
 def fenced(text: str, language: str = "") -> str:
-    """Editors render Markdown. Inside a fence that it cannot close, outside text stays text."""
+    """Put outside text in a fence that it cannot close, since editors render Markdown."""
     text = printable(text).strip("\n")
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
@@ -29,7 +29,7 @@ class Outbox:
         self._sender: asyncio.Task[None] | None = None
 
     def open(self) -> None:
-        """Until this is called, updates are held."""
+        """Start sending the updates, which are held until now."""
         self._sender = self._sender or asyncio.create_task(self._send())
 
     def close(self) -> None:
@@ -44,11 +44,11 @@ class Outbox:
         self._waiting.put_nowait(update)
 
     def say(self, markdown: str) -> None:
-        """A paragraph of its own among the model's words."""
+        """Post a paragraph of its own among the model's words."""
         self.post(schema.AgentMessageChunk(content=text_block(f"\n\n{markdown}\n\n")))
 
     async def flush(self) -> None:
-        """A run waits here, so that a slow editor slows it down and nothing piles up."""
+        """Wait until all is sent, so that a slow editor slows the run and nothing piles up."""
         if self._sender:
             await self._waiting.join()
 

@@ -30,7 +30,7 @@ _LIVE_OUTPUT_CHARS = 4_000
 
 @dataclass
 class Call:
-    """`id` is the editor's name for it, since some models give every call the same one.
+    """A tool call in the editor. It has an `id` of its own, since some models repeat theirs.
 
     `paths` are the files that it is about.
     """
@@ -139,7 +139,7 @@ class Transcript:
             self._outbox.post(_plan(checklist))
 
     def _abandon(self) -> None:
-        """A call without a result would spin in the editor for ever."""
+        """Mark the calls without a result as failed, or they would spin in the editor for ever."""
         while self._running:
             self.update(self._running.popitem()[1], status="failed")
 
@@ -167,7 +167,7 @@ def _kind_of(effects: Effects) -> schema.ToolKind:
 
 
 def content_of(text: str, format: str = "text", paths: Sequence[str] = ()) -> list[Any]:
-    """What a tool call shows: a diff of `paths` as the editor's own kind of diff, if it can be."""
+    """Make what a tool call shows. A diff of `paths` becomes the editor's own kind, if it can."""
     if format == "diff" and (found := changes(text, paths)):
         return [
             schema.FileEditToolCallContent(path=path, old_text=old, new_text=new)

@@ -12,7 +12,7 @@ MAX_LINE_BYTES = 64 << 20
 
 
 class Wire:
-    """`sent` is told of each message once nothing can overtake it."""
+    """Carries the SDK's messages, and tells `sent` of each once nothing can overtake it."""
 
     def __init__(self, sent: Callable[[dict[str, Any]], None]) -> None:
         self.broken = asyncio.Event()
@@ -46,4 +46,4 @@ class Wire:
             await self.output.drain()
 
     async def close(self) -> None:
-        """The descriptors stay ours: plugins may print until the program ends."""
+        """Keep the descriptors, since plugins may print until the program ends."""

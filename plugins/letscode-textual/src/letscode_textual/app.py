@@ -113,7 +113,7 @@ class LetscodeApp(App[None], inherit_bindings=False):
         self._extend_keys(False)
 
     def _extend_keys(self, on: bool) -> None:
-        """Textual asks for Shift+Enter in kitty's way, but tmux knows only xterm's."""
+        """Ask for Shift+Enter in xterm's way too. Textual uses kitty's, which tmux lacks."""
         if self._driver:
             self._driver.write("\x1b[>4;1m" if on else "\x1b[>4m")
 

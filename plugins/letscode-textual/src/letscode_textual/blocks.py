@@ -119,7 +119,7 @@ class Call(Folding):
         if not (result := self._result):
             return False
         command = CommandDetails.of(result)
-        return result.is_error or bool(command and (command.exit_code or command.hidden_exit_code))
+        return result.is_error or bool(command and command.failed)
 
     def _content(self) -> Content:
         mark = ("○", "dim")
@@ -138,8 +138,7 @@ class Call(Folding):
         if result and (file := FileDetails.of(result)) and file.diff:
             shown, hidden = self._fold(file.diff, FOLDED_DIFF_LINES, from_end=False)
             return [diff(shown), *hidden]
-        only_reads = effects.declared and not effects.writes and not self.is_command
-        if result and only_reads and not (self._failed or self._unfolded):
+        if result and effects.only_reads and not (self._failed or self._unfolded):
             return []
         if not (text := result.text if result else self._output).strip():
             return []
@@ -150,7 +149,7 @@ class Call(Folding):
         return [*hidden, body] if from_end else [body, *hidden]
 
     def _fold(self, text: str, limit: int, *, from_end: bool) -> tuple[str, list[Content]]:
-        """The part to show, and a note about the rest if there is any."""
+        """Return the part to show, and a note about the rest if there is any."""
         lines = text.rstrip("\n").split("\n")
         if self._unfolded:
             return "\n".join(lines), []

@@ -9,7 +9,10 @@ from letscode_textual.transcript import Transcript
 
 
 class Conversation(ConversationDriver):
-    """`since` is when the activity began, and `step` what the model or a tool is doing now."""
+    """Draws the driver's state.
+
+    `since` is when the activity began, and `step` what the model or a tool is doing now.
+    """
 
     def __init__(
         self,

@@ -28,7 +28,7 @@ class Dialog(Vertical):
 
 
 class Question(ModalScreen[None]):
-    """Whoever shows it awaits `answer`, and takes it off the screen.
+    """Shows one question. Whoever opens it awaits `answer`, and takes it off the screen.
 
     The detail scrolls, and so does a long question, so that the answers always stay in view.
     """
@@ -52,7 +52,7 @@ class Question(ModalScreen[None]):
         self.detail.display = self._unseen.display = bool(scrolling)
 
     def controls(self) -> list[Widget]:
-        """The widgets that take the answer."""
+        """Make the widgets that take the answer."""
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
@@ -82,7 +82,7 @@ class Question(ModalScreen[None]):
         self.call_after_refresh(self._say_what_is_unseen)
 
     def _say_what_is_unseen(self) -> None:
-        """A thin scroll bar is easy to miss, and nobody should approve a part for the whole."""
+        """Say how much is out of view, so that nobody approves a part for the whole."""
         above = round(self.detail.scroll_y)
         below = self.detail.max_scroll_y - above
         if below > 0:

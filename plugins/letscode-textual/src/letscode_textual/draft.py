@@ -18,7 +18,7 @@ _NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter", "shift+\r", "alt+\r")
 
 
 class Draft(TextArea):
-    """Tab takes the first entry of `menu`. `typed_at` is 0 unless a message is being typed."""
+    """Edits a message. Tab takes the first of `menu`; `typed_at` is 0 unless one is under way."""
 
     def __init__(self, conversation: ConversationDriver, enter: Callable[[str], None]) -> None:
         super().__init__(highlight_cursor_line=False, placeholder="Ask, or type / for commands")
@@ -43,7 +43,7 @@ class Draft(TextArea):
         return text
 
     def _fold(self, text: str) -> str:
-        """A marker stands in for a huge text, which would take minutes to lay out."""
+        """Put a marker in place of a huge text, which would take minutes to lay out."""
         if len(text) <= _MAX_SHOWN_CHARS:
             return text
         marker = f"[text {len(self._folded) + 1}: {len(text):,} characters]"

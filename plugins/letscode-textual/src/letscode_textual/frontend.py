@@ -54,7 +54,7 @@ class _Terminal(io.FileIO):
 
 @contextlib.contextmanager
 def _outliving_the_terminal() -> Iterator[None]:
-    """Textual draws on `sys.__stderr__` from a thread, which a failed write would end.
+    """Keep Textual's thread that draws on `sys.__stderr__` from dying of a failed write.
 
     That thread's queue would then fill up, and block the whole program for ever.
     """

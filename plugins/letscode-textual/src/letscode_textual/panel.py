@@ -13,7 +13,7 @@ MAX_DIFF_CHARS = 200_000
 
 
 class Panel(Vertical):
-    """The id of each row of the tree is the number that `/tree` takes."""
+    """Shows the tree and the diff. The id of a tree's row is the number that `/tree` takes."""
 
     chosen = False
     """Whether the person has said if it shows, so that the width no longer decides."""

@@ -26,7 +26,7 @@ _STYLES = Theme({"markdown.code": "cyan", "markdown.code_block": "none"})
 
 
 class _Code(CodeBlock):
-    """Without padding, so that selected code pastes as it was written."""
+    """Draws code without padding, so that a selection pastes as it was written."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         yield Syntax(str(self.text).rstrip(), self.lexer_name, theme=self.theme, word_wrap=True)
@@ -37,7 +37,7 @@ class _Markdown(Markdown):
 
 
 class Prose(Widget):
-    """While the text grows, only its last blocks are parsed and drawn again."""
+    """Draws Markdown. While the text grows, only its last blocks are parsed and drawn again."""
 
     DEFAULT_CSS = "Prose { height: auto; }"
 

@@ -103,7 +103,7 @@ class Hotkeys(Choice):
         return f"{key}  {super()._label(key)}"
 
     def on_key(self, event: events.Key) -> None:
-        """A letter answers only if it stands alone: "stop" and "please wait" approve nothing."""
+        """Take a letter as the answer only if it stands alone: "stop" must approve nothing."""
         if event.key == "backspace":
             self._set_words(self._words[:-1])
         elif event.is_printable and (typed := event.character):
@@ -135,7 +135,7 @@ class Hotkeys(Choice):
         self.detail.scroll_end(animate=False)
 
     def _names_of(self, key: str) -> tuple[str, str]:
-        """The letter, and the first word of its label."""
+        """Return the letter, and the first word of its label."""
         return key.lower(), self._options[key].lower().partition(" ")[0].rstrip(",")
 
     def _set_words(self, words: str) -> None:
@@ -148,7 +148,7 @@ class Hotkeys(Choice):
 
 
 class Picker(Choice):
-    """Every word typed narrows the list. If nothing matches, all is shown, with none selected."""
+    """A list that every typed word narrows. If nothing matches, all is shown, and none selected."""
 
     def __init__(self, question: str, options: Mapping[str, str], detail: str, format: str) -> None:
         super().__init__(question, options, detail, format)

@@ -23,7 +23,7 @@ Level = Literal["info", "warning", "error"]
 
 
 class TextualUI(UI):
-    """`last_words` are notices that came too late to be read on the screen."""
+    """Shows and asks on the screen. `last_words` are notices that came too late to be read."""
 
     full_screen = True
 

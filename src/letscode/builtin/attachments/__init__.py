@@ -39,7 +39,7 @@ async def shell_command(args: str, ctx: Context) -> None:
 
 
 class _SharedOutput:
-    """While the model runs, output waits here, or it could part a tool call from its result."""
+    """Holds output while the model runs, or it could part a tool call from its result."""
 
     def __init__(self) -> None:
         self.model_is_running = False

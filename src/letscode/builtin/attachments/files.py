@@ -79,7 +79,7 @@ async def _files_named(text: str, ctx: Context) -> list[_Found]:
 
 
 def _looks_like_a_path(name: str) -> bool:
-    """`@src/a.py` does. `@alice` and `@scope/package` do not."""
+    """Tell a path, such as `@src/a.py`, from `@alice` and `@scope/package`."""
     return "/" in name and "." in name.rstrip(".")
 
 
@@ -95,7 +95,7 @@ async def _first_existing(names: tuple[str, ...], ctx: Context) -> _Found | None
 
 
 async def _parts(file: _Found, versions: dict[str, str], ctx: Context) -> list[Part]:
-    """A file whose whole text is given joins `versions`, and then counts as read."""
+    """Read a file into parts. One that is given whole joins `versions`, and counts as read."""
     name, path, info = file
     await _pass_the_gates(file, ctx)
     if info.kind == "folder":
@@ -124,7 +124,7 @@ async def _parts(file: _Found, versions: dict[str, str], ctx: Context) -> list[P
 
 
 async def _pass_the_gates(file: _Found, ctx: Context) -> None:
-    """Pasted text and a cloned project's templates can hold mentions too, so the rules apply."""
+    """Apply the rules for reading, since pasted text and templates can hold mentions too."""
 
     async def never_run(arguments: dict[str, Any], ctx: Context) -> str:
         raise LetscodeError("an attachment is only judged as a call")
@@ -145,7 +145,7 @@ async def _pass_the_gates(file: _Found, ctx: Context) -> None:
 
 
 def _beginning(parts: Iterator[Part], room: int) -> tuple[list[Part], bool]:
-    """As much as fits in `room` bytes of text, and whether there is more."""
+    """Take as much as fits in `room` bytes of text, and say whether there is more."""
     taken: list[Part] = []
     images = 0
     for part in parts:

@@ -31,7 +31,7 @@ _DROPPED = re.compile(
 
 
 def mentions(text: str) -> Iterator[list[str]]:
-    """For each mention outside code, the paths that it may stand for, the longest first."""
+    """List the paths that each mention outside code may stand for, the longest first."""
     for line, is_code in fenced_lines(text):
         if "@" in line and not is_code:
             for match in _CODE_OR_MENTION.finditer(line):
@@ -42,7 +42,7 @@ def mentions(text: str) -> Iterator[list[str]]:
 
 
 def _readings(word: str) -> list[str]:
-    """`a.py:12,` may be `a.py`; `pytest.fixture` is never the folder `pytest`."""
+    """List what a word may name: `a.py:12,` may be `a.py`, but `pytest.fixture` not `pytest`."""
     ends = [
         mark.start()
         for mark in _BOUNDARY.finditer(word)
@@ -56,7 +56,7 @@ def _readings(word: str) -> list[str]:
 
 
 def dropped_images(text: str) -> Iterator[list[str]]:
-    """Each whole path of an image, as terminals write it when a file is dragged in or pasted."""
+    """Find each whole path of an image, as terminals write one that is dragged in or pasted."""
     for line, is_code in fenced_lines(text):
         if is_code or len(line) > _MAX_LINE or not re.search(_IMAGE, line):
             continue

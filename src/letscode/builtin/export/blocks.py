@@ -26,7 +26,11 @@ from letscode import (
 
 
 class Block(NamedTuple):
-    """speaker: a heading. plain: typed text. prose: Markdown. detail, error, diff: folded text."""
+    """One thing to show.
+
+    A speaker is a heading, plain is typed text and prose is Markdown. A detail, an error and a diff
+    are folded text.
+    """
 
     kind: Literal["speaker", "plain", "prose", "detail", "error", "diff", "note", "image"]
     text: str

@@ -49,7 +49,7 @@ def progress(checklist: Checklist) -> str:
 
 
 def show(checklist: Checklist | None, ctx: Context) -> None:
-    """A long list is shown from just before its first open step. A finished one is not shown."""
+    """Pin an unfinished checklist. A long one is shown from just before its first open step."""
     first_open = _first_open(checklist)
     if checklist is None or first_open is None:
         pin_lines(ctx.ui, "checklist", [])

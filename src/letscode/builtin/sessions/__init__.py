@@ -155,7 +155,7 @@ def _recent_ids(ctx: Context) -> list[str]:
 
 
 def _short(session_id: str) -> str:
-    """The end of an id, since its start is only the time."""
+    """Shorten an id to its end, since its start is only the time."""
     return session_id[-8:]
 
 

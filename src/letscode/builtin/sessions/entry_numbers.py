@@ -6,7 +6,7 @@ from letscode import CustomMessage, Message, Session, ToolMessage, UsageError
 
 
 def entry_at(word: str, session: Session) -> str | None:
-    """The id from which to go on after entry number `word` and its tool results. 0 gives None."""
+    """Find the id from which to go on after entry `word` and its tool results. 0 gives None."""
     numbered = session.numbered()
     number = int(word) if re.fullmatch(r"[0-9]{1,9}", word) else -1
     if not 0 <= number <= len(numbered):
@@ -30,7 +30,7 @@ def entry_at(word: str, session: Session) -> str | None:
 
 
 def span_of(args: str, session: Session) -> range | None:
-    """The numbers that `all` or `A-B` asks for; None for the overview."""
+    """Return the numbers that `all` or `A-B` asks for, or None for the overview."""
     if not args:
         return None
     count = len(session.numbered())

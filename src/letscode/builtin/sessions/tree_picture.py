@@ -42,7 +42,7 @@ class _Shape:
                 self.notes[number][_LANDMARKS[entry.message.kind]] = None
 
     def overview(self) -> set[int]:
-        """All of a small tree. Of a large one: here, the forks, the tips and the latest prompts."""
+        """Pick all of a small tree, or else here, the forks, the tips and the latest prompts."""
         if len(self.messages) <= _ROWS:
             return set(self.messages)
         newest = sorted(self.messages, reverse=True)

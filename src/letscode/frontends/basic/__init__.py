@@ -29,7 +29,7 @@ class BasicFrontend:
 
 
 def _may_read_keys() -> bool:
-    """A background job would be suspended for trying."""
+    """Say whether this is the foreground job. Another would be suspended for reading keys."""
     try:
         return os.tcgetpgrp(sys.stdout.fileno()) == os.getpgrp()
     except OSError:  # Not the controlling terminal, so job control does not apply.

@@ -20,7 +20,7 @@ _GATHER_SECONDS = 0.08
 
 
 class Conversation(ConversationDriver):
-    """With a `message` it is a one-shot run."""
+    """Draws a conversation in the scrollback. With a `message` it is a one-shot run."""
 
     def __init__(
         self, agent: Agent, screen: Screen, message: str | None, attachments: Sequence[Part]

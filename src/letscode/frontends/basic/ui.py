@@ -32,13 +32,13 @@ class Keyboard(Protocol):
     async def read_line(self, *, secret: bool) -> str | None: ...
 
     def lent(self) -> AbstractAsyncContextManager[None]:
-        """Inside it, another program may use the terminal."""
+        """Let another program use the terminal inside this block."""
 
     def propose(self, text: str) -> bool:
         """Make `text` the draft, if this keyboard has one."""
 
     def await_message(self) -> None:
-        """The next message is being waited for."""
+        """Get ready for the next message to be typed."""
 
 
 def are_hotkeys(options: Mapping[str, str]) -> bool:
@@ -46,7 +46,7 @@ def are_hotkeys(options: Mapping[str, str]) -> bool:
 
 
 def meant_by(word: str, options: Mapping[str, str]) -> str | None:
-    """The one option that `word` names: by its key, its label, or its label's first word."""
+    """Find the one option that `word` names: by its key, its label, or its label's first word."""
     if word in options:
         return word
     word = word.strip().lower()
@@ -140,7 +140,7 @@ class TerminalUI(UI):
             return None
 
     async def _page(self, keyboard: Keyboard, diff: str) -> None:
-        """The scrollback keeps the start, or all of it if there is no pager."""
+        """Show a diff in the pager. The scrollback keeps its start, or all if there is no pager."""
         rows = diff_rows(diff)
         try:
             async with self._lent(keyboard):

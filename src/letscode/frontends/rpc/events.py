@@ -18,7 +18,7 @@ from letscode.frontends.rpc.commands import Hello
 
 
 class Translator:
-    """A host gets no type of line that it does not know, unless its `hello` asked for it."""
+    """Turns events into lines. A host gets a newer type of line only if its `hello` asked."""
 
     def __init__(self, agent: Agent) -> None:
         self.hello = Hello()

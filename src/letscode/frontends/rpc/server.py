@@ -173,7 +173,7 @@ class Server:
         self._output.send(done)
 
     async def _carry_out(self, name: str, fields: Any) -> dict[str, Any] | None:
-        """Returns what `done` is to carry besides its id."""
+        """Do what a command asks, and return what `done` is to carry besides its id."""
         agent = self._agent
         match name:
             case "prompt" | "redirect":

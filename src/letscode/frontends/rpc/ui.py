@@ -17,7 +17,7 @@ _log = UnattendedUI().notify
 
 
 class HostUI:
-    """Until `enabled`, nothing is sent: text goes to stderr, and there is nobody to ask."""
+    """Talks to the host once `enabled`. Until then, text goes to stderr and nobody is asked."""
 
     def __init__(self, output: JsonLinesOutput, *, enabled: bool = False) -> None:
         self.enabled = enabled
@@ -117,7 +117,7 @@ class HostUI:
         future.set_result(value)
 
     def hang_up(self) -> None:
-        """No answer can come any more, so every question, now and later, gets none."""
+        """Leave every question unanswered, now and later, since no answer can come any more."""
         self._can_answer = False
         self.dismiss()
 

@@ -41,7 +41,7 @@ def add_command(
     words: Sequence[str] = (),
     help: str | None = None,
 ) -> None:
-    """A plugin's command of the same name wins, whether it came earlier or comes later."""
+    """Add a terminal's command. A plugin's of the same name wins, whenever it comes."""
     if name not in agent.commands or agent.commands[name].fallback:
         agent.commands.add(
             name,

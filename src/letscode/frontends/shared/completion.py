@@ -23,7 +23,10 @@ class Suggestion(Struct, frozen=True):
 
 
 class Completer:
-    """Paths are listed in the background; ask again when `on_paths_loaded` is called."""
+    """Suggests commands, their arguments and paths.
+
+    Paths are listed in the background, so ask again when `on_paths_loaded` is called.
+    """
 
     def __init__(self, agent: Agent, on_paths_loaded: Callable[[], None]) -> None:
         self._paths = PathIndex(agent.settings.cwd, on_paths_loaded)
@@ -35,7 +38,7 @@ class Completer:
         self._paths.stale = True
 
     def suggest(self, text: str) -> list[Suggestion]:
-        """The best first."""
+        """Suggest what may follow `text`, the best first."""
         if mention := _MENTION.search(text, max(len(text) - 1_000, 0)):
             self._paths.refresh()
             paths = self._paths.search(mention[1] or mention[2] or "", MAX_PATHS_OFFERED)
@@ -53,7 +56,7 @@ class Completer:
         ]
 
     def _arguments_of(self, name: str) -> list[str]:
-        """Asked for once as the command is typed, not at every key."""
+        """List a command's arguments. They are asked for once as it is typed, not at each key."""
         if self._arguments[0] != name:
             self._arguments = name, self._agent.completions(name)
         return self._arguments[1]

@@ -64,7 +64,7 @@ def _pager_is_less() -> bool:
 
 
 def pager_paint() -> Paint:
-    """Only `less` is known to show styles."""
+    """Choose the styles for the pager. Only `less` is known to show any."""
     return Paint(styled=_pager_is_less(), coloured=not os.environ.get("NO_COLOR"))
 
 
@@ -88,7 +88,7 @@ async def run_pager(text: str, *, at_end: bool = False) -> None:
 
 
 async def clipboard_image() -> list[Part]:
-    """Scaled to what a model takes. Raises `LetscodeError` if there is none."""
+    """Read the clipboard's image, scaled for a model. Raises `LetscodeError` if there is none."""
     from letscode.workspace.files.image_size import image_parts
 
     programs = [c for c, needs in _IMAGE_SOURCES if needs in os.environ and shutil.which(c[0])]
@@ -116,7 +116,7 @@ def _output_of(command: tuple[str, ...]) -> bytes:
 
 
 async def copy_to_clipboard(text: str) -> bool:
-    """True if a program took `text`; otherwise offer it to the terminal, with OSC 52."""
+    """Give `text` to a clipboard program. If this returns False, try the terminal's OSC 52."""
     data = text.encode()
     # Over SSH the clipboard that matters is the one at the terminal's end.
     if "SSH_TTY" not in os.environ:

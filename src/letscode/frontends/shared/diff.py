@@ -15,7 +15,7 @@ _LEAST_IN_COMMON = 0.4
 
 
 def diff_rows(diff: str, *, named: bool = True) -> list[tuple[str, str]]:
-    """Each line and its style. Without `named`, the header of a single file is left out."""
+    """Pair each line with its style. Without `named`, a single file's header is left out."""
     rows: list[tuple[str, str]] = []
     text = visible(diff)
     headers = _FILE_HEADER.findall(text)
@@ -29,12 +29,12 @@ def diff_rows(diff: str, *, named: bool = True) -> list[tuple[str, str]]:
 
 
 def changes_of(diff: str) -> list[str]:
-    """The added and removed lines."""
+    """Return the added and removed lines."""
     return [line for line, style in diff_rows(diff) if style in ("green", "red")]
 
 
 def painted_diff(rows: list[tuple[str, str]], paint: Paint, indent: str = "") -> list[str]:
-    """The rows of `diff_rows` in their styles, with the words that changed in reverse."""
+    """Paint the rows of `diff_rows` in their styles, with the words that changed in reverse."""
     marks = changed_words([line for line, _ in rows]) if paint.styled else {}
     painted = []
     for number, (line, style) in enumerate(rows):
@@ -47,7 +47,7 @@ def painted_diff(rows: list[tuple[str, str]], paint: Paint, indent: str = "") ->
 
 
 def changed_words(lines: Sequence[str]) -> dict[int, list[tuple[int, int]]]:
-    """Where the words that changed start and end in the lines of a unified diff, by line index.
+    """Find the start and end of each changed word in a unified diff's lines, by line index.
 
     A line that was rewritten altogether has none, and neither has the rest of a huge diff.
     """
@@ -86,7 +86,7 @@ def _letters(words: list[tuple[int, re.Match[str]]]) -> int:
 
 
 def _replacements(lines: Sequence[str]) -> Iterator[tuple[list[int], list[int]]]:
-    """Removed lines with those that took their place: one by one, if they are as many."""
+    """Pair removed lines with those that took their place: one by one, if they are as many."""
     numbers = (number for number, line in enumerate(lines) if not line.startswith("\\"))
     runs = [(sign, list(run)) for sign, run in itertools.groupby(numbers, lambda n: lines[n][:1])]
     for (first, removed), (second, added) in itertools.pairwise(runs):

@@ -58,26 +58,26 @@ class ConversationDriver:
     # What a frontend overrides
 
     async def on_start(self) -> None:
-        """The agent is about to start."""
+        """Called when the agent is about to start."""
 
     def on_ready(self) -> None:
-        """The agent has started and has a model."""
+        """Called when the agent has started and has a model."""
 
     def on_activity(self) -> None:
-        """`activity` has changed."""
+        """Called when `activity` has changed."""
 
     def on_line(self, line: str) -> None:
-        """A line that was entered is about to be carried out."""
+        """Called when a line that was entered is about to be carried out."""
 
     def on_switch(self, name: str, on: bool) -> None:
-        """A command has set one of the `switches`."""
+        """Called when a command has set one of the `switches`."""
 
     def on_copy(self, text: str) -> bool:
-        """No clipboard program took `text`. Offer it to the terminal, or return False."""
+        """Offer the terminal a `text` that no clipboard program took, or return False."""
         return False
 
     def on_abandon(self) -> None:
-        """The agent is about to close, and nobody may be asked anything more."""
+        """Called when the agent is about to close, and nobody may be asked anything more."""
 
     # What a frontend calls
 
@@ -132,7 +132,7 @@ class ConversationDriver:
         return self._model_at_work and self.options.enter == "steer"
 
     def typing(self, draft: str) -> None:
-        """The draft has changed. If it looks like a message, connect to the model meanwhile."""
+        """Connect to the model in advance, if the changed `draft` looks like a message."""
         now = time.monotonic()
         due = now - self._connected_at > _CONNECTION_LASTS_SECONDS
         if due and draft and not self.activity and not draft.startswith(("/", "!")):
@@ -159,7 +159,7 @@ class ConversationDriver:
         return move_to_background(self.agent.env)
 
     def escape(self) -> None:
-        """Esc stops a run. Twice at rest, it offers to go back to an earlier prompt."""
+        """Act on Esc: stop a run, or on a second press at rest, offer to go back to a prompt."""
         now = time.monotonic()
         if self.activity or self._beside_run:
             self.stop()
@@ -182,7 +182,7 @@ class ConversationDriver:
             self._main.cancel()
 
     async def paste_image(self) -> str | None:
-        """A marker for the clipboard's image, which goes with any line that holds the marker."""
+        """Return a marker for the clipboard's image, which goes with any line that holds it."""
         try:
             image = await clipboard_image()
         except LetscodeError as error:
@@ -193,7 +193,7 @@ class ConversationDriver:
         return marker
 
     def status(self, width: int) -> str:
-        """The branch, the model, the labels, the share of the window in use and the cost."""
+        """Sum up the branch, the model, the labels, the window's use and the cost in a line."""
         return self._status.text(width)
 
     def add_switch(self, name: str, help: str, what: str, on: bool) -> None:
@@ -247,7 +247,7 @@ class ConversationDriver:
             self._model_at_work = False
 
     def _make_way(self) -> None:
-        """Only the model is stopped. A shell command goes on as a job, and `/compact` finishes."""
+        """Stop only the model. A shell command goes on as a job, and `/compact` finishes."""
         self.background()
         if self._model_at_work:
             self.agent.abort()

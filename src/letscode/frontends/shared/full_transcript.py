@@ -34,7 +34,7 @@ def full_transcript(agent: Agent, paint: Paint, width: int) -> str:
 
 
 def argument_lines(arguments: dict[str, Any]) -> list[str]:
-    """Every argument in full, hiding nothing."""
+    """List every argument in full, hiding nothing."""
     lines: list[str] = []
     for name, value in arguments.items():
         text = value if isinstance(value, str) else to_json(value).decode()

@@ -27,7 +27,7 @@ class PathIndex:
             self._loading = asyncio.create_task(self._load())
 
     def search(self, query: str, limit: int) -> list[str]:
-        """Paths that start with `query`, then those with a name that does, then the others."""
+        """Find paths that start with `query`, then those with a name that does, then others."""
         if query.startswith(_OUTSIDE_THE_INDEX) or not self._text:
             return self._list(query)[:limit]
         wanted = _fold(query)
@@ -57,7 +57,7 @@ class PathIndex:
             yield self._text[start:end]
 
     def _list(self, query: str) -> list[str]:
-        """One folder as it is on disk, for paths that leave the project or when git is missing."""
+        """List one folder from the disk, for paths outside the project or when git is missing."""
         if self._loading and not query.startswith(_OUTSIDE_THE_INDEX):
             return []
         head, slash, start = query.rpartition("/")
@@ -73,7 +73,7 @@ class PathIndex:
 
 
 def _ends_well(path: str, wanted: str) -> bool:
-    """Whether the match reaches the last name, and is not merely in a folder above it."""
+    """Say whether the match reaches the last name, and is not merely in a folder above it."""
     folded = _fold(path)
     return "/" not in folded[folded.rfind(wanted) + len(wanted) : -1]
 
@@ -84,7 +84,7 @@ def _fold(text: str) -> str:
 
 
 def _index(folder: Path) -> tuple[str, str]:
-    """Files and their folders, the shallowest first, one a line; and the same in lower case."""
+    """List files and folders, the shallowest first, one a line; and the same in lower case."""
     paths = set(project_files(folder)[:MAX_PATHS])
     for parent in {path.rpartition("/")[0] for path in paths}:
         while parent and f"{parent}/" not in paths:

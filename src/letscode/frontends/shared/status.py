@@ -15,7 +15,7 @@ _NARROWEST_NAME = 8
 
 
 class StatusLine:
-    """Cheap enough to ask for at every frame."""
+    """Words the status line, cheaply enough to be asked at every frame."""
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
@@ -35,7 +35,7 @@ class StatusLine:
 
 
 def _fitted(names: list[str], figures: list[str], width: int) -> str:
-    """The longest names give way, so that they do not push the figures out."""
+    """Fit the line to `width` by cutting the longest names, so that the figures stay in view."""
     line = " · ".join(names + figures)
     room = max(map(cells, names), default=0)
     while cells(line) > width and room > _NARROWEST_NAME:
@@ -49,7 +49,7 @@ def branch_of(agent: Agent) -> str:
 
 
 def tokens_in_window(agent: Agent) -> int | None:
-    """As of the last request. None after a compaction, or if the server reports no counts."""
+    """Count the last request's tokens. None after a compaction, or if the server gives none."""
     has_reply = False
     for message in reversed(agent.session.messages):
         if isinstance(message, AssistantMessage):
@@ -81,7 +81,7 @@ def dollars(amount: float) -> str:
 
 
 def _model_name(agent: Agent) -> str:
-    """Until the first prompt, no model has been looked up."""
+    """Name the model, even before the first prompt has had it looked up."""
     if agent.model:
         return agent.model.name
     if last := last_destination(agent.session):

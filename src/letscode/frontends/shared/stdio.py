@@ -30,7 +30,9 @@ def _post(loop: asyncio.AbstractEventLoop, callback: Callable[..., Any], *argume
 
 
 class JsonLinesOutput:
-    """Takes over stdout for good; what a plugin or a child process prints goes to stderr.
+    """Writes lines of JSON.
+
+    It takes over stdout for good, and what a plugin or a child process prints goes to stderr.
 
     When the reader has gone, `broken` is set and `on_broken` is called.
     """

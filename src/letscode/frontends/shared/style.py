@@ -59,7 +59,7 @@ def visible(text: str) -> str:
 
 
 def cells(text: str) -> int:
-    """How many columns `text` takes."""
+    """Count the columns that `text` takes."""
     if text.isascii():
         return len(text)
     return sum(
@@ -82,7 +82,7 @@ def clip(line: str, width: int) -> str:
 
 
 def row_bounds(text: str, width: int) -> Iterator[tuple[int, int]]:
-    """Where each row starts and ends. A flag, a path or an address stays whole, however long."""
+    """Find where each row starts and ends. A flag, path or address stays whole, however long."""
     start = end = used = 0
     for word in _WORD.finditer(text):
         size = cells(word[0])
@@ -94,7 +94,7 @@ def row_bounds(text: str, width: int) -> Iterator[tuple[int, int]]:
 
 
 def wrap(text: str, width: int) -> list[str]:
-    """Unstyled text as rows. A line goes on under its indent, bullet or first short column."""
+    """Wrap unstyled text. A line goes on under its indent, bullet or first short column."""
     rows: list[str] = []
     for line in text.expandtabs(4).split("\n"):
         indent = min(len(line) - len(_LEAD.sub("", line)), width // 2)

@@ -60,7 +60,7 @@ class Draft:
         self.pause()
 
     def replace(self, text: str) -> None:
-        """What was being typed goes to the history, so that Up brings it back."""
+        """Make `text` the draft. What was being typed goes to the history, for Up to bring back."""
         self._reset(Document(printable(text)), keep=True)
         self._screen.refresh()
 
@@ -152,7 +152,7 @@ class Draft:
             self._hotkey_timer = loop.call_later(HOTKEY_SECONDS, self._answer_hotkeys)
 
     def _reply(self) -> str:
-        """All that was typed since the question came: the end of a sentence is not an answer."""
+        """Return all that was typed since the question came: a sentence's end is no answer."""
         now, before = self.buffer.document, self._before_question
         start = now.cursor_position - (len(now.text) - len(before))
         intact = start >= 0 and now.text[:start] + now.text_after_cursor == before

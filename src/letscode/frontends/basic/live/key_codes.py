@@ -88,7 +88,7 @@ class KeyParser(Vt100Parser):
         super().flush()
 
     def _read_paste(self, data: str) -> str:
-        """Gathered in pieces, since searching all of it at every read takes quadratic time."""
+        """Gather a paste in pieces, since searching all of it at every read is quadratic."""
         assert self._pasted is not None
         text, ended, rest = data.partition(_PASTE_END)
         if ended:
@@ -101,12 +101,12 @@ class KeyParser(Vt100Parser):
 
 
 def _without_code(press: KeyPress) -> KeyPress:
-    """A key that has a name but no binding, such as Ctrl+F9, would be typed as its code too."""
+    """Drop a named key's code, or one with no binding, such as Ctrl+F9, would be typed as it."""
     return KeyPress(press.key, "") if press.data.startswith("\x1b") else press
 
 
 def _extended_key(code: str) -> tuple[str, int] | None:
-    """The key's own text, which is empty for one without any, and its modifiers."""
+    """Return the key's own text, which is empty for one without any, and its modifiers."""
     if xterm := _XTERM.fullmatch(code):
         number, modifiers = int(xterm[2]), _modifiers(xterm[1])
     elif kitty := _KITTY.fullmatch(code):
@@ -126,7 +126,7 @@ def _modifiers(field: str | None) -> int:
 
 
 def _as_usually_sent(key: str, modifiers: int) -> str:
-    """What a plain terminal sends for this key; nothing if it has no way to send it."""
+    """Return what a plain terminal sends for this key, or nothing if it cannot send it."""
     if len(key) != 1:
         return key
     if modifiers & ~(_SHIFT | _ALT | _CTRL):  # Super, Hyper or Meta
@@ -142,7 +142,7 @@ def _as_usually_sent(key: str, modifiers: int) -> str:
 
 
 def _without_locks(code: str) -> str:
-    """Kitty counts Caps Lock and Num Lock among the modifiers of arrows and their like."""
+    """Take Caps Lock and Num Lock out of a code, since kitty counts them as modifiers."""
     if not (found := _MODIFIED.fullmatch(code)):
         return code
     number, modifiers, final = found[1], _modifiers(found[2]), found[3]

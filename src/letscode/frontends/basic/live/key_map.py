@@ -103,7 +103,7 @@ class KeyMap:
         self._draft.suggest()
 
     def _size_before(self) -> int:
-        """The length of what looks like one character, such as a flag, before the cursor."""
+        """Measure what looks like one character, such as a flag, before the cursor."""
         at = self._buffer.cursor_position
         return at - grapheme_boundary_before(self._buffer.text, at) if at else 0
 

@@ -138,7 +138,7 @@ class PromptLayout:
 
 
 def _window(rows: Callable[[], list[str]]) -> ConditionalContainer:
-    """A window as high as `rows()`, which is called once a frame."""
+    """Make a window as high as `rows()`, which is called once a frame."""
     control = FormattedTextControl(lambda: _fragments("\n".join(row or " " for row in rows())))
     window = Window(control, dont_extend_height=True)
     return ConditionalContainer(window, Condition(lambda: bool(control.preferred_width(1))))
@@ -146,6 +146,6 @@ def _window(rows: Callable[[], list[str]]) -> ConditionalContainer:
 
 @functools.lru_cache(16)
 def _fragments(painted: str) -> StyleAndTextTuples:
-    """Runs of one style, since the parser's one fragment a character is slow to lay out."""
+    """Parse styled text into runs of one style: one fragment a character is slow to lay out."""
     runs = itertools.groupby(to_formatted_text(ANSI(painted)), lambda fragment: fragment[0])
     return [(style, "".join(fragment[1] for fragment in run)) for style, run in runs]

@@ -7,7 +7,7 @@ MAX_ROWS = 8
 
 
 class Menu:
-    """Each item is a label and a note. With `whole`, the selected label is wrapped, not cut."""
+    """Lists labels with their notes. With `whole`, the selected label is wrapped, not cut."""
 
     def __init__(
         self, items: list[tuple[str, str]], *, chosen: bool = True, whole: bool = False

@@ -67,7 +67,7 @@ class OpenChoice(Field):
 
 
 class Picker(Field):
-    """Every word typed narrows the list. If nothing matches, it is all shown, with none chosen."""
+    """A list that every typed word narrows. If nothing matches, all is shown, and none chosen."""
 
     placeholder = "Type to search; Enter chooses, Esc cancels"
 

@@ -59,7 +59,7 @@ class LiveScreen(Screen):
         return app
 
     def release(self) -> None:
-        """The application has ended; from now on this is a plain screen."""
+        """Become a plain screen, once the application has ended."""
         self._app = None
         self.flush_scrollback()
 
@@ -146,7 +146,7 @@ class Rows(HSplit):
 
 
 class Excerpt(Processor):
-    """Of a very long line, only the part at the cursor is laid out: all of it takes seconds."""
+    """Lays out only the part of a very long line that is at the cursor: all takes seconds."""
 
     def apply_transformation(self, line: TransformationInput) -> Transformation:
         text, here = line.document.lines[line.lineno], line.document.cursor_position_row
@@ -203,14 +203,14 @@ class _Output(Vt100_Output):
             self._on_lost(error)
 
     def use_kitty_keys(self) -> None:
-        """The terminal has answered that it speaks kitty's keyboard protocol."""
+        """Switch to kitty's keyboard protocol, which the terminal has said that it speaks."""
         if self._keys_extended and not self._kitty:
             self.write_raw(key_codes.KITTY_KEYS_ON)
             self.flush()
         self._kitty = True
 
     def enable_bracketed_paste(self) -> None:
-        """The renderer calls this whenever it takes the terminal, so extend the keys here too."""
+        """Extend the keys too, since the renderer calls this whenever it takes the terminal."""
         if not self._keys_extended:
             super().enable_bracketed_paste()
             self.write_raw(key_codes.XTERM_KEYS_ON)

@@ -60,7 +60,7 @@ class Highlighter:
         return rows[len(source) - len(lines) :]
 
     def _lex(self, lexer: Lexer, source: list[str]) -> tuple[list[str], int]:
-        """The coloured lines, and the last one from which reading can start again."""
+        """Return the coloured lines, and the last one from which reading can start again."""
         # Many lexers know a comment only by its end, which may not have arrived yet.
         text = "\n".join(source) + "\n*/\n"
         tokens = list(lexer.get_tokens_unprocessed(text))

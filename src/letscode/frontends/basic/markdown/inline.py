@@ -16,7 +16,7 @@ _STYLES = {"em": "italic", "strong": "bold", "s": "strike", "a": "underline"}
 
 
 class _Parser(MarkdownIt):
-    """Addresses are only ever shown, so they are neither encoded nor refused."""
+    """Leaves addresses as they are, neither encoded nor refused, since they are only shown."""
 
     def normalizeLink(self, url: str) -> str:
         return url
@@ -59,7 +59,7 @@ def spans_of(text: str, style: str = "") -> list[Span]:
 
 
 def _marks(token: Token, in_word: bool) -> tuple[str, str, Span]:
-    """What to show before the content, its style, and what to show after it."""
+    """Return what to show before the content, its style, and what to show after it."""
     if token.tag == "a":
         address = str(token.attrs["href"])
         title = f' "{token.attrs["title"]}"' if "title" in token.attrs else ""

@@ -78,18 +78,18 @@ class Splitter:
         self._extend(rest)
 
     def take(self) -> list[Block]:
-        """The blocks that were finished since the last call."""
+        """Return the blocks that were finished since the last call."""
         finished, self._finished = self._finished, []
         return finished
 
     def close(self) -> None:
-        """The text is over: finish whatever is open."""
+        """Finish whatever is open, since the text is over."""
         if self._partial or self._overflow:
             self._end_line()
         self._finish()
 
     def peek(self) -> list[Block]:
-        """What is still open, as it would be if the text ended here."""
+        """Return what is still open, as it would be if the text ended here."""
         twin = copy.copy(self)
         twin._finished, twin._overflow = [], self._overflow[:1]
         if self._open:

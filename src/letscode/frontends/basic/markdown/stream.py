@@ -62,7 +62,7 @@ class MarkdownStream:
         return rows
 
     def _code(self, block: Block, final: bool) -> list[str]:
-        """Code gets no indent, border or wrapping, so that it can be copied."""
+        """Colour code. It gets no indent, border or wrapping, so that it can be copied."""
         highlighter = self._highlighter
         if not block.continued:
             highlighter = Highlighter(block.marker, self._paint)
@@ -85,7 +85,7 @@ class MarkdownStream:
         return [lead + first, *(" " * len(lead) + row for row in others)]
 
     def _wrap(self, spans: list[Span], width: int) -> list[str]:
-        """Each row is made of the parts of the spans that fall within its bounds."""
+        """Break spans into rows, each made of the parts that fall within its bounds."""
         placed, length = [], 0
         for text, style in spans:
             placed.append((text, style, length, length + len(text)))
@@ -129,7 +129,7 @@ class MarkdownStream:
 
 
 def _with_code_joined(blocks: list[Block]) -> list[Block]:
-    """Lines of code are coloured in batches, which is much cheaper than one by one."""
+    """Join lines of code into batches, which are much cheaper to colour than single lines."""
     joined = blocks[:1]
     for previous, block in itertools.pairwise(blocks):
         if previous.kind == block.kind == "code" and block.continued and not block.spaced:
@@ -140,7 +140,7 @@ def _with_code_joined(blocks: list[Block]) -> list[Block]:
 
 
 def _cells_of(line: str) -> list[str]:
-    """A bar that is escaped, or inside a code span, is text."""
+    """Split a table's row at its bars. One that is escaped, or in a code span, is text."""
     line = line.removeprefix("|")
     found = [""]
     for piece in re.findall(r"\\\||`[^`]*`|.", line):

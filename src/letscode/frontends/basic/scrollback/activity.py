@@ -28,11 +28,11 @@ class Activity:
         self._attended = time.monotonic()
 
     def begin_step(self, label: str) -> None:
-        """The time shown is that of the step, such as one tool call, not of the whole run."""
+        """Restart the time shown, which is that of a step such as a tool call, not of the run."""
         self.label, self._step_began = label, time.monotonic()
 
     def describe(self) -> tuple[str, str]:
-        """The spinner's current frame, and the words beside it."""
+        """Return the spinner's current frame, and the words beside it."""
         left = math.ceil(self.retry_at - self.seconds)
         label = f"Retrying in {left}s" if left > 0 else self.label
         frame = _SPINNER[int(self.seconds / TICK_SECONDS) % len(_SPINNER)]

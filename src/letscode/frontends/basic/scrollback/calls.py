@@ -30,11 +30,6 @@ class Call(Struct):
     def add_output(self, text: str) -> None:
         self.output = (self.output + text)[-_LIVE_CHARS:]
 
-    @property
-    def only_reads(self) -> bool:
-        effects = self.effects
-        return effects.declared and not effects.writes and effects.command is None
-
 
 class CallView(Struct):
     paint: Paint
@@ -43,7 +38,7 @@ class CallView(Struct):
     has_pager_key: bool
 
     def running(self, call: Call, height: int) -> list[str]:
-        """The call's line and its latest output, in at most `height` rows."""
+        """Draw the call's line and its latest output, in at most `height` rows."""
         lines = call.output.rstrip("\r\n").split("\n") if call.output and height > 1 else []
         # Of a progress line, only the last state counts.
         latest = [
@@ -54,7 +49,7 @@ class CallView(Struct):
         return title + [self.paint(clip(f"  {line}", self.width), "dim") for line in latest]
 
     def heading(self, call: Call, result: ToolMessage | None = None) -> list[str]:
-        """One line, followed by every argument when verbose."""
+        """Draw one line, followed by every argument when verbose."""
         if result is None:
             mark = self.paint("○", "dim")
         else:
@@ -71,7 +66,7 @@ class CallView(Struct):
         if diff and not self.verbose:
             # The first paragraph only restates the diff. Show what plugins added below it.
             text = text.partition("\n\n")[2]
-        elif call.only_reads and not (self.verbose or result.is_error):
+        elif call.effects.only_reads and not (self.verbose or result.is_error):
             text = ""
         if not text:
             return rows
@@ -118,7 +113,7 @@ class CallView(Struct):
 
 
 def _failed_line(line: str, width: int) -> list[str]:
-    """The reason can stand anywhere in an error's line, so it is wrapped if that is enough."""
+    """Wrap an error's line if a few rows are enough, since the reason can be anywhere in it."""
     line = line.expandtabs(4)
     if cells(line[: width * 4]) <= width:
         return [line]
@@ -130,7 +125,7 @@ def _failed_line(line: str, width: int) -> list[str]:
 
 
 def _both_ends(line: str, width: int) -> str:
-    """An error's line often starts with a long path and ends with the reason."""
+    """Cut the middle out of an error's line, which often has a long path before its reason."""
     start = clip(line, width // 3)
     end = clip(line[::-1], width - cells(start) + 1).removesuffix("…")[::-1]
     return start + end
@@ -138,7 +133,7 @@ def _both_ends(line: str, width: int) -> str:
 
 def _failed(result: ToolMessage) -> bool:
     command = CommandDetails.of(result)
-    return result.is_error or bool(command and (command.exit_code or command.hidden_exit_code))
+    return result.is_error or bool(command and command.failed)
 
 
 def _diff_of(result: ToolMessage) -> str:
@@ -161,11 +156,11 @@ def _outcome(call: Call, result: ToolMessage) -> str:
         return f"+{signs.count('+')} -{signs.count('-')}"
     if any(isinstance(part, Image) for part in result.content):
         return "image"
-    return plural(_lines_read(result), "line") if call.only_reads else ""
+    return plural(_lines_read(result), "line") if call.effects.only_reads else ""
 
 
 def _lines_read(result: ToolMessage) -> int:
-    """Less the notes in brackets that follow a file's lines."""
+    """Count a result's lines, less the notes in brackets that follow those of a file."""
     lines = result.text.rstrip().split("\n")
     while FileDetails.of(result) and lines and lines[-1].startswith("["):
         lines.pop()
@@ -173,7 +168,7 @@ def _lines_read(result: ToolMessage) -> int:
 
 
 def _subject(call: Call) -> str:
-    """A subject that is just one of the arguments is followed by the others, such as a timeout."""
+    """Name a call. A subject that is one of the arguments is followed by the others."""
     subject, arguments = call.effects.subject, call.request.arguments
     if call.effects.writes or (subject and subject not in arguments.values()):
         return subject
@@ -182,5 +177,5 @@ def _subject(call: Call) -> str:
 
 
 def _as_text(value: object) -> str:
-    """A whole number of seconds arrives as a float, but is shown as the model wrote it."""
+    """Show an argument as the model wrote it, though a whole number arrives as a float."""
     return value if isinstance(value, str) else to_json(value).decode().removesuffix(".0")

@@ -18,10 +18,10 @@ class Stream(Protocol):
     def close(self) -> None: ...
 
     def take(self, width: int) -> str:
-        """What has become final since the last call."""
+        """Return what has become final since the last call."""
 
     def preview(self, width: int) -> list[str]:
-        """The rows that may still change."""
+        """Return the rows that may still change."""
 
 
 def markdown_stream(screen: Screen) -> Stream:
@@ -58,7 +58,7 @@ class PlainStream:
 
 
 class FoldedReasoning:
-    """Its last rows show while it lasts; one line stays."""
+    """Shows the last rows of the reasoning while it lasts, and then leaves one line."""
 
     def __init__(self, paint: Paint) -> None:
         self._paint = paint
@@ -88,7 +88,7 @@ class FoldedReasoning:
 
 
 class FullReasoning:
-    """All of it, dimmed."""
+    """Shows all of the reasoning, dimmed."""
 
     def __init__(self, screen: Screen) -> None:
         self._paint = screen.paint

@@ -10,7 +10,7 @@ from letscode.util.text import one_line, plural
 def footer(
     agent: Agent, messages: list[Message], seconds: float, cost_before: float, *, brief: bool
 ) -> str:
-    """Model, tokens, cache hits, cost, share of the window and time, as far as they are known.
+    """Sum up the model, tokens, cache hits, cost, share of the window and time, where known.
 
     A `brief` one leaves out what the status line shows.
     """
@@ -35,7 +35,7 @@ def footer(
 
 
 def recap(agent: Agent, width: int) -> list[str]:
-    """The size of the current branch and its last exchange. Nothing if it is empty."""
+    """Tell the size of the current branch and its last exchange, or nothing if it is empty."""
     messages = agent.session.messages
     prompts = [m for m in messages if isinstance(m, UserMessage)]
     if not prompts:

@@ -30,7 +30,7 @@ _LABELS = {"info": ("", ""), "warning": ("warning: ", "yellow"), "error": ("erro
 
 
 class Transcript:
-    """Output comes in groups, such as a reply or a series of calls, with a blank line between."""
+    """Writes output in groups, such as a reply or a series of calls, with blank lines between."""
 
     def __init__(self, agent: Agent, screen: Screen, switches: Mapping[str, bool]) -> None:
         self.screen = screen
@@ -64,12 +64,12 @@ class Transcript:
         return len(self._agent.steering) + len(self._agent.follow_ups)
 
     def begin(self, label: str) -> None:
-        """Something that takes time has been asked for."""
+        """Start the spinner for something that takes time."""
         self.activity = Activity(label)
         self.screen.refresh()
 
     def attend(self) -> None:
-        """The person has just acted, so they need no bell."""
+        """Note that the person has just acted, and so needs no bell."""
         if self.activity:
             self.activity.attend()
 
@@ -136,7 +136,7 @@ class Transcript:
         self.add([self._paint(row, "dim") for row in rows])
 
     def open_rows(self, height: int) -> list[str]:
-        """What is not final yet, in at most `height` rows."""
+        """Draw what is not final yet, in at most `height` rows."""
         rows: list[str] = []
         if self._stream and (preview := self._stream.preview(self.screen.width)):
             rows += preview if self._group is self._stream else ["", *preview]
