@@ -30,7 +30,7 @@ test: .venv/dev.stamp
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict src $(PLUGINS:=/src)
+	$(BIN)/mypy --strict src examples $(PLUGINS:=/src)
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/import_circles.py
 
