@@ -154,3 +154,13 @@ def test_processes_that_write_at_once_lose_nothing(letscode_project, files):
 def test_what_is_written_is_read_back(value, body):
     header = {"description": value, "evidence": [value, value]}
     assert split_header(compose(header, body)) == (header, body.strip() + "\n")
+
+
+async def test_a_forgotten_note_leaves_the_indexes_of_earlier_releases(chat, note, letscode_home):
+    note("a", "A fact")
+    former = [letscode_home / f".letscode/cache/memory-{number}.sqlite" for number in (1, 2)]
+    for path in former:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("A fact")
+    assert "Forgot a" in await (await chat()).run("/forget a")
+    assert not any(path.exists() for path in former)

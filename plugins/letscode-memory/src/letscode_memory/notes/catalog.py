@@ -13,7 +13,7 @@ from letscode import user_folder
 from letscode_memory.database import DisposableDatabase
 from letscode_memory.notes.catalog_tables import (
     FILE,
-    FORMER_FILE,
+    FORMER_FILES,
     SCHEMA,
     Listing,
     path_tag,
@@ -147,8 +147,9 @@ class Catalog:
         """Wipe the words of deleted notes from the disk."""
         script = "".join(f"INSERT INTO {t} ({t}) VALUES ('optimize');" for t in ("words", "pieces"))
         self._database.use(lambda database: database.executescript(script))
-        with contextlib.suppress(OSError):
-            (user_folder() / FORMER_FILE).unlink()
+        for former in FORMER_FILES:
+            with contextlib.suppress(OSError):
+                (user_folder() / former).unlink()
 
     def close(self) -> None:
         self._database.close()

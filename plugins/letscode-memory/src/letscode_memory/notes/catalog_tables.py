@@ -19,8 +19,8 @@ Listing = tuple[bytes, list[int]]
 """A folder's file names, joined by slashes, and the change time of each."""
 
 # The number goes up when the schema changes, or a note would be read or vetted differently.
-FILE = "cache/memory-2.sqlite"
-FORMER_FILE = "cache/memory-1.sqlite"
+FILE = "cache/memory-3.sqlite"
+FORMER_FILES = ("cache/memory-1.sqlite", "cache/memory-2.sqlite")
 SCHEMA = """
 PRAGMA cache_size = -16000;
 CREATE TABLE IF NOT EXISTS folders (folder TEXT PRIMARY KEY, listing BLOB);

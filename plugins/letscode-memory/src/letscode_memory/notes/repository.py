@@ -1,11 +1,10 @@
 """What tells one git repository from another, wherever it lies."""
 
-import contextlib
 import os
 import re
 from pathlib import Path
 
-from letscode import git_folders, git_variables
+from letscode import GitError, git_folders, run_git
 
 _GIT_SECONDS = 3
 _ADDRESS = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?([^/:]+)(?::\d+(?=/))?[:/]+(.*)")
@@ -84,16 +83,8 @@ class Repository:
             return 0
 
     def _ask(self, *arguments: str) -> str:
-        import subprocess
-
-        with contextlib.suppress(OSError, subprocess.SubprocessError):
-            answer = subprocess.check_output(
-                ["git", *arguments],
-                cwd=self._root,
-                env=git_variables(self._root),
-                stdin=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                timeout=_GIT_SECONDS,
-            )
-            return os.fsdecode(answer)
-        return ""
+        """Return git's output, or an empty string if it fails."""
+        try:
+            return os.fsdecode(run_git(self._root, *arguments, timeout=_GIT_SECONDS))
+        except GitError:
+            return ""

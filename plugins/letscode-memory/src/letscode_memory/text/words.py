@@ -4,6 +4,8 @@ import functools
 import re
 import unicodedata
 
+from Stemmer import Stemmer
+
 
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -31,7 +33,7 @@ _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _UNSPACED_PAIR = re.compile(f"(?=([{_UNSPACED}]{{2}}))")
 _TOKEN = re.compile(r"\w+")
 _INNER_BOUNDARY = re.compile(r"_+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
+_ENGLISH = Stemmer("english")
 _MAX_QUERY_CHARS = 20_000
 _MAX_QUERY_WORDS = 64
 _MAX_WORD_CHARS = 40
@@ -77,9 +79,9 @@ def any_of(terms: list[str]) -> str:
     return " OR ".join(f'"{term}"' for term in dict.fromkeys(terms))
 
 
-@functools.lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
-    return _ENDING.sub("", word)
+    """Remove an English ending."""
+    return str(_ENGLISH.stemWord(word))
 
 
 def _without_accents(text: str) -> str:
