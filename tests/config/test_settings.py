@@ -64,10 +64,17 @@ async def test_a_fault_gives_one_line_and_the_default(make_agent, user, line, wa
     assert warning in notice and str(user) in notice and "\n" not in notice
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
-async def test_any_encoding(make_agent, user, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+async def test_any_unicode_encoding(make_agent, user, encoding):
     put(user, 'model = "café"\r\n'.encode(encoding))
     assert (await make_agent()).settings.model == "café"
+
+
+async def test_a_legacy_encoding_is_named_and_counts_as_unreadable(make_agent, user):
+    put(user, b'# caf\xe9\n[permissions]\ndeny = ["bash(rm *)"]\n')
+    agent = await make_agent(ui=(ui := RecordingUI()))
+    assert "Line 1 is not UTF-8; save the file as UTF-8" in ui.notices[0]
+    assert str(user) in agent.settings.unreadable
 
 
 async def test_a_misspelt_flag_is_refused(make_agent):

@@ -8,7 +8,7 @@ import msgspec
 
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.settings import Options
-from letscode.util.files import read_document, user_folder
+from letscode.util.files import read_unicode, user_folder
 from letscode.util.toml_text import from_toml
 
 OPTION_TYPES = {field.name: field.type for field in msgspec.structs.fields(Options)}
@@ -30,7 +30,7 @@ def user_config() -> Path:
 def read_config(path: Path) -> tuple[str, dict[str, Any]]:
     """Return the text and the values of a config file; a missing one is empty."""
     try:
-        text = read_document(path)
+        text = read_unicode(path)
     except (FileNotFoundError, NotADirectoryError):
         return "", {}
     except OSError as error:

@@ -8,7 +8,13 @@ from typing import Any
 import msgspec
 
 from letscode.config.file import ConfigError, read_config
-from letscode.util.files import folder_key, read_document, user_folder, write_atomically
+from letscode.util.files import (
+    folder_key,
+    read_document,
+    read_unicode,
+    user_folder,
+    write_atomically,
+)
 from letscode.util.json_text import from_json, to_json
 from letscode.workspace.git import main_checkout
 
@@ -101,7 +107,7 @@ def adopted_claims_of(root: Path, cwd: Path) -> Claims:
     folders = [folder for folder in dict.fromkeys((root, cwd)) if folder != Path.home().resolve()]
     for path in (folder / name for folder in folders for name in _CLAUDE_SETTINGS):
         with contextlib.suppress(OSError, ValueError, AttributeError):
-            values = from_json(read_document(path))
+            values = from_json(read_unicode(path))
             guarded = {
                 "hooks": values.get("hooks"),
                 "allow rules": (values.get("permissions") or {}).get("allow"),
@@ -132,7 +138,7 @@ def forget(claims: Claims) -> None:
 
 def _answers(claims: Claims) -> dict[str, Any]:
     with contextlib.suppress(OSError, ValueError):
-        if isinstance(answers := from_json(read_document(_record(claims))), dict):
+        if isinstance(answers := from_json(read_unicode(_record(claims))), dict):
             return answers
     return {}
 

@@ -15,7 +15,7 @@ from letscode.session.origins import Origin, folders_by_key
 from letscode.util.files import (
     folder_key,
     make_private_folder,
-    read_document,
+    read_unicode,
     user_folder,
     write_atomically,
 )
@@ -147,7 +147,7 @@ def _matching(wanted: str, folders: Iterable[Path]) -> list[Path]:
 
 def name_of(file: Path) -> str | None:
     try:
-        return one_line(read_document(file.with_suffix(".name")), _TITLE_WIDTH) or None
+        return one_line(read_unicode(file.with_suffix(".name")), _TITLE_WIDTH) or None
     except OSError:
         return None
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from letscode.util.decoding import decode_text
+from letscode.util.decoding import decode_text, decode_unicode
 
 MAX_DOCUMENT_BYTES = 4 << 20
 
@@ -31,7 +31,18 @@ def read_document(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
     return decode_text(read_regular_file(path, limit))
 
 
+def read_unicode(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
+    """The text of a TOML or JSON file, or of one that letscode stored. Raises `OSError`."""
+    try:
+        return decode_unicode(read_regular_file(path, limit))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        problem = f"Line {line} is not {error.encoding.upper()}; save the file as UTF-8"
+        raise OSError(errno.EILSEQ, problem, str(path)) from None
+
+
 def read_regular_file(path: Path, limit: int) -> bytes:
+    """The bytes of a file. Raises `OSError` for one over `limit`, and for a pipe or a device."""
     # Without O_NONBLOCK, opening a FIFO would hang.
     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     try:

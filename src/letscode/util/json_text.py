@@ -1,5 +1,6 @@
 """JSON that survives what models, servers and plugins put in it."""
 
+import json
 from typing import Any
 
 import msgspec
@@ -17,14 +18,9 @@ def to_json(value: object) -> bytes:
 
 def from_json(data: bytes | str) -> Any:
     """Decode JSON, replacing lone surrogates and bad UTF-8. Raises `ValueError`."""
+    text = data if isinstance(data, str) else data.decode(errors="replace")
     try:
-        try:
-            return msgspec.json.decode(data)
-        except (msgspec.DecodeError, UnicodeError):
-            import json
-
-            text = data if isinstance(data, str) else data.decode(errors="replace")
-            return _mended(json.loads(text, strict=False))
+        return _mended(json.loads(text, strict=False))
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from letscode.core.errors import LetscodeError, describe_error
-from letscode.util.files import read_document, read_regular_file
+from letscode.util.files import read_regular_file, read_unicode
 from letscode.util.text import one_line
 
 LISTING_SECONDS = 5
@@ -171,7 +171,7 @@ def main_checkout(root: Path) -> Path:
 def git_branch(root: Path) -> str:
     """The branch that is checked out, or the start of a detached commit's id, or nothing."""
     try:
-        head = one_line(read_document(git_folders(root)[0] / "HEAD", 10_000), 200)
+        head = one_line(read_unicode(git_folders(root)[0] / "HEAD", 10_000), 200)
     except OSError:
         return ""
     if head == "ref: refs/heads/.invalid":  # The refs are in a reftable, which only git reads.

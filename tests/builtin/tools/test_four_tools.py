@@ -31,19 +31,19 @@ async def test_the_schemas_are_small(make_agent):
 
 
 @pytest.mark.parametrize(
-    "data",
+    ("data", "note"),
     [
-        "é\r\nb\u2028c\r\n".encode(),
-        "é\rb\u2028c".encode(),
-        "é\nb\u2028c".encode("utf-8-sig"),
-        "é\r\nb\u2028c\r\n".encode("utf-16"),
-        "é\nb\u2028c".encode("utf-16-be"),
+        ("é\r\nb\u2028c\r\n".encode(), ""),
+        ("é\rb\u2028c".encode(), ""),
+        ("é\nb\u2028c".encode("utf-8-sig"), ""),
+        ("é\r\nb\u2028c\r\n".encode("utf-16"), "\n[Read as utf-16.]"),
+        ("é\nb\u2028c".encode("utf-16-be"), "\n[Read as utf-16-be.]"),
     ],
 )
-async def test_read_numbers_lines_in_any_encoding(use, file, data):
+async def test_read_numbers_lines_in_any_encoding(use, file, data, note):
     file.write_bytes(data)
     result = await use(READ)
-    assert (result.text, result.details["path"]) == ("1\té\n2\tb\u2028c", str(file))
+    assert (result.text, result.details["path"]) == ("1\té\n2\tb\u2028c" + note, str(file))
 
 
 async def test_read_pages_as_its_note_says(use, file):
@@ -202,8 +202,9 @@ async def test_jobs_lists_and_ends(make_agent):
     job.log.unlink()
 
 
-async def test_stray_bytes_can_be_matched_as_read_shows_them(use, file):
+async def test_a_misjudged_line_can_be_matched_as_read_shows_it(use, file):
     file.write_bytes(data := "naïve é ".encode() + b"\xe2\x80 x\n")
-    line = (await use(READ)).text.removeprefix("1\t")
-    await use(call("edit", path="f.txt", old_string=line, new_string=line.replace("x", "→")))
-    assert file.read_bytes() == data.replace(b"x", "→".encode())
+    line, note = (await use(READ)).text.removeprefix("1\t").split("\n")
+    assert note.startswith("[Read as ")
+    await use(call("edit", path="f.txt", old_string=line, new_string=line.replace("x", "y")))
+    assert file.read_bytes() == data.replace(b"x", b"y")

@@ -11,7 +11,8 @@ import jsonschema
 import referencing
 import referencing.exceptions
 
-from letscode import Section, UsageError, cut_middle, describe_error, one_line, read_document
+from letscode import Section, UsageError, cut_middle, describe_error, one_line
+from letscode.util.files import read_unicode
 
 _ANNOTATIONS = ("title", "description", "default", "examples")
 _FENCED = re.compile(r"^```[^\n]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -20,7 +21,7 @@ _FENCED = re.compile(r"^```[^\n]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 class AnswerSchema:
     def __init__(self, file: Path) -> None:
         try:
-            schema = json.loads(read_document(file))
+            schema = json.loads(read_unicode(file))
             kind = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
             kind.check_schema(schema)
         except OSError as error:

@@ -15,11 +15,11 @@ from letscode import (
     folder_key,
     hookimpl,
     main_checkout,
-    read_document,
     user_folder,
     write_atomically,
 )
 from letscode.builtin.other_agents.instructions import more_instructions
+from letscode.util.files import read_unicode
 
 _SIGNS = (
     *(".claude", ".codex", ".cursor", ".github", ".opencode", ".copilot", ".gemini"),
@@ -83,7 +83,7 @@ def letscode_session_start(ctx: Context) -> None:
     project = folder_key(main_checkout(ctx.settings.project_root))
     record, told = user_folder() / "cache" / "unused" / project, []
     with contextlib.suppress(OSError):
-        told = read_document(record).split("\n")
+        told = read_unicode(record).split("\n")
     if new := [line for line in adopted.unused if line not in told]:
         more = [f"and {len(new) - _NAMED_AT_START} more"] if new[_NAMED_AT_START:] else []
         heading = "Found for other agents, and not used (/import lists these again):"

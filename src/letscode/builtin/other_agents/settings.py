@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from letscode import Adopted, Context, ShellHook, describe_error, from_json, read_document
+from letscode import Adopted, Context, ShellHook, describe_error, from_json
+from letscode.util.files import read_unicode
 
 _RULE = re.compile(r"\s*([\w*.-]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
 _SKILL_RULE = re.compile(r"Skill(?:\(([\w.*-]+)(?:[ :]\*)?\))?")
@@ -34,7 +35,7 @@ class SettingsFile:
     def add_to(self, adopted: Adopted) -> None:
         self._adopted = adopted
         try:
-            text = read_document(self._path)
+            text = read_unicode(self._path)
             values = msgspec.convert(from_json(text) if text.strip() else {}, dict[str, Any])
             permissions = msgspec.convert(values.pop("permissions", None) or {}, dict[str, Any])
         except (FileNotFoundError, NotADirectoryError):

@@ -10,12 +10,12 @@ from letscode import (
     describe_error,
     folder_key,
     main_checkout,
-    read_document,
     to_json,
     user_folder,
     write_atomically,
 )
 from letscode.builtin.permissions.policy import Policy
+from letscode.util.files import read_unicode
 
 
 class _Saved(msgspec.Struct):
@@ -35,7 +35,7 @@ def _path(ctx: Context) -> Path:
 
 def project_grants(ctx: Context) -> list[str]:
     try:
-        return msgspec.json.decode(read_document(_path(ctx)), type=_Saved).always
+        return msgspec.json.decode(read_unicode(_path(ctx)), type=_Saved).always
     except FileNotFoundError:
         return []
     except (OSError, msgspec.DecodeError) as error:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from letscode import Context, Effects, ToolError, __version__, describe_error
+from letscode.util.decoding import codec_of
 
 MAX_BYTES = 20 << 20
 MAX_SECONDS = 30
@@ -21,13 +22,20 @@ _HEADERS = {
 
 
 class Download(NamedTuple):
-    """`address` is where the redirects ended."""
+    """A server's answer. `address` is where the redirects ended."""
 
     address: str
     status: int
     media_type: str
     charset: str | None
     data: bytes
+
+    @property
+    def text(self) -> str:
+        """The content in the charset that the server named, or else in the one that it seems."""
+        headers = {"Content-Type": f"text/plain; charset={self.charset or ''}"}
+        guess = codec_of(self.data) or "utf-8"
+        return httpx.Response(200, headers=headers, content=self.data, default_encoding=guess).text
 
 
 async def fetch(ctx: Context, address: str) -> Download:

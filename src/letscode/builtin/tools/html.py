@@ -1,6 +1,7 @@
 """The main content of a web page, as Markdown."""
 
 import contextlib
+import logging
 import re
 import warnings
 from urllib.parse import urljoin
@@ -10,19 +11,22 @@ from markdownify import MarkdownConverter
 
 from letscode import ToolError
 
-MAX_CHARS = 5_000_000
+MAX_BYTES = 5_000_000
 _MAX_NUMBERED_ITEMS = 1_000  # For each number, markdownify counts all the items before it.
 _NEVER_SHOWN = "script, style, noscript, template, svg, iframe, dialog, select, title, .headerlink"
 _FURNITURE = "nav, footer, [role=navigation], [role=banner], [role=contentinfo], [role=search]"
 _AROUND_THE_TEXT = "body > header, aside, [role=complementary]"
 
+# Remarks on a flawed page would land in the middle of the screen.
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
+logging.getLogger("bs4").addHandler(logging.NullHandler())
 
 
-def main_content(html: str, address: str) -> str:
-    if len(html) > MAX_CHARS:
-        raise ToolError(f"The page is over the limit of {MAX_CHARS:,} characters. Use bash.")
-    page = BeautifulSoup(html, "html.parser")
+def main_content(html: bytes, charset: str | None, address: str) -> str:
+    """Convert a page, less its navigation. `charset` is the one that its server named."""
+    if len(html) > MAX_BYTES:
+        raise ToolError(f"The page is over the limit of {MAX_BYTES:,} bytes. Use bash.")
+    page = BeautifulSoup(html, "html.parser", from_encoding=charset)
     title = " ".join(page.title.get_text().split()) if page.title else ""
     _remove(page, _NEVER_SHOWN)
     _make_links_whole(page, address)

@@ -56,7 +56,7 @@ async def read_path(ctx: Context, given: str, offset: int, limit: int, page: int
         text, stop = await _numbered(batches, offset, limit, room)
     if offset or stop is not None:
         details.lines = offset, stop
-    if not codec.startswith("utf"):
+    if not codec.startswith("utf-8"):
         text += f"\n[Read as {codec}.]"
     return ToolResult(text, details=details.as_dict())
 
@@ -78,14 +78,12 @@ async def _listing(ctx: Context, path: Path, offset: int, limit: int) -> str:
 
 async def _lines(ctx: Context, path: Path, start: bytes, codec: str) -> AsyncGenerator[list[str]]:
     """The file's lines in batches. One that spans chunks keeps little more than can be shown."""
-    # `edit` matches one U+FFFD for each stray byte, where "replace" would join some of them.
-    errors = "surrogateescape" if codec.startswith("utf-8") else "replace"
-    decoder = codecs.getincrementaldecoder(codec)(errors)
+    decoder = codecs.getincrementaldecoder(codec)("replace")
     position, last = len(start), len(start) < _CHUNK_BYTES
     text = decoder.decode(start, last)
     newline = "\r" if "\r" in text and "\n" not in text else "\n"
     while True:
-        *lines, rest = well_formed(text).split(newline)
+        *lines, rest = text.split(newline)
         yield [*lines, rest] if last and rest else lines
         if last:
             return

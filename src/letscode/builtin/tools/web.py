@@ -8,16 +8,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from letscode import (
-    Context,
-    Part,
-    Text,
-    ToolError,
-    ToolResult,
-    document_parts,
-    readable_text,
-    well_formed,
-)
+from letscode import Context, Part, Text, ToolError, ToolResult, document_parts, well_formed
 from letscode.builtin.tools.fetching import Download, fetch
 from letscode.builtin.tools.paging import MAX_CHARS, page_of
 from letscode.builtin.tools.shared import result_chars
@@ -53,29 +44,26 @@ async def read_address(
 def _converted(download: Download, page: int) -> Iterable[Part]:
     if (parts := document_parts(urlsplit(download.address).path, download.data, page)) is not None:
         return parts
-    text = _text(download)
-    if text is None:
-        kind = download.media_type or "binary data"
-        raise ToolError(f"It is {kind}, {len(download.data):,} bytes, which cannot be shown.")
-    if _is_html(download.media_type, text):
+    text = _text(download).strip("\n")
+    return [Text(text or "(It has no text. It may need a browser to run its scripts.)")]
+
+
+def _text(download: Download) -> str:
+    if _is_html(download):
         from letscode.builtin.tools.html import main_content
 
-        text = main_content(text, download.address)
-    elif download.media_type.endswith("json"):
+        return main_content(download.data, download.charset, download.address)
+    text = well_formed(download.text).removeprefix("\ufeff").replace("\r\n", "\n")
+    if "\0" in text:
+        kind = download.media_type or "binary data"
+        raise ToolError(f"It is {kind}, {len(download.data):,} bytes, which cannot be shown.")
+    if download.media_type.endswith("json"):
         with contextlib.suppress(msgspec.DecodeError, RecursionError):
-            text = msgspec.json.format(text, indent=1)  # One long line could not be paged.
-    return [Text(text.strip("\n") or "(It has no text. It may need a browser to run its scripts.)")]
+            return msgspec.json.format(text, indent=1)  # One long line could not be paged.
+    return text
 
 
-def _text(download: Download) -> str | None:
-    if download.charset:
-        with contextlib.suppress(LookupError, ValueError):
-            text = well_formed(download.data.decode(download.charset))
-            return text.removeprefix("\ufeff").replace("\r\n", "\n")
-    return readable_text(download.data)
-
-
-def _is_html(media_type: str, text: str) -> bool:
-    if media_type:
-        return media_type in ("text/html", "application/xhtml+xml")
-    return text.lstrip()[:14].lower().startswith(("<!doctype html", "<html"))
+def _is_html(download: Download) -> bool:
+    if download.media_type:
+        return download.media_type in ("text/html", "application/xhtml+xml")
+    return download.text.lstrip()[:14].lower().startswith(("<!doctype html", "<html"))

@@ -13,7 +13,7 @@ from letscode.core.errors import LetscodeError, UsageError, describe_error
 from letscode.core.model import CacheLife, Rate, RequestDefaults, Sampling, Thinking
 from letscode.llm.addresses import clean_url
 from letscode.llm.models.presets import FORMATS, OPENAI_FORMATS, PRESETS, Service
-from letscode.util.files import read_document, user_folder
+from letscode.util.files import read_unicode, user_folder
 from letscode.util.toml_text import from_toml
 
 Price = Annotated[float, msgspec.Meta(ge=0, lt=1e9)]
@@ -180,7 +180,7 @@ def expanded(headers: dict[str, str]) -> dict[str, str]:
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a TOML file. One that does not exist is empty."""
     try:
-        return from_toml(read_document(path))
+        return from_toml(read_unicode(path))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from letscode.core.env import ExecutionEnv
 from letscode.core.errors import ToolError, describe_error
 from letscode.core.messages import Part, Text
-from letscode.util.decoding import decode_text
 from letscode.util.text import cut_middle, printable, well_formed
 from letscode.workspace.files.images import image_type
 from letscode.workspace.files.textfile import text_codec
@@ -105,7 +104,7 @@ def _page(page: "PageObject") -> list[Part]:
 def _cells(data: bytes) -> list[dict[str, Any]] | None:
     """None if the notebook is broken, in which case the model needs to see its JSON."""
     try:
-        cells = json.loads(decode_text(data))["cells"]
+        cells = json.loads(data)["cells"]
         return [{"source": "", **cell} for cell in cells]
     except (ValueError, LookupError, TypeError, RecursionError):
         return None

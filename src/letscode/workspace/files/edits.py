@@ -11,7 +11,7 @@ from letscode.workspace.files.diffs import common_length
 from letscode.workspace.files.lookalikes import MARKS, as_typed, straight
 from letscode.workspace.files.matches import INVISIBLE, Lines, Match
 from letscode.workspace.files.near_matches import locate
-from letscode.workspace.files.textfile import TextFile, declared_codec, encoded, shown, text_codec
+from letscode.workspace.files.textfile import TextFile, encoded, shown, text_codec
 
 _MAX_ALIGNED_LINES = 2_000
 _QUOTE = re.compile("['\"‘-‟]")
@@ -67,10 +67,13 @@ def rewrite_bytes(data: bytes, content: str) -> bytes:
         content = content.replace("\n", source.newline)
     if source.bom:
         return source.bom + encoded(content.removeprefix("\ufeff"), source.codec)
-    declared = declared_codec(content[:400].encode(errors="replace"))
-    if declared == declared_codec(data):
-        return encoded(content, source.codec)
-    return encoded(content, declared or "utf-8")
+    declared = _declared_codec(content)
+    return encoded(content, source.codec if declared == _declared_codec(source.text) else declared)
+
+
+def _declared_codec(text: str) -> str:
+    """The encoding that the text's own `# coding:` or XML declaration names, or else UTF-8."""
+    return text_codec(text[:400].replace("\0", "").encode("ascii", "replace")) or "utf-8"
 
 
 def _with_lf(text: str, source: TextFile) -> str:

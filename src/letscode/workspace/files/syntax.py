@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from letscode.util.decoding import decode_text
+from letscode.util.decoding import decode_text, decode_unicode
 from letscode.util.text import one_line
 
 _MAX_REPORTED = 3
@@ -99,7 +99,7 @@ def _json(data: bytes, *, strict: bool = True) -> list[Fault]:
         raise ValueError(f"{word} is not a JSON value")
 
     try:
-        json.loads(decode_text(data), parse_constant=refuse if strict else str, parse_int=str)
+        json.loads(data, parse_constant=refuse if strict else str, parse_int=str)
     except json.JSONDecodeError as error:
         return [_fault(data, error.msg, error.lineno)]
     except ValueError as error:
@@ -110,7 +110,7 @@ def _json(data: bytes, *, strict: bool = True) -> list[Fault]:
 def _notebook(data: bytes) -> list[Fault]:
     if faults := _json(data, strict=False):
         return faults
-    match json.loads(decode_text(data), parse_int=str):
+    match json.loads(data, parse_int=str):
         case {"cells": list()} | {"worksheets": list()}:
             return []
     return [_fault(data, "it has no list of cells", None)]
@@ -118,7 +118,7 @@ def _notebook(data: bytes) -> list[Fault]:
 
 def _toml(data: bytes) -> list[Fault]:
     try:
-        tomllib.loads(decode_text(data))
+        tomllib.loads(decode_unicode(data))
     except ValueError as error:
         return [Fault(re.sub(r"\d+", "", str(error)), str(error))]
     return []
@@ -130,7 +130,7 @@ def _yaml(data: bytes) -> list[Fault]:
     if re.search(rb"(?<!\$)\{\{|\{%|<%", data):
         return []  # A template is YAML only once it has been filled in.
     try:
-        for _ in yaml.parse(decode_text(data), getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        for _ in yaml.parse(data, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             pass
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None

@@ -1,21 +1,12 @@
 """A user's text file, decoded so that encoding it again gives the same bytes."""
 
 import codecs
-import contextlib
 import re
 
 from letscode.core.errors import ToolError
 from letscode.util.decoding import codec_of
 
 _CHECKED_BYTES = 8192
-# Only the customary forms. Python would also take `# transcoding: latin1`, in any kind of file.
-_DECLARATION = re.compile(
-    rb"""\A(?:.*\n)?
-    (?: <\?xml.*? | [ \t]*\#[ \t]* (?: -\*-.*? | vim?:.*? | .*following[ ] )? )
-    (?:en)?coding[:=][ \t]*["']?([-\w.]+)""",
-    re.VERBOSE,
-)
-_CONTROL = re.compile("[\x01-\x06\x0e-\x19\x1c-\x1f]")
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
 
@@ -25,43 +16,16 @@ def text_codec(start: bytes) -> str | None:
     Pass the whole file, or at least its first 256 KB.
     """
     codec = codec_of(start)
-    if _is_binary(start[:_CHECKED_BYTES], codec):
+    if codec is None or "\0" in start[:_CHECKED_BYTES].decode(codec, "replace"):
         return None
-    if _is_unicode(codec) and not start.isascii():
-        return codec  # The bytes leave no doubt, whatever a stale declaration says.
-    return declared_codec(start) or codec
-
-
-def _is_binary(start: bytes, codec: str) -> bool:
-    """Any bytes decode as something, so the result has to look like text."""
-    text = start.decode(codec, "replace")
-    if "\0" in text or text.startswith("%PDF-"):
-        return True
-    if _is_unicode(codec) and "\ufffd" not in text[:-1]:  # The last character may be cut.
-        return False
-    return len(_CONTROL.findall(text)) > 1 + len(text) // 32
-
-
-def declared_codec(start: bytes) -> str | None:
-    """What a `# coding:` comment or an XML declaration tells the file's compiler to expect."""
-    if declared := _DECLARATION.match(start[:400]):
-        with contextlib.suppress(LookupError, ValueError):
-            codec = codecs.lookup(declared[1].decode()).name
-            if codec != "ascii" and declared[0].decode(codec) == declared[0].decode():
-                return codec.removesuffix("-sig")
-    return None
-
-
-def _is_unicode(codec: str) -> bool:
-    return codec.startswith("utf")
+    return codec
 
 
 def readable_text(data: bytes) -> str | None:
     """A file's content as the model sees it, with LF for CRLF; None if it is not text."""
     if (codec := text_codec(data)) is None:
         return None
-    errors = "surrogateescape" if codec.startswith("utf-8") else "replace"
-    return shown(data.decode(codec, errors)).replace("\r\n", "\n")
+    return data.decode(codec, "replace").replace("\r\n", "\n")
 
 
 def shown(text: str) -> str:
@@ -70,7 +34,10 @@ def shown(text: str) -> str:
 
 
 class TextFile:
-    """In `text`, a byte that the encoding lacks is held as a lone surrogate."""
+    """A file's text, from which `encode` gives the same bytes even if the encoding was misjudged.
+
+    In `text`, a byte that the encoding lacks is held as a lone surrogate.
+    """
 
     def __init__(self, data: bytes) -> None:
         if (codec := text_codec(data)) is None:
@@ -83,7 +50,7 @@ class TextFile:
         if self.codec != codec:
             self.bom = "\ufeff".encode(self.codec)
         if not self._decode(data):
-            if _is_unicode(codec):
+            if codec.startswith("utf"):
                 raise ToolError(f"It is not valid {codec}, so a change could damage it.")
             # Some encodings have two spellings of a character. ASCII text can still be changed.
             self.codec = "ascii"
@@ -109,6 +76,7 @@ class TextFile:
         return new
 
     def refuse_lost_bytes(self, new: str) -> None:
+        """Raise `ToolError` if `new` repeats the mark that stands for an undecoded byte."""
         if "\ufffd" in new and _UNDECODED.search(self.text):
             raise ToolError(
                 f"Where you see \ufffd the file has bytes that are not {self.codec}, and they "

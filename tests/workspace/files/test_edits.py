@@ -1,6 +1,7 @@
 import codecs
 import subprocess
 from collections import Counter
+from unittest import mock
 
 import pytest
 from hypothesis import assume, given, settings
@@ -160,7 +161,7 @@ def test_a_character_that_the_encoding_lacks_is_refused():
 
 def test_a_rewrite_does_not_lose_bytes_that_could_not_be_shown():
     with pytest.raises(ToolError, match="would be lost"):
-        rewrite_bytes(codecs.BOM_UTF8 + b"a\xff\n", "b\ufffd\n")
+        rewrite_bytes("naïve →".encode() + b"\xe2", "b\ufffd\n")
 
 
 def test_a_rewrite_keeps_what_the_model_cannot_see():
@@ -267,12 +268,23 @@ def test_changed_blocks_account_for_every_line(old, new, times):
     assert Counter(old) - gone + come == Counter(new) and bool(blocks) == (old != new)
 
 
-def test_utf8_with_a_stray_byte_is_edited_as_utf8():
-    data = "café naïve ".encode() + b"\xe9 x\n"
-    edited = edit_bytes(data, "naïve \ufffd x", "naïve \ufffd →").data
-    assert edited == data.replace(b"x", "→".encode())
-    with pytest.raises(ToolError, match="would be lost"):
-        edit_bytes(data, "naïve \ufffd x", "simple \ufffd y")
+def test_a_character_that_was_cut_off_is_kept():
+    data = "café naïve ".encode() + b"\xe2"
+    edited = edit_bytes(data, "naïve \ufffd", "→ naïve \ufffd").data
+    assert edited == data.replace(b"na", "→ na".encode())
+
+
+GUESSES = "utf-8 cp1252 cp1255 cp874 koi8-r iso8859-1 cp932 cp949 gb18030 big5hkscs euc_jis_2004"
+without_zeros = st.binary(max_size=40).map(lambda data: data.replace(b"\0", b""))
+
+
+@settings(seeded, max_examples=400)
+@given(without_zeros, without_zeros, st.sampled_from(GUESSES.split()))
+def test_an_edit_keeps_every_other_byte_whatever_the_guess(above, below, guess):
+    found = {"encoding": guess, "mime_type": "text/plain"}
+    with mock.patch("chardet.detect", return_value=found):
+        edited = edit_bytes(above + b"\n\n limit = 10 \n" + below, "limit = 10", "size = 2")
+    assert edited.data == above + b"\n\n size = 2 \n" + below
 
 
 @pytest.mark.parametrize(
@@ -283,8 +295,8 @@ def test_utf8_with_a_stray_byte_is_edited_as_utf8():
         ("# This Python file uses the following encoding: latin-1", "latin-1"),
         ("#encoding: latin-1", "latin-1"),
         ("<?xml version='1.0' encoding='ISO-8859-1'?>", "latin-1"),
-        ("# transcoding: latin1 to utf8", "utf-8"),
-        ("# Input encoding: latin1", "utf-8"),
+        ("page = '<meta charset=\"windows-1251\">'", "utf-8"),
+        ("Save it in the encoding: latin1", "utf-8"),
     ],
 )
 def test_only_a_declaration_sets_the_encoding_of_a_new_file(first_line, codec):
