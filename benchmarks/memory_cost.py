@@ -32,7 +32,7 @@ def time_to_stat(folder):
 
 
 async def delays(plugins, edited):
-    """The processor time that leads up to each request of a new agent."""
+    """Measure the processor time that leads up to each request of a new agent."""
     times, began = {}, 0.0
 
     def timed(name, reply="done"):
@@ -78,7 +78,7 @@ async def measure(folder):
 
 
 async def searches(project):
-    """The processor time of the first search, which builds the index, and of later ones."""
+    """Measure the processor time of the first search, which indexes, and of later ones."""
     for number in range(SESSIONS):
         lines = []
         for _ in range(3):

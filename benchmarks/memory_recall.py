@@ -30,7 +30,7 @@ def sittings(name):
 
 
 def write_notes(folder, name):
-    """Returns each prompt with its part, the note that it needs and the failure that follows."""
+    """Write a set. Returns each prompt with its part, its note and the failure that follows."""
     cases, text = [], ""
     parts = {"tuned": sittings(name), "held": sittings(f"{name}_held_out")}
     everything = [(part, sitting) for part, found in parts.items() for sitting in found]
@@ -84,7 +84,7 @@ def embedding_model():
 
 
 def secrets(name):
-    """Each line, and whether it holds a secret."""
+    """List each line of a set, and whether it holds a secret."""
     chance = random.Random(0)
 
     def made_up(found):
