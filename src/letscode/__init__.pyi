@@ -138,6 +138,7 @@ from letscode.frontends.shared.stdio import JsonLinesOutput as JsonLinesOutput
 from letscode.session.store import read_session as read_session
 from letscode.session.store import session_folder as session_folder
 from letscode.util.decoding import decode_text as decode_text
+from letscode.util.fences import code_block as code_block
 from letscode.util.fences import fenced_lines as fenced_lines
 from letscode.util.fences import missing_fence as missing_fence
 from letscode.util.files import folder_key as folder_key

@@ -3,12 +3,12 @@
 import filecmp
 import itertools
 import os
-import re
 import shutil
 from pathlib import Path
 
 from letscode.core.errors import UsageError
 from letscode.util.files import folder_key, make_private_folder, user_folder
+from letscode.util.generated import in_generated_folder
 from letscode.util.locks import FileLock
 from letscode.workspace.git import GitError, main_checkout, run_git
 
@@ -18,7 +18,6 @@ _AGENT_FILES = (
     *(".claude/settings.json", ".claude/settings.local.json", ".claude/CLAUDE.md"),
     *(".claude/commands", ".claude/skills", ".claude/agents", ".claude/rules"),
 )
-_REBUILDABLE = re.compile(r"(^|/)(__pycache__|node_modules|\.?venv|\.\w+_cache|[^/]+\.pyc)(/|$)")
 # Left to itself or to the user's config, git may replace ignored files or stash the user's changes.
 _MERGE = ("merge", "--quiet", "--no-overwrite-ignore", "--no-autostash", "--no-squash")
 
@@ -107,7 +106,7 @@ class Worktree:
         """List what a removal would destroy unnoticed, less what tools make again."""
         ignored = _names(self.path, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
         copies = self._copies()
-        names = {name for name in ignored if not _REBUILDABLE.search(name)} - copies
+        names = {n for n in ignored if not (in_generated_folder(n) or n.endswith(".pyc"))} - copies
         names |= {name for name in copies | self._unwatched() if not self._same_in_origin(name)}
         return sorted(names)
 

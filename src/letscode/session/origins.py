@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from letscode.util.files import folder_key, user_folder, write_atomically
+from letscode.util.generated import GENERATED_FOLDERS
 
 _MAX_FOLDERS_TRIED = 2_000
 
@@ -60,5 +61,5 @@ def folders_by_key(root: Path) -> dict[str, Path]:
 
 
 def _is_worked_in(entry: os.DirEntry[str]) -> bool:
-    plain = not entry.name.startswith(".") and entry.name != "node_modules"
+    plain = not entry.name.startswith(".") and entry.name not in GENERATED_FOLDERS
     return plain and entry.is_dir(follow_symlinks=False)

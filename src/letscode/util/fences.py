@@ -1,9 +1,16 @@
-"""Where Markdown's code fences are, in lists and quotations too."""
+"""Markdown's code fences: making one, and finding them, in lists and quotations too."""
 
 import re
 from collections.abc import Iterator
 
 _MARK = re.compile(r"^((?:[ \t>]|[-*+] |\d{1,9}[.)] )*+)(`{3,}+(?!.*`)|~{3,})(.*)", re.M)
+
+
+def code_block(text: str, language: str = "") -> str:
+    """Put `text` in a Markdown code fence that nothing in it can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    lines = text.removesuffix("\n")
+    return f"{fence}{language}\n{lines}\n{fence}"
 
 
 def fenced_lines(text: str) -> Iterator[tuple[str, bool]]:

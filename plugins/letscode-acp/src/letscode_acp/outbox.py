@@ -2,13 +2,12 @@
 
 import asyncio
 import contextlib
-import re
 from typing import Any
 
 import acp
 from acp import schema
 
-from letscode import printable
+from letscode import code_block, printable
 
 
 def text_block(text: str) -> schema.TextContentBlock:
@@ -17,9 +16,7 @@ def text_block(text: str) -> schema.TextContentBlock:
 
 def fenced(text: str, language: str = "") -> str:
     """Put outside text in a fence that it cannot close, since editors render Markdown."""
-    text = printable(text).strip("\n")
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text}\n{fence}"
+    return code_block(printable(text).strip("\n"), language)
 
 
 class Outbox:

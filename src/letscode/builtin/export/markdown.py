@@ -2,7 +2,7 @@
 
 import re
 
-from letscode import missing_fence
+from letscode import code_block, missing_fence
 from letscode.builtin.export.blocks import Block
 
 _MARKUP = re.compile(r"[\\`*\[\]<>&]|(?<!\w)_|_(?!\w)")
@@ -23,10 +23,8 @@ def _drawn(block: Block) -> str:
             return f"*{_escaped(block.text)}*"
         case "image":
             return "*An image, which only the HTML export includes.*"
-    longest_run = max(map(len, re.findall("`+", block.text)), default=0)
-    fence = "`" * max(3, longest_run + 1)
     language = "diff" if block.kind == "diff" else "text"
-    return f"**{_escaped(block.label)}**\n\n{fence}{language}\n{block.text.rstrip()}\n{fence}"
+    return f"**{_escaped(block.label)}**\n\n{code_block(block.text.rstrip(), language)}"
 
 
 def _escaped(text: str) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from letscode import Context, holds_secrets, project_files, readable_text
 from letscode.builtin.guided.task import Task, paths_in
+from letscode.util.generated import in_generated_folder
 
 MAX_SEARCHED_FILES = 5_000
 MAX_FILE_BYTES = 500_000
@@ -20,7 +21,7 @@ _TEST = re.compile(
     r"(?:^|/)(?:tests?/|test_|check[_.])|[._](?:test|spec)\.\w+$|(?:^|/)tests?\.\w+$"
 )
 _IMPORTS = re.compile(r"\b(?:import|from|require|include|source|use)\b")
-_GENERATED = re.compile(r"(?:^|/)(?:node_modules|__pycache__|\.?venv)/|[.-]lock(?:\.\w+)?$|\.min\.")
+_GENERATED = re.compile(r"[.-]lock(?:\.\w+)?$|\.min\.")
 
 
 def is_test(name: str) -> bool:
@@ -73,7 +74,7 @@ class Project:
         return texts
 
     async def searchable(self) -> dict[str, str]:
-        own = [name for name in self.names if not _GENERATED.search(name)]
+        own = [n for n in self.names if not (in_generated_folder(n) or _GENERATED.search(n))]
         return await self.texts(own[:MAX_SEARCHED_FILES])
 
     def with_short_paths(self, text: str) -> str:

@@ -1,10 +1,9 @@
 """What the model is shown. All requests start with the same examples, which a server reads once."""
 
 import json
-import re
 from collections.abc import Iterable
 
-from letscode import LLMMessage
+from letscode import LLMMessage, code_block
 
 SYSTEM = (
     "You are a careful programmer. Do exactly what the task asks, and change nothing else. "
@@ -13,18 +12,12 @@ SYSTEM = (
 )
 
 
-def block(text: str) -> str:
-    """The text in a code fence that nothing in it can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"(?m)^[^\S\n]*(`{3,})", text))])
-    return f"{fence}\n{text.removesuffix(chr(10))}\n{fence}"
-
-
 def file(name: str, text: str) -> str:
-    return f"{name}:\n{block(text)}"
+    return f"{name}:\n{code_block(text)}"
 
 
 def command(line: str, output: str) -> str:
-    return f"Output of `{line}`:\n{block(output)}"
+    return f"Output of `{line}`:\n{code_block(output)}"
 
 
 def question(context: Iterable[str], task: str, *closing: str) -> str:
@@ -55,11 +48,11 @@ _EXAMPLES = [
             "The limit should be 8",
             updated("cart.js"),
         ),
-        block("const tax = 0.2;\nconst limit = 8;"),
+        code_block("const tax = 0.2;\nconst limit = 8;"),
     ),
     (
         question([file("text.py", _FIRST)], "Add last(s)", updated("text.py")),
-        block(f"{_FIRST}\ndef last(s):\n    return s[-1]"),
+        code_block(f"{_FIRST}\ndef last(s):\n    return s[-1]"),
     ),
     (
         question([file("db.ini", "user = kim")], "Who is the database user?", NEXT_ACTION),

@@ -16,6 +16,7 @@ from letscode import (
     ToolCallStart,
     Turn,
     UsageReport,
+    code_block,
     one_line,
     to_json,
 )
@@ -168,7 +169,7 @@ async def _last_words(now: Situation, ask: Asker, request: Request) -> str:
     if last:
         verdict = "failed" if last.failed else "ran"
         is_quoted = len(last.output) <= _QUOTED_CHARS or not answer
-        quoted = f":\n{prompts.block(last.output)}" if is_quoted else "."
+        quoted = f":\n{code_block(last.output)}" if is_quoted else "."
         record.append(f"`{last.command}` {verdict}{quoted}")
     told = " ".join(filter(None, record))
     return "\n\n".join(filter(None, [answer, told]))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from letscode import Context, Skill, one_line, read_document, split_header
+from letscode.util.generated import GENERATED_FOLDERS
 
 _USER_ROOTS = (".letscode", ".agents", ".pi/agent", ".claude")
 _PROJECT_ROOTS = (".letscode", ".agents", ".pi", ".claude")
@@ -67,10 +68,11 @@ def _grouped(folder: Path, depth: int = 0) -> list[Path]:
     try:
         if _skill_file(folder):
             return [folder]
-        names = sorted(os.listdir(folder)) if depth < _MAX_GROUP_DEPTH else []
+        is_group = depth < _MAX_GROUP_DEPTH and folder.name not in GENERATED_FOLDERS
+        names = sorted(os.listdir(folder)) if is_group else []
     except OSError:
         return []
-    below = (folder / name for name in names if not name.startswith(".") and name != "node_modules")
+    below = (folder / name for name in names if not name.startswith("."))
     return [skill for child in below for skill in _grouped(child, depth + 1)]
 
 

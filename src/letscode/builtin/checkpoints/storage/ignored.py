@@ -7,13 +7,15 @@ import stat
 
 from msgspec import Struct
 
+from letscode.util.generated import CACHE_FOLDERS, GENERATED_FOLDERS
+
 _CACHES = """
-    __pycache__ .mypy_cache .pytest_cache .ruff_cache .hypothesis .cache .parcel-cache .turbo
+    .hypothesis .cache .parcel-cache .turbo
     .eslintcache .coverage .coverage.* .DS_Store *.pyc *.o *.class *.tsbuildinfo *.log
     .*.sw[a-p] .#*
 """
 _DEPENDENCIES_AND_BUILDS = """
-    node_modules bower_components .venv venv .tox .nox *.egg-info vendor Pods .gradle .terraform
+    bower_components .tox .nox *.egg-info vendor Pods .gradle .terraform
     .dart_tool .stack-work .zig-cache .pnpm-store deps target build _build .build cmake-build-*
     dist out obj .next .nuxt .svelte-kit .angular coverage htmlcov DerivedData *.so *.dylib *.a
 """
@@ -21,12 +23,12 @@ _DEPENDENCIES_AND_BUILDS = """
 _SIGNS = {b"CACHEDIR.TAG", b"pyvenv.cfg", b"conda-meta", b"CMakeCache.txt", b".git"}
 
 
-def _matcher(patterns: str) -> re.Pattern[bytes]:
-    return re.compile("|".join(map(fnmatch.translate, patterns.split())).encode())
+def _matcher(*patterns: str) -> re.Pattern[bytes]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)).encode())
 
 
-_CACHE = _matcher(_CACHES)
-_GENERATED = _matcher(_CACHES + _DEPENDENCIES_AND_BUILDS)
+_CACHE = _matcher(*CACHE_FOLDERS, *_CACHES.split())
+_GENERATED = _matcher(*GENERATED_FOLDERS, *_CACHES.split(), *_DEPENDENCIES_AND_BUILDS.split())
 
 
 def is_cache(path: bytes) -> bool:
