@@ -28,6 +28,10 @@ def test_the_folder_is_found_early_however_it_is_spelt(line):
     assert early_flags(["--deny", "x", *line.split()])["C"] == ["d"]
 
 
+def test_a_flag_may_be_written_with_underscores():
+    assert parse(["--no_tools", "--base_url=x"], ALL).flags == {"no_tools": True, "base_url": "x"}
+
+
 def test_values_and_messages_may_start_with_a_dash():
     tokens = ["--deny", "-x y", "--schema", "-a b", "-m", "- m", "--worktree", "-Cx is odd"]
     flags = {"deny": ["-x y"], "schema": Path("-a b"), "model": "- m", "worktree": ""}

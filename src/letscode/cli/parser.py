@@ -42,6 +42,8 @@ def early_flags(tokens: list[str]) -> dict[str, Any]:
 def parse(tokens: list[str], flags: list[Flag], *, strict: bool = False) -> Line:
     """Take `flags` out of the line. Any other option stays among the words, unless `strict`."""
     end = tokens.index("--") if "--" in tokens else len(tokens)
+    if not strict:  # A strict reading needs them all, to suggest the one that was meant.
+        flags = _possibly_given(flags, tokens[:end])
     try:
         words, values = bind(flags_app(flags, strict=strict), _with_values(tokens[:end], flags))
     except CycloptsError as error:
@@ -105,6 +107,14 @@ def function_taking(parameters: list[inspect.Parameter]) -> Any:
         p.name: p.annotation for p in parameters if p.annotation is not p.empty
     }
     return function
+
+
+def _possibly_given(flags: list[Flag], tokens: list[str]) -> list[Flag]:
+    """Leave out the long flags that the line lacks, since cyclopts takes 0.4 ms over each."""
+    text = " ".join(tokens).replace("_", "-")  # It takes either sign.
+    long_only = {flag.name for flag in flags if flag.name.startswith("--")} - SHORT_FLAGS.keys()
+    absent = {name for name in long_only if name.replace("_", "-") not in text}
+    return [flag for flag in flags if flag.name not in absent]
 
 
 def _with_values(tokens: list[str], flags: list[Flag]) -> list[str]:
