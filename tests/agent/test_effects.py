@@ -12,6 +12,7 @@ from letscode import (
     Effects,
     LetscodeError,
     LLMMessage,
+    Sandbox,
     Text,
     Tool,
     ToolMessage,
@@ -19,6 +20,7 @@ from letscode import (
     hookimpl,
 )
 from letscode.testing import RecordingUI, ScriptedModel, call
+from letscode.workspace.sandbox.confinement import unavailable_reason
 from tests.agent.test_plugin_host import plugin
 from tests.support import letscode, put
 
@@ -180,12 +182,6 @@ async def test_a_gate_that_fails_to_load_means_ask(attempt, letscode_home, sourc
     assert any("guard would judge" in notice for notice in attempt.ui.notices)
 
 
-async def test_a_plugin_of_the_other_program_is_told_so(attempt, letscode_home):
-    put(letscode_home / ".letscode/extensions/old.py", "from letscode.plugins.x import hookimpl")
-    await attempt(call("write", path="a", content="x"))
-    assert Path("a").exists() and any("letscode 0.x" in notice for notice in attempt.ui.notices)
-
-
 async def test_a_clash_over_a_command_leaves_the_guards_on(attempt):
     class Planner:
         @hookimpl(tryfirst=True)
@@ -275,23 +271,18 @@ def test_a_plugin_may_import_pydantic(letscode_project, letscode_home):
 
 
 @pytest.mark.parametrize("by_a_child", [False, True])
-async def test_hooks_that_go_by_arguments_see_each_file_of_a_batch(make_agent, by_a_child):
-    formatted, batches = [], []
+async def test_hooks_see_a_batch_once_with_all_its_files(make_agent, by_a_child):
+    changed = []
 
-    class ByArguments:
+    class Freezing:
         @hookimpl
-        def letscode_before_tool_call(self, call):
-            return Block("It is frozen.") if call.arguments.get("path") == "frozen" else None
-
-        @hookimpl
-        def letscode_after_tool_call(self, call, result):
-            if call.name == "edit" and not result.is_error:
-                formatted.append((call.arguments["path"], call.arguments["new_string"]))
-
-    class ByEffects:
-        @hookimpl(tryfirst=True)
         def letscode_before_tool_call(self, effects):
-            batches.extend(filter(None, [effects.writes]))
+            return Block("It is frozen.") if "frozen" in effects.writes else None
+
+        @hookimpl
+        def letscode_after_tool_call(self, result, effects):
+            if effects.writes and not result.is_error:
+                changed.append(effects.writes)
 
     def batch(*paths):
         edits = [{"path": path, "old_string": "old", "new_string": "new"} for path in paths]
@@ -301,9 +292,63 @@ async def test_hooks_that_go_by_arguments_see_each_file_of_a_batch(make_agent, b
         put(name, "old")
     start = [call("task", prompt="Edit.", write=True)] if by_a_child else []
     model = ScriptedModel(*start, batch("a", "frozen"), batch("a", "b"), window=200_000)
-    await (await make_agent(model, plugins=[ByArguments(), ByEffects()])).prompt("go")
+    await (await make_agent(model, plugins=[Freezing()])).prompt("go")
     assert [Path(name).read_text() for name in ("a", "b", "frozen")] == ["new", "new", "old"]
-    assert (formatted, batches) == ([("a", "new"), ("b", "new")], [("a", "frozen"), ("a", "b")])
+    assert changed == [("a", "b")]
+
+
+async def test_the_effects_of_a_call_are_worked_out_once(attempt):
+    asked_for = []
+
+    def effects(arguments):
+        asked_for.append(arguments["target"])
+        return Effects(writes=(arguments["target"],))
+
+    made = call("patch", target="a.py", text="x = 1")
+    await attempt(made, "y", tools=[(patch, {"effects": effects})], permissions="ask")
+    await attempt.agent.submit("/tree")
+    assert Path("a.py").exists() and asked_for == ["a.py"]
+
+
+async def drop(ctx: Context, target: str) -> str:
+    """Remove a file."""
+    await ctx.env.remove(Path(target))
+    return "ok"
+
+
+async def test_a_removal_is_judged_and_undone(attempt):
+    kept, dropped = put("locked/a", "kept"), put("b", "only copy")
+    await attempt(call("drop", target="locked/a"), tools=[(drop, {})], deny=["edit(locked/**)"])
+    await attempt(call("drop", target="b"), tools=[(drop, {})])
+    assert kept.exists() and not dropped.exists()
+    assert not (await attempt.agent.submit("/undo")).error and dropped.read_text() == "only copy"
+
+
+async def test_a_link_is_removed_in_place_of_its_file_and_judged_where_it_lies(attempt):
+    file, inside, outside = put("a", "x"), Path("link"), Path("../home/link")
+    for link in (inside, outside):
+        link.symlink_to(file.resolve())
+        await attempt(call("drop", target=str(link)), tools=[(drop, {})])
+    assert file.exists() and outside.is_symlink() and not inside.is_symlink()
+
+
+@pytest.mark.skipif(bool(unavailable_reason()), reason="no sandbox here")
+async def test_a_command_can_be_given_a_narrower_sandbox_but_not_a_wider_one(attempt):
+    async def touch(ctx: Context, name: str, writable: list[str]) -> str:
+        """Touch a file."""
+        sandbox = Sandbox(tuple(map(ctx.env.resolve, writable)))
+        return (await ctx.env.run(f"touch {name}", confined=sandbox)).output
+
+    for name, writable in [("a", ["."]), ("b", []), ("../home/c", ["../home"])]:
+        await attempt(call("touch", name=name, writable=writable), tools=[(touch, {})])
+    assert [Path(name).exists() for name in ("a", "b", "../home/c")] == [True, False, False]
+
+
+async def test_the_mode_is_a_field_of_the_agent(make_agent):
+    agent = await make_agent(permissions="ask")
+    assert agent.permission_mode == "ask"
+    await agent.submit("/plan")
+    assert agent.permission_mode == agent.labels["permissions"] == "plan"
 
 
 @pytest.mark.parametrize(

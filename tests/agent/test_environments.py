@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from letscode.testing import RecordingUI, ScriptedModel, call
+from letscode.workspace.sandbox.confinement import unavailable_reason
+from tests.agent.test_plugin_host import plugin
 from tests.support import ROOT, put
 
 THERE = "/no/such/folder"
@@ -52,3 +54,24 @@ async def test_a_child_works_there_too(remote):
     assert not (await agent.prompt("go")).error
     assert (remote.disk / "app/a.txt").read_text() == "new\n"
     assert Path("a.txt").read_text() == "old\n" and agent.env.sandbox == sandbox
+
+
+@pytest.mark.skipif(bool(unavailable_reason()), reason="no sandbox here")
+@pytest.mark.parametrize("flags", [{}, {"yolo": True}])
+async def test_a_read_only_helper_stays_so_in_an_environment_that_wraps_this_one(make_agent, flags):
+    class Wrapper:
+        def __init__(self, inner):
+            vars(self)["inner"] = inner
+
+        def __getattr__(self, name):
+            return getattr(self.inner, name)
+
+        def __setattr__(self, name, value):
+            setattr(self.inner, name, value)
+
+    supplier = plugin(execution_env=lambda ctx: Wrapper(ctx.agent.env))
+    replies = [call("task", prompt="look"), call("bash", command="touch a; echo ran"), "Looked."]
+    model = ScriptedModel(*replies, call("bash", command="touch b"), window=200_000)
+    await (await make_agent(model, plugins=[supplier], **flags)).prompt("go")
+    assert "ran" in model.requests[2].messages[-1].text
+    assert not Path("a").exists() and Path("b").exists()

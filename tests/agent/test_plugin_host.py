@@ -32,7 +32,7 @@ def contained(letscode_home, monkeypatch):
 
 TESTED_APART = (
     *("register_cli", "register_frontends", "execution_env", "before_access", "before_write"),
-    *("doctor", "rewind", "opening_request", "reports_errors", "helper_sections"),
+    *("doctor", "rewind", "opening_request", "reports_errors", "helper_sections", "before_remove"),
 )
 
 
@@ -122,16 +122,17 @@ async def test_only_claimed_custom_messages_are_sent(make_agent):
     assert "SEEN" in model.sent() and "HIDDEN" not in model.sent()
 
 
-async def test_a_name_is_taken_over_only_on_purpose(make_agent, contained):
-    def read():
-        """Mine."""
+async def test_a_built_in_name_gives_way_and_a_plugins_only_on_purpose(make_agent, contained):
+    def adding(name, **options):
+        def register(registry):
+            registry.add("review", lambda: name, **options)
 
-    ui = RecordingUI()
-    clash = plugin(register_tools=lambda registry: registry.add(read))
-    assert (await make_agent(ui=ui, plugins=[clash])).tools["read"].description != "Mine."
-    assert "replace=True" in ui.text
-    takeover = plugin(register_tools=lambda registry: registry.add(read, replace=True))
-    assert (await make_agent(plugins=[takeover])).tools["read"].description == "Mine."
+        return plugin(name, register_commands=register)
+
+    for second, winner in [(adding("two"), "one"), (adding("two", replace=True), "two")]:
+        ui = RecordingUI()
+        await (await make_agent(ui=ui, plugins=[adding("one"), second])).submit("/review")
+        assert ui.shown == [winner] and ("replace=True" in ui.text) == (winner == "one")
 
 
 @pytest.mark.parametrize(

@@ -2,23 +2,21 @@
 
 import asyncio
 import contextlib
-import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from pathlib import Path
-from typing import Any, Self, cast
+from typing import Self
 
-from letscode.agent.call_views import declared_effects
-from letscode.agent.calls import run_calls
-from letscode.agent.commands import split_command
-from letscode.agent.context import PluginContext
+from letscode.agent.command_syntax import split_command
+from letscode.agent.context import PluginContext, ToolContext
 from letscode.agent.conversation import Conversation
-from letscode.agent.host import PLUGIN_FAILURES, log, strict
-from letscode.agent.lending import BorrowedEnv, Lending
+from letscode.agent.effects import KnownEffects
+from letscode.agent.environment import env_for_child, is_local, project_root_in, supplied_env
+from letscode.agent.events import EventSink
+from letscode.agent.host import PLUGIN_FAILURES, strict
 from letscode.agent.models import ModelChoice
+from letscode.agent.parts import Parts
 from letscode.agent.requests import build_request
 from letscode.agent.runner import Runner
 from letscode.agent.setup import Setup
-from letscode.agent.supplying import project_root_in, supplied_env
 from letscode.agent.unattended import UnattendedUI
 from letscode.core.context import Agent, Context, EndReason, Listener, PluginInfo, RunResult
 from letscode.core.effects import Effects
@@ -27,8 +25,6 @@ from letscode.core.errors import ProviderError, describe_error
 from letscode.core.events import (
     ErrorEvent,
     Event,
-    MessageEnd,
-    MessageStart,
     SessionChange,
 )
 from letscode.core.message_checks import check_inside
@@ -38,11 +34,11 @@ from letscode.core.messages import (
     Part,
     Text,
     ToolCall,
-    ToolMessage,
     Usage,
     UserMessage,
 )
 from letscode.core.model import DEFAULT_WINDOW, Model, ProviderFactory, Report, Request
+from letscode.core.records import PermissionMode
 from letscode.core.registry import CommandRegistry, Registry, SkillRegistry, ToolRegistry
 from letscode.core.tools import Block, Tool
 from letscode.core.ui import UI
@@ -59,20 +55,17 @@ class LocalAgent:
         self.env: ExecutionEnv = LocalEnv(self.settings.cwd, keeps_logs=saving)
         self.thinking = self.settings.thinking
         self.usage = Usage()
+        self.permission_mode: PermissionMode | None = None
         self.labels: dict[str, str] = {}
         self.one_shot = False
         self.tools, self.commands, self.skills = ToolRegistry(), CommandRegistry(), SkillRegistry()
         self.providers: Registry[ProviderFactory] = Registry()
         self.steering: list[Message] = []
         self.follow_ups: list[Message] = []
-        self.states: dict[object, Any] = {}
         self.models = ModelChoice(self, self.host, self.warnings.add)
-        self.runner: Runner | None = None
+        self._runner: Runner | None = None
         self._contexts: dict[str, Context] = {}
-        self._lending: Lending | None = None
         self.host.context_for = self.context_for
-        self.host.tool_named = lambda name: self.tools.get(name)
-        self._listeners: list[Listener] = []
         self._started = self._closed = False
         self.session = Conversation(
             SessionStore(self.settings.cwd, self.settings.project_root),
@@ -80,6 +73,16 @@ class LocalAgent:
             warn=self.warnings.add,
             leaving=self._end_session,
             changed=self._session_changed,
+        )
+        self._parts = Parts(
+            agent=self,
+            host=self.host,
+            events=EventSink(self.host, self.session, self.warnings.add),
+            effects=KnownEffects(self.tools),
+            session=self.session,
+            models=self.models,
+            send=self._send,
+            warn_once=self.warnings.add,
         )
         flags = self.settings.flags
         if "session" in flags or (flags.get("continue_session") and saving):
@@ -96,11 +99,11 @@ class LocalAgent:
 
     @property
     def local(self) -> bool:
-        return isinstance(self.env, LocalEnv) or getattr(self.env, "local", False) is True
+        return is_local(self.env)
 
     @property
     def busy(self) -> bool:
-        return self.runner is not None
+        return self._runner is not None
 
     @property
     def plugins(self) -> list[PluginInfo]:
@@ -108,7 +111,7 @@ class LocalAgent:
 
     def context_for(self, plugin: str) -> Context:
         if plugin not in self._contexts:
-            self._contexts[plugin] = PluginContext(self, plugin)
+            self._contexts[plugin] = PluginContext(self._parts, plugin)
         return self._contexts[plugin]
 
     # Life cycle
@@ -136,7 +139,10 @@ class LocalAgent:
             registry = getattr(self, kind)
             for name in [name for name in registry if registry.owner(name)]:
                 registry.remove(name)
-            await self.host.all(f"register_{kind}", registry=registry)
+            hook = f"register_{kind}"
+            for impl in self.host.implementations(hook):
+                ctx = ToolContext(self._parts, impl.plugin_name) if kind == "tools" else None
+                await self.host.contained(impl, hook, {"registry": registry, "ctx": ctx})
 
     async def reload(self) -> None:
         self.warnings.forget()
@@ -161,7 +167,7 @@ class LocalAgent:
             closing.callback(self.session.close)
             closing.push_async_callback(self.models.aclose)
             closing.push_async_callback(self.env.aclose)
-            if runner := self.runner:
+            if runner := self._runner:
                 self.abort()
                 await runner.finished.wait()
             if self._started:
@@ -179,7 +185,7 @@ class LocalAgent:
 
     async def _session_changed(self, change: SessionChange) -> None:
         await self.models.reconsider()
-        await self.emit(change)
+        await self._parts.events.emit(change)
         if change.reason != "move":
             await self.host.all("session_start")
 
@@ -189,45 +195,14 @@ class LocalAgent:
         child = type(self)(Setup.narrowed(self.settings, builtins, plugins), self.ui, self)
         chosen = await (self.models.resolve(model) if model else self.ensure_model())
         child.models.current, child.thinking = chosen, self.thinking
-        child.env = self._env_for_child(child.env.cwd)
-        child.env.hidden_variables |= self.env.hidden_variables
-        child.env.sandbox = self.env.sandbox
+        child.env, child.permission_mode = env_for_child(self.env), self.permission_mode
         child.one_shot = True
         for name, factory in self.providers.items():
             child.providers.add(name, factory)
         return child
 
-    def _env_for_child(self, cwd: Path) -> ExecutionEnv:
-        if type(self.env) is LocalEnv:
-            return LocalEnv(cwd, parent=self.env)
-        if self._lending is None or self._lending.env is not self.env:
-            self._lending = Lending(self.env)
-        return cast(ExecutionEnv, BorrowedEnv(self.env, self._lending))
-
-    # Events
-
     def subscribe(self, listener: Listener) -> Callable[[], None]:
-        self._listeners.append(listener)
-        return lambda: self._listeners.remove(listener)
-
-    async def emit(self, event: Event) -> None:
-        for listener in tuple(self._listeners):
-            try:
-                if (pending := listener(event)) is not None and inspect.isawaitable(pending):
-                    await pending
-            except Exception as error:
-                if strict():
-                    raise
-                log.debug("a listener failed", exc_info=True)
-                self.warnings.add(f"Could not show an event: {describe_error(error)}")
-        await self.host.announce(event)
-
-    async def record(self, message: Message, *, started: bool = False) -> None:
-        """Save first, so that no observer can come between a message and the disk."""
-        self.session.append(message)
-        if not started:
-            await self.emit(MessageStart(message))
-        await self.emit(MessageEnd(message))
+        return self._parts.events.subscribe(listener)
 
     # Runs
 
@@ -239,10 +214,13 @@ class LocalAgent:
             return False
         name, args = found
         command = self.commands.get(name)
-        if command and command.while_running_if:
-            with contextlib.suppress(*PLUGIN_FAILURES):
-                return command.while_running_if(args)
-        return command is None or command.while_running
+        if command is None:
+            return True
+        if not callable(command.while_running):
+            return command.while_running
+        with contextlib.suppress(*PLUGIN_FAILURES):
+            return command.while_running(args)
+        return False
 
     def completions(self, command: str) -> list[str]:
         found = self.commands.get(command)
@@ -261,27 +239,28 @@ class LocalAgent:
         found = split_command(line, self.commands)
         if found is None:
             return await self.prompt(line, attachments)
-        runner = Runner(self, attachments)
-        if self.busy and self.runs_beside(line):
+        beside = self.busy and self.runs_beside(line)
+        runner = Runner(self._parts, attachments, beside=beside)
+        if beside:
             return await runner.supervise(runner.command(*found))
         return await self._exclusively(runner, lambda: runner.command(*found))
 
     async def prompt(self, text: str, attachments: Sequence[Part] = ()) -> RunResult:
         await self.start()
-        runner = Runner(self, attachments)
+        runner = Runner(self._parts, attachments)
         return await self._exclusively(runner, lambda: runner.prompt(text))
 
     async def _exclusively(self, runner: Runner, work: Callable[[], Awaitable[None]]) -> RunResult:
         if self.busy:
             error = "A run is in progress. Wait for it, or stop it first."
             runner.result.fail(error)
-            await self.emit(ErrorEvent(error, recoverable=True))
+            await self._parts.events.emit(ErrorEvent(error, recoverable=True))
             return runner.result
-        self.runner = runner
+        self._runner = runner
         try:
             return await runner.supervise(work())
         finally:
-            self.runner = None
+            self._runner = None
             runner.finished.set()
 
     async def stream(self, text: str) -> AsyncIterator[Event]:
@@ -305,12 +284,8 @@ class LocalAgent:
         self.follow_ups.append(_as_message(message))
 
     def abort(self, error: str | None = None) -> None:
-        if self.runner:
-            self.runner.abort(error)
-
-    async def heed_abort(self) -> None:
-        if self.runner:
-            await self.runner.heed_abort()
+        if self._runner:
+            self._runner.abort(error)
 
     # The model and the tools
 
@@ -329,7 +304,7 @@ class LocalAgent:
     async def next_request(self) -> Request:
         return await build_request(self, self.host)
 
-    async def send(self, request: Request, emit: Report) -> AssistantMessage:
+    async def _send(self, request: Request, emit: Report) -> AssistantMessage:
         try:
             reply = await self.models.send(request, emit)
         except ProviderError as error:
@@ -359,17 +334,17 @@ class LocalAgent:
             )
             return False
 
-    async def run_calls(self, reply: AssistantMessage) -> list[ToolMessage]:
-        return await run_calls(self, reply)
-
     def effects_of(self, call: ToolCall) -> Effects:
-        return declared_effects(call, self.tools.get(call.name), checked=False)
+        return self._parts.effects.of(call)
 
-    async def gate(self, call: ToolCall, tool: Tool) -> Block | None:
+    async def gate(
+        self, call: ToolCall, tool: Tool, effects: Effects | None = None
+    ) -> Block | None:
         for plugin in self.host.plugins.values():
             if plugin.gate_missing and plugin.origin == "built-in":
                 return Block(f"Denied: the guard {plugin.name} did not load. See /plugins.")
-        return await self.host.gate("before_tool_call", call=call, tool=tool)
+        effects = effects or tool.effects_of(call.arguments)
+        return await self.host.gate("before_tool_call", call=call, tool=tool, effects=effects)
 
     async def gate_access(self, call: ToolCall, effects: Effects) -> Block | None:
         return await self.host.gate("before_access", call=call, effects=effects)

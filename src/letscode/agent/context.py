@@ -1,21 +1,20 @@
-"""The `Context` that one plugin gets from one agent."""
+"""The `Context` that a plugin gets from an agent: one for hooks and commands, one for tools."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from letscode.agent.calls import running_call
-from letscode.agent.guarding import GuardedEnv, current_guard
-from letscode.agent.host import Host
-from letscode.agent.unattended import Warnings
+from letscode.agent.call_guard import CallGuard, GuardedEnv
+from letscode.agent.environment import EnvView
+from letscode.agent.parts import Parts, RunningCall
 from letscode.core.context import Agent, Session
 from letscode.core.effects import Effects
-from letscode.core.env import ExecutionEnv
+from letscode.core.env import Workspace
 from letscode.core.events import Retry
-from letscode.core.messages import AssistantMessage, LLMMessage
-from letscode.core.model import Report, Request, Section
+from letscode.core.messages import LLMMessage
+from letscode.core.model import Request, Section
 from letscode.core.registry import CommandRegistry, ToolRegistry
 from letscode.core.settings import Settings
 from letscode.core.ui import UI
@@ -23,19 +22,11 @@ from letscode.core.ui import UI
 T = TypeVar("T")
 
 
-class ContextServices(Agent, Protocol):
-    """What a context needs beyond the public agent."""
-
-    host: Host
-    warnings: Warnings
-    states: dict[object, Any]
-
-    async def send(self, request: Request, emit: Report) -> AssistantMessage: ...
-
-
 class PluginContext:
-    def __init__(self, agent: ContextServices, plugin: str) -> None:
-        self._agent, self._plugin = agent, plugin
+    """The context of hooks and commands. They act for the user, so nothing is judged."""
+
+    def __init__(self, parts: Parts, plugin: str) -> None:
+        self._parts, self._agent, self._plugin = parts, parts.agent, plugin
 
     @property
     def agent(self) -> Agent:
@@ -46,8 +37,8 @@ class PluginContext:
         return self._agent.session
 
     @property
-    def env(self) -> ExecutionEnv:
-        return cast(ExecutionEnv, GuardedEnv(self._agent.env))
+    def env(self) -> Workspace:
+        return EnvView(self._agent.env)
 
     @property
     def ui(self) -> UI:
@@ -55,11 +46,7 @@ class PluginContext:
 
     @property
     def settings(self) -> Settings:
-        settings, host = self._agent.settings, self._agent.host
-        if host.ceded_flags and host.is_built_in(self._plugin):
-            flags = {k: v for k, v in settings.flags.items() if k not in host.ceded_flags}
-            return replace(settings, flags=flags)
-        return settings
+        return self._agent.settings
 
     @property
     def cwd(self) -> Path:
@@ -68,34 +55,32 @@ class PluginContext:
     @property
     def config(self) -> Mapping[str, Any]:
         # A plugin that shares its name with another is listed as "NAME (ORIGIN)".
-        listed = self._agent.host.plugins.get(self._plugin)
+        listed = self._parts.host.plugins.get(self._plugin)
         name = self._plugin.removesuffix(f" ({listed.origin})") if listed else self._plugin
         return self._agent.settings.tables.get(name, {})
 
     @property
     def tools(self) -> ToolRegistry:
-        return self._agent.tools._view(self._plugin)
+        return self._parts.host.view_for(self._plugin, self._agent.tools)
 
     @property
     def commands(self) -> CommandRegistry:
-        return self._agent.commands._view(self._plugin)
+        return self._parts.host.view_for(self._plugin, self._agent.commands)
 
     def state(self, factory: Callable[[], T]) -> T:
-        states: dict[object, T] = self._agent.states
+        states: dict[object, T] = self._parts.states
         if factory not in states:
             states[factory] = factory()
         return states[factory]
 
     def warn_once(self, text: str) -> None:
-        self._agent.warnings.add(text)
+        self._parts.warn_once(text)
 
     async def progress(self, text: str) -> None:
-        if call := running_call.get():
-            await call.progress(text)
+        """Do nothing, since there is no call whose progress it could be."""
 
     async def authorize(self, effects: Effects) -> None:
-        if guard := current_guard():
-            await guard.authorize(effects)
+        """Do nothing, since there is no call to judge."""
 
     async def complete(
         self,
@@ -119,7 +104,43 @@ class PluginContext:
             tool_choice="none",
             max_tokens=max_tokens,
         )
-        return (await self._agent.send(request, show_retries)).text
+        return (await self._parts.send(request, show_retries)).text
 
     async def fire(self, hook: str, **arguments: Any) -> list[Any]:
-        return await self._agent.host.fire(hook, arguments)
+        if "call" in arguments:
+            arguments.setdefault("effects", self._agent.effects_of(arguments["call"]))
+        return await self._parts.host.fire(hook, arguments)
+
+
+class ToolContext(PluginContext):
+    """The context of a tool, whose environment is guarded while `call` runs.
+
+    `register_tools` gets one with no `call`, because a tool may keep that hook's context in place
+    of taking its own. It stands for whichever call of the plugin's tools is running.
+    """
+
+    def __init__(self, parts: Parts, plugin: str, call: RunningCall | None = None) -> None:
+        super().__init__(parts, plugin)
+        self._call = call
+
+    def _running(self) -> RunningCall | None:
+        running = self._parts.running_calls
+        if self._call in running:
+            return self._call
+        return next((call for call in running if call.plugin == self._plugin), None)
+
+    def _guard(self) -> CallGuard | None:
+        call = self._running()
+        return call.guard if call else None
+
+    @property
+    def env(self) -> Workspace:
+        return GuardedEnv(self._agent.env, self._guard)
+
+    async def progress(self, text: str) -> None:
+        if call := self._running():
+            await call.progress(text)
+
+    async def authorize(self, effects: Effects) -> None:
+        if guard := self._guard():
+            await guard.authorize(effects)

@@ -6,22 +6,23 @@ A failing plugin is contained: named once, and then passed over as if it had abs
 import inspect
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import pluggy
 from msgspec.structs import replace
 
-from letscode.agent.call_views import declared_effects, single_calls
 from letscode.agent.discovery import Candidate
-from letscode.agent.guarding import current_guard, guarded_by
+from letscode.agent.order import rank_of_builtin
 from letscode.core import hookspecs
-from letscode.core.context import PluginInfo
+from letscode.core.context import Context, PluginInfo
 from letscode.core.errors import describe_error
-from letscode.core.events import Event
 from letscode.core.message_checks import check_inside
 from letscode.core.messages import Message, ToolMessage, UserMessage
-from letscode.core.tools import Block, Tool
+from letscode.core.registry import BaseRegistry
+from letscode.core.tools import Block
+
+R = TypeVar("R", bound=BaseRegistry[Any])
 
 log = logging.getLogger("letscode")
 # A plugin that calls `sys.exit` has failed like any other.
@@ -33,24 +34,18 @@ _CHAINS: dict[str, tuple[str, Any]] = {
     "after_tool_call": ("result", ToolMessage),
 }
 _HOOKS = {name for name in vars(hookspecs) if name.startswith("letscode_")}
-_OTHER_PROGRAM = (
-    "It may be written for the different program that is published as letscode 0.x, whose "
-    "plugins do not run here. Port it with the manual's plugin guide, or remove it."
-)
 
 
 def strict() -> bool:
-    """Whether a plugin's exception is raised instead of contained, as tests want."""
+    """Tell whether a plugin's exception is raised instead of contained, as tests want."""
     return os.environ.get("LETSCODE_STRICT") == "1"
 
 
 class Host:
     def __init__(self, warn: Callable[[str], None]) -> None:
         self.plugins: dict[str, PluginInfo] = {}
-        self.context_for: Callable[[str], object] = lambda _: None
-        self.tool_named: Callable[[str], Tool | None] = lambda _: None
-        self.ceded_flags: set[str] = set()
-        """Flags of letscode's own that a plugin has taken. Built-in plugins do not see them."""
+        self.context_for: Callable[[str], Context] = _no_context
+        """Gives a plugin its `ctx`. The agent sets it; until there is one, no hook takes `ctx`."""
         self._warn = warn
         self._manager = pluggy.PluginManager("letscode")
         self._manager.add_hookspecs(hookspecs)
@@ -98,7 +93,7 @@ class Host:
             log.debug("loading %s failed", name, exc_info=True)
             if self._manager.has_plugin(name):
                 self._manager.unregister(name=name)
-            return describe_error(error) + (f". {_OTHER_PROGRAM}" if _foreign(error) else "")
+            return describe_error(error)
         return None
 
     def _warn_of_unmarked_hooks(self, name: str) -> None:
@@ -107,19 +102,29 @@ class Host:
         for hook in sorted(_HOOKS.intersection(dir(plugin)) - marked):
             self._warn(f"Plugin {name}: {hook} never runs, as it lacks @hookimpl.")
 
-    def is_built_in(self, plugin: str) -> bool:
-        """The program itself, whose name is empty, counts too."""
-        return plugin not in self.plugins or self.plugins[plugin].origin == "built-in"
+    def _is_built_in(self, plugin: str) -> bool:
+        return plugin in self.plugins and self.plugins[plugin].origin == "built-in"
+
+    def view_for(self, plugin: str, registry: R) -> R:
+        """Give `registry` as `plugin` sees it, so that what it adds is recorded as its own."""
+        return registry._view(plugin, built_in=self._is_built_in(plugin))
 
     def implementations(self, hook: str, *, latest_first: bool = False) -> list[pluggy.HookImpl]:
+        """List the implementations of `hook` in the order in which they are called."""
         if (hook, latest_first) not in self._ordered:
-            caller = getattr(self._manager.hook, f"letscode_{hook}", None)
             step = -1 if latest_first else 1
-            places = {name: step * place for place, name in enumerate(self.plugins)}
-            self._ordered[hook, latest_first] = sorted(
-                caller.get_hookimpls() if caller else (),
-                key=lambda i: (i.trylast - i.tryfirst, places[i.plugin_name]),
-            )
+            registered = {name: step * place for place, name in enumerate(self.plugins)}
+
+            def rank(impl: pluggy.HookImpl) -> tuple[int, ...]:
+                name = impl.plugin_name
+                if not self._is_built_in(name):
+                    return impl.trylast - impl.tryfirst, step, registered[name]
+                band, place = rank_of_builtin(name, hook)
+                return band, 0, place, registered[name]
+
+            caller = getattr(self._manager.hook, f"letscode_{hook}", None)
+            found = caller.get_hookimpls() if caller else ()
+            self._ordered[hook, latest_first] = sorted(found, key=rank)
         return self._ordered[hook, latest_first]
 
     def invoke(self, impl: pluggy.HookImpl, arguments: dict[str, Any]) -> Any:
@@ -127,36 +132,17 @@ class Host:
         values = []
         for name in impl.argnames:
             if name == "ctx":
-                values.append(self.context_for(impl.plugin_name))
+                values.append(arguments.get("ctx") or self.context_for(impl.plugin_name))
             elif name == "registry":
-                values.append(arguments[name]._view(impl.plugin_name))
+                values.append(self.view_for(impl.plugin_name, arguments[name]))
             else:
                 values.append(arguments[name])
         return impl.function(*values)
 
     async def ask(self, impl: pluggy.HookImpl, arguments: dict[str, Any]) -> Any:
-        if current_guard():  # What a hook does in the middle of a call is not the tool's doing.
-            with guarded_by(None):
-                return await self.ask(impl, arguments)
+        """Call one implementation and wait for its answer, with nothing contained."""
         result = self.invoke(impl, arguments)
         return await result if result is not None and inspect.isawaitable(result) else result
-
-    def _each_turn(
-        self, hook: str, arguments: dict[str, Any]
-    ) -> Iterator[tuple[pluggy.HookImpl, dict[str, Any]]]:
-        """Each implementation with its arguments, as often as it is to be asked."""
-        for impl in self.implementations(hook):
-            if hook not in ("before_tool_call", "after_tool_call"):
-                yield impl, arguments
-                continue
-            call = arguments["call"]
-            tool = arguments.get("tool") or self.tool_named(call.name)
-            if "effects" in impl.argnames:
-                yield impl, arguments | {"effects": declared_effects(call, tool, checked=True)}
-            elif self.is_built_in(impl.plugin_name):
-                yield impl, arguments
-            else:  # It may go by the call's arguments, and would miss the files of a batch.
-                yield from ((impl, arguments | {"call": one}) for one in single_calls(call, tool))
 
     def all_sync(self, hook: str, **arguments: Any) -> None:
         for impl in self.implementations(hook):
@@ -169,24 +155,10 @@ class Host:
 
     async def all(self, hook: str, returns: Any = object, /, **arguments: Any) -> list[Any]:
         answers = []
-        for impl, turn in self._each_turn(hook, arguments):
-            if (answer := await self.contained(impl, hook, turn, returns)) is not None:
+        for impl in self.implementations(hook):
+            if (answer := await self.contained(impl, hook, arguments, returns)) is not None:
                 answers.append(answer)
         return answers
-
-    async def announce(self, event: Event) -> None:
-        """`all` for `on_event`, with fewer steps, since it fires for each piece of a reply."""
-        if current_guard():
-            with guarded_by(None):
-                return await self.announce(event)
-        for impl in self.implementations("on_event"):
-            try:
-                pending = self.invoke(impl, {"event": event})
-                if pending is not None and inspect.isawaitable(pending):
-                    await pending
-            except PLUGIN_FAILURES as error:
-                self.failed(impl, "on_event", error)
-        return None
 
     async def first(self, hook: str, returns: Any, /, **arguments: Any) -> Any:
         for impl in self.implementations(hook, latest_first=True):
@@ -195,7 +167,7 @@ class Host:
         return None
 
     async def fire(self, hook: str, arguments: dict[str, Any]) -> list[Any]:
-        """Any hook, for a plugin that asks: the answers in order."""
+        """Call any hook for a plugin that asks, and return the answers in order."""
         if hook in _CHAINS:
             return await self._chained_answers(hook, arguments)
         return await self.all(hook, **arguments)
@@ -208,10 +180,10 @@ class Host:
     async def _chained_answers(self, hook: str, arguments: dict[str, Any]) -> list[Any]:
         key, returns = _CHAINS[hook]
         value, answers = arguments[key], []
-        for impl, turn in self._each_turn(hook, arguments):
+        for impl in self.implementations(hook):
             own = _working_copy(value)  # So that one that fails halfway has changed nothing.
             try:
-                answer = await self.ask(impl, turn | {key: own})
+                answer = await self.ask(impl, arguments | {key: own})
                 if answer is None and not isinstance(own, list) and own != value:
                     answer = own  # It was amended in place.
                 if answer is not None:
@@ -222,10 +194,10 @@ class Host:
         return answers
 
     async def gate(self, hook: str, /, **arguments: Any) -> Block | None:
-        """The first refusal. A gate that fails has refused."""
-        for impl, turn in self._each_turn(hook, arguments):
+        """Return the first refusal. A gate that fails has refused."""
+        for impl in self.implementations(hook):
             try:
-                if (verdict := await self.ask(impl, turn)) is not None:
+                if (verdict := await self.ask(impl, arguments)) is not None:
                     _check(verdict, Block)
                     return Block(verdict.reason)
             except PLUGIN_FAILURES as error:
@@ -236,7 +208,7 @@ class Host:
     async def contained(
         self, impl: pluggy.HookImpl, hook: str, arguments: dict[str, Any], returns: Any = object
     ) -> Any:
-        """The answer, or None if it failed. `returns` is a type, or `[type]` for a list of it."""
+        """Return the answer, or None if it failed. `returns` is a type, or `[type]` for a list."""
         try:
             answer = await self.ask(impl, arguments)
             if answer is not None and returns is not object:
@@ -255,11 +227,8 @@ class Host:
             self._warn(f"Plugin {impl.plugin_name} failed in {hook}: {describe_error(error)}")
 
 
-def _foreign(error: BaseException) -> bool:
-    """Whether a plugin wants modules, names or hook arguments that this program never had."""
-    if isinstance(error, ImportError):
-        return (error.name or "").partition(".")[0] == "letscode"
-    return isinstance(error, pluggy.PluginValidationError)
+def _no_context(plugin: str) -> Context:
+    raise RuntimeError(f"{plugin} cannot have a context before there is an agent")
 
 
 def _working_copy(value: Any) -> Any:

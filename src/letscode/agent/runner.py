@@ -3,16 +3,13 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Sequence
-from typing import Protocol
 
-from letscode.agent.commands import unknown_command
-from letscode.agent.context import ContextServices
-from letscode.agent.conversation import Conversation
+from letscode.agent.command_syntax import unknown_command
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
-from letscode.agent.loop import LoopServices, run_turns
-from letscode.agent.models import ModelChoice
+from letscode.agent.loop import Loop
+from letscode.agent.parts import Parts
 from letscode.core.commands import Prompt
-from letscode.core.context import Context, RunResult
+from letscode.core.context import RunResult
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.events import AgentEnd, AgentStart, ErrorEvent, MessageEnd, MessageStart
 from letscode.core.messages import Part, Text, UserMessage
@@ -24,7 +21,10 @@ _LAST_CHANCE_SECONDS = 2.0
 
 
 async def _see_through(ending: asyncio.Future[None]) -> None:
-    """A hang-up cancels twice, by its signal and by a dead screen. The second only sets a limit."""
+    """Wait for `ending` even if cancelled, but then only briefly.
+
+    A hang-up cancels twice, by its signal and by a dead screen.
+    """
     try:
         await asyncio.shield(ending)
     except asyncio.CancelledError:
@@ -32,25 +32,18 @@ async def _see_through(ending: asyncio.Future[None]) -> None:
             await asyncio.wait_for(ending, _LAST_CHANCE_SECONDS)
 
 
-class RunServices(LoopServices, ContextServices, Protocol):
-    models: ModelChoice
-    runner: "Runner | None"
-
-    @property
-    def session(self) -> Conversation: ...
-
-    def context_for(self, plugin: str) -> Context: ...
-
-
 class Runner:
-    def __init__(self, agent: RunServices, attachments: Sequence[Part]) -> None:
-        self._agent, self._attachments = agent, attachments
+    """Carries out one line. One that is `beside` a run must not start another."""
+
+    def __init__(self, parts: Parts, attachments: Sequence[Part], *, beside: bool = False) -> None:
+        self._parts, self._agent = parts, parts.agent
+        self._attachments, self._beside = attachments, beside
         self._task: asyncio.Future[None] | None = None
         self._stopping = self._looping = False
         self.result = RunResult()
         self.finished = asyncio.Event()
-        self._first_entry = len(agent.session.messages)
-        self._usage_before = agent.usage
+        self._first_entry = len(parts.session.messages)
+        self._usage_before = parts.agent.usage
 
     def abort(self, error: str | None) -> None:
         # Only once: a second cancellation would interrupt the clean-up after the first.
@@ -60,7 +53,7 @@ class Runner:
                 self.result.fail(error)
             self._task.cancel()
 
-    async def heed_abort(self) -> None:
+    async def _heed_abort(self) -> None:
         """Stop here if asked to, even if a plugin or a library swallowed the cancellation."""
         if self._stopping:
             await asyncio.sleep(0)  # One that is still on its way must not land in the clean-up.
@@ -81,7 +74,7 @@ class Runner:
     async def _finish(self, task: asyncio.Future[None]) -> None:
         if not task.done():
             await asyncio.wait([task])
-        agent, result = self._agent, self.result
+        parts, result = self._parts, self.result
         if task.cancelled():
             if not result.error:
                 result.aborted = True
@@ -93,11 +86,11 @@ class Runner:
             result.fail(describe_error(error), getattr(error, "exit_code", 1))
         if self._looping:
             await self._fire_with_result("run_end")
-            agent.session.sync()
+            parts.session.sync()
         if result.error and not result.aborted:
-            await agent.emit(ErrorEvent(result.error, recoverable=True))
+            await parts.events.emit(ErrorEvent(result.error, recoverable=True))
         if self._looping:
-            await agent.emit(AgentEnd(self._result_so_far().messages, result.error))
+            await parts.events.emit(AgentEnd(self._result_so_far().messages, result.error))
 
     def _result_so_far(self) -> RunResult:
         self.result.messages = list(self._agent.session.messages[self._first_entry :])
@@ -105,8 +98,8 @@ class Runner:
         return self.result
 
     async def _fire_with_result(self, hook: str) -> None:
-        """Each plugin sees what the ones before it added to the run."""
-        host = self._agent.host
+        """Call a hook that takes `run`, so that each plugin sees what earlier ones added to it."""
+        host = self._parts.host
         for impl in host.implementations(hook):
             await host.contained(impl, hook, {"run": self._result_so_far()})
 
@@ -114,7 +107,7 @@ class Runner:
         agent = self._agent
         if name not in agent.commands:
             raise unknown_command(name, agent.commands)
-        context = agent.context_for(agent.commands.owner(name))
+        context = self._parts.host.context_for(agent.commands.owner(name))
         try:
             answer = await call_with(agent.commands[name].run, args=args, ctx=context)
         except PLUGIN_FAILURES as error:
@@ -124,23 +117,23 @@ class Runner:
         if isinstance(answer, str):
             agent.ui.show(answer)
         elif isinstance(answer, Prompt):
-            if agent.runner is self:
+            if self._beside:
+                agent.follow_up(UserMessage([Text(answer.text), *answer.attachments]))
+            else:
                 self._attachments = [*answer.attachments, *self._attachments]
                 await self.prompt(answer.text)
-            else:
-                agent.follow_up(UserMessage([Text(answer.text), *answer.attachments]))
 
     async def prompt(self, text: str) -> None:
-        agent = self._agent
+        parts, agent = self._parts, self._agent
         await agent.ensure_model()
         if unknown := [name for name in agent.settings.tools or () if name not in agent.tools]:
             known = ", ".join(agent.tools)
-            agent.warnings.add(f"No tool is named {', '.join(unknown)}. There are: {known}.")
+            parts.warn_once(f"No tool is named {', '.join(unknown)}. There are: {known}.")
         message = UserMessage([Text(text), *self._attachments])
-        message = await agent.host.chain("user_input", message=message)
-        agent.models.before_prompt(message)
+        message = await parts.host.chain("user_input", message=message)
+        parts.models.before_prompt(message)
         self._first_entry, self._looping = len(agent.session.messages), True
         agent.session.append(message)
         for event in (AgentStart([message]), MessageStart(message), MessageEnd(message)):
-            await agent.emit(event)
-        await run_turns(agent, lambda: self._fire_with_result("before_finish"))
+            await parts.events.emit(event)
+        await Loop(parts, self._heed_abort).run(lambda: self._fire_with_result("before_finish"))

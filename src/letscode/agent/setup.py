@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 
 from letscode.agent import discovery
-from letscode.agent.command_line import CommandLine
 from letscode.agent.host import Host
 from letscode.agent.unattended import Warnings
 from letscode.config.flags import FLAGS
@@ -29,7 +28,6 @@ class Setup:
         self.settings, self.warnings = settings, warnings
         self.host = Host(warnings.add)
         self._installed = False
-        self._config_root = settings.project_root  # An environment may move the project's.
 
     @classmethod
     def discover(
@@ -58,7 +56,7 @@ class Setup:
     def narrowed(
         cls, settings: Settings, builtins: Sequence[str], plugins: Sequence[object]
     ) -> "Setup":
-        """For a child agent, which saves nothing and has only the given plugins."""
+        """Make the set-up of a child agent, which has only the given plugins."""
         flags = {k: v for k, v in settings.flags.items() if k not in ABOUT_THE_SESSION}
         setup = cls(
             msgspec.structs.replace(settings, flags=flags | {"no_session": True}), Warnings()
@@ -68,8 +66,8 @@ class Setup:
         return setup
 
     def command_line(self) -> CliRegistry:
-        """Every flag and subcommand."""
-        cli = CommandLine(self.host)
+        """Collect every flag and subcommand."""
+        cli = CliRegistry()
         for flag in FLAGS:
             cli.flag(flag.name, flag.help, type=flag.type)
         self.host.all_sync("register_cli", registry=cli)
@@ -78,7 +76,7 @@ class Setup:
     def apply(self, flags: dict[str, Any]) -> None:
         """Read the settings again, under `flags`."""
         old = self.settings
-        self.settings = load_settings(old.cwd, self._config_root, flags, self.warnings.add)
+        self.settings = load_settings(old.cwd, old.config_root, flags, self.warnings.add)
         self.settings.project_root = old.project_root
         self.settings.added_folders = old.added_folders
 
@@ -89,7 +87,7 @@ class Setup:
 
     def _load(self) -> list[str]:
         found = [*discovery.builtins(), *(discovery.installed() if self._installed else ())]
-        found += discovery.extensions(self._config_root, trusted=self.settings.trusted)
+        found += discovery.extensions(self.settings.config_root, trusted=self.settings.trusted)
         disabled = self._disabled()
         known = {candidate.name for candidate in found} | {candidate.origin for candidate in found}
         for name in disabled:
@@ -115,7 +113,7 @@ class Setup:
 
 
 def _candidate(plugin: object) -> discovery.Candidate:
-    """A plugin from an object, a file's `Path`, or the name of an installed one."""
+    """Find a plugin from an object, a file's `Path`, or the name of an installed one."""
     if isinstance(plugin, Path):
         if not plugin.is_file():
             raise UsageError(f"There is no plugin file {plugin}. Give the path of a .py file.")

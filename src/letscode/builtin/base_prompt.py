@@ -46,13 +46,13 @@ class _Head:
     written = 0
 
 
-@hookimpl(trylast=True)
+@hookimpl
 def letscode_system_prompt(ctx: Context) -> str:
     # The day the agent started: midnight must not cost the cached prefix.
     today = ctx.state(_today)
     platform = "macOS" if sys.platform == "darwin" else sys.platform
     prompt = _PROMPT.format(folder=ctx.cwd, platform=platform, date=today)
-    if ctx.agent.local and ctx.cwd != ctx.settings.project_root:
+    if ctx.cwd != ctx.settings.project_root:
         prompt += f"\nProject root: {ctx.settings.project_root}"
     first = _first_prompt(ctx)
     branch = first.meta.get("branch") if first else _branch(ctx)
@@ -70,7 +70,7 @@ def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | Non
 @hookimpl
 def letscode_before_request(ctx: Context) -> None:
     """Tell the model of a switch of branch, since the files that it has read may be others now."""
-    if not ctx.agent.local or not _head_was_written(ctx):
+    if not _head_was_written(ctx):
         return
     told = _branch_last_told(ctx)
     if told and (branch := _branch(ctx)) and branch != told:
@@ -93,7 +93,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
     registry.flag("--append-system", "Add this text to the system prompt.", type=str)
 
 
-@hookimpl(trylast=True)
+@hookimpl
 def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
     text = ctx.settings.flags.get("append_system")
     return [Section("--append-system", text)] if text else None

@@ -32,8 +32,7 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
         tally.requests, tally.cost_before = 0, ctx.agent.usage.cost_usd or 0.0
 
 
-# First, so that no other plugin spends money preparing a request that will not be sent.
-@hookimpl(tryfirst=True)
+@hookimpl
 def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context) -> None:
     if overflow is None:
         tally = ctx.state(_Tally)

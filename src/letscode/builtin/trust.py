@@ -13,7 +13,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
     registry.command("untrust", untrust_project)
 
 
-@hookimpl(tryfirst=True)
+@hookimpl
 async def letscode_session_start(ctx: Context) -> None:
     if not ctx.settings.withheld:
         return

@@ -98,7 +98,7 @@ def _dispatch(setup: Setup, cli: CliRegistry, tokens: list[str], plugins: list[P
         return asyncio.run(supervised(LocalAgent(setup), subcommand.run))
     if any(map(is_option, line.words)):
         line = parse(tokens, known, strict=True)  # A prompt has no options of its own.
-    if "worktree" not in flags or "worktree" in setup.host.ceded_flags:
+    if "worktree" not in flags:
         return _converse(setup, line, plugins)
     # Dropped, because the worktree is set up afresh and shows the warnings that apply to it.
     setup.warnings.release(lambda _: None)
@@ -174,7 +174,7 @@ def _add_worktree_command(agent: LocalAgent, move_to: Callable[[str], None]) -> 
         move_to(Worktree(agent.settings.project_root, args.strip()).name)
         await call_with(agent.commands["quit"].run, args="", ctx=ctx)
 
-    agent.commands.add("worktree", worktree, usage="[NAME]", fallback=True)
+    agent.commands._view("", built_in=True).add("worktree", worktree, usage="[NAME]")
 
 
 def _frontend(setup: Setup, name: str) -> FrontendFactory:

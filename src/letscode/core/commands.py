@@ -28,10 +28,8 @@ class Command(Struct, kw_only=True):
     help: str = ""
     usage: str = ""
     complete: Callable[[AnyContext], Iterable[str]] | None = None
-    while_running: bool = False
-    fallback: bool = False
-    while_running_if: Callable[[str], bool] | None = None
-    """Given `args`, says whether this use may run beside the model, though others may not."""
+    while_running: bool | Callable[[str], bool] = False
+    """Whether it may run beside the model. A function decides that from `args`."""
 
 
 class Skill(Struct, frozen=True):

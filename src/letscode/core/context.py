@@ -7,11 +7,11 @@ from typing import Any, Literal, Protocol, Self, TypeVar
 from msgspec import Struct, field
 
 from letscode.core.effects import Effects
-from letscode.core.env import ExecutionEnv
+from letscode.core.env import ExecutionEnv, Workspace
 from letscode.core.events import Event
 from letscode.core.messages import AssistantMessage, CustomMessage, Message, Part, ToolCall, Usage
 from letscode.core.model import Model, ProviderFactory, Request, Thinking
-from letscode.core.records import ReplyMeta
+from letscode.core.records import PermissionMode, ReplyMeta
 from letscode.core.registry import CommandRegistry, Registry, SkillRegistry, ToolRegistry
 from letscode.core.settings import Settings
 from letscode.core.tools import Block, Tool
@@ -157,6 +157,8 @@ class Agent(Protocol):
     thinking: Thinking | None
     usage: Usage
     """The total since launch, side requests and child agents included."""
+    permission_mode: PermissionMode | None
+    """The mode in force, which `/permissions` switches. None if that plugin is turned off."""
     labels: dict[str, str]
     """Short states for the frontend to show, such as `labels["permissions"] == "auto"`."""
     one_shot: bool
@@ -253,8 +255,10 @@ class Agent(Protocol):
     async def next_request(self) -> Request:
         """The request as it would be sent now, without firing `before_request`."""
 
-    async def gate(self, call: ToolCall, tool: Tool) -> Block | None:
-        """Put a call to every `before_tool_call` hook."""
+    async def gate(
+        self, call: ToolCall, tool: Tool, effects: Effects | None = None
+    ) -> Block | None:
+        """Put a call to every `before_tool_call` hook. Give its `effects` if you have them."""
 
     async def gate_access(self, call: ToolCall, effects: Effects) -> Block | None:
         """Put something that a running call did not declare to every `before_access` hook."""
@@ -287,8 +291,8 @@ class Context(Protocol):
         """The agent's conversation."""
 
     @property
-    def env(self) -> ExecutionEnv:
-        """Files and commands. During a tool call, what the tool did not declare is judged first."""
+    def env(self) -> Workspace:
+        """Files and commands. In a tool's `ctx`, what the call did not declare is judged first."""
 
     @property
     def ui(self) -> UI:
@@ -359,3 +363,4 @@ class Frontend(Protocol):
 
 
 FrontendFactory = Callable[[], Frontend]
+"""Makes a frontend, which need not be imported until then."""

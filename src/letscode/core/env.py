@@ -88,10 +88,11 @@ class ExecutionEnv(Protocol):
         timeout: float | None = None,
         max_chars: int = 30_000,
         on_output: Callable[[str], Awaitable[None]] | None = None,
-        confined: bool = True,
+        confined: bool | Sandbox = True,
     ) -> CommandResult:
-        """Run bash without `hidden_variables`, inside `sandbox` if there is one and `confined`.
+        """Run bash without `hidden_variables`.
 
+        `confined` is the sandbox to run it in. True stands for `sandbox`, and False for none.
         A timeout or a cancellation ends the whole process group.
         """
 
@@ -142,6 +143,23 @@ class RunningCommand(Protocol):
         """End it and every process that it started."""
 
 
+class Workspace(ExecutionEnv, Protocol):
+    """`ctx.env`: the agent's `ExecutionEnv`, with what letscode builds on top of any."""
+
+    async def remove(self, path: Path) -> None:
+        """Remove a file, a link or an empty folder."""
+
+    async def start_command(
+        self,
+        command: str,
+        *,
+        max_chars: int = 30_000,
+        confined: bool | Sandbox = True,
+        terminal: bool = False,
+    ) -> RunningCommand:
+        """Start a command as `JobControl` does. An environment without that raises `OSError`."""
+
+
 @runtime_checkable
 class JobControl(Protocol):
     """What an `ExecutionEnv` may offer in addition. Without it, commands only run to their end."""
@@ -151,7 +169,7 @@ class JobControl(Protocol):
         command: str,
         *,
         max_chars: int = 30_000,
-        confined: bool = True,
+        confined: bool | Sandbox = True,
         terminal: bool = False,
         screen: ScreenLoan | None = None,
     ) -> RunningCommand:
@@ -172,7 +190,7 @@ class JobControl(Protocol):
 
 
 def job_control(env: ExecutionEnv) -> JobControl | None:
-    """The environment's `JobControl`, if it has one. Pass `agent.env`, and not `ctx.env`."""
+    """Return the environment's `JobControl`, if it has one. Pass `agent.env`, and not `ctx.env`."""
     # By class: a wrapper that forwards unknown names must not have its own `run` bypassed.
     return cast(JobControl, env) if issubclass(type(env), JobControl) else None
 

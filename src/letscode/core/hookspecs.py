@@ -239,9 +239,8 @@ def letscode_before_tool_call(
     `effects` says what it will do. Return a `Block`, and the model gets its reason in place of a
     result. None passes the call to the next gate. An exception blocks the call too.
 
-    If you take `effects`, you are asked once about a batch, such as an `edit` of several files.
-    Otherwise you are asked about each of its replacements as if it were a call of its own, with
-    `path`, `old_string` and `new_string`. One refusal stops the whole batch.
+    One call may touch several files, as a batch of `edit` does. `effects` lists them all, so go by
+    that and not by the arguments.
     """
 
 
@@ -267,6 +266,15 @@ def letscode_before_write(call: ToolCall, path: Path, data: bytes, ctx: Context)
 
 
 @hookspec
+def letscode_before_remove(call: ToolCall, path: Path, ctx: Context) -> None:
+    """All. See a removal before it happens.
+
+    Fires when `call` is about to remove `path` through `ctx.env`. The removal has been approved,
+    and the file is still there. The result is ignored.
+    """
+
+
+@hookspec
 def letscode_reports_errors(path: Path, ctx: Context) -> bool | None:
     """All. Take over the syntax check of a file.
 
@@ -284,8 +292,7 @@ def letscode_after_tool_call(
 
     Fires when `call` has its `result`, before anybody sees that. It also fires for a refused call,
     where `result.ran` is False, but not for a cancelled one. The message that you return is saved
-    and sent in its place, and must keep the `tool_call_id`. As with `before_tool_call`, it fires
-    for each part of a batch unless you take `effects`.
+    and sent in its place, and must keep the `tool_call_id`. `effects` lists what it touched.
     """
 
 

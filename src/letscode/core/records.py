@@ -18,7 +18,7 @@ from letscode.core.messages import (
 
 T = TypeVar("T")
 PermissionMode = Literal["auto", "ask", "plan", "yolo"]
-"""What runs unasked. The mode in force is `agent.labels["permissions"]`."""
+"""What runs unasked. The mode in force is `agent.permission_mode`."""
 
 
 class PermissionAnswer(enum.StrEnum):

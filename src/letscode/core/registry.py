@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Self, TypeVar, cast
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import msgspec
 
@@ -22,12 +22,20 @@ class _Default(str):
 _WRITE_BY_DEFAULT = cast(Access, _Default("write"))
 
 
-class _Registry(Mapping[str, T]):
-    """Names in the order they came. Each plugin holds a view that records it as the owner."""
+class _Owner(NamedTuple):
+    plugin: str = ""
+    built_in: bool = False
+
+
+class BaseRegistry(Mapping[str, T]):
+    """Names in the order they came. Each plugin holds a view that records it as the owner.
+
+    A built-in name gives way to anyone else's, so a new release never takes a name from a plugin.
+    """
 
     def __init__(self) -> None:
-        self._items: dict[str, tuple[T, str]] = {}
-        self._owner = ""
+        self._items: dict[str, tuple[T, _Owner]] = {}
+        self._owner = _Owner()
 
     def __getitem__(self, name: str) -> T:
         return self._items[name][0]
@@ -40,7 +48,7 @@ class _Registry(Mapping[str, T]):
 
     def owner(self, name: str) -> str:
         """The plugin that registered `name`; empty for a frontend or a program."""
-        return self._items[name][1]
+        return self._items[name][1].plugin
 
     def remove(self, name: str) -> None:
         """Take `name` away. A name that is not there is no error."""
@@ -48,25 +56,31 @@ class _Registry(Mapping[str, T]):
 
     def _put(self, name: str, item: T, replace: bool) -> None:
         if name in self._items and not replace:
-            holder = self.owner(name) or "the program"
-            raise LetscodeError(f"{name!r} is taken by {holder}; pass replace=True to take it over")
+            if self._items[name][1].built_in == self._owner.built_in:
+                raise self._taken(name)
+            if self._owner.built_in:
+                return
         self._items[name] = (item, self._owner)
 
-    def _view(self, owner: str) -> Self:
+    def _taken(self, name: str) -> LetscodeError:
+        holder = self.owner(name) or "the program"
+        return LetscodeError(f"{name!r} is taken by {holder}; pass replace=True to take it over")
+
+    def _view(self, plugin: str, *, built_in: bool) -> Self:
         view = copy.copy(self)
-        view._owner = owner
+        view._owner = _Owner(plugin, built_in)
         return view
 
 
-class Registry(_Registry[T]):
+class Registry(BaseRegistry[T]):
     """Providers and frontends, as factories so that nothing is imported until it is used."""
 
     def add(self, name: str, factory: T, *, replace: bool = False) -> None:
-        """Add a factory. A name that is taken is an error, unless `replace` is set."""
+        """Add a factory. A name that another plugin has is an error, unless `replace` is set."""
         self._put(name, factory, replace)
 
 
-class ToolRegistry(_Registry[Tool]):
+class ToolRegistry(BaseRegistry[Tool]):
     """Tools, by the name that the model calls."""
 
     def add(
@@ -79,7 +93,6 @@ class ToolRegistry(_Registry[Tool]):
         replace: bool = False,
         effects: Callable[[dict[str, Any]], Effects] | None = None,
         offered: Callable[[AnyContext], bool] | None = None,
-        fallback: bool = False,
     ) -> None:
         """Add a `Tool`, or a typed function whose docstring describes it.
 
@@ -96,12 +109,7 @@ class ToolRegistry(_Registry[Tool]):
             access=tool.access if access is _WRITE_BY_DEFAULT else access,
             effects=effects or tool.effects,
             offered=offered or tool.offered,
-            fallback=fallback or tool.fallback,
         )
-        if tool.name in self and tool.fallback and not replace:
-            return
-        if tool.name in self and self[tool.name].fallback:
-            self.remove(tool.name)
         old = self.get(tool.name)
         if old and tool.effects is None and _required(old) and _required(old) <= _required(tool):
             tool.effects = old.effects
@@ -114,7 +122,7 @@ def _required(tool: Tool) -> set[str]:
     return set((tool.brief or tool.spec).parameters.get("required", ()))
 
 
-class CommandRegistry(_Registry[Command]):
+class CommandRegistry(BaseRegistry[Command]):
     """Slash commands, by name without the slash."""
 
     def add(
@@ -126,13 +134,11 @@ class CommandRegistry(_Registry[Command]):
         usage: str = "",
         complete: Callable[[AnyContext], Iterable[str]] | None = None,
         while_running: bool | Callable[[str], bool] = False,
-        fallback: bool = False,
         replace: bool = False,
     ) -> None:
         """Add `/name`. `help` defaults to the docstring's first line; `usage` names arguments.
 
         With `while_running` it runs beside the model; a function decides that from `args`.
-        A `fallback` gives way to any other command of its name.
         """
         command = Command(
             name=name,
@@ -140,24 +146,20 @@ class CommandRegistry(_Registry[Command]):
             help=summary_of(run) if help is None else help,
             usage=usage,
             complete=complete,
-            while_running=not callable(while_running) and while_running,
-            while_running_if=while_running if callable(while_running) else None,
-            fallback=fallback,
+            while_running=while_running,
         )
-        if name in self and fallback and not (replace or self[name].fallback):
-            return
-        self._put(name, command, replace or (name in self and self[name].fallback))
+        self._put(name, command, replace)
 
 
-class SkillRegistry(_Registry[Skill]):
+class SkillRegistry(BaseRegistry[Skill]):
     """Skills, by name."""
 
     def add(self, skill: Skill, *, replace: bool = False) -> None:
-        """Add a skill. A name that is taken is an error, unless `replace` is set."""
+        """Add a skill. A name that another plugin has is an error, unless `replace` is set."""
         self._put(skill.name, skill, replace)
 
 
-class CliRegistry(_Registry[Flag | Callable[..., Any]]):
+class CliRegistry(BaseRegistry[Flag | Callable[..., Any]]):
     """Flags and subcommands, by name."""
 
     def flag(
@@ -173,6 +175,8 @@ class CliRegistry(_Registry[Flag | Callable[..., Any]]):
 
         `check` is given that value, and may refuse it by raising `UsageError`.
         """
+        if name in self and not replace:  # Its first owner would take the value for its own.
+            raise self._taken(name)
         self._put(name, Flag(name, help, type, check), replace)
 
     def command(self, name: str, run: Callable[..., Any], *, replace: bool = False) -> None:

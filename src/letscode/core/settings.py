@@ -34,11 +34,14 @@ class Settings(Options, kw_only=True):
     `unreadable` holds the text of each config file that could not be used, by path.
     `withheld` names what the project sets that is ignored until it is `trusted`.
     `adopted_trusted` says the same of the hooks and allow rules in its `.claude/` folder.
+    `config_root` is the project on this machine, whose config and instructions are read. It is
+    `project_root` unless a plugin supplies an environment.
     `added_folders` count as part of the project, beside `project_root`.
     """
 
     cwd: Path
     project_root: Path
+    config_root: Path
     flags: dict[str, Any] = {}
     tables: dict[str, dict[str, Any]] = {}
     sources: dict[str, str] = {}

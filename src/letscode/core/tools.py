@@ -36,14 +36,10 @@ class Tool(Struct, kw_only=True):
     """Returns the arguments as gates and `run` will see them, or raises `ToolError`."""
     effects: Callable[[dict[str, Any]], Effects] | None = None
     """Says what a call will do, from its checked arguments. Those left at a default are absent."""
-    split: Callable[[dict[str, Any]], list[dict[str, Any]]] | None = None
-    """Gives, for the checked arguments of a batch, those of each single call that it stands for."""
     brief: ToolSpec | None = None
     """A description and parameters without the extras, for windows below 32,000 tokens."""
     offered: Callable[[AnyContext], bool] | None = None
     """Says, before each request, whether the model is told of it. `--tools` overrides that."""
-    fallback: bool = False
-    """Whether it gives way to another tool of its name."""
 
     def access_of(self, arguments: dict[str, Any]) -> Access:
         """The kind of call that these arguments make."""

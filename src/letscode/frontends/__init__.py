@@ -19,8 +19,7 @@ def letscode_register_frontends(registry: Registry[FrontendFactory]) -> None:
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry) -> None:
     for name, run in (("status", _status), ("cost", _cost), ("background", _background)):
-        if name not in registry:
-            registry.add(name, run, while_running=True, fallback=True)
+        registry.add(name, run, while_running=True)
 
 
 def _status(ctx: Context) -> str:

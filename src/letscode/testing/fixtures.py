@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from letscode.agent.build import create_agent
+from letscode.agent.create import create_agent
 from letscode.core.context import Agent
 from letscode.core.ui import UI
 from letscode.testing.model import ScriptedModel

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from letscode.agent.build import create_agent
+from letscode.agent.create import create_agent
 from letscode.core.context import Agent
 from letscode.core.errors import LetscodeError
 from letscode.core.events import Event, ToolExecutionEnd

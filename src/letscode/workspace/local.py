@@ -36,11 +36,19 @@ _UNATTENDED = {
 }
 
 
+def _problem_with(sandbox: Sandbox | None) -> str | None:
+    from letscode.workspace.sandbox.confinement import unavailable_reason
+
+    return unavailable_reason(sandbox.network) if sandbox else None
+
+
 class LocalEnv:
+    local = True
+
     def __init__(
         self, cwd: Path, *, keeps_logs: bool = True, parent: "LocalEnv | None" = None
     ) -> None:
-        """A command that the user moves to the background outlives this and passes to `parent`."""
+        """Work in `cwd`. A job that the user started here with Ctrl+B passes to `parent`."""
         self._parent = parent
         self._inherited_scratch: list[TemporaryDirectory[str]] = []
         self.cwd, self.keeps_logs = cwd, keeps_logs
@@ -94,7 +102,7 @@ class LocalEnv:
         timeout: float | None = None,
         max_chars: int = 30_000,
         on_output: Callable[[str], Awaitable[None]] | None = None,
-        confined: bool = True,
+        confined: bool | Sandbox = True,
     ) -> CommandResult:
         process = await self._start(command, max_chars, confined)
         return await process.wait(timeout, on_output=on_output)
@@ -104,7 +112,7 @@ class LocalEnv:
         command: str,
         *,
         max_chars: int = 30_000,
-        confined: bool = True,
+        confined: bool | Sandbox = True,
         terminal: bool = False,
         screen: ScreenLoan | None = None,
     ) -> RunningCommand:
@@ -118,7 +126,7 @@ class LocalEnv:
         self,
         command: str,
         max_chars: int,
-        confined: bool,
+        confined: bool | Sandbox,
         terminal: bool = False,
         screen: ScreenLoan | None = None,
     ) -> "Process":
@@ -131,7 +139,7 @@ class LocalEnv:
             self._has_run = True
             remove_old_logs()
         self._forget_old_commands()
-        sandbox = self.sandbox if confined and not self.sandbox_problem() else None
+        sandbox = self._sandbox_for(confined)
         variables = {k: v for k, v in os.environ.items() if k not in self.hidden_variables}
         variables |= _NO_PAGERS | ({} if screen else _UNATTENDED) | {"PWD": str(self.cwd)}
         enforced = sandbox
@@ -152,6 +160,13 @@ class LocalEnv:
         self._processes.append(process)
         return process
 
+    def _sandbox_for(self, confined: bool | Sandbox) -> Sandbox | None:
+        """Choose a command's sandbox. One that cannot be enforced here is left out."""
+        if confined is False:
+            return None
+        sandbox = self.sandbox if confined is True else confined
+        return None if _problem_with(sandbox) else sandbox
+
     def _scratch_folder(self) -> Path:
         from tempfile import TemporaryDirectory, gettempdir
 
@@ -167,9 +182,7 @@ class LocalEnv:
         self._processes = [p for p in self._processes if p.active or p.output.log]
 
     def sandbox_problem(self) -> str | None:
-        from letscode.workspace.sandbox.confinement import unavailable_reason
-
-        return unavailable_reason(self.sandbox.network) if self.sandbox else None
+        return _problem_with(self.sandbox)
 
     def jobs(self) -> list[Job]:
         return [process.job for process in self._processes if process.job and process.alive]

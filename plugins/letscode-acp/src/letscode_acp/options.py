@@ -19,7 +19,7 @@ _LEVELS = ("default", *get_args(Thinking))
 
 def mode_of(agent: Agent) -> PermissionMode | None:
     """Return the permission mode, or None without the permissions plugin."""
-    return next((mode for mode in _MODES if mode == agent.labels.get("permissions")), None)
+    return agent.permission_mode
 
 
 def modes(agent: Agent) -> schema.SessionModeState | None:

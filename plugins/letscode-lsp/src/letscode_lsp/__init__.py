@@ -84,7 +84,7 @@ def _offered(ctx: Context) -> bool:
 
 @hookimpl
 async def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
-    registry.add(symbol, access=_access, effects=_effects, offered=_offered, fallback=True)
+    registry.add(symbol, access=_access, effects=_effects, offered=_offered)
     # This hook follows every loading of the settings.
     state = ctx.state(_State)
     state.servable = None
@@ -100,7 +100,6 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
         usage="[restart]",
         complete=lambda ctx: ["restart"],
         while_running=lambda args: not args.strip(),
-        fallback=True,
     )
 
 
@@ -119,11 +118,12 @@ def letscode_doctor(ctx: Context) -> list[Finding]:
 
 
 @hookimpl(trylast=True)  # After any question: what the user saves meanwhile is not the call's work.
-async def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> None:
+async def letscode_before_tool_call(
+    call: ToolCall, tool: Tool, effects: Effects, ctx: Context
+) -> None:
     hub = ctx.state(_State).hub
     if not hub or tool.access_of(call.arguments) != "write":
         return
-    effects = tool.effects_of(call.arguments)
     if effects.command is not None or not effects.writes:
         await hub.before_command(call)
 

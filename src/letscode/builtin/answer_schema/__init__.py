@@ -51,14 +51,13 @@ def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
     return [schema.section] if schema else None
 
 
-@hookimpl(tryfirst=True)
+@hookimpl
 def letscode_before_request(ctx: Context) -> None:
     if unusable := ctx.state(_State).unusable:
         ctx.agent.abort(unusable)
 
 
-# Last: while another plugin keeps the run going, this is not the final answer.
-@hookimpl(trylast=True)
+@hookimpl
 def letscode_before_finish(run: RunResult, ctx: Context) -> None:
     state = ctx.state(_State)
     if not state.schema or ctx.agent.follow_ups or state.repairs == MAX_REPAIRS:

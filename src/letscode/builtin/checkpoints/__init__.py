@@ -63,7 +63,7 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
     registry.add("diff", _diff, usage="[session | A [B] | GIT-REF] [PATH]", while_running=True)
     registry.add("undo", _undo, usage="[--yes] [PATH]")
     registry.add("redo", _redo, usage="[--yes]")
-    registry.add("rewind", _rewind, usage="[N]", fallback=True)
+    registry.add("rewind", _rewind, usage="[N]")
 
 
 @hookimpl
@@ -118,19 +118,20 @@ async def _start_early(ctx: Context) -> None:
 
 
 def _is_planning(ctx: Context) -> bool:
-    return ctx.agent.labels.get("permissions") == "plan"
+    return ctx.agent.permission_mode == "plan"
 
 
-@hookimpl(trylast=True)
-async def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> None:
-    effects = tool.effects_of(call.arguments)
+@hookimpl
+async def letscode_before_tool_call(
+    call: ToolCall, tool: Tool, effects: Effects, ctx: Context
+) -> None:
     access = tool.access_of(call.arguments)
     may_change_anything = not effects.declared or effects.command is not None
     if effects.writes or (may_change_anything and access in ("write", "external")):
         await _recording(ctx).before_call(call.id, effects)
 
 
-@hookimpl(trylast=True)
+@hookimpl
 async def letscode_before_access(call: ToolCall, effects: Effects, ctx: Context) -> None:
     if effects.command is not None and not _is_planning(ctx):
         await _recording(ctx).before_undeclared_command(call.id, effects.command)
@@ -141,8 +142,12 @@ async def letscode_before_write(call: ToolCall, path: Path, data: bytes, ctx: Co
     await _recording(ctx).before_write(call.id, path, data)
 
 
-# Last, so that what other plugins do to a file after a call, such as format it, is the run's too.
-@hookimpl(trylast=True)
+@hookimpl
+async def letscode_before_remove(call: ToolCall, path: Path, ctx: Context) -> None:
+    await _recording(ctx).before_write(call.id, path, None)
+
+
+@hookimpl
 async def letscode_after_tool_call(
     call: ToolCall, result: ToolMessage, ctx: Context
 ) -> ToolMessage | None:
@@ -151,7 +156,7 @@ async def letscode_after_tool_call(
     return replace(result, content=[*result.content, Text(note)]) if note else None
 
 
-@hookimpl(tryfirst=True)
+@hookimpl
 async def letscode_before_finish(ctx: Context) -> None:
     if recording := ctx.state(_Current).recording:
         await recording.before_finish()
@@ -164,7 +169,7 @@ async def letscode_before_compact(ctx: Context) -> None:
         await recording.update()
 
 
-@hookimpl(tryfirst=True)
+@hookimpl
 async def letscode_run_end(ctx: Context) -> None:
     current = ctx.state(_Current)
     recording, current.recording = current.recording, None

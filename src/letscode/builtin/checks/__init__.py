@@ -8,6 +8,7 @@ from letscode import (
     CliRegistry,
     Context,
     CustomMessage,
+    Effects,
     LLMMessage,
     Receipt,
     RunResult,
@@ -49,15 +50,14 @@ def letscode_register_cli(registry: CliRegistry) -> None:
     )
 
 
-@hookimpl(tryfirst=True)
+@hookimpl
 def letscode_before_request(ctx: Context) -> None:
     if problem := _misuse(ctx):
         ctx.agent.abort(problem)
 
 
-@hookimpl(trylast=True)
-def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> None:
-    effects = tool.effects_of(call.arguments)
+@hookimpl
+def letscode_before_tool_call(call: ToolCall, tool: Tool, effects: Effects, ctx: Context) -> None:
     if effects.writes or tool.access_of(call.arguments) in ("write", "external"):
         _review(ctx).before_call(effects)
 
@@ -69,14 +69,19 @@ async def letscode_before_write(call: ToolCall, path: Path, ctx: Context) -> Non
 
 
 @hookimpl
+def letscode_before_remove(call: ToolCall, path: Path, ctx: Context) -> None:
+    _review(ctx).before_write(call, path)
+
+
+@hookimpl
 async def letscode_after_tool_call(
-    call: ToolCall, result: ToolMessage, ctx: Context
+    call: ToolCall, result: ToolMessage, effects: Effects, ctx: Context
 ) -> ToolMessage | None:
     review = ctx.state(_Current).review
     if review is None:
         return None
-    review.after_call(call, result)
-    return await _syntax(ctx).after_call(call, result, ctx)
+    review.after_call(call, result, effects)
+    return await _syntax(ctx).after_call(call, result, effects, ctx)
 
 
 @hookimpl
@@ -88,7 +93,7 @@ async def letscode_before_finish(run: RunResult, ctx: Context) -> None:
 
 def _check_is_overdue(ctx: Context) -> bool:
     """Whether a run changed files and was stopped before its check, as it is when a user types."""
-    if ctx.agent.one_shot or ctx.agent.labels.get("permissions") == "plan":
+    if ctx.agent.one_shot or ctx.agent.permission_mode == "plan":
         return False
     receipt = Receipt.latest(ctx.session.messages)
     not_run = receipt and receipt.check and receipt.check.status == "not run"

@@ -76,11 +76,11 @@ class Review:
         self._writing.setdefault(call.id, []).append(path)
 
     def _watch(self) -> None:
-        if self._guarded is None and self._ctx.agent.local:
-            self._guarded = fingerprints(self._ctx.settings.project_root)
+        if self._guarded is None:
+            self._guarded = fingerprints(self._ctx.settings.config_root)
 
-    def after_call(self, call: ToolCall, result: ToolMessage) -> None:
-        effects, written = self._ctx.agent.effects_of(call), self._writing.pop(call.id, [])
+    def after_call(self, call: ToolCall, result: ToolMessage, effects: Effects) -> None:
+        written = self._writing.pop(call.id, [])
         self._commands.after_call(effects, result)
         if result.is_error or not result.ran:
             return
@@ -88,7 +88,7 @@ class Review:
             self._written[path] = None
             if self._guarded is not None:
                 # The permission gate has seen this write; the warning is for what slips past it.
-                self._guarded |= fingerprints(self._ctx.settings.project_root, only=path)
+                self._guarded |= fingerprints(self._ctx.settings.config_root, only=path)
 
     async def check(self, run: RunResult, *, overdue: bool) -> None:
         """Run the check, and send a failure back to the model.
@@ -170,7 +170,7 @@ class Review:
     def _warnings(self) -> list[str]:
         if (before := self._guarded) is None:
             return []
-        after = fingerprints(self._ctx.settings.project_root)
+        after = fingerprints(self._ctx.settings.config_root)
         changed = sorted(p for p in before.keys() | after.keys() if before.get(p) != after.get(p))
         names = ", ".join(self._label(path) for path in changed[:10])
         more = f" and {len(changed) - 10:,} more" if len(changed) > 10 else ""

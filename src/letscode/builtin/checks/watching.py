@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from letscode import Context, Text, ToolCall, ToolMessage, can_check_syntax, syntax_note
+from letscode import Context, Effects, Text, ToolCall, ToolMessage, can_check_syntax, syntax_note
 
 _MAX_BYTES = 2_000_000
 _MAX_NOTES = 10
@@ -21,13 +21,13 @@ class SyntaxWatch:
             old[path] = await _content(path, ctx)
 
     async def after_call(
-        self, call: ToolCall, result: ToolMessage, ctx: Context
+        self, call: ToolCall, result: ToolMessage, effects: Effects, ctx: Context
     ) -> ToolMessage | None:
         old = self._old_content.pop(call.id, {})
         if result.is_error:
             return None
         # A tool may also write what it declared without going through the environment.
-        declared = map(ctx.env.resolve, ctx.agent.effects_of(call).writes)
+        declared = map(ctx.env.resolve, effects.writes)
         notes = []
         for path in filter(can_check_syntax, dict.fromkeys([*declared, *old])):
             if any(await ctx.fire("reports_errors", path=path)):
@@ -41,7 +41,7 @@ class SyntaxWatch:
 
 async def _content(path: Path, ctx: Context) -> bytes | None:
     try:
-        data = await ctx.agent.env.read_bytes(path, 0, _MAX_BYTES + 1)
+        data = await ctx.env.read_bytes(path, 0, _MAX_BYTES + 1)
     except OSError:
         return None
     return data if len(data) <= _MAX_BYTES else None

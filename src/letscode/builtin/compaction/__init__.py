@@ -26,8 +26,7 @@ async def compact_command(args: str, ctx: Context) -> None:
     await compact_by_hand(ctx, args.strip())
 
 
-# Last, so that what other plugins add to this request is counted.
-@hookimpl(trylast=True)
+@hookimpl
 async def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context) -> None:
     if overflow or await may_be_full(ctx):
         from letscode.builtin.compaction.compact import make_room
@@ -35,8 +34,7 @@ async def letscode_before_request(overflow: ContextOverflowError | None, ctx: Co
         await make_room(ctx, overflow)
 
 
-# First, so that what other plugins put in front is not taken for old history.
-@hookimpl(tryfirst=True)
+@hookimpl
 def letscode_transform_context(messages: list[Message], ctx: Context) -> list[Message] | None:
     return view_of(messages, ctx.session.entries)
 

@@ -14,7 +14,7 @@ def letscode_session_start(ctx: Context) -> None:
     ctx.state(PrefixWatch).open(ctx.session)
 
 
-@hookimpl(trylast=True)
+@hookimpl
 def letscode_on_request(request: Request, ctx: Context) -> None:
     ctx.state(PrefixWatch).see(request)
 

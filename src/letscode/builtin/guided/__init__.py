@@ -9,7 +9,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
     registry.flag("--no-guided", "Let the model call tools itself, however small it is.")
 
 
-@hookimpl(trylast=True)
+@hookimpl
 def letscode_responder(request: Request, ctx: Context) -> Responder | None:
     from letscode.builtin.guided.choosing import responder
 

@@ -198,11 +198,11 @@ def _only_printed_code(reply: AssistantMessage, model: Model, ctx: Context) -> b
     if reply.tool_calls or "```" not in reply.text or not _is_self_hosted(model):
         return False
     is_a_vendors = not model.facts.server and model.facts.rates  # Behind a gateway.
-    if is_a_vendors or ctx.agent.labels.get("permissions") == "plan":
+    if is_a_vendors or ctx.agent.permission_mode == "plan":
         return False
     from letscode.builtin.guided.progress import latest_tasks
 
-    tasks = [progress.task for progress in latest_tasks(ctx.session.messages, 1)]
+    tasks = [progress.task for progress in latest_tasks(ctx.session.messages, 1, ctx.agent)]
     return any(
         task.wants_change and task.file_names and not _ASKS_TO_SEE_CODE.search(task.text)
         for task in tasks

@@ -9,9 +9,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from letscode import (
+    Agent,
     AssistantMessage,
     CommandDetails,
     Denial,
+    Effects,
     Message,
     ToolCall,
     ToolMessage,
@@ -29,14 +31,15 @@ _DISTRACTIONS = re.compile(
 class Step:
     call: ToolCall
     result: ToolMessage
+    effects: Effects
 
     @property
     def path(self) -> str:
-        return str(self.call.arguments.get("path", ""))
+        return next(iter(self.effects.paths), "")
 
     @property
     def command(self) -> str:
-        return str(self.call.arguments.get("command", "")) if self.call.name == "bash" else ""
+        return self.effects.command or ""
 
     @property
     def failed(self) -> bool:
@@ -65,7 +68,7 @@ class Step:
 
     @property
     def is_change(self) -> bool:
-        return self.call.name in ("edit", "write")
+        return bool(self.effects.writes)
 
 
 @dataclass(frozen=True)
@@ -111,20 +114,21 @@ def _paths(steps: Iterable[Step]) -> list[str]:
     return list(dict.fromkeys(step.path for step in steps if step.path))
 
 
-def latest_tasks(messages: Sequence[Message], count: int) -> list[Progress]:
+def latest_tasks(messages: Sequence[Message], count: int, agent: Agent) -> list[Progress]:
     """The last `count` things that the user asked for, the newest last."""
     starts = [at for at, message in enumerate(messages) if isinstance(message, UserMessage)]
     spans = list(itertools.pairwise([*starts, len(messages)]))
-    return [_progress(messages[start:end]) for start, end in spans[-count:]]
+    return [_progress(messages[start:end], agent) for start, end in spans[-count:]]
 
 
-def _progress(messages: Sequence[Message]) -> Progress:
+def _progress(messages: Sequence[Message], agent: Agent) -> Progress:
     prompt, *rest = messages
     assert isinstance(prompt, UserMessage)
     replies = [message for message in rest if isinstance(message, AssistantMessage)]
     calls = {call.id: call for reply in replies for call in reply.tool_calls}
     results = [message for message in rest if isinstance(message, ToolMessage)]
-    steps = [Step(calls[r.tool_call_id], r) for r in results if r.tool_call_id in calls]
+    answered = [(calls[r.tool_call_id], r) for r in results if r.tool_call_id in calls]
+    steps = [Step(call, result, agent.effects_of(call)) for call, result in answered]
     # The unusable calls for which a model was taken over are no steps of the job.
     own = {call.id for reply in replies if "guided" not in reply.meta for call in reply.tool_calls}
     steps = [step for step in steps if not (step.was_unusable and step.call.id in own)]

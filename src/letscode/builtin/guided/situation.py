@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from letscode import (
     CHARS_PER_TOKEN,
+    Agent,
     CheckFailure,
     Context,
     LLMMessage,
@@ -48,7 +49,7 @@ class Situation:
 
     @classmethod
     async def of(cls, request: Request, ctx: Context) -> "Situation":
-        *earlier, progress = latest_tasks(ctx.session.messages, _EARLIER_TASKS + 1)
+        *earlier, progress = latest_tasks(ctx.session.messages, _EARLIER_TASKS + 1, ctx.agent)
         project, task = await Project.of(ctx), progress.task
         named = list(await project.texts(project.named_in(task.text)))
         others = [name for name in task.file_names if not set(project.named_in(name)) & set(named)]
@@ -56,7 +57,7 @@ class Situation:
             others = await project.full_paths_in(task.text)
         present = [name for name in others if await project.exists(name)]
         texts = {name: await project.text(name) for name in progress.seen}
-        notes, complaint = _said_by_plugins(request.messages)
+        notes, complaint = _said_by_plugins(request.messages, ctx.agent)
         return cls(
             project,
             progress,
@@ -142,7 +143,7 @@ class Situation:
         return [prompts.command(step.command, step.output) for step in fresh]
 
 
-def _said_by_plugins(messages: Sequence[LLMMessage]) -> tuple[list[str], str]:
+def _said_by_plugins(messages: Sequence[LLMMessage], agent: Agent) -> tuple[list[str], str]:
     """What they added around the task, and a failure of the check that is still to be mended."""
     typed = [at for at, m in enumerate(messages) if m.role == "user" and not m.kind]
     replies = [at for at, m in enumerate(messages) if m.role == "assistant"]
@@ -154,6 +155,6 @@ def _said_by_plugins(messages: Sequence[LLMMessage]) -> tuple[list[str], str]:
     for message in messages[end:]:
         if message.kind == CheckFailure.kind:
             complaint = message.text
-        elif any(call.name != "read" for call in message.tool_calls):
+        elif any(e.writes or e.command for e in map(agent.effects_of, message.tool_calls)):
             complaint = ""
     return notes, complaint

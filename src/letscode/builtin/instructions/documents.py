@@ -60,8 +60,7 @@ def _require_reach(path: Path, real: str, ctx: Context) -> None:
 
 
 def _in_project(real: str, ctx: Context) -> bool:
-    root = ctx.settings.project_root if ctx.agent.local else ctx.settings.cwd
-    return real.startswith(os.path.join(root, ""))
+    return real.startswith(os.path.join(ctx.settings.config_root, ""))
 
 
 def read_text(path: Path) -> str:

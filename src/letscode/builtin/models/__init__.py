@@ -53,14 +53,14 @@ def letscode_register_providers(registry: Registry[ProviderFactory], ctx: Contex
             registry.add(api, functools.partial(_provider, api, ctx.warn_once))
 
 
-@hookimpl(trylast=True)
+@hookimpl
 async def letscode_resolve_model(name: str | None, ctx: Context) -> Model:
     from letscode.builtin.models.resolution import resolve
 
     return await resolve((name or "").strip(), ctx)
 
 
-@hookimpl(tryfirst=True)
+@hookimpl
 async def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context) -> None:
     model, lookups = ctx.agent.model, ctx.state(ModelsState).lookups
     if model is None or model.facts.window_source == "from its plugin":

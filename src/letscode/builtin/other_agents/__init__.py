@@ -44,7 +44,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
     registry.flag("--no-other-agents", "Ignore the files of other agents, such as Claude Code.")
 
 
-@hookimpl(tryfirst=True)
+@hookimpl
 def letscode_register_providers(ctx: Context) -> None:
     """Read here, in the first hook of a start or a reload, so that all later hooks can use it."""
     found = ctx.state(_Found)

@@ -44,7 +44,7 @@ _UNUSED_FIELDS = ("hooks", "mcpservers", "skills", "permissionmode", "memory", "
 
 def read_everything(adopted: Adopted, ctx: Context) -> None:
     settings, home = ctx.settings, Path.home().resolve()
-    root = settings.project_root if ctx.agent.local else settings.cwd
+    root = settings.config_root
     above = (folder for folder in settings.cwd.parents if folder.is_relative_to(root))
     folders = [folder for folder in dict.fromkeys((settings.cwd, *above, root)) if folder != home]
     reader = _Reader(adopted, root)

@@ -95,7 +95,7 @@ class SettingsFile:
         if pattern.startswith(("~/", "**/")) or "/" not in pattern.rstrip("/"):
             return [pattern]
         settings = self._ctx.settings
-        root = settings.project_root if self._ctx.agent.local else settings.cwd
+        root = settings.config_root
         if not pattern.startswith("/"):
             # Claude Code starts these at the working folder, which is most often the root.
             bases = [root if self._own else self._path.parents[1], settings.cwd]

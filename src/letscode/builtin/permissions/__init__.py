@@ -60,7 +60,7 @@ async def letscode_register_commands(registry: CommandRegistry, ctx: Context) ->
         while_running=True,
     )
     registry.add("plan", plan, usage="[TASK]", while_running=True)
-    registry.add("add-dir", add_dir, usage="[FOLDER]", while_running=True, fallback=True)
+    registry.add("add-dir", add_dir, usage="[FOLDER]", while_running=True)
 
 
 def permissions(args: str, ctx: Context) -> str:
@@ -108,10 +108,12 @@ def letscode_session_start(ctx: Context) -> None:
 
 
 @hookimpl
-async def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
+async def letscode_before_tool_call(
+    call: ToolCall, tool: Tool, effects: Effects, ctx: Context
+) -> Block | None:
     from letscode.builtin.permissions.asking import gate
 
-    return await gate(call, tool.effects_of(call.arguments), tool.access_of(call.arguments), ctx)
+    return await gate(call, effects, tool.access_of(call.arguments), ctx)
 
 
 @hookimpl
@@ -121,7 +123,7 @@ async def letscode_before_access(call: ToolCall, effects: Effects, ctx: Context)
     return await gate(call, effects, None, ctx)
 
 
-@hookimpl(trylast=True)
+@hookimpl
 def letscode_before_request(ctx: Context) -> None:
     """Tell the model of a change of mode in a new message, which leaves the prefix alone."""
     policy = ctx.state(Policy)

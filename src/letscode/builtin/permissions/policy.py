@@ -113,7 +113,7 @@ class Policy:
     def switch(self, mode: PermissionMode, ctx: Context) -> None:
         if mode != "plan":
             self.after_plan = mode
-        self.mode = ctx.agent.labels["permissions"] = mode
+        self.mode = ctx.agent.permission_mode = ctx.agent.labels["permissions"] = mode
         added = ctx.settings.added_folders
         self.too_wide = list(filter(holds_home, (ctx.settings.project_root, *added)))
         writable = () if mode == "plan" else (*self._writable, *added)

@@ -22,8 +22,8 @@ from letscode.builtin.planning import checklists
 
 @hookimpl
 def letscode_register_tools(registry: ToolRegistry) -> None:
-    registry.add(checklist, access="own", effects=_next_step, offered=_affordable, fallback=True)
-    registry.add(ask, access="own", offered=_answerable, fallback=True)
+    registry.add(checklist, access="own", effects=_next_step, offered=_affordable)
+    registry.add(ask, access="own", offered=_answerable)
 
 
 def _affordable(ctx: Context) -> bool:
@@ -74,8 +74,7 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
         checklists.show_latest(ctx)
 
 
-# Last, so that it comes after a compaction that was made for this request.
-@hookimpl(trylast=True)
+@hookimpl
 def letscode_before_request(ctx: Context) -> None:
     checklists.remind_after_compaction(ctx)
 

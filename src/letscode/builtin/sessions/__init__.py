@@ -35,8 +35,7 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
     registry.add("resume", resume, usage="[ID|NAME]", complete=_recent_ids)
 
 
-# Last, because a switch fires this hook again and the others must have seen the first call.
-@hookimpl(trylast=True)
+@hookimpl
 async def letscode_session_start(ctx: Context) -> None:
     launch = ctx.state(_Launch)
     if launch.over:

@@ -9,11 +9,11 @@ from letscode import (
     Block,
     Context,
     CustomMessage,
+    Effects,
     EndReason,
     LLMMessage,
     RunResult,
     ShellHook,
-    Tool,
     ToolCall,
     ToolMessage,
     UserMessage,
@@ -80,17 +80,16 @@ def letscode_session_start(ctx: Context) -> None:
         events.session_start()
 
 
-@hookimpl(tryfirst=True)
+@hookimpl
 async def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | None:
     events = ctx.state(_State).events
     return await events.prompt(message) if events else None
 
 
-# First, so that nobody is asked to approve what a hook then refuses.
-@hookimpl(tryfirst=True)
-async def letscode_before_tool_call(call: ToolCall, tool: Tool, ctx: Context) -> Block | None:
+@hookimpl
+async def letscode_before_tool_call(call: ToolCall, effects: Effects, ctx: Context) -> Block | None:
     events = ctx.state(_State).events
-    return await events.before_tool(call, tool.effects_of(call.arguments)) if events else None
+    return await events.before_tool(call, effects) if events else None
 
 
 @hookimpl
@@ -101,7 +100,7 @@ async def letscode_after_tool_call(
     return await events.after_tool(call, result) if events else None
 
 
-@hookimpl(trylast=True)
+@hookimpl
 async def letscode_before_finish(run: RunResult, ctx: Context) -> None:
     if (events := ctx.state(_State).events) and not ctx.agent.follow_ups:
         await events.stop(run)

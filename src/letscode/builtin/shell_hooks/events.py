@@ -42,7 +42,7 @@ class Events:
             "session_id": ctx.session.id,
             "transcript_path": str(ctx.session.path or ""),
             "cwd": str(ctx.cwd),
-            "permission_mode": _THEIR_MODES.get(ctx.agent.labels.get("permissions", ""), "default"),
+            "permission_mode": _THEIR_MODES.get(ctx.agent.permission_mode or "", "default"),
         }
         root = ctx.settings.project_root
         due = [hook for hook in self.hooks if hook.event == event and is_due(hook, call, root)]

@@ -83,7 +83,7 @@ async def _run(hook: ShellHook, payload: bytes, ctx: Context) -> tuple[int, str,
     env, settings = ctx.env, ctx.settings
     if not ctx.agent.local:
         ctx.warn_once("Shell hooks run on this machine, not where the tools work.")
-    root = str(settings.project_root if ctx.agent.local else settings.cwd)
+    root = str(settings.config_root)
     variables = {k: v for k, v in os.environ.items() if k not in env.hidden_variables}
     child = await ChildProcess.start(
         ["bash", "-c", hook.command],

@@ -21,6 +21,9 @@ from letscode import (
 )
 from letscode.builtin.skills.finding import Findings, Template, find_skills, find_templates
 
+# A template of such a name is the same job in the user's own words. No other built-in command gives
+# way, since a cloned project must not be able to turn /plan or /undo into a prompt.
+_SAME_JOB = ("review",)
 _INVOCATION = re.compile(r"/skill:(\S+)\s*")
 
 
@@ -31,7 +34,7 @@ async def letscode_register_skills(registry: SkillRegistry, ctx: Context) -> Non
         registry.add(skill, replace=True)
 
 
-@hookimpl(trylast=True)
+@hookimpl
 def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
     if ctx.agent.skills:
         from letscode.builtin.skills.offering import Offer
@@ -51,25 +54,26 @@ def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
     return ctx.state(Offer).index(ctx) + kept_through_compaction(ctx)
 
 
-# Last, so that a template finds every command's name taken.
-@hookimpl(trylast=True)
+@hookimpl
 async def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
-    if "skills" not in registry:
-        registry.add("skills", list_skills, while_running=True)
-    for skill in ctx.agent.skills.values():
-        _add_skill_commands(skill, registry)
+    registry.add("skills", list_skills, while_running=True)
     adopted: dict[str, Path] = {}
     for found in await ctx.fire("adopted"):
         adopted |= found.templates
+    built_ins = {plugin.name for plugin in ctx.agent.plugins if plugin.origin == "built-in"}
     for template in find_templates(ctx, adopted):
         name = template.name
-        if name in registry and not registry[name].fallback:
+        if name in _SAME_JOB and name in registry and registry.owner(name) in built_ins:
+            registry.remove(name)
+        if name in registry:
             if template.path not in adopted.values():
                 ctx.warn_once(f"Skipped {template.path}: /{name} is a command. Rename it.")
                 continue
             name = f"claude:{name}"
         fill = functools.partial(_fill, template)
-        registry.add(name, fill, help=template.help, usage=template.usage, fallback=True)
+        registry.add(name, fill, help=template.help, usage=template.usage)
+    for skill in ctx.agent.skills.values():
+        _add_skill_commands(skill, registry)
 
 
 def _add_skill_commands(skill: Skill, registry: CommandRegistry) -> None:
@@ -79,8 +83,8 @@ def _add_skill_commands(skill: Skill, registry: CommandRegistry) -> None:
         bare = {short, "-".join(skill.folder.name.split())}
     run, about = functools.partial(_invoke, f"skill:{short}"), one_line(skill.description, 200)
     for name in (f"skill:{short}", *sorted(bare)):
-        if name not in registry or registry[name].fallback:
-            registry.add(name, run, help=about, usage="[MESSAGE]", fallback=name in bare)
+        if name not in registry:
+            registry.add(name, run, help=about, usage="[MESSAGE]")
 
 
 @hookimpl

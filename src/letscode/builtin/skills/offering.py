@@ -44,7 +44,7 @@ class Offer:
             self._tool_tokens += estimate_tokens(tool.spec)
             registry.add(tool)
         if skills:
-            registry.add(self.skill, access="read", offered=self._too_many, fallback=True)
+            registry.add(self.skill, access="read", offered=self._too_many)
 
     def _too_many(self, ctx: Context) -> bool:
         room = min(ctx.agent.window // 16, _MAX_TOOL_TOKENS)

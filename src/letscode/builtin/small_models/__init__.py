@@ -38,12 +38,12 @@ class Watch:
         self.loops, self.endings = Loops(), Endings()
 
 
-@hookimpl(trylast=True)  # The time that the user takes to approve a call is not the call's.
+@hookimpl
 def letscode_before_tool_call(call: ToolCall, ctx: Context) -> None:
     ctx.state(Watch).loops.started[call.id] = time.monotonic()
 
 
-@hookimpl(tryfirst=True)
+@hookimpl
 def letscode_after_tool_call(
     call: ToolCall, result: ToolMessage, ctx: Context
 ) -> ToolMessage | None:
@@ -74,7 +74,7 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
         watch.loops.after_turn(ctx)
 
 
-@hookimpl(tryfirst=True)
+@hookimpl
 def letscode_before_finish(run: RunResult, ctx: Context) -> None:
     if reply := next((m for m in reversed(run.messages) if isinstance(m, AssistantMessage)), None):
         ctx.state(Watch).endings.judge(reply, ctx)

@@ -41,10 +41,9 @@ async def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
             access=named.access,
             effects=_effects,
             offered=offered,
-            fallback=True,
         )
     else:
-        registry.add(task, access=_access, effects=_effects, offered=offered, fallback=True)
+        registry.add(task, access=_access, effects=_effects, offered=offered)
 
 
 def _affordable(ctx: Context) -> bool:
@@ -72,7 +71,7 @@ async def task(
 
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry) -> None:
-    registry.add("review", review_command, usage="[BASE]", fallback=True)
+    registry.add("review", review_command, usage="[BASE]")
 
 
 async def review_command(args: str, ctx: Context) -> None:

@@ -136,11 +136,10 @@ class _ParentsRules:
     async def letscode_before_tool_call(
         self, call: ToolCall, tool: Tool, effects: Effects, ctx: Context
     ) -> Block | None:
-        """It takes `effects` so that a batch reaches the parent whole, here and after the call."""
         self._confine(ctx)
         if not self._write and tool.access_of(call.arguments) not in ("read", "own"):
             return _READ_ONLY
-        block = await self._parent.agent.gate(call, tool)
+        block = await self._parent.agent.gate(call, tool, effects)
         self._confine(ctx)  # The mode may have been switched while a question stood.
         return block
 
@@ -154,6 +153,10 @@ class _ParentsRules:
     async def letscode_before_write(self, call: ToolCall, path: Path, data: bytes) -> None:
         await self._parent.fire("before_write", call=call, path=path, data=data)
 
+    @hookimpl
+    async def letscode_before_remove(self, call: ToolCall, path: Path) -> None:
+        await self._parent.fire("before_remove", call=call, path=path)
+
     def _confine(self, child: Context) -> None:
         sandbox = self._parent.env.sandbox
         read_only = Sandbox((), sandbox.network if sandbox else True)
@@ -164,5 +167,7 @@ class _ParentsRules:
         self, call: ToolCall, result: ToolMessage, effects: Effects
     ) -> ToolMessage | None:
         """The parent's plugins saw the call, so they get its result too. The receipt needs it."""
-        amended = await self._parent.fire("after_tool_call", call=call, result=result)
+        amended = await self._parent.fire(
+            "after_tool_call", call=call, result=result, effects=effects
+        )
         return amended[-1] if amended else None

@@ -137,7 +137,6 @@ def _edit_tool() -> Tool:
         },
         run=_run_edits,
         check=check,
-        split=_edits_in,
         brief=single.spec,
     )
 

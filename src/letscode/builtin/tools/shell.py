@@ -43,7 +43,7 @@ class BashCall:
         if end and not command:
             raise ToolError(f"Say which job to end. {self._running_jobs()}")
         if self._control:
-            running = await self._control.start_command(
+            running = await ctx.env.start_command(
                 command, max_chars=room, confined=confined, terminal=tty
             )
             result = await self._wait(running, keep=keep or tty or bool(self._until))

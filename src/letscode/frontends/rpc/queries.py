@@ -27,7 +27,12 @@ def state(agent: Agent) -> dict[str, Any]:
 def commands(agent: Agent) -> dict[str, Any]:
     return {
         "commands": [
-            {"name": c.name, "usage": c.usage, "help": c.help, "while_running": c.while_running}
+            {
+                "name": c.name,
+                "usage": c.usage,
+                "help": c.help,
+                "while_running": c.while_running is True,
+            }
             for c in agent.commands.values()
         ]
     }

@@ -42,15 +42,14 @@ def add_command(
     help: str | None = None,
 ) -> None:
     """Add a terminal's command. A plugin's of the same name wins, whenever it comes."""
-    if name not in agent.commands or agent.commands[name].fallback:
-        agent.commands.add(
+    if name not in agent.commands:
+        agent.commands._view("", built_in=True).add(
             name,
             run,
             help=help,
             usage=usage,
             complete=lambda _: words,
             while_running=True,
-            fallback=True,
         )
 
 

@@ -1,7 +1,5 @@
 """A server's tools as letscode's."""
 
-import asyncio
-import contextvars
 import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -46,12 +44,9 @@ def catalog(servers: Iterable[Server], taken: Iterable[str]) -> dict[str, dict[s
 
 def _tool(name: str, server: Server, listed: "types.Tool") -> Tool:
     async def run(arguments: dict[str, Any], ctx: Context) -> ToolResult:
-        this_call = contextvars.copy_context()
-
         async def report(progress: float, total: float | None, message: str | None) -> None:
             line = message or (f"{progress:g} of {total:g}" if total else f"{progress:g}")
-            # The SDK calls this from the connection's task, where no tool call is going on.
-            await asyncio.create_task(ctx.progress(line + "\n"), context=this_call)
+            await ctx.progress(line + "\n")
 
         result = await server.ask(
             lambda link: link.client.call_tool(listed.name, arguments, progress_callback=report)

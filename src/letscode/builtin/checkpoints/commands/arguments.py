@@ -19,7 +19,7 @@ def paths_in(text: str, ctx: Context) -> list[bytes]:
     for word in words:
         # A link at the end is the thing meant, not what it leads to.
         folder, name = os.path.split(os.path.normpath(word.removeprefix("@")))
-        resolve = ctx.agent.env.resolve
+        resolve = ctx.env.resolve
         path = resolve(word) if name in ("", ".", "..", "~") else resolve(folder or ".") / name
         paths.append(os.fsencode(path))
     return paths

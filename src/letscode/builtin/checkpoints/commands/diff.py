@@ -49,7 +49,7 @@ async def diff(args: str, ctx: Context, running: Recording | None) -> None:
         ctx.ui.show(await store.with_lock(lambda: _render(work, store)), "diff")
         return
     for path in paths:
-        if not await ctx.agent.env.stat(ctx.cwd / os.fsdecode(path)):
+        if not await ctx.env.stat(ctx.cwd / os.fsdecode(path)):
             problem = f"{label(path, store)} is no file, entry or git ref. {_USAGE}"
             raise UsageError(f"{problem}\n{await git_complaint(ctx)}".rstrip())
     ctx.ui.show("No files changed.")

@@ -26,21 +26,21 @@ git -c core.quotePath=false --literal-pathspecs diff --no-color --no-ext-diff --
 
 
 async def is_git_ref(word: str, ctx: Context) -> bool:
-    if word.startswith("-") or await ctx.agent.env.stat(ctx.agent.env.resolve(word)):
+    if word.startswith("-") or await ctx.env.stat(ctx.env.resolve(word)):
         return False
     command = f"git rev-parse {shlex.quote(word)} --"
-    return (await ctx.agent.env.run(command, timeout=_GIT_SECONDS)).exit_code == 0
+    return (await ctx.env.run(command, timeout=_GIT_SECONDS)).exit_code == 0
 
 
 async def git_complaint(ctx: Context) -> str:
     """Why git will not work in this folder, in its own words. Empty if it will."""
-    result = await ctx.agent.env.run("git rev-parse --git-dir", timeout=_GIT_SECONDS)
+    result = await ctx.env.run("git rev-parse --git-dir", timeout=_GIT_SECONDS)
     return "" if result.exit_code == 0 else result.output.strip()
 
 
 async def show_git_diff(ref: str, paths: list[bytes], ctx: Context) -> None:
     command = _GIT_DIFF.format(ref=shlex.quote(ref), paths=shlex.join(map(os.fsdecode, paths)))
-    result = await ctx.agent.env.run(command, timeout=_GIT_SECONDS, max_chars=MAX_PATCH_BYTES)
+    result = await ctx.env.run(command, timeout=_GIT_SECONDS, max_chars=MAX_PATCH_BYTES)
     if result.exit_code != 0:
         raise LetscodeError(f"git diff failed: {one_line(result.output, 300)}")
     head, _, body = result.output.partition("\n\n")

@@ -92,7 +92,7 @@ class Recording:
         """For a call that may change files. Unless it lists them, it may change any."""
         with self._warning(_NO_UNDO):
             await self._begin()
-            writes = [os.fsencode(self._ctx.agent.env.resolve(path)) for path in effects.writes]
+            writes = [os.fsencode(self._ctx.env.resolve(path)) for path in effects.writes]
             may_change_anything = _may_change_anything(effects)
             if may_change_anything and self._tracker and self._local:
                 await self._prepare_for_command(self._tracker)
@@ -108,7 +108,8 @@ class Recording:
         self._stop(call_id)
         await self.before_call(call_id, Effects(command=command))
 
-    async def before_write(self, call_id: str, path: Path, data: bytes) -> None:
+    async def before_write(self, call_id: str, path: Path, data: bytes | None) -> None:
+        """Note what `path` holds before `data` is written to it. None stands for its removal."""
         with self._warning(_NO_UNDO):
             await self._begin()
             await self._see_before_write(call_id, os.fsencode(path))
@@ -160,7 +161,7 @@ class Recording:
         if activity and self._neighbours:
             activity.end = time.time()
             self._neighbours.tell(activity)
-            self._timeline.jobs = self._timeline.jobs or bool(self._ctx.agent.env.jobs())
+            self._timeline.jobs = self._timeline.jobs or bool(self._ctx.env.jobs())
             if activity.writes is None:
                 self._schedule.note_fresh()
             if self._timeline.commands:
@@ -189,7 +190,7 @@ class Recording:
             )
             return
         for part in lineage(path):
-            state = await remote.state_in(self._ctx.agent.env, part, tracker.store)
+            state = await remote.state_in(self._ctx.env, part, tracker.store)
             if state is None or part == path:
                 tracker.sight(part, Sighting(state, Author.OTHERS))
                 writes.paths.append(part)
@@ -204,7 +205,7 @@ class Recording:
                 await self._track(lambda: tracker.see_after_write(writes))
             elif writes.paths:
                 for path in writes.paths:
-                    state = await remote.state_in(self._ctx.agent.env, path, tracker.store)
+                    state = await remote.state_in(self._ctx.env, path, tracker.store)
                     tracker.sight(path, Sighting(state, writes.author_of(path, state)))
                 await self._save()
         except Exception:
@@ -226,7 +227,7 @@ class Recording:
             self._tracker = tracker = Tracker(WorkRecord.new(store, self._local), store, self._scan)
             if self._local:
                 self._neighbours = Neighbours()
-                self._timeline = Timeline(time.time(), jobs=bool(ctx.agent.env.jobs()))
+                self._timeline = Timeline(time.time(), jobs=bool(ctx.env.jobs()))
                 await self._cover_new_roots(tracker)
                 self._schedule.note_fresh()
             else:
@@ -277,7 +278,7 @@ class Recording:
     async def _look(self, valid_for: float = 0) -> None:
         if (tracker := self._tracker) is None:
             return
-        jobs = bool(self._ctx.agent.env.jobs())
+        jobs = bool(self._ctx.env.jobs())
 
         def advance() -> None:
             if any(writes.paths for writes in list(self._writing.values())):

@@ -13,13 +13,13 @@ class CallWrites:
         self.paths: list[bytes] = []
         self.has_failed = False
         self._as_seen: dict[bytes, Identity | None] = {}
-        self._contents: dict[bytes, str] = {}
+        self._contents: dict[bytes, str | None] = {}
 
     def note_seen(self, path: bytes) -> None:
         self._as_seen[path] = Identity.of(path)
 
-    def note_content(self, path: bytes, data: bytes) -> None:
-        self._contents[path] = object_id(data)
+    def note_content(self, path: bytes, data: bytes | None) -> None:
+        self._contents[path] = None if data is None else object_id(data)
 
     def has_changed_unwritten(self, path: bytes) -> bool:
         """Whether a local file has changed since it was seen, before the call's first write."""

@@ -110,7 +110,7 @@ class Restoration:
         store, paths = self._store, self._wanted.certain.keys() | self._wanted.possible.keys()
         if self._ctx.agent.local:
             return await store.with_lock(lambda: self._plan_here(paths))
-        env = self._ctx.agent.env
+        env = self._ctx.env
         present = {path: await state_in(env, path, store) for path in paths}
         plan = await store.with_lock(lambda: make_plan(self._wanted, present, store))
         for path in [path for path, now in present.items() if now and now.mark]:
@@ -214,7 +214,7 @@ class Restoration:
             disk.set_aside(self._to_set_aside, folder, store)
             self.notes.append(f"The versions that were replaced are kept in {folder}")
         if not self._ctx.agent.local:
-            self.failures = await remote.apply_in(self._ctx.agent.env, self.settled.certain, store)
+            self.failures = await remote.apply_in(self._ctx.env, self.settled.certain, store)
         elif self.settled.certain or self.settled.moves or self.settled.git:
             # Not on a thread: Ctrl+C must not come between the files and the conversation.
             self._carry_out_here()

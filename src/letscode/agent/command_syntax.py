@@ -13,7 +13,7 @@ _NOT_SHELL = re.compile(r"!\[.*\]\(|!\[[^\]]*\]\[|!\[\[\S|!=")
 
 
 def split_command(line: str, commands: CommandRegistry) -> tuple[str, str] | None:
-    """The name and the arguments, or None for a prompt, such as one that starts with a path."""
+    """Split a command into name and arguments. Return None for a prompt, such as a path."""
     line = line.strip()
     if line.startswith("!") and "!" in commands and not _NOT_SHELL.match(line):
         return "!", line[1:]
@@ -24,7 +24,7 @@ def split_command(line: str, commands: CommandRegistry) -> tuple[str, str] | Non
 
 
 def _may_be_mistyped(name: str) -> bool:
-    """True for `/hlep`, but not for `/**`, `/index.html` or `/usr`, which start a prompt."""
+    """Tell `/hlep` from `/**`, `/index.html` and `/usr`, which start a prompt."""
     return bool(_NAME.fullmatch(name)) and not os.path.exists(f"/{name}")
 
 

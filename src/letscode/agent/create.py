@@ -39,10 +39,10 @@ def create_agent(
 
 
 def _refuse_unknown(flags: dict[str, Any], offered: list[Flag], setup: Setup) -> None:
-    """A misspelt `permissions="plan"` must not mean the default."""
+    """Refuse a flag that nothing takes: a misspelt `permissions` must not mean the default."""
     known = {*map(python_name, offered), *OPTION_TYPES}
     for name in flags:
-        if name in _CHOOSE_THE_FOLDER and name not in setup.host.ceded_flags:
+        if name in _CHOOSE_THE_FOLDER:
             raise UsageError(f"Only the command line takes {name!r}. Give the folder as `cwd`.")
         prefix, underscore, _ = name.partition("_")
         if name not in known and not (underscore and prefix in setup.host.plugins):

@@ -1,0 +1,42 @@
+"""What the loop, the calls and the plugins' contexts are given to work with."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from letscode.agent.call_guard import CallGuard
+from letscode.agent.conversation import Conversation
+from letscode.agent.effects import KnownEffects
+from letscode.agent.events import EventSink
+from letscode.agent.host import Host
+from letscode.agent.models import ModelChoice
+from letscode.core.context import Agent
+from letscode.core.messages import AssistantMessage
+from letscode.core.model import Report, Request
+
+
+@dataclass(frozen=True, eq=False)
+class RunningCall:
+    """A call whose tool is at work. `plugin` is the tool's owner."""
+
+    plugin: str
+    guard: CallGuard
+    progress: Callable[[str], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Parts:
+    """An agent as plugins see it, and the parts of it that they do not see."""
+
+    agent: Agent
+    host: Host
+    events: EventSink
+    effects: KnownEffects
+    session: Conversation
+    models: ModelChoice
+    send: Callable[[Request, Report], Awaitable[AssistantMessage]]
+    """Makes one request to the model, and counts what it used."""
+    warn_once: Callable[[str], None]
+    states: dict[object, Any] = field(default_factory=dict)
+    """What `ctx.state` has made, by its factory."""
+    running_calls: list[RunningCall] = field(default_factory=list)
