@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from letscode.builtin.instructions.imports import find_imports
+from letscode.builtin.instructions.mentions import find_imports
 from letscode.testing import RecordingUI, ScriptedModel, call
 from tests.support import put
 

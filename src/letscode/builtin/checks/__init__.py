@@ -21,7 +21,7 @@ from letscode import (
 
 if TYPE_CHECKING:
     from letscode.builtin.checks.review import Review
-    from letscode.builtin.checks.watching import SyntaxWatch
+    from letscode.builtin.checks.syntax_watch import SyntaxWatch
 
 
 class _Current:
@@ -29,7 +29,7 @@ class _Current:
 
 
 def _syntax(ctx: Context) -> "SyntaxWatch":
-    from letscode.builtin.checks.watching import SyntaxWatch
+    from letscode.builtin.checks.syntax_watch import SyntaxWatch
 
     return ctx.state(SyntaxWatch)
 

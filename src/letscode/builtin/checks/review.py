@@ -26,8 +26,8 @@ from letscode import (
     shown_path,
 )
 from letscode.builtin.checks.attempts import Attempts
-from letscode.builtin.checks.commands import CommandLog
-from letscode.builtin.checks.guarded import fingerprints
+from letscode.builtin.checks.command_log import CommandLog
+from letscode.builtin.checks.guarded_files import fingerprints
 from letscode.builtin.checks.receipt import receipt_text
 
 MAX_RETURNS = 3

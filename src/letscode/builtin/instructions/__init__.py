@@ -2,7 +2,7 @@
 
 from letscode import CommandRegistry, Context, Section, hookimpl
 from letscode.builtin.instructions.budget import within_budget
-from letscode.builtin.instructions.tiers import gather
+from letscode.builtin.instructions.sections import gather
 
 
 @hookimpl
@@ -32,21 +32,21 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
 
 def _init(ctx: Context) -> str:
     """Write a starter AGENTS.md for this project"""
-    from letscode.builtin.instructions.starter import write_starter
+    from letscode.builtin.instructions.init_command import write_starter
 
     return write_starter(ctx.settings.project_root)
 
 
 async def _memory(args: str, ctx: Context) -> str:
     """Edit your own or the project's instruction file"""
-    from letscode.builtin.instructions.editing import edit_instructions
+    from letscode.builtin.instructions.memory_command import edit_instructions
 
     return await edit_instructions(args, ctx)
 
 
 async def _import(ctx: Context) -> str:
     """Bring over other agents' instruction files"""
-    from letscode.builtin.instructions.adopting import adopt
+    from letscode.builtin.instructions.import_command import adopt
 
     unused = [f"  {line}" for found in await ctx.fire("adopted") for line in found.unused]
     heading = ["", "Found for other agents, and not used:"] if unused else []

@@ -98,7 +98,7 @@ def with_imports(first: Path, seen: set[str], ctx: Context, *, own: bool) -> Ite
         if text.strip():
             yield Document(path, text.strip(), imported=depth > 0)
         if "@" in text:
-            from letscode.builtin.instructions.imports import find_imports
+            from letscode.builtin.instructions.mentions import find_imports
 
             confined = confined or (depth > 0 and _in_project(real, ctx))
             queue.extend((found.path, depth + 1, confined) for found in find_imports(text, path))

@@ -56,7 +56,7 @@ def letscode_register_providers(ctx: Context) -> None:
     above = (folder for folder in cwd.parents if folder.is_relative_to(root))
     bases = {cwd, *above, root, Path.home()}
     if any(os.path.exists(f"{base}/{sign}") for base in bases for sign in _SIGNS):
-        from letscode.builtin.other_agents.reading import read_everything
+        from letscode.builtin.other_agents.folders import read_everything
 
         read_everything(found.adopted, ctx)
 

@@ -111,14 +111,14 @@ def letscode_session_start(ctx: Context) -> None:
 async def letscode_before_tool_call(
     call: ToolCall, tool: Tool, effects: Effects, ctx: Context
 ) -> Block | None:
-    from letscode.builtin.permissions.asking import gate
+    from letscode.builtin.permissions.gate import gate
 
     return await gate(call, effects, tool.access_of(call.arguments), ctx)
 
 
 @hookimpl
 async def letscode_before_access(call: ToolCall, effects: Effects, ctx: Context) -> Block | None:
-    from letscode.builtin.permissions.asking import gate
+    from letscode.builtin.permissions.gate import gate
 
     return await gate(call, effects, None, ctx)
 

@@ -20,7 +20,7 @@ from letscode import (
     hookimpl,
     user_folder,
 )
-from letscode.builtin.shell_hooks.entry import StopFeedback
+from letscode.builtin.shell_hooks.stop_feedback import StopFeedback
 
 if TYPE_CHECKING:
     from letscode.builtin.shell_hooks.events import Events

@@ -18,9 +18,9 @@ from letscode import (
     UserMessage,
     spelled_out,
 )
-from letscode.builtin.shell_hooks.entry import StopFeedback
-from letscode.builtin.shell_hooks.matching import TheirCall, as_theirs, is_due, matches
-from letscode.builtin.shell_hooks.running import Answer, run_hook
+from letscode.builtin.shell_hooks.matchers import TheirCall, as_theirs, is_due, matches
+from letscode.builtin.shell_hooks.runner import Answer, run_hook
+from letscode.builtin.shell_hooks.stop_feedback import StopFeedback
 
 MAX_STOPS_REFUSED = 8
 _SECONDS_TO_FINISH = 5

@@ -19,7 +19,7 @@ from letscode import (
     hookimpl,
     one_line,
 )
-from letscode.builtin.skills.finding import Findings, Template, find_skills, find_templates
+from letscode.builtin.skills.catalog import Findings, Template, find_skills, find_templates
 
 # A template of such a name is the same job in the user's own words. No other built-in command gives
 # way, since a cloned project must not be able to turn /plan or /undo into a prompt.
@@ -37,7 +37,7 @@ async def letscode_register_skills(registry: SkillRegistry, ctx: Context) -> Non
 @hookimpl
 def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
     if ctx.agent.skills:
-        from letscode.builtin.skills.offering import Offer
+        from letscode.builtin.skills.offer import Offer
 
         hidden = ctx.state(Findings).command_only
         skills = [skill for skill in ctx.agent.skills.values() if skill.name not in hidden]
@@ -48,8 +48,8 @@ def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
 def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
     if not ctx.agent.skills:
         return None
-    from letscode.builtin.skills.loading import kept_through_compaction
-    from letscode.builtin.skills.offering import Offer
+    from letscode.builtin.skills.instructions import kept_through_compaction
+    from letscode.builtin.skills.offer import Offer
 
     return ctx.state(Offer).index(ctx) + kept_through_compaction(ctx)
 
@@ -91,7 +91,7 @@ def _add_skill_commands(skill: Skill, registry: CommandRegistry) -> None:
 async def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | None:
     """The body is a part of its own, so that nothing in it is taken for something typed."""
     if invocation := _INVOCATION.match(message.typed):
-        from letscode.builtin.skills.loading import LOADED, instructions
+        from letscode.builtin.skills.instructions import LOADED, instructions
 
         for skill in ctx.agent.skills.values():
             if _command_name(skill) == invocation[1]:
@@ -124,7 +124,7 @@ def _invoke(name: str, args: str) -> Prompt:
 
 
 async def _fill(template: Template, args: str, ctx: Context) -> Prompt:
-    from letscode.builtin.skills.filling import Filling
+    from letscode.builtin.skills.placeholders import Filling
 
     filling = Filling(args, template.path.parent, ctx)
     text = await filling.text(template.body)

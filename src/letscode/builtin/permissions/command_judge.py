@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 from letscode import Block, Context, holds_secrets, one_line
-from letscode.builtin.permissions.files import FileJudge
-from letscode.builtin.permissions.history import history_lost
+from letscode.builtin.permissions.file_judge import FileJudge
+from letscode.builtin.permissions.lost_history import history_lost
 from letscode.builtin.permissions.places import make_caches
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import READING, WRITING, Rule, naming

@@ -3,8 +3,8 @@
 from urllib.parse import urlsplit
 
 from letscode import Access, Block, Context, Effects, ToolCall
-from letscode.builtin.permissions.commands import CommandJudge
-from letscode.builtin.permissions.files import FileJudge
+from letscode.builtin.permissions.command_judge import CommandJudge
+from letscode.builtin.permissions.file_judge import FileJudge
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import EFFECT_WORDS, Rule, naming
 from letscode.builtin.permissions.verdicts import (

@@ -17,8 +17,8 @@ from letscode import (
     spelled_out,
     to_json,
 )
+from letscode.builtin.permissions.call_judge import Judge
 from letscode.builtin.permissions.grants import is_granted, remember
-from letscode.builtin.permissions.judging import Judge
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import EFFECT_WORDS
 from letscode.builtin.permissions.verdicts import Question, as_one

@@ -11,7 +11,7 @@ from letscode import (
     UserMessage,
     estimate_tokens,
 )
-from letscode.builtin.skills.filling import Filling
+from letscode.builtin.skills.placeholders import Filling
 
 LOADED = "skill"
 """The key, in a result's `details` or a prompt's `meta`, of the name of the skill that it holds."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from letscode import Adopted, Context, split_header
 from letscode.builtin.instructions.documents import Document, file_in, user_file, with_imports
-from letscode.builtin.instructions.visited import Visited
+from letscode.builtin.instructions.visited_paths import Visited
 
 
 def gather(adopted: list[Adopted], ctx: Context) -> list[list[Document]]:

@@ -15,8 +15,8 @@ from letscode.builtin.instructions.documents import (
     user_file,
     with_imports,
 )
-from letscode.builtin.instructions.editing import current_text, save
-from letscode.builtin.instructions.imports import find_imports
+from letscode.builtin.instructions.memory_command import current_text, save
+from letscode.builtin.instructions.mentions import find_imports
 
 _USER_SOURCES = (
     ".claude/CLAUDE.md",

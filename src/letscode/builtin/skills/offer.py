@@ -14,7 +14,7 @@ from letscode import (
     estimate_tokens,
     one_line,
 )
-from letscode.builtin.skills.loading import load
+from letscode.builtin.skills.instructions import load
 
 MAX_TOOLS = 64  # Half of what OpenAI takes, which leaves room for the others.
 _MAX_TOOL_TOKENS = 8_000
