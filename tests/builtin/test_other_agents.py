@@ -1,20 +1,12 @@
 """A project that was set up for Claude Code, Cursor or Copilot, opened as it is."""
 
-import json
 from pathlib import Path
 
 import pytest
 
 from letscode.testing import RecordingUI, ScriptedModel, call
+from tests.builtin.claude_settings import hook, settings
 from tests.support import put
-
-
-def settings(base=".", name="settings.json", **values):
-    put(f"{base}/.claude/{name}", json.dumps(values))
-
-
-def hook(command, matcher="", **more):
-    return [{"matcher": matcher, "hooks": [{"type": "command", "command": command, **more}]}]
 
 
 def skill(folder, name, body="BODY", about="Steps for a job"):
@@ -95,40 +87,6 @@ async def test_allow_rules_and_hooks_need_trust_and_one_switch_turns_all_off(run
     assert "HERON" not in run.model.sent() and not Path("a").exists()
     await run("go", write, permissions="ask", trust=True)
     assert "HERON" in run.model.sent() and Path("a").exists() and len(run.ui.questions) == 1
-
-
-async def test_hooks_get_their_input_and_their_answers_count(run, letscode_home):
-    again = """grep -q '"stop_hook_active":true' || echo '{"decision":"block","reason":"TEST"}'"""
-    settings(
-        letscode_home,
-        hooks={
-            "SessionStart": hook("echo OPENING", "startup") + hook("echo WRONG", "resume"),
-            "PreToolUse": hook("echo NEVER >&2; exit 2", "Bash") + hook("exit 1", "Write"),
-            "PostToolUse": hook(
-                "cat >$CLAUDE_PROJECT_DIR/seen; echo LINT >&2; exit 2", "Edit|Write"
-            ),
-            "Stop": hook(again) + hook("sleep 60", timeout=0.05),
-            "Notification": hook("true"),
-        },
-    )
-    calls = [call("bash", command="touch b"), call("write", path="a", content="x" * 200_000)]
-    assert not (await run("go", calls)).error
-    assert all(word in run.model.sent() for word in ("OPENING", "NEVER", "LINT", "TEST"))
-    assert "WRONG" not in run.model.sent() and not Path("b").exists()
-    seen = json.loads(Path("seen").read_text())
-    assert (seen["tool_name"], seen["tool_input"]["file_path"]) == (
-        "Write",
-        str(Path("a").resolve()),
-    )
-    assert all(word in run.ui.text for word in ("code 1", "stopped after", "Notification"))
-    assert len(run.model.requests) == 3
-
-
-async def test_a_hook_in_our_config_can_refuse_a_prompt(run, letscode_home):
-    config = '[[hooks.UserPromptSubmit]]\ncommand = "echo SECRET >&2; exit 2"'
-    put(letscode_home / ".letscode/config.toml", config)
-    assert "SECRET" in (await run("go")).error
-    assert not run.model.requests and not run.agent.session.messages
 
 
 async def test_a_subagent_has_its_prompt_tools_and_model(run):
@@ -213,46 +171,6 @@ async def test_a_hidden_claude_file_is_named(run):
     put("AGENTS.md", "ONE"), put("CLAUDE.md", "TWO")
     await run("go")
     assert "CLAUDE.md: AGENTS.md comes first" in run.ui.text
-
-
-async def test_slips_in_a_hook_are_named(run, letscode_home):
-    config = '[[hooks.Stop]]\nmatch = "x"\ncommand = "echo {decision: block}"'
-    put(letscode_home / ".letscode/config.toml", config)
-    await run("go")
-    assert "match is ignored" in run.ui.text and "its answer is not JSON" in run.ui.text
-
-
-async def test_a_hook_sees_each_change_of_a_batch(run, letscode_home):
-    files = [put(name, "x") for name in "ab"]
-    guard = """grep -q '"tool_input":{"path":"b"[^}]*"new_string":"BAD"' && exit 2; true"""
-    settings(letscode_home, hooks={"PreToolUse": hook(guard, "Edit")})
-    edits = [{"path": n, "old_string": "x", "new_string": s} for n, s in (("a", "y"), ("b", "BAD"))]
-    await run("go", call("edit", edits=edits))
-    assert "Refused by a hook" in run.model.result()
-    assert [file.read_text() for file in files] == ["x", "x"]
-
-
-@pytest.mark.parametrize(
-    ("fields", "made", "refused"),
-    [
-        ({"if": "Bash(git push *)"}, call("bash", command="true && A=1 git push"), True),
-        ({"if": "Bash(git push *)"}, call("bash", command="echo git push"), False),
-        ({"if": "Edit(src/**/*.ts)"}, call("write", path="src/a.ts", content=""), True),
-        ({"if": "Bash(git push *)"}, call("bash", command="echo 'a; git push'"), False),
-        ({"if": "Bash(git push *)"}, call("bash", command="env git -C . push"), True),
-        ({"if": 'Bash(echo "a b" > *)'}, call("bash", command='ls; echo "a b" > c'), True),
-        ({"if": "Edit(src/)"}, call("write", path="src/a.ts", content=""), True),
-        ({"if": "Edit(*.ts)"}, call("write", path="src/a.py", content=""), False),
-        ({"command": "sh", "args": ["-c", "exit $0", "2"]}, call("bash", command="true"), True),
-        ({"matcher": "Agent"}, call("task", prompt="look"), True),
-        ({"timeout": None, "if": None}, call("bash", command="true"), True),
-        ({"async": True}, call("bash", command="true"), False),
-    ],
-)
-async def test_the_fields_of_a_hook(run, letscode_home, fields, made, refused):
-    settings(letscode_home, hooks={"PreToolUse": hook(**{"command": "exit 2"} | fields)})
-    await run("go", made, yolo=True)
-    assert ("Refused by a hook" in run.model.result()) == refused
 
 
 async def test_only_the_user_turns_off_the_users_hooks(run, letscode_home):

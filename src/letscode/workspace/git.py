@@ -148,13 +148,13 @@ def project_root(cwd: Path) -> Path:
 
 
 def git_folders(root: Path) -> tuple[Path, Path]:
-    """The repository's own folder, and the one that worktrees share. Neither need exist."""
+    """Find the repository's own folder, and the one that worktrees share. Neither need exist."""
     own = _pointed_to(root / ".git") or root / ".git"
     return own, _pointed_to(own / "commondir") or own
 
 
 def main_checkout(root: Path) -> Path:
-    """For a linked worktree, the checkout that it belongs to. For any other folder, itself.
+    """Find the checkout that a linked worktree belongs to. Any other folder is its own.
 
     Commands can rewrite the `.git` file, so it is believed only if its target points back.
     A bare repository stands for its own checkout.
@@ -169,7 +169,7 @@ def main_checkout(root: Path) -> Path:
 
 
 def git_branch(root: Path) -> str:
-    """The branch that is checked out, or the start of a detached commit's id, or nothing."""
+    """Read the branch that is checked out, or the start of a detached commit's id, or nothing."""
     try:
         head = one_line(read_unicode(git_folders(root)[0] / "HEAD", 10_000), 200)
     except OSError:
@@ -180,7 +180,7 @@ def git_branch(root: Path) -> str:
 
 
 def _pointed_to(file: Path) -> Path | None:
-    """The path that one of git's one-line files holds."""
+    """Read the path that one of git's one-line files holds."""
     try:
         target = os.fsdecode(read_regular_file(file, 10_000)).removeprefix("gitdir:").strip()
         return Path(os.path.realpath(file.parent / target))

@@ -92,7 +92,7 @@ async def letscode_before_finish(run: RunResult, ctx: Context) -> None:
 
 
 def _check_is_overdue(ctx: Context) -> bool:
-    """Whether a run changed files and was stopped before its check, as it is when a user types."""
+    """Say whether a run changed files and was stopped before its check, as when a user types."""
     if ctx.agent.one_shot or ctx.agent.permission_mode == "plan":
         return False
     receipt = Receipt.latest(ctx.session.messages)

@@ -44,7 +44,7 @@ class Attempts:
 
     @property
     def failed(self) -> int:
-        """How many were given up."""
+        """Count how many were given up."""
         return len(self._note.failures)
 
     async def start_afresh(self, run: RunResult, files: list[str], output: str) -> bool:

@@ -13,7 +13,7 @@ _MAX_COMPARED_BYTES = 100_000
 
 
 def fingerprints(root: Path, only: Path | None = None) -> dict[Path, object]:
-    """For each such file, a value that changes when the file does. It never raises."""
+    """Give each such file a value that changes when the file does. It never raises."""
     found: dict[Path, object] = {}
     for path in itertools.islice(_guarded_files(root.resolve()), _MAX_FILES):
         try:
@@ -50,7 +50,7 @@ def _guarded_files(root: Path) -> Iterator[Path]:
 
 
 def _git_folders(root: Path) -> Iterator[Path]:
-    """The repository's own, the one that worktrees share, and those of submodules."""
+    """List the repository's own folder, the one that worktrees share, and those of submodules."""
     own, shared = git_folders(root)
     yield from {own, shared}
     for folder, subfolders, files in os.walk(shared / "modules"):

@@ -1,4 +1,4 @@
-"""Following one run that may change files, from its first such call to its receipt."""
+"""The review of one run that may change files, from its first such call to its receipt."""
 
 from pathlib import Path
 from typing import Annotated
@@ -189,6 +189,6 @@ class Review:
         return (Checkpoint.latest(run.messages) or Checkpoint()).whole_project
 
     def _changes(self, run: RunResult) -> FileChanges:
-        """What the checkpoint found; without one, what tools wrote."""
+        """Give what the checkpoint found; without one, what tools wrote."""
         files = [ChangedFile(self._label(path), "written") for path in self._written]
         return FileChanges.latest(run.messages) or FileChanges(files=files, file_count=len(files))

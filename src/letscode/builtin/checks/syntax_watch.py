@@ -1,4 +1,4 @@
-"""Telling the model, with a call's result, of the syntax errors that the call brought in."""
+"""The watch that tells the model, with a call's result, of syntax errors that it brought in."""
 
 import asyncio
 from pathlib import Path

@@ -1,8 +1,7 @@
 """Standing instructions from AGENTS.md files, read again for every request."""
 
 from letscode import CommandRegistry, Context, Section, hookimpl
-from letscode.builtin.instructions.budget import within_budget
-from letscode.builtin.instructions.sections import gather
+from letscode.builtin.instructions.sections import gather, within_budget
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""Finding an instruction file, and reading it with the files that it imports."""
+"""Instruction files: where they are, and their text with the files that they import."""
 
 import errno
 import functools
@@ -76,7 +76,7 @@ _printable = functools.lru_cache(maxsize=32)(printable)
 
 
 def with_imports(first: Path, seen: set[str], ctx: Context, *, own: bool) -> Iterator[Document]:
-    """The file and its imports, but none that is in `seen`. The user's own may import anything."""
+    """Load the file and its imports, but none in `seen`. The user's own may import anything."""
     # Breadth first, so that a file counts at the shallowest level that reaches it.
     queue = deque([(first, 0, not own)])
     while queue:

@@ -100,7 +100,7 @@ def _rebased(text: str, source: Path, target: Path) -> str:
 
 
 def _blocks(text: str) -> list[str]:
-    """Headings, list items, code fences and paragraphs, each with the blank lines after it."""
+    """Split into headings, list items, fences and paragraphs, with the blank lines after each."""
     blocks: list[list[str]] = [[]]
     was_code, ended = False, False
     for line, code in fenced_lines(text):
@@ -119,7 +119,7 @@ def _gist(block: str) -> str:
 
 
 def _unknown(text: str, known: set[str]) -> str:
-    """The blocks of `text` that are not in `known`, under their headings. They become known."""
+    """Keep the blocks that are not in `known`, under their headings, and add them to it."""
     kept = ""
     headings: dict[int, str] = {}
     new: set[str] = set()

@@ -1,4 +1,4 @@
-"""Finding `@path` in Markdown, outside code and e-mail addresses."""
+"""Mentions such as `@path` in Markdown, outside code and e-mail addresses."""
 
 import functools
 import itertools
@@ -16,7 +16,7 @@ _PUNCTUATION = ".,;:!?)]}>\"'*_”’…。，"
 
 
 class Import(NamedTuple):
-    """`start` and `end` are where the mention stands in the text, its `@` included."""
+    """A mention of a file. `start` and `end` are its place in the text, its `@` included."""
 
     start: int
     end: int
@@ -24,7 +24,7 @@ class Import(NamedTuple):
 
 
 def find_imports(text: str, importer: Path) -> Iterator[Import]:
-    """The mentions in `text` that name a file."""
+    """Find the mentions in `text` that name a file."""
     # A linked file was written for the place where it really is.
     folders = dict.fromkeys([importer.parent, Path(os.path.realpath(importer)).parent])
     for start, readings in _mentions(text):
@@ -40,7 +40,7 @@ def find_imports(text: str, importer: Path) -> Iterator[Import]:
 
 @functools.lru_cache(maxsize=32)
 def _mentions(text: str) -> list[tuple[int, list[tuple[int, str]]]]:
-    """Where each mention starts, with its possible ends and names, the longest first."""
+    """List where each mention starts, with its possible ends and names, the longest first."""
     prose = "\n".join(" " * len(line) if code else line for line, code in fenced_lines(text))
     # A stray backtick must not reach past its own paragraph or list item.
     blocks = re.split(r"(\n(?=[ \t]*+(?:\n|[-*+#] |\d+[.)] )))", prose)

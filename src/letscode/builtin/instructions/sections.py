@@ -1,16 +1,26 @@
-"""Which instruction files apply to a request."""
+"""The prompt's sections for the instruction files that apply, within their share of the window."""
 
 import functools
 import os
 from pathlib import Path
 
-from letscode import Adopted, Context, split_header
-from letscode.builtin.instructions.documents import Document, file_in, user_file, with_imports
+from letscode import CHARS_PER_TOKEN, Adopted, Context, Section, estimate_tokens, split_header
+from letscode.builtin.instructions.documents import (
+    Document,
+    file_in,
+    short_name,
+    user_file,
+    with_imports,
+)
 from letscode.builtin.instructions.visited_paths import Visited
+
+MAX_TOKENS = 32_000
+WINDOW_SHARE = 0.25
+_SHORTEST_CUT_TOKENS = 30
 
 
 def gather(adopted: list[Adopted], ctx: Context) -> list[list[Document]]:
-    """The user's file, each folder's, then the rules that apply, each with what it imports.
+    """List the user's file, each folder's, then the rules that apply, each with its imports.
 
     No file comes twice.
     """
@@ -58,3 +68,36 @@ def _as_rule(document: Document, patterns: list[str]) -> Document:
 @functools.lru_cache(maxsize=64)
 def _without_header(text: str) -> str:
     return split_header(text)[1].strip()
+
+
+def within_budget(tiers: list[list[Document]], ctx: Context) -> list[Section]:
+    """Make a section for each document. The nearest tier is served first."""
+    room = budget = min(int(ctx.agent.window * WINDOW_SHARE), MAX_TOKENS)
+    kept: dict[Path, Section] = {}
+    cut: list[str] = []
+    for document in (document for tier in reversed(tiers) for document in tier):
+        name = short_name(document.path, ctx)
+        heading = "Imported from" if document.imported else "Instructions from"
+        text = f"# {heading} {document.path}\n\n{document.text}"
+        if estimate_tokens(text) > room:
+            cut.append(name)
+            if room < _SHORTEST_CUT_TOKENS:
+                continue
+            text = _start_of(text, room)
+        room -= estimate_tokens(text)
+        kept[document.path] = Section(name, text)
+    sections = [kept[d.path] for tier in tiers for d in tier if d.path in kept]
+    if cut:
+        names = ", ".join(cut[:10]) + (f" and {len(cut) - 10} more" if cut[10:] else "")
+        notice = f"Instructions were cut to fit {budget:,} tokens. Cut short or left out: {names}."
+        ctx.warn_once(f"{notice} Shorten them, or move rules into subfolders.")
+        sections.append(Section("notice of cut instructions", notice))
+    return sections
+
+
+def _start_of(text: str, tokens: int) -> str:
+    mark = "\n[The rest was cut to fit.]"
+    size = tokens * CHARS_PER_TOKEN - len(mark)
+    start = text.encode(errors="replace")[:size].decode(errors="ignore")
+    whole_lines = start.rpartition("\n")[0]
+    return (whole_lines if len(whole_lines) > len(start) // 2 else start) + mark

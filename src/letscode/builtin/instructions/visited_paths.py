@@ -15,7 +15,7 @@ from letscode.util.globs import anchored, path_matches
 
 
 class Visited:
-    """Each message is looked at once, and each file is tried once against each pattern."""
+    """The paths so far. Each message is read once, and each file is tried once for a pattern."""
 
     def __init__(self) -> None:
         self._forget()
@@ -47,7 +47,7 @@ class Visited:
 
     @property
     def folders(self) -> list[str]:
-        """The root, then the others, outermost first."""
+        """List the root, then the others, outermost first."""
         return sorted(self._folders, key=lambda folder: folder.count(os.sep))
 
     def has_file_like(self, pattern: str) -> bool:

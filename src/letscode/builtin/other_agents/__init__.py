@@ -46,7 +46,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 
 @hookimpl
 def letscode_register_providers(ctx: Context) -> None:
-    """Read here, in the first hook of a start or a reload, so that all later hooks can use it."""
+    """Read the files in the first hook of a start or a reload, so that later hooks can use them."""
     found = ctx.state(_Found)
     found.adopted = None
     if not _enabled(ctx):

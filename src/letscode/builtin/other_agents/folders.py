@@ -1,4 +1,4 @@
-"""Going through the other agents' folders."""
+"""What the other agents' folders hold: commands, subagents, rules and skills."""
 
 import os
 import re
@@ -98,7 +98,7 @@ class _Reader:
                 self._unused(file, describe_error(error))
 
     def settings(self, project_folders: list[Path], ctx: Context) -> None:
-        """A project may turn off its own hooks, but not the user's, which may be guards."""
+        """Read the settings. A project may turn off its own hooks, but not the user's guards."""
         for bases, own in ((project_folders, False), ([Path.home().resolve()], True)):
             paths = (base / ".claude" / name for base in bases for name in _SETTINGS)
             files = [SettingsFile(path, self.shown(path), ctx, own=own) for path in paths]
@@ -108,7 +108,7 @@ class _Reader:
                 self._adopted.hooks = []
 
     def commands(self, folder: Path) -> None:
-        """`git/commit.md` is `/git:commit`, and `/commit` too if that name is free."""
+        """Name the commands: `git/commit.md` is `/git:commit`, and `/commit` if that is free."""
         files, templates = self._files(folder, ".md"), self._adopted.templates
         for file in files:
             templates.setdefault(":".join(file.relative_to(folder).with_suffix("").parts), file)
@@ -158,7 +158,7 @@ class _Reader:
             self._scoped(file, self._patterns(fields.get("applyto"), base))
 
     def _patterns(self, written: object, base: Path) -> list[str]:
-        """The patterns of a subfolder's rule are tried from that folder and from the root."""
+        """Read a rule's patterns. A subfolder's are tried from that folder and from the root."""
         patterns = _items(written or "")
         if self._root not in base.parents:
             return patterns
@@ -191,14 +191,14 @@ def _text_or_nothing(file: Path) -> str:
 
 
 def _items(value: object) -> list[str]:
-    """From a list, or from text with commas outside any braces or brackets."""
+    """Take the items of a list, or of a text with commas outside any braces or brackets."""
     texts = value if isinstance(value, list) else _entries(str(value))
     parts = (p for text in texts for p in re.split(r",(?![^{(]*[})])", str(text)))
     return [item for part in parts if (item := part.strip(" \"'"))]
 
 
 def _entries(text: str) -> list[str]:
-    """A list whose patterns start with an unquoted `*` is not YAML, and arrives as one line."""
+    """Split a list that came as one line, as it does when an unquoted `*` makes it invalid YAML."""
     if text.startswith("- "):
         entries = f" {text}".split(" - ")
     else:

@@ -89,7 +89,7 @@ class SettingsFile:
         return [_rule(_OTHER_TOOLS[tool], pattern)] if tool in _OTHER_TOOLS else []
 
     def _path_patterns(self, pattern: str) -> list[str]:
-        """In Claude Code, `//` starts at the disk's root, and `/` where the settings belong."""
+        """Translate a path pattern, where `//` is the disk's root and `/` the settings' base."""
         if pattern.startswith("//"):
             return [pattern[1:]]
         if pattern.startswith(("~/", "**/")) or "/" not in pattern.rstrip("/"):
@@ -144,7 +144,7 @@ class _Group(msgspec.Struct):
 
 
 def _skill_rules(name: str) -> list[str]:
-    """Two, since a skill has its own tool while there are few, and otherwise shares one."""
+    """Make two rules: a skill has its own tool while there are few, and otherwise shares one."""
     return [f"skill_{re.sub(r'[^A-Za-z0-9_*]', '_', name)}", f"skill({name})"]
 
 

@@ -146,7 +146,7 @@ def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
 
 
 def _asks_something(answer: str) -> bool:
-    """Whether it ends in a question, with or without choices, other than "shall I go ahead?"."""
+    """Say whether it ends in a question, with or without choices, other than "may I go ahead?"."""
     lines = [line.strip(" *_") for line in answer.splitlines() if line.strip()]
     prose = [line for line in lines if not re.match(r"([-+]|\w{1,2}[.)]) ", line)]
     question = next((line for line in (lines[-1], *prose[-1:]) if re.search(_QUESTION, line)), "")

@@ -1,4 +1,4 @@
-"""Deciding, from what a call will do, whether it runs, is refused, or is put to the user."""
+"""The judge of a call: from what it will do, it runs, is refused, or is put to the user."""
 
 from urllib.parse import urlsplit
 
@@ -23,7 +23,7 @@ class Judge:
         self._texts = [value for value in call.arguments.values() if isinstance(value, str)]
 
     async def verdicts(self, effects: Effects, access: Access | None) -> list[Verdict]:
-        """One for each thing that the call does. `access` is None once the call is running."""
+        """Judge each thing that the call does. `access` is None once the call is running."""
         allowed = self._tool_allowed(effects)
         files = FileJudge(self._policy, self._ctx, tool_allowed=allowed)
         verdicts = [self._tool(effects, access)] if access else []
@@ -38,7 +38,7 @@ class Judge:
         return verdicts
 
     def _rule_names(self, effects: Effects) -> list[str]:
-        """What a rule calls this tool. A word such as `edit` means the effect, not one tool."""
+        """List what a rule calls this tool. A word such as `edit` means an effect, not a tool."""
         name = self._call.name
         return [] if effects.declared and name in EFFECT_WORDS else [name]
 
@@ -74,7 +74,7 @@ class Judge:
         return Question(f"Use the tool {name}?", (name,), "this tool")
 
     def _address(self, address: str, *, led_there: bool) -> Verdict:
-        """`led_there` means that a redirect or a name's look-up chose it, and not the model."""
+        """Judge a fetch. `led_there` means that a redirect or a look-up chose it, not the model."""
         try:
             host = (urlsplit(address).hostname or "").rstrip(".")
         except ValueError:

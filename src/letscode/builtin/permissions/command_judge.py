@@ -1,4 +1,4 @@
-"""Judging a shell command."""
+"""The judge of a shell command."""
 
 import contextlib
 import re
@@ -73,7 +73,7 @@ class CommandJudge:
     async def _concern(
         self, command: str, script: Script, word: str, *, allowed: bool
     ) -> _Concern | None:
-        """What calls for a question even inside the sandbox."""
+        """Find what calls for a question even inside the sandbox."""
         policy = self._policy
         if rule := await self._restricting(policy.ask, word, command, script):
             return _Concern(matched(rule), remedy=ONLY_YOLO)
@@ -89,7 +89,7 @@ class CommandJudge:
         return None
 
     def _sandbox_problem(self) -> str | None:
-        """Why the sandbox would not protect the user. If it would, its caches are made ready."""
+        """Say why the sandbox would not protect the user. If it would, make its caches ready."""
         policy, problem = self._policy, self._ctx.env.sandbox_problem()
         if not problem and policy.mode != "plan" and self._ctx.agent.local:
             if policy.too_wide:
@@ -104,7 +104,7 @@ class CommandJudge:
     async def _restricting(
         self, rules: list[Rule], word: str, command: str, script: Script
     ) -> Rule | None:
-        """The first of these deny or ask rules that a part of it, or one of its files, matches."""
+        """Find the first of these deny or ask rules that a part, or one of its files, matches."""
         if not rules:
             return None
         texts = script.spellings()
@@ -120,7 +120,7 @@ class CommandJudge:
         return None
 
     async def _printed(self, script: Script) -> list[str]:
-        """The files that a command plainly shows. It can read others in any number of ways."""
+        """List the files that a command plainly shows. It can read others in any number of ways."""
         words = list(script.inputs)
         for program, *arguments in script.readings():
             if program.text in _PRINTERS:
@@ -156,7 +156,7 @@ class CommandJudge:
 
 
 def _in_doubt(script: Script, rules: list[Rule]) -> bool:
-    """Whether what is known only once it runs, such as `git $verb`, could match a rule."""
+    """Say whether what is known only once it runs, such as `git $verb`, could match a rule."""
     if not rules:
         return False
     for words in script.readings():

@@ -1,4 +1,4 @@
-"""Judging the reading and writing of one file."""
+"""The judge of a read or a write of one file."""
 
 import os
 import re
@@ -75,7 +75,7 @@ class FileJudge:
         return Names(real if written == str(real) else Path(written), real)
 
     def restricting(self, rules: list[Rule], names: Names, words: tuple[str, ...]) -> Rule | None:
-        """The first of these deny or ask rules that the file matches, by either of its names."""
+        """Find the first of these deny or ask rules that the file matches by either name."""
         if not (rules := naming(rules, *words)):
             return None
         places = {(path, root) for path in names for root in (self._root, self._root_of(path))}
@@ -85,7 +85,7 @@ class FileJudge:
         return None
 
     def allows(self, path: Path, words: tuple[str, ...]) -> bool:
-        """A broad rule does not let `.git/` or `.letscode/` be written; it has to name them."""
+        """Say whether a rule allows it. To write in `.git/` or `.letscode/`, it must name them."""
         folder = self._protected(path) if words == WRITING else None
         return any(
             rule.matches_path(path, self._root, widely=False)
@@ -114,7 +114,7 @@ class FileJudge:
         return None
 
     def _folder_to_add(self, path: Path) -> Path | None:
-        """The file's repository, or else its folder. Never a home or a folder of settings."""
+        """Pick the file's repository, or else its folder. Never a home or a folder of settings."""
         repositories = (folder for folder in path.parents if os.path.exists(folder / ".git"))
         for folder in (next(repositories, path.parent), path.parent):
             hidden = any(part.startswith(".") for part in folder.parts)

@@ -1,4 +1,4 @@
-"""Putting a call to the user, and telling the model the outcome."""
+"""The gate: it has a call judged, puts it to the user, and tells the model the outcome."""
 
 import msgspec
 
@@ -100,7 +100,7 @@ async def _ask(question: Question, call: ToolCall, effects: Effects, ctx: Contex
 
 
 async def _now_removes_more(approved: str, effects: Effects, ctx: Context) -> bool:
-    """Whether the user has since saved lines that would be lost, and that the diff did not show."""
+    """Say whether the user has since saved lines that would be lost, unseen in the diff."""
     try:
         diff = await effects.preview(ctx.agent.env) if effects.preview else ""
     except (ToolError, OSError):

@@ -24,7 +24,7 @@ class _Saved(msgspec.Struct):
 
 
 def _path(ctx: Context) -> Path:
-    """A worktree shares its project's answers, unless release 1.0 stored some for it."""
+    """Find the project's file. A worktree shares it, unless release 1.0 stored one for it."""
     root = ctx.settings.project_root
     own, shared = (
         user_folder() / "permissions" / f"{folder_key(folder)}.json"

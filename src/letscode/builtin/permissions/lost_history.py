@@ -6,20 +6,26 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from letscode.builtin.permissions.targets import UNKNOWN, targets
 from letscode.workspace.shell.script import FROM_INPUT, Script, Word
 
+_UNKNOWN = "\0"  # Stands in a path for text that is known only when the command runs.
 _REMOVERS = ("rm", "rmdir", "shred")
 _RECURSIVE = re.compile(r"--recursive|-[a-zA-Z]*[rR][a-zA-Z]*")
-_HISTORY = ("objects", "refs", "logs", "packed-refs", "modules", "*", UNKNOWN)
+_HISTORY = ("objects", "refs", "logs", "packed-refs", "modules", "*", _UNKNOWN)
 _NOT_A_FILTER = re.compile(r"-(mindepth|depth|print0?|delete|exec|execdir|[rf]+)")
 _REWRITES_THE_REMOTE = re.compile(r"--force|--mirror|--delete|-[a-z]*[fd][a-z]*|[+:].+")
 _REMOVES = "removes a git repository's history"
 _MAY_REMOVE = "may remove the repository (its target is known only when it runs)"
+_ANYWHERE = f"/{_UNKNOWN}"
+_EXPANSION = re.compile(r"\$\(.*\)|`.*`|\$\{.*\}|\$(?:[A-Za-z_]\w*|[\d@*])", re.DOTALL)
+_LEADING_VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?\?[^}]*)?\}")
+_NEW_TEMPORARY = re.compile(r"\$\(mktemp\b[^()]*\)|`mktemp\b[^`]*`")
+_BRACES = re.compile(r"(?<!\$)\{([^{}]*,[^{}]*)\}")
+_MAX_STEPS = 1_000  # `a=$a$a` would never end.
 
 
 def history_lost(script: Script, cwd: Path, root: Path) -> str | None:
-    """What the script would destroy, worded to follow "Run this command, which"."""
+    """Say what the script would destroy, worded to follow "Run this command, which"."""
     commands = [(program.text, words) for program, *words in script.readings()]
     has_find = any(program == "find" for program, _ in commands)
     removed: list[Path] = []
@@ -35,7 +41,7 @@ def history_lost(script: Script, cwd: Path, root: Path) -> str | None:
             removes_what_is_found = True
             operands = [word for word in operands if not _may_come_from_find(word)]
         recursive = any(map(_RECURSIVE.fullmatch, texts))
-        removed += (p for p in targets(script, operands, cwd) if recursive or _is_known(p))
+        removed += (p for p in _targets(script, operands, cwd) if recursive or _is_known(p))
     for program, words in commands:
         if program == "find" and (removes_what_is_found or Word("-delete", True) in words):
             removed += _emptied_by_find(script, words, cwd)
@@ -68,7 +74,7 @@ def _may_come_from_find(word: Word) -> bool:
 
 
 def _emptied_by_find(script: Script, words: list[Word], cwd: Path) -> list[Path]:
-    """The folders that lose everything if all that this `find` lists is removed."""
+    """List the folders that lose everything if all that this `find` lists is removed."""
     texts = [word.text for word in words]
     if "-prune" in texts or "-not" in texts or "!" in texts:
         return []
@@ -79,11 +85,11 @@ def _emptied_by_find(script: Script, words: list[Word], cwd: Path) -> list[Path]
     if filters not in ([], ["-maxdepth"]) and not lists_every_file:
         return []
     starts = list(itertools.takewhile(lambda word: word.text[:1] not in "-!(", words))
-    return targets(script, starts or [Word(".", True)], cwd)
+    return _targets(script, starts or [Word(".", True)], cwd)
 
 
 def _is_known(path: Path) -> bool:
-    return UNKNOWN not in str(path)
+    return _UNKNOWN not in str(path)
 
 
 def _holds_history(path: Path, root: Path) -> bool:
@@ -103,9 +109,57 @@ def _is_matched(name: str, glob: str) -> bool:
 
 
 def _may_hold_history(path: Path, root: Path) -> bool:
-    """Whether its unknown parts could make it the project's `.git`, or a folder above that."""
+    """Say whether its unknown parts could make it the project's `.git`, or a folder above that."""
     if ".git" in path.parts:
         return _holds_history(path, root)
     git = root / ".git"
-    glob = str(path).replace("[", "[[]").replace(UNKNOWN, "*")
+    glob = str(path).replace("[", "[[]").replace(_UNKNOWN, "*")
     return os.path.isdir(git) and any(fnmatchcase(str(p), glob) for p in (git, *git.parents))
+
+
+def _targets(script: Script, words: list[Word], cwd: Path) -> list[Path]:
+    """List the absolute paths that the words will name. They may hold globs and `_UNKNOWN`."""
+    folders = [path for folder in script.folders() for path in _expanded(folder, script)]
+    names = [name for word in words for name in _names(word, script) if name]
+    return [Path(os.path.normpath(cwd / folder / name)) for folder in folders for name in names]
+
+
+def _names(word: Word, script: Script) -> list[str]:
+    if word == FROM_INPUT:
+        return [_ANYWHERE]
+    return [os.path.expanduser(word.text)] if word.certain else _expanded(word.text, script)
+
+
+def _expanded(written: str, script: Script) -> list[str]:
+    """List each text that it may become, with braces and the script's own variables filled in."""
+    pending, done = [written], []
+    for _ in range(_MAX_STEPS):
+        text = pending.pop()
+        if choices := _choices(text, script):
+            pending += choices
+        else:
+            done.append(_with_unknowns(text))
+        if not pending:
+            return done
+    return [_ANYWHERE]
+
+
+def _choices(text: str, script: Script) -> list[str]:
+    """List the texts that expanding its leading variable, or else its first braces, gives."""
+    if variable := _LEADING_VARIABLE.match(text):
+        name, rest = variable[1] or variable[2], text[variable.end() :]
+        if values := script.variables.get(name):
+            return [value.text + rest for value in values]
+        if name == "PWD":
+            return [f".{rest}"]
+        if name in ("HOME", "TMPDIR") and os.environ.get(name):
+            return [os.environ[name] + rest]
+    if braces := _BRACES.search(text):
+        return [text.replace(braces[0], choice, 1) for choice in braces[1].split(",")]
+    return []
+
+
+def _with_unknowns(text: str) -> str:
+    text = _NEW_TEMPORARY.sub("/tmp/tmp.XXXXXXXXXX", os.path.expanduser(text))
+    text = _EXPANSION.sub(_UNKNOWN, text)
+    return f"/{text}" if text.startswith(_UNKNOWN) else text  # It may be anywhere on the disk.

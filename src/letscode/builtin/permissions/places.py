@@ -67,12 +67,12 @@ def make_caches(root: Path) -> None:
 
 
 def holds_home(root: Path) -> bool:
-    """Whether the project is so wide that a sandbox around it would protect little."""
+    """Say whether the project is so wide that a sandbox around it would protect little."""
     return _real(Path.home()).is_relative_to(root)
 
 
 def _caches() -> dict[str, list[Path]]:
-    """By the program that uses them. No folder that is on PATH or holds settings is among them."""
+    """List the caches by program. None of them is on PATH or holds settings."""
     home, cargo = Path.home(), _cargo_home()
     gradle = Path(os.environ.get("GRADLE_USER_HOME") or home / ".gradle")
     shared = [Path(os.environ.get("XDG_CACHE_HOME") or home / ".cache")]
@@ -98,7 +98,7 @@ def _cargo_home() -> Path:
 
 
 def _git_folder(root: Path) -> list[Path]:
-    """Where git keeps a worktree or a submodule.
+    """Find where git keeps a worktree or a submodule.
 
     Commands can rewrite the `.git` file, so it is believed only if its target points back.
     """

@@ -41,7 +41,7 @@ def folder_named(name: str, ctx: Context) -> Path:
 
 
 class Policy:
-    """Until it is configured, it asks about everything."""
+    """A session's mode, rules and sandbox. Until it is configured, it asks about everything."""
 
     def __init__(self) -> None:
         self.mode: PermissionMode = "ask"
@@ -126,7 +126,10 @@ class Policy:
             self.switch(self.mode, ctx)
 
     def cycle(self, ctx: Context) -> None:
-        """A stray key must not turn the guards off, so yolo comes up only if it was asked for."""
+        """Switch to the next mode.
+
+        A stray key must not turn the guards off, so yolo comes up only if it was asked for.
+        """
         modes = MODES if self._configured == "yolo" else MODES[:-1]
         following = MODES.index(self.mode) + 1
         self.switch(modes[following] if following < len(modes) else modes[0], ctx)
@@ -146,7 +149,7 @@ def _mode_in(settings: Settings, problems: list[str]) -> PermissionMode:
 
 
 def _guards_in_doubt(ctx: Context) -> list[str]:
-    """Why a guard that the user has set up may not be in force."""
+    """List why a guard that the user has set up may not be in force."""
     settings = ctx.settings
     broken = settings.unreadable_about("permissions") + settings.unreadable_about("sandbox")
     problems = [
@@ -167,7 +170,7 @@ def _guards_in_doubt(ctx: Context) -> list[str]:
 
 
 def _rules(settings: Settings, key: str, problems: list[str]) -> list[Rule]:
-    """Read them one by one, so that a mistake in the table does not cost the good rules."""
+    """Read the rules one by one, so that a mistake in the table does not cost the good ones."""
     texts = settings.tables.get("permissions", {}).get(key, [])
     sources = {f"[permissions] {key}": texts, f"--{key}": settings.flags.get(key, [])}
     rules = []

@@ -30,12 +30,12 @@ class Rule(NamedTuple):
         return _names(self.tool, tools)
 
     def matches_text(self, text: str) -> bool:
-        """Only `*` is special. `git push *` and `git push:*` also match a bare `git push`."""
+        """Match with only `*` special. `git push *` and `git push:*` match a bare `git push`."""
         glob = _tidy(self.pattern).replace("[", "[[]").replace("?", "[?]")
         return fnmatchcase(text, glob) or (glob.endswith(" *") and fnmatchcase(text, glob[:-2]))
 
     def matches_pipeline(self, command: str) -> bool:
-        """For a rule such as `curl * | python`, which no single part of a command can match."""
+        """Match a rule such as `curl * | python`, which no single part of a command can fit."""
         if "|" not in _tidy(self.pattern):
             return False
         pattern = _tidy(self.pattern).replace("|", " | ").removesuffix(" *")
@@ -46,7 +46,7 @@ class Rule(NamedTuple):
         return fnmatchcase(host.lower(), (self.pattern or "*").lower().replace("[", "[[]"))
 
     def could_match(self, start: str) -> bool:
-        """Whether it may match a text of which only `start` is known."""
+        """Say whether it may match a text of which only `start` is known."""
         fixed, star, _ = _tidy(self.pattern).partition("*")
         return fixed.startswith(start) or bool(star and fixed and start.startswith(fixed))
 
@@ -99,7 +99,7 @@ def _names(glob: str, tools: tuple[str, ...]) -> bool:
 
 @functools.lru_cache(maxsize=4_096)
 def _tidy(pattern: str | None) -> str:
-    """A pattern for text, with single spaces, and with Claude Code's closing `:*` as ` *`."""
+    """Give a pattern for text single spaces, and turn Claude Code's closing `:*` into ` *`."""
     return re.sub(r":\*$", " *", " ".join((pattern or "*").split()))
 
 
@@ -118,7 +118,7 @@ def _under(pattern: str, root: Path, path: Path, *, widely: bool) -> bool:
 
 @functools.lru_cache(maxsize=4_096)
 def _split_at_first_glob(pattern: str, root: Path) -> tuple[Path, tuple[str, ...], bool]:
-    """The path that a pattern starts with, the globs that follow, and whether it is in `root`."""
+    """Give the path that a pattern starts with, the globs after it, and whether it is in `root`."""
     parts = Path(os.path.normpath(root / pattern)).parts
     in_project = parts[: len(root.parts)] == root.parts
     # The project's own folder name is never a glob, whatever characters it holds.

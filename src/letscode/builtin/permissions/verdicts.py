@@ -37,12 +37,12 @@ def denied(rule: Rule) -> Block:
 
 
 def matched(rule: Rule) -> str:
-    """Why an ask rule brings a question, worded to follow "which"."""
+    """Say why an ask rule brings a question, worded to follow "which"."""
     return f"matches the ask rule {rule}"
 
 
 def as_one(questions: Iterable[Question]) -> Question:
-    """A call gets one approval, however many things it does."""
+    """Join the questions, since a call gets one approval however many things it does."""
     distinct = list(dict.fromkeys(questions))
     first, *rest = distinct
     if not rest:

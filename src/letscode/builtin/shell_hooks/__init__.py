@@ -32,7 +32,7 @@ class _State:
 
 @hookimpl
 async def letscode_register_commands(ctx: Context) -> None:
-    """It adds no command. This hook is used since it runs at the start and after each reload."""
+    """Read the shell hooks. It adds no command, but runs at the start and after each reload."""
     adopted = [hook for found in await ctx.fire("adopted") for hook in found.hooks]
     hooks = [hook for hook in dict.fromkeys([*_configured(ctx), *adopted]) if _usable(hook, ctx)]
     state = ctx.state(_State)

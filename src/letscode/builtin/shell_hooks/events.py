@@ -63,7 +63,7 @@ class Events:
         await asyncio.sleep(0)  # The cancellation lands here, before anything more is done.
 
     def session_start(self) -> None:
-        """The hooks run while the user types. The first prompt waits for them."""
+        """Start the hooks, which run while the user types. The first prompt waits for them."""
         source = "resume" if self._ctx.session.messages else "clear" if self._cleared else "startup"
         self._starting = asyncio.ensure_future(self._fire("SessionStart", source=source))
 

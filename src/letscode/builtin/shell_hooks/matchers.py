@@ -22,14 +22,14 @@ _CONDITION = re.compile(r"\s*([^(\s]*)\s*(?:\((.*)\))?\s*", re.DOTALL)
 
 
 class TheirCall(NamedTuple):
-    """A matcher may use any of the `names`. The hook is told the first, and the input `given`."""
+    """A call as they name it. Matchers may use any name; a hook gets the first, and `given`."""
 
     names: tuple[str, ...]
     given: dict[str, Any]
 
 
 def as_theirs(call: ToolCall, effects: Effects, ctx: Context) -> list[TheirCall]:
-    """The calls that would do the same: one for each file, or for each change in a batch."""
+    """List the calls that would do the same: one for each file, or for each change in a batch."""
     ours = (call.name, call.name.title())
     calls: list[TheirCall] = []
     for path in dict.fromkeys(effects.paths):
@@ -47,7 +47,7 @@ def as_theirs(call: ToolCall, effects: Effects, ctx: Context) -> list[TheirCall]
 
 
 def _parts_about(path: str, arguments: dict[str, Any]) -> list[dict[str, Any]]:
-    """A hook that checks `new_string` would see nothing of a change that lies in a list."""
+    """Pick a batch's changes to `path`, as a hook that checks `new_string` reads no lists."""
     items = (item for value in arguments.values() if isinstance(value, list) for item in value)
     parts = [item for item in items if isinstance(item, dict) and path in item.values()]
     return parts or [arguments]
@@ -70,7 +70,7 @@ def matches(matcher: str, names: tuple[str, ...]) -> bool:
 
 
 def _meets(condition: str, call: TheirCall, root: Path) -> bool:
-    """Whether the call fits a hook's condition. In doubt it does, as the hook may be a guard."""
+    """Say whether the call fits a hook's condition. In doubt it does, as that may be a guard."""
     if not (rule := _CONDITION.fullmatch(condition)):
         return True
     tool, pattern = rule[1], rule[2] or "*"

@@ -1,4 +1,4 @@
-"""Running one hook, and reading its answer."""
+"""One hook's process, and its answer."""
 
 import asyncio
 import os
@@ -24,7 +24,7 @@ _OUTPUT_IS_CONTEXT = ("SessionStart", "UserPromptSubmit")
 
 
 class Answer(NamedTuple):
-    """`objection` refuses what happens, `question` is for the user, and `halt` ends the run."""
+    """A hook's answer: `objection` refuses, `question` is for the user, and `halt` ends the run."""
 
     objection: str | None = None
     question: str | None = None
@@ -33,7 +33,7 @@ class Answer(NamedTuple):
 
 
 async def run_hook(hook: ShellHook, payload: dict[str, Any], ctx: Context) -> Answer:
-    """A hook that fails is named in a warning, and its answer is empty."""
+    """Run a hook and read its answer. One that fails is named in a warning, and answers nothing."""
     name = f"The {hook.event} hook `{command_line(hook.command, 80)}`"
     try:
         code, output, errors = await _run(hook, to_json(payload), ctx)

@@ -89,7 +89,10 @@ def _add_skill_commands(skill: Skill, registry: CommandRegistry) -> None:
 
 @hookimpl
 async def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | None:
-    """The body is a part of its own, so that nothing in it is taken for something typed."""
+    """Add the body of the skill that a prompt invokes.
+
+    It is a part of its own, so that nothing in it is taken for something typed.
+    """
     if invocation := _INVOCATION.match(message.typed):
         from letscode.builtin.skills.instructions import LOADED, instructions
 
@@ -124,8 +127,8 @@ def _invoke(name: str, args: str) -> Prompt:
 
 
 async def _fill(template: Template, args: str, ctx: Context) -> Prompt:
-    from letscode.builtin.skills.placeholders import Filling
+    from letscode.builtin.skills.placeholders import Expansion
 
-    filling = Filling(args, template.path.parent, ctx)
-    text = await filling.text(template.body)
-    return Prompt(text if filling.used_arguments else f"{text}\n\n{args}".strip())
+    expansion = Expansion(args, template.path.parent, ctx)
+    text = await expansion.text(template.body)
+    return Prompt(text if expansion.used_arguments else f"{text}\n\n{args}".strip())

@@ -1,4 +1,4 @@
-"""Reading skills and templates from the user's and the project's folders."""
+"""The skills and templates in the user's and the project's folders."""
 
 import os
 import re
@@ -57,14 +57,14 @@ def find_skills(ctx: Context, more_folders: list[Path]) -> list[Skill]:
 
 
 def _skill_folders(ctx: Context, more_folders: list[Path]) -> Iterator[Path]:
-    """One that holds no skill at any depth comes too, so that it can be named as skipped."""
+    """List the skills' folders, and those that hold no skill, which are then named as skipped."""
     for top in _children([*_folders(ctx, "skills"), *more_folders], ctx):
         if not top.is_file():
             yield from _grouped(top) or [top]
 
 
 def _grouped(folder: Path, depth: int = 0) -> list[Path]:
-    """The folder if it is a skill, and otherwise the skills in the folders below it."""
+    """Give the folder if it is a skill, and otherwise the skills in the folders below it."""
     try:
         if _skill_file(folder):
             return [folder]
@@ -118,13 +118,13 @@ def find_templates(ctx: Context, adopted: dict[str, Path]) -> list[Template]:
 
 
 def _require_markdown(file: Path) -> None:
-    """A cloned project must not have a key or a .env sent in the place of a prompt."""
+    """Refuse a link to another kind of file, by which a cloned project could have a key sent."""
     if not (real := os.path.realpath(file)).lower().endswith(".md"):
         raise ValueError(f"it is a link to {real}, which is not a .md file")
 
 
 def _numbered(body: str, fields: dict[str, Any]) -> str:
-    """With `arguments: [issue, branch]` in the header, `$branch` is `$ARGUMENTS[1]`."""
+    """Number the named arguments: with `arguments: [a, b]`, `$b` is `$ARGUMENTS[1]`."""
     declared = fields.get("arguments")
     names = declared.split() if isinstance(declared, str) else declared or []
     for place, name in enumerate(names):
@@ -134,7 +134,7 @@ def _numbered(body: str, fields: dict[str, Any]) -> str:
 
 
 def _folders(ctx: Context, kind: str) -> list[Path]:
-    """Each `skills` or `prompts` folder that there may be, the nearest first."""
+    """List each `skills` or `prompts` folder that there may be, the nearest first."""
     cwd, top = ctx.settings.cwd, ctx.settings.project_root
     levels = [cwd, *(folder for folder in cwd.parents if folder.is_relative_to(top))]
     roots = [level / name for level in levels for name in _PROJECT_ROOTS]
@@ -155,7 +155,7 @@ def _children(folders: list[Path], ctx: Context) -> Iterator[Path]:
 
 
 def _text(value: object) -> str:
-    """A header's value as words, even if YAML took it for a list or a mapping."""
+    """Give a header's value as words, even if YAML took it for a list or a mapping."""
     if isinstance(value, dict):
         return ", ".join(f"{key}: {_text(item)}" for key, item in value.items())
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Giving the model a skill's instructions, and keeping them before it after a compaction."""
+"""A skill's instructions as the model gets them, at first and after a compaction."""
 
 from letscode import (
     Compaction,
@@ -11,7 +11,7 @@ from letscode import (
     UserMessage,
     estimate_tokens,
 )
-from letscode.builtin.skills.placeholders import Filling
+from letscode.builtin.skills.placeholders import Expansion
 
 LOADED = "skill"
 """The key, in a result's `details` or a prompt's `meta`, of the name of the skill that it holds."""
@@ -19,7 +19,7 @@ _MAX_KEPT_TOKENS = 16_000
 
 
 async def instructions(skill: Skill, args: str, ctx: Context) -> str:
-    body = await Filling(args, skill.folder, ctx).text(skill.body)
+    body = await Expansion(args, skill.folder, ctx).text(skill.body)
     where = f" Its other files, and any relative paths, are in {skill.folder}"
     return f"Follow the skill {skill.name}.{where if skill.folder else ''}\n\n{body}"
 
@@ -31,7 +31,7 @@ async def load(skill: Skill, message: str, ctx: Context) -> ToolResult:
 
 
 def kept_through_compaction(ctx: Context) -> list[Section]:
-    """The newest first, in an eighth of the window. One that does not fit is only named."""
+    """Repeat the skills in use, newest first, in an eighth of the window. The rest are named."""
     room = min(ctx.agent.window // 8, _MAX_KEPT_TOKENS)
     texts: dict[str, str] = {}
     compacted = False

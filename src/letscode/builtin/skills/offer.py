@@ -70,7 +70,7 @@ class Offer:
         return ToolResult("\n".join([heading, *lines]))
 
     def index(self, ctx: Context) -> list[Section]:
-        """The skills with their descriptions if those fit, and otherwise as many names as fit."""
+        """List the skills with their descriptions if those fit, or else as many names as fit."""
         if not self._too_many(ctx) or "skill" not in ctx.agent.active_tools():
             return []
         room = min(ctx.agent.window // 32, _MAX_INDEX_TOKENS)
@@ -94,7 +94,7 @@ def _line(skill: Skill, width: int) -> str:
 
 
 def _stems(text: str) -> set[str]:
-    """The start of each word, so that "deploying" finds "deployment"; Chinese by character."""
+    """Cut each word short, so that "deploying" finds "deployment". Chinese goes by character."""
     return {word[:5] for word in re.findall(r"[\u4e00-\u9fff]|[^\W_]+", text.casefold())}
 
 

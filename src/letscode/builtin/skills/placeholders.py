@@ -1,4 +1,4 @@
-"""Filling in a template's or a skill's arguments, variables and commands."""
+"""The placeholders in a template or a skill: arguments, variables and commands."""
 
 import re
 import shlex
@@ -20,7 +20,7 @@ _COMMAND = re.compile(r"(?<![^\s(])!`(?P<inline>[^`\n]+)`|(?ms:^```! *\n(?P<bloc
 _ENDS_IN_SINGLE_QUOTES = re.compile(r"""(?:[^'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+")*+'[^']*""")
 
 
-class Filling:
+class Expansion:
     """One use of a file in `folder`. Text that was filled in is never itself expanded."""
 
     def __init__(self, args: str, folder: Path | None, ctx: Context) -> None:
@@ -48,7 +48,7 @@ class Filling:
         return _PLACEHOLDER.sub(fill, text)
 
     def _values(self, found: re.Match[str]) -> list[str] | None:
-        """The words that a placeholder stands for, or None if it stays as it is written."""
+        """Give the words that a placeholder stands for, or None if it stays as it is written."""
         # Outside a folder of prompts, `$@` belongs to a shell script that the text quotes.
         in_prompts = self._folder is not None and self._folder.name == "prompts"
         if found["escaped"] or (found[0] == "$@" and not in_prompts):
@@ -71,12 +71,12 @@ class Filling:
 
     @property
     def _first(self) -> int:
-        """Claude Code counts `$N` from 0, and every other agent from 1."""
+        """Give the first argument's number: 0 for Claude Code, and 1 for every other agent."""
         owners = [part for part in (self._folder or Path()).parts if part.startswith(".")]
         return 0 if owners[-1:] == [".claude"] else 1
 
     def _as_command(self, written: str) -> str:
-        """An argument that is more than a plain word goes in a variable, so that it stays text."""
+        """Fill in a command. Anything but a plain word goes in a variable, to stay text."""
         assignments: list[str] = []
 
         def word(value: str) -> str:

@@ -76,7 +76,7 @@ async def review_changes(base: str, ctx: Context) -> None:
 
 
 async def _starting_point(base: str, ctx: Context) -> tuple[str, str]:
-    """The commit to compare the files with, and the changes in words."""
+    """Find the commit to compare the files with, and the changes in words."""
     found = await ctx.env.run("git rev-parse --git-dir", timeout=_GIT_SECONDS)
     if found.exit_code != 0:
         raise LetscodeError(
@@ -97,7 +97,7 @@ async def _starting_point(base: str, ctx: Context) -> tuple[str, str]:
 
 
 async def _may_be_shown(name: str, ctx: Context) -> bool:
-    """The diff shows a file's content to the model, so the rules for reading it apply."""
+    """Say whether the model may read the file, since the diff would show it the content."""
     if named_like_a_secret(name):
         return False
     path = str(ctx.settings.project_root / name)
@@ -120,7 +120,7 @@ async def _diff(start: str, withheld: list[str], ctx: Context) -> str:
 
 
 def _with_long_files_cut(diff: str, room: int) -> str:
-    """The files share the room, so that a lock file cannot crowd out the code."""
+    """Share the room among the files, so that a lock file cannot crowd out the code."""
     files = re.split(r"\n(?=diff --git )", diff)
     shortest_first = sorted(range(len(files)), key=lambda index: len(files[index]))
     room_left = room
@@ -146,7 +146,10 @@ async def _names(ctx: Context, words: str) -> list[str]:
 
 
 async def _git(ctx: Context, words: str) -> str | None:
-    """None if it failed."""
+    """Run git where the tools work, and return its output, or None if it failed.
+
+    Not `run_git`: `diff` and `status` run the repository's filters, which belong in the sandbox.
+    """
     git = f"git -C {shlex.quote(str(ctx.settings.project_root))} -c core.quotepath=off"
     result = await ctx.env.run(
         f"{git} {words} 2>/dev/null", timeout=_GIT_SECONDS, max_chars=_MAX_OUTPUT_CHARS
@@ -155,7 +158,7 @@ async def _git(ctx: Context, words: str) -> str | None:
 
 
 def _as_sorted_list(report: str) -> str:
-    """The findings, heaviest first, and then any lines that are not in the form of a finding."""
+    """List the findings, heaviest first, and then any lines that are not in their form."""
     findings: list[_Finding] = []
     remarks: list[str] = []
     for line in report.splitlines():

@@ -1,4 +1,4 @@
-"""Starting bash, and hearing from it what its exit code hides."""
+"""A bash process, and its report of what its exit code hides."""
 
 import asyncio
 import contextlib
@@ -33,7 +33,7 @@ class Report:
         self._pipe: int | None = None
 
     def listen(self) -> int:
-        """Returns the descriptor for the shell, which the caller closes."""
+        """Open the pipe, and return the descriptor for the shell, which the caller closes."""
         self._pipe, sink = os.pipe()
         os.set_blocking(self._pipe, False)
         self._loop.add_reader(self._pipe, self.read)
@@ -72,7 +72,7 @@ async def start_bash(
     sink: int,
     report: Report,
 ) -> ChildProcess:
-    """Both output streams go to `sink`. If that is a terminal, it is the input too."""
+    """Start a command with both output streams on `sink`. A terminal there is the input too."""
     if "\0" in command:
         raise OSError(errno.EINVAL, "A command cannot hold a NUL character")
     if not cwd.is_dir():
@@ -117,7 +117,7 @@ def _prelude_variables(command: str, report: int, given: dict[str, str]) -> dict
 
 
 def _as_bytes(command: str) -> bytes:
-    """A file name that is not UTF-8 gets its own bytes back."""
+    """Encode a command, so that a file name that is not UTF-8 gets its own bytes back."""
     try:
         return command.encode(errors="surrogateescape")
     except UnicodeEncodeError:

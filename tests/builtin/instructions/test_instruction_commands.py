@@ -3,7 +3,7 @@
 import pytest
 
 from letscode.testing import RecordingUI, ScriptedModel
-from tests.builtin.test_instructions import system as system
+from tests.builtin.instructions.test_instructions import system as system
 from tests.support import put
 
 
