@@ -19,7 +19,7 @@ ORDER = {
     ),
     "session_start": (
         "trust other_agents tools permissions jobs context checkpoints shell_hooks "
-        "answer_schema planning company OTHERS sessions"
+        "answer_schema planning other_instances OTHERS sessions"
     ),
     "user_input": ("shell_hooks base_prompt attachments skills OTHERS"),
     "before_request": (

@@ -27,7 +27,7 @@ BUILTINS = (
     "answer_schema",
     "task",
     "planning",
-    "company",
+    "other_instances",
     "doctor",
     "configure",
     "plugin_admin",

@@ -1,4 +1,4 @@
-"""Saying when another letscode is at work in the same project."""
+"""The notice that another letscode is at work in the same project."""
 
 import contextlib
 
