@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from letscode import Image
-from letscode.builtin.tools import fetching
+from letscode.builtin.tools import downloads
 from letscode.testing import RecordingUI, call
 from tests.samples import pdf, picture
 from tests.support import put
@@ -149,5 +149,5 @@ async def test_a_failure_names_its_cause(use, site, answer, complaint):
 
 
 async def test_a_server_that_stalls_is_given_up(use, site, monkeypatch):
-    monkeypatch.setattr(fetching, "MAX_SECONDS", 0.05)
+    monkeypatch.setattr(downloads, "MAX_SECONDS", 0.05)
     assert "did not arrive" in (await use(read(site.offer("/", None)), yolo=True)).text

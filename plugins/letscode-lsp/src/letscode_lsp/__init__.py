@@ -59,7 +59,10 @@ async def symbol(
 
 
 def _access(arguments: dict[str, Any]) -> Access:
-    """A rename asks for itself, by `save_changes`, once the server has named the files."""
+    """Say what access a call of `symbol` needs.
+
+    A rename asks for itself, by `save_changes`, once the server has named the files.
+    """
     return "own" if arguments.get("action") == "rename" else "read"
 
 
@@ -76,7 +79,7 @@ def _offered(ctx: Context) -> bool:
         return False
     state = ctx.state(_State)
     if state.servable is None:
-        from letscode_lsp.finding import can_serve_project
+        from letscode_lsp.installed import can_serve_project
 
         state.servable = can_serve_project(ctx.settings)
     return state.servable
@@ -143,7 +146,10 @@ def letscode_reports_errors(path: Path, ctx: Context) -> bool:
 async def letscode_after_tool_call(
     call: ToolCall, result: ToolMessage, effects: Effects, ctx: Context
 ) -> ToolMessage | None:
-    """It takes `effects` so that a batch of edits waits for the servers only once."""
+    """Add the new errors to the result.
+
+    It takes `effects` so that a batch of edits waits for the servers only once.
+    """
     hub = ctx.state(_State).hub
     return await hub.after_call(call, result) if hub else None
 

@@ -120,7 +120,7 @@ class Config(Struct, forbid_unknown_fields=True):
 
 
 def server_specs(settings: Settings) -> list[ServerSpec]:
-    """In the order in which they are tried: those that the config names come first."""
+    """All servers, in the order in which they are tried: those that the config names come first."""
     config = settings.table("lsp", Config)
     known = {spec.name: spec for spec in _KNOWN}
     named = [_configured(name, keys, known.get(name)) for name, keys in config.servers.items()]

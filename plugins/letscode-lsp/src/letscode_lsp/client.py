@@ -12,8 +12,8 @@ import msgspec
 
 from letscode_lsp.catalog import language_id
 from letscode_lsp.connection import Connection, RefusedError, UnsupportedError
-from letscode_lsp.finding import Found
-from letscode_lsp.shapes import (
+from letscode_lsp.installed import Found
+from letscode_lsp.protocol import (
     Diagnostic,
     DiagnosticReport,
     Json,
@@ -127,7 +127,10 @@ class Client:
                 self._send(path, text)
 
     async def indexed(self) -> None:
-        """clangd answers at once, from those of the open files that it has parsed so far."""
+        """Wait until the server has parsed the open files.
+
+        clangd answers at once, from those of the open files that it has parsed so far.
+        """
         if self._product == "clangd":
             await self.errors(self._shown)
 
@@ -188,7 +191,10 @@ class Client:
         return (report.items if report else None) or []
 
     async def _ask_tsserver(self, kind: str, path: Path) -> list[Diagnostic]:
-        """typescript-language-server publishes in stages, and never says that it has finished."""
+        """Ask tsserver itself for the errors.
+
+        typescript-language-server publishes in stages, and never says that it has finished.
+        """
         params = {"command": _TSSERVER, "arguments": [kind, {"file": path.as_uri()}]}
         answer = await self.connection.request("workspace/executeCommand", params, Json) or {}
         errors = [item for item in answer.get("body", ()) if item["category"] == "error"]
@@ -196,7 +202,10 @@ class Client:
         return [Diagnostic(Range(at, at), e["text"]) for at, e in zip(starts, errors, strict=True)]
 
     async def _wait_for_published(self, paths: list[Path]) -> Errors:
-        """Opening a file afresh is the one thing that makes any server speak of it again."""
+        """Reopen the files, and collect the errors that the server publishes.
+
+        Opening a file afresh is the one thing that makes any server speak of it again.
+        """
         texts = dict(self._shown)
         self._close(list(texts))
         with contextlib.suppress(RefusedError):

@@ -19,7 +19,7 @@ from pygls.protocol import (
 )
 
 from letscode import ChildProcess, ToolError, one_line
-from letscode_lsp.shapes import Json
+from letscode_lsp.protocol import Json
 
 T = TypeVar("T")
 _NO_SUCH_METHOD = -32601

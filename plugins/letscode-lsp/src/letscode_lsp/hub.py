@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from letscode import Context, Text, ToolCall, ToolError, ToolMessage, UsageError
 from letscode_lsp.catalog import Config, language_of
-from letscode_lsp.finding import Found, in_dependency, servers_for
+from letscode_lsp.installed import Found, in_dependency, servers_for
 
 if TYPE_CHECKING:
-    from letscode_lsp.checking import Checker
+    from letscode_lsp.checker import Checker
     from letscode_lsp.sources import Snapshot
 
 NOT_LOCAL = "Language servers are off, because the tools do not work on this machine's own disk."
@@ -65,7 +65,10 @@ class Hub:
                 (await self.checker_for(path)).note_file(path)
 
     async def before_command(self, call: ToolCall) -> None:
-        """What a command changes can only be told by looking before and after."""
+        """Take a snapshot for each live server.
+
+        What a command changes can only be told by looking before and after.
+        """
         snapshots = self._before_commands[call.id] = {}
         for checker in list(self.checkers.values()):
             if checker.server.running or checker.server.starting:
@@ -84,7 +87,10 @@ class Hub:
         return replace(result, content=[*result.content, *notes]) if notes else None
 
     async def last_errors(self) -> str:
-        """The model has finished, so there will be no later result to carry them."""
+        """Wait for the errors that are still unreported.
+
+        The model has finished, so there will be no later result to carry them.
+        """
         self._before_commands.clear()
         seconds = self._wait * _WAITS_AT_THE_END
         reports = await asyncio.gather(*(c.last_report(seconds) for c in self.checkers.values()))
@@ -100,7 +106,10 @@ class Hub:
         await asyncio.gather(*(checker.server.end() for checker in checkers.values()))
 
     async def end_unwanted_servers(self) -> None:
-        """New settings may have switched one off, changed it, or taken the trust that it needs."""
+        """End the servers that the settings no longer allow.
+
+        New settings may have switched one off, changed it, or taken the trust that it needs.
+        """
         for key, checker in list(self.checkers.items()):
             if not self._is_wanted(checker.server.found):
                 del self.checkers[key]
@@ -115,8 +124,8 @@ class Hub:
 
     async def _checker(self, found: Found) -> "Checker":
         # pygls takes a good part of a second to import, in which the screen must not freeze.
-        await asyncio.to_thread(importlib.import_module, "letscode_lsp.checking")
-        from letscode_lsp.checking import Checker
+        await asyncio.to_thread(importlib.import_module, "letscode_lsp.checker")
+        from letscode_lsp.checker import Checker
 
         key = found.spec.name, found.root
         if key not in self.checkers:

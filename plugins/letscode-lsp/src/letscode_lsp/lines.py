@@ -4,7 +4,7 @@ import bisect
 import re
 from collections.abc import Iterable
 
-from letscode_lsp.shapes import Position
+from letscode_lsp.protocol import Position
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 

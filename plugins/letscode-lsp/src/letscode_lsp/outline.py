@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from letscode_lsp.client import Client
 from letscode_lsp.lines import Lines, whole_words
-from letscode_lsp.shapes import DocumentSymbol, Position, Range
+from letscode_lsp.protocol import DocumentSymbol, Position, Range
 
 WORD = re.compile(r"(?!\d)[\w$]+")
 _FUNCTION_KINDS = (6, 9, 12)  # Method, constructor, function.
@@ -16,7 +16,10 @@ _TYPE_PARAMETERS = re.compile(r"<[^<>]*>|\[[^\[\]]*\]")
 
 
 class Declared(Struct, frozen=True):
-    """`names` starts with what it stands in. A `local` one stands in a function."""
+    """A symbol that a file declares.
+
+    `names` starts with what it stands in. A `local` one stands in a function.
+    """
 
     names: tuple[str, ...]
     position: Position
@@ -26,7 +29,7 @@ class Declared(Struct, frozen=True):
 
 
 async def outline(client: Client, path: Path, lines: Lines) -> list[Declared]:
-    """In the order of the file, which must be open."""
+    """The symbols that an open file declares, in its order."""
     symbols = await client.ask("documentSymbol", path, list[DocumentSymbol]) or []
     return sorted(_flatten(symbols, lines, None, False), key=lambda found: found.range.start)
 
@@ -49,7 +52,10 @@ def _flatten(
 
 
 def _names(label: str) -> tuple[str, ...]:
-    """Servers label a symbol `(*Cart).Total`, `Cart::total` or `impl<T> Sum for Cart<T>`."""
+    """Split a symbol's label into names.
+
+    Servers label a symbol `(*Cart).Total`, `Cart::total` or `impl<T> Sum for Cart<T>`.
+    """
     return tuple(WORD.findall(_TYPE_PARAMETERS.sub("", label)))
 
 

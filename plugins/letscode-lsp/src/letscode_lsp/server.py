@@ -12,7 +12,7 @@ from typing import Any
 from letscode import ChildProcess, Context, Sandbox, ToolError, describe_error
 from letscode_lsp.client import Client
 from letscode_lsp.connection import Connection
-from letscode_lsp.finding import Found, search_path
+from letscode_lsp.installed import Found, search_path
 from letscode_lsp.sources import Snapshot, Sources
 
 _MAX_FAILURES = 3
@@ -125,7 +125,10 @@ class Server:
         )
 
     def _settings(self) -> dict[str, Any]:
-        """Pyright finds installed packages only by running the project's own Python."""
+        """The server's settings, with the path of a trusted project's Python.
+
+        Pyright finds installed packages only by running the project's own Python.
+        """
         python = self.found.root / ".venv/bin/python"
         spec = self.found.spec
         if not (".py" in spec.extensions and self._ctx.settings.trusted and python.exists()):

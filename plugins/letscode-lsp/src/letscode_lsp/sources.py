@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from letscode import ToolError, project_files, text_codec, well_formed
+from letscode import ToolError, project_files, text_codec
 from letscode_lsp.catalog import ServerSpec
-from letscode_lsp.finding import DEPENDENCY_FOLDERS
+from letscode_lsp.installed import DEPENDENCY_FOLDERS
 from letscode_lsp.lines import whole_words
 
 MAX_FILE_BYTES = 2_000_000
@@ -22,18 +22,13 @@ Texts = dict[Path, str]
 
 
 def source_text(data: bytes) -> str | None:
-    """With its own line endings, and without a byte order mark."""
+    """Decode a file with its own line endings and no byte order mark. None if it is not text."""
     codec = text_codec(data)
-    return None if codec is None else well_formed(data.decode(codec, keeping_strays(codec)))
-
-
-def keeping_strays(codec: str) -> str:
-    """The error handler with which a stray byte in UTF-8 is one character, and is saved again."""
-    return "surrogateescape" if codec.startswith("utf-8") else "replace"
+    return None if codec is None else data.decode(codec, "replace")
 
 
 def read_source(path: Path) -> str | None:
-    """None for what is missing, too large or not text."""
+    """A file's text, or None if it is missing, too large or not text."""
     with contextlib.suppress(OSError):
         if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
             return source_text(path.read_bytes())
@@ -41,7 +36,10 @@ def read_source(path: Path) -> str | None:
 
 
 class Snapshot(Struct, frozen=True):
-    """`setup` differs once the project's settings or installed packages have changed."""
+    """The texts of all source files at one moment.
+
+    `setup` differs once the project's settings or installed packages have changed.
+    """
 
     texts: Texts
     setup: dict[Path, int]
@@ -65,7 +63,7 @@ class Sources:
         self._lock = threading.Lock()
 
     def snapshot(self) -> Snapshot:
-        """It blocks, so call it on a thread."""
+        """Read the files as they are now. It blocks, so call it on a thread."""
         with self._lock:
             sources, markers = self._listing()
             statuses = _statuses(sources)

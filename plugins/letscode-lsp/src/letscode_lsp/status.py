@@ -4,8 +4,8 @@ from pathlib import Path
 
 from letscode import Context, Finding, UsageError, shown_path
 from letscode_lsp.catalog import LANGUAGES, Config, server_specs
-from letscode_lsp.finding import Found, sample_files, servers_for
 from letscode_lsp.hub import NOT_LOCAL, Hub, missing_server
+from letscode_lsp.installed import Found, sample_files, servers_for
 
 
 async def run_command(args: str, hub: Hub, ctx: Context) -> str:

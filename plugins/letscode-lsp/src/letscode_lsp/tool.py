@@ -16,17 +16,16 @@ from letscode import (
     save_changes,
     shown_path,
 )
-from letscode_lsp.addressing import Place, Search, the_only
-from letscode_lsp.checking import Checker
+from letscode_lsp.checker import Checker
 from letscode_lsp.client import Client
-from letscode_lsp.discretion import WITHHELD, may_show
-from letscode_lsp.finding import sample_files
 from letscode_lsp.hub import Hub
+from letscode_lsp.installed import sample_files
 from letscode_lsp.lines import Lines
 from letscode_lsp.outline import WORD, outline
-from letscode_lsp.renaming import LineNumbers, plan_rename
-from letscode_lsp.results import fitted
-from letscode_lsp.shapes import Hover
+from letscode_lsp.protocol import Hover
+from letscode_lsp.rename import LineNumbers, plan_rename
+from letscode_lsp.results import WITHHELD, fitted, may_show
+from letscode_lsp.search import Place, Search, the_only
 from letscode_lsp.sources import MAX_FILE_BYTES, read_source
 
 _PATIENCE_SECONDS = 60
@@ -142,7 +141,7 @@ async def _turn(checker: Checker) -> AsyncIterator[Client]:
 
 
 async def _source_file(ctx: Context, path: str) -> Path | None:
-    """None stands for the whole project."""
+    """Resolve the path of a source file. None stands for the whole project."""
     file = await find_path(ctx.env, path or ".")
     if file.is_dir():
         return None

@@ -16,13 +16,16 @@ from letscode import (
 )
 
 if TYPE_CHECKING:
-    from letscode.builtin.answer_schema.validating import AnswerSchema
+    from letscode.builtin.answer_schema.schema import AnswerSchema
 
 MAX_REPAIRS = 3
 
 
 class _State:
-    """`unusable` says why the file could not be loaded. `repairs` counts within one run."""
+    """The schema of this session.
+
+    `unusable` says why the file could not be loaded. `repairs` counts within one run.
+    """
 
     schema: "AnswerSchema | None" = None
     unusable = ""
@@ -37,7 +40,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 @hookimpl
 def letscode_session_start(ctx: Context) -> None:
     if (file := ctx.settings.flags.get("schema")) is not None:
-        from letscode.builtin.answer_schema.validating import AnswerSchema
+        from letscode.builtin.answer_schema.schema import AnswerSchema
 
         try:
             ctx.state(_State).schema = AnswerSchema(Path(file))

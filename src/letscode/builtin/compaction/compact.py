@@ -31,7 +31,9 @@ _INSTRUCTION_TOKENS = 200
 
 @dataclass
 class _Measure:
-    """`used` and `window` are the server's tokens; the rest are estimated ones.
+    """How full the next request makes the window.
+
+    `used` and `window` are the server's tokens; the rest are estimated ones.
 
     `capacity` is the window in estimated tokens. `overhead` is all that is not conversation.
     """
@@ -147,7 +149,7 @@ def _no_room(measure: _Measure, plan: Plan) -> str:
 
 
 def _changed_files(ctx: Context, budget: int) -> list[str]:
-    """As many as fit, favouring the most recently changed."""
+    """List as many of the changed files as fit `budget`, favouring the most recent."""
     newest_first = list(dict.fromkeys(reversed(list(_changes(ctx)))))
     for count, path in enumerate(newest_first):
         budget -= estimate_tokens(path + "\n")

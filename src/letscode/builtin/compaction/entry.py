@@ -63,7 +63,10 @@ def remainder_of(branch: Sequence[Message], entries: Mapping[str, Entry]) -> Rem
 
 
 def _unstated_start(branch: Sequence[Message], end: int) -> int:
-    """letscode 0.x kept the last four messages, less any tool results at their head."""
+    """Find where the kept messages start, for an entry that does not say.
+
+    letscode 0.x kept the last four messages, less any tool results at their head.
+    """
     start, seen = end, 0
     for index in reversed(range(end)):
         if not isinstance(branch[index], CustomMessage):

@@ -28,7 +28,9 @@ _MIN_CUT_CHARS = 200
 
 @dataclass
 class Plan:
-    """The branch stays in view from the index `start`, and `dropped` is summarised.
+    """What one compaction keeps, cuts and summarises.
+
+    The branch stays in view from the index `start`, and `dropped` is summarised.
 
     `requests` are the user's messages that stay word for word. `cuts` is as in `Compaction`.
     """

@@ -35,7 +35,10 @@ _MIN_EXCERPT_CHARS = 160
 async def summarise(
     ctx: Context, plan: Plan, *, capacity: int, prefix: Request | None, room: int, focus: str
 ) -> str:
-    """`prefix` is the conversation as last sent, if that still leaves `room` for an answer."""
+    """Summarise what the plan drops, or outline it if the model cannot.
+
+    `prefix` is the conversation as last sent, if that still leaves `room` for an answer.
+    """
     previous = plan.previous.summary if plan.previous else ""
     if not plan.dropped:
         return _shorten(previous, plan.summary_size)
@@ -71,7 +74,7 @@ async def _ask_with_transcript(
 
 
 async def _ask(ctx: Context, prompt: str, *, room: int, after: Request | None = None) -> str | None:
-    """None if the request was too large."""
+    """Ask the model, and return its answer, or None if the request was too large."""
     try:
         answer = await ctx.complete(
             prompt,
@@ -108,7 +111,10 @@ async def _transcript_lines(messages: Sequence[Message], ctx: Context) -> list[s
 
 
 def _transcript(previous: str, lines: list[str], budget: int) -> str:
-    """Every message gets the same allowance, so the long results give way first."""
+    """Fit the lines into `budget`.
+
+    Every message gets the same allowance, so the long results give way first.
+    """
     head = f"Earlier summary: {_shorten(previous, budget // 3)}\n\n" if previous else ""
     budget -= estimate_tokens(head)
     chars = limit = budget * CHARS_PER_TOKEN
@@ -118,7 +124,7 @@ def _transcript(previous: str, lines: list[str], budget: int) -> str:
 
 
 def _outline(previous: str, lines: list[str], budget: int) -> str:
-    """The user's words come first, then the newest steps that fit."""
+    """Outline the conversation by rule: the user's words, then the newest steps that fit."""
     head = [_shorten(previous, budget // 2)] if previous else []
     budget -= sum(map(estimate_tokens, head))
     chosen: dict[int, str] = {}

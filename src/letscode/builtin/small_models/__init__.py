@@ -28,7 +28,10 @@ QUIET_SECONDS = 15.0
 
 
 class Watch:
-    """`timer` tells of a slow start. The rest begins afresh with each message of the user."""
+    """What is watched during a run.
+
+    `timer` tells of a slow start. The rest begins afresh with each message of the user.
+    """
 
     def __init__(self) -> None:
         self.timer: asyncio.TimerHandle | None = None

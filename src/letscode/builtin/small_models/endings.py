@@ -7,7 +7,10 @@ from letscode import AssistantMessage, Context, CustomMessage, ReplyMeta
 
 
 class Fault(NamedTuple):
-    """The model reads `request` at most `chances` times in a row. Then the user reads `failure`."""
+    """A way in which a reply fails to be an answer.
+
+    The model reads `request` at most `chances` times in a row. Then the user reads `failure`.
+    """
 
     request: str
     chances: int

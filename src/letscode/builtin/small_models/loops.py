@@ -73,7 +73,10 @@ class Loops:
             )
 
     def _outcome(self, call: int, result: ToolMessage) -> int:
-        """Most calls are made once, and then the result need not be searched for times."""
+        """Hash a call with its result.
+
+        Most calls are made once, and then the result need not be searched for times.
+        """
         first = self._first_results.setdefault(call, result)
         if first is result or (lasting := _lasting(result)) == _lasting(first):
             return call
@@ -84,7 +87,10 @@ class Loops:
         self._stuck_on = ""
 
     def _seconds_waited(self, call: ToolCall, ctx: Context) -> float:
-        """A call that is merely slow, such as a failing test run, is not waiting."""
+        """How long a call spent in deliberate waiting.
+
+        A call that is merely slow, such as a failing test run, is not waiting.
+        """
         now = time.monotonic()
         seconds = now - self.started.pop(call.id, now)
         if seconds < SHORTEST_WAIT_SECONDS:

@@ -11,7 +11,10 @@ Arguments = dict[str, Any]
 
 
 def checked_batch(given: Arguments, check_one: Callable[[Arguments], Arguments]) -> Arguments:
-    """A batch comes back with a path in every edit, and also at the top if they all share it."""
+    """Check one edit, or each of a batch.
+
+    A batch comes back with a path in every edit, and also at the top if they all share it.
+    """
     outer = {key: value for key, value in given.items() if key != "edits"}
     if not given.get("edits"):
         return check_one(outer)
@@ -43,7 +46,10 @@ def _items(value: Any) -> list[Arguments]:
 def _checked_item(
     item: Arguments, shared: Arguments, check_one: Callable[[Arguments], Arguments]
 ) -> Arguments:
-    """An edit that is not complete by itself takes what it lacks from the outer arguments."""
+    """Check one edit of a batch.
+
+    An edit that is not complete by itself takes what it lacks from the outer arguments.
+    """
     item = {key: value for key, value in item.items() if value or key != "path"}
     try:
         return check_one(item)

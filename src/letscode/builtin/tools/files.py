@@ -33,16 +33,16 @@ async def read(
     page: Annotated[int | None, "First page of a PDF"] = None,
 ) -> ToolResult:
     """Read a text file as numbered lines, or an image, PDF, notebook, folder or http(s) URL."""
-    from letscode.builtin.tools.paging import MAX_LINES
+    from letscode.builtin.tools.results import MAX_LINES
 
     if offset < 0:
         raise ToolError("offset is the number of lines to skip, and cannot be negative.")
     limit = min(limit, MAX_LINES) if limit and limit > 0 else MAX_LINES
     if _is_address(path):
-        from letscode.builtin.tools.web import read_address
+        from letscode.builtin.tools.read_address import read_address
 
         return await read_address(ctx, path, offset, limit, page or 1)
-    from letscode.builtin.tools.reading import read_path
+    from letscode.builtin.tools.read_path import read_path
 
     return await read_path(ctx, path, offset, limit, page or 1)
 
@@ -54,7 +54,7 @@ async def write(
     overwrite: Annotated[bool, "Replace a file you have not read"] = False,
 ) -> ToolResult:
     """Create a file and its folders, or replace a file you have read."""
-    from letscode.builtin.tools.changing import write_file
+    from letscode.builtin.tools.write_and_edit import write_file
 
     return await write_file(ctx, path, content, overwrite)
 
@@ -79,7 +79,7 @@ def _read_effects(arguments: dict[str, Any]) -> Effects:
 
 def _write_effects(arguments: dict[str, Any]) -> Effects:
     async def preview(env: ExecutionEnv) -> str:
-        from letscode.builtin.tools.changing import preview_write
+        from letscode.builtin.tools.write_and_edit import preview_write
 
         return await preview_write(env, arguments["path"], arguments["content"])
 
@@ -92,7 +92,7 @@ def _edits_in(arguments: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _edit_effects(arguments: dict[str, Any]) -> Effects:
     async def preview(env: ExecutionEnv) -> str:
-        from letscode.builtin.tools.changing import preview_edits
+        from letscode.builtin.tools.write_and_edit import preview_edits
 
         return await preview_edits(env, _edits_in(arguments))
 
@@ -102,7 +102,7 @@ def _edit_effects(arguments: dict[str, Any]) -> Effects:
 
 
 async def _run_edits(arguments: dict[str, Any], ctx: Context) -> ToolResult:
-    from letscode.builtin.tools.changing import edit_files
+    from letscode.builtin.tools.write_and_edit import edit_files
 
     return await edit_files(ctx, _edits_in(arguments))
 
@@ -115,7 +115,7 @@ def _read_tool() -> Tool:
 
 
 def _edit_tool() -> Tool:
-    """Takes the arguments of `edit`, or a list of such in `edits`."""
+    """Build the tool that takes the arguments of `edit`, or a list of such in `edits`."""
     single = tool_from_function(edit)
 
     def check(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -148,7 +148,7 @@ def add_file_tools(registry: ToolRegistry) -> None:
 
 
 def clear_up_killed_writes(ctx: Context) -> None:
-    """If letscode was killed in the middle of a write, it left a draft or a spare copy."""
+    """Remove the drafts, and warn of the spare copies, that a killed write left behind."""
     for copy, name in spare_copies().items():
         ctx.warn_once(
             f"letscode was killed while it wrote {name}, which may be half written. "
@@ -163,7 +163,7 @@ def clear_up_killed_writes(ctx: Context) -> None:
 
 
 def _unanswered_calls(messages: Sequence[Message]) -> list[ToolCall]:
-    """Those of the last reply that have no result."""
+    """The calls of the last reply that have no result."""
     answered = set()
     for message in reversed(messages):
         if isinstance(message, ToolMessage):

@@ -66,7 +66,7 @@ def _remove(part: Tag, selector: str) -> None:
 
 
 def _blank(tag: Tag) -> None:
-    """Taking the tag out would mean a search for it among all its siblings."""
+    """Empty a tag in place, since taking it out would mean a search among all its siblings."""
     tag.clear()
     tag.name, tag.attrs = "span", {}
 
@@ -83,7 +83,7 @@ def _make_links_whole(page: BeautifulSoup, address: str) -> None:
 
 
 def _joined(address: str, link: str) -> str:
-    """Empty for a link that leads nowhere else, which then stays as plain text."""
+    """Make a link absolute. One that leads nowhere else becomes empty, and so stays plain text."""
     if link.strip() and not link.startswith(("#", "data:", "javascript:")):
         with contextlib.suppress(ValueError):
             return urljoin(address, link.strip())

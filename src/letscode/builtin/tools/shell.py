@@ -17,8 +17,8 @@ from letscode import (
     command_line,
     job_control,
 )
+from letscode.builtin.tools.results import result_chars
 from letscode.builtin.tools.sandbox_hint import sandbox_hint
-from letscode.builtin.tools.shared import result_chars
 
 MAX_CHARS = 30_000
 _CONTROL_KEY = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")

@@ -93,7 +93,7 @@ async def _write_all(env: ExecutionEnv, changes: list[FileChange]) -> None:
 
 
 async def _take_back(env: ExecutionEnv, written: list[FileChange]) -> list[str]:
-    """Returns the files that stay changed: new ones, and those that someone has saved since."""
+    """Restore the written files, and name those that stay changed: new ones, or saved since."""
     left = []
     for change in written:
         with contextlib.suppress(OSError, ToolError):

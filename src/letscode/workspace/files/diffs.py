@@ -15,7 +15,7 @@ _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 
 def unified_diff(name: str, before: bytes | None, after: bytes) -> str:
-    """`before` is None for a new file."""
+    """The change to a file as a unified diff. `before` is None for a new file."""
     old, new = _lines(before or b""), _lines(after)
     if old is None or new is None:
         return f"Binary file {name} differs\n"
@@ -36,7 +36,7 @@ def unified_diff(name: str, before: bytes | None, after: bytes) -> str:
 
 
 def _line_range(lines_before: int, count: int) -> str:
-    """An empty range is named by the line before it."""
+    """A hunk's start and length. An empty range is named by the line before it."""
     return f"{lines_before + 1 if count else lines_before},{count}"
 
 
@@ -72,7 +72,7 @@ def changed_blocks(old: list[str], new: list[str]) -> list[tuple[list[str], list
 
 
 class _LineMatcher(difflib.SequenceMatcher[str]):
-    """Takes linear time: difflib sees only what lies between stretches that plainly agree."""
+    """Matches lines in linear time, by giving difflib only what lies between agreeing stretches."""
 
     def __init__(self, old: list[str], new: list[str], anchor: int = _ANCHOR_LINES) -> None:
         super().__init__()

@@ -13,7 +13,6 @@ from letscode.core.env import ExecutionEnv
 from letscode.core.errors import ToolError, describe_error
 from letscode.core.messages import Part, Text
 from letscode.util.text import cut_middle, printable, well_formed
-from letscode.workspace.files.images import image_type
 from letscode.workspace.files.textfile import text_codec
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ async def read_as_parts(
     env: ExecutionEnv, path: Path, start: bytes, first_page: int = 1
 ) -> Iterator[Part] | None:
     """`document_parts` of the file that begins with `start`. Plain text is not read any further."""
-    if not (_is_notebook(path.name) or _is_pdf(start) or _may_be_image(start)):
+    if not (_is_notebook(path.name) or _is_pdf(start) or text_codec(start) is None):
         return None
     info = await env.stat(path)
     if info and info.size > _MAX_BYTES:
@@ -48,7 +47,7 @@ def document_parts(name: str, data: bytes, first_page: int = 1) -> Iterator[Part
         return _pdf(data, first_page)
     if _is_notebook(name) and (cells := _cells(data)) is not None:
         return _notebook(cells)
-    if _may_be_image(data) and (parts := _image(data)):
+    if text_codec(data) is None and (parts := _image(data)):
         return iter(parts)
     return None
 
@@ -59,10 +58,6 @@ def _is_pdf(start: bytes) -> bool:
 
 def _is_notebook(name: str) -> bool:
     return name.lower().endswith(".ipynb")
-
-
-def _may_be_image(start: bytes) -> bool:
-    return text_codec(start) is None or (image_type(start) is not None and b"\0" in start)
 
 
 def _image(data: bytes) -> list[Part]:
@@ -102,7 +97,7 @@ def _page(page: "PageObject") -> list[Part]:
 
 
 def _cells(data: bytes) -> list[dict[str, Any]] | None:
-    """None if the notebook is broken, in which case the model needs to see its JSON."""
+    """A notebook's cells, or None if it is broken, since the model then needs to see its JSON."""
     try:
         cells = json.loads(data)["cells"]
         return [{"source": "", **cell} for cell in cells]

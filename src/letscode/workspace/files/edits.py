@@ -19,7 +19,10 @@ _TOKEN = re.compile(rf"[\w{MARKS}]+|\W")
 
 
 class Edited(Struct):
-    """`lines` are those on which a match began; `tolerance` is what had to be overlooked."""
+    """The bytes of a file after an edit.
+
+    `lines` are those on which a match began; `tolerance` is what had to be overlooked.
+    """
 
     data: bytes
     lines: list[int]
@@ -106,7 +109,7 @@ def _fitted(source: TextFile, file: Lines, match: Match, old: str, new: str) -> 
 
 
 def _requoted(real: str, old: str, new: str) -> tuple[str, str]:
-    """With the file's own quotes: a straight one in place of a curly one may end a string."""
+    """Give `old` and `new` the file's own quotes, since a straight quote may end a string."""
     if real == straight(real):
         return straight(old), straight(new)
     quotes = iter(_QUOTE.findall(real))

@@ -98,7 +98,7 @@ def _pieces(picture: PIL.Image.Image) -> list[PIL.Image.Image]:
 
 
 def _encoded(picture: PIL.Image.Image, *, lossy: bool) -> Image:
-    """PNG keeps small text sharp, so JPEG is only for photographs and for what is too large."""
+    """Save a picture as PNG, which keeps small text sharp, or as JPEG if `lossy` or too large."""
     if not lossy and len(data := _saved(picture, "PNG")) <= MAX_IMAGE_BYTES:
         return Image(base64.b64encode(data).decode(), "image/png")
     flat = PIL.Image.new("RGB", picture.size, "white")

@@ -1,10 +1,12 @@
 """Characters that a model, or a person, cannot tell from the plain ones."""
 
+import difflib
 import re
 import unicodedata
 from pathlib import Path
 
 from letscode.core.env import ExecutionEnv
+from letscode.core.errors import ToolError
 from letscode.util.text import well_formed
 
 MARKS = "\u0300-\u036f\u3099\u309a"
@@ -15,12 +17,12 @@ _STRAIGHT = str.maketrans("‘’‚‛“”„‟", "''''\"\"\"\"")
 
 
 def straight(text: str) -> str:
-    """With plain quotes for typographic ones."""
+    """Replace typographic quotes with plain ones."""
     return text if text.isascii() else text.translate(_STRAIGHT)
 
 
 def as_typed(text: str) -> str:
-    """With plain spaces for no-break ones, and each accent joined to its letter."""
+    """Replace no-break spaces with plain ones, and join each accent to its letter."""
     return unicodedata.normalize("NFC", text).translate(_SPACED)
 
 
@@ -55,6 +57,18 @@ async def find_path(env: ExecutionEnv, given: str) -> Path:
     return env.resolve(str(await _lookalike(env, path)))
 
 
+async def not_found(env: ExecutionEnv, path: Path, given: str) -> ToolError:
+    """The error for a file that does not exist, which suggests similar names."""
+    try:
+        names = await env.list_folder(path.parent)
+    except PermissionError:
+        names = []
+    except OSError:
+        return ToolError(f"{given} does not exist, nor does the folder {path.parent}.")
+    near = difflib.get_close_matches(path.name, names[:5_000])
+    return ToolError(f"{given} does not exist." + (f" Similar: {', '.join(near)}" if near else ""))
+
+
 async def _lookalike(env: ExecutionEnv, path: Path) -> Path:
     wanted = _as_seen(path.name)
     if path == path.parent or await env.stat(path):
@@ -71,5 +85,5 @@ async def _lookalike(env: ExecutionEnv, path: Path) -> Path:
 
 
 def _as_seen(name: str) -> str:
-    """A byte that is not UTF-8 reaches the model as U+FFFD."""
+    """A name as the model would type it. A byte that is not UTF-8 reaches the model as U+FFFD."""
     return straight(as_typed(well_formed(name)))

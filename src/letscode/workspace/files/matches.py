@@ -74,7 +74,7 @@ def _trimmed(line: str) -> str:
 
 
 def _occurrences(text: str, part: str) -> Iterator[int]:
-    """Overlapping ones too: `aa` is ambiguous in `aaa`."""
+    """Each offset of `part`, overlapping ones too, since `aa` is ambiguous in `aaa`."""
     at = text.find(part)
     while at >= 0:
         yield at
@@ -164,7 +164,7 @@ def _shifted(
 
 
 def _same_characters(pairs: list[tuple[str, str]]) -> Callable[[str], str | None] | None:
-    """A prefix added to every line, or taken from every line."""
+    """Reindent by a prefix that is added to every line or taken from every line, if one fits."""
     given, real = pairs[0]
     extra = max(given, real, key=len)[: abs(len(given) - len(real))]
     if set(extra) == {"\t"} and not any("\t" in g for g, _ in pairs):
@@ -177,7 +177,7 @@ def _same_characters(pairs: list[tuple[str, str]]) -> Callable[[str], str | None
 
 
 def _tabs_and_spaces(pairs: list[tuple[str, str]], new: str) -> Callable[[str], str | None] | None:
-    """One side indents with tabs, the other with spaces, perhaps shifted as well."""
+    """Reindent between tabs and spaces, perhaps with a shift, if some tab size fits."""
     file_has_tabs = any("\t" in real for _, real in pairs)
     if file_has_tabs == any("\t" in given for given, _ in pairs):
         return None

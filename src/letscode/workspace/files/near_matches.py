@@ -15,7 +15,10 @@ _MAX_QUOTED_LINES = 30
 
 
 class Located(NamedTuple):
-    """`old` and `new` are the edit's texts, without whatever had to go for them to match."""
+    """An edit's matches.
+
+    `old` and `new` are the edit's texts, without whatever had to go for them to match.
+    """
 
     matches: list[Match]
     old: str
@@ -23,7 +26,10 @@ class Located(NamedTuple):
 
 
 def locate(file: Lines, old: str, new: str, *, every: bool) -> Located:
-    """Raises a `ToolError` that quotes the closest lines if there is no match."""
+    """Find `old`, even with line numbers or a last newline that the file lacks.
+
+    Raises a `ToolError` that quotes the closest lines if there is no match.
+    """
     located = _with_or_without_last_newline(file, old, new, every)
     if located.matches:
         return located
@@ -57,7 +63,7 @@ def _first_line_number(text: str) -> re.Match[str] | None:
 
 
 def _unnumbered(text: str, label: re.Match[str]) -> str:
-    """Without the numbers that are written like `label` and lie near it. Others are content."""
+    """Strip the line numbers that are written like `label` and lie near it. Others are content."""
     lines = text.split("\n")
     numbered = {row: found for row, found in enumerate(map(_LINE_NUMBER.match, lines)) if found}
     if _style(label) not in map(_style, numbered.values()):

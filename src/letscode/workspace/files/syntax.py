@@ -29,7 +29,10 @@ _JSON_WITH_COMMENTS = (
 
 
 class Fault(NamedTuple):
-    """`identity` leaves out the position, so that an old fault is known after lines have moved."""
+    """A syntax error.
+
+    `identity` leaves out the position, so that an old fault is known after lines have moved.
+    """
 
     identity: str
     description: str
@@ -165,7 +168,7 @@ def _grammar_faults(module: str, entry: str, data: bytes) -> list[Fault]:
 
 
 def _c_or_cpp(data: bytes) -> list[Fault]:
-    """A header may be either."""
+    """The faults of a header as C or as C++, whichever are fewer."""
     return min(_C.faults(data), _CPP.faults(data), key=len)
 
 

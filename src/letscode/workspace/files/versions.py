@@ -38,7 +38,7 @@ def last_seen(messages: Sequence[Message], path: Path) -> Seen | None:
 
 
 def _sights(messages: Sequence[Message], path: str) -> Iterator[FileDetails]:
-    """The newest first."""
+    """Each time that the model saw the file, the newest first."""
     for message in reversed(messages):
         if isinstance(message, ToolMessage) and (details := FileDetails.of(message)):
             yield from (f for f in details.files or [details] if f.path == path and f.version)

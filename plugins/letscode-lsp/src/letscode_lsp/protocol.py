@@ -15,7 +15,7 @@ def path_of(uri: str) -> Path:
 
 
 class Position(Struct, frozen=True, order=True):
-    """Both count from 0, and `character` counts UTF-16 units."""
+    """A place in a text. Both count from 0, and `character` counts UTF-16 units."""
 
     line: int
     character: int
@@ -52,7 +52,10 @@ class Published(Struct):
 
 
 class DocumentSymbol(Struct, rename="camel"):
-    """Older servers give a flat list, with `location` and `container_name` in place of the rest."""
+    """A symbol in an outline.
+
+    Older servers give a flat list, with `location` and `container_name` in place of the rest.
+    """
 
     name: str
     kind: int
@@ -81,7 +84,7 @@ class DocumentName(Struct):
 
 
 class DocumentChange(Struct, rename="camel"):
-    """One that moves, creates or deletes a file has no `text_document`."""
+    """The edits to one file. One that moves, creates or deletes a file has no `text_document`."""
 
     text_document: DocumentName | None = None
     edits: list[TextEdit] = []

@@ -1,14 +1,19 @@
-"""Cutting a document into results that fit the window."""
+"""The size of a tool's result, and a document cut into results of that size."""
 
 import itertools
 from collections.abc import Iterable, Iterator
 
-from letscode import Image, Part, Text, ToolError
+from letscode import CHARS_PER_TOKEN, Context, Image, Part, Text, ToolError
 
 MAX_LINES = 2_000
 MAX_LINE_CHARS = 2_000
 MAX_CHARS = 50_000
 _IMAGE_CHARS = 6_000  # About what an image costs, in characters of text.
+
+
+def result_chars(ctx: Context, ceiling: int) -> int:
+    """The characters that a result may have: an eighth of the window, up to `ceiling`."""
+    return max(min(ctx.agent.window * CHARS_PER_TOKEN // 8, ceiling), 1_000)
 
 
 def line_width(room: int) -> int:
@@ -23,7 +28,10 @@ def more_follow(offset: int, first_page: int = 1) -> str:
 def page_of(
     parts: Iterable[Part], offset: int, limit: int, room: int, first_page: int
 ) -> list[Part]:
-    """An image counts as a line. A long line is folded, as there is no other way to its end."""
+    """Take the lines from `offset` on that fit `room` and `limit`.
+
+    An image counts as a line. A long line is folded, as there is no other way to its end.
+    """
     page: list[str | Image] = []
     total = 0
     for total, line in enumerate(_lines(parts, line_width(room)), 1):

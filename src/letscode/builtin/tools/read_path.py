@@ -19,14 +19,15 @@ from letscode import (
     text_codec,
     well_formed,
 )
-from letscode.builtin.tools.paging import (
+from letscode.builtin.tools.results import (
     MAX_CHARS,
     MAX_LINE_CHARS,
     line_width,
     more_follow,
     page_of,
+    result_chars,
 )
-from letscode.builtin.tools.shared import not_found, result_chars
+from letscode.workspace.files.lookalikes import not_found
 
 _CHUNK_BYTES = 1 << 20
 _NO_LINES = (0, 0)

@@ -4,10 +4,9 @@ import asyncio
 from pathlib import Path
 
 from letscode import Context, ToolError, one_line, shown_path
-from letscode_lsp.comparing import Change, NewError, new_errors
-from letscode_lsp.discretion import WITHHELD, may_show
-from letscode_lsp.finding import Found
-from letscode_lsp.results import fitted
+from letscode_lsp.installed import Found
+from letscode_lsp.new_errors import Change, NewError, new_errors
+from letscode_lsp.results import WITHHELD, fitted, may_show
 from letscode_lsp.server import Server
 from letscode_lsp.sources import Snapshot, Texts, read_source
 
@@ -56,7 +55,7 @@ class Checker:
         self._originals, self.renamed = {}, {}
 
     async def report(self, seconds: float) -> str:
-        """For a tool's result. Only a call that changed something waits."""
+        """The new errors, for a tool's result. Only a call that changed something waits."""
         just_changed, self._just_changed = self._just_changed, False
         if self._behind:
             seconds = min(seconds, _BEHIND_SECONDS)
@@ -70,7 +69,7 @@ class Checker:
         return errors or ""
 
     async def last_report(self, seconds: float) -> str:
-        """For the end of a run. What an earlier run has waited for in vain is not waited for."""
+        """The new errors at the end of a run. It waits only if this run changed something."""
         waits, self._changed_in_this_run = self._changed_in_this_run, False
         try:
             errors = await self._errors(seconds if waits else 0)

@@ -9,9 +9,8 @@ from urllib.parse import urlsplit
 import msgspec
 
 from letscode import Context, Part, Text, ToolError, ToolResult, document_parts, well_formed
-from letscode.builtin.tools.fetching import Download, fetch
-from letscode.builtin.tools.paging import MAX_CHARS, page_of
-from letscode.builtin.tools.shared import result_chars
+from letscode.builtin.tools.downloads import Download, fetch
+from letscode.builtin.tools.results import MAX_CHARS, page_of, result_chars
 
 _KEPT_DOWNLOADS = 4
 _ERROR_CHARS = 1_000

@@ -1,4 +1,4 @@
-"""Fetching an address, with every host on the way judged before it is contacted."""
+"""The download of an address, with every host on the way judged before it is contacted."""
 
 import asyncio
 import ipaddress
@@ -39,7 +39,10 @@ class Download(NamedTuple):
 
 
 async def fetch(ctx: Context, address: str) -> Download:
-    """`address` itself has been judged already, as the call's declared effect."""
+    """Download an address, and authorize each further host that it leads to.
+
+    `address` itself has been judged already, as the call's declared effect.
+    """
     judged = {urlsplit(address).hostname}
     try:
         url = httpx.URL(address)

@@ -1,4 +1,4 @@
-"""Reading a JSON Schema, and holding an answer to it."""
+"""The JSON Schema that an answer is held to."""
 
 import itertools
 import json
@@ -81,7 +81,10 @@ def _only_unknown_keys(schema: dict[str, Any], keywords: Container[str]) -> str:
 
 
 def _value_in(answer: str) -> Any:
-    """The words around the JSON may hold brackets of the other kind, so the longer part counts."""
+    """Parse the JSON in an answer.
+
+    The words around the JSON may hold brackets of the other kind, so the longer part counts.
+    """
     enclosed = max(_between("{", "}", answer), _between("[", "]", answer), key=len)
     for candidate in [answer, *_FENCED.findall(answer)[-1:], enclosed or answer]:
         try:

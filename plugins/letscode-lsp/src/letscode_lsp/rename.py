@@ -8,11 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from letscode import FileChange, ToolError, text_codec
-from letscode_lsp.addressing import PYTHON_FILES, Place, Search
-from letscode_lsp.finding import in_dependency
+from letscode_lsp.installed import in_dependency
 from letscode_lsp.lines import Lines, whole_words
-from letscode_lsp.shapes import Range, TextEdit, WorkspaceEdit, path_of
-from letscode_lsp.sources import Texts, keeping_strays, source_text
+from letscode_lsp.protocol import Range, TextEdit, WorkspaceEdit, path_of
+from letscode_lsp.search import PYTHON_FILES, Place, Search
+from letscode_lsp.sources import Texts, source_text
 
 Edits = dict[Path, dict[Range, TextEdit]]
 LineNumbers = dict[Path, list[int]]
@@ -20,7 +20,10 @@ _EXPORT_LIST = re.compile(r"^__all__\b[^=\n]*= *[\[(][^\])]*", re.MULTILINE)
 
 
 class Rename(Struct):
-    """`left` is where the old name still stands, and `taken` where the new one stood already."""
+    """The changes that a rename makes.
+
+    `left` is where the old name still stands, and `taken` where the new one stood already.
+    """
 
     changes: list[FileChange]
     left: LineNumbers
@@ -54,7 +57,10 @@ def _lines_with(word: str, texts: Texts) -> LineNumbers:
 
 
 async def _declaration(search: Search, place: Place) -> Place:
-    """Asked at an import, a server would only give that file an alias."""
+    """Move to where the symbol is declared.
+
+    Asked at an import, a server would only give that file an alias.
+    """
     for definition in (await search.definitions(place))[:1]:
         lines = search.lines(definition.path)
         if not whole_words([search.word]).match(lines.text, lines.offset(definition.position)):
@@ -70,7 +76,10 @@ async def _declaration(search: Search, place: Place) -> Place:
 
 
 async def _edits_through_exports(search: Search, start: Place, new_name: str) -> Edits:
-    """TypeScript stops at `export { new as old }`. A second rename from there carries it on."""
+    """Collect the rename's edits.
+
+    TypeScript stops at `export { new as old }`. A second rename from there carries it on.
+    """
     edits: Edits = {}
     starts = [start]
     stopped = f"{new_name} as {search.word}"
@@ -104,27 +113,29 @@ def _changed(search: Search, path: Path, edits: list[TextEdit], new_name: str) -
     stale = ToolError(f"Nothing was changed: the server's edits do not fit {path}. Try again.")
     if codec is None or text is None or text != search.texts.get(path, text):
         raise stale
-    exact = before.decode(codec, keeping_strays(codec))  # As long as `text`, but with its strays.
     lines, pieces, done = Lines(text), [], 0
     for edit in sorted(edits, key=lambda edit: (edit.range.start, edit.range.end)):
         start, end = lines.offset(edit.range.start), lines.offset(edit.range.end)
         if start < done or (edit.new_text == new_name and text[start:end] != search.word):
             raise stale
-        pieces += [exact[done:start], edit.new_text]
+        pieces += [text[done:start], edit.new_text]
         done = end
-    after = "".join([*pieces, exact[done:]])
+    after = "".join([*pieces, text[done:]])
     if path.suffix in PYTHON_FILES:
         after = _with_export_renamed(after, search.word, new_name)
     with contextlib.suppress(UnicodeEncodeError):
-        if exact.encode(codec, "surrogateescape") == before:
-            return FileChange(path, before, after.encode(codec, "surrogateescape"))
+        if text.encode(codec) == before:
+            return FileChange(path, before, after.encode(codec))
     raise ToolError(
         f"Nothing was changed: {path} cannot be saved exactly in its encoding, {codec}. Use edit."
     )
 
 
 def _with_export_renamed(module: str, old: str, new: str) -> str:
-    """ty leaves `__all__` alone. If nothing else has the old name now, its entry is this symbol."""
+    """Rename the entry in `__all__`.
+
+    ty leaves `__all__` alone. If nothing else has the old name now, its entry is this symbol.
+    """
     name = whole_words([old])
     if name.search(_EXPORT_LIST.sub("", module)):
         return module

@@ -12,7 +12,7 @@ from letscode_lsp.client import Client
 from letscode_lsp.connection import RefusedError, UnsupportedError
 from letscode_lsp.lines import Lines, whole_words
 from letscode_lsp.outline import outline
-from letscode_lsp.shapes import Location, Position, path_of
+from letscode_lsp.protocol import Location, Position, path_of
 from letscode_lsp.sources import Texts, read_source
 
 PYTHON_FILES = (".py", ".pyi")
@@ -34,7 +34,10 @@ class Search:
         self.mentioning: list[Path] = []
 
     async def open_files(self, given: Texts) -> None:
-        """Many servers look for references only in open files, or in the projects of those."""
+        """Open the files that mention the name.
+
+        Many servers look for references only in open files, or in the projects of those.
+        """
         snapshot = self.client.snapshot
         self.mentioning = await asyncio.to_thread(snapshot.mentioning, self.word)
         declaring = re.compile(rf"\b(?:class|def|fn|func|function|type) {re.escape(self.word)}\b")
@@ -64,7 +67,10 @@ class Search:
         return []
 
     async def reexported_uses(self, place: Place) -> list[Place]:
-        """ty loses track of a name at `from a import b as b`, but still finds its definition."""
+        """Find the uses of a Python name that is re-exported.
+
+        ty loses track of a name at `from a import b as b`, but still finds its definition.
+        """
         reexport = whole_words([f"{self.word} as {self.word}"])
         is_reexported = any(map(reexport.search, self.texts.values()))
         if place.path.suffix not in PYTHON_FILES or not is_reexported:
@@ -83,7 +89,10 @@ class Search:
         return Lines(self.texts.get(path) or read_source(path) or "")
 
     async def _declarations(self, paths: list[Path]) -> list[Place]:
-        """A symbol of exactly that name wins over members so named, and those over locals."""
+        """Find where the name is declared.
+
+        A symbol of exactly that name wins over members so named, and those over locals.
+        """
         ranked: dict[tuple[bool, bool], dict[object, Place]] = {}
         for path in paths:
             for declared in await outline(self.client, path, self.lines(path)):

@@ -13,7 +13,7 @@ from letscode_lsp.client import Client
 from letscode_lsp.connection import RefusedError
 from letscode_lsp.lines import Lines, whole_words
 from letscode_lsp.outline import WORD, outline
-from letscode_lsp.shapes import Diagnostic
+from letscode_lsp.protocol import Diagnostic
 from letscode_lsp.sources import Snapshot, Texts
 
 _MAX_CHANGED_FILES = 200
@@ -24,7 +24,10 @@ _LINE_NUMBER = re.compile(r"\bline \d+")
 
 
 class Change(Struct, frozen=True):
-    """A file that does not exist on one side is missing there. `renamed` is from old to new."""
+    """The texts of some files before and after a change.
+
+    A file that does not exist on one side is missing there. `renamed` is from old to new.
+    """
 
     before: Texts
     after: Texts
@@ -112,7 +115,10 @@ def _described(path: Path, errors: list[Diagnostic], text: str) -> list[NewError
 def _without_old(
     now: list[NewError], old: list[NewError], renamed: dict[str, str]
 ) -> list[NewError]:
-    """An old error may have moved, and its line may have been edited without mending it."""
+    """Drop the errors that were there before.
+
+    An old error may have moved, and its line may have been edited without mending it.
+    """
     old_names = whole_words(renamed)
 
     def plain(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Refusing new text with a model's usual slips: placeholder comments and copied line numbers."""
+"""A model's usual mistakes in new text: placeholder comments and copied line numbers."""
 
 import re
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ _ELLIPSIS = ("...", "…")
 
 
 def refuse_placeholders(change: FileChange) -> None:
-    """A comment such as "rest unchanged" is fine, unless it stands where lines vanish."""
+    """Raise `ToolError` if a comment such as "rest unchanged" stands where lines vanish."""
     old, new = _lines(change.before), _lines(change.after)
     suspects = {line for line in set(new) - set(old) if _is_placeholder(line)}
     if not (old and suspects):
@@ -82,12 +82,15 @@ def _has_code(line: str) -> bool:
 
 
 def _with_words(lines: list[str]) -> list[str]:
-    """A blank line or a lone brace that stays must not part a comment from what it replaces."""
+    """Drop blank lines and lone braces, which must not part a comment from what it replaces."""
     return [line for line in lines if re.search(r"\w|\.\.\.|…", line)]
 
 
 def refuse_line_numbers(change: FileChange, messages: Sequence[Message] = ()) -> None:
-    """Tell the numbers of `read` from a table's first column by where else the lines occur."""
+    """Raise `ToolError` if new lines carry the numbers that `read` adds.
+
+    They are told from a table's first column by where else the lines occur.
+    """
     old = set(_lines(change.before))
     added = [line for line in _lines(change.after) if line.strip() and line not in old]
     numbered = [found for line in added if (found := _NUMBERED.match(line))]

@@ -19,8 +19,9 @@ from letscode import (
     rewrite_bytes,
     save_changes,
 )
-from letscode.builtin.tools.shared import not_found, result_chars
-from letscode.builtin.tools.slips import is_rework, refuse_line_numbers, refuse_placeholders
+from letscode.builtin.tools.mistakes import is_rework, refuse_line_numbers, refuse_placeholders
+from letscode.builtin.tools.results import result_chars
+from letscode.workspace.files.lookalikes import not_found
 
 MAX_FILE_BYTES = 32 << 20
 Edit = dict[str, Any]
@@ -90,7 +91,7 @@ async def _require_seen(ctx: Context, given: str, change: FileChange, overwrite:
 
 
 async def _plan_edits(env: ExecutionEnv, edits: list[Edit]) -> tuple[list[FileChange], list[str]]:
-    """Each edit applies to what those before it left. Also returns a line about each."""
+    """Work out the changes, and a line about each edit. Each applies to what those before left."""
     changes: dict[Path, FileChange] = {}
     reports, problems = [], []
     for number, edit in enumerate(edits, 1):

@@ -115,7 +115,10 @@ def _find(spec: ServerSpec, root: Path, settings: Settings) -> Found | None:
 
 
 def _programs(spec: ServerSpec, root: Path, settings: Settings) -> Iterator[Path]:
-    """The project's own copies come first, as they have the version that it asks for."""
+    """Find the server's programs.
+
+    The project's own copies come first, as they have the version that it asks for.
+    """
     name = os.path.expanduser(spec.command[0])
     tops = dict.fromkeys((root, settings.project_root))
     if os.sep in name:
@@ -129,7 +132,7 @@ def _programs(spec: ServerSpec, root: Path, settings: Settings) -> Iterator[Path
 
 
 def _is_native_typescript(tsc: Path) -> bool:
-    """`tsc` is a language server from version 7 on. Asking it would run it."""
+    """Whether `tsc` is version 7 or later, and so a language server. Asking it would run it."""
     packages = (tsc.resolve().parent.parent, tsc.parent.parent / "typescript")  # npm's; pnpm's
     for package in packages:
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
