@@ -45,6 +45,11 @@ from letscode.core.ui import UI
 from letscode.session.store import SessionStore
 from letscode.workspace.local import LocalEnv
 
+_ELSEWHERE = (
+    "The tools work on another machine. Instruction files are read, and shell hooks are run, on "
+    "this one."
+)
+
 
 class LocalAgent:
     def __init__(self, setup: Setup, ui: UI | None = None, parent: Self | None = None) -> None:
@@ -133,6 +138,8 @@ class LocalAgent:
             self.env, self.settings.project_root = supplied
         elif not self.local and not self._parent:  # A program has set `env` itself.
             self.settings.project_root = await project_root_in(self.env)
+        if not self.local and not self._parent:
+            self.warnings.add(_ELSEWHERE)
 
     async def _register(self) -> None:
         for kind in ("providers", "skills", "tools", "commands"):

@@ -15,10 +15,10 @@ from letscode import (
     Record,
     Section,
     UserMessage,
-    git_branch,
     git_folders,
     hookimpl,
 )
+from letscode.workspace.git import branch_of
 
 _PROMPT = """\
 You are letscode, a coding agent working in the user's terminal.
@@ -55,14 +55,14 @@ def letscode_system_prompt(ctx: Context) -> str:
     if ctx.cwd != ctx.settings.project_root:
         prompt += f"\nProject root: {ctx.settings.project_root}"
     first = _first_prompt(ctx)
-    branch = first.meta.get("branch") if first else _branch(ctx)
+    branch = first.meta.get("branch") if first else branch_of(ctx.agent)
     return f"{prompt}\nGit branch at start: {branch}" if branch else prompt
 
 
 @hookimpl
 def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | None:
     """The first prompt keeps the branch, so that a later switch does not cost the cached prefix."""
-    if _first_prompt(ctx) is None and (branch := _branch(ctx)):
+    if _first_prompt(ctx) is None and (branch := branch_of(ctx.agent)):
         return replace(message, meta=message.meta | {"branch": branch})
     return None
 
@@ -73,7 +73,7 @@ def letscode_before_request(ctx: Context) -> None:
     if not _head_was_written(ctx):
         return
     told = _branch_last_told(ctx)
-    if told and (branch := _branch(ctx)) and branch != told:
+    if told and (branch := branch_of(ctx.agent)) and branch != told:
         ctx.session.append(BranchSwitch(branch).entry())
 
 
@@ -120,10 +120,6 @@ def _branch_last_told(ctx: Context) -> str | None:
             return switch.branch
     first = _first_prompt(ctx)
     return first.meta.get("branch") if first else None
-
-
-def _branch(ctx: Context) -> str:
-    return git_branch(ctx.settings.project_root) if ctx.agent.local else ""
 
 
 def _today() -> datetime.date:

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from letscode.core.context import Agent
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.util.files import read_regular_file, read_unicode
 from letscode.util.text import one_line
@@ -177,6 +178,11 @@ def git_branch(root: Path) -> str:
     if head == "ref: refs/heads/.invalid":  # The refs are in a reftable, which only git reads.
         return ""
     return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:8]
+
+
+def branch_of(agent: Agent) -> str:
+    """Read the branch of an agent's project. One on another machine gives nothing."""
+    return git_branch(agent.settings.project_root) if agent.local else ""
 
 
 def _pointed_to(file: Path) -> Path | None:

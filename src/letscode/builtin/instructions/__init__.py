@@ -8,11 +8,6 @@ from letscode.builtin.instructions.sections import gather, within_budget
 async def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
     if ctx.settings.no_context_files:
         return None
-    if not ctx.agent.local:
-        ctx.warn_once(
-            "The tools work on another machine, whose instruction files are not read. "
-            f"Those of {ctx.settings.cwd} and your own are used."
-        )
     return within_budget(gather(await ctx.fire("adopted"), ctx), ctx)
 
 
@@ -33,7 +28,7 @@ def _init(ctx: Context) -> str:
     """Write a starter AGENTS.md for this project"""
     from letscode.builtin.instructions.init_command import write_starter
 
-    return write_starter(ctx.settings.project_root)
+    return write_starter(ctx.settings.config_root)
 
 
 async def _memory(args: str, ctx: Context) -> str:

@@ -40,7 +40,7 @@ def file_in(folder: str | Path, names: Iterable[str] = NAMES) -> Path | None:
 
 
 def short_name(path: Path, ctx: Context) -> str:
-    if path.is_relative_to(root := ctx.settings.project_root):
+    if path.is_relative_to(root := ctx.settings.config_root):
         return str(path.relative_to(root))
     return f"~/{path.relative_to(home)}" if path.is_relative_to(home := Path.home()) else str(path)
 

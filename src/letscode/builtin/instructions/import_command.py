@@ -45,7 +45,7 @@ _ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)]) ")
 
 
 async def adopt(ctx: Context) -> str:
-    root = ctx.settings.project_root
+    root = ctx.settings.config_root
     report = [
         await _adopt_into(user_file(), Path.home(), _USER_SOURCES, ctx),
         await _adopt_into(file_in(root, NAMES[:2]) or root / NAMES[0], root, _PROJECT_SOURCES, ctx),

@@ -16,7 +16,7 @@ from letscode.builtin.instructions.documents import NAMES, file_in, require_reac
 
 
 async def edit_instructions(args: str, ctx: Context) -> str:
-    root = ctx.settings.project_root
+    root = ctx.settings.config_root
     paths = {"user": user_file(), "project": file_in(root) or root / NAMES[0]}
     choice: str | None = args.strip().removeprefix("edit").strip()
     if choice and choice not in paths:

@@ -25,13 +25,12 @@ def gather(adopted: list[Adopted], ctx: Context) -> list[list[Document]]:
     No file comes twice.
     """
     visited = ctx.state(Visited)
-    if ctx.agent.local:
-        visited.update(ctx)
+    visited.update(ctx)
     seen: set[str] = set()
     tiers = []
     if os.path.exists(users_file := user_file()):
         tiers.append(list(with_imports(users_file, seen, ctx, own=True)))
-    for folder in visited.folders or [str(ctx.settings.cwd)]:
+    for folder in visited.folders:
         for path in _files_in(folder, adopted):
             tiers.append(list(with_imports(path, seen, ctx, own=False)))
     if rules := _rules_that_apply(adopted, visited):

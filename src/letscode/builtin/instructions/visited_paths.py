@@ -30,16 +30,16 @@ class Visited:
         self._last_id = ""
 
     def update(self, ctx: Context) -> None:
-        root, messages = str(ctx.settings.project_root), ctx.session.messages
+        root, messages = str(ctx.settings.config_root), ctx.session.messages
         seen = self._messages_seen
         on_same_branch = 0 < seen <= len(messages) and messages[seen - 1].id == self._last_id
         if not on_same_branch:
             self._forget()
             self._folders[root] = None
-            self._enter(str(ctx.cwd), root)
+            self._enter(str(ctx.settings.cwd), root)
         for message in messages[self._messages_seen :]:
             for path in _paths_in(message, ctx):
-                if (named := os.path.join(ctx.cwd, path)) not in self._named:
+                if (named := os.path.join(ctx.settings.cwd, path)) not in self._named:
                     self._named.add(named)
                     self._enter(os.path.realpath(named), root)
             self._messages_seen += 1

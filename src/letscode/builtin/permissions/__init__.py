@@ -51,7 +51,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 async def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
     # This hook runs before any `session_start`, and again after each reload. The policy is read
     # first, so that the guards hold even if another plugin has taken one of the commands' names.
-    ctx.state(Policy).configure(ctx, await ctx.fire("adopted"))
+    await ctx.state(Policy).configure(ctx, await ctx.fire("adopted"))
     registry.add(
         "permissions",
         permissions,
@@ -87,10 +87,10 @@ def plan(args: str, ctx: Context) -> str | Prompt:
     return Prompt(args) if args.strip() else headline
 
 
-def add_dir(args: str, ctx: Context) -> str:
+async def add_dir(args: str, ctx: Context) -> str:
     """Treat another folder as part of the project, for edits, the sandbox and /undo."""
     if name := args.strip().strip("'\""):
-        ctx.state(Policy).add_folder(folder_named(name, ctx), ctx)
+        ctx.state(Policy).add_folder(await folder_named(name, ctx), ctx)
     folders = (ctx.settings.project_root, *ctx.settings.added_folders)
     return "\n".join(["The project takes in:", *(f"  {folder}" for folder in folders)])
 

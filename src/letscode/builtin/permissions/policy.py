@@ -1,7 +1,6 @@
 """The mode and rules in force, from flags and config."""
 
 import asyncio
-import os
 import re
 from pathlib import Path
 from typing import get_args
@@ -33,9 +32,9 @@ def parse_mode(word: str) -> PermissionMode:
     raise UsageError(f"{word!r} is not a permission mode. Choose from: {', '.join(MODES)}.")
 
 
-def folder_named(name: str, ctx: Context) -> Path:
+async def folder_named(name: str, ctx: Context) -> Path:
     folder = ctx.env.resolve(name)
-    if ctx.agent.local and not os.path.isdir(folder):
+    if not (found := await ctx.env.stat(folder)) or found.kind != "folder":
         raise UsageError(f"{name} is not a folder. Give one that exists.")
     return folder
 
@@ -61,12 +60,12 @@ class Policy:
         self._configured: PermissionMode | None = None
         self._writable: tuple[Path, ...] = ()
 
-    def configure(self, ctx: Context, adopted: list[Adopted]) -> None:
+    async def configure(self, ctx: Context, adopted: list[Adopted]) -> None:
         """Read the settings. A mode that the user switched to stays, unless they set a new one."""
         problems = _guards_in_doubt(ctx)
         self._read_rules(ctx.settings, adopted, problems)
         mode = _mode_in(ctx.settings, problems)
-        self._read_sandbox(ctx, problems)
+        await self._read_sandbox(ctx, problems)
         self.broken = bool(problems)
         if problems:
             mode = "plan" if "plan" in (mode, self.mode) else "ask"
@@ -89,7 +88,7 @@ class Policy:
             deny += filter(None, map(parse_rule, found.deny))
         self.deny = list(dict.fromkeys(deny))
 
-    def _read_sandbox(self, ctx: Context, problems: list[str]) -> None:
+    async def _read_sandbox(self, ctx: Context, problems: list[str]) -> None:
         settings = ctx.settings
         try:
             table = settings.table("sandbox", _SandboxTable)
@@ -100,8 +99,8 @@ class Policy:
         self._writable, self.network = writable_places(settings.project_root, extra), table.network
         for name in settings.flags.get("add_dir", ()):
             try:
-                self.add_folder(folder_named(str(name), ctx), ctx)
-            except UsageError as error:
+                self.add_folder(await folder_named(str(name), ctx), ctx)
+            except (UsageError, OSError) as error:
                 ctx.warn_once(f"--add-dir: {error}")
 
     @property

@@ -81,8 +81,6 @@ def _told(text: object, ctx: Context) -> str:
 
 async def _run(hook: ShellHook, payload: bytes, ctx: Context) -> tuple[int, str, str]:
     env, settings = ctx.env, ctx.settings
-    if not ctx.agent.local:
-        ctx.warn_once("Shell hooks run on this machine, not where the tools work.")
     root = str(settings.config_root)
     variables = {k: v for k, v in os.environ.items() if k not in env.hidden_variables}
     child = await ChildProcess.start(

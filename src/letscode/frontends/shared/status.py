@@ -8,7 +8,7 @@ from letscode.core.messages import AssistantMessage, Usage
 from letscode.core.records import Compaction
 from letscode.frontends.shared.style import cells, clip
 from letscode.util.text import one_line, plural
-from letscode.workspace.git import git_branch
+from letscode.workspace.git import branch_of
 
 _BRANCH_LASTS_SECONDS = 1
 _NARROWEST_NAME = 8
@@ -42,10 +42,6 @@ def _fitted(names: list[str], figures: list[str], width: int) -> str:
         room -= 1
         line = " · ".join([clip(name, room) for name in names] + figures)
     return clip(line, width)
-
-
-def branch_of(agent: Agent) -> str:
-    return git_branch(agent.settings.project_root) if agent.local else ""
 
 
 def tokens_in_window(agent: Agent) -> int | None:
