@@ -146,6 +146,7 @@ from .util.fences import missing_fence as missing_fence
 from .util.files import folder_key as folder_key
 from .util.files import make_private_folder as make_private_folder
 from .util.files import read_document as read_document
+from .util.files import read_unicode as read_unicode
 from .util.files import remove_drafts as remove_drafts
 from .util.files import replacing_file as replacing_file
 from .util.files import user_folder as user_folder

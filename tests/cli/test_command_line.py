@@ -144,6 +144,8 @@ def test_a_signal_ends_the_command_and_keeps_its_output(server, letscode_project
 def test_print_mode_imports_nothing_heavy(server):
     # The core comes without click. Where it is installed, httpx imports it, and rich too.
     put("click.py", "raise ImportError")
+    put(".letscode/config.toml", "timeout = 30\n")
+    put(".git/HEAD", "ref: refs/heads/main\n")
     command = [sys.executable, "-X", "importtime", "-m", "letscode", "-p", "go"]
     log = subprocess.run(
         command, env=os.environ | server.env, input="", capture_output=True, text=True
@@ -152,7 +154,7 @@ def test_print_mode_imports_nothing_heavy(server):
         line.rpartition("|")[2].strip().partition(".")[0] for line in log.stderr.splitlines()
     }
     heavy = "rich prompt_toolkit pygments yaml pydantic tree_sitter mcp acp textual sqlite3"
-    heavy += " rattler huggingface_hub"
+    heavy += " rattler huggingface_hub chardet"
     assert log.stdout == "done\n" and not imported & set(heavy.split())
 
 

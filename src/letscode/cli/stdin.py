@@ -22,6 +22,8 @@ def piped_text() -> str:
         data = sys.stdin.buffer.read(MAX_PIPED_BYTES + 1)
     finally:
         explain.cancel()
+    if not data:
+        return ""
     if len(data) > MAX_PIPED_BYTES:
         raise UsageError("The piped input is over 16 MiB. Save it, and name the file instead.")
     text = decode_text(data)

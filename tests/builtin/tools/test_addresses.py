@@ -80,13 +80,18 @@ async def test_a_page_comes_as_its_main_content_with_links(use, site):
     [
         (b'{"a":[1.50]}', "application/json", '{\n "a": [\n  1.50\n ]\n}'),
         (b"<b>x</b>", "text/plain; charset=nonsense", "<b>x</b>"),
+        ("5 µs".encode("cp1252"), "text/plain; charset=windows-1252", "5 µs"),
+        ('<meta charset="koi8-r"><p>я'.encode("koi8-r"), "text/html", "я"),
+        ("<p>ok ✅".encode(), "text/html", "ok ✅"),
+        ("<p>é".encode(), "text/html; charset=nonsense", "é"),
+        (b"", "text/html", "(It has no text. It may need a browser to run its scripts.)"),
         (pdf("Report"), "application/octet-stream", "[Page 1 of 1]\nReport"),
         (b"<nav>Index</nav>", "text/html", "Index"),
         (b"<nav>Menu</nav>" + b"<div>" * 1_500 + b"deep", "text/html", "deep"),
         (b"<ol>" + b"<li>a</li>" * 1_001, "text/html", "\n".join(["- a"] * 1_001)),
         (bytes(99), "application/zip", "It is application/zip, 99 bytes, which cannot be shown."),
     ],
-    ids=range(7),
+    ids=range(12),
 )
 async def test_other_kinds_of_content(use, site, body, kind, shown):
     assert (await use(read(site.offer("/", body, kind)), yolo=True)).text == shown

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from letscode import Settings, UsageError, from_json, read_document
+from letscode import Settings, UsageError, from_json, read_unicode
 from letscode_lsp.catalog import NATIVE_TYPESCRIPT, OLDER_TYPESCRIPT, ServerSpec, server_specs
 
 DEPENDENCY_FOLDERS = frozenset({"node_modules", ".venv", "venv", "site-packages"})
@@ -136,7 +136,7 @@ def _is_native_typescript(tsc: Path) -> bool:
     packages = (tsc.resolve().parent.parent, tsc.parent.parent / "typescript")  # npm's; pnpm's
     for package in packages:
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            version = from_json(read_document(package / "package.json"))["version"]
+            version = from_json(read_unicode(package / "package.json"))["version"]
             return int(str(version).partition(".")[0]) >= 7
     return False
 

@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from letscode import git_folders, main_checkout, read_document
+from letscode import git_folders, main_checkout, read_unicode
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 _MOVED_BY = (
@@ -106,7 +106,7 @@ def _git_folder(root: Path) -> list[Path]:
     if main_checkout(root) != root:
         return [folder.parents[1]]
     with contextlib.suppress(OSError, ValueError):
-        found = re.search(r"^\s*worktree = (.+)", read_document(folder / "config"), re.MULTILINE)
+        found = re.search(r"^\s*worktree = (.+)", read_unicode(folder / "config"), re.MULTILINE)
         return [folder] if found and _real(folder / found[1]) == root else []
     return []
 

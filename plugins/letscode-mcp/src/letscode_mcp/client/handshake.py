@@ -5,7 +5,7 @@ import enum
 import hashlib
 from pathlib import Path
 
-from letscode import read_document, user_folder, write_atomically
+from letscode import read_unicode, user_folder, write_atomically
 from letscode_mcp.config.entries import ServerConfig
 
 
@@ -20,7 +20,7 @@ def first_opening(config: ServerConfig) -> Opening:
     if config.transport != "stdio":
         return Opening.SSE if config.transport == "sse" else Opening.EITHER
     try:
-        return Opening(read_document(_note_on(config)))
+        return Opening(read_unicode(_note_on(config)))
     except (OSError, ValueError):
         return Opening.EITHER
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from letscode import read_document
+from letscode import read_unicode
 from letscode_mcp.config.entries import Entry, OAuth
 
 _LISTS = ("mcpServers", "servers", "mcp")
@@ -25,7 +25,7 @@ def entries_in(path: Path) -> dict[str, Any]:
     if not path.exists():
         return {}
     try:
-        found = json.loads(read_document(path).strip() or "{}", object_pairs_hook=_without_repeats)
+        found = json.loads(read_unicode(path).strip() or "{}", object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise ValueError(f"{error}; JSON allows no comments and no comma at an end") from None
     while isinstance(found, dict) and (key := _list_in(found)):
