@@ -141,6 +141,20 @@ async def test_a_plugins_tool_can_change_several_files_as_one_batch(use):
     assert contents() == (b"one\nTwo\n", b"Three\r\n")
 
 
+async def test_a_failed_batch_removes_the_files_that_it_created(use):
+    async def create(ctx):
+        """Create two files"""
+        await save_changes(ctx, [FileChange(ctx.cwd / n, None, b"x") for n in ("new", "new/below")])
+
+    class Creating:
+        @hookimpl
+        def letscode_register_tools(self, registry):
+            registry.add(create)
+
+    result = await use(call("create"), plugins=[Creating()])
+    assert "Nothing was changed." in result.text and not Path("new").exists()
+
+
 async def test_a_small_window_is_not_told_of_the_extras(make_agent):
     for window, told in ((16_000, False), (32_000, True)):
         await (await make_agent(model := ScriptedModel(window=window))).prompt("go")

@@ -17,10 +17,11 @@ SAMPLE = (Path(__file__).parents[1] / "fixtures" / "mcp.json").read_text(encodin
 
 def read(folder, **servers):
     tables = {"mcp": {"servers": servers}}
-    return read_config(Settings(cwd=folder, project_root=folder, trusted=True, tables=tables))
+    folders = {"cwd": folder, "project_root": folder, "config_root": folder}
+    return read_config(Settings(**folders, trusted=True, tables=tables))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_project_file(tmp_path, encoding):
     (tmp_path / ".mcp.json").write_text(SAMPLE, encoding=encoding, newline="\r\n")
     config = read(tmp_path)
@@ -29,6 +30,11 @@ def test_the_project_file(tmp_path, encoding):
     assert config.servers["files"].env == {"PORT": "8080", "GREETING": "grüß dich"}
     assert config.servers["tracker"].headers == {"Authorization": "Bearer none"}
     assert list(read(tmp_path, files={"disabled": True}).servers) == ["tracker"]
+
+
+def test_a_project_file_that_is_not_unicode_is_explained(tmp_path):
+    (tmp_path / ".mcp.json").write_text(SAMPLE, encoding="cp1252")
+    assert "save the file as UTF-8" in str(read(tmp_path).problems)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from letscode.core.context import Context
 from letscode.core.effects import Effects
-from letscode.core.env import ExecutionEnv
+from letscode.core.env import ExecutionEnv, Workspace
 from letscode.core.errors import ToolError, describe_error
 from letscode.core.records import FileDetails
 from letscode.util.text import shown_path
@@ -72,11 +72,10 @@ async def _version(env: ExecutionEnv, path: Path, content: bytes | None) -> str 
     return file_version(info, content or b"") if info else None
 
 
-async def _write_all(env: ExecutionEnv, changes: list[FileChange]) -> None:
+async def _write_all(env: Workspace, changes: list[FileChange]) -> None:
     written: list[FileChange] = []
     try:
-        # An environment cannot remove a file, so new ones wait until the rest has worked.
-        for change in sorted(changes, key=lambda change: change.before is None):
+        for change in changes:
             if written and not await _still_holds(env, change.path, change.before):
                 raise ToolError(
                     f"{shown_path(change.path, env.cwd)} changed while the other files were saved. "
@@ -92,13 +91,16 @@ async def _write_all(env: ExecutionEnv, changes: list[FileChange]) -> None:
         raise ToolError(f"{describe_error(error).rstrip('.')}. {outcome}") from None
 
 
-async def _take_back(env: ExecutionEnv, written: list[FileChange]) -> list[str]:
-    """Restore the written files, and name those that stay changed: new ones, or saved since."""
+async def _take_back(env: Workspace, written: list[FileChange]) -> list[str]:
+    """Restore the written files, and name those that stay changed, as one saved since does."""
     left = []
     for change in written:
         with contextlib.suppress(OSError, ToolError):
-            if change.before is not None and await _still_holds(env, change.path, change.after):
-                await env.write_bytes(change.path, change.before)
+            if await _still_holds(env, change.path, change.after):
+                if change.before is None:
+                    await env.remove(change.path)
+                else:
+                    await env.write_bytes(change.path, change.before)
                 continue
         left.append(shown_path(change.path, env.cwd))
     return left
