@@ -1,9 +1,11 @@
-"""Files that are likely to hold credentials."""
+"""Where credentials are kept: the private places, and the files that programs need."""
 
+import os
 import re
 from pathlib import Path
 
 from letscode.core.env import ExecutionEnv
+from letscode.util.files import user_folder
 
 _NAMES = re.compile(
     r"/(\.env[^/]*|[^/]+\.env|id_(rsa|dsa|ecdsa|ed25519)[^/]*|[^/]+\.(pem|key|p12|pfx|jks|ppk)"
@@ -15,6 +17,54 @@ _NAMES = re.compile(
 _HARMLESS = re.compile(
     r"([._-](example|sample|template|dist|pub)|/\.ssh/(config|known_hosts))$", re.IGNORECASE
 )
+_PUBLIC_IN_SSH = re.compile(r".*\.pub|config|known_hosts.*|allowed_signers|authorized_keys")
+# Each folder is given by the variable that moves it, if any, and by its place in the home folder.
+_PRIVATE = {
+    ("", ""): (
+        *(".git-credentials", ".vault-token", ".password-store", ".oci", ".terraformrc"),
+        *(".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json", ".fly/config.yml"),
+        *(".claude.json", ".gemini/oauth_creds.json", ".qwen/oauth_creds.json"),
+        *(".pi/agent/auth.json", "Library/Keychains"),
+    ),
+    ("GNUPGHOME", ".gnupg"): ("private-keys-v1.d", "secring.gpg", "openpgp-revocs.d"),
+    ("", ".aws"): ("credentials", "sso", "cli", "login"),
+    ("AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"): ("",),
+    ("AZURE_CONFIG_DIR", ".azure"): ("",),
+    ("CLOUDSDK_CONFIG", ".config/gcloud"): ("",),
+    ("KUBECONFIG", ".kube/config"): ("",),
+    ("DOCKER_CONFIG", ".docker"): ("config.json",),
+    ("GH_CONFIG_DIR", ".config/gh"): ("hosts.yml",),
+    ("CLAUDE_CONFIG_DIR", ".claude"): (".credentials.json", ".claude.json"),
+    ("CODEX_HOME", ".codex"): ("auth.json",),
+    ("XDG_CONFIG_HOME", ".config"): (
+        *("gh/hosts.yml", "glab-cli/config.yml", "git/credentials", "github-copilot", "doctl"),
+        *("hcloud", "rclone/rclone.conf", "sops/age", "op", "cursor/auth.json"),
+    ),
+    ("XDG_DATA_HOME", ".local/share"): ("keyrings", "opencode/auth.json"),
+}
+
+
+def private_places() -> tuple[Path, ...]:
+    """List the existing files and folders that nothing may read without the user's yes.
+
+    They hold private keys, and the logins of clouds, of other agents and of letscode. What
+    ordinary programs need, such as `.env` or a registry's token, is not among them: its values are
+    masked instead. The paths are resolved, and a folder stands for all that is in it.
+    """
+    home, own = Path.home(), user_folder()
+    places = [*own.glob("keys*"), *own.glob("auth*"), *own.glob("mcp/oauth*")]
+    places += (path for path in home.glob(".ssh/*") if not _PUBLIC_IN_SSH.fullmatch(path.name))
+    for (variable, usual), names in _PRIVATE.items():
+        moved = map(Path, os.environ.get(variable, "").split(os.pathsep))
+        folders = [home / usual, *filter(Path.is_absolute, moved)]
+        places += (folder / name for folder in folders for name in names)
+    real = dict.fromkeys(Path(os.path.realpath(path)) for path in places if os.path.exists(path))
+    # `KUBECONFIG=/dev/null` must not close that device, nor a stray link the whole home folder.
+    return tuple(
+        path
+        for path in real
+        if (path.is_file() or path.is_dir()) and not home.resolve().is_relative_to(path)
+    )
 
 
 def named_like_a_secret(path: Path | str) -> bool:
@@ -29,6 +79,8 @@ async def holds_secrets(env: ExecutionEnv, *names: Path) -> bool:
         if info is None or info.kind != "file":
             return False
         if any(map(named_like_a_secret, names)):
+            return True
+        if any(map(names[-1].is_relative_to, private_places())):
             return True
         start = await env.read_bytes(names[-1], 0, 100)
     except OSError:
