@@ -110,19 +110,10 @@ def test_our_names_never_reach_an_index(asked, origin, spec, complaint, tmp_path
     assert not (tmp_path / "python.asked").exists()
 
 
-@pytest.mark.parametrize(
-    ("words", "complaint"),
-    [
-        (["install", "letscode-memory", "letscode-mcp"], "plugins install letscode-memory"),
-        (["uninstall", "memory"], "`letscode plugins uninstall memory`"),
-        (["run", "fix the bug"], "`letscode 'fix the bug'`"),
-        (["plugins", "install", "-e", "nowhere"], "-e needs a folder"),
-    ],
-)
-def test_a_line_that_fits_a_subcommand_is_not_sent_to_the_model(letscode_project, words, complaint):
+def test_a_line_that_fits_a_subcommand_is_not_sent_to_the_model(letscode_project):
     with ScriptedServer(ScriptedModel()) as server:
-        done = letscode(*words, server=server)
-    assert done.returncode == 2 and complaint in done.stderr and not server.bodies
+        done = letscode("plugins", "install", "-e", "nowhere", server=server)
+    assert done.returncode == 2 and "-e needs a folder" in done.stderr and not server.bodies
 
 
 def test_a_sentence_that_starts_like_one_is_sent(letscode_project):

@@ -248,21 +248,16 @@ def test_a_path_in_the_home_of_nobody(letscode_project):
     )
 
 
-def test_a_plugin_keeps_flags_that_letscode_took_up_later(letscode_home, server):
+def test_a_plugin_that_wants_a_flag_of_letscodes_is_named(letscode_home, server):
     source = """from letscode import hookimpl
 
 @hookimpl
 def letscode_register_cli(registry):
     registry.flag("--schema", "A database's.", type=str)
-    registry.flag("--worktree", "Mine.")
-
-@hookimpl
-def letscode_system_prompt(ctx):
-    return f"{ctx.settings.flags['schema']} {ctx.settings.flags['worktree']}"
 """
-    put(letscode_home / ".letscode/extensions/old.py", source)
-    done = letscode("-p", "--worktree", "--schema", "public", "go", server=server)
-    assert done.returncode == 0 and "public True" in server.model.sent(), done.stderr
+    put(letscode_home / ".letscode/extensions/db.py", source)
+    done = letscode("-p", "go", server=server)
+    assert done.returncode == 0 and "db failed in register_cli: '--schema' is taken" in done.stderr
 
 
 def test_a_plugins_directory_flag_is_not_ours(letscode_home, server):

@@ -27,7 +27,7 @@ _VARIABLES = {
 def load_settings(
     cwd: Path, project_root: Path, flags: dict[str, Any], warn: Callable[[str], None]
 ) -> Settings:
-    settings = Settings(cwd=cwd, project_root=project_root, config_root=project_root, flags=flags)
+    settings = Settings(cwd=cwd, project_root=project_root, flags=flags)
     claims = trust.claims_of(project_root, cwd)
     settings.trusted = trust.decision(claims) is True
     settings.withheld = [] if settings.trusted else claims.names

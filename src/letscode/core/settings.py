@@ -41,7 +41,7 @@ class Settings(Options, kw_only=True):
 
     cwd: Path
     project_root: Path
-    config_root: Path
+    config_root: Path = Path()
     flags: dict[str, Any] = {}
     tables: dict[str, dict[str, Any]] = {}
     sources: dict[str, str] = {}
@@ -50,6 +50,10 @@ class Settings(Options, kw_only=True):
     withheld: list[str] = []
     adopted_trusted: bool = False
     added_folders: list[Path] = []
+
+    def __post_init__(self) -> None:
+        if self.config_root == Path():
+            self.config_root = self.project_root
 
     def table(self, name: str, shape: type[T]) -> T:
         """The table `[name]` as a dataclass or Struct. A wrong value is a `UsageError`."""
