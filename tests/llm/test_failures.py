@@ -88,7 +88,7 @@ def test_waits():
 async def test_a_short_wait_is_kept_and_a_long_one_stops():
     link = Link()
     await link.ask(refusal(429, "Slow down", {"Retry-After": "0.01"}), reply("chat", "ok"))
-    assert link.of(Retry) == [Retry(2, 6, 0.01, "Slow down (HTTP 429)")]
-    with pytest.raises(ProviderError, match=r"Slow down.*10 minutes"):
-        await link.ask(refusal(429, "Slow down", {"Retry-After": "600"}))
+    assert link.of(Retry) == [Retry(2, 26, 0.01, "Slow down (HTTP 429)")]
+    with pytest.raises(ProviderError, match=r"Slow down.*900 s.*--retry-for"):
+        await link.ask(refusal(429, "Slow down", {"Retry-After": "900"}))
     assert len(link.requests) == 3

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Self
 
@@ -25,7 +26,9 @@ from letscode.core.errors import ProviderError, describe_error
 from letscode.core.events import (
     ErrorEvent,
     Event,
+    Retry,
     SessionChange,
+    StreamEvent,
 )
 from letscode.core.message_checks import check_inside
 from letscode.core.messages import (
@@ -67,6 +70,7 @@ class LocalAgent:
         self.providers: Registry[ProviderFactory] = Registry()
         self.steering: list[Message] = []
         self.follow_ups: list[Message] = []
+        self.retry_at = 0.0
         self.models = ModelChoice(self, self.host, self.warnings.add)
         self._runner: Runner | None = None
         self._contexts: dict[str, Context] = {}
@@ -312,13 +316,25 @@ class LocalAgent:
         return await build_request(self, self.host)
 
     async def _send(self, request: Request, emit: Report) -> AssistantMessage:
+        async def report(event: StreamEvent | Retry) -> None:
+            if isinstance(event, Retry):
+                self._expect_retry(time.monotonic() + event.delay_seconds)
+            await emit(event)
+
         try:
-            reply = await self.models.send(request, emit)
+            reply = await self.models.send(request, report)
         except ProviderError as error:
             self._count(error.usage)
             raise
+        finally:
+            self._expect_retry(0)
         self._count(reply.usage)
         return reply
+
+    def _expect_retry(self, at: float) -> None:
+        self.retry_at = at
+        if self._parent:
+            self._parent._expect_retry(at)
 
     def _count(self, usage: Usage | None) -> None:
         self.usage += usage or Usage()

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Protocol, runtime_checkable
 
+from msgspec.structs import replace
+
 from letscode.agent.host import PLUGIN_FAILURES, Host
 from letscode.core.context import Agent
 from letscode.core.destination import Destination, last_destination
@@ -16,6 +18,7 @@ from letscode.core.records import ModelChange
 from letscode.llm.addresses import is_loopback, shown_url
 
 FALLBACK_SECONDS = 300
+_RETRY_SECONDS_BEFORE_FALLBACK = 15
 
 
 @runtime_checkable
@@ -96,27 +99,46 @@ class ModelChoice:
             await self._switch_if_possible(name)
 
     async def send(self, request: Request, emit: Report) -> AssistantMessage:
-        """Get one reply. In an outage, `request.model` becomes the user's next fallback."""
-        from letscode.llm.client import send
+        """Get one reply. In an outage, `request.model` becomes the user's next fallback.
+
+        Each model on the list gets a short try. If all fail, the first that may recover is awaited.
+        """
         from letscode.llm.failures import is_outage
 
         if self._outage and self.current and request.model is self._outage.model:
             request.model = self.current
+        own, retry_for = self._users_model, self._agent.settings.retry_for
+        if not (own and own.defaults.fallbacks and request.model is self.current):
+            return await self._send(request, emit, retry_for)
+        may_recover: Model | None = None
         while True:
+            failed = request.model
             try:
-                return await send(await self.provider(request.model), request, emit)
+                briefly = min(retry_for, _RETRY_SECONDS_BEFORE_FALLBACK)
+                return await self._send(request, emit, briefly)
             except ProviderError as error:
-                failed = request.model
                 # A fallback is seldom used, so its key or its name may have gone stale unnoticed.
-                is_out = is_outage(error) or (self._outage and error.status in (401, 404))
-                if not is_out or not (fallback := await self._fall_back(failed)):
+                if not (is_outage(error) or (self._outage and error.status in (401, 404))):
                     raise
-                self._agent.ui.notify(
-                    f"{failed.name} is not answering, so its fallback {fallback.name} takes over.",
-                    "warning",
-                )
+                if error.retryable or 0 < (error.retry_after or 0) <= retry_for:
+                    may_recover = may_recover or failed
+                fallback = await self._fall_back(failed)
+                if not (following := fallback or may_recover):
+                    raise
+                request.model = following
                 await emit(Retry(1, 1, 0, str(error)))
-                request.model = fallback
+            if not fallback:
+                return await self._send(request, emit, retry_for)
+            self._agent.ui.notify(
+                f"{failed.name} is not answering, so its fallback {fallback.name} takes over.",
+                "warning",
+            )
+
+    async def _send(self, request: Request, emit: Report, retry_for: float) -> AssistantMessage:
+        from letscode.llm.client import send
+
+        provider = await self.provider(request.model)
+        return await send(provider, replace(request, retry_for=retry_for), emit)
 
     async def _fall_back(self, failed: Model) -> Model | None:
         if failed is not self.current:

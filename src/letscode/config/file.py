@@ -61,6 +61,8 @@ def checked_option(key: str, value: Any) -> Any:
         raise ValueError(levels if key == "thinking" else str(error)) from None
     if key in _POSITIVE and not value > 0:
         raise ValueError("it must be greater than zero")
+    if key == "retry_for" and not value >= 0:
+        raise ValueError("it must be zero or more")
     return value
 
 

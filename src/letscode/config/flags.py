@@ -18,6 +18,7 @@ FLAGS = (
     Flag("--api-key", "The key for that server.", str),
     Flag("--thinking", "Reasoning effort: off, minimal, low, medium, high, xhigh or max.", str),
     Flag("--timeout", "Seconds to wait for a silent model (600).", float),
+    Flag("--retry-for", "Seconds to wait out a server's outage (600).", float),
     Flag("--system", "Replace the base prompt. Instruction files are still added.", str),
     Flag("--tools", "Offer only these tools, such as read,bash.", str),
     Flag("--no-tools", "Offer no tools."),

@@ -14,6 +14,7 @@ _TEMPLATE = """\
 # context_window = 32768                 # tokens; unset, the server is asked
 # thinking = "medium"                    # off, minimal, low, medium, high, xhigh, max
 # timeout = 600                          # seconds to wait for a silent model
+# retry_for = 600                        # seconds to wait out a server's outage
 # tools = ["read", "edit", "write", "bash"]
 # no_tools = false
 # no_context_files = false               # true leaves out AGENTS.md

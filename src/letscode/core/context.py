@@ -169,6 +169,8 @@ class Agent(Protocol):
     providers: Registry[ProviderFactory]
     steering: list[Message]
     follow_ups: list[Message]
+    retry_at: float
+    """When, by `time.monotonic`, a failed request is tried again, a helper's too. Else 0."""
 
     @property
     def session(self) -> Session:

@@ -20,6 +20,7 @@ class Options(msgspec.Struct, kw_only=True):
     context_window: int | None = None
     thinking: Thinking | None = None
     timeout: float = 600
+    retry_for: float = 600
     tools: list[str] | None = None
     no_tools: bool = False
     no_context_files: bool = False

@@ -1,12 +1,11 @@
 """The one way to a model: repair the history, make the request, try again if that may help."""
 
 import asyncio
-import random
 
 import msgspec
 from msgspec.structs import replace
 
-from letscode.core.errors import ContextOverflowError, ProviderError
+from letscode.core.errors import ProviderError
 from letscode.core.events import Retry, StreamEvent
 from letscode.core.messages import AssistantMessage, LLMMessage, Usage
 from letscode.core.model import Model, Provider, ProviderFactory, Report, Request
@@ -20,11 +19,9 @@ from letscode.llm.repair.repetition import RunawayError
 from letscode.llm.repair.reply_filter import ReplyFilter
 from letscode.llm.repair.thinking_levels import nearest
 from letscode.llm.repair.trials import trial
+from letscode.llm.retries import ATTEMPTS, Retries
 
-ATTEMPTS = 6
-ATTEMPTS_WHEN_UNREACHABLE = 4
 FIRST_DELAY = 0.5
-LONGEST_WAIT = 90
 _MAX_CHANGES = 24
 _LOOKUP_SECONDS = 5
 _SECOND_PATIENCE = 3  # Repetition that comes back may be what the user asked for.
@@ -115,7 +112,7 @@ async def _send_with_retries(
     """
     model = request.model
     refused = model.facts._refused_images
-    attempt, changes = 1, 0
+    retries, changes = Retries(request, FIRST_DELAY), 0
     key_is_new = ran_away = False
     while True:
         visible = replace(request, messages=images.without_refused(request, refused))
@@ -133,6 +130,7 @@ async def _send_with_retries(
             )
             ran_away, retry = True, Retry(2, 2, 0, str(error))
         except ProviderError as error:
+            model.facts._has_answered |= not isinstance(error, UnreachableError)
             if request.tools and refuses_tools(error):
                 model.facts.tools = False
             change = ""
@@ -146,14 +144,13 @@ async def _send_with_retries(
                 change = f"Leaving out {len(blamed)} of the images"
             if change:
                 changes += 1
-                retry = Retry(
-                    attempt + 1, max(attempt + 1, ATTEMPTS), 0, f"{change}, after: {error}"
-                )
+                attempt = retries.next_attempt
+                retry = Retry(attempt, max(attempt, ATTEMPTS), 0, f"{change}, after: {error}")
             else:
-                attempt += 1
-                retry = _next_attempt(error, attempt)
+                retry = retries.after(error)
         await emit(retry)
         await asyncio.sleep(retry.delay_seconds)
+    model.facts._has_answered = True
     model.facts._refused_images = refused  # Only now is it proved that they were the cause.
     await reply_filter.finish(message)
     return message
@@ -162,17 +159,3 @@ async def _send_with_retries(
 def _key_ran_out(error: ProviderError, model: Model) -> bool:
     expired = error.status == 401 or (error.status == 403 and "expired" in str(error).lower())
     return expired and bool(model.defaults.key_command)
-
-
-def _next_attempt(error: ProviderError, attempt: int) -> Retry:
-    """Work out the wait before another attempt, or raise if there is to be none."""
-    total = ATTEMPTS_WHEN_UNREACHABLE if isinstance(error, UnreachableError) else ATTEMPTS
-    if not error.retryable or attempt > total or isinstance(error, ContextOverflowError):
-        raise error
-    delay = error.retry_after
-    if delay is None:
-        delay = round(FIRST_DELAY * 2 ** (attempt - 2) * random.uniform(0.8, 1), 2)
-    elif delay > LONGEST_WAIT:
-        message = f"{error}. The server asks for a wait of {delay / 60:,.0f} minutes."
-        raise ProviderError(message, status=error.status, retry_after=delay) from error
-    return Retry(attempt, total, delay, str(error))

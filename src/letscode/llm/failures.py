@@ -17,6 +17,8 @@ _OVERFLOW = (
     r"|maximum (context|model|prompt) length|reduce the length of the messages"
     r"|input token count.{0,40}exceeds|(greater|longer) than the (model's )?context"
     r"|input is too long|context (length|window|size) (has been )?exceed|range of input length"
+    r"|(prompt|input|messages)( length| tokens)?( \(?\d+\)?)? exceed|context.window.exceeded"
+    r"|too many (input|prompt) tokens|too large for model|context overflow|(prompt|输入) ?超长"
     r"|context length of only|model token limit|prompt token count.{0,20}exceeds"
 )
 _WINDOW = (
@@ -24,6 +26,7 @@ _WINDOW = (
     r"|> (\d+)|with (\d+) maximum context|(?:limit of|token limit:) (\d+)|tokens allowed \((\d+)"
     r"|context length (?:of only |\()(\d+)|maximum model length of (\d+)"
 )
+_OVER_THE_RATE = r"tokens per min.{0,30}limit:? (\d{1,12}), requested:? (\d{1,12})"
 _USED_UP = (
     r"insufficient[_ ](quota|balance|credits|funds)|billing_hard_limit|credit balance"
     r"|exceeded your current quota|out of credits|(usage|spending|monthly).limit"
@@ -53,6 +56,10 @@ _STATUS_OF_KIND = {
     "not_found_error": 404,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
+    "api_error": 500,
+    "server_error": 500,
+    "server_is_overloaded": 503,
+    "overloaded_error": 529,
 }
 _REMEDIES = {
     "more system memory": "Choose a smaller model, or lower context_window in config.toml.",
@@ -67,7 +74,18 @@ _REMEDIES = {
 
 
 class UnreachableError(ProviderError):
-    """No connection, or no answer in time. It seldom mends itself, so it gets fewer attempts."""
+    """No connection, or no answer in time."""
+
+
+class SilenceError(UnreachableError):
+    """The server took the request, and then sent no part of a reply for a whole timeout."""
+
+
+class ConnectionLostError(ProviderError):
+    """The connection broke before the reply was whole."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retryable=True)
 
 
 class TooLargeError(ContextOverflowError):
@@ -113,12 +131,14 @@ def failure_of(
     if (status == 413 and "tokens" not in everything) or "request_too_large" in everything:
         return TooLargeError(message)
 
+    if (rate := re.search(_OVER_THE_RATE, everything)) and int(rate[2]) > int(rate[1]):
+        return ContextOverflowError(message, window=int(rate[1]))  # No wait would let it through.
     rate_limited = status == 429 or re.search(r"rate.?limit|per minute", everything)
     if status == 413 or (re.search(_OVERFLOW, everything) and not rate_limited):
         return ContextOverflowError(message, window=_window_named(everything))
 
     wait = _wait_asked(headers, everything)
-    retryable = status is None or status in (408, 409, 429) or status >= 500
+    retryable = status is None or is_passing(status)
     if "x-should-retry" in headers:
         retryable = headers["x-should-retry"] == "true"
     elif "tool_use_failed" in everything:
@@ -133,6 +153,11 @@ def failure_of(
     elif location := headers.get("location"):
         message += f". Redirects are not followed; this one leads to {one_line(location, 200)}"
     return ProviderError(message, status=status, retryable=retryable, retry_after=wait)
+
+
+def is_passing(status: int) -> bool:
+    """Whether an HTTP status speaks of the server's state, and not of the request."""
+    return status in (408, 409, 429) or status >= 500
 
 
 def is_outage(error: ProviderError) -> bool:

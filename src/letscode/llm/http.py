@@ -9,7 +9,7 @@ import httpx
 from letscode.core.errors import ProviderError, describe_error
 from letscode.core.model import Model
 from letscode.llm.addresses import is_loopback, is_vertex, shown_url
-from letscode.llm.failures import UnreachableError
+from letscode.llm.failures import ConnectionLostError, SilenceError, UnreachableError
 
 MAX_EVENT_BYTES = 16 << 20
 CONNECTION_ERRORS = (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, UnicodeEncodeError)
@@ -83,8 +83,8 @@ def connection_failure(error: Exception, url: str, timeout: float) -> ProviderEr
         return UnreachableError(f"Cannot connect to {where}: {cause}. {remedy}", retryable=True)
     if isinstance(error, httpx.TimeoutException):
         message = f"Timed out: {where} sent nothing for {timeout:g} s. --timeout allows longer."
-        return UnreachableError(message, retryable=True)
-    return ProviderError(f"The connection to {where} broke: {cause}.", retryable=True)
+        return SilenceError(message, retryable=True)
+    return ConnectionLostError(f"The connection to {where} broke: {cause}.")
 
 
 def check_size(size: int) -> None:

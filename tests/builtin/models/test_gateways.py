@@ -147,6 +147,15 @@ async def test_a_fallback_with_a_stale_key_gives_way_to_the_next(make_agent, net
     assert [turn.url.host for turn in net.turns] == ["work.test", "spare.test", "work.test"]
 
 
+async def test_when_the_fallbacks_fail_too_the_outage_is_waited_out(make_agent, net, catalog):
+    catalog('fallbacks = ["spare/s"]')
+    agent = await make_agent(model="work/m")
+    overloaded = [httpx.Response(529)]
+    net.script = [*overloaded * 6, refusal(401, "Bad key"), *overloaded * 10]
+    assert (await agent.prompt("one")).text == "done"
+    assert [turn.url.host for turn in net.turns[5:8]] == ["work.test", "spare.test", "work.test"]
+
+
 async def test_a_fallback_is_not_for_a_refusal_nor_for_the_next_launch(make_agent, net, catalog):
     catalog('fallbacks = ["spare/s"]')
     agent = await make_agent(model="work/m")

@@ -109,8 +109,8 @@ async def test_a_stream_that_breaks_off_or_carries_an_error_is_tried_again(link)
 
 async def test_retries_end(link):
     with pytest.raises(ProviderError, match="busy"):
-        await link.ask(refusal(503, "busy"))
-    assert len(link.requests) == 6
+        await link.ask(refusal(503, "busy"), retry_for=60)
+    assert len(link.requests) == 8
 
 
 async def test_a_bad_key_stops_at_once_and_is_not_shown(link):

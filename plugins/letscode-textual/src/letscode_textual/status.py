@@ -37,7 +37,8 @@ class Status(Static):
         if conversation.activity:
             seconds = time.monotonic() - conversation.step_since
             spinner = _SPINNER[int(seconds * 5) % len(_SPINNER)]
-            parts = [f"{spinner} {conversation.step} {seconds:.0f} s"]
+            doing = conversation.countdown or f"{conversation.step} {seconds:.0f} s"
+            parts = [f"{spinner} {doing}"]
             parts.append("Esc stops · /steer TEXT" if conversation.serving else "Ctrl+C quits")
             if conversation.command_running:
                 parts.append("Ctrl+B backgrounds it")

@@ -1,6 +1,7 @@
 """The course of a conversation, whatever draws it and reads the keys."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, Literal
@@ -130,6 +131,12 @@ class ConversationDriver:
     def steers(self) -> bool:
         """Whether a message that is entered now is queued for the model's next turn."""
         return self._model_at_work and self.options.enter == "steer"
+
+    @property
+    def countdown(self) -> str | None:
+        """What to show in place of the activity while a failed request waits to be tried again."""
+        left = math.ceil(self.agent.retry_at - time.monotonic())
+        return f"Retrying in {left}s" if left > 0 else None
 
     def typing(self, draft: str) -> None:
         """Connect to the model in advance, if the changed `draft` looks like a message."""

@@ -78,7 +78,9 @@ class AnthropicReply(Reply):
             why = one_line(str(details.get("explanation") or details.get("category") or ""), 600)
             self.refusal = "The model refused to go on" + (f": {why}" if why else "")
         self.complete = self.complete or bool(reason)
-        self.cut_off = reason in ("max_tokens", "model_context_window_exceeded")
+        self.cut_off = reason == "max_tokens"
+        if reason == "model_context_window_exceeded":
+            self.stop_at_window()
 
     def _take_usage(self, usage: Json | None) -> None:
         self._counts |= {name: value for name, value in (usage or {}).items() if value}

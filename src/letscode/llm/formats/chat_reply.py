@@ -13,7 +13,8 @@ from letscode.util.json_text import to_json
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 _SIGNATURE_FIELDS = ("extra_content", "reasoning_opaque")
-_CUT_OFF = ("length", "max_tokens", "model_length")
+_CUT_OFF = ("length", "max_tokens")
+_OUT_OF_WINDOW = ("model_length", "model_context_window_exceeded", "context_length_exceeded")
 _FILTERED = ("content_filter", "refusal", "safety", "prohibited", "recitation", "blocklist")
 _FAILED = ("error", "insufficient_system_resource", "aborted", "abort", "network_error")
 
@@ -74,6 +75,8 @@ class ChatReply(Reply):
     def _take_finish(self, reason: str, native: str) -> None:
         if reason.startswith(_FILTERED) or native.startswith(_FILTERED):
             self.refusal = f"The provider's content filter stopped the reply ({native or reason})"
+        elif reason in _OUT_OF_WINDOW or native in _OUT_OF_WINDOW:
+            self.stop_at_window()
         elif reason in _FAILED or "malformed" in reason:
             raise ProviderError(f"The server gave up on the reply: {reason}.", retryable=True)
         self.complete = True

@@ -14,7 +14,14 @@ from letscode.core.errors import ProviderError
 from letscode.core.messages import AssistantMessage
 from letscode.core.model import Emit, Model, Request, Sampling, ToolSpec
 from letscode.llm.addresses import shown_url
-from letscode.llm.failures import AdaptedError, PolicyError, failure_of, hide_key, refuses_tools
+from letscode.llm.failures import (
+    AdaptedError,
+    ConnectionLostError,
+    PolicyError,
+    failure_of,
+    hide_key,
+    refuses_tools,
+)
 from letscode.llm.formats.reply import Reply
 from letscode.llm.formats.response_body import read_reply, read_up_to_limit
 from letscode.llm.http import CONNECTION_ERRORS, connection_failure, headers_for, open_client
@@ -178,14 +185,16 @@ class WireProvider(ABC):
                 if not response.is_success:
                     said = await read_up_to_limit(chunks) or response.reason_phrase
                     raise failure_of(said, response.status_code, response.headers)
-                await read_reply(chunks, reply, emit, one_event_a_line=self.one_event_a_line)
+                await read_reply(
+                    chunks, reply, emit, request.timeout, one_event_a_line=self.one_event_a_line
+                )
         except CONNECTION_ERRORS as error:
             if not reply.complete:
                 raise connection_failure(error, url, request.timeout) from error
         if reply.refusal:
             raise PolicyError(reply.refusal, usage=reply.usage)
         if not reply.complete:
-            raise ProviderError("The reply ended before the model had finished.", retryable=True)
+            raise ConnectionLostError("The reply ended before the model had finished.")
 
 
 def _merged(body: Json, additions: Json) -> Json:

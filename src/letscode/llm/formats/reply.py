@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from letscode.core.errors import ProviderError
+from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.events import (
     Stop,
     StreamEvent,
@@ -67,7 +67,7 @@ class Reply(ABC):
         self.closed = False  # Nothing more will come.
         self._ids: set[str] = set()
         self._events: list[StreamEvent] = []
-        self._size = 0
+        self.size = 0
 
     @abstractmethod
     def take(self, event: Json) -> None:
@@ -79,8 +79,8 @@ class Reply(ABC):
 
     def count_kept(self, characters: int) -> None:
         """Count what is about to be kept, and stop an endless reply before memory runs out."""
-        self._size += characters + _PIECE_COST
-        if self._size > MAX_REPLY_CHARACTERS:
+        self.size += characters + _PIECE_COST
+        if self.size > MAX_REPLY_CHARACTERS:
             raise ProviderError(
                 f"The reply grew past the limit of {MAX_REPLY_CHARACTERS:,} characters and was "
                 "stopped. Set max_output for this model in catalog.toml, or try /model."
@@ -118,6 +118,12 @@ class Reply(ABC):
             call.arguments.parts.clear()
         if (piece := call.arguments.add(piece)) and call.name:
             self._events.append(ToolCallArgsDelta(call.id, piece))
+
+    def stop_at_window(self) -> None:
+        """End a reply that the window cut off. If it had no room to begin, that is an overflow."""
+        if not (self.text.parts or self.calls):
+            raise ContextOverflowError("The conversation left the model no room for a reply.")
+        self.complete = self.cut_off = True
 
     def new_events(self) -> list[StreamEvent]:
         events, self._events = self._events, []

@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 import json
+import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
+import httpx
 import msgspec
 
 from letscode.core.errors import ProviderError
@@ -22,10 +24,19 @@ _MAX_ERROR_BYTES = 1 << 20
 
 
 async def read_reply(
-    chunks: AsyncIterator[bytes], reply: Reply, emit: Emit, *, one_event_a_line: bool
+    chunks: AsyncIterator[bytes],
+    reply: Reply,
+    emit: Emit,
+    timeout: float,
+    *,
+    one_event_a_line: bool,
 ) -> None:
-    """Feed a response's body to `reply`, and emit its events as they come."""
+    """Feed a response's body to `reply`, and emit its events as they come.
+
+    Keep-alives are no part of a reply, so `timeout` seconds of nothing else count as silence.
+    """
     body = _BodyParser(one_event_a_line)
+    size, grew_at = reply.size, time.monotonic()
     while not reply.closed:
         chunk = await (_next_if_soon(chunks) if reply.complete else anext(chunks, None))
         for event in body.end() if chunk is None else body.feed(chunk):
@@ -36,6 +47,10 @@ async def read_reply(
                 break
         if chunk is None:
             return
+        if reply.size > size:
+            size, grew_at = reply.size, time.monotonic()
+        elif time.monotonic() - grew_at > timeout:
+            raise httpx.ReadTimeout("only keep-alives")
     # Only a body that was read to its end leaves the connection fit for the next turn.
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(0.25):

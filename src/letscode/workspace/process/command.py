@@ -16,6 +16,7 @@ from letscode.workspace.process.terminal import Terminal
 from letscode.workspace.shell.bash import Report, start_bash
 
 _POLL_SECONDS = 0.05
+_SUSPENDED_SECONDS = 0.5  # A poll that takes longer means that letscode itself was not running.
 _STRAGGLER_SECONDS = 0.1
 _CANCEL_GRACE_SECONDS = 0.04
 # How long a command on a terminal must be silent, by how plain it is that it waits for input.
@@ -148,16 +149,21 @@ class Process:
         moved: asyncio.Future[None],
         report: Callable[[], Awaitable[None]],
     ) -> bool:
-        """Returns whether the time ran out."""
+        """Returns whether the time ran out. Time that letscode spent suspended does not count."""
         whole_job = for_pattern or self.job is not None
         endings: list[asyncio.Future[Any]] = [self._over]
         if not whole_job:
             endings += [self._shell_exited, self._report.done]
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        polled = time.monotonic()
+        deadline = polled + (math.inf if timeout is None else timeout)
         while not any(ending.done() for ending in endings):
             if moved.done() or self.output.found:
                 return False
-            if (left := deadline - time.monotonic()) <= 0:
+            now = time.monotonic()
+            if now - polled > _SUSPENDED_SECONDS:
+                deadline += now - polled
+            polled = now
+            if (left := deadline - now) <= 0:
                 return True
             pause = min(left, _POLL_SECONDS)
             await asyncio.wait([*endings, moved], timeout=pause, return_when="FIRST_COMPLETED")

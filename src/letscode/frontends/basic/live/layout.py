@@ -78,7 +78,7 @@ class PromptLayout:
         return [*rows, "", self._spinner_row(activity), *self._pinned()]
 
     def _spinner_row(self, activity: Activity) -> str:
-        frame, words = activity.describe()
+        frame, words = activity.describe(self._conversation.countdown)
         if self.question_waits and self._draft.buffer.text:
             words = "A question is waiting for you to pause"
         elif queued := self._transcript.queued:

@@ -1,6 +1,5 @@
 """The row that says what is being waited for."""
 
-import math
 import time
 
 from letscode.frontends.shared.style import duration
@@ -12,7 +11,6 @@ TICK_SECONDS = 0.1
 class Activity:
     def __init__(self, label: str) -> None:
         self.label = label
-        self.retry_at = 0.0
         self._began = self._step_began = self._attended = time.monotonic()
 
     @property
@@ -31,9 +29,8 @@ class Activity:
         """Restart the time shown, which is that of a step such as a tool call, not of the run."""
         self.label, self._step_began = label, time.monotonic()
 
-    def describe(self) -> tuple[str, str]:
+    def describe(self, countdown: str | None) -> tuple[str, str]:
         """Return the spinner's current frame, and the words beside it."""
-        left = math.ceil(self.retry_at - self.seconds)
-        label = f"Retrying in {left}s" if left > 0 else self.label
+        label = countdown or self.label
         frame = _SPINNER[int(self.seconds / TICK_SECONDS) % len(_SPINNER)]
         return frame, f"{label} · {duration(time.monotonic() - self._step_began)}"

@@ -46,6 +46,7 @@ class Transcript:
         self._undrawn = 0
         self._streamed = False
         self._prompt_seen = False
+        self._retry_reason = ""
         self._calls: dict[str, Call] = {}
         self._preparing, self._prepared_chars = "", 0
         self._cost_before = 0.0
@@ -154,7 +155,7 @@ class Transcript:
                 self.running, self._prompt_seen = True, False
                 self._cost_before = self._agent.usage.cost_usd or 0.0
             case events.TurnStart():
-                self._streamed = False
+                self._streamed, self._retry_reason = False, ""
                 self._doing("Waiting for the model")
             case events.MessageEnd(message=message):
                 self._on_message(message)
@@ -233,11 +234,12 @@ class Transcript:
         self._close_stream()
         void = " The reply above is discarded." if self._streamed else ""
         attempt = f"attempt {retry.attempt} of {retry.total_attempts}"
-        self.notice(f"{retry.reason.rstrip('.')}.{void} Trying again ({attempt}).", "warning")
+        # In a long outage the countdown says enough.
+        if void or retry.reason != self._retry_reason or not self.screen.styled:
+            self.notice(f"{retry.reason.rstrip('.')}.{void} Trying again ({attempt}).", "warning")
+        self._retry_reason = retry.reason
         self._streamed = False
         self._doing("Waiting for the model")
-        if self.activity:
-            self.activity.retry_at = self.activity.seconds + retry.delay_seconds
 
     def _on_run_end(self, event: events.AgentEnd) -> None:
         self._close_stream()
