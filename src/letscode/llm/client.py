@@ -9,7 +9,7 @@ from letscode.core.errors import ProviderError
 from letscode.core.events import Retry, StreamEvent
 from letscode.core.messages import AssistantMessage, LLMMessage, Usage
 from letscode.core.model import Model, Provider, ProviderFactory, Report, Request
-from letscode.llm.failures import AdaptedError, UnreachableError, refuses_tools
+from letscode.llm.failures import AdaptedError, refuses_tools
 from letscode.llm.formats.claude import wants_cache_markers
 from letscode.llm.models.keys import renew_key
 from letscode.llm.models.prices import cost_of
@@ -130,7 +130,7 @@ async def _send_with_retries(
             )
             ran_away, retry = True, Retry(2, 2, 0, str(error))
         except ProviderError as error:
-            model.facts._has_answered |= not isinstance(error, UnreachableError)
+            model.facts._has_answered |= error.status is not None
             if request.tools and refuses_tools(error):
                 model.facts.tools = False
             change = ""

@@ -57,6 +57,6 @@ class Retries:
     def _is_outage(self, error: ProviderError) -> bool:
         if isinstance(error, SilenceError):
             return False
-        if isinstance(error, UnreachableError):  # A server that never answered is not restarting.
-            return self._request.model.facts._has_answered
-        return isinstance(error, ConnectionLostError) or is_passing(error.status or 0)
+        if isinstance(error, UnreachableError | ConnectionLostError):
+            return self._request.model.facts._has_answered  # Or else it is not restarting.
+        return is_passing(error.status or 0)

@@ -96,6 +96,7 @@ class WireProvider(ABC):
         try:
             await self._exchange(sent, body, reply, emit)
         except ProviderError as error:
+            request.model.facts._has_answered |= reply.size > 0
             hide_key(error, request.model.api_key)
             if await self._learn(error, sent, body, request.max_tokens):
                 raise AdaptedError(error) from error
