@@ -58,6 +58,7 @@ from .core.events import TurnStart as TurnStart
 from .core.events import UsageReport as UsageReport
 from .core.findings import Finding as Finding
 from .core.hookspecs import hookimpl as hookimpl
+from .core.masks import Masks as Masks
 from .core.messages import AssistantMessage as AssistantMessage
 from .core.messages import CustomMessage as CustomMessage
 from .core.messages import Image as Image

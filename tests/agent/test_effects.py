@@ -69,10 +69,10 @@ async def test_an_undeclared_write_is_judged(attempt, target, written):
 
 
 async def test_an_undeclared_read_of_credentials_is_asked_about(attempt):
-    put(".env", "TOKEN=hush")
-    assert "hush" not in await attempt(call("peek", target=".env"))
-    assert "hush" in await attempt(call("peek", target=".env"), "y")
-    assert asked(attempt.ui) == ["Read .env, which may hold credentials?"]
+    put("id_rsa", "hush")
+    assert "hush" not in await attempt(call("peek", target="id_rsa"))
+    assert "hush" in await attempt(call("peek", target="id_rsa"), "y")
+    assert asked(attempt.ui) == ["Read id_rsa, which may hold credentials?"]
 
 
 async def test_an_undeclared_command_meets_the_deny_rules(attempt):

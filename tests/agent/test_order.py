@@ -12,7 +12,7 @@ from tests.support import ROOT
 # OTHERS stands for a plugin that is not built in.
 ORDER = {
     "register_providers": ("other_agents models OTHERS"),
-    "register_tools": ("tools task planning OTHERS skills"),
+    "register_tools": ("tools secrets task planning OTHERS skills"),
     "register_commands": (
         "models permissions commands sessions attachments jobs instructions compaction context "
         "export checkpoints shell_hooks task frontends OTHERS skills"
@@ -21,7 +21,7 @@ ORDER = {
         "trust other_agents tools permissions jobs context checkpoints shell_hooks "
         "answer_schema planning other_instances OTHERS sessions"
     ),
-    "user_input": ("shell_hooks base_prompt attachments skills OTHERS"),
+    "user_input": ("shell_hooks base_prompt attachments skills OTHERS secrets"),
     "before_request": (
         "models checks limits answer_schema base_prompt commands attachments jobs OTHERS "
         "permissions compaction planning"
@@ -29,9 +29,9 @@ ORDER = {
     "prompt_sections": ("permissions instructions skills answer_schema OTHERS base_prompt"),
     "transform_context": ("compaction OTHERS"),
     "on_request": ("checkpoints small_models OTHERS context"),
-    "before_tool_call": ("shell_hooks permissions OTHERS checkpoints checks small_models"),
-    "before_access": ("permissions OTHERS checkpoints"),
-    "after_tool_call": ("small_models checks shell_hooks OTHERS checkpoints"),
+    "before_tool_call": ("shell_hooks secrets permissions OTHERS checkpoints checks small_models"),
+    "before_access": ("secrets permissions OTHERS checkpoints"),
+    "after_tool_call": ("small_models secrets checks shell_hooks OTHERS checkpoints"),
     "before_finish": (
         "checkpoints small_models permissions checks OTHERS shell_hooks answer_schema"
     ),

@@ -13,6 +13,7 @@ from letscode.agent.effects import KnownEffects
 from letscode.agent.environment import env_for_child, is_local, project_root_in, supplied_env
 from letscode.agent.events import EventSink
 from letscode.agent.host import PLUGIN_FAILURES, strict
+from letscode.agent.masker import Masker
 from letscode.agent.models import ModelChoice
 from letscode.agent.parts import Parts
 from letscode.agent.requests import build_request
@@ -30,6 +31,7 @@ from letscode.core.events import (
     SessionChange,
     StreamEvent,
 )
+from letscode.core.masks import Masks
 from letscode.core.message_checks import check_inside
 from letscode.core.messages import (
     AssistantMessage,
@@ -60,7 +62,9 @@ class LocalAgent:
         self.host, self.warnings, self.settings = setup.host, setup.warnings, setup.settings
         self.ui: UI = ui or UnattendedUI()
         saving = not self.settings.flags.get("no_session")
-        self.env: ExecutionEnv = LocalEnv(self.settings.cwd, keeps_logs=saving)
+        self.masks: Masks = parent.masks if parent else Masks()
+        self._masker = Masker(self.masks)
+        self.env: ExecutionEnv = LocalEnv(self.settings.cwd, keeps_logs=saving, masks=self.masks)
         self.thinking = self.settings.thinking
         self.usage = Usage()
         self.permission_mode: PermissionMode | None = None
@@ -79,6 +83,7 @@ class LocalAgent:
         self.session = Conversation(
             SessionStore(self.settings.cwd, self.settings.project_root),
             saving=saving,
+            mask=self._masker.message,
             warn=self.warnings.add,
             leaving=self._end_session,
             changed=self._session_changed,
@@ -90,6 +95,7 @@ class LocalAgent:
             effects=KnownEffects(self.tools),
             session=self.session,
             models=self.models,
+            masker=self._masker,
             send=self._send,
             warn_once=self.warnings.add,
         )
@@ -322,7 +328,7 @@ class LocalAgent:
             await emit(event)
 
         try:
-            reply = await self.models.send(request, report)
+            reply = await self.models.send(self._masker.request(request), report)
         except ProviderError as error:
             self._count(error.usage)
             raise

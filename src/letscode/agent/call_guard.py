@@ -7,6 +7,7 @@ from pathlib import Path
 
 from letscode.agent.environment import EnvView
 from letscode.agent.host import Host
+from letscode.agent.masker import refuse_new_masks
 from letscode.core.context import Agent
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv, Sandbox
@@ -53,6 +54,10 @@ class CallGuard:
         )
         return command and address
 
+    async def refuse_masks(self, path: Path, data: bytes) -> None:
+        """Raise `ToolError` if `data` would bring a mask into the file."""
+        await refuse_new_masks(self._agent.masks, self._agent.env, path, data)
+
     async def announce(self, hook: str, path: Path, **arguments: bytes) -> None:
         """Tell the plugins of a change to `path`, and refuse it if the file changed meanwhile.
 
@@ -85,6 +90,7 @@ class GuardedEnv(EnvView):
         target = self.resolve(str(path))
         await self._authorize(_change_of(path, target, data))
         if guard := self._guard():
+            await guard.refuse_masks(target, data)
             await guard.announce("before_write", target, data=data)
         await super().write_bytes(target, data)
 

@@ -4,6 +4,8 @@ import asyncio
 import itertools
 from collections.abc import Awaitable, Callable, Iterator
 
+from msgspec.structs import replace
+
 from letscode.agent.call_guard import CallGuard
 from letscode.agent.context import ToolContext
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
@@ -27,6 +29,8 @@ class Call:
     def __init__(self, parts: Parts, call: ToolCall, fault: str | None) -> None:
         self._parts, self._agent = parts, parts.agent
         self._as_made = self._call = call
+        self._arguments = call.arguments
+        """What the tool is run with. Only here do values stand in the place of their masks."""
         self._tool: Tool | None = None
         self._effects = Effects(subject=apparent_subject(call.arguments))
         self._output = ""
@@ -52,18 +56,25 @@ class Call:
     def _refuse(self, reason: str, **details: bool) -> None:
         self.result = ToolMessage(self._call.id, [Text(reason)], True, {"ran": False, **details})
 
-    def _work_out_effects(self) -> None:
+    async def _work_out_effects(self) -> None:
         """Ask the tool once, and only now, since they may depend on the calls before this one."""
         try:
             if self._tool:
                 self._effects = self._tool.effects_of(self._call.arguments)
+                await self._turn_masks_back(self._tool)
         except PLUGIN_FAILURES as error:
             self._refuse(describe_error(error))
         self._parts.effects.note(self._effects, self._as_made, self._call)
 
+    async def _turn_masks_back(self, tool: Tool) -> None:
+        given, effects = self._call.arguments, self._effects
+        self._arguments = await self._parts.masker.arguments(given, tool, effects, self._agent.env)
+        if self._arguments is not given:
+            self._effects = replace(effects, preview=tool.effects_of(self._arguments).preview)
+
     async def admit(self) -> None:
         """Announce the call, and put it to the gates."""
-        self._work_out_effects()
+        await self._work_out_effects()
         self._announced = True
         call = self._call
         await self._parts.events.emit(ToolExecutionStart(call.id, call.name, call.arguments))
@@ -77,6 +88,8 @@ class Call:
         if self._tool and not self.result:
             self._ran = True
             self.result = await self._run_guarded(self._tool)
+        if self.result:  # Before a plugin can cut it, log it or hand it to a shell hook.
+            self._parts.masker.message(self.result)
         self.result = await self._parts.host.chain(
             "after_tool_call", call=self._call, result=self.result, effects=self._effects
         )
@@ -98,7 +111,7 @@ class Call:
 
     async def _result_of(self, tool: Tool, context: Context) -> ToolMessage:
         try:
-            answer = await tool.run(self._call.arguments, context)
+            answer = await tool.run(self._arguments, context)
             if not isinstance(answer, ToolResult):
                 answer = ToolResult(str(answer))
             content = as_parts(answer.content)
@@ -112,6 +125,7 @@ class Call:
         return result
 
     async def _progress(self, text: str) -> None:
+        text = self._agent.masks.apply(text)
         self._output = (self._output + text)[-_KEPT_OUTPUT:]
         await self._parts.events.emit(ToolExecutionUpdate(self._call.id, text))
 
@@ -125,6 +139,7 @@ class Call:
             self.result = ToolMessage(self._call.id, [Text(text)], True, details)
         if self._announced and not self._ended:
             self._ended = True
+            self._parts.masker.message(self.result)
             await self._parts.events.emit(ToolExecutionEnd(self._call.id, self.result))
         return self.result
 

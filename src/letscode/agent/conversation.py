@@ -20,12 +20,13 @@ class Conversation:
         store: SessionStore,
         *,
         saving: bool,
+        mask: Callable[[Message], None],
         warn: Callable[[str], None],
         leaving: Callable[[EndReason], Awaitable[None]],
         changed: Callable[[SessionChange], Awaitable[None]],
     ) -> None:
         self._store, self._saving, self._warn = store, saving, warn
-        self._leaving, self._changed = leaving, changed
+        self._mask, self._leaving, self._changed = mask, leaving, changed
         self._file: SessionFile | None = None
         self.name: str | None = None
         self._begin(Tree())
@@ -54,6 +55,7 @@ class Conversation:
         if message.id in self.entries:
             raise LetscodeError(f"Message {message.id} is in the session already; make a new one.")
         check_inside(message)
+        self._mask(message)
         line = encode(Entry(self._tree.leaf, message))
         self._tree.append(message)
         self._write(line)

@@ -8,6 +8,7 @@ BUILTINS = (
     "base_prompt",
     "models",
     "tools",
+    "secrets",
     "permissions",
     "commands",
     "sessions",
@@ -50,7 +51,8 @@ ENDS = {
     "register_commands": Ends(last=("skills",)),
     # A yes to trust changes the settings. `--resume` switches session, which fires this hook again.
     "session_start": Ends(first=("trust",), last=("sessions",)),
-    "user_input": Ends(first=("shell_hooks",)),
+    # Whether secrets are looked for everywhere depends on what has been attached.
+    "user_input": Ends(first=("shell_hooks",), last=("secrets",)),
     # Nobody prepares, or pays for, a request that will not be sent. Compaction counts what the
     # others have added, and the checklist comes back after it.
     "before_request": Ends(

@@ -9,6 +9,7 @@ from letscode.agent.conversation import Conversation
 from letscode.agent.effects import KnownEffects
 from letscode.agent.events import EventSink
 from letscode.agent.host import Host
+from letscode.agent.masker import Masker
 from letscode.agent.models import ModelChoice
 from letscode.core.context import Agent
 from letscode.core.messages import AssistantMessage
@@ -34,6 +35,7 @@ class Parts:
     effects: KnownEffects
     session: Conversation
     models: ModelChoice
+    masker: Masker
     send: Callable[[Request, Report], Awaitable[AssistantMessage]]
     """Makes one request to the model, and counts what it used."""
     warn_once: Callable[[str], None]

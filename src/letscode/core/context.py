@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv, Workspace
 from letscode.core.events import Event
+from letscode.core.masks import Masks
 from letscode.core.messages import AssistantMessage, CustomMessage, Message, Part, ToolCall, Usage
 from letscode.core.model import Model, ProviderFactory, Request, Thinking
 from letscode.core.records import PermissionMode, ReplyMeta
@@ -161,6 +162,8 @@ class Agent(Protocol):
     """The mode in force, which `/permissions` switches. None if that plugin is turned off."""
     labels: dict[str, str]
     """Short states for the frontend to show, such as `labels["permissions"] == "auto"`."""
+    masks: Masks
+    """The secrets that are kept from the model. A plugin may add its own."""
     one_shot: bool
     """True when the program ends after one message."""
     tools: ToolRegistry

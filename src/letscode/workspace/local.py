@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 from letscode.core.env import CommandResult, FileInfo, Job, RunningCommand, Sandbox, ScreenLoan
+from letscode.core.masks import Masks
 from letscode.workspace.files.replacement import save
 
 if TYPE_CHECKING:
@@ -46,10 +47,16 @@ class LocalEnv:
     local = True
 
     def __init__(
-        self, cwd: Path, *, keeps_logs: bool = True, parent: "LocalEnv | None" = None
+        self,
+        cwd: Path,
+        *,
+        keeps_logs: bool = True,
+        parent: "LocalEnv | None" = None,
+        masks: Masks | None = None,
     ) -> None:
         """Work in `cwd`. A job that the user started here with Ctrl+B passes to `parent`."""
         self._parent = parent
+        self._masks: Masks = parent._masks if parent else masks or Masks()
         self._inherited_scratch: list[TemporaryDirectory[str]] = []
         self.cwd, self.keeps_logs = cwd, keeps_logs
         self.sandbox: Sandbox | None = None
@@ -139,6 +146,7 @@ class LocalEnv:
             self._has_run = True
             remove_old_logs()
         self._forget_old_commands()
+        self._masks.look(command, everywhere=True)
         sandbox = self._sandbox_for(confined)
         variables = {k: v for k, v in os.environ.items() if k not in self.hidden_variables}
         variables |= _NO_PAGERS | ({} if screen else _UNATTENDED) | {"PWD": str(self.cwd)}
@@ -151,7 +159,7 @@ class LocalEnv:
         process = Process(
             command,
             sandbox,
-            Output(max_chars),
+            Output(max_chars, self._masks),
             terminal=terminal,
             screen=screen,
             job_ended=self._tell_watchers,

@@ -32,10 +32,11 @@ TABLE = [
     # auto, ask, plan, yolo
     (call("read", path="notes"), "ran ran ran ran"),
     (call("read", path=".env.example"), "ran ran ran ran"),
-    (call("read", path=".env"), "asked asked asked ran"),
-    (call("read", path="link-to-env"), "asked asked asked ran"),
+    (call("read", path=".env"), "ran ran ran ran"),
+    (call("read", path="link-to-key"), "asked asked asked ran"),
+    (call("read", path="~/.codex/auth.json"), "asked asked asked ran"),
     (call("read", path="deploy"), "asked asked asked ran"),
-    (call("edit", path=".env", old_string="TOKEN=?", new_string=""), "asked asked refused ran"),
+    (call("edit", path="id_rsa", old_string="TOKEN=?", new_string=""), "asked asked refused ran"),
     (write("src/new"), "ran asked refused ran"),
     (write(".github/ci"), "ran asked refused ran"),
     (write("../beside"), "asked asked refused ran"),
@@ -43,8 +44,8 @@ TABLE = [
     (write("dangling"), "asked asked refused ran"),
     (write(".git/hooks/pre-commit"), "asked asked refused ran"),
     (write("sub/.letscode/config.toml"), "asked asked refused ran"),
-    (bash("echo .env"), "ran asked ran ran"),
-    (bash("head -1 .env"), "asked asked asked ran"),
+    (bash("echo id_rsa"), "ran asked ran ran"),
+    (bash("head -1 id_rsa"), "asked asked asked ran"),
     (bash("true", unsandboxed=True), "asked asked refused ran"),
     (call("other_read"), "ran ran ran ran"),
     (call("other_own"), "ran ran ran ran"),
@@ -56,10 +57,10 @@ TABLE = [
 @pytest.mark.parametrize(("column", "mode"), list(enumerate(["auto", "ask", "plan", "yolo"])))
 @needs_sandbox
 async def test_what_each_mode_does(bench, column, mode):
-    for name in ("notes", ".env", ".env.example"):
-        Path(name).write_text("TOKEN=1\n")
+    for name in ("notes", ".env", ".env.example", "id_rsa", "~/.codex/auth.json"):
+        put(name, "TOKEN=1\n")
     Path("deploy").write_text("-----BEGIN OPENSSH PRIVATE KEY-----\n")
-    Path("link-to-env").symlink_to(".env")
+    Path("link-to-key").symlink_to("id_rsa")
     Path("shortcut").symlink_to(Path.home())
     Path("dangling").symlink_to(Path.home() / "nothing-yet")
     await bench.start(permissions=mode, plugins=[Others()])

@@ -155,9 +155,9 @@ async def test_any_bash_rule_makes_the_unparsable_a_question(bench, judge, confi
 
 
 async def test_paths_are_followed_past_cd(bench, judge):
-    put("api/db/.env", "x")
+    put("api/db/id_rsa", "x")
     await bench.start(rules(deny=["edit(api/db/**)"]))
-    assert await judge("bash", command="cd api && cd db && cat .env") == "asked"
+    assert await judge("bash", command="cd api && cd db && cat id_rsa") == "asked"
     assert await judge("bash", command="(cd web); cd api; echo > db/1.sql") == "denied"
     assert await judge("bash", command="cd web; echo > db/1.sql") == "ran"
 

@@ -4,7 +4,7 @@ import contextlib
 import re
 from typing import NamedTuple
 
-from letscode import Block, Context, holds_secrets, one_line
+from letscode import Block, Context, one_line
 from letscode.builtin.permissions.file_judge import FileJudge
 from letscode.builtin.permissions.lost_history import history_lost
 from letscode.builtin.permissions.places import make_caches
@@ -135,9 +135,8 @@ class CommandJudge:
 
     async def _secret_printed(self, script: Script) -> str | None:
         for name in await self._printed(script):
-            written, path = self._files.names(name)
-            secret = await holds_secrets(self._ctx.env, written, path)
-            if secret and not self._files.allows(path, READING):
+            names = self._files.names(name)
+            if await self._files.is_private(names) and not self._files.allows(names.real, READING):
                 return one_line(name, 100)
         return None
 

@@ -19,6 +19,7 @@ from letscode.builtin.permissions.verdicts import (
     matched,
 )
 from letscode.util.globs import folded
+from letscode.workspace.files.credentials import masked_format, private_places
 
 _PROTECTED = re.compile(r"(?:^|/)(\.git|\.letscode|\.claude(?=/(?:settings|hooks)))(?:/|$)")
 _OUTSIDE = "is outside the project"
@@ -48,7 +49,7 @@ class FileJudge:
         asking = self.restricting(policy.ask, names, words)
         if not asking and self.allows(names.real, WRITING if writes else READING):
             return None
-        secret = reads and await holds_secrets(self._ctx.env, *dict.fromkeys(names))
+        secret = reads and await self.is_private(names)
         reason = self._write_concern(*names) if writes else None
         reason = reason or ("may hold credentials" if secret else None)
         reason = reason or (matched(asking) if asking else None)
@@ -68,6 +69,15 @@ class FileJudge:
             shown = shown_path(names.real, self._root)
             return Question(f"{verb} {shown}?", ("edit(**)",), "ordinary edits")
         return None
+
+    async def is_private(self, names: Names) -> bool:
+        """Say whether the file is likely to hold credentials that no mask would hide."""
+        if not await holds_secrets(self._ctx.env, *dict.fromkeys(names)):
+            return False
+        masks = self._ctx.agent.masks
+        masks.look(paths=names)
+        is_masked = any(masked_format(str(name)) for name in names) and masks.covers(names.real)
+        return not is_masked or any(map(names.real.is_relative_to, private_places()))
 
     def names(self, given: str) -> Names:
         written = os.path.normpath(os.path.join(self._ctx.cwd, os.path.expanduser(given)))

@@ -80,7 +80,7 @@ async def _ask(question: Question, call: ToolCall, effects: Effects, ctx: Contex
         if not question.secret:  # It would fail anyway, so there is nothing to approve.
             return Block(f"Nothing was changed. {cut_middle(describe_error(error), 4_000)}")
         detail, format = "The edit does not match, so the model would see nearby lines.", "text"
-    text, shown = spelled_out(question.text), spelled_out(detail)
+    text, shown = spelled_out(question.text), spelled_out(ctx.agent.masks.apply(detail))
     answer = await ctx.ui.select(text, _options(question), detail=shown, format=format)
     if answer not in (None, PermissionAnswer.NO) and await _now_removes_more(detail, effects, ctx):
         return Block("Nothing was changed: the user has just saved that file. Read it again.")

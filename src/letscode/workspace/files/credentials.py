@@ -17,6 +17,15 @@ _NAMES = re.compile(
 _HARMLESS = re.compile(
     r"([._-](example|sample|template|dist|pub)|/\.ssh/(config|known_hosts))$", re.IGNORECASE
 )
+_MASKED = {
+    **dict.fromkeys((".npmrc", ".yarnrc.yml", ".pypirc", "pip.conf"), "settings"),
+    ".flaskenv": "dotenv",
+    ".netrc": "netrc",
+    ".pgpass": "pgpass",
+}
+MASKED_HINTS = (".env", ".dev.vars", *_MASKED)
+"""A text that names a file of secrets holds one of these."""
+_NOT_DOTENV = ("example", "sample", "template", "dist", ".js", ".mjs", ".ts", ".py", ".md")
 _PUBLIC_IN_SSH = re.compile(r".*\.pub|config|known_hosts.*|allowed_signers|authorized_keys")
 # Each folder is given by the variable that moves it, if any, and by its place in the home folder.
 _PRIVATE = {
@@ -65,6 +74,14 @@ def private_places() -> tuple[Path, ...]:
         for path in real
         if (path.is_file() or path.is_dir()) and not home.resolve().is_relative_to(path)
     )
+
+
+def masked_format(path: str) -> str | None:
+    """Name the format of a file whose secrets are masked, going by the file's name."""
+    name = path.rpartition("/")[2].lower()
+    if name.startswith((".env", ".dev.vars")) or name.endswith(".env") or ".env." in name:
+        return None if name.endswith(_NOT_DOTENV) else "dotenv"
+    return "key" if name.endswith((".pem", ".key")) else _MASKED.get(name)
 
 
 def named_like_a_secret(path: Path | str) -> bool:

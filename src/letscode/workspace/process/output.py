@@ -1,4 +1,4 @@
-"""A command's output: cleaned as it arrives, with both ends in memory and the whole in a log."""
+"""A command's output, cleaned and masked as it arrives: its ends in memory, the whole in a log."""
 
 import codecs
 import contextlib
@@ -6,6 +6,7 @@ import os
 import re
 from pathlib import Path
 
+from letscode.core.masks import Masks
 from letscode.util.text import printable
 from letscode.workspace.process.logs import new_log
 
@@ -37,7 +38,8 @@ def _backspaced(line: str) -> str:
 
 
 class Output:
-    def __init__(self, max_chars: int) -> None:
+    def __init__(self, max_chars: int, masks: Masks | None = None) -> None:
+        self._masks = masks or Masks()
         self.log: Path | None = None
         self._limit = max_chars
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -54,7 +56,7 @@ class Output:
 
     @property
     def open_line(self) -> str:
-        return _cleaned(self._open_line)
+        return self._masks.apply(_cleaned(self._open_line))
 
     @property
     def found(self) -> bool:
@@ -110,7 +112,8 @@ class Output:
         unsettled = _UNSETTLED.search(self._open_line)
         if unsettled and not self._unreported:
             return ""
-        line = "" if unsettled else self.open_line
+        settled = "" if unsettled else self._masks.settled(_cleaned(self._open_line))
+        line = self._masks.apply(settled)
         text, told = self._unreported + line, self._reported_of_line
         self._unreported, self._reported_of_line = "", line
         return text[len(told) :] if text.startswith(told) else "\n" + text
@@ -131,6 +134,7 @@ class Output:
     def _keep(self, text: str) -> None:
         if not text:
             return
+        text = self._masks.apply(text)
         if self._length <= self._limit < self._length + len(text):
             with contextlib.suppress(OSError):  # The result then names no log.
                 self.open_log()

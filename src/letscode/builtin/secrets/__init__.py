@@ -1,0 +1,87 @@
+"""Find the secrets that programs need, so that the agent masks their values."""
+
+import contextlib
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from letscode import Context, Effects, Masks, UserMessage, hookimpl
+
+if TYPE_CHECKING:
+    from letscode.builtin.secrets.finder import Finder
+
+
+class _Current:
+    finder: "Finder | None" = None
+
+
+class _MaskedFormatter(logging.Formatter):
+    def __init__(self, inner: logging.Formatter, masks: Masks) -> None:
+        super().__init__()
+        self._inner, self._masks = inner, masks
+
+    def format(self, record: logging.LogRecord) -> str:
+        return self._masks.apply(self._inner.format(record))
+
+
+def _finder(ctx: Context) -> "Finder":
+    from letscode.builtin.secrets.finder import Finder
+
+    current = ctx.state(_Current)
+    current.finder = current.finder or Finder(ctx)
+    return current.finder
+
+
+@hookimpl
+def letscode_register_tools(ctx: Context) -> None:
+    """Start afresh, at launch and at each reload. Nothing is read until it is needed."""
+
+    def look(text: str, paths: Iterable[Path], everywhere: bool) -> None:
+        _finder(ctx).look(text, paths, everywhere=everywhere)
+
+    masks = ctx.agent.masks
+    if ctx.settings.flags.get("verbose") and masks.finder is None:
+        for handler in logging.getLogger().handlers:
+            handler.setFormatter(_MaskedFormatter(handler.formatter or logging.Formatter(), masks))
+    ctx.state(_Current).finder, masks.finder = None, look
+
+
+@hookimpl
+async def letscode_user_input(message: UserMessage, ctx: Context) -> None:
+    """Look in subfolders only for what was pasted or attached: a typed line must not wait."""
+    finder = _finder(ctx)
+    finder.expect_changes()
+    if len(message.content) > 1 or "\n" in message.text:
+        finder.look(message.typed, (), everywhere=True)
+    await finder.look_elsewhere(message.typed, ())
+
+
+@hookimpl
+async def letscode_before_tool_call(effects: Effects, ctx: Context) -> None:
+    await letscode_before_access(effects, ctx)
+
+
+@hookimpl
+async def letscode_before_access(effects: Effects, ctx: Context) -> None:
+    finder, paths = _finder(ctx), _paths(effects, ctx)
+    finder.look(effects.command or "", paths, everywhere=finder.subfolders_due)
+    await finder.look_elsewhere(effects.command or "", paths)
+
+
+@hookimpl
+async def letscode_after_tool_call(effects: Effects, ctx: Context) -> None:
+    """Learn of what the call has made, before its result is saved."""
+    if not effects.only_reads:
+        finder, paths = _finder(ctx), _paths(effects, ctx)
+        finder.look("", paths, everywhere=not effects.writes)
+        await finder.look_elsewhere(effects.command or "", paths)
+
+
+def _paths(effects: Effects, ctx: Context) -> list[Path]:
+    """List each path as it is written and as it resolves, since either name can tell."""
+    paths = []
+    for name in effects.paths:
+        with contextlib.suppress(OSError):
+            paths += [ctx.cwd / name, ctx.env.resolve(name)]
+    return paths

@@ -1,0 +1,207 @@
+"""Where secrets are looked for: the variables, the user's registry logins and the project."""
+
+import contextlib
+import itertools
+import os
+import re
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from letscode import Context, UsageError, user_folder
+from letscode.builtin.secrets.values import secrets_of_variable
+from letscode.util.files import read_regular_file
+from letscode.util.generated import GENERATED_FOLDERS
+from letscode.workspace.files.credentials import MASKED_HINTS, masked_format
+
+_IN_HOME = (
+    *(".env", ".npmrc", ".yarnrc.yml", ".pypirc", ".netrc", ".pgpass", ".condarc"),
+    *(".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".config/pypoetry/auth.toml"),
+    *(".cargo/credentials.toml", ".cargo/credentials", ".gem/credentials", ".bundle/config"),
+    *(".m2/settings.xml", ".gradle/gradle.properties", ".config/composer/auth.json"),
+    *(".cache/huggingface/token", ".gitconfig"),
+)
+_NAMED_BY = ("NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "PIP_CONFIG_FILE", "NETRC")
+_SKIPPED = GENERATED_FOLDERS | {".git", "target", "site-packages", "Library", ".cache"}
+_MAX_FILE_BYTES = 1 << 20
+_MAX_FOLDERS = 5_000
+_FOLDERS_PER_COMMAND = 300
+_MAX_NAMED = 200
+_MAX_KEY_FILES = 10
+_SETTLING_NS = 20_000_000  # A change within one tick of the clock leaves a file's times alone.
+_WORD_BREAKS = r"""[\s'"`=:;,<>()|&@]+"""
+_Stamp = tuple[int, ...] | None
+_UNREAD = (-1,)
+
+
+class Config(Struct, forbid_unknown_fields=True):
+    """The `[secrets]` table: names of variables to mask, and not to, whatever they hold."""
+
+    mask: list[str] = []
+    show: list[str] = []
+
+
+class Finder:
+    """Gives the agent's masks each secret, and reads a file again only when it has changed."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx, self._masks = ctx, ctx.agent.masks
+        self._config = Config()
+        try:
+            self._config = ctx.settings.table("secrets", Config)
+        except UsageError as error:
+            ctx.warn_once(str(error))
+        self._root, self._cwd = str(ctx.settings.project_root), str(ctx.cwd)
+        self._folders: dict[str, _Stamp] = {}
+        """The project's folders, the shallowest first."""
+        self._files: dict[str, _Stamp] = {}
+        self._watched: dict[str, _Stamp] = dict.fromkeys(self._usual_files(), _UNREAD)
+        """The files that are checked before any text is masked, whether they exist or not."""
+        self._near: dict[str, _Stamp] = {}
+        self._variables: dict[str, str] = {}
+        self._key_files: set[str] = set()
+        self.subfolders_due = True
+        if ctx.agent.local:
+            self._near = dict.fromkeys((self._cwd, self._root), _UNREAD)
+            self._folders = self._near.copy()
+        self._read_variables()
+
+    def _usual_files(self) -> list[str]:
+        home = str(Path.home())
+        return [
+            *(f"{home}/{name}" for name in _IN_HOME),
+            *filter(None, map(os.environ.get, _NAMED_BY)),
+            f"{user_folder()}/keys.toml",
+            f"{self._root}/.git/config",
+        ]
+
+    def expect_changes(self) -> None:
+        """Check all folders at the next chance, since the user may have been at work in them."""
+        self.subfolders_due = True
+        self._read_variables()
+
+    def look(self, text: str, paths: Iterable[Path], *, everywhere: bool) -> None:
+        if self._ctx.agent.local:
+            for path in self._candidates(text, paths):
+                if len(self._watched) < _MAX_NAMED or os.path.isfile(path):
+                    self._watched.setdefault(path, _UNREAD)
+        for folder in _changed(self._near):
+            for path in _listing(folder)[0]:
+                self._watched.setdefault(path, _UNREAD)
+        for path in _changed(self._watched):
+            self._read(path)
+        if everywhere:
+            self._walk()
+            for path in _changed(self._files):
+                self._read(path)
+
+    async def look_elsewhere(self, text: str, paths: Iterable[Path]) -> None:
+        """Where tools work on another machine, read its `.env` and the files that are named."""
+        if self._ctx.agent.local:
+            return
+        for path in self._candidates(f".env .env.local {self._root}/.env {text}", paths):
+            with contextlib.suppress(OSError):
+                self._learn(path, await self._ctx.env.read_bytes(Path(path), 0, _MAX_FILE_BYTES))
+
+    def _candidates(self, text: str, paths: Iterable[Path]) -> list[str]:
+        """List the paths, given or named in `text`, whose names promise secrets."""
+        names = [str(path) for path in paths]
+        if any(hint in text for hint in MASKED_HINTS):
+            words = dict.fromkeys(re.split(_WORD_BREAKS, text))
+            names += (word for word in words if any(hint in word for hint in MASKED_HINTS))
+        promising = (os.path.expanduser(name) for name in names if "\0" not in name)
+        found = (os.path.join(self._cwd, name) for name in promising if masked_format(name))
+        return [os.path.normpath(path) for path in itertools.islice(found, _MAX_FOLDERS)]
+
+    def _walk(self) -> None:
+        """List the folders that have changed, and the new ones that this brings to light."""
+        limit = None if self.subfolders_due else _FOLDERS_PER_COMMAND
+        self.subfolders_due = False
+        pending = _changed(self._folders, limit)
+        for folder in pending:
+            files, subfolders = _listing(folder)
+            for path in files:
+                self._files.setdefault(path, _UNREAD)
+            for path in subfolders:
+                if path not in self._folders and len(self._folders) < _MAX_FOLDERS:
+                    self._folders[path] = _stamp(path)
+                    pending.append(path)
+
+    def _read_variables(self) -> None:
+        variables = dict(os.environ)
+        for name, value in sorted(variables.items() - self._variables.items()):
+            self._add(name, value, in_a_file=False)
+        self._variables = variables
+
+    def _read(self, path: str) -> None:
+        real = Path(os.path.realpath(path))
+        self._masks.files.discard(real)
+        with contextlib.suppress(OSError):
+            if self._learn(path, read_regular_file(real, _MAX_FILE_BYTES)):
+                self._masks.files.add(real)
+
+    def _learn(self, path: str, data: bytes) -> bool:
+        """Add a file's secrets, and say whether the model may now be shown it."""
+        from letscode.builtin.secrets.formats import assignments
+
+        format = masked_format(path) or "settings"
+        if format == "key":
+            if b"PRIVATE KEY" not in data or not self._has_room_for_key(path):
+                return False
+        elif data.lstrip().startswith(b"-----BEGIN"):
+            return False
+        found = assignments(data, format)
+        for name, value in found or ():
+            self._add(name, value, in_a_file=True)
+        return found is not None and format != "key"
+
+    def _has_room_for_key(self, path: str) -> bool:
+        """Each line of a key is searched for, so a library's many test keys would be slow."""
+        if path.startswith(f"{self._root}/") and len(self._key_files) < _MAX_KEY_FILES:
+            self._key_files.add(path)
+        return path in self._key_files
+
+    def _add(self, name: str, value: str, *, in_a_file: bool) -> None:
+        if name in self._config.show:
+            return
+        if name in self._config.mask:
+            self._masks.add(name, value)
+        for secret, after in secrets_of_variable(name, value, in_a_file=in_a_file):
+            # A password that is also the project's name would garble every path.
+            if after or secret not in self._cwd:
+                self._masks.add(name, secret, after=after)
+
+
+def _changed(stamps: dict[str, _Stamp], limit: int | None = None) -> list[str]:
+    """List the paths that have changed since the last time, and note how they are now."""
+    changed = []
+    for path, old in itertools.islice(stamps.items(), limit):
+        new = _stamp(path)
+        if new != old or new == _UNREAD:
+            stamps[path] = new
+            changed += [path] if new else []
+    return changed
+
+
+def _stamp(path: str) -> _Stamp:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    if 0 <= time.time_ns() - status.st_ctime_ns < _SETTLING_NS:
+        return _UNREAD
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def _listing(folder: str) -> tuple[list[str], list[str]]:
+    """List a folder's files that may hold secrets, and the subfolders that are worth a look."""
+    files, subfolders = [], []
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                subfolders += [] if entry.name in _SKIPPED else [entry.path]
+            elif masked_format(entry.name):
+                files.append(entry.path)
+    return sorted(files), sorted(subfolders)

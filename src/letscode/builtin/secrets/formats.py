@@ -1,0 +1,56 @@
+"""The names and values in a file of secrets.
+
+Every program reads `.env` in its own way, so each likely reading of a value is given, spelled as
+the file has it.
+"""
+
+import re
+from collections.abc import Iterator
+
+from letscode import readable_text
+
+_ASSIGNMENT = re.compile(
+    r"""^(?:[^\n=]{0,300}?[^\w\n.-])??(?P<name>[\w.-]{1,200}+)["'\]]?[^\S\n]*+(?:[?:]?=|:(?=\s))
+    [^\S\n]*+(?:
+        (?P<quote>\"\"\"|'''|["'`])(?P<quoted>(?:\\.|[^\\]){0,100000}?)(?P=quote)
+            (?=[^\S\n]*+(?:[#;,]|$))
+      | (?P<bare>[^\n]*)
+    )""",
+    re.MULTILINE | re.DOTALL | re.VERBOSE,
+)
+_PASSWORDS = {
+    "netrc": r"""\bpassword\s+"?([^\s"]+)""",
+    "pgpass": r"(?m)^(?:[^:\n]*:){4}(.+)",
+    "settings": r"<pass(?:word|phrase)>([^<]+)<",
+}
+
+
+def assignments(data: bytes, format: str) -> list[tuple[str, str]] | None:
+    """List the names and values, those in comments too. None if the file is not text."""
+    if (text := readable_text(data)) is None:
+        return None
+    text = text.replace("\r", "\n")
+    if format == "key":
+        return [("PRIVATE_KEY", text)]
+    passwords = re.findall(_PASSWORDS[format], text) if format in _PASSWORDS else []
+    return [*(("PASSWORD", password) for password in passwords), *_assignments(text)]
+
+
+def _assignments(text: str) -> Iterator[tuple[str, str]]:
+    done, rest = 0, []
+    for found in _ASSIGNMENT.finditer(text):
+        name, bare, quoted = found["name"], found["bare"], found["quoted"]
+        rest.append(text[done : found.start("name")])
+        done = found.end()
+        if bare is None:
+            yield name, quoted
+            yield name, re.sub(r"""\\(["'\\$])""", r"\1", quoted)
+        elif len(name) > 15 and not bare.strip("= "):
+            rest.append(name)  # The last line of Base64 ends in "=".
+        else:
+            value, *comment = re.split(r"\s#", bare, maxsplit=1)
+            yield name, value.strip().strip("\"'“”‘’")
+            rest += comment
+    # A key may also stand alone on a line, or in a comment.
+    for line in "\n".join([*rest, text[done:]]).split("\n"):
+        yield "VALUE", line
