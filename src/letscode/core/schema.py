@@ -20,9 +20,14 @@ _SYNONYMS = {
     "old_string": {"oldstr", "oldtext", "old", "search"},
     "new_string": {"newstr", "newtext", "new", "replacement"},
     "command": {"cmd", "script"},
+    "workdir": {"cwd", "dir", "directory", "dirpath", "workingdir", "workingdirectory"},
+    "offset": {"startline", "line"},
+    "input": {"patch", "patchtext"},
 }
 # Commentary that some models attach to every call.
-_REMARKS = {"description", "explanation", "reason"}
+_REMARKS = {"description", "explanation", "justification", "reason"}
+# What models that fill in every argument give for those that they do not mean.
+_BLANKS: tuple[object, ...] = (None, "", [], {})
 
 
 def valid_tool_name(name: str) -> bool:
@@ -122,15 +127,25 @@ def _checked(fields: dict[str, msgspec.structs.FieldInfo], given: dict[str, Any]
     arguments: dict[str, Any] = {}
     for key, value in given.items():
         name = key if key in fields else _meant(key, [n for n in fields if n not in given])
-        if name is None and key in _REMARKS:
+        if name is None and (key in _REMARKS or value in _BLANKS):
             continue
         if name is None or name in arguments:
             raise ToolError(f"Unknown argument `{key}`. The arguments are: {', '.join(fields)}.")
-        if value is not None or fields[name].required:
+        if fields[name].required or not _means_nothing(value, fields[name].type):
             arguments[name] = _converted(name, value, fields[name].type)
     if missing := [name for name, f in fields.items() if f.required and name not in arguments]:
         raise ToolError(f"Missing required argument: {', '.join(missing)}.")
     return arguments
+
+
+def _means_nothing(value: Any, kind: Any) -> bool:
+    """Whether a value is null, or a blank that its type cannot hold, as "" is for a number."""
+    if value not in _BLANKS:
+        return False
+    try:
+        return msgspec.convert(value, kind) is None
+    except msgspec.ValidationError:
+        return True
 
 
 def _meant(key: str, free: list[str]) -> str | None:

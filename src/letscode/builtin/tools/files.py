@@ -28,23 +28,24 @@ _READ_BRIEFLY = "Read a text file as numbered lines, view an image, or list a fo
 async def read(
     ctx: Context,
     path: str,
-    offset: Annotated[int, "Lines to skip"] = 0,
+    offset: Annotated[int | None, "First line, from 1"] = None,
     limit: Annotated[int | None, "Most lines"] = None,
     page: Annotated[int | None, "First page of a PDF"] = None,
 ) -> ToolResult:
     """Read a text file as numbered lines, or an image, PDF, notebook, folder or http(s) URL."""
     from letscode.builtin.tools.results import MAX_LINES
 
-    if offset < 0:
-        raise ToolError("offset is the number of lines to skip, and cannot be negative.")
+    if offset and offset < 0:
+        raise ToolError("offset is the first line to read, counted from 1. For the end, use tail.")
+    skip = (offset or 1) - 1
     limit = min(limit, MAX_LINES) if limit and limit > 0 else MAX_LINES
     if _is_address(path):
         from letscode.builtin.tools.read_address import read_address
 
-        return await read_address(ctx, path, offset, limit, page or 1)
+        return await read_address(ctx, path, skip, limit, page or 1)
     from letscode.builtin.tools.read_path import read_path
 
-    return await read_path(ctx, path, offset, limit, page or 1)
+    return await read_path(ctx, path, skip, limit, page or 1)
 
 
 async def write(

@@ -10,7 +10,7 @@ import msgspec
 
 from letscode import Context, Part, Text, ToolError, ToolResult, document_parts, well_formed
 from letscode.builtin.tools.downloads import Download, fetch
-from letscode.builtin.tools.results import MAX_CHARS, page_of, result_chars
+from letscode.builtin.tools.results import MAX_CHARS, Conversion, page_of, result_chars
 
 _KEPT_DOWNLOADS = 4
 _ERROR_CHARS = 1_000
@@ -21,11 +21,11 @@ class _Downloads(dict[str, Download]):
 
 
 async def read_address(
-    ctx: Context, address: str, offset: int, limit: int, page: int
+    ctx: Context, address: str, skip: int, limit: int, page: int
 ) -> ToolResult:
     downloads = ctx.state(_Downloads)
     download = downloads.pop(address, None)
-    if download is None or (offset == 0 and page == 1):
+    if download is None or (skip == 0 and page == 1):
         download = await fetch(ctx, address)
     failed = download.status >= 400
     heading = [Text(f"[HTTP status {download.status}]")] if failed else []
@@ -35,8 +35,10 @@ async def read_address(
     if len(downloads) > _KEPT_DOWNLOADS:
         del downloads[next(iter(downloads))]
     room = _ERROR_CHARS if failed else result_chars(ctx, MAX_CHARS)
-    parts = itertools.chain(heading, await asyncio.to_thread(_converted, download, page))
-    content = await asyncio.to_thread(page_of, parts, offset, limit, room, page)
+    async with ctx.state(Conversion):
+        body = await asyncio.to_thread(_converted, download, page)
+        parts = [*heading, *body] if isinstance(body, list) else itertools.chain(heading, body)
+        content = await asyncio.to_thread(page_of, parts, skip, limit, room, page)
     return ToolResult(content, is_error=failed)
 
 

@@ -22,6 +22,7 @@ from letscode import (
 from letscode.builtin.tools.results import (
     MAX_CHARS,
     MAX_LINE_CHARS,
+    Conversion,
     line_width,
     more_follow,
     page_of,
@@ -30,10 +31,11 @@ from letscode.builtin.tools.results import (
 from letscode.workspace.files.lookalikes import not_found
 
 _CHUNK_BYTES = 1 << 20
+_COUNTED_CHUNKS = 8
 _NO_LINES = (0, 0)
 
 
-async def read_path(ctx: Context, given: str, offset: int, limit: int, page: int) -> ToolResult:
+async def read_path(ctx: Context, given: str, skip: int, limit: int, page: int) -> ToolResult:
     path = await find_path(ctx.env, given)
     info = await ctx.env.stat(path)
     if info is None:
@@ -42,38 +44,39 @@ async def read_path(ctx: Context, given: str, offset: int, limit: int, page: int
         raise ToolError(f"{given} is a pipe, socket or device, not a regular file.")
     details = FileDetails(str(path))
     if info.kind == "folder":
-        return ToolResult(await _listing(ctx, path, offset, limit), details=details.as_dict())
+        return ToolResult(await _listing(ctx, path, skip, limit), details=details.as_dict())
     start = await ctx.env.read_bytes(path, 0, _CHUNK_BYTES)
     details.version = file_version(info, start)
     room = result_chars(ctx, MAX_CHARS)
-    if (parts := await read_as_parts(ctx.env, path, start, page)) is not None:
-        details.lines = _NO_LINES  # What the model sees could not be written back.
-        parts = itertools.chain([Text(well_formed(path.name))], parts)
-        content = await asyncio.to_thread(page_of, parts, offset, limit, room, page)
-        return ToolResult(content, details=details.as_dict())
+    async with ctx.state(Conversion):
+        if (parts := await read_as_parts(ctx.env, path, start, page)) is not None:
+            details.lines = _NO_LINES  # What the model sees could not be written back.
+            parts = itertools.chain([Text(well_formed(path.name))], parts)
+            content = await asyncio.to_thread(page_of, parts, skip, limit, room, page)
+            return ToolResult(content, details=details.as_dict())
     if (codec := text_codec(start)) is None:
         raise ToolError(f"{given} is a binary file of {info.size:,} bytes. Inspect it with bash.")
     async with aclosing(_lines(ctx, path, start, codec)) as batches:
-        text, stop = await _numbered(batches, offset, limit, room)
-    if offset or stop is not None:
-        details.lines = offset, stop
+        text, stop = await _numbered(batches, skip, limit, room)
+    if skip or stop is not None:
+        details.lines = skip, stop
     if not codec.startswith("utf-8"):
         text += f"\n[Read as {codec}.]"
     return ToolResult(text, details=details.as_dict())
 
 
-async def _listing(ctx: Context, path: Path, offset: int, limit: int) -> str:
+async def _listing(ctx: Context, path: Path, skip: int, limit: int) -> str:
     names = await ctx.env.list_folder(path)
     room = result_chars(ctx, MAX_CHARS // 5)
     page = []
-    for name in names[offset : offset + limit]:
+    for name in names[skip : skip + limit]:
         room -= len(name) + 1
         if room <= 0:
             break
         page.append(name)
     lines = [f"{path} is a folder with {len(names):,} entries.", *page]
-    if offset + len(page) < len(names):
-        lines.append(more_follow(offset + len(page)))
+    if (shown := skip + len(page)) < len(names):
+        lines.append(more_follow(shown, f"{len(names) - shown:,}"))
     return well_formed("\n".join(lines))
 
 
@@ -94,7 +97,7 @@ async def _lines(ctx: Context, path: Path, start: bytes, codec: str) -> AsyncGen
 
 
 async def _numbered(
-    batches: AsyncGenerator[list[str]], offset: int, limit: int, room: int
+    batches: AsyncGenerator[list[str]], skip: int, limit: int, room: int
 ) -> tuple[str, int | None]:
     """The result, and the number of lines before the first that it cuts or leaves out, if any."""
     width = line_width(room)
@@ -102,13 +105,14 @@ async def _numbered(
     notes: list[str] = []
     total, stop = 0, None
     async for batch in batches:
-        for line in batch[max(offset - total, 0) :]:
-            before = offset + len(page)
+        for line in batch[max(skip - total, 0) :]:
+            before = skip + len(page)
             line = line.removesuffix("\r")
             entry = f"{before + 1}\t{line[:width]}" + ("…" if len(line) > width else "")
             room -= len(entry.encode()) + 1
             if len(page) == limit or (page and room < 0):
-                text = "\n".join([*page, *notes, more_follow(before)])
+                remaining = await _count(batches, total + len(batch) - before)
+                text = "\n".join([*page, *notes, more_follow(before, remaining)])
                 return text, before if stop is None else stop
             if len(line) > width and stop is None:
                 stop = before
@@ -119,5 +123,14 @@ async def _numbered(
             page.append(entry)
         total += len(batch)
     if total and not page:
-        raise ToolError(f"offset={offset} is past the end: the file has {total:,} lines.")
+        raise ToolError(f"offset={skip + 1} is past the end: the file has {total:,} lines.")
     return "\n".join([*page, *notes]) or "(The file is empty.)", stop
+
+
+async def _count(batches: AsyncGenerator[list[str]], count: int) -> str:
+    """Add the lines that are left to `count`, without reading a huge file to its end."""
+    for _ in range(_COUNTED_CHUNKS):
+        if (batch := await anext(batches, None)) is None:
+            return f"{count:,}"
+        count += len(batch)
+    return f"at least {count:,}"

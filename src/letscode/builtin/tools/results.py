@@ -1,5 +1,6 @@
 """The size of a tool's result, and a document cut into results of that size."""
 
+import asyncio
 import itertools
 from collections.abc import Iterable, Iterator
 
@@ -11,6 +12,10 @@ MAX_CHARS = 50_000
 _IMAGE_CHARS = 6_000  # About what an image costs, in characters of text.
 
 
+class Conversion(asyncio.Lock):
+    """Held while an image or a document is converted, which can take hundreds of megabytes."""
+
+
 def result_chars(ctx: Context, ceiling: int) -> int:
     """The characters that a result may have: an eighth of the window, up to `ceiling`."""
     return max(min(ctx.agent.window * CHARS_PER_TOKEN // 8, ceiling), 1_000)
@@ -20,33 +25,37 @@ def line_width(room: int) -> int:
     return min(MAX_LINE_CHARS, room // 2)
 
 
-def more_follow(offset: int, first_page: int = 1) -> str:
+def more_follow(shown: int, remaining: str = "", first_page: int = 1) -> str:
+    """The note that ends a result which stops after line `shown`."""
     page = f"page={first_page} and " if first_page > 1 else ""
-    return f"[More lines follow: read again with {page}offset={offset}.]"
+    count = f" ({remaining})" if remaining else ""
+    return f"[More lines follow{count}: read again with {page}offset={shown + 1}.]"
 
 
 def page_of(
-    parts: Iterable[Part], offset: int, limit: int, room: int, first_page: int
+    parts: Iterable[Part], skip: int, limit: int, room: int, first_page: int
 ) -> list[Part]:
-    """Take the lines from `offset` on that fit `room` and `limit`.
+    """Take the lines after the first `skip` that fit `room` and `limit`.
 
     An image counts as a line. A long line is folded, as there is no other way to its end.
     """
     page: list[str | Image] = []
-    total = 0
-    for total, line in enumerate(_lines(parts, line_width(room)), 1):
-        if total <= offset:
+    total, lines = 0, _lines(parts, line_width(room))
+    for total, line in enumerate(lines, 1):
+        if total <= skip:
             continue
         is_image = isinstance(line, Image)
         first_image = is_image and not any(isinstance(earlier, Image) for earlier in page)
         size = len(line.encode()) + 1 if isinstance(line, str) else _IMAGE_CHARS
         if len(page) == limit or (page and size > room and not first_image):
-            page.append(more_follow(total - 1, first_page))
+            # The parts of a PDF are made as they are taken, so to count them is to read it all.
+            remaining = f"{1 + sum(1 for _ in lines):,}" if isinstance(parts, list) else ""
+            page.append(more_follow(total - 1, remaining, first_page))
             break
         page.append(line)
         room -= size
     if total and not page:
-        raise ToolError(f"offset={offset} is past the end: there are {total:,} lines.")
+        raise ToolError(f"offset={skip + 1} is past the end: there are {total:,} lines.")
     return list(_joined(page))
 
 

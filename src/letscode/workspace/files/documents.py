@@ -2,21 +2,16 @@
 
 import asyncio
 import base64
-import io
 import json
-import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from letscode.core.env import ExecutionEnv
-from letscode.core.errors import ToolError, describe_error
+from letscode.core.errors import ToolError
 from letscode.core.messages import Part, Text
 from letscode.util.text import cut_middle, printable, well_formed
 from letscode.workspace.files.textfile import text_codec
-
-if TYPE_CHECKING:
-    from pypdf import PageObject
 
 _MAX_BYTES = 64 << 20
 _OUTPUT_CHARS = 1_000
@@ -44,7 +39,9 @@ def document_parts(name: str, data: bytes, first_page: int = 1) -> Iterator[Part
     `first_page`. Raises `ToolError` for a document that cannot be read.
     """
     if _is_pdf(data):
-        return _pdf(data, first_page)
+        from letscode.workspace.files.pdf import pdf_parts
+
+        return pdf_parts(data, first_page)
     if _is_notebook(name) and (cells := _cells(data)) is not None:
         return _notebook(cells)
     if text_codec(data) is None and (parts := _image(data)):
@@ -64,36 +61,6 @@ def _image(data: bytes) -> list[Part]:
     from letscode.workspace.files.image_size import image_parts
 
     return image_parts(data)
-
-
-def _pdf(data: bytes, first_page: int) -> Iterator[Part]:
-    import pypdf
-
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # It reports each flaw that it mends.
-    try:
-        pages = pypdf.PdfReader(io.BytesIO(data)).pages
-        count = len(pages)
-    except pypdf.errors.FileNotDecryptedError:
-        raise ToolError("The PDF needs a password.") from None
-    except pypdf.errors.DependencyError:
-        raise ToolError("The PDF is encrypted. Try pdftotext or qpdf --decrypt.") from None
-    except Exception as error:  # A damaged file makes pypdf raise errors of every kind.
-        raise ToolError(f"The PDF is damaged ({describe_error(error)}).") from None
-    if not 1 <= first_page <= count:
-        raise ToolError(f"There is no page {first_page}: the PDF has {count}.")
-    for number in range(first_page, count + 1):
-        yield Text(f"[Page {number} of {count}]")
-        try:
-            yield from _page(pages[number - 1])
-        except Exception as error:
-            yield Text(f"[This page cannot be read ({describe_error(error)}). Try pdftotext.]")
-
-
-def _page(page: "PageObject") -> list[Part]:
-    if text := well_formed(page.extract_text()).strip():
-        return [Text(text)]
-    scans = [part for image in page.images[:3] for part in _image(image.data or b"")]
-    return scans or [Text("[No text]")]
 
 
 def _cells(data: bytes) -> list[dict[str, Any]] | None:

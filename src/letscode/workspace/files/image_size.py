@@ -83,7 +83,8 @@ def _scale_for(width: int, height: int) -> float:
 def _in_colour(picture: PIL.Image.Image) -> PIL.Image.Image:
     if picture.mode.startswith("I"):  # Sixteen bits a pixel, which `convert` would clip to white.
         picture = picture.convert("I").point(lambda value: value * (1 / 257))
-    return picture.convert("RGBA" if picture.has_transparency_data else "RGB")
+    mode = "RGBA" if picture.has_transparency_data else "RGB"
+    return picture if picture.mode == mode else picture.convert(mode)  # That would be a copy.
 
 
 def _pieces(picture: PIL.Image.Image) -> list[PIL.Image.Image]:

@@ -13,6 +13,8 @@ MARKS = "\u0300-\u036f\u3099\u309a"
 """The accents that macOS stores apart from their letters, as a character class."""
 _NO_BREAK_SPACES = "\u00a0\u2007\u202f"
 _SPACED = str.maketrans(dict.fromkeys(_NO_BREAK_SPACES, " "))
+_CJK = "\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
+_SPACE_BETWEEN_SCRIPTS = f"(?<=[{_CJK}]) +(?=[!-~])|(?<=[!-~]) +(?=[{_CJK}])"
 _STRAIGHT = str.maketrans("‘’‚‛“”„‟", "''''\"\"\"\"")
 
 
@@ -50,11 +52,18 @@ async def find_path(env: ExecutionEnv, given: str) -> Path:
     """Like `env.resolve`, but a name that does not exist gives way to the one that looks the same.
 
     macOS puts no-break spaces, curly apostrophes and separate accents in the names of screenshots.
+    Some models cannot write Chinese next to Latin letters without a space between them.
     """
     path = env.resolve(given)
     if await env.stat(path):
         return path
     return env.resolve(str(await _lookalike(env, path)))
+
+
+async def find_entry(env: ExecutionEnv, given: str) -> Path:
+    """Like `find_path`, but a symbolic link at the end is not followed."""
+    folder = await find_path(env, str(Path(given).parent))
+    return await _lookalike(env, folder / Path(given).name)
 
 
 async def not_found(env: ExecutionEnv, path: Path, given: str) -> ToolError:
@@ -86,4 +95,5 @@ async def _lookalike(env: ExecutionEnv, path: Path) -> Path:
 
 def _as_seen(name: str) -> str:
     """A name as the model would type it. A byte that is not UTF-8 reaches the model as U+FFFD."""
-    return straight(as_typed(well_formed(name)))
+    typed = straight(as_typed(well_formed(name)))
+    return typed if typed.isascii() else re.sub(_SPACE_BETWEEN_SCRIPTS, "", typed)
