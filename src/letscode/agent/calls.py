@@ -46,9 +46,10 @@ class Call:
         tools, call = self._agent.active_tools(), self._call
         if fault:
             raise ToolError(fault)
-        if call.name not in tools:
+        twin = self._agent.tools.twin_of(call.name)
+        if call.name not in tools and not (twin and twin.name in tools):
             raise ToolError(f"Unknown tool `{call.name}`. Available: {', '.join(tools) or 'none'}.")
-        tool = tools[call.name]
+        tool = self._agent.tools[call.name]
         self._call = ToolCall(call.id, call.name, tool.check(call.arguments))
         self.read_only = tool.access_of(self._call.arguments) == "read"
         self._tool = tool

@@ -117,6 +117,12 @@ class ToolRegistry(BaseRegistry[Tool]):
             raise LetscodeError(f"tool name {tool.name!r} must be 1 to 64 of A-Z a-z 0-9 _ -")
         self._put(tool.name, tool, replace)
 
+    def twin_of(self, name: str) -> Tool | None:
+        """The `twin` of the tool of this name, unless either has been removed or replaced."""
+        tool = self.get(name)
+        twin = self.get(tool.twin) if tool and tool.twin else None
+        return twin if twin and self.owner(twin.name) == self.owner(name) else None
+
 
 def _required(tool: Tool) -> set[str]:
     return set((tool.brief or tool.spec).parameters.get("required", ()))

@@ -40,6 +40,8 @@ class Tool(Struct, kw_only=True):
     """A description and parameters without the extras, for windows below 32,000 tokens."""
     offered: Callable[[AnyContext], bool] | None = None
     """Says, before each request, whether the model is told of it. `--tools` overrides that."""
+    twin: str | None = None
+    """A tool of the same plugin that does the same job. Either is accepted if one is offered."""
 
     def access_of(self, arguments: dict[str, Any]) -> Access:
         """The kind of call that these arguments make."""

@@ -1,6 +1,8 @@
 import base64
+import contextlib
 import json
 import re
+import threading
 
 import PIL.Image
 import pytest
@@ -67,6 +69,39 @@ async def test_what_cannot_be_shown_is_explained(read, make, complaint):
     assert result.is_error and complaint in result.text
 
 
+STROKES = "10.25 20.5 m 30.5 40.25 l S\n" * 40_000
+
+
+async def test_the_text_among_the_strokes_of_a_chart_is_read(read):
+    data = pdf(f"Axis 1 2 m x) Tj ET {STROKES} BT /F1 12 Tf (Caption")
+    text = (await read("f", data)).text
+    assert "Axis 1 2 m x" in text and "Caption" in text
+
+
+async def test_a_page_too_heavy_to_parse_is_named_with_the_way_on(read):
+    data = pdf("x) Tj ET " + "q Q " * 600_000 + "BT (y", "Second")
+    text = (await read("f", data)).text
+    assert "too much drawing" in text and "page=2" in text and "Second" not in text
+    assert "Second" in (await read("f", data, page=2)).text
+
+
+async def test_images_read_together_are_converted_one_at_a_time(use, monkeypatch):
+    opening, threads, overlaps = PIL.Image.open, set(), []
+
+    @contextlib.contextmanager
+    def watched(*arguments, **options):
+        threads.add(threading.get_ident())
+        with opening(*arguments, **options) as image:
+            yield image
+        overlaps.append(len(threads))
+        threads.discard(threading.get_ident())
+
+    names = [put(f"{n}.png", picture(2_400, 600)).name for n in range(4)]
+    monkeypatch.setattr(PIL.Image, "open", watched)
+    await use([call("read", path=name) for name in names])
+    assert overlaps == [1] * 4
+
+
 async def test_a_pdf_comes_by_page(read):
     data = pdf(*(f"Text {n} " + "word " * 150 for n in range(1, 10)))
     first = (await read("f", data, window=4_096)).text
@@ -74,7 +109,7 @@ async def test_a_pdf_comes_by_page(read):
     offset = int(re.search(r"offset=(\d+)", first)[1])
     assert "Text 3" in (await read("f", data, offset=offset)).text
     assert (await read("f", data, page=8)).text.startswith("f\n[Page 8 of 9]\nText 8")
-    assert "page=8 and offset=2." in (await read("f", data, page=8, limit=2)).text
+    assert "page=8 and offset=3." in (await read("f", data, page=8, limit=2)).text
     assert "the PDF has 9" in (await read("f", data, page=10)).text
 
 

@@ -50,11 +50,12 @@ async def test_read_pages_as_its_note_says(use, file):
     file.write_text("".join(f"line {n}\n" for n in range(1, 300_001)))
     first = (await use(READ, window=4096)).text
     offset = int(re.search(r"offset=(\d+)", first)[1])
-    assert len(first) < 2_200 and f"{offset}\tline {offset}\n[" in first
-    for skip in (offset, 250_000):
-        page = await use(call("read", path="f.txt", offset=skip, limit=1))
-        assert page.text.startswith(f"{skip + 1}\tline {skip + 1}\n[")
-    assert "has 300,000 lines" in (await use(call("read", path="f.txt", offset=300_000))).text
+    assert len(first) < 2_200 and f"line {offset - 1}\n[" in first
+    assert f"More lines follow ({300_001 - offset:,})" in first
+    for line in (1, offset, 250_000):
+        page = await use(call("read", path="f.txt", offset=line, limit=1))
+        assert page.text.startswith(f"{line}\tline {line}\n[")
+    assert "has 300,000 lines" in (await use(call("read", path="f.txt", offset=300_001))).text
 
 
 async def test_read_of_a_huge_line_takes_little_memory(use, file):

@@ -26,12 +26,12 @@ def read(path, **more):
     ("calls", "overwrite", "content", "allowed"),
     [
         ([read("f", limit=10)], False, "new\n", False),
-        ([read("f", offset=10)], False, "new\n", False),
-        ([read("f", limit=10), read("f", offset=11)], False, "new\n", False),
+        ([read("f", offset=11)], False, "new\n", False),
+        ([read("f", limit=10), read("f", offset=12)], False, "new\n", False),
         ([read("f", limit=10), edit("f", "entry 3\n", "x\n")], False, "new\n", False),
         ([read("f", limit=10)], True, LONG[:80], False),
         ([read("f", limit=10)], True, "new\n", True),
-        ([read("f", offset=10), read("f", limit=10)], False, "new\n", True),
+        ([read("f", offset=11), read("f", limit=10)], False, "new\n", True),
         ([read("f"), read("f", limit=1)], False, "new\n", True),
     ],
 )

@@ -9,6 +9,7 @@ from letscode.core.messages import AssistantMessage, Text, ToolCall
 from letscode.core.model import Model, Request, ToolSpec
 from letscode.llm.client import send
 from letscode.llm.repair.call_forms import OPENERS
+from letscode.llm.repair.unrun_calls import ends_in_call
 
 TYPES = {"path": {"type": "string"}, "limit": {"type": "integer"}}
 READ = ToolSpec("read", "", {"type": "object", "properties": TYPES})
@@ -265,3 +266,22 @@ def test_text_that_is_no_call_is_never_lost(parts, size):
     message, shown, _ = asyncio.run(hear(text := "".join(parts), size))
     assert all(call.name == "read" for call in message.tool_calls)
     assert text.startswith(shown) if message.tool_calls else message.text == shown == text
+
+
+PATCH = "*** Begin Patch\n*** Update File: a.py\n@@\n-x = 1\n+x = 2\n*** End Patch"
+
+
+@pytest.mark.parametrize(
+    ("text", "unrun"),
+    [
+        (PATCH, True),
+        (f"I'll fix the constant.\n\n{PATCH}\n", True),
+        (f"Here is the fix:\n```diff\n{PATCH}\n```", True),
+        (f"```bash\napply_patch <<'EOF'\n{PATCH}\nEOF\n```", True),
+        (f"For example:\n```\n{PATCH}\n```", False),
+        (f"{PATCH}\n\nThat is what I applied.", False),
+    ],
+)
+def test_a_patch_printed_as_the_answer_is_an_unrun_call(text, unrun):
+    assert ends_in_call(text, {"apply_patch": ToolSpec("apply_patch", "", {})}) == unrun
+    assert not ends_in_call(text, {"read": ToolSpec("read", "", {})})

@@ -1,4 +1,4 @@
-"""The four tools: read, write, edit and bash. Each one's work is imported on first use."""
+"""The tools read, write, edit or apply_patch, and bash. Their work is imported on first use."""
 
 from letscode import Context, ToolRegistry, hookimpl
 from letscode.builtin.tools.bash import add_bash_tool
@@ -7,7 +7,7 @@ from letscode.builtin.tools.files import add_file_tools, clear_up_killed_writes
 
 @hookimpl
 def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
-    add_file_tools(registry)
+    add_file_tools(registry, ctx)
     add_bash_tool(registry, ctx)
 
 

@@ -1,7 +1,9 @@
 """The `bash` tool as models and guards see it. Its work is in `shell.py`."""
 
 import functools
+import os
 import shutil
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from letscode import (
@@ -14,6 +16,7 @@ from letscode import (
     ToolSpec,
     job_control,
 )
+from letscode.builtin.tools import patch_tool
 
 MAX_TIMEOUT = 3600
 _JOB_PARAMETERS = ("keep", "tty", "until", "job", "end")
@@ -22,6 +25,7 @@ _JOB_PARAMETERS = ("keep", "tty", "until", "job", "end")
 async def bash(
     ctx: Context,
     command: str,
+    workdir: str = "",  # `_checked` has made it a part of the command.
     timeout: Annotated[float, f"Seconds, max {MAX_TIMEOUT}"] = 120,
     unsandboxed: Annotated[bool, "Only if the sandbox blocked it; asks user"] = False,
     keep: Annotated[bool, "At timeout, go on as a job"] = False,
@@ -46,19 +50,38 @@ def add_bash_tool(registry: ToolRegistry, ctx: Context) -> None:
     tool = registry["bash"]
     searcher = "rg" if ctx.agent.local and shutil.which("rg") else "grep -rn"
     tool.description += f" Search with {searcher}. Start servers with &."
-    everything, check = tool.parameters["properties"], tool.check
+    everything, run = tool.parameters["properties"], tool.run
     plain = {name: everything[name] for name in everything if name not in _JOB_PARAMETERS}
     tool.brief = ToolSpec(tool.name, tool.description, tool.parameters | {"properties": plain})
-    tool.check = lambda given: check(_with_command(given))
+    tool.check = functools.partial(_checked, ctx, tool.check)
+    tool.run = lambda arguments, ctx: (patch_tool.run if _is_patch(arguments) else run)(
+        arguments, ctx
+    )
     if job_control(ctx.agent.env) is None:
         tool.parameters = tool.brief.parameters
 
 
-def _with_command(arguments: dict[str, Any]) -> dict[str, Any]:
-    """A call that only waits for a job needs no command."""
-    if arguments.get("job") and arguments.get("command") is None:
-        return arguments | {"command": ""}
-    return arguments
+def _checked(
+    ctx: Context, check: Callable[[dict[str, Any]], dict[str, Any]], given: dict[str, Any]
+) -> dict[str, Any]:
+    """Check a call. `workdir` becomes a part of the command, and a patch is taken as a patch."""
+    from letscode.builtin.tools.command_forms import folder_of, in_folder, in_our_form, patch_in
+
+    arguments = check(in_our_form(given))
+    workdir = arguments.pop("workdir", "")
+    if arguments.get("job"):
+        return arguments
+    command, folder = arguments["command"], workdir and folder_of(ctx, workdir)
+    if (patch := patch_in(command)) and patch_tool.takes_patches(ctx):
+        from letscode.builtin.tools.apply_patch import checked_patch
+
+        text, entered = patch
+        return {"command": command} | checked_patch(ctx, text, os.path.join(folder, entered))
+    return arguments | {"command": in_folder(command, folder)}
+
+
+def _is_patch(arguments: dict[str, Any]) -> bool:
+    return "sections" in arguments
 
 
 def _job(ctx: Context, arguments: dict[str, Any]) -> RunningCommand | None:
@@ -72,6 +95,8 @@ def _only_attends(arguments: dict[str, Any]) -> bool:
 
 def _effects(ctx: Context, arguments: dict[str, Any]) -> Effects:
     """What is typed into a job is a command, with all the freedom that the job was given."""
+    if _is_patch(arguments):
+        return patch_tool.effects(ctx, arguments)
     command = arguments["command"]
     if _only_attends(arguments):
         verb = "end" if arguments.get("end") else "wait for"
@@ -88,6 +113,8 @@ def _access(ctx: Context, arguments: dict[str, Any]) -> Access:
     """In a read-only sandbox a command can change only its scratch folder."""
     if _only_attends(arguments):
         return "own"
+    if _is_patch(arguments):
+        return "write"
     sandbox = None if _effects(ctx, arguments).unsandboxed else ctx.env.sandbox
     read_only = sandbox is not None and not sandbox.writable and not ctx.env.sandbox_problem()
     return "own" if read_only else "write"

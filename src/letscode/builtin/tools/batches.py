@@ -4,20 +4,45 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from letscode import ToolError, from_json
+from letscode import Context, ToolError, from_json
+from letscode.builtin.tools.held_steps import HeldSteps
 
 MAX_EDITS = 500
 Arguments = dict[str, Any]
 
 
-def checked_batch(given: Arguments, check_one: Callable[[Arguments], Arguments]) -> Arguments:
-    """Check one edit, or each of a batch.
+class HeldEdits(HeldSteps[Arguments]):
+    pass
+
+
+def checked_batch(
+    ctx: Context, given: Arguments, check_one: Callable[[Arguments], Arguments]
+) -> Arguments:
+    """Check one edit, or each of a batch, and add those that `resume` names.
 
     A batch comes back with a path in every edit, and also at the top if they all share it.
     """
+    key = str(given.get("resume") or "")
+    given = {name: value for name, value in given.items() if name != "resume"}
+    if not key:
+        edits = _checked_edits(given, check_one)
+        return _as_batch(edits) if given.get("edits") else edits[0]
+    corrects = any(value for name, value in given.items() if name != "path")
+    corrected = _checked_edits(given, check_one) if corrects else []
+    return _as_batch(ctx.state(HeldEdits).with_held(key, corrected)) | {"resume": key}
+
+
+def _as_batch(edits: list[Arguments]) -> Arguments:
+    paths = {edit["path"] for edit in edits}
+    return {"path": paths.pop(), "edits": edits} if len(paths) == 1 else {"edits": edits}
+
+
+def _checked_edits(
+    given: Arguments, check_one: Callable[[Arguments], Arguments]
+) -> list[Arguments]:
     outer = {key: value for key, value in given.items() if key != "edits"}
     if not given.get("edits"):
-        return check_one(outer)
+        return [check_one(outer)]
     # Some models fill in every argument, and leave those that they do not mean empty.
     edits = [check_one(outer)] if outer.get("old_string") or outer.get("new_string") else []
     shared = {k: v for k, v in outer.items() if v and k not in ("old_string", "new_string")}
@@ -27,8 +52,7 @@ def checked_batch(given: Arguments, check_one: Callable[[Arguments], Arguments])
             edits.append(_checked_item(item, shared, check_one))
         except ToolError as error:
             raise ToolError(f"Edit {number} of {len(items)}: {error}") from None
-    paths = {edit["path"] for edit in edits}
-    return {"path": paths.pop(), "edits": edits} if len(paths) == 1 else {"edits": edits}
+    return edits
 
 
 def _items(value: Any) -> list[Arguments]:

@@ -1,6 +1,7 @@
 """The file tools as the model and the guards see them. Their work is imported on first use."""
 
 import contextlib
+import functools
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -21,6 +22,7 @@ from letscode import (
     spare_copies,
     tool_from_function,
 )
+from letscode.builtin.tools.patch_tool import offers_patches, patch_tool
 
 _READ_BRIEFLY = "Read a text file as numbered lines, view an image, or list a folder."
 
@@ -91,11 +93,11 @@ def _edits_in(arguments: dict[str, Any]) -> list[dict[str, Any]]:
     return arguments.get("edits") or [arguments]
 
 
-def _edit_effects(arguments: dict[str, Any]) -> Effects:
+def _edit_effects(ctx: Context, arguments: dict[str, Any]) -> Effects:
     async def preview(env: ExecutionEnv) -> str:
         from letscode.builtin.tools.write_and_edit import preview_edits
 
-        return await preview_edits(env, _edits_in(arguments))
+        return await preview_edits(ctx, env, _edits_in(arguments))
 
     # A failed edit shows lines of the file, so an edit is also a read.
     paths = tuple(dict.fromkeys(each["path"] for each in _edits_in(arguments)))
@@ -105,7 +107,7 @@ def _edit_effects(arguments: dict[str, Any]) -> Effects:
 async def _run_edits(arguments: dict[str, Any], ctx: Context) -> ToolResult:
     from letscode.builtin.tools.write_and_edit import edit_files
 
-    return await edit_files(ctx, _edits_in(arguments))
+    return await edit_files(ctx, _edits_in(arguments), arguments.get("resume", ""))
 
 
 def _read_tool() -> Tool:
@@ -115,37 +117,42 @@ def _read_tool() -> Tool:
     return tool
 
 
-def _edit_tool() -> Tool:
+def _edit_tool(ctx: Context) -> Tool:
     """Build the tool that takes the arguments of `edit`, or a list of such in `edits`."""
     single = tool_from_function(edit)
 
     def check(arguments: dict[str, Any]) -> dict[str, Any]:
         from letscode.builtin.tools.batches import checked_batch
 
-        return checked_batch(arguments, single.check)
+        return checked_batch(ctx, arguments, single.check)
 
     batch = {
         "type": "array",
         "description": "Or several, in any files, applied in order: all or none",
         "items": single.parameters,
     }
+    resume = {"type": "string", "description": "Key from a failed batch"}
     return Tool(
         name=single.name,
         description=single.description,
         parameters={
             "type": "object",
-            "properties": single.parameters["properties"] | {"edits": batch},
+            "properties": single.parameters["properties"] | {"edits": batch, "resume": resume},
         },
         run=_run_edits,
         check=check,
+        effects=functools.partial(_edit_effects, ctx),
         brief=single.spec,
+        offered=lambda ctx: not offers_patches(ctx),
+        twin="apply_patch",
     )
 
 
-def add_file_tools(registry: ToolRegistry) -> None:
+def add_file_tools(registry: ToolRegistry, ctx: Context) -> None:
     registry.add(_read_tool(), access="read", effects=_read_effects)
     registry.add(write, effects=_write_effects)
-    registry.add(_edit_tool(), effects=_edit_effects)
+    registry.add(_edit_tool(ctx))
+    registry.add(patch_tool(ctx))
 
 
 def clear_up_killed_writes(ctx: Context) -> None:

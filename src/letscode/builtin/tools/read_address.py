@@ -20,9 +20,7 @@ class _Downloads(dict[str, Download]):
     """The latest downloads, kept so that a page cannot change between one offset and the next."""
 
 
-async def read_address(
-    ctx: Context, address: str, skip: int, limit: int, page: int
-) -> ToolResult:
+async def read_address(ctx: Context, address: str, skip: int, limit: int, page: int) -> ToolResult:
     downloads = ctx.state(_Downloads)
     download = downloads.pop(address, None)
     if download is None or (skip == 0 and page == 1):

@@ -32,9 +32,7 @@ def more_follow(shown: int, remaining: str = "", first_page: int = 1) -> str:
     return f"[More lines follow{count}: read again with {page}offset={shown + 1}.]"
 
 
-def page_of(
-    parts: Iterable[Part], skip: int, limit: int, room: int, first_page: int
-) -> list[Part]:
+def page_of(parts: Iterable[Part], skip: int, limit: int, room: int, first_page: int) -> list[Part]:
     """Take the lines after the first `skip` that fit `room` and `limit`.
 
     An image counts as a line. A long line is folded, as there is no other way to its end.

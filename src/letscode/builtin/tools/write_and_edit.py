@@ -19,6 +19,7 @@ from letscode import (
     rewrite_bytes,
     save_changes,
 )
+from letscode.builtin.tools.batches import HeldEdits
 from letscode.builtin.tools.mistakes import is_rework, refuse_line_numbers, refuse_placeholders
 from letscode.builtin.tools.results import result_chars
 from letscode.workspace.files.lookalikes import not_found
@@ -44,18 +45,19 @@ async def preview_write(env: ExecutionEnv, given: str, content: str) -> str:
     return changes_diff(env, [await _plan_write(env, given, content)])
 
 
-async def edit_files(ctx: Context, edits: list[Edit]) -> ToolResult:
+async def edit_files(ctx: Context, edits: list[Edit], resumed: str) -> ToolResult:
     room = result_chars(ctx, 10_000)
     try:
-        changes, reports = await _plan_edits(ctx.env, edits)
+        changes, reports = await _plan_edits(ctx, ctx.env, edits)
     except ToolError as error:
         raise ToolError(cut_middle(str(error), room)) from None
     details = await save_changes(ctx, changes)
+    ctx.state(HeldEdits).release(resumed)
     return ToolResult(cut_middle("\n".join(reports), room), details=details.as_dict())
 
 
-async def preview_edits(env: ExecutionEnv, edits: list[Edit]) -> str:
-    changes, _ = await _plan_edits(env, edits)
+async def preview_edits(ctx: Context, env: ExecutionEnv, edits: list[Edit]) -> str:
+    changes, _ = await _plan_edits(ctx, env, edits)
     return changes_diff(env, changes)
 
 
@@ -63,13 +65,18 @@ async def _plan_write(env: ExecutionEnv, given: str, content: str) -> FileChange
     if given.endswith("/"):
         raise ToolError(f"{given} names a folder. Give the path of a file.")
     path = await find_path(env, given)
-    before = await _content(env, path, given)
+    before = await content_of(env, path, given)
     try:
         change = FileChange(path, before, rewrite_bytes(before or b"", content), whole=True)
         refuse_placeholders(change)
     except ToolError as error:
         raise ToolError(f"{given} was not changed. {error}") from None
     return change
+
+
+async def has_seen_all(ctx: Context, path: Path, content: bytes) -> bool:
+    seen, info = last_seen(ctx.session.messages, path), await ctx.env.stat(path)
+    return bool(seen and info and seen.whole and seen.version == file_version(info, content))
 
 
 async def _require_seen(ctx: Context, given: str, change: FileChange, overwrite: bool) -> None:
@@ -90,10 +97,12 @@ async def _require_seen(ctx: Context, given: str, change: FileChange, overwrite:
         )
 
 
-async def _plan_edits(env: ExecutionEnv, edits: list[Edit]) -> tuple[list[FileChange], list[str]]:
+async def _plan_edits(
+    ctx: Context, env: ExecutionEnv, edits: list[Edit]
+) -> tuple[list[FileChange], list[str]]:
     """Work out the changes, and a line about each edit. Each applies to what those before left."""
     changes: dict[Path, FileChange] = {}
-    reports, problems = [], []
+    reports, problems = [], {}
     for number, edit in enumerate(edits, 1):
         await asyncio.sleep(0)  # Many edits of a large file take a while, and Esc must stop them.
         try:
@@ -101,10 +110,17 @@ async def _plan_edits(env: ExecutionEnv, edits: list[Edit]) -> tuple[list[FileCh
         except ToolError as error:
             if len(edits) == 1:
                 raise
-            problems.append(f"Edit {number} of {len(edits)}: {error}")
-    if problems:
-        raise ToolError("\n".join(["No edit was applied. Send them all again.", *problems]))
-    return list(changes.values()), reports
+            problems[number - 1] = f"Edit {number} of {len(edits)}: {error}"
+    if not problems:
+        return list(changes.values()), reports
+    advice = "No edit was applied."
+    if len(problems) < len(edits):
+        key = ctx.state(HeldEdits).hold(edits, set(problems))
+        advice += (
+            " Those that fit are kept. To apply them too, send only the edits below, corrected, "
+            f'with resume="{key}".'
+        )
+    raise ToolError("\n".join([advice, *problems.values()]))
 
 
 async def _add_edit(env: ExecutionEnv, edit: Edit, changes: dict[Path, FileChange]) -> str:
@@ -112,7 +128,7 @@ async def _add_edit(env: ExecutionEnv, edit: Edit, changes: dict[Path, FileChang
     everywhere = bool(edit.get("replace_all"))
     path = await find_path(env, given)
     earlier = changes.get(path)
-    before = earlier.after if earlier else await _content(env, path, given)
+    before = earlier.after if earlier else await content_of(env, path, given)
     if before is None:
         raise await not_found(env, path, given)
     try:
@@ -134,7 +150,8 @@ async def _add_edit(env: ExecutionEnv, edit: Edit, changes: dict[Path, FileChang
     return f"Edited {given} {where}{note}."
 
 
-async def _content(env: ExecutionEnv, path: Path, given: str) -> bytes | None:
+async def content_of(env: ExecutionEnv, path: Path, given: str) -> bytes | None:
+    """The bytes of a file that is to be changed, or None if there is none."""
     info = await env.stat(path)
     if info is None:
         return None

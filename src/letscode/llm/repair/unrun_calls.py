@@ -47,12 +47,17 @@ _END_OF_CALL = re.compile(r"""(<[/|｜][^<>\s]+>|\|>|/>|\}[\])]*|["']\)\]?|[_/][
 _CLOSING_TAG = re.compile(r"</|\[/|\[END|_end\b|▁end|call\|>")
 _START_OF_JSON = re.compile(r"(?m)(?:^|(?<=[.:!] ))[\[{]")
 _LAST_BLOCK = re.compile(r"(?:\A|\n)```(\w*)\n((?:(?!\n```).)*+)\n```\Z", re.S)
+_PATCH = re.compile(r"(?m)^(?:.{0,200}apply_patch.{0,40}\n)?\*\*\* Begin Patch *\n\*\*\* \w+ File:")
+_END_OF_PATCH = re.compile(r"\n\*\*\* End Patch\W{0,4}(?:\n[A-Z_]{1,20})?\Z")
+_FILE_TOOLS = ("apply_patch", "edit")
 
 
 def ends_in_call(text: str, tools: Mapping[str, ToolSpec]) -> bool:
     text = text.strip().replace("\r\n", "\n")
     if block := _LAST_BLOCK.search(text):
         return _block_is_a_call(text[: block.start()], block[1], block[2].strip(), tools)
+    if (patch := _start_of_patch(text, tools)) is not None:
+        return not is_quoted(text[:patch]) and not announces_an_example(text[:patch])
     if _is_json(text):  # What its strings say does not matter.
         return is_json_call(text, 0, tools, any_tool=True)
     marks = [mark.start() for mark in islice(_MARKUP.finditer(text), MAX_OPENERS)]
@@ -67,12 +72,19 @@ def _block_is_a_call(prose: str, language: str, code: str, tools: Mapping[str, T
     """Whether a closing code block is nothing but a call. Answers often end in other code."""
     if announces_an_example(prose):
         return False
-    if language in ("tool_code", "tool_call"):
+    if language in ("tool_code", "tool_call") or _start_of_patch(code, tools) == 0:
         return True
     about_to_act = not prose or states_an_intent(prose)
     if _MARKUP.match(code):
         return about_to_act
     return is_json_call(code, 0, tools, any_tool=about_to_act)
+
+
+def _start_of_patch(text: str, tools: Mapping[str, ToolSpec]) -> int | None:
+    """Find the patch that ends the text, if the model could have applied it."""
+    could_apply = any(name in tools for name in _FILE_TOOLS)
+    start = _PATCH.search(text) if could_apply and _END_OF_PATCH.search(text[-80:]) else None
+    return start.start() if start else None
 
 
 def _calls_without_markup(text: str, tools: Mapping[str, ToolSpec]) -> list[int]:

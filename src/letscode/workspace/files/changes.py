@@ -20,18 +20,26 @@ from letscode.workspace.files.versions import file_version, last_seen
 class FileChange(Struct, frozen=True):
     """New content for a file. `path` is resolved, and `before` is None if it does not exist.
 
-    `whole` says that the model wrote all of `after`, and so knows it.
+    `whole` says that the model wrote all of `after`, and so knows it. `removes` says that the
+    file is to go, and `after` is then empty.
     """
 
     path: Path
     before: bytes | None
     after: bytes
     whole: bool = False
+    removes: bool = False
+
+
+def _outcome(change: FileChange) -> bytes | None:
+    return None if change.removes else change.after
 
 
 def changes_diff(env: ExecutionEnv, changes: Sequence[FileChange]) -> str:
     """One unified diff for all the changes, as `Effects.preview` returns it."""
-    return "".join(unified_diff(shown_path(c.path, env.cwd), c.before, c.after) for c in changes)
+    return "".join(
+        unified_diff(shown_path(c.path, env.cwd), c.before, _outcome(c)) for c in changes
+    )
 
 
 async def save_changes(ctx: Context, changes: Sequence[FileChange]) -> FileDetails:
@@ -56,7 +64,7 @@ async def save_changes(ctx: Context, changes: Sequence[FileChange]) -> FileDetai
                 f"Nothing was changed: someone else has just changed {name}. Try again."
             )
     old_versions = [await _version(ctx.env, change.path, change.before) for change in changes]
-    await _write_all(ctx.env, [change for change in changes if change.after != change.before])
+    await _write_all(ctx.env, [change for change in changes if _outcome(change) != change.before])
     files = [await _known(ctx, *pair) for pair in zip(changes, old_versions, strict=True)]
     details = files[0] if len(files) == 1 else FileDetails(files=files)
     details.diff = diff
@@ -81,7 +89,10 @@ async def _write_all(env: Workspace, changes: list[FileChange]) -> None:
                     f"{shown_path(change.path, env.cwd)} changed while the other files were saved. "
                     "It may be one of them under another name. Edit it in a call of its own"
                 )
-            await env.write_bytes(change.path, change.after)
+            if change.removes:
+                await env.remove(change.path)
+            else:
+                await env.write_bytes(change.path, change.after)
             written.append(change)
     except BaseException as error:
         left = await asyncio.shield(_take_back(env, written))
@@ -96,7 +107,7 @@ async def _take_back(env: Workspace, written: list[FileChange]) -> list[str]:
     left = []
     for change in written:
         with contextlib.suppress(OSError, ToolError):
-            if await _still_holds(env, change.path, change.after):
+            if await _still_holds(env, change.path, _outcome(change)):
                 if change.before is None:
                     await env.remove(change.path)
                 else:

@@ -14,19 +14,22 @@ _MAX_CHARS = 200_000
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 
-def unified_diff(name: str, before: bytes | None, after: bytes) -> str:
-    """The change to a file as a unified diff. `before` is None for a new file."""
-    old, new = _lines(before or b""), _lines(after)
+def unified_diff(name: str, before: bytes | None, after: bytes | None) -> str:
+    """The change to a file as a unified diff. None stands for a file that does not exist."""
+    old, new = _lines(before or b""), _lines(after or b"")
     if old is None or new is None:
         return f"Binary file {name} differs\n"
-    if old == new and before is not None:
+    if old == new and None not in (before, after):
         return ""
     start = max(common_length(old, new) - _CONTEXT, 0)
     old, new = old[start:], new[start:]
     if (same_end := common_length(old[::-1], new[::-1]) - _CONTEXT) > 0:
         old, new = old[:-same_end], new[:-same_end]
     old_name, new_name = (name, name) if name.startswith("/") else (f"a/{name}", f"b/{name}")
-    lines = [f"--- {'/dev/null' if before is None else old_name}\n", f"+++ {new_name}\n"]
+    lines = [
+        f"--- {'/dev/null' if before is None else old_name}\n",
+        f"+++ {'/dev/null' if after is None else new_name}\n",
+    ]
     for old_start, new_start, body in _hunks(old, new):
         old_range = _line_range(start + old_start, sum(line[0] != "+" for line in body))
         new_range = _line_range(start + new_start, sum(line[0] != "-" for line in body))

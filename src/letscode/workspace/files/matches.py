@@ -15,6 +15,8 @@ INVISIBLE = "no-break spaces or accents"
 _BLANK = " \t"
 MAX_MATCHES = 50_000
 _MAX_COUNTED = 500  # Where one match is wanted, counting on only takes time.
+Reindent = Callable[[str], str | None]
+"""Gives a line of new text the file's indentation, or None if it cannot move that far left."""
 
 
 def indent_of(line: str) -> str:
@@ -27,7 +29,7 @@ class Match(Struct):
     start: int
     end: int
     tolerance: str = ""
-    reindent: Callable[[str], str | None] = str
+    reindent: Reindent = str
 
 
 class Lines:
@@ -156,14 +158,19 @@ def _shifted(
             for given, real in zip(old_lines, file.lines[first : last + 1], strict=True)
             if given.strip(_BLANK)
         ]
-        if reindent := _same_characters(pairs) or _tabs_and_spaces(pairs, new):
+        if reindent := reindent_for(pairs, new):
             start = file.starts[first] - (len(file.endings[first - 1]) if leading else 0)
             end_of_text = file.starts[last] + len(_trimmed(file.lines[last]))
             end = file.starts[last + 1] if trailing else end_of_text
             yield Match(start, end, tolerance, reindent)
 
 
-def _same_characters(pairs: list[tuple[str, str]]) -> Callable[[str], str | None] | None:
+def reindent_for(pairs: list[tuple[str, str]], new: str) -> Reindent | None:
+    """The one rule that turns each given indentation in `pairs` into the real one, if any does."""
+    return _same_characters(pairs) or _tabs_and_spaces(pairs, new)
+
+
+def _same_characters(pairs: list[tuple[str, str]]) -> Reindent | None:
     """Reindent by a prefix that is added to every line or taken from every line, if one fits."""
     given, real = pairs[0]
     extra = max(given, real, key=len)[: abs(len(given) - len(real))]
@@ -176,7 +183,7 @@ def _same_characters(pairs: list[tuple[str, str]]) -> Callable[[str], str | None
     return None
 
 
-def _tabs_and_spaces(pairs: list[tuple[str, str]], new: str) -> Callable[[str], str | None] | None:
+def _tabs_and_spaces(pairs: list[tuple[str, str]], new: str) -> Reindent | None:
     """Reindent between tabs and spaces, perhaps with a shift, if some tab size fits."""
     file_has_tabs = any("\t" in real for _, real in pairs)
     if file_has_tabs == any("\t" in given for given, _ in pairs):

@@ -39,7 +39,8 @@ def locate(file: Lines, old: str, new: str, *, every: bool) -> Located:
         located = _with_or_without_last_newline(file, old, _unnumbered(new, label), every)
         if matches := [match for match in located.matches if _fits_label(file, match, label)]:
             return located._replace(matches=matches)
-    raise ToolError(f"old_string was not found. {_closest(file, old.strip() or old)}")
+    closest = closest_lines(file, old.strip() or old, "old_string")
+    raise ToolError(f"old_string was not found. {closest}")
 
 
 def _with_or_without_last_newline(file: Lines, old: str, new: str, every: bool) -> Located:
@@ -89,7 +90,8 @@ def _fits_label(file: Lines, match: Match, label: re.Match[str]) -> bool:
     return (written_as_by_read or near) and starts_line and not splits_word(file.text, match.end)
 
 
-def _closest(file: Lines, old: str) -> str:
+def closest_lines(file: Lines, old: str, name: str) -> str:
+    """Quote the lines that are most like `old`, which the model knows as `name`."""
     wanted = old.strip("\n").split("\n")[:_MAX_QUOTED_LINES]
     best = _closest_row(file.lines, wanted)
     if best is None:
@@ -99,7 +101,7 @@ def _closest(file: Lines, old: str) -> str:
     if names := invisible_names("".join(file.lines[row][:2000] for row in rows)):
         report.append(f"They hold {', '.join(names[:5])}.")
     if names := invisible_names(old):
-        report.append(f"old_string holds {', '.join(names[:5])}.")
+        report.append(f"{name} holds {', '.join(names[:5])}.")
     return "\n".join(report)
 
 

@@ -1,0 +1,213 @@
+"""The work of `apply_patch`, which is one batch that adds, updates, moves and deletes files."""
+
+import asyncio
+import contextlib
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from letscode import (
+    Context,
+    Effects,
+    ExecutionEnv,
+    FileChange,
+    ToolError,
+    ToolResult,
+    changes_diff,
+    cut_middle,
+    find_path,
+    rewrite_bytes,
+    save_changes,
+)
+from letscode.builtin.tools.batches import MAX_EDITS
+from letscode.builtin.tools.held_steps import HeldSteps
+from letscode.builtin.tools.mistakes import refuse_line_numbers, refuse_placeholders
+from letscode.builtin.tools.results import result_chars
+from letscode.builtin.tools.write_and_edit import content_of, has_seen_all
+from letscode.workspace.files.hunks import apply_hunks
+from letscode.workspace.files.lookalikes import find_entry, not_found
+from letscode.workspace.files.patch import BEGIN, Section, parse_patch
+
+Arguments = dict[str, Any]
+
+
+class _HeldSections(HeldSteps[Section]):
+    pass
+
+
+def checked_patch(ctx: Context, text: str, folder: str = "") -> Arguments:
+    """Turn a patch, whose paths start from `folder`, into the arguments that gates and hooks see.
+
+    Each section also has its text under the names that `edit` and `write` use, since the hooks
+    that check new text look there.
+    """
+    patch = parse_patch(text)
+    sections = patch.sections
+    for section in sections:
+        section.path = os.path.join(folder, section.path)
+        section.move_to = section.move_to and os.path.join(folder, section.move_to)
+    if patch.resume:
+        sections = ctx.state(_HeldSections).with_held(patch.resume, sections)
+    if sum(len(section.hunks) or 1 for section in sections) > MAX_EDITS:
+        raise ToolError(f"One patch may have {MAX_EDITS} hunks. Send the rest in another.")
+    described = [msgspec.to_builtins(section) | _texts(section) for section in sections]
+    return {"sections": described, "resume": patch.resume}
+
+
+def _texts(section: Section) -> dict[str, str]:
+    old = "\n".join(line for hunk in section.hunks for line in hunk.old)
+    return {"old_string": old, "new_string": section.content, "content": section.content}
+
+
+def _sections(arguments: Arguments) -> list[Section]:
+    return msgspec.convert(arguments["sections"], list[Section])
+
+
+def patch_effects(ctx: Context, arguments: Arguments) -> Effects:
+    sections = _sections(arguments)
+
+    async def preview(env: ExecutionEnv) -> str:
+        return changes_diff(env, (await _planned(ctx, env, sections)).changes())
+
+    reads = (section.path for section in sections if section.action != "Add")
+    writes = (path for section in sections for path in (section.path, section.move_to) if path)
+    return Effects(
+        reads=tuple(dict.fromkeys(reads)), writes=tuple(dict.fromkeys(writes)), preview=preview
+    )
+
+
+async def run_patch(ctx: Context, arguments: Arguments) -> ToolResult:
+    room = result_chars(ctx, 10_000)
+    try:
+        plan = await _planned(ctx, ctx.env, _sections(arguments))
+    except ToolError as error:
+        raise ToolError(cut_middle(str(error), room)) from None
+    modes = _modes(plan.origins) if ctx.agent.local else {}
+    details = await save_changes(ctx, plan.changes())
+    for path, mode in modes.items():
+        with contextlib.suppress(OSError):  # Some file systems have no modes.
+            path.chmod(mode)
+    ctx.state(_HeldSections).release(arguments["resume"])
+    return ToolResult(cut_middle("\n".join(plan.reports), room), details=details.as_dict())
+
+
+def _modes(origins: dict[Path, Path]) -> dict[Path, int]:
+    """The mode that each moved file must keep, since it is saved as a new one."""
+    return {new: old.stat().st_mode & 0o777 for new, old in origins.items() if old.exists()}
+
+
+async def _planned(ctx: Context, env: ExecutionEnv, sections: list[Section]) -> "_Plan":
+    plan, problems = _Plan(ctx, env), {}
+    for index, section in enumerate(sections):
+        try:
+            await plan.take(section)
+        except ToolError as error:
+            problems[index] = f"{section.action} File: {section.path}: {error}"
+    if not problems:
+        return plan
+    advice = "The patch was not applied."
+    if len(problems) < len(sections):
+        key = ctx.state(_HeldSections).hold(sections, set(problems))
+        advice += (
+            " Its other sections are kept. To apply them too, send a patch of only the sections "
+            f"below, corrected, with the line `*** Resume: {key}` after `{BEGIN}`."
+        )
+    raise ToolError("\n".join([advice, *problems.values()]))
+
+
+class _Plan:
+    """The files as the sections so far leave them. None stands for a file that does not exist."""
+
+    def __init__(self, ctx: Context, env: ExecutionEnv) -> None:
+        self._ctx, self._env = ctx, env
+        self._before: dict[Path, bytes | None] = {}
+        self._after: dict[Path, bytes | None] = {}
+        self._written_whole: set[Path] = set()
+        self.origins: dict[Path, Path] = {}
+        self.reports: list[str] = []
+
+    def changes(self) -> list[FileChange]:
+        """Removals come last, so that a crash in a move leaves two copies rather than none."""
+        changes = [
+            FileChange(path, before, after or b"", path in self._written_whole, after is None)
+            for path, after in self._after.items()
+            if (before := self._before[path]) is not None or after is not None
+        ]
+        return sorted(changes, key=lambda change: change.removes)
+
+    async def take(self, section: Section) -> None:
+        """Add a section to the plan, or raise `ToolError` and leave the plan as it was."""
+        if section.action == "Add":
+            return await self._add(section)
+        goes = section.action == "Delete" or section.move_to is not None
+        path = await (find_entry if goes else find_path)(self._env, section.path)
+        if self._env.resolve(str(path)) != path:
+            raise ToolError("It is a symbolic link. Remove or move it with bash.")
+        if (data := await self._now(path, section.path)) is None:
+            raise await not_found(self._env, path, section.path)
+        if section.action == "Update":
+            return await self._update(section, path, data)
+        self._after[path] = None
+        self.reports.append(f"Deleted {section.path}.")
+        return None
+
+    async def _now(self, path: Path, given: str) -> bytes | None:
+        if path not in self._before:
+            self._before[path] = await content_of(self._env, path, given)
+        return self._after.get(path, self._before[path])
+
+    async def _target(self, given: str) -> Path:
+        if given.endswith("/"):
+            raise ToolError(f"{given} names a folder. Give the path of a file.")
+        return await find_path(self._env, given)
+
+    async def _add(self, section: Section) -> None:
+        path = await self._target(section.path)
+        now = await self._now(path, section.path)
+        if now and not await has_seen_all(self._ctx, path, now):
+            raise ToolError("It exists. Use Update File, or put Delete File before this section.")
+        before = self._before[path]
+        change = FileChange(path, before, rewrite_bytes(before or b"", section.content))
+        refuse_placeholders(change)
+        refuse_line_numbers(change, self._ctx.session.messages)
+        self._after[path] = change.after
+        self._written_whole.add(path)
+        self.reports.append(f"{'Created' if before is None else 'Replaced'} {section.path}.")
+
+    async def _update(self, section: Section, path: Path, data: bytes) -> None:
+        target = await self._target(section.move_to) if section.move_to else path
+        if target != path and await self._now(target, section.move_to or "") is not None:
+            raise ToolError(f"{section.move_to} exists. To replace it, put Delete File first.")
+        patched = data
+        if section.hunks:
+            patched, where = await asyncio.to_thread(_patched, path, data, section)
+            if patched == data and target == path:
+                raise ToolError("Its hunks change nothing.")
+            self.reports.append(f"Edited {section.path} at {where}.")
+        self._after[target] = patched
+        if target != path:
+            self._after[path] = None
+            self.origins[target] = self.origins.pop(path, path)
+            self.reports.append(f"Moved {section.path} to {section.move_to}.")
+
+
+def _patched(path: Path, data: bytes, section: Section) -> tuple[bytes, str]:
+    """Return the file's new bytes, and words for where the hunks went."""
+    if path.suffix.lower() == ".ipynb":
+        from letscode.builtin.tools.notebooks import edit_notebook
+
+        patched, places = data, []
+        for hunk in section.hunks:
+            old, new = "\n".join(hunk.old), "\n".join(hunk.new)
+            edited, unit = edit_notebook(patched, old, new, replace_all=False)
+            patched = edited.data
+            places.append(f"{unit} {edited.lines[0]}")
+    else:
+        patched, lines = apply_hunks(data, section.hunks)
+        places = [f"line {line}" for line in lines]
+    change = FileChange(path, data, patched)
+    refuse_placeholders(change)
+    refuse_line_numbers(change)
+    return patched, ", ".join(places)
