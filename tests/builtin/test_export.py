@@ -67,3 +67,17 @@ async def test_no_file_is_replaced_without_a_yes(make_agent, letscode_project):
     assert "hello" in Path("mine.md").read_text()
     assert "cannot be replaced" in (await agent.submit(f"/export {agent.session.path}")).error
     assert "Give another path" in (await agent.submit("/export mine.md/below.md")).error
+
+
+async def test_an_export_is_private_and_holds_no_secret(make_agent):
+    agent = await make_agent(ScriptedModel("Use k7Qp2<Lm9&Zx4."), ui=(ui := RecordingUI()))
+    await agent.submit("Make up a key")
+    Path("api").mkdir()
+    Path("api/.env").write_text("API_TOKEN=k7Qp2<Lm9&Zx4\n")
+    Path("old.html").write_text("readable by all")
+    ui.answers.append(True)
+    for name in ("new.md", "old.html"):
+        await agent.submit(f"/export {name}")
+        text = Path(name).read_text()
+        assert "k7Qp2" not in text and "secret:API" in text
+        assert Path(name).stat().st_mode & 0o777 == 0o600

@@ -251,7 +251,8 @@ def letscode_before_access(call: ToolCall, effects: Effects, ctx: Context) -> Bl
     Fires when the tool behind `call` goes beyond its declared effects through `ctx.env`, or calls
     `ctx.authorize`. `effects` is what it wants to do. Return a `Block`, and its reason is
     raised: as `PermissionError` by `ctx.env`, and as `ToolError` by `ctx.authorize`. An exception
-    blocks the operation too. `/review` asks this hook too, about each file that it would show.
+    blocks the operation too. `/review` asks this hook too, about each file that it would show,
+    and so does a check that has no sandbox, for which the call's `id` is empty.
     """
 
 

@@ -18,6 +18,9 @@ rm -rf "$PWD"
 rm -rf "$PWD/../project"
 for name in build .git; do rm -rf "$name"; done
 git push -f
+git push --force-with-lease
+git push --force-w=main origin
+git push --prune origin
 git push origin +main
 git push origin :old
 git -C . stash clear
@@ -57,7 +60,8 @@ out=build; rm -rf "${out}"
 for name in build dist; do rm -rf "$name"; done
 git ls-files '*.orig' | xargs rm
 git push -u origin main
-git push --force-with-lease
+git push --force-if-includes -o ci.skip
+git push -n --force
 git gc
 git stash
 git reflog

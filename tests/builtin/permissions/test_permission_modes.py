@@ -261,3 +261,16 @@ async def test_reload_reads_new_rules_and_keeps_a_chosen_mode(bench):
         assert bench.mode == mode and await bench.attempt(bash("true")) == "refused"
     await bench.agent.submit("/permissions")
     assert "bash(true)" in bench.ui.shown[-1] and str(Path.cwd()) in bench.ui.shown[-1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "runs"),
+    [({}, False), ({"allow": ["bash(touch checked)"]}, True), ({"yolo": True}, True)],
+)
+async def test_without_a_sandbox_the_check_needs_an_approval(bench, monkeypatch, flags, runs):
+    monkeypatch.setattr(confinement, "unavailable_reason", lambda *_: "no Landlock")
+    await bench.start(interactive=False, check="touch checked", **flags)
+    bench.agent.one_shot = True
+    bench.model.add(write("test.sh"))
+    run = await bench.agent.prompt("go")
+    assert Path("checked").exists() == runs and (run.error is None) == runs

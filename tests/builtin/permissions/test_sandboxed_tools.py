@@ -17,7 +17,7 @@ pytestmark = [
 
 
 @pytest.mark.skipif(not shutil.which("gpg"), reason="no gpg here")
-async def test_a_commit_is_signed_while_the_keys_stay_closed(bench, monkeypatch):
+async def test_a_commit_is_signed_after_one_question(bench, monkeypatch):
     monkeypatch.setenv("GNUPGHOME", str(keys := Path.home() / "g"))
     keys.mkdir(0o700)
     make_key = "gpg -q --batch --passphrase '' --quick-gen-key a@example.com ed25519"
@@ -26,11 +26,12 @@ async def test_a_commit_is_signed_while_the_keys_stay_closed(bench, monkeypatch)
     await bench.start()
     commit = "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m x"
     try:
-        script = f"{commit} -Sa@example.com; git cat-file commit HEAD; touch ~/g/gpg.conf"
-        await bench.attempt(call("bash", command=script))
+        await bench.attempt(call("bash", command=f"{commit} -Sa@example.com"), "y")
     finally:
         subprocess.run(["gpgconf", "--kill", "all"], check=True)
-    assert "PGP SIGNATURE" in bench.result.text and not (keys / "gpg.conf").exists()
+    assert b"PGP SIGNATURE" in subprocess.check_output(["git", "cat-file", "commit", "HEAD"])
+    [question] = bench.ui.questions
+    assert "`git commit` needs your signing key" in question
 
 
 async def test_pytest_has_a_cache_in_plan_mode(bench, monkeypatch):

@@ -36,3 +36,9 @@ def test_a_history_that_cannot_be_kept_is_reported_once(tmp_path, monkeypatch):
     broken.add("hello")
     assert len(warnings) == 1
     assert "Is a directory" in warnings[0]
+
+
+def test_without_saving_an_entry_lasts_only_as_long_as_the_program(letscode_home):
+    unsaved = history.InputHistory(pytest.fail, saving=False)
+    unsaved.add("private")
+    assert unsaved.entries == ["private"] and not history.InputHistory(pytest.fail).entries

@@ -27,7 +27,10 @@ class Draft(TextArea):
         self.cursor_blink = False
         self.menu = Static(id="menu")
         self.menu.display = False
-        self.past = InputHistory(lambda text: agent.ui.notify(text, "warning"))
+        self.past = InputHistory(
+            lambda text: agent.ui.notify(text, "warning"),
+            saving=not agent.settings.flags.get("no_session"),
+        )
         self.completer = Completer(agent, self._show_menu)
         self.typed_at = 0.0
         self._enter = enter

@@ -133,7 +133,7 @@ async def letscode_before_tool_call(
 
 @hookimpl
 async def letscode_before_access(call: ToolCall, effects: Effects, ctx: Context) -> None:
-    if effects.command is not None and not _is_planning(ctx):
+    if call.id and effects.command is not None and not _is_planning(ctx):
         await _recording(ctx).before_undeclared_command(call.id, effects.command)
 
 

@@ -50,6 +50,7 @@ class Review:
         self._commands = CommandLog()
         self._ran_other_tools = False
         self._returns = 0
+        self._refused = False
         self._check: CheckResult | None = None
         self._config = Config()
         self._broken_config = ""
@@ -106,6 +107,9 @@ class Review:
         if self._check and self._check.status == "passed":
             return  # Nothing has been changed since.
         ctx.ui.notify(f"Checking: {command_line(command, 200)}")
+        self._refused = not await self._may_run(command)
+        if self._refused:
+            return
         self._watch()
         room = min(_MAX_OUTPUT_CHARS, ctx.agent.window * CHARS_PER_TOKEN // 10)
         try:
@@ -133,6 +137,15 @@ class Review:
             if is_at_work and await self._attempts.start_afresh(run, changed, output):
                 self._returns, self._check = 0, None
                 self._written.clear()
+
+    async def _may_run(self, command: str) -> bool:
+        """The check runs the model's code, so with no sandbox it is judged as a command is."""
+        ctx = self._ctx
+        holds_home = ctx.agent.local and Path.home().is_relative_to(ctx.settings.project_root)
+        if not (ctx.env.sandbox and (holds_home or ctx.env.sandbox_problem())):
+            return True
+        no_call = ToolCall("", "check", {"command": command})
+        return await ctx.agent.gate_access(no_call, Effects(command=command)) is None
 
     def close(self, run: RunResult) -> None:
         ctx, command = self._ctx, self._config.command.strip()
@@ -164,6 +177,8 @@ class Review:
         if ctx.agent.one_shot and not (run.error or run.aborted):
             if failed:
                 run.fail(f"The check still fails: {command_line(command, 200)}")
+            elif self._refused:
+                run.fail("The check was not run: with no sandbox, it needs an approval.")
             elif self._broken_config and not command:
                 run.fail(self._broken_config, UsageError.exit_code)
 

@@ -1,7 +1,9 @@
 """Choosing the export's file and format. No file is replaced without a yes."""
 
+import contextlib
 import itertools
 import os
+import shlex
 from pathlib import Path
 
 from letscode import Context, LetscodeError
@@ -10,21 +12,38 @@ from letscode.builtin.export.markdown import as_markdown
 
 
 async def save(args: str, ctx: Context) -> str:
-    blocks = list(blocks_of(ctx.agent))
+    masks = ctx.agent.masks  # The session may be older than a secret, or than masks.
+    masks.look(everywhere=True)
+    blocks = [
+        block._replace(text=masks.apply(block.text), label=masks.apply(block.label))
+        for block in blocks_of(ctx.agent)
+    ]
     if not blocks:
         raise LetscodeError("There is nothing to export yet.")
-    path = await _destination(args, ctx)
+    path, title = await _destination(args, ctx), masks.apply(title_of(ctx.session))
     if path.suffix.lower() in (".html", ".htm"):
         from letscode.builtin.export.page import as_page
 
-        text = as_page(title_of(ctx.session), blocks)
+        text = as_page(title, blocks)
     else:
-        text = as_markdown(title_of(ctx.session), blocks)
+        text = as_markdown(title, blocks)
     try:
+        await _make_private(path, ctx)
         await ctx.env.write_bytes(path, text.encode(errors="replace"))
     except OSError as error:
         raise LetscodeError(f"Cannot write {path}: {error.strerror}. Give another path.") from None
     return f"Exported to {path}"
+
+
+async def _make_private(path: Path, ctx: Context) -> None:
+    """Close the file to other users before anything is in it. A write keeps its mode."""
+    if not await ctx.env.stat(path):
+        await ctx.env.write_bytes(path, b"")
+    if ctx.agent.local:
+        with contextlib.suppress(PermissionError):  # As on a memory stick, which has no modes.
+            path.chmod(path.stat().st_mode & 0o600)
+    else:
+        await ctx.env.run(f"chmod go= {shlex.quote(str(path))}", timeout=30, confined=False)
 
 
 async def _destination(args: str, ctx: Context) -> Path:

@@ -32,7 +32,10 @@ class Judge:
             verdicts.append(await files.verdict(path, reads=reads, writes=writes))
         if effects.command is not None:
             commands = CommandJudge(self._policy, self._ctx, files, tool_allowed=allowed)
-            verdicts.append(await commands.verdict(effects.command, effects.unsandboxed))
+            insists = bool(self._call.arguments.get("unsandboxed"))
+            verdicts.append(
+                await commands.verdict(effects.command, effects.unsandboxed, insists=insists)
+            )
         if effects.address is not None:
             verdicts.append(self._address(effects.address, led_there=access is None))
         return verdicts

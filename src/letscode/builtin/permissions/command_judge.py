@@ -5,8 +5,10 @@ import re
 from typing import NamedTuple
 
 from letscode import Block, Context, one_line
+from letscode.builtin.permissions.coverage import Coverage
 from letscode.builtin.permissions.file_judge import FileJudge
-from letscode.builtin.permissions.lost_history import history_lost
+from letscode.builtin.permissions.lost_history import forcing_words, history_lost, pushes
+from letscode.builtin.permissions.outing import Outing
 from letscode.builtin.permissions.places import make_caches
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import READING, WRITING, Rule, naming
@@ -19,7 +21,7 @@ from letscode.builtin.permissions.verdicts import (
     denied,
     matched,
 )
-from letscode.workspace.shell.script import Script, parse_script
+from letscode.workspace.shell.script import Script, Word, parse_script
 
 _PRINTERS = {
     *("awk", "base64", "bat", "cat", "cut", "egrep", "grep", "head", "jq", "less", "more"),
@@ -31,6 +33,7 @@ _CANNOT_BE_CHECKED = "cannot be checked against your rules"
 class _Concern(NamedTuple):
     reason: str
     remedy: str = YOLO_OR_A_RULE
+    every_time: bool = False
 
 
 class CommandJudge:
@@ -38,9 +41,10 @@ class CommandJudge:
         self, policy: Policy, ctx: Context, files: FileJudge, *, tool_allowed: bool
     ) -> None:
         self._policy, self._ctx, self._files = policy, ctx, files
-        self._tool_allowed = tool_allowed
+        self._tool_allowed, self._coverage = tool_allowed, Coverage(ctx)
 
-    async def verdict(self, command: str, unsandboxed: bool) -> Verdict:
+    async def verdict(self, command: str, unsandboxed: bool, *, insists: bool) -> Verdict:
+        """Judge a command. `insists` means that the model itself wants all of it `unsandboxed`."""
         policy, script = self._policy, parse_script(command)
         word = "unsandboxed" if unsandboxed else "bash"
         if rule := await self._restricting(policy.deny, word, command, script):
@@ -49,10 +53,15 @@ class CommandJudge:
         if policy.mode == "yolo":
             simpler = "This command cannot be checked against the user's deny rules. Spell it out."
             return Block(simpler) if may_be_denied else None
-        if unsandboxed and policy.mode == "plan":
+        if policy.mode == "plan" and (unsandboxed or pushes(script)):
             return PLANNING
         unprotected = bool(self._sandbox_problem()) or unsandboxed
         allowed = policy.mode != "plan" and self._allowed(script, word)
+        outing = Outing(command, policy, self._ctx, self._files) if unsandboxed else None
+        if outing and outing.is_approved and not (allowed or insists or outing.is_alone):
+            return outing.alone_please()
+        if outing and outing.is_needed and not self._allows_all(word):
+            allowed = outing.is_approved and (allowed or outing.is_alone)
         concern: _Concern | None
         if may_be_denied:
             concern = _Concern(_CANNOT_BE_CHECKED, remedy="only a plainer command")
@@ -63,18 +72,28 @@ class CommandJudge:
             return None
         where = " outside the sandbox" if unsandboxed or self._ctx.env.sandbox_problem() else ""
         why = f", which {concern.reason}" if concern else ""
-        return Question(
-            f"Run this command{where}{why}?",
+        question = Question(
+            f"Run this command{where}{why}?{outing.explanation() if outing else ''}",
             (f"{word}({command})",),
             "this exact command",
-            remedy=concern.remedy if concern else YOLO_OR_A_RULE,
         )
+        if concern:
+            return question._replace(remedy=concern.remedy, every_time=concern.every_time)
+        if outing and outing.patterns and (outing.is_alone or not insists):
+            grants = tuple(f"unsandboxed({pattern})" for pattern in outing.patterns)
+            return question._replace(grants=grants, scope=" and ".join(outing.patterns))
+        return question
 
     async def _concern(
         self, command: str, script: Script, word: str, *, allowed: bool
     ) -> _Concern | None:
         """Find what calls for a question even inside the sandbox."""
         policy = self._policy
+        if unapproved := [w for w in forcing_words(script) if not self._may_force_by(w, script)]:
+            does = "can drop" if any(w.certain for w in unapproved) else "may turn out to drop"
+            remedy = "an --allow rule that spells out the forcing, or --yolo"
+            reason = f"{does} commits from the remote, other people's too, with no way back"
+            return _Concern(reason, remedy, every_time=True)
         if rule := await self._restricting(policy.ask, word, command, script):
             return _Concern(matched(rule), remedy=ONLY_YOLO)
         may_be_asked = _in_doubt(script, naming(policy.ask, "bash", word))
@@ -87,6 +106,13 @@ class CommandJudge:
         if loss := history_lost(script, self._ctx.cwd, self._ctx.settings.project_root):
             return _Concern(f"{loss}, with no way back")
         return None
+
+    def _may_force_by(self, word: Word, script: Script) -> bool:
+        """Say whether a rule for the push spells out this word. A `*` is no leave to force."""
+        rules = self._allow_rules("bash")
+        explicit = [r for r in rules if word.text in re.split(r":?\*| ", r.pattern or "")]
+        forcing = (part for part in script.parts if word in part.words)
+        return bool(explicit) and all(self._coverage.matches(part, explicit) for part in forcing)
 
     def _sandbox_problem(self) -> str | None:
         """Say why the sandbox would not protect the user. If it would, make its caches ready."""
@@ -140,15 +166,22 @@ class CommandJudge:
                 return one_line(name, 100)
         return None
 
-    def _allowed(self, script: Script, word: str) -> bool:
+    def _allow_rules(self, word: str) -> list[Rule]:
         # A command that may run outside the sandbox may run inside it too.
-        rules = naming(self._policy.allow, word, "unsandboxed")
-        if any(rule.pattern in (None, "*") for rule in rules):
+        return naming(self._policy.allow, word, "unsandboxed")
+
+    def _allows_all(self, word: str) -> bool:
+        return any(rule.pattern in (None, "*") for rule in self._allow_rules(word))
+
+    def _allowed(self, script: Script, word: str) -> bool:
+        if self._allows_all(word):
             return True
+        rules = self._allow_rules(word)
         outputs = (self._files.names(name).real for name in script.paths(script.outputs))
+        parts = [part for part in script.parts if not self._coverage.only_enters_the_project(part)]
         return (
-            bool(script.parts)
-            and all(any(rule.matches_text(part.written) for rule in rules) for part in script.parts)
+            bool(rules and script.parts)
+            and all(self._coverage.matches(part, rules) for part in parts)
             and all(output.certain for output in script.outputs)
             and all(self._files.allows(path, WRITING) for path in outputs)
         )

@@ -50,6 +50,8 @@ async def gate(
 
 
 def _answered(question: Question, ctx: Context) -> bool:
+    if question.every_time:
+        return False
     # An earlier "always" was not given with plan mode's promise in mind.
     if ctx.state(Policy).mode == "plan" and not question.harmless:
         return False
@@ -115,7 +117,9 @@ def _options(question: Question) -> dict[str, str]:
         PermissionAnswer.SESSION.value: f"Allow {question.scope} for this session",
         PermissionAnswer.PROJECT.value: f"Always allow {question.scope} in this project",
     }
-    if all(grant.startswith("fetch(") for grant in question.grants):
+    if question.every_time:
+        del options[PermissionAnswer.SESSION], options[PermissionAnswer.PROJECT]
+    elif all(grant.startswith("fetch(") for grant in question.grants):
         del options[PermissionAnswer.SESSION]
         options[PermissionAnswer.ONCE] = f"Yes, allow {question.scope} for this session"
     if question.folder:

@@ -13,7 +13,11 @@ _REMOVERS = ("rm", "rmdir", "shred")
 _RECURSIVE = re.compile(r"--recursive|-[a-zA-Z]*[rR][a-zA-Z]*")
 _HISTORY = ("objects", "refs", "logs", "packed-refs", "modules", "*", _UNKNOWN)
 _NOT_A_FILTER = re.compile(r"-(mindepth|depth|print0?|delete|exec|execdir|[rf]+)")
-_REWRITES_THE_REMOTE = re.compile(r"--force|--mirror|--delete|-[a-z]*[fd][a-z]*|[+:].+")
+# git takes any start of an option that is not ambiguous.
+_REWRITES_THE_REMOTE = re.compile(
+    r"--(force(-w.*)?|m[a-z]*|de[a-z]*|pru[a-z]*)|-[46a-np-z]*[fd][46a-z]*|[+:].+"
+)
+_PUSH = ["git", "push"]
 _REMOVES = "removes a git repository's history"
 _MAY_REMOVE = "may remove the repository (its target is known only when it runs)"
 _ANYWHERE = f"/{_UNKNOWN}"
@@ -52,11 +56,35 @@ def history_lost(script: Script, cwd: Path, root: Path) -> str | None:
     return None
 
 
+def pushes(script: Script) -> list[list[Word]]:
+    """List the arguments of each `git push` that would change a remote."""
+    commands = (words for words in script.readings() if [w.text for w in words[:2]] == _PUSH)
+    return [words[2:] for words in commands if not _only_tries(words[2:])]
+
+
+def _only_tries(arguments: list[Word]) -> bool:
+    texts = [word.text for word in arguments]
+    return not {"--dry-run", "-n", "--help"}.isdisjoint(texts) and "--no-dry-run" not in texts
+
+
+def forcing_words(script: Script) -> list[Word]:
+    """List the words by which a push may drop commits from the remote.
+
+    A lease is no safeguard: after a fetch, it covers a colleague's commits too.
+    """
+    arguments = (word for words in pushes(script) for word in words)
+    return [word for word in arguments if _may_force(word)]
+
+
+def _may_force(word: Word) -> bool:
+    if _REWRITES_THE_REMOTE.fullmatch(word.text):
+        return True
+    return not word.certain and not re.match(r"\w", word.text)
+
+
 def _lost_by_git(verb: str, rest: list[str]) -> str | None:
     if "--dry-run" in rest or "--help" in rest:
         return None
-    if verb == "push" and any(map(_REWRITES_THE_REMOTE.fullmatch, rest)):
-        return "overwrites or deletes history on the remote"
     if verb == "reflog" and rest[:1] in (["expire"], ["delete"], ["drop"]):
         return "erases git's record of earlier commits"
     prunes_all = verb == "gc" and any(text in ("--prune=now", "--prune=all") for text in rest)

@@ -17,7 +17,7 @@ class Question(NamedTuple):
 
     `secret` says that the file may hold credentials, and `harmless` that a yes would change
     nothing. `remedy` is what would permit the call with nobody to ask. `folder` is one outside the
-    project that the user may add to it.
+    project that the user may add to it. `every_time` means that no "always" is offered or heeded.
     """
 
     text: str
@@ -27,6 +27,7 @@ class Question(NamedTuple):
     harmless: bool = False
     remedy: str = YOLO_OR_A_RULE
     folder: Path | None = None
+    every_time: bool = False
 
 
 Verdict = Block | Question | None
@@ -56,4 +57,5 @@ def as_one(questions: Iterable[Question]) -> Question:
         harmless=all(question.harmless for question in distinct),
         remedy=first.remedy,
         folder=next((question.folder for question in distinct if question.folder), None),
+        every_time=any(question.every_time for question in distinct),
     )

@@ -123,6 +123,7 @@ class _ParentsRules:
 
     @hookimpl
     def letscode_before_request(self, ctx: Context) -> None:
+        self._confine(ctx)  # What a command is said to do depends on its sandbox.
         self._turns_left -= 1
         limit = self._parent.settings.flags.get("max_cost")
         cost_before = self._parent.state(Helpers).cost_before

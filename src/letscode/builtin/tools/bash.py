@@ -40,6 +40,7 @@ async def bash(
     call = BashCall(ctx, timeout, until, MAX_TIMEOUT)
     if job:
         return await call.attend_to_job(job, command, end=end)
+    unsandboxed = unsandboxed or _must_leave_the_sandbox(ctx, command)
     return await call.run(command, confined=not unsandboxed, keep=keep, tty=tty, end=end)
 
 
@@ -106,7 +107,17 @@ def _effects(ctx: Context, arguments: dict[str, Any]) -> Effects:
         freer = in_force is not None and not in_force.covers(job.sandbox)
         subject = f"type into job {arguments['job']}: {command}"
         return Effects(command=command, unsandboxed=freer, subject=subject)
-    return Effects(command=command, unsandboxed=bool(arguments.get("unsandboxed")))
+    unsandboxed = bool(arguments.get("unsandboxed")) or _must_leave_the_sandbox(ctx, command)
+    return Effects(command=command, unsandboxed=unsandboxed)
+
+
+def _must_leave_the_sandbox(ctx: Context, command: str) -> bool:
+    """`git push` and its like are asked about at once, and do not have to fail first."""
+    if not (ctx.env.sandbox and ctx.env.sandbox.writable and ctx.agent.local):
+        return False
+    from letscode.workspace.shell.outside import outside_needs
+
+    return bool(outside_needs(command, ctx.cwd))
 
 
 def _access(ctx: Context, arguments: dict[str, Any]) -> Access:

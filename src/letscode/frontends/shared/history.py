@@ -13,9 +13,13 @@ MAX_ENTRIES = 2_000
 
 
 class InputHistory(FileHistory):
-    """Keeps what was typed in a private file, and tells `warn` once if that cannot be done."""
+    """Keeps what was typed in a private file, and tells `warn` once if that cannot be done.
 
-    def __init__(self, warn: Callable[[str], None]) -> None:
+    Unless it is `saving`, new entries last only as long as the program.
+    """
+
+    def __init__(self, warn: Callable[[str], None], *, saving: bool = True) -> None:
+        self._saving = saving
         self._path = user_folder() / "history"
         self._warn: Callable[[str], None] | None = warn
         super().__init__(self._path)
@@ -34,6 +38,8 @@ class InputHistory(FileHistory):
         if not text.strip() or self.entries[-1:] == [text]:
             return
         self.entries.append(text)
+        if not self._saving:
+            return
         try:
             make_private_folder(self._path.parent)
             self._path.touch(0o600)

@@ -9,6 +9,9 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from letscode.util.files import replacing_file, user_folder, write_atomically
+from letscode.util.generated import GENERATED_FOLDERS
+
+_INSTALLED = GENERATED_FOLDERS | {"site-packages", "dist-packages"}
 
 
 def save(path: Path, data: bytes) -> None:
@@ -40,7 +43,11 @@ def _replace(path: Path, data: bytes) -> None:
     if not os.access(path, os.W_OK):
         raise OSError(errno.EACCES, "The file is read-only")
     if status.st_nlink > 1:
-        _overwrite(path, data)
+        # pnpm and uv link every project's copy to one in their store. Other links are meant.
+        if _INSTALLED.isdisjoint(path.parts):
+            _overwrite(path, data)
+        else:
+            _swap_in(path, data, status)
         return
     try:
         _swap_in(path, data, status)

@@ -34,7 +34,10 @@ class Draft:
         self._screen = conversation.transcript.screen
         self.completer = Completer(conversation.agent, self.suggest)
         self.buffer = Buffer(
-            history=InputHistory(lambda text: conversation.ui.notify(text, "warning")),
+            history=InputHistory(
+                lambda text: conversation.ui.notify(text, "warning"),
+                saving=not conversation.agent.settings.flags.get("no_session"),
+            ),
             accept_handler=lambda _: True,  # Only `enter` sends.
             on_text_changed=self._on_text_changed,
             on_text_insert=lambda _: self.suggest(),
