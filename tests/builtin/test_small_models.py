@@ -21,6 +21,14 @@ async def test_one_nudge_after_an_empty_reply(make_agent):
     assert len(model.requests) == 4 and run.exit_code == 1 and "empty reply twice" in run.error
 
 
+async def test_a_reply_that_is_only_commentary_does_not_end_the_run(make_agent):
+    on_its_way = [AssistantMessage("I will look.", meta={"unfinished": True}) for _ in range(5)]
+    agent = await make_agent(ScriptedModel(on_its_way.pop(), "Found it.", *on_its_way))
+    assert (await agent.prompt("find it")).text == "Found it."
+    run = await agent.prompt("again")
+    assert run.exit_code == 1 and "without doing it" in run.error
+
+
 def pace(monkeypatch, seconds):
     """How much time passes for every 40 or so characters of a reply."""
     clock = itertools.count(step=seconds)

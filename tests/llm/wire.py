@@ -79,7 +79,8 @@ def responses_events(text, thinking, calls, cut):
         items.append((item, "reasoning_summary_text", thinking))
     if text:
         content = [{"type": "output_text", "text": text}]
-        item = {"type": "message", "id": "msg", "phase": "commentary", "content": content}
+        phase = "commentary" if calls else "final_answer"
+        item = {"type": "message", "id": "msg", "phase": phase, "content": content}
         items.append((item, "output_text", text))
     for n, (name, arguments) in enumerate(calls):
         item = {"type": "function_call", "id": f"fc{n}", "call_id": f"c{n}", "name": name}

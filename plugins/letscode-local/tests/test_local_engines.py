@@ -18,7 +18,7 @@ TEMPLATE = (
     "{{ bos_token }}{% for tool in tools or [] %}TOOL {{ tool.function.name }};{% endfor %}"
     "{% for m in messages %}<{{ m.role }}>{{ m.content }}"
     "{% for c in m.tool_calls %}{{ c.function.arguments | tojson }}{% endfor %}{{ eos_token }}"
-    "{% endfor %}<assistant>{% if enable_thinking is not false %}<think>{% endif %}"
+    "{% endfor %}<assistant>{% if enable_thinking is true %}<think>{% endif %}"
 )
 
 

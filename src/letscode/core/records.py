@@ -237,6 +237,7 @@ class ReplyMeta(Struct, frozen=True):
     `model` names the model that wrote it, and `reasoning` is the thinking to show. `invalid_calls`
     maps the id of each call that must not run to the reason. `aborted` means that the user stopped
     it. `unrun_call` means that its text ends in a call that was not run, so it is no answer.
+    `unfinished` means that the model only said what it is doing, and has more to do.
     """
 
     model: str = ""
@@ -244,6 +245,7 @@ class ReplyMeta(Struct, frozen=True):
     invalid_calls: dict[str, str] = {}
     aborted: bool = False
     unrun_call: bool = False
+    unfinished: bool = False
 
     @classmethod
     def of(cls, reply: AssistantMessage | LLMMessage) -> Self:

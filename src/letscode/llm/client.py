@@ -32,12 +32,7 @@ async def send(provider: Provider, request: Request, emit: Report) -> AssistantM
     """Get one reply, or raise `ProviderError`. A `Retry` voids what was emitted before it."""
     model = request.model
     request = _with_defaults(request)
-    try:
-        message = await _send_with_retries(provider, request, emit)
-    except ProviderError as error:
-        if error.usage:
-            await _add_cost(error.usage, model)
-        raise
+    message = await _send_with_retries(provider, request, emit)
     if _called_though_forbidden(request, message):
         if message.text:
             await emit(Retry(2, ATTEMPTS, 0, "The model called a tool where it was to write text."))
@@ -114,6 +109,7 @@ async def _send_with_retries(
     refused = model.facts._refused_images
     retries, changes = Retries(request, FIRST_DELAY), 0
     key_is_new = ran_away = False
+    billed: Usage | None = None  # For the attempts that failed.
     while True:
         visible = replace(request, messages=images.without_refused(request, refused))
         valid = replace(request, messages=repair_history(visible.messages, model.name))
@@ -130,6 +126,10 @@ async def _send_with_retries(
             )
             ran_away, retry = True, Retry(2, 2, 0, str(error))
         except ProviderError as error:
+            if error.usage:
+                await _add_cost(error.usage, model)
+                billed = error.usage + (billed or Usage())
+            error.usage = billed
             model.facts._has_answered |= error.status is not None
             if request.tools and refuses_tools(error):
                 model.facts.tools = False
@@ -152,6 +152,9 @@ async def _send_with_retries(
         await asyncio.sleep(retry.delay_seconds)
     model.facts._has_answered = True
     model.facts._refused_images = refused  # Only now is it proved that they were the cause.
+    if billed and message.usage:  # Only the cost: a reply's tokens show how full the window is.
+        await _add_cost(message.usage, model)
+        message.usage += Usage(cost_usd=billed.cost_usd)
     await reply_filter.finish(message)
     return message
 

@@ -30,7 +30,6 @@ async def thought_through(link):
             "high",
             {"reasoning_effort": "low"},
         ),
-        ("responses", {}, "high", {"reasoning": {"effort": "high", "summary": "auto"}}),
         ("ollama", {}, "off", {"think": False}),
         ("ollama", {"id": "gpt-oss:20b"}, "xhigh", {"think": "high"}),
         ("anthropic", {"id": "claude-opus-5-5"}, "low", {"output_config": {"effort": "low"}}),

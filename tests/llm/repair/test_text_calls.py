@@ -217,7 +217,7 @@ async def test_nothing_is_recovered_beside_a_real_call_or_in_a_side_request():
     message, shown, _ = await hear(TAGGED, tool_calls=[ToolCall("x", "read")])
     assert made(message) == [("read", {})] and shown == TAGGED
     assert not (await hear(TAGGED, tool_choice="none"))[0].tool_calls
-    assert not (await hear(f"<think>\n{TAGGED}\n</think>"))[0].tool_calls
+    assert not (await hear(f"<think>\n{TAGGED}\n</think>No need."))[0].tool_calls
 
 
 async def test_tags_inside_arguments_are_content():

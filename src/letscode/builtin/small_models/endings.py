@@ -30,6 +30,12 @@ FAULTS = {
         "The model reached its output limit four times without finishing. Ask for less at a "
         "time, lower --thinking, or raise the limit on its server.",
     ),
+    "unfinished": Fault(
+        "Go on with the task, or give your final answer if it is done.",
+        3,
+        "The model keeps saying what it will do without doing it. Reword the request, or try "
+        "another with /model.",
+    ),
     "unrun_call": Fault(
         "Your reply ends in a tool call that was not run: its form could not be read, its tool "
         "does not exist, or it read as an example. To run it, send only the call, in the form "
@@ -69,4 +75,6 @@ def _fault_of(reply: AssistantMessage) -> str | None:
         return "cut_off"
     if ReplyMeta.of(reply).unrun_call:
         return "unrun_call"
+    if ReplyMeta.of(reply).unfinished:
+        return "unfinished"
     return None if reply.text.strip() else "empty"

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from letscode.core.messages import LLMMessage, Part, Text
-from letscode.core.model import Model, Request
+from letscode.core.model import Model, Request, ToolSpec
 from letscode.llm.addresses import is_vertex, join, root_of
 from letscode.llm.formats.anthropic_reply import THOUGHTS, AnthropicReply
 from letscode.llm.formats.claude import NO_CALLS, Signatures, cache_marker
@@ -45,7 +45,7 @@ class AnthropicProvider(WireProvider):
     def __init__(self, model: Model, warn: Warn = log_warning) -> None:
         super().__init__(model, warn)
         self._signatures = Signatures()
-        self._marks_cache = True
+        self._marks_cache = self._streams_arguments = True
         self._off_type = ""
 
     def url(self, model: Model) -> str:
@@ -60,10 +60,7 @@ class AnthropicProvider(WireProvider):
         model = request.model
         request = _with_room_for_the_budget(request)
         system = _blocks([Text(request.system)]) if request.system.strip() else []
-        tools = [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-            for tool in request.tools
-        ]
+        tools = [self._tool(tool) for tool in request.tools]
         self._signatures.begin([system, tools])
         messages = self._messages(request.messages)
         reply = AnthropicReply(self._signatures.prefix())
@@ -103,9 +100,17 @@ class AnthropicProvider(WireProvider):
             self._off_type = other_off
         elif self._marks_cache and "cache_control" in complaint:
             self._marks_cache = False
+        elif self._streams_arguments and "eager_input_streaming" in complaint:
+            self._streams_arguments = False
         else:
             return self._signatures.learn(complaint)
         return True
+
+    def _tool(self, tool: ToolSpec) -> Json:
+        named = {"name": tool.name, "description": tool.description}
+        # Without this, a long file arrives in one piece, after minutes of silence.
+        eager = {"eager_input_streaming": True} if self._streams_arguments else {}
+        return named | {"input_schema": tool.parameters} | eager
 
     def _messages(self, history: list[LLMMessage]) -> list[Json]:
         messages: list[Json] = []
@@ -131,7 +136,7 @@ class AnthropicProvider(WireProvider):
             return adaptive if _THINKS_UNASKED.search(model.id) else {}
         if level == "off":
             return {"thinking": {"type": self._off_type or _usual_off_type(model)}}
-        if not _takes_a_budget(model):
+        if not takes_a_budget(model):
             xhigh = "max" if re.search("4[-.]6", model.id) else "xhigh"  # Claude 4.6 lacks xhigh.
             effort = {"minimal": "low", "xhigh": xhigh}.get(level, level)
             return adaptive | {"output_config": {"effort": effort}}
@@ -147,14 +152,14 @@ def _with_room_for_the_budget(request: Request) -> Request:
     A short side request keeps the turn's budget, since another would void the cache too.
     """
     budget = _BUDGETS.get(request.thinking or "")
-    if not (budget and request.tool_choice == "none" and _takes_a_budget(request.model)):
+    if not (budget and request.tool_choice == "none" and takes_a_budget(request.model)):
         return request
     turn_limit = request.model.defaults.max_output or usual_limit(request.model)
     answer = max(request.max_tokens or 0, _ANSWER_ROOM)
     return replace(request, max_tokens=min(budget + answer, turn_limit))
 
 
-def _takes_a_budget(model: Model) -> bool:
+def takes_a_budget(model: Model) -> bool:
     if types := model.facts.thinking_types:
         return "adaptive" not in types
     return bool(_TAKES_A_BUDGET.search(model.id))

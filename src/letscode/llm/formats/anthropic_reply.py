@@ -72,15 +72,12 @@ class AnthropicReply(Reply):
                 pieces.append(str(delta.get(field) or ""))
 
     def _take_stop(self, ending: Json) -> None:
-        reason = ending.get("stop_reason")
+        if reason := ending.get("stop_reason"):
+            self.take_finish_reason(str(reason))
         if reason == "refusal":
             details = ending.get("stop_details") or {}
             why = one_line(str(details.get("explanation") or details.get("category") or ""), 600)
             self.refusal = "The model refused to go on" + (f": {why}" if why else "")
-        self.complete = self.complete or bool(reason)
-        self.cut_off = reason == "max_tokens"
-        if reason == "model_context_window_exceeded":
-            self.stop_at_window()
 
     def _take_usage(self, usage: Json | None) -> None:
         self._counts |= {name: value for name, value in (usage or {}).items() if value}

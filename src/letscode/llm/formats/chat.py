@@ -20,6 +20,7 @@ from letscode.llm.formats.claude import (
 )
 from letscode.llm.formats.provider import Warn, WireProvider, log_warning, sampling_of
 from letscode.llm.formats.reply import Reply
+from letscode.llm.formats.thought_signatures import ThoughtSignatures
 from letscode.llm.json_fields import Json
 from letscode.llm.repair.output_limit import usual_limit
 
@@ -33,12 +34,15 @@ class ChatProvider(WireProvider):
         "chat_template_kwargs": "chat_template_kwargs",
         "reasoning_effort": "reasoning.?effort|support thinking",
         "reasoning": r"\breasoning\b",
+        "thinking": r"\bthinking\b",
+        "tool_stream": "tool_stream",
     }
 
     def __init__(self, model: Model, warn: Warn = log_warning) -> None:
         super().__init__(model, warn)
         self._dialect = dialect_of(model)
         self._signatures = Signatures()
+        self._thoughts = ThoughtSignatures()
         self._markers = CacheMarkers()
 
     def url(self, model: Model) -> str:
@@ -57,13 +61,15 @@ class ChatProvider(WireProvider):
     async def stream(self, request: Request, emit: Emit) -> AssistantMessage:
         message = await super().stream(request, emit)
         self._markers.note_success()
+        self._thoughts.note_success()
         return message
 
     def prepare(self, request: Request) -> tuple[Json, Reply]:
         dialect = self._dialect
         tools = [function_tool(tool) for tool in request.tools]
         self._signatures.begin(tools)
-        messages = chat_messages(request, dialect, self._signatures)
+        self._thoughts.begin()
+        messages = chat_messages(request, dialect, self._signatures, self._thoughts)
         messages = self._markers.marked(messages, request.model)
         body: Json = {"model": request.model.id, "messages": messages, "stream": True}
         body[dialect.output_cap] = request.max_tokens
@@ -80,7 +86,7 @@ class ChatProvider(WireProvider):
         if request.answer_schema:
             answer = {"name": "answer", "schema": request.answer_schema}
             body["response_format"] = {"type": "json_schema", "json_schema": answer}
-        body |= _sampling(request)
+        body |= dialect.fields | _sampling(request)
         if request.thinking:
             body |= dialect.thinking(request.thinking)
         if request.tools and not dialect.thinks_with_tools:
@@ -93,7 +99,7 @@ class ChatProvider(WireProvider):
         if dialect != self._dialect or self._signatures.learn(complaint):
             self._dialect = dialect
             return True
-        return self._markers.learn(complaint)
+        return self._thoughts.learn(complaint) or self._markers.learn(complaint)
 
     def guess(self, complaint: str) -> bool:
         return self._markers.guess(complaint)

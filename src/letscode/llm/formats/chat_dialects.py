@@ -8,6 +8,9 @@ from msgspec import Struct
 from letscode.core.model import Model, Thinking
 from letscode.llm.addresses import is_loopback
 
+# Otherwise GLM drops its earlier reasoning from the prompt, and with it the cache.
+_GLM_THINKS = {"thinking": {"type": "enabled", "clear_thinking": False}}
+
 
 def effort(level: Thinking) -> str:
     return "none" if level == "off" else level
@@ -22,6 +25,15 @@ def _deepseek(level: Thinking) -> dict[str, Any]:
         return {"thinking": {"type": "disabled"}}
     strength = {"minimal": "low", "low": "low", "xhigh": "max", "max": "max"}.get(level, "high")
     return {"thinking": {"type": "enabled"}, "reasoning_effort": strength}
+
+
+def _kimi(level: Thinking) -> dict[str, Any]:
+    """Give DeepSeek's fields. A model that cannot stop thinking still takes the lowest effort."""
+    return {"reasoning_effort": "low"} | _deepseek(level)
+
+
+def _glm(level: Thinking) -> dict[str, Any]:
+    return _kimi(level) | ({} if level == "off" else _GLM_THINKS)
 
 
 def _in_template(level: Thinking) -> dict[str, Any]:
@@ -43,6 +55,7 @@ class Dialect(Struct, frozen=True, kw_only=True):
     `thinking` gives the fields for a level, and `output_cap` names the field for the output limit.
     `reply_after_results` means that a user's message may not follow a tool's directly.
     `takes_reasoning` and `needs_reasoning` say whether earlier reasoning may or must be sent back.
+    `fields` go into every request.
     `limits_output` is false where the server's own default is the model's whole limit.
     """
 
@@ -58,12 +71,15 @@ class Dialect(Struct, frozen=True, kw_only=True):
     needs_signatures: bool = False
     takes_cache_key: bool = False
     limits_output: bool = True
+    fields: dict[str, Any] = {}
 
 
 DIALECTS = {
     "openai": Dialect(output_cap="max_completion_tokens", limits_output=False),
     "openrouter": Dialect(thinking=lambda level: {"reasoning": {"effort": effort(level)}}),
     "deepseek": Dialect(thinking=_deepseek, needs_reasoning=True),
+    "moonshot": Dialect(thinking=_kimi, needs_reasoning=True, takes_cache_key=True),
+    "zai": Dialect(thinking=_glm, fields=_GLM_THINKS | {"tool_stream": True}),
     "groq": Dialect(thinking=_three_efforts_only, asks_for_usage=False),
     "mistral": Dialect(
         thinking=lambda level: {"reasoning_effort": "none" if level == "off" else "high"},

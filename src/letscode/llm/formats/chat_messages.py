@@ -7,15 +7,17 @@ from letscode.core.messages import Image, LLMMessage, Part, Text, text_of
 from letscode.core.model import Model, Request
 from letscode.llm.formats.chat_dialects import Dialect
 from letscode.llm.formats.claude import Signatures, is_claude
+from letscode.llm.formats.thought_signatures import UNSIGNED_CALLS, ThoughtSignatures
 from letscode.llm.json_fields import Json
 from letscode.llm.tool_calls import id_like
 from letscode.util.json_text import to_json
 
 _IMAGES_FOLLOW = "The images from the tool results above:"
-_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
-def chat_messages(request: Request, dialect: Dialect, signatures: Signatures) -> list[Json]:
+def chat_messages(
+    request: Request, dialect: Dialect, signatures: Signatures, thoughts: ThoughtSignatures
+) -> list[Json]:
     """Write the system prompt and the conversation, adding each message to `signatures`."""
     written: list[Json] = []
 
@@ -36,7 +38,8 @@ def chat_messages(request: Request, dialect: Dialect, signatures: Signatures) ->
             if role == "user":
                 add_user(message.content)
             elif role == "assistant":
-                add(_assistant(message, dialect, _replay(message, request.model, signatures)))
+                replay = _replay(message, request.model, signatures, thoughts)
+                add(_assistant(message, dialect, replay))
             else:
                 add(_result(message, dialect))
                 images += [part for part in message.content if isinstance(part, Image)]
@@ -60,14 +63,18 @@ def _content(content: list[Part]) -> str | list[Json]:
     ]
 
 
-def _replay(message: LLMMessage, model: Model, signatures: Signatures) -> Json:
+def _replay(
+    message: LLMMessage, model: Model, signatures: Signatures, thoughts: ThoughtSignatures
+) -> Json:
     """Return what must be sent back with an earlier reply, if it is still valid.
 
-    Claude's thinking holds only while all before it is unchanged. Other models' always does.
+    Claude's thinking holds only while all before it is unchanged, and other models' until the
+    server refuses it.
     """
     replay: Json = message.meta.get("replay", {}).get("chat", {})
-    bound = "prefix" in replay or ("message" in replay and is_claude(model))
-    return {} if bound and not signatures.may_send(replay.get("prefix")) else replay
+    if "prefix" in replay or ("message" in replay and is_claude(model)):
+        return replay if signatures.may_send(replay.get("prefix")) else {}
+    return thoughts.to_send(replay)
 
 
 def _assistant(message: LLMMessage, dialect: Dialect, replay: Json) -> Json:
@@ -82,7 +89,7 @@ def _assistant(message: LLMMessage, dialect: Dialect, replay: Json) -> Json:
         wire[replay["field"]] = reasoning
     wire |= replay.get("message", {})
     if message.tool_calls:
-        extras = replay.get("calls") or ({"0": _UNSIGNED} if dialect.needs_signatures else {})
+        extras = replay.get("calls") or (UNSIGNED_CALLS if dialect.needs_signatures else {})
         wire["tool_calls"] = [
             {
                 "id": _id(call.id, dialect),

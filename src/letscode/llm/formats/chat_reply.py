@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from letscode.core.errors import ProviderError
 from letscode.core.messages import Usage
 from letscode.llm.failures import failure_of
+from letscode.llm.formats.finish_reasons import ending_of
 from letscode.llm.formats.reply import OpenCall, Reply
 from letscode.llm.json_fields import Json, count_at
 from letscode.llm.tool_calls import parse_arguments
@@ -13,10 +13,7 @@ from letscode.util.json_text import to_json
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 _SIGNATURE_FIELDS = ("extra_content", "reasoning_opaque")
-_CUT_OFF = ("length", "max_tokens")
-_OUT_OF_WINDOW = ("model_length", "model_context_window_exceeded", "context_length_exceeded")
-_FILTERED = ("content_filter", "refusal", "safety", "prohibited", "recitation", "blocklist")
-_FAILED = ("error", "insufficient_system_resource", "aborted", "abort", "network_error")
+_NO_REASON = (None, "", "null")
 
 
 class ChatReply(Reply):
@@ -49,9 +46,11 @@ class ChatReply(Reply):
             if not (self.text.parts or self.calls):  # Else it only repeats the stream.
                 self._take_delta(choice["message"], whole=True)
             self.complete = True
-        if reason := choice.get("finish_reason"):
-            native = choice.get("native_finish_reason") or ""
-            self._take_finish(str(reason).lower(), str(native).lower())
+        if (reason := choice.get("finish_reason")) not in _NO_REASON:
+            # OpenRouter may call it "stop" when the vendor's own word tells more.
+            native = str(choice.get("native_finish_reason") or "")
+            tells_more = ending_of(native) in ("filtered", "out of window")
+            self.take_finish_reason(native if tells_more else str(reason))
 
     def replay(self) -> Json:
         blocks = self._signatures.pop("thinking_blocks", [])
@@ -71,16 +70,6 @@ class ChatReply(Reply):
         if any(str(detail.get("format")).startswith("anthropic") for detail in details):
             return True
         return "thinking_blocks" in self._signatures or (self._is_claude and bool(self._signatures))
-
-    def _take_finish(self, reason: str, native: str) -> None:
-        if reason.startswith(_FILTERED) or native.startswith(_FILTERED):
-            self.refusal = f"The provider's content filter stopped the reply ({native or reason})"
-        elif reason in _OUT_OF_WINDOW or native in _OUT_OF_WINDOW:
-            self.stop_at_window()
-        elif reason in _FAILED or "malformed" in reason:
-            raise ProviderError(f"The server gave up on the reply: {reason}.", retryable=True)
-        self.complete = True
-        self.cut_off = self.cut_off or reason in _CUT_OFF
 
     def _take_delta(self, delta: Json, whole: bool) -> None:
         for field in _REASONING_FIELDS:

@@ -78,8 +78,8 @@ class OllamaReply(Reply):
             self.add_to_call(self.open_call(call.get("id")), name, arguments)
         if event.get("done"):
             self.usage = Usage(count_at(event, "prompt_eval_count"), count_at(event, "eval_count"))
-            self.cut_off = event.get("done_reason") == "length"
-            self.complete = self.closed = True
+            self.take_finish_reason(str(event.get("done_reason") or "stop"))
+            self.closed = True
 
     def replay(self) -> Json:
         return {"ollama": {"field": "thinking"}} if self.reasoning.parts else {}

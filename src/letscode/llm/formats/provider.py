@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from letscode.core.errors import ProviderError
 from letscode.core.messages import AssistantMessage
-from letscode.core.model import Emit, Model, Request, Sampling, ToolSpec
+from letscode.core.model import Emit, Model, Request, Sampling, Thinking, ToolSpec
 from letscode.llm.addresses import shown_url
 from letscode.llm.failures import (
     AdaptedError,
@@ -34,6 +34,7 @@ from letscode.llm.repair.trials import ignore_event, offenders, trial
 from letscode.util.json_text import to_json
 
 _CONNECT_SECONDS = 15
+_MAX_DISCARDED = 3  # In a row.
 _SAMPLING_FIELDS = {
     name: rf"\b{name}\b" for name in (*Sampling.__struct_fields__, "repetition_penalty")
 }
@@ -64,6 +65,7 @@ class WireProvider(ABC):
         self._output = OutputLimit(required=self.needs_output_limit)
         self._client: httpx.AsyncClient | None = None
         self._origin = ""
+        self._discarded = 0
         self._refused: list[tuple[str, Any]] = []
 
     @abstractmethod
@@ -77,6 +79,10 @@ class WireProvider(ABC):
         """Return the limit to send when nobody asked for one."""
         return None
 
+    def usual_thinking(self, request: Request) -> Thinking | None:
+        """Return the level of thinking to send when nobody asked for one."""
+        return None
+
     def adapt(self, complaint: str, body: Json) -> bool:
         """Learn the server's dialect from a refusal. True if the next request will differ."""
         return False
@@ -86,6 +92,7 @@ class WireProvider(ABC):
         return False
 
     async def stream(self, request: Request, emit: Emit) -> AssistantMessage:
+        request = replace(request, thinking=request.thinking or self.usual_thinking(request))
         sent = replace(
             request,
             tools=self._tools.for_request(request),
@@ -101,12 +108,28 @@ class WireProvider(ABC):
             if await self._learn(error, sent, body, request.max_tokens):
                 raise AdaptedError(error) from error
             raise
+        if reply.failed_with:
+            raise self._discard(reply)
+        self._discarded = 0
         if reply.cut_off:
             self._output.note_cut_off()
         message = reply.finish()
         for event in reply.new_events():
             await emit(event)
         return message
+
+    def _discard(self, reply: Reply) -> ProviderError:
+        """Make the error for a reply that ended badly. Each is paid for, so few are asked for."""
+        self._discarded = (self._discarded + 1) % _MAX_DISCARDED
+        message = (
+            f"The reply was discarded, because the server ended it with {reply.failed_with!r}."
+        )
+        if self._discarded:
+            error = ProviderError(message, retryable=True)
+        else:
+            error = ProviderError(f"{message} Reword the request, or try /model.")
+        error.usage = reply.usage
+        return error
 
     def _body(self, request: Request) -> tuple[Json, Reply]:
         body, reply = self.prepare(replace(request, tools=with_fitted_schemas(request)))

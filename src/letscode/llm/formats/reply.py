@@ -15,10 +15,11 @@ from letscode.core.events import (
     UsageReport,
 )
 from letscode.core.messages import AssistantMessage, StopReason, Text, ToolCall, Usage
+from letscode.llm.formats.finish_reasons import ending_of
 from letscode.llm.json_fields import Json
 from letscode.llm.tool_calls import CUT_OFF, new_call_id, parse_arguments
 from letscode.util.json_text import to_json
-from letscode.util.text import well_formed
+from letscode.util.text import one_line, well_formed
 
 MAX_REPLY_CHARACTERS = 16_000_000
 # What keeping one more piece or call costs in memory, beside its own characters.
@@ -62,7 +63,9 @@ class Reply(ABC):
         self.calls: list[OpenCall] = []
         self.usage: Usage | None = None
         self.cut_off = False
+        self.paused = False  # The model stopped on its way, and means to go on.
         self.refusal = ""  # Why a safety filter stopped the reply, if one did.
+        self.failed_with = ""  # The finish reason, if it is not that of a sound reply.
         self.complete = False  # The server has said that the model finished.
         self.closed = False  # Nothing more will come.
         self._ids: set[str] = set()
@@ -76,6 +79,23 @@ class Reply(ABC):
     def replay(self) -> Json:
         """Return what must be sent back with this reply, under the name of the format."""
         return {}
+
+    def take_finish_reason(self, reason: str) -> None:
+        self.complete = True
+        match ending_of(reason):
+            case "cut off":
+                self.cut_off = True
+            case "out of window":
+                self._stop_at_window()
+            case "paused":
+                self.paused = True
+            case "filtered":
+                why = one_line(reason.lower(), 100)
+                self.refusal = f"The provider's content filter stopped the reply ({why})"
+            case "server fault":
+                raise ProviderError(f"The server gave up on the reply: {reason}.", retryable=True)
+            case "unsound":
+                self.failed_with = one_line(reason, 100)
 
     def count_kept(self, characters: int) -> None:
         """Count what is about to be kept, and stop an endless reply before memory runs out."""
@@ -119,11 +139,11 @@ class Reply(ABC):
         if (piece := call.arguments.add(piece)) and call.name:
             self._events.append(ToolCallArgsDelta(call.id, piece))
 
-    def stop_at_window(self) -> None:
+    def _stop_at_window(self) -> None:
         """End a reply that the window cut off. If it had no room to begin, that is an overflow."""
         if not (self.text.parts or self.calls):
             raise ContextOverflowError("The conversation left the model no room for a reply.")
-        self.complete = self.cut_off = True
+        self.cut_off = True
 
     def new_events(self) -> list[StreamEvent]:
         events, self._events = self._events, []
@@ -147,7 +167,12 @@ class Reply(ABC):
         if self.usage:
             self._events.append(UsageReport(self.usage))
         self._events.append(Stop(reason))
-        meta = {"reasoning": str(self.reasoning), "replay": self.replay(), "invalid_calls": invalid}
+        meta = {
+            "reasoning": str(self.reasoning),
+            "replay": self.replay(),
+            "invalid_calls": invalid,
+            "unfinished": self.paused and not calls,
+        }
         return AssistantMessage(
             content=[Text(str(self.text))] if self.text.parts else [],
             tool_calls=calls,

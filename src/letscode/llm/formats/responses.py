@@ -1,7 +1,7 @@
 """OpenAI Responses, stateless: the server keeps nothing, and reasoning travels encrypted."""
 
 from letscode.core.messages import LLMMessage, Part, Text, Usage
-from letscode.core.model import Model, Request
+from letscode.core.model import Model, Request, Thinking
 from letscode.llm.addresses import join
 from letscode.llm.failures import failure_of
 from letscode.llm.formats.chat import function_tool
@@ -9,7 +9,8 @@ from letscode.llm.formats.chat_dialects import effort
 from letscode.llm.formats.chat_messages import data_url
 from letscode.llm.formats.provider import Warn, WireProvider, log_warning
 from letscode.llm.formats.reply import OpenCall, Reply, StreamedText
-from letscode.llm.json_fields import Json, count_at
+from letscode.llm.json_fields import Json, count_at, value_at
+from letscode.llm.repair.thinking_levels import nearest
 from letscode.util.json_text import to_json
 
 
@@ -18,7 +19,7 @@ class ResponsesProvider(WireProvider):
         "include": "encrypted content is not supported|'include'",
         "text": r"text\.format|json_schema",
         "prompt_cache_key": "prompt_cache_key",
-        "reasoning": r"reasoning\.effort|unsupported value",
+        "reasoning": r"reasoning\.effort|'reasoning'|unsupported value",
     }
 
     def __init__(self, model: Model, warn: Warn = log_warning) -> None:
@@ -28,9 +29,20 @@ class ResponsesProvider(WireProvider):
     def url(self, model: Model) -> str:
         return join(model.base_url, "/responses")
 
+    def usual_thinking(self, request: Request) -> Thinking | None:
+        """Return the middle level, since without one some models do not reason at all.
+
+        Reasoning rules out a temperature of one's own, and would use up a short side request.
+        """
+        is_sampled = request.sampling.temperature is not None or request.sampling.top_p is not None
+        is_short_aside = request.max_tokens and not request.tools
+        if is_sampled or is_short_aside or not _may_reason(request.model):
+            return None
+        return nearest("medium", request.model.facts.thinking_levels)
+
     def prepare(self, request: Request) -> tuple[Json, Reply]:
-        reasoning = {"effort": effort(request.thinking)} if request.thinking else None
-        if reasoning and self._summaries and request.thinking != "off":
+        reasoning = {"effort": effort(request.thinking)} if request.thinking else {}
+        if self._summaries and request.thinking != "off" and _may_reason(request.model):
             reasoning["summary"] = "auto"
         tools = [
             {"type": "function", **function_tool(tool)["function"], "strict": False}
@@ -46,7 +58,7 @@ class ResponsesProvider(WireProvider):
             "text": _answer_format(request.answer_schema) if request.answer_schema else None,
             "temperature": request.sampling.temperature,
             "top_p": request.sampling.top_p,
-            "reasoning": reasoning,
+            "reasoning": reasoning or None,
             "include": ["reasoning.encrypted_content"],
             "prompt_cache_key": request.session_id or None,
             "store": False,
@@ -71,6 +83,10 @@ class ResponsesProvider(WireProvider):
         plain = all(isinstance(part, Text) for part in message.content)
         output = message.text if plain else _parts(message.content)
         return [{"type": "function_call_output", "call_id": message.tool_call_id, "output": output}]
+
+
+def _may_reason(model: Model) -> bool:
+    return model.facts.thinking_levels != [] and not model.id.startswith(("gpt-3", "gpt-4"))
 
 
 def _answer_format(schema: Json) -> Json:
@@ -150,7 +166,7 @@ class ResponsesReply(Reply):
                 self.add_to_call(call, None, event["delta"])
             case "output_item.done":
                 self._take_item(event["item"])
-            case "completed" | "incomplete" | "failed" as status:
+            case "completed" | "incomplete" | "failed" | "cancelled" as status:
                 self._take_end({"status": status} | event["response"])
             case "error":
                 raise failure_of(event)
@@ -214,12 +230,13 @@ class ResponsesReply(Reply):
             failure = failure_of(response.get("error") or "The response failed.")
             failure.usage = self.usage
             raise failure
-        if (response.get("incomplete_details") or {}).get("reason") == "content_filter":
-            self.refusal = "The provider's content filter stopped the reply"
         for item in (response.get("output") or [])[self._items_done :]:
             self._take_item(item)
-        self.cut_off = response.get("status") == "incomplete"
-        self.complete = self.closed = True
+        phases = [item.get("phase") for item in self._kept if item["type"] == "message"]
+        self.paused = phases[-1:] == ["commentary"]
+        why_incomplete = value_at(response, "incomplete_details", "reason")
+        self.take_finish_reason(str(why_incomplete or response.get("status") or "completed"))
+        self.closed = True
 
     def _take_usage(self, usage: Json | None) -> None:
         if usage:

@@ -79,8 +79,13 @@ class ReplyFilter:
         answer, calls = find_calls(answer, self._tools, cut_off) if may_call else (answer, [])
         if answer != message.text:
             message.content = [Text(answer)] if answer else []
+        last_words = answer
+        if may_call and not (calls or answer.strip() or cut_off) and "reasoning" in message.meta:
+            # Qwen makes its call before it has closed its reasoning, and then stops.
+            last_words, calls = find_calls(message.meta["reasoning"], self._tools)
+            message.meta["reasoning"] = last_words
         if not calls:
-            if may_call and not cut_off and ends_in_call(answer, self._tools):
+            if may_call and not cut_off and ends_in_call(last_words, self._tools):
                 message.meta["unrun_call"] = True
             await self._release()
         for name, arguments in calls:

@@ -59,7 +59,7 @@ def with_fitted_schemas(request: Request) -> list[ToolSpec]:
 
 
 def is_about_a_schema(complaint: str) -> bool:
-    return bool(re.search(_ABOUT_A_SCHEMA, complaint))
+    return bool(re.search(_ABOUT_A_SCHEMA, complaint)) and "eager_input_streaming" not in complaint
 
 
 def _named_in(complaint: str, tools: list[ToolSpec]) -> list[ToolSpec]:

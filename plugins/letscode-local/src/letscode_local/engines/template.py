@@ -56,10 +56,8 @@ class ChatTemplate:
             for t in request.tools
         ]
         options: dict[str, Any] = {"tools": tools or None, "add_generation_prompt": True}
-        if request.answer_schema or request.thinking == "off":
-            options["enable_thinking"] = False
-        elif request.thinking:
-            options["enable_thinking"] = True
+        # llama-server turns thinking on unless told not to, whatever the template's own default.
+        options["enable_thinking"] = not request.answer_schema and request.thinking != "off"
         try:
             text = self._template.render(messages=_messages(request), **options)
         except Exception as error:  # A template can raise anything that Python can.
