@@ -62,6 +62,10 @@ _STATUS_OF_KIND = {
     "overloaded_error": 529,
 }
 _REMEDIES = {
+    "anthropic-workspace-id": (
+        "Set ANTHROPIC_WORKSPACE_ID to the id that the Claude Console shows under Settings, "
+        "Workspaces, or use a key that belongs to one workspace."
+    ),
     "more system memory": "Choose a smaller model, or lower context_window in config.toml.",
     _REFUSES_TOOLS: "Choose a model that can use tools, or pass --no-tools.",
     "^401 |^403 .*(key|token|credential|auth|forbidden)": (

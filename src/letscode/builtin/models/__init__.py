@@ -15,6 +15,7 @@ from letscode import (
     Provider,
     ProviderFactory,
     Registry,
+    RunResult,
     Thinking,
     UsageError,
     estimate_tokens,
@@ -77,6 +78,13 @@ async def letscode_before_request(overflow: ContextOverflowError | None, ctx: Co
 
 
 @hookimpl
+async def letscode_run_end(run: RunResult, ctx: Context) -> None:
+    # A default that was retired fails at once, and its successor must be found all the same.
+    if run.error and (lookup := ctx.state(ModelsState).default_lookup):
+        await asyncio.wait([lookup], timeout=2)
+
+
+@hookimpl
 async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
     if reason not in ("reset", "switch") and (lookups := ctx.state(ModelsState).lookups):
         for lookup in lookups:
@@ -110,11 +118,11 @@ def _model_names(ctx: Context) -> list[str]:
     return ctx.state(ModelsState).names or [f"{name}/" for name in PRESETS]
 
 
-async def _models(ctx: Context) -> int:
-    """List the models that can be reached."""
-    from letscode.builtin.models.commands import show_models
+async def _models(ctx: Context, *, update_prices: bool = False) -> int:
+    """List the models that can be reached, or fetch today's price list."""
+    from letscode.builtin.models.commands import fetch_prices, show_models
 
-    return await show_models(ctx)
+    return await (fetch_prices(ctx) if update_prices else show_models(ctx))
 
 
 def _thinking(args: str, ctx: Context) -> str:

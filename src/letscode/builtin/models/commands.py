@@ -2,14 +2,14 @@
 
 from letscode import Context, Model, ProviderError, UsageError, one_line
 from letscode.builtin.models.first_run import set_up
-from letscode.builtin.models.lookup import priced_as
 from letscode.builtin.models.resolution import directory_of, no_model
 from letscode.builtin.models.state import ModelsState
 from letscode.llm.addresses import is_loopback
 from letscode.llm.models.directory import Directory, Listing
 from letscode.llm.models.facts import Facts
 from letscode.llm.models.presets import PRESETS
-from letscode.llm.models.prices import read_price_list
+from letscode.llm.models.price_download import SOURCE, download_prices
+from letscode.llm.models.prices import offers_of, read_price_list
 
 _SET_UP = "set up"
 
@@ -51,6 +51,11 @@ async def show_models(ctx: Context) -> int:
     return 0
 
 
+async def fetch_prices(ctx: Context) -> int:
+    ctx.ui.show(f"Saved the prices of {await download_prices():,} models from {SOURCE}.")
+    return 0
+
+
 async def _reachable(directory: Directory, ctx: Context, priced: bool = False) -> Listing:
     """List every model by the name that selects it. A named server that fails is reported."""
     await directory.place_given_key()
@@ -77,8 +82,8 @@ async def _reachable(directory: Directory, ctx: Context, priced: bool = False) -
             facts.window = entry.context_window or facts.window
             facts.rates = entry.rates or facts.rates
             model = Model(id=model_id, provider=service.name, base_url=service.base_url)
-            if priced and not (facts.rates and facts.window) and (url := priced_as(model)):
-                listed = read_price_list(url, model_id)
+            if priced and not (facts.rates and facts.window) and not facts.server:
+                listed = read_price_list(offers_of(model))
                 facts.rates = facts.rates or listed.rates
                 facts.window = facts.window or listed.window
             found[model.name] = facts

@@ -1,5 +1,6 @@
 """The short set-up for someone who has no model yet. Only a choice that works is saved."""
 
+import contextlib
 import os
 
 from msgspec.structs import replace
@@ -10,6 +11,8 @@ from letscode.config.editor import edit_user_config
 from letscode.config.file import user_config
 from letscode.llm.addresses import clean_url, join, root_of
 from letscode.llm.client import greet
+from letscode.llm.models.anthropic_headers import WORKSPACE_HEADER, store_workspace
+from letscode.llm.models.default_models import choose_default, default_model
 from letscode.llm.models.directory import Directory
 from letscode.llm.models.keys import keys_path, store_key
 from letscode.llm.models.presets import Service
@@ -20,6 +23,9 @@ _WAYS = {
     "url": "A server, by its URL",
     "local": "A model on this machine (no account; a download of several GB)",
 }
+_WHICH_WORKSPACE = (
+    "This key needs a workspace. Its id (wrkspc_…) is in the Claude Console, under Settings"
+)
 
 
 class _GaveUp(Exception):
@@ -46,19 +52,36 @@ async def _provider(directory: Directory, ctx: Context) -> Model:
     service = directory.services[_given(await ctx.ui.select("Which provider?", hosted))]
     key = _given(await ctx.ui.ask(f"Your {service.title} API key", secret=True))
     model = _model_of(directory, service, key)
-    model.id = service.default_model
+    workspace = ""
+    try:
+        await _prove_default(service, model, ctx)
+    except ProviderError as error:
+        if WORKSPACE_HEADER not in str(error):
+            raise
+        workspace = _given(await ctx.ui.ask(_WHICH_WORKSPACE))
+        headers = model.defaults.headers | {WORKSPACE_HEADER: workspace}
+        model.defaults = replace(model.defaults, headers=headers)
+        await _prove_default(service, model, ctx)
+    _save(ctx, model, {"model": model.name}, workspace)
+    if variable := next((name for name in service.key_variables if os.environ.get(name)), None):
+        ctx.ui.notify(f"While {variable} is set, it wins over the saved key.", "warning")
+    return model
+
+
+async def _prove_default(service: Service, model: Model, ctx: Context) -> None:
+    """Set the model's id to the newest default, or to the user's pick if that is refused."""
+    model.id = default_model(service)
+    with contextlib.suppress(ProviderError):  # The request itself will tell what is wrong.
+        async with Server(model) as server:
+            model.id = choose_default(service, await server.models())
     try:
         await _prove(model, ctx)
     except ProviderError as error:
-        if error.status not in (400, 403, 404):
+        if error.status not in (400, 403, 404) or WORKSPACE_HEADER in str(error):
             raise
         ctx.ui.notify(str(error), "warning")  # This account may lack the default model.
         model.id = await _pick(model, ctx)
         await _prove(model, ctx)
-    _save(ctx, model, {"model": model.name})
-    if variable := next((name for name in service.key_variables if os.environ.get(name)), None):
-        ctx.ui.notify(f"While {variable} is set, it wins over the saved key.", "warning")
-    return model
 
 
 async def _server(directory: Directory, ctx: Context) -> Model:
@@ -90,7 +113,10 @@ def _given(answer: str | None) -> str:
 
 
 def _model_of(directory: Directory, service: Service, key: str) -> Model:
-    return replace(directory.model(service), api_key=key or None)
+    model = replace(directory.model(service), api_key=key or None)
+    if model.facts.key_source == str(keys_path()):  # Then the workspace is the earlier key's.
+        model.defaults.headers.pop(WORKSPACE_HEADER, None)
+    return model
 
 
 async def _listed(model: Model) -> list[str]:
@@ -115,7 +141,7 @@ async def _prove(model: Model, ctx: Context) -> None:
     await greet(ctx.agent.providers[model.api], model, ctx.settings.timeout)
 
 
-def _save(ctx: Context, keyed: Model | None, values: dict[str, str]) -> None:
+def _save(ctx: Context, keyed: Model | None, values: dict[str, str], workspace: str = "") -> None:
     config = user_config()
     for name, value in values.items():
         setattr(ctx.settings, name, value)
@@ -123,6 +149,7 @@ def _save(ctx: Context, keyed: Model | None, values: dict[str, str]) -> None:
     try:
         if keyed:
             store_key(keyed.base_url, keyed.api_key or "")
+            store_workspace(keyed.base_url, workspace)
         with edit_user_config() as saved:
             saved.update(values)
     except (OSError, LetscodeError) as error:

@@ -10,17 +10,16 @@ from msgspec.structs import replace
 from letscode import Context, Model, ProviderError
 from letscode.builtin.models.state import ModelsState
 from letscode.core.model import DEFAULT_WINDOW, Rate, ServerKind, WindowSource
-from letscode.llm.addresses import is_loopback, shown_url
+from letscode.llm.addresses import is_loopback
 from letscode.llm.models.catalog import Catalog, ModelEntry
 from letscode.llm.models.facts import OLLAMA_WINDOW, Facts, remember, remembered
-from letscode.llm.models.presets import PRESETS
-from letscode.llm.models.prices import ask_price_list, price_doubles_at
+from letscode.llm.models.price_list import changed_at
+from letscode.llm.models.prices import ask_price_list, offers_of, price_doubles_at
 
 _PRICES_LAST_SECONDS = 24 * 3600
 # A window that only an error named is soon forgotten, since the server may be given a larger one.
 _OVERFLOW_LASTS_SECONDS = 3600
 _SERVER_KINDS = {kind: kind for kind in get_args(ServerKind)}
-_CLOSED_MODELS = ("anthropic", "openai", "gemini")
 
 
 def describe_model(model: Model, catalog: Catalog, ctx: Context) -> Model:
@@ -34,11 +33,9 @@ def describe_model(model: Model, catalog: Catalog, ctx: Context) -> Model:
     model.facts.guided = entry.guided
     _apply(model, entry, known or Facts(), "remembered")
 
-    lookups = ctx.state(ModelsState).lookups
-    lookup = asyncio.create_task(_look_up(model, entry, known))
-    lookups.add(lookup)
-    lookup.add_done_callback(lookups.discard)
-    if known is None or is_loopback(model.base_url):  # A local server changes between launches.
+    lookup = ctx.state(ModelsState).start(_look_up(model, entry, known, ctx))
+    is_local = is_loopback(model.base_url)  # A local server changes between launches.
+    if known is None or is_local or 0 < known.priced < changed_at():
         model.facts.lookup = lookup
     return model
 
@@ -72,7 +69,7 @@ def _window(
     return window, source if facts.window or named else "from the price list"
 
 
-async def _look_up(model: Model, entry: ModelEntry, known: Facts | None) -> None:
+async def _look_up(model: Model, entry: ModelEntry, known: Facts | None, ctx: Context) -> None:
     """Ask the server and then the price list, and remember what they say."""
     await asyncio.sleep(0.02)  # The first request goes first.
     from letscode.llm.models.server import Server
@@ -89,10 +86,20 @@ async def _look_up(model: Model, entry: ModelEntry, known: Facts | None) -> None
             facts.rates = facts.rates or known.rates
         _apply_with_overflow(model, entry, facts, source)
     lacks_something = not (entry.rates or facts.rates) or not (entry.context_window or facts.window)
-    due = time.time() - facts.priced > _PRICES_LAST_SECONDS
+    due = facts.priced < max(time.time() - _PRICES_LAST_SECONDS, changed_at())
     # A model that a local server runs is not the closed one whose name it may borrow.
-    if due and (facts.priced or lacks_something) and not facts.server and (url := priced_as(model)):
-        listed = await ask_price_list(url, model.id)
+    if (
+        due
+        and (facts.priced or lacks_something)
+        and not facts.server
+        and (offers := offers_of(model))
+    ):
+        listed = await ask_price_list(offers)
+        if listed.predecessor and listed.rates and not (entry.rates or servers_rates):
+            ctx.warn_once(
+                f"{model.id} is newer than the price list, so it is priced as "
+                f"{listed.predecessor}. `letscode models --update-prices` fetches today's list."
+            )
         facts.rates = servers_rates or listed.rates or facts.rates
         facts.listed_window, facts.priced = listed.window, time.time()
         _apply_with_overflow(model, entry, facts, source)
@@ -111,16 +118,3 @@ def _apply_with_overflow(
 def note_overflow(model: Model, window: int) -> None:
     """Remember the window that an error named, so that the next `-c` does not overflow again."""
     remember(model, replace(remembered(model) or Facts(), overflow=(window, time.time())))
-
-
-def priced_as(model: Model) -> str | None:
-    """Return the URL under which the price list may know the model.
-
-    A closed model is its maker's wherever it is served.
-    """
-    if model.provider in PRESETS and model.base_url == PRESETS[model.provider].base_url:
-        return None if is_loopback(model.base_url) else model.base_url
-    for name in _CLOSED_MODELS:
-        if model.id.startswith(PRESETS[name].families):
-            return PRESETS[name].base_url
-    return shown_url(model.base_url) if model.base_url.startswith("https") else None

@@ -1,5 +1,7 @@
 """Turning a name, or the lack of one, into a model."""
 
+import asyncio
+import contextlib
 import os
 
 from letscode import Context, Model, ProviderError, UsageError, user_folder
@@ -8,6 +10,7 @@ from letscode.builtin.models.state import ModelsState
 from letscode.core.model import DEFAULT_WINDOW
 from letscode.llm.addresses import shown_url
 from letscode.llm.failures import SHORTEST_KEY
+from letscode.llm.models.default_models import choose_default, default_model, is_due
 from letscode.llm.models.directory import Directory
 from letscode.llm.models.keys import renew_key
 from letscode.llm.models.presets import FORMATS, Service
@@ -49,7 +52,7 @@ async def resolve(name: str, ctx: Context) -> Model:
     service, model_id = found
     if service.needs_key and not directory.keyring.has_key(service):
         raise directory.keyring.missing_key(service)
-    model = directory.model(service, model_id or await _default_of(service, directory))
+    model = directory.model(service, model_id or await _default_of(service, directory, ctx))
     await renew_key(model)
     key, key_source = model.api_key, model.facts.key_source
     if key and len(key) >= SHORTEST_KEY:  # As with `--api-key "$WORK_TOKEN"`.
@@ -73,10 +76,15 @@ def _with_current_provider(name: str, directory: Directory, ctx: Context) -> str
     return f"{current.provider}/{name}" if stays and not elsewhere else name
 
 
-async def _default_of(service: Service, directory: Directory) -> str:
+async def _default_of(service: Service, directory: Directory, ctx: Context) -> str:
+    if service.default_model:
+        if is_due(service):
+            state = ctx.state(ModelsState)
+            state.default_lookup = state.start(_look_for_a_successor(service, directory, ctx))
+        return default_model(service)
     own = [entry.id for entry in directory.catalog.models if entry.provider == service.name]
-    if service.default_model or (service.name and own):
-        return service.default_model or own[0]
+    if service.name and own:
+        return own[0]
     try:
         return next(iter(await directory.listing(service)))
     except (ProviderError, StopIteration) as error:
@@ -85,6 +93,18 @@ async def _default_of(service: Service, directory: Directory) -> str:
             f"No model is named, and none was found at {shown_url(service.base_url)}. {problem} "
             "Name one with --model or LETSCODE_MODEL."
         ) from None
+
+
+async def _look_for_a_successor(service: Service, directory: Directory, ctx: Context) -> None:
+    """Read the provider's list for later launches. This one keeps the model that it began with."""
+    await asyncio.sleep(0.02)  # The first request goes first.
+    in_use = default_model(service)
+    with contextlib.suppress(ProviderError):
+        if (chosen := choose_default(service, await directory.listing(service))) != in_use:
+            ctx.ui.notify(
+                f"{service.title} now offers {chosen}, which new conversations will use. "
+                f"Switch this one with /model {service.name}/{chosen}."
+            )
 
 
 def no_model(name: str, directory: Directory) -> UsageError:

@@ -12,6 +12,7 @@ from letscode.core.errors import ProviderError, UsageError
 from letscode.core.model import Model, ModelFacts, RequestDefaults
 from letscode.core.settings import Settings
 from letscode.llm.addresses import clean_url, root_of, shown_url
+from letscode.llm.models.anthropic_headers import anthropic_headers
 from letscode.llm.models.catalog import Catalog, expanded
 from letscode.llm.models.facts import Facts, remember, remembered
 from letscode.llm.models.keys import FROM_COMMAND, Keyring, renew_key
@@ -76,7 +77,8 @@ class Directory:
         entry = self.catalog.entry(service.name, model_id)
         if entry.provider in ("", service.name):  # Its headers are for no other server.
             defaults = entry.over(defaults)
-        custom = _anthropic_headers() if service.name == "anthropic" else {}
+        is_anthropic = service.name == "anthropic"
+        custom = anthropic_headers(service.base_url, key_source) if is_anthropic else {}
         bearer = "Authorization" if key_source == "ANTHROPIC_AUTH_TOKEN" else ""
         return replace(
             defaults,
@@ -219,13 +221,6 @@ class Directory:
         if urlsplit(url).port == 11434:
             return self.services["ollama"].at(url)
         return Service(name="", title=shown_url(url), base_url=url)
-
-
-def _anthropic_headers() -> dict[str, str]:
-    """Read ANTHROPIC_CUSTOM_HEADERS as Anthropic's clients do: `Name: value` on each line."""
-    lines = os.environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
-    pairs = (line.split(":", 1) for line in lines if ":" in line)
-    return {name.strip(): value.strip() for name, value in pairs}
 
 
 def _at_address_from_variable(service: Service) -> Service:

@@ -19,6 +19,7 @@ class Facts(msgspec.Struct, omit_defaults=True):
     `priced` is when the price list was last consulted.
     `window` is the server's word, and `listed_window` the price list's.
     `overflow` is the window that an error named, and when.
+    `line` is the maker's name for the model's line, and `retiring` means that its end is announced.
     """
 
     window: int | None = None
@@ -31,6 +32,8 @@ class Facts(msgspec.Struct, omit_defaults=True):
     thinking_types: list[str] | None = None
     listed_window: int | None = None
     loaded: bool = False
+    line: str | None = None
+    retiring: bool = False
     rates: list[Rate] = []
     priced: float = 0
     overflow: tuple[int, float] | None = None

@@ -24,6 +24,7 @@ _OUTPUT_FIELDS = (
     ("top_provider", "max_completion_tokens"),
     ("outputTokenLimit",),
 )
+_END_DATE_FIELDS = ("shutdown_date", "expiration_date", "deprecation")
 _SERVER_OF_OWNER: dict[str, ServerKind] = {
     "llamacpp": "llamacpp",
     "vllm": "vllm",
@@ -68,6 +69,9 @@ def facts_in(row: Json) -> Facts:
         thinking_types=_supported(value_at(abilities, "thinking", "types")),
         rates=_rates(row.get("pricing")),
         loaded=value_at(row, "status", "value") == "loaded",
+        line=line if isinstance(line := row.get("line"), str) else None,
+        retiring=row.get("lifecycle") in ("deprecated", "retired")
+        or any(map(row.get, _END_DATE_FIELDS)),
     )
 
 

@@ -10,6 +10,7 @@ class Service(Struct, frozen=True, kw_only=True):
     """A server of models, and how to reach it.
 
     `families` are the beginnings of model names that only this service has.
+    `default_model` also stands for its later versions, once the service lists one.
     A `recalled` service is known only from a saved session.
     """
 
@@ -48,7 +49,7 @@ _PRESETS = (
         key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         key_prefix="sk-ant-",
         url_variable="ANTHROPIC_BASE_URL",
-        default_model="claude-sonnet-5-5",
+        default_model="claude-sonnet-5-6",
         families=("claude-",),
     ),
     Service(
@@ -57,8 +58,8 @@ _PRESETS = (
         base_url="https://api.openai.com/v1",
         api="responses",
         key_variables=("OPENAI_API_KEY",),
-        default_model="gpt-6.1-sol",
-        families=("gpt-3", "gpt-4", "gpt-5", "gpt-6", "o1", "o3", "o4"),
+        default_model="gpt-6.2-sol",
+        families=("gpt-3", "gpt-4", "gpt-5", "gpt-6", "gpt-7", "gpt-8", "gpt-9", "o1", "o3", "o4"),
     ),
     Service(
         name="openrouter",
@@ -66,7 +67,7 @@ _PRESETS = (
         base_url="https://openrouter.ai/api/v1",
         key_variables=("OPENROUTER_API_KEY",),
         key_prefix="sk-or-",
-        default_model="anthropic/claude-sonnet-5.5",
+        default_model="anthropic/claude-sonnet-5.6",
     ),
     Service(
         name="gemini",
@@ -74,7 +75,7 @@ _PRESETS = (
         base_url="https://generativelanguage.googleapis.com/v1beta/openai",
         key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         key_prefix="AIza",
-        default_model="gemini-3.8-flash",
+        default_model="gemini-4-hydrogen",
         families=("gemini-",),
     ),
     Service(
@@ -107,8 +108,24 @@ _PRESETS = (
         base_url="https://api.fireworks.ai/inference/v1",
         key_variables=("FIREWORKS_API_KEY",),
         key_prefix="fw_",
-        default_model="accounts/fireworks/models/kimi-k3",
+        default_model="accounts/fireworks/models/kimi-k3p1-pro",
         families=("accounts/",),
+    ),
+    Service(
+        name="moonshot",
+        title="Moonshot (Kimi)",
+        base_url="https://api.moonshot.ai/v1",
+        key_variables=("MOONSHOT_API_KEY",),
+        default_model="kimi-k3.1-pro",
+        families=("kimi-",),
+    ),
+    Service(
+        name="zai",
+        title="Z.ai (GLM)",
+        base_url="https://api.z.ai/api/paas/v4",
+        key_variables=("ZAI_API_KEY",),
+        default_model="glm-5.4",
+        families=("glm-",),
     ),
     Service(
         name="ollama",
@@ -146,7 +163,6 @@ OTHER_KEY_VARIABLES = (
     "AWS_BEARER_TOKEN_BEDROCK",
     "AZURE_OPENAI_API_KEY",
     "CEREBRAS_API_KEY",
-    "MOONSHOT_API_KEY",
     "TOGETHER_API_KEY",
     "XAI_API_KEY",
 )

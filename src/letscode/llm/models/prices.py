@@ -1,71 +1,42 @@
-"""What tokens cost.
-
-price_list.json.gz holds the data of the genai-prices project, and scripts/price_list.py makes it.
-The library itself would bring pydantic and a second HTTP client, 15 MB in all.
-"""
+"""What tokens cost, and where in the price list a model is to be found."""
 
 import asyncio
-import functools
 import re
-from datetime import UTC, date, datetime, time
-from pathlib import Path
+from datetime import UTC, datetime
+from typing import NamedTuple
 
 import msgspec
 
 from letscode.core.messages import Usage
-from letscode.core.model import Rate
+from letscode.core.model import Model, Rate
+from letscode.llm.addresses import is_loopback, shown_url
+from letscode.llm.models.lineage import line_of, newest, version_of
+from letscode.llm.models.presets import PRESETS
+from letscode.llm.models.price_list import models_sold_at
 
-PRICE_LIST = Path(__file__).with_name("price_list.json.gz")
 _COMPACT_DATE = re.compile(r"-(20\d\d)(\d\d)(\d\d)(?![^-:])")
+# What a gateway or a cloud puts around the maker's name: `bedrock/us.anthropic.NAME-v1:0`.
+_WRAPPING = re.compile(r"^(.*/)?([a-z-]+\.)*|-v\d+(:\d+)?$")
+_BEDROCK_MANTLE = re.compile(r"bedrock-mantle\.([a-z0-9-]+)\.api\.aws")
+_MAKERS_OF_CLOSED_MODELS = ("anthropic", "openai", "gemini")
 
 
 class Listed(msgspec.Struct):
-    """A model's record in the price list. It is empty if there is none."""
+    """A model's record in the price list. It is empty if there is none.
+
+    For a model that is newer than the list, it is the record of its `predecessor`.
+    """
 
     rates: list[Rate] = []
     window: int | None = None
+    predecessor: str = ""
 
 
-class Price(msgspec.Struct, omit_defaults=True):
-    """Rates that hold from the day `since`, or between the `hours` of each day, in UTC."""
+class Offer(NamedTuple):
+    """A seller's address, and a model's name there."""
 
-    rates: list[Rate] = []
-    since: date | None = None
-    hours: tuple[time, time] | None = None
-
-    def holds_at(self, moment: datetime) -> bool:
-        if self.hours is None:
-            return self.since is None or self.since <= moment.date()
-        start, end = self.hours
-        if start > end:  # Past midnight.
-            return not end <= moment.time() < start
-        return start <= moment.time() < end
-
-
-class PricedModel(msgspec.Struct, omit_defaults=True):
-    """A model and its prices, of which later ones win. `names` or `pattern` identify it."""
-
-    prices: list[Price]
-    names: list[str] = []
-    pattern: str = ""
-    window: int | None = None
-
-    def goes_by(self, name: str) -> bool:
-        return name in self.names or bool(self.pattern and re.search(self.pattern, name))
-
-
-class Seller(msgspec.Struct, omit_defaults=True):
-    """A service whose URL matches `address`. It also sells the models of those it `resells`."""
-
-    address: str
-    models: list[PricedModel]
-    resells: list[str] = []
-
-
-class PriceList(msgspec.Struct):
-    source: str
-    licence: str
-    sellers: dict[str, Seller]
+    url: str
+    name: str
 
 
 def price_doubles_at(rates: list[Rate]) -> int | None:
@@ -87,32 +58,40 @@ def cost_of(usage: Usage, rates: list[Rate], *, cached_for_an_hour: bool = False
     ) / 1e6
 
 
-async def ask_price_list(api_url: str, model_id: str) -> Listed:
-    return await asyncio.to_thread(read_price_list, api_url, model_id)
+def offers_of(model: Model) -> list[Offer]:
+    """List where the price list may have the model: at its server, and then at its maker's."""
+    preset = PRESETS.get(model.provider)
+    if preset and preset.base_url == model.base_url and is_loopback(model.base_url):
+        return []  # A local model may borrow a closed one's name.
+    offers = []
+    if model.base_url.startswith("https") and not is_loopback(model.base_url):
+        # The list knows Bedrock by its older address.
+        url = _BEDROCK_MANTLE.sub(r"bedrock-runtime.\1.amazonaws.com", shown_url(model.base_url))
+        offers.append(Offer(url, model.id))
+    name = _WRAPPING.sub("", model.id.lower())
+    makers = (PRESETS[maker] for maker in _MAKERS_OF_CLOSED_MODELS)
+    return offers + [Offer(m.base_url, name) for m in makers if name.startswith(m.families)]
 
 
-def read_price_list(api_url: str, model_id: str, moment: datetime | None = None) -> Listed:
-    models = _models_sold_at(api_url)
-    name = model_id.lower()
-    for spelling in (name, _COMPACT_DATE.sub(r"-\1-\2-\3", name)):
-        if model := next((each for each in models if each.goes_by(spelling)), None):
-            now = moment or datetime.now(UTC)
-            in_force = [price for price in model.prices if price.holds_at(now)]
-            return Listed((in_force[-1] if in_force else model.prices[0]).rates, model.window)
+async def ask_price_list(offers: list[Offer]) -> Listed:
+    """Find the model's record, or else that of the version before it."""
+    return await asyncio.to_thread(lambda: _or_predecessor(read_price_list(offers), offers))
+
+
+def read_price_list(offers: list[Offer], moment: datetime | None = None) -> Listed:
+    for url, name in offers:
+        models = models_sold_at(url)
+        for spelling in (name.lower(), _COMPACT_DATE.sub(r"-\1-\2-\3", name.lower())):
+            if model := next((each for each in models if each.match.fits(spelling)), None):
+                return Listed(model.rates_at(moment or datetime.now(UTC)), model.context_window)
     return Listed()
 
 
-def _models_sold_at(api_url: str) -> list[PricedModel]:
-    sellers = _price_list().sellers
-    for seller in sellers.values():
-        if re.match(seller.address, api_url):
-            resold = [model for name in seller.resells for model in sellers[name].models]
-            return [*seller.models, *resold]
-    return []
-
-
-@functools.cache
-def _price_list() -> PriceList:
-    import gzip
-
-    return msgspec.json.decode(gzip.decompress(PRICE_LIST.read_bytes()), type=PriceList)
+def _or_predecessor(listed: Listed, offers: list[Offer]) -> Listed:
+    for url, name in offers if listed == Listed() else ():
+        known = (model.match.equals or model.id for model in models_sold_at(url))
+        last = newest(other for other in known if line_of(other) == line_of(name))
+        if last and version_of(last) < version_of(name):
+            found = read_price_list([Offer(url, last)])
+            return Listed(found.rates, found.window, last)
+    return listed

@@ -147,6 +147,14 @@ class Server:
         return {}
 
     async def _ask(self, url: str, body: Json | None = None, headers: Json | None = None) -> Json:
+        try:
+            answer = from_json(await self.fetch(url, body, headers))
+        except ValueError:
+            raise ProviderError(f"{shown_url(url)} did not answer with JSON.") from None
+        return answer if isinstance(answer, dict) else {"data": answer}
+
+    async def fetch(self, url: str, body: Json | None = None, headers: Json | None = None) -> bytes:
+        """Get a page, or post `body` to it. Raises `ProviderError`."""
         data = bytearray()
         try:
             async with (
@@ -171,8 +179,4 @@ class Server:
         if not response.is_success:
             failure = failure_of(bytes(data), response.status_code, response.headers)
             raise hide_key(failure, self._model.api_key)
-        try:
-            answer = from_json(bytes(data))
-        except ValueError:
-            raise ProviderError(f"{shown_url(url)} did not answer with JSON.") from None
-        return answer if isinstance(answer, dict) else {"data": answer}
+        return bytes(data)
