@@ -2,6 +2,7 @@ from .agent.create import create_agent as create_agent
 from .config.editor import edit_user_config as edit_user_config
 from .core.adopted import Adopted as Adopted
 from .core.adopted import HelperProfile as HelperProfile
+from .core.adopted import OtherConversation as OtherConversation
 from .core.adopted import ShellHook as ShellHook
 from .core.commands import Command as Command
 from .core.commands import Prompt as Prompt

@@ -75,8 +75,12 @@ class Conversation:
     async def reset(self) -> None:
         await self._change("reset", "reset", lambda: self._go_to(None))
 
-    async def new(self) -> None:
-        await self._change("new", "reset", lambda: self._begin(Tree()))
+    async def new(self, messages: Sequence[Message] = ()) -> None:
+        tree = Tree()
+        for message in messages:
+            check_inside(message)
+            tree.append(message)
+        await self._change("switch" if messages else "new", "reset", lambda: self._begin(tree))
 
     async def fork(self, entry_id: str | None = None) -> None:
         copy = Tree()

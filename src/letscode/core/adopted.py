@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from letscode.core.messages import Message
+
 HookEvent = Literal["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"]
 
 
@@ -61,3 +63,17 @@ class Adopted(Struct, kw_only=True):
     rules: dict[Path, list[str]] = {}
     instructions: Callable[[Path, Path | None], list[Path]] | None = None
     unused: list[str] = []
+
+
+class OtherConversation(Struct, frozen=True, kw_only=True):
+    """A conversation that the program `agent` has saved.
+
+    `id` is what `/resume` takes, and `modified` the time of its last change. `read` returns its
+    messages, oldest first and each with a new id. It runs in a thread, and may raise `OSError`.
+    """
+
+    agent: str
+    id: str
+    title: str
+    modified: float
+    read: Callable[[], list[Message]]

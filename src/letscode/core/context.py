@@ -136,8 +136,8 @@ class Session(Protocol):
     async def reset(self) -> None:
         """Start an empty branch in the same file."""
 
-    async def new(self) -> None:
-        """Switch to a new, empty session."""
+    async def new(self, messages: Sequence[Message] = ()) -> None:
+        """Switch to a new session, which is empty or starts with `messages`."""
 
     async def fork(self, entry_id: str | None = None) -> None:
         """Switch to a new session holding the branch up to `entry_id`, or the current one."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pluggy
 
-from letscode.core.adopted import Adopted
+from letscode.core.adopted import Adopted, OtherConversation
 from letscode.core.context import Context, EndReason, FrontendFactory, RunResult
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
@@ -110,6 +110,15 @@ def letscode_adopted(ctx: Context) -> Adopted | None:
     Fires whenever the plugins for permissions, skills, instructions, shell hooks or helpers look
     for their material. That is often, so keep the answer ready. Return an `Adopted`, and each of
     them uses its part beside letscode's own files.
+    """
+
+
+@hookspec
+def letscode_other_conversations(ctx: Context) -> list[OtherConversation] | None:
+    """All. Offer this project's conversations with another program.
+
+    Fires when `letscode -r` or `/resume` lists sessions, and when memory looks for conversations to
+    search. Return an `OtherConversation` for each, and leave reading it whole to its `read`.
     """
 
 

@@ -19,6 +19,8 @@ try:
 except ImportError:  # pytest loads this module in any project that merely has letscode installed.
     async_fixture = pytest.fixture  # type: ignore[assignment]
 
+_OF_OTHER_PROGRAMS = ("XDG_", "OLLAMA_", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR")
+
 
 @pytest.fixture
 def letscode_home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
@@ -27,7 +29,7 @@ def letscode_home(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     home.mkdir()
     for name in list(os.environ):
         ours = name.startswith("LETSCODE_") and not name.startswith("LETSCODE_LIVE_")
-        if ours or name.startswith(("XDG_", "OLLAMA_")) or name.endswith(("_API_KEY", "_BASE_URL")):
+        if ours or name.startswith(_OF_OTHER_PROGRAMS) or name.endswith(("_API_KEY", "_BASE_URL")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("LETSCODE_STRICT", "1")

@@ -1,5 +1,6 @@
 """Reads in place what was set up for Claude Code, Codex, Cursor, Copilot and opencode."""
 
+import asyncio
 import contextlib
 import os
 from pathlib import Path
@@ -11,6 +12,7 @@ from letscode import (
     CliRegistry,
     Context,
     Finding,
+    OtherConversation,
     UsageError,
     folder_key,
     hookimpl,
@@ -73,6 +75,15 @@ def _enabled(ctx: Context) -> bool:
 @hookimpl
 def letscode_adopted(ctx: Context) -> Adopted | None:
     return ctx.state(_Found).adopted
+
+
+@hookimpl
+async def letscode_other_conversations(ctx: Context) -> list[OtherConversation] | None:
+    if not _enabled(ctx):
+        return None
+    from letscode.builtin.other_agents.conversations.listing import conversations_of
+
+    return await asyncio.to_thread(conversations_of, ctx.settings.project_root)
 
 
 @hookimpl

@@ -6,15 +6,19 @@ import time
 from letscode import (
     CommandRegistry,
     Context,
+    CustomMessage,
     LetscodeError,
+    LLMMessage,
     SessionInfo,
     UsageError,
     hookimpl,
     one_line,
 )
+from letscode.builtin.sessions.other_agents import CarriedOn, carry_on, other_conversations
 
 _MAX_NAME = 100
 _LISTED = 30
+_SHORT_ID = 8
 
 
 class _Launch:
@@ -47,6 +51,12 @@ async def letscode_session_start(ctx: Context) -> None:
             await _pick(ctx)
         except LetscodeError as error:
             ctx.ui.notify(str(error), "warning")
+
+
+@hookimpl
+def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    carried_on = CarriedOn.of(message)
+    return LLMMessage.user(carried_on.text) if carried_on else None
 
 
 async def reset(args: str, ctx: Context) -> str:
@@ -119,26 +129,41 @@ async def resume(args: str, ctx: Context) -> None:
 
 
 async def _pick(ctx: Context) -> None:
-    saved = {info.id: _label(info, ctx) for info in ctx.session.saved()}
-    if not saved:
+    others = {conversation.id: conversation for conversation in await other_conversations(ctx)}
+    rows = [(info.modified, info.id, _label(info, ctx)) for info in ctx.session.saved()]
+    rows += [(c.modified, c.id, f"[{c.agent}] {c.title}") for c in others.values()]
+    if not rows:
         raise LetscodeError("This project has no saved sessions yet.")
+    saved = {
+        id: f"{time.strftime('%Y-%m-%d %H:%M', time.localtime(used))}  {_short(id)}  {label}"
+        for used, id, label in sorted(rows, reverse=True)
+    }
     if not ctx.ui.interactive:
         more = [f"… and {len(saved) - _LISTED:,} older"] if len(saved) > _LISTED else []
         hint = "Nobody is here to pick one. Open it with --session ID or /resume ID."
+        hint += " Another agent's takes /resume ID." if others else ""
         ctx.ui.show("\n".join([*list(saved.values())[:_LISTED], *more, hint]))
     elif chosen := await ctx.ui.select("Resume which session?", saved):
-        await _switch(chosen, ctx)
+        await (carry_on(others[chosen], ctx) if chosen in others else _switch(chosen, ctx))
 
 
 async def _switch(wanted: str, ctx: Context) -> None:
-    await ctx.session.switch(wanted)
-    ctx.ui.notify(f"Resumed {ctx.session.name or _short(ctx.session.id)}.")
+    """Open a session of ours, or else carry on the one conversation of another agent that fits."""
+    try:
+        await ctx.session.switch(wanted)
+    except UsageError:
+        others = await other_conversations(ctx) if len(wanted) >= _SHORT_ID else []
+        fitting = [c for c in others if c.id.startswith(wanted) or c.id.endswith(wanted)]
+        if len(fitting) != 1:
+            raise
+        await carry_on(fitting[0], ctx)
+    else:
+        ctx.ui.notify(f"Resumed {ctx.session.name or _short(ctx.session.id)}.")
 
 
 def _label(info: SessionInfo, ctx: Context) -> str:
-    used = time.strftime("%Y-%m-%d %H:%M", time.localtime(info.modified))
     current = " (current)" if info.id == ctx.session.id else ""
-    return f"{used}  {_short(info.id)}  {info.title}{_place(info, ctx)}{current}"
+    return f"{info.title}{_place(info, ctx)}{current}"
 
 
 def _place(info: SessionInfo, ctx: Context) -> str:
@@ -155,7 +180,7 @@ def _recent_ids(ctx: Context) -> list[str]:
 
 def _short(session_id: str) -> str:
     """Shorten an id to its end, since its start is only the time."""
-    return session_id[-8:]
+    return session_id[-_SHORT_ID:]
 
 
 def _way_back(original: str, ctx: Context) -> str:
