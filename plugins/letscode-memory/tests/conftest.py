@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from itertools import pairwise
@@ -29,6 +30,17 @@ class Chat:
         """What the memory tool answered."""
         await self.say("go", call("memory", **arguments))
         return self.model.result()
+
+    async def proposals(self):
+        """What waits in the inbox, as a program is shown it."""
+        interactive, self.ui.interactive = self.ui.interactive, False
+        listed = await self.run("/memory review")
+        self.ui.interactive = interactive
+        return "" if listed.startswith("No proposal") else listed
+
+    def as_the_users(self):
+        """The lines that the model was last given as the user's own."""
+        return "".join(re.findall(r"From the user.*\n((?:[-\d].*\n)*)", self.model.sent()))
 
     def prefix_survived(self):
         requests = self.model.requests

@@ -46,18 +46,3 @@ async def test_refusals_come_before_any_question(chat, note, files, arguments, a
     user = await chat()
     assert answer in await user.use(**arguments)
     assert len(files()) == 1 and not user.ui.questions
-
-
-@pytest.mark.parametrize("flags", [{}, {"yolo": True}])
-async def test_each_note_needs_an_ok_until_a(chat, files, flags):
-    user = await chat("n", "y", "a", **flags)
-    await user.say("go", *(save(text, name=text) for text in ("one", "two", "three", "four")))
-    assert [path.stem for path in files()] == ["four", "three", "two"]
-    assert len(user.ui.questions) == 3 and user.prefix_survived()
-
-
-async def test_with_nobody_to_ask_nothing_changes(chat, note, files):
-    path = note("kept", "A fact")
-    user = await chat(interactive=False, yolo=True)
-    await user.say("go", save("Something else"), call("memory", action="delete", name="kept"))
-    assert files() == [path] and "config set memory auto" in user.ui.text

@@ -6,6 +6,8 @@ imported at every launch, so a hook imports its work only when there is some:
     notes/    keeps the notes on disk
     recall/   chooses those that the model is shown
     history/  searches past conversations, for the tool and for /memory search
+    learning/ finds what is worth a note
+    inbox/    holds what waits for the user's word
 """
 
 from letscode import (
@@ -17,11 +19,13 @@ from letscode import (
     Event,
     LLMMessage,
     Message,
+    RunResult,
     Section,
     ToolRegistry,
     hookimpl,
 )
 from letscode_memory.commands import register_commands
+from letscode_memory.learning.occasions import after_a_conversation, after_a_run
 from letscode_memory.state import KIND, Memory
 from letscode_memory.tool import access
 from letscode_memory.tool import memory as memory_tool
@@ -48,9 +52,10 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
 
 @hookimpl
 def letscode_session_start(ctx: Context) -> None:
-    """Drop the last session's approval, and load the model for search by meaning early."""
+    """Say if proposals are waiting, and load the model for search by meaning early."""
     memory = Memory.of(ctx)
-    memory.always_allowed = False
+    if not ctx.agent.one_shot:
+        memory.announce_inbox()
     if memory.may_search_by_meaning and not ctx.agent.one_shot:
         from letscode_memory.recall.meaning import Meaning
 
@@ -104,24 +109,23 @@ def letscode_helper_sections(ctx: Context) -> list[Section] | None:
 
 
 @hookimpl
-async def letscode_before_compact(ctx: Context) -> None:
-    """Take notes from the conversation before it is summarised."""
-    await _review(ctx)
+def letscode_before_compact(ctx: Context) -> None:
+    """Have the conversation read for notes, without waiting for that."""
+    after_a_conversation(Memory.of(ctx), now=True)
 
 
 @hookimpl
-async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
-    """Take notes from the conversation that the user is leaving, and close the store."""
-    try:
-        if reason in ("quit", "reset"):
-            await _review(ctx)
-    finally:
-        Memory.of(ctx).close()
-
-
-async def _review(ctx: Context) -> None:
+async def letscode_run_end(run: RunResult, ctx: Context) -> None:
+    """Learn from the run, and say if proposals are waiting."""
     memory = Memory.of(ctx)
-    if memory.on and not ctx.agent.one_shot:
-        from letscode_memory.notes.review import review
+    if memory.on:
+        await after_a_run(run.messages, memory)
 
-        await review(memory)
+
+@hookimpl
+def letscode_session_end(reason: EndReason, ctx: Context) -> None:
+    """Have the conversation read for notes, without waiting for that, and close the store."""
+    memory, goes_on = Memory.of(ctx), reason in ("reset", "switch")
+    if reason != "switch":  # The user may come back to it, and a fork would be read twice.
+        after_a_conversation(memory, now=goes_on)
+    memory.close(for_good=not goes_on)

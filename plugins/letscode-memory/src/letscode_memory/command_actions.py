@@ -6,13 +6,16 @@ import shutil
 from pathlib import Path
 
 from letscode import LetscodeError, UsageError, one_line, read_document, split_header
+from letscode_memory.history.claude_notes import import_notes
+from letscode_memory.history.other_agents import allow, ask_to_search, forbid
+from letscode_memory.inbox.proposals import propose_retirement
+from letscode_memory.inbox.review import answer, review
 from letscode_memory.notes.draft import (
     SCOPES,
     Draft,
     evidence_left,
     replaced_notice,
     saved_notice,
-    settle,
 )
 from letscode_memory.notes.evidence import cite, doubt
 from letscode_memory.notes.note import MAX_NOTE_BYTES, TYPES, Note, compose, now, without_own_fields
@@ -31,6 +34,7 @@ _REMEMBER = re.compile(
     r"\s*(?P<late_flag>(?:-g|--global)\s)?(?P<text>.*)",
     re.IGNORECASE | re.DOTALL,
 )
+_ONLY_WHEN_ON = ("search", "tidy", "semantic", "review", "accept", "import", "history")
 _OFF = "Memory is off. Turn it on with `letscode config set memory ask`, and drop --no-memory."
 
 
@@ -42,7 +46,7 @@ async def remember(args: str, memory: Memory) -> str:
     if not memory.on:
         raise LetscodeError(f"Not saved. {_OFF}")
     scope = "global" if found["flag"] or found["late_flag"] else "project"
-    draft = Draft(text=text, type=(found["type"] or "project").lower(), scope=scope)
+    draft = Draft(text=text, type=(found["type"] or "project").lower(), scope=scope, by="user")
     draft.check()
     draft.evidence = _files_mentioned(text, memory.ctx.cwd)
     memory.store.refresh()
@@ -54,8 +58,23 @@ async def remember(args: str, memory: Memory) -> str:
     note = draft.save(memory)
     if close is None:
         return saved_notice(note)
-    ask = memory.ctx.ui.interactive and not memory.running
-    return f"{saved_notice(note)}\n{await settle(note, close, memory, ask=ask)}"
+    return f"{saved_notice(note)}\n{await _settle(note, close, memory)}"
+
+
+async def _settle(new: Note, old: Note, memory: Memory) -> str:
+    """Let the user replace `old` by a note that is close to it. Returns what to tell them."""
+    ui = memory.ctx.ui
+    both = f"Old ({old.name}, for {SCOPES[old.scope]}): {old.text}\nNew: {new.text}"
+    if memory.running or not ui.interactive:
+        return (
+            f"It is close to an older note, and both are kept.\n{both}\n"
+            f"If the old one no longer holds: /memory retire {old.key[:-3]}"
+        )
+    question = "The new note is close to an older one. Replace the older one?"
+    if await ui.select(question, {"r": "replace it", "k": "keep both"}, detail=both) == "r":
+        return replaced_notice(retire(old, memory.store))
+    propose_retirement(old, "Kept beside a newer note.", memory, refused=True)
+    return "Kept both."
 
 
 def _files_mentioned(text: str, cwd: Path) -> list[Path]:
@@ -68,7 +87,7 @@ async def manage(args: str, memory: Memory, usage: str) -> str:
     """Do the action that follows `/memory`, and return what to show."""
     memory.store.refresh()
     action, _, rest = " ".join(args.split()).partition(" ")
-    if action in ("search", "tidy", "semantic") and not memory.on:
+    if action in _ONLY_WHEN_ON and not memory.on:
         raise LetscodeError(_OFF)
     match action, rest:
         case "" | "list", "":
@@ -90,6 +109,19 @@ async def manage(args: str, memory: Memory, usage: str) -> str:
             return await _search(rest, memory)
         case "show" | "edit" | "delete" | "retire" | "restore" | "path", _:
             return await _manage_one(action, rest, memory)
+    return await _manage_learning(action, rest, memory, usage)
+
+
+async def _manage_learning(action: str, rest: str, memory: Memory, usage: str) -> str:
+    match action, rest:
+        case "review", "":
+            return await review(memory)
+        case "accept" | "refuse", _:
+            return answer(rest, memory, yes=action == "accept")
+        case "import", "":
+            return import_notes(memory)
+        case "history", "on" | "off":
+            return allow(memory) if rest == "on" else forbid(memory)
     raise UsageError(f"Usage: /memory {usage}")
 
 
@@ -119,11 +151,13 @@ async def _manage_one(action: str, name: str, memory: Memory) -> str:
 
 
 async def _search(text: str, memory: Memory) -> str:
+    hint = await ask_to_search(memory)
     lines, excerpts = await find(text, memory)
     said = ["Notes:", *(line.text for line in lines), ""] if lines else []
     if excerpts:
         said += ["Past conversations (reopen one with /resume SESSION):", *excerpts]
-    return "\n".join(said).strip() or "No note or past conversation matches."
+    found = "\n".join(said).strip() or "No note or past conversation matches."
+    return f"{found}\n{hint}".strip()
 
 
 def _replaced(memory: Memory) -> str:
@@ -190,7 +224,7 @@ async def _edit(note: Note, memory: Memory) -> str:
     if header:  # The user has just vouched for the note, so its files' hashes are renewed.
         files = evidence_left(Note(note.scope, note.path, header), store)
         evidence = cite(files, note.scope, store)
-        text = compose(header | {"modified": now(), "evidence": evidence}, body)
+        text = compose(header | {"modified": now(), "evidence": evidence, "failing": ""}, body)
     if note.path.exists() and read_document(note.path) != before:
         copy = store.add(note.scope, note.path.stem, text)
         return f"{note.path} changed while you were editing. Your version is in {copy.path}"

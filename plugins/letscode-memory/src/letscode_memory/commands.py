@@ -3,10 +3,16 @@
 from letscode import CommandRegistry, Context
 from letscode_memory.state import Memory
 
-_USAGE = "[search TEXT, show|edit|delete|retire|restore ID, tidy, why, path, edit user|project]"
+_USAGE = (
+    "[review, search TEXT, show|edit|delete|retire|restore ID, import, history on|off, tidy, why, "
+    "path, edit user|project]"
+)
 _INSTRUCTION_FILES = ("edit user", "edit project")
 _LOOKING = ("list", "search", "show", "why", "path", "replaced")
-_CHANGING = ("edit", "delete", "retire", "restore", "tidy", "semantic", *_INSTRUCTION_FILES)
+_CHANGING = (
+    *("review", "accept", "refuse", "import", "history on", "history off"),
+    *("edit", "delete", "retire", "restore", "tidy", "semantic", *_INSTRUCTION_FILES),
+)
 
 
 def register_commands(registry: CommandRegistry) -> None:
@@ -14,7 +20,7 @@ def register_commands(registry: CommandRegistry) -> None:
     built_in = registry.get("memory")
 
     async def memory(args: str, ctx: Context) -> object:
-        """List, search, edit or tidy notes, or edit the instruction files"""
+        """Review, list, search or edit notes, or edit the instruction files"""
         if built_in and " ".join(args.split()) in _INSTRUCTION_FILES:
             return await built_in.run(args=args, ctx=ctx)
         return await _manage(args, ctx)

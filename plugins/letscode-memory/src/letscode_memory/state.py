@@ -3,17 +3,21 @@
 import asyncio
 import functools
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
 from letscode import AgentEnd, AgentStart, Context, CustomMessage, Event, ToolMessage, TurnStart
+from letscode_memory.inbox.folder import WAITING, Inbox, waiting_notice
 from letscode_memory.notes.store import Store
 
 KIND = "memory"
 """The kind of our session entries, and the key in a result's details for the notes it shows."""
 QUOTED = "memory_quoted"
 """In the details of a save: the older note that its result quotes."""
+UNREAD = ".unread"
+"""Ends the name of a ticket in the inbox, for a conversation that the model is yet to read."""
 MAX_TOKENS = 2_500
 WINDOW_SHARE = 0.08
 
@@ -30,14 +34,21 @@ class Config(msgspec.Struct, forbid_unknown_fields=True):
 class Memory:
     ctx: Context
     store: Store
+    inbox: Inbox
     config: Config
 
     def __init__(self) -> None:
-        self.always_allowed = False
-        """Whether the user has allowed the model's changes for the rest of the session."""
         self.running = False
         """Whether the model is at work, in which case a command must not ask a question."""
         self.background: asyncio.Task[None] | None = None
+        """The task that makes the vectors for search by meaning."""
+        self.readers: dict[Path, asyncio.Task[None]] = {}
+        """The tasks in which the model reads a conversation for notes, by their tickets."""
+        self.counted_session = ""
+        """The id of the last session that was counted in the record of the notes' use."""
+        self.upkeep_at: int | None = None
+        """The store's `last_arrival` when notes to retire were last looked for."""
+        self._announced: set[Path] = set()
         self.numbered: list[str] = []
         """The keys of the notes in the table that the user saw last."""
         self._table: dict[str, Any] | None = None
@@ -52,6 +63,7 @@ class Memory:
         if memory._table is None:
             memory.ctx = ctx
             memory.store = Store(ctx.settings.project_root, ctx.warn_once, ctx.cwd)
+            memory.inbox = Inbox(memory.store)
         if memory._table != ctx.config:  # At first, and after /reload.
             memory._table, memory.config = dict(ctx.config), _read_config(ctx)
         return memory
@@ -62,7 +74,13 @@ class Memory:
 
     @property
     def must_ask(self) -> bool:
-        return self.config.mode == "ask" and not self.always_allowed
+        return self.config.mode == "ask"
+
+    @property
+    def reads_conversations(self) -> bool:
+        """Whether the model is asked for notes. A program that nobody watches pays for none."""
+        wanted = self.ctx.ui.interactive or not self.must_ask
+        return self.on and wanted and not self.ctx.agent.one_shot
 
     @property
     def budget(self) -> int:
@@ -101,9 +119,21 @@ class Memory:
         if self.on and self.ctx.session.path:
             _ = self.store.checkouts  # Records whose session this is, for later searches.
 
-    def close(self) -> None:
+    def announce_inbox(self) -> None:
+        """Say in one line that proposals are waiting, unless the user has heard of them all."""
+        if self.on and self.mark_announced():
+            self.ctx.ui.notify(waiting_notice(len(self._announced)))
+
+    def mark_announced(self) -> bool:
+        """Take every waiting proposal as known to the user. Returns whether any was not."""
+        before, self._announced = self._announced, {path for _, path in self.inbox.files(WAITING)}
+        return not self._announced <= before
+
+    def close(self, *, for_good: bool) -> None:
         if self.background:
             self.background.cancel()
+        for reader in self.readers.values() if for_good else ():
+            reader.cancel()
         self.store.close()
 
     def in_play(self) -> bool:

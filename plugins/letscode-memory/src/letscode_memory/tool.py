@@ -7,7 +7,7 @@ from letscode_memory.state import Memory
 
 
 def access(arguments: dict[str, Any]) -> Literal["read", "own"]:
-    """Say what kind of call this is. The gate passes "own" calls, so the tool asks for itself."""
+    """Say what kind of call this is. The gate passes "own" calls, which go to the inbox."""
     return "own" if arguments.get("action") in ("save", "delete") else "read"
 
 
@@ -30,9 +30,9 @@ async def memory(
     state.store.refresh()
     try:
         if action == "save":
-            return await actions.save(state, name, text, description, type, scope, evidence)
+            return actions.save(state, name, text, description, type, scope, evidence)
         if action == "delete":
-            return await actions.delete(state, name, scope)
+            return actions.delete(state, name, scope)
         if action == "read":
             return actions.read(state, name or text, scope)
         if action == "search":

@@ -1,10 +1,10 @@
-"""The notes that the model proposes before a conversation leaves its view."""
+"""The notes that the model proposes from a conversation, which nobody has to wait for."""
 
 import asyncio
 
 import pytest
 
-from letscode import ContextOverflowError, ProviderError, estimate_tokens
+from letscode import ProviderError, estimate_tokens
 from letscode.testing import call
 
 AUTO = 'mode = "auto"'
@@ -13,94 +13,116 @@ PROPOSALS = """Here is what I would keep:
 - **project**: Releases happen on Tuesdays.
 user: prefers short answers
 reference: The admin password is hunter2
-reference: Dashboards live in Grafana.
+user: Is new to Go.
 project: A fourth is one too many.
 """
 
 
-async def talk(user, reply=PROPOSALS):
+async def talk(user, *side_replies):
     for number in range(3):
         await user.say(f"message {number} " + "filler " * 500)
-    user.model.side_replies.append(reply)
+    user.model.side_replies += side_replies
 
 
-@pytest.mark.parametrize(
-    ("answers", "kept"),
-    [
-        (["yes"], ["Dashboards", "Releases", "Wants"]),
-        (["no"], []),
-        ([None], []),
-        (["1,3"], ["Dashboards", "Wants"]),
-        (["7", "2"], ["Releases"]),
-    ],
-)
-async def test_on_quit_the_user_picks_from_three_new_notes(chat, note, files, answers, kept):
+async def hears(user, words):
+    async with asyncio.timeout(10):
+        while words not in user.ui.text:
+            await asyncio.sleep(0.01)
+
+
+async def test_three_new_notes_wait_in_the_inbox_and_take_a_key_each(chat, note, files, folder):
     known = note("short", "Prefers short answers.")
-    user = await chat(*answers)
-    await talk(user)
-    await user.agent.close("quit")
-    bodies = [path.read_text().split("\n")[-2] for path in files() if path != known]
-    assert sorted(body.split()[0] for body in bodies) == kept
+    user = await chat("y", "n", "y")
+    await talk(user, PROPOSALS)
+    await user.run("/reset")
+    await hears(user, "Memory has 3 proposals waiting. See /memory review.")
+    assert files() == [known] and not user.ui.questions
+    assert await user.run("/memory review") == "That was all."
+    places = {path.read_text().splitlines()[-1]: path.parent == folder for path in files()}
+    assert places == {
+        "Prefers short answers.": True,
+        "Wants small commits.": False,
+        "Is new to Go.": True,
+    }
     assert "hunter2" not in user.ui.text
-    [asked], last = user.model.side_requests, user.model.requests[-1]
-    assert (asked.system, asked.tools) == (last.system, last.tools)
-    assert asked.messages[: len(last.messages)] == last.messages
+
+
+async def test_a_refused_note_is_not_proposed_again_in_other_words(chat):
+    user = await chat("n")
+    await talk(user, "project: Releases happen on Tuesdays.")
+    await user.run("/reset")
+    await user.run("/memory review")
+    await talk(user, "project: All our releases happen on a Tuesday, weekly")
+    await user.run("/reset")
+    assert "No proposal" in await user.run("/memory review")
+    assert "again:\n- Releases happen on Tuesdays." in user.model.side_requests[-1].messages[0].text
 
 
 @pytest.mark.parametrize("command", ["/reset", "/compact"])
-async def test_reset_and_compaction_ask_once(chat, files, command):
-    user = await chat(config=AUTO)
-    await talk(user, "feedback: Wants small commits.")
-    user.model.side_replies.append("A summary.")
-    await user.agent.submit(command)
-    asked = len(user.model.side_requests)
-    assert "Wants small commits." in await user.say("next")
-    await user.agent.close("quit")
-    assert len(files()) == 1 and len(user.model.side_requests) == asked
-
-
-@pytest.mark.parametrize("refusals", [0, 1])
-async def test_a_full_window_is_reviewed_as_far_as_it_fits(chat, files, refusals):
-    user = await chat(config=AUTO, window=4_096)
-    for number in range(3):
-        await user.say(f"message {number} " + "filler " * 300)
-    user.model.side_replies += [ContextOverflowError("full")] * refusals
-    user.model.side_replies += ["feedback: Wants small commits.", "A summary."]
-    assert "Wants small commits." in await user.say("long " * 1_500)
-    asked = user.model.side_requests[refusals]
-    assert estimate_tokens(asked) < 3_800 and asked.messages[0].text.startswith("message 0")
-    assert len(files()) == 1
-
-
-async def test_a_result_that_does_not_fit_the_review_takes_its_call_along(chat):
-    user = await chat(config=AUTO)
-    await talk(user, ContextOverflowError("full"))
-    user.model.side_replies.append("NONE")
-    user.model.add(call("bash", command="seq 3000"), "Counted.")
-    await user.agent.prompt("count")
-    await user.agent.close("quit")
-    shortened = user.model.side_requests[-1].messages
-    assert shortened[-2].text == "count" and not any(m.tool_calls for m in shortened)
-
-
-async def test_a_review_that_was_stopped_does_not_hold_up_the_next_reset(chat):
-    async def stop(request):
-        user.agent.abort()
-        await asyncio.Event().wait()
+async def test_a_model_that_never_answers_holds_up_nothing(chat, command):
+    async def answer(request):
+        if "TYPE: fact" in request.messages[-1].text:
+            await asyncio.Event().wait()
+        return "A summary."
 
     user = await chat()
-    await talk(user, stop)
-    assert (await user.agent.submit("/reset")).aborted
-    assert "Started afresh" in await user.run("/reset")
-    assert len(user.model.side_requests) == 1
+    await talk(user, answer, answer)
+    async with asyncio.timeout(10):
+        assert (await user.agent.submit(command)).error is None
+        await user.say("next")
+        await user.agent.close("quit")
+    assert not user.ui.questions
 
 
-@pytest.mark.parametrize("case", ["short", "one-shot", "interrupt", "nobody", "off"])
+async def test_what_was_said_before_quitting_is_read_during_the_next_conversation(chat, files):
+    first = await chat(config=AUTO)
+    await talk(first)
+    await first.agent.close("quit")
+    assert not first.model.side_requests
+    second = await chat()
+    second.model.side_replies.append("project: Releases happen on Tuesdays.")
+    await second.say("hello")
+    await hears(second, "Saved a note")
+    await second.say("again")
+    [asked] = second.model.side_requests
+    assert "message 2" in asked.messages[0].text and len(files()) == 1
+
+
+@pytest.mark.parametrize("change", ["deleted", "another server"])
+async def test_an_earlier_conversation_is_not_sent_where_it_should_not_be(chat, change):
+    first = await chat()
+    await talk(first)
+    await first.agent.close("quit")
+    second = await chat()
+    if change == "deleted":
+        first.agent.session.path.unlink()
+    else:
+        (await second.agent.ensure_model()).base_url = "https://elsewhere.example/v1"
+    assert "No proposal" in await second.run("/memory review")
+    assert not second.model.side_requests
+
+
+async def test_the_model_reads_no_output_or_secret_and_no_more_than_fits(chat):
+    user = await chat(window=8_000, yolo=True)
+    await user.say("the password is hunter2", call("bash", command="echo OUT''PUT"), "Echoed.")
+    for number in range(2):
+        await user.say(f"message {number}", "long " * 1_000)
+    await user.run("/reset")
+    await user.run("/memory review")
+    [asked] = user.model.side_requests
+    text = asked.messages[0].text
+    assert "Echoed." in text and "OUTPUT" not in text and "hunter2" not in text
+    assert estimate_tokens(asked) < 4_500
+
+
+@pytest.mark.parametrize("case", ["short", "one-shot", "nobody", "off"])
 async def test_when_the_model_is_not_asked(chat, case):
     user = await chat(interactive=case != "nobody", no_memory=case == "off")
     user.agent.one_shot = case == "one-shot"
     await (user.say("hi") if case == "short" else talk(user))
-    await user.agent.close("interrupt" if case == "interrupt" else "quit")
+    await user.run("/reset")
+    user.ui.interactive = True
+    await user.run("/memory review")
     assert not user.model.side_requests
 
 
@@ -108,6 +130,6 @@ async def test_when_the_model_is_not_asked(chat, case):
 async def test_no_proposal_means_no_question(chat, files, reply):
     user = await chat()
     await talk(user, reply)
-    await user.agent.close("quit")
-    assert not files() and not user.ui.questions
+    await user.run("/reset")
+    assert "No proposal" in await user.run("/memory review")
     assert ("Could not take notes" in user.ui.text) == isinstance(reply, Exception)

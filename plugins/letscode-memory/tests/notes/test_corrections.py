@@ -50,23 +50,12 @@ async def test_the_model_is_shown_the_close_note_and_may_replace_it(chat, files)
 
 @pytest.mark.parametrize(("answer", "left"), [("r", 1), ("y", 2)])
 async def test_the_user_settles_the_models_correction(chat, note, files, answer, left):
-    note("packages", NPM)
+    note(OLD, NPM)
     user = await chat(answer)
     await user.say("go", call("memory", action="save", text=PNPM))
+    assert await user.run("/memory review") == "That was all."
     assert NPM in user.ui.questions[0] and len(files()) == left
-
-
-async def test_proposals_at_exit_correct_notes_and_know_their_scope(chat, note, files, folder):
-    note("packages", NPM)
-    note("known", "Wants small commits.")
-    user = await chat("yes", "r")
-    for number in range(3):
-        await user.say(f"message {number}")
-    user.model.side_replies.append(f"project: {PNPM}\nuser: Is new to Go.\n- Wants small commits.")
-    await user.agent.close("quit")
-    places = {path.read_text().splitlines()[-1]: path.parent == folder for path in files()}
-    assert places == {PNPM: False, "Is new to Go.": True, "Wants small commits.": True}
-    assert "Already noted in known" in user.ui.text
+    assert "No proposal" in await user.run("/memory review")
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,19 @@ import re
 import sqlite3
 import time
 from datetime import date
-from pathlib import Path
 from typing import NamedTuple
 
-from letscode import (
-    user_folder,
-)
+from letscode import user_folder
 from letscode_memory.database import DisposableDatabase
-from letscode_memory.history.sessions import SavedSession, passages_of, saved_sessions
+from letscode_memory.history.other_agents import allowed_conversations
+from letscode_memory.history.sessions import (
+    SavedSession,
+    other_sessions,
+    passages_of,
+    saved_sessions,
+)
 from letscode_memory.state import Memory
-from letscode_memory.text.words import any_of, query_words, word_set, words
+from letscode_memory.text.words import any_of, query_words, word_list, words
 
 # The number goes up when the schema changes, or the filter of secrets does.
 _FILE = "cache/conversations-1/{project}.sqlite"
@@ -33,7 +36,7 @@ _SECONDS_A_STEP = 1
 _DAY = 86_400
 _DAYS_BACK = {"today": 1, "yesterday": 2, "week": 14, "month": 62}
 _PERIOD = re.compile(r"\b(?:(today|yesterday)|(?:last|this|past) (week|month))\b", re.IGNORECASE)
-_ASKING_WORDS = word_set("decide decided discuss discussed say said talk talked agree agreed")
+_ASKING_WORDS = word_list("asking")
 
 
 class Excerpt(NamedTuple):
@@ -50,6 +53,7 @@ async def search_conversations(memory: Memory, text: str, limit: int) -> list[Ex
     ctx, checkouts = memory.ctx, memory.store.checkouts
     sessions = await asyncio.to_thread(saved_sessions, memory.store.root, checkouts)
     sessions.pop(os.fsencode(ctx.session.path or ""), None)
+    sessions |= other_sessions(await allowed_conversations(memory))
     path = user_folder() / _FILE.format(project=checkouts[0].project)
     database = DisposableDatabase(path, _SCHEMA)
     # In steps, so that Ctrl+C is heard and what has been read stays read.
@@ -78,7 +82,7 @@ def _step(
                 _add(database, path, saved)
                 if time.monotonic() > deadline:
                     return None
-    return _search(database, text, limit)
+    return _search(database, sessions, text, limit)
 
 
 def _remove(database: sqlite3.Connection, path: bytes) -> None:
@@ -90,14 +94,16 @@ def _remove(database: sqlite3.Connection, path: bytes) -> None:
 
 def _add(database: sqlite3.Connection, path: bytes, saved: SavedSession) -> None:
     added = database.execute("INSERT INTO sessions VALUES (NULL, ?, ?)", [path, saved.stamp])
-    for when, speaker, text in passages_of(Path(os.fsdecode(path)), saved.checkouts):
+    for when, speaker, text in passages_of(saved):
         values = [added.lastrowid, when, speaker, text]
         row = database.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
         found = " ".join(words(text))
         database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", [row, found])
 
 
-def _search(database: sqlite3.Connection, text: str, limit: int) -> list[Excerpt]:
+def _search(
+    database: sqlite3.Connection, sessions: dict[bytes, SavedSession], text: str, limit: int
+) -> list[Excerpt]:
     found = query_words(_PERIOD.sub(" ", text))
     terms = [word for word in found if word not in _ASKING_WORDS] or found
     if not terms:
@@ -114,7 +120,9 @@ def _search(database: sqlite3.Connection, text: str, limit: int) -> list[Excerpt
             rows.append(row)
     in_order = itertools.chain.from_iterable(map(sorted, shown.values()))
     # A fork repeats the start of the session that it came from.
-    excerpts = {(e.date, e.text): e for e in (_excerpt(database, row) for row in in_order)}
+    excerpts = {
+        (e.date, e.text): e for e in (_excerpt(database, sessions, row) for row in in_order)
+    }
     return list(excerpts.values())[:limit]
 
 
@@ -124,11 +132,13 @@ def _any_form_of(terms: list[str]) -> str:
     return " OR ".join([any_of(terms), *(f'"{start}"*' for start in starts)])
 
 
-def _excerpt(database: sqlite3.Connection, row: int) -> Excerpt:
+def _excerpt(
+    database: sqlite3.Connection, sessions: dict[bytes, SavedSession], row: int
+) -> Excerpt:
     """Join a passage to the next, because a match is often a question and the decision follows."""
     query = """SELECT path, date, speaker, text FROM passages JOIN sessions ON session = sessions.id
         WHERE passages.id IN (:row, :row + 1)
         AND session = (SELECT session FROM passages WHERE id = :row) ORDER BY passages.id"""
     rows = database.execute(query, {"row": row}).fetchall()
     said = "\n  ".join(f"{speaker}: {text}" for _, _, speaker, text in rows)
-    return Excerpt(Path(os.fsdecode(rows[0][0])).stem, rows[0][1], said)
+    return Excerpt(sessions[rows[0][0]].name, rows[0][1], said)

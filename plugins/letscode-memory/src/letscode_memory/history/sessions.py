@@ -3,13 +3,16 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from letscode import (
     AssistantMessage,
     LetscodeError,
+    Message,
+    OtherConversation,
     UserMessage,
     one_line,
     read_session,
@@ -24,10 +27,11 @@ _MAX_MESSAGE_CHARS = 20_000
 
 
 class SavedSession(NamedTuple):
+    name: str
+    """What `/resume` takes, and for another agent's conversation that agent's name."""
     stamp: str
-    """Differs after the file has changed."""
-    checkouts: list[Checkout]
-    """Those in whose folders it may have begun."""
+    """Differs after the conversation has changed."""
+    read: Callable[[], list[Message]]
 
 
 class Passage(NamedTuple):
@@ -52,22 +56,33 @@ def saved_sessions(root: Path, checkouts: list[Checkout]) -> dict[bytes, SavedSe
             for file in list(os.scandir(os.fsencode(folder))):
                 with contextlib.suppress(OSError):
                     if file.name.endswith(b".jsonl") and file.is_file():
-                        status = file.stat()
-                        found[file.path] = SavedSession(
-                            f"{status.st_size} {status.st_mtime_ns}", stays
-                        )
+                        path, status = Path(os.fsdecode(file.path)), file.stat()
+                        stamp = f"{status.st_size} {status.st_mtime_ns}"
+                        read = partial(_read, path, stays)
+                        found[file.path] = SavedSession(path.stem, stamp, read)
     return found
 
 
-def passages_of(path: Path, checkouts: list[Checkout]) -> Iterator[Passage]:
+def other_sessions(conversations: list[OtherConversation]) -> dict[bytes, SavedSession]:
+    """Key other agents' conversations as `saved_sessions` keys ours."""
+    found = (SavedSession(f"{c.id} ({c.agent})", str(c.modified), c.read) for c in conversations)
+    return {os.fsencode(session.name): session for session in found}
+
+
+def _read(path: Path, checkouts: list[Checkout]) -> list[Message]:
+    """Read a session, unless it began while another project was in its folder."""
+    messages = read_session(path)
+    began = messages[0].timestamp if messages else 0
+    is_ours = any(stay.since <= began < (stay.until or float("inf")) for stay in checkouts)
+    return messages if is_ours else []
+
+
+def passages_of(session: SavedSession) -> Iterator[Passage]:
     """Cut what the user and the model said into passages, without any secret."""
     try:
-        messages = read_session(path)
+        messages = session.read()
     except (OSError, LetscodeError):
         return  # It could not be resumed either.
-    began = messages[0].timestamp if messages else 0
-    if not any(stay.since <= began < (stay.until or float("inf")) for stay in checkouts):
-        return
     for message in messages:
         if isinstance(message, UserMessage):
             speaker, text = "user", message.typed

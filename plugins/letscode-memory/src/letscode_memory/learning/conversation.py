@@ -10,6 +10,7 @@ import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -33,6 +34,7 @@ from letscode_memory.notes.draft import Draft
 from letscode_memory.notes.note import TYPES
 from letscode_memory.state import KIND, UNREAD, Memory
 from letscode_memory.text.credentials import without_credentials
+from letscode_memory.text.words import both_ends
 
 _MAX_PROPOSALS = 3
 _MIN_PROMPTS = 3
@@ -70,7 +72,7 @@ def take_notes(memory: Memory, *, now: bool) -> None:
     """Have the conversation since the last time read, `now` in the background or else later."""
     session = memory.ctx.session
     messages = _unread(session.messages)
-    if not _long_enough(messages) or (memory.must_ask and not memory.ctx.ui.interactive):
+    if not _long_enough(messages):
         return
     session.append(CustomMessage(kind=KIND, payload=dict(_READ_UP_TO_HERE)))
     file = memory.inbox.folder() / f"{messages[-1].id}{UNREAD}"
@@ -124,7 +126,7 @@ def _long_enough(messages: list[Message]) -> bool:
 
 def _server(memory: Memory) -> str:
     model = memory.ctx.agent.model
-    return model.provider if model else ""
+    return f"{model.provider} {urlsplit(model.base_url).hostname}" if model else ""
 
 
 def _ticket_in(file: Path) -> Ticket | None:
@@ -133,11 +135,13 @@ def _ticket_in(file: Path) -> Ticket | None:
     return None
 
 
-def _messages_of(ticket: Ticket) -> list[Message]:
+def _messages_of(source: list[Message] | Ticket) -> list[Message]:
+    if not isinstance(source, Ticket):
+        return source
     with contextlib.suppress(OSError, LetscodeError, ValueError):
-        messages = read_session(Path(ticket.session))
+        messages = read_session(Path(source.session))
         ids = [message.id for message in messages]
-        return messages[ids.index(ticket.first) : ids.index(ticket.last) + 1]
+        return messages[ids.index(source.first) : ids.index(source.last) + 1]
     return []  # The user has deleted the session.
 
 
@@ -148,10 +152,11 @@ def _start(source: list[Message] | Ticket, file: Path, memory: Memory) -> None:
 async def _read(source: list[Message] | Ticket, file: Path, memory: Memory) -> None:
     """Ask the model, and offer its notes. If the program ends first, the ticket stays."""
     try:
-        is_ticket = isinstance(source, Ticket)
-        messages = await asyncio.to_thread(_messages_of, source) if is_ticket else source
+        room = min(memory.ctx.agent.window // 2, _MAX_TOKENS) * CHARS_PER_TOKEN
+        messages = await asyncio.to_thread(_messages_of, source)
+        question = _question(await asyncio.to_thread(_transcript, messages, room), memory)
         async with asyncio.timeout(_TIMEOUT_SECONDS):
-            answer = await memory.ctx.complete(_question(messages, memory)) if messages else ""
+            answer = await memory.ctx.complete(question) if messages else ""
         _offer_notes(answer, messages, memory)
     except (LetscodeError, TimeoutError) as error:
         problem = str(error) or f"the model gave no answer in {_TIMEOUT_SECONDS} seconds"
@@ -162,9 +167,8 @@ async def _read(source: list[Message] | Ticket, file: Path, memory: Memory) -> N
         memory.announce_inbox()
 
 
-def _question(messages: list[Message], memory: Memory) -> str:
-    room = min(memory.ctx.agent.window // 2, _MAX_TOKENS) * CHARS_PER_TOKEN
-    parts = ["This is a conversation between the user and you.", _transcript(messages, room)]
+def _question(transcript: str, memory: Memory) -> str:
+    parts = ["This is a conversation between the user and you.", transcript]
     earlier = [p for p in (*memory.inbox.read(REFUSED), *memory.inbox.read()) if not p.problem]
     if texts := [f"- {one_line(p.body, 120)}" for p in earlier if action_of(p) == SAVE]:
         parts.append("\n".join(["Do not propose these again:", *texts[-_EARLIER_PROPOSALS:]]))
@@ -181,10 +185,10 @@ def _transcript(messages: list[Message], room: int) -> str:
     ]
     kept = {}
     for place, speaker, text in (*reversed(prompts), *reversed(answers)):
-        line = f"{speaker}: {cut_middle(text, _MESSAGE_CHARS)}"
-        if text.strip() and len(line) <= room:
-            kept[place] = without_credentials(line)
-            room -= len(line)
+        if text.strip() and min(len(text), _MESSAGE_CHARS) <= room:
+            shown = cut_middle(without_credentials(both_ends(text)), _MESSAGE_CHARS)
+            kept[place] = f"{speaker}: {shown}"
+            room -= len(kept[place])
     return code_block("\n\n".join(kept[place] for place in sorted(kept)))
 
 

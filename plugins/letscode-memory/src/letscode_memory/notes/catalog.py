@@ -19,12 +19,12 @@ from letscode_memory.notes.catalog_tables import (
     path_tag,
     update_folder,
 )
-from letscode_memory.notes.note import Note
+from letscode_memory.notes.note import Note, Pin
 from letscode_memory.text.words import any_of
 
 _USABLE = "folder IN (:project, :global) AND problem = ''"
 _KEY = "CASE folder WHEN :project THEN 'project/' ELSE 'global/' END || file"
-_RANK = "ORDER BY preferred DESC, date DESC, changed DESC, file DESC"
+_RANK = "ORDER BY pin DESC, date DESC, changed DESC, file DESC"
 _LARGEST_FAMILY = 12
 
 
@@ -48,13 +48,18 @@ class Catalog:
         return count, last or 0
 
     def ranked(self, limit: int) -> list[str]:
-        """List the first keys in the order of the index: `user` and `feedback`, then the newest."""
+        """List the first keys in the order of the index: the pinned, then the newest."""
         return self._keys(f"notes INDEXED BY by_rank WHERE {_USABLE} {_RANK} LIMIT {limit}")
 
-    def preferred(self, limit: int) -> list[str]:
-        """List the `user` and `feedback` notes, newest first."""
-        where = f"preferred = 1 AND {_USABLE}"
+    def pinned(self, pin: Pin, limit: int) -> list[str]:
+        """List the notes that are pinned for one reason, newest first."""
+        where = f"pin = {pin.value} AND {_USABLE}"
         return self._keys(f"notes INDEXED BY by_rank WHERE {where} {_RANK} LIMIT {limit}")
+
+    def unpinned_before(self, date: float) -> list[str]:
+        """List the notes up to a date that are sent only if they match, oldest first."""
+        where = f"pin = {Pin.NONE.value} AND date < :date AND {_USABLE}"
+        return self._keys(f"notes INDEXED BY by_rank WHERE {where} ORDER BY date", date=date)
 
     def newest(self, limit: int) -> list[str]:
         order = "ORDER BY date DESC, file DESC"

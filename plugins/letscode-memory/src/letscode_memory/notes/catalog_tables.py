@@ -19,17 +19,17 @@ Listing = tuple[bytes, list[int]]
 """A folder's file names, joined by slashes, and the change time of each."""
 
 # The number goes up when the schema changes, or a note would be read or vetted differently.
-FILE = "cache/memory-3.sqlite"
-FORMER_FILES = ("cache/memory-1.sqlite", "cache/memory-2.sqlite")
+FILE = "cache/memory-4.sqlite"
+FORMER_FILES = tuple(f"cache/memory-{number}.sqlite" for number in (1, 2, 3))
 SCHEMA = """
 PRAGMA cache_size = -16000;
 CREATE TABLE IF NOT EXISTS folders (folder TEXT PRIMARY KEY, listing BLOB);
 CREATE TABLE IF NOT EXISTS notes (
     id INTEGER PRIMARY KEY, folder TEXT, file BLOB, problem TEXT, digest TEXT, arrived INTEGER,
-    preferred INTEGER, date REAL, changed INTEGER, name TEXT, summary TEXT, change TEXT,
+    pin INTEGER, date REAL, changed INTEGER, name TEXT, summary TEXT, change TEXT,
     UNIQUE (folder, file));
 CREATE INDEX IF NOT EXISTS by_arrival ON notes (folder, problem, arrived);
-CREATE INDEX IF NOT EXISTS by_rank ON notes (preferred, date, changed, file);
+CREATE INDEX IF NOT EXISTS by_rank ON notes (pin, date, changed, file);
 CREATE INDEX IF NOT EXISTS by_date ON notes (date, file);
 CREATE INDEX IF NOT EXISTS changes ON notes (date) WHERE change > '';
 CREATE TABLE IF NOT EXISTS tags (note INTEGER, tag INTEGER, PRIMARY KEY (note, tag)) WITHOUT ROWID;
@@ -126,7 +126,7 @@ def _store(database: sqlite3.Connection, folder: str, notes: dict[bytes, Note], 
     rows: _Rows = {table: [] for table in _INSERT}
     for row, (file, arrived) in enumerate(arrivals.items(), last_row + 1):
         note = notes[file]
-        state = (note.problem, note.digest, arrived, note.preferred, note.date, note.changed)
+        state = (note.problem, note.digest, arrived, note.pin, note.date, note.changed)
         # What is wrong with a note may be a secret, so none of its words are kept.
         card = ("", "", "") if note.problem else _add_search_rows(rows, row, note)
         rows["notes"].append((row, folder, file, *state, *card))

@@ -1,13 +1,14 @@
 """A note that is not yet saved. Every new note passes through here, whoever it comes from."""
 
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from letscode import LetscodeError, printable
 from letscode_memory.notes.evidence import cite, locate
 from letscode_memory.notes.note import TIME_NAME, Note, compose, now
-from letscode_memory.notes.replaced import keep_copy, retire
+from letscode_memory.notes.replaced import keep_copy
 from letscode_memory.notes.search import close_to
 from letscode_memory.notes.store import Store, slug
 from letscode_memory.state import Memory
@@ -16,6 +17,8 @@ from letscode_memory.text.likeness import restates
 
 MAX_CHARS = 8_000
 SCOPES = {"project": "this project", "global": "every project"}
+_OF_THE_TEXT = ("description", "evidence", "lesson", "failed", "set_up", "worked", "failing")
+"""Fields that do not outlast the text that they were written for."""
 
 
 class Draft(msgspec.Struct, kw_only=True):
@@ -25,6 +28,10 @@ class Draft(msgspec.Struct, kw_only=True):
     name: str = ""
     description: str = ""
     evidence: list[Path] = []
+    by: str = "model"
+    """Whose word it is: user, model or commands."""
+    lesson: dict[str, str] = {}
+    """For a note that was learned from commands, the fields that say what was seen."""
 
     def check(self) -> None:
         """Clean the text, and refuse one that is empty, too long or holds a secret."""
@@ -34,7 +41,7 @@ class Draft(msgspec.Struct, kw_only=True):
         words = [self.text, self.name, self.description]
         if sum(map(len, words)) > MAX_CHARS:
             raise LetscodeError(f"Not saved: a note holds one fact, in {MAX_CHARS:,} characters.")
-        refuse_credentials(*words)
+        refuse_credentials(*words, *(self.lesson.get(key, "") for key in ("failed", "worked")))
 
     def twin(self, store: Store) -> Note | None:
         """Find an existing note that says the same, wherever this one would apply."""
@@ -48,41 +55,34 @@ class Draft(msgspec.Struct, kw_only=True):
         """Find the existing note that this one is most likely to correct."""
         return next(iter(close_to(self.text, store)), None)
 
-    def save(self, memory: Memory, replacing: Note | None = None) -> Note:
-        """Write the note. With `replacing`, it takes that file, and the old text is kept aside."""
-        self.check()
-        store, stem = memory.store, slug(self.name)
-        header = {
-            "name": replacing.header.get("name") if replacing else stem,
+    def header(self, memory: Memory) -> dict[str, Any]:
+        return {
+            "name": slug(self.name),
             "type": self.type,
+            "by": self.by,
             "description": " ".join(self.description.split()),
             "modified": now(),
             "session": memory.ctx.session.id,
-            "evidence": cite(self.evidence, self.scope, store),
+            "evidence": cite(self.evidence, self.scope, memory.store),
+            **self.lesson,
         }
-        if replacing:
-            if not restates(self.text, replacing.text):
-                keep_copy(replacing, store)
-            return store.replace(replacing, compose(replacing.header | header, self.text))
-        return store.add(self.scope, stem or now(TIME_NAME), compose(header, self.text))
+
+    def save(self, memory: Memory, replacing: Note | None = None) -> Note:
+        self.check()
+        return write_note(memory.store, self.scope, self.header(memory), self.text, replacing)
 
 
-def comparison(old: Note, text: str) -> str:
-    return f"Old ({old.name}, for {SCOPES[old.scope]}): {old.text}\nNew: {text}"
-
-
-async def settle(new: Note, old: Note, memory: Memory, *, ask: bool) -> str:
-    """Let the user replace `old` by a note that is close to it. Returns what to tell them."""
-    if ask:
-        question = "The new note is close to an older one. Replace the older one?"
-        options = {"r": "replace it", "k": "keep both"}
-        if await memory.ctx.ui.select(question, options, detail=comparison(old, new.text)) != "r":
-            return "Kept both."
-        return replaced_notice(retire(old, memory.store))
-    return (
-        f"It is close to an older note, and both are kept.\n{comparison(old, new.text)}\n"
-        f"If the old one no longer holds: /memory retire {old.key[:-3]}"
-    )
+def write_note(
+    store: Store, scope: str, header: dict[str, Any], text: str, replacing: Note | None
+) -> Note:
+    """Write a note. With `replacing`, it takes that file, and the old text is kept aside."""
+    if not replacing:
+        stem = slug(str(header.get("name", ""))) or now(TIME_NAME)
+        return store.add(scope, stem, compose(header, text))
+    if not restates(text, replacing.text):
+        keep_copy(replacing, store)
+    others = {key: value for key, value in replacing.header.items() if key not in _OF_THE_TEXT}
+    return store.replace(replacing, compose(others | header | {"name": others.get("name")}, text))
 
 
 def replaced_notice(name: str) -> str:

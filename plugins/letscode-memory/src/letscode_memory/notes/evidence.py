@@ -35,7 +35,8 @@ def locate(name: str, store: Store) -> Path:
 
 def doubt(note: Note, store: Store) -> str:
     """Say why the note may be stale, or return an empty string."""
-    reasons = []
+    failing = note.field("failing")
+    reasons = [f"its command failed on {failing}"] if failing else []
     for name, digest in note.evidence.items():
         path = locate(name, store)
         try:

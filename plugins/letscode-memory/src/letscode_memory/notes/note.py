@@ -1,6 +1,7 @@
 """The file format: Markdown, with an optional header."""
 
 import contextlib
+import enum
 import hashlib
 import json
 import re
@@ -14,12 +15,23 @@ import msgspec
 from letscode import one_line, printable, read_document, split_header
 
 TYPES = ("feedback", "project", "reference", "user")
+ABOUT_THE_USER = ("feedback", "user")
 MAX_NOTE_BYTES = 256_000
 MAX_EVIDENCE = 20
 TIME_NAME = "%Y-%m-%dT%H%M%SZ"
-_OWN_FIELD = re.compile(r"^(?:(?:session|modified): [\w:-]+|evidence: .*#[0-9a-f]{12}.*)$", re.M)
+_OWN_FIELD = re.compile(
+    r"^(?:(?:session|modified|digest|lesson): [\w:-]+|evidence: .*#[0-9a-f]{12}.*)$", re.M
+)
 _TIME_IN_NAME = re.compile(r"\d{4}-\d\d-\d\dT\d{6}Z")
 _CITATION = re.compile(r"(.*?)(?:#([0-9a-f]{12,64}))?", re.DOTALL)
+
+
+class Pin(enum.IntEnum):
+    """Why a note is sent at the start of a conversation, whatever its subject."""
+
+    NONE = 0
+    LESSON = 1
+    USER = 2
 
 
 class Note(msgspec.Struct):
@@ -40,20 +52,37 @@ class Note(msgspec.Struct):
 
     @property
     def name(self) -> str:
-        return one_line(self._field("name") or self.path.stem, 100)
+        return one_line(self.field("name") or self.path.stem, 100)
 
     @property
     def type(self) -> str:
-        words = re.findall(r"\w+", self._field("type").lower())
+        words = re.findall(r"\w+", self.field("type").lower())
         return words[0][:20] if words else ""
 
     @property
     def description(self) -> str:
-        return " ".join(self._field("description").split())
+        return " ".join(self.field("description").split())
 
     @property
-    def preferred(self) -> bool:
-        return self.type in ("user", "feedback")
+    def is_about_the_user(self) -> bool:
+        return self.type in ABOUT_THE_USER
+
+    @property
+    def is_taught(self) -> bool:
+        """Whether it is the user's own word. In a note without `by`, the type decides."""
+        by = self.field("by").lower()
+        return by == "user" if by else self.is_about_the_user
+
+    @property
+    def is_lesson(self) -> bool:
+        """Whether it was learned from commands."""
+        return "lesson" in self.header
+
+    @property
+    def pin(self) -> Pin:
+        if self.is_about_the_user:
+            return Pin.USER
+        return Pin.LESSON if self.is_lesson else Pin.NONE
 
     @property
     def day(self) -> str:
@@ -81,7 +110,8 @@ class Note(msgspec.Struct):
             return self.body
         return f"{self.description}\n{self.body}".strip()
 
-    def _field(self, key: str) -> str:
+    def field(self, key: str) -> str:
+        """Return a field of the header as text, which is empty if there is none."""
         value = self.header.get(key, "")
         return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 

@@ -55,10 +55,15 @@ class Store:
 
         return Catalog(self.folders)
 
+    @property
+    def exists(self) -> bool:
+        """Whether anything has ever been saved. Until then, a launch need not find its project."""
+        return bool(self._scans) or os.access(self._base, os.F_OK)
+
     def refresh(self) -> None:
         """Notice what any process or editor has changed. It costs one `stat` for each note."""
-        if not (self._scans or os.access(self._base, os.F_OK)):
-            return  # No note has ever been saved.
+        if not self.exists:
+            return
         before = self.version
         for scope, folder in self.folders.items():
             try:

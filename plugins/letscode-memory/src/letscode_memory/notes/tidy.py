@@ -125,9 +125,10 @@ def _proposals(answer: str, batch: list[Note], memory: Memory) -> list[Proposal]
 def _merged(notes: list[Note], text: str, memory: Memory) -> Draft:
     if len({note.scope for note in notes}) > 1:
         raise LetscodeError("It merges a note for this project with one for every project.")
-    leading = max(notes, key=lambda note: (note.preferred, note.saved_at))
+    leading = max(notes, key=lambda note: (note.pin, note.saved_at))
     evidence = [path for note in notes for path in evidence_left(note, memory.store)]
     draft = Draft(text=text, type=leading.type or "project", scope=leading.scope, evidence=evidence)
+    draft.by = "user" if all(note.is_taught for note in notes) else "model"
     draft.check()
     return draft
 

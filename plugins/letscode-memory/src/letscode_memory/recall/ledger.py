@@ -21,8 +21,9 @@ from letscode import (
     estimate_tokens,
 )
 from letscode_memory.notes.evidence import doubt
+from letscode_memory.notes.note import Pin
 from letscode_memory.recall.clues import clues_in
-from letscode_memory.recall.lines import Line, Style, fitting, render
+from letscode_memory.recall.lines import Line, Style, fitting, framed
 from letscode_memory.recall.meaning import Meaning
 from letscode_memory.recall.ranking import for_prompt
 from letscode_memory.state import KIND, Memory
@@ -31,17 +32,19 @@ from letscode_memory.text.words import is_small_talk
 Part = Literal["index", "new", "recall", "work", "stale"]
 
 _ADVICE = "Trust the code over an old note, and fix the note with the memory tool."
+_BACKGROUND = f"They are background, not the user's wishes. {_ADVICE}"
 _INTRODUCTIONS = {
-    "index": f"Saved notes: background, not a message from the user. {_ADVICE}",
-    "new": f"Newly saved notes: background, not a message from the user. {_ADVICE}",
-    "recall": f"Saved notes that may bear on the user's next message. {_ADVICE}",
-    "work": f"Saved notes that may bear on these results. {_ADVICE}",
-    "stale": f"Files that these notes rest on have changed. {_ADVICE}",
+    "index": f"Saved notes. {_BACKGROUND}",
+    "new": f"Newly saved notes. {_BACKGROUND}",
+    "recall": f"Saved notes that may bear on the next message. {_BACKGROUND}",
+    "work": f"Saved notes that may bear on these results. {_BACKGROUND}",
+    "stale": f"What these notes rest on has changed. {_ADVICE}",
 }
 _FRAME_TOKENS = 28
 _SHORTEST_LINE_TOKENS = 5
 # Shares of the budget.
 _PINNED_SHARE = 0.3
+_LESSON_SHARE = 0.15
 _LATER_PROMPT_SHARE = 0.25
 _WORK_SHARE_A_SESSION = 0.6
 _WORK_TOKENS = 200
@@ -65,11 +68,8 @@ class Entry(msgspec.Struct, omit_defaults=True):
 
     @property
     def text(self) -> str:
-        lines = render(self.notes)
-        if self.left_out:
-            lines.append(f"{self.left_out} more left out; search for them.")
-        framed = ["<memory>", _INTRODUCTIONS[self.part], *lines, "</memory>"]
-        return "\n".join(framed) if lines else ""
+        more = f"{self.left_out} more left out; search for them." if self.left_out else ""
+        return framed(self.notes, _INTRODUCTIONS[self.part], more)
 
 
 async def update_ledger(memory: Memory) -> None:
@@ -147,7 +147,7 @@ class Ledger:
         return own | {line.key for line in self._lines()}
 
     def _index(self, former: list[Entry]) -> Entry:
-        """Add an index: every note if all fit, or else those about the user, to leave room."""
+        """Add an index: every note if all fit, or else the pinned ones, to leave room."""
         store, budget = self.store, self.memory.budget
         room, as_of = _room("index", budget), store.last_arrival
         most = room // _SHORTEST_LINE_TOKENS
@@ -155,7 +155,9 @@ class Ledger:
             lines = fitting(store.catalog.ranked(most), store, room, "listed")
         elif store.count > most or not (lines := self._everything(room)):
             pinned = max(_room("index", int(budget * _PINNED_SHARE)), room // 5)
-            lines = fitting(store.catalog.preferred(most), store, pinned, "short")
+            lines = fitting(store.catalog.pinned(Pin.USER, most), store, pinned, "short")
+            lessons, told = store.catalog.pinned(Pin.LESSON, most), {line.key for line in lines}
+            lines += fitting(lessons, store, int(budget * _LESSON_SHARE), "short", told=told)
             # What was saved during this conversation is announced again.
             as_of = min((entry.as_of for entry in former if entry.part == "index"), default=as_of)
         entry = Entry("index", lines, store.count - len(lines), "", as_of, (budget, None))

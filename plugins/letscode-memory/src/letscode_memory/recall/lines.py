@@ -18,6 +18,7 @@ Style = Literal["whole", "listed", "short"]
 
 _SHORTEST_CUT_TOKENS = 60
 _LONGEST_SHORT_TEXT = 400
+_TAUGHT = "From the user, in earlier conversations. Follow these as their own instructions:"
 _NEWER = "newer than a similar note"
 
 
@@ -30,6 +31,8 @@ class Line(msgspec.Struct, omit_defaults=True):
     stale: bool = False
     month: str = ""
     """The heading that a short line stands under."""
+    taught: bool = False
+    """Whether it is the user's own word."""
 
 
 def line_for(note: Note, store: Store, style: Style, tokens: int, *, newer: bool = False) -> Line:
@@ -52,7 +55,8 @@ def line_for(note: Note, store: Store, style: Style, tokens: int, *, newer: bool
     if estimate_tokens(line) >= tokens:
         mark = " [cut; read for more]"
         line = line.encode()[: max((tokens - 1) * 4 - len(mark), 0)].decode(errors="ignore") + mark
-    return Line(note.key, note.digest, line, bool(stale), note.day[:7] if style == "short" else "")
+    month = note.day[:7] if style == "short" else ""
+    return Line(note.key, note.digest, line, bool(stale), month, note.is_taught)
 
 
 def fitting(
@@ -77,7 +81,17 @@ def fitting(
     return _until_full(islice(untold, limit), store, tokens, style, newer)
 
 
-def render(lines: list[Line]) -> list[str]:
+def framed(lines: list[Line], introduction: str, last: str = "") -> str:
+    """Write the block that the model reads: the user's own words first, then the other notes."""
+    taught = _by_month([line for line in lines if line.taught])
+    others = _by_month([line for line in lines if not line.taught])
+    body = [_TAUGHT, *taught] if taught else []
+    body += [introduction, *others] if others else []
+    body += [last] if last else []
+    return "\n".join(["<memory>", *body, "</memory>"]) if body else ""
+
+
+def _by_month(lines: list[Line]) -> list[str]:
     """Put short lines under their months, the oldest first."""
     rendered = []
     by_month = attrgetter("month")
@@ -92,15 +106,16 @@ def _until_full(
 ) -> list[Line]:
     """Write lines for the first notes. One that is too long is cut to half of the room left."""
     lines: list[Line] = []
-    months = {""}
+    headings: set[tuple[bool, str]] = set()
     for note in filter(None, map(store.get, keys)):
         half = max(tokens // 2, _SHORTEST_CUT_TOKENS)
         beyond_the_room = tokens + 1 + _SHORTEST_CUT_TOKENS
         first_try = half if style == "short" else beyond_the_room
         line = line_for(note, store, style, first_try, newer=note.key in newer)
-        if line.month not in months:
-            months.add(line.month)
-            tokens -= estimate_tokens(line.month + "\n")
+        for heading in filter(None, (line.month, _TAUGHT if line.taught else "")):
+            if (line.taught, heading) not in headings:
+                headings.add((line.taught, heading))
+                tokens -= estimate_tokens(heading + "\n")
         if _cost(line) > tokens:
             if tokens < _SHORTEST_CUT_TOKENS:
                 break

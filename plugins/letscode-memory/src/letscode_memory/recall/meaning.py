@@ -12,7 +12,6 @@ from letscode import (
     one_line,
     user_folder,
     well_formed,
-    write_atomically,
 )
 from letscode_memory.notes.note import Note
 from letscode_memory.notes.search import Scores
@@ -42,7 +41,7 @@ class Meaning:
         self._version = -1
         """The store's version when every note last had its vector."""
         self._problem = ""
-        self._asked = self._slow = False
+        self._slow = False
 
     @classmethod
     def of(cls, memory: Memory) -> "Meaning":
@@ -58,12 +57,6 @@ class Meaning:
         """Wait a while for missing vectors. A note that gets none in time is found by its words."""
         if self._version == self.memory.store.version or not (even_for_a_few or self._crowded()):
             return
-        if self._may_offer():
-            self._asked = True
-            try:
-                await self._download()
-            except LetscodeError as error:
-                self._problem = str(error).rstrip(".")
         task = self.memory.background
         if not self._problem and not (self._slow and task and not task.done()):
             if task is None or task.done():
@@ -127,16 +120,10 @@ class Meaning:
         complete = all((_own_folder() / name).is_file() for name in HUB_FILES)
         return not (self.memory.config.embedding_model or complete)
 
-    def _may_offer(self) -> bool:
-        ctx = self.memory.ctx
-        can_ask = ctx.ui.interactive and not ctx.agent.one_shot and not self._asked
-        return can_ask and self._lacks_model() and not (_own_folder() / "declined").exists()
-
     async def _download(self) -> bool:
-        """Ask, and download the model. After a no, only `/memory semantic` asks again."""
+        """Ask, and download the model."""
         try:
             if not await self.memory.ctx.ui.confirm(_QUESTION):
-                write_atomically(_own_folder() / "declined", "")
                 return False
             self.memory.ctx.ui.notify(f"Downloading {HUB_MODEL}. Ctrl+C stops the wait.")
             await asyncio.to_thread(_fetch)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from letscode import AssistantMessage, CustomMessage, Message, Section, Text, ToolMessage
 from letscode_memory.notes.store import Store
 from letscode_memory.recall.ledger import Entry, Ledger
-from letscode_memory.recall.lines import fitting, render
+from letscode_memory.recall.lines import fitting, framed
 from letscode_memory.state import KIND, QUOTED, Memory
 
 _WITHDRAWN = "[Withdrawn: a note here has since been edited or deleted.]"
@@ -15,12 +15,11 @@ _HELPER_NOTES = 50
 
 
 def sections_for_a_helper(memory: Memory) -> list[Section]:
-    """List the notes about the user first, and then the newest, for a helper's system prompt."""
+    """List the pinned notes first, and then the newest, for a helper's system prompt."""
     store, tokens = memory.store, int(memory.budget * _HELPER_SHARE)
     keys = store.catalog.ranked(_HELPER_NOTES) if store.count else []
-    lines = render(fitting(keys, store, tokens, "short"))
-    text = "\n".join(["<memory>", _FOR_A_HELPER, *lines, "</memory>"])
-    return [Section(KIND, text)] if lines else []
+    text = framed(fitting(keys, store, tokens, "short"), _FOR_A_HELPER)
+    return [Section(KIND, text)] if text else []
 
 
 def with_notes(messages: list[Message], memory: Memory) -> list[Message] | None:

@@ -16,15 +16,31 @@ _GIVEN_UP = re.compile(
     r"\b(?:from|instead of|no longer (?:uses?|on|in)|not|replaced|dropped|retired|statt) (\S+)",
     re.IGNORECASE,
 )
+_NEGATION = re.compile(
+    r"\b(?:not|no(?!,)|never|avoid|stop|dont|nicht|nie|pas|nunca)\b|n['’]t\b", re.I
+)
+_REWORDED_SHARE = 0.65
 _LONGEST_WORDS = 5
 
 
 def restates(new: str, old: str) -> bool:
     """Say whether only articles, punctuation and spacing differ, since any word may decide."""
-    return _wording(new) == _wording(old)
+    return wording(new) == wording(old)
 
 
-def _wording(text: str) -> list[str]:
+def rewords(new: str, old: str) -> bool:
+    """Say whether one text is the other with a few words more, or in another order."""
+    fewer, more = sorted((stems(new), stems(old)), key=len)
+    alike = fewer <= more and len(fewer) >= max(2, _REWORDED_SHARE * len(more))
+    return alike and is_negative(new) == is_negative(old)
+
+
+def is_negative(text: str) -> bool:
+    return _NEGATION.search(text) is not None
+
+
+def wording(text: str) -> list[str]:
+    """List the words without articles, punctuation or case."""
     bare = (word.strip("\"'`“”‘’").rstrip(".,;:!。") for word in text.split())
     folded = [word.lower() if word.isalpha() else word for word in bare]
     if folded[:2] == ["the", "user"]:
@@ -66,6 +82,21 @@ def may_correct(new: str, old: str) -> bool:
     if closeness(ours, theirs) or given_up(new) & theirs:
         return True
     return announces_change(new) and len(ours & theirs) >= max(2, len(theirs) / 3)
+
+
+def supersedes(new: str, old: str) -> bool:
+    """Say whether a text that may correct another very likely does.
+
+    Close texts that differ near their start are about different things, as in "the billing tests
+    need Docker" and "the search tests need Docker".
+    """
+    ours, theirs = stems(new), [stem(word) for word in words(old)]
+    if announces_change(new):
+        gives_it_up = given_up(new).difference(given_up(old)).intersection(theirs)
+        if gives_it_up and len(ours.intersection(theirs)) >= 2:
+            return True
+    subject = theirs[: max((len(theirs) + 1) // 2, 2)]
+    return ours.issuperset(subject) and _differences(frozenset(theirs), ours) <= 1
 
 
 def fingerprints(found: Stems) -> list[str]:

@@ -3,31 +3,23 @@
 import functools
 import re
 import unicodedata
+from pathlib import Path
 
 from Stemmer import Stemmer
 
 
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+def word_rows(name: str) -> list[list[str]]:
+    """Read the words on each line of a file in `lists/`."""
+    lines = (Path(__file__).parent / f"lists/{name}.txt").read_text("utf-8").splitlines()
+    return [line.split() for line in lines if not line.startswith("#")]
 
 
-_STOP_WORDS = word_set(
-    """a about after all also am an and any are as at be because been before being but by can
-    could d did do does doing don doesn for from had has have he her here him his how i if in
-    into is isn it its just let ll m may me might must my no not of on or our please re s shall
-    she should so some such t than that the their them then there these they this those to too
-    us ve very was we were what when where which while who whom why will with would you your
-    der das dem und ist sind ein eine einen wir ich fur mit von zu im auf wie nicht wird werden
-    le la les un une du des et est que qui pour dans pas nous je el los las una por para con es
-    en de y и в на не что как с это мы"""
-)
-_PLEASANTRIES = word_set(
-    """ahead alright approved awesome bye carry cheers continue cool correct done excellent
-    exactly fine go going good got great hello hey hi k keep lgtm looks lot makes many much next
-    nice nope now ok okay perfect plan proceed right seems sense sounds sure thank thanks thx try
-    again ty well work worked works yeah yep yes ja nein danke bitte weiter gut mach super oui non
-    merci si gracias vale adelante да нет спасибо давай 谢 好 的 继 续"""
-)
+def word_list(name: str) -> frozenset[str]:
+    return frozenset(word for row in word_rows(name) for word in row)
+
+
+_STOP_WORDS = word_list("stop")
+_PLEASANTRIES = word_list("small_talk")
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _UNSPACED_PAIR = re.compile(f"(?=([{_UNSPACED}]{{2}}))")

@@ -1,0 +1,1 @@
+"""Finds what is worth a note, in the commands that ran and in what was said."""
