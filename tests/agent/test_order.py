@@ -27,7 +27,7 @@ ORDER = {
         "permissions compaction planning"
     ),
     "prompt_sections": ("permissions instructions skills answer_schema OTHERS base_prompt"),
-    "transform_context": ("compaction OTHERS"),
+    "transform_context": ("compaction OTHERS tools"),
     "on_request": ("checkpoints small_models OTHERS context"),
     "before_tool_call": ("shell_hooks secrets permissions OTHERS checkpoints checks small_models"),
     "before_access": ("secrets permissions OTHERS checkpoints"),

@@ -61,8 +61,9 @@ ENDS = {
     ),
     # What changes most often comes last, where it costs the least of the cached prefix.
     "prompt_sections": Ends(last=("base_prompt",)),
-    # What other plugins put in front must not be taken for old history.
-    "transform_context": Ends(first=("compaction",)),
+    # What other plugins put in front must not be taken for old history. A result may point
+    # only to text that no plugin has taken out.
+    "transform_context": Ends(first=("compaction",), last=("tools",)),
     # `/context` notes the request as it is really sent.
     "on_request": Ends(last=("context",)),
     # Nobody is asked to approve what a shell hook then refuses. Only a call that every gate has
