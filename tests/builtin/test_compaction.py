@@ -134,7 +134,7 @@ async def test_an_oversized_call_or_batch_is_made_to_fit(make_agent):
 async def test_an_overflow_teaches_the_window(make_agent, named, density):
     steps = [call("emit", size=2_000, tag=str(n)) for n in range(30)]
     model = Limited(*steps, real=8_000, named=named, density=density)
-    agent = await make_agent(model, plugins=[Emitter()])
+    agent = await make_agent(model, plugins=[Emitter()], system="Work.")
     assert (await agent.prompt(GOAL)).error is None
     assert GOAL in model.sent() and "TAIL29" in model.sent()
     assert model.refusals <= 3 and len(compactions(agent)) < 20

@@ -142,6 +142,23 @@ def _git_listing(folder: Path) -> bytes:
     return b""
 
 
+def uncommitted_files(root: Path, timeout: float) -> list[str] | None:
+    """List what `git status` would, or give None if git fails or is slow.
+
+    git sees the repository without its config, which could name filters for it to run.
+    """
+    own, shared = git_folders(root)
+    words = ("-c", "core.fileMode=false", "status", "-z", "--no-renames", "--ignore-submodules=all")
+    with contextlib.suppress(OSError, GitError), tempfile.TemporaryDirectory() as view:
+        for name in ("objects", "refs", "packed-refs", "info", "shallow"):
+            Path(view, name).symlink_to(shared / name)
+        Path(view, "HEAD").write_bytes(read_regular_file(own / "HEAD", 10_000))
+        variables = {"GIT_DIR": view, "GIT_INDEX_FILE": str(own / "index")}
+        listed = os.fsdecode(run_git(root, *words, variables=variables, timeout=timeout))
+        return [entry[3:] for entry in listed.split("\0")[:-1]]
+    return None
+
+
 def project_root(cwd: Path) -> Path:
     """Find the nearest folder that holds `.git`, or else give `cwd`."""
     cwd = Path(os.path.realpath(cwd))

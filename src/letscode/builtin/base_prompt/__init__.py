@@ -1,4 +1,4 @@
-"""The base prompt."""
+"""The base prompt, and notes of what has changed since it was made."""
 
 import datetime
 import os
@@ -30,13 +30,25 @@ You are letscode, a coding agent working in the user's terminal.
 - Be brief and honest: say what you changed, what you ran, and what still fails or is untested.
 
 Folder: {folder}
-Platform: {platform}
 Date: {date}"""
+_PRESENCE = {
+    True: "The user is there to answer questions.",
+    False: "Nobody can answer questions: decide for yourself, and say what you assumed.",
+}
 
 
 class BranchSwitch(Record):
     kind = "branch_switch"
     branch: str
+
+
+class Presence(Record):
+    kind = "presence"
+    attended: bool
+
+
+class _Run:
+    begun = False
 
 
 class _Head:
@@ -50,29 +62,44 @@ class _Head:
 def letscode_system_prompt(ctx: Context) -> str:
     # The day the agent started: midnight must not cost the cached prefix.
     today = ctx.state(_today)
-    platform = "macOS" if sys.platform == "darwin" else sys.platform
-    prompt = _PROMPT.format(folder=ctx.cwd, platform=platform, date=today)
+    lines = [_PROMPT.format(folder=ctx.cwd, date=today)]
+    if ctx.agent.local:
+        lines.append(f"Platform: {'macOS' if sys.platform == 'darwin' else sys.platform}")
     if ctx.cwd != ctx.settings.project_root:
-        prompt += f"\nProject root: {ctx.settings.project_root}"
+        lines.append(f"Project root: {ctx.settings.project_root}")
     first = _first_prompt(ctx)
-    branch = first.meta.get("branch") if first else branch_of(ctx.agent)
-    return f"{prompt}\nGit branch at start: {branch}" if branch else prompt
+    start = first.meta if first else {"branch": branch_of(ctx.agent)}
+    if branch := start.get("branch"):
+        lines.append(f"Git branch at start: {branch}")
+    if found := start.get("orientation"):
+        lines += [
+            f"\nWhen this conversation began:\n{found}",
+            _PRESENCE[bool(start.get("attended"))],
+        ]
+    return "\n".join(lines)
 
 
 @hookimpl
-def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | None:
-    """The first prompt keeps the branch, so that a later switch does not cost the cached prefix."""
-    if _first_prompt(ctx) is None and (branch := branch_of(ctx.agent)):
-        return replace(message, meta=message.meta | {"branch": branch})
-    return None
+async def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | None:
+    """Store how things stand with the first prompt, so that no change costs the cached prefix."""
+    if _first_prompt(ctx) is not None:
+        return None
+    start: dict[str, object] = {"branch": branch} if (branch := branch_of(ctx.agent)) else {}
+    if not ctx.settings.no_tools and ctx.settings.flags.get("system") is None:
+        from letscode.builtin.base_prompt.orientation import orientation
+
+        start |= {"orientation": await orientation(ctx), "attended": ctx.ui.interactive}
+    return replace(message, meta=message.meta | start)
 
 
 @hookimpl
 def letscode_before_request(ctx: Context) -> None:
-    """Tell the model of a switch of branch, since the files that it has read may be others now."""
-    if not _head_was_written(ctx):
-        return
-    told = _branch_last_told(ctx)
+    """Tell the model of a switch of branch, and of a person who has come or gone."""
+    run, attended = ctx.state(_Run), ctx.ui.interactive
+    if not run.begun and _presence_last_told(ctx) == (not attended):
+        ctx.session.append(Presence(attended).entry())
+    run.begun = True
+    told = _head_was_written(ctx) and _branch_last_told(ctx)
     if told and (branch := branch_of(ctx.agent)) and branch != told:
         ctx.session.append(BranchSwitch(branch).entry())
 
@@ -80,10 +107,13 @@ def letscode_before_request(ctx: Context) -> None:
 @hookimpl
 def letscode_run_end(ctx: Context) -> None:
     ctx.state(_Head).written = 0  # The next run may go on from elsewhere in the conversation.
+    ctx.state(_Run).begun = False
 
 
 @hookimpl
 def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    if presence := Presence.of(message):
+        return LLMMessage.user(f"[{_PRESENCE[presence.attended]}]")
     switch = BranchSwitch.of(message)
     return LLMMessage.user(f"[Git is now on {switch.branch}.]") if switch else None
 
@@ -120,6 +150,14 @@ def _branch_last_told(ctx: Context) -> str | None:
             return switch.branch
     first = _first_prompt(ctx)
     return first.meta.get("branch") if first else None
+
+
+def _presence_last_told(ctx: Context) -> bool | None:
+    for message in reversed(ctx.session.messages):
+        if presence := Presence.of(message):
+            return presence.attended
+    first = _first_prompt(ctx)
+    return first.meta.get("attended") if first else None
 
 
 def _today() -> datetime.date:

@@ -6,13 +6,13 @@ import errno
 import fcntl
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 from letscode.core.env import Sandbox
 from letscode.workspace.process.child import ChildProcess
+from letscode.workspace.shell.program import find_bash
 
 _MAX_ARGUMENT_BYTES = 100_000  # Linux refuses a single argument of 128 KiB.
 _PRELUDE = Path(__file__).with_name("prelude.bash")
@@ -77,7 +77,7 @@ async def start_bash(
         raise OSError(errno.EINVAL, "A command cannot hold a NUL character")
     if not cwd.is_dir():
         raise OSError(errno.ENOENT, "The working folder no longer exists", str(cwd))
-    bash = shutil.which("bash") or shutil.which("bash", path=os.defpath)
+    bash = find_bash()
     if bash is None:
         raise OSError(errno.ENOENT, "bash is not installed, or not on PATH")
     on_terminal = os.isatty(sink)
