@@ -67,16 +67,12 @@ async def test_signing_in_widening_and_refreshing(configure, server, person, use
     assert store.stat().st_mode & 0o777 == 0o600 and named_like_a_secret(store)
 
 
-@pytest.mark.parametrize("elsewhere", [False, True])
-async def test_an_issuer_may_have_a_path_but_no_other_origin(configure, server, person, elsewhere):
+async def test_metadata_that_names_another_issuer_is_refused(configure, server, person):
     server.metadata["issuer"] += "/oauth"
-    if elsewhere:
-        server.metadata["token_endpoint"] = f"http://localhost:{server.server_port}/token"
     configure({"s": {"url": f"{server.origin}/mcp"}})
     agent, _, _ = await person()
-    result = await agent.submit("/mcp login s")
-    assert ("different issuer" in (result.error or "")) == elsewhere
-    assert bool(server.grants) != elsewhere
+    assert "different issuer" in (await agent.submit("/mcp login s")).error
+    assert not server.grants
 
 
 def test_adding_signing_in_and_removing_from_the_shell(

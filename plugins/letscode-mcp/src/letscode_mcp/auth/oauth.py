@@ -16,38 +16,6 @@ from letscode_mcp.config.entries import IdentityProvider, OAuth, ServerConfig
 _TOKEN_TYPE = "urn:ietf:params:oauth:token-type"
 
 
-class _Steps(sdk.OAuthSteps):
-    async def discover(self, ctx: sdk.StepContext, /) -> sdk.Discovery:
-        """Also accept a server of 2025-03-26 that is its own issuer, under a path.
-
-        The SDK wants the issuer to be the bare origin, so that no code goes to another party.
-        None can, as long as every endpoint is on the server's own origin.
-        """
-        try:
-            return await super().discover(ctx)
-        except sdk.OAuthError as error:
-            if error.reason != "issuer_mismatch":
-                raise
-            lenient = dataclasses.replace(ctx.settings, skip_issuer_metadata_validation=True)
-            found = await super().discover(dataclasses.replace(ctx, settings=lenient))
-            server = found.authorization_server
-            addresses = (
-                server.issuer,
-                server.authorization_endpoint,
-                server.token_endpoint,
-                server.registration_endpoint,
-                server.revocation_endpoint,
-            )
-            if {_origin(address) for address in addresses if address} != {_origin(ctx.server_url)}:
-                raise
-            return found
-
-
-def _origin(address: str) -> tuple[str, bytes]:
-    url = httpx2.URL(address)
-    return url.scheme, url.netloc
-
-
 def credentials(config: ServerConfig) -> sdk.UserAuth | None:
     """Make what adds the token to requests. It raises when a browser would be needed."""
     if (oauth := config.oauth) is None:
@@ -67,7 +35,6 @@ def credentials(config: ServerConfig) -> sdk.UserAuth | None:
         store=sdk.FileOAuthStore(user_folder() / "mcp", encryption_key=None),
         client_metadata_url=oauth.client_metadata_url or None,
         server_settings=look_up,
-        steps=_Steps(),
     )
     return app.auth(config.url, user_id="local")
 
@@ -86,7 +53,7 @@ async def _settings(config: ServerConfig, oauth: OAuth) -> sdk.ServerSettings:
     issuer, scopes = oauth.issuer, oauth.scopes
     if not issuer:
         asked = sdk.StepContext(server_url=config.url, settings=settings)
-        issuer = (await _Steps().discover(asked)).authorization_server.issuer
+        issuer = (await sdk.OAuthSteps().discover(asked)).authorization_server.issuer
     client = sdk.RegisteredClient(
         issuer=issuer,
         client_id=oauth.client_id,

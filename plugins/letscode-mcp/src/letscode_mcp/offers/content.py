@@ -1,10 +1,13 @@
 """From what a server sends to what a model can be given."""
 
 import base64
-from collections.abc import Iterable
+import contextlib
+import json
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from letscode import MAX_IMAGE_BYTES, Image, Part, Text, image_type
+from letscode import MAX_IMAGE_BYTES, Image, Part, Text, from_json, image_type
 
 MAX_CHARS = 100_000
 MAX_IMAGES = 10
@@ -30,6 +33,29 @@ def from_resource(resource: Any) -> Part:
     if hasattr(resource, "text"):
         return Text(resource.text)
     return _from_base64(resource.blob, resource.mime_type or "binary data")
+
+
+def with_structured(parts: list[Part], structured: Any) -> list[Part]:
+    """Add a tool's structured result, unless the text already has every value in it."""
+    if structured is None:
+        return parts
+    told: set[str] = set()
+    for text in (part.text for part in parts if isinstance(part, Text)):
+        told.update(_words(text))
+        with contextlib.suppress(ValueError):  # JSON's escapes hide words.
+            told.update(_words(from_json(text)))
+    if told and told.issuperset(_words(structured)):
+        return parts
+    return [*parts, Text(json.dumps(structured, ensure_ascii=False))]
+
+
+def _words(value: Any) -> Iterator[str]:
+    """Yield the words of a text, or of all the values in decoded JSON."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _words(item)
+    elif value is not None:
+        yield from re.findall(r"\w+", str(value).lower())
 
 
 def within_limits(parts: Iterable[Part], window: int) -> list[Part]:

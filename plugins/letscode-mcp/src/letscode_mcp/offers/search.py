@@ -99,7 +99,7 @@ def _checked(given: dict[str, Any], tools: Mapping[str, Tool]) -> dict[str, Any]
             arguments = None
     if not isinstance(arguments, dict) or given.keys() - {"name", "arguments"}:
         raise ToolError("Give `name`, and the tool's own arguments as one object in `arguments`.")
-    return {"name": name, "arguments": arguments}
+    return {"name": name, "arguments": tools[name].check(arguments)}
 
 
 def _describe(query: str, tools: Mapping[str, Tool], room: int) -> str:

@@ -1,12 +1,14 @@
 """A server's tools as letscode's."""
 
+import functools
 import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from letscode import Context, Effects, Text, Tool, ToolResult, one_line
+from letscode import Context, Effects, Tool, ToolResult, one_line
 from letscode_mcp.client.server import Server
 from letscode_mcp.offers import content
+from letscode_mcp.offers.arguments import decoded
 from letscode_mcp.offers.names import plain, unique
 
 if TYPE_CHECKING:
@@ -52,8 +54,7 @@ def _tool(name: str, server: Server, listed: "types.Tool") -> Tool:
             lambda link: link.client.call_tool(listed.name, arguments, progress_callback=report)
         )
         parts = [content.from_block(block) for block in result.content]
-        if not parts and result.structured_content is not None:
-            parts = [Text(json.dumps(result.structured_content, ensure_ascii=False))]
+        parts = content.with_structured(parts, result.structured_content)
         return ToolResult(content.within_limits(parts, ctx.agent.window), bool(result.is_error))
 
     schema = {key: value for key, value in listed.input_schema.items() if key != "$schema"}
@@ -63,6 +64,7 @@ def _tool(name: str, server: Server, listed: "types.Tool") -> Tool:
         # Some providers refuse an object that has no `properties`.
         parameters=schema | {"type": "object", "properties": schema.get("properties") or {}},
         run=run,
+        check=functools.partial(decoded, schema),
         access="read" if listed.annotations and listed.annotations.read_only_hint else "external",
         effects=lambda arguments: Effects(subject=subject_of(arguments)),
     )
