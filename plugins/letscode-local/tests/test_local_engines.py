@@ -3,14 +3,17 @@ import json
 import shlex
 import shutil
 import struct
+import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 
 from letscode import ContextOverflowError, LLMMessage, Request, Sampling
 from letscode.testing import RecordingUI
 from letscode_local import machine, prompt_reader
+from letscode_local.engines import gate
 from letscode_local.engines.gguf import read_header
 from tests.support import put, until
 
@@ -69,6 +72,8 @@ def llama_server(starts, monkeypatch):
 @pytest.fixture
 def ollama(llama_server, monkeypatch):
     """Call it for the requests so far."""
+    if subprocess.run([sys.executable, "-IS", gate.__file__], capture_output=True).returncode:
+        pytest.skip("Ollama needs a network namespace, which this system refuses")
     fake = shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("fake_ollama.py"))])
     install("ollama/bin/ollama", f"#!/bin/sh\nexec {fake}\n")
     monkeypatch.setenv("REAL_HOME", str(Path.home()))
@@ -93,6 +98,22 @@ async def test_ollama_gets_the_files_own_template_and_its_calls_are_run(ollama, 
     assert '{"path": "é<.txt"}</s><tool>' in second["prompt"] and "seven" in second["prompt"]
     facts = agent.model.facts
     assert (agent.window, facts.parameters, facts.tools) == (8192, 9 * 10**9, True)
+
+
+async def test_ollama_answers_only_those_with_the_key(ollama, launch):
+    model = await (await launch(unattended(), local=True, model=gguf())).ensure_model()
+    url = model.base_url.replace("/v1", "/api/generate")
+    async with httpx.AsyncClient(trust_env=False) as client:
+        for key, status in (("", 401), ("Bearer wrong", 401), (f"Bearer {model.api_key}", 200)):
+            answer = await client.post(url, json={}, headers={"Authorization": key})
+            assert answer.status_code == status
+
+
+async def test_without_a_private_network_llama_cpp_runs(ollama, llama_server, launch, monkeypatch):
+    install("llama.cpp/bin/llama-server", llama_server)
+    monkeypatch.setattr("letscode_local.engines.ollama._GATE", [sys.executable, "-c", "exit(1)"])
+    model = await (await launch(ui := unattended(), local=True, model=gguf())).ensure_model()
+    assert model.facts.server == "llamacpp" and "no private network" in ui.text
 
 
 async def test_ollama_takes_a_schema_and_reports_an_overflow(ollama, launch):

@@ -2,12 +2,15 @@
 
 Releases that carry no llama-server cannot apply a GGUF file's chat template, so it is applied
 here. Their store gets a link to the file, because `ollama create` would copy it.
+Ollama has no keys, so it runs behind `gate.py`.
 """
 
 import hashlib
 import json
 import os
 import re
+import subprocess
+import sys
 from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
@@ -33,6 +36,7 @@ from letscode import (
     to_json,
     write_atomically,
 )
+from letscode_local.engines import gate
 from letscode_local.engines.gguf import read_header
 from letscode_local.engines.protocol import (
     HOST,
@@ -45,6 +49,7 @@ from letscode_local.engines.protocol import (
 from letscode_local.engines.template import ChatTemplate
 
 _NAME = "local"
+_GATE = [sys.executable, "-IS", gate.__file__]
 _OPEN_REASONING = re.compile(r"(<think>|\[THINK\]|<\|channel>thought)\s*\Z")
 # llama.cpp's defaults. Ollama's own penalise repetition, which spoils code.
 _SAMPLING = {"temperature": 0.8, "top_k": 40, "top_p": 0.95, "min_p": 0.05, "repeat_penalty": 1.0}
@@ -65,6 +70,8 @@ class Ollama:
             self._template = ChatTemplate(header)
         except ValueError as error:
             raise UnsuitedError(str(error)) from None
+        if subprocess.run(_GATE, capture_output=True).returncode:
+            raise UnsuitedError("this system allows it no private network, so anyone could use it")
         self._parameters = header.parameters
         self._window = min(window, header.trained_window or window)
         advised = {
@@ -86,8 +93,9 @@ class Ollama:
             "OLLAMA_NUM_PARALLEL": "1",
             "OLLAMA_KEEP_ALIVE": "-1",
             "OLLAMA_LOAD_TIMEOUT": "15m",
+            gate.KEY_VARIABLE: key,
         }
-        return Launch([str(self._program), "serve"], inherited | own)
+        return Launch([*_GATE, HOST, str(port), str(self._program), "serve"], inherited | own)
 
     async def describe(self, model: Model, client: httpx.AsyncClient) -> bool:
         # A request with no prompt loads the model.
