@@ -15,6 +15,8 @@ import tomlkit
 from letscode.testing import ScriptedModel, ScriptedServer, call
 
 LETSCODE = str(Path(sys.executable).with_name("letscode"))
+SCENARIO = os.environ["MCP_CONFORMANCE_SCENARIO"]
+TOLD = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
 SAMPLES = {"number": 2, "integer": 2, "boolean": True}
 BROWSER = f"""#!/bin/sh
 exec "{sys.executable}" -c 'import sys, urllib.request as r; r.urlopen(sys.argv[1])' "$1"
@@ -23,25 +25,30 @@ exec "{sys.executable}" -c 'import sys, urllib.request as r; r.urlopen(sys.argv[
 
 def oauth_settings():
     """What the server's operator would have told the person beforehand."""
-    scenario = os.environ["MCP_CONFORMANCE_SCENARIO"]
-    told = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
     names = {"private_key_pem": "private_key", "signing_algorithm": "algorithm"}
     wanted = ("client_id", "client_secret", *names)
-    settings = {names.get(key, key): told[key] for key in wanted if key in told}
-    if "client-credentials" in scenario:
+    settings = {names.get(key, key): TOLD[key] for key in wanted if key in TOLD}
+    if "client-credentials" in SCENARIO:
         settings["grant"] = "client_credentials"
-    if "cimd" in scenario:
+    if "cimd" in SCENARIO:
         settings["client_metadata_url"] = "https://conformance-test.local/client-metadata.json"
-    if "idp_id_token" in told:
+    if "idp_id_token" in TOLD:
         settings["identity_provider"] = {
-            "token_url": told["idp_token_endpoint"],
-            "id_token": told["idp_id_token"],
-            "client_id": told["idp_client_id"],
+            "token_url": TOLD["idp_token_endpoint"],
+            "id_token": TOLD["idp_id_token"],
+            "client_id": TOLD["idp_client_id"],
         }
     return settings
 
 
 def call_every_tool(request):
+    if "toolCalls" in TOLD:
+        return [call(f"mcp__suite__{c['name']}", **c["arguments"]) for c in TOLD["toolCalls"]]
+    if SCENARIO == "json-schema-ref-no-deref":
+        return "This server only lists its tools."
+    if SCENARIO == "json-schema-2020-12-preservation":
+        [shown] = (tool.parameters for tool in request.tools if "2020_12" in tool.name)
+        return call("mcp__suite__json_schema_echo", schema=shown)
     calls = []
     for tool in request.tools:
         if tool.name.startswith("mcp__"):
@@ -93,7 +100,9 @@ def main(url, home):
             state = conversation.do("command", text="/mcp")
             if "letscode mcp login" in state:
                 login = [LETSCODE, "mcp", "login", "suite"]
-                subprocess.run(login, **here, stdin=subprocess.DEVNULL, check=True)
+                if subprocess.run(login, **here, stdin=subprocess.DEVNULL).returncode:
+                    # It says to sign in again if the server has changed its issuer meanwhile.
+                    subprocess.run(login, **here, stdin=subprocess.DEVNULL, check=True)
                 state = conversation.do("command", text="/mcp restart suite")
             if ": ready" not in state:
                 sys.exit(state)
