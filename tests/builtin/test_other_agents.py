@@ -69,10 +69,10 @@ async def test_a_templates_command_meets_the_rules(run):
 async def test_deny_rules_hold_without_trust_and_odd_ones_are_named_once(run, rule, made):
     put("data/a", "x")
     skill(".claude/skills", "ship-it")
-    settings(name="settings.local.json", permissions={"deny": ["WebSearch", "Bash(", 7, rule]})
+    settings(name="settings.local.json", permissions={"deny": ["WebSearch", 7, rule]})
     await run("go", made)
     assert "Denied" in run.model.result() and run.agent.labels["permissions"] == "auto"
-    assert "WebSearch" in run.ui.text and "Bash(" in run.ui.text
+    assert "WebSearch" in run.ui.text
     await run.agent.close()
     await run("/import")
     assert not run.ui.notices and "WebSearch" in run.ui.shown[0]
@@ -158,13 +158,6 @@ async def test_a_relative_deny_rule_holds_in_the_working_folder(run, base):
     settings(base, permissions={"deny": ["Read(data/**)"]})
     await run("go", call("read", path="data/a"), cwd=folder)
     assert "Denied" in run.model.result()
-
-
-async def test_settings_with_a_comment_are_warned_of_at_every_start(run):
-    put(".claude/settings.json", '// ours\n{"permissions": {"deny": ["Bash"]}}')
-    for _ in range(2):
-        await run("go")
-        assert "do not hold" in run.ui.text and "no comments" in run.ui.text
 
 
 async def test_a_hidden_claude_file_is_named(run):

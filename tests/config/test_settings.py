@@ -30,6 +30,7 @@ def project(letscode_project):
 async def test_precedence(make_agent, user, project, monkeypatch):
     put(user, 'model = "user"\ntimeout = 5\n[x]\na = 1\nb = 1\n')
     put(project, 'model = "project"\n[x]\nb = 2\n')
+    trust.decide(trust.claims_of(project.parents[1], project.parents[1]), True)
     settings = (await make_agent()).settings
     assert (settings.model, settings.timeout, settings.tables) == (
         "project",

@@ -223,6 +223,41 @@ async def test_without_a_key_the_editor_is_told_to_sign_in(launch):
         assert await editor.say(session, "hello") == "end_turn"
 
 
+@pytest.mark.parametrize("flags", [(), ("--permissions", "auto")])
+async def test_a_stricter_mode_outlives_the_process_and_a_looser_does_not(launch, flags):
+    sessions = {}
+    async with launch(*flags) as editor:
+        for mode in ("plan", "yolo"):
+            sessions[mode] = {"session_id": (await editor.open()).session_id}
+            await editor.agent.set_session_mode(**sessions[mode], mode_id=mode)
+    async with launch(*flags) as editor:
+        where = {"cwd": os.getcwd(), "mcp_servers": []}
+        for reopen in (editor.agent.load_session, editor.agent.resume_session):
+            assert (await reopen(**where, **sessions["plan"])).modes.current_mode_id == "plan"
+            assert (await reopen(**where, **sessions["yolo"])).modes.current_mode_id == "auto"
+
+
+async def test_cancel_stops_a_command_that_runs_beside_a_run(launch):
+    plugin = """
+import asyncio, pathlib, letscode
+@letscode.hookimpl
+def letscode_register_commands(registry):
+    async def linger():
+        pathlib.Path("lingering").touch()
+        await asyncio.Event().wait()
+    registry.add("linger", linger, while_running=True)
+"""
+    async with launch("--plugin", str(put("linger.py", plugin).resolve())) as editor:
+        session = await editor.open()
+        editor.model.add(call("bash", command="touch begun; sleep 100"))
+        running = asyncio.create_task(editor.say(session, "wait"))
+        await until(Path("begun").exists)
+        beside = asyncio.create_task(editor.say(session, "/linger"))
+        await until(Path("lingering").exists)
+        await editor.agent.cancel(session_id=session.session_id)
+        assert await asyncio.gather(running, beside) == ["cancelled", "cancelled"]
+
+
 async def test_permissions_modes_and_cancellation(launch):
     async with launch("--permissions", "ask") as editor:
         session = await editor.open()

@@ -48,7 +48,8 @@ ENDS = {
     "register_providers": Ends(first=("other_agents",)),
     # A skill or a template takes only a name that is still free.
     "register_tools": Ends(last=("skills",)),
-    "register_commands": Ends(last=("skills",)),
+    # A guarding hook that cannot be read is known before the permission mode is settled.
+    "register_commands": Ends(first=("shell_hooks",), last=("skills",)),
     # A yes to trust changes the settings. `--resume` switches session, which fires this hook again.
     "session_start": Ends(first=("trust",), last=("sessions",)),
     # Whether secrets are looked for everywhere depends on what has been attached.
@@ -57,7 +58,7 @@ ENDS = {
     # others have added, and the checklist comes back after it.
     "before_request": Ends(
         first=("models", "checks", "limits", "answer_schema"),
-        last=("permissions", "compaction", "planning"),
+        last=("permissions", "compaction", "shell_hooks", "planning"),
     ),
     # What changes most often comes last, where it costs the least of the cached prefix.
     "prompt_sections": Ends(last=("base_prompt",)),

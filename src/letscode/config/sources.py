@@ -1,6 +1,7 @@
 """Merging the user's config, the project's, the environment and the flags."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,14 +15,17 @@ from letscode.config.file import (
     read_config,
     user_config,
 )
+from letscode.config.restrictions import no_looser, restrictions_in
 from letscode.core.errors import UsageError
 from letscode.core.settings import Settings
+from letscode.workspace.checkouts import here_or_in_main
 
 _VARIABLES = {
     "model": "LETSCODE_MODEL",
     "base_url": "OPENAI_BASE_URL",
     "thinking": "LETSCODE_THINKING",
 }
+_TABLES_WITH_NO_MODEL = ("permissions", "sandbox", "checkpoints", "terminal", "plugins")
 
 
 def load_settings(
@@ -31,20 +35,9 @@ def load_settings(
     claims = trust.claims_of(project_root, cwd)
     settings.trusted = trust.decision(claims) is True
     settings.withheld = [] if settings.trusted else claims.names
-    for path in (user_config(), *trust.project_configs(project_root, cwd)):
-        try:
-            text, values = read_config(path)
-        except ConfigError as error:
-            warn(f"{error}. Using the defaults instead of this file.")
-            settings.unreadable[str(path)] = error.text
-            continue
-        for key, value in values.items():
-            if path != user_config() and not settings.trusted and trust.is_guarded(key, value):
-                continue
-            try:
-                _apply(settings, key, value, str(path))
-            except ValueError as error:
-                warn(f"{path}, line {line_of(key, text)}: ignoring {key}: {error}")
+    _read(settings, user_config(), warn, trusted=True)
+    for path in trust.project_configs(project_root, cwd):
+        _read(settings, here_or_in_main(path, project_root), warn, trusted=settings.trusted)
     for key, variable in _VARIABLES.items():
         if os.environ.get(variable) and key not in flags:
             _override(settings, key, os.environ[variable], "environment", variable)
@@ -52,6 +45,52 @@ def load_settings(
         _override(settings, key, flags[key], "flag", "--" + key.replace("_", "-"))
     _settle_adopted_trust(settings)
     return settings
+
+
+def _read(settings: Settings, path: Path, warn: Callable[[str], None], *, trusted: bool) -> None:
+    source = str(path)
+    try:
+        text, values = read_config(path)
+    except ConfigError as error:
+        warn(f"{error}. Using the defaults instead of this file.")
+        settings.unreadable[source] = error.text
+        return
+    apply = _apply if trusted else _apply_untrusted
+    for key, value in values.items():
+        try:
+            apply(settings, key, value, source)
+        except ValueError as error:
+            warn(f"{path}, line {line_of(key, text)}: ignoring {key}: {error}")
+            _doubt(settings, source, _meant_by(key))
+        if key in _TABLES_WITH_NO_MODEL and isinstance(value, dict):
+            for stray in value.keys() & {"model", "base_url"}:
+                warn(f"{path}: {stray} is ignored in [{key}]. Move it above the first table.")
+                _doubt(settings, source, stray)
+
+
+def _doubt(settings: Settings, source: str, key: str) -> None:
+    """Note that the file may have meant to set `key`, so that its default is not relied on."""
+    settings.unreadable[source] = f"{settings.unreadable.get(source, '')} {key}"
+
+
+def _meant_by(key: str) -> str:
+    """Name the setting that a key which could not be used may stand for."""
+    import difflib
+
+    if re.search("provider|ur[il]|host|endpoint|server|base", key, re.IGNORECASE):
+        return "base_url"
+    known = [*OPTION_TYPES, "permissions", "sandbox"]
+    return next(iter(difflib.get_close_matches(key.lower(), known, 1)), key)
+
+
+def _apply_untrusted(settings: Settings, key: str, value: Any, source: str) -> None:
+    if trust.is_guarded(key, value):
+        if kept := restrictions_in(key, value):
+            _apply(settings, key, no_looser(key, kept, settings), source)
+    elif key == "model":
+        settings.suggested_model = checked_option(key, value)
+    else:
+        _apply(settings, key, no_looser(key, value, settings), source)
 
 
 def _settle_adopted_trust(settings: Settings) -> None:
@@ -71,12 +110,7 @@ def _apply(settings: Settings, key: str, value: Any, source: str) -> None:
         if key == "hooks":
             settings.sources[key] = source
     else:
-        try:
-            setattr(settings, key, checked_option(key, value))
-        except ValueError:
-            if key in ("permissions", "sandbox"):
-                settings.unreadable[source] = key  # A guard written wrongly must not fail open.
-            raise
+        setattr(settings, key, checked_option(key, value))
         settings.sources[key] = source
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from letscode.config.file import ConfigError, read_config
+from letscode.config.restrictions import restrictions_in
 from letscode.util.files import (
     folder_key,
     read_document,
@@ -15,7 +16,8 @@ from letscode.util.files import (
     user_folder,
     write_atomically,
 )
-from letscode.util.json_text import from_json, to_json
+from letscode.util.json_text import from_commented_json, from_json, to_json
+from letscode.workspace.checkouts import here_or_in_main
 from letscode.workspace.git import main_checkout
 
 _GUARDED_TABLES = {
@@ -36,14 +38,18 @@ _CLAUDE_SETTINGS = (".claude/settings.json", ".claude/settings.local.json")
 
 
 class Claims(msgspec.Struct):
-    """What a project asks for: guarded values and the text of files, each under a name to show."""
+    """What a project asks for: guarded values and the text of files, each under a name to show.
+
+    `harmless` names those that only restrict, and so hold whatever the answer is.
+    """
 
     folder: Path
     items: dict[str, Any]
+    harmless: list[str] = []
 
     @property
     def names(self) -> list[str]:
-        return list(self.items)
+        return [name for name in self.items if name not in self.harmless]
 
     @property
     def fingerprint(self) -> str:
@@ -86,11 +92,15 @@ def extensions_in(folder: Path) -> list[Path]:
 
 def claims_of(root: Path, cwd: Path) -> Claims:
     items: dict[str, Any] = {}
+    harmless = []
     for path in project_configs(root, cwd):
         with contextlib.suppress(ConfigError):
-            for key, value in read_config(path)[1].items():
+            for key, value in read_config(here_or_in_main(path, root))[1].items():
+                name = f"{key} in {path.relative_to(root)}"
                 if is_guarded(key, value):
-                    items[f"{key} in {path.relative_to(root)}"] = value
+                    items[name] = value
+                if restrictions_in(key, value) == value:
+                    harmless.append(name)
     for path in (root / ".mcp.json", *project_extensions(root)):
         try:
             items[str(path.relative_to(root))] = read_document(path)
@@ -98,7 +108,7 @@ def claims_of(root: Path, cwd: Path) -> Claims:
             pass
         except OSError as error:
             items[str(path.relative_to(root))] = error.strerror
-    return Claims(root, items)
+    return Claims(root, items, harmless)
 
 
 def adopted_claims_of(root: Path, cwd: Path) -> Claims:
@@ -107,7 +117,7 @@ def adopted_claims_of(root: Path, cwd: Path) -> Claims:
     folders = [folder for folder in dict.fromkeys((root, cwd)) if folder != Path.home().resolve()]
     for path in (folder / name for folder in folders for name in _CLAUDE_SETTINGS):
         with contextlib.suppress(OSError, ValueError, AttributeError):
-            values = from_json(read_unicode(path))
+            values = from_commented_json(read_unicode(here_or_in_main(path, root)))
             guarded = {
                 "hooks": values.get("hooks"),
                 "allow rules": (values.get("permissions") or {}).get("allow"),

@@ -51,6 +51,7 @@ class Adopted(Struct, kw_only=True):
     file. `rules` maps an instruction file to the patterns of the files that it is about; with
     none it always applies. `instructions` is given a folder and the instruction file that was
     chosen there, if any, and names more to load. `unused` names what was found and not used.
+    With `plans_first`, a session starts in plan mode unless a flag chooses another.
     """
 
     allow: list[str] = []
@@ -63,6 +64,7 @@ class Adopted(Struct, kw_only=True):
     rules: dict[Path, list[str]] = {}
     instructions: Callable[[Path, Path | None], list[Path]] | None = None
     unused: list[str] = []
+    plans_first: bool = False
 
 
 class OtherConversation(Struct, frozen=True, kw_only=True):

@@ -32,9 +32,12 @@ class Settings(Options, kw_only=True):
     """`flags` holds what was given at launch, plugins' flags included, by Python name.
 
     `sources` says where each option came from: "flag", "environment" or a file's path.
-    `unreadable` holds the text of each config file that could not be used, by path.
+    `unreadable` holds the text of each config file that could not be used, by path, or the names
+    of the settings in it that could not.
     `withheld` names what the project sets that is ignored until it is `trusted`.
     `adopted_trusted` says the same of the hooks and allow rules in its `.claude/` folder.
+    `suggested_model` is the `model` of a project that is not trusted. It is used only if it is on
+    the server that the user's own settings choose.
     `config_root` is the project on this machine, whose config and instructions are read. It is
     `project_root` unless a plugin supplies an environment.
     `added_folders` count as part of the project, beside `project_root`.
@@ -50,6 +53,7 @@ class Settings(Options, kw_only=True):
     trusted: bool = False
     withheld: list[str] = []
     adopted_trusted: bool = False
+    suggested_model: str | None = None
     added_folders: list[Path] = []
 
     def __post_init__(self) -> None:

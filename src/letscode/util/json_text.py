@@ -1,6 +1,7 @@
 """JSON that survives what models, servers and plugins put in it."""
 
 import json
+import re
 from typing import Any
 
 import msgspec
@@ -23,6 +24,18 @@ def from_json(data: bytes | str) -> Any:
         return _mended(json.loads(text, strict=False))
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
+
+
+def from_commented_json(text: str) -> Any:
+    """Decode JSON that may have comments and trailing commas. Raises `ValueError` with the line."""
+    import pyjson5
+
+    try:
+        return pyjson5.decode(text)
+    except pyjson5.Json5Exception as error:
+        place = re.search(r"near (\d+)", error.args[0])
+        line = text.count("\n", 0, int(place[1]) - 1 if place and place[1] != "0" else 0) + 1
+        raise ValueError(f"the JSON has a mistake at or after line {line}") from None
 
 
 def _mended(value: Any) -> Any:

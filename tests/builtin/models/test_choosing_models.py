@@ -42,25 +42,26 @@ async def test_a_preset_is_sent_only_its_own_key(make_agent, net, all_keys, name
         ("openai/m", "environment", ("chat", BOX, "m", "openai")),
         ("responses/m", "flag", ("responses", BOX, "m", "openai")),
         ("chat/groq/m", "flag", ("chat", BOX, "groq/m", "openai")),
-        ("anthropic/m", "flag", ("anthropic", BOX, "m", "anthropic")),
+        ("anthropic/m", "flag", ("anthropic", BOX, "m", "")),
         ("anthropic/m", "environment", ("anthropic", ANTHROPIC, "m", "anthropic")),
         ("groq/m", "config", ("chat", GROQ, "m", "groq")),
         ("openai/m", "config", ("responses", OPENAI, "m", "openai")),
         ("claude-x", None, ("anthropic", ANTHROPIC, "claude-x", "anthropic")),
-        ("unheard-of", None, ("responses", OPENAI, "unheard-of", "openai")),
+        ("unheard-of", None, ("chat", GROQ, "unheard-of", "groq")),
     ],
 )
 async def test_where_a_name_leads(
     make_agent, net, all_keys, folder, monkeypatch, name, how, expected
 ):
     net.serve(BOX, "openai/listed")
+    net.serve(GROQ, "unheard-of")
     if how == "environment":
         monkeypatch.setenv("OPENAI_BASE_URL", BOX)
     elif how == "config":
         (folder / "config.toml").write_text(f'base_url = "{BOX}"')
     agent = await make_agent(model=name, **({"base_url": BOX} if how == "flag" else {}))
     model = await agent.ensure_model()
-    assert (model.api, model.base_url, model.id, model.api_key[7:-1]) == expected
+    assert (model.api, model.base_url, model.id, (model.api_key or "")[7:-1]) == expected
     assert (await agent.set_model(model.name)).base_url == model.base_url
 
 

@@ -112,7 +112,7 @@ async def test_doctor_with_all_well(make_agent, net):
     [
         ("config", "line 1"),
         ("endpoint", "Check the URL"),
-        ("key", "OPENAI_API_KEY"),
+        ("key", "api_key_env"),
         ("tool call", "--jinja"),
         ("plugins", "disable"),
     ],

@@ -46,6 +46,7 @@ class Conversation:
         self._lacked_model = False
         self._turn = asyncio.Lock()
         self._run: asyncio.Task[schema.StopReason] | None = None
+        self._beside: set[asyncio.Task[schema.StopReason]] = set()
         self._next_look: asyncio.TimerHandle | None = None
         agent.subscribe(self._on_event)
 
@@ -70,6 +71,11 @@ class Conversation:
         await self.agent.close()
 
     def cancel(self) -> None:
+        self._stop_the_run()
+        for command in self._beside:
+            command.cancel()
+
+    def _stop_the_run(self) -> None:
         self._cancelled = True
         self._ui.wants_a_message.clear()
         self.agent.abort()
@@ -94,12 +100,23 @@ class Conversation:
             self._ui.reply(line)
             return await self._until_it_rests(self._run)
         if self._turn.locked() and self.agent.runs_beside(line):
-            return await self._carry_out(line, attachments)
+            return await self._beside_the_run(line, attachments)
         if self._turn.locked():
             move_to_background(self.agent.env)
-            self.cancel()
+            self._stop_the_run()
         self._run = asyncio.create_task(self._take_turn(line, attachments))
         return await self._until_it_rests(self._run)
+
+    async def _beside_the_run(self, line: str, attachments: Sequence[Part]) -> schema.StopReason:
+        """Carry out a command in a task that `cancel` can reach, as `agent.abort` does not."""
+        command = asyncio.create_task(self._carry_out(line, attachments))
+        self._beside.add(command)
+        try:
+            await asyncio.wait([command])
+        finally:
+            self._beside.discard(command)
+            command.cancel()
+        return "cancelled" if command.cancelled() else command.result()
 
     async def _until_it_rests(self, run: "asyncio.Task[schema.StopReason]") -> schema.StopReason:
         """Wait until the run ends or asks. A question ends the turn, so the person can type."""

@@ -121,8 +121,12 @@ async def _greet(model: Model, ctx: Context) -> None:
 
 def _how_to_give_a_key(model: Model) -> str:
     service = Catalog(lambda _: None).services.get(model.provider)
-    variable = next(iter(service.key_variables if service else ()), "OPENAI_API_KEY")
-    return f"No key was sent. Set {variable}, or pass --api-key."
+    if service and service.key_variables and service.base_url == model.base_url:
+        return f"No key was sent. Set {service.key_variables[0]}, or pass --api-key."
+    return (
+        "No key was sent, since a vendor's key goes to no other address. Pass --api-key, or name "
+        "this server's variable with api_key_env beside base_url in config.toml."
+    )
 
 
 def _window(model: Model) -> Finding:

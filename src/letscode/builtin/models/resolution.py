@@ -4,7 +4,10 @@ import asyncio
 import contextlib
 import os
 
+from msgspec.structs import replace
+
 from letscode import Context, Model, ProviderError, UsageError, user_folder
+from letscode.builtin.models.destination_checks import check_config, check_service
 from letscode.builtin.models.lookup import describe_model
 from letscode.builtin.models.state import ModelsState
 from letscode.core.model import DEFAULT_WINDOW
@@ -40,8 +43,17 @@ async def resolve(name: str, ctx: Context) -> Model:
         from letscode.builtin.models.saved_server import route_back
 
         found = await route_back(name, directory, ctx)
-    found = found or await directory.route(_with_current_provider(name, directory, ctx))
     if found is None:
+        check_config(name, settings)
+        found = await directory.route(_with_current_provider(name, directory, ctx))
+        if found and name == (settings.model or "") and ctx.agent.model is None:
+            found = await _suggested_at(found[0], directory, ctx) or found
+    if found is None:
+        if settings.flags.get("api_key"):
+            raise UsageError(
+                "It is not clear whose key --api-key is, so it was sent to nobody. Name its "
+                "provider with --model PROVIDER/MODEL, or its server with --base-url."
+            )
         if name or not ctx.ui.interactive:
             raise no_model(name, directory)
         from letscode.builtin.models.first_run import set_up
@@ -50,6 +62,7 @@ async def resolve(name: str, ctx: Context) -> Model:
             return model
         raise no_model(name, directory)
     service, model_id = found
+    check_service(service, name, directory)
     if service.needs_key and not directory.keyring.has_key(service):
         raise directory.keyring.missing_key(service)
     model = directory.model(service, model_id or await _default_of(service, directory, ctx))
@@ -61,6 +74,24 @@ async def resolve(name: str, ctx: Context) -> Model:
         how = f"with the key in {key_source}" if key else f"at {shown_url(service.base_url)}"
         ctx.ui.notify(f"Using {model.name}, {how}. Choose another with --model or /model.")
     return describe_model(model, directory.catalog, ctx)
+
+
+async def _suggested_at(
+    own: Service, directory: Directory, ctx: Context
+) -> tuple[Service, str] | None:
+    """Route an untrusted project's model, if it is on the server that the user's settings chose."""
+    settings, name = ctx.settings, ctx.settings.suggested_model
+    if not name or settings.sources.get("model") in ("flag", "environment"):
+        return None
+    as_if = Directory(replace(settings, model=name), ctx.warn_once, directory.keyring.launch_url)
+    with contextlib.suppress(UsageError):
+        if (found := await as_if.route(name)) and found[0].base_url == own.base_url:
+            return found
+    ctx.warn_once(
+        f"This project's model, {name}, is ignored, because it was not found at {own.title}. "
+        "To let the project choose the provider, run `letscode trust`."
+    )
+    return None
 
 
 def _with_current_provider(name: str, directory: Directory, ctx: Context) -> str:

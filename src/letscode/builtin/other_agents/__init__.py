@@ -20,6 +20,7 @@ from letscode import (
     user_folder,
     write_atomically,
 )
+from letscode.builtin.other_agents import places
 from letscode.builtin.other_agents.instructions import more_instructions
 from letscode.util.files import read_unicode
 
@@ -54,10 +55,12 @@ def letscode_register_providers(ctx: Context) -> None:
     if not _enabled(ctx):
         return
     found.adopted = Adopted(instructions=more_instructions)
-    cwd, root = ctx.settings.cwd, ctx.settings.project_root
+    cwd, root = ctx.settings.cwd, ctx.settings.config_root
     above = (folder for folder in cwd.parents if folder.is_relative_to(root))
-    bases = {cwd, *above, root, Path.home()}
-    if any(os.path.exists(f"{base}/{sign}") for base in bases for sign in _SIGNS):
+    bases = {cwd, *above, root, main_checkout(root), Path.home()}
+    signs = [f"{base}/{sign}" for base in bases for sign in _SIGNS]
+    signs += map(str, (*places.user_folders(), places.MANAGED_FOLDER))
+    if any(map(os.path.exists, signs)):
         from letscode.builtin.other_agents.folders import read_everything
 
         read_everything(found.adopted, ctx)

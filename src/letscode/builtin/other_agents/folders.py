@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,12 @@ from letscode import (
     read_document,
     split_header,
 )
+from letscode.builtin.other_agents import places
 from letscode.builtin.other_agents.instructions import more_instructions
 from letscode.builtin.other_agents.settings import SettingsFile
 
 MAX_FILES = 2_000
-_SETTINGS = ("settings.json", "settings.local.json")
+_SETTINGS = ("settings.local.json", "settings.json")  # The first wins.
 _PROJECT_SKILLS = (".codex/skills", ".opencode/skills", ".opencode/skill", ".github/skills")
 _USER_SKILLS = (".codex/skills", ".config/opencode/skills", ".copilot/skills")
 _IMPORTABLE = (
@@ -50,9 +51,10 @@ def read_everything(adopted: Adopted, ctx: Context) -> None:
     reader = _Reader(adopted, root)
     # The question about trust covers the settings of these two folders only.
     reader.settings([folder for folder in folders if folder in (settings.cwd, root)], ctx)
+    for claude in (*(base / ".claude" for base in folders), *places.user_folders()):
+        reader.commands(claude / "commands")
+        reader.helpers(claude / "agents")
     for base in (*folders, home):
-        reader.commands(base / ".claude/commands")
-        reader.helpers(base / ".claude/agents")
         reader.rules(base)
         skills = (*(_USER_SKILLS if base == home else _PROJECT_SKILLS), ".cursor/skills")
         adopted.skill_folders += [base / name for name in skills]
@@ -98,14 +100,25 @@ class _Reader:
                 self._unused(file, describe_error(error))
 
     def settings(self, project_folders: list[Path], ctx: Context) -> None:
-        """Read the settings. A project may turn off its own hooks, but not the user's guards."""
-        for bases, own in ((project_folders, False), ([Path.home().resolve()], True)):
-            paths = (base / ".claude" / name for base in bases for name in _SETTINGS)
-            files = [SettingsFile(path, self.shown(path), ctx, own=own) for path in paths]
-            for file in files:
-                file.add_to(self._adopted)
-            if any(file.disables_hooks for file in files):
-                self._adopted.hooks = []
+        """Read the settings, from those with the least say over the others to those with most."""
+        in_project = (base / ".claude" / name for base in project_folders for name in _SETTINGS)
+        in_home = (folder / name for folder in places.user_folders() for name in _SETTINGS)
+        project = self._settings(in_project, ctx, own=False)
+        user = self._settings(in_home, ctx, own=True)
+        managed = self._settings(places.managed_settings(), ctx, own=True)
+        modes = [file.mode for file in (*managed, *project) if file.mode]
+        if "mode" not in ctx.settings.tables.get("permissions", {}):
+            modes += [file.mode for file in user if file.mode]
+        self._adopted.plans_first = modes[:1] == ["plan"]
+
+    def _settings(self, paths: Iterable[Path], ctx: Context, *, own: bool) -> list[SettingsFile]:
+        """Read files of one rank. They can turn off their own hooks and those read before."""
+        files = [SettingsFile(path, self.shown(path), ctx, own=own) for path in paths]
+        for file in files:
+            file.add_to(self._adopted)
+        if any(file.disables_hooks for file in files):
+            self._adopted.hooks = []
+        return files
 
     def commands(self, folder: Path) -> None:
         """Name the commands: `git/commit.md` is `/git:commit`, and `/commit` if that is free."""

@@ -7,11 +7,14 @@ from typing import Any
 
 import msgspec
 
-from letscode import Adopted, Context, ShellHook, describe_error, from_json
+from letscode import Adopted, Context, ShellHook, describe_error
 from letscode.util.files import read_unicode
+from letscode.util.json_text import from_commented_json
+from letscode.workspace.checkouts import here_or_in_main
 
 _RULE = re.compile(r"\s*([\w*.-]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
 _SKILL_RULE = re.compile(r"Skill(?:\(([\w.*-]+)(?:[ :]\*)?\))?")
+_GUARDS = re.compile(r"\b(deny|ask|defaultMode|PreToolUse)\b", re.IGNORECASE)
 _FILE_TOOLS = {
     **dict.fromkeys(("Read", "NotebookRead"), "read"),
     **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edit"),
@@ -31,27 +34,32 @@ class SettingsFile:
     def __init__(self, path: Path, shown: str, ctx: Context, *, own: bool) -> None:
         self._path, self._shown, self._ctx, self._own = path, shown, ctx, own
         self.disables_hooks = False
+        self.mode = ""
 
     def add_to(self, adopted: Adopted) -> None:
         self._adopted = adopted
+        settings, text = self._ctx.settings, ""
         try:
-            text = read_unicode(self._path)
-            values = msgspec.convert(from_json(text) if text.strip() else {}, dict[str, Any])
+            text = read_unicode(here_or_in_main(self._path, settings.config_root))
+            parsed = from_commented_json(text) if text.strip() else {}
+            values = msgspec.convert(parsed, dict[str, Any])
             permissions = msgspec.convert(values.pop("permissions", None) or {}, dict[str, Any])
         except (FileNotFoundError, NotADirectoryError):
             return
         except (OSError, ValueError) as error:
             reason = describe_error(error) if isinstance(error, OSError) else error
-            self._ctx.warn_once(
-                f"{self._shown} cannot be read, so its rules and hooks do not hold: {reason}. It "
-                "must be plain JSON, with no comments or trailing commas. Correct it, then /reload."
-            )
             self._unused(f"it cannot be read: {reason}")
+            if not text or _GUARDS.search(text):
+                self._fail_closed(str(reason), text)
             return
+        if permissions.get("defaultMode") == "plan":
+            self.mode = permissions.pop("defaultMode")
+        elif self._own:  # Only the user's own files can lift another file's plan mode.
+            self.mode = str(permissions.get("defaultMode") or "")
         adopted.deny += self._rules(permissions.pop("deny", []), "deny")
         adopted.ask += self._rules(permissions.pop("ask", []), "ask")
         allow, hooks = permissions.pop("allow", []), values.pop("hooks", {})
-        if self._own or self._ctx.settings.adopted_trusted:
+        if self._own or settings.adopted_trusted:
             adopted.allow += self._rules(allow, "allow")
             self.disables_hooks = values.pop("disableAllHooks", False) is True
             self._hooks(hooks)
@@ -64,11 +72,20 @@ class SettingsFile:
     def _unused(self, what: str) -> None:
         self._adopted.unused.append(f"{self._shown}: {what}")
 
+    def _fail_closed(self, reason: str, lost: str) -> None:
+        """Have the user asked about whatever the text that was `lost` might have refused."""
+        self._ctx.warn_once(f"{self._shown} cannot be read: {reason}. Correct it, then /reload.")
+        self._ctx.settings.unreadable[str(self._path)] = "permissions"
+        if not lost or "Read" in lost:  # Ask mode alone lets files be read.
+            self._adopted.ask.append("read")
+
     def _rules(self, written: object, key: str) -> list[str]:
         rules = []
-        for text in written if isinstance(written, list) else [written]:
+        for text in written if isinstance(written, list) else filter(None, [written]):
             if ours := self._in_our_words(str(text)):
                 rules += ours
+            elif key != "allow" and not _RULE.fullmatch(str(text)):
+                self._fail_closed(f"the {key} rule {text} is not like Bash(git push *)", str(text))
             else:
                 self._unused(f"the {key} rule {text}, which is unreadable or names no tool of ours")
         return rules
@@ -105,19 +122,25 @@ class SettingsFile:
         return [f"{'.' if base == root else base}/{inside}" for base in dict.fromkeys(bases)]
 
     def _hooks(self, written: object) -> None:
-        try:
-            events = msgspec.convert(written, dict[str, list[_Group]])
-        except msgspec.ValidationError as error:
-            self._unused(f"its hooks, which cannot be read: {error}")
-            return
+        events = written if isinstance(written, dict) else {"hooks": written}
         for event, groups in events.items():
-            for group in groups:
-                for fields in group.hooks:
-                    try:
-                        self._adopted.hooks.append(self._hook(event, group.matcher or "", fields))
-                    except ValueError as error:
-                        why = "there is no such event here" if "$.event" in str(error) else error
-                        self._unused(f"a {event} hook: {why}")
+            try:
+                for group in msgspec.convert(groups or [], list[_Group]):
+                    self._add_hooks(event, group)
+            except msgspec.ValidationError as error:
+                self._unused(f"its hooks, which cannot be read at {event}: {error}")
+                if "PreToolUse" in f"{event} {groups}":
+                    self._fail_closed(f"a PreToolUse hook has a mistake ({error})", str(groups))
+
+    def _add_hooks(self, event: str, group: "_Group") -> None:
+        for fields in group.hooks:
+            try:
+                self._adopted.hooks.append(self._hook(event, group.matcher or "", fields))
+            except ValueError as error:
+                why = "there is no such event here" if "$.event" in str(error) else error
+                self._unused(f"a {event} hook: {why}")
+                if event == "PreToolUse" and isinstance(error, msgspec.ValidationError):
+                    self._fail_closed(f"a PreToolUse hook has a mistake ({error})", str(group))
 
     def _hook(self, event: str, matcher: str, fields: dict[str, Any]) -> ShellHook:
         fields = {key: value for key, value in fields.items() if value is not None}

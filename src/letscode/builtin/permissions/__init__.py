@@ -21,6 +21,7 @@ from letscode import (
     ToolCall,
     hookimpl,
 )
+from letscode.builtin.permissions import chosen_mode
 from letscode.builtin.permissions.policy import MODES, Policy, folder_named, parse_mode
 from letscode.builtin.permissions.rules import check_flag
 
@@ -78,6 +79,8 @@ def permissions(args: str, ctx: Context) -> str:
         policy.cycle(ctx)
     else:
         policy.switch(parse_mode(word), ctx)
+    if ctx.session.path and ctx.session.path.exists():  # A switch alone starts no session file.
+        chosen_mode.remember(ctx)
     return report.headline(policy)
 
 
@@ -105,6 +108,7 @@ def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
 @hookimpl
 def letscode_session_start(ctx: Context) -> None:
     ctx.state(Policy).session_grants.clear()
+    chosen_mode.restore(ctx)
 
 
 @hookimpl
@@ -126,6 +130,7 @@ async def letscode_before_access(call: ToolCall, effects: Effects, ctx: Context)
 @hookimpl
 def letscode_before_request(ctx: Context) -> None:
     """Tell the model of a change of mode in a new message, which leaves the prefix alone."""
+    chosen_mode.remember(ctx)
     policy = ctx.state(Policy)
     told: str = "auto" if policy.first_mode == "plan" else policy.first_mode
     compacted = False

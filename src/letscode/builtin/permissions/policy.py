@@ -64,7 +64,7 @@ class Policy:
         """Read the settings. A mode that the user switched to stays, unless they set a new one."""
         problems = _guards_in_doubt(ctx)
         self._read_rules(ctx.settings, adopted, problems)
-        mode = _mode_in(ctx.settings, problems)
+        mode = _mode_in(ctx.settings, adopted, problems)
         await self._read_sandbox(ctx, problems)
         self.broken = bool(problems)
         if problems:
@@ -136,12 +136,14 @@ class Policy:
             self.after_plan = self._usual
 
 
-def _mode_in(settings: Settings, problems: list[str]) -> PermissionMode:
+def _mode_in(settings: Settings, adopted: list[Adopted], problems: list[str]) -> PermissionMode:
     mode: PermissionMode = "auto"
     try:
         mode = parse_mode(settings.table("permissions", _PermissionsTable).mode)
     except UsageError as error:
         problems.append(str(error))
+    if any(found.plans_first for found in adopted):
+        mode = "plan"
     if flag := settings.flags.get("permissions"):
         return parse_mode(flag)
     return "yolo" if settings.flags.get("yolo") else mode

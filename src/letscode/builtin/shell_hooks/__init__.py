@@ -20,7 +20,7 @@ from letscode import (
     hookimpl,
     user_folder,
 )
-from letscode.builtin.shell_hooks.stop_feedback import StopFeedback
+from letscode.builtin.shell_hooks.records import HookContext, StopFeedback
 
 if TYPE_CHECKING:
     from letscode.builtin.shell_hooks.events import Events
@@ -34,7 +34,8 @@ class _State:
 async def letscode_register_commands(ctx: Context) -> None:
     """Read the shell hooks. It adds no command, but runs at the start and after each reload."""
     adopted = [hook for found in await ctx.fire("adopted") for hook in found.hooks]
-    hooks = [hook for hook in dict.fromkeys([*_configured(ctx), *adopted]) if _usable(hook, ctx)]
+    written = dict.fromkeys([*_configured(ctx), *adopted])
+    hooks = [hook for each in written if (hook := _with_valid_matcher(each, ctx))]
     state = ctx.state(_State)
     if state.events:
         state.events.hooks = hooks
@@ -62,16 +63,20 @@ def _configured(ctx: Context) -> list[ShellHook]:
                 events = "SessionStart, UserPromptSubmit, PreToolUse, PostToolUse and Stop"
                 hint = f"The events are {events}." if "$.event" in str(error) else "Correct it."
                 ctx.warn_once(f"[hooks] {event} in config.toml is not used: {error}. {hint}")
+                if re.match("pre.?tool", event, re.IGNORECASE):  # A guard must not fail open.
+                    ctx.settings.unreadable[f"[hooks] {event}"] = "permissions"
     return hooks
 
 
-def _usable(hook: ShellHook, ctx: Context) -> bool:
+def _with_valid_matcher(hook: ShellHook, ctx: Context) -> ShellHook | None:
     try:
         re.compile("" if hook.matcher == "*" else hook.matcher)
     except re.error as error:
-        ctx.warn_once(f"A {hook.event} hook is not used. Its matcher {hook.matcher!r}: {error}.")
-        return False
-    return True
+        guards = hook.event == "PreToolUse"
+        outcome = "runs for every call" if guards else "is not used"
+        ctx.warn_once(f"A {hook.event} hook {outcome}. Its matcher {hook.matcher!r}: {error}.")
+        return msgspec.structs.replace(hook, matcher="") if guards else None
+    return hook
 
 
 @hookimpl
@@ -84,6 +89,12 @@ def letscode_session_start(ctx: Context) -> None:
 async def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage | None:
     events = ctx.state(_State).events
     return await events.prompt(message) if events else None
+
+
+@hookimpl
+async def letscode_before_request(ctx: Context) -> None:
+    if events := ctx.state(_State).events:
+        await events.after_any_compaction()
 
 
 @hookimpl
@@ -120,5 +131,7 @@ async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
 
 @hookimpl
 def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    if context := HookContext.of(message):
+        return LLMMessage.user(f"[From a hook:]\n{context.text}")
     feedback = StopFeedback.of(message)
     return LLMMessage.user(f"[A hook says to go on:]\n{feedback.text}") if feedback else None

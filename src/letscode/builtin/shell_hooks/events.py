@@ -6,7 +6,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from letscode import (
+    AssistantMessage,
     Block,
+    Compaction,
     Context,
     Effects,
     EndReason,
@@ -18,9 +20,10 @@ from letscode import (
     UserMessage,
     spelled_out,
 )
+from letscode.builtin.shell_hooks.answers import Answer
 from letscode.builtin.shell_hooks.matchers import TheirCall, as_theirs, is_due, matches
-from letscode.builtin.shell_hooks.runner import Answer, run_hook
-from letscode.builtin.shell_hooks.stop_feedback import StopFeedback
+from letscode.builtin.shell_hooks.records import HookContext, StopFeedback
+from letscode.builtin.shell_hooks.runner import run_hook
 
 MAX_STOPS_REFUSED = 8
 _SECONDS_TO_FINISH = 5
@@ -33,6 +36,7 @@ class Events:
         self.stops_refused = 0
         self._starting: asyncio.Future[list[Answer]] | None = None
         self._cleared = False
+        self._last_compaction = ""
         self._in_background: set[asyncio.Task[Answer]] = set()
 
     async def _fire(self, event: str, call: TheirCall | None = None, **fields: Any) -> list[Answer]:
@@ -66,6 +70,25 @@ class Events:
         """Start the hooks, which run while the user types. The first prompt waits for them."""
         source = "resume" if self._ctx.session.messages else "clear" if self._cleared else "startup"
         self._starting = asyncio.ensure_future(self._fire("SessionStart", source=source))
+
+    async def after_any_compaction(self) -> None:
+        """Run the `SessionStart` hooks again, if a compaction came since the last reply."""
+        if not (compaction := self._new_compaction()):
+            return
+        answers = await self._fire("SessionStart", source="compact")
+        self._last_compaction = compaction
+        if objection := _objections(answers):
+            self._ctx.ui.notify(objection, "warning")
+        if text := "\n\n".join(answer.context for answer in answers if answer.context):
+            self._ctx.session.append(HookContext(text).entry())
+
+    def _new_compaction(self) -> str | None:
+        for message in reversed(self._ctx.session.messages):
+            if isinstance(message, AssistantMessage) or HookContext.of(message):
+                break
+            if Compaction.of(message):
+                return message.id if message.id != self._last_compaction else None
+        return None
 
     async def session_end(self, reason: EndReason) -> None:
         self._cleared = reason == "reset"

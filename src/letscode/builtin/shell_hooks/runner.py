@@ -1,92 +1,70 @@
-"""One hook's process, and its answer."""
+"""One hook's process."""
 
 import asyncio
 import os
-from typing import Any, NamedTuple
+import re
+from pathlib import Path
+from typing import Any
 
-from letscode import (
-    ChildProcess,
-    Context,
-    ShellHook,
-    command_line,
-    cut_middle,
-    describe_error,
-    from_json,
-    one_line,
-    printable,
-    to_json,
-)
+from letscode import ChildProcess, Context, ShellHook, describe_error, main_checkout, to_json
+from letscode.builtin.shell_hooks.answers import Answer, answer_in, name_of, no_answer
+from letscode.workspace.checkouts import here_or_in_main
 
 MAX_OUTPUT_BYTES = 1 << 20
-MAX_TOLD_CHARS = 10_000
-_BLOCKING_EXIT_CODE = 2
-_OUTPUT_IS_CONTEXT = ("SessionStart", "UserPromptSubmit")
-
-
-class Answer(NamedTuple):
-    """A hook's answer: `objection` refuses, `question` is for the user, and `halt` ends the run."""
-
-    objection: str | None = None
-    question: str | None = None
-    halt: str | None = None
-    context: str = ""
+SECONDS_UNTIL_NAMED = 5
+_MAIN = "LETSCODE_MAIN_CHECKOUT"
+_SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php")
+_PROJECT_VARIABLE = r"(?:CLAUDE|LETSCODE)_PROJECT_DIR"
 
 
 async def run_hook(hook: ShellHook, payload: dict[str, Any], ctx: Context) -> Answer:
-    """Run a hook and read its answer. One that fails is named in a warning, and answers nothing."""
-    name = f"The {hook.event} hook `{command_line(hook.command, 80)}`"
+    """Run a hook and read its answer. One that is slow, or fails, is named."""
+    waiting = f"{name_of(hook)} is still running. It may take up to {hook.timeout:g} seconds."
+    notice = asyncio.get_running_loop().call_later(SECONDS_UNTIL_NAMED, ctx.ui.notify, waiting)
+    if hook.background:
+        notice.cancel()
     try:
         code, output, errors = await _run(hook, to_json(payload), ctx)
     except TimeoutError:
-        ctx.ui.notify(f"{name} was stopped after {hook.timeout:g} seconds.", "warning")
-        return Answer()
+        return no_answer(hook, f"was stopped after {hook.timeout:g} seconds.", ctx)
     except (OSError, ValueError) as error:
-        ctx.ui.notify(f"{name} could not start: {describe_error(error)}", "warning")
-        return Answer()
-    if code == _BLOCKING_EXIT_CODE:
-        return Answer(objection=_told(errors, ctx) or f"{name} gave no reason.")
-    if code != 0:
-        ctx.ui.notify(f"{name} exited with code {code}. {one_line(errors, 500)}", "warning")
-        return Answer()
-    if output.startswith("{"):
-        try:
-            return _from_json(from_json(output), name, ctx)
-        except ValueError as error:
-            if hook.event not in _OUTPUT_IS_CONTEXT:
-                ctx.ui.notify(f"{name} is ignored, as its answer is not JSON: {error}.", "warning")
-    return Answer(context=_told(output, ctx) if hook.event in _OUTPUT_IS_CONTEXT else "")
+        return no_answer(hook, f"could not start: {describe_error(error)}", ctx)
+    finally:
+        notice.cancel()
+    return answer_in(hook, code, output, errors, ctx)
 
 
-def _from_json(fields: dict[str, Any], name: str, ctx: Context) -> Answer:
-    specific = fields.get("hookSpecificOutput")
-    fields = fields | (specific if isinstance(specific, dict) else {})
-    if message := fields.get("systemMessage"):
-        ctx.ui.notify(_told(message, ctx))
-    if fields.get("updatedInput"):
-        ctx.warn_once(f"{name} changes a call's input, which letscode does not let a hook do.")
-    decision = fields.get("permissionDecision") or fields.get("decision")
-    reason = _told(fields.get("permissionDecisionReason") or fields.get("reason") or name, ctx)
-    stops = fields.get("continue") is False
-    return Answer(
-        objection=reason if decision in ("deny", "block") else None,
-        question=reason if decision == "ask" else None,
-        halt=_told(fields.get("stopReason") or f"{name} ended the run.", ctx) if stops else None,
-        context=_told(fields.get("additionalContext") or "", ctx),
-    )
+def _with_borrowed_scripts(command: str, root: Path, cwd: Path) -> str:
+    """Point the command at the main checkout for each script that this worktree lacks."""
+    start = rf"""(?P<variable>{_PROJECT_VARIABLE})[}}"]*/|(?P<root>{re.escape(str(root))})/"""
+    path = re.compile(rf"""(?:{start}|(?<![\w/$.~-]))(?P<name>[\w.@+-]+(?:/[\w.@+-]+)*)""")
 
+    def borrowed(found: re.Match[str]) -> str:
+        here = (root if found["variable"] or found["root"] else cwd) / found["name"]
+        there = here_or_in_main(here, root)
+        is_program = "/" in found[0] and os.access(there, os.X_OK)
+        is_script = is_program or there.suffix in _SCRIPT_SUFFIXES
+        if there == here or not (is_script and os.path.isfile(there)):
+            return found[0]
+        if found["variable"]:
+            return found[0].replace(found["variable"], _MAIN, 1)
+        return str(there) if found["root"] else f'"${_MAIN}"/{here.relative_to(root)}'
 
-def _told(text: object, ctx: Context) -> str:
-    return cut_middle(printable(str(text)), min(ctx.agent.window // 2, MAX_TOLD_CHARS))
+    return path.sub(borrowed, command)
 
 
 async def _run(hook: ShellHook, payload: bytes, ctx: Context) -> tuple[int, str, str]:
     env, settings = ctx.env, ctx.settings
-    root = str(settings.config_root)
+    root, main = settings.config_root, main_checkout(settings.config_root)
+    command = hook.command
+    if main != root:
+        command = _with_borrowed_scripts(command, root, settings.cwd)
+    places = {"CLAUDE_PROJECT_DIR": str(root), "LETSCODE_PROJECT_DIR": str(root), _MAIN: str(main)}
     variables = {k: v for k, v in os.environ.items() if k not in env.hidden_variables}
     child = await ChildProcess.start(
-        ["bash", "-c", hook.command],
+        ["bash", "-c", command],
         cwd=settings.cwd,
-        variables=variables | {"CLAUDE_PROJECT_DIR": root, "LETSCODE_PROJECT_DIR": root},
+        variables=variables | places,
         sandbox=env.sandbox if hook.confined and not env.sandbox_problem() else None,
     )
     output, errors = bytearray(), bytearray()
@@ -104,5 +82,8 @@ async def _run(hook: ShellHook, payload: bytes, ctx: Context) -> tuple[int, str,
 
 
 async def _collect(stream: asyncio.StreamReader, kept: bytearray) -> None:
+    """Keep the start and the end of a long output, since an answer may be at either."""
+    half = MAX_OUTPUT_BYTES // 2
     while data := await stream.read(1 << 16):
-        kept += data[: MAX_OUTPUT_BYTES - len(kept)]
+        kept += data
+        del kept[half:-half]

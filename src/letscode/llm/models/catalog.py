@@ -1,5 +1,6 @@
 """The user's `catalog.toml`, which adds providers and states facts about models."""
 
+import contextlib
 import os
 import re
 from collections.abc import Callable
@@ -71,20 +72,28 @@ class ModelEntry(_Entry, frozen=True, kw_only=True):
 
 
 class Catalog:
-    """The presets, amended by the file. An entry with a fault is reported and left out."""
+    """The presets, amended by the file. An entry with a fault is reported and left out.
+
+    `lost` is the text about providers that could not be used.
+    """
 
     def __init__(self, warn: Callable[[str], None]) -> None:
         self.services = dict(PRESETS)
         self.models: list[ModelEntry] = []
+        self.lost = ""
         path = user_folder() / "catalog.toml"
         try:
             tables = read_toml(path)
         except LetscodeError as error:
             warn(f"{error} Until it is mended, the file is ignored.")
+            self.lost = " ".join(PRESETS)
+            with contextlib.suppress(OSError):
+                self.lost = read_unicode(path)
             return
         for table, entries in tables.items():
             if table not in ("providers", "models") or not isinstance(entries, list):
                 warn(f"{path}: ignoring {table}; entries start with [[providers]] or [[models]].")
+                self.lost += f" {entries}"
                 continue
             for number, entry in enumerate(entries, 1):
                 where = f"{path}, [[{table}]] entry {number}"
@@ -95,10 +104,13 @@ class Catalog:
                     self._add(msgspec.convert(entry, shape, strict=False))
                 except (msgspec.ValidationError, LetscodeError) as error:
                     warn(f"{where} is ignored: {_explained(error)}")
+                    self.lost += f" {entry}" if table == "providers" else ""
                     continue
                 if unknown := entry.keys() - set(shape.__struct_fields__):
                     known = ", ".join(shape.__struct_fields__)
                     warn(f"{where}: ignoring {', '.join(sorted(unknown))}. The keys are {known}.")
+                    if table == "providers" and "base_url" not in entry:
+                        self.lost += f" {entry}"
         for model in self.models:
             if problem := self._why_ineffective(model):
                 warn(f"{path}: the model {model.id} {problem}")

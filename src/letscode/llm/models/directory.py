@@ -39,9 +39,9 @@ class Directory:
             for name, service in self.catalog.services.items()
         }
         self.custom = self.service_at(clean_url(settings.base_url)) if settings.base_url else None
-        if self.custom and settings.sources.get("base_url") == "environment":
+        if beside_the_key := os.environ.get("OPENAI_BASE_URL", "").strip():
             # Then OPENAI_API_KEY is that server's key, which OpenAI must not be sent.
-            self.services["openai"] = self.services["openai"].at(self.custom.base_url)
+            self.services["openai"] = self.services["openai"].at(clean_url(beside_the_key))
         self.keyring = Keyring(settings, self.services, self.custom, launch_url)
 
     async def route(self, name: str | None) -> tuple[Service, str] | None:
@@ -77,7 +77,7 @@ class Directory:
         entry = self.catalog.entry(service.name, model_id)
         if entry.provider in ("", service.name):  # Its headers are for no other server.
             defaults = entry.over(defaults)
-        is_anthropic = service.name == "anthropic"
+        is_anthropic = service.name == "anthropic" and not self.keyring.is_moved(service)
         custom = anthropic_headers(service.base_url, key_source) if is_anthropic else {}
         bearer = "Authorization" if key_source == "ANTHROPIC_AUTH_TOKEN" else ""
         return replace(
@@ -186,7 +186,8 @@ class Directory:
         if given and name == (settings.model or ""):
             by_key = (s for s in services if s.has_prefix_of(given))
             by_name = (s for s in services if name.startswith(s.families))
-            return next(by_key, None) or next(by_name, self.services["openai"]), name
+            owner = next(by_key, None) or next(by_name, None)
+            return (owner, name) if owner else None
         with_keys = self.with_keys()
         # A colon marks a tag of Ollama's, as in deepseek-r1:8b.
         maker = next((s for s in services if name.startswith(s.families) and ":" not in name), None)
@@ -195,11 +196,13 @@ class Directory:
         for service, ids in (await self.running_nearby()).items():
             if not name or name in ids or f"{name}:latest" in ids:
                 return service, name
-        if "/" in name and not maker:  # Else a misspelt provider would pass for a model's name.
-            with_keys = [s for s in with_keys if "/" in s.default_model or s.name not in PRESETS]
-        fallback = maker or next((s for s in with_keys if s.name == "openai"), None)
-        fallback = fallback or (with_keys[0] if len(with_keys) == 1 else None)
-        return (fallback, name) if fallback else None
+        if maker:
+            return maker, name
+        # A misspelt name, or one whose server is down, must not go to whoever has a key.
+        for service in with_keys:
+            if await self._lists(service, name):
+                return service, name
+        return None
 
     async def _lists(self, service: Service, model_id: str) -> bool:
         model = self.model(self.custom or service, model_id)

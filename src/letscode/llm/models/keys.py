@@ -6,13 +6,14 @@ import os
 import signal
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from letscode.core.errors import LetscodeError, ProviderError, UsageError, describe_error
 from letscode.core.model import Model
 from letscode.core.settings import Settings
 from letscode.llm.addresses import clean_url, root_of
 from letscode.llm.models.catalog import read_toml
-from letscode.llm.models.presets import OPENAI_FORMATS, Service
+from letscode.llm.models.presets import OPENAI_FORMATS, PRESETS, Service
 from letscode.util.files import user_folder, write_atomically
 from letscode.util.text import one_line
 
@@ -49,18 +50,40 @@ class Keyring:
         if url == self.launch_url and (flag := self._settings.flags.get("api_key", "").strip()):
             return Key(flag, "--api-key")
         configured = self._configured_variable(url)
-        if service.defaults.key_command and not configured:
+        at_home = not self.is_moved(service)
+        if service.defaults.key_command and at_home and not configured:
             return Key(None, FROM_COMMAND)
-        for variable in [configured] if configured else service.key_variables:
+        own = service.key_variables if at_home else ()
+        for variable in [configured] if configured else own:
             if key := os.environ.get(variable, "").strip():
                 return Key(key, variable)
         if isinstance(stored := read_toml(keys_path()).get(url), str):
             return Key(stored.strip() or None, str(keys_path()))  # Empty: the server takes none.
-        # OPENAI_API_KEY is also the variable for whatever server `base_url` names.
-        is_custom = self._custom and service.name in (self._custom.name, *OPENAI_FORMATS)
-        if is_custom and not configured and not service.recalled:
-            return Key(os.environ.get("OPENAI_API_KEY", "").strip() or None, "OPENAI_API_KEY")
+        shared = os.environ.get("OPENAI_API_KEY", "").strip()
+        if shared and not configured and self._may_share(shared, service):
+            return Key(shared, "OPENAI_API_KEY")
         return Key(None, "")
+
+    def is_moved(self, service: Service) -> bool:
+        """Whether `base_url` has taken a provider away from the host that its key is for."""
+        home = self._services.get(service.name)
+        runs_anywhere = service.name in PRESETS and not PRESETS[service.name].needs_key
+        return bool(home and not runs_anywhere and not _same_host(home.base_url, service.base_url))
+
+    def vendor_of(self, key: str) -> Service | None:
+        """Find the provider whose keys start as this one does."""
+        return next((s for s in self._services.values() if s.has_prefix_of(key)), None)
+
+    def _may_share(self, key: str, service: Service) -> bool:
+        """Whether OPENAI_API_KEY, which people use for any server, is meant for `base_url`."""
+        custom = self._custom
+        if not custom or service.recalled or service.name not in (custom.name, *OPENAI_FORMATS):
+            return False
+        if os.environ.get("OPENAI_BASE_URL", "").strip():
+            return _same_host(self._services["openai"].base_url, service.base_url)
+        if vendor := self.vendor_of(key):
+            return _same_host(vendor.base_url, service.base_url)
+        return not key.startswith("sk-")  # As OpenAI's older keys do.
 
     def has_key(self, service: Service) -> bool:
         key = self.key_for(service)
@@ -69,8 +92,8 @@ class Keyring:
     def give_flag_to(self, service: Service) -> bool:
         """Give `--api-key` to a saved session's server, unless its prefix is another service's."""
         given = self._settings.flags.get("api_key", "")
-        others = (other for other in self._services.values() if other.name != service.name)
-        if not given or any(other.has_prefix_of(given) for other in others):
+        vendor = self.vendor_of(given)
+        if not given or (vendor and vendor.name != service.name):
             return False
         self.launch_url = service.base_url
         return True
@@ -98,6 +121,10 @@ class Keyring:
             provider = self._services.get(str(values.get("model")).partition("/")[0])
             is_meant = url == (provider.base_url if provider else self.launch_url)
         return variable if is_meant else None
+
+
+def _same_host(url: str, other: str) -> bool:
+    return urlsplit(url.lower())[:2] == urlsplit(other.lower())[:2]
 
 
 def keys_path() -> Path:

@@ -20,7 +20,7 @@ class Service(Struct, frozen=True, kw_only=True):
     api: str = "chat"
     key_variables: tuple[str, ...] = ()
     needs_key: bool = False
-    key_prefix: str = ""
+    key_prefix: str | tuple[str, ...] = ()
     url_variable: str = ""
     default_model: str = ""
     families: tuple[str, ...] = ()
@@ -29,7 +29,7 @@ class Service(Struct, frozen=True, kw_only=True):
 
     def has_prefix_of(self, key: str) -> bool:
         """Whether `key` starts as this service's keys do."""
-        return bool(self.key_prefix) and key.startswith(self.key_prefix)
+        return key.startswith(self.key_prefix)
 
     def at(self, base_url: str) -> "Service":
         """Move it to another URL. A stand-in for OpenAI seldom speaks the Responses format."""
@@ -58,6 +58,7 @@ _PRESETS = (
         base_url="https://api.openai.com/v1",
         api="responses",
         key_variables=("OPENAI_API_KEY",),
+        key_prefix=("sk-proj-", "sk-svcacct-"),
         default_model="gpt-6.2-sol",
         families=("gpt-3", "gpt-4", "gpt-5", "gpt-6", "gpt-7", "gpt-8", "gpt-9", "o1", "o3", "o4"),
     ),
@@ -74,7 +75,7 @@ _PRESETS = (
         title="Google Gemini",
         base_url="https://generativelanguage.googleapis.com/v1beta/openai",
         key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-        key_prefix="AIza",
+        key_prefix=("AIza", "AQ."),
         default_model="gemini-4-hydrogen",
         families=("gemini-",),
     ),
