@@ -22,8 +22,10 @@ from .core.effects import Effects as Effects
 from .core.env import CommandResult as CommandResult
 from .core.env import ExecutionEnv as ExecutionEnv
 from .core.env import FileInfo as FileInfo
+from .core.env import HostRequest as HostRequest
 from .core.env import Job as Job
 from .core.env import JobControl as JobControl
+from .core.env import Limits as Limits
 from .core.env import RunningCommand as RunningCommand
 from .core.env import Sandbox as Sandbox
 from .core.env import Workspace as Workspace

@@ -15,7 +15,7 @@ from letscode.core.env import Sandbox
 from letscode.workspace.git import project_root
 from letscode.workspace.local import LocalEnv
 from letscode.workspace.process.output import MAX_LOG_BYTES, Output
-from letscode.workspace.sandbox.confinement import seatbelt_command, unavailable_reason
+from letscode.workspace.sandbox.confinement import unavailable_reason
 from tests.support import alive, until, wait_until
 
 needs_sandbox = pytest.mark.skipif(bool(unavailable_reason()), reason="no sandbox here")
@@ -225,10 +225,3 @@ async def test_the_network_can_be_turned_off(env, kind):
         for network in (True, False):
             env.sandbox = Sandbox((env.cwd,), network)
             assert ((await env.run(command)).exit_code == 0) == network
-
-
-def test_a_path_cannot_change_the_macos_profile(tmp_path):
-    odd = tmp_path / 'a") (allow default'
-    _, _, profile, *parameters = seatbelt_command(Sandbox((odd,), network=False), [])
-    assert parameters == ["-D", f"P0={odd}"]
-    assert str(tmp_path) not in profile and "(deny network*)" in profile

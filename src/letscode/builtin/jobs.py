@@ -75,7 +75,7 @@ def letscode_session_start(ctx: Context) -> None:
         ending = _ending(job, stopped=job.id in endings.stopped)
         if not ending.stopped:
             ending.exit_code, ending.hidden_exit_code = result.exit_code, result.hidden_exit_code
-            ending.sandboxed = result.sandboxed
+            ending.sandboxed = bool(result.refusals)
             lines = result.output.rstrip().splitlines()[-_LINES_SHOWN:]
             text = "\n".join([_headline(ending), *(f"  {one_line(line, 200)}" for line in lines)])
             ctx.ui.notify(text, "warning" if _went_wrong(ending) else "info")
@@ -115,7 +115,7 @@ def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
         return None
     lines = [_headline(ending), f"Log: {ending.log}"]
     if _went_wrong(ending) and ending.sandboxed:
-        lines.append("It ran in the sandbox, which limits writes outside the project.")
+        lines.append("The sandbox refused it something.")
     return LLMMessage.user("[" + "\n".join(lines) + "]")
 
 

@@ -1,6 +1,6 @@
 """The Protocol through which tools reach files and processes."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from re import Pattern
@@ -20,14 +20,39 @@ class FileInfo(Struct, frozen=True):
     mtime_ns: int
 
 
+class HostRequest(Struct, frozen=True):
+    """A command's wish to connect to `host`. `program` is the line of the process that asks."""
+
+    host: str
+    command: str
+    program: str
+
+
+class Limits(Struct, frozen=True):
+    """What a sandbox refuses besides writes. With any, other programs' sockets are closed too."""
+
+    projects: tuple[Path, ...] = ()
+    """The folders in which git's hooks, and settings that run a program, cannot be changed."""
+    settings: tuple[Path, ...] = ()
+    """The places that cannot be changed, even inside a writable one."""
+    private: Callable[[], Iterable[Path]] = tuple
+    """Lists the resolved places that exist and cannot be read."""
+    unreadable: tuple[str, ...] = ()
+    """Regular expressions for the start of the resolved paths of other such files."""
+    judge_host: Callable[[HostRequest], Awaitable[str | None]] | None = None
+    """Gives the reason for refusing another machine, if any. Without it, all are allowed."""
+
+
 class Sandbox(Struct, frozen=True):
     """What a confined command may do: write under these resolved paths, and use the network.
 
-    With no paths, it gets only a scratch `TMPDIR` that is thrown away afterwards.
+    With no paths, it gets only a scratch `TMPDIR` that is thrown away afterwards. A command whose
+    sandbox has no `limits` gets those of its environment's own.
     """
 
     writable: tuple[Path, ...]
     network: bool = True
+    limits: Limits | None = None
 
     def covers(self, other: "Sandbox | None") -> bool:
         """Whether this allows all that `other` does."""
@@ -57,6 +82,8 @@ class CommandResult(Struct, kw_only=True):
     """That of a part that failed before a `|` or an `&`, or 0 if pipelines ran and none failed."""
     moved: bool = False
     """The wait was ended by `move_to_background`."""
+    refusals: tuple[str, ...] = ()
+    """What the sandbox refused, each worded to follow "The sandbox refused"."""
 
 
 class ExecutionEnv(Protocol):

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakSet
 
+from msgspec.structs import replace
+
 from letscode.core.env import CommandResult, FileInfo, Job, RunningCommand, Sandbox, ScreenLoan
 from letscode.core.masks import Masks
 from letscode.workspace.files.replacement import save
@@ -35,12 +37,6 @@ _UNATTENDED = {
     "NO_COLOR": "1",
     "TERM": "dumb",
 }
-
-
-def _problem_with(sandbox: Sandbox | None) -> str | None:
-    from letscode.workspace.sandbox.confinement import unavailable_reason
-
-    return unavailable_reason(sandbox.network) if sandbox else None
 
 
 class LocalEnv:
@@ -140,7 +136,8 @@ class LocalEnv:
         from letscode.workspace.process.command import Process
         from letscode.workspace.process.logs import remove_old_logs
         from letscode.workspace.process.output import Output
-        from letscode.workspace.sandbox.variables import sandbox_variables, signing_variables
+        from letscode.workspace.sandbox.origin import Origin
+        from letscode.workspace.sandbox.variables import sandbox_variables
 
         if not self._has_run:
             self._has_run = True
@@ -150,21 +147,20 @@ class LocalEnv:
         sandbox = self._sandbox_for(confined)
         variables = {k: v for k, v in os.environ.items() if k not in self.hidden_variables}
         variables |= _NO_PAGERS | ({} if screen else _UNATTENDED) | {"PWD": str(self.cwd)}
-        enforced = sandbox
+        origin = None
         if sandbox:
             scratch = self._scratch_folder()
             variables |= sandbox_variables(command, scratch, read_only=not sandbox.writable)
-            enforced = Sandbox((*sandbox.writable, scratch), sandbox.network)
-            variables |= await signing_variables(command, sandbox, variables)
+            origin = Origin(command, sandbox, scratch, self._top)
         process = Process(
             command,
-            sandbox,
+            origin,
             Output(max_chars, self._masks),
             terminal=terminal,
             screen=screen,
             job_ended=self._tell_watchers,
         )
-        await process.start(self.cwd, variables, enforced)
+        await process.start(self.cwd, variables)
         self._processes.append(process)
         return process
 
@@ -173,7 +169,23 @@ class LocalEnv:
         if confined is False:
             return None
         sandbox = self.sandbox if confined is True else confined
-        return None if _problem_with(sandbox) else sandbox
+        if sandbox is None:
+            return None
+        from letscode.workspace.sandbox.confinement import cannot_start_in
+
+        if self.sandbox and not sandbox.limits:
+            sandbox = replace(sandbox, limits=self.sandbox.limits)
+        return None if cannot_start_in(sandbox) else sandbox
+
+    @property
+    def _top(self) -> "LocalEnv":
+        return self._parent._top if self._parent else self
+
+    def watches(self, confined: bool | Sandbox = True) -> bool:
+        """Say whether `sandbox.writes` would report each write of a command that is run so."""
+        from letscode.workspace.sandbox.confinement import unwatched_reason
+
+        return self._sandbox_for(confined) is not None and not unwatched_reason()
 
     def _scratch_folder(self) -> Path:
         from tempfile import TemporaryDirectory, gettempdir
@@ -190,7 +202,9 @@ class LocalEnv:
         self._processes = [p for p in self._processes if p.active or p.output.log]
 
     def sandbox_problem(self) -> str | None:
-        return _problem_with(self.sandbox)
+        from letscode.workspace.sandbox.confinement import problem_with
+
+        return problem_with(self.sandbox) if self.sandbox else None
 
     def jobs(self) -> list[Job]:
         return [process.job for process in self._processes if process.job and process.alive]

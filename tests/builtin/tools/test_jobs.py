@@ -122,7 +122,7 @@ async def test_a_job_that_was_told_to_end_is_not_blamed_on_the_sandbox(desk):
     await desk.bash(f"({HELD.replace('57', '143')}) &")
     await desk.release_jobs()
     heard = await desk.heard()
-    assert "exit code 143" in heard and "It ran in the sandbox" not in heard
+    assert "exit code 143" in heard and "sandbox refused" not in heard
 
 
 async def test_a_wait_for_a_healthy_server_does_not_repeat_an_earlier_failure(desk):
@@ -306,23 +306,17 @@ async def test_logs_go_when_they_are_old_or_there_is_no_session(desk, tmp_path, 
 @pytest.mark.parametrize(
     ("command", "hinted"),
     [
-        ("sh -c 'echo Zugriff verweigert; exit 1'", True),
-        ("sh -c 'exit 1' | tail", True),
-        ("grep -r nothing /dev/null 2>&1 | head", False),
-        ("sh -c true", False),
+        ("mkdir /letscode-outside 2>/dev/null; true", True),
+        ("sh -c 'exit 1' | tail", False),
+        ("sh -c 'echo Permission denied; exit 1'", False),
+        ("mkdir -p /usr/bin; rm -f /not-there; false", False),
     ],
 )
-async def test_any_failure_that_the_sandbox_may_have_caused_says_so(desk, command, hinted):
+async def test_the_sandbox_is_named_exactly_when_it_refused_something(desk, command, hinted):
     await desk.start(permissions="auto")
-    assert ("unsandboxed=true" in (await desk.bash(command)).text) == hinted
-
-
-@needs_sandbox
-async def test_the_sandbox_is_named_again_at_once_only_after_a_refusal(desk):
-    await desk.start(permissions="auto")
-    commands = ["sh -c 'exit 1'", "sh -c 'exit 2'", "sh -c 'echo Permission denied; exit 1'"]
-    hinted = ["unsandboxed=true" in (await desk.bash(command)).text for command in commands]
-    assert hinted == [True, False, True]
+    told = (await desk.bash(command)).text
+    assert ("The sandbox refused changing /letscode-outside." in told) == hinted
+    assert ("unsandboxed=true" in told) == hinted
 
 
 async def test_an_environment_written_for_1_0_still_runs_commands(desk):

@@ -115,7 +115,7 @@ class Server:
         if sandbox and not sandbox.writable:
             scratch = Path(tempfile.mkdtemp(prefix="letscode-lsp-")).resolve()
             self._resources.callback(shutil.rmtree, scratch, ignore_errors=True)
-            sandbox = Sandbox((scratch,), sandbox.network)
+            sandbox = Sandbox((scratch,), sandbox.network, sandbox.limits)
             variables |= dict.fromkeys(("TMPDIR", "XDG_CACHE_HOME", "GOCACHE"), str(scratch))
         return await ChildProcess.start(
             [str(self.found.program), *spec.command[1:]],

@@ -73,7 +73,7 @@ class BashCall:
             hidden_exit_code=result.hidden_exit_code,
         )
         return ToolResult(
-            _worded(command, result, notes, ctx.env.sandbox, ctx),
+            _worded(result, notes, ctx.env.sandbox),
             is_error=bool(result.exit_code) or (result.timed_out and not result.job),
             details=details.as_dict(),
         )
@@ -99,7 +99,7 @@ class BashCall:
         else:
             note = f"Job {job_id} has ended with exit code {result.exit_code}."
         return ToolResult(
-            _worded(running.command, result, [note], running.sandbox, self._ctx),
+            _worded(result, [note], running.sandbox),
             is_error=bool(result.exit_code),
             details=JobDetails(job=job_id, ended=result.job is None).as_dict(),
         )
@@ -169,16 +169,13 @@ async def _type(running: RunningCommand, text: str, job_id: int) -> None:
         await running.send(text.removesuffix("\n") + "\n")
 
 
-def _worded(
-    command: str, result: CommandResult, notes: list[str], sandbox: Sandbox | None, ctx: Context
-) -> str:
+def _worded(result: CommandResult, notes: list[str], sandbox: Sandbox | None) -> str:
     if result.log:
         notes = [f"The whole output is in {result.log}", *notes]
     if result.hidden_exit_code and not result.exit_code:
         notes = [*notes, f"A part before a | or & exited with code {result.hidden_exit_code}"]
-    if result.sandboxed and sandbox:
-        hint = sandbox_hint(command, result, sandbox, ctx.session.messages)
-        notes = [*notes, hint] if hint else notes
+    if result.refusals and sandbox:
+        notes = [*notes, sandbox_hint(result.refusals, sandbox)]
     lines = [result.output.rstrip("\n"), *(f"[{note}]" for note in notes)]
     return "\n".join(filter(None, lines)) or "(no output)"
 

@@ -3,17 +3,20 @@
 import asyncio
 import contextlib
 import os
+import shlex
 import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, TYPE_CHECKING, Self
 
 from letscode.core.env import Sandbox
 from letscode.workspace.process.watchdog import watch
+
+if TYPE_CHECKING:
+    from letscode.workspace.sandbox.origin import Origin
 
 _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.002, 0.25
 _KILL_SECONDS = 0.5
@@ -63,36 +66,79 @@ class ChildProcess:
         A program that several letscodes share takes a `lifeline`: the blocking read end of a
         named pipe. It then lives until nobody holds that pipe open for writing.
         """
+        origin = None
+        if sandbox is not None:
+            from letscode.workspace.sandbox.origin import Origin
 
-        def spawn() -> subprocess.Popen[bytes]:
-            wrapper: list[str] = []
-            if sandbox is not None:
-                from letscode.workspace.sandbox.confinement import enter
+            origin = Origin(shlex.join(map(os.fsdecode, argv)), sandbox)
+        streams = (stdin, stdout, stderr)
+        return await cls._start(argv, cwd, variables, origin, streams, pass_fds, lifeline)
 
-                wrapper = enter(sandbox)
+    @classmethod
+    async def _start(
+        cls,
+        argv: Sequence[str | bytes],
+        cwd: Path | str | None,
+        variables: Mapping[str, str] | None,
+        origin: "Origin | None",
+        streams: tuple[int, int, int],
+        pass_fds: Sequence[int],
+        lifeline: int | None = None,
+    ) -> Self:
+        child = cls()
+        environment = dict(os.environ if variables is None else variables)
+
+        def popen(wrapper: list[str]) -> subprocess.Popen[bytes]:
             return subprocess.Popen(
                 [*wrapper, *argv],
                 cwd=cwd,
-                env=variables,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
+                env=environment,
+                stdin=streams[0],
+                stdout=streams[1],
+                stderr=streams[2],
                 pass_fds=pass_fds,
                 start_new_session=True,
             )
 
-        child = cls()
-        started: Future[subprocess.Popen[bytes]] = Future()
-        # A thread for each child, because a Linux sandbox binds the thread that enters it.
-        threading.Thread(target=child._keep, args=(spawn, lifeline, started), daemon=True).start()
-        process = started.result()
+        if origin is None:
+            process = popen([])
+        else:
+            # A shared program outlives this letscode, and so would outlive its supervisor.
+            process = await child._confined(origin, popen, environment, lifeline is None)
         child.pid = process.pid
+        watched = contextlib.ExitStack()
+        with contextlib.suppress(OSError):
+            watched.callback(watch(process.pid, lifeline))
+        threading.Thread(target=child._keep, args=(process, watched), daemon=True).start()
         try:
             await child._connect(process)
         except BaseException:
             await child.end(grace=0)
             raise
         return child
+
+    async def _confined(
+        self,
+        origin: "Origin",
+        popen: Callable[[list[str]], subprocess.Popen[bytes]],
+        environment: dict[str, str],
+        may_watch: bool,
+    ) -> subprocess.Popen[bytes]:
+        from letscode.workspace.sandbox import confinement
+
+        watched = may_watch and not confinement.unwatched_reason()
+        ports = None if origin.open_network else confinement.proxy_ports(environment)
+        with contextlib.ExitStack() as unless_started:
+            if may_watch and not origin.open_network and (ports is not None or not watched):
+                from letscode.workspace.sandbox.proxy import Proxy
+
+                proxy = Proxy(origin, environment)
+                environment |= await proxy.start()
+                unless_started.callback(proxy.close)
+            process = confinement.start_confined(origin, popen, ports or set(), watched=watched)
+            at_the_end = unless_started.pop_all()
+        self._over.add_done_callback(lambda _: at_the_end.close())
+        return process
 
     @property
     def exit_code(self) -> int | None:
@@ -153,22 +199,9 @@ class ChildProcess:
         self._pipes.append(pipe)
         return reader
 
-    def _keep(
-        self,
-        spawn: Callable[[], subprocess.Popen[bytes]],
-        lifeline: int | None,
-        started: Future[subprocess.Popen[bytes]],
-    ) -> None:
-        """On the child's own thread: start it, reap it, and see its whole session out."""
-        with contextlib.ExitStack() as watched:
-            try:
-                process = spawn()
-            except Exception as error:
-                started.set_exception(error)
-                return
-            with contextlib.suppress(OSError):
-                watched.callback(watch(process.pid, lifeline))
-            started.set_result(process)
+    def _keep(self, process: subprocess.Popen[bytes], watched: contextlib.ExitStack) -> None:
+        """On the child's own thread: reap it, and see its whole session out."""
+        with watched:
             code = process.wait()
             if not _was_started_last(process.pid) and _groups_in_session(process.pid):
                 self._tell(lambda: self._note_exit(code))

@@ -9,10 +9,11 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from letscode.core.env import CommandResult, Job, Sandbox, ScreenLoan
+from letscode.core.env import CommandResult, Job, ScreenLoan
 from letscode.workspace.process.child import ChildProcess
 from letscode.workspace.process.output import Output
 from letscode.workspace.process.terminal import Terminal
+from letscode.workspace.sandbox.origin import Origin
 from letscode.workspace.shell.bash import Report, start_bash
 
 _POLL_SECONDS = 0.05
@@ -33,14 +34,16 @@ class Process:
     def __init__(
         self,
         command: str,
-        sandbox: Sandbox | None,
+        origin: Origin | None,
         output: Output,
         *,
         terminal: bool,
         screen: ScreenLoan | None,
         job_ended: Callable[[Job, CommandResult], None],
     ) -> None:
-        self.command, self.sandbox, self.output = command, sandbox, output
+        self.command, self._origin, self.output = command, origin, output
+        self.sandbox = origin.sandbox if origin else None
+        self._clock = origin.clock if origin else time.monotonic
         self.has_terminal = terminal or screen is not None
         self.job: Job | None = None
         self._screen, self._job_ended = screen, job_ended
@@ -54,7 +57,7 @@ class Process:
         self._answer_due = True
         self._job_is_leftovers = self._job_left_its_shell = False
 
-    async def start(self, cwd: Path, variables: dict[str, str], sandbox: Sandbox | None) -> None:
+    async def start(self, cwd: Path, variables: dict[str, str]) -> None:
         if self.has_terminal:
             self._terminal = Terminal()
             self._source, sink = self._terminal.our_end, self._terminal.its_end
@@ -66,7 +69,7 @@ class Process:
         self._loop.add_reader(self._source, self._read)
         try:
             self._child = await start_bash(
-                self.command, cwd, variables, sandbox, sink, self._report
+                self.command, cwd, variables, self._origin, sink, self._report
             )
         except BaseException:
             self._report.close()
@@ -154,12 +157,12 @@ class Process:
         endings: list[asyncio.Future[Any]] = [self._over]
         if not whole_job:
             endings += [self._shell_exited, self._report.done]
-        polled = time.monotonic()
+        polled = self._clock()
         deadline = polled + (math.inf if timeout is None else timeout)
         while not any(ending.done() for ending in endings):
             if moved.done() or self.output.found:
                 return False
-            now = time.monotonic()
+            now = self._clock()
             if now - polled > _SUSPENDED_SECONDS:
                 deadline += now - polled
             polled = now
@@ -223,8 +226,10 @@ class Process:
             if code and code < 128:
                 self._report.hidden_exit_code = code
         was_cut = self.output.was_cut
+        output = self.output.take()
         return CommandResult(
-            output=self.output.take(),
+            output=output,
+            refusals=self._origin.take_refusals(output) if self._origin else (),
             exit_code=None if timed_out and not self._job_is_leftovers else exit_code,
             timed_out=timed_out,
             sandboxed=self.sandbox is not None,
@@ -262,6 +267,7 @@ class Process:
                 output="" if awaited else self.output.recent,
                 exit_code=self._job_exit_code(),
                 sandboxed=self.sandbox is not None,
+                refusals=self._origin.take_refusals("") if self._origin and not awaited else (),
                 log=self.job.log,
                 hidden_exit_code=self._report.hidden_exit_code,
             )

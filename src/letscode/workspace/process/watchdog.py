@@ -47,6 +47,10 @@ class _SharedWatchdog:
             self._leaders.discard(leader)
             self._tell()
 
+    def leaders(self) -> set[int]:
+        with self._lock:
+            return set(self._leaders)
+
     def _tell(self) -> None:
         if self._shell and self._shell.stdin:
             with contextlib.suppress(BrokenPipeError, ValueError):
@@ -80,6 +84,11 @@ def watch(leader: int, lifeline: int | None = None) -> Callable[[], None]:
         shell.wait()
 
     return dismiss
+
+
+def watched_sessions() -> set[int]:
+    """List the sessions that letscode has started and that have not ended."""
+    return _shared.leaders()
 
 
 def if_we_die(script: str, argument: str) -> Callable[[bool], None]:

@@ -1,71 +1,164 @@
-"""Confining commands: Landlock on Linux, `sandbox-exec` on macOS."""
+"""Starting a confined program, and finding out what this machine can enforce."""
 
+import errno
 import functools
 import os
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from pathlib import Path
+from typing import TypeVar
 
 from letscode.core.env import Sandbox
 from letscode.core.errors import describe_error
+from letscode.workspace.sandbox.origin import Origin
 
-_DEVICES = [
-    Path("/dev", name) for name in ("null", "zero", "full", "random", "urandom", "tty", "ptmx")
-]
+_T = TypeVar("_T")
 
 
-def enter(sandbox: Sandbox) -> list[str]:
-    """Prepare to start a confined command, and return the words to put before it.
+def start_confined(
+    origin: Origin, start: Callable[[list[str]], _T], proxies: set[int], *, watched: bool
+) -> _T:
+    """Call `start` with the words to put before the program, where its children are confined.
 
-    On Linux this confines the calling thread for good, so call it on a thread of its own.
+    `proxies` are the ports on loopback that stay closed, since they lead to any host.
     """
-    if sys.platform == "linux":
-        from letscode.workspace.sandbox import linux
-
-        # Chromium's own sandbox writes /proc/self/uid_map. For root, /proc would be a way out.
-        own_processes = [Path("/proc")] if os.geteuid() else []
-        linux.restrict_writes([*sandbox.writable, *_DEVICES, Path("/dev/pts"), *own_processes])
-        if not sandbox.network:
-            linux.forbid_network()
-        return []
     if sys.platform == "darwin":
-        return seatbelt_command(sandbox, _DEVICES)
-    raise OSError(f"there is no sandbox for {sys.platform}")
+        from letscode.workspace.sandbox.seatbelt import seatbelt_command
+
+        return start(seatbelt_command(origin, proxies))
+    if sys.platform != "linux":
+        raise OSError(f"there is no sandbox for {sys.platform}")
+    return _start_on_linux(origin, start, proxies, watched)
 
 
-def seatbelt_command(sandbox: Sandbox, devices: list[Path]) -> list[str]:
-    # Paths travel as parameters, so no character in them can change the profile.
-    paths = [*sandbox.writable, *devices]
-    places = " ".join(f'(subpath (param "P{n}"))' for n in range(len(paths)))
-    profile = (
-        "(version 1) (allow default) (deny file-write*) "
-        f'(allow file-write* {places} (regex #"^/dev/(fd/|ttys|std|dtracehelper)"))'
-    )
-    if not sandbox.network:
-        profile += " (deny network*) (allow network* (local unix-socket) (remote unix-socket))"
-    parameters = [word for n, path in enumerate(paths) for word in ("-D", f"P{n}={path}")]
-    return ["/usr/bin/sandbox-exec", "-p", profile, *parameters]
+def _start_on_linux(
+    origin: Origin, start: Callable[[list[str]], _T], proxies: set[int], watched: bool
+) -> _T:
+    from letscode.workspace.sandbox import landlock, seccomp
+    from letscode.workspace.sandbox.supervisor import Supervisor
+
+    if not landlock.version():
+        raise OSError("this kernel does not offer Landlock")
+    has_landlock = landlock.version() >= landlock.USABLE
+    if not (has_landlock or watched):
+        raise OSError("this kernel's Landlock is too old; Linux 5.19 or later is needed")
+    # Chromium's own sandbox writes /proc/self/uid_map. For root, /proc would be a way out.
+    devices = (*origin.devices, "/dev/pts", *(["/proc"] if os.geteuid() else []))
+    # Landlock cannot close a place and leave what is later made beside it open.
+    writable = tuple(f"{place.rstrip('/')}/" for place in origin.writable)
+    apart = tuple(place for place in origin.private if not place.startswith(writable))
+    closed_by_landlock = apart if has_landlock else ()
+    hears_reads = bool(origin.limits.unreadable) or closed_by_landlock != origin.private
+    rules = landlock.ruleset((*origin.writable, *devices), apart) if has_landlock else None
+    listener: Future[int | None] = Future()
+    started: Future[_T] = Future()
+
+    def enter_and_start() -> None:
+        try:
+            if rules:
+                rules.enter()
+            if watched:
+                open_network = origin.open_network
+                listener.set_result(seccomp.listen(reads=hears_reads, open_network=open_network))
+            elif origin.offline:
+                seccomp.forbid_network()
+            started.set_result(start([]))
+        except Exception as error:
+            started.set_exception(error)
+        finally:
+            if not listener.done():
+                listener.set_result(None)
+
+    # Both bind the thread that enters them for good, so that thread does nothing else.
+    supervisor = Supervisor(origin, devices, proxies)
+    threading.Thread(target=enter_and_start, daemon=True).start()
+    if (descriptor := listener.result()) is not None:
+        supervisor.start(descriptor)
+    return started.result()
+
+
+def proxy_ports(variables: Mapping[str, str]) -> set[int] | None:
+    """List the loopback ports of the user's proxies, or give None if there is no proxy at all."""
+    if not any(name.lower().endswith("_proxy") for name in variables):
+        return None
+    from letscode.workspace.sandbox.proxy import users_proxies
+
+    proxies = users_proxies(variables).values()
+    local = (p for p in proxies if (p.hostname or "").startswith(("localhost", "127.", "::1")))
+    return {proxy.port or 80 for proxy in local} if proxies else None
 
 
 @functools.cache
 def unavailable_reason(network: bool = True) -> str | None:
-    """Why commands cannot be confined here, found by trying it; None if they can."""
+    """Say why commands cannot be confined here, found by trying it; None if they can."""
+    return unwatched_reason() and _trial(network, watched=False)
+
+
+@functools.cache
+def unwatched_reason() -> str | None:
+    """Say why no supervisor can hear of a confined command's calls here; None if one can."""
+    if sys.platform != "linux":
+        return f"commands cannot be watched on {sys.platform}"
+    from letscode.workspace.sandbox.relatives import adopt_orphans
+
+    adopt_orphans()
+    return _trial(True, watched=True)
+
+
+def problem_with(sandbox: Sandbox) -> str | None:
+    """Say why some part of `sandbox` cannot be enforced here; None if all of it can."""
+    if problem := cannot_start_in(sandbox):
+        return problem
+    needs_supervisor = sys.platform == "linux" and sandbox.limits is not None
+    return unwatched_reason() if needs_supervisor else None
+
+
+def cannot_start_in(sandbox: Sandbox) -> str | None:
+    """Say why not even the sandbox's limits on writes can be enforced here; None if they can."""
+    if problem := unavailable_reason(sandbox.network):
+        return problem
+    if sys.platform == "linux" and sandbox.limits:
+        from letscode.workspace.sandbox.landlock import rules_hold_in
+
+        for folder in sandbox.limits.projects:
+            if not rules_hold_in(folder):
+                return f"Landlock does not work in {folder}, which is on {_file_system(folder)}"
+    return None
+
+
+def _file_system(folder: Path) -> str:
+    mounts = (line.split() for line in Path("/proc/self/mounts").read_text().splitlines())
+    kinds = {Path(place): kind for _, place, kind, *_ in mounts}
+    return next((kinds[above] for above in (folder, *folder.parents) if above in kinds), "unknown")
+
+
+def _trial(network: bool, *, watched: bool) -> str | None:
+    """Have a command write to an allowed place and to another, and say what went wrong."""
     try:
-        with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(1) as thread:
+        with tempfile.TemporaryDirectory() as name:
             outside = Path(name, "file").resolve()
             inside = outside.parent / "in" / "file"
             inside.parent.mkdir()
+            script = ["/bin/sh", "-c", 'echo > "$0"; echo > "$1"', str(inside), str(outside)]
 
-            def attempt() -> None:
-                words = enter(Sandbox((inside.parent,), network))
-                words += ["/bin/sh", "-c", 'echo > "$0"; echo > "$1"', str(inside), str(outside)]
-                subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
+            def attempt(words: list[str]) -> None:
+                subprocess.run(
+                    words + script, stdin=subprocess.DEVNULL, capture_output=True, timeout=10
+                )
 
-            thread.submit(attempt).result()
+            origin = Origin("a trial", Sandbox((inside.parent,), network))
+            start_confined(origin, attempt, set(), watched=watched)
             if outside.exists():
                 return "a trial command was able to write outside it"
             return None if inside.exists() else "a trial command could not run inside it"
     except (OSError, subprocess.SubprocessError) as error:
+        if isinstance(error, OSError) and error.errno == errno.EBUSY:
+            return (
+                "another program already supervises this one, as an outer sandbox does, "
+                "and WSL with networkingMode=mirrored"
+            )
         return describe_error(error).removeprefix("OSError: ")

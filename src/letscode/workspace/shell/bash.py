@@ -10,8 +10,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from letscode.core.env import Sandbox
 from letscode.workspace.process.child import ChildProcess
+from letscode.workspace.sandbox.origin import Origin
 from letscode.workspace.shell.program import find_bash
 
 _MAX_ARGUMENT_BYTES = 100_000  # Linux refuses a single argument of 128 KiB.
@@ -68,7 +68,7 @@ async def start_bash(
     command: str,
     cwd: Path,
     variables: dict[str, str],
-    sandbox: Sandbox | None,
+    origin: Origin | None,
     sink: int,
     report: Report,
 ) -> ChildProcess:
@@ -94,16 +94,9 @@ async def start_bash(
             stack.callback(os.close, descriptor)
             variables = variables | _prelude_variables(command, descriptor, variables)
         # Bash opens the terminal on its input by name, which makes it the controlling one.
-        return await ChildProcess.start(
-            [bash, "-c", script, "bash"],
-            cwd=cwd,
-            variables=variables,
-            sandbox=sandbox,
-            stdin=sink if on_terminal else subprocess.DEVNULL,
-            stdout=sink,
-            stderr=sink,
-            pass_fds=inherited,
-        )
+        streams = (sink if on_terminal else subprocess.DEVNULL, sink, sink)
+        argv: list[str | bytes] = [bash, "-c", script, "bash"]
+        return await ChildProcess._start(argv, cwd, variables, origin, streams, inherited)
 
 
 def _prelude_variables(command: str, report: int, given: dict[str, str]) -> dict[str, str]:
