@@ -15,7 +15,7 @@ from letscode.core import hookspecs
 from tests.support import FIXTURES, ROOT
 
 SHARED = ("letscode.util", "letscode.workspace")
-CONFIGURE_THE_PROGRAM = {"models", "doctor", "trust", "configure"}
+CONFIGURE_THE_PROGRAM = {"models", "stats", "warm_cache", "doctor", "trust", "configure"}
 
 
 def signature(function):

@@ -1,3 +1,4 @@
+import json
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -81,3 +82,21 @@ async def test_an_export_is_private_and_holds_no_secret(make_agent):
         text = Path(name).read_text()
         assert "k7Qp2" not in text and "secret:API" in text
         assert Path(name).stat().st_mode & 0o777 == 0o600
+
+
+async def test_atif_has_a_step_for_all_that_the_model_saw(make_agent):
+    Path("a.txt").write_text("alpha\n")
+    both = [call("read", path="a.txt"), call("read", path="missing.txt")]
+    agent = await make_agent(ScriptedModel(both, "", "<think>Easy.</think>Alpha."))
+    await agent.prompt("Read it.", [Image("aW1hZ2U=", "image/png")])
+    await agent.submit("/export atif")
+    trajectory = json.loads(next(Path().glob("letscode-*.json")).read_text())
+    prompt, reading, _, nudge, answer = steps = trajectory["steps"]
+    assert [step["step_id"] for step in steps] == [1, 2, 3, 4, 5]
+    assert (prompt["source"], prompt["message"]) == ("user", "Read it.\n\n[image/png]")
+    found, missing = reading["observation"]["results"]
+    assert "alpha" in found["content"] and missing["extra"] == {"is_error": True}
+    assert missing["source_call_id"] == reading["tool_calls"][1]["tool_call_id"]
+    assert nudge["source"] == "system" and "was empty" in nudge["message"]
+    assert (answer["message"], answer["reasoning_content"]) == ("Alpha.", "Easy.")
+    assert trajectory["final_metrics"]["total_prompt_tokens"] == agent.usage.input_tokens

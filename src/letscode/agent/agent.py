@@ -330,11 +330,11 @@ class LocalAgent:
         try:
             reply = await self.models.send(self._masker.request(request), report)
         except ProviderError as error:
-            self._count(error.usage)
+            await self._count(request.model, error.usage)
             raise
         finally:
             self._expect_retry(0)
-        self._count(reply.usage)
+        await self._count(request.model, reply.usage)
         return reply
 
     def _expect_retry(self, at: float) -> None:
@@ -342,10 +342,12 @@ class LocalAgent:
         if self._parent:
             self._parent._expect_retry(at)
 
-    def _count(self, usage: Usage | None) -> None:
-        self.usage += usage or Usage()
-        if self._parent:
-            self._parent._count(usage)
+    async def _count(self, model: Model, usage: Usage | None) -> None:
+        if usage:
+            self.usage += usage
+            await self.host.all("on_usage", model=model, usage=usage)
+            if self._parent:
+                await self._parent._count(model, usage)
 
     def active_tools(self) -> dict[str, Tool]:
         allowed = [] if self.settings.no_tools else self.settings.tools

@@ -19,6 +19,8 @@ BUILTINS = (
     "compaction",
     "context",
     "export",
+    "stats",
+    "warm_cache",
     "checkpoints",
     "checks",
     "limits",

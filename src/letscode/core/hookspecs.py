@@ -22,6 +22,7 @@ from letscode.core.messages import (
     Message,
     ToolCall,
     ToolMessage,
+    Usage,
     UserMessage,
 )
 from letscode.core.model import Model, ProviderFactory, Request, Responder, Section
@@ -341,6 +342,15 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
 
     Fires for every `event`, after the frontend has had it. That includes each streamed piece of a
     reply, and the run waits for you, so be quick. The result is ignored.
+    """
+
+
+@hookspec
+def letscode_on_usage(model: Model, usage: Usage, ctx: Context) -> None:
+    """All. Count what a request used.
+
+    Fires once for each request that `model` billed, after `usage` was added to the agent's total.
+    That includes side requests, failures and the requests of child agents. The result is ignored.
     """
 
 

@@ -1,4 +1,4 @@
-"""`/export`: the current branch as Markdown, or as one self-contained HTML page."""
+"""`/export`: the current branch as Markdown, as one self-contained HTML page, or in ATIF."""
 
 from letscode import CommandRegistry, Context, hookimpl
 
@@ -6,12 +6,16 @@ from letscode import CommandRegistry, Context, hookimpl
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry) -> None:
     registry.add(
-        "export", export, usage="[PATH]", complete=lambda _: ["html", "md"], while_running=True
+        "export",
+        export,
+        usage="[PATH]",
+        complete=lambda _: ["atif", "html", "md"],
+        while_running=True,
     )
 
 
 async def export(args: str, ctx: Context) -> str:
-    """Save the conversation as Markdown or as an .html page"""
+    """Save the conversation as Markdown, an .html page or ATIF (.json)"""
     from letscode.builtin.export.file import save
 
     return await save(args, ctx)

@@ -1,4 +1,4 @@
-"""A conversation as a flat list of things to show, which both formats then draw."""
+"""A conversation as a flat list of things to show, which Markdown and HTML then draw."""
 
 import json
 from collections.abc import Iterator

@@ -10,6 +10,8 @@ from letscode import Context, LetscodeError
 from letscode.builtin.export.blocks import blocks_of, title_of
 from letscode.builtin.export.markdown import as_markdown
 
+_SUFFIXES = {"": "md", "md": "md", "html": "html", "atif": "json", "json": "json"}
+
 
 async def save(args: str, ctx: Context) -> str:
     masks = ctx.agent.masks  # The session may be older than a secret, or than masks.
@@ -25,6 +27,10 @@ async def save(args: str, ctx: Context) -> str:
         from letscode.builtin.export.page import as_page
 
         text = as_page(title, blocks)
+    elif path.suffix.lower() in (".json", ".atif"):
+        from letscode.builtin.export.atif import as_atif
+
+        text = await as_atif(ctx)
     else:
         text = as_markdown(title, blocks)
     try:
@@ -47,8 +53,8 @@ async def _make_private(path: Path, ctx: Context) -> None:
 
 
 async def _destination(args: str, ctx: Context) -> Path:
-    if args in ("", "md", "html"):
-        return await _unused(ctx.cwd, args or "md", ctx)
+    if args in _SUFFIXES:
+        return await _unused(ctx.cwd, _SUFFIXES[args], ctx)
     if len(args) > 2 and args[0] == args[-1] and args[0] in "'\"":
         args = args[1:-1]
     path = ctx.env.resolve(args)
