@@ -3,7 +3,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Some images set this. Without cached bytecode, every start takes several times as long.
 unexport PYTHONDONTWRITEBYTECODE
-PLUGINS := $(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml))
+# Harbor needs Python 3.12, so its adapter has an environment of its own, in .venv/harbor.
+HARBOR := plugins/letscode-harbor
+HARBOR_PYTHON ?= python3.12
+PLUGINS := $(filter-out $(HARBOR),$(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml)))
 # What `make run` and `make install` put beside the core: memory, and a model that needs no account.
 EVERYDAY := plugins/letscode-memory plugins/letscode-local
 MANIFESTS := pyproject.toml constraints.txt $(PLUGINS:=/pyproject.toml)
@@ -16,7 +19,7 @@ VENV := $(PYTHON) -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 endif
 
-.PHONY: run install verify-install verify-upgrade test lint format test-live test-sdks soak bench eval conformance api docs dist verify-dist verify-plugin constraints clean
+.PHONY: run install verify-install verify-upgrade test lint format test-live test-sdks test-harbor terminal-bench harbor-wheel soak bench eval conformance api docs dist verify-dist verify-plugin constraints clean
 
 run: .venv/run.stamp
 	@$(BIN)/letscode $(ARGS)
@@ -30,7 +33,7 @@ test: .venv/dev.stamp
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy --strict src examples $(PLUGINS:=/src)
+	$(BIN)/mypy --strict src examples $(PLUGINS:=/src) $(HARBOR)/src
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/import_circles.py
 
@@ -47,6 +50,24 @@ test-live: .venv/dev.stamp
 test-sdks: .venv/dev.stamp
 	$(filter-out -c constraints.txt,$(INSTALL)) --upgrade --target .venv/sdks anthropic mistralai ollama openai
 	PYTHONPATH=.venv/sdks $(BIN)/pytest -v --timeout 600 tests/live/test_sdk_types.py $(ARGS)
+
+# The dependencies are fetched first, because the tests have no network.
+test-harbor: harbor-wheel
+	.venv/harbor/bin/pip install --quiet -e '$(HARBOR)[test]' .venv/harbor/wheel/*.whl
+	.venv/harbor/bin/pip install --quiet --force-reinstall --no-deps .venv/harbor/wheel/*.whl
+	.venv/harbor/bin/pip wheel --quiet -c constraints.txt -w .venv/harbor/dependencies .venv/harbor/wheel/*.whl
+	$(HARBOR)/tests/isolated.sh .venv/harbor/bin/pytest -v $(HARBOR)/tests $(ARGS)
+
+# A public score, at your expense: make terminal-bench MODEL=PROVIDER/MODEL
+DATASET ?= terminal-bench@2.0
+terminal-bench: harbor-wheel
+	$(if $(MODEL),,$(error Name the model, as in: make terminal-bench MODEL=anthropic/claude-sonnet-5-6))
+	.venv/harbor/bin/harbor run --dataset $(DATASET) --agent letscode_harbor:Letscode --model "$(MODEL)" \
+		--ak wheel="$$(echo .venv/harbor/wheel/*.whl)" --ak constraints=constraints.txt $(ARGS)
+
+harbor-wheel: .venv/harbor/ready
+	rm -rf .venv/harbor/wheel
+	.venv/harbor/bin/pip wheel --quiet --no-deps -w .venv/harbor/wheel .
 
 soak: .venv/dev.stamp
 	LETSCODE_SOAK=1 $(BIN)/pytest -v -s --timeout 7200 tests/soak $(ARGS)
@@ -111,6 +132,13 @@ $(BIN)/python:
 .venv/dev.stamp: $(MANIFESTS) | $(BIN)/python
 	$(INSTALL) -e '.[dev]' $(PLUGINS:%=-e %)
 	@touch $@ .venv/run.stamp
+
+.venv/harbor/ready: $(HARBOR)/pyproject.toml
+	@$(HARBOR_PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 12))" || \
+		{ echo "Harbor needs Python 3.12 or newer. Name one with HARBOR_PYTHON=PATH." >&2; exit 1; }
+	$(HARBOR_PYTHON) -m venv .venv/harbor
+	.venv/harbor/bin/pip install --quiet -e $(HARBOR)
+	@touch $@
 
 .venv/docs.stamp: constraints.txt | $(BIN)/python
 	$(INSTALL) zensical

@@ -9,7 +9,9 @@ import grimp
 
 def main() -> int:
     root = Path(__file__).parent.parent
-    packages = [found.parent.name for found in root.glob("plugins/*/src/*/__init__.py")]
+    folders = [found.parent for found in root.glob("plugins/*/src/*/__init__.py")]
+    sys.path += [str(folder.parent) for folder in folders]  # Not all of them are installed.
+    packages = [folder.name for folder in folders]
     graph = grimp.build_graph("letscode", *packages, cache_dir=None)
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     try:

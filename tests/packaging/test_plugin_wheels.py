@@ -7,6 +7,7 @@ from tests.packaging.conftest import TEST_TOOLS
 from tests.support import ROOT, letscode
 
 PACKAGES = sorted(path.parent.name for path in ROOT.glob("plugins/*/pyproject.toml"))
+PACKAGES.remove("letscode-harbor")  # It has no wheel in dist/, and `make test-harbor` tests it.
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from urllib.request import url2pathname
 
 from letscode import LetscodeError, UsageError, __version__, from_json
 
-OUR_PLUGINS = ("acp", "local", "lsp", "mcp", "memory", "textual")
+OUR_PLUGINS = ("acp", "harbor", "local", "lsp", "mcp", "memory", "textual")
 _REQUIREMENT = re.compile(r"([\w.-]+) *(\[[\w ,.-]*\])? *([(<>=!~;].*)?")
 
 
