@@ -63,6 +63,10 @@ async def test_a_deny_rule_holds(writes, tmp_path, monkeypatch, file, text):
         (".letscode/config.toml", '[permissions]\ndeny = ["edit(made"]', "ask"),
         (".claude/settings.json", '{"permissions": {"defaultMode": "plan"}}', "plan"),
         ("~/.claude/settings.json", '{"permissions": {"defaultMode": "plan"}}', "plan"),
+        (".claude/settings.json", '{"permissions": {"defaultMode": " Plan"}}', "plan"),
+        (".claude/settings.json", '{"permissions": {"defaultMode": "paln"}}', "ask"),
+        (".letscode/config.toml", '[permissions]\nmode = "paln"', "ask"),
+        (".letscode/config.toml", '[permissions]\nmode = "plan"\ndeny = 5', "plan"),
         (".claude/settings.json", DENY[:-1], "ask"),
         (".claude/settings.json", DENY.replace(")", ""), "ask"),
         ("~/.claude/settings.json", '{"hooks": {"PreToolUse": [{"command": "x"}]}}', "ask"),
@@ -77,6 +81,14 @@ async def test_a_stricter_mode_or_a_broken_guard_stops_a_write(writes, file, tex
 async def test_a_flag_overrules_claudes_plan_mode(writes):
     settings(permissions={"defaultMode": "plan"})
     assert await writes(permissions="auto")
+
+
+async def test_reading_is_asked_about_while_a_read_rule_is_lost(make_agent):
+    put("private.txt", "not for the model")
+    put(".claude/settings.json", '{"permissions":\n{"deny": ["Read(private.txt)" "Bash"]}}')
+    model, ui = ScriptedModel(call("read", path="private.txt")), RecordingUI(interactive=False)
+    await (await make_agent(model, ui=ui)).prompt("go")
+    assert "not for the model" not in model.sent() and "line 2" in ui.text
 
 
 async def test_an_untrusted_project_only_tightens(make_agent):

@@ -16,8 +16,9 @@ def restrictions_in(name: str, table: Any) -> dict[str, Any]:
     kept = {}
     if name == "permissions" and "deny" in table:
         kept["deny"] = table["deny"]
-    if name == "permissions" and _mode_in(table) in ("plan", "ask"):
-        kept["mode"] = table["mode"]
+    if name == "permissions" and "mode" in table and _mode_in(table) not in ("auto", "yolo"):
+        # A misspelt mode may have been meant as a strict one.
+        kept["mode"] = table["mode"] if _mode_in(table) in ("plan", "ask") else "ask"
     if name == "sandbox" and table.get("network") is False:
         kept["network"] = False
     return kept

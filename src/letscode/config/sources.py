@@ -79,7 +79,7 @@ def _meant_by(key: str) -> str:
 
     if re.search("provider|ur[il]|host|endpoint|server|base", key, re.IGNORECASE):
         return "base_url"
-    known = [*OPTION_TYPES, "permissions", "sandbox"]
+    known = [*OPTION_TYPES, "permissions", "sandbox", "checks", "memory"]
     return next(iter(difflib.get_close_matches(key.lower(), known, 1)), key)
 
 

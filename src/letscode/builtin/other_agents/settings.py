@@ -15,6 +15,7 @@ from letscode.workspace.checkouts import here_or_in_main
 _RULE = re.compile(r"\s*([\w*.-]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
 _SKILL_RULE = re.compile(r"Skill(?:\(([\w.*-]+)(?:[ :]\*)?\))?")
 _GUARDS = re.compile(r"\b(deny|ask|defaultMode|PreToolUse)\b", re.IGNORECASE)
+_OTHER_MODES = ("default", "manual", "acceptedits", "auto", "dontask", "bypasspermissions")
 _FILE_TOOLS = {
     **dict.fromkeys(("Read", "NotebookRead"), "read"),
     **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edit"),
@@ -52,10 +53,7 @@ class SettingsFile:
             if not text or _GUARDS.search(text):
                 self._fail_closed(str(reason), text)
             return
-        if permissions.get("defaultMode") == "plan":
-            self.mode = permissions.pop("defaultMode")
-        elif self._own:  # Only the user's own files can lift another file's plan mode.
-            self.mode = str(permissions.get("defaultMode") or "")
+        self._default_mode(permissions)
         adopted.deny += self._rules(permissions.pop("deny", []), "deny")
         adopted.ask += self._rules(permissions.pop("ask", []), "ask")
         allow, hooks = permissions.pop("allow", []), values.pop("hooks", {})
@@ -68,6 +66,16 @@ class SettingsFile:
         values |= {f"permissions.{key}": value for key, value in permissions.items()}
         if rest := [key for key, value in values.items() if value and key != "$schema"]:
             self._unused(", ".join(rest))
+
+    def _default_mode(self, permissions: dict[str, Any]) -> None:
+        mode = str(permissions.get("defaultMode") or "").strip().lower()
+        if mode == "plan":
+            self.mode = mode
+            del permissions["defaultMode"]
+        elif mode and mode not in _OTHER_MODES:
+            self._fail_closed(f"there is no defaultMode {mode!r}", mode)
+        elif self._own:  # Only the user's own files can lift another file's plan mode.
+            self.mode = mode
 
     def _unused(self, what: str) -> None:
         self._adopted.unused.append(f"{self._shown}: {what}")

@@ -139,7 +139,9 @@ class Policy:
 def _mode_in(settings: Settings, adopted: list[Adopted], problems: list[str]) -> PermissionMode:
     mode: PermissionMode = "auto"
     try:
-        mode = parse_mode(settings.table("permissions", _PermissionsTable).mode)
+        # The mode first, so that plan mode outlives a mistake elsewhere in the table.
+        mode = parse_mode(str(settings.tables.get("permissions", {}).get("mode", mode)))
+        settings.table("permissions", _PermissionsTable)
     except UsageError as error:
         problems.append(str(error))
     if any(found.plans_first for found in adopted):
