@@ -23,8 +23,8 @@ ORDER = {
     ),
     "user_input": ("shell_hooks base_prompt attachments skills OTHERS secrets"),
     "before_request": (
-        "models checks limits answer_schema base_prompt commands attachments jobs OTHERS "
-        "permissions compaction planning"
+        "models checks limits answer_schema base_prompt commands attachments jobs task OTHERS "
+        "permissions compaction"
     ),
     "prompt_sections": ("permissions instructions skills answer_schema OTHERS base_prompt"),
     "transform_context": ("compaction OTHERS tools"),
@@ -33,10 +33,10 @@ ORDER = {
     "before_access": ("secrets permissions OTHERS checkpoints"),
     "after_tool_call": ("small_models secrets checks shell_hooks OTHERS checkpoints"),
     "before_finish": (
-        "checkpoints small_models permissions checks OTHERS shell_hooks answer_schema"
+        "task checkpoints small_models permissions checks OTHERS shell_hooks answer_schema"
     ),
     "run_end": (
-        "checkpoints base_prompt commands attachments jobs context checks limits shell_hooks "
+        "task checkpoints base_prompt commands attachments jobs context checks limits shell_hooks "
         "answer_schema OTHERS"
     ),
     "resolve_model": ("OTHERS models"),

@@ -11,16 +11,28 @@ from letscode import (
     CustomMessage,
     LLMMessage,
     ProviderError,
+    Section,
     Text,
     Usage,
     UserMessage,
     estimate_tokens,
     hookimpl,
+    testing,
 )
-from letscode.testing import RecordingUI, ScriptedModel, call
+from letscode.testing import RecordingUI, call
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "sessions"
 GOAL = "Mind the  ORIGINAL goal,\nword for word: ünïcode too."
+SUMMARY = "The work goes on. Some steps are done."
+
+
+class ScriptedModel(testing.ScriptedModel):
+    """Writes a proper summary, unless a test gives it another."""
+
+    async def stream(self, request, emit):
+        if request.tool_choice == "none" and not self.side_replies:
+            self.side_replies.append(SUMMARY)
+        return await super().stream(request, emit)
 
 
 class Emitter:
@@ -58,6 +70,8 @@ def compactions(agent):
 
 def assert_valid(request):
     roles = [message.role for message in request.messages]
+    if roles[2:4] == ["user", "user"] and request.messages[2].kind == "compaction_bridge":
+        del roles[2]  # What is pinned stands just before a prompt.
     assert roles[0] == "user"
     assert all(a != b or a == "tool" for a, b in itertools.pairwise(roles)), roles
     waiting = set()
@@ -223,7 +237,9 @@ async def test_compact_by_hand_takes_a_focus_and_survives_a_restart(make_agent):
     agent = await make_agent(model, continue_session=True)
     await agent.prompt("next")
     assert_valid(model.requests[-1])
-    assert [m.text for m in model.requests[-1].messages[1:]] == [
+    texts = [m.text for m in model.requests[-1].messages[1:]]
+    assert "old question" in texts.pop(1)
+    assert texts == [
         "Summary of the conversation so far:\n\nTHE SUMMARY",
         "new question",
         "new answer",
@@ -326,3 +342,95 @@ async def test_random_conversations_stay_valid_among_other_plugins_entries(make_
         if dice.random() < 0.3:
             await agent.submit("/compact")
     assert all(estimate_tokens(request) < window for request in model.side_requests)
+
+
+def bulk(count, size):
+    return [call("emit", size=size, tag=str(n)) for n in range(count)]
+
+
+@pytest.mark.parametrize("window", [4_096, 32_000])
+async def test_a_job_keeps_its_request_plan_remarks_and_jobs_through_many_compactions(
+    make_agent, window
+):
+    plan = "1. Add the column.\n2. Fill it in batches of 750.\n3. Drop the index."
+
+    def remark(_):
+        agent.steer("Use tabs.")
+        return call("bash", command="sleep 99 & echo dev-server")
+
+    model = ScriptedModel(plan, remark, *bulk(24, window // 2), window=window)
+    ui = RecordingUI()
+    ui.answers.append("y")
+    agent = await make_agent(model, plugins=[Emitter()], ui=ui, permissions="yolo")
+    assert (await agent.submit(f"/plan {GOAL}")).error is None
+    assert len(compactions(agent)) > 2 and max(map(estimate_tokens, model.requests)) < window
+    [job] = agent.env.jobs()
+    for text in (GOAL, plan, "I approve", "Use tabs.", f"Job {job.id}: sleep 99"):
+        assert model.sent().count(text) == 1, text
+
+
+async def test_the_request_outlives_a_question_and_its_answer(make_agent):
+    model = ScriptedModel("Which table?", *bulk(20, 3_000), window=8_000)
+    agent = await make_agent(model, plugins=[Emitter()])
+    await agent.prompt(GOAL)
+    await agent.prompt("users")
+    assert len(compactions(agent)) > 1 and GOAL in model.sent()
+
+
+async def test_plugins_share_the_room_for_pinned_text(make_agent):
+    class Pins:
+        @hookimpl
+        def letscode_pinned(self):
+            return [Section("Greedy", "lots " * 50_000), Section("Goal", "All tests pass.")]
+
+    model = ScriptedModel(*bulk(12, 1_500), window=4_096)
+    agent = await make_agent(model, plugins=[Emitter(), Pins()])
+    assert (await agent.prompt(GOAL)).error is None
+    assert "[Goal:]\nAll tests pass." in model.sent() and "[Greedy:]\nlots" in model.sent()
+    assert max(map(estimate_tokens, model.requests)) < 3_500
+
+
+async def test_what_was_being_edited_comes_back_as_it_is_now(make_agent):
+    class Guard:
+        @hookimpl
+        def letscode_after_tool_call(self, result):
+            result.content = [Text(result.text.replace("hunter2", "[hidden]"))]
+
+    lines = [f"setting_number_{n} = {n}" for n in range(600)]
+    lines[31] = "the_password = 'hunter2'"
+    Path("app.py").write_text("\n".join(lines))
+    edit = call("edit", path="app.py", old_string="number_30 = 30", new_string="number_30 = -1")
+    model = ScriptedModel(call("read", path="app.py"), edit, *bulk(24, 6_000), window=16_000)
+    agent = await make_agent(model, plugins=[Emitter(), Guard()], permissions="yolo")
+    assert (await agent.prompt(GOAL)).error is None
+    assert len(compactions(agent)) > 2
+    assert "number_30 = -1" in model.sent() and "number_33 = 33" in model.sent()
+    assert "number_30 = 30" not in model.sent() and "hunter2" not in model.sent()
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        "Let me read the next file.",
+        'I will look.\n<tool_call>\n{"name": "peek", "arguments": {}}\n</tool_call>',
+        '<｜DSML｜function_calls>\n<｜DSML｜invoke name="peek">\n</｜DSML｜invoke>',
+        '```json\n{"name": "peek", "arguments": {}}\n```',
+    ],
+)
+@pytest.mark.parametrize("times", [1, 2])
+async def test_a_call_or_a_stray_sentence_is_no_summary(make_agent, stray, times):
+    model = ScriptedModel(call("emit", size=9_000, tag="-clue"))
+    model.side_replies += [stray] * times
+    agent = await make_agent(model, plugins=[Emitter()])
+    await agent.prompt(GOAL)
+    await agent.prompt("next")
+    await agent.submit("/compact")
+    summary = compactions(agent)[0].payload["summary"]
+    assert summary == SUMMARY if times == 1 else "HEAD-clue" in summary
+
+
+async def test_a_huge_window_is_not_filled(make_agent):
+    model = ScriptedModel(*bulk(16, 40_000), window=1_000_000)
+    agent = await make_agent(model, plugins=[Emitter()])
+    assert (await agent.prompt(GOAL)).error is None
+    assert len(compactions(agent)) == 1 and max(map(estimate_tokens, model.requests)) < 121_000

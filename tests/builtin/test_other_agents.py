@@ -135,7 +135,7 @@ async def test_a_loaded_skill_survives_compaction(run, line, replies):
     await run(line, *replies, *["filler " * 900] * 3)
     for later in ("on", "on", "/compact", "on"):
         assert not (await run.agent.submit(later)).error
-    assert "ORCHID" in run.model.requests[-1].system
+    assert "ORCHID" in run.model.sent()
 
 
 @pytest.mark.parametrize("header", ["", "---\nname: Ship It\n---\n"])

@@ -42,6 +42,7 @@ async def test_a_step_keeps_a_beginning_that_only_looks_like_a_bullet(make_agent
 async def test_the_checklist_is_shown_stored_and_kept_through_compaction(make_agent):
     steps = ["- [X] look", "2. [>] mend", "test"]
     model = ScriptedModel(call("checklist", steps=steps), *["filler " * 900] * 4)
+    model.side_replies.append("The work goes on. One step is done.")
     agent = await make_agent(model, ui=(ui := PinningUI()))
     for line in ("go", "on", "on", "/compact", "on", "on"):
         assert not (await agent.submit(line)).error

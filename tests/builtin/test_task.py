@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from letscode import AssistantMessage, Text, ToolCall, Usage
+from letscode import AssistantMessage, ProviderError, Text, ToolCall, Usage
 from letscode.testing import RecordingUI, ScriptedModel, call
 from letscode.workspace.sandbox.confinement import unavailable_reason
 from tests.support import put
@@ -110,3 +110,12 @@ async def test_a_grandchilds_usage_counts_for_the_first_agent(make_agent):
     async with await agent.spawn(builtins=()) as child, await child.spawn(builtins=()) as inner:
         await inner.prompt("go")
     assert agent.usage.cost_usd == 1
+
+
+@pytest.mark.parametrize("ending", [ProviderError("No credit."), ""])
+async def test_a_helper_that_stops_early_says_what_it_did(make_agent, ending):
+    work = [call("write", path="tax.py", content="RATE = 7"), call("bash", command="exit 3")]
+    model = ScriptedModel(call("task", prompt="add it", write=True), *work, ending, ending)
+    await (await make_agent(model, permissions="yolo")).prompt("go")
+    assert "did not finish" in model.result() and "commands did:\ntax.py" in model.result()
+    assert "bash exit 3 (failed)" in model.result()

@@ -299,9 +299,10 @@ async def test_permissions_modes_and_cancellation(launch):
         running = asyncio.create_task(editor.say(session, "test it"))
         await until(lambda: "held" in str(editor.seen("tool_call_update")[-1:]))
         assert await editor.say(session, "look at this instead") == "end_turn"
-        assert await running == "cancelled"
+        assert await running == "end_turn"
+        editor.model.add("I was woken.")
         Path("go").touch()
-        await until(lambda: "exit code 7" in editor.text())
+        await until(lambda: "exit code 7" in editor.text() and "I was woken." in editor.text())
         editor.updates.clear()
 
         editor.model.add(call("bash", command="echo $$ > pid; echo begun; sleep 100"))

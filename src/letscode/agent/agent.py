@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Self
 
+from letscode.agent.alarm import Alarm
 from letscode.agent.command_syntax import split_command
 from letscode.agent.context import PluginContext, ToolContext
 from letscode.agent.conversation import Conversation
@@ -96,6 +97,7 @@ class LocalAgent:
             session=self.session,
             models=self.models,
             masker=self._masker,
+            alarm=Alarm(lambda text: self.ui.notify(text)),
             send=self._send,
             warn_once=self.warnings.add,
         )
@@ -201,6 +203,7 @@ class LocalAgent:
         await self.host.all("session_end", reason=reason)
 
     async def _session_changed(self, change: SessionChange) -> None:
+        self._parts.alarm.silence()
         await self.models.reconsider()
         await self._parts.events.emit(change)
         if change.reason != "move":
@@ -279,6 +282,7 @@ class LocalAgent:
         finally:
             self._runner = None
             runner.finished.set()
+            self._parts.alarm.ring()
 
     async def stream(self, text: str) -> AsyncIterator[Event]:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
@@ -299,6 +303,21 @@ class LocalAgent:
 
     def follow_up(self, message: str | Message) -> None:
         self.follow_ups.append(_as_message(message))
+
+    def redirect(self, message: str | Message) -> bool:
+        return self._runner is not None and self._runner.redirect(_as_message(message))
+
+    def wake(self, text: str) -> None:
+        self._parts.alarm.set(text)
+
+    async def woken(self) -> None:
+        await self._parts.alarm.wait()
+
+    async def resume(self) -> RunResult:
+        if self.busy or self._closed or not (text := self._parts.alarm.take()):
+            return RunResult()
+        runner = Runner(self._parts, ())
+        return await self._exclusively(runner, lambda: runner.resume(text))
 
     def abort(self, error: str | None = None) -> None:
         if self._runner:

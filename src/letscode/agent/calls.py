@@ -2,16 +2,18 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from letscode.agent.call_guard import CallGuard
 from letscode.agent.context import ToolContext
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
+from letscode.agent.interruptions import Interruptions
 from letscode.agent.parts import Parts, RunningCall
 from letscode.core.context import Context
 from letscode.core.effects import Effects, apparent_subject
+from letscode.core.env import move_to_background
 from letscode.core.errors import LetscodeError, ToolError, describe_error
 from letscode.core.events import ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
 from letscode.core.message_checks import as_parts, check_inside
@@ -21,13 +23,16 @@ from letscode.core.tools import Tool, ToolResult
 from letscode.util.text import cut_middle
 
 _KEPT_OUTPUT = 8_000
+_BEFORE_MOVING_SECONDS, _BEFORE_CANCELLING_SECONDS = 0.05, 0.5
 
 
 class Call:
     """One call on its way: checked, gated, run, amended."""
 
-    def __init__(self, parts: Parts, call: ToolCall, fault: str | None) -> None:
-        self._parts, self._agent = parts, parts.agent
+    def __init__(
+        self, parts: Parts, call: ToolCall, fault: str | None, interruptions: Interruptions
+    ) -> None:
+        self._parts, self._agent, self._interruptions = parts, parts.agent, interruptions
         self._as_made = self._call = call
         self._arguments = call.arguments
         """What the tool is run with. Only here do values stand in the place of their masks."""
@@ -79,28 +84,38 @@ class Call:
         self._announced = True
         call = self._call
         await self._parts.events.emit(ToolExecutionStart(call.id, call.name, call.arguments))
-        if self.result or not self._tool:
+        if self.result or not self._tool or self._interruptions.remark.is_set():
             return
-        if block := await self._agent.gate(call, self._tool, self._effects):
-            self._refuse(block.reason, **Denial(denied=True).as_dict())
+        async with self._interruptions.until_remark():
+            if block := await self._agent.gate(call, self._tool, self._effects):
+                self._refuse(block.reason, **Denial(denied=True).as_dict())
 
     async def run(self) -> None:
         """Run the tool unless the call was refused, and let the plugins amend the result."""
-        if self._tool and not self.result:
+        if self._tool and not (self.result or self._interruptions.remark.is_set()):
             self._ran = True
-            self.result = await self._run_guarded(self._tool)
-        if self.result:  # Before a plugin can cut it, log it or hand it to a shell hook.
-            self._parts.masker.message(self.result)
+            async with self._interruptions.until_remark(self._make_way):
+                self.result = await self._run_guarded(self._tool)
+        self.result = self.result or self._cancellation()
+        # Before a plugin can cut it, log it or hand it to a shell hook.
+        self._parts.masker.message(self.result)
         self.result = await self._parts.host.chain(
             "after_tool_call", call=self._call, result=self.result, effects=self._effects
         )
         await self.end()
 
+    async def _make_way(self) -> None:
+        """Give the tool a moment to finish after a remark, and let a command go on as a job."""
+        await asyncio.sleep(_BEFORE_MOVING_SECONDS)
+        for _ in range(2):  # The command may not have started yet.
+            move_to_background(self._agent.env)
+            await asyncio.sleep(_BEFORE_CANCELLING_SECONDS / 2)
+
     async def _run_guarded(self, tool: Tool) -> ToolMessage:
         parts, tools = self._parts, self._agent.tools
         guard = CallGuard(self._agent, parts.host, self._call, self._effects)
         owner = tools.owner(tool.name) if tool.name in tools else ""
-        running = RunningCall(owner, guard, self._progress)
+        running = RunningCall(owner, guard, self._progress, self._interruptions.remark)
         parts.running_calls.append(running)
         try:
             result = await self._result_of(tool, ToolContext(parts, owner, running))
@@ -130,14 +145,15 @@ class Call:
         self._output = (self._output + text)[-_KEPT_OUTPUT:]
         await self._parts.events.emit(ToolExecutionUpdate(self._call.id, text))
 
+    def _cancellation(self) -> ToolMessage:
+        text = "Cancelled while running." if self._ran else "Cancelled before it ran."
+        if self._output:
+            text += f" Its last output:\n{cut_middle(self._output, self._agent.window // 2)}"
+        return ToolMessage(self._call.id, [Text(text)], True, {"ran": self._ran, "cancelled": True})
+
     async def end(self) -> ToolMessage:
         """Give the result, which says so if the call was cut short, and announce it once."""
-        if not self.result:
-            text = "Cancelled while running." if self._ran else "Cancelled before it ran."
-            if self._output:
-                text += f" Its last output:\n{cut_middle(self._output, self._agent.window // 2)}"
-            details = {"ran": self._ran, "cancelled": True}
-            self.result = ToolMessage(self._call.id, [Text(text)], True, details)
+        self.result = self.result or self._cancellation()
         if self._announced and not self._ended:
             self._ended = True
             self._parts.masker.message(self.result)
@@ -146,11 +162,14 @@ class Call:
 
 
 async def run_calls(
-    parts: Parts, reply: AssistantMessage, heed_abort: Callable[[], Awaitable[None]]
+    parts: Parts, reply: AssistantMessage, interruptions: Interruptions
 ) -> list[ToolMessage]:
-    """Save `reply`, run its calls, and save their results in the order of the calls."""
+    """Save `reply`, run its calls, and save their results in the order of the calls.
+
+    After a remark, no further call is started.
+    """
     faults = ReplyMeta.of(reply).invalid_calls
-    calls = [Call(parts, call, faults.get(call.id)) for call in reply.tool_calls]
+    calls = [Call(parts, call, faults.get(call.id), interruptions) for call in reply.tool_calls]
     results: list[ToolMessage] = []
 
     async def save(call: Call) -> None:
@@ -161,10 +180,12 @@ async def run_calls(
         # Announced here, where a cancellation is sure to leave each stored call with a result.
         await parts.events.record(reply, started=True)
         for group in _groups(calls):
+            if interruptions.remark.is_set():
+                break
             for call in group:
-                await heed_abort()
+                await interruptions.heed_stop()
                 await call.admit()
-            await heed_abort()
+            await interruptions.heed_stop()
             await _together(group)
             for call in group:
                 await save(call)

@@ -1,5 +1,6 @@
 """The `Context` that a plugin gets from an agent: one for hooks and commands, one for tools."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -79,6 +80,10 @@ class PluginContext:
     async def progress(self, text: str) -> None:
         """Do nothing, since there is no call whose progress it could be."""
 
+    async def redirected(self) -> None:
+        """Wait for ever, since there is no call that a remark could cut short."""
+        await asyncio.Event().wait()
+
     async def authorize(self, effects: Effects) -> None:
         """Do nothing, since there is no call to judge."""
 
@@ -140,6 +145,10 @@ class ToolContext(PluginContext):
     async def progress(self, text: str) -> None:
         if call := self._running():
             await call.progress(text)
+
+    async def redirected(self) -> None:
+        call = self._running()
+        await (call.remark.wait() if call else super().redirected())
 
     async def authorize(self, effects: Effects) -> None:
         if guard := self._guard():

@@ -4,7 +4,10 @@ import asyncio
 import itertools
 from collections.abc import Awaitable, Callable
 
+from msgspec.structs import replace
+
 from letscode.agent.calls import run_calls
+from letscode.agent.interruptions import Interruptions
 from letscode.agent.parts import Parts
 from letscode.core.errors import ContextOverflowError, LetscodeError
 from letscode.core.events import (
@@ -24,55 +27,78 @@ _MAX_OVERFLOWS = 8
 
 
 class Loop:
-    """The turns of one run. `heed_abort` raises if the run has been asked to stop."""
+    """The turns of one run."""
 
-    def __init__(self, parts: Parts, heed_abort: Callable[[], Awaitable[None]]) -> None:
-        self._parts, self._heed_abort = parts, heed_abort
+    def __init__(self, parts: Parts, interruptions: Interruptions) -> None:
+        self._parts, self._interruptions = parts, interruptions
         self._agent, self._host, self._events = parts.agent, parts.host, parts.events
 
     async def run(self, before_finish: Callable[[], Awaitable[None]]) -> None:
-        agent = self._agent
+        agent, interruptions = self._agent, self._interruptions
         for turn in itertools.count(1):
             await self._events.emit(TurnStart(turn))
-            reply = await self._next_reply()
-            results = await run_calls(self._parts, reply, self._heed_abort)
-            await self._heed_abort()  # A command that became a job has swallowed the cancellation.
-            await self._events.emit(TurnEnd(turn, reply, results))
-            if results:
-                await self._deliver(agent.steering)
+            if await self._take_turn(turn):
+                await self._deliver_steering()
                 continue
             if not agent.steering and not agent.follow_ups:
-                await before_finish()
-            if not agent.steering and not agent.follow_ups:
+                async with interruptions.until_remark():
+                    await before_finish()
+            if not (agent.steering or agent.follow_ups or interruptions.remark.is_set()):
                 return
-            await self._deliver(agent.steering)
+            await self._deliver_steering()
             await self._deliver(agent.follow_ups)
+
+    async def _take_turn(self, turn: int) -> bool:
+        """Get a reply and run its calls. False if the model has given its answer."""
+        if (reply := await self._next_reply()) is None:
+            return True
+        results = await run_calls(self._parts, reply, self._interruptions)
+        # A command that became a job has swallowed the cancellation.
+        await self._interruptions.heed_stop()
+        await self._events.emit(TurnEnd(turn, reply, results))
+        return bool(results)
+
+    async def _deliver_steering(self) -> None:
+        await self._deliver(self._agent.steering)
+        self._interruptions.remark.clear()
 
     async def _deliver(self, queue: list[Message]) -> None:
         while queue:
-            message = queue[0]
+            message = queue.pop(0)
             if isinstance(message, UserMessage):
-                message = await self._host.chain("user_input", message=message)
-            del queue[:1]  # Only now, so that a cancellation above leaves it queued.
+                try:
+                    message = await self._host.chain("user_input", message=message)
+                except asyncio.CancelledError:
+                    if not self._interruptions.failing:  # Else a plugin has refused it.
+                        queue.insert(0, message)
+                    raise
+                message = replace(message, meta=message.meta | {"continues": True})
             await self._events.record(message)
 
-    async def _next_reply(self) -> AssistantMessage:
-        """Ask the model. After an overflow, go on while plugins make the request smaller."""
+    async def _next_reply(self) -> AssistantMessage | None:
+        """Ask the model, and return None if a remark cuts in.
+
+        After an overflow, go on while plugins make the request smaller.
+        """
         draft: AssistantMessage | None = None
         overflow: ContextOverflowError | None = None
         refused = 0
         for _ in range(_MAX_OVERFLOWS):
             await self._host.all("before_request", overflow=overflow)
             await asyncio.sleep(0)  # A run that never waits must still let keys and signals in.
+            if self._interruptions.remark.is_set():
+                await self._deliver_steering()
             request = await self._agent.next_request()
             if overflow and estimate_tokens(request) >= refused:
                 break
             await self._host.all("on_request", request=request)
             if draft is None:
                 await self._events.emit(MessageStart(draft := AssistantMessage()))
-            await self._heed_abort()
+            await self._interruptions.heed_stop()
             try:
-                return await self._stream(request, draft)
+                async with self._interruptions.until_remark():
+                    return await self._stream(request, draft)
+                return None
             except ContextOverflowError as error:
                 overflow, refused = error, estimate_tokens(request)
                 model = request.model
@@ -92,7 +118,7 @@ class Loop:
             elif isinstance(event, TextDelta):
                 pieces.append(event.delta)
             await self._events.emit(event if isinstance(event, Retry) else MessageUpdate(event))
-            await self._heed_abort()
+            await self._interruptions.heed_stop()
 
         respond = await self._host.first("responder", Callable, request=request) or _ask_once
         try:

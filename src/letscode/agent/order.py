@@ -57,10 +57,10 @@ ENDS = {
     # Whether secrets are looked for everywhere depends on what has been attached.
     "user_input": Ends(first=("shell_hooks",), last=("secrets",)),
     # Nobody prepares, or pays for, a request that will not be sent. Compaction counts what the
-    # others have added, and the checklist comes back after it.
+    # others have added.
     "before_request": Ends(
         first=("models", "checks", "limits", "answer_schema"),
-        last=("permissions", "compaction", "shell_hooks", "planning"),
+        last=("permissions", "compaction", "shell_hooks"),
     ),
     # What changes most often comes last, where it costs the least of the cached prefix.
     "prompt_sections": Ends(last=("base_prompt",)),
@@ -77,11 +77,17 @@ ENDS = {
     "before_access": Ends(last=("checkpoints",)),
     # A loop shows in the tool's own results. What a formatter then does to a file is the run's too.
     "after_tool_call": Ends(first=("small_models",), last=("checkpoints",)),
+    # A helper's changes are the run's too, so it ends first.
     # The check needs the list of changed files. While the run goes on, no answer is the final one.
     "before_finish": Ends(
-        first=("checkpoints", "small_models"), last=("shell_hooks", "answer_schema")
+        first=("task", "checkpoints", "small_models"), last=("shell_hooks", "answer_schema")
     ),
-    "run_end": Ends(first=("checkpoints",)),
+    "run_end": Ends(
+        first=(
+            "task",
+            "checkpoints",
+        )
+    ),
     # Where the first answer wins, letscode's own is the last resort.
     "resolve_model": Ends(last=("models",)),
     "system_prompt": Ends(last=("base_prompt",)),

@@ -1,9 +1,11 @@
 """What the loop, the calls and the plugins' contexts are given to work with."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from letscode.agent.alarm import Alarm
 from letscode.agent.call_guard import CallGuard
 from letscode.agent.conversation import Conversation
 from letscode.agent.effects import KnownEffects
@@ -23,6 +25,7 @@ class RunningCall:
     plugin: str
     guard: CallGuard
     progress: Callable[[str], Awaitable[None]]
+    remark: asyncio.Event
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Parts:
     session: Conversation
     models: ModelChoice
     masker: Masker
+    alarm: Alarm
     send: Callable[[Request, Report], Awaitable[AssistantMessage]]
     """Makes one request to the model, and counts what it used."""
     warn_once: Callable[[str], None]

@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Sequence
 
 from letscode.agent.command_syntax import unknown_command
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
+from letscode.agent.interruptions import Interruptions
 from letscode.agent.loop import Loop
 from letscode.agent.parts import Parts
 from letscode.core.commands import Prompt
 from letscode.core.context import RunResult
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.events import AgentEnd, AgentStart, ErrorEvent, MessageEnd, MessageStart
-from letscode.core.messages import Part, Text, UserMessage
+from letscode.core.messages import Message, Part, Text, UserMessage
 from letscode.core.schema import call_with
 
 INTERRUPTED = 130
@@ -39,7 +40,8 @@ class Runner:
         self._parts, self._agent = parts, parts.agent
         self._attachments, self._beside = attachments, beside
         self._task: asyncio.Future[None] | None = None
-        self._stopping = self._looping = False
+        self._interruptions = Interruptions()
+        self._looping = self._takes_remarks = False
         self.result = RunResult()
         self.finished = asyncio.Event()
         self._first_entry = len(parts.session.messages)
@@ -47,17 +49,19 @@ class Runner:
 
     def abort(self, error: str | None) -> None:
         # Only once: a second cancellation would interrupt the clean-up after the first.
-        if self._task and not self._task.done() and not self._stopping:
-            self._stopping = True
+        if self._task and not self._task.done() and not self._interruptions.stopping:
+            self._interruptions.stopping, self._interruptions.failing = True, bool(error)
             if error:
                 self.result.fail(error)
             self._task.cancel()
 
-    async def _heed_abort(self) -> None:
-        """Stop here if asked to, even if a plugin or a library swallowed the cancellation."""
-        if self._stopping:
-            await asyncio.sleep(0)  # One that is still on its way must not land in the clean-up.
-            raise asyncio.CancelledError
+    def redirect(self, message: Message) -> bool:
+        is_going = self._task and not self._task.done() and not self._interruptions.stopping
+        if not (is_going and self._takes_remarks):
+            return False
+        self._agent.steering.append(message)
+        self._interruptions.remark.set()
+        return True
 
     async def supervise(self, work: Awaitable[None]) -> RunResult:
         """Do `work` in a task of its own, so that stopping it never cancels the caller."""
@@ -85,8 +89,11 @@ class Runner:
             log.debug("the run failed", exc_info=error)
             result.fail(describe_error(error), getattr(error, "exit_code", 1))
         if self._looping:
-            await self._fire_with_result("run_end")
+            for impl in parts.host.implementations("run_end"):  # Each sees what earlier ones added.
+                await parts.host.contained(impl, "run_end", {"run": self._result_so_far()})
             parts.session.sync()
+            if result.error:
+                parts.alarm.silence()
         if result.error and not result.aborted:
             await parts.events.emit(ErrorEvent(result.error, recoverable=True))
         if self._looping:
@@ -96,12 +103,6 @@ class Runner:
         self.result.messages = list(self._agent.session.messages[self._first_entry :])
         self.result.usage = self._agent.usage - self._usage_before
         return self.result
-
-    async def _fire_with_result(self, hook: str) -> None:
-        """Call a hook that takes `run`, so that each plugin sees what earlier ones added to it."""
-        host = self._parts.host
-        for impl in host.implementations(hook):
-            await host.contained(impl, hook, {"run": self._result_so_far()})
 
     async def command(self, name: str, args: str) -> None:
         agent = self._agent
@@ -125,15 +126,34 @@ class Runner:
 
     async def prompt(self, text: str) -> None:
         parts, agent = self._parts, self._agent
+        self._takes_remarks = True
         await agent.ensure_model()
         if unknown := [name for name in agent.settings.tools or () if name not in agent.tools]:
             known = ", ".join(agent.tools)
             parts.warn_once(f"No tool is named {', '.join(unknown)}. There are: {known}.")
         message = UserMessage([Text(text), *self._attachments])
         message = await parts.host.chain("user_input", message=message)
+        parts.alarm.reset()
+        await self._run(message)
+
+    async def resume(self, text: str) -> None:
+        """Run the model on a plugin's `text`. Nobody typed it, so `user_input` does not fire."""
+        self._takes_remarks = True
+        await self._agent.ensure_model()
+        await self._run(UserMessage([Text(text)], meta={"continues": True}))
+
+    async def _run(self, message: UserMessage) -> None:
+        parts, agent = self._parts, self._agent
         parts.models.before_prompt(message)
         self._first_entry, self._looping = len(agent.session.messages), True
         agent.session.append(message)
         for event in (AgentStart([message]), MessageStart(message), MessageEnd(message)):
             await parts.events.emit(event)
-        await Loop(parts, self._heed_abort).run(lambda: self._fire_with_result("before_finish"))
+        await Loop(parts, self._interruptions).run(self._before_finish)
+
+    async def _before_finish(self) -> None:
+        """Call the hook until something is steered in, which makes the answer no final one."""
+        host = self._parts.host
+        for impl in host.implementations("before_finish"):
+            if not self._agent.steering:
+                await host.contained(impl, "before_finish", {"run": self._result_so_far()})

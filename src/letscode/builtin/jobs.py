@@ -3,27 +3,41 @@
 import signal
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from letscode import (
+    AgentEnd,
+    AgentStart,
     CommandRegistry,
     CommandResult,
     Context,
     CustomMessage,
+    Effects,
     EndReason,
+    Event,
     Job,
     JobDetails,
     JobEnded,
     LetscodeError,
     LLMMessage,
     Message,
+    Section,
     ShellCommand,
+    Text,
+    ToolCall,
     ToolMessage,
+    code_block,
     command_line,
+    cut_middle,
     hookimpl,
     job_control,
+    new_id,
     one_line,
 )
+from letscode.util.tasks import Tasks
 
-_LINES_SHOWN = 6
+_LINES_SHOWN, _LINES_SENT, _MAX_CHARS_SENT = 6, 30, 4_000
+_WAKING = "[A job that you started has ended. Act on its result if your task needs that.]"
 _ASKED_TO_END = (128 + signal.SIGINT, 128 + signal.SIGTERM)  # As a shell reports those signals.
 
 
@@ -33,6 +47,8 @@ class _Endings:
     def __init__(self) -> None:
         self.unrecorded: list[JobEnded] = []
         self.stopped: set[int] = set()
+        self.in_a_run = False
+        self.hooks = Tasks()
         self.unwatch: Callable[[], None] | None = None
 
 
@@ -76,47 +92,69 @@ def letscode_session_start(ctx: Context) -> None:
         if not ending.stopped:
             ending.exit_code, ending.hidden_exit_code = result.exit_code, result.hidden_exit_code
             ending.sandboxed = bool(result.refusals)
-            lines = result.output.rstrip().splitlines()[-_LINES_SHOWN:]
-            text = "\n".join([_headline(ending), *(f"  {one_line(line, 200)}" for line in lines)])
+            lines = ctx.agent.masks.apply(result.output).rstrip().splitlines()
+            ending.output = "\n".join(lines[-_LINES_SENT:])
+            shown = (f"  {one_line(line, 200)}" for line in lines[-_LINES_SHOWN:])
+            text = "\n".join([_headline(ending), *shown])
             ctx.ui.notify(text, "warning" if _went_wrong(ending) else "info")
         endings.unrecorded.append(ending)
+        endings.hooks.start(ctx.fire("job_ended", job=replace(ending)))
+        if not endings.in_a_run:
+            _wake_for_news(ctx)
 
     if endings.unwatch is None and (control := job_control(ctx.agent.env)):
         endings.unwatch = control.watch_jobs(ended)
 
 
 @hookimpl
-def letscode_before_request(ctx: Context) -> None:
-    _record(ctx)
+def letscode_on_event(event: Event, ctx: Context) -> None:
+    if isinstance(event, AgentStart | AgentEnd):
+        ctx.state(_Endings).in_a_run = isinstance(event, AgentStart)
+    if isinstance(event, AgentEnd):
+        _wake_for_news(ctx)
 
 
 @hookimpl
-def letscode_run_end(ctx: Context) -> None:
-    _record(ctx)
+async def letscode_before_request(ctx: Context) -> None:
+    await _record(ctx)
 
 
 @hookimpl
-def letscode_session_end(reason: EndReason, ctx: Context) -> None:
+async def letscode_run_end(ctx: Context) -> None:
+    _wake_for_news(ctx)
+    await _record(ctx)
+
+
+@hookimpl
+async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
     """A resumed conversation must not believe that its server is still up."""
     endings = ctx.state(_Endings)
     if reason not in ("reset", "switch") and endings.unwatch:
         endings.unwatch()
+        await endings.hooks.end()
         for job in ctx.env.jobs():
             ctx.ui.notify(f"Ending job {job.id}, which is still running: {_shown(job)}")
             endings.unrecorded.append(_ending(job, stopped=True))
-    _record(ctx)
+    await _record(ctx)
+
+
+@hookimpl
+def letscode_pinned(ctx: Context) -> list[Section] | None:
+    known = [job for job in ctx.env.jobs() if _last_mention(job.id, ctx.session.messages)]
+    lines = [f"Job {job.id}: {command_line(job.command, 200)} (log: {job.log})" for job in known]
+    return [Section("Jobs that are still running", "\n".join(lines))] if lines else None
 
 
 @hookimpl
 def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
-    """Without the job's output, which reaches the model only past the guards on tool results."""
     ending = JobEnded.of(message)
     if ending is None or ending.seen:
         return None
     lines = [_headline(ending), f"Log: {ending.log}"]
     if _went_wrong(ending) and ending.sandboxed:
         lines.append("The sandbox refused it something.")
-    return LLMMessage.user("[" + "\n".join(lines) + "]")
+    output = f"\nThe job's last output:\n{code_block(ending.output)}" if ending.output else ""
+    return LLMMessage.user("[" + "\n".join(lines) + "]" + output)
 
 
 def _shown(job: Job) -> str:
@@ -144,21 +182,45 @@ def _headline(ending: JobEnded) -> str:
     return f"Job {ending.job} {how}: {ending.command}"
 
 
-def _record(ctx: Context) -> None:
+def _wake_for_news(ctx: Context) -> None:
+    """Wake the model if a job of its own has ended by itself, and it has not been told."""
+    for ending in ctx.state(_Endings).unrecorded:
+        mention = _last_mention(ending.job, ctx.session.messages)
+        by_itself = not ending.stopped and ending.exit_code not in _ASKED_TO_END
+        if by_itself and isinstance(mention, ToolMessage) and not _told_of_end(mention):
+            ctx.agent.wake(_WAKING)
+
+
+async def _record(ctx: Context) -> None:
     """Save the ends of the jobs that the conversation mentions, which leaves out those of `!!`."""
     unrecorded = ctx.state(_Endings).unrecorded
     while unrecorded:
-        ending = unrecorded.pop(0)
+        ending = unrecorded[0]
         if mention := _last_mention(ending.job, ctx.session.messages):
-            ending.seen = mention.ended
-            ctx.session.append(ending.entry())
+            seen = _told_of_end(mention)
+            output = await _guarded_output(ending, ctx) if ending.output and not seen else ""
+            ctx.session.append(replace(ending, seen=seen, output=output).entry())
+        del unrecorded[0]
 
 
-def _last_mention(job_id: int, messages: Sequence[Message]) -> JobDetails | None:
+async def _guarded_output(ending: JobEnded, ctx: Context) -> str:
+    """Pass the last lines through the guards on results, as if the model had waited for the job."""
+    call = ToolCall(new_id(), "bash", {"command": "", "job": ending.job})
+    result = ToolMessage(call.id, [Text(ending.output)])
+    effects = Effects(subject=f"wait for job {ending.job}")
+    amended = await ctx.fire("after_tool_call", call=call, result=result, effects=effects)
+    return cut_middle([result, *amended][-1].text, min(ctx.agent.window // 4, _MAX_CHARS_SENT))
+
+
+def _last_mention(job_id: int, messages: Sequence[Message]) -> Message | None:
     for message in reversed(messages):
-        if isinstance(message, ToolMessage):
-            if (details := JobDetails.of(message)) and details.job == job_id:
-                return details
-        elif (ran := ShellCommand.of(message)) and ran.job == job_id:
-            return JobDetails(job=job_id)
+        details = JobDetails.of(message) if isinstance(message, ToolMessage) else None
+        about = details or ShellCommand.of(message)
+        if about and about.job == job_id:
+            return message
     return None
+
+
+def _told_of_end(mention: Message) -> bool:
+    details = JobDetails.of(mention) if isinstance(mention, ToolMessage) else None
+    return details is not None and details.ended

@@ -6,8 +6,10 @@ from letscode import (
     Context,
     ContextOverflowError,
     Event,
+    PromptMeta,
     RunResult,
     UsageError,
+    UserMessage,
     hookimpl,
 )
 
@@ -27,9 +29,14 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 
 @hookimpl
 def letscode_on_event(event: Event, ctx: Context) -> None:
-    if isinstance(event, AgentStart):
+    if isinstance(event, AgentStart) and not _continues(event):
         tally = ctx.state(_Tally)
         tally.requests, tally.cost_before = 0, ctx.agent.usage.cost_usd or 0.0
+
+
+def _continues(start: AgentStart) -> bool:
+    """Whether a plugin woke the model. That run shares the limits of the one before it."""
+    return any(isinstance(m, UserMessage) and PromptMeta.of(m).continues for m in start.messages)
 
 
 @hookimpl

@@ -242,6 +242,27 @@ class Agent(Protocol):
     def follow_up(self, message: str | Message) -> None:
         """Deliver a message when the run would otherwise end."""
 
+    def redirect(self, message: str | Message) -> bool:
+        """Give the model a remark at once, within the same run. False if no run can take it.
+
+        The reply in progress is cut short and waiting calls are dropped. A running command goes
+        on as a job, and a helper carries on.
+        """
+
+    def wake(self, text: str) -> None:
+        """Ask for a run that begins with `text`, once the agent is idle.
+
+        A frontend that holds a conversation starts it. It is dropped if a prompt or a change of
+        session comes first, if the last run failed or was stopped, and after ten such runs in a
+        row. So keep `text` short, and add the news itself to the session in `before_request`.
+        """
+
+    async def woken(self) -> None:
+        """For a frontend: wait until a plugin has called `wake`. Then call `resume` when idle."""
+
+    async def resume(self) -> RunResult:
+        """Carry out the run that `wake` asked for. It does nothing if that has been dropped."""
+
     def abort(self, error: str | None = None) -> None:
         """Stop the run or command. With `error` it counts as failed, for that reason."""
 
@@ -331,6 +352,12 @@ class Context(Protocol):
 
     async def progress(self, text: str) -> None:
         """From inside a tool: report output while it runs."""
+
+    async def redirected(self) -> None:
+        """From inside a tool: wait until the user makes a remark.
+
+        The call is cancelled half a second later, so return, and let any long work go on beside.
+        """
 
     async def authorize(self, effects: Effects) -> None:
         """From inside a tool: have what it did not declare judged, or raise `ToolError`.

@@ -26,6 +26,7 @@ from letscode.core.messages import (
     UserMessage,
 )
 from letscode.core.model import Model, ProviderFactory, Request, Responder, Section
+from letscode.core.records import JobEnded
 from letscode.core.registry import (
     CliRegistry,
     CommandRegistry,
@@ -302,8 +303,8 @@ def letscode_after_tool_call(
     """Chain. Amend a call's result.
 
     Fires when `call` has its `result`, before anybody sees that. It also fires for a refused call,
-    where `result.ran` is False, but not for a cancelled one. The message that you return is saved
-    and sent in its place, and must keep the `tool_call_id`. `effects` lists what it touched.
+    where `result.ran` is False, but not when the run is stopped. The message that you return is
+    saved and sent in its place, and must keep the `tool_call_id`. `effects` lists what it touched.
     """
 
 
@@ -360,6 +361,25 @@ def letscode_before_compact(ctx: Context) -> None:
 
     Fires just before they are summarised, when `ctx.agent.next_request()` still holds them. The
     result is ignored.
+    """
+
+
+@hookspec
+def letscode_pinned(room: int, ctx: Context) -> list[Section] | None:
+    """All. Keep text in the model's view through a compaction.
+
+    Fires at each compaction. The sections that you return are stored with it, and follow the
+    summary word for word, each under its label, unless a message that stays holds the text. All
+    plugins share `room` tokens. If they ask for more, the longest texts lose their middles.
+    """
+
+
+@hookspec
+def letscode_job_ended(job: JobEnded, ctx: Context) -> None:
+    """All. Act on the end of a background job.
+
+    Fires as soon as any job ends, during a run or between runs. `job` has its exit code, its last
+    lines and its log. The result is ignored.
     """
 
 

@@ -75,7 +75,7 @@ class Compaction(Record, kw_only=True):
 
     `kept` counts the entries just before it that stay in view. `requests` are the ids of the
     user messages that stay word for word. `cuts` maps a message's id to the number of characters
-    that each long text of that message keeps.
+    that each long text of that message keeps. `pinned` holds texts that follow the summary.
     """
 
     kind = "compaction"
@@ -85,6 +85,7 @@ class Compaction(Record, kw_only=True):
     requests: list[str] = []
     files: list[str] = []
     cuts: dict[str, int] = {}
+    pinned: list[str] = []
 
 
 class ShellCommand(Record, omit_defaults=True):
@@ -100,7 +101,7 @@ class ShellCommand(Record, omit_defaults=True):
 class JobEnded(Record, kw_only=True):
     """A job is over. `exit_code` is None if the user `stopped` it, or if nobody could see it.
 
-    `seen` means that a call's result has told the model already.
+    `seen` means that a call's result has told the model already. `output` is its last lines.
     """
 
     kind = "job_ended"
@@ -112,6 +113,7 @@ class JobEnded(Record, kw_only=True):
     stopped: bool = False
     sandboxed: bool = False
     seen: bool = False
+    output: str = ""
 
     @property
     def failed(self) -> bool:
@@ -217,13 +219,16 @@ class Receipt(Record, omit_defaults=True):
 
 
 class PromptMeta(Struct, frozen=True):
-    """The keys of a user message's `meta` that say what was attached.
+    """The keys of a user message's `meta` that plugins and frontends may read.
 
     `files` holds absolute paths. `versions` has the `file_version` of each that was given whole.
+    `continues` marks a message that belongs to the job before it: one that joined a run, or one
+    with which a plugin woke the model.
     """
 
     files: list[str] = []
     versions: dict[str, str] = {}
+    continues: bool = False
 
     @classmethod
     def of(cls, prompt: UserMessage) -> Self:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import signal
 import sys
 import tempfile
 import time
@@ -12,9 +13,11 @@ import pytest
 from letscode import (
     JobEnded,
     ShellCommand,
+    Text,
     ToolExecutionUpdate,
     ToolMessage,
     estimate_tokens,
+    hookimpl,
     move_to_background,
 )
 from letscode.testing import RecordingUI, ScriptedModel, call
@@ -337,3 +340,75 @@ async def test_an_environment_written_for_1_0_still_runs_commands(desk):
     assert (await desk.bash("echo hi")).text == "through\nhi"
     assert "do not work in this environment" in (await desk.bash("cat", tty=True)).text
     assert not move_to_background(desk.agent.env)
+
+
+async def test_plugins_hear_of_a_jobs_end_and_guard_its_output(make_agent):
+    class Watcher:
+        codes = []
+
+        @hookimpl
+        def letscode_job_ended(self, job):
+            self.codes.append(job.exit_code)
+
+        @hookimpl
+        def letscode_after_tool_call(self, result):
+            result.content = [Text(result.text.replace("finished", "[hidden]"))]
+
+    model = ScriptedModel(call("bash", command=f"({HELD}) &"))
+    agent = await make_agent(model, plugins=[Watcher()], permissions="yolo")
+    await agent.prompt("go")
+    (agent.env.cwd / "go").touch()
+    await agent.woken()
+    assert (await agent.resume()).text == "done"
+    assert model.requests[-1].messages[-1].text.endswith("[hidden]\n```") and Watcher.codes == [57]
+    assert not (await agent.resume()).messages
+
+
+@pytest.mark.parametrize("how", ["/jobs end all", "kill", "the user's own", "a stopped run"])
+async def test_what_does_not_wake_the_model(desk, how):
+    await desk.start()
+    if how == "the user's own":
+        await desk.agent.submit(f"!({HELD}) &")
+    else:
+        job = (await desk.bash(HELD, until="started")).details["job"]
+    if how == "kill":
+        os.killpg(job, signal.SIGTERM)
+        await until(lambda: not desk.agent.env.jobs())
+    elif how == "a stopped run":
+        desk.model.add(lambda _: desk.agent.abort() or "never mind")
+        await desk.agent.prompt("stop")
+    elif how.startswith("/"):
+        await desk.agent.submit(how)
+    await desk.release_jobs()
+    assert not (await desk.agent.resume()).messages
+
+
+async def test_waking_cannot_loop(desk):
+    await desk.start()
+    for _ in range(2):
+        await desk.agent.prompt("go")
+        runs = []
+        for _ in range(15):
+            desk.agent.wake("Again.")
+            runs.append(await desk.agent.resume())
+        assert sum(bool(run.messages) for run in runs) == 10
+    assert "now waits for you" in desk.ui.text
+
+
+async def test_a_woken_run_shares_the_limits_of_its_job(desk):
+    await desk.start(max_turns=1)
+    await desk.agent.prompt("go")
+    desk.agent.wake("Again.")
+    assert "--max-turns" in (await desk.agent.resume()).error
+
+
+async def test_a_suspension_does_not_time_a_command_out(desk):
+    await desk.start()
+
+    def suspend(event):
+        if isinstance(event, ToolExecutionUpdate) and "started" in event.partial:
+            (desk.agent.env.cwd / "go").touch()
+            time.sleep(1.1)
+
+    desk.agent.subscribe(suspend)
+    assert (await desk.bash(HELD, timeout=1)).details["exit_code"] == 57

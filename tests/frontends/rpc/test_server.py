@@ -186,4 +186,7 @@ def test_a_redirect_keeps_the_running_command_and_a_command_runs_beside_it():
         assert "moved" in model.result()
         Path("go").touch()
         assert "exit code 7" in host.until("notice", level="warning")["text"]
+        assert host.kinds.count("agent_start") == 1
+        host.until("agent_end")  # The job's end has woken the model.
+        assert "exit code 7" in model.sent()
         assert host.finish() == 0

@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 
 from letscode import (
+    AgentEnd,
     AssistantMessage,
     ConversationDriver,
     Image,
+    ProviderError,
     Text,
     ToolExecutionUpdate,
     Usage,
@@ -253,15 +255,76 @@ async def test_the_connection_opens_while_a_message_is_typed(letscode_home, lets
     assert ports["POST"] <= ports["HEAD"]
 
 
-async def test_a_helpers_command_outlives_a_redirect_too(sit):
-    marked = call("bash", command=f"touch begun; {HELD.arguments['command']}")
-    model = ScriptedModel(call("task", prompt="test it", write=True), marked, "redirected")
+def two_agents(parent, helper):
+    """A model that keeps one script for the agent and one for its helper."""
+
+    def reply(request):
+        script = parent if any(tool.name == "task" for tool in request.tools) else helper
+        return script.pop(0)
+
+    return ScriptedModel(*[reply] * 20)
+
+
+async def test_a_helper_carries_on_after_a_remark_and_the_job_stays_whole(sit):
+    held = call("bash", command="touch begun; until [ -e go ]; do sleep 0.02; done; rm begun go")
+    model = two_agents(
+        [
+            call("task", prompt="add it", write=True),
+            call("write", path="AUTHORS", content="Kim"),
+            "Waiting.",
+            "Both are done.",
+        ],
+        [held, call("write", path="tax.py", content="RATE = 7"), "I wrote the table."],
+    )
+    async with sit(model) as seat:
+        ends = []
+        seat.agent.subscribe(lambda e: ends.append(e.error) if isinstance(e, AgentEnd) else None)
+        seat.enter("delegate")
+        await until(Path("begun").exists)
+        seat.enter("also add me to AUTHORS")
+        await seat.see("Waiting for a helper")
+        assert Path("AUTHORS").exists() and not seat.agent.env.jobs()
+        Path("go").touch()
+        await seat.rest()
+        assert "I wrote the table." in model.sent() and ends == [None]
+        await seat.agent.submit("/undo --yes")
+        assert not Path("AUTHORS").exists() and not Path("tax.py").exists()
+
+
+async def test_stopping_the_run_stops_a_helper_that_carried_on(sit):
+    held = call("bash", command="touch begun; sleep 99")
+    model = two_agents(
+        [call("task", prompt="add it", write=True), "Waiting.", "ok"],
+        [call("write", path="tax.py", content="RATE = 7"), held],
+    )
     async with sit(model) as seat:
         seat.enter("delegate")
         await until(Path("begun").exists)
-        seat.enter("look at this instead")
-        await until(lambda: len(model.requests) == 3)
-        [job] = seat.agent.env.jobs()
-        assert f"job {job.id}" in model.result()
+        seat.enter("by the way")
+        await seat.see("Waiting for a helper")
+        seat.stop()
+        await seat.rest()
+        await seat.agent.prompt("what happened?")
+        assert "it was stopped" in model.sent() and "write tax.py" in model.sent()
+
+
+async def test_the_end_of_its_job_wakes_the_model(sit):
+    model = ScriptedModel(call("bash", command=f"({HELD.arguments['command']}) &"), "Later.")
+    async with sit(model) as seat:
+        seat.enter("run the tests")
+        await until(lambda: len(model.requests) == 2)
+        await seat.rest()
         Path("go").touch()
-        await seat.see("exit code 57")
+        await until(lambda: len(model.requests) == 3)
+        assert "exit code 57" in model.sent() and "last output:\n```\nstarted" in model.sent()
+
+
+async def test_a_helpers_outage_shows_a_countdown_that_a_stop_ends(sit):
+    busy = ProviderError("Overloaded", status=529, retryable=True, retry_after=50)
+    async with sit(ScriptedModel(call("task", prompt="look"), busy)) as seat:
+        seat.enter("delegate")
+        await until(lambda: seat.countdown)
+        assert seat.countdown.startswith("Retrying in ") and "Overloaded" in seat.output
+        seat.escape()
+        await seat.rest()
+        assert seat.countdown is None

@@ -17,6 +17,8 @@ from letscode import (
     PermissionMode,
     RunResult,
     SessionChange,
+    Text,
+    UserMessage,
     move_to_background,
     one_line,
 )
@@ -47,6 +49,7 @@ class Conversation:
         self._turn = asyncio.Lock()
         self._run: asyncio.Task[schema.StopReason] | None = None
         self._beside: set[asyncio.Task[schema.StopReason]] = set()
+        self._waking: asyncio.Task[None] | None = None
         self._next_look: asyncio.TimerHandle | None = None
         agent.subscribe(self._on_event)
 
@@ -58,8 +61,11 @@ class Conversation:
         await asyncio.wait([self._listing], timeout=_MODEL_LIST_SECONDS)
         self._told_mode, self._told_options = options.mode_of(self.agent), self._option_values()
         self._keep_looking()
+        self._waking = asyncio.create_task(self._serve_wakings())
 
     async def close(self) -> None:
+        if self._waking:
+            self._waking.cancel()
         if self._next_look:
             self._next_look.cancel()
         self._ui.interactive = False
@@ -94,13 +100,17 @@ class Conversation:
             raise failure(f"The mode stays {options.mode_of(self.agent)}.")
 
     async def submit(self, line: str, attachments: Sequence[Part]) -> schema.StopReason:
-        """Carry out a line. One that cannot go beside a run stops the model and replaces it."""
+        """Carry out a line. A message joins a run, and a command goes beside it or stops it."""
         is_plain_text = not (attachments or self.agent.is_command(line))
         if self._run and self._ui.wants_a_message.is_set() and is_plain_text:
             self._ui.reply(line)
             return await self._until_it_rests(self._run)
         if self._turn.locked() and self.agent.runs_beside(line):
             return await self._beside_the_run(line, attachments)
+        remark = UserMessage([Text(line), *attachments])
+        if self._run and not self.agent.is_command(line) and self.agent.redirect(remark):
+            self._ui.interactive = True
+            return await self._until_it_rests(self._run)
         if self._turn.locked():
             move_to_background(self.agent.env)
             self._stop_the_run()
@@ -141,6 +151,26 @@ class Conversation:
                 return await self._carry_out(line, attachments)
             finally:
                 self._ui.interactive = False
+
+    async def _serve_wakings(self) -> None:
+        while True:
+            await self.agent.woken()
+            while self._run and not self._run.done():
+                await asyncio.wait([self._run])
+            self._run = asyncio.create_task(self._resume())
+
+    async def _resume(self) -> schema.StopReason:
+        """Carry out a run that a plugin asked for. Outside a turn, nobody can be asked anything."""
+        async with self._turn:
+            self._cancelled = False
+            try:
+                result = await self.agent.resume()
+            finally:
+                self._ui.interactive = False
+            if result.error and not result.aborted:
+                self._ui.notify(result.error, "error")
+            await self.outbox.flush()
+            return "cancelled" if result.aborted else "end_turn"
 
     async def _carry_out(self, line: str, attachments: Sequence[Part]) -> schema.StopReason:
         result = await self.agent.submit(line, attachments)

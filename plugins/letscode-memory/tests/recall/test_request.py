@@ -187,11 +187,11 @@ async def test_notes_outlive_a_compaction(chat, note, crowd):
     await user.say("invoice " + "filler " * 3_000)
     await user.run("/remember ADDED-LATER")
     await user.say("two")
-    user.model.side_replies.append("A summary.")
+    user.model.side_replies.append("A summary. It goes on.")
     await user.run("/compact")
     user.model.requests.clear()
     sent = await user.say("invoices again")
-    assert "A summary." in sent and sent.count(INVOICES) == 1
+    assert "A summary. It goes on." in sent and sent.count(INVOICES) == 1
     assert "ADDED-LATER" in sent
     await user.say("more")
     assert user.prefix_survived()

@@ -124,6 +124,7 @@ class Transcript(VerticalScroll, can_focus=False):
 
     def _message(self, message: Message) -> None:
         if isinstance(message, UserMessage):
+            self._close_reply()
             self.echo(message.typed)
         elif isinstance(message, AssistantMessage):
             if (reasoning := ReplyMeta.of(message).reasoning) and not self._reasoning:

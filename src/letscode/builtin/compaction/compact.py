@@ -21,9 +21,11 @@ from letscode import (
     estimate_tokens,
     plural,
 )
-from letscode.builtin.compaction.entry import view_of
+from letscode.builtin.compaction.entry import cut, view_of
+from letscode.builtin.compaction.excerpts import excerpts
+from letscode.builtin.compaction.pins import as_text
 from letscode.builtin.compaction.plan import Plan, make_plan
-from letscode.builtin.compaction.size import Density, reported_size, size_of, threshold
+from letscode.builtin.compaction.size import Density, ceiling, reported_size, size_of, threshold
 from letscode.builtin.compaction.summary import summarise
 
 _INSTRUCTION_TOKENS = 200
@@ -71,7 +73,7 @@ async def make_room(ctx: Context, overflow: ContextOverflowError | None) -> None
         ctx.agent.abort(_no_room(measure, plan))
         return
     # When most of the window cannot be freed, the usual threshold would be crossed on every turn.
-    if measure.used <= max(threshold(window), fixed + (window - fixed) * 7 // 10):
+    if measure.used <= max(threshold(ctx), fixed + min(window - fixed, ceiling(ctx)) * 7 // 10):
         return
     compaction = await _compaction(ctx, measure, plan, "")
     after = await size_of(_view(ctx, compaction.entry()), ctx)
@@ -121,7 +123,19 @@ async def _compaction(ctx: Context, measure: _Measure, plan: Plan, focus: str) -
         requests=[message.id for message in plan.requests],
         files=_changed_files(ctx, plan.summary_size),
         cuts=plan.cuts,
+        pinned=await _pinned(ctx, plan) if summary else [],
     )
+
+
+async def _pinned(ctx: Context, plan: Plan) -> list[str]:
+    """The texts that follow the summary, less any that a message in view holds anyway."""
+    staying = [
+        cut(message, plan.cuts[message.id]) if message.id in plan.cuts else message
+        for message in [*plan.requests, *ctx.session.messages[plan.start :]]
+    ]
+    in_view = "\n".join(m.text for m in staying if not isinstance(m, CustomMessage))
+    pins = [pin for pin in plan.pins if pin.text not in in_view]
+    return list(map(as_text, [*pins, *await excerpts(ctx, staying, plan.excerpt_size)]))
 
 
 async def _record(ctx: Context, measure: _Measure, plan: Plan, compaction: Compaction) -> None:

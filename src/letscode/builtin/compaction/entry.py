@@ -93,8 +93,11 @@ def view_of(branch: Sequence[Message], entries: Mapping[str, Entry]) -> list[Mes
         opening = replace(requests[0], content=[part for m in requests for part in m.content])
     view = [opening, remainder.entry]
     following = next((m for m in recent if not isinstance(m, CustomMessage)), None)
+    closing = list(remainder.compaction.pinned)
     if not isinstance(following, UserMessage):
-        view.append(_bridge("Continue from where you were."))
+        closing.append("Continue from where you were.")
+    if closing:
+        view.append(_bridge("\n\n".join(closing)))
     return view + recent
 
 

@@ -10,19 +10,25 @@ from letscode import (
     Context,
     CustomMessage,
     Message,
+    PromptMeta,
     ReplyMeta,
+    Section,
     ToolMessage,
     UserMessage,
     estimate_tokens,
 )
 from letscode.builtin.compaction.entry import cut, is_compaction, remainder_of
-from letscode.builtin.compaction.size import size_of
+from letscode.builtin.compaction.pins import as_text, earlier_prompts, plugins_pins
+from letscode.builtin.compaction.size import ceiling, size_of
 
 # Shares of the space that the system prompt and the tools leave.
 _TYPED_SHARE, _REQUEST_SHARE = 0.9, 0.75
-# Shares of what is left after the requests. Together they stay well under the next compaction.
-_SUMMARY_SHARE, _RECENT_SHARE, _UNREAD_SHARE = 0.15, 0.25, 0.45
-_MIN_SUMMARY, _MAX_SUMMARY, _MAX_RECENT = 100, 3_000, 20_000
+# Shares of what is left after the requests.
+_PINNED_SHARE, _EARLIER_SHARE = 0.3, 0.08
+# Shares of what is left after those too. Together they stay well under the next compaction.
+# The recent messages and the excerpts of files together get `_KEPT_SHARE`.
+_SUMMARY_SHARE, _RECENT_SHARE, _UNREAD_SHARE, _KEPT_SHARE = 0.15, 0.25, 0.45, 0.45
+_MIN_SUMMARY, _MAX_SUMMARY, _MAX_EARLIER, _MAX_EXCERPTS = 100, 3_000, 4_000, 10_000
 _MIN_CUT_CHARS = 200
 
 
@@ -33,6 +39,7 @@ class Plan:
     The branch stays in view from the index `start`, and `dropped` is summarised.
 
     `requests` are the user's messages that stay word for word. `cuts` is as in `Compaction`.
+    `pins` follow the summary, and so do `excerpt_size` tokens of the files in use.
     """
 
     previous: Compaction | None
@@ -42,6 +49,8 @@ class Plan:
     start: int
     cuts: dict[str, int]
     summary_size: int
+    pins: list[Section]
+    excerpt_size: int
 
 
 async def make_plan(ctx: Context, space: int, *, by_hand: bool) -> Plan:
@@ -57,8 +66,11 @@ async def make_plan(ctx: Context, space: int, *, by_hand: bool) -> Plan:
     cuts, request_size = await _fit(requests, int(space * _REQUEST_SHARE), ctx, requests=True)
     pinned = {message.id for message in requests}
     free = max(space - request_size, 0)
+    pins = await plugins_pins(ctx, int(min(free, ceiling(ctx)) * _PINNED_SHARE))
+    earlier_size = min(int(min(free, ceiling(ctx)) * _EARLIER_SHARE), _MAX_EARLIER)
+    free = max(free - sum(estimate_tokens(as_text(pin)) for pin in pins), 0)
 
-    keep, unread_cuts = await _choose_recent(recent, pinned, free, ctx, by_hand=by_hand)
+    keep, unread_cuts, kept_size = await _choose_recent(recent, pinned, free, ctx, by_hand=by_hand)
 
     def dropped_before(end: int) -> list[Message]:
         return [message for message in [*older, *recent[:end]] if message.id not in pinned]
@@ -73,42 +85,48 @@ async def make_plan(ctx: Context, space: int, *, by_hand: bool) -> Plan:
     if not await size_of(dropped, ctx):
         dropped, keep = [], 0
     places.append(len(branch))
+    start = places[keep] if keep else first
+    earlier = [m for m in branch[:start] if isinstance(m, UserMessage) and m.id not in pinned]
+    excerpt_size = min(int(min(free, ceiling(ctx)) * _KEPT_SHARE) - kept_size, _MAX_EXCERPTS)
     return Plan(
         previous=remainder.compaction if remainder else None,
         requests=requests,
         request_size=request_size,
         dropped=dropped,
-        start=places[keep] if keep else first,
+        start=start,
         cuts=cuts | unread_cuts,
         summary_size=max(_MIN_SUMMARY, min(int(free * _SUMMARY_SHARE), _MAX_SUMMARY)),
+        pins=[*earlier_prompts(earlier, earlier_size), *pins],
+        excerpt_size=excerpt_size,
     )
 
 
 async def _choose_recent(
     recent: list[Message], pinned: set[str], free: int, ctx: Context, *, by_hand: bool
-) -> tuple[int, dict[str, int]]:
-    """The index from which `recent` stays in view, and the cuts that make its unread end fit."""
+) -> tuple[int, dict[str, int], int]:
+    """The index from which `recent` stays, the cuts that make its unread end fit, and its size."""
     first_unread = _first_unread(recent)
     unread = [message for message in recent[first_unread:] if message.id not in pinned]
     cuts, unread_size = await _fit(unread, int(free * _UNREAD_SHARE), ctx)
     if unread_size > free * _UNREAD_SHARE:
-        return len(recent), {}
+        return len(recent), {}, 0
     sizes = [0 if m.id in pinned else await size_of([m], ctx) for m in recent[:first_unread]]
-    budget = min(int(free * _RECENT_SHARE), _MAX_RECENT) - unread_size
+    budget = int(min(free, ceiling(ctx)) * _RECENT_SHARE) - unread_size
     if not by_hand:
         budget = min(budget, sum(sizes) // 2)
-    return _first_kept(recent, sizes, budget), cuts
+    keep = _first_kept(recent, sizes, budget)
+    return keep, cuts, sum(sizes[keep:]) + unread_size
 
 
 def _current_requests(
     branch: Sequence[Message], in_view: set[str], budget: int
 ) -> list[UserMessage]:
-    """The last prompt, and as many as fit of those that it steered or interrupted."""
+    """The last message, and as many as fit of the job's others: its request first, then remarks."""
     found: list[UserMessage] = []
     for message in reversed(branch):
         if isinstance(message, UserMessage) and message.id in in_view:
             found.insert(0, message)
-        elif found and _is_final_answer(message):
+        elif found and _is_final_answer(message) and not PromptMeta.of(found[0]).continues:
             break
     chosen = found[-1:]
     budget -= sum(estimate_tokens(message.typed) for message in chosen)

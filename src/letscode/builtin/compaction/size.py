@@ -1,11 +1,28 @@
 """How full the window is. This runs before every request, so it looks back as little as it can."""
 
 from collections.abc import Iterable
+from typing import Annotated
 
-from letscode import AssistantMessage, Context, CustomMessage, LLMMessage, Message, estimate_tokens
+import msgspec
+
+from letscode import (
+    AssistantMessage,
+    Context,
+    CustomMessage,
+    LLMMessage,
+    Message,
+    cut_middle,
+    estimate_tokens,
+)
 from letscode.builtin.compaction.entry import is_compaction
 
 _MAX_RESERVE = 32_000
+
+
+class Config(msgspec.Struct):
+    """`at` is the size at which to compact even in a larger window, since each turn pays for it."""
+
+    at: Annotated[int, msgspec.Meta(ge=4_000)] = 120_000
 
 
 class Density:
@@ -17,9 +34,19 @@ class Density:
         self.value = min(max(counted / estimated, 1.0), 4.0)
 
 
-def threshold(window: int) -> int:
-    """The largest request that leaves the model room to answer."""
-    return window - min(window // 5, _MAX_RESERVE)
+def ceiling(ctx: Context) -> int:
+    return ctx.settings.table("compaction", Config).at
+
+
+def threshold(ctx: Context) -> int:
+    """The largest request that leaves the model room to answer, and is under the ceiling."""
+    window = ctx.agent.window
+    return min(window - min(window // 5, _MAX_RESERVE), ceiling(ctx))
+
+
+def shorten(text: str, tokens: int) -> str:
+    size = estimate_tokens(text)
+    return text if size <= tokens else cut_middle(text, len(text) * tokens // size)
 
 
 async def rendered(message: CustomMessage, ctx: Context) -> LLMMessage | None:
@@ -50,7 +77,7 @@ async def reported_size(ctx: Context) -> int | None:
 
 
 async def may_be_full(ctx: Context) -> bool:
-    limit = threshold(ctx.agent.window)
+    limit = threshold(ctx)
     used = await reported_size(ctx)
     if used is None:
         branch = ctx.session.messages

@@ -1,5 +1,6 @@
 """Writing the summary: by the model if it can, else from the transcript alone."""
 
+import re
 from collections.abc import Sequence
 
 from letscode import (
@@ -18,7 +19,7 @@ from letscode import (
     to_json,
 )
 from letscode.builtin.compaction.plan import Plan
-from letscode.builtin.compaction.size import rendered
+from letscode.builtin.compaction.size import rendered, shorten
 
 _SYSTEM = "You summarise a coding session so that it can go on without its transcript."
 _INSTRUCTION = (
@@ -30,6 +31,14 @@ _INSTRUCTION = (
 _AMPLE_ROOM = 16_000
 _TRANSCRIPT_SHARES = (0.6, 0.3, 0.15)
 _MIN_EXCERPT_CHARS = 160
+_ONE_SENTENCE_IS_ENOUGH_FOR_TOKENS = 1_000
+_SENTENCE_BREAK = re.compile(r"[.!?]\s+\S|[。！？\n]\s*\S")
+_SENTENCE_CHARS, _LEAD_IN_CHARS = 250, 300
+_CALL = re.compile(
+    r"^[ \t]*(<\W*(\w+\W+)?(tool.?(call|use|code)|function|invoke)|\[TOOL_CALLS]|```tool"
+    r'|(```json\s*)?\[?\s*\{\s*"(name|tool|function|type)")',
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 async def summarise(
@@ -41,23 +50,38 @@ async def summarise(
     """
     previous = plan.previous.summary if plan.previous else ""
     if not plan.dropped:
-        return _shorten(previous, plan.summary_size)
+        return shorten(previous, plan.summary_size)
     lines = await _transcript_lines(
         sorted([*plan.requests, *plan.dropped], key=lambda m: m.timestamp), ctx
     )
     instruction = _INSTRUCTION.format(words=plan.summary_size // 2)
     if focus:
         instruction += f"\nThe user wants it to focus on: {focus}"
+    is_long = sum(map(estimate_tokens, [previous, *lines])) > _ONE_SENTENCE_IS_ENOUGH_FOR_TOKENS
+    answer = None
     try:
-        summary = await _ask(ctx, instruction, after=prefix, room=room) if prefix else None
-        summary = summary or await _ask_with_transcript(ctx, instruction, previous, lines, capacity)
-        if summary:
-            return _shorten(summary, plan.summary_size)
-        problem = "it did not fit the window" if summary is None else "the answer was empty"
+        if prefix:
+            answer = await _ask(ctx, instruction, after=prefix, room=room)
+        if _fault_of(answer, is_long):  # Without its tools before it, a model seldom goes on.
+            answer = await _ask_with_transcript(ctx, instruction, previous, lines, capacity)
+        problem = _fault_of(answer, is_long)
     except Exception as error:
         problem = one_line(describe_error(error), 200)
+    if answer and not problem:
+        return shorten(answer, plan.summary_size)
     ctx.ui.notify(f"The model wrote no summary ({problem}). Using an outline instead.", "warning")
     return _outline(previous, lines, plan.summary_size)
+
+
+def _fault_of(answer: str | None, is_long: bool) -> str | None:
+    """Say why `answer` cannot stand for the conversation, which may be a long one."""
+    if not answer:
+        return "it did not fit the window" if answer is None else "the answer was empty"
+    if (call := _CALL.search(answer)) and call.start() < _LEAD_IN_CHARS:
+        return "it called a tool"
+    if is_long and len(answer) < _SENTENCE_CHARS and not _SENTENCE_BREAK.search(answer):
+        return "it wrote only one sentence"
+    return None
 
 
 async def _ask_with_transcript(
@@ -88,11 +112,6 @@ async def _ask(ctx: Context, prompt: str, *, room: int, after: Request | None = 
     return answer.strip()
 
 
-def _shorten(text: str, tokens: int) -> str:
-    size = estimate_tokens(text)
-    return text if size <= tokens else cut_middle(text, len(text) * tokens // size)
-
-
 async def _transcript_lines(messages: Sequence[Message], ctx: Context) -> list[str]:
     lines = []
     for message in messages:
@@ -115,17 +134,17 @@ def _transcript(previous: str, lines: list[str], budget: int) -> str:
 
     Every message gets the same allowance, so the long results give way first.
     """
-    head = f"Earlier summary: {_shorten(previous, budget // 3)}\n\n" if previous else ""
+    head = f"Earlier summary: {shorten(previous, budget // 3)}\n\n" if previous else ""
     budget -= estimate_tokens(head)
     chars = limit = budget * CHARS_PER_TOKEN
     while limit > _MIN_EXCERPT_CHARS and sum(min(len(line), limit + 40) for line in lines) > chars:
         limit = limit * 3 // 4
-    return head + _shorten("\n".join(cut_middle(line, limit) for line in lines), budget)
+    return head + shorten("\n".join(cut_middle(line, limit) for line in lines), budget)
 
 
 def _outline(previous: str, lines: list[str], budget: int) -> str:
     """Outline the conversation by rule: the user's words, then the newest steps that fit."""
-    head = [_shorten(previous, budget // 2)] if previous else []
+    head = [shorten(previous, budget // 2)] if previous else []
     budget -= sum(map(estimate_tokens, head))
     chosen: dict[int, str] = {}
     for prompts, allowance in ((True, budget // 2), (False, budget)):

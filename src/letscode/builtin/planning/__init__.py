@@ -11,6 +11,7 @@ from letscode import (
     Effects,
     Event,
     LLMMessage,
+    Section,
     SessionChange,
     ToolRegistry,
     ToolResult,
@@ -18,6 +19,7 @@ from letscode import (
     hookimpl,
 )
 from letscode.builtin.planning import checklists
+from letscode.builtin.planning.plans import latest_plan
 
 
 @hookimpl
@@ -75,8 +77,12 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
 
 
 @hookimpl
-def letscode_before_request(ctx: Context) -> None:
-    checklists.remind_after_compaction(ctx)
+def letscode_pinned(ctx: Context) -> list[Section]:
+    messages = ctx.session.messages
+    return [
+        Section("The plan that you made in plan mode", latest_plan(messages)),
+        Section("Your checklist so far", checklists.unfinished(messages)),
+    ]
 
 
 @hookimpl

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from letscode import (
     Checklist,
     ChecklistStep,
-    Compaction,
     Context,
     Message,
     Record,
@@ -24,7 +23,7 @@ _STEP = re.compile(rf"\s*(?:{_BULLET})?\s*(?:\[\s*(.?)\s*\])?\s*(.*)", re.DOTALL
 
 
 class Reminder(Record):
-    """The checklist again, after a compaction took the call that set it out of view."""
+    """The checklist as release 1.1 stored it after a compaction."""
 
     kind = "checklist"
     text: str
@@ -65,23 +64,10 @@ def show_latest(ctx: Context) -> None:
     show(_latest(ctx.session.messages), ctx)
 
 
-def remind_after_compaction(ctx: Context) -> None:
-    messages = ctx.session.messages
-    for message in reversed(messages):
-        if Reminder.of(message) or _checklist_in(message) or message.id == ctx.state(_Seen).id:
-            break
-        if Compaction.of(message):
-            checklist = _latest(messages)
-            if checklist and _first_open(checklist) is not None:
-                ctx.session.append(Reminder("\n".join(_lines(checklist))).entry())
-            break
-    ctx.state(_Seen).id = messages[-1].id if messages else ""
-
-
-class _Seen:
-    """The last message that was looked at, so that a turn does not search the whole session."""
-
-    id = ""
+def unfinished(messages: Sequence[Message]) -> str:
+    """The latest checklist as the model wrote it, or "" if no step is open."""
+    checklist = _latest(messages)
+    return "\n".join(_lines(checklist)) if checklist and _first_open(checklist) is not None else ""
 
 
 def _latest(messages: Sequence[Message]) -> Checklist | None:

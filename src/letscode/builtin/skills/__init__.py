@@ -48,10 +48,16 @@ def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
 def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
     if not ctx.agent.skills:
         return None
-    from letscode.builtin.skills.instructions import kept_through_compaction
     from letscode.builtin.skills.offer import Offer
 
-    return ctx.state(Offer).index(ctx) + kept_through_compaction(ctx)
+    return ctx.state(Offer).index(ctx)
+
+
+@hookimpl
+def letscode_pinned(room: int, ctx: Context) -> list[Section]:
+    from letscode.builtin.skills.instructions import skills_in_use
+
+    return skills_in_use(ctx, room // 2)
 
 
 @hookimpl

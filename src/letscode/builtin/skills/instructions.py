@@ -1,7 +1,6 @@
 """A skill's instructions as the model gets them, at first and after a compaction."""
 
 from letscode import (
-    Compaction,
     Context,
     Message,
     Section,
@@ -15,7 +14,6 @@ from letscode.builtin.skills.placeholders import Expansion
 
 LOADED = "skill"
 """The key, in a result's `details` or a prompt's `meta`, of the name of the skill that it holds."""
-_MAX_KEPT_TOKENS = 16_000
 
 
 async def instructions(skill: Skill, args: str, ctx: Context) -> str:
@@ -30,20 +28,17 @@ async def load(skill: Skill, message: str, ctx: Context) -> ToolResult:
     return ToolResult(text, details={LOADED: skill.name})
 
 
-def kept_through_compaction(ctx: Context) -> list[Section]:
-    """Repeat the skills in use, newest first, in an eighth of the window. The rest are named."""
-    room = min(ctx.agent.window // 8, _MAX_KEPT_TOKENS)
+def skills_in_use(ctx: Context, room: int) -> list[Section]:
+    """Repeat the skills that were loaded, newest first, in `room` tokens. The rest are named."""
     texts: dict[str, str] = {}
-    compacted = False
     for message in reversed(ctx.session.messages):
-        compacted = compacted or Compaction.of(message) is not None
-        if compacted and (loaded := _loaded_in(message)) and loaded[0] not in texts:
+        if (loaded := _loaded_in(message)) and loaded[0] not in texts:
             name, text = loaded
             if estimate_tokens(text) > room:
                 text = f"The skill {name} was in use. Load it again before you go on with it."
             room -= estimate_tokens(text)
             texts[name] = text
-    return [Section("skills", "\n\n".join(["# Skills in use", *texts.values()]))] if texts else []
+    return [Section("A skill in use", text) for text in texts.values()]
 
 
 def _loaded_in(message: Message) -> tuple[str, str] | None:

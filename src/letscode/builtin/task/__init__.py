@@ -1,5 +1,6 @@
 """Child agents with a fresh context: the `task` tool, and `/review`."""
 
+import asyncio
 from typing import Annotated, Any
 
 from letscode import (
@@ -15,7 +16,7 @@ from letscode import (
     ToolRegistry,
     hookimpl,
 )
-from letscode.builtin.task.state import Config, Helpers, Review
+from letscode.builtin.task.state import Config, HelperReport, Helpers, Review
 
 
 @hookimpl
@@ -64,9 +65,36 @@ async def task(
     prompt: str, ctx: Context, write: Annotated[bool, "May change files"] = False
 ) -> str:
     """Have a helper, which sees only prompt, do a wide search or a side job and report."""
-    from letscode.builtin.task.helpers import run_helper
+    from letscode.builtin.task.delegation import delegate
 
-    return await run_helper(prompt, ctx, write=write, report_step=ctx.progress)
+    return await delegate(prompt, ctx, write=write)
+
+
+@hookimpl
+def letscode_before_request(ctx: Context) -> None:
+    for report in ctx.state(Helpers).take_reports():
+        ctx.session.append(report)
+
+
+@hookimpl
+async def letscode_before_finish(ctx: Context) -> None:
+    """Keep the run going until each helper has reported, so that its work is part of the run."""
+    helpers = ctx.state(Helpers)
+    if helpers.detached and not helpers.reports:
+        ctx.ui.notify("Waiting for a helper's report…")
+        await asyncio.wait(helpers.detached, return_when=asyncio.FIRST_COMPLETED)
+    for report in helpers.take_reports():
+        ctx.agent.steer(report)
+
+
+@hookimpl
+async def letscode_run_end(ctx: Context) -> None:
+    helpers = ctx.state(Helpers)
+    for helper in helpers.detached:
+        helper.cancel()
+    await asyncio.gather(*helpers.detached, return_exceptions=True)
+    for report in helpers.take_reports():
+        ctx.session.append(report)
 
 
 @hookimpl
@@ -83,6 +111,8 @@ async def review_command(args: str, ctx: Context) -> None:
 
 @hookimpl
 def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    if report := HelperReport.of(message):
+        return LLMMessage.user(f"[The report of the helper for: {report.task}]\n{report.text}")
     if found := Review.of(message):
         return LLMMessage.user(f"[I had {found.subject} reviewed. The findings:]\n{found.text}")
     return None

@@ -1,5 +1,6 @@
 """Running one child agent, which may do no more than its parent."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from letscode import (
     Effects,
     Event,
     HelperProfile,
+    Retry,
     Sandbox,
     Section,
     Tool,
@@ -23,7 +25,9 @@ from letscode import (
     command_line,
     cut_middle,
     hookimpl,
+    one_line,
 )
+from letscode.builtin.task.logbook import account_of
 from letscode.builtin.task.state import Config, Helpers
 
 # Without this plugin, helpers cannot nest. They need no guards, since the parent's are asked.
@@ -40,8 +44,12 @@ async def run_helper(
     write: bool,
     report_step: Callable[[str], Awaitable[None]],
     profile: HelperProfile | None = None,
+    on_stop: Callable[[str], None] | None = None,
 ) -> str:
-    """Return the helper's report. `report_step` gets a line for each call that it makes."""
+    """Return the helper's report. `report_step` gets a line for each call that it makes.
+
+    If it ends early, the error says what it did. If it is cancelled, `on_stop` is told that.
+    """
 
     async def on_event(event: Event) -> None:
         if isinstance(event, ToolExecutionStart):
@@ -52,6 +60,8 @@ async def run_helper(
             ran = CommandDetails.of(event.result)
             if ran and ran.job and ran.exit_code is None:
                 await report_step(f"It goes on as job {ran.job}.\n")
+        elif isinstance(event, Retry) and event.delay_seconds:
+            await report_step(f"{one_line(event.reason, 200)} (trying again)\n")
 
     async with ctx.state(Helpers).slots:
         model = await _model_of(profile, ctx) if profile else None
@@ -60,10 +70,23 @@ async def run_helper(
         child.subscribe(on_event)
         async with child:
             _limit_tools(child, profile, write=write)
-            result = await child.prompt(prompt)
-    if result.error:
-        raise ToolError(f"The helper did not finish: {result.error}\n{result.text}".strip())
-    return cut_middle(result.text, min(ctx.agent.window, _MAX_REPORT_CHARS)) or "(no report)"
+            try:
+                result = await child.prompt(prompt)
+            except asyncio.CancelledError:
+                if on_stop:
+                    on_stop(_unfinished("it was stopped.", child, ctx))
+                raise
+            if result.error or not result.text.strip():
+                raise ToolError(_unfinished(result.error or "it gave no report.", child, ctx))
+    return _cut(result.text, ctx)
+
+
+def _unfinished(why: str, child: Agent, ctx: Context) -> str:
+    return _cut(f"The helper did not finish: {why}\n\n{account_of(child)}", ctx)
+
+
+def _cut(report: str, ctx: Context) -> str:
+    return cut_middle(report, min(ctx.agent.window, _MAX_REPORT_CHARS))
 
 
 async def _sections(ctx: Context, profile: HelperProfile | None, *, write: bool) -> list[Section]:

@@ -31,15 +31,14 @@ class NamedHelpers:
         agent: str = "",
         write: Annotated[bool | None, "May change files"] = None,
     ) -> str:
-        from letscode.builtin.task.helpers import run_helper
+        from letscode.builtin.task.delegation import delegate
 
         if agent and agent not in self._profiles:
             raise ToolError(f"There is no agent {agent}. There are: {', '.join(self._profiles)}.")
         given = {"agent": agent} if write is None else {"agent": agent, "write": write}
-        return await run_helper(
+        return await delegate(
             prompt,
             ctx,
             write=self.access(given) == "own",
-            report_step=ctx.progress,
             profile=self._profiles.get(agent),
         )

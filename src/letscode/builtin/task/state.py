@@ -4,7 +4,7 @@ import asyncio
 
 import msgspec
 
-from letscode import Record
+from letscode import CustomMessage, Record
 
 
 class Config(msgspec.Struct):
@@ -20,6 +20,21 @@ class Helpers:
     def __init__(self) -> None:
         self.slots = asyncio.Semaphore(4)
         self.cost_before = 0.0
+        self.detached: set[asyncio.Task[str]] = set()
+        """The helpers that carry on after a remark."""
+        self.reports: list[HelperReport] = []
+
+    def take_reports(self) -> list[CustomMessage]:
+        reports, self.reports = self.reports, []
+        return [report.entry() for report in reports]
+
+
+class HelperReport(Record):
+    """A report that came after its call had ended. `task` is the helper's prompt in brief."""
+
+    kind = "helper_report"
+    task: str
+    text: str
 
 
 class Review(Record):

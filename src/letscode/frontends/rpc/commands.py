@@ -16,6 +16,7 @@ class Hello(Struct):
     ui: bool = False
     session_events: bool = False
     prompt_area: bool = False
+    wake: bool | None = None
 
 
 class WithText(Struct):

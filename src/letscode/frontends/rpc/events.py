@@ -39,10 +39,14 @@ class Translator:
                 elif isinstance(piece, UsageReport):
                     self._draft.usage = piece.usage
                 return {"type": "message_update", "message": self._draft, "stream_event": piece}
-            case MessageEnd(AssistantMessage() as reply) if ReplyMeta.of(reply).aborted:
+            case MessageEnd(AssistantMessage() as reply) if self._was_stopped(reply):
                 return None  # The protocol goes straight to `agent_end`, which holds it.
             case SessionChange(reason):
                 line = {"type": "session_change", "reason": reason}
                 session_id = self._agent.session.id
                 return line | {"session_id": session_id} if self.hello.session_events else None
         return event
+
+    def _was_stopped(self, reply: AssistantMessage) -> bool:
+        """Whether the run ends with this reply. With a remark in the queue it goes on."""
+        return ReplyMeta.of(reply).aborted and not self._agent.steering

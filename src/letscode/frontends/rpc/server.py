@@ -6,7 +6,6 @@ from typing import Any
 
 import letscode
 from letscode.core.context import Agent
-from letscode.core.env import move_to_background
 from letscode.core.errors import LetscodeError, UsageError, describe_error
 from letscode.core.events import AgentEnd, ErrorEvent, Event
 from letscode.frontends.rpc.commands import PROTOCOL, Hello, Received, parse
@@ -23,7 +22,7 @@ _MAX_WAITING_COMMANDS = 16
 _IN_ORDER_SECONDS = 0.5  # A slower command beside a run is overtaken by those behind it.
 _END_OF_INPUT = Received()
 _STARTS_A_RUN = ("prompt", "redirect", "compact", "command")
-_NOT_DURING_A_RUN = ("prompt", "reset", "compact", "set_model", "move")
+_NOT_DURING_A_RUN = ("reset", "compact", "set_model", "move")
 
 
 class Server:
@@ -35,7 +34,8 @@ class Server:
         self._ui = HostUI(self._output)
         self._translator = Translator(agent)
         self._run: asyncio.Task[None] | None = None
-        self._beside_run = Tasks()
+        self._beside_run, self._remarks = Tasks(), Tasks()
+        self._woken_run: asyncio.Task[None] | None = None
         self._run_ended = self._leaving = False
         self._exit_code = 0
 
@@ -45,18 +45,21 @@ class Server:
         agent.subscribe(self._forward)
         self._output.send({"type": "ready", "protocol": PROTOCOL, "letscode": letscode.__version__})
         reading = asyncio.create_task(self._read())
+        waking = asyncio.create_task(self._serve_wakings())
         try:
             while not self._leaving:
                 await self._dispatch(await self._inbox.get())
             while not self._inbox.empty():
                 await self._dispatch(self._inbox.get_nowait())
             if self._run:
-                await asyncio.wait([self._run, *self._beside_run])
+                await asyncio.wait([self._run, *self._beside_run, *self._remarks])
             await agent.close("quit" if self._ui.interactive else "done")
             if not self._exit_code:
                 self._output.send({"type": "bye"})
         finally:
             reading.cancel()
+            waking.cancel()
+            self._remarks.cancel()
             self._ui.hang_up()
             self._output.stop_holding_up()
             self._beside_run.cancel()
@@ -65,6 +68,20 @@ class Server:
                 await asyncio.wait([self._run])
             await self._output.finish()
         return 1 if self._output.broken else self._exit_code
+
+    async def _serve_wakings(self) -> None:
+        """Start the runs that plugins ask for, if the host expects runs that it did not start."""
+
+        async def resume() -> None:
+            await self._agent.resume()
+
+        while True:
+            await self._agent.woken()
+            while self._run and not self._run.done():
+                await asyncio.wait([self._run])
+            hello = self._translator.hello
+            if (hello.ui if hello.wake is None else hello.wake) and not self._leaving:
+                self._run = self._woken_run = asyncio.create_task(resume())
 
     def _lose_host(self) -> None:
         self._leaving = True
@@ -115,10 +132,13 @@ class Server:
                 self._agent.abort()
             return
         self._output.send({"type": "ack", "id": received.id})
-        if received.name == "redirect" and self._run and self._running:
-            move_to_background(self._agent.env)
-            self._agent.abort()
-            await asyncio.wait([self._run])
+        while received.name in ("prompt", "redirect") and self._run and not self._run.done():
+            if self._agent.redirect(received.fields.text):
+                self._remarks.start(self._done_after(self._run, received))
+                return
+            if self._run is not self._woken_run:
+                self._agent.abort()
+            await asyncio.wait([self._run], timeout=_IN_ORDER_SECONDS)
         if received.name in _STARTS_A_RUN and not self._running:
             self._run = asyncio.create_task(self._complete(received))
             await asyncio.sleep(0)  # Lets it begin, so that an `abort` right behind it finds it.
@@ -127,6 +147,10 @@ class Server:
             await asyncio.wait([task], timeout=_IN_ORDER_SECONDS)
         else:
             await self._complete(received)
+
+    async def _done_after(self, run: asyncio.Task[None], remark: Received) -> None:
+        await asyncio.wait([run])
+        self._output.send({"type": "done", "id": remark.id})
 
     @property
     def _running(self) -> bool:
@@ -158,6 +182,8 @@ class Server:
     def _allowed_during_a_run(self, received: Received) -> bool:
         if received.name == "command":
             return self._agent.runs_beside(received.fields.text)
+        if received.name == "prompt":  # The host may have sent it before it heard of the run.
+            return self._woken_run is not None and not self._woken_run.done()
         return received.name not in _NOT_DURING_A_RUN
 
     async def _complete(self, received: Received) -> None:

@@ -1,6 +1,7 @@
 """The course of a conversation, whatever draws it and reads the keys."""
 
 import asyncio
+import enum
 import math
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
@@ -21,6 +22,10 @@ from letscode.util.tasks import Tasks
 
 _SECOND_ESCAPE_SECONDS = 0.8
 _CONNECTION_LASTS_SECONDS = 30
+
+
+class _Signal(enum.Enum):
+    WOKEN = enum.auto()
 
 
 class TerminalOptions(Struct):
@@ -47,9 +52,10 @@ class ConversationDriver:
         self._attachments = attachments
         self._images: dict[str, list[Part]] = {}
         self._status = StatusLine(agent)
-        self._lines: asyncio.Queue[str | None] = asyncio.Queue()
+        self._lines: asyncio.Queue[str | _Signal | None] = asyncio.Queue()
         self._asides = Tasks()
         self._beside_run = Tasks()  # those of the asides that stop together with the run
+        self._waking = Tasks()
         self._main: asyncio.Task[int] | None = None
         self._leaving = self._model_at_work = False
         self._abandoned_with: int | None = None
@@ -94,7 +100,7 @@ class ConversationDriver:
         self.add_switch("verbose", verbose_help, "Verbose output", self.agent.settings.verbose)
         self.add_switch("footer", "Show or hide the line of tokens and cost", "The footer", True)
         unsubscribe = self.agent.subscribe(self._note_event)
-        self._main = asyncio.create_task(self._serve(only, lines or self._lines.get))
+        self._main = asyncio.create_task(self._serve(only, lines))
         try:
             return await self._main
         except asyncio.CancelledError:
@@ -110,6 +116,7 @@ class ConversationDriver:
             return error.exit_code
         finally:
             unsubscribe()
+            self._waking.cancel()
             await self._asides.end()
 
     def enter(self, line: str, *, redirect: bool = False) -> None:
@@ -121,11 +128,17 @@ class ConversationDriver:
         elif self.agent.runs_beside(line):
             self.on_line(line)
             self._beside_run.hold(self.aside(self.agent.submit(line, self._images_in(line))))
-        elif self.steers and not (redirect or self.agent.is_command(line)):
-            self.agent.steer(UserMessage([Text(line), *self._images_in(line)]))
-        else:
+        elif self.agent.is_command(line) or not self._pass_to_run(line, redirect):
             self._lines.put_nowait(line)
             self._make_way()
+
+    def _pass_to_run(self, line: str, redirect: bool) -> bool:
+        """Give a message to the run that is going on. False if there is none to take it."""
+        message = UserMessage([Text(line), *self._images_in(line)])
+        if self.steers and not redirect:
+            self.agent.steer(message)
+            return True
+        return self.agent.redirect(message)
 
     @property
     def steers(self) -> bool:
@@ -217,7 +230,9 @@ class ConversationDriver:
         self.switches[name] = on
         add_command(self.agent, name, switch, "[on|off]", ("on", "off"), help)
 
-    async def _serve(self, only: str | None, next_line: Callable[[], Awaitable[str | None]]) -> int:
+    async def _serve(
+        self, only: str | None, lines: Callable[[], Awaitable[str | None]] | None
+    ) -> int:
         self._doing("Starting")
         await self.on_start()
         await self.agent.start()
@@ -227,11 +242,16 @@ class ConversationDriver:
         await self.agent.ensure_model()
         self.on_ready()
         self.serving, exit_code = True, 0
+        if lines is None:  # Only a person's conversation is woken, and not a script's.
+            self._waking.start(self._watch_for_waking())
         while not self._leaving:
             if self._lines.empty():
                 self._doing(None)
-            if (line := await next_line()) is None:
+            if (line := await (lines or self._lines.get)()) is None:
                 break
+            if line is _Signal.WOKEN:
+                await self._resume()
+                continue
             self.on_line(line)
             exit_code = (await self._submit(line)).exit_code or exit_code
         self.serving = False
@@ -240,6 +260,19 @@ class ConversationDriver:
         await self.agent.close("quit")
         # A person has seen each failure; a script needs the code.
         return 0 if self.agent.ui.interactive else exit_code
+
+    async def _watch_for_waking(self) -> None:
+        while True:
+            await self.agent.woken()
+            self._lines.put_nowait(_Signal.WOKEN)
+
+    async def _resume(self) -> None:
+        self._model_at_work = True
+        self._doing("Working")
+        try:
+            await self.agent.resume()
+        finally:
+            self._model_at_work = False
 
     async def _submit(self, line: str) -> RunResult:
         attachments, self._attachments = [*self._attachments, *self._images_in(line)], ()

@@ -142,7 +142,7 @@ def test_a_run_can_be_stopped_redirected_and_steered(letscode_project):
         terminal.say("talk")
         terminal.wait_for("answer 3")
         terminal.say("do this instead")
-        terminal.wait_for("Stopped.", "› do this instead", "Running bash")
+        terminal.wait_for("› do this instead", "Running bash")
         terminal.say("/stear gently")
         terminal.wait_for("Did you mean /steer?")
         terminal.say("/steer gently")
@@ -150,8 +150,8 @@ def test_a_run_can_be_stopped_redirected_and_steered(letscode_project):
         terminal.press(f"half a thought{ESC}b")
         terminal.wait_for("half a thought")
         (letscode_project / "go").touch()
-        terminal.wait_for("● bash", "↳ gently", "steered", "› half a thought")
-        assert terminal.text.count("Stopped.") == 4
+        terminal.wait_for("● bash", "› gently", "steered", "› half a thought")
+        assert terminal.text.count("Stopped.") == 3
         terminal.press(SHIFT_TAB)
         terminal.wait_until(lambda: "· yolo ·" not in terminal.text)
 

@@ -218,10 +218,9 @@ class Transcript:
             self._close_stream()
             self._doing("Working")
         elif isinstance(message, UserMessage) and self.running:
+            self._close_stream()
             if self._prompt_seen:
-                self.add(
-                    [self._paint(f"↳ {one_line(message.typed, self.screen.width - 2)}", "dim")]
-                )
+                self.echo(message.typed)
             self._prompt_seen = True
 
     def _on_result(self, call_id: str, result: ToolMessage) -> None:

@@ -1,0 +1,44 @@
+"""The two ways to interrupt a run: a stop ends it, and a remark ends only its present step."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+
+class Interruptions:
+    """What has been asked of one run. `remark` is set until the model has been given it."""
+
+    def __init__(self) -> None:
+        self.stopping = self.failing = False
+        self.remark = asyncio.Event()
+
+    async def heed_stop(self) -> None:
+        """Stop here if asked to, even if a plugin or a library swallowed the cancellation."""
+        if self.stopping:
+            await asyncio.sleep(0)  # One that is still on its way must not land in the clean-up.
+            raise asyncio.CancelledError
+
+    @contextlib.asynccontextmanager
+    async def until_remark(
+        self, grace: Callable[[], Awaitable[None]] | None = None
+    ) -> AsyncIterator[None]:
+        """Run a block that a remark cancels, after `grace`. The run goes on below the block."""
+
+        async def cancel_at_remark() -> None:
+            await self.remark.wait()
+            if grace:
+                await grace()
+            if not self.stopping:  # A second cancellation would interrupt the clean-up.
+                scope.reschedule(0)
+
+        scope, watcher = asyncio.timeout(None), asyncio.create_task(cancel_at_remark())
+        try:
+            async with scope:
+                yield
+        except TimeoutError:
+            if not scope.expired():
+                raise
+        finally:
+            watcher.cancel()
+        if scope.expired():
+            await self.heed_stop()
