@@ -36,8 +36,8 @@ ORDER = {
         "task checkpoints small_models permissions checks OTHERS shell_hooks answer_schema"
     ),
     "run_end": (
-        "task checkpoints base_prompt commands attachments jobs context checks limits shell_hooks "
-        "answer_schema OTHERS"
+        "task checkpoints base_prompt models commands attachments jobs context checks limits "
+        "shell_hooks answer_schema OTHERS"
     ),
     "resolve_model": ("OTHERS models"),
     "system_prompt": ("OTHERS base_prompt"),
