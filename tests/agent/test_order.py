@@ -24,7 +24,7 @@ ORDER = {
     "user_input": ("shell_hooks base_prompt attachments skills OTHERS secrets"),
     "before_request": (
         "models checks limits answer_schema base_prompt commands attachments jobs task OTHERS "
-        "permissions compaction"
+        "permissions compaction shell_hooks"
     ),
     "prompt_sections": ("permissions instructions skills answer_schema OTHERS base_prompt"),
     "transform_context": ("compaction OTHERS tools"),
