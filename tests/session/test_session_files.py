@@ -25,7 +25,7 @@ from letscode import (
 from letscode.builtin.checkpoints.runs.entries import Undo
 from letscode.builtin.checks.attempts import FailedAttempts
 from letscode.builtin.planning.checklists import Reminder
-from letscode.builtin.shell_hooks.stop_feedback import StopFeedback
+from letscode.builtin.shell_hooks.records import StopFeedback
 from letscode.builtin.task.state import Review
 from letscode.core import records
 from letscode.core.destination import last_destination
