@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from letscode import ToolMessage, hookimpl
@@ -79,6 +81,15 @@ async def test_the_note_says_where_the_lines_are(play, first, second, source):
 )
 async def test_all_is_shown_on_request_after_a_failure_and_in_a_small_window(play, replies, window):
     assert "setting_30 " in (await play(*replies, window=window)).result()
+
+
+async def test_a_note_is_never_written_back_in_place_of_its_lines(play):
+    def write_back(request):
+        lines = (line.split("\t")[-1] for line in request.messages[-1].text.split("\n"))
+        return call("write", path="f.py", content="\n".join(lines))
+
+    assert "was not changed" in (await play(read(), read(), write_back)).result()
+    assert Path("f.py").read_text() == TEXT
 
 
 async def test_numbers_that_are_data_are_compared_too(play):

@@ -33,6 +33,7 @@ _STANDS_IN = re.compile(
     r"|.{0,20}(?:保持不变|其余.*不变|省略|変更なし|без изменений|sin cambios|unverändert)$",
     re.IGNORECASE,
 )
+_NOTE_OF_A_REPEAT = re.compile(r"\s*\[\d+ lines not repeated: ")
 _ELLIPSIS = ("...", "…")
 
 
@@ -59,6 +60,8 @@ def _lines(data: bytes | None) -> list[str]:
 
 
 def _is_placeholder(line: str) -> bool:
+    if _NOTE_OF_A_REPEAT.match(line):
+        return True
     if len(line) > 200:
         return False
     comment = _COMMENT.search(line)

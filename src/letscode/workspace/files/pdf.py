@@ -89,13 +89,21 @@ class _PageReading:
         return scans or [Text("[No text]")]
 
     def _strip_forms(self, owner: Any) -> None:
-        """Strip the forms, which hold the figures and markers that a page places by name."""
-        for name, reference in _entry(_entry(owner, "/Resources"), "/XObject").items():
+        """Strip the figures that are placed by name, and drop those with no text, as markers are."""
+        objects = _entry(_entry(owner, "/Resources"), "/XObject")
+        for name, reference in list(objects.items()):
             form = reference.get_object()
-            if _entry(form, "/Subtype") == "/Form" and id(form) not in self._seen:
+            if _entry(form, "/Subtype") != "/Form" or not isinstance(form, StreamObject):
+                continue
+            if id(form) not in self._seen:
                 self._seen.add(id(form))
-                self._form_sizes[name] = max(self._strip(form), self._form_sizes.get(name, 0))
+                self._strip(form)
                 self._strip_forms(form)
+            if b"BT" in (data := form.get_data()) or b"Do" in data:
+                size = _FORM_WORK + len(data)
+                self._form_sizes[name] = max(size, self._form_sizes.get(name, 0))
+            else:
+                objects.pop(name, None)
 
     def _strip(self, stream: object) -> int:
         """Take the strokes out of a large stream, and return the size that is left to parse."""
@@ -111,7 +119,7 @@ class _PageReading:
     def _meter(self, operator: bytes, operands: list[Any], *matrices: object) -> None:
         """Count a form each time that it is placed, since pypdf parses it again."""
         if operator == b"Do" and operands:
-            self._spend(_FORM_WORK + self._form_sizes.get(str(operands[0]), 0))
+            self._spend(self._form_sizes.get(str(operands[0]), 0))
 
     def _spend(self, work: int) -> None:
         self.work += work
