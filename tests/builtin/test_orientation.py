@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from letscode import estimate_tokens
+from letscode import Sandbox, estimate_tokens
+from letscode.core.env import Limits
 from letscode.testing import RecordingUI, ScriptedModel, call
 from letscode.workspace.shell import program
 from tests.support import put
@@ -50,6 +51,23 @@ async def test_the_model_is_told_where_it_is(first_request):
     assert "Uses: JavaScript, pnpm, Rust with cargo" in system
     assert 'Git: a merge is under way; uncommitted: web/app.ts "my notes.md"' in system
     assert "Shell: bash " in system and "Sandbox: commands write only in the project" in system
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "words"),
+    [
+        (None, "Sandbox: none"),
+        (Sandbox((), network=False), "write only in $TMPDIR; no network"),
+        (Sandbox((Path("/p"),)), "the network is open"),
+        (Sandbox((Path("/p"),), limits=Limits(judge_host=print)), "need the user's approval"),
+    ],
+)
+async def test_the_sandbox_is_described_as_it_is(make_agent, sandbox, words):
+    agent = await make_agent(model := ScriptedModel())
+    await agent.start()
+    agent.env.sandbox = sandbox
+    await agent.prompt("go")
+    assert words in model.requests[0].system
 
 
 async def test_it_stays_the_same_for_the_whole_conversation(make_agent, first_request):

@@ -19,11 +19,11 @@ from letscode.builtin.base_prompt.toolchains import toolchains
 from letscode.workspace.git import uncommitted_files
 from letscode.workspace.shell.program import find_bash
 
-_LOCAL_SECONDS = 0.25
+_LOCAL_SECONDS = 0.15
 _REMOTE_SECONDS = 2
 _MAX_ENTRIES = 1_000
 _MAX_NAME_CHARS = 60
-_MAX_INDEX_BYTES = 300_000  # About 3,000 files, whose status takes some 10 ms.
+_MAX_INDEX_BYTES = 300_000  # About 3,000 files. The time of `git status` grows with them.
 _UNDER_WAY = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -143,5 +143,10 @@ def _sandbox(ctx: Context) -> str:
     if sandbox is None or (not ctx.agent.local and ctx.env.sandbox_problem()):
         return "Sandbox: none"
     places = "the project, $TMPDIR and package caches" if sandbox.writable else "$TMPDIR"
-    network = "open" if sandbox.network else "closed"
-    return f"Sandbox: commands write only in {places}; the network is {network}"
+    if not sandbox.network:
+        network = "no network"
+    elif sandbox.limits and sandbox.limits.judge_host:
+        network = "hosts other than localhost and package registries may need the user's approval"
+    else:
+        network = "the network is open"
+    return f"Sandbox: commands write only in {places}; {network}"

@@ -89,7 +89,7 @@ class _PageReading:
         return scans or [Text("[No text]")]
 
     def _strip_forms(self, owner: Any) -> None:
-        """Strip the figures that are placed by name, and drop those with no text, as markers are."""
+        """Strip the figures that are placed by name, and drop those with no text."""
         objects = _entry(_entry(owner, "/Resources"), "/XObject")
         for name, reference in list(objects.items()):
             form = reference.get_object()
