@@ -110,7 +110,6 @@ async def test_review_lists_findings_by_weight_and_changes_nothing(make_agent):
     report = "- low new.py:1 No test.\n2. **HIGH** `a.py:1-2` - Divides\n   by zero."
     model = ScriptedModel(call("bash", command="rm new.py"), report)
     agent = await make_agent(model, ui=(ui := RecordingUI()))
-    assert "no branch" in (await agent.submit("/review $(touch x)")).error
     assert not (await agent.submit("/review base")).error
     assert ui.shown == ["1. **high** `a.py:1` Divides by zero.\n2. **low** `new.py:1` No test."]
     assert "+x = 1 / 0" in model.sent(0) and "new.py" in model.sent(0)
@@ -183,3 +182,28 @@ async def test_a_project_whose_names_are_not_utf8(make_agent, tmp_path):
     git("-C", str(folder), "commit", "-qm", "first", "--allow-empty")
     git("-C", str(folder), "worktree", "add", "-q", str(tmp_path / "linked"))
     assert main_checkout(tmp_path / "linked") == folder
+
+
+@pytest.mark.parametrize(
+    ("words", "subject", "wishes"),
+    [
+        ("focus on $(touch x) handling", "the uncommitted changes", "focus on $(touch x) handling"),
+        ("HEAD only the tests", "the changes since HEAD", "only the tests"),
+    ],
+)
+async def test_a_review_takes_words(make_agent, words, subject, wishes):
+    git("commit", "-q", "--allow-empty", "-m", "first")
+    Path("new.py").write_text("x = 1\n")
+    agent = await make_agent(model := ScriptedModel("No findings."))
+    assert not (await agent.submit(f"/review {words}")).error
+    assert f"Review {subject} " in model.sent() and f"this review: {wishes}\n" in model.sent()
+    assert not Path("x").exists()
+
+
+async def test_a_plan_can_be_edited_before_it_is_approved(make_agent):
+    ui = RecordingUI("e", "1. Do it my way.", "y")
+    agent = await make_agent(model := ScriptedModel("1. Do it."), ui=ui, permissions="plan")
+    await agent.prompt("Plan it.")
+    assert ui.questions[1] == "1. Do it." and "my way" in ui.questions[2]
+    assert "approve this version. Carry it out.\n\n1. Do it my way." in model.sent()
+    assert agent.permission_mode == "auto"

@@ -22,9 +22,11 @@ def project(letscode_project, letscode_home):
     return letscode_project
 
 
-def work(*calls, answers, words=("--worktree", "side", "go")):
+def work(*calls, answers, words=("--worktree", "side", "go"), aside="Work"):
     """At a terminal. Gives the output, and the worktree's folder."""
-    with ScriptedServer(ScriptedModel(*calls)) as server:
+    model = ScriptedModel(*calls)
+    model.side_replies.append(aside)
+    with ScriptedServer(model) as server:
         child = pexpect.spawn(
             LETSCODE, ["--yolo", *words], env=user_environment(server.env), encoding="utf-8"
         )
@@ -54,7 +56,9 @@ def test_merging_brings_the_work_over_and_asks_about_ignored_files(project):
     put("AGENTS.md", "not committed")
     put("mine.txt", "the user's own")
     made = call("bash", command="echo two >a.txt; touch new data.db")
-    shown, folder = work(made, answers=[("[k] keep it", "m"), ("[d] delete", "")])
+    shown, folder = work(
+        made, answers=[("[k] keep it", "m"), ("[y] commit", "y"), ("[d] delete", "")]
+    )
     assert "remove it" not in shown and "data.db" in shown and (folder / "data.db").exists()
     assert Path("a.txt").read_text() == "two\n" and Path("new").exists()
     assert git("status", "--porcelain") == "?? AGENTS.md\n?? mine.txt"
@@ -81,7 +85,7 @@ def test_a_merge_that_would_damage_the_checkout_is_refused(project, in_checkout,
     (worktree := Worktree(project, "side")).enter()
     subprocess.run(in_worktree, shell=True, cwd=worktree.path, capture_output=True)
     with pytest.raises(GitError):
-        worktree.merge()
+        worktree.merge("Work")
     assert {file: file.read_bytes() for file in before} == before
 
 
@@ -93,7 +97,7 @@ def test_a_stale_copy_is_not_merged_and_an_overlooked_edit_is_named(project):
     script = "git update-index --assume-unchanged a.txt; echo mine > a.txt; touch new"
     subprocess.run(f"{script}; git switch -qc other", shell=True, cwd=worktree.path, check=True)
     assert "on the branch other" in worktree.enter() and worktree.uncommitted() == ["new"]
-    worktree.merge()
+    worktree.merge("Work")
     assert worktree.unrecorded() == ["AGENTS.md", "a.txt"]
     worktree.remove()
     assert git("ls-files").split() == [".gitignore", "a.txt", "new"]
@@ -156,3 +160,31 @@ def test_bash_completes_flags_and_subcommands(letscode_project):
         "--worktree",
         "doctor",
     ]
+
+
+def test_ignored_files_come_by_list_and_set_up_and_the_rest_is_named(project):
+    put(".gitignore", ".env\nnode_modules/\nbuilt\nvendor/\n__pycache__/\n")
+    put(".worktreeinclude", "# secrets\r\n.env\r\nnotes.txt\r\n".encode("utf-16"))
+    put(".letscode/config.toml", '[worktree]\nsetup = "cp $LETSCODE_CHECKOUT/a.txt built; exit 3"')
+    for name in (".env", "notes.txt", "built", "node_modules/x/y.js", "__pycache__/z.pyc"):
+        put(name, "dummy")
+    for name in ("untrusted", "trusted"):
+        with ScriptedServer(model := ScriptedModel()) as server:
+            done = letscode("-p", "--worktree", name, "go", server=server)
+        [folder] = (Path.home() / ".letscode/worktrees").glob(f"*/{name}")
+        told = "\n".join(section.text for section in model.requests[0].sections)
+        assert (folder / ".env").exists() and not (folder / "notes.txt").exists()
+        if name == "trusted":
+            assert (folder / "built").read_text() == "one\n" and "exit code 3" in done.stderr
+            assert "exit code 3" in told and "lacks: node_modules/\n" in told
+        else:
+            assert "lacks: built, node_modules/\n" in told and "letscode trust" in done.stderr
+            letscode("trust")
+
+
+def test_the_drafted_message_of_a_merge_can_be_edited(project, monkeypatch):
+    monkeypatch.setenv("VISUAL", """sh -c 'echo "Because." >> "$0"'""")
+    answers = [("[k] keep it", "m"), ("[e] edit", "e"), ("Because.", "y")]
+    made = call("write", path="b.txt", content="b\n")
+    work(made, answers=answers, aside="Add b")
+    assert git("log", "-1", "--format=%B") == "Add b\nBecause."

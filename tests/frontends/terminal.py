@@ -1,6 +1,7 @@
 """letscode in a pseudo-terminal, and what a terminal emulator makes of its output."""
 
 import os
+import signal
 import time
 
 import pexpect
@@ -43,6 +44,8 @@ class Terminal:
         return self
 
     def __exit__(self, *details):
+        if self.process.isalive():
+            self.process.kill(signal.SIGTERM)  # After a hang-up alone, a run would go on.
         self.process.close(force=True)
 
     @property

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from letscode.cli.background.roster import listings
 from letscode.testing import ScriptedModel, ScriptedServer, call
 from tests.frontends.terminal import IDLE, Terminal
 from tests.soak.endurance import FULL, needs_proc, processes_in, saved_texts
@@ -98,7 +99,11 @@ def test_a_hung_up_terminal(letscode_project, letscode_home, tmp_path, moment, n
             terminal.wait_until((letscode_project / "started").exists)
         terminal.process.ptyproc.fileobj.close()
         wait_until(lambda: not terminal.process.isalive())
-        assert terminal.process.exitstatus in (129, 1)
+        assert terminal.process.exitstatus == 129
+    if moment != "idle":  # A run goes on.
+        [session] = listings()
+        assert session.state == ("waiting" if moment == "question" else "working")
+        letscode("stop", session.id)
     texts = saved_texts(letscode_home)
     assert texts[0] == "Work." and kept in texts[-1]
     wait_until(lambda: not processes_in(tmp_path))

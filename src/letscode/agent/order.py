@@ -29,6 +29,7 @@ BUILTINS = (
     "shell_hooks",
     "answer_schema",
     "task",
+    "commit",
     "planning",
     "other_instances",
     "doctor",

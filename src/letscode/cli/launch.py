@@ -8,31 +8,38 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from letscode import __version__
 from letscode.agent.agent import LocalAgent
+from letscode.agent.discovery import from_object
 from letscode.agent.setup import ABOUT_THE_SESSION, Setup
 from letscode.agent.unattended import UnattendedUI
 from letscode.cli.help import add_completion, print_help
 from letscode.cli.parser import Line, early_flags, is_option, parse
+from letscode.cli.session_commands import add_session_commands
 from letscode.cli.signals import supervised
 from letscode.cli.stdin import piped_text
-from letscode.cli.subcommands import find_subcommand, refuse_stray_print
+from letscode.cli.subcommands import Subcommand, find_subcommand, refuse_stray_print
 from letscode.config.flags import check_values
 from letscode.config.template import write_template
 from letscode.core.commands import Flag
 from letscode.core.context import Context, FrontendFactory
-from letscode.core.errors import UsageError, describe_error
+from letscode.core.errors import LetscodeError, UsageError, describe_error
 from letscode.core.messages import Part, Text
 from letscode.core.records import PermissionMode
 from letscode.core.registry import CliRegistry, Registry
 from letscode.core.schema import call_with
-from letscode.util.text import well_formed
+from letscode.util.text import one_line, well_formed
+
+if TYPE_CHECKING:
+    from letscode.cli.background.keeper import Keeper
+    from letscode.cli.background.roster import Listing
+    from letscode.cli.worktrees import Worktree
 
 
-def launch(tokens: list[str]) -> int:
-    """Run the command line `tokens`, and return the exit code."""
+def launch(tokens: list[str], revived: "Listing | None" = None) -> int:
+    """Run the command line `tokens`, and return the exit code. It may carry on a listed session."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -46,7 +53,7 @@ def launch(tokens: list[str]) -> int:
     files = (Path(os.path.expanduser(name)) for name in early.get("plugin", ()))
     plugins = [file.absolute() if file.exists() else file for file in files]
     with _discovered(plugins) as (setup, cli):
-        return _dispatch(setup, cli, tokens, plugins)
+        return _dispatch(setup, cli, tokens, plugins, revived)
 
 
 @contextmanager
@@ -75,9 +82,17 @@ def _stdout_kept_clean() -> Iterator[None]:
         os.close(original)
 
 
-def _dispatch(setup: Setup, cli: CliRegistry, tokens: list[str], plugins: list[Path]) -> int:
+def _dispatch(
+    setup: Setup,
+    cli: CliRegistry,
+    tokens: list[str],
+    plugins: list[Path],
+    revived: "Listing | None",
+) -> int:
     """Do what the line asks for: print a page, run a subcommand, or hold a conversation."""
     add_completion(cli)
+    to_attach: list[Listing] = []
+    add_session_commands(cli, to_attach.append)
     known = [flag for flag in cli.values() if isinstance(flag, Flag)]
     line = parse(tokens, known)
     flags = line.flags
@@ -92,39 +107,101 @@ def _dispatch(setup: Setup, cli: CliRegistry, tokens: list[str], plugins: list[P
         return 0
     setup.apply(flags)
     _set_up_logging(setup.settings.verbose)
-    if flags.get("print"):
+    if flags.get("print") or flags.get("background"):
         refuse_stray_print(tokens, cli)
-    elif subcommand := find_subcommand(line, cli):
-        return asyncio.run(supervised(LocalAgent(setup), subcommand.run))
+    elif not revived and (subcommand := find_subcommand(line, cli)):
+        code = asyncio.run(supervised(LocalAgent(setup), subcommand.run))
+        return _attach(setup, to_attach[0], tokens, line) if to_attach else code
     if any(map(is_option, line.words)):
         line = parse(tokens, known, strict=True)  # A prompt has no options of its own.
-    if "worktree" not in flags:
-        return _converse(setup, line, plugins)
+    if flags.get("background"):
+        from letscode.cli.background.start import check_start
+
+        check_start(line)
+    elif flags.get("print") or flags.get("mode", "chat") != "chat":
+        return _work(setup, line, plugins, None)
+    from letscode.cli.background.keeper import Keeper
+
+    keeper = Keeper(setup.settings.cwd, revived)
+    return keeper.see_through(lambda: _work(setup, line, plugins, keeper))
+
+
+def _attach(setup: Setup, listing: "Listing", tokens: list[str], line: Line) -> int:
+    """Join a session that is running, or else open it again under the flags of this line."""
+    from letscode.cli.background.subcommands import join, words_to_go_on
+
+    setup.warnings.release(lambda _: None)  # They are about this folder, and not the session's.
+    listing = join(listing)
+    flags = list(tokens)
+    for word in line.words:
+        flags.remove(word)
+    return launch([*words_to_go_on(listing, line.flags), *flags], listing)
+
+
+def _work(setup: Setup, line: Line, plugins: list[Path], keeper: "Keeper | None") -> int:
+    """Hold the conversation where the flags ask for it."""
+    worktree = line.flags.get("worktree")
+    if keeper and line.flags.get("background") and not worktree:
+        from letscode.cli.background.start import worktree_for
+
+        worktree = worktree_for(line, setup.settings.project_root, keeper.listing.id)
+    if worktree is None:
+        return _converse(setup, line, plugins, keeper)
     # Dropped, because the worktree is set up afresh and shows the warnings that apply to it.
     setup.warnings.release(lambda _: None)
-    return _in_worktree(setup, line, plugins, flags["worktree"])
+    return _in_worktree(setup, line, plugins, keeper, worktree)
 
 
-def _in_worktree(outer: Setup, line: Line, plugins: list[Path], name: str) -> int:
+def _in_worktree(
+    outer: Setup, line: Line, plugins: list[Path], keeper: "Keeper | None", name: str
+) -> int:
     """Hold the conversation in the worktree `name`, and then ask what becomes of that."""
-    from letscode.cli.worktree_menu import leave
+    from letscode.cli.worktree_menu import keep, leave
+    from letscode.cli.worktree_setup import WorktreeSetup
     from letscode.cli.worktrees import Worktree
 
     root, cwd = outer.settings.project_root, outer.settings.cwd
     worktree = Worktree(root, name)
     UnattendedUI().notify(worktree.enter())
-    flags = {key: _absolute(value) for key, value in line.flags.items()} | {"worktree": name}
+    flags = {key: _absolute(value) for key, value in line.flags.items()}
+    flags["worktree"] = worktree.name
     same_place = worktree.path / cwd.relative_to(root)
     os.chdir(same_place if same_place.is_dir() else worktree.path)
     code = 1
     try:
         with _discovered(plugins) as (setup, _):
             setup.apply(flags)
-            code = _converse(setup, line._replace(flags=flags), plugins)
+            setup.host.load([from_object(WorktreeSetup(worktree))])
+            code = _converse(setup, line._replace(flags=flags), plugins, keeper)
     finally:
-        at_a_terminal = not flags.get("print") and flags.get("mode", "chat") == "chat"
-        leave(worktree, may_ask=at_a_terminal and code == 0)
+        if keeper and keeper.attended and code == 0:
+            leave(worktree, lambda: _merge_message(worktree, keeper.listing, flags, plugins))
+        else:
+            keep(worktree)
     return code
+
+
+def _merge_message(
+    worktree: "Worktree", listing: "Listing", flags: dict[str, Any], plugins: list[Path]
+) -> str:
+    """Have the session's model draft a commit message. Without one, its task is the draft."""
+    from letscode.builtin.commit.message import draft_message
+
+    drafts = [one_line(listing.task, 72) or worktree.name]
+
+    async def draft(ctx: Context) -> None:
+        UnattendedUI().notify("Drafting a commit message.")
+        drafts.append(await draft_message(worktree.diff(), "", ctx))
+
+    flags = {key: value for key, value in flags.items() if key not in ABOUT_THE_SESSION}
+    try:
+        with _discovered(plugins) as (setup, _):
+            setup.warnings.release(lambda _: None)  # The conversation has shown them.
+            setup.apply(flags | ({"session": listing.session} if listing.session else {}))
+            asyncio.run(supervised(LocalAgent(setup), Subcommand(draft, "commit", [], {}).run))
+    except LetscodeError as error:
+        UnattendedUI().notify(f"No message was drafted: {describe_error(error)}", "warning")
+    return drafts[-1]
 
 
 def _absolute(value: object) -> object:
@@ -134,11 +211,11 @@ def _absolute(value: object) -> object:
     return value.expanduser().absolute() if isinstance(value, Path) else value
 
 
-def _converse(setup: Setup, line: Line, plugins: list[Path]) -> int:
+def _converse(setup: Setup, line: Line, plugins: list[Path], keeper: "Keeper | None") -> int:
     """Run the chosen frontend with the line's message and any piped text."""
     words, literal, flags = line
     mode = flags.get("mode", "chat")
-    chosen = "print" if flags.get("print") else setup.settings.frontend
+    chosen = setup.settings.frontend if keeper else "print"
     name = chosen if mode == "chat" else mode
     frontend = _frontend(setup, name)()
     message = well_formed(" ".join(words + literal)).strip() or None
@@ -149,6 +226,8 @@ def _converse(setup: Setup, line: Line, plugins: list[Path]) -> int:
         message, attachments = message or "", [Text(piped)]
     agent = LocalAgent(setup)
     agent.one_shot = message is not None
+    if keeper and (flags.get("background") or name not in ("print", "json")):
+        keeper.take_in(agent, message or "")
     worktree_names: list[str] = []  # `/worktree` puts one here, and then quits.
     if not agent.one_shot and mode == "chat" and "worktree" not in flags:
         _add_worktree_command(agent, worktree_names.append)
@@ -156,7 +235,7 @@ def _converse(setup: Setup, line: Line, plugins: list[Path]) -> int:
     if not worktree_names:
         return code
     afresh = {key: value for key, value in flags.items() if key not in ABOUT_THE_SESSION}
-    return _in_worktree(setup, line._replace(flags=afresh), plugins, worktree_names[0])
+    return _in_worktree(setup, line._replace(flags=afresh), plugins, keeper, worktree_names[0])
 
 
 def _add_worktree_command(agent: LocalAgent, move_to: Callable[[str], None]) -> None:

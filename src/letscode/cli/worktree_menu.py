@@ -1,33 +1,41 @@
 """What becomes of a worktree when its letscode ends. The frontend has closed by then."""
 
+import asyncio
 import signal
 import sys
 import termios
+import textwrap
+from collections.abc import Callable
 
 from letscode.agent.unattended import UnattendedUI
 from letscode.cli.worktrees import Worktree
+from letscode.core.errors import LetscodeError
+from letscode.frontends.shared.desktop import run_editor
 from letscode.util.text import one_line, plural
 from letscode.workspace.git import GitError
 
-_WORDS = {"k": "keep", "m": "merge", "r": "remove", "d": "delete"}
+_WORDS = {"k": "keep", "m": "merge", "r": "remove", "d": "delete", "y": "yes", "e": "edit"}
 _say = UnattendedUI().notify
 
 
-def leave(worktree: Worktree, *, may_ask: bool) -> None:
-    if not worktree.path.exists():
-        return
+def leave(worktree: Worktree, draft: Callable[[], str]) -> None:
+    """Ask what to do with the worktree. `draft` writes a message for its uncommitted changes."""
     try:
-        if _settle(worktree, may_ask and sys.stdin.isatty() and sys.stderr.isatty()):
-            return
+        if worktree.path.exists() and sys.stdin.isatty() and sys.stderr.isatty():
+            _settle(worktree, draft)
     except GitError as error:
         _say(f"That could not be done, and nothing is lost: {error}", "warning")
-    _say(f"Kept {worktree.path}. Go on there with: letscode --worktree {worktree.name} -c")
+    keep(worktree)
 
 
-def _settle(worktree: Worktree, may_ask: bool) -> bool:
-    """Ask what to do with the worktree, and do it. Returns whether it is gone."""
-    if not may_ask or worktree.others_inside() or not worktree.on_a_branch():
-        return False
+def keep(worktree: Worktree) -> None:
+    if worktree.path.exists():
+        _say(f"Kept {worktree.path}. Go on there with: letscode --worktree {worktree.name} -c")
+
+
+def _settle(worktree: Worktree, draft: Callable[[], str]) -> None:
+    if worktree.others_inside() or not worktree.on_a_branch():
+        return
     uncommitted, commits = worktree.uncommitted(), worktree.new_commits()
     _say(f"The worktree {worktree.name}: {_contents(uncommitted, commits)}.")
     options = {"k": "keep it"}
@@ -37,19 +45,34 @@ def _settle(worktree: Worktree, may_ask: bool) -> bool:
         options["r"] = "remove it, and keep its branch" if commits else "remove it"
     answer = _choose(options)
     if answer == "k":
-        return False
+        return
     if answer == "m":
-        worktree.merge()
+        if (message := _approved(draft()) if uncommitted else "") is None:
+            return
+        worktree.merge(message)
         _say(f"Merged into {worktree.target()}.")
     if unrecorded := worktree.unrecorded():
         _say(
             f"Only the worktree has these files, which git does not record: {_some_of(unrecorded)}"
         )
         if _choose({"k": "keep the worktree", "d": "delete them with it"}) == "k":
-            return False
+            return
     worktree.remove()
     _say("Removed the worktree.")
-    return True
+
+
+def _approved(message: str) -> str | None:
+    """Show a commit message until the user takes it. None means that they keep the worktree."""
+    while message.strip():
+        _say(f"\n{textwrap.indent(message.strip(), '    ')}\n")
+        options = {"y": "commit with this message", "e": "edit it", "k": "keep the worktree"}
+        if (answer := _choose(options)) != "e":
+            return message if answer == "y" else None
+        try:
+            message = asyncio.run(run_editor(f"{message.strip()}\n", ".txt"))
+        except LetscodeError as error:
+            _say(str(error), "error")
+    return None
 
 
 def _contents(uncommitted: list[str], commits: int) -> str:

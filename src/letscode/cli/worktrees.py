@@ -3,13 +3,16 @@
 import filecmp
 import itertools
 import os
+import re
 import shutil
 from pathlib import Path
 
 from letscode.core.errors import UsageError
-from letscode.util.files import folder_key, make_private_folder, user_folder
+from letscode.util.files import folder_key, make_private_folder, read_document, user_folder
 from letscode.util.generated import in_generated_folder
 from letscode.util.locks import FileLock
+from letscode.util.text import well_formed
+from letscode.workspace.files.credentials import named_like_a_secret
 from letscode.workspace.git import GitError, main_checkout, run_git
 
 # What a project often keeps out of git, and an agent needs all the same.
@@ -20,6 +23,8 @@ _AGENT_FILES = (
 )
 # Left to itself or to the user's config, git may replace ignored files or stash the user's changes.
 _MERGE = ("merge", "--quiet", "--no-overwrite-ignore", "--no-autostash", "--no-squash")
+_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+_CACHE = re.compile(r"cache_*/$|\.pyc$|\.DS_Store$")
 
 
 class Worktree:
@@ -44,6 +49,7 @@ class Worktree:
         self.path = self._parent_folder / self.name
         if self.path == origin:
             self.origin = main
+        self.is_new = False
         self._in_use = FileLock(self.path, shared=True)
 
     def _unused_name(self) -> str:
@@ -67,7 +73,8 @@ class Worktree:
             _succeeds(self.origin, "worktree", "remove", str(self.path))
             start = [self.branch] if self._has_branch(self.branch) else ["-b", self.branch]
             _git(self.origin, "worktree", "add", "--quiet", str(self.path), *start)
-            self._copy_agent_files()
+            self.is_new = True
+            self._copy([*_untracked_agent_files(self.origin), *self._included()])
             if _git(self.origin, "status", "--porcelain", "-uno"):
                 note = f" The uncommitted changes in {self.origin} are not in it."
         self._in_use.acquire(timeout=5)
@@ -75,8 +82,27 @@ class Worktree:
         where = f"on the branch {branch}" if branch else "on no branch"
         return f"Working in the worktree {self.path}, {where}.{note}"
 
-    def _copy_agent_files(self) -> None:
-        for name in _untracked_agent_files(self.origin):
+    def _included(self) -> list[str]:
+        """List the origin's files that git ignores and that `.worktreeinclude` asks for."""
+        if not (self.origin / ".worktreeinclude").is_file():
+            return []
+        # Given as patterns, since git would misread a file that was saved as UTF-16.
+        lines = read_document(self.origin / ".worktreeinclude").splitlines()
+        patterns = [f"--exclude={line.rstrip()}" for line in lines if line.strip()[:1] not in "#"]
+        if not patterns:
+            return []
+        wanted = _names(self.origin, "ls-files", "-z", "--others", "--ignored", *patterns)
+        ignored = set(_names(self.origin, *_IGNORED))
+        return [name for name in wanted if name in ignored and not name.endswith("/")]
+
+    def missing(self) -> list[str]:
+        """List what git ignores in the origin and the worktree lacks, the shallowest first."""
+        names = _names(self.origin, *_IGNORED, "--directory", "--no-empty-directory")
+        absent = (n for n in names if not (os.path.lexists(self.path / n) or _CACHE.search(n)))
+        return sorted(filter(str.isprintable, absent), key=lambda name: name[:-1].count("/"))
+
+    def _copy(self, names: list[str]) -> None:
+        for name in names:
             if not os.path.lexists(self.path / name):
                 (self.path / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(self.origin / name, self.path / name, follow_symlinks=False)
@@ -104,11 +130,11 @@ class Worktree:
 
     def unrecorded(self) -> list[str]:
         """List what a removal would destroy unnoticed, less what tools make again."""
-        ignored = _names(self.path, "ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+        ignored = _names(self.path, *_IGNORED)
         copies = self._copies()
-        names = {n for n in ignored if not (in_generated_folder(n) or n.endswith(".pyc"))} - copies
-        names |= {name for name in copies | self._unwatched() if not self._same_in_origin(name)}
-        return sorted(names)
+        names = {n for n in ignored if not (in_generated_folder(n) or n.endswith(".pyc"))}
+        names |= copies | self._unwatched()
+        return sorted(name for name in names if not self._same_in_origin(name))
 
     def _unwatched(self) -> set[str]:
         """List tracked files whose changes git overlooks, as with `--assume-unchanged`."""
@@ -131,8 +157,17 @@ class Worktree:
         """Name the branch that a merge would go into; empty if there is none."""
         return _git(self.origin, "branch", "--show-current")
 
-    def merge(self) -> None:
-        """Merge the work. Conflicts are met in the worktree, so the origin only moves forward."""
+    def diff(self) -> str:
+        """Show the uncommitted changes to a model, without files that are named like secrets."""
+        hidden = [f":(exclude,literal){n}" for n in self.uncommitted() if named_like_a_secret(n)]
+        changes = _git(self.path, "diff", "--no-ext-diff", "--no-color", "HEAD", "--", ".", *hidden)
+        return "\n".join([*(f"New file: {name}" for name in self._new()), well_formed(changes)])
+
+    def merge(self, message: str) -> None:
+        """Merge the work, and first commit what is uncommitted with `message`.
+
+        Conflicts are met in the worktree, so the origin only moves forward.
+        """
         if _succeeds(self.path, "rev-parse", "--verify", "MERGE_HEAD"):
             raise GitError("a merge is under way in it")
         if _git(self.path, "ls-files", "--unmerged"):
@@ -140,7 +175,7 @@ class Worktree:
         if self.uncommitted():
             _git(self.path, "add", "--update")
             _git(self.path, "update-index", "--add", "-z", "--stdin", text="\0".join(self._new()))
-            _git(self.path, "commit", "--quiet", "--message", f"Work on {self.name}")
+            _git(self.path, "commit", "--quiet", "--file=-", text=message)
         try:
             _git(self.path, *_MERGE, "--no-edit", f"refs/heads/{self.target()}")
         except GitError:

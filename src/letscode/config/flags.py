@@ -13,6 +13,7 @@ FLAGS = (
     Flag("--no-session", "Save nothing of this conversation."),
     Flag("-C", "Start in this folder.", list[str]),
     Flag("--worktree", "Work in a git worktree of its own. The name may be left out.", str),
+    Flag("--background", "Return at once, and do the task in a worktree. See `letscode ps`."),
     Flag("--model", "The model, as NAME or PROVIDER/NAME.", str),
     Flag("--base-url", "The address of the model server.", str),
     Flag("--api-key", "The key for that server.", str),

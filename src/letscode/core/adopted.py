@@ -8,7 +8,9 @@ from msgspec import Meta, Struct
 
 from letscode.core.messages import Message
 
-HookEvent = Literal["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"]
+HookEvent = Literal[
+    "SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "Notification"
+]
 
 
 class ShellHook(Struct, frozen=True, kw_only=True):

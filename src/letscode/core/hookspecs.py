@@ -6,6 +6,7 @@ plugins first; for "First", the plugin registered last is asked first.
 """
 
 from pathlib import Path
+from typing import Literal
 
 import pluggy
 
@@ -35,6 +36,8 @@ from letscode.core.registry import (
     ToolRegistry,
 )
 from letscode.core.tools import Block, Tool
+
+NotificationKind = Literal["permission_prompt", "idle_prompt"]
 
 hookspec = pluggy.HookspecMarker("letscode")
 hookimpl = pluggy.HookimplMarker("letscode")
@@ -352,6 +355,16 @@ def letscode_on_usage(model: Model, usage: Usage, ctx: Context) -> None:
 
     Fires once for each request that `model` billed, after `usage` was added to the agent's total.
     That includes side requests, failures and the requests of child agents. The result is ignored.
+    """
+
+
+@hookspec
+def letscode_notification(kind: NotificationKind, message: str, ctx: Context) -> None:
+    """All. Tell a person who may be looking elsewhere.
+
+    Fires in a terminal or in the background, with a `message` to pass on. The `kind` is
+    "permission_prompt" when a run waits for any answer, and "idle_prompt" when one has ended after
+    ten seconds or more, or with no terminal attached. The result is ignored.
     """
 
 

@@ -26,7 +26,7 @@ class Conversation(ConversationDriver):
         self._transcript, self._panel, self._on_rest = transcript, panel, on_rest
         self.since = self.step_since = time.monotonic()
         self.step = ""
-        self.abandoned = False
+        self.abandoned = self.lent = False
         self.add_switch("panel", "Show the session tree and the diff (Ctrl+T)", "The panel", False)
 
     @property
@@ -68,6 +68,12 @@ class Conversation(ConversationDriver):
     def on_copy(self, text: str) -> bool:
         self._transcript.app.copy_to_clipboard(text)
         return True
+
+    def on_attach(self) -> None:
+        app = self._transcript.app
+        if not self.lent:
+            with app.suspend():  # Taking the terminal back sets its modes and draws everything.
+                pass
 
     def on_abandon(self) -> None:
         self.abandoned = True

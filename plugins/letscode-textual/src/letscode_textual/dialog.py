@@ -39,6 +39,7 @@ class Question(ModalScreen[None]):
 
     def __init__(self, question: str, detail: str = "", format: str = "text") -> None:
         super().__init__()
+        self.question = question
         self.answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
         scrolling = [formatted(visible(detail), format)] if detail else []
         self._fixed: list[Widget] = []

@@ -116,6 +116,8 @@ class TextualUI(UI):
                     suspension = self._app.suspend()
                     suspension.__enter__()
                     terminal.callback(suspension.__exit__, None, None, None)
+                self._conversation.lent = True
+                terminal.callback(setattr, self._conversation, "lent", False)
                 yield
 
     async def _pose(self, question: Question) -> str | None:
@@ -130,7 +132,8 @@ class TextualUI(UI):
             shown = asyncio.ensure_future(app.push_screen(question))
             try:
                 await asyncio.shield(shown)
-                return await question.answer
+                with self._conversation.asking(question.question):
+                    return await question.answer
             finally:
                 self._conversation.begin_step(self._conversation.step)
                 await shown

@@ -22,6 +22,7 @@ from letscode import (
     hookimpl,
 )
 from letscode.builtin.permissions import chosen_mode
+from letscode.builtin.permissions.plan_approval import ask_approval
 from letscode.builtin.permissions.policy import MODES, Policy, folder_named, parse_mode
 from letscode.builtin.permissions.rules import check_flag
 
@@ -166,7 +167,6 @@ async def letscode_before_finish(run: RunResult, ctx: Context) -> None:
         return
     if _asks_something(run.text):
         return
-    options = {"y": f"Yes, carry it out in {policy.after_plan} mode", "n": "No, keep planning"}
-    if await ctx.ui.select("Approve this plan?", options) == "y":
+    if approval := await ask_approval(run.text, policy.after_plan, ctx.ui):
         policy.switch(policy.after_plan, ctx)
-        ctx.agent.follow_up("I approve the plan. Carry it out.")
+        ctx.agent.follow_up(approval)

@@ -1,4 +1,4 @@
-"""Shell commands that run at five events, from `[hooks]` and from other agents' settings."""
+"""Shell commands that run at six events, from `[hooks]` and from other agents' settings."""
 
 import re
 from typing import TYPE_CHECKING
@@ -60,7 +60,9 @@ def _configured(ctx: Context) -> list[ShellHook]:
                 fields = {"confined": not only_the_users} | fields | {"event": event}
                 hooks.append(msgspec.convert(fields, ShellHook))
             except msgspec.ValidationError as error:
-                events = "SessionStart, UserPromptSubmit, PreToolUse, PostToolUse and Stop"
+                events = (
+                    "SessionStart, UserPromptSubmit, PreToolUse, PostToolUse, Stop and Notification"
+                )
                 hint = f"The events are {events}." if "$.event" in str(error) else "Correct it."
                 ctx.warn_once(f"[hooks] {event} in config.toml is not used: {error}. {hint}")
                 if re.match("pre.?tool", event, re.IGNORECASE):  # A guard must not fail open.
@@ -115,6 +117,12 @@ async def letscode_after_tool_call(
 async def letscode_before_finish(run: RunResult, ctx: Context) -> None:
     if (events := ctx.state(_State).events) and not ctx.agent.follow_ups:
         await events.stop(run)
+
+
+@hookimpl
+async def letscode_notification(kind: str, message: str, ctx: Context) -> None:
+    if events := ctx.state(_State).events:
+        await events.notification(kind, message)
 
 
 @hookimpl

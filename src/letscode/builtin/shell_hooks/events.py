@@ -50,7 +50,7 @@ class Events:
         }
         root = ctx.settings.project_root
         due = [hook for hook in self.hooks if hook.event == event and is_due(hook, call, root)]
-        if source := fields.get("source"):
+        if source := fields.get("source") or fields.get("notification_type"):
             due = [hook for hook in due if matches(hook.matcher, (source,))]
         for hook in (hook for hook in due if hook.background):
             task = asyncio.create_task(run_hook(hook, payload, ctx))
@@ -141,6 +141,9 @@ class Events:
             told = {"tool_name": theirs.names[0], "tool_input": theirs.given}
             answers += await self._fire(event, theirs, tool_use_id=call.id, **told, **fields)
         return answers
+
+    async def notification(self, kind: str, message: str) -> None:
+        await self._fire("Notification", notification_type=kind, title="letscode", message=message)
 
     async def stop(self, run: RunResult) -> None:
         again = self.stops_refused > 0

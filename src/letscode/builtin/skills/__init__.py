@@ -23,7 +23,7 @@ from letscode.builtin.skills.catalog import Findings, Template, find_skills, fin
 
 # A template of such a name is the same job in the user's own words. No other built-in command gives
 # way, since a cloned project must not be able to turn /plan or /undo into a prompt.
-_SAME_JOB = ("review",)
+_SAME_JOB = ("review", "commit")
 _INVOCATION = re.compile(r"/skill:(\S+)\s*")
 
 

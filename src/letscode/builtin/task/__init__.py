@@ -99,7 +99,7 @@ async def letscode_run_end(ctx: Context) -> None:
 
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry) -> None:
-    registry.add("review", review_command, usage="[BASE]")
+    registry.add("review", review_command, usage="[BASE] [WISHES]")
 
 
 async def review_command(args: str, ctx: Context) -> None:

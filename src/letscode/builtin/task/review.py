@@ -32,7 +32,7 @@ _BRIEF = """\
 Review {subject} as a careful colleague. Look for bugs, lost data, security holes, broken callers \
 and missing tests. Read the code around a change before you judge it. Leave out matters of taste.
 The paths below are relative to {root}.
-
+{wishes}
 Answer with one line for each finding and nothing else, or with "No findings.":
 WEIGHT PATH:LINE What is wrong, and what to do.
 WEIGHT is high, medium or low.
@@ -49,7 +49,8 @@ class _Finding(NamedTuple):
     text: str
 
 
-async def review_changes(base: str, ctx: Context) -> None:
+async def review_changes(words: str, ctx: Context) -> None:
+    base, wishes = await _base_and_wishes(words, ctx)
     start, subject = await _starting_point(base, ctx)
     changed = await _names(ctx, f"diff --name-only --no-renames {start}")
     untracked = await _names(ctx, "ls-files --others --exclude-standard")
@@ -61,6 +62,7 @@ async def review_changes(base: str, ctx: Context) -> None:
     ctx.ui.notify(f"Reviewing {subject}: {len(changed) + len(untracked):,} changed{left_out}.")
     brief = _BRIEF.format(
         subject=subject,
+        wishes=f"The user asks of this review: {wishes}\n" if wishes else "",
         root=ctx.settings.project_root,
         diff=await _diff(start, withheld, ctx),
         untracked=_new_files_note([name for name in new_files if name not in withheld]),
@@ -73,6 +75,17 @@ async def review_changes(base: str, ctx: Context) -> None:
     text = _as_sorted_list(await run_helper(brief, ctx, write=False, report_step=report_step))
     ctx.session.append(Review(subject, text).entry())
     ctx.ui.show(text, "markdown")
+
+
+async def _base_and_wishes(words: str, ctx: Context) -> tuple[str, str]:
+    """Take the first word for the base if git knows it, and all other words for wishes."""
+    first, *rest = words.split(maxsplit=1) or [""]
+    commit = shlex.quote(f"{first}^{{commit}}")
+    if first and await _git(ctx, f"rev-parse --verify --quiet --end-of-options {commit}"):
+        return first, "".join(rest)
+    if first and not rest:  # It may be a mistyped branch, which must not go unnoticed.
+        ctx.ui.notify(f"{first} is no branch or commit, so it is taken as what to look at.")
+    return "", words
 
 
 async def _starting_point(base: str, ctx: Context) -> tuple[str, str]:

@@ -26,9 +26,12 @@ class Conversation(ConversationDriver):
         self, agent: Agent, screen: Screen, message: str | None, attachments: Sequence[Part]
     ) -> None:
         super().__init__(agent, attachments)
+        if message and agent.settings.flags.get("background"):  # Whoever attaches may go on.
+            self.enter(message)
+            message = None
         self.one_shot = message is not None
         self.transcript = Transcript(agent, screen, self.switches)
-        self.ui = TerminalUI(self.transcript, may_page=not self.one_shot)
+        self.ui = TerminalUI(self.transcript, self.asking, may_page=not self.one_shot)
         self._screen = screen
         self._message = message
         self._paused_at = self._cpu_at_pause = 0.0
@@ -52,7 +55,14 @@ class Conversation(ConversationDriver):
             where = f" {__version__} · {model.name} · {self.agent.settings.cwd.name}"
             rest = screen.paint(f" {one_line(where, screen.width - 9)}", "dim")
             self.transcript.add([screen.paint("letscode", "bold") + rest])
-        self.transcript.recap()
+        if self.agent.settings.flags.get("attached"):
+            self.transcript.replay()
+        else:
+            self.transcript.recap()
+
+    def on_attach(self) -> None:
+        if self.ui.keyboard:
+            self.ui.keyboard.take_over()
 
     def on_activity(self) -> None:
         self.transcript.end()

@@ -23,6 +23,7 @@ class DumbKeyboard:
         self._loop = asyncio.get_running_loop()
         self._answer: asyncio.Future[str | None] | None = None
         self._interrupted = False
+        self._options_shown = ""
 
     async def run(self) -> int:
         self._loop.add_reader(0, self._on_input)
@@ -31,6 +32,13 @@ class DumbKeyboard:
             return await self._conversation.serve(self)
         finally:
             self._loop.remove_reader(0)
+
+    def take_over(self) -> None:
+        self._screen.write(self._conversation.transcript.written)
+        if self._answer:
+            self._screen.write(f"{self._options_shown}  > ")
+        elif not self._conversation.activity:
+            self.await_message()
 
     def await_message(self) -> None:
         labels = [one_line(label, 24) for label in self._conversation.agent.labels.values()]
@@ -41,12 +49,12 @@ class DumbKeyboard:
 
     async def settle(self) -> None:
         termios.tcflush(0, termios.TCIFLUSH)
+        self._options_shown = ""
 
     async def choose(self, options: Mapping[str, str]) -> str | None:
         shown = list(options) if are_hotkeys(options) else range(1, len(options) + 1)
         keys = dict(zip(map(str, shown), options, strict=True))
-        for name, key in keys.items():
-            self._screen.write(f"  [{name}] {one_line(options[key], self._screen.width - 8)}\n")
+        self._list({name: options[key] for name, key in keys.items()}, self._screen.width - 8)
         while word := await self.read_line(secret=False):
             if (chosen := keys.get(word.strip(), meant_by(word, options))) is not None:
                 return chosen
@@ -54,8 +62,7 @@ class DumbKeyboard:
         return None
 
     async def choose_or_type(self, options: Mapping[str, str]) -> str | None:
-        for key, label in options.items():
-            self._screen.write(f"  [{key}] {one_line(label, self._screen.width * 4)}\n")
+        self._list(options, self._screen.width * 4)
         return await self.read_line(secret=False)
 
     async def read_line(self, *, secret: bool) -> str | None:
@@ -74,6 +81,11 @@ class DumbKeyboard:
             yield
         finally:
             self._loop.add_reader(0, self._on_input)
+
+    def _list(self, options: Mapping[str, str], width: int) -> None:
+        rows = (f"  [{key}] {one_line(label, width)}\n" for key, label in options.items())
+        self._options_shown = "".join(rows)
+        self._screen.write(self._options_shown)
 
     def _on_input(self) -> None:
         try:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from typing import Protocol
 
 from letscode.core.errors import LetscodeError
@@ -37,6 +37,9 @@ class Keyboard(Protocol):
     def propose(self, text: str) -> bool:
         """Make `text` the draft, if this keyboard has one."""
 
+    def take_over(self) -> None:
+        """Begin afresh on a blank terminal."""
+
     def await_message(self) -> None:
         """Get ready for the next message to be typed."""
 
@@ -59,7 +62,14 @@ def meant_by(word: str, options: Mapping[str, str]) -> str | None:
 
 
 class TerminalUI(UI):
-    def __init__(self, transcript: Transcript, *, may_page: bool) -> None:
+    def __init__(
+        self,
+        transcript: Transcript,
+        announce: Callable[[str], AbstractContextManager[None]],
+        *,
+        may_page: bool,
+    ) -> None:
+        self._announce = announce
         self.keyboard: Keyboard | None = None
         self.pinned: dict[str, list[str]] = {}
         self._may_page = may_page and transcript.screen.styled
@@ -174,7 +184,8 @@ class TerminalUI(UI):
             self._transcript.introduce_question(detail, format)
             text = "\n  ".join(wrap(visible(question), self._transcript.screen.width - 2))
             self._transcript.add([self._paint("? ", "bold magenta") + self._paint(text, "bold")])
-            yield
+            with self._announce(f"{question} {self._transcript.subject}".strip()):
+                yield
         if activity := self._transcript.activity:  # Making up one's mind is not the tool's time.
             activity.begin_step(activity.label)
 

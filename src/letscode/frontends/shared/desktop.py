@@ -137,6 +137,7 @@ def _pipe_to(command: str, data: bytes) -> bool:
             stderr=subprocess.DEVNULL,
             timeout=_CLIPBOARD_SECONDS,
             check=True,
+            start_new_session=True,  # xclip stays to hold the text, and must outlive our terminal.
         )
     except (OSError, subprocess.SubprocessError):
         return False

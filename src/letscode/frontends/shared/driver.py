@@ -5,6 +5,7 @@ import enum
 import math
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ from letscode.core.events import AgentStart, Event
 from letscode.core.messages import Part, Text, UserMessage
 from letscode.frontends.shared.commands import add_command, add_terminal_commands
 from letscode.frontends.shared.desktop import clipboard_image
+from letscode.frontends.shared.observer import OBSERVER, Observer
 from letscode.frontends.shared.status import StatusLine
 from letscode.util.tasks import Tasks
 
@@ -60,6 +62,7 @@ class ConversationDriver:
         self._leaving = self._model_at_work = False
         self._abandoned_with: int | None = None
         self._escaped_at = self._connected_at = float("-inf")
+        self._observer = OBSERVER.get(Observer())
         self.options = agent.settings.table("terminal", TerminalOptions)
 
     # What a frontend overrides
@@ -83,6 +86,9 @@ class ConversationDriver:
         """Offer the terminal a `text` that no clipboard program took, or return False."""
         return False
 
+    def on_attach(self) -> None:
+        """Called when `letscode attach` has brought a blank terminal. Set its modes, and draw."""
+
     def on_abandon(self) -> None:
         """Called when the agent is about to close, and nobody may be asked anything more."""
 
@@ -100,6 +106,8 @@ class ConversationDriver:
         self.add_switch("verbose", verbose_help, "Verbose output", self.agent.settings.verbose)
         self.add_switch("footer", "Show or hide the line of tokens and cost", "The footer", True)
         unsubscribe = self.agent.subscribe(self._note_event)
+        self._observer.begin(self)
+        failure = None
         self._main = asyncio.create_task(self._serve(only, lines))
         try:
             return await self._main
@@ -112,12 +120,14 @@ class ConversationDriver:
             await self.agent.close("interrupt")
             return self._abandoned_with
         except LetscodeError as error:
-            self.agent.ui.notify(describe_error(error), "error")
+            failure = describe_error(error)
+            self.agent.ui.notify(failure, "error")
             return error.exit_code
         finally:
             unsubscribe()
             self._waking.cancel()
             await self._asides.end()
+            await self._observer.end(failure)
 
     def enter(self, line: str, *, redirect: bool = False) -> None:
         """Take a typed line. With `redirect` it is not queued, whatever `[terminal] enter` says."""
@@ -158,6 +168,10 @@ class ConversationDriver:
         if due and draft and not self.activity and not draft.startswith(("/", "!")):
             self._connected_at = now
             self.aside(self.agent.connect())
+
+    def asking(self, question: str) -> AbstractContextManager[None]:
+        """Put this around each open question, so that the title and `letscode ps` tell of it."""
+        return self._observer.asking(question)
 
     def aside(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[object]:
         """Do `work` beside the conversation, until that ends."""
@@ -302,3 +316,4 @@ class ConversationDriver:
     def _doing(self, activity: str | None) -> None:
         self.activity = activity
         self.on_activity()
+        self._observer.doing(activity)

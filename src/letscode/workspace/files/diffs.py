@@ -67,8 +67,13 @@ def _hunks(old: list[str], new: list[str]) -> list[tuple[int, int, list[str]]]:
 
 def changed_blocks(old: list[str], new: list[str]) -> list[tuple[list[str], list[str]]]:
     """For each place where two lists of lines differ, those that go and those that come."""
+    return [(old[gone], new[come]) for gone, come in changed_spans(old, new)]
+
+
+def changed_spans(old: list[str], new: list[str]) -> list[tuple[slice, slice]]:
+    """The places where two lists of lines differ, as a slice of each."""
     return [
-        (old[start:stop], new[new_start:new_stop])
+        (slice(start, stop), slice(new_start, new_stop))
         for kind, start, stop, new_start, new_stop in _LineMatcher(old, new).get_opcodes()
         if kind != "equal"
     ]

@@ -39,7 +39,7 @@ def test_markdown_streams_into_the_scrollback_once():
         assert re.findall(r"• item (\d+) of the list", text) == [str(n) for n in range(40)]
         assert "Plan\n\nUse bold list[int] and [/usr/lib] here." in text
         assert terminal.cell("bold").bold
-        assert terminal.screen.title == ""
+        assert terminal.screen.title == "done · make a plan"
         assert "\ndef f():\n    return 'xxx" in text
         assert terminal.cell("def f").fg == "magenta"
         assert b"x" * 90 in terminal.output

@@ -31,7 +31,7 @@ class LiveKeyboard:
         self._draft = Draft(self._conversation)
         self._keys = KeyMap(self._conversation, self._draft)
         self._layout = PromptLayout(self._conversation, self._screen, self._draft, self._keys)
-        self._has_prompted = False
+        self._has_prompted = self._is_lent = False
         self._app = self._screen.application(self._layout.rows(), self._keys.bindings)
         self._app.key_processor.before_key_press += self._keys.before_key
         self._app.key_processor.after_key_press += self._keys.after_key
@@ -50,6 +50,11 @@ class LiveKeyboard:
                 self._app.exit()
             await drawing
             self._screen.release()
+
+    def take_over(self) -> None:
+        self._screen.begin_afresh(self._conversation.transcript.written)
+        if not self._is_lent:
+            self._screen.signal(KITTY_QUESTION)
 
     def await_message(self) -> None:
         self._draft.completer.files_changed()
@@ -84,7 +89,11 @@ class LiveKeyboard:
     async def lent(self) -> AsyncIterator[None]:
         async with in_terminal():
             self._screen.flush_scrollback()
-            yield
+            self._is_lent = True
+            try:
+                yield
+            finally:
+                self._is_lent = False
 
     def _choose_editing_mode(self, keys: object) -> None:
         vi = self._conversation.switches["vi"]

@@ -63,6 +63,14 @@ class LiveScreen(Screen):
         self._app = None
         self.flush_scrollback()
 
+    def begin_afresh(self, scrollback: str) -> None:
+        """Forget what was drawn and which modes were set, and show `scrollback` again."""
+        self._pending[:] = [scrollback]
+        self._output.forget_terminal()
+        if self._app:
+            self._app.renderer.reset()
+        self.refresh_now()
+
     def flush_scrollback(self) -> None:
         """Write what waits for the next frame, while there are no live rows."""
         super().write("".join(self._pending))
@@ -201,6 +209,9 @@ class _Output(Vt100_Output):
                 super().flush()
         except OSError as error:
             self._on_lost(error)
+
+    def forget_terminal(self) -> None:
+        self._keys_extended = self._kitty = False
 
     def use_kitty_keys(self) -> None:
         """Switch to kitty's keyboard protocol, which the terminal has said that it speaks."""

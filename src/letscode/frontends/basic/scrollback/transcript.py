@@ -1,5 +1,6 @@
 """Turns the agent's events into scrollback, and knows what is still changing below it."""
 
+from collections import deque
 from collections.abc import Mapping
 
 from letscode.core import events
@@ -24,6 +25,7 @@ from letscode.util.text import one_line, plural, printable
 LONG_RUN_SECONDS = 10
 SLICE = 1_000
 """Streamed text is drawn after this many characters, so that no frame keeps the keys waiting."""
+_KEPT_CHARS = 200_000
 _ECHOED_LINES = 12
 _ECHOED_WIDTH = 4_000
 _LABELS = {"info": ("", ""), "warning": ("warning: ", "yellow"), "error": ("error: ", "red")}
@@ -41,6 +43,8 @@ class Transcript:
         self._paint = screen.paint
         self._group: object = None
         self._mid_line = False
+        self._written: deque[str] = deque()
+        self._written_chars = 0
         self._stream: Stream | None = None
         self._thinking = False
         self._undrawn = 0
@@ -59,6 +63,16 @@ class Transcript:
     @property
     def command_running(self) -> bool:
         return any(call.effects.command is not None for call in self._calls.values())
+
+    @property
+    def written(self) -> str:
+        """The end of the scrollback, for a terminal that has not seen it."""
+        return "".join(self._written)
+
+    @property
+    def subject(self) -> str:
+        """What the newest call that has not ended is about."""
+        return next((call.effects.subject for call in reversed(self._calls.values())), "")
 
     @property
     def queued(self) -> int:
@@ -135,6 +149,20 @@ class Transcript:
     def recap(self) -> None:
         rows = summaries.recap(self._agent, self.screen.width)
         self.add([self._paint(row, "dim") for row in rows])
+
+    def replay(self) -> None:
+        """Draw the saved conversation as it looked while it went on."""
+        for message in self._agent.session.messages:
+            if isinstance(message, UserMessage):
+                self.echo(message.typed)
+            elif isinstance(message, AssistantMessage):
+                if message.text.strip():
+                    self.show(message.text, "markdown")
+                for call in message.tool_calls:
+                    self._calls[call.id] = Call(call, self._agent.effects_of(call))
+            elif isinstance(message, ToolMessage):
+                self._on_result(message.tool_call_id, message)
+        self._calls.clear()
 
     def open_rows(self, height: int) -> list[str]:
         """Draw what is not final yet, in at most `height` rows."""
@@ -280,4 +308,11 @@ class Transcript:
         same = group is self._group or (isinstance(group, str) and group == self._group)
         gap = "" if same or self._group is None else "\n"
         self._group, self._mid_line = group, not text.endswith("\n")
+        self._keep(gap + text)
         self.screen.write(gap + text)
+
+    def _keep(self, text: str) -> None:
+        self._written.append(text)
+        self._written_chars += len(text)
+        while self._written_chars > _KEPT_CHARS and len(self._written) > 1:
+            self._written_chars -= len(self._written.popleft())

@@ -1,0 +1,180 @@
+import json
+import os
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+
+from letscode.cli.background.roster import listings as listed
+from letscode.testing import ScriptedModel, ScriptedServer, call
+from tests.frontends.terminal import IDLE, Terminal
+from tests.support import LETSCODE, alive, git, letscode, put, wait_until
+
+
+@pytest.fixture
+def project(letscode_project, letscode_home):
+    put(letscode_home / ".gitconfig", "[user]\nname = T\nemail = t@example.test\n")
+    put("a.txt", "one\n")
+    git("add", ".")
+    git("commit", "-qm", "first")
+    yield letscode_project
+    for listing in listed():
+        if listing.pid:
+            os.kill(listing.pid, signal.SIGKILL)
+
+
+def reach(state, *, running):
+    wait_until(lambda: [(s.state, bool(s.pid)) for s in listed()] == [(state, running)])
+    return listed()[0]
+
+
+def start(*words, server):
+    done = letscode("--background", *words, server=server)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def hang_up(terminal):
+    terminal.process.ptyproc.fileobj.close()
+    wait_until(lambda: not terminal.process.isalive())
+
+
+def test_a_task_waits_for_its_answer_and_is_merged_later(project, letscode_home):
+    hook = "[[hooks.Notification]]\ncommand = 'cat >> ~/told; echo >> ~/told'\n"
+    put(letscode_home / ".letscode/config.toml", hook)
+    model = ScriptedModel(call("write", path="made.txt", content="x\n"), "All made.", "Again.")
+    with ScriptedServer(model) as server:
+        name = start("--permissions", "ask", "Make a file", server=server)
+        waiting = reach("waiting", running=True)
+        assert "made.txt" in waiting.detail and waiting.worktree == f"make-a-file-{name}"
+        [row] = json.loads(letscode("ps", "--json").stdout)
+        assert (row["id"], row["state"], row["task"]) == (name, "waiting", "Make a file")
+        assert waiting.place.stat().st_mode & 0o077 == 0
+        with Terminal("attach", env=server.env) as terminal:
+            terminal.wait_for(name, "waiting", "Make a file")
+            terminal.press("\r")
+            terminal.wait_for("› Make a file", "Yes, once")
+            assert terminal.screen.title == "waiting · Make a file"
+            terminal.press("y")
+            terminal.wait_for("All made.", IDLE)
+            terminal.say("/detach")
+            assert terminal.exit_code() == 0 and f"letscode attach {name}" in terminal.text
+        reach("done", running=False)
+        assert not Path("made.txt").exists()
+        told = json.loads((letscode_home / "told").read_text().splitlines()[0])
+        assert told["notification_type"] == "permission_prompt" and "made.txt" in told["message"]
+        with Terminal("attach", name[:4], env=server.env) as terminal:
+            terminal.wait_for("› Make a file", "made.txt", "All made.", "ask")
+            terminal.say("More")
+            terminal.wait_for("Again.", IDLE)
+            terminal.say("/quit")
+            terminal.wait_for("[m] commit and merge")
+            terminal.say("m")
+            terminal.wait_for("[y] commit with this message")
+            terminal.say("y")
+            assert terminal.exit_code() == 0
+    assert Path("made.txt").exists() and not listed()
+
+
+def test_a_hang_up_leaves_the_run_going_and_ends_an_idle_session(project):
+    gone = threading.Event()
+    model = ScriptedModel("Hello.", lambda _: gone.wait() and "Finished.")
+    with ScriptedServer(model) as server:
+        with Terminal(env=server.env) as terminal:
+            terminal.wait_for(IDLE)
+            terminal.say("Hi")
+            terminal.wait_for("Hello.", IDLE)
+            idle = reach("done", running=True)
+            hang_up(terminal)
+        wait_until(lambda: not alive(idle.pid))
+        assert not listed()
+        with Terminal(env=server.env) as terminal:
+            terminal.wait_for(IDLE)
+            terminal.say("Work")
+            terminal.wait_until(lambda: len(model.requests) == 2)
+            hang_up(terminal)
+        assert not reach("working", running=True).attached
+        gone.set()
+        done = reach("done", running=False)
+    [saved] = Path.home().glob(f".letscode/sessions/*/{done.session}.jsonl")
+    assert "Finished." in saved.read_text()
+
+
+def test_jobs_live_through_a_detach_and_a_takeover_until_a_stop(project):
+    with ScriptedServer(ScriptedModel()) as server, Terminal(env=server.env) as first:
+        first.wait_for(IDLE)
+        first.say("!sleep 300 & echo $! > pid")
+        first.wait_for("/jobs")
+        job = int(Path("pid").read_text())
+        first.press("\x1c")
+        assert first.exit_code() == 0
+        session = reach("working", running=True)
+        assert "sleep 300" in session.detail
+        with Terminal("attach", session.id, env={}) as second:
+            second.wait_for("sleep 300", IDLE)
+            with Terminal("attach", session.id, env={}, columns=60) as third:
+                third.wait_for("sleep 300", IDLE)
+                assert second.exit_code() == 0 and "another terminal" in second.text
+                assert alive(job)
+                assert "Stopped" in letscode("stop", session.id).stderr
+                third.exit_code()
+    assert not alive(job)
+
+
+def test_a_killed_session_is_listed_as_failed_and_a_stop_forgets_it(project, monkeypatch):
+    home = put(Path.home() / ("long-" * 30) / "x").parent  # too long for a socket's path
+    monkeypatch.setenv("HOME", str(home))
+    with ScriptedServer(ScriptedModel(call("bash", command="true"))) as server:
+        name = start("--permissions", "ask", "\x1b[31mTry it", server=server)
+        os.kill(reach("waiting", running=True).pid, signal.SIGKILL)
+        failed = reach("failed", running=False)
+    shown = letscode("ps").stdout
+    assert "failed" in shown and "Try it" in shown and "killed" in shown and "\x1b" not in shown
+    assert failed.session in letscode("stop", name).stderr
+    assert not listed() and Path(failed.folder).is_dir()
+
+
+def test_a_failure_is_listed_with_its_cause_and_flags_reach_plugins(letscode_project):
+    plugin = put(
+        "flagged.py",
+        "from letscode import hookimpl\n"
+        "@hookimpl\n"
+        "def letscode_register_cli(registry): registry.flag('--why', 'Why', type=str)\n"
+        "@hookimpl\n"
+        "def letscode_run_end(run, ctx): run.fail(ctx.settings.flags['why'])\n",
+    )
+    with ScriptedServer(ScriptedModel()) as server:
+        start("--plugin", plugin, "--why", "No luck.", "Try", server=server)
+        failed = reach("failed", running=False)
+    assert (failed.detail, failed.folder) == ("No luck.", str(letscode_project))
+
+
+def test_ctrl_z_gives_the_shell_back(project, monkeypatch):
+    monkeypatch.setattr("tests.frontends.terminal.LETSCODE", "bash")
+    with (
+        ScriptedServer(ScriptedModel("Hello.")) as server,
+        Terminal("--norc", env=server.env | {"PS1": "$ "}) as terminal,
+    ):
+        terminal.say(LETSCODE)
+        terminal.wait_for(IDLE)
+        terminal.press("\x1a")
+        terminal.wait_for("Stopped", "$")
+        terminal.say("fg")
+        terminal.wait_for("Stopped", IDLE)
+        terminal.say("Hi")
+        terminal.wait_for("Hello.")
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        (["--background", "--yolo"], "needs a task"),
+        (["--background", "--no-session", "go"], "--no-session"),
+        (["stop", "abc"], "letscode ps"),
+        (["attach"], "needs a terminal"),
+    ],
+)
+def test_a_mistake_names_its_remedy(letscode_project, words, remedy):
+    done = letscode(*words)
+    assert done.returncode == 2 and remedy in done.stderr and not listed()
