@@ -193,11 +193,11 @@ async def test_a_project_whose_names_are_not_utf8(make_agent, tmp_path):
 )
 async def test_a_review_takes_words(make_agent, words, subject, wishes):
     git("commit", "-q", "--allow-empty", "-m", "first")
-    Path("new.py").write_text("x = 1\n")
+    put("new.py", "x = 1\n")
     agent = await make_agent(model := ScriptedModel("No findings."))
     assert not (await agent.submit(f"/review {words}")).error
     assert f"Review {subject} " in model.sent() and f"this review: {wishes}\n" in model.sent()
-    assert not Path("x").exists()
+    assert not os.path.exists("x")
 
 
 async def test_a_plan_can_be_edited_before_it_is_approved(make_agent):

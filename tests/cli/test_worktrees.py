@@ -66,7 +66,7 @@ def test_merging_brings_the_work_over_and_asks_about_ignored_files(project):
 
 def test_a_conflict_keeps_the_worktree_and_leaves_the_checkout_alone(project):
     made = call("bash", command=f"echo two >a.txt; cd {project}; echo 2 >a.txt; git commit -qam 2")
-    shown, folder = work(made, answers=[("[k] keep it", "merge")])
+    shown, folder = work(made, answers=[("[k] keep it", "merge"), ("[y] commit", "yes")])
     assert "nothing is lost" in shown and (folder / "a.txt").read_text() == "two\n"
     assert Path("a.txt").read_text() == "2\n" and not git("status", "--porcelain")
 
@@ -165,7 +165,10 @@ def test_bash_completes_flags_and_subcommands(letscode_project):
 def test_ignored_files_come_by_list_and_set_up_and_the_rest_is_named(project):
     put(".gitignore", ".env\nnode_modules/\nbuilt\nvendor/\n__pycache__/\n")
     put(".worktreeinclude", "# secrets\r\n.env\r\nnotes.txt\r\n".encode("utf-16"))
-    put(".letscode/config.toml", '[worktree]\nsetup = "cp $LETSCODE_CHECKOUT/a.txt built; exit 3"')
+    put(
+        ".letscode/config.toml",
+        '[worktree]\nsetup = "cp $LETSCODE_MAIN_CHECKOUT/a.txt built; exit 3"',
+    )
     for name in (".env", "notes.txt", "built", "node_modules/x/y.js", "__pycache__/z.pyc"):
         put(name, "dummy")
     for name in ("untrusted", "trusted"):

@@ -66,7 +66,7 @@ class WorktreeSetup:
         child = await ChildProcess.start(
             ["bash", "-c", f"exec 2>&1 </dev/null\n{options.setup}"],
             cwd=self._worktree.path,
-            variables=variables | {"LETSCODE_CHECKOUT": str(self._worktree.origin)},
+            variables=variables | {"LETSCODE_MAIN_CHECKOUT": str(self._worktree.origin)},
         )
         tail = bytearray()
         reading = asyncio.ensure_future(_keep_tail(child.stdout, tail))
