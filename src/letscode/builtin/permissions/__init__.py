@@ -1,5 +1,6 @@
 """Permission modes, allow and deny rules, and the sandbox that goes with each mode."""
 
+import functools
 import re
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from letscode import (
     Context,
     CustomMessage,
     Effects,
+    HostRequest,
     LLMMessage,
     ModeChange,
     PermissionMode,
@@ -53,6 +55,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 async def letscode_register_commands(registry: CommandRegistry, ctx: Context) -> None:
     # This hook runs before any `session_start`, and again after each reload. The policy is read
     # first, so that the guards hold even if another plugin has taken one of the commands' names.
+    ctx.state(Policy).judge_host = functools.partial(_judge_host, ctx)
     await ctx.state(Policy).configure(ctx, await ctx.fire("adopted"))
     registry.add(
         "permissions",
@@ -63,6 +66,12 @@ async def letscode_register_commands(registry: CommandRegistry, ctx: Context) ->
     )
     registry.add("plan", plan, usage="[TASK]", while_running=True)
     registry.add("add-dir", add_dir, usage="[FOLDER]", while_running=True)
+
+
+async def _judge_host(ctx: Context, request: HostRequest) -> str | None:
+    from letscode.builtin.permissions.hosts import judge_host
+
+    return await judge_host(request, ctx)
 
 
 def permissions(args: str, ctx: Context) -> str:

@@ -87,7 +87,7 @@ class Judge:
         for rule in naming(self._policy.deny, "fetch"):
             if rule.matches_host(host):
                 return denied(rule)
-        if not self._policy.network:
+        if self._policy.network is False:
             return Block("The user has turned the network off, with [sandbox] network = false.")
         if self._policy.mode == "yolo":
             return None

@@ -6,12 +6,12 @@ import re
 import sys
 from pathlib import Path
 
-from letscode import git_folders, main_checkout, read_unicode
+from letscode import git_folders, main_checkout, read_unicode, user_folder
+from letscode.workspace.sandbox.variables import pnpm_store
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 _MOVED_BY = (
     "TMPDIR",
-    "XDG_CACHE_HOME",
     "PIP_CACHE_DIR",
     "UV_CACHE_DIR",
     "npm_config_cache",
@@ -30,6 +30,17 @@ _GRADLE_STATE = (
     "jdks",
     ".tmp",
 )
+# By program, its folders in the user's cache folder. pip and uv are often only in a project.
+_IN_THE_CACHE = {
+    "": ("pip", "uv"),
+    "poetry": ("pypoetry",),
+    "node": ("node", "node-gyp"),
+    "yarn": ("yarn", "Yarn") if sys.platform == "darwin" else ("yarn",),
+    "go": ("go-build",),
+    "swift": ("org.swift.swiftpm", "clang"),
+    **{name: (name,) for name in ("pnpm", "pdm", "hatch", "pipenv", "virtualenv", "pre-commit")},
+    **{name: (name,) for name in ("deno", "composer", "gem", "zig", "bazel", "ccache", "sccache")},
+}
 _CONDA_LIST = ".conda/environments.txt"
 _CARGO_STATE = (".package-cache", ".package-cache-mutate", ".global-cache")
 
@@ -39,7 +50,7 @@ def writable_places(root: Path, extra: list[str]) -> tuple[Path, ...]:
     moved = (_real(Path(v)) for name in _MOVED_BY if os.path.isabs(v := os.environ.get(name, "")))
     places = [
         root,
-        *_git_folder(root),
+        *git_folder(root),
         *map(Path, _TEMPORARY),
         *(folder for folder in moved if not home.is_relative_to(folder)),
         *(folder for folders in _caches().values() for folder in folders),
@@ -66,6 +77,16 @@ def make_caches(root: Path) -> None:
                     make()
 
 
+def settings_places(roots: tuple[Path, ...], writable: tuple[Path, ...]) -> tuple[Path, ...]:
+    """List the settings that stay closed, unless the project or a writable place lies in them."""
+    home = Path.home()
+    places = [user_folder(), home / ".claude", home / ".gitconfig", home / ".config/git"]
+    places += (root / name for root in roots for name in (".letscode", ".claude"))
+    names = dict.fromkeys([*places, *map(_real, places)])
+    opened = tuple(f"{place}/" for place in writable)
+    return tuple(name for name in names if not any(o.startswith(f"{name}/") for o in opened))
+
+
 def holds_home(root: Path) -> bool:
     """Say whether the project is so wide that a sandbox around it would protect little."""
     return _real(Path.home()).is_relative_to(root)
@@ -75,13 +96,9 @@ def _caches() -> dict[str, list[Path]]:
     """List the caches by program. None of them is on PATH or holds settings."""
     home, cargo = Path.home(), _cargo_home()
     gradle = Path(os.environ.get("GRADLE_USER_HOME") or home / ".gradle")
-    shared = [Path(os.environ.get("XDG_CACHE_HOME") or home / ".cache")]
-    if sys.platform == "darwin":
-        shared.append(home / "Library/Caches")
-    return {
-        "": [folder for folder in shared if not home.is_relative_to(folder)],
+    places = {
         "npm": [home / ".npm"],
-        "pnpm": [home / ".local/share/pnpm/store"],
+        "pnpm": [pnpm_store()],
         "yarn": [home / ".yarn/berry"],
         "bun": [home / ".bun/install/cache"],
         "cargo": [cargo / "registry", cargo / "git"],
@@ -90,14 +107,21 @@ def _caches() -> dict[str, list[Path]]:
         "gradle": [gradle / name for name in _GRADLE_STATE],
         "micromamba": [home / ".mamba/pkgs", home / _CONDA_LIST],
         "conda": [home / ".conda/pkgs", home / _CONDA_LIST],
+        "xcodebuild": [home / "Library/Developer/Xcode/DerivedData"] * (sys.platform == "darwin"),
     }
+    shared = [Path(os.environ.get("XDG_CACHE_HOME") or home / ".cache")]
+    if sys.platform == "darwin":
+        shared.append(home / "Library/Caches")
+    for program, names in _IN_THE_CACHE.items():
+        places.setdefault(program, []).extend(folder / name for folder in shared for name in names)
+    return places
 
 
 def _cargo_home() -> Path:
     return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
 
 
-def _git_folder(root: Path) -> list[Path]:
+def git_folder(root: Path) -> list[Path]:
     """Find where git keeps a worktree or a submodule.
 
     Commands can rewrite the `.git` file, so it is believed only if its target points back.

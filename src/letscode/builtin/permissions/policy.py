@@ -1,15 +1,32 @@
 """The mode and rules in force, from flags and config."""
 
 import asyncio
+import functools
 import re
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import get_args
 
 from msgspec import Struct
 
-from letscode import Adopted, Context, PermissionMode, Sandbox, Settings, UsageError
-from letscode.builtin.permissions.places import holds_home, writable_places
-from letscode.builtin.permissions.rules import Rule, parse_rule
+from letscode import (
+    Adopted,
+    Context,
+    HostRequest,
+    Limits,
+    PermissionMode,
+    Sandbox,
+    Settings,
+    UsageError,
+)
+from letscode.builtin.permissions.places import (
+    git_folder,
+    holds_home,
+    settings_places,
+    writable_places,
+)
+from letscode.builtin.permissions.rules import Rule, naming, parse_rule
+from letscode.builtin.permissions.unreadable import unreadable_patterns
 
 MODES: tuple[PermissionMode, ...] = get_args(PermissionMode)
 
@@ -22,7 +39,7 @@ class _PermissionsTable(Struct, forbid_unknown_fields=True):
 
 class _SandboxTable(Struct, forbid_unknown_fields=True):
     writable: list[str] | str = []
-    network: bool = True
+    network: bool | None = None
 
 
 def parse_mode(word: str) -> PermissionMode:
@@ -50,7 +67,9 @@ class Policy:
         self.ask: list[Rule] = []
         self.deny: list[Rule] = []
         self.session_grants: set[str] = set()
-        self.network = True
+        self.network: bool | None = None
+        """Whether commands reach every host or none. With None, each host is judged."""
+        self.judge_host: Callable[[HostRequest], Awaitable[str | None]] | None = None
         self.too_wide: list[Path] = []
         """The project's folders that take in the user's whole home."""
         self.broken = False
@@ -115,8 +134,31 @@ class Policy:
         self.mode = ctx.agent.permission_mode = ctx.agent.labels["permissions"] = mode
         added = ctx.settings.added_folders
         self.too_wide = list(filter(holds_home, (ctx.settings.project_root, *added)))
-        writable = () if mode == "plan" else (*self._writable, *added)
-        ctx.env.sandbox = None if mode == "yolo" else Sandbox(writable, self.network)
+        ctx.env.sandbox = None if mode == "yolo" else self._sandbox(ctx.settings)
+
+    def _sandbox(self, settings: Settings) -> Sandbox:
+        roots = (settings.project_root, *settings.added_folders)
+        writable = (*self._writable, *settings.added_folders)
+        judges_hosts = not self.network or naming([*self.deny, *self.ask], "fetch")
+        limits = Limits(
+            projects=(*roots, *git_folder(settings.project_root)),
+            settings=settings_places((*roots, settings.config_root), writable),
+            private=functools.partial(self._private_places, settings.project_root),
+            unreadable=unreadable_patterns(self.deny, roots),
+            judge_host=self.judge_host if judges_hosts else None,
+        )
+        return Sandbox(() if self.mode == "plan" else writable, self.network is not False, limits)
+
+    def _private_places(self, root: Path) -> list[Path]:
+        """List the private places, but for those that an allow rule names."""
+        from letscode.workspace.files.credentials import private_places
+
+        rules = [rule for rule in naming(self.allow, "read") if not _is_sweeping(rule)]
+        return [
+            place
+            for place in private_places()
+            if not any(rule.matches_path(place, root, widely=False) for rule in rules)
+        ]
 
     def add_folder(self, folder: Path, ctx: Context) -> None:
         if folder not in ctx.settings.added_folders:
@@ -134,6 +176,11 @@ class Policy:
         self.switch(modes[following] if following < len(modes) else modes[0], ctx)
         if self.mode == "plan":
             self.after_plan = self._usual
+
+
+def _is_sweeping(rule: Rule) -> bool:
+    """Say whether it is like `read(~/**)`, which was not written with the user's keys in mind."""
+    return not (rule.pattern or "").strip("~/*")
 
 
 def _mode_in(settings: Settings, adopted: list[Adopted], problems: list[str]) -> PermissionMode:

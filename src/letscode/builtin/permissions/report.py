@@ -12,6 +12,7 @@ _MEANINGS = {
     "plan": "nothing is written until you approve a plan",
     "yolo": "no questions and no sandbox",
 }
+_NETWORK = {True: "on", False: "off", None: "on for your registries and allowed hosts"}
 
 
 def headline(policy: Policy) -> str:
@@ -39,7 +40,7 @@ def _sandbox(policy: Policy, ctx: Context) -> list[str]:
         return []
     if problem := ctx.env.sandbox_problem():
         return [f"No sandbox, so commands are asked about: {problem}."]
-    network = f"Sandbox: network {'on' if sandbox.network else 'off'}"
+    network = f"Sandbox: network {_NETWORK[policy.network if sandbox.writable else False]}"
     if not sandbox.writable:
         return [f"{network}, read-only."]
     lines = [f"{network}. Commands can write to:"]

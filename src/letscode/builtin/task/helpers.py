@@ -183,7 +183,7 @@ class _ParentsRules:
 
     def _confine(self, child: Context) -> None:
         sandbox = self._parent.env.sandbox
-        read_only = Sandbox((), sandbox.network if sandbox else True)
+        read_only = Sandbox((), sandbox.network, sandbox.limits) if sandbox else Sandbox(())
         child.env.sandbox = sandbox if self._write else read_only
 
     @hookimpl

@@ -1,8 +1,11 @@
 """Telling the model what the sandbox refused, since programs seldom give it as the cause."""
 
+import re
+
 from letscode import Sandbox, one_line
 
 _SHOWN = 4
+_USERS_WILL = re.compile("the user said no|the user's rule|a rule of the user's")
 
 
 def sandbox_hint(refusals: tuple[str, ...], sandbox: Sandbox) -> str:
@@ -10,7 +13,7 @@ def sandbox_hint(refusals: tuple[str, ...], sandbox: Sandbox) -> str:
     more = "; and more" if len(refusals) > _SHOWN else ""
     if not sandbox.writable:
         advice = "It is read-only while you plan, review or search."
-    elif all("the user" in refusal for refusal in refusals):
+    elif all(_USERS_WILL.search(refusal) for refusal in refusals):
         advice = "Do not try to get around that."
     else:
         advice = "Only if the task needs that, ask the user by running it with unsandboxed=true."

@@ -24,6 +24,15 @@ def name_behind(address: object) -> str | None:
     return _names.get(address)
 
 
+def name_in_hosts_file(address: object) -> str | None:
+    """Name an address that a command may have found without any look-up."""
+    with contextlib.suppress(OSError):
+        listing = Path("/etc/hosts").read_text(errors="replace")
+        if found := re.search(rf"(?m)^\s*{re.escape(str(address))}[ \t]+([\w.-]+)", listing):
+            return found[1].lower()
+    return None
+
+
 @functools.cache
 def port() -> int:
     """Start the server on loopback, and give its port."""

@@ -45,10 +45,10 @@ class Planting:
         """Say why the write must not happen, if there is a reason."""
         for path in filter(None, (write.path, write.source)):
             if f"{path}/".startswith(self._settings):
-                return "an agent's settings"
+                return "settings that hold outside the sandbox"
             moves = write.kind in ("rename", "exchange")
             if moves and any(place.startswith(f"{path}/") for place in self._settings):
-                return "it holds an agent's settings"
+                return "it contains settings that hold outside the sandbox"
         if ".git" not in write.path or write.kind == "remove":
             return None
         if not write.path.startswith(self._projects):

@@ -127,7 +127,8 @@ class SocketCalls:
         address, port = _decoded(raw)
         error = errno.EACCES
         try:
-            if await self._origin.may_reach(name or str(address), call.command_line()):
+            host = name or names.name_in_hosts_file(address) or str(address)
+            if await self._origin.may_reach(host, call.command_line()):
                 if name:
                     loop = asyncio.get_running_loop()
                     found = await loop.getaddrinfo(name, port, family=socket.AF_INET)

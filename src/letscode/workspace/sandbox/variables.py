@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from pathlib import Path
 
 _CACHES = (
@@ -21,6 +22,9 @@ def sandbox_variables(command: str, scratch: Path, *, read_only: bool) -> dict[s
         # The shims are on PATH, so they stay closed. Older pyenvs keep trying for a minute.
         "PYENV_REHASH_TIMEOUT": "1",
     }
+    if not read_only and "pnpm" in command:
+        # Or pnpm would try a link in the store's parent, and start a second store in the project.
+        variables["npm_config_store_dir"] = variables["pnpm_config_store_dir"] = str(pnpm_store())
     if read_only:
         for name in _CACHES:
             variables[name] = str(scratch / name.lower())
@@ -30,3 +34,13 @@ def sandbox_variables(command: str, scratch: Path, *, read_only: bool) -> dict[s
             variables["PYTEST_ADDOPTS"] = f"{options} -o {cache}"
         variables["TMPDIR"] = str(scratch)  # Here-documents and `sort` need one.
     return variables
+
+
+def pnpm_store() -> Path:
+    """Find pnpm's store where pnpm would look for it."""
+    if chosen := os.environ.get("npm_config_store_dir") or os.environ.get("pnpm_config_store_dir"):  # noqa: SIM112
+        return Path(chosen)
+    if home := os.environ.get("PNPM_HOME"):
+        return Path(home, "store")
+    usual = Path.home() / ("Library" if sys.platform == "darwin" else ".local/share")
+    return Path(os.environ.get("XDG_DATA_HOME") or usual, "pnpm/store")
