@@ -46,6 +46,16 @@ async def test_edit_bash_and_undo_work_there(remote):
     assert not (remote.disk / "new/b.txt").exists()
 
 
+async def test_the_model_is_oriented_there_and_its_patch_lands_there(remote):
+    patch = "*** Begin Patch\n*** Update File: a.txt\n*** Move to: b.txt\n-old\n+new\n*** End Patch"
+    agent = await remote(call("apply_patch", input=patch), yolo=True)
+    put(remote.disk / ".git/HEAD", "ref: refs/heads/far\n")
+    await agent.prompt("go")
+    facts = "Top of the project: app/\nIn app: a.txt\nGit: on far\nShell: bash "
+    assert facts in remote.model.requests[0].system
+    assert {file.name: file.read_text() for file in remote.disk.glob("app/*")} == {"b.txt": "new\n"}
+
+
 async def test_a_child_works_there_too(remote):
     put("a.txt", "old\n")
     edit = call("edit", path="a.txt", old_string="old", new_string="new")
