@@ -2,7 +2,7 @@ import json
 from html.parser import HTMLParser
 from pathlib import Path
 
-from letscode import AssistantMessage, Image, Text, ToolCall, ToolMessage, UserMessage
+from letscode import AssistantMessage, Image, ModelChange, Text, ToolCall, ToolMessage, UserMessage
 from letscode.testing import RecordingUI, ScriptedModel, call
 
 MARKUP = "</pre></title>\"'><script>alert(1)</script><img src=x onerror=alert(1)>"
@@ -88,6 +88,8 @@ async def test_atif_has_a_step_for_all_that_the_model_saw(make_agent):
     Path("a.txt").write_text("alpha\n")
     both = [call("read", path="a.txt"), call("read", path="missing.txt")]
     agent = await make_agent(ScriptedModel(both, "", "<think>Easy.</think>Alpha."))
+    agent.session.append(ModelChange("scripted").entry())
+    assert "nothing to export" in (await agent.submit("/export atif")).error
     await agent.prompt("Read it.", [Image("aW1hZ2U=", "image/png")])
     await agent.submit("/export atif")
     trajectory = json.loads(next(Path().glob("letscode-*.json")).read_text())

@@ -82,7 +82,7 @@ RESPONSES = "openai.types.responses.response_create_params.ResponseCreateParamsS
 @pytest.mark.parametrize(
     ("api", "model", "request_type"),
     [
-        ("anthropic", {"id": "claude-sonnet-5-5"}, ANTHROPIC),
+        ("anthropic", {"id": "claude-sonnet-5-6"}, ANTHROPIC),
         (
             "anthropic",
             {"id": "claude-haiku-4-5", "defaults": RequestDefaults(cache="1h")},

@@ -10,6 +10,7 @@ from letscode import (
     Context,
     CustomMessage,
     Image,
+    LetscodeError,
     Message,
     Part,
     ReplyMeta,
@@ -37,6 +38,8 @@ async def as_atif(ctx: Context) -> str:
             steps.append({"step_id": len(steps) + 1, "timestamp": when} | _present(fields))
             if isinstance(message, AssistantMessage):
                 step_of_call = {call.id: steps[-1] for call in message.tool_calls}
+    if not steps:
+        raise LetscodeError("There is nothing to export yet.")
     replies = [m for m in ctx.session.messages if isinstance(m, AssistantMessage)]
     total = _metrics(sum((reply.usage or Usage() for reply in replies), Usage()))
     model = ReplyMeta.of(replies[-1]).model if replies else ""
