@@ -14,8 +14,8 @@ ORDER = {
     "register_providers": ("other_agents models OTHERS"),
     "register_tools": ("tools secrets task planning OTHERS skills"),
     "register_commands": (
-        "models permissions commands sessions attachments jobs instructions compaction context "
-        "export checkpoints shell_hooks task frontends OTHERS skills"
+        "shell_hooks models permissions commands sessions attachments jobs instructions "
+        "compaction context export checkpoints task frontends OTHERS skills"
     ),
     "session_start": (
         "trust other_agents tools permissions jobs context checkpoints shell_hooks "
