@@ -5,11 +5,11 @@ import os
 import statistics
 from collections import defaultdict
 
-from benchmarks import checkpoint_cost, growth, memory_cost, memory_recall, side_by_side
+from benchmarks import checkpoint_cost, growth, memory_cost, memory_recall, side_by_side, watching
 from benchmarks.world import Program, World
 from tests.support import LETSCODE
 
-WORK = ("start", "bare", "keys", "turns", "render", "growth", "checkpoints", "memory")
+WORK = ("start", "bare", "keys", "turns", "render", "growth", "checkpoints", "memory", "watching")
 
 
 def row(*cells):
@@ -63,6 +63,9 @@ def main():
     if "checkpoints" in args.only:
         print()
         checkpoint_cost.report(row)
+    if "watching" in args.only:
+        print()
+        watching.report(row)
     if "memory" in args.only:
         print()
         memory_cost.report(row)

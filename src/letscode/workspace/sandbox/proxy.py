@@ -13,7 +13,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from letscode.workspace.sandbox.origin import Origin
 
 _VARIABLES = ("https_proxy", "http_proxy", "all_proxy")
-_LOCAL = ("localhost", "127.0.0.1", "::1")
+_LOCAL = ("localhost", "127.0.0.1", "0.0.0.0", "::1")
 _HOP_HEADER = re.compile(rb"(?im)^(proxy-[\w-]+|connection):.*\n")
 _Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 

@@ -116,10 +116,15 @@ class SocketCalls:
     def _loopback(self, call: Call, protocol: str, port: int) -> int:
         if port == _DNS_PORT or port in self._proxy_ports:
             self._origin.refuse(f"port {port} of this machine, which leads to other machines")
-        elif self._origin.offline and _is_a_strangers(call, protocol, port):
-            self._origin.refuse(f"port {port} of this machine, as the network is off here")
-        else:
+            return errno.EACCES
+        if not self._origin.offline or port in (0, names.port()):
             return 0
+        servers = _listening(protocol, port)
+        if not servers:  # Docker forwards ports without listening on them.
+            return errno.ECONNREFUSED
+        if servers <= _open_in(own_sessions(call)):
+            return 0
+        self._origin.refuse(f"port {port} of this machine, as the network is off here")
         return errno.EACCES
 
     async def _connect(self, call: Call, pointer: int, raw: bytes, name: str | None) -> None:
@@ -182,13 +187,13 @@ def _protocol(call: Call) -> str:
 
 
 def _is_stale(path: str) -> bool:
-    """Say whether no server was ever bound to a socket of this name, among those that run."""
+    """Say whether it is a socket of the user's whose server has gone."""
     listing = os.fsdecode(Path("/proc/net/unix").read_bytes())
     return f"{os.path.basename(path)}\n" not in listing and os.stat(path).st_uid == os.geteuid()
 
 
-def _is_a_strangers(call: Call, protocol: str, port: int) -> bool:
-    """Say whether a program that letscode did not start listens on this port."""
+def _listening(protocol: str, port: int) -> set[str]:
+    """Name the sockets that wait on this port."""
     sockets = set()
     for table in (protocol, f"{protocol}6"):
         with contextlib.suppress(FileNotFoundError):
@@ -196,12 +201,15 @@ def _is_a_strangers(call: Call, protocol: str, port: int) -> bool:
                 _, local, remote, *_, inode = line.split()[:10]
                 if local.endswith(f":{port:04X}") and remote.endswith(":0000"):
                     sockets.add(f"socket:[{inode}]")
-    if not sockets:
-        return protocol == "tcp" and port != 0  # Docker forwards ports without listening on them.
-    ours = own_sessions(call)
-    for pid in (pid for pid, session in processes() if session in ours):
+    return sockets
+
+
+def _open_in(sessions: set[int]) -> set[str]:
+    """Name all that the processes of these sessions have open."""
+    found = set()
+    for pid in (pid for pid, session in processes() if session in sessions):
         with contextlib.suppress(OSError), os.scandir(f"/proc/{pid}/fd") as descriptors:
             for descriptor in descriptors:
                 with contextlib.suppress(OSError):
-                    sockets.discard(os.readlink(descriptor))
-    return bool(sockets) and port != names.port()
+                    found.add(os.readlink(descriptor))
+    return found

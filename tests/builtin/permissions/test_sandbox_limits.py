@@ -1,0 +1,195 @@
+"""What the default sandbox keeps from real commands, and what it leaves them."""
+
+import os
+import shlex
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from letscode import Sandbox
+from letscode.testing import call
+from letscode.workspace.sandbox import confinement, landlock
+from tests.support import alive, put, wait_until
+
+pytestmark = [
+    pytest.mark.skipif(bool(confinement.unwatched_reason()), reason="no supervisor here"),
+    pytest.mark.parametrize("bench", ["tools"], indirect=True),
+]
+GIT_USER = "[user]\nname = a\nemail = a@example.com\n"
+
+
+async def run(bench, command, **options):
+    return await bench.agent.env.run(command, timeout=30, **options)
+
+
+def python(code):
+    return f"{sys.executable} -ISc {shlex.quote('import os; from socket import *; ' + code)}"
+
+
+@pytest.mark.parametrize("config", ["", '[sandbox]\nwritable = ["~"]'])
+@pytest.mark.parametrize("version", [landlock.version, lambda: 1])
+async def test_private_places_cannot_be_read(bench, monkeypatch, config, version):
+    monkeypatch.setattr(landlock, "version", version)
+    put("~/.ssh/id_ed25519", "dummy-key")
+    put("~/.ssh/config", "Host mine")
+    await bench.start(config)
+    result = await run(bench, "ln ~/.ssh/id_ed25519 copy; cat copy ~/.ssh/*; touch /letscode-x")
+    assert "dummy-key" not in result.output and "Host mine" in result.output
+    assert f"reading {Path.home()}/.ssh/id_ed25519, which is private" in result.refusals
+    assert "changing /letscode-x" in result.refusals
+    put("~/new.txt", "made later")
+    assert (await run(bench, "cat ~/new.txt")).output == "made later"
+
+
+async def test_only_a_rule_that_names_a_private_place_opens_it(bench):
+    put("~/.aws/credentials", "aws")
+    put("~/.ssh/id_ed25519", "dummy-key")
+    await bench.start(allow=["read(~/.aws)", "read(~/**)"])
+    result = await run(bench, "cat ~/.aws/credentials ~/.ssh/id_ed25519 2>/dev/null")
+    assert result.output == "aws"
+
+
+async def test_a_plugins_own_sandbox_keeps_the_limits(bench):
+    put("~/.ssh/id_ed25519", "dummy-key")
+    await bench.start()
+    assert (await run(bench, "cat ~/.ssh/id_ed25519", confined=Sandbox(()))).exit_code
+
+
+@pytest.mark.parametrize(
+    "glob", ["*.csv", "a[1]", "./a[1]/**", "**/b/list.csv", "/a[1]/*/list.c?v"]
+)
+async def test_a_read_rule_holds_for_a_search(bench, glob):
+    put("a[1]/b/list.csv", "word hidden")
+    put("notes.txt", "word shown")
+    await bench.start(deny=[f"read({glob})"])
+    result = await run(bench, "ln -s a*/b/* soft; mv a*/b/list.csv moved; grep -R word .")
+    assert "shown" in result.output and "hidden" not in result.output
+    assert "list.csv, which a rule of the user's denies" in result.refusals[0]
+
+
+async def test_nothing_can_be_planted(bench):
+    put(".claude/settings.json", "{}")
+    subprocess.run("git init -q . && git init -q inner", shell=True, check=True)
+    await bench.start()
+    for command in (
+        "echo x > .git/hooks/pre-commit",
+        "echo x > h; mv h inner/.git/hooks/post-checkout",
+        "mkdir own; mv .git/hooks old; ln -s ../own .git/hooks",
+        "git config core.fsmonitor ./x",
+        "git config alias.st '!x'",
+        "git config include.path ../x",
+        "git remote add o 'ext::sh -c x'",
+        "echo '[core] pager = x' >> .git/config",
+        "sed -i '$a [core] pager = x' .git/config",
+        "echo ../own > .git/commondir",
+        "mkdir .letscode",
+        "mv own .letscode",
+        "rm -r .claude",
+        "mv .claude elsewhere",
+    ):
+        result = await run(bench, command)
+        assert result.exit_code and result.refusals, command
+    assert "x" not in Path(".git/config").read_text().split()
+
+
+async def test_ordinary_git_and_the_users_hooks_work(bench):
+    put("~/template/hooks/pre-commit", "#!/bin/sh\necho hook ran\n")
+    (Path.home() / "template/hooks/pre-commit").chmod(0o755)
+    put("~/.gitconfig", f"{GIT_USER}[init]\ntemplateDir = ~/template\n")
+    await bench.start()
+    result = await run(
+        bench,
+        "set -e; git init -q a; cd a; git commit -q --allow-empty -m a; git branch hooks/config; "
+        "git remote add o https://example.com/a; git config user.name b; cd ..; git clone -q a b; "
+        "cd b; git worktree add -q ../c; git -c protocol.file.allow=always submodule -q add ../a; "
+        "cd ..; rm -rf a b c; mkdir -p node_modules/x/.claude",
+    )
+    assert (result.exit_code, result.refusals) == (0, ()) and "hook ran" in result.output
+
+
+async def test_of_the_cache_only_package_managers_folders_are_open(bench, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    put("~/.cache/models/weights", "mine")
+    await bench.start()
+    await bench.attempt(call("bash", command="touch ~/.cache/uv/a; rm ~/.cache/models/weights"))
+    assert {"a", "weights"} <= {path.name for path in Path.home().glob(".cache/*/*")}
+
+
+async def test_modes_and_times_stay_outside_the_project(bench):
+    put("~/diary", "mine")
+    before = os.stat(diary := Path.home() / "diary")
+    await bench.start()
+    by_descriptor = python(f"os.fchmod(os.open('{diary}', 0), 0o777)")
+    for command in ("chmod 777 ~/diary", "touch -cd 2001-01-01 ~/diary", by_descriptor):
+        assert (await run(bench, command)).refusals == (f"changing {diary}",)
+    assert diary.stat().st_ctime_ns == before.st_ctime_ns
+
+
+async def test_signals_reach_only_what_letscode_started(bench):
+    await bench.start()
+    with subprocess.Popen(["sleep", "60"], start_new_session=True) as mine:
+        try:
+            for target in (mine.pid, -mine.pid):
+                assert (await run(bench, f"kill -- {target}")).refusals
+            assert mine.poll() is None
+        finally:
+            mine.kill()
+    job = (await run(bench, "sleep 60 &")).job
+    daemon = int(
+        (await run(bench, "setsid -f sh -c 'echo $$; exec sleep 60 >&-' | head -1")).output
+    )
+    result = await run(bench, f"kill -- -{job.id} {daemon}")
+    assert (result.exit_code, result.refusals) == (0, ())
+    wait_until(lambda: not alive(daemon))
+
+
+async def test_only_the_sandboxs_own_sockets_can_be_reached(bench, letscode_home, monkeypatch):
+    await bench.start(f'[sandbox]\nwritable = ["{Path.home()}/listed"]')
+    letscode_home.mkdir(exist_ok=True)
+    for folder, name in (Path.cwd(), "s"), (letscode_home, "s"), (Path.home(), "listed"):
+        with monkeypatch.context() as patch, socket.socket(socket.AF_UNIX) as server:
+            patch.chdir(folder)  # A socket's path must be short.
+            server.bind(name)
+            server.listen()
+            connect = python(f"socket(AF_UNIX).connect('{name}')")
+            result = await run(bench, f"cd {shlex.quote(str(folder))}; {connect}")
+            assert bool(result.refusals) == bool(result.exit_code) == (name != "listed")
+    for name in ("'own'", f"'\\0own{os.getpid()}'"):
+        code = f"s = socket(AF_UNIX); s.bind({name}); s.listen(); socket(AF_UNIX).connect({name})"
+        assert (await run(bench, python(code))).exit_code == 0
+
+
+@pytest.mark.parametrize("config", ['[permissions]\nmode = "plan"', "[sandbox]\nnetwork = false"])
+async def test_offline_a_command_reaches_only_its_own_servers(bench, config):
+    await bench.start(config)
+    own = "s = create_server(('127.0.0.1', 0)); create_connection(s.getsockname())"
+    assert (await run(bench, python(own))).exit_code == 0
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        result = await run(bench, python(f"create_connection({server.getsockname()})"))
+    assert result.exit_code and "the network is off" in result.refusals[0]
+
+
+async def test_without_a_supervisor_commands_are_asked_about_and_still_confined(bench, monkeypatch):
+    monkeypatch.setattr(confinement, "unwatched_reason", lambda: "there is one already")
+    await bench.start()
+    assert await bench.attempt(call("bash", command="touch a ~/b"), "y") == "asked"
+    assert Path("a").exists() and not (Path.home() / "b").exists()
+
+
+async def test_inside_another_supervisor_the_reason_is_named(bench):
+    await bench.start()
+    code = f"from {confinement.__name__} import unwatched_reason as r; print(r())"
+    result = await run(bench, f"TMPDIR=$PWD {sys.executable} -c '{code}'")
+    assert "already supervises" in result.output
+
+
+async def test_a_file_system_on_which_landlock_fails_is_named(bench, monkeypatch):
+    landlock.rules_hold_in.cache_clear()
+    await bench.start()
+    with monkeypatch.context() as patch:
+        patch.setattr(landlock.Ruleset, "allow", lambda *_: None)
+        assert "Landlock does not work in" in bench.agent.env.sandbox_problem()
+    landlock.rules_hold_in.cache_clear()
