@@ -150,7 +150,9 @@ class LocalEnv:
         origin = None
         if sandbox:
             scratch = self._scratch_folder()
-            variables |= sandbox_variables(command, scratch, read_only=not sandbox.writable)
+            variables |= sandbox_variables(
+                command, self.cwd, scratch, read_only=not sandbox.writable
+            )
             origin = Origin(command, sandbox, scratch, self._top)
         process = Process(
             command,

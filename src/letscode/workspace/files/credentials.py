@@ -60,20 +60,32 @@ def private_places() -> tuple[Path, ...]:
     ordinary programs need, such as `.env` or a registry's token, is not among them: its values are
     masked instead. The paths are resolved, and a folder stands for all that is in it.
     """
-    home, own = Path.home(), user_folder()
-    places = [*own.glob("keys*"), *own.glob("auth*"), *own.glob("mcp/oauth*")]
-    places += (path for path in home.glob(".ssh/*") if not _PUBLIC_IN_SSH.fullmatch(path.name))
+    # This runs before each command, and strings are far quicker than paths.
+    home, own = str(Path.home()), str(user_folder())
+    places = [f"{own}/{name}" for name in _names_in(own) if name.startswith(("keys", "auth"))]
+    places += (f"{own}/mcp/{name}" for name in _names_in(f"{own}/mcp") if name.startswith("oauth"))
+    ssh = f"{home}/.ssh"
+    places += (f"{ssh}/{name}" for name in _names_in(ssh) if not _PUBLIC_IN_SSH.fullmatch(name))
     for (variable, usual), names in _PRIVATE.items():
-        moved = map(Path, os.environ.get(variable, "").split(os.pathsep))
-        folders = [home / usual, *filter(Path.is_absolute, moved)]
-        places += (folder / name for folder in folders for name in names)
-    real = dict.fromkeys(Path(os.path.realpath(path)) for path in places if os.path.exists(path))
+        moved = os.environ.get(variable, "").split(os.pathsep)
+        folders = [f"{home}/{usual}", *filter(os.path.isabs, moved)]
+        places += (f"{folder}/{name}".rstrip("/") for folder in folders for name in names)
+    real = dict.fromkeys(os.path.realpath(path) for path in places if os.access(path, os.F_OK))
+    real_home = f"{os.path.realpath(home)}/"
     # `KUBECONFIG=/dev/null` must not close that device, nor a stray link the whole home folder.
     return tuple(
-        path
+        Path(path)
         for path in real
-        if (path.is_file() or path.is_dir()) and not home.resolve().is_relative_to(path)
+        if (os.path.isfile(path) or os.path.isdir(path))
+        and not real_home.startswith(f"{path.rstrip('/')}/")
     )
+
+
+def _names_in(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
 
 
 def masked_format(path: str) -> str | None:

@@ -1,10 +1,12 @@
 """What lets ordinary tools work in the sandbox without opening their folders to it."""
 
+import contextlib
 import os
 import shlex
 import sys
 from pathlib import Path
 
+_PNPM_CONFIGS = (".npmrc", ".config/pnpm/rc", "Library/Preferences/pnpm/rc")
 _CACHES = (
     "RUFF_CACHE_DIR",
     "MYPY_CACHE_DIR",
@@ -15,14 +17,15 @@ _CACHES = (
 )
 
 
-def sandbox_variables(command: str, scratch: Path, *, read_only: bool) -> dict[str, str]:
+def sandbox_variables(command: str, cwd: Path, scratch: Path, *, read_only: bool) -> dict[str, str]:
     """These send to `scratch` what tools would write in places that stay closed."""
     variables = {
         "CHROME_CONFIG_HOME": str(scratch / "chrome"),
         # The shims are on PATH, so they stay closed. Older pyenvs keep trying for a minute.
         "PYENV_REHASH_TIMEOUT": "1",
     }
-    if not read_only and "pnpm" in command:
+    may_run_pnpm = "pnpm" in command or os.path.exists(cwd / "pnpm-lock.yaml")
+    if may_run_pnpm and not (read_only or _has_chosen_a_pnpm_store()):
         # Or pnpm would try a link in the store's parent, and start a second store in the project.
         variables["npm_config_store_dir"] = variables["pnpm_config_store_dir"] = str(pnpm_store())
     if read_only:
@@ -44,3 +47,11 @@ def pnpm_store() -> Path:
         return Path(home, "store")
     usual = Path.home() / ("Library" if sys.platform == "darwin" else ".local/share")
     return Path(os.environ.get("XDG_DATA_HOME") or usual, "pnpm/store")
+
+
+def _has_chosen_a_pnpm_store() -> bool:
+    for name in _PNPM_CONFIGS:
+        with contextlib.suppress(OSError):
+            if b"store-dir" in (Path.home() / name).read_bytes():
+                return True
+    return False
