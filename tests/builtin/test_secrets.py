@@ -115,6 +115,21 @@ async def test_variables_and_registry_logins(make_agent, monkeypatch):
     ]
 
 
+async def test_a_token_in_gits_config_is_masked_and_a_branch_is_not(run):
+    branch = "renovate/deps-3f9a1c2b7d4e5f60"
+    with Path(".git/config").open("a") as config:
+        config.write(f'[remote "origin"]\nurl = https://{OTHER}@git.example/a.git\n')
+        config.write(f'[branch "{branch}"]\nmerge = refs/heads/{branch}\n')
+    shown = await run.do("bash", command="git config -l")
+    assert "https://[secret:url]@git.example" in shown and f"refs/heads/{branch}" in shown
+
+
+async def test_a_dotenv_file_in_a_legacy_encoding(run):
+    Path(".env").write_bytes("# Zugänge für die Prüfung\nDB_PASS=größe-77-x\n".encode("cp1252"))
+    shown = await run.do("read", path=".env") + await run.do("bash", command="cat .env")
+    assert shown.count("DB_PASS=[secret:DB_PASS") == 2
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [

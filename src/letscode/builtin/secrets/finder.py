@@ -57,7 +57,7 @@ class Finder:
         self._folders: dict[str, _Stamp] = {}
         """The project's folders, the shallowest first."""
         self._files: dict[str, _Stamp] = {}
-        self._watched: dict[str, _Stamp] = dict.fromkeys(self._usual_files(), _UNREAD)
+        self._watched: dict[str, _Stamp] = {}
         """The files that are checked before any text is masked, whether they exist or not."""
         self._near: dict[str, _Stamp] = {}
         self._variables: dict[str, str] = {}
@@ -83,6 +83,8 @@ class Finder:
         self._read_variables()
 
     def look(self, text: str, paths: Iterable[Path], *, everywhere: bool) -> None:
+        if everywhere and self.subfolders_due:
+            self._watched = dict.fromkeys(self._usual_files(), _UNREAD) | self._watched
         if self._ctx.agent.local:
             for path in self._candidates(text, paths):
                 if len(self._watched) < _MAX_NAMED or os.path.isfile(path):
@@ -153,8 +155,9 @@ class Finder:
         elif data.lstrip().startswith(b"-----BEGIN"):
             return False
         found = assignments(data, format)
+        is_gits = path.endswith((".git/config", ".gitconfig"))  # Branches have random names too.
         for name, value in found or ():
-            self._add(name, value, in_a_file=True)
+            self._add(name, value, in_a_file=not is_gits)
         return found is not None and format != "key"
 
     def _has_room_for_key(self, path: str) -> bool:

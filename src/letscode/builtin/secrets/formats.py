@@ -7,12 +7,12 @@ the file has it.
 import re
 from collections.abc import Iterator
 
-from letscode import readable_text
+from letscode.util.decoding import decode_text, decode_unicode
 
 _ASSIGNMENT = re.compile(
     r"""^(?:[^\n=]{0,300}?[^\w\n.-])??(?P<name>[\w.-]{1,200}+)["'\]]?[^\S\n]*+(?:[?:]?=|:(?=\s))
     [^\S\n]*+(?:
-        (?P<quote>\"\"\"|'''|["'`])(?P<quoted>(?:\\.|[^\\]){0,100000}?)(?P=quote)
+        (?P<quote>\"\"\"|'''|["'`])(?P<quoted>(?:\\.|(?!(?P=quote)).)*+)(?P=quote)
             (?=[^\S\n]*+(?:[#;,]|$))
       | (?P<bare>[^\n]*)
     )""",
@@ -27,13 +27,16 @@ _PASSWORDS = {
 
 def assignments(data: bytes, format: str) -> list[tuple[str, str]] | None:
     """List the names and values, those in comments too. None if the file is not text."""
-    if (text := readable_text(data)) is None:
+    try:
+        text = decode_unicode(data)
+    except UnicodeDecodeError:  # As `read` shows it, and as a command's output does.
+        text = f"{decode_text(data)}\n{data.decode(errors='replace')}".replace("\r", "")
+    if "\0" in text:
         return None
-    text = text.replace("\r", "\n")
     if format == "key":
         return [("PRIVATE_KEY", text)]
     passwords = re.findall(_PASSWORDS[format], text) if format in _PASSWORDS else []
-    return [*(("PASSWORD", password) for password in passwords), *_assignments(text)]
+    return [*dict.fromkeys([*(("PASSWORD", each) for each in passwords), *_assignments(text)])]
 
 
 def _assignments(text: str) -> Iterator[tuple[str, str]]:
@@ -52,5 +55,5 @@ def _assignments(text: str) -> Iterator[tuple[str, str]]:
             yield name, value.strip().strip("\"'“”‘’")
             rest += comment
     # A key may also stand alone on a line, or in a comment.
-    for line in "\n".join([*rest, text[done:]]).split("\n"):
+    for line in filter(None, "\n".join([*rest, text[done:]]).split("\n")):
         yield "VALUE", line

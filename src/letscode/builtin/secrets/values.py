@@ -28,7 +28,8 @@ _NO_SECRET = (
 )
 _PATH = r"(?:~|\.{0,2})/[\w./ @+-]*|[\w./-]+\.(?:json|pem|key|crt|txt|ya?ml|toml|p12|p8)"
 _LOGIN_IN_URL = r"://([^\s:/@]{0,200}+)(:[^\s/]{1,500})?@"
-_FIELD = r"(?i)((?:password|pwd|secret|token|key|sig)=)([^\s;&\"']+)"
+_FIELD = r"(?i)((?:password|pwd|secret|token|key|sig)=|bearer |basic )([^\s;&\"']+)"
+_ALSO_PLAIN = ("key=", "sig=", "bearer ", "basic ")
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _ISSUED = ("ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "sk-", "sk_live_", "xoxb-", "AKIA")
 _SHORTEST_LINE = 12
@@ -45,7 +46,7 @@ def secrets_of_variable(name: str, value: str, *, in_a_file: bool) -> Iterator[t
     if not is_sure and not _PUBLIC.isdisjoint(words):
         return
     is_named = (is_sure or may_be) and words[-1] not in _ABOUT_A_SECRET and name != "PWD"
-    if "@" in value or "=" in value:
+    if any(sign in value for sign in ("@", "=", ": ")):
         yield from _inside_an_address(value)
     if not (is_named or in_a_file or value.startswith(_ISSUED)):
         return
@@ -75,12 +76,12 @@ def _words(name: str) -> list[str]:
 
 
 def _inside_an_address(value: str) -> Iterator[tuple[str, str]]:
-    """Find the password of a URL or a connection string. The rest is useful, and stays."""
+    """Find the password of a URL, a connection string or a header. The rest is useful, and stays."""
     found = re.findall(_FIELD, value)
     for user, password in re.findall(_LOGIN_IN_URL, value):
         found += [(f"//{user}:", password[1:]), *(("//", t) for t in _random_tokens(user))]
     for before, secret in found:
-        may_be_plain = before.lower() in ("key=", "sig=") or re.fullmatch(_NO_SECRET, secret)
+        may_be_plain = before.lower() in _ALSO_PLAIN or re.fullmatch(_NO_SECRET, secret)
         if may_be_plain and not _random_tokens(secret):
             continue
         if _is_unlike_a_word(secret):
