@@ -245,6 +245,42 @@ async def test_a_mask_is_never_saved_and_a_value_never_spreads(run, tool, argume
     assert Path(".env").read_text() == DOTENV and not Path("pay.py").exists()
 
 
+async def test_a_patch_keeps_a_value_in_its_own_file(run):
+    update = "*** Update File: .env\n@@\n-PORT=3000\n+PORT=4000\n STRIPE_KEY=[secret:STRIPE_KEY]\n"
+    add = "*** Add File: pay.py\n+key = '[secret:STRIPE_KEY]'\n"
+    for body, content in ((update + add, DOTENV), (update, DOTENV.replace("3000", "4000"))):
+        command = f"apply_patch <<'EOF'\n*** Begin Patch\n{body}*** End Patch\nEOF"
+        await run.do("bash", command=command)
+        assert Path(".env").read_text() == content and not Path("pay.py").exists()
+
+
+async def test_masks_of_a_resumed_session_and_undo(run, make_agent):
+    await run.do("read", path=".env")
+    await run.agent.close()
+    later = await Run(make_agent).start(continue_session=True)
+    await later.do("write", path=".env", content="STRIPE_KEY=[secret:STRIPE_KEY]\n")
+    assert Path(".env").read_text() == f"STRIPE_KEY={KEY}\n"
+    later.ui.answers.append(True)
+    await later.agent.submit("/undo")
+    assert Path(".env").read_text() == DOTENV and not later.leaks(KEY)
+
+
+async def test_the_ending_of_a_job(run):
+    await run.do("bash", command="(until test -e go; do sleep 0.01; done; cat .env) &")
+    [job] = run.agent.env.jobs()
+    Path("go").touch()
+    assert "[secret:STRIPE_KEY]" in await run.do("bash", job=job.id)
+    assert KEY not in job.log.read_text() and not run.leaks(KEY)
+
+
+async def test_an_untrusted_project_cannot_unmask(make_agent):
+    put(".env", DOTENV)
+    put(".letscode/config.toml", '[secrets]\nshow = ["STRIPE_KEY"]\n')
+    model = ScriptedModel(call("read", path=".env"))
+    await (await make_agent(model, ui=RecordingUI(interactive=False))).prompt("go")
+    assert "[secret:STRIPE_KEY]" in model.result()
+
+
 async def test_the_diff_in_a_question_is_masked(make_agent):
     put(".env", DOTENV)
     run = await Run(make_agent).start(permissions="ask")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from letscode.agent.environment import EnvView
 from letscode.agent.host import Host
-from letscode.agent.masker import refuse_new_masks
+from letscode.agent.masker import refuse_new_secrets
 from letscode.core.context import Agent
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv, Sandbox
@@ -18,7 +18,10 @@ from letscode.core.messages import ToolCall
 class CallGuard:
     """What one running call may do unasked, and the way to ask for more."""
 
-    def __init__(self, agent: Agent, host: Host, call: ToolCall, declared: Effects) -> None:
+    def __init__(
+        self, agent: Agent, host: Host, call: ToolCall, declared: Effects, values: dict[str, str]
+    ) -> None:
+        self._values = values
         self._agent, self._host, self._call = agent, host, call
         self._approved = [declared]
         self._readable, self._writable = self._paths(declared.paths), self._paths(declared.writes)
@@ -55,8 +58,8 @@ class CallGuard:
         return command and address
 
     async def refuse_masks(self, path: Path, data: bytes) -> None:
-        """Raise `ToolError` if `data` would bring a mask into the file."""
-        await refuse_new_masks(self._agent.masks, self._agent.env, path, data)
+        """Raise `ToolError` if `data` would bring a mask, or the value behind one, into the file."""
+        await refuse_new_secrets(self._agent, path, data, self._values)
 
     async def announce(self, hook: str, path: Path, **arguments: bytes) -> None:
         """Tell the plugins of a change to `path`, and refuse it if the file changed meanwhile.

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,6 +11,7 @@ from letscode.agent.call_guard import CallGuard
 from letscode.agent.context import ToolContext
 from letscode.agent.host import PLUGIN_FAILURES, log, strict
 from letscode.agent.interruptions import Interruptions
+from letscode.agent.masker import unmasked
 from letscode.agent.parts import Parts, RunningCall
 from letscode.core.context import Context
 from letscode.core.effects import Effects, apparent_subject
@@ -34,8 +36,8 @@ class Call:
     ) -> None:
         self._parts, self._agent, self._interruptions = parts, parts.agent, interruptions
         self._as_made = self._call = call
-        self._arguments = call.arguments
-        """What the tool is run with. Only here do values stand in the place of their masks."""
+        self._values: dict[str, str] = {}
+        """The values behind the masks in its arguments, which only the tool is given."""
         self._tool: Tool | None = None
         self._effects = Effects(subject=apparent_subject(call.arguments))
         self._output = ""
@@ -74,16 +76,22 @@ class Call:
 
     async def _turn_masks_back(self, tool: Tool) -> None:
         given, effects = self._call.arguments, self._effects
-        self._arguments = await self._parts.masker.arguments(given, tool, effects, self._agent.env)
-        if self._arguments is not given:
+        self._values = await self._parts.masker.values_for(given, tool, effects, self._agent.env)
+        if self._values:
             self._effects = replace(effects, preview=tool.effects_of(self._arguments).preview)
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        given = self._call.arguments
+        return unmasked(given, self._values) if self._values else given
 
     async def admit(self) -> None:
         """Announce the call, and put it to the gates."""
         await self._work_out_effects()
         self._announced = True
         call = self._call
-        await self._parts.events.emit(ToolExecutionStart(call.id, call.name, call.arguments))
+        shown = self._parts.masker.data(call.arguments)  # A tool may have added to them.
+        await self._parts.events.emit(ToolExecutionStart(call.id, call.name, shown))
         if self.result or not self._tool or self._interruptions.remark.is_set():
             return
         async with self._interruptions.until_remark():
@@ -113,7 +121,7 @@ class Call:
 
     async def _run_guarded(self, tool: Tool) -> ToolMessage:
         parts, tools = self._parts, self._agent.tools
-        guard = CallGuard(self._agent, parts.host, self._call, self._effects)
+        guard = CallGuard(self._agent, parts.host, self._call, self._effects, self._values)
         owner = tools.owner(tool.name) if tool.name in tools else ""
         running = RunningCall(owner, guard, self._progress, self._interruptions.remark)
         parts.running_calls.append(running)

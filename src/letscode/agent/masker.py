@@ -3,10 +3,11 @@
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
+from letscode.core.context import Agent
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
 from letscode.core.errors import ToolError
@@ -14,6 +15,8 @@ from letscode.core.masks import OPENING, Masks
 from letscode.core.messages import AssistantMessage, LLMMessage, Message, Text
 from letscode.core.model import Request
 from letscode.core.tools import Tool
+
+T = TypeVar("T")
 
 _MAX_FILE_BYTES = 32 << 20
 _SHORTEST_KEY = 20  # A local server takes a word, such as "ollama".
@@ -34,10 +37,14 @@ class Masker:
         if isinstance(message, AssistantMessage):
             return
         for field in ("content", "details", "payload"):
-            value = getattr(message, field, None)
-            together = "\n".join(_texts(value))  # One look is enough for most messages.
-            if self._masks.apply(together) != together:
-                setattr(message, field, _mapped(value, self._masks.apply))
+            if value := getattr(message, field, None):
+                setattr(message, field, self.data(value))
+
+    def data(self, value: T) -> T:
+        """Give `value` with the texts in it masked: the same object if none of them needs it."""
+        together = "\n".join(_texts(value))
+        is_clean = self._masks.apply(together) == together
+        return value if is_clean else cast(T, _mapped(value, self._masks.apply))
 
     def request(self, request: Request) -> Request:
         """Mask what never was a message, such as instruction files and plugins' own questions."""
@@ -63,43 +70,47 @@ class Masker:
             self._sent[key] = None if masked == text else masked
         return self._sent[key] or text
 
-    async def arguments(
+    async def values_for(
         self, given: dict[str, Any], tool: Tool, effects: Effects, env: ExecutionEnv
-    ) -> dict[str, Any]:
-        """Give a call's arguments with the values that its files hold in place of their masks.
+    ) -> dict[str, str]:
+        """Find the values behind the masks in a call's arguments, as far as its files hold them.
 
-        A mask that would be saved or run as it stands raises `ToolError`.
+        A mask that would be run or sent on as it stands raises `ToolError`.
         """
         text = "\n".join(_texts(given))
         if OPENING not in text:
-            return given
+            return {}
         paths = [*map(env.resolve, effects.writes)]
         self._masks.look(text, paths, everywhere=True)  # The mask may be from an earlier launch.
-        if not (found := self._masks.found_in(text)):
-            return given
-        if not paths:
-            if effects.command is None and tool.access_of(given) in ("read", "own"):
-                return given
+        found = self._masks.found_in(text)
+        is_harmless = effects.command is None and tool.access_of(given) in ("read", "own")
+        if found and not paths and not is_harmless:
             raise ToolError(f"Not done: {_only_a_mask(found)}. {_USE_IT_UNSEEN}")
-        held = "\n".join([await _text_of(env, path) for path in paths])
-        values = {mask: value for mask, value in found.items() if value and value in held}
-
-        def unmasked(text: str) -> str:
-            for mask, value in values.items():
-                text = text.replace(mask, value)
-            return text
-
-        return {key: _mapped(item, unmasked) for key, item in given.items()} if values else given
+        held = "\n".join([await _text_of(env, path) for path in paths]) if found else ""
+        return {mask: value for mask, value in found.items() if value and value in held}
 
 
-async def refuse_new_masks(masks: Masks, env: ExecutionEnv, path: Path, data: bytes) -> None:
-    """Raise `ToolError` if `data` holds a mask that the file does not."""
-    if found := masks.found_in(data.replace(b"\0", b"").decode(errors="replace")):
-        held = await _text_of(env, path)
-        if new := [mask for mask in found if mask not in held]:
-            raise ToolError(
-                f"{_only_a_mask(new)}, and {path.name} does not hold that value. {_USE_IT_UNSEEN}"
-            )
+def unmasked(arguments: dict[str, Any], values: dict[str, str]) -> dict[str, Any]:
+    """Copy a call's arguments with each of `values` in the place of its mask."""
+
+    def filled_in(text: str) -> str:
+        for mask, value in values.items():
+            text = text.replace(mask, value)
+        return text
+
+    return {name: _mapped(argument, filled_in) for name, argument in arguments.items()}
+
+
+async def refuse_new_secrets(agent: Agent, path: Path, data: bytes, values: dict[str, str]) -> None:
+    """Raise `ToolError` if `data` brings a mask, or one of `values`, into a file that had none."""
+    text = data.replace(b"\0", b"").decode(errors="replace")
+    spellings = {mask: mask for mask in agent.masks.found_in(text)}
+    spellings |= {mask: value for mask, value in values.items() if value in text}
+    held = await _text_of(agent.env, path) if spellings else ""
+    if new := [mask for mask, spelling in spellings.items() if spelling not in held]:
+        raise ToolError(
+            f"{_only_a_mask(new)}, and {path.name} does not hold that value. {_USE_IT_UNSEEN}"
+        )
 
 
 def _only_a_mask(masks: Iterable[str]) -> str:

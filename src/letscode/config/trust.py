@@ -22,7 +22,7 @@ from letscode.workspace.git import main_checkout
 
 _GUARDED_TABLES = {
     *("providers", "permissions", "sandbox", "checks", "checkpoints", "plugins"),
-    *("hooks", "other_agents", "helper_models", "worktree"),
+    *("hooks", "other_agents", "helper_models", "worktree", "secrets"),
 }
 # In any table, a plugin's too, these keys name something to run or somewhere to send data.
 _GUARDED_KEYS = {

@@ -442,7 +442,6 @@ async def test_no_program_that_the_project_names_or_holds_is_run(start, monkeypa
     [
         ("a.txt", "echo new > a.txt; chmod 400 a.txt"),
         ("a.txt", call("write", path="a.txt", content="new\n")),
-        ("node_modules/a.txt", call("write", path="node_modules/a.txt", content="new\n")),
     ],
 )
 async def test_undo_and_redo_reach_every_name_of_a_hard_linked_file(start, tmp_path, name, step):
@@ -459,6 +458,17 @@ async def test_undo_and_redo_reach_every_name_of_a_hard_linked_file(start, tmp_p
     await player.command("/redo")
     assert other.read_text() == "new\n"
     assert other.samefile(name)
+
+
+async def test_undo_and_redo_of_a_linked_dependency_leave_its_store_alone(start, tmp_path):
+    stored, name = put(tmp_path / "stored.js", "old\n"), "node_modules/a.js"
+    Path(name).parent.mkdir()
+    os.link(stored, name)
+    player = await start()
+    await player.run(call("read", path=name), call("write", path=name, content="new\n"))
+    for command, content in (("/undo", "old\n"), ("/redo", "new\n")):
+        await player.command(command)
+        assert (Path(name).read_text(), stored.read_text()) == (content, "old\n")
 
 
 async def test_undo_does_not_write_through_a_hard_link_that_the_run_made(start, tmp_path):
