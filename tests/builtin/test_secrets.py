@@ -97,6 +97,8 @@ async def test_what_is_a_secret_in_a_dotenv_file(run, line, shown, monkeypatch):
 
 async def test_a_password_that_is_a_word_stays_in_source_code(run):
     put(".env", "DB_PASSWORD=swordfish\nJWT_SECRET=development-4f9a77c1\n")
+    put("auth.env.tsx", "const token = tokenFromHeader(request)\n")
+    assert "tokenFromHeader" in await run.do("read", path="auth.env.tsx")
     put("fish.py", "swordfish = 1\nmode = development\n")
     assert await run.do("bash", command="cat fish.py") == "swordfish = 1\nmode = development"
 

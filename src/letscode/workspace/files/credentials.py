@@ -91,7 +91,7 @@ def _names_in(folder: str) -> list[str]:
 def masked_format(path: str) -> str | None:
     """Name the format of a file whose secrets are masked, going by the file's name."""
     name = path.rpartition("/")[2].lower()
-    if name.startswith((".env", ".dev.vars")) or name.endswith(".env") or ".env." in name:
+    if name.startswith((".env", ".dev.vars")) or name.endswith((".env", ".env.local", ".env.bak")):
         return None if name.endswith(_NOT_DOTENV) else "dotenv"
     return "key" if name.endswith((".pem", ".key")) else _MASKED.get(name)
 
