@@ -77,7 +77,7 @@ async def test_an_export_is_private_and_holds_no_secret(make_agent):
     Path("api/.env").write_text("API_TOKEN=k7Qp2<Lm9&Zx4\n")
     Path("old.html").write_text("readable by all")
     ui.answers.append(True)
-    for name in ("new.md", "old.html"):
+    for name in ("new.md", "new.json", "old.html"):
         await agent.submit(f"/export {name}")
         text = Path(name).read_text()
         assert "k7Qp2" not in text and "secret:API" in text

@@ -30,7 +30,7 @@ async def save(args: str, ctx: Context) -> str:
     elif path.suffix.lower() in (".json", ".atif"):
         from letscode.builtin.export.atif import as_atif
 
-        text = await as_atif(ctx)
+        text = masks.apply(await as_atif(ctx))
     else:
         text = as_markdown(title, blocks)
     try:

@@ -76,7 +76,7 @@ def _words(name: str) -> list[str]:
 
 
 def _inside_an_address(value: str) -> Iterator[tuple[str, str]]:
-    """Find the password of a URL, a connection string or a header. The rest is useful, and stays."""
+    """Find the password of a URL, a connection string or a header. The rest stays."""
     found = re.findall(_FIELD, value)
     for user, password in re.findall(_LOGIN_IN_URL, value):
         found += [(f"//{user}:", password[1:]), *(("//", t) for t in _random_tokens(user))]
