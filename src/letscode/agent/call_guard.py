@@ -58,7 +58,7 @@ class CallGuard:
         return command and address
 
     async def refuse_masks(self, path: Path, data: bytes) -> None:
-        """Raise `ToolError` if `data` would bring a mask, or the value behind one, into the file."""
+        """Raise `ToolError` if `data` would bring a mask, or its value, into the file."""
         await refuse_new_secrets(self._agent, path, data, self._values)
 
     async def announce(self, hook: str, path: Path, **arguments: bytes) -> None:

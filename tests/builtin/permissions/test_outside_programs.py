@@ -127,6 +127,14 @@ async def test_forcing_is_asked_about_every_time_unless_a_rule_spells_it_out(ben
     assert await outcome(bench, "git push --force-with-lease origin mine-1 +main") == "asked"
 
 
+async def test_one_yes_lets_a_command_show_a_private_file(bench):
+    put("~/.aws/credentials", "[my-profile]\n")
+    await bench.start()
+    await bench.attempt(call("bash", command="head -1 ~/.aws/credentials"), "y")
+    [question] = bench.ui.questions
+    assert "likely credentials" in question and bench.result.text == "[my-profile]"
+
+
 async def test_plan_mode_never_pushes(bench):
     await bench.start(ALWAYS, permissions="plan")
     for command in ("git push origin main", "sh -c 'git -C . push -f'"):

@@ -23,10 +23,6 @@ from letscode.builtin.permissions.verdicts import (
 )
 from letscode.workspace.shell.script import Script, Word, parse_script
 
-_PRINTERS = {
-    *("awk", "base64", "bat", "cat", "cut", "egrep", "grep", "head", "jq", "less", "more"),
-    *("nl", "od", "rg", "sed", "sort", "strings", "tac", "tail", "xxd"),
-}
 _CANNOT_BE_CHECKED = "cannot be checked against your rules"
 
 
@@ -147,12 +143,8 @@ class CommandJudge:
 
     async def _printed(self, script: Script) -> list[str]:
         """List the files that a command plainly shows. It can read others in any number of ways."""
-        words = list(script.inputs)
-        for program, *arguments in script.readings():
-            if program.text in _PRINTERS:
-                words += arguments
         files = []
-        for name in script.paths(words):
+        for name in script.printed():
             with contextlib.suppress(OSError):
                 info = await self._ctx.env.stat(self._files.names(name).real)
                 if info and info.kind == "file":

@@ -113,10 +113,13 @@ def _effects(ctx: Context, arguments: dict[str, Any]) -> Effects:
 
 def _must_leave_the_sandbox(ctx: Context, command: str) -> bool:
     """`git push` and its like are asked about at once, and do not have to fail first."""
-    if not (ctx.env.sandbox and ctx.env.sandbox.writable and ctx.agent.local):
+    sandbox = ctx.env.sandbox
+    if not (sandbox and sandbox.writable and ctx.agent.local):
         return False
-    from letscode.workspace.shell.outside import outside_needs
+    from letscode.workspace.shell.outside import outside_needs, prints_a_private_file
 
+    if sandbox.limits and prints_a_private_file(command, ctx.cwd, sandbox.limits):
+        return True
     return bool(outside_needs(command, ctx.cwd))
 
 

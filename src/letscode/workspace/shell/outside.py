@@ -1,11 +1,13 @@
 """The programs that cannot do their work in the sandbox, since they need what it withholds."""
 
 import itertools
+import os
 import re
 import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+from letscode.core.env import Limits
 from letscode.workspace.git import GitError, run_git
 from letscode.workspace.shell.script import Part, parse_script
 
@@ -43,6 +45,14 @@ def outside_needs(command: str, cwd: Path) -> list[Need]:
         if found := next(filter(None, (_need(words, repository) for words in readings)), None):
             needs.append(Need(part, *found))
     return needs
+
+
+def prints_a_private_file(command: str, cwd: Path, limits: Limits) -> bool:
+    """Say whether a command plainly shows a file that the sandbox would keep from it."""
+    names = (name for name in parse_script(command).printed() if "\0" not in name)
+    files = [Path(os.path.realpath(cwd / name)) for name in names if os.path.isfile(cwd / name)]
+    places = list(limits.private()) if files else []
+    return any(file.is_relative_to(place) for file in files for place in places)
 
 
 class _Repository:

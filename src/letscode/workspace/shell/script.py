@@ -25,6 +25,10 @@ _WRAPPERS = {
     *("builtin", "command", "coproc", "doas", "env", "exec", "flock", "ionice", "nice"),
     *("nohup", "setsid", "stdbuf", "sudo", "time", "timeout", "watch", "xargs"),
 }
+_PRINTERS = {
+    *("awk", "base64", "bat", "cat", "cut", "egrep", "grep", "head", "jq", "less", "more"),
+    *("nl", "od", "rg", "sed", "sort", "strings", "tac", "tail", "xxd"),
+}
 _SHELLS = {"bash", "dash", "ksh", "sh", "zsh"}
 _GIT_OPTIONS_WITH_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace"}
 _SIMPLE = {"command", "declaration_command", "unset_command"}
@@ -132,6 +136,14 @@ class Script:
         """List what the words name, as they are written, in each of those folders."""
         names = [os.path.expanduser(word.text) for word in words]
         return [os.path.join(folder, name) for folder in self.folders() for name in names]
+
+    def printed(self) -> list[str]:
+        """List what may be a file that it plainly shows, as `cat` does."""
+        words = list(self.inputs)
+        for program, *arguments in self.readings():
+            if program.text in _PRINTERS:
+                words += arguments
+        return self.paths(words)
 
     def _parse(self, command: str, depth: int) -> None:
         from tree_sitter import Parser
