@@ -120,6 +120,8 @@ async def test_between_compactions_each_request_extends_the_last(make_agent):
     agent = await make_agent(model, plugins=[Emitter()])
     assert (await agent.prompt("go")).error is None
     pairs = itertools.pairwise(request.messages for request in model.requests)
+    sent = [request.messages for request in model.requests]
+    assert all(request.messages[:-1] in sent for request in model.side_requests)
     assert sum(after[: len(before)] != before for before, after in pairs) == len(compactions(agent))
 
 

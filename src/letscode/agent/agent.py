@@ -214,6 +214,8 @@ class LocalAgent:
     ) -> Agent:
         child = type(self)(Setup.narrowed(self.settings, builtins, plugins), self.ui, self)
         chosen = await (self.models.resolve(model) if model else self.ensure_model())
+        if self.model and self.model.base_url == chosen.base_url:
+            chosen.facts._has_answered |= self.model.facts._has_answered
         child.models.current, child.thinking = chosen, self.thinking
         child.env, child.permission_mode = env_for_child(self.env), self.permission_mode
         child.one_shot = True

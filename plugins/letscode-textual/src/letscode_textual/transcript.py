@@ -48,6 +48,7 @@ class Transcript(VerticalScroll, can_focus=False):
         self._echoed_prompts: Sequence[Message] = ()
         self._blocks: list[Widget] = []
         self._calls: dict[str, Call] = {}
+        self._retry_reason = ""
         self._prose: Prose | None = None
         self._reasoning: Reasoning | None = None
 
@@ -114,7 +115,10 @@ class Transcript(VerticalScroll, can_focus=False):
                 self._message(result)
             case Retry(attempt, total, delay, reason):
                 self._close_reply(void=True)
-                self.note(f"{reason}\nAttempt {attempt} of {total} in {delay:.0f} s.", "warning")
+                if attempt == 2 or reason != self._retry_reason:  # Else the countdown says enough.
+                    text = f"{reason}\nAttempt {attempt} of {total} in {delay:.0f} s."
+                    self.note(text, "warning")
+                self._retry_reason = reason
             case ErrorEvent(error):
                 self.note(error, "error")
             case AgentEnd(_, error):

@@ -109,9 +109,11 @@ async def _compaction(ctx: Context, measure: _Measure, plan: Plan, focus: str) -
     if plan.dropped:
         await ctx.fire("before_compact")
         ctx.ui.notify("Compacting the conversation…")
-    room = measure.window - measure.used - _INSTRUCTION_TOKENS - estimate_tokens(focus)
-    # On the prefix that the server has cached, the summary costs little and misses nothing.
-    prefix = measure.request if room >= plan.summary_size else None
+    prefix: Request | None
+    prefix, used = _cached_prefix(ctx, measure, plan)
+    room = measure.window - used - _INSTRUCTION_TOKENS - estimate_tokens(focus)
+    if room < plan.summary_size:
+        prefix = None
     summary = await summarise(
         ctx, plan, capacity=measure.capacity, prefix=prefix, room=room, focus=focus
     )
@@ -123,11 +125,26 @@ async def _compaction(ctx: Context, measure: _Measure, plan: Plan, focus: str) -
         requests=[message.id for message in plan.requests],
         files=_changed_files(ctx, plan.summary_size),
         cuts=plan.cuts,
-        pinned=await _pinned(ctx, plan) if summary else [],
+        pinned=await _pinned(ctx, plan, summary) if summary else [],
     )
 
 
-async def _pinned(ctx: Context, plan: Plan) -> list[str]:
+def _cached_prefix(ctx: Context, measure: _Measure, plan: Plan) -> tuple[Request, int]:
+    """Return the conversation to ask for a summary in, and its size in the server's tokens.
+
+    The server has cached all but the last calls and their results. If those stay in view anyway,
+    they are left out, so that the summary costs little and has room.
+    """
+    request = measure.request
+    replies = [m for m in ctx.session.messages[plan.start :] if isinstance(m, AssistantMessage)]
+    if not (replies and replies[-1].tool_calls):
+        return request, measure.used
+    places = [n for n, message in enumerate(request.messages) if message.role == "assistant"]
+    prefix = msgspec.structs.replace(request, messages=request.messages[: max(places, default=0)])
+    return prefix, measure.used * estimate_tokens(prefix) // estimate_tokens(request)
+
+
+async def _pinned(ctx: Context, plan: Plan, summary: str) -> list[str]:
     """The texts that follow the summary, less any that a message in view holds anyway."""
     staying = [
         cut(message, plan.cuts[message.id]) if message.id in plan.cuts else message
@@ -135,7 +152,7 @@ async def _pinned(ctx: Context, plan: Plan) -> list[str]:
     ]
     in_view = "\n".join(m.text for m in staying if not isinstance(m, CustomMessage))
     pins = [pin for pin in plan.pins if pin.text not in in_view]
-    return list(map(as_text, [*pins, *await excerpts(ctx, staying, plan.excerpt_size)]))
+    return list(map(as_text, [*pins, *await excerpts(ctx, summary, staying, plan.excerpt_size)]))
 
 
 async def _record(ctx: Context, measure: _Measure, plan: Plan, compaction: Compaction) -> None:

@@ -1,10 +1,11 @@
 """Bringing back, as they are now, the parts of files that the model was working on.
 
 Only lines that the model has already been shown, or has written, come back. So nothing reaches it
-that a rule or a guard has kept from it, and no line number can be out of date.
+that a rule or a guard has kept from it.
 """
 
 import itertools
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,7 @@ from letscode import (
     Section,
     ToolCall,
     ToolMessage,
+    UserMessage,
     code_block,
     decode_text,
     estimate_tokens,
@@ -27,12 +29,14 @@ from letscode import (
 )
 
 _LABEL = "Parts of the files that you were working on, as they are now. Read a file for the rest"
-_MAX_CALLS, _MAX_FILES, _MAX_FILE_BYTES, _MAX_COMMAND_CHARS = 400, 30, 1 << 20, 2_000
+_MAX_CALLS, _MAX_FILES, _MAX_FILE_BYTES, _MAX_COMMAND_CHARS = 400, 100, 1 << 20, 2_000
 _BLOCK_LINES = 12
-_HEADING_TOKENS = 12
+_HEADING_TOKENS = 18
+_TOPIC_MESSAGES, _MAX_MENTIONS = 6, 2
 _DISTINCTIVE_CHARS = 12
 _LINE_NUMBER = re.compile(r"\s*(?:[\w./-]+[:-])?\d+[\t:|→-]")
 _FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.\w+")
+_NAME_IN_CODE = re.compile(r"\b(?=\w*(?:[a-z][A-Z]|\w_\w))\w{6,80}\b")
 _CHANGE = re.compile(r"^((?:-.*\n)++)((?:\+.*\n?)*)", re.MULTILINE)
 _EDITED_FILE, _EDITED_BLOCK = 2, 2  # How many times as much each is worth as what was only read.
 _HALF_WORTH_CALLS = 10
@@ -53,20 +57,39 @@ class _Block(NamedTuple):
     """By their numbers, from 1."""
 
 
-async def excerpts(ctx: Context, staying: Sequence[Message], room: int) -> list[Section]:
+async def excerpts(
+    ctx: Context, summary: str, staying: Sequence[Message], room: int
+) -> list[Section]:
     """Fill `room` with the most useful blocks of lines that no message in `staying` holds."""
     in_view = {line for message in staying for line in _lines_of_message(message)}
+    topic = _topic(ctx, summary)
+    names = set(_NAME_IN_CODE.findall(topic))
     blocks: list[_Block] = []
     for path, knowledge in itertools.islice(_knowledge(ctx).items(), _MAX_FILES):
-        blocks += _blocks(path, await _lines_of_file(path, ctx), knowledge, in_view)
+        for block in _blocks(path, await _lines_of_file(path, ctx), knowledge, in_view):
+            mentioned = names.intersection(_NAME_IN_CODE.findall("\n".join(block.lines.values())))
+            mentions = min(len(mentioned), _MAX_MENTIONS) + (path.name in topic)
+            blocks.append(block._replace(worth=block.worth * (1 + mentions)))
     chosen: dict[Path, dict[int, str]] = {}
     for block in sorted(blocks, key=lambda block: -block.worth):
-        size = _HEADING_TOKENS + estimate_tokens("\n".join(block.lines.values()))
+        lines = chosen.setdefault(block.path, {})
+        joins_another = min(block.lines) - 1 in lines
+        size = estimate_tokens("\n".join(block.lines.values()))
+        size += 0 if joins_another else _HEADING_TOKENS
         if size <= room:
             room -= size
-            chosen.setdefault(block.path, {}).update(block.lines)
+            lines |= block.lines
     parts = [part for path, lines in chosen.items() for part in _parts(path, lines, ctx.cwd)]
     return [Section(_LABEL, "\n".join(parts))] if parts else []
+
+
+def _topic(ctx: Context, summary: str) -> str:
+    """The summary and the last that was said, which name the code that the work turns to next."""
+    said = (
+        m for m in reversed(ctx.session.messages) if isinstance(m, AssistantMessage | UserMessage)
+    )
+    texts = (m.typed if isinstance(m, UserMessage) else m.text for m in said)
+    return "\n".join([summary, *itertools.islice(filter(None, texts), _TOPIC_MESSAGES)])
 
 
 def _knowledge(ctx: Context) -> dict[Path, _Knowledge]:
@@ -78,7 +101,9 @@ def _knowledge(ctx: Context) -> dict[Path, _Knowledge]:
         named = _FILE_NAME.findall((effects.command or "")[:_MAX_COMMAND_CHARS])
         given = set(_lines_of_value(call.arguments)) if effects.writes else set()
         shown = set(_lines_of_value(result.text))
-        for path in map(ctx.env.resolve, [*named[:_MAX_FILES], *effects.reads, *effects.writes]):
+        folder = str(call.arguments.get("workdir") or "")
+        named = [os.path.join(folder, name) for name in named[:_MAX_FILES]]
+        for path in map(ctx.env.resolve, [*named, *effects.reads, *effects.writes]):
             knowledge = files[path] = files.pop(path, _Knowledge())
             written = given.union(_rewritten_lines(result, knowledge))
             knowledge.seen |= dict.fromkeys(shown | written, age)
@@ -148,11 +173,13 @@ def _blocks(
             n: line for n, line in numbered if not line.strip() or line.strip() in knowledge.seen
         }
         texts = [line.strip() for line in known.values()]
-        # A line such as `}` is everywhere, so it does not show that this block was seen.
-        telling = [text for text in texts if len(text) >= _DISTINCTIVE_CHARS and counts[text] == 1]
+        telling = [text for text in texts if len(text) >= _DISTINCTIVE_CHARS]
         if not (gone := [text for text in telling if text not in in_view]):
             continue
-        worth = 1 / (_HALF_WORTH_CALLS + min(knowledge.seen[text] for text in telling))
+        # A line that the file repeats does not show when this block was seen.
+        ages = [knowledge.seen[text] for text in telling if counts[text] == 1]
+        age = min(ages, default=max(knowledge.seen[text] for text in telling))
+        worth = 1 / (_HALF_WORTH_CALLS + age)
         worth *= _EDITED_FILE if knowledge.written else 1
         worth *= _EDITED_BLOCK if knowledge.written.intersection(gone) else 1
         yield _Block(worth, path, known)
