@@ -13,6 +13,7 @@ from letscode.llm.models.presets import PRESETS
 from letscode.llm.models.price_download import SOURCE
 from letscode.testing import RecordingUI
 from tests.llm.wire import refusal
+from tests.support import until
 
 ANTHROPIC = PRESETS["anthropic"]
 NEEDS_WORKSPACE = "anthropic-workspace-id is required when authenticating with this API key"
@@ -72,8 +73,15 @@ async def test_the_default_becomes_the_newest_of_its_line(
     newest = row if isinstance(row, str) else row["id"]
     monkeypatch.setenv(service.key_variables[0], "its-key")
     net.serve(service.base_url, *listed)
+    page = net.pages[f"{service.base_url}/models"]
+
+    async def only_after_the_first_request():
+        await until(lambda: net.turns)
+        return page
+
+    net.pages[f"{service.base_url}/models"] = only_after_the_first_request
     first = await launch(make_agent)
-    assert net.requests[0] is net.turns[0] and net.body["model"] == service.default_model
+    assert net.body["model"] == service.default_model
     assert f"now offers {newest}" in first.ui.text
     assert "now offers" not in (await launch(make_agent)).ui.text and net.body["model"] == newest
     assert {request.url.host for request in net.requests} == {httpx.URL(service.base_url).host}
