@@ -97,6 +97,13 @@ class Catalog:
             WHERE {index} MATCH :terms AND {_USABLE} ORDER BY score DESC, date DESC LIMIT {limit}"""
         return dict(self._rows(query, terms=any_of(terms))) if terms else {}
 
+    def common(self, terms: list[str]) -> list[str]:
+        """Pick the terms that a large share of the indexed notes hold, but not nearly all."""
+        [(total,)] = self._rows("SELECT count(*) FROM contents")
+        query = "SELECT count(*) FROM words WHERE words MATCH :term"
+        counts = {term: self._rows(query, term=any_of([term]))[0][0] for term in terms}
+        return [term for term, count in counts.items() if 0.25 * total < count < 0.9 * total]
+
     def saved_beside(self, key: str, places: int, seconds: float) -> list[list[str]]:
         """List the notes saved just before this one, and those just after, the nearest first."""
         [(date, file)] = self._about([key], "date, file") or [(0, b"")]

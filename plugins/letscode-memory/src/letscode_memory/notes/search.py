@@ -14,22 +14,27 @@ Scores = dict[str, float]
 
 _CANDIDATES = 200
 _PIECES_WEIGHT = 0.2
-_RELATED_WEIGHT = 0.5
+_RELATED_WEIGHT = 0.6
+_COMMON_WORDS = 2
+_COMMON_WORD_SCORE = 1
 _CLOSE_CANDIDATES = 20
 _CHANGES_CONSIDERED = 200
 _MOST_CORRECTIONS = 2
 
 
-def by_words(catalog: Catalog, text: str, *, with_related: bool = True) -> Scores:
+def by_words(catalog: Catalog, text: str) -> Scores:
     """Score notes by BM25 over whole words, and with less weight over parts and related words."""
     found = query_words(text)
     scores = defaultdict(float, catalog.matches("words", found, _CANDIDATES))
     parts = pieces(found, both_ends(text))[:_CANDIDATES]
     for key, score in catalog.matches("pieces", parts, _CANDIDATES).items():
         scores[key] += _PIECES_WEIGHT * score
-    if with_related:
-        for key, score in catalog.matches("words", related(found), _CANDIDATES).items():
-            scores[key] += _RELATED_WEIGHT * score
+    for key, score in catalog.matches("words", related(found), _CANDIDATES).items():
+        scores[key] += _RELATED_WEIGHT * score
+    # FTS5 gives next to nothing for a word that half the notes hold, though it rules out the rest.
+    for word in catalog.common(found)[:_COMMON_WORDS]:
+        for key in catalog.matches("words", [word], _CANDIDATES):
+            scores[key] += _COMMON_WORD_SCORE
     return scores
 
 
@@ -41,8 +46,8 @@ def best_first(scores: Scores, share_of_best: float = 0) -> list[str]:
 
 def close_to(text: str, store: Store) -> list[Note]:
     """Find the notes that a new one with this text may repeat or correct, the closest first."""
-    keys = best_first(by_words(store.catalog, text, with_related=False)) if store.count else []
-    notes = filter(None, map(store.get, keys[:_CLOSE_CANDIDATES]))
+    terms = query_words(text) if store.count else []
+    notes = filter(None, map(store.get, store.catalog.matches("words", terms, _CLOSE_CANDIDATES)))
     ours = stems(text)
     close = [note for note in notes if may_correct(text, note.text)]
     return sorted(close, key=lambda note: -closeness(ours, stems(note.text)))

@@ -5,14 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from letscode import AssistantMessage, CommandDetails, Message, ToolMessage, one_line
-from letscode_memory.notes.search import best_first, by_words
-from letscode_memory.recall.ranking import for_path
+from letscode_memory.recall.ranking import GOOD_MATCH, for_path, ranked
 from letscode_memory.state import Memory
 from letscode_memory.text.paths import paths_in
 from letscode_memory.text.words import both_ends
 
 _NOTES_A_FAILURE = 8
-_WEAKEST_MATCH = 0.4
 _MAX_ERROR_LINES = 12
 _ERROR_WORDS = ("error", "fail", "fatal", "exception", "panic", "denied", "refused", "cannot")
 _IN_ANY_FAILURE = re.compile(
@@ -38,8 +36,7 @@ def clues_in(work: list[Message], memory: Memory) -> Iterator[Clue]:
         if _has_failed(result, command):
             error = _error_in(result.text)
             telling = _IN_ANY_FAILURE.sub(" ", f"{command}\n{error}")
-            scores = by_words(memory.store.catalog, telling, with_related=False)
-            keys = best_first(scores, _WEAKEST_MATCH)[:_NOTES_A_FAILURE]
+            keys = ranked(telling, memory, GOOD_MATCH)[:_NOTES_A_FAILURE]
             yield Clue(f"the failure of `{one_line(command, 60)}`", keys)
             paths += paths_in(error)
         for path in dict.fromkeys(paths):
