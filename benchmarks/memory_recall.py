@@ -21,7 +21,7 @@ from tests.support import put
 
 SETS = Path(__file__).parent / "recall_sets"
 # 2,500 tokens would hold most of these short notes, so the windows leave room for under half.
-WINDOWS = {"chat": 18_000, "coding": 24_000}
+WINDOWS = {"chat": 18_000, "chat_held_out": 9_500, "coding": 24_000, "coding_held_out": 14_000}
 
 
 def sittings(name):
@@ -30,16 +30,15 @@ def sittings(name):
 
 
 def write_notes(folder, name):
-    """Write a set. Returns each prompt with its part, its note and the failure that follows."""
+    """Write a set. Returns each prompt with its note and the failure that follows."""
     cases, text = [], ""
-    parts = {"tuned": sittings(name), "held": sittings(f"{name}_held_out")}
-    everything = [(part, sitting) for part, found in parts.items() for sitting in found]
+    everything = sittings(name)
     random.Random(0).shuffle(everything)
-    for number, (part, sitting) in enumerate(everything):
+    for number, sitting in enumerate(everything):
         moment = datetime(2025, 1, 6, 9, tzinfo=UTC) + timedelta(days=11 * number)
         for line in sitting:
             if line.startswith("? "):
-                cases.append([part, line[2:], text, ""])
+                cases.append([line[2:], text, ""])
             elif line.startswith("! "):
                 cases[-1][-1] = line[2:].replace(r"\n", "\n")
             else:
@@ -52,7 +51,7 @@ def write_notes(folder, name):
 async def measure(home, name):
     counts = Counter()
     cases = write_notes(home / ".letscode/memory", name)
-    for part, prompt, note, failure in cases:
+    for prompt, note, failure in cases:
         replies = [call("bash", command=f"echo {shlex.quote(failure)}; false")] if failure else []
         model = ScriptedModel(*replies, window=WINDOWS[name])
         options = {"installed": False, "no_session": True, "yolo": True, "ui": RecordingUI()}
@@ -60,8 +59,8 @@ async def measure(home, name):
             await agent.prompt(prompt)
         assert "not meaning" not in options["ui"].text, options["ui"].text
         sent = [message.text for message in model.requests[-1].messages if message.kind == "memory"]
-        counts[part] += 1
-        counts[part, "hit"] += note in "\n".join(sent)
+        counts["prompts"] += 1
+        counts["hits"] += note in "\n".join(sent)
         counts["sent"] += "\n".join(sent).count("\n- ") / len(cases)
         counts["tokens"] += letscode.estimate_tokens("\n".join(sent)) / len(cases)
     counts["notes"] = len(list(home.glob(".letscode/memory/2*.md")))
@@ -99,12 +98,12 @@ def report(row):
     configs = {"By words": "semantic = false"}
     if find_spec("onnxruntime"):
         configs["With the extra"] = f'embedding_model = "{embedding_model()}"'
-    row("Needed note sent", "Set", "Notes", "Tuned on", "Held out", "Notes sent", "Tokens")
-    row(*["---"] * 7)
+    row("Needed note sent", "Set", "Notes", "Prompts", "Notes sent", "Tokens")
+    row(*["---"] * 6)
     for (label, config), name in itertools.product(configs.items(), WINDOWS):
         counts = recall(name, config)
-        shares = (f"{counts[part, 'hit']} of {counts[part]}" for part in ("tuned", "held"))
-        row(label, name, str(counts["notes"]), *shares, counts["sent"], counts["tokens"])
+        share = f"{counts['hits']} of {counts['prompts']}"
+        row(label, name, str(counts["notes"]), share, counts["sent"], counts["tokens"])
     print()
     row("Filter of secrets", "Secrets refused", "Ordinary sentences refused")
     row(*["---"] * 3)
