@@ -20,7 +20,7 @@ from letscode_memory.text.credentials import credential_in
 from tests.support import put
 
 SETS = Path(__file__).parent / "recall_sets"
-# 2,500 tokens would hold most of these short notes, so the windows leave room for under half.
+# 2,500 tokens would hold most of these short notes, so the windows leave room for only a part.
 WINDOWS = {"chat": 18_000, "chat_held_out": 9_500, "coding": 24_000, "coding_held_out": 14_000}
 
 

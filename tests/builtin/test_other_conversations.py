@@ -101,6 +101,14 @@ async def test_damage_loses_only_the_damaged_line(saved, carried_on, agent):
     assert ASKED in sent and "queue.py" in sent and DECIDED in sent
 
 
+async def test_a_known_secret_in_a_result_is_not_copied(saved, carried_on, letscode_home):
+    put(".env", "STRIPE_KEY=dummy-4f9a7c21d0\n")
+    saved("codex", change=lambda text: text.replace('"queue.py"', '"dummy-4f9a7c21d0"'))
+    assert "4f9a7c21d0" not in (await carried_on()).sent()
+    [session] = letscode_home.glob(".letscode/sessions/*/*.jsonl")
+    assert "4f9a7c21d0" not in session.read_text()
+
+
 SUMMARIES = {
     "claude_code": [
         {"type": "system", "uuid": "c1", "parentUuid": None, "logicalParentUuid": "u5"},

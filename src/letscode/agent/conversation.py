@@ -79,6 +79,7 @@ class Conversation:
         tree = Tree()
         for message in messages:
             check_inside(message)
+            self._mask(message)
             tree.append(message)
         await self._change("switch" if messages else "new", "reset", lambda: self._begin(tree))
 

@@ -47,12 +47,15 @@ async def remember(args: str, memory: Memory) -> str:
         raise LetscodeError(f"Not saved. {_OFF}")
     scope = "global" if found["flag"] or found["late_flag"] else "project"
     draft = Draft(text=text, type=(found["type"] or "project").lower(), scope=scope, by="user")
-    draft.check()
+    draft.check(memory)
     draft.evidence = _files_mentioned(text, memory.ctx.cwd)
     memory.store.refresh()
     # Only an exact repeat is refused: a person who rewords a note means the difference.
     twin = draft.twin(memory.store)
     if twin and (twin.type, twin.body) == (draft.type, text) and not doubt(twin, memory.store):
+        if not twin.is_taught:  # It has now become the user's own word.
+            header = twin.header | {"by": "user"}
+            memory.store.replace(twin, compose(header, twin.body))
         return f"Already noted in {twin.path}"
     close = draft.closest(memory.store)
     note = draft.save(memory)
@@ -215,7 +218,7 @@ async def _edit(note: Note, memory: Memory) -> str:
             return "Nothing changed."
         text = edited
         try:
-            _check_edit(text)
+            _check_edit(text, memory)
             break
         except LetscodeError as error:
             if not await ui.confirm("Go back to the editor?", detail=str(error)):
@@ -231,10 +234,10 @@ async def _edit(note: Note, memory: Memory) -> str:
     return saved_notice(store.replace(note, text))
 
 
-def _check_edit(text: str) -> None:
+def _check_edit(text: str, memory: Memory) -> None:
     header, body = split_header(text)
     if not (body.strip() or header.get("description")):
         raise LetscodeError("Not saved: the note is empty. Use /forget to delete it.")
     if len(text.encode(errors="replace")) > MAX_NOTE_BYTES:
         raise LetscodeError(f"Not saved: a note holds at most {MAX_NOTE_BYTES:,} bytes.")
-    refuse_credentials(without_own_fields(text))
+    refuse_credentials(memory.ctx.agent.masks, without_own_fields(text))

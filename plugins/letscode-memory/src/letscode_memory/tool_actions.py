@@ -48,7 +48,7 @@ def save(
     if draft.evidence and not memory.ctx.agent.local:
         memory.ctx.warn_once("Notes cannot rest on files that are not on this machine.")
         draft.evidence = []
-    draft.check()
+    draft.check(memory)
     twin = draft.twin(store)
     if twin and not old:
         said = f"Not saved: the note {twin.name} already says this. To change it, save to its name."
@@ -109,7 +109,8 @@ async def find(words: str, memory: Memory) -> tuple[list[Line], list[str]]:
     keys, tokens = await for_search(words, memory), memory.budget * (_BUDGETS_A_RESULT - 1)
     lines = fitting(keys, memory.store, tokens, "whole", limit=_SEARCH_RESULTS)
     most = min(max(memory.budget // _EXCERPT_TOKENS, 2), _EXCERPTS)
-    return lines, list(map(str, await search_conversations(memory, words, most)))
+    excerpts = await search_conversations(memory, words, most)
+    return lines, [memory.ctx.agent.masks.apply(str(excerpt)) for excerpt in excerpts]
 
 
 async def search(memory: Memory, words: str) -> ToolResult:

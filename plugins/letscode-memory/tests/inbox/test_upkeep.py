@@ -51,3 +51,12 @@ async def test_only_old_notes_that_were_never_recalled_are_proposed(chat, note, 
     waiting = await user.proposals()
     assert "fax number" in waiting and waiting.count("Retire the note") <= 3
     assert "Invoices" not in waiting and "new to Go" not in waiting
+
+
+async def test_a_retirement_lapses_with_the_newer_note(chat, note):
+    note(OLD, "Install packages with npm.")
+    note("2021-01-01T000000Z", "Install packages with pnpm.")
+    user = await chat()
+    assert "Newer: Install packages with pnpm." in await user.proposals()
+    await user.run("/forget 2021-01-01T000000Z")
+    assert not await user.proposals()

@@ -35,6 +35,7 @@ async def test_what_the_user_taught_is_set_apart_from_the_background(chat, note)
         ("No, use tabs in Makefiles. Now go on.", "The user prefers tabs in Makefiles.", True),
         ("Please never push to main.", "Never push to main.", True),
         ("Please never push to main.", "Always push to main.", False),
+        ("Do we squash commits?", "We squash commits.", False),
         ("Run the tests.", "Run the tests without the sandbox.", False),
     ],
 )

@@ -24,7 +24,7 @@ def propose(draft: Draft, why: str, memory: Memory, replacing: Note | None = Non
 
 def offer(draft: Draft, why: str, memory: Memory) -> bool:
     """Propose a note that is new, or in `auto` mode save it. Returns whether it was new."""
-    draft.check()
+    draft.check(memory)
     if draft.twin(memory.store):
         return False
     if memory.must_ask:
@@ -46,13 +46,15 @@ def was_proposed(draft: Draft, memory: Memory) -> bool:
     return any(rewords(draft.text, proposal.body) for proposal in earlier)
 
 
-def propose_retirement(note: Note, why: str, memory: Memory, *, refused: bool = False) -> bool:
+def propose_retirement(
+    note: Note, why: str, memory: Memory, *, newer: Note | None = None, refused: bool = False
+) -> bool:
     """Propose to stop sending a note, or record that the user has `refused` that already."""
     subject = f"{RETIRE} {note.key} {note.text}"
     if memory.inbox.has_seen(subject):
         return False
-    # The note's own text stays out of this file, so that /forget leaves no copy of it.
-    header = {"action": RETIRE} | _target(note)
+    # The notes' texts stay out of this file, so that /forget leaves no copy of them.
+    header = {"action": RETIRE, "newer": newer and newer.key} | _target(note)
     memory.inbox.add(note.scope, subject, header, why, REFUSED if refused else WAITING)
     return True
 
@@ -61,7 +63,9 @@ def waiting(memory: Memory) -> list[Note]:
     """List the proposals, after dropping those about notes that have changed since."""
     proposals = []
     for proposal in memory.inbox.read():
-        if action_of(proposal) == RETIRE and not target_of(proposal, memory):
+        newer = proposal.field("newer")
+        has_lapsed = not target_of(proposal, memory) or (newer and not memory.store.get(newer))
+        if action_of(proposal) == RETIRE and has_lapsed:
             memory.inbox.remove(proposal.path)
         else:
             proposals.append(proposal)

@@ -92,7 +92,9 @@ def _describe(proposal: Note, memory: Memory) -> str:
     if proposal.problem:
         return f"Drop this proposal?\n{proposal.path} cannot be used: {proposal.problem}."
     if action == RETIRE and target:
-        return f"Retire the note {target.name}?\n{target.text}\nWhy: {proposal.body}"
+        newer = memory.store.get(proposal.field("newer"))
+        why = f"Why: {proposal.body}" + (f"\nNewer: {newer.text}" if newer else "")
+        return f"Retire the note {target.name}?\n{target.text}\n{why}"
     if action != SAVE:
         return proposal.body
     kind = "as your own word" if proposal.is_about_the_user else f"as a {proposal.type} note"

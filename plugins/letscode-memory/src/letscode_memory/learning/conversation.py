@@ -203,7 +203,7 @@ def _offer_notes(answer: str, messages: list[Message], memory: Memory) -> None:
         type = (found["type"] or "project").lower()
         draft = Draft(text=text, type=type, scope="global" if type == "user" else "project")
         try:
-            draft.check()
+            draft.check(memory)
             why = attribute(draft, messages)
         except LetscodeError:
             continue  # Nobody asked for this note, so nobody is told that it was unfit.

@@ -1,28 +1,28 @@
 """Turns a run's lessons into notes, and marks earlier ones whose command has failed."""
 
 import re
-from collections.abc import Iterator
 
-from letscode import AssistantMessage, CommandDetails, LetscodeError, Message, ToolCall, ToolMessage
+from letscode import LetscodeError, Message
 from letscode_memory.inbox.folder import name_for
 from letscode_memory.inbox.proposals import offer
 from letscode_memory.learning.command_line import read_command
-from letscode_memory.learning.lessons import Lesson, Step, Teacher
+from letscode_memory.learning.lessons import Lesson, Teacher
+from letscode_memory.learning.steps import steps_of
 from letscode_memory.learning.variants import essence
 from letscode_memory.notes.draft import Draft
 from letscode_memory.notes.note import Note, Pin, compose, now
 from letscode_memory.state import Memory
-from letscode_memory.text.credentials import SECRET_NAME
 
 _LESSONS_A_RUN = 3
 _LESSONS_CHECKED = 200
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CRED|AUTH(?!OR)|COOKIE|_PW", re.IGNORECASE)
 _GIVEN_A_VALUE = re.compile(r"""(\w+(?==)|--[\w-]+(?= [^-]))[= ](?!["']?\$)""")
 
 
 async def learn(messages: list[Message], memory: Memory) -> None:
     """Offer what the commands in these messages teach. No model is asked."""
     store = memory.store
-    teacher = Teacher(_steps(messages, memory), memory.ctx.cwd)
+    teacher = Teacher(steps_of(messages, memory), memory.ctx.cwd)
     if not teacher.outcomes:
         return
     store.refresh()
@@ -43,33 +43,6 @@ async def learn(messages: list[Message], memory: Memory) -> None:
             offered += offer(draft, f"commands that ran on {now('%Y-%m-%d')}.", memory)
 
 
-def _steps(messages: list[Message], memory: Memory) -> Iterator[Step]:
-    agent = memory.ctx.agent
-    calls: dict[str, ToolCall] = {}
-    unsandboxed = False
-    for message in messages:
-        if isinstance(message, AssistantMessage):
-            calls = {call.id: call for call in message.tool_calls}
-        if not (isinstance(message, ToolMessage) and message.ran and message.tool_call_id in calls):
-            continue
-        call = calls[message.tool_call_id]
-        effects, ended = agent.effects_of(call), CommandDetails.of(message)
-        if effects.command and ended and ended.job is None:
-            if (
-                effects.unsandboxed != unsandboxed
-            ):  # It may be the sandbox that made the difference.
-                unsandboxed = effects.unsandboxed
-                yield Step()
-            yield Step(effects.command, ended.exit_code, ended.hidden_exit_code, message.text)
-        elif not (effects.only_reads or _keeps_to_itself(call, memory)):
-            yield Step()
-
-
-def _keeps_to_itself(call: ToolCall, memory: Memory) -> bool:
-    tool = memory.ctx.agent.tools.get(call.name)
-    return tool is None or tool.access_of(call.arguments) in ("read", "own")
-
-
 def _draft(lesson: Lesson, memory: Memory) -> Draft | None:
     """Write a lesson with its evidence. None if it may hold a secret."""
     fields = {"lesson": name_for(lesson.subject), "folder": _folder(memory)}
@@ -79,10 +52,12 @@ def _draft(lesson: Lesson, memory: Memory) -> Draft | None:
     place = f"In {fields['folder']}/: " if fields["folder"] else ""
     draft = Draft(text=place + lesson.text, by="commands", lesson=fields)
     given = _GIVEN_A_VALUE.findall(lesson.text)
-    if any(map(SECRET_NAME.search, given)):  # Even `API_KEY=test` may be real.
+    if any(map(_SECRET_NAME.search, given)):  # Even `API_KEY=test` may be real.
+        return None
+    if memory.ctx.agent.masks.found_in(lesson.text):
         return None
     try:
-        draft.check()
+        draft.check(memory)
     except LetscodeError:
         return None
     return draft

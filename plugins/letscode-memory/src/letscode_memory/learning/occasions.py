@@ -16,7 +16,7 @@ async def after_a_run(messages: list[Message], memory: Memory) -> None:
 
             await learn(messages, memory)
         if store.count and memory.recalls:
-            from letscode_memory.inbox.upkeep import record_use
+            from letscode_memory.inbox.use import record_use
 
             record_use(messages, memory)
         attended = memory.ctx.ui.interactive and not agent.one_shot

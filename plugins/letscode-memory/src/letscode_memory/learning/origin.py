@@ -41,8 +41,8 @@ def attribute(draft: Draft, messages: Sequence[Message]) -> str:
 
 
 def _says(typed: str, said: Stems, negative: bool) -> bool:
-    """Say whether one sentence, or two in a row, hold all these words in the same sense."""
-    sentences = _SENTENCE_END.split(typed)
+    """Say whether one statement, or two in a row, hold all these words in the same sense."""
+    sentences = [s for s in _SENTENCE_END.split(typed) if not s.rstrip().endswith("?")]
     pairs = map(" ".join, itertools.pairwise(sentences))
     holding = [s for s in sentences if said <= stems(s)] or [p for p in pairs if said <= stems(p)]
     return bool(said) and any(is_negative(text) == negative for text in holding)

@@ -33,7 +33,7 @@ class Draft(msgspec.Struct, kw_only=True):
     lesson: dict[str, str] = {}
     """For a note that was learned from commands, the fields that say what was seen."""
 
-    def check(self) -> None:
+    def check(self, memory: Memory) -> None:
         """Clean the text, and refuse one that is empty, too long or holds a secret."""
         self.text, self.description = printable(self.text), printable(self.description)
         if not self.text.strip():
@@ -41,7 +41,7 @@ class Draft(msgspec.Struct, kw_only=True):
         words = [self.text, self.name, self.description]
         if sum(map(len, words)) > MAX_CHARS:
             raise LetscodeError(f"Not saved: a note holds one fact, in {MAX_CHARS:,} characters.")
-        refuse_credentials(*words, *(self.lesson.get(key, "") for key in ("failed", "worked")))
+        refuse_credentials(memory.ctx.agent.masks, *words)
 
     def twin(self, store: Store) -> Note | None:
         """Find an existing note that says the same, wherever this one would apply."""
@@ -68,7 +68,7 @@ class Draft(msgspec.Struct, kw_only=True):
         }
 
     def save(self, memory: Memory, replacing: Note | None = None) -> Note:
-        self.check()
+        self.check(memory)
         return write_note(memory.store, self.scope, self.header(memory), self.text, replacing)
 
 

@@ -129,7 +129,7 @@ def _merged(notes: list[Note], text: str, memory: Memory) -> Draft:
     evidence = [path for note in notes for path in evidence_left(note, memory.store)]
     draft = Draft(text=text, type=leading.type or "project", scope=leading.scope, evidence=evidence)
     draft.by = "user" if all(note.is_taught for note in notes) else "model"
-    draft.check()
+    draft.check(memory)
     return draft
 
 

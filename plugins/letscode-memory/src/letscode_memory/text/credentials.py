@@ -1,9 +1,8 @@
 """The filter of secrets, which tells a secret from a sentence about one."""
 
-import os
 import re
 
-from letscode import LetscodeError
+from letscode import LetscodeError, Masks
 from letscode_memory.text.keys import holds_a_key, looks_random
 from letscode_memory.text.words import words
 
@@ -122,25 +121,18 @@ _KEY_BLOCK = re.compile(
     r"-{0,20}BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY.*?(?:END [A-Z0-9 ]*KEY-*|\Z)", re.DOTALL
 )
 _ASKS_FOR_NEXT_LINE = re.compile(r"(?:pass\w*|secret|token|key)(?: is)?\W*:\W*$", re.IGNORECASE)
-SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CRED|AUTH(?!OR)|COOKIE|_PW", re.IGNORECASE)
 _LEFT_OUT = "[secret left out]"
 
 
-def refuse_credentials(*texts: str) -> None:
-    """Raise an error if one of the texts seems to hold a secret."""
+def refuse_credentials(masks: Masks, *texts: str) -> None:
+    """Raise an error if one of the texts holds a known secret, or seems to hold another."""
     text = "\n".join(texts)
-    if found := credential_in(text) or _variable_in(text):
+    known = masks.apply(text) != text
+    if found := credential_in(text) or (known and "the value of one of your secrets"):
         raise LetscodeError(
             f"Not saved: this seems to hold {found}. Note where the secret lives instead, such as "
             "a password manager or the name of an environment variable."
         )
-
-
-def _variable_in(text: str) -> str | None:
-    """Name a secret variable of the environment whose value is in the text."""
-    secrets = (item for item in os.environ.items() if SECRET_NAME.search(item[0]))
-    names = (name for name, value in secrets if len(_literal(value)) >= 8 and value in text)
-    return next((f"the value of {name}" for name in names), None)
 
 
 def without_credentials(text: str) -> str:

@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 _MAX_LINE_BYTES = 64 << 20
 _RESULT_CHARS = 30_000
+_SUMMARISED_RESULT_CHARS = 1_000
 _REQUESTS_KEPT = 3
 _IMAGE = "[An image was left out.]"
 _REMINDER = re.compile(r"<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL)
@@ -95,6 +96,7 @@ class Transcript:
     def __init__(self) -> None:
         self.messages: list[Message] = []
         self._time = 0.0
+        self._summarised = 0
         self._reply: AssistantMessage | None = None
         self._open_calls: set[str] = set()
 
@@ -129,6 +131,11 @@ class Transcript:
 
     def summary(self, text: str, kept: int = 0) -> None:
         """Have a summary stand for all but the last `kept` messages, and the newest requests."""
+        dropped = self.messages[self._summarised : len(self.messages) - kept]
+        self._summarised += len(dropped)
+        for message in dropped:  # No model sees these again, and they are most of a large file.
+            if isinstance(message, ToolMessage):
+                message.content = [Text(cut_middle(message.text, _SUMMARISED_RESULT_CHARS))]
         requests = [m.id for m in self.messages if isinstance(m, UserMessage)][-_REQUESTS_KEPT:]
         entry = Compaction(summary=printable(text), kept=kept, requests=requests).entry()
         entry.timestamp = self._time
