@@ -12,7 +12,7 @@ from letscode_memory.notes.note import TYPES, Note, read_note
 from letscode_memory.state import Memory
 
 _LINK_TO_A_NOTE = re.compile(r"\]\(<?[^)/]+\.md>?\)")
-_BULLET = re.compile(r"(?:[-*+]|\d+\.) +")
+_BULLET = re.compile(r"^(?:[-*+]|\d+\.)\s+")
 
 
 def _files(memory: Memory) -> list[Path]:
@@ -61,10 +61,13 @@ def _listed_facts(index: Note) -> list[Draft]:
     for line in index.body.split("\n"):
         is_fence = line.lstrip().startswith("```")
         if in_code or is_fence or (is_open and line.strip() and not re.match(r"[-*+#\d]", line)):
-            facts[-1:] = ["\n".join([*facts[-1:], line])]
+            facts[-1:] = ["\n".join([*facts[-1:], line.rstrip()])]
             in_code ^= is_fence
         elif line.startswith("#"):
-            heading, is_open = f"{line.lstrip('# ')}: " if line.startswith("##") else "", False
+            heading, is_open = (
+                f"{line.lstrip('#').strip()}: " if line.startswith("##") else "",
+                False,
+            )
         elif is_open := bool(line.strip()):
-            facts.append(heading + _BULLET.sub("", line, count=1).strip())
+            facts.append(heading + _BULLET.sub("", line).strip())
     return [Draft(text=fact) for fact in facts if not _LINK_TO_A_NOTE.search(fact)]

@@ -2,29 +2,25 @@
 
 import re
 
-from letscode import LetscodeError, Message
+from letscode import LetscodeError
 from letscode_memory.inbox.folder import name_for
 from letscode_memory.inbox.proposals import offer
 from letscode_memory.learning.command_line import read_command
 from letscode_memory.learning.lessons import Lesson, Teacher
-from letscode_memory.learning.steps import steps_of
 from letscode_memory.learning.variants import essence
 from letscode_memory.notes.draft import Draft
 from letscode_memory.notes.note import Note, Pin, compose, now
 from letscode_memory.state import Memory
+from letscode_memory.text.credentials import SECRET_NAME
 
 _LESSONS_A_RUN = 3
 _LESSONS_CHECKED = 200
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CRED|AUTH(?!OR)|COOKIE|_PW", re.IGNORECASE)
 _GIVEN_A_VALUE = re.compile(r"""(\w+(?==)|--[\w-]+(?= [^-]))[= ](?!["']?\$)""")
 
 
-async def learn(messages: list[Message], memory: Memory) -> None:
-    """Offer what the commands in these messages teach. No model is asked."""
+async def learn(teacher: Teacher, memory: Memory) -> None:
+    """Check the earlier lessons against a run, and offer its new ones. No model is asked."""
     store = memory.store
-    teacher = Teacher(steps_of(messages, memory), memory.ctx.cwd)
-    if not teacher.outcomes:
-        return
     store.refresh()
     keys = store.catalog.pinned(Pin.LESSON, _LESSONS_CHECKED) if store.count else []
     known = list(filter(None, map(store.get, keys)))
@@ -52,7 +48,7 @@ def _draft(lesson: Lesson, memory: Memory) -> Draft | None:
     place = f"In {fields['folder']}/: " if fields["folder"] else ""
     draft = Draft(text=place + lesson.text, by="commands", lesson=fields)
     given = _GIVEN_A_VALUE.findall(lesson.text)
-    if any(map(_SECRET_NAME.search, given)):  # Even `API_KEY=test` may be real.
+    if any(map(SECRET_NAME.search, given)):  # Even `API_KEY=test` may be real.
         return None
     if memory.ctx.agent.masks.found_in(lesson.text):
         return None

@@ -12,9 +12,7 @@ async def after_a_run(messages: list[Message], memory: Memory) -> None:
     agent, store = memory.ctx.agent, memory.store
     with _warning_of_failure(memory):
         if any(isinstance(m, ToolMessage) and CommandDetails.of(m) for m in messages):
-            from letscode_memory.learning.lesson_notes import learn
-
-            await learn(messages, memory)
+            await _learn_from_commands(messages, memory)
         if store.count and memory.recalls:
             from letscode_memory.inbox.use import record_use
 
@@ -30,6 +28,17 @@ async def after_a_run(messages: list[Message], memory: Memory) -> None:
 
             start_on_a_ticket(memory)
     memory.announce_inbox()
+
+
+async def _learn_from_commands(messages: list[Message], memory: Memory) -> None:
+    from letscode_memory.learning.lessons import Teacher
+    from letscode_memory.learning.steps import steps_of
+
+    teacher = Teacher(steps_of(messages, memory), memory.ctx.cwd)
+    if teacher.lessons or (teacher.outcomes and memory.store.exists):
+        from letscode_memory.learning.lesson_notes import learn
+
+        await learn(teacher, memory)
 
 
 def after_a_conversation(memory: Memory, *, now: bool) -> None:

@@ -19,6 +19,7 @@ _PURPOSES = {
 }
 _TASK_PLACES = 6
 _CHANGES_CODE = re.compile(r"\b(?:fix|fmt|format|write|update|upgrade|add|remove|bless|deploy)\b")
+_PACKAGE_ACTIONS = word_list("package_actions")
 _SET_UP = word_list("set_up")
 _ONE_OFF = word_list("one_off_programs")
 _FROM_A_TEMPLATE = re.compile(r"cp (?:-n )?\S+[._-](?:example|sample|template|dist)\S* \S+")
@@ -43,13 +44,18 @@ def purpose(command: Command) -> str:
 
 
 def _purpose_and_runner(command: Words) -> tuple[str, Words]:
-    if name_of(command[0]) in _ONE_OFF or "install" in command:
+    if name_of(command[0]) in _ONE_OFF or is_about_packages(command):
         return "", ()
     for place, word in enumerate(command[:_TASK_PLACES]):
         for name, pattern in _PURPOSES.items():
             if pattern.fullmatch(name_of(word)):
                 return name, command[: place + 1]
     return "", ()
+
+
+def is_about_packages(command: Words) -> bool:
+    """Say whether a command installs or looks up a program that it names, and does not run it."""
+    return not _PACKAGE_ACTIONS.isdisjoint(command[:_TASK_PLACES])
 
 
 def only_checks(command: Command) -> bool:

@@ -4,7 +4,13 @@ import re
 from typing import NamedTuple
 
 from letscode_memory.learning.command_line import Command, Words, is_assignment, name_of
-from letscode_memory.learning.purposes import is_context, is_set_up, may_change_code, purpose
+from letscode_memory.learning.purposes import (
+    is_about_packages,
+    is_context,
+    is_set_up,
+    may_change_code,
+    purpose,
+)
 from letscode_memory.text.words import word_list
 
 # The note says why in these words of ours, since an output may hold secrets or instructions.
@@ -29,6 +35,9 @@ _VERBOSITY = re.compile(
 )
 _EVASIONS = word_list("evasions")
 _PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
+_LAUNCHER = re.compile(
+    r"(?:\w+-)?run|exec|dlx|(?:np|bun|uv)x|(?:ba|z)?sh|python[\d.]*|node|tsx|ruby|yarn|pnpm|.+\.sh"
+)
 _TEST_NAME = re.compile(r"test|spec|::|\bnot\b", re.IGNORECASE)
 
 
@@ -82,8 +91,7 @@ def _other_launcher(failure: Failure, old: Command, new: Command) -> str:
     if task and name_of(task[0]) in names:
         end = names.index(name_of(task[0])) + 1
         same_job = failure.cannot_start or new.words[end:] == task[1:]
-        is_argument = end > 1 and not purpose(new) and new.words[end:] != task[1:]
-        if same_job and not is_argument and new.words[:end] != old.words[:end]:
+        if same_job and _launches(new.words[: end - 1]) and new.words[:end] != old.words[:end]:
             return " ".join(new.words[:end])
     if old.words[1:] == new.words[1:] and _are_kin(old.program, new.program):
         return new.words[0]
@@ -93,6 +101,12 @@ def _other_launcher(failure: Failure, old: Command, new: Command) -> str:
         if purpose(old) == purpose(new) != "" and new.words[: len(old.words)] != old.words:
             return " ".join(new.words[:3])
     return ""
+
+
+def _launches(start: Words) -> bool:
+    """Say whether these words run the program that follows them."""
+    is_launcher = any(_LAUNCHER.fullmatch(name_of(word)) for word in start)
+    return not start or (is_launcher and not is_about_packages(start))
 
 
 def _are_kin(one: str, other: str) -> bool:

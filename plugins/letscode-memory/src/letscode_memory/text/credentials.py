@@ -1,5 +1,6 @@
 """The filter of secrets, which tells a secret from a sentence about one."""
 
+import os
 import re
 
 from letscode import LetscodeError, Masks
@@ -121,18 +122,27 @@ _KEY_BLOCK = re.compile(
     r"-{0,20}BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY.*?(?:END [A-Z0-9 ]*KEY-*|\Z)", re.DOTALL
 )
 _ASKS_FOR_NEXT_LINE = re.compile(r"(?:pass\w*|secret|token|key)(?: is)?\W*:\W*$", re.IGNORECASE)
+SECRET_NAME = re.compile(
+    r"(?:KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)?|CREDENTIALS?|AUTH|COOKIE|_PWD?)$", re.IGNORECASE
+)
 _LEFT_OUT = "[secret left out]"
 
 
 def refuse_credentials(masks: Masks, *texts: str) -> None:
     """Raise an error if one of the texts holds a known secret, or seems to hold another."""
     text = "\n".join(texts)
-    known = masks.apply(text) != text
+    known = masks.apply(text) != text or any(value in text for value in _secret_variables())
     if found := credential_in(text) or (known and "the value of one of your secrets"):
         raise LetscodeError(
             f"Not saved: this seems to hold {found}. Note where the secret lives instead, such as "
             "a password manager or the name of an environment variable."
         )
+
+
+def _secret_variables() -> list[str]:
+    """List the values of variables that are named like secrets, even those that look like words."""
+    values = (value for name, value in os.environ.items() if SECRET_NAME.search(name))
+    return [value for value in values if len(_literal(value)) >= 8]
 
 
 def without_credentials(text: str) -> str:
