@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -93,6 +94,7 @@ class World(contextlib.ExitStack):
         )
         child.delaybeforesend = None
         self.callback(child.close, force=True)
+        self.callback(child.kill, signal.SIGTERM)  # After a hang-up alone, a run would go on.
         return child
 
 
@@ -106,6 +108,12 @@ def watch(child, text=None, seconds=200.0):
 
 
 def cpu_ms(pid):
+    """With its children's, since at a terminal the process that was started may only relay."""
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return sum(map(_own_cpu_ms, [pid, *children]))
+
+
+def _own_cpu_ms(pid):
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) * 1000 / os.sysconf("SC_CLK_TCK")
 

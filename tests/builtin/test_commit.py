@@ -91,3 +91,13 @@ async def test_a_template_takes_its_place(make_agent):
     agent = await make_agent(model := ScriptedModel())
     await agent.submit("/commit")
     assert "Commit in my way." in model.sent()
+
+
+async def test_a_file_that_a_rule_keeps_from_the_model_is_committed_unseen(make_agent):
+    put("gen.sh", "echo PRIVATE-7 > report.txt")
+    model = ScriptedModel(call("bash", command="sh gen.sh"))
+    agent = await make_agent(model, yolo=True, deny=["read(report.txt)"])
+    await agent.prompt("Generate it.")
+    await agent.submit("/commit --yes")
+    assert committed() == ["+PRIVATE-7"]
+    assert "PRIVATE-7" not in model.side_requests[-1].messages[-1].text

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -7,7 +8,7 @@ import pexpect
 import pytest
 
 from letscode.testing import ScriptedModel, ScriptedServer, call
-from tests.support import LETSCODE, wait_until
+from tests.support import LETSCODE, letscode, wait_until
 
 COMMAND = [LETSCODE, "--frontend", "textual"]
 QUESTION = call("write", path=".git/x", content="x")
@@ -62,7 +63,7 @@ async def letscode_run_end():
 """
 
 
-def test_it_ends_when_the_terminal_closes_while_it_draws(letscode_home, letscode_project):
+def test_a_question_waits_for_the_next_terminal_when_one_closes(letscode_home, letscode_project):
     Path("drawing.py").write_text(KEEPS_DRAWING)
     with ScriptedServer(ScriptedModel(QUESTION)) as server:
         env = os.environ | server.env | {"TERM": "xterm-256color"}
@@ -73,3 +74,13 @@ def test_it_ends_when_the_terminal_closes_while_it_draws(letscode_home, letscode
                 os.dup2(nothing.fileno(), child.child_fd)  # which hangs the terminal up
             wait_until(lambda: not child.isalive(), 30)
             assert child.exitstatus == 128 + signal.SIGHUP
+        [session] = json.loads(letscode("ps", "--json").stdout)
+        try:
+            with pexpect.spawn(LETSCODE, ["attach", session["id"]], env=env) as child:
+                child.expect_exact("\x1b[?1049h")
+                child.expect_exact("Esc cancels")
+                child.send("\x1c")
+                child.expect_exact(SCREEN_RESTORED)
+        finally:
+            stopped = letscode("stop", session["id"])
+        assert session["state"] == "waiting" and "Stopped" in stopped.stderr

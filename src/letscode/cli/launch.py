@@ -185,13 +185,14 @@ def _merge_message(
     worktree: "Worktree", listing: "Listing", flags: dict[str, Any], plugins: list[Path]
 ) -> str:
     """Have the session's model draft a commit message. Without one, its task is the draft."""
-    from letscode.builtin.commit.message import draft_message
+    from letscode.builtin.commit.message import draft_message, withheld
 
     drafts = [one_line(listing.task, 72) or worktree.name]
 
     async def draft(ctx: Context) -> None:
         UnattendedUI().notify("Drafting a commit message.")
-        drafts.append(await draft_message(worktree.diff(), "", ctx))
+        diff = worktree.diff(without=await withheld(worktree.uncommitted(), ctx))
+        drafts.append(await draft_message(diff, "", ctx))
 
     flags = {key: value for key, value in flags.items() if key not in ABOUT_THE_SESSION}
     try:

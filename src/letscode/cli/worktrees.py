@@ -12,7 +12,6 @@ from letscode.util.files import folder_key, make_private_folder, read_document, 
 from letscode.util.generated import in_generated_folder
 from letscode.util.locks import FileLock
 from letscode.util.text import well_formed
-from letscode.workspace.files.credentials import named_like_a_secret
 from letscode.workspace.git import GitError, main_checkout, run_git
 
 # What a project often keeps out of git, and an agent needs all the same.
@@ -157,9 +156,9 @@ class Worktree:
         """Name the branch that a merge would go into; empty if there is none."""
         return _git(self.origin, "branch", "--show-current")
 
-    def diff(self) -> str:
-        """Show the uncommitted changes to a model, without files that are named like secrets."""
-        hidden = [f":(exclude,literal){n}" for n in self.uncommitted() if named_like_a_secret(n)]
+    def diff(self, without: list[str]) -> str:
+        """Show the uncommitted changes to a model, but for the files in `without`."""
+        hidden = [f":(exclude,literal){n}" for n in without]
         changes = _git(self.path, "diff", "--no-ext-diff", "--no-color", "HEAD", "--", ".", *hidden)
         return "\n".join([*(f"New file: {name}" for name in self._new()), well_formed(changes)])
 
@@ -177,7 +176,9 @@ class Worktree:
             _git(self.path, "update-index", "--add", "-z", "--stdin", text="\0".join(self._new()))
             _git(self.path, "commit", "--quiet", "--file=-", text=message)
         try:
-            _git(self.path, *_MERGE, "--no-edit", f"refs/heads/{self.target()}")
+            _git(
+                self.path, *_MERGE, "--message", f"Merge {self.name}", f"refs/heads/{self.target()}"
+            )
         except GitError:
             _succeeds(self.path, "merge", "--abort")
             raise

@@ -118,6 +118,7 @@ class TextualUI(UI):
                     terminal.callback(suspension.__exit__, None, None, None)
                 self._conversation.lent = True
                 terminal.callback(setattr, self._conversation, "lent", False)
+                terminal.enter_context(self._conversation.asking(""))
                 yield
 
     async def _pose(self, question: Question) -> str | None:

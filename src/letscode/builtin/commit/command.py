@@ -15,7 +15,7 @@ from letscode import (
     terminal_lender,
 )
 from letscode.builtin.commit.authorship import Author, FileWork, signed, work_in
-from letscode.builtin.commit.message import draft_message
+from letscode.builtin.commit.message import draft_message, withheld
 from letscode.builtin.commit.record import Committed
 from letscode.builtin.commit.repository import Change, Repository
 from letscode.workspace.files.diffs import changed_spans, unified_diff
@@ -34,7 +34,8 @@ async def commit_own_changes(wishes: str, ctx: Context, *, confirmed: bool) -> N
     if not (changes := [part for part in parts if part]):
         raise LetscodeError(_NOTHING)
     _tell_what_is_left_out(changed, changes, ctx)
-    for_the_model = [change for change in changes if not named_like_a_secret(change.name)]
+    unseen = await withheld([change.name for change in changes], ctx)
+    for_the_model = [change for change in changes if change.name not in unseen]
     message: str | None = await draft_message(_diff(for_the_model), wishes, ctx)
     if not confirmed:
         message = await _approved(message or "", changes, ctx)

@@ -18,10 +18,12 @@ _GREETING_SECONDS = 2
 
 def is_at_a_terminal() -> bool:
     """Say whether this is the foreground job of a terminal that it reads and writes."""
-    try:
-        return os.isatty(0) and os.isatty(1) and os.tcgetpgrp(0) == os.getpgrp()
-    except OSError:
+    if not (os.isatty(0) and os.isatty(1)):
         return False
+    try:
+        return os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:  # Not the controlling terminal, so job control does not apply.
+        return True
 
 
 class OwnTerminal:

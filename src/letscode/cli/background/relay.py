@@ -19,6 +19,7 @@ FRESH_START = b"\0\0letscode\0\0"
 """In the output: what came before was drawn for another terminal."""
 
 _CHUNK = 1 << 16
+_STALL_SECONDS = 30
 _DETACH_KEYS = (b"\x1c", b"\x1b[92;5u", b"\x1b[27;5;92~")  # Ctrl+\ in three keyboard protocols
 _SAVE_TITLE, _RESTORE_TITLE = b"\x1b[22;0t", b"\x1b[23;0t"
 _FULL_SCREEN_ON, _FULL_SCREEN_OFF = b"\x1b[?1049h", b"\x1b[?1049l"
@@ -42,6 +43,8 @@ class Relay:
         signal.set_wakeup_fd(wake)
         for number in (signal.SIGWINCH, signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: None)
+        # A connection may die without a hang-up, and the session would wait on its output.
+        signal.signal(signal.SIGALRM, lambda *_: self._tell(HUNG_UP))
 
     def run(self) -> int:
         """Relay until the session ends or lets go, and return the exit code."""
@@ -177,10 +180,12 @@ def copy_size(terminal: int, to: int) -> None:
 
 def _write(data: bytes) -> None:
     while data:
+        signal.alarm(_STALL_SECONDS)
         try:
             data = data[os.write(1, data) :]
         except BlockingIOError:  # Another program has left the terminal in that mode.
             select.select([], [1], [])
+    signal.alarm(0)
 
 
 def become(master: int, link: int, name: str, child: int = 0) -> None:

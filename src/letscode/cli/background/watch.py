@@ -63,7 +63,7 @@ class Watch:
     def asking(self, question: str) -> Iterator[None]:
         self._questions.append(question)
         self._update()
-        if self._running or not self._terminal.attached:
+        if question and (self._running or not self._terminal.attached):
             self._notify("permission_prompt", f"An answer is needed: {question}")
         try:
             yield
@@ -151,8 +151,10 @@ class Watch:
             offer_draft(self._agent.ui, self._listing.task)
 
     def _state(self) -> tuple[State, str]:
-        if self._questions:
-            return "waiting", self._questions[0]
+        if question := next(filter(None, self._questions), None):
+            return "waiting", question
+        if self._questions and not self._running:
+            return "waiting", "Another program has the terminal."
         if self._running or self._activity:
             return "working", ""
         if not (self._terminal.attached or self._over) and (jobs := self._agent.env.jobs()):
@@ -161,7 +163,8 @@ class Watch:
 
     def _update(self) -> None:
         listing, agent = self._listing, self._agent
-        listing.state, listing.detail = self._state()
+        listing.state, detail = self._state()
+        listing.task, listing.detail = agent.masks.apply(listing.task), agent.masks.apply(detail)
         listing.attached, listing.permissions = self._terminal.attached, agent.permission_mode
         if agent.session.messages:
             listing.session = agent.session.id
@@ -195,6 +198,7 @@ class Watch:
             self._notify("idle_prompt", f"{self._listing.state.title()}: {self._listing.task}")
 
     def _notify(self, kind: NotificationKind, message: str) -> None:
+        message = self._agent.masks.apply(message)
         self._signal(alerts.notification(message))
         self._hooks.start(self._agent.host.all("notification", kind=kind, message=message))
 

@@ -165,7 +165,8 @@ class TerminalUI(UI):
     @contextlib.asynccontextmanager
     async def _lent(self, keyboard: Keyboard) -> AsyncIterator[None]:
         async with self._attention(keyboard), keyboard.lent():
-            yield
+            with self._announce(""):
+                yield
 
     @contextlib.asynccontextmanager
     async def _attention(self, keyboard: Keyboard) -> AsyncIterator[None]:
@@ -184,7 +185,8 @@ class TerminalUI(UI):
             self._transcript.introduce_question(detail, format)
             text = "\n  ".join(wrap(visible(question), self._transcript.screen.width - 2))
             self._transcript.add([self._paint("? ", "bold magenta") + self._paint(text, "bold")])
-            with self._announce(f"{question} {self._transcript.subject}".strip()):
+            subject = self._transcript.subject
+            with self._announce(question if subject in question else f"{question} {subject}"):
                 yield
         if activity := self._transcript.activity:  # Making up one's mind is not the tool's time.
             activity.begin_step(activity.label)

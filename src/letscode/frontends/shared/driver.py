@@ -170,7 +170,10 @@ class ConversationDriver:
             self.aside(self.agent.connect())
 
     def asking(self, question: str) -> AbstractContextManager[None]:
-        """Put this around each open question, so that the title and `letscode ps` tell of it."""
+        """Put this around each open question, so that the title and `letscode ps` tell of it.
+
+        An empty `question` stands for another program that has the terminal.
+        """
         return self._observer.asking(question)
 
     def aside(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[object]:
