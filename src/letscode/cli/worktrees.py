@@ -175,10 +175,9 @@ class Worktree:
             _git(self.path, "add", "--update")
             _git(self.path, "update-index", "--add", "-z", "--stdin", text="\0".join(self._new()))
             _git(self.path, "commit", "--quiet", "--file=-", text=message)
+        target = f"refs/heads/{self.target()}"
         try:
-            _git(
-                self.path, *_MERGE, "--message", f"Merge {self.name}", f"refs/heads/{self.target()}"
-            )
+            _git(self.path, *_MERGE, "--message", f"Merge {self.name}", target)
         except GitError:
             _succeeds(self.path, "merge", "--abort")
             raise

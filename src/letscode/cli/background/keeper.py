@@ -48,7 +48,6 @@ class Keeper(Observer):
         background = bool(flags.get("background"))
         self._agent = agent
         listing.folder, listing.worktree = str(agent.settings.cwd), flags.get("worktree", "")
-        listing.task = listing.task or task
         if listing.background:
             flags["attached"] = True  # A frontend then shows all that was said.
         if self._terminal or flags.get("no_session"):
@@ -63,7 +62,7 @@ class Keeper(Observer):
                 raise
             return
         if background:
-            listing.background = True
+            listing.background, listing.task = True, task
             listing.save()
             UnattendedUI().show(listing.id)
             UnattendedUI().notify(f"Started. See it with: letscode attach {listing.id}")
