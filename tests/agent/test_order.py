@@ -15,7 +15,7 @@ ORDER = {
     "register_tools": ("tools secrets task planning OTHERS skills"),
     "register_commands": (
         "shell_hooks models permissions commands sessions attachments jobs instructions "
-        "compaction context export checkpoints task frontends OTHERS skills"
+        "compaction context export checkpoints task commit frontends OTHERS skills"
     ),
     "session_start": (
         "trust other_agents tools permissions jobs context checkpoints shell_hooks "
@@ -28,7 +28,7 @@ ORDER = {
     ),
     "prompt_sections": ("permissions instructions skills answer_schema OTHERS base_prompt"),
     "transform_context": ("compaction OTHERS tools"),
-    "on_request": ("checkpoints small_models OTHERS context"),
+    "on_request": ("warm_cache checkpoints small_models OTHERS context"),
     "before_tool_call": ("shell_hooks secrets permissions OTHERS checkpoints checks small_models"),
     "before_access": ("secrets permissions OTHERS checkpoints"),
     "after_tool_call": ("small_models secrets checks shell_hooks OTHERS checkpoints"),
@@ -36,8 +36,8 @@ ORDER = {
         "task checkpoints small_models permissions checks OTHERS shell_hooks answer_schema"
     ),
     "run_end": (
-        "task checkpoints base_prompt models commands attachments jobs context checks limits "
-        "shell_hooks answer_schema OTHERS"
+        "task checkpoints base_prompt models commands attachments jobs context stats checks "
+        "limits shell_hooks answer_schema OTHERS"
     ),
     "resolve_model": ("OTHERS models"),
     "system_prompt": ("OTHERS base_prompt"),
