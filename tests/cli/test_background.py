@@ -178,3 +178,19 @@ def test_ctrl_z_gives_the_shell_back(project, monkeypatch):
 def test_a_mistake_names_its_remedy(letscode_project, words, remedy):
     done = letscode(*words)
     assert done.returncode == 2 and remedy in done.stderr and not listed()
+
+
+def test_a_task_killed_before_it_began_comes_back_as_the_draft(project):
+    put(".letscode/config.toml", '[worktree]\nsetup = "true"\n')
+    with ScriptedServer(ScriptedModel(call("write", path="b.txt", content="b"))) as server:
+        name = start("Write the file", server=server)
+        untrusted = reach("waiting", running=True)
+        assert "Trust this project?" in untrusted.detail
+        os.kill(untrusted.pid, signal.SIGKILL)
+        reach("failed", running=False)
+        letscode("trust")
+        with Terminal("attach", "--permissions", "ask", "--", name, env=server.env) as terminal:
+            terminal.wait_for("did not finish", "› Write the file")
+            terminal.press("\r")
+            terminal.wait_for("Yes, once")
+            assert b"An answer is needed: Write b.txt?" in terminal.output

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import itertools
 import logging
 import os
 import sys
@@ -132,10 +133,10 @@ def _attach(setup: Setup, listing: "Listing", tokens: list[str], line: Line) -> 
 
     setup.warnings.release(lambda _: None)  # They are about this folder, and not the session's.
     listing = join(listing)
-    flags = list(tokens)
+    flags = list(itertools.takewhile(lambda token: token != "--", tokens))
     for word in line.words:
         flags.remove(word)
-    return launch([*words_to_go_on(listing, line.flags), *flags], listing)
+    return launch([*flags, *words_to_go_on(listing, line.flags)], listing)
 
 
 def _work(setup: Setup, line: Line, plugins: list[Path], keeper: "Keeper | None") -> int:

@@ -50,7 +50,10 @@ class Keeper(Observer):
         listing.folder, listing.worktree = str(agent.settings.cwd), flags.get("worktree", "")
         if listing.background:
             flags["attached"] = True  # A frontend then shows all that was said.
-        if self._terminal or flags.get("no_session"):
+        if self._terminal:  # `/worktree` has begun another conversation.
+            listing.task = listing.session = ""
+            return
+        if flags.get("no_session"):
             return
         # A new process would lack the threads that a plugin has started.
         if not (background or (is_at_a_terminal() and threading.active_count() == 1)):

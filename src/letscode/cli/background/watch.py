@@ -147,7 +147,7 @@ class Watch:
     def _explain_revival(self) -> None:
         if self._error:
             self._agent.ui.notify(f"This session did not finish. {self._error}", "warning")
-        if not self._agent.session.messages:
+        if self._listing.task and not self._agent.session.messages:
             offer_draft(self._agent.ui, self._listing.task)
 
     def _state(self) -> tuple[State, str]:
