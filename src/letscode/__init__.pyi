@@ -85,6 +85,7 @@ from .core.model import Section as Section
 from .core.model import Thinking as Thinking
 from .core.model import ToolSpec as ToolSpec
 from .core.model import Turn as Turn
+from .core.records import Advice as Advice
 from .core.records import ChangedFile as ChangedFile
 from .core.records import CheckFailure as CheckFailure
 from .core.records import Checklist as Checklist

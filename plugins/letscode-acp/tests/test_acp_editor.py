@@ -412,3 +412,11 @@ def test_stdout_holds_only_protocol_whatever_comes_in(letscode_home, letscode_pr
         assert reply["result"] == {"stopReason": "end_turn"}
         process.stdin.close()
         assert (process.stdout.read(), process.wait()) == (b"", 0)
+
+
+async def test_the_limit_of_turns_has_its_own_stop_reason(launch):
+    async with launch("--max-turns", "1") as editor:
+        session = await editor.open()
+        editor.model.add(call("read", path="."), "That is all.")
+        assert await editor.say(session, "look") == "max_turn_requests"
+        assert await editor.say(session, "go on") == "end_turn"

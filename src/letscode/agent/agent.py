@@ -166,7 +166,11 @@ class LocalAgent:
     async def reload(self) -> None:
         self.warnings.forget()
         before = self.settings
+        endings = self.host.implementations("session_end")
         new_plugins = self._setup.reload()
+        for impl in endings:  # Code that was replaced must let go of what it holds.
+            if impl.plugin_name in new_plugins:
+                await self.host.contained(impl, "session_end", {"reason": "switch"})
         self.settings = after = self._setup.settings
         if after.thinking != before.thinking:
             self.thinking = after.thinking

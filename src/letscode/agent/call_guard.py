@@ -42,7 +42,7 @@ class CallGuard:
             return
         if block := await self._agent.gate_access(self._call, effects):
             self.refused = True
-            raise ToolError(block.reason)
+            raise ToolError(block.reason, advice=block.advice)
         self._readable |= reads
         self._writable |= writes
         self._approved.append(effects)
@@ -70,7 +70,7 @@ class CallGuard:
         before = await env.stat(path)
         await self._host.all(hook, call=self._call, path=path, **arguments)
         if await env.stat(path) != before:
-            raise ToolError(f"Someone else has just changed {path}. Try again.")
+            raise ToolError(f"Someone else has just changed {path}.", advice="Try again.")
 
 
 class GuardedEnv(EnvView):

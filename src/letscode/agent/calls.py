@@ -16,11 +16,11 @@ from letscode.agent.parts import Parts, RunningCall
 from letscode.core.context import Context
 from letscode.core.effects import Effects, apparent_subject
 from letscode.core.env import move_to_background
-from letscode.core.errors import LetscodeError, ToolError, describe_error
+from letscode.core.errors import LetscodeError, ToolError, advice_in, describe_error
 from letscode.core.events import ToolExecutionEnd, ToolExecutionStart, ToolExecutionUpdate
 from letscode.core.message_checks import as_parts, check_inside
 from letscode.core.messages import AssistantMessage, Text, ToolCall, ToolMessage
-from letscode.core.records import Denial, ReplyMeta
+from letscode.core.records import Advice, Denial, ReplyMeta
 from letscode.core.tools import Tool, ToolResult
 from letscode.util.text import cut_middle
 
@@ -47,7 +47,7 @@ class Call:
         try:
             self._check(fault)
         except PLUGIN_FAILURES as error:
-            self._refuse(describe_error(error))
+            self._refuse(error)
 
     def _check(self, fault: str | None) -> None:
         tools, call = self._agent.active_tools(), self._call
@@ -55,14 +55,20 @@ class Call:
             raise ToolError(fault)
         twin = self._agent.tools.twin_of(call.name)
         if call.name not in tools and not (twin and twin.name in tools):
-            raise ToolError(f"Unknown tool `{call.name}`. Available: {', '.join(tools) or 'none'}.")
+            raise ToolError(
+                f"Unknown tool `{call.name}`.", advice=f"Available: {', '.join(tools) or 'none'}."
+            )
         tool = self._agent.tools[call.name]
         self._call = ToolCall(call.id, call.name, tool.check(call.arguments))
         self.read_only = tool.access_of(self._call.arguments) == "read"
         self._tool = tool
 
-    def _refuse(self, reason: str, **details: bool) -> None:
-        self.result = ToolMessage(self._call.id, [Text(reason)], True, {"ran": False, **details})
+    def _refuse(self, error: BaseException, **details: bool) -> None:
+        self.result = self._failure(error, ran=False, **details)
+
+    def _failure(self, error: BaseException, **details: bool) -> ToolMessage:
+        advice = Advice(advice_in(error)).as_dict()
+        return ToolMessage(self._call.id, [Text(describe_error(error))], True, details | advice)
 
     async def _work_out_effects(self) -> None:
         """Ask the tool once, and only now, since they may depend on the calls before this one."""
@@ -71,7 +77,7 @@ class Call:
                 self._effects = self._tool.effects_of(self._call.arguments)
                 await self._turn_masks_back(self._tool)
         except PLUGIN_FAILURES as error:
-            self._refuse(describe_error(error))
+            self._refuse(error)
         self._parts.effects.note(self._effects, self._as_made, self._call)
 
     async def _turn_masks_back(self, tool: Tool) -> None:
@@ -96,7 +102,8 @@ class Call:
             return
         async with self._interruptions.until_remark():
             if block := await self._agent.gate(call, self._tool, self._effects):
-                self._refuse(block.reason, **Denial(denied=True).as_dict())
+                refusal = ToolError(block.reason, advice=block.advice)
+                self._refuse(refusal, **Denial(denied=True).as_dict())
 
     async def run(self) -> None:
         """Run the tool unless the call was refused, and let the plugins amend the result."""
@@ -145,7 +152,7 @@ class Call:
             if strict() and not isinstance(error, LetscodeError | OSError):
                 raise
             log.debug("tool %s failed", tool.name, exc_info=True)
-            return ToolMessage(self._call.id, [Text(describe_error(error))], is_error=True)
+            return self._failure(error)
         return result
 
     async def _progress(self, text: str) -> None:

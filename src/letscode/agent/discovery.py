@@ -4,14 +4,13 @@ import functools
 import importlib
 import importlib.metadata
 import re
-import sys
-import types
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from letscode import __version__
 from letscode.agent.order import BUILTINS
+from letscode.agent.plugin_code import FileCode, PackageCode
 from letscode.config.trust import extensions_in, project_extensions
 from letscode.util.files import read_document, user_folder
 
@@ -22,6 +21,8 @@ class Candidate(NamedTuple):
     origin: str
     load: Callable[[], object]
     source: Callable[[], str]
+    code: FileCode | PackageCode | None = None
+    """Where its code comes from, if `/reload` can load that again."""
 
     def may_have_gate(self) -> bool:
         """Tell from its source whether one that did not load judges calls. In doubt, it does."""
@@ -47,7 +48,8 @@ def installed() -> Iterator[Candidate]:
         point = points[name]
         version, origin = (point.dist.version, point.dist.name) if point.dist else ("", "")
         source = functools.partial(_source_of, point.module)
-        yield Candidate(name, version, origin.replace("_", "-"), point.load, source)
+        code = PackageCode(point)
+        yield Candidate(name, version, origin.replace("_", "-"), code.load, source, code)
 
 
 def extensions(project_root: Path, *, trusted: bool) -> Iterator[Candidate]:
@@ -58,7 +60,8 @@ def extensions(project_root: Path, *, trusted: bool) -> Iterator[Candidate]:
 
 
 def from_file(path: Path) -> Candidate:
-    return Candidate(path.stem, "", str(path), lambda: _run_file(path), lambda: read_document(path))
+    code = FileCode(path)
+    return Candidate(path.stem, "", str(path), code.load, lambda: read_document(path), code)
 
 
 def from_object(plugin: object) -> Candidate:
@@ -78,12 +81,3 @@ def _source_of(module: str) -> str:
     folders = spec.submodule_search_locations or ()
     files = [file for folder in folders for file in Path(folder).rglob("*.py")]
     return "\n".join(map(read_document, files or [Path(spec.origin)]))
-
-
-def _run_file(path: Path) -> object:
-    # Not through the import system: a bytecode cache beside the file is not what was trusted.
-    module = types.ModuleType(f"letscode_extension_{path.stem}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    exec(compile(read_document(path), path, "exec"), module.__dict__)
-    return module

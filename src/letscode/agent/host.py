@@ -6,7 +6,8 @@ A failing plugin is contained: named once, and then passed over as if it had abs
 import inspect
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import pluggy
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 
 from letscode.agent.discovery import Candidate
 from letscode.agent.order import rank_of_builtin
+from letscode.agent.plugin_code import forgotten
 from letscode.core import hookspecs
 from letscode.core.context import Context, PluginInfo
 from letscode.core.errors import describe_error
@@ -34,6 +36,7 @@ _CHAINS: dict[str, tuple[str, Any]] = {
     "after_tool_call": ("result", ToolMessage),
 }
 _HOOKS = {name for name in vars(hookspecs) if name.startswith("letscode_")}
+_GATES = {"letscode_before_tool_call", "letscode_before_access"}
 
 
 def strict() -> bool:
@@ -50,57 +53,93 @@ class Host:
         self._manager = pluggy.PluginManager("letscode")
         self._manager.add_hookspecs(hookspecs)
         self._ordered: dict[tuple[str, bool], list[pluggy.HookImpl]] = {}
+        self._running: dict[str, Candidate] = {}
         self._reported: set[tuple[str, str]] = set()
 
     def load(self, candidates: Iterable[Candidate], disabled: Iterable[str] = ()) -> list[str]:
-        """Register those not seen before, and return their names."""
+        """Register those that are new or whose code has changed, and return their names."""
         loaded = []
         for candidate in candidates:
             name, version, origin = candidate.name, candidate.version, candidate.origin
             if name in self.plugins and self.plugins[name].origin != origin:
                 name = f"{name} ({origin})"
-            if (known := self.plugins.get(name)) and not (known.error or known.disabled):
+            if name in self._running:
+                if self._renew(name, candidate):
+                    loaded.append(name)
                 continue
             off = name in disabled or origin in disabled
-            error = None if off else self._register(name, candidate.load)
+            error = None if off else self._register(name, candidate)
             gate_missing = bool(error) and candidate.may_have_gate()
             self.plugins[name] = PluginInfo(name, version, origin, error, off, gate_missing)
             if error:
                 self._warn(f"Plugin {name} was skipped: {error}")
             elif not off:
                 loaded.append(name)
-                self._warn_of_unmarked_hooks(name)
         self._ordered.clear()
         return loaded
 
-    def _register(self, name: str, load: Callable[[], object]) -> str | None:
+    def _register(self, name: str, candidate: Candidate) -> str | None:
+        is_retry = name in self.plugins and self.plugins[name].error
         try:
-            plugin = load()
-            plugin = plugin() if isinstance(plugin, type) else plugin
-            self._manager.register(plugin, name)
-            for caller in self._manager.get_hookcallers(plugin) or ():
-                own = [i for i in caller.get_hookimpls() if i.plugin is plugin]
-                if any(i.wrapper or i.hookwrapper for i in own):
-                    raise TypeError(
-                        f"{caller.name} is a hook wrapper, and wrappers are not supported. Write "
-                        "a plain hook, and order it with tryfirst or trylast"
-                    )
-                if not caller.has_spec() and not any(i.optionalhook for i in own):
-                    raise LookupError(f"there is no hook {caller.name}")
+            with forgotten(candidate.code) if candidate.code and is_retry else nullcontext():
+                self._install(name, candidate.load())
         except PLUGIN_FAILURES as error:
-            if strict():
-                raise
-            log.debug("loading %s failed", name, exc_info=True)
-            if self._manager.has_plugin(name):
-                self._manager.unregister(name=name)
-            return describe_error(error)
+            return _load_failure(name, error)
+        self._running[name] = candidate
         return None
 
-    def _warn_of_unmarked_hooks(self, name: str) -> None:
-        plugin = self._manager.get_plugin(name)
-        marked = {caller.name for caller in self._manager.get_hookcallers(plugin) or ()}
-        for hook in sorted(_HOOKS.intersection(dir(plugin)) - marked):
+    def _renew(self, name: str, candidate: Candidate) -> bool:
+        """Replace a running plugin if its code has changed. One that fails leaves the old one."""
+        code = self._running[name].code
+        if not (code and code.has_changed()):
+            return False
+        old = self._manager.get_plugin(name)
+        had = self._hooks_of(old)
+        try:
+            with forgotten(code):
+                new = candidate.load()
+                self._manager.unregister(name=name)
+                self._install(name, new, had)
+        except PLUGIN_FAILURES as error:
+            if not self._manager.has_plugin(name):
+                self._manager.register(old, name)
+            self._warn(f"Plugin {name} goes on with its old code: {_load_failure(name, error)}")
+            return False
+        self._running[name] = candidate
+        self._reported = {failure for failure in self._reported if failure[0] != name}
+        self.plugins[name] = replace(self.plugins[name], version=candidate.version)
+        return True
+
+    def _install(self, name: str, plugin: object, had: Set[str] = frozenset()) -> None:
+        """Register `plugin`, or raise and leave no trace. `had` are its last version's hooks."""
+        plugin = plugin() if isinstance(plugin, type) else plugin
+        try:
+            self._manager.register(plugin, name)
+            self._check_hooks(plugin)
+            hooks = self._hooks_of(plugin)
+            # A file that is half saved, or has lost a decorator, must not let calls through.
+            if lost := (had & _GATES) - hooks:
+                raise LookupError(f"{min(lost)} is gone, and only a new start removes a gate")
+        except BaseException:
+            if self._manager.has_plugin(name):
+                self._manager.unregister(name=name)
+            raise
+        for hook in sorted(_HOOKS.intersection(dir(plugin)) - hooks):
             self._warn(f"Plugin {name}: {hook} never runs, as it lacks @hookimpl.")
+
+    def _check_hooks(self, plugin: object) -> None:
+        for caller in self._manager.get_hookcallers(plugin) or ():
+            own = [i for i in caller.get_hookimpls() if i.plugin is plugin]
+            if any(i.wrapper or i.hookwrapper for i in own):
+                raise TypeError(
+                    f"{caller.name} is a hook wrapper, and wrappers are not supported. Write "
+                    "a plain hook, and order it with tryfirst or trylast"
+                )
+            if not caller.has_spec() and not any(i.optionalhook for i in own):
+                raise LookupError(f"there is no hook {caller.name}")
+
+    def _hooks_of(self, plugin: object) -> set[str]:
+        return {caller.name for caller in self._manager.get_hookcallers(plugin) or ()}
 
     def _is_built_in(self, plugin: str) -> bool:
         return plugin in self.plugins and self.plugins[plugin].origin == "built-in"
@@ -199,7 +238,7 @@ class Host:
             try:
                 if (verdict := await self.ask(impl, arguments)) is not None:
                     _check(verdict, Block)
-                    return Block(verdict.reason)
+                    return Block(verdict.reason, verdict.advice)
             except PLUGIN_FAILURES as error:
                 self.failed(impl, hook, error)
                 return Block(f"Denied: the plugin {impl.plugin_name} could not judge this call.")
@@ -225,6 +264,13 @@ class Host:
         if (impl.plugin_name, hook) not in self._reported:
             self._reported.add((impl.plugin_name, hook))
             self._warn(f"Plugin {impl.plugin_name} failed in {hook}: {describe_error(error)}")
+
+
+def _load_failure(name: str, error: BaseException) -> str:
+    if strict():
+        raise error
+    log.debug("loading %s failed", name, exc_info=error)
+    return describe_error(error)
 
 
 def _no_context(plugin: str) -> Context:

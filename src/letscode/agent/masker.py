@@ -85,7 +85,7 @@ class Masker:
         found = self._masks.found_in(text)
         is_harmless = effects.command is None and tool.access_of(given) in ("read", "own")
         if found and not paths and not is_harmless:
-            raise ToolError(f"Not done: {_only_a_mask(found)}. {_USE_IT_UNSEEN}")
+            raise ToolError(f"Not done: {_only_a_mask(found)}.", advice=_USE_IT_UNSEEN)
         held = "\n".join([await _text_of(env, path) for path in paths]) if found else ""
         return {mask: value for mask, value in found.items() if value and value in held}
 
@@ -109,7 +109,8 @@ async def refuse_new_secrets(agent: Agent, path: Path, data: bytes, values: dict
     held = await _text_of(agent.env, path) if spellings else ""
     if new := [mask for mask, spelling in spellings.items() if spelling not in held]:
         raise ToolError(
-            f"{_only_a_mask(new)}, and {path.name} does not hold that value. {_USE_IT_UNSEEN}"
+            f"{_only_a_mask(new)}, and {path.name} does not hold that value.",
+            advice=_USE_IT_UNSEEN,
         )
 
 

@@ -28,6 +28,7 @@ class Setup:
         self.settings, self.warnings = settings, warnings
         self.host = Host(warnings.add)
         self._installed = False
+        self._given: Sequence[object] = ()
 
     @classmethod
     def discover(
@@ -47,6 +48,7 @@ class Setup:
         warnings = Warnings()
         setup = cls(load_settings(folder, project_root(folder), flags, warnings.add), warnings)
         setup._installed = installed
+        setup._given = [p.resolve() if isinstance(p, Path) else p for p in plugins]
         setup._load()
         for plugin in plugins:
             setup.host.load([_candidate(plugin)])
@@ -81,9 +83,15 @@ class Setup:
         self.settings.added_folders = old.added_folders
 
     def reload(self) -> list[str]:
-        """Read the settings again, and return the names of plugins that are new."""
+        """Read the settings again, and return the names of plugins that are new or changed."""
         self.apply(self.settings.flags)
-        return self._load()
+        loaded = self._load()
+        for plugin in self._given:
+            try:
+                loaded += self.host.load([_candidate(plugin)])
+            except UsageError as error:
+                self.warnings.add(str(error))
+        return loaded
 
     def _load(self) -> list[str]:
         found = [*discovery.builtins(), *(discovery.installed() if self._installed else ())]

@@ -113,8 +113,11 @@ def _state_of(plugin: PluginInfo) -> str:
 
 
 async def reload(ctx: Context) -> str:
-    """Read config, skills, templates and new plugins again"""
+    """Read config, skills, templates and plugins again"""
     await ctx.agent.reload()
+    if withheld := ", ".join(ctx.settings.withheld):
+        remedy = "Read them, run `letscode trust`, and /reload again."
+        ctx.ui.notify(f"Not reloaded, for lack of trust: {withheld}. {remedy}", "warning")
     agent = ctx.agent
     return f"Reloaded. Skills: {len(agent.skills)}, tools: {len(agent.active_tools())}."
 

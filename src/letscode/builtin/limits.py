@@ -19,6 +19,7 @@ class _Tally:
 
     requests = 0
     cost_before = 0.0
+    out_of_turns = False
 
 
 @hookimpl
@@ -50,6 +51,8 @@ def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context)
 
 @hookimpl
 def letscode_run_end(run: RunResult, ctx: Context) -> None:
+    tally = ctx.state(_Tally)
+    run.out_of_turns, tally.out_of_turns = tally.out_of_turns, False
     if problem := _misuse(ctx):
         run.fail(problem, UsageError.exit_code)
 
@@ -66,6 +69,7 @@ def _reason_to_stop(tally: _Tally, ctx: Context) -> str | None:
     max_cost = ctx.settings.flags.get("max_cost")
     go_on = "Raise it, or go on with `letscode -c`."
     if max_turns is not None and tally.requests >= max_turns:
+        tally.out_of_turns = True
         return f"Stopped at the limit of --max-turns {max_turns}. {go_on}"
     if max_cost is None or tally.requests == 0:
         return None

@@ -54,6 +54,7 @@ class Adopted(Struct, kw_only=True):
     none it always applies. `instructions` is given a folder and the instruction file that was
     chosen there, if any, and names more to load. `unused` names what was found and not used.
     With `plans_first`, a session starts in plan mode unless a flag chooses another.
+    `user_instructions` stands in for the user's own `AGENTS.md` while there is none.
     """
 
     allow: list[str] = []
@@ -65,6 +66,7 @@ class Adopted(Struct, kw_only=True):
     templates: dict[str, Path] = {}
     rules: dict[Path, list[str]] = {}
     instructions: Callable[[Path, Path | None], list[Path]] | None = None
+    user_instructions: Path | None = None
     unused: list[str] = []
     plans_first: bool = False
 

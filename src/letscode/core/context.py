@@ -71,6 +71,8 @@ class RunResult(Struct, kw_only=True):
     exit_code: int = 0
     answer: str | None = None
     """Set by a plugin, at the end of the run, to stand in for what the model last said."""
+    out_of_turns: bool = False
+    """Whether `--max-turns` ended the run."""
 
     @property
     def text(self) -> str:
@@ -293,7 +295,7 @@ class Agent(Protocol):
         """What any call does or did. For an unknown tool or wrong arguments, only a `subject`."""
 
     async def reload(self) -> None:
-        """Read config, skills and new plugins again. Flags given at launch stay."""
+        """Read config, skills, and new or edited plugins again. Flags given at launch stay."""
 
     async def spawn(
         self, *, builtins: Sequence[str], plugins: Sequence[object] = (), model: str | None = None

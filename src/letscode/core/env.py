@@ -77,6 +77,8 @@ class CommandResult(Struct, kw_only=True):
     timed_out: bool = False
     sandboxed: bool = False
     log: Path | None = None
+    log_is_whole: bool = True
+    """False if the log stops early, at its limit or because it could not be written."""
     job: Job | None = None
     hidden_exit_code: int | None = None
     """That of a part that failed before a `|` or an `&`, or 0 if pipelines ran and none failed."""

@@ -18,7 +18,22 @@ class UsageError(LetscodeError):
 
 
 class ToolError(LetscodeError):
-    """A tool could not do its job; the model reads the message."""
+    """A tool could not do its job; the model reads the message.
+
+    `advice` follows the message and tells the model what to do. It stays off the screen.
+    """
+
+    def __init__(self, message: object = "", *, advice: str = "") -> None:
+        gap = " " if advice and not advice[0].isspace() else ""
+        super().__init__(f"{message}{gap}{advice}")
+        self.advice = advice
+
+
+def advice_in(error: BaseException | None) -> list[str]:
+    """List the advice of an error, and of those that it restates."""
+    if not isinstance(error, ToolError):
+        return []
+    return [*filter(None, [error.advice]), *advice_in(error.__context__)]
 
 
 class ProviderError(LetscodeError):

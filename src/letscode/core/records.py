@@ -308,6 +308,30 @@ class CommandDetails(Details):
         return bool(self.exit_code or self.hidden_exit_code)
 
 
+class Advice(Details):
+    """The passages of a result's text that are meant for the model alone.
+
+    The terminal frontends leave them out, except with `/verbose` and in the full transcript.
+    """
+
+    passages: list[str] = msgspec.field(name="advice", default_factory=list)
+
+    def added_to(self, result: ToolMessage) -> ToolMessage:
+        """A copy of `result` in which these passages are marked too."""
+        known = Advice.of(result) or Advice()
+        marks = Advice([*known.passages, *self.passages]).as_dict()
+        return msgspec.structs.replace(result, details=result.details | marks)
+
+    @classmethod
+    def left_out(cls, result: ToolMessage) -> str:
+        """The text of `result` as a person should see it."""
+        text = result.text
+        for passage in filter(None, (cls.of(result) or cls()).passages):
+            before, _, after = text.rpartition(passage)
+            text = before + after
+        return text.rstrip().lstrip("\n")
+
+
 class JobDetails(Details):
     """The job that a call started or attended to, and whether its result told of the job's end."""
 

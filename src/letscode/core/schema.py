@@ -130,7 +130,9 @@ def _checked(fields: dict[str, msgspec.structs.FieldInfo], given: dict[str, Any]
         if name is None and (key in _REMARKS or value in _BLANKS):
             continue
         if name is None or name in arguments:
-            raise ToolError(f"Unknown argument `{key}`. The arguments are: {', '.join(fields)}.")
+            raise ToolError(
+                f"Unknown argument `{key}`.", advice=f"The arguments are: {', '.join(fields)}."
+            )
         if fields[name].required or not _means_nothing(value, fields[name].type):
             arguments[name] = _converted(name, value, fields[name].type)
     if missing := [name for name, f in fields.items() if f.required and name not in arguments]:

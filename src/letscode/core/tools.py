@@ -75,6 +75,7 @@ class Tool(Struct, kw_only=True):
 
 
 class Block(Struct, frozen=True):
-    """A gate's refusal. The model reads the reason."""
+    """A gate's refusal. The model reads `reason` and `advice`, and the person only `reason`."""
 
     reason: str
+    advice: str = ""

@@ -2,16 +2,18 @@
 
 import pytest
 
-from letscode.testing import RecordingUI, ScriptedModel
+from letscode.testing import RecordingUI, ScriptedModel, call
 from tests.builtin.instructions.test_instructions import system as system
 from tests.support import put
+
+NO_SERVER = "not an address"
 
 
 @pytest.fixture
 def run(make_agent):
     async def command(line, *answers, interactive=True):
         ui = RecordingUI(*answers, interactive=interactive)
-        result = await (await make_agent(ScriptedModel(), ui=ui)).submit(line)
+        result = await (await make_agent(ui=ui, base_url=NO_SERVER)).submit(line)
         return ui.text + (result.error or "")
 
     return command
@@ -36,6 +38,26 @@ async def test_init_detects_commands(run, letscode_project, files, commands):
         put(name, content)
     await run("/init")
     assert (letscode_project / "AGENTS.md").read_text().split("`")[1::2] == commands
+
+
+async def test_init_has_the_model_draft_the_file(make_agent, letscode_project):
+    put("Makefile", "test:\n\ttrue\n")
+    put("CLAUDE.md", "RULE-CLAUDE")
+    model = ScriptedModel(call("write", path="AGENTS.md", content="Drafted.\n"), "done")
+    agent = await make_agent(model)
+    await agent.submit("/init in French")
+    assert (letscode_project / "AGENTS.md").read_text() == "Drafted.\n"
+    assert all(words in model.sent() for words in ("`make test`", "@CLAUDE.md", "in French"))
+
+
+async def test_the_users_file_for_claude_serves_until_they_have_ours(run, system):
+    put("~/.claude/CLAUDE.md", "THEIRS @style.md")
+    put("~/.claude/style.md", "IMPORTED")
+    assert "THEIRS" in await system() and "IMPORTED" in await system()
+    assert "THEIRS" not in await system(no_other_agents=True)
+    assert "CLAUDE.md" not in await run("/help")
+    put("~/.letscode/AGENTS.md", "OURS")
+    assert "OURS" in await system() and "THEIRS" not in await system()
 
 
 async def test_init_never_overwrites(run):

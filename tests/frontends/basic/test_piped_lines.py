@@ -4,6 +4,8 @@ import pytest
 
 from letscode import UsageError
 from letscode.frontends.basic.piped_lines import PipedLines
+from letscode.testing import ScriptedModel, ScriptedServer
+from tests.support import put, start_letscode
 
 
 @pytest.mark.parametrize(
@@ -20,3 +22,13 @@ async def test_piped_lines_that_are_not_text_are_refused(data, tmp_path):
     finally:
         os.dup2(usual, 0)
         os.close(usual)
+
+
+def test_a_file_of_prompts_is_worked_through_to_its_end(letscode_home, letscode_project):
+    with (
+        ScriptedServer(ScriptedModel("first answer", "second answer")) as server,
+        put("prompts.txt", "one\n\ntwo").open() as prompts,
+        start_letscode(server=server, stdin=prompts) as process,
+    ):
+        assert b"second answer" in process.communicate(timeout=60)[0]
+        assert process.returncode == 0

@@ -244,6 +244,8 @@ def _command(name: str, summary: str, usage: str) -> schema.AvailableCommand:
 def _stop_reason(result: RunResult) -> schema.StopReason:
     if result.aborted and result.error in (None, "aborted"):
         return "cancelled"
+    if result.out_of_turns:
+        return "max_turn_requests"
     replies = [message for message in result.messages if isinstance(message, AssistantMessage)]
     if replies and replies[-1].stop_reason == "max_tokens" and not replies[-1].tool_calls:
         return "max_tokens"

@@ -141,7 +141,7 @@ async def _pass_the_gates(file: _Found, ctx: Context) -> None:
     )
     if block := await ctx.agent.gate(ToolCall(new_id(), reading.name, {"path": name}), reading):
         # What follows the first sentence is advice for the model.
-        raise LetscodeError(block.reason.partition(". ")[0])
+        raise LetscodeError(block.reason.removesuffix("."))
 
 
 def _beginning(parts: Iterator[Part], room: int) -> tuple[list[Part], bool]:

@@ -1,6 +1,6 @@
 """Standing instructions from AGENTS.md files, read again for every request."""
 
-from letscode import CommandRegistry, Context, Section, hookimpl
+from letscode import CommandRegistry, Context, Prompt, Section, hookimpl
 from letscode.builtin.instructions.sections import gather, within_budget
 
 
@@ -13,7 +13,7 @@ async def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
 
 @hookimpl
 def letscode_register_commands(registry: CommandRegistry) -> None:
-    registry.add("init", _init)
+    registry.add("init", _init, usage="[WISHES]")
     registry.add(
         "memory",
         _memory,
@@ -24,11 +24,11 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
     registry.add("import", _import)
 
 
-def _init(ctx: Context) -> str:
-    """Write a starter AGENTS.md for this project"""
-    from letscode.builtin.instructions.init_command import write_starter
+async def _init(args: str, ctx: Context) -> str | Prompt:
+    """Have the model read the project and draft an AGENTS.md"""
+    from letscode.builtin.instructions.init_command import draft
 
-    return write_starter(ctx.settings.config_root)
+    return await draft(args, ctx)
 
 
 async def _memory(args: str, ctx: Context) -> str:

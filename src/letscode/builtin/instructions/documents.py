@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from letscode import (
+    Adopted,
     Context,
     describe_error,
     named_like_a_secret,
@@ -30,6 +31,12 @@ class Document(NamedTuple):
 
 def user_file() -> Path:
     return user_folder() / NAMES[0]
+
+
+def user_file_in_use(adopted: list[Adopted]) -> Path | None:
+    """Find the user's own file, or else the one that they wrote for another agent."""
+    files = [user_file(), *(found.user_instructions for found in adopted)]
+    return next((file for file in files if file and os.path.exists(file)), None)
 
 
 def file_in(folder: str | Path, names: Iterable[str] = NAMES) -> Path | None:

@@ -1,11 +1,11 @@
-"""`/init`: a first AGENTS.md, with the commands that the project's own files reveal."""
+"""`/init`: a first AGENTS.md, by the model or else from what the project's own files reveal."""
 
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from letscode import from_json, read_document
+from letscode import Context, LetscodeError, Prompt, Text, from_json, read_document
 from letscode.builtin.instructions.documents import NAMES, file_in
 
 Found = Iterator[tuple[str, str]]
@@ -40,23 +40,59 @@ _BUILD_AND_TEST = {
     "*.csproj": ("dotnet build", "dotnet test"),
 }
 _WRAPPERS = {"gradle": "gradlew", "mvn": "mvnw"}
+_BRIEF = """\
+Write {path}. Coding agents read it before every job here, so each line must save them a mistake.
+
+First read the README, the manifests, the CI and lint settings, any instructions for other agents, \
+and a few typical source files and tests. Then write at most 60 lines that give:
+- the exact commands to set up, build, lint, run all tests and run one test;
+- the layout, in a few lines, and where new code and tests go;
+- the conventions and pitfalls that one file does not show, such as generated files.
+
+Include only what you saw in this project. Leave out general advice, lists of files and secrets. \
+Change no other file, and end by saying what you could not confirm.
+
+Start from this outline. Its commands were guessed from the manifests, so check them. Keep any \
+line that starts with @, which loads that file.
+
+{outline}"""
 
 
-def write_starter(root: Path) -> str:
+async def draft(wishes: str, ctx: Context) -> str | Prompt:
+    root = ctx.settings.config_root
     path = root / NAMES[0]
     if os.path.lexists(path):
         return f"{path} already exists and was left as it is. Edit it with /memory edit project."
     found = [pair for detect in (_tasks, _node, _python, _others) for pair in detect(root)]
     commands = [f"- {purpose}: `{command}`" for purpose, command in dict.fromkeys(found)]
+    outline = _outline(root, commands)
+    if await _model_can_write(ctx):
+        request = f"Read this project and draft its {path.name}. {wishes}".strip()
+        return Prompt(request, (Text(_BRIEF.format(path=path, outline=outline)),))
+    with path.open("x", encoding="utf-8", errors="replace") as file:
+        file.write(outline)
+    detected = "\n".join(commands) or "No build or test command was detected."
+    return (
+        f"Wrote {path} from a template, as no model can draft it here. "
+        f"Add to it with /memory edit project.\n{detected}"
+    )
+
+
+async def _model_can_write(ctx: Context) -> bool:
+    try:
+        await ctx.agent.ensure_model()
+    except LetscodeError:
+        return False
+    return ctx.agent.local and bool(ctx.agent.active_tools())
+
+
+def _outline(root: Path, commands: list[str]) -> str:
     lines = [f"# {root.name}", ""]
     if hidden := file_in(root):  # The new file would take its place.
         lines += [f"@{hidden.relative_to(root)}", ""]
     lines += ["## Commands", "", *(commands or ["<!-- How to build, test and lint. -->"]), ""]
     lines += ["## Conventions", "", "<!-- Rules and pitfalls that the code does not show. -->", ""]
-    with path.open("x", encoding="utf-8", errors="replace") as file:
-        file.write("\n".join(lines))
-    detected = "\n".join(commands) or "No build or test command was detected."
-    return f"Wrote {path}. Add to it with /memory edit project.\n{detected}"
+    return "\n".join(lines)
 
 
 def _text(root: Path, pattern: str) -> str:

@@ -12,7 +12,13 @@ from letscode import (
     rewrite_bytes,
     write_atomically,
 )
-from letscode.builtin.instructions.documents import NAMES, file_in, require_reach, user_file
+from letscode.builtin.instructions.documents import (
+    NAMES,
+    file_in,
+    require_reach,
+    user_file,
+    user_file_in_use,
+)
 
 
 async def edit_instructions(args: str, ctx: Context) -> str:
@@ -29,8 +35,12 @@ async def edit_instructions(args: str, ctx: Context) -> str:
         return "Nothing changed."
     path = paths[choice]
     before = current_text(path, ctx)
-    after = await ctx.ui.edit(before)
-    if after is None or after.strip() == before.strip():
+    start = before
+    in_use = user_file_in_use(await ctx.fire("adopted"))
+    if choice == "user" and in_use and in_use != path:  # The new file would take its place.
+        start = "@" + str(in_use).replace(" ", "\\ ") + "\n"
+    after = await ctx.ui.edit(start)
+    if after is None or after.strip() == start.strip():
         return "Nothing changed."
     if current_text(path, ctx) != before:
         aside = path.with_name(f"{path.name}.{os.urandom(3).hex()}.edited")

@@ -1,7 +1,6 @@
 """The prompt's sections for the instruction files that apply, within their share of the window."""
 
 import functools
-import os
 from pathlib import Path
 
 from letscode import CHARS_PER_TOKEN, Adopted, Context, Section, estimate_tokens, split_header
@@ -9,7 +8,7 @@ from letscode.builtin.instructions.documents import (
     Document,
     file_in,
     short_name,
-    user_file,
+    user_file_in_use,
     with_imports,
 )
 from letscode.builtin.instructions.visited_paths import Visited
@@ -28,7 +27,7 @@ def gather(adopted: list[Adopted], ctx: Context) -> list[list[Document]]:
     visited.update(ctx)
     seen: set[str] = set()
     tiers = []
-    if os.path.exists(users_file := user_file()):
+    if users_file := user_file_in_use(adopted):
         tiers.append(list(with_imports(users_file, seen, ctx, own=True)))
     for folder in visited.folders:
         for path in _files_in(folder, adopted):

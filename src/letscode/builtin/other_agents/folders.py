@@ -14,6 +14,7 @@ from letscode import (
     one_line,
     read_document,
     split_header,
+    user_folder,
 )
 from letscode.builtin.other_agents import places
 from letscode.builtin.other_agents.instructions import more_instructions
@@ -58,6 +59,9 @@ def read_everything(adopted: Adopted, ctx: Context) -> None:
         reader.rules(base)
         skills = (*(_USER_SKILLS if base == home else _PROJECT_SKILLS), ".cursor/skills")
         adopted.skill_folders += [base / name for name in skills]
+    if not os.path.exists(user_folder() / "AGENTS.md"):
+        files = (claude / "CLAUDE.md" for claude in places.user_folders())
+        adopted.user_instructions = next(filter(os.path.isfile, files), None)
     reader.name_the_rest()
     adopted.unused = [one_line(line, 300) for line in dict.fromkeys(adopted.unused)]
 
@@ -187,7 +191,9 @@ class _Reader:
     def name_the_rest(self) -> None:
         for names, why in ((_IMPORTABLE, "/import can copy it"), (_NOT_READ, "it is not read")):
             for name in names:
-                if os.path.exists(path := self._root / os.path.expanduser(name)):
+                path = self._root / os.path.expanduser(name)
+                in_use = self._adopted.user_instructions
+                if os.path.exists(path) and not (in_use and path.samefile(in_use)):
                     self._unused(path, why)
         chosen, claude = self._root / "AGENTS.md", self._root / "CLAUDE.md"
         if chosen.is_file() and claude.is_file() and not chosen.samefile(claude):

@@ -70,8 +70,8 @@ def _nobody_to_ask(question: Question, policy: Policy, ctx: Context) -> Block:
         "warning",
     )
     return Block(
-        f'Not done: it needs the user\'s approval ("{question.text}") and there is nobody to ask. '
-        "Go on without it, and say what was left undone."
+        f'Not done: it needs the user\'s approval ("{question.text}") and there is nobody to ask.',
+        advice="Go on without it, and say what was left undone.",
     )
 
 
@@ -85,7 +85,9 @@ async def _ask(question: Question, call: ToolCall, effects: Effects, ctx: Contex
     text, shown = spelled_out(question.text), spelled_out(ctx.agent.masks.apply(detail))
     answer = await ctx.ui.select(text, _options(question), detail=shown, format=format)
     if answer not in (None, PermissionAnswer.NO) and await _now_removes_more(detail, effects, ctx):
-        return Block("Nothing was changed: the user has just saved that file. Read it again.")
+        return Block(
+            "Nothing was changed: the user has just saved that file.", advice="Read it again."
+        )
     if answer == PermissionAnswer.FOLDER and question.folder:
         ctx.state(Policy).add_folder(question.folder, ctx)
         return None
@@ -98,7 +100,7 @@ async def _ask(question: Question, call: ToolCall, effects: Effects, ctx: Contex
     reason = await ctx.ui.ask("Tell the model why (or just Enter):") if answer else None
     if reason and reason.strip():
         return Block(f"The user refused this, and said: {reason.strip()}")
-    return Block("The user refused this. Do not try it another way.")
+    return Block("The user refused this.", advice="Do not try it another way.")
 
 
 async def _now_removes_more(approved: str, effects: Effects, ctx: Context) -> bool:

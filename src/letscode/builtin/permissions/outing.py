@@ -35,8 +35,9 @@ class Outing:
     def alone_please(self) -> Block:
         names = " and ".join(dict.fromkeys(f"`{need.name}`" for need in self._needs))
         return Block(
-            f"Nothing was run. {names} may run outside the sandbox, but must not take this along: "
-            f"{self._named_rest()}. Give {names} a call of its own."
+            f"Nothing was run. {names} may run outside the sandbox, but must not take this "
+            f"along: {self._named_rest()}.",
+            advice=f"Give {names} a call of its own.",
         )
 
     def _named_rest(self) -> str:

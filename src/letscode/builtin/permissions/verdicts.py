@@ -7,7 +7,9 @@ from typing import NamedTuple
 from letscode import Block
 from letscode.builtin.permissions.rules import Rule
 
-PLANNING = Block("Plan mode: nothing may be changed. Answer with a plan for the user to approve.")
+PLANNING = Block(
+    "Plan mode: nothing may be changed.", advice="Answer with a plan for the user to approve."
+)
 YOLO_OR_A_RULE = "an --allow rule or --yolo"
 ONLY_YOLO = "--yolo"
 
@@ -34,7 +36,7 @@ Verdict = Block | Question | None
 
 
 def denied(rule: Rule) -> Block:
-    return Block(f"Denied by the user's rule {rule}. Do not try to get around it.")
+    return Block(f"Denied by the user's rule {rule}.", advice="Do not try to get around it.")
 
 
 def matched(rule: Rule) -> str:

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 from letscode import (
     ROOMY_WINDOW,
     UI,
+    Advice,
     AgentStart,
+    CommandRegistry,
     Context,
     CustomMessage,
     Effects,
@@ -15,17 +17,39 @@ from letscode import (
     SessionChange,
     ToolRegistry,
     ToolResult,
+    UsageError,
     choose_or_type,
     hookimpl,
 )
 from letscode.builtin.planning import checklists
 from letscode.builtin.planning.plans import latest_plan
 
+_ANSWERED = "The user answered: "
+_UNANSWERED = "The user gave no answer. Choose what seems best, and say what you chose."
+
 
 @hookimpl
 def letscode_register_tools(registry: ToolRegistry) -> None:
     registry.add(checklist, access="own", effects=_next_step, offered=_affordable)
     registry.add(ask, access="own", offered=_answerable)
+
+
+@hookimpl
+def letscode_register_commands(registry: CommandRegistry) -> None:
+    registry.add("checklist", _checklist_command, usage="[clear]", complete=lambda _: ["clear"])
+
+
+def _checklist_command(args: str, ctx: Context) -> str:
+    """Show the model's checklist, or clear it"""
+    if args not in ("", "clear"):
+        raise UsageError("Usage: /checklist [clear]")
+    if not (steps := checklists.unfinished(ctx.session.messages)):
+        return "There is no open checklist."
+    if not args:
+        return steps
+    ctx.session.append(checklists.Cleared().entry())
+    checklists.show_latest(ctx)
+    return "Cleared the checklist."
 
 
 def _affordable(ctx: Context) -> bool:
@@ -51,12 +75,12 @@ async def checklist(
     return ToolResult(f"{checklists.progress(parsed)}.", details=parsed.as_dict())
 
 
-async def ask(question: str, ctx: Context, choices: list[str] | None = None) -> str:
+async def ask(question: str, ctx: Context, choices: list[str] | None = None) -> ToolResult:
     """Ask the user what only they can decide."""
     answer = await (_choose(question, choices, ctx.ui) if choices else ctx.ui.ask(question))
-    if answer and answer.strip():
-        return f"The user answered: {answer.strip()}"
-    return "The user gave no answer. Choose what seems best, and say what you chose."
+    words = (answer or "").strip()
+    frame = _ANSWERED if words else _UNANSWERED
+    return ToolResult(frame + words, details=Advice([frame]).as_dict())
 
 
 async def _choose(question: str, choices: list[str], ui: UI) -> str | None:
@@ -89,4 +113,6 @@ def letscode_pinned(ctx: Context) -> list[Section]:
 def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
     if reminder := checklists.Reminder.of(message):
         return LLMMessage.user(f"[Your checklist so far:]\n{reminder.text}")
+    if checklists.Cleared.of(message):
+        return LLMMessage.user("[The user cleared your checklist. Its open steps are dropped.]")
     return None

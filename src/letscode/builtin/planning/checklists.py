@@ -29,6 +29,12 @@ class Reminder(Record):
     text: str
 
 
+class Cleared(Record):
+    """The user dropped the checklist that stood until here."""
+
+    kind = "checklist_cleared"
+
+
 def parse(lines: list[str]) -> Checklist:
     if len(lines) > MAX_STEPS:
         raise ToolError(f"A checklist has at most {MAX_STEPS} steps. Join some of them.")
@@ -75,6 +81,8 @@ def _latest(messages: Sequence[Message]) -> Checklist | None:
 
 
 def _checklist_in(message: Message) -> Checklist | None:
+    if Cleared.of(message):
+        return Checklist([])
     return Checklist.of(message) if isinstance(message, ToolMessage) else None
 
 

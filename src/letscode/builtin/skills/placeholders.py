@@ -101,7 +101,7 @@ class Expansion:
         call = ToolCall(new_id(), "template", {"command": command})
         if block := await agent.gate_access(call, Effects(command=command)):
             agent.ui.notify(f"Not run: {command_line(command, 100)}. {block.reason}", "warning")
-            return f"[`{command}` was not run. {block.reason}]"
+            return f"[`{command}` was not run. {block.reason} {block.advice}".rstrip() + "]"
         await agent.ensure_model()  # Until then, the window is a guess.
         room = min(agent.window * CHARS_PER_TOKEN // 8, _MAX_OUTPUT_CHARS)
         result = await agent.env.run(command, timeout=COMMAND_SECONDS, max_chars=room)

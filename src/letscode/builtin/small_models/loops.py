@@ -6,7 +6,17 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from letscode import CommandDetails, Context, Image, Text, ToolCall, ToolMessage, one_line, to_json
+from letscode import (
+    Advice,
+    CommandDetails,
+    Context,
+    Image,
+    Text,
+    ToolCall,
+    ToolMessage,
+    one_line,
+    to_json,
+)
 
 WARN_AT = 3
 STOP_AT = 6
@@ -62,7 +72,7 @@ class Loops:
             f"{_WARNING_START} {times} times. Repeating it will not help: try something else, "
             "or tell the user what is in the way.]"
         )
-        return replace(result, content=[*result.content, Text(warning)])
+        return Advice([warning]).added_to(replace(result, content=[*result.content, Text(warning)]))
 
     def after_turn(self, ctx: Context) -> None:
         self._this_turn.clear()

@@ -51,7 +51,9 @@ def checked_patch(ctx: Context, text: str, folder: str = "") -> Arguments:
     if patch.resume:
         sections = ctx.state(_HeldSections).with_held(patch.resume, sections)
     if sum(len(section.hunks) or 1 for section in sections) > MAX_EDITS:
-        raise ToolError(f"One patch may have {MAX_EDITS} hunks. Send the rest in another.")
+        raise ToolError(
+            f"One patch may have {MAX_EDITS} hunks.", advice="Send the rest in another."
+        )
     described = [msgspec.to_builtins(section) | _texts(section) for section in sections]
     return {"sections": described, "resume": patch.resume}
 
@@ -107,14 +109,14 @@ async def _planned(ctx: Context, env: ExecutionEnv, sections: list[Section]) -> 
             problems[index] = f"{section.action} File: {section.path}: {error}"
     if not problems:
         return plan
-    advice = "The patch was not applied."
+    advice = ""
     if len(problems) < len(sections):
         key = ctx.state(_HeldSections).hold(sections, set(problems))
-        advice += (
+        advice = (
             " Its other sections are kept. To apply them too, send a patch of only the sections "
             f"below, corrected, with the line `*** Resume: {key}` after `{BEGIN}`."
         )
-    raise ToolError("\n".join([advice, *problems.values()]))
+    raise ToolError("The patch was not applied.", advice="\n".join([advice, *problems.values()]))
 
 
 class _Plan:
@@ -144,7 +146,7 @@ class _Plan:
         goes = section.action == "Delete" or section.move_to is not None
         path = await (find_entry if goes else find_path)(self._env, section.path)
         if self._env.resolve(str(path)) != path:
-            raise ToolError("It is a symbolic link. Remove or move it with bash.")
+            raise ToolError("It is a symbolic link.", advice="Remove or move it with bash.")
         if (data := await self._now(path, section.path)) is None:
             raise await not_found(self._env, path, section.path)
         if section.action == "Update":
@@ -160,14 +162,16 @@ class _Plan:
 
     async def _target(self, given: str) -> Path:
         if given.endswith("/"):
-            raise ToolError(f"{given} names a folder. Give the path of a file.")
+            raise ToolError(f"{given} names a folder.", advice="Give the path of a file.")
         return await find_path(self._env, given)
 
     async def _add(self, section: Section) -> None:
         path = await self._target(section.path)
         now = await self._now(path, section.path)
         if now and not await has_seen_all(self._ctx, path, now):
-            raise ToolError("It exists. Use Update File, or put Delete File before this section.")
+            raise ToolError(
+                "It exists.", advice="Use Update File, or put Delete File before this section."
+            )
         before = self._before[path]
         change = FileChange(path, before, rewrite_bytes(before or b"", section.content))
         refuse_placeholders(change)
@@ -179,7 +183,9 @@ class _Plan:
     async def _update(self, section: Section, path: Path, data: bytes) -> None:
         target = await self._target(section.move_to) if section.move_to else path
         if target != path and await self._now(target, section.move_to or "") is not None:
-            raise ToolError(f"{section.move_to} exists. To replace it, put Delete File first.")
+            raise ToolError(
+                f"{section.move_to} exists.", advice="To replace it, put Delete File first."
+            )
         patched = data
         if section.hunks:
             patched, where = await asyncio.to_thread(_patched, path, data, section)

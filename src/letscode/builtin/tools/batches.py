@@ -63,7 +63,7 @@ def _items(value: Any) -> list[Arguments]:
     if not (items and isinstance(items, list) and all(isinstance(item, dict) for item in items)):
         raise ToolError("edits must be a list of objects with path, old_string and new_string.")
     if len(items) > MAX_EDITS:
-        raise ToolError(f"One call may have {MAX_EDITS} edits. Send the rest in another.")
+        raise ToolError(f"One call may have {MAX_EDITS} edits.", advice="Send the rest in another.")
     return items
 
 

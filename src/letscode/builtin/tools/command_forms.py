@@ -92,6 +92,6 @@ def _refuse_a_patch_among_commands(command: str) -> None:
 
     if any(words[0].text in _PATCH_PROGRAMS for words in parse_script(command).readings()):
         raise ToolError(
-            "Nothing was run: a patch must be a call of its own. Use the apply_patch tool, and "
-            "then run the other commands."
+            "Nothing was run: a patch must be a call of its own.",
+            advice="Use the apply_patch tool, and then run the other commands.",
         )

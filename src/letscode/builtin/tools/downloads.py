@@ -125,5 +125,7 @@ async def _body(response: httpx.Response) -> bytes:
     async for chunk in response.aiter_bytes():
         data += chunk
         if max(len(data), announced) > MAX_BYTES:
-            raise ToolError(f"It is over the limit of {MAX_BYTES >> 20} MB. Download it with bash.")
+            raise ToolError(
+                f"It is over the limit of {MAX_BYTES >> 20} MB.", advice="Download it with bash."
+            )
     return bytes(data)

@@ -38,7 +38,9 @@ async def read(
     from letscode.builtin.tools.results import MAX_LINES
 
     if offset and offset < 0:
-        raise ToolError("offset is the first line to read, counted from 1. For the end, use tail.")
+        raise ToolError(
+            "offset is the first line to read, counted from 1.", advice="For the end, use tail."
+        )
     skip = (offset or 1) - 1
     limit = min(limit, MAX_LINES) if limit and limit > 0 else MAX_LINES
     if _is_address(path):

@@ -29,7 +29,7 @@ class HeldSteps(Generic[Step]):
         """Put the corrected steps in the places of those that failed. The last takes any extra."""
         if (batch := self._batches.get(key)) is None:
             raise ToolError(
-                f"Nothing is kept as {key}. Send every change that is still to be made."
+                f"Nothing is kept as {key}.", advice="Send every change that is still to be made."
             )
         waiting = [step for step in corrected if step not in batch]
         places_left = batch.count(None)

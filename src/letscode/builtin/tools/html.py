@@ -25,7 +25,7 @@ logging.getLogger("bs4").addHandler(logging.NullHandler())
 def main_content(html: bytes, charset: str | None, address: str) -> str:
     """Convert a page, less its navigation. `charset` is the one that its server named."""
     if len(html) > MAX_BYTES:
-        raise ToolError(f"The page is over the limit of {MAX_BYTES:,} bytes. Use bash.")
+        raise ToolError(f"The page is over the limit of {MAX_BYTES:,} bytes.", advice="Use bash.")
     page = BeautifulSoup(html, "html.parser", from_encoding=charset)
     title = " ".join(page.title.get_text().split()) if page.title else ""
     _remove(page, _NEVER_SHOWN)

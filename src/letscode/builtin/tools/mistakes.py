@@ -50,8 +50,9 @@ def refuse_placeholders(change: FileChange) -> None:
         if placeholder and (len(removed) > len(real) or len(removed) >= 3):
             raise ToolError(
                 f"`{one_line(placeholder, 80)}` would be saved as it is, in place of the lines "
-                f"from `{one_line(removed[0], 80)}` on. Write those lines out, or use edit on only "
-                "the lines that change. To remove them, leave that comment out."
+                f"from `{one_line(removed[0], 80)}` on.",
+                advice="Write those lines out, or use edit on only the lines that change. To "
+                "remove them, leave that comment out.",
             )
 
 
@@ -105,9 +106,9 @@ def refuse_line_numbers(change: FileChange, messages: Sequence[Message] = ()) ->
     mostly_numbered = 2 * len(numbered) > len(added)
     if 2 * len(copied) >= len(numbered) or (mostly_numbered and not is_table):
         raise ToolError(
-            f"The new text has line numbers, as in `{one_line(numbered[0][0], 60)}`. read adds "
-            "them; they are not part of the file. Send the text without them. If the numbers are "
-            "meant as data, write the file with bash."
+            f"The new text has line numbers, as in `{one_line(numbered[0][0], 60)}`.",
+            advice="read adds them; they are not part of the file. Send the text without them. "
+            "If the numbers are meant as data, write the file with bash.",
         )
 
 

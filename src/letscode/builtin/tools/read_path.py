@@ -55,7 +55,9 @@ async def read_path(ctx: Context, given: str, skip: int, limit: int, page: int) 
             content = await asyncio.to_thread(page_of, parts, skip, limit, room, page)
             return ToolResult(content, details=details.as_dict())
     if (codec := text_codec(start)) is None:
-        raise ToolError(f"{given} is a binary file of {info.size:,} bytes. Inspect it with bash.")
+        raise ToolError(
+            f"{given} is a binary file of {info.size:,} bytes.", advice="Inspect it with bash."
+        )
     async with aclosing(_lines(ctx, path, start, codec)) as batches:
         text, stop = await _numbered(batches, skip, limit, room)
     if skip or stop is not None:

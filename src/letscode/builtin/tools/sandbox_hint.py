@@ -8,7 +8,8 @@ _SHOWN = 4
 _USERS_WILL = re.compile("the user said no|the user's rule|a rule of the user's")
 
 
-def sandbox_hint(refusals: tuple[str, ...], sandbox: Sandbox) -> str:
+def sandbox_hint(refusals: tuple[str, ...], sandbox: Sandbox) -> tuple[str, str]:
+    """Say what was refused, and what the model should do about it."""
     listed = "; ".join(one_line(refusal, 300) for refusal in refusals[:_SHOWN])
     more = "; and more" if len(refusals) > _SHOWN else ""
     if not sandbox.writable:
@@ -17,4 +18,4 @@ def sandbox_hint(refusals: tuple[str, ...], sandbox: Sandbox) -> str:
         advice = "Do not try to get around that."
     else:
         advice = "Only if the task needs that, ask the user by running it with unsandboxed=true."
-    return f"The sandbox refused {listed}{more}. {advice}"
+    return f"The sandbox refused {listed}{more}.", advice

@@ -3,8 +3,10 @@
 import contextlib
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from letscode import (
+    Advice,
     CommandDetails,
     CommandResult,
     Context,
@@ -29,6 +31,16 @@ class _SecondsWaited(Counter[int]):
     """For each job. It makes every result differ, so that waiting is not taken for a loop."""
 
 
+class _Note(NamedTuple):
+    """A line in brackets below the output. The person sees `fact`, and the model also `advice`."""
+
+    fact: str = ""
+    advice: str = ""
+
+    def __str__(self) -> str:
+        return f"[{' '.join(filter(None, self))}]"
+
+
 class BashCall:
     def __init__(self, ctx: Context, timeout: float, until: str, max_timeout: int) -> None:
         self._ctx, self._max_timeout = ctx, max_timeout
@@ -48,7 +60,9 @@ class BashCall:
             )
             result = await self._wait(running, keep=keep or tty or bool(self._until))
         elif keep or tty or self._until:
-            raise ToolError("keep, tty and until do not work in this environment. Leave them out.")
+            raise ToolError(
+                "keep, tty and until do not work in this environment.", advice="Leave them out."
+            )
         else:
             result = await ctx.env.run(
                 command,
@@ -59,11 +73,11 @@ class BashCall:
             )
         notes = []
         if result.job:
-            notes.append(self._goes_on(result.job, result, tty))
+            notes.append(_Note(advice=self._goes_on(result.job, result, tty)))
         elif result.timed_out:
             notes.append(self._timed_out())
         if result.exit_code:
-            notes.append(f"Exit code {result.exit_code}")
+            notes.append(_Note(advice=f"Exit code {result.exit_code}"))  # Frontends have `details`.
         log = result.job.log if result.job else result.log
         details = CommandDetails(
             exit_code=result.exit_code,
@@ -72,17 +86,19 @@ class BashCall:
             job=result.job.id if result.job else None,
             hidden_exit_code=result.hidden_exit_code,
         )
+        text, advice = _worded(result, notes, ctx.env.sandbox)
         return ToolResult(
-            _worded(result, notes, ctx.env.sandbox),
+            text,
             is_error=bool(result.exit_code) or (result.timed_out and not result.job),
-            details=details.as_dict(),
+            details=details.as_dict() | advice.as_dict(),
         )
 
     async def attend_to_job(self, job_id: int, typed: str, *, end: bool) -> ToolResult:
         running = self._control.find_job(job_id) if self._control else None
         if running is None:
             raise ToolError(
-                f"There is no job {job_id}. To run a command, leave job out. {self._running_jobs()}"
+                f"There is no job {job_id}.",
+                advice=f"To run a command, leave job out. {self._running_jobs()}",
             )
         if typed:
             await _type(running, typed, job_id)
@@ -90,18 +106,19 @@ class BashCall:
             await running.end()
         result = await self._wait(running, keep=True)
         if result.job:
-            note = self._still_running(job_id, result)
+            note = _Note(advice=self._still_running(job_id, result))
             result.hidden_exit_code = None  # It may be old news, and the job's end will tell it.
         elif end:
-            note, result.exit_code = f"Job {job_id} has ended.", None
+            note, result.exit_code = _Note(f"Job {job_id} has ended."), None
         elif result.exit_code is None:
-            note = f"Job {job_id} has ended. Its exit code is unknown."
+            note = _Note(f"Job {job_id} has ended. Its exit code is unknown.")
         else:
-            note = f"Job {job_id} has ended with exit code {result.exit_code}."
+            note = _Note(f"Job {job_id} has ended with exit code {result.exit_code}.")
+        text, advice = _worded(result, [note], running.sandbox)
         return ToolResult(
-            _worded(result, [note], running.sandbox),
+            text,
             is_error=bool(result.exit_code),
-            details=JobDetails(job=job_id, ended=result.job is None).as_dict(),
+            details=JobDetails(job=job_id, ended=result.job is None).as_dict() | advice.as_dict(),
         )
 
     @property
@@ -140,12 +157,12 @@ class BashCall:
             return f"Job {job_id} is still running; you have waited {waited[job_id]} s in all."
         return f"Job {job_id} is still running."
 
-    def _timed_out(self) -> str:
-        note = f"Timed out after {self._timeout:g} s."
-        if self._timeout != self._asked_timeout:
-            note += f" timeout is in seconds, {self._max_timeout} at most."
+    def _timed_out(self) -> _Note:
         other_way = "set keep=true" if self._offers_jobs else "run it with & at the end"
-        return f"{note} Raise timeout, or {other_way}."
+        advice = f"Raise timeout, or {other_way}."
+        if self._timeout != self._asked_timeout:
+            advice = f"timeout is in seconds, {self._max_timeout} at most. {advice}"
+        return _Note(f"Timed out after {self._timeout:g} s.", advice)
 
     def _running_jobs(self) -> str:
         jobs = [f"{job.id} ({command_line(job.command, 40)})" for job in self._ctx.env.jobs()]
@@ -155,11 +172,13 @@ class BashCall:
 async def _type(running: RunningCommand, text: str, job_id: int) -> None:
     """Types only whole lines, with no editing keys, so that what runs is what the rules judged."""
     if not running.alive:
-        raise ToolError(f"Job {job_id} has ended, so nothing was typed. Leave command empty.")
+        raise ToolError(
+            f"Job {job_id} has ended, so nothing was typed.", advice="Leave command empty."
+        )
     if not running.has_terminal:
         raise ToolError(
-            f"Job {job_id} takes no input: it was started without tty=true. "
-            "To wait for it, leave command empty."
+            f"Job {job_id} takes no input: it was started without tty=true.",
+            advice="To wait for it, leave command empty.",
         )
     if text.strip() in _KEYS:
         await running.send(_KEYS[text.strip()])
@@ -169,15 +188,20 @@ async def _type(running: RunningCommand, text: str, job_id: int) -> None:
         await running.send(text.removesuffix("\n") + "\n")
 
 
-def _worded(result: CommandResult, notes: list[str], sandbox: Sandbox | None) -> str:
+def _worded(
+    result: CommandResult, notes: list[_Note], sandbox: Sandbox | None
+) -> tuple[str, Advice]:
     if result.log:
-        notes = [f"The whole output is in {result.log}", *notes]
+        part = "The whole output" if result.log_is_whole else "Only the start of the output"
+        notes = [_Note(f"{part} is in {result.log}"), *notes]
     if result.hidden_exit_code and not result.exit_code:
-        notes = [*notes, f"A part before a | or & exited with code {result.hidden_exit_code}"]
+        hidden = f"A part before a | or & exited with code {result.hidden_exit_code}"
+        notes = [*notes, _Note(advice=hidden)]
     if result.refusals and sandbox:
-        notes = [*notes, sandbox_hint(result.refusals, sandbox)]
-    lines = [result.output.rstrip("\n"), *(f"[{note}]" for note in notes)]
-    return "\n".join(filter(None, lines)) or "(no output)"
+        notes = [*notes, _Note(*sandbox_hint(result.refusals, sandbox))]
+    lines = [result.output.rstrip("\n"), *map(str, notes)]
+    passages = [f" {note.advice}" if note.fact else str(note) for note in notes if note.advice]
+    return "\n".join(filter(None, lines)) or "(no output)", Advice(passages)
 
 
 def _seconds(timeout: float, ceiling: int) -> float:

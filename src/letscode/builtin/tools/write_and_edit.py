@@ -63,7 +63,7 @@ async def preview_edits(ctx: Context, env: ExecutionEnv, edits: list[Edit]) -> s
 
 async def _plan_write(env: ExecutionEnv, given: str, content: str) -> FileChange:
     if given.endswith("/"):
-        raise ToolError(f"{given} names a folder. Give the path of a file.")
+        raise ToolError(f"{given} names a folder.", advice="Give the path of a file.")
     path = await find_path(env, given)
     before = await content_of(env, path, given)
     try:
@@ -84,16 +84,19 @@ async def _require_seen(ctx: Context, given: str, change: FileChange, overwrite:
     if seen is None:
         if not overwrite:
             raise ToolError(
-                f"{given} exists and you have not read it. Read it first, or set overwrite."
+                f"{given} exists and you have not read it.",
+                advice="Read it first, or set overwrite.",
             )
     elif info is None or seen.version != file_version(info, change.before or b""):
-        raise ToolError(f"{given} has changed since you last saw it. Read it again first.")
+        raise ToolError(
+            f"{given} has changed since you last saw it.", advice="Read it again first."
+        )
     # Some models set overwrite from habit, so it does not cover writing back the part they saw.
     elif not seen.whole and (not overwrite or is_rework(change)):
         advice = "" if overwrite else " To discard all that it holds, set overwrite."
         raise ToolError(
-            f"You have seen only part of {given}, and writing it would lose the rest. "
-            f"Use edit, or first read all of it.{advice}"
+            f"You have seen only part of {given}, and writing it would lose the rest.",
+            advice=f"Use edit, or first read all of it.{advice}",
         )
 
 
@@ -113,14 +116,14 @@ async def _plan_edits(
             problems[number - 1] = f"Edit {number} of {len(edits)}: {error}"
     if not problems:
         return list(changes.values()), reports
-    advice = "No edit was applied."
+    advice = ""
     if len(problems) < len(edits):
         key = ctx.state(HeldEdits).hold(edits, set(problems))
-        advice += (
+        advice = (
             " Those that fit are kept. To apply them too, send only the edits below, corrected, "
             f'with resume="{key}".'
         )
-    raise ToolError("\n".join([advice, *problems.values()]))
+    raise ToolError("No edit was applied.", advice="\n".join([advice, *problems.values()]))
 
 
 async def _add_edit(env: ExecutionEnv, edit: Edit, changes: dict[Path, FileChange]) -> str:
@@ -158,5 +161,7 @@ async def content_of(env: ExecutionEnv, path: Path, given: str) -> bytes | None:
     if info.kind != "file":
         raise ToolError(f"{given} is {'a folder' if info.kind == 'folder' else 'not a file'}.")
     if info.size > MAX_FILE_BYTES:
-        raise ToolError(f"{given} is over the limit of {MAX_FILE_BYTES >> 20} MB. Use bash.")
+        raise ToolError(
+            f"{given} is over the limit of {MAX_FILE_BYTES >> 20} MB.", advice="Use bash."
+        )
     return await env.read_bytes(path)

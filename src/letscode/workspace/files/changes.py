@@ -61,7 +61,7 @@ async def save_changes(ctx: Context, changes: Sequence[FileChange]) -> FileDetai
         if not await _still_holds(ctx.env, change.path, change.before):
             name = shown_path(change.path, ctx.env.cwd)
             raise ToolError(
-                f"Nothing was changed: someone else has just changed {name}. Try again."
+                f"Nothing was changed: someone else has just changed {name}.", advice="Try again."
             )
     old_versions = [await _version(ctx.env, change.path, change.before) for change in changes]
     await _write_all(ctx.env, [change for change in changes if _outcome(change) != change.before])

@@ -26,7 +26,8 @@ async def read_as_parts(
     info = await env.stat(path)
     if info and info.size > _MAX_BYTES:
         raise ToolError(
-            f"A file that is not plain text is read only up to {_MAX_BYTES >> 20} MB. Use bash."
+            f"A file that is not plain text is read only up to {_MAX_BYTES >> 20} MB.",
+            advice="Use bash.",
         )
     data = await env.read_bytes(path)
     return await asyncio.to_thread(document_parts, path.name, data, first_page)

@@ -36,7 +36,7 @@ def edit_bytes(data: bytes, old: str, new: str, *, replace_all: bool = False) ->
     """
     source = TextFile(data)
     if not old and source.text:
-        raise ToolError("old_string is empty. Give the text to replace, or use write.")
+        raise ToolError("old_string is empty.", advice="Give the text to replace, or use write.")
     file = Lines(shown(source.text))
     old, new = (_with_lf(text, source) for text in (old, new))
     matches, old, new = locate(file, old, new, every=replace_all)
@@ -44,8 +44,8 @@ def edit_bytes(data: bytes, old: str, new: str, *, replace_all: bool = False) ->
     if len(matches) > 1 and not replace_all:
         places = ", ".join(map(str, numbers[:20])) + (", …" if len(numbers) > 20 else "")
         raise ToolError(
-            f"old_string matches {len(matches)} times, at lines {places}. "
-            "Add surrounding lines to make it unique, or set replace_all."
+            f"old_string matches {len(matches)} times, at lines {places}.",
+            advice="Add surrounding lines to make it unique, or set replace_all.",
         )
     pieces, lines, done = [], [], 0
     for match, number in zip(matches, numbers, strict=True):
@@ -131,8 +131,9 @@ def _reindented(text: str, match: Match) -> list[str]:
     for line in text.split("\n"):
         if (moved := match.reindent(line) if line.strip() else line) is None:
             raise ToolError(
-                "old_string is indented more than the file, and new_string cannot move left "
-                "by as much. Use the file's own indentation."
+                "old_string is indented more than the file, and new_string cannot move left by "
+                "as much.",
+                advice="Use the file's own indentation.",
             )
         lines.append(moved)
     return lines

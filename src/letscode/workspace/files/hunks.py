@@ -93,7 +93,9 @@ class _PatchedFile:
             sign, text = line[0], line[1:]
             if sign == "+":
                 if (moved := place.reindent(text) if text.strip() else text) is None:
-                    raise ToolError("It is indented more than the file. Copy the file's lines.")
+                    raise ToolError(
+                        "It is indented more than the file.", advice="Copy the file's lines."
+                    )
                 self._added.setdefault(row, []).append(self._source.checked(moved))
                 continue
             if sign == "-":
@@ -132,9 +134,13 @@ class _PatchedFile:
         if len(places := self._fits(hunk, anchor_row or 0)) == 1:
             return places[0]
         if places:
-            raise ToolError("It fits only above the hunk before it. Put them in the file's order.")
+            raise ToolError(
+                "It fits only above the hunk before it.", advice="Put them in the file's order."
+            )
         old = "\n".join(hunk.old)
-        raise ToolError(f"Its lines were not found. {closest_lines(self._file, old, 'The hunk')}")
+        raise ToolError(
+            "Its lines were not found.", advice=closest_lines(self._file, old, "The hunk")
+        )
 
     def _row_of_anchor(self, anchor: str, after: int) -> int:
         """Find the line that `@@` quotes or begins. An earlier hunk may have passed it already."""

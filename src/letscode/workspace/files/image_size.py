@@ -47,7 +47,9 @@ def image_parts(data: bytes) -> list[Part]:
 
 
 def _too_large() -> ToolError:
-    return ToolError(f"The image is over the limit of {MAX_PIXELS:,} pixels. Crop it first.")
+    return ToolError(
+        f"The image is over the limit of {MAX_PIXELS:,} pixels.", advice="Crop it first."
+    )
 
 
 def _parts(picture: PIL.Image.Image, data: bytes) -> list[Part]:

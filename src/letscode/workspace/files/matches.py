@@ -67,7 +67,9 @@ def find(file: Lines, old: str, new: str, *, every: bool) -> list[Match]:
 def _listed(matches: Iterator[Match], limit: int) -> list[Match]:
     found = list(itertools.islice(matches, limit + 1))
     if len(found) > limit:
-        raise ToolError(f"old_string matches more than {limit:,} times. Make it more specific.")
+        raise ToolError(
+            f"old_string matches more than {limit:,} times.", advice="Make it more specific."
+        )
     return found
 
 

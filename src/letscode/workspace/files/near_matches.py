@@ -40,7 +40,7 @@ def locate(file: Lines, old: str, new: str, *, every: bool) -> Located:
         if matches := [match for match in located.matches if _fits_label(file, match, label)]:
             return located._replace(matches=matches)
     closest = closest_lines(file, old.strip() or old, "old_string")
-    raise ToolError(f"old_string was not found. {closest}")
+    raise ToolError("old_string was not found.", advice=closest)
 
 
 def _with_or_without_last_newline(file: Lines, old: str, new: str, every: bool) -> Located:

@@ -75,11 +75,11 @@ def parse_patch(text: str) -> Patch:
         elif patch.sections:
             _add_line(patch.sections[-1], line)
         elif marker:
-            raise ToolError(f"`{one_line(line, 80)}` starts no section. {_FORM}")
+            raise ToolError(f"`{one_line(line, 80)}` starts no section.", advice=_FORM)
     for section in patch.sections:
         _finish(section)
     if not (patch.sections or patch.resume):
-        raise ToolError(f"The patch is empty. {_FORM}")
+        raise ToolError("The patch is empty.", advice=_FORM)
     return patch
 
 
@@ -89,7 +89,7 @@ def _body(text: str) -> list[str]:
         lines.pop()
     start = next((n for n, line in enumerate(lines) if not _WRAPPING.fullmatch(line)), 0)
     if not lines or lines[start].strip() != BEGIN:
-        raise ToolError(f"The first line is not `{BEGIN}`. {_FORM}")
+        raise ToolError(f"The first line is not `{BEGIN}`.", advice=_FORM)
     if lines[-1].strip() != END:
         raise ToolError(f"The last line is not `{END}`, so the patch may be cut short.")
     return lines[start + 1 : -1]

@@ -46,7 +46,9 @@ def pdf_parts(data: bytes, first_page: int) -> Iterator[Part]:
     except pypdf.errors.FileNotDecryptedError:
         raise ToolError("The PDF needs a password.") from None
     except pypdf.errors.DependencyError:
-        raise ToolError("The PDF is encrypted. Try pdftotext or qpdf --decrypt.") from None
+        raise ToolError(
+            "The PDF is encrypted.", advice="Try pdftotext or qpdf --decrypt."
+        ) from None
     except Exception as error:  # A damaged file makes pypdf raise errors of every kind.
         raise ToolError(f"The PDF is damaged ({describe_error(error)}).") from None
     if not 1 <= first_page <= count:

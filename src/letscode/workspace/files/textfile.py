@@ -80,7 +80,8 @@ class TextFile:
         if "\ufffd" in new and _UNDECODED.search(self.text):
             raise ToolError(
                 f"Where you see \ufffd the file has bytes that are not {self.codec}, and they "
-                "would be lost. Use edit on only the text around them."
+                "would be lost.",
+                advice="Use edit on only the text around them.",
             )
 
     def encode(self, text: str) -> bytes:
@@ -92,8 +93,9 @@ def encoded(text: str, codec: str) -> bytes:
         return text.encode(codec)
     except UnicodeEncodeError as error:
         raise ToolError(
-            f"The file's encoding, {codec}, has no {text[error.start]!r}. Write that character "
-            "as an escape, or ask the user whether to convert the file to UTF-8."
+            f"The file's encoding, {codec}, has no {text[error.start]!r}.",
+            advice="Write that character as an escape, or ask the user whether to convert the "
+            "file to UTF-8.",
         ) from None
 
 

@@ -227,13 +227,15 @@ class Process:
                 self._report.hidden_exit_code = code
         was_cut = self.output.was_cut
         output = self.output.take()
+        logged = self.output.bytes_in_log() if was_cut else 0
         return CommandResult(
             output=output,
             refusals=self._origin.take_refusals(output) if self._origin else (),
             exit_code=None if timed_out and not self._job_is_leftovers else exit_code,
             timed_out=timed_out,
             sandboxed=self.sandbox is not None,
-            log=self.output.log if was_cut else None,
+            log=self.output.log if logged else None,
+            log_is_whole=logged in (0, self.output.bytes_for_log),
             job=self.job if self._child.alive else None,
             hidden_exit_code=self._report.hidden_exit_code,
             moved=moved,

@@ -47,6 +47,8 @@ class Output:
         self._head = self._tail = ""
         self._length = 0
         self._logged = 0
+        self.bytes_for_log = 0
+        """The size that the log has if nothing is missing from it."""
         self._unreported = ""
         self._reported_of_line = ""
         self._pattern: re.Pattern[str] | None = None
@@ -125,6 +127,13 @@ class Output:
             self._write_log(self._head)
         return self.log
 
+    def bytes_in_log(self) -> int:
+        """Ask the disk, since it may have been full, and a command may have removed the file."""
+        try:
+            return self.log.lstat().st_size if self.log else 0
+        except OSError:
+            return 0
+
     def remove_log(self) -> None:
         if self.log:
             with contextlib.suppress(OSError):
@@ -152,9 +161,12 @@ class Output:
             self._unreported = self._unreported[:half] + marker + self._unreported[-half:]
 
     def _write_log(self, text: str) -> None:
-        if self.log is None or self._logged >= MAX_LOG_BYTES:
+        if self.log is None:
             return
         data = text.encode()
+        self.bytes_for_log += len(data)
+        if self._logged >= MAX_LOG_BYTES:
+            return
         self._logged += len(data)
         if self._logged >= MAX_LOG_BYTES:
             data += f"\n[The log stops here, at its limit of {MAX_LOG_BYTES >> 20} MB.]\n".encode()

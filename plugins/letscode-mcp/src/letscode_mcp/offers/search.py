@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from letscode import (
+    Advice,
     Context,
     Denial,
     Effects,
@@ -68,7 +69,8 @@ def stand_ins(catalog: Mapping[str, Mapping[str, Tool]]) -> list[Tool]:
 async def _result_of(call: ToolCall, tool: Tool, ctx: Context) -> ToolMessage:
     if block := await ctx.agent.gate(call, tool):
         details = {"ran": False, **Denial(denied=True).as_dict()}
-        return ToolMessage(call.id, [Text(block.reason)], True, details)
+        text = f"{block.reason} {block.advice}".rstrip()
+        return Advice([block.advice]).added_to(ToolMessage(call.id, [Text(text)], True, details))
     try:
         answer = await tool.run(call.arguments, ctx)
     except ToolError as error:
