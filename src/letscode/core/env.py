@@ -41,6 +41,9 @@ class Limits(Struct, frozen=True):
     """Regular expressions for the start of the resolved paths of other such files."""
     judge_host: Callable[[HostRequest], Awaitable[str | None]] | None = None
     """Gives the reason for refusing another machine, if any. Without it, all are allowed."""
+    judge_changes: Callable[[str], Callable[[Path, str], Awaitable[str | None]]] | None = None
+    """Makes a command's judge of changes to `settings` and to git's hooks and config. Given the
+    file and why it is guarded, that gives the reason for refusing. Without it, all are refused."""
 
 
 class Sandbox(Struct, frozen=True):

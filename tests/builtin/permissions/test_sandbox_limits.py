@@ -1,5 +1,6 @@
 """What the default sandbox keeps from real commands, and what it leaves them."""
 
+import asyncio
 import os
 import shlex
 import socket
@@ -73,8 +74,10 @@ async def test_a_read_rule_holds_for_a_search(bench, glob):
 async def test_nothing_can_be_planted(bench):
     put(".claude/settings.json", "{}")
     subprocess.run("git init -q . && git init -q inner", shell=True, check=True)
-    await bench.start()
+    put(".git/hooks/pre-push", "switched off")
+    await bench.start(interactive=False, allow=["edit(**)"])
     for command in (
+        "chmod +x .git/hooks/pre-push",
         "echo x > .git/hooks/pre-commit",
         "echo x > h; mv h inner/.git/hooks/post-checkout",
         "mkdir own; mv .git/hooks old; ln -s ../own .git/hooks",
@@ -89,10 +92,79 @@ async def test_nothing_can_be_planted(bench):
         "mv own .letscode",
         "rm -r .claude",
         "mv .claude elsewhere",
+        "mv .git/config kept; echo '[core] pager = x' > .git/config; mv kept .git/config; false",
     ):
         result = await run(bench, command)
         assert result.exit_code and result.refusals, command
     assert "x" not in Path(".git/config").read_text().split()
+
+
+@pytest.mark.parametrize("answer", ["y", "n"])
+async def test_a_checkout_that_changes_settings_is_one_question(bench, answer):
+    put("~/.gitconfig", GIT_USER)
+    subprocess.run("git checkout -qb old; git commit -q --allow-empty -m a", shell=True, check=True)
+    for name in (".claude/settings.json", ".claude/commands/a.md", ".letscode/prompts/a.md"):
+        put(name, "{}")
+    subprocess.run("git checkout -qb new; git add .; git commit -qm b", shell=True, check=True)
+    await bench.start()
+    await bench.attempt(call("bash", command="git checkout -q old"), answer)
+    [question] = bench.ui.questions
+    assert "Let this command change .claude/commands/a.md" in question
+    assert Path(".claude").exists() == Path(".letscode").exists() == (answer == "n")
+    assert ("the user said no" in bench.result.text) == (answer == "n")
+    assert await bench.attempt(call("bash", command="mkdir -p .claude/hooks")) == "asked"
+
+
+async def test_a_rule_that_names_a_guarded_file_opens_only_that(bench):
+    await bench.start(interactive=False, allow=["edit(.git/hooks/pre-commit)"])
+    result = await run(bench, "cd .git/hooks; touch pre-commit pre-push")
+    [refusal] = result.refusals
+    assert "--allow 'edit(.git/hooks/pre-push)' would permit it" in refusal
+    assert Path(".git/hooks/pre-commit").exists()
+
+
+async def test_a_question_is_withdrawn_when_its_command_is_stopped(bench, monkeypatch):
+    asked, withdrawn = asyncio.Event(), asyncio.Event()
+
+    async def select(*_, **__):
+        asked.set()
+        try:
+            await asyncio.Future()
+        finally:
+            withdrawn.set()
+
+    await bench.start()
+    monkeypatch.setattr(bench.ui, "select", select)
+    running = asyncio.create_task(run(bench, "mkdir .letscode"))
+    await asyncio.wait_for(asked.wait(), 10)
+    running.cancel()
+    await asyncio.wait_for(withdrawn.wait(), 10)
+    assert not Path(".letscode").exists()
+
+
+async def test_repositories_can_be_copied_and_modes_set_throughout(bench):
+    put(".claude/settings.json", "{}")
+    await bench.start(interactive=False)
+    result = await run(
+        bench,
+        "set -e; git init -q a; cp -a a b; mkdir c; tar c --sort=name a | tar x -C c; "
+        "chmod -R go-w .; chown -R $(id -u) .",
+    )
+    assert (result.exit_code, result.refusals) == (0, ())
+
+
+@pytest.mark.parametrize("write", ["echo new >> {}", python("open('{}', 'r+').write('new')")])
+async def test_a_write_to_a_linked_dependency_leaves_other_projects_alone(bench, write):
+    put("~/store/a.js", "old").chmod(0o755)
+    put("mine", "old")
+    Path("node_modules").mkdir()
+    os.link(Path.home() / "store/a.js", copy := Path("node_modules/a.js"))
+    os.link("mine", "meant")
+    await bench.start()
+    await run(bench, f"{write.format(copy)}; {write.format('meant')}")
+    assert (Path.home() / "store/a.js").read_text() == "old"
+    assert "new" in copy.read_text() == Path("mine").read_text()
+    assert os.access(copy, os.X_OK) and os.listdir("node_modules") == ["a.js"]
 
 
 async def test_ordinary_git_and_the_users_hooks_work(bench):

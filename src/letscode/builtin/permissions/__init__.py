@@ -25,7 +25,7 @@ from letscode import (
 )
 from letscode.builtin.permissions import chosen_mode
 from letscode.builtin.permissions.plan_approval import ask_approval
-from letscode.builtin.permissions.policy import MODES, Policy, folder_named, parse_mode
+from letscode.builtin.permissions.policy import MODES, ChangeJudge, Policy, folder_named, parse_mode
 from letscode.builtin.permissions.rules import check_flag
 
 _QUESTION = r"[?？؟][*_]*(\s|$)"
@@ -56,6 +56,7 @@ async def letscode_register_commands(registry: CommandRegistry, ctx: Context) ->
     # This hook runs before any `session_start`, and again after each reload. The policy is read
     # first, so that the guards hold even if another plugin has taken one of the commands' names.
     ctx.state(Policy).judge_host = functools.partial(_judge_host, ctx)
+    ctx.state(Policy).judge_changes = functools.partial(_judge_of_changes, ctx)
     await ctx.state(Policy).configure(ctx, await ctx.fire("adopted"))
     registry.add(
         "permissions",
@@ -72,6 +73,12 @@ async def _judge_host(ctx: Context, request: HostRequest) -> str | None:
     from letscode.builtin.permissions.hosts import judge_host
 
     return await judge_host(request, ctx)
+
+
+def _judge_of_changes(ctx: Context, command: str) -> ChangeJudge:
+    from letscode.builtin.permissions.guarded_files import GuardedFiles
+
+    return GuardedFiles(ctx, command)
 
 
 def permissions(args: str, ctx: Context) -> str:

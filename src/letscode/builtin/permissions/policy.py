@@ -29,6 +29,7 @@ from letscode.builtin.permissions.rules import Rule, naming, parse_rule
 from letscode.builtin.permissions.unreadable import unreadable_patterns
 
 MODES: tuple[PermissionMode, ...] = get_args(PermissionMode)
+ChangeJudge = Callable[[Path, str], Awaitable[str | None]]
 
 
 class _PermissionsTable(Struct, forbid_unknown_fields=True):
@@ -70,6 +71,7 @@ class Policy:
         self.network: bool | None = None
         """Whether commands reach every host or none. With None, each host is judged."""
         self.judge_host: Callable[[HostRequest], Awaitable[str | None]] | None = None
+        self.judge_changes: Callable[[str], ChangeJudge] | None = None
         self.too_wide: list[Path] = []
         """The project's folders that take in the user's whole home."""
         self.broken = False
@@ -146,6 +148,7 @@ class Policy:
             private=functools.partial(self._private_places, settings.project_root),
             unreadable=unreadable_patterns(self.deny, roots),
             judge_host=self.judge_host if judges_hosts else None,
+            judge_changes=self.judge_changes,
         )
         return Sandbox(() if self.mode == "plan" else writable, self.network is not False, limits)
 

@@ -36,6 +36,12 @@ def spare_copies() -> dict[Path, str]:
     return {copy: unquote(copy.name.partition("-")[2]) for copy in copies}
 
 
+def is_shared_dependency(path: Path | str, status: os.stat_result) -> bool:
+    """Say whether it is linked to a store, as pnpm's and uv's files are. Other links are meant."""
+    is_linked = stat.S_ISREG(status.st_mode) and status.st_nlink > 1
+    return is_linked and not _INSTALLED.isdisjoint(Path(path).parts)
+
+
 def _replace(path: Path, data: bytes) -> None:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
@@ -43,11 +49,10 @@ def _replace(path: Path, data: bytes) -> None:
     if not os.access(path, os.W_OK):
         raise OSError(errno.EACCES, "The file is read-only")
     if status.st_nlink > 1:
-        # pnpm and uv link every project's copy to one in their store. Other links are meant.
-        if _INSTALLED.isdisjoint(path.parts):
-            _overwrite(path, data)
-        else:
+        if is_shared_dependency(path, status):
             _swap_in(path, data, status)
+        else:
+            _overwrite(path, data)
         return
     try:
         _swap_in(path, data, status)

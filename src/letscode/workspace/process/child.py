@@ -137,6 +137,7 @@ class ChildProcess:
                 unless_started.callback(proxy.close)
             process = confinement.start_confined(origin, popen, ports or set(), watched=watched)
             at_the_end = unless_started.pop_all()
+        at_the_end.callback(origin.withdraw_questions)
         self._over.add_done_callback(lambda _: at_the_end.close())
         return process
 

@@ -18,6 +18,11 @@ from letscode.workspace.sandbox.origin import Origin
 
 _T = TypeVar("_T")
 
+if sys.platform == "linux" and sys.version_info < (3, 11, 7):
+    # Early 3.11, as in Debian 12, holds the interpreter's lock from vfork to exec. The child's
+    # setsid would wait for a supervisor that cannot run.
+    vars(subprocess)["_USE_VFORK"] = False
+
 
 def start_confined(
     origin: Origin, start: Callable[[list[str]], _T], proxies: set[int], *, watched: bool

@@ -11,6 +11,7 @@ from letscode.workspace.sandbox import seccomp
 from letscode.workspace.sandbox.calls import AT_FDCWD, Call
 from letscode.workspace.sandbox.origin import Origin
 from letscode.workspace.sandbox.planting import Planting
+from letscode.workspace.sandbox.shared_files import unshare
 from letscode.workspace.sandbox.writes import Kind, Write, announce
 
 _NO_FOLLOW, _FOLLOW, _EXCHANGE, _IN_ROOT = 0x100, 0x400, 2, 0x10
@@ -79,7 +80,7 @@ class FileCalls:
         self._writable, self._devices = as_prefixes(origin.writable), as_prefixes(devices)
         self._private = as_prefixes(origin.private)
         self._denied = [re.compile(pattern) for pattern in origin.limits.unreadable]
-        self._planting = Planting(origin.limits)
+        self._planting = Planting(origin)
 
     def judge(self, call: Call) -> int:
         """Give the error with which the call is to fail, or 0."""
@@ -144,6 +145,8 @@ class FileCalls:
             return errno.EACCES if "/__pycache__" in path else self._refuse(f"changing {path}")
         try:
             reason = self._planting.objection(write, call) or announce(write)
+            if not reason and write.kind == "write" and write.existed:
+                unshare(path)
         except Exception as error:
             reason = describe_error(error)
         return self._refuse(f"changing {path} ({reason})") if reason else 0

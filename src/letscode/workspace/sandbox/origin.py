@@ -5,7 +5,8 @@ import contextlib
 import re
 import sys
 import time
-from collections.abc import Coroutine, Iterator
+from collections.abc import Awaitable, Iterator
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,6 +41,7 @@ class Origin:
         with contextlib.suppress(RuntimeError):  # A trial of the sandbox needs none.
             self.loop = asyncio.get_running_loop()
         self._refusals: list[str] = []
+        self._held: set[Future[Any]] = set()
         self._questions = 0
         self._clock_stopped = self._time_lost = 0.0
 
@@ -79,7 +81,7 @@ class Origin:
             if not self._questions:
                 self._time_lost += time.monotonic() - self._clock_stopped
 
-    def wait_for(self, work: Coroutine[Any, Any, _T]) -> _T:
+    def wait_for(self, work: Awaitable[_T]) -> _T:
         """From another thread, run `work` on the event loop, while the timeout stands still."""
 
         async def timeless() -> _T:
@@ -87,7 +89,15 @@ class Origin:
                 return await work
 
         assert self.loop
-        return asyncio.run_coroutine_threadsafe(timeless(), self.loop).result()
+        held = asyncio.run_coroutine_threadsafe(timeless(), self.loop)
+        self._held.add(held)
+        held.add_done_callback(self._held.discard)
+        return held.result()
+
+    def withdraw_questions(self) -> None:
+        """Cancel what `wait_for` waits for, since the command has ended."""
+        for held in tuple(self._held):
+            held.cancel()
 
     async def may_reach(self, host: str, program: str) -> bool:
         """Say whether `program` may connect to another machine. The user may be asked."""

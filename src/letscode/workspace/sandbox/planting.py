@@ -2,11 +2,12 @@
 
 import os
 import re
+import stat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from letscode.core.env import Limits
 from letscode.workspace.git import GitError, run_git
+from letscode.workspace.sandbox.origin import Origin
 from letscode.workspace.sandbox.writes import Write
 
 if TYPE_CHECKING:
@@ -23,13 +24,14 @@ _HARMLESS_SETTING = re.compile(
     r"|precomposeunicode|eol|safecrlf|quotepath|sparsecheckout(cone)?|worktree|longpaths"
     r"|sharedrepository|untrackedcache|whitespace|excludesfile|commentchar|abbrev)\n.*"
     r"|(user|branch|extensions|init|pull|push|fetch|rebase|rerere|color|advice|index|status|log"
+    r"|blame|column|grep|am|apply|checkout|clean|stash|worktree"
     r"|commit|tag|gc(?!\.recentobjectshook)|pack|feature|maintenance|receive)\.[^\n]*(\n.*)?"
     r"|remote\.([^\n]+\.)?(fetch|push|mirror|tagopt|prune|promisor|partialclonefilter"
     r"|pushdefault|gh-resolved)\n.*"
     r"|(remote|submodule|lfs)\.([^\n]+\.)?(url|pushurl)\n(?![\w+.-]+::).*"
     r"|submodule\.([^\n]+\.)?(active|branch|recurse|ignore|update)\n(?!!).*"
     r"|lfs\.(repositoryformatversion|[^\n]+\.(access|locksverify))\n.*"
-    r"|merge\.(ff|conflictstyle)\n.*|diff\.(renames|algorithm)\n.*",
+    r"|merge\.(ff|conflictstyle)\n.*|diff\.(renames|algorithm|colormoved)\n.*",
     re.DOTALL,
 )
 
@@ -37,18 +39,36 @@ _HARMLESS_SETTING = re.compile(
 class Planting:
     """Guards the agents' settings, and git's hooks and config in the project's folders."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, origin: Origin) -> None:
+        self._origin, limits = origin, origin.limits
+        self._judge = limits.judge_changes(origin.command) if limits.judge_changes else None
         self._projects = tuple(f"{folder}/" for folder in limits.projects)
         self._settings = tuple(f"{place}/" for place in limits.settings)
 
     def objection(self, write: Write, call: "Call") -> str | None:
-        """Say why the write must not happen, if there is a reason."""
-        for path in filter(None, (write.path, write.source)):
-            if f"{path}/".startswith(self._settings):
-                return "settings that hold outside the sandbox"
-            moves = write.kind in ("rename", "exchange")
-            if moves and any(place.startswith(f"{path}/") for place in self._settings):
-                return "it contains settings that hold outside the sandbox"
+        """Say why the write must not happen, if there is a reason. The user may be asked."""
+        if _changes_no_effect(write, call):
+            return None
+        concerns = [(path, self._in_settings(path, write)) for path in (write.path, write.source)]
+        for path, concern in (*concerns, (write.path, self._in_a_repository(write, call))):
+            if path and concern and (reason := self._judged(path, concern)):
+                return reason
+        return None
+
+    def _judged(self, path: str, concern: str) -> str | None:
+        return self._origin.wait_for(self._judge(Path(path), concern)) if self._judge else concern
+
+    def _in_settings(self, path: str | None, write: Write) -> str | None:
+        if path is None:
+            return None
+        if f"{path}/".startswith(self._settings):
+            return "settings that hold outside the sandbox"
+        moves = write.kind in ("rename", "exchange")
+        if moves and any(place.startswith(f"{path}/") for place in self._settings):
+            return "it contains settings that hold outside the sandbox"
+        return None
+
+    def _in_a_repository(self, write: Write, call: "Call") -> str | None:
         if ".git" not in write.path or write.kind == "remove":
             return None
         if not write.path.startswith(self._projects):
@@ -57,7 +77,21 @@ class Planting:
         if is_own and write.kind == "write":
             return "it says where git's hooks and config are"
         found = _IN_GIT.fullmatch(write.path)
-        return _in_git(write, found["folder"], found["name"], call) if found else None
+        if not found:
+            return None
+        is_inner = not found["folder"].startswith(tuple(f"{p}.git" for p in self._projects))
+        is_copied = is_inner and found["name"] == "config" and write.kind == "write"
+        if is_copied and not write.existed and f"{found['folder']}/" not in self._projects:
+            return None  # cp and tar may bring a repository's HEAD before its config.
+        return _in_git(write, found["folder"], found["name"], call)
+
+
+def _changes_no_effect(write: Write, call: "Call") -> bool:
+    """Say whether it sets only times, the owner or a mode, and leaves alone whether a file runs."""
+    if write.kind != "mode" or "chmod" not in call.name:
+        return write.kind in ("mode", "attributes")
+    mode = call.arguments[2 if call.name.startswith("fchmodat") else 1]
+    return not (mode ^ os.stat(write.path).st_mode) & stat.S_IXUSR
 
 
 def _in_git(write: Write, folder: str, name: str, call: "Call") -> str | None:
@@ -72,11 +106,11 @@ def _in_git(write: Write, folder: str, name: str, call: "Call") -> str | None:
     if write.source:  # git writes `config.lock`, and then moves it into place.
         added = _settings_in(write.source) - (_settings_in(write.path) if write.existed else set())
         doubtful = sorted(entry for entry in added if not _HARMLESS_SETTING.fullmatch(entry))
-        key = doubtful[0].partition("\n")[0] if doubtful else None
-        return key and f"{key} may make git run a program outside the sandbox"
-    if write.kind in ("mode", "attributes") or (is_new and write.kind == "write"):
+        keys = ", ".join(dict.fromkeys(entry.partition("\n")[0] for entry in doubtful))
+        return f"{keys} may make git run a program outside the sandbox" if keys else None
+    if write.kind == "mode" or (is_new and write.kind == "write"):
         return None
-    return "use git config for that"
+    return "only what git config sets can be checked"
 
 
 def _settings_in(file: str) -> set[str]:

@@ -64,7 +64,7 @@ class Supervisor:
                 self._origin.refuse(f"{call.name} by a program that it cannot look into")
         except (ValueError, struct.error):
             error = errno.EINVAL
-        except RuntimeError:  # The event loop has closed, so nobody can be asked.
+        except Exception:  # As when the event loop has closed. Later calls still need answers.
             error = errno.EACCES
         if error is not None:
             call.answer(error)
