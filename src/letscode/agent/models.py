@@ -77,7 +77,7 @@ class ModelChoice:
         self._record_choice()
         return model
 
-    def before_prompt(self, prompt: UserMessage) -> None:
+    def before_prompt(self, prompt: UserMessage | CustomMessage) -> None:
         """Note where the prompt goes. After an outage, the user's own model gets another try."""
         if self._outage and time.monotonic() - self._outage.since >= FALLBACK_SECONDS:
             self.current, self._outage = self._outage.model, None

@@ -13,6 +13,7 @@ from letscode.core.messages import (
     UserMessage,
 )
 from letscode.core.model import Model, Request, Section
+from letscode.core.records import Wake
 
 _RENDERED = LLMMessage | UserMessage
 
@@ -45,6 +46,8 @@ async def _convert(host: Host, messages: list[Message]) -> list[LLMMessage]:
     for message in messages:
         if not isinstance(message, CustomMessage):
             converted.append(_as_sent(message))
+        elif wake := Wake.of(message):
+            converted.append(replace(LLMMessage.user(wake.text), kind=message.kind))
         elif own := await host.first("render_custom_message", _RENDERED, message=message):
             sent = _as_sent(own) if isinstance(own, UserMessage) else own
             converted.append(replace(sent, kind=message.kind))

@@ -13,7 +13,8 @@ from letscode.core.commands import Prompt
 from letscode.core.context import RunResult
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.core.events import AgentEnd, AgentStart, ErrorEvent, MessageEnd, MessageStart
-from letscode.core.messages import Message, Part, Text, UserMessage
+from letscode.core.messages import CustomMessage, Message, Part, Text, UserMessage
+from letscode.core.records import PromptMeta, Wake
 from letscode.core.schema import call_with
 
 INTERRUPTED = 130
@@ -134,20 +135,24 @@ class Runner:
         message = UserMessage([Text(text), *self._attachments])
         message = await parts.host.chain("user_input", message=message)
         parts.alarm.reset()
-        await self._run(message)
+        await self._run(message, message)
 
     async def resume(self, text: str) -> None:
-        """Run the model on a plugin's `text`. Nobody typed it, so `user_input` does not fire."""
+        """Carry on with the last prompt. Nobody typed `text`, so it is not saved as a new one."""
         self._takes_remarks = True
         await self._agent.ensure_model()
-        await self._run(UserMessage([Text(text)], meta={"continues": True}))
+        said = (m for m in reversed(self._agent.session.messages) if isinstance(m, UserMessage))
+        prompts = (message for message in said if not PromptMeta.of(message).continues)
+        wake = Wake(text).entry()
+        await self._run(wake, next(prompts, None) or wake)
 
-    async def _run(self, message: UserMessage) -> None:
+    async def _run(self, message: UserMessage | CustomMessage, prompt: Message) -> None:
+        """Save `message`, and run the loop on behalf of `prompt`."""
         parts, agent = self._parts, self._agent
         parts.models.before_prompt(message)
         self._first_entry, self._looping = len(agent.session.messages), True
         agent.session.append(message)
-        for event in (AgentStart([message]), MessageStart(message), MessageEnd(message)):
+        for event in (AgentStart([prompt]), MessageStart(message), MessageEnd(message)):
             await parts.events.emit(event)
         await Loop(parts, self._interruptions).run(self._before_finish)
 

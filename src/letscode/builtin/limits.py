@@ -6,17 +6,16 @@ from letscode import (
     Context,
     ContextOverflowError,
     Event,
-    PromptMeta,
     RunResult,
     UsageError,
-    UserMessage,
     hookimpl,
 )
 
 
 class _Tally:
-    """The requests of the present run, and what had been spent before it."""
+    """The requests made for one prompt, woken runs included, and what was spent before it."""
 
+    prompt_id = ""
     requests = 0
     cost_before = 0.0
     out_of_turns = False
@@ -30,14 +29,10 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 
 @hookimpl
 def letscode_on_event(event: Event, ctx: Context) -> None:
-    if isinstance(event, AgentStart) and not _continues(event):
-        tally = ctx.state(_Tally)
-        tally.requests, tally.cost_before = 0, ctx.agent.usage.cost_usd or 0.0
-
-
-def _continues(start: AgentStart) -> bool:
-    """Whether a plugin woke the model. That run shares the limits of the one before it."""
-    return any(isinstance(m, UserMessage) and PromptMeta.of(m).continues for m in start.messages)
+    tally = ctx.state(_Tally)
+    if isinstance(event, AgentStart) and tally.prompt_id != event.messages[0].id:
+        tally.prompt_id, tally.requests = event.messages[0].id, 0
+        tally.cost_before = ctx.agent.usage.cost_usd or 0.0
 
 
 @hookimpl

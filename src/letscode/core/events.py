@@ -60,7 +60,7 @@ StreamEvent = (
 
 
 class AgentStart(Struct, tag="agent_start"):
-    """A run begins. `messages` holds its prompt."""
+    """A run begins. `messages` holds its prompt, which a woken run shares with the one before."""
 
     messages: list[Message]
 

@@ -88,6 +88,13 @@ class Compaction(Record, kw_only=True):
     pinned: list[str] = []
 
 
+class Wake(Record):
+    """A plugin woke the model with `text`. The run that follows belongs to the prompt before it."""
+
+    kind = "wake"
+    text: str
+
+
 class ShellCommand(Record, omit_defaults=True):
     """The user ran `!command`. `ending` says how that went, and `job` is what it left running."""
 
@@ -222,8 +229,7 @@ class PromptMeta(Struct, frozen=True):
     """The keys of a user message's `meta` that plugins and frontends may read.
 
     `files` holds absolute paths. `versions` has the `file_version` of each that was given whole.
-    `continues` marks a message that belongs to the job before it: one that joined a run, or one
-    with which a plugin woke the model.
+    `continues` marks a message that joined a run, and so belongs to the prompt before it.
     """
 
     files: list[str] = []

@@ -16,6 +16,7 @@ from letscode import (
     Text,
     ToolExecutionUpdate,
     ToolMessage,
+    UserMessage,
     estimate_tokens,
     hookimpl,
     move_to_background,
@@ -393,6 +394,19 @@ async def test_waking_cannot_loop(desk):
             runs.append(await desk.agent.resume())
         assert sum(bool(run.messages) for run in runs) == 10
     assert "now waits for you" in desk.ui.text
+
+
+async def test_a_woken_run_belongs_to_the_prompt_before_it(desk):
+    await desk.start(permissions="yolo")
+    desk.model.add(call("write", path="first.txt", content="1"), "Waiting.")
+    await desk.agent.prompt("go")
+    desk.model.add(call("write", path="second.txt", content="2"), "Done.")
+    desk.agent.wake("Look again.")
+    await desk.agent.resume()
+    assert desk.model.requests[2].messages[-1].text == "Look again."
+    assert [m.typed for m in desk.agent.session.messages if isinstance(m, UserMessage)] == ["go"]
+    await desk.agent.submit("/undo --yes")
+    assert not list(desk.agent.env.cwd.glob("*.txt"))
 
 
 async def test_a_woken_run_shares_the_limits_of_its_job(desk):

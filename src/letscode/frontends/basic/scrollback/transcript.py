@@ -49,7 +49,7 @@ class Transcript:
         self._thinking = False
         self._undrawn = 0
         self._streamed = False
-        self._prompt_seen = False
+        self._prompts: list[Message] = []
         self._retry_reason = ""
         self._calls: dict[str, Call] = {}
         self._preparing, self._prepared_chars = "", 0
@@ -179,8 +179,8 @@ class Transcript:
         match event:
             case events.MessageUpdate(stream_event=piece):
                 self._on_piece(piece)
-            case events.AgentStart():
-                self.running, self._prompt_seen = True, False
+            case events.AgentStart(messages=prompts):
+                self.running, self._prompts = True, prompts
                 self._cost_before = self._agent.usage.cost_usd or 0.0
             case events.TurnStart():
                 self._streamed, self._retry_reason = False, ""
@@ -247,9 +247,8 @@ class Transcript:
             self._doing("Working")
         elif isinstance(message, UserMessage) and self.running:
             self._close_stream()
-            if self._prompt_seen:
+            if message not in self._prompts:
                 self.echo(message.typed)
-            self._prompt_seen = True
 
     def _on_result(self, call_id: str, result: ToolMessage) -> None:
         call = self._calls.pop(call_id, None) or Call(ToolCall(call_id, "tool", {}), Effects())
