@@ -24,6 +24,12 @@ def profile(sandbox):
     return text
 
 
+def test_a_profile_for_reads_alone_denies_nothing_else():
+    sandbox = Sandbox((Path("/"),), limits=Limits(unreadable=LIMITS.unreadable))
+    text = seatbelt_command(Origin("", sandbox, only_reads=True), set())[2]
+    assert text.count("(deny") == text.count("(deny file-read-data") == 1
+
+
 def test_a_path_cannot_change_the_profile():
     odd = Path('/a") (allow default')
     sandbox = Sandbox((odd,), limits=Limits((odd,), (odd,), lambda: [odd]))

@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import os
+import re
 import stat
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -11,7 +12,15 @@ from weakref import WeakSet
 
 from msgspec.structs import replace
 
-from letscode.core.env import CommandResult, FileInfo, Job, RunningCommand, Sandbox, ScreenLoan
+from letscode.core.env import (
+    CommandResult,
+    FileInfo,
+    Job,
+    Limits,
+    RunningCommand,
+    Sandbox,
+    ScreenLoan,
+)
 from letscode.core.masks import Masks
 from letscode.workspace.files.replacement import save
 
@@ -22,6 +31,7 @@ if TYPE_CHECKING:
 
 _INLINE_READ_BYTES = 256 << 10  # Up to here a read is quicker than the hand-over to a thread.
 _LOGS_KEPT = 20
+_GAINS_RIGHTS = re.compile(r"\b(sudo|doas)\s")
 _NO_PAGERS = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
@@ -56,6 +66,8 @@ class LocalEnv:
         self._inherited_scratch: list[TemporaryDirectory[str]] = []
         self.cwd, self.keeps_logs = cwd, keeps_logs
         self.sandbox: Sandbox | None = None
+        self.unreadable: tuple[str, ...] = ()
+        """As in `Limits`, for the commands that would be confined if there were a sandbox."""
         self.hidden_variables = {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}
         self._processes: list[Process] = []
         self._movable: WeakSet[Process] = WeakSet()
@@ -154,6 +166,9 @@ class LocalEnv:
                 command, self.cwd, scratch, read_only=not sandbox.writable
             )
             origin = Origin(command, sandbox, scratch, self._top)
+        elif confined and self._guards_reads_of(command):
+            anywhere = Sandbox((Path("/"),), limits=Limits(unreadable=self._top.unreadable))
+            origin = Origin(command, anywhere, env=self._top, only_reads=True)
         process = Process(
             command,
             origin,
@@ -178,6 +193,14 @@ class LocalEnv:
         if self.sandbox and not sandbox.limits:
             sandbox = replace(sandbox, limits=self.sandbox.limits)
         return None if cannot_start_in(sandbox) else sandbox
+
+    def _guards_reads_of(self, command: str) -> bool:
+        # A watched process can gain no rights, so sudo would fail.
+        if not self._top.unreadable or (os.geteuid() and _GAINS_RIGHTS.search(command)):
+            return False
+        from letscode.workspace.sandbox.confinement import can_refuse_reads
+
+        return can_refuse_reads()
 
     @property
     def _top(self) -> "LocalEnv":

@@ -73,6 +73,20 @@ async def test_always_covers_one_verb(bench, command, pattern):
     assert await outcome(bench, f"{command.split()[0]} rm x") == "asked"
 
 
+@pytest.mark.parametrize("folder", [".git/hooks", "own-hooks"])
+async def test_hooks_go_outside_only_after_a_question_that_names_them(bench, folder):
+    await bench.start(allow=["bash(git push origin main)"])
+    await bench.attempt(call("bash", command="git push origin main:topic"), "p")
+    assert "hooks" not in bench.ui.questions[0]
+    put(f"{folder}/pre-push", "#!/bin/sh\n").chmod(0o755)
+    if folder != ".git/hooks":
+        subprocess.run(["git", "config", "core.hooksPath", folder], check=True)
+    assert await bench.attempt(call("bash", command="git push origin main"), "p") == "asked"
+    assert "Your git hooks (pre-push) run outside too" in bench.ui.questions[-1]
+    assert "Always allow git push * with your hooks" in bench.ui.questions[-1]
+    assert await outcome(bench, "git push origin other") == "ran"
+
+
 async def test_the_question_names_what_would_go_along(bench):
     await bench.start()
     assert await outcome(bench, "make test && git push > ~/log") == "asked"

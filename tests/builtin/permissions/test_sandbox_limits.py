@@ -71,6 +71,20 @@ async def test_a_read_rule_holds_for_a_search(bench, glob):
     assert "list.csv, which a rule of the user's denies" in result.refusals[0]
 
 
+@pytest.mark.parametrize("unsandboxed", [False, True])
+async def test_a_read_rule_holds_in_yolo_mode_and_nothing_else_does(bench, unsandboxed):
+    put("list.csv", "word hidden")
+    put("notes.txt", "word shown")
+    await bench.start(yolo=True, deny=["read(*.csv)"])
+    command = "grep -r word .; touch ~/outside .git/hooks/pre-push"
+    await bench.attempt(call("bash", command=command, unsandboxed=unsandboxed))
+    assert "shown" in bench.result.text and "hidden" not in bench.result.text
+    assert "list.csv, which a rule of the user's denies. Do not try" in bench.result.text
+    assert (Path.home() / "outside").exists() and Path(".git/hooks/pre-push").exists()
+    assert (await run(bench, "cat *.csv", confined=False)).output == "word hidden"
+    assert not bench.agent.env.watches()
+
+
 async def test_nothing_can_be_planted(bench):
     put(".claude/settings.json", "{}")
     subprocess.run("git init -q . && git init -q inner", shell=True, check=True)
@@ -244,11 +258,17 @@ async def test_offline_a_command_reaches_only_its_own_servers(bench, config):
     assert result.exit_code and "the network is off" in result.refusals[0]
 
 
-async def test_without_a_supervisor_commands_are_asked_about_and_still_confined(bench, monkeypatch):
+async def test_without_a_supervisor_one_answer_lets_confined_commands_run(bench, monkeypatch):
     monkeypatch.setattr(confinement, "unwatched_reason", lambda: "there is one already")
     await bench.start()
-    assert await bench.attempt(call("bash", command="touch a ~/b"), "y") == "asked"
-    assert Path("a").exists() and not (Path.home() / "b").exists()
+    assert await bench.attempt(call("bash", command="touch a ~/b"), "s") == "asked"
+    assert "can reach any host" in bench.ui.questions[0]
+    assert await bench.attempt(call("bash", command="touch c ~/b")) == "ran"
+    assert Path("a").exists() and Path("c").exists() and not (Path.home() / "b").exists()
+    for command in ("git push", "git stash clear"):
+        assert await bench.attempt(call("bash", command=command)) == "asked"
+    await bench.agent.submit("/permissions ask")
+    assert await bench.attempt(call("bash", command="touch d")) == "asked"
 
 
 async def test_inside_another_supervisor_the_reason_is_named(bench):

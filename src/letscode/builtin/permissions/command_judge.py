@@ -21,9 +21,18 @@ from letscode.builtin.permissions.verdicts import (
     denied,
     matched,
 )
+from letscode.workspace.sandbox.confinement import cannot_start_in
 from letscode.workspace.shell.script import Script, Word, parse_script
 
 _CANNOT_BE_CHECKED = "cannot be checked against your rules"
+_UNWATCHED = Question(
+    "Run commands in a weaker sandbox? They cannot write outside the project or read your keys. "
+    "But they can reach any host or program, read what a rule denies, and change git's hooks, "
+    "agents' settings and any file's mode.",
+    ("commands in a weaker sandbox",),
+    "all commands in it",
+    remedy="--allow bash",
+)
 
 
 class _Concern(NamedTuple):
@@ -66,18 +75,25 @@ class CommandJudge:
         always_asks = unprotected or (policy.mode == "ask" and not self._tool_allowed)
         if not concern and (allowed or not always_asks):
             return None
+        is_weak = not unsandboxed and self._is_only_unwatched()
+        if is_weak and policy.mode == "auto" and not concern:
+            return _UNWATCHED
         where = " outside the sandbox" if unsandboxed or self._ctx.env.sandbox_problem() else ""
+        where = " in a weaker sandbox" if is_weak else where
+        hooks = outing.hook_grants if outing else ()
+        with_hooks = " with your hooks" if hooks else ""
         why = f", which {concern.reason}" if concern else ""
         question = Question(
             f"Run this command{where}{why}?{outing.explanation() if outing else ''}",
-            (f"{word}({command})",),
-            "this exact command",
+            (f"{word}({command})", *hooks),
+            f"this exact command{with_hooks}",
         )
         if concern:
             return question._replace(remedy=concern.remedy, every_time=concern.every_time)
         if outing and outing.patterns and (outing.is_alone or not insists):
             grants = tuple(f"unsandboxed({pattern})" for pattern in outing.patterns)
-            return question._replace(grants=grants, scope=" and ".join(outing.patterns))
+            scope = " and ".join(outing.patterns) + with_hooks
+            return question._replace(grants=grants + hooks, scope=scope)
         return question
 
     async def _concern(
@@ -113,15 +129,25 @@ class CommandJudge:
     def _sandbox_problem(self) -> str | None:
         """Say why the sandbox would not protect the user. If it would, make its caches ready."""
         policy, problem = self._policy, self._ctx.env.sandbox_problem()
-        if not problem and policy.mode != "plan" and self._ctx.agent.local:
+        is_weak = self._is_only_unwatched()
+        if (is_weak or not problem) and policy.mode != "plan" and self._ctx.agent.local:
             if policy.too_wide:
                 problem = f"the project, {policy.too_wide[-1]}, takes in your whole home folder"
             if not policy.caches_made:
                 policy.caches_made = True
                 make_caches(self._ctx.settings.project_root)
-        if problem:
+        if is_weak:
+            self._ctx.warn_once(f"The sandbox is weaker here, so you are asked: {problem}.")
+        elif problem:
             self._ctx.warn_once(f"Commands are asked about, as no sandbox protects you: {problem}.")
         return problem
+
+    def _is_only_unwatched(self) -> bool:
+        """Say whether Landlock confines commands here, though no supervisor can watch them."""
+        env = self._ctx.env
+        if not (self._ctx.agent.local and env.sandbox and env.sandbox_problem()):
+            return False
+        return not (self._policy.too_wide or cannot_start_in(env.sandbox))
 
     async def _restricting(
         self, rules: list[Rule], word: str, command: str, script: Script

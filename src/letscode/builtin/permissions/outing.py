@@ -6,7 +6,7 @@ from letscode.builtin.permissions.file_judge import FileJudge
 from letscode.builtin.permissions.grants import is_granted
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import WRITING, Rule, naming
-from letscode.workspace.shell.outside import Need, outside_needs
+from letscode.workspace.shell.outside import Need, hooks_run_by, outside_needs
 from letscode.workspace.shell.script import parse_script
 
 _NAMED_PARTS = 5
@@ -19,6 +19,10 @@ class Outing:
         self._policy, self._ctx, self._files = policy, ctx, files
         self._script, self._coverage = parse_script(command), Coverage(ctx)
         self._needs = outside_needs(command, ctx.cwd) if ctx.agent.local else []
+        one_of_each = {need.name: need for need in self._needs}
+        self._hooks = {name: hooks_run_by(need, ctx.cwd) for name, need in one_of_each.items()}
+        self.hook_grants = tuple(_hook_grant(name) for name, hooks in self._hooks.items() if hooks)
+        """What an "always" stores besides, so that none which was given before covers hooks."""
         self._rest = self._carried_along() if self._needs else []
         self.is_needed, self.is_alone = bool(self._needs), not self._rest
         self.is_approved = self.is_needed and all(map(self._is_approved, self._needs))
@@ -30,6 +34,11 @@ class Outing:
     def explanation(self) -> str:
         """Give the sentences that follow the question, each with a space before it."""
         text = "".join(dict.fromkeys(f" `{need.name}` needs {need.what}." for need in self._needs))
+        if hooks := dict.fromkeys(hook for hooks in self._hooks.values() for hook in hooks):
+            text += (
+                f" Your git hooks ({', '.join(hooks)}) run outside too, "
+                "and may run code that the model has changed."
+            )
         return f"{text} The rest runs outside too: {self._named_rest()}." if self._rest else text
 
     def alone_please(self) -> Block:
@@ -71,10 +80,17 @@ class Outing:
         """A `bash` rule counts if it names the program, since that can work nowhere else."""
         if not self._coverage.is_genuine(need.part):
             return False
+        if self._coverage.matches(need.part, naming(self._policy.allow, "unsandboxed")):
+            return True
+        if self._hooks[need.name] and not is_granted(_hook_grant(need.name), self._ctx):
+            return False
         start = need.name if need.name.startswith("git ") else need.name.partition(" ")[0]
-        rules = naming(self._policy.allow, "unsandboxed")
-        rules += (r for r in naming(self._policy.allow, "bash") if str(r.pattern).startswith(start))
+        rules = [r for r in naming(self._policy.allow, "bash") if str(r.pattern).startswith(start)]
         if self._coverage.matches(need.part, rules):
             return True
         pattern = self._pattern(need)
         return pattern is not None and is_granted(f"unsandboxed({pattern})", self._ctx)
+
+
+def _hook_grant(name: str) -> str:
+    return f"the hooks of {name}"

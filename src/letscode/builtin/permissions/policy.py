@@ -27,6 +27,7 @@ from letscode.builtin.permissions.places import (
 )
 from letscode.builtin.permissions.rules import Rule, naming, parse_rule
 from letscode.builtin.permissions.unreadable import unreadable_patterns
+from letscode.workspace.local import LocalEnv
 
 MODES: tuple[PermissionMode, ...] = get_args(PermissionMode)
 ChangeJudge = Callable[[Path, str], Awaitable[str | None]]
@@ -136,9 +137,12 @@ class Policy:
         self.mode = ctx.agent.permission_mode = ctx.agent.labels["permissions"] = mode
         added = ctx.settings.added_folders
         self.too_wide = list(filter(holds_home, (ctx.settings.project_root, *added)))
-        ctx.env.sandbox = None if mode == "yolo" else self._sandbox(ctx.settings)
+        unreadable = unreadable_patterns(self.deny, (ctx.settings.project_root, *added))
+        ctx.env.sandbox = None if mode == "yolo" else self._sandbox(ctx.settings, unreadable)
+        if isinstance(ctx.agent.env, LocalEnv):
+            ctx.agent.env.unreadable = unreadable
 
-    def _sandbox(self, settings: Settings) -> Sandbox:
+    def _sandbox(self, settings: Settings, unreadable: tuple[str, ...]) -> Sandbox:
         roots = (settings.project_root, *settings.added_folders)
         writable = (*self._writable, *settings.added_folders)
         judges_hosts = not self.network or naming([*self.deny, *self.ask], "fetch")
@@ -146,7 +150,7 @@ class Policy:
             projects=(*roots, *git_folder(settings.project_root)),
             settings=settings_places((*roots, settings.config_root), writable),
             private=functools.partial(self._private_places, settings.project_root),
-            unreadable=unreadable_patterns(self.deny, roots),
+            unreadable=unreadable,
             judge_host=self.judge_host if judges_hosts else None,
             judge_changes=self.judge_changes,
         )

@@ -39,7 +39,7 @@ def _sandbox(policy: Policy, ctx: Context) -> list[str]:
     if sandbox is None:
         return []
     if problem := ctx.env.sandbox_problem():
-        return [f"No sandbox, so commands are asked about: {problem}."]
+        return [f"No full sandbox, so commands are asked about: {problem}."]
     network = f"Sandbox: network {_NETWORK[policy.network if sandbox.writable else False]}"
     if not sandbox.writable:
         return [f"{network}, read-only."]

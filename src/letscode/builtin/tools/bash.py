@@ -41,7 +41,9 @@ async def bash(
     if job:
         return await call.attend_to_job(job, command, end=end)
     unsandboxed = unsandboxed or _must_leave_the_sandbox(ctx, command)
-    return await call.run(command, confined=not unsandboxed, keep=keep, tty=tty, end=end)
+    # With no sandbox to leave, the user's rules for reading still hold.
+    confined = not (unsandboxed and ctx.env.sandbox)
+    return await call.run(command, confined=confined, keep=keep, tty=tty, end=end)
 
 
 def add_bash_tool(registry: ToolRegistry, ctx: Context) -> None:

@@ -8,11 +8,11 @@ _SHOWN = 4
 _USERS_WILL = re.compile("the user said no|the user's rule|a rule of the user's")
 
 
-def sandbox_hint(refusals: tuple[str, ...], sandbox: Sandbox) -> tuple[str, str]:
+def sandbox_hint(refusals: tuple[str, ...], sandbox: Sandbox | None) -> tuple[str, str]:
     """Say what was refused, and what the model should do about it."""
     listed = "; ".join(one_line(refusal, 300) for refusal in refusals[:_SHOWN])
     more = "; and more" if len(refusals) > _SHOWN else ""
-    if not sandbox.writable:
+    if sandbox and not sandbox.writable:
         advice = "It is read-only while you plan, review or search."
     elif all(_USERS_WILL.search(refusal) for refusal in refusals):
         advice = "Do not try to get around that."

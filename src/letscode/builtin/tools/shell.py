@@ -197,7 +197,7 @@ def _worded(
     if result.hidden_exit_code and not result.exit_code:
         hidden = f"A part before a | or & exited with code {result.hidden_exit_code}"
         notes = [*notes, _Note(advice=hidden)]
-    if result.refusals and sandbox:
+    if result.refusals:
         notes = [*notes, _Note(*sandbox_hint(result.refusals, sandbox))]
     lines = [result.output.rstrip("\n"), *map(str, notes)]
     passages = [f" {note.advice}" if note.fact else str(note) for note in notes if note.advice]

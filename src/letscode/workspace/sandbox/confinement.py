@@ -58,7 +58,8 @@ def _start_on_linux(
     apart = tuple(place for place in origin.private if not place.startswith(writable))
     closed_by_landlock = apart if has_landlock else ()
     hears_reads = bool(origin.limits.unreadable) or closed_by_landlock != origin.private
-    rules = landlock.ruleset((*origin.writable, *devices), apart) if has_landlock else None
+    needs_rules = has_landlock and not origin.only_reads
+    rules = landlock.ruleset((*origin.writable, *devices), apart) if needs_rules else None
     listener: Future[int | None] = Future()
     started: Future[_T] = Future()
 
@@ -66,7 +67,9 @@ def _start_on_linux(
         try:
             if rules:
                 rules.enter()
-            if watched:
+            if origin.only_reads:
+                listener.set_result(seccomp.listen_to_reads())
+            elif watched:
                 open_network = origin.open_network
                 listener.set_result(seccomp.listen(reads=hears_reads, open_network=open_network))
             elif origin.offline:
@@ -112,6 +115,11 @@ def unwatched_reason() -> str | None:
 
     adopt_orphans()
     return _trial(True, watched=True)
+
+
+def can_refuse_reads() -> bool:
+    """Say whether a command can be kept from some files, with no other limit."""
+    return not (unavailable_reason() if sys.platform == "darwin" else unwatched_reason())
 
 
 def problem_with(sandbox: Sandbox) -> str | None:

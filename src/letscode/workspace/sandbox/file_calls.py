@@ -1,5 +1,6 @@
 """The supervisor's answers to the calls that change or read a file."""
 
+import contextlib
 import errno
 import os
 import re
@@ -84,6 +85,8 @@ class FileCalls:
 
     def judge(self, call: Call) -> int:
         """Give the error with which the call is to fail, or 0."""
+        if self._origin.only_reads:
+            return self._only_read(call)
         if call.name not in _CHANGES:
             return self._open(call)
         kind, target, source = _CHANGES[call.name]
@@ -97,14 +100,17 @@ class FileCalls:
             return errno.ENOENT
         return self._read(old) or self._change(call, Write(kind, path, exists, self._origin, old))
 
+    def _only_read(self, call: Call) -> int:
+        """Refuse a denied read, and leave all else to the kernel, as there is no sandbox."""
+        with contextlib.suppress(OSError):
+            folder, name, flags = _opening(call)
+            if not flags & (_O_PATH_OR_FOLDER | os.O_WRONLY):
+                path, exists = call.resolve(name, folder, follow=True)
+                return self._read(path) if exists else 0
+        return 0
+
     def _open(self, call: Call) -> int:
-        if call.name == "open":
-            folder, name, flags = AT_FDCWD, call.text(0), call.arguments[1]
-        else:
-            folder, name, flags = call.integer(0), call.text(1), call.arguments[2]
-        if call.name == "openat2":
-            flags, _, resolving = struct.unpack("=QQQ", call.memory(flags, 24))
-            name = name.lstrip("/") if resolving & _IN_ROOT else name
+        folder, name, flags = _opening(call)
         if flags & _O_PATH_OR_FOLDER:  # A listing, or a file that has no name until it is linked.
             return 0
         only_new = flags & os.O_CREAT and flags & os.O_EXCL
@@ -157,6 +163,17 @@ class FileCalls:
     def _refuse(self, what: str) -> int:
         self._origin.refuse(what)
         return errno.EACCES
+
+
+def _opening(call: Call) -> tuple[int, str, int]:
+    """Give the folder's descriptor, the name and the flags of a call that opens a file."""
+    if call.name == "open":
+        return AT_FDCWD, call.text(0), call.arguments[1]
+    folder, name, flags = call.integer(0), call.text(1), call.arguments[2]
+    if call.name == "openat2":
+        flags, _, resolving = struct.unpack("=QQQ", call.memory(flags, 24))
+        name = name.lstrip("/") if resolving & _IN_ROOT else name
+    return folder, name, flags
 
 
 def _has_no_name(path: str) -> bool:

@@ -42,6 +42,7 @@ def seatbelt_command(origin: Origin, proxies: set[int]) -> list[str]:
     # Seatbelt cannot see what is written, so a repository's config is closed as a whole.
     planted = tuple(f"^{p}{_GIT_FOLDER}/(config(\\.worktree)?$|hooks/)" for p in projects)
     samples = tuple(f"^{p}{_GIT_FOLDER}/hooks/[^/]*\\.sample$" for p in projects)
+    denied_reads = rule("deny file-read-data", "regex", tuple(f"^{p}" for p in limits.unreadable))
     profile = [
         *_ALWAYS,
         *rule("allow file-write*", "subpath", (*origin.writable, *origin.devices)),
@@ -49,15 +50,17 @@ def seatbelt_command(origin: Origin, proxies: set[int]) -> list[str]:
         *rule("allow file-write*", "regex", samples),
         *rule("deny file-write*", "subpath", limits.settings),
         *rule("deny file-read-data file-write*", "subpath", origin.private),
-        *rule("deny file-read-data", "regex", tuple(f"^{each}" for each in limits.unreadable)),
+        *denied_reads,
     ]
+    if origin.only_reads:
+        profile = [*_ALWAYS[:2], *denied_reads]
     if not origin.open_network:
         profile.append('(deny network-outbound (remote ip "*:*"))')
     if not (origin.open_network or origin.offline):
         profile.append('(allow network-outbound (remote ip "localhost:*"))')
         closed = sorted({53, *proxies})
         profile += (f'(deny network-outbound (remote ip "localhost:{port}"))' for port in closed)
-    if origin.sandbox.limits:
+    if origin.sandbox.limits and not origin.only_reads:
         own = tuple(place for place in origin.writable if not _SHARED.fullmatch(place))
         profile += [*_NO_OTHER_PROGRAMS, "(deny network-outbound (remote unix-socket))"]
         profile += rule("allow network-outbound", "subpath", own)

@@ -89,7 +89,16 @@ def call_names() -> dict[int, str]:
 
 def listen(*, reads: bool, open_network: bool) -> int:
     """Bind the calling thread to the filter, and return the descriptor on which its calls wait."""
-    program = _watching(reads, open_network)
+    return _listen(_watching(reads, open_network))
+
+
+def listen_to_reads() -> int:
+    """Do as `listen` does, for only the calls that open a file or start a daemon."""
+    picked = ("open", "openat", "openat2", "setsid")
+    return _listen(_program({n: [_TELL] for n, name in call_names().items() if name in picked}))
+
+
+def _listen(program: bytes) -> int:
     try:
         # Without this flag, a signal takes a call back while the user is being asked about it.
         return _install(program, _NEW_LISTENER | _WAIT_KILLABLE)

@@ -24,6 +24,16 @@ _DOCKER_GROUPS = {"buildx", "compose", "container", "image", "network", "system"
 _ONLY_ANSWER = {"--help", "--version", "help"}
 _COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull"}
 _NOT_COMMITTING = {"--no-gpg-sign", "--abort", "--quit", "--dry-run", "--ff-only"}
+_HOOKS_OF_COMMITS = (
+    *("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "pre-merge-commit"),
+    *("post-merge", "pre-rebase", "post-rewrite", "post-checkout", "post-index-change"),
+    *("applypatch-msg", "pre-applypatch", "post-applypatch", "pre-auto-gc"),
+)
+_HOOKS = {
+    "git push": ("pre-push",),
+    "git tag": (),
+    **{f"git {verb}": _HOOKS_OF_COMMITS for verb in _COMMITTING},
+}
 _ONLY_LISTS_TAGS = r"-[ldvn]\d*|--(list|delete|verify|contains|points-at|merged|sort|no-sign)\b.*"
 
 
@@ -45,6 +55,19 @@ def outside_needs(command: str, cwd: Path) -> list[Need]:
         if found := next(filter(None, (_need(words, repository) for words in readings)), None):
             needs.append(Need(part, *found))
     return needs
+
+
+def hooks_run_by(need: Need, cwd: Path) -> list[str]:
+    """Name the repository's hooks that may run along with a program."""
+    if need.name not in _HOOKS:
+        return []
+    try:
+        place = run_git(cwd, "rev-parse", "--git-path", "hooks", timeout=5, as_user=True)
+    except GitError:
+        return []
+    folder = cwd / os.fsdecode(place.removesuffix(b"\n"))
+    names = (*_HOOKS[need.name], "reference-transaction")
+    return [name for name in names if os.access(folder / name, os.X_OK)]
 
 
 def prints_a_private_file(command: str, cwd: Path, limits: Limits) -> bool:
