@@ -80,6 +80,18 @@ async def test_it_stays_the_same_for_the_whole_conversation(make_agent, first_re
     assert "go.mod" not in resumed.system and "go.mod" in (await first_request()).system
 
 
+async def test_it_is_ready_before_the_first_message_but_never_old(make_agent, monkeypatch):
+    monkeypatch.setattr("letscode.builtin.base_prompt.orientation._LOCAL_SECONDS", 30)
+    commit("a")
+    agent = await make_agent(model := ScriptedModel())
+    await agent.start()
+    assert "Git: clean" in (await agent.next_request()).system
+    put("a", "changed while the user thought\n")
+    monkeypatch.setattr("letscode.builtin.base_prompt.orientation._FRESH_SECONDS", 0)
+    await agent.prompt("go")
+    assert "uncommitted: a" in model.requests[0].system
+
+
 async def test_the_model_is_told_when_a_person_comes(first_request):
     alone = await first_request(ui=RecordingUI(interactive=False))
     assert "Nobody can answer" in alone.system

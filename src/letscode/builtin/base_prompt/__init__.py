@@ -1,9 +1,11 @@
 """The base prompt, and notes of what has changed since it was made."""
 
+import asyncio
 import datetime
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -18,6 +20,7 @@ from letscode import (
     git_folders,
     hookimpl,
 )
+from letscode.builtin.base_prompt.orientation import Survey
 from letscode.workspace.git import branch_of
 
 _PROMPT = """\
@@ -58,8 +61,29 @@ class _Head:
     written = 0
 
 
+class _Opening:
+    """The survey for a conversation that has no prompt yet."""
+
+    survey: Survey | None = None
+
+
 @hookimpl
-def letscode_system_prompt(ctx: Context) -> str:
+async def letscode_session_start(ctx: Context) -> None:
+    if _first_prompt(ctx) is None and _is_oriented(ctx):
+        ctx.state(_Opening).survey = Survey(ctx)
+        await asyncio.sleep(0)  # Its programs start now, and run while the model is looked up.
+
+
+@hookimpl
+async def letscode_session_end(ctx: Context) -> None:
+    opening = ctx.state(_Opening)
+    if opening.survey:
+        await opening.survey.stop()
+    opening.survey = None
+
+
+@hookimpl
+async def letscode_system_prompt(ctx: Context) -> str:
     # The day the agent started: midnight must not cost the cached prefix.
     today = ctx.state(_today)
     lines = [_PROMPT.format(folder=ctx.cwd, date=today)]
@@ -68,7 +92,7 @@ def letscode_system_prompt(ctx: Context) -> str:
     if ctx.cwd != ctx.settings.project_root:
         lines.append(f"Project root: {ctx.settings.project_root}")
     first = _first_prompt(ctx)
-    start = first.meta if first else {"branch": branch_of(ctx.agent)}
+    start = first.meta if first else await _how_things_stand(ctx)
     if branch := start.get("branch"):
         lines.append(f"Git branch at start: {branch}")
     if found := start.get("orientation"):
@@ -84,11 +108,8 @@ async def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage
     """Store how things stand with the first prompt, so that no change costs the cached prefix."""
     if _first_prompt(ctx) is not None:
         return None
-    start: dict[str, object] = {"branch": branch} if (branch := branch_of(ctx.agent)) else {}
-    if not ctx.settings.no_tools and ctx.settings.flags.get("system") is None:
-        from letscode.builtin.base_prompt.orientation import orientation
-
-        start |= {"orientation": await orientation(ctx), "attended": ctx.ui.interactive}
+    start = await _how_things_stand(ctx)
+    ctx.state(_Opening).survey = None
     return replace(message, meta=message.meta | start)
 
 
@@ -127,6 +148,21 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
     text = ctx.settings.flags.get("append_system")
     return [Section("--append-system", text)] if text else None
+
+
+def _is_oriented(ctx: Context) -> bool:
+    return not ctx.settings.no_tools and ctx.settings.flags.get("system") is None
+
+
+async def _how_things_stand(ctx: Context) -> dict[str, Any]:
+    start: dict[str, Any] = {"branch": branch} if (branch := branch_of(ctx.agent)) else {}
+    if not _is_oriented(ctx):
+        return start
+    opening = ctx.state(_Opening)
+    if not (opening.survey and opening.survey.is_fresh):
+        opening.survey = Survey(ctx)
+    orientation = await opening.survey.orientation()
+    return start | {"orientation": orientation, "attended": ctx.ui.interactive}
 
 
 def _first_prompt(ctx: Context) -> UserMessage | None:

@@ -1,7 +1,7 @@
 """What a model would otherwise spend its first calls on finding out, in a few lines.
 
-The first request waits for this, so nothing here grows with the size of the project, and a fact
-that is slow to come is left out.
+The facts that take another program are fetched while letscode starts. Nothing here grows with the
+size of the project, and a fact that is slow to come is left out.
 """
 
 import asyncio
@@ -11,6 +11,7 @@ import json
 import os
 import re
 import subprocess
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from letscode.workspace.shell.program import find_bash
 
 _LOCAL_SECONDS = 0.15
 _REMOTE_SECONDS = 2
+_FRESH_SECONDS = 60
+_GIT_CHARS = 100
 _MAX_ENTRIES = 1_000
 _MAX_NAME_CHARS = 60
 _MAX_INDEX_BYTES = 300_000  # About 3,000 files. The time of `git status` grows with them.
@@ -38,11 +41,27 @@ _OLD_BASH = (
 )
 
 
-async def orientation(ctx: Context) -> str:
-    room = 450 if ctx.agent.window >= ROOMY_WINDOW else 200
-    tree, git, shell = await asyncio.gather(_tree(ctx, room), _git(ctx, room // 3), _shell(ctx))
-    lines = [*tree, git, shell, _sandbox(ctx)]
-    return "\n".join(filter(None, lines))
+class Survey:
+    """Asks git and bash in the background."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx, self._begun = ctx, time.monotonic()
+        self._answers = asyncio.gather(_git(ctx, _GIT_CHARS), _shell(ctx))
+
+    @property
+    def is_fresh(self) -> bool:
+        """An old "clean" could make the model take the user's changes for its own."""
+        return time.monotonic() - self._begun < _FRESH_SECONDS
+
+    async def orientation(self) -> str:
+        ctx = self._ctx
+        tree = await _tree(ctx, 450 if ctx.agent.window >= ROOMY_WINDOW else 170)
+        lines = [*tree, *await asyncio.shield(self._answers), _sandbox(ctx)]
+        return "\n".join(filter(None, lines))
+
+    async def stop(self) -> None:
+        self._answers.cancel()
+        await asyncio.gather(self._answers, return_exceptions=True)
 
 
 def _listed(names: Iterable[str], room: int) -> str:
