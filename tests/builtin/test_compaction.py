@@ -392,6 +392,24 @@ async def test_plugins_share_the_room_for_pinned_text(make_agent):
     assert max(map(estimate_tokens, model.requests)) < 3_500
 
 
+async def test_a_compaction_by_1_1_gets_the_pinned_text_that_it_did_not_store(make_agent):
+    class Pins:
+        asked = 0
+
+        @hookimpl
+        def letscode_pinned(self):
+            self.asked += 1
+            return [Section("A skill in use", f"Ship on day {self.asked}.")]
+
+    agent = await make_agent(model := ScriptedModel(), plugins=[Pins()])
+    await agent.prompt(GOAL)
+    stored = {"summary": SUMMARY, "collapsed_count": 2, "kept": 0, "requests": [], "cuts": {}}
+    agent.session.append(CustomMessage(kind="compaction", payload=stored))
+    for _ in range(2):
+        await agent.prompt("on")
+        assert "[A skill in use:]\nShip on day 1." in model.sent() and GOAL not in model.sent()
+
+
 async def test_what_was_being_edited_comes_back_as_it_is_now(make_agent):
     class Guard:
         @hookimpl

@@ -10,7 +10,7 @@ from letscode import (
     Message,
     hookimpl,
 )
-from letscode.builtin.compaction.entry import BRIDGE, summary_text, view_of
+from letscode.builtin.compaction.entry import BRIDGE, remainder_of, summary_text, view_of
 from letscode.builtin.compaction.size import may_be_full
 
 
@@ -35,8 +35,14 @@ async def letscode_before_request(overflow: ContextOverflowError | None, ctx: Co
 
 
 @hookimpl
-def letscode_transform_context(messages: list[Message], ctx: Context) -> list[Message] | None:
-    return view_of(messages, ctx.session.entries)
+async def letscode_transform_context(messages: list[Message], ctx: Context) -> list[Message] | None:
+    if (remainder := remainder_of(messages, ctx.session.entries)) is None:
+        return None
+    if not remainder.states_its_pins:
+        from letscode.builtin.compaction.pins import late_pins
+
+        remainder.compaction.pinned = await late_pins(ctx, remainder)
+    return view_of(messages, remainder)
 
 
 @hookimpl

@@ -21,9 +21,9 @@ from letscode import (
     estimate_tokens,
     plural,
 )
-from letscode.builtin.compaction.entry import cut, view_of
+from letscode.builtin.compaction.entry import cut, remainder_of, view_of
 from letscode.builtin.compaction.excerpts import excerpts
-from letscode.builtin.compaction.pins import as_text
+from letscode.builtin.compaction.pins import as_text, out_of_view
 from letscode.builtin.compaction.plan import Plan, make_plan
 from letscode.builtin.compaction.size import Density, ceiling, reported_size, size_of, threshold
 from letscode.builtin.compaction.summary import summarise
@@ -102,7 +102,8 @@ async def _measure(ctx: Context, *, refused: bool) -> _Measure:
 
 def _view(ctx: Context, *added: Message) -> list[Message]:
     branch = [*ctx.session.messages, *added]
-    return view_of(branch, ctx.session.entries) or branch
+    remainder = remainder_of(branch, ctx.session.entries)
+    return view_of(branch, remainder) if remainder else branch
 
 
 async def _compaction(ctx: Context, measure: _Measure, plan: Plan, focus: str) -> Compaction:
@@ -150,8 +151,7 @@ async def _pinned(ctx: Context, plan: Plan, summary: str) -> list[str]:
         cut(message, plan.cuts[message.id]) if message.id in plan.cuts else message
         for message in [*plan.requests, *ctx.session.messages[plan.start :]]
     ]
-    in_view = "\n".join(m.text for m in staying if not isinstance(m, CustomMessage))
-    pins = [pin for pin in plan.pins if pin.text not in in_view]
+    pins = out_of_view(plan.pins, staying)
     return list(map(as_text, [*pins, *await excerpts(ctx, summary, staying, plan.excerpt_size)]))
 
 

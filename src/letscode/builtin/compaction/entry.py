@@ -45,6 +45,11 @@ class Remainder(msgspec.Struct):
     requests: list[Message]
     start: int
 
+    @property
+    def states_its_pins(self) -> bool:
+        """Releases before 2.0 stored none, and put such texts in the system prompt."""
+        return isinstance(self.entry, CustomMessage) and "pinned" in self.entry.payload
+
 
 def is_compaction(message: Message) -> bool:
     return isinstance(message, CustomMessage) and message.kind == Compaction.kind
@@ -78,11 +83,8 @@ def _unstated_start(branch: Sequence[Message], end: int) -> int:
     return start
 
 
-def view_of(branch: Sequence[Message], entries: Mapping[str, Entry]) -> list[Message] | None:
-    """The requests, the summary, then the recent messages. None if nothing was compacted."""
-    remainder = remainder_of(branch, entries)
-    if remainder is None:
-        return None
+def view_of(branch: Sequence[Message], remainder: Remainder) -> list[Message]:
+    """The requests, the summary, then the recent messages."""
     shortened = functools.partial(_shortened, remainder.compaction)
     requests = [m for m in map(shortened, remainder.requests) if isinstance(m, UserMessage)]
     recent = [shortened(m) for m in branch[remainder.start :] if not is_compaction(m)]

@@ -2,11 +2,17 @@
 
 from collections.abc import Sequence
 
-from letscode import Context, Section, UserMessage, estimate_tokens
-from letscode.builtin.compaction.size import shorten
+from letscode import Context, CustomMessage, Message, Section, UserMessage, estimate_tokens
+from letscode.builtin.compaction.entry import Remainder
+from letscode.builtin.compaction.size import shorten, threshold
 
 _EARLIER = "What the user wrote before the present request, oldest first. It has been answered"
 _LEAST_PROMPT_TOKENS = 50
+_LATE_SHARE = 0.25
+
+
+class _LatePins(dict[str, list[str]]):
+    """By the id of their compaction. They are kept, so that each request extends the last."""
 
 
 async def plugins_pins(ctx: Context, room: int) -> list[Section]:
@@ -20,6 +26,21 @@ async def plugins_pins(ctx: Context, room: int) -> list[Section]:
         share = min(size, max(room, 0) // (len(pins) - number))
         room -= share
     return [Section(pin.label, shorten(pin.text, share)) for pin in pins]
+
+
+async def late_pins(ctx: Context, remainder: Remainder) -> list[str]:
+    """Return the plugins' texts for a compaction that was stored without them."""
+    known, key = ctx.state(_LatePins), remainder.entry.id
+    if key not in known:
+        pins = await plugins_pins(ctx, int(threshold(ctx) * _LATE_SHARE))
+        staying = [*remainder.requests, *ctx.session.messages[remainder.start :]]
+        known[key] = list(map(as_text, out_of_view(pins, staying)))
+    return known[key]
+
+
+def out_of_view(pins: Sequence[Section], staying: Sequence[Message]) -> list[Section]:
+    in_view = "\n".join(m.text for m in staying if not isinstance(m, CustomMessage))
+    return [pin for pin in pins if pin.text not in in_view]
 
 
 def earlier_prompts(prompts: Sequence[UserMessage], room: int) -> list[Section]:
