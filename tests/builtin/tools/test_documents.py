@@ -110,6 +110,7 @@ async def test_a_pdf_comes_by_page(read):
     assert "Text 3" in (await read("f", data, offset=offset)).text
     assert (await read("f", data, page=8)).text.startswith("f\n[Page 8 of 9]\nText 8")
     assert "page=8 and offset=3." in (await read("f", data, page=8, limit=2)).text
+    assert "(from page 8 of 9 on)" in (await read("f", data, page=8, limit=2)).text
     assert "the PDF has 9" in (await read("f", data, page=10)).text
 
 
@@ -124,8 +125,10 @@ async def test_a_notebook_shows_cells_short_outputs_and_plots(read, use):
         {"data": {"image/png": base64.b64encode(picture()).decode()}},
     ]
     result = await read("n.ipynb", notebook(['a = "é"\n', "b"], outputs=outputs))
-    assert '[Cell 1, code]\na = "é"\nb\n[Output]\nrow\n' in result.text
+    assert '[Cell 1 of 1, code]\na = "é"\nb\n[Output]\nrow\n' in result.text
     assert "KeyError: 'x'" in result.text and len(result.text) < 1_500 and images(result)
+    cut = await use(call("read", path="n.ipynb", limit=4))
+    assert "More lines follow (from cell 1 of 1 on)" in cut.text
     written_back = call("write", path="n.ipynb", content=result.text)
     assert "only part" in (await use(written_back, continue_session=True)).text
 

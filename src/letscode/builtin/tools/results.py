@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 
 from letscode import CHARS_PER_TOKEN, Context, Image, Part, Text, ToolError
@@ -10,6 +11,7 @@ MAX_LINES = 2_000
 MAX_LINE_CHARS = 2_000
 MAX_CHARS = 50_000
 _IMAGE_CHARS = 6_000  # About what an image costs, in characters of text.
+_HEADING = re.compile(r"\[((?:Page|Cell) \d+ of \d+)[],]")
 
 
 class Conversion(asyncio.Lock):
@@ -38,16 +40,18 @@ def page_of(parts: Iterable[Part], skip: int, limit: int, room: int, first_page:
     An image counts as a line. A long line is folded, as there is no other way to its end.
     """
     page: list[str | Image] = []
-    total, lines = 0, _lines(parts, line_width(room))
+    total, place, lines = 0, "", _lines(parts, line_width(room))
     for total, line in enumerate(lines, 1):
+        if isinstance(line, str) and (heading := _HEADING.match(line)):
+            place = f"from {heading[1].lower()} on"
         if total <= skip:
             continue
         is_image = isinstance(line, Image)
         first_image = is_image and not any(isinstance(earlier, Image) for earlier in page)
         size = len(line.encode()) + 1 if isinstance(line, str) else _IMAGE_CHARS
         if len(page) == limit or (page and size > room and not first_image):
-            # The parts of a PDF are made as they are taken, so to count them is to read it all.
-            remaining = f"{1 + sum(1 for _ in lines):,}" if isinstance(parts, list) else ""
+            # A document's parts are made as they are taken, so to count them is to read it all.
+            remaining = f"{1 + sum(1 for _ in lines):,}" if isinstance(parts, list) else place
             page.append(more_follow(total - 1, remaining, first_page))
             break
         page.append(line)

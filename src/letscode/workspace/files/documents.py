@@ -74,9 +74,10 @@ def _cells(data: bytes) -> list[dict[str, Any]] | None:
 
 
 def _notebook(cells: list[dict[str, Any]]) -> Iterator[Part]:
-    yield Text(f"[A notebook. Cells: {len(cells)}. To edit one, match its source as shown here.]")
+    yield Text("[A notebook. To edit a cell, match its source as shown here.]")
     for number, cell in enumerate(cells, 1):
-        yield Text(f"[Cell {number}, {cell.get('cell_type')}]\n{_joined(cell['source'])}")
+        heading = f"[Cell {number} of {len(cells)}, {cell.get('cell_type')}]"
+        yield Text(f"{heading}\n{_joined(cell['source'])}")
         try:
             for output in cell.get("outputs") or ():
                 yield from _output(output)
