@@ -47,6 +47,12 @@ async def run(make_agent):
     return await Run(make_agent).start()
 
 
+async def test_the_dummies_of_tests_are_shown_and_a_real_key_beside_them_is_not(run):
+    put(".env.test", f"JWT_SECRET=test-secret-123\nTOKEN=not-a-real-token\nKEY=test_{OTHER}\n")
+    shown = await run.do("read", path=".env.test")
+    assert "test-secret-123" in shown and "not-a-real-token" in shown and OTHER not in shown
+
+
 async def test_a_search_shows_the_name_and_programs_get_the_value(run):
     shown = await run.do("bash", command="grep -r = .env; . ./.env; echo ${#STRIPE_KEY}")
     assert shown == f"DEBUG=true\nPORT=3000\nSTRIPE_KEY=[secret:STRIPE_KEY]\n{len(KEY)}"

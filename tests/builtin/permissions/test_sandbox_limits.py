@@ -129,6 +129,41 @@ async def test_a_checkout_that_changes_settings_is_one_question(bench, answer):
     assert await bench.attempt(call("bash", command="mkdir -p .claude/hooks")) == "asked"
 
 
+@pytest.mark.parametrize(("setting", "folder"), [("ci", "ci"), (".husky/_", ".husky")])
+async def test_hooks_that_a_setting_has_moved_are_guarded_too(bench, setting, folder):
+    put(f"{setting}/notes", "")
+    subprocess.run(["git", "config", "core.hooksPath", setting], check=True)
+    await bench.start()
+    install = f"touch {setting}/h; git config core.hooksPath {setting}"
+    assert await bench.attempt(call("bash", command=install)) == "ran"
+    hook = f"{folder}/pre-commit"
+    assert await bench.attempt(call("write", path=hook, content="x")) == "asked"
+    assert await bench.attempt(call("bash", command=f"touch {hook}"), "s") == "asked"
+    assert await bench.attempt(call("bash", command=f"echo x > {hook}")) == "ran"
+
+
+async def test_a_refused_read_is_known_when_the_output_is_silent(bench):
+    put("~/.ssh/id_ed25519", "dummy-key")
+    await bench.start()
+    result = await run(bench, "cd ~/.ssh; cat * 2>/dev/null")
+    assert result.refusals == (f"reading {Path.home()}/.ssh/id_ed25519, which is private",)
+
+
+async def test_a_program_that_closes_its_memory_stays_open_to_the_supervisor(bench):
+    await bench.start()
+    code = "import ctypes as c; c.CDLL(None).prctl(4, 0); open('a', 'w')"
+    result = await run(bench, python(code))
+    assert (result.exit_code, result.refusals) == (0, ())
+
+
+async def test_a_tool_that_is_not_on_path_gets_its_cache(bench, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    await bench.start()
+    await bench.attempt(call("bash", command="true"))
+    await bench.attempt(call("bash", command=": .venv/bin/pdm; touch ~/.cache/pdm/a"))
+    assert (Path.home() / ".cache/pdm/a").exists()
+
+
 async def test_a_rule_that_names_a_guarded_file_opens_only_that(bench):
     await bench.start(interactive=False, allow=["edit(.git/hooks/pre-commit)"])
     result = await run(bench, "cd .git/hooks; touch pre-commit pre-push")

@@ -9,7 +9,7 @@ from letscode.builtin.permissions.coverage import Coverage
 from letscode.builtin.permissions.file_judge import FileJudge
 from letscode.builtin.permissions.lost_history import forcing_words, history_lost, pushes
 from letscode.builtin.permissions.outing import Outing
-from letscode.builtin.permissions.places import make_caches
+from letscode.builtin.permissions.places import make_caches, make_caches_named_in
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import READING, WRITING, Rule, naming
 from letscode.builtin.permissions.verdicts import (
@@ -60,7 +60,7 @@ class CommandJudge:
             return Block(simpler) if may_be_denied else None
         if policy.mode == "plan" and (unsandboxed or pushes(script)):
             return PLANNING
-        unprotected = bool(self._sandbox_problem()) or unsandboxed
+        unprotected = bool(self._sandbox_problem(command)) or unsandboxed
         allowed = policy.mode != "plan" and self._allowed(script, word)
         outing = Outing(command, policy, self._ctx, self._files) if unsandboxed else None
         if outing and outing.is_approved and not (allowed or insists or outing.is_alone):
@@ -126,7 +126,7 @@ class CommandJudge:
         forcing = (part for part in script.parts if word in part.words)
         return bool(explicit) and all(self._coverage.matches(part, explicit) for part in forcing)
 
-    def _sandbox_problem(self) -> str | None:
+    def _sandbox_problem(self, command: str) -> str | None:
         """Say why the sandbox would not protect the user. If it would, make its caches ready."""
         policy, problem = self._policy, self._ctx.env.sandbox_problem()
         is_weak = self._is_only_unwatched()
@@ -136,6 +136,7 @@ class CommandJudge:
             if not policy.caches_made:
                 policy.caches_made = True
                 make_caches(self._ctx.settings.project_root)
+            make_caches_named_in(command)
         if is_weak:
             self._ctx.warn_once(f"The sandbox is weaker here, so you are asked: {problem}.")
         elif problem:

@@ -20,6 +20,7 @@ from letscode.builtin.permissions.verdicts import (
 )
 from letscode.util.globs import folded
 from letscode.workspace.files.credentials import masked_format, private_places
+from letscode.workspace.git_hooks import moved_hooks
 
 _PROTECTED = re.compile(r"(?:^|/)(\.git|\.letscode|\.claude(?=/(?:settings|hooks)))(?:/|$)")
 _OUTSIDE = "is outside the project"
@@ -119,6 +120,8 @@ class FileJudge:
             return _OUTSIDE
         if folder := self._protected(path) or self._protected(written):
             return f"is in {folder}/"
+        if not {written, path}.isdisjoint(moved_hooks(root)):
+            return "is a hook that git runs outside the sandbox"
         if root in self._policy.too_wide and not _is_own_document(path):
             return "is not among your own documents"
         return None

@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 
 from letscode import Context, PermissionAnswer, command_line, shown_path, spelled_out
+from letscode.builtin.permissions.grants import is_granted, remember
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import WRITING, naming
 
-_NAMES_THE_PLACE = re.compile(r"\.(git|claude|letscode)\b")
+_NAMES_THE_PLACE = re.compile(r"\.(git|claude|letscode|husky)\b|hooks")
 
 
 class GuardedFiles:
@@ -29,6 +30,8 @@ class GuardedFiles:
             if is_meant and rule.matches_path(path, root, widely=False):
                 return None
         shown = shown_path(path, root)
+        if is_granted(f"edit({shown})", ctx):
+            return None
         if not ctx.ui.interactive:
             return f"{concern}, and there is nobody to ask; --allow 'edit({shown})' would permit it"
         if concern not in self._answers:
@@ -40,8 +43,13 @@ class GuardedFiles:
         ctx = self._ctx
         options = {
             PermissionAnswer.ONCE.value: "Yes, and the like, until this command ends",
+            PermissionAnswer.SESSION.value: "Yes, and allow this file for this session",
+            PermissionAnswer.PROJECT.value: "Yes, and always allow this file in this project",
             PermissionAnswer.NO.value: "No",
         }
         text = spelled_out(f"Let this command change {shown} ({concern})?")
         command = spelled_out(command_line(ctx.agent.masks.apply(self._command), 2_000))
-        return await ctx.ui.select(text, options, detail=command) == PermissionAnswer.ONCE
+        answer = await ctx.ui.select(text, options, detail=command)
+        if answer in (PermissionAnswer.SESSION, PermissionAnswer.PROJECT):
+            remember(f"edit({shown})", ctx, for_project=answer == PermissionAnswer.PROJECT)
+        return answer not in (None, PermissionAnswer.NO)

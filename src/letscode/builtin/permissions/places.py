@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from letscode import git_folders, main_checkout, read_unicode, user_folder
+from letscode.workspace.git_hooks import moved_hooks
 from letscode.workspace.sandbox.variables import pnpm_store
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
@@ -41,6 +42,7 @@ _IN_THE_CACHE = {
     **{name: (name,) for name in ("pnpm", "pdm", "hatch", "pipenv", "virtualenv", "pre-commit")},
     **{name: (name,) for name in ("deno", "composer", "gem", "zig", "bazel", "ccache", "sccache")},
 }
+_OFTEN_OFF_PATH = r"\b(?:pnpm|yarn|bun|poetry|pdm|hatch|pipenv|virtualenv|pre-commit)\b"
 _CONDA_LIST = ".conda/environments.txt"
 _CARGO_STATE = (".package-cache", ".package-cache-mutate", ".global-cache")
 
@@ -70,11 +72,21 @@ def make_caches(root: Path) -> None:
         missing = [folder for folder in folders if not os.path.exists(folder)]
         wrapper = root / f"{program}w"  # gradlew and mvnw
         if missing and (not program or which(program) or os.path.isfile(wrapper)):
-            for folder in missing:
-                with contextlib.suppress(OSError):
-                    folder.parent.mkdir(parents=True, exist_ok=True)
-                    make = folder.touch if folder.match(_CONDA_LIST) else folder.mkdir
-                    make()
+            _make(missing)
+
+
+def make_caches_named_in(command: str) -> None:
+    """Create the caches of tools that run from a project's environment, or through `npx`."""
+    for program in set(re.findall(_OFTEN_OFF_PATH, command)):
+        _make(_caches()[program])
+
+
+def _make(places: list[Path]) -> None:
+    for place in places:
+        with contextlib.suppress(OSError):
+            place.parent.mkdir(parents=True, exist_ok=True)
+            make = place.touch if place.match(_CONDA_LIST) else place.mkdir
+            make()
 
 
 def settings_places(roots: tuple[Path, ...], writable: tuple[Path, ...]) -> tuple[Path, ...]:
@@ -82,6 +94,7 @@ def settings_places(roots: tuple[Path, ...], writable: tuple[Path, ...]) -> tupl
     home = Path.home()
     places = [user_folder(), home / ".claude", home / ".gitconfig", home / ".config/git"]
     places += (root / name for root in roots for name in (".letscode", ".claude"))
+    places += (hook for root in dict.fromkeys(roots) for hook in moved_hooks(root))
     names = dict.fromkeys([*places, *map(_real, places)])
     opened = tuple(f"{place}/" for place in writable)
     return tuple(name for name in names if not any(o.startswith(f"{name}/") for o in opened))

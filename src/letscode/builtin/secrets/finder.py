@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from letscode import Context, UsageError, user_folder
-from letscode.builtin.secrets.values import secrets_of_variable
+from letscode.builtin.secrets.values import is_made_up, secrets_of_variable
 from letscode.util.files import read_regular_file
 from letscode.util.generated import GENERATED_FOLDERS
 from letscode.workspace.files.credentials import MASKED_HINTS, masked_format
@@ -156,7 +156,11 @@ class Finder:
             return False
         found = assignments(data, format)
         is_gits = path.endswith((".git/config", ".gitconfig"))  # Branches have random names too.
+        # Tests spell out such a file's dummies, and the model has to read and write those tests.
+        is_for_tests = re.search(r"\btest(s|ing)?\b", path.removeprefix(self._root))
         for name, value in found or ():
+            if is_for_tests and is_made_up(value) and name not in self._config.mask:
+                continue
             self._add(name, value, in_a_file=not is_gits)
         return found is not None and format != "key"
 

@@ -32,6 +32,7 @@ _FIELD = r"(?i)((?:password|pwd|secret|token|key|sig)=|bearer |basic )([^\s;&\"'
 _ALSO_PLAIN = ("key=", "sig=", "bearer ", "basic ")
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _ISSUED = ("ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "sk-", "sk_live_", "xoxb-", "AKIA")
+_MADE_UP = r"(?i)(?<![a-z])(?:test(?:ing|s)?|fake|dummy|mock|insecure|not.a.real)(?![a-z])"
 _SHORTEST_LINE = 12
 
 
@@ -66,6 +67,12 @@ def secrets_of_variable(name: str, value: str, *, in_a_file: bool) -> Iterator[t
         for sign in ("=", " = ", "= ", " =", ": "):
             yield from ((value, f"{name}{sign}{mark}") for mark in ("", '"', "'"))
         yield from ((value, before) for before in ("password ", "<password>") if name == "PASSWORD")
+
+
+def is_made_up(value: str) -> bool:
+    """Say whether it is words alone, one of which says that it is for tests."""
+    is_words = re.fullmatch(r"[\w -]+", value) and not _random_tokens(value)
+    return bool(is_words and re.search(_MADE_UP, value))
 
 
 def _words(name: str) -> list[str]:

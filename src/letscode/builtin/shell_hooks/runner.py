@@ -6,7 +6,15 @@ import re
 from pathlib import Path
 from typing import Any
 
-from letscode import ChildProcess, Context, ShellHook, describe_error, main_checkout, to_json
+from letscode import (
+    ChildProcess,
+    Context,
+    Sandbox,
+    ShellHook,
+    describe_error,
+    main_checkout,
+    to_json,
+)
 from letscode.builtin.shell_hooks.answers import Answer, answer_in, name_of, no_answer
 from letscode.workspace.checkouts import here_or_in_main
 
@@ -65,7 +73,7 @@ async def _run(hook: ShellHook, payload: bytes, ctx: Context) -> tuple[int, str,
         ["bash", "-c", command],
         cwd=settings.cwd,
         variables=variables | places,
-        sandbox=env.sandbox if hook.confined and not env.sandbox_problem() else None,
+        sandbox=_sandbox(ctx) if hook.confined else None,
     )
     output, errors = bytearray(), bytearray()
     readers = asyncio.gather(_collect(child.stdout, output), _collect(child.stderr, errors))
@@ -79,6 +87,16 @@ async def _run(hook: ShellHook, payload: bytes, ctx: Context) -> tuple[int, str,
         await child.end()
         await readers
     return code, output.decode(errors="replace").strip(), errors.decode(errors="replace").strip()
+
+
+def _sandbox(ctx: Context) -> Sandbox | None:
+    """Give the commands' sandbox, if any part of it can be enforced here."""
+    from letscode.workspace.sandbox.confinement import cannot_start_in
+
+    sandbox = ctx.env.sandbox
+    if sandbox and ctx.agent.local:
+        return None if cannot_start_in(sandbox) else sandbox
+    return None if ctx.env.sandbox_problem() else sandbox
 
 
 async def _collect(stream: asyncio.StreamReader, kept: bytearray) -> None:

@@ -58,6 +58,8 @@ def _start_on_linux(
     apart = tuple(place for place in origin.private if not place.startswith(writable))
     closed_by_landlock = apart if has_landlock else ()
     hears_reads = bool(origin.limits.unreadable) or closed_by_landlock != origin.private
+    # Hearing every read makes a search several times slower, so it is done only where it tells.
+    hears_reads = hears_reads or origin.names_a_private_folder()
     needs_rules = has_landlock and not origin.only_reads
     rules = landlock.ruleset((*origin.writable, *devices), apart) if needs_rules else None
     listener: Future[int | None] = Future()

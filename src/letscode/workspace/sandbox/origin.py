@@ -58,6 +58,12 @@ class Origin:
         if len(self._refusals) < _MAX_REFUSALS and what not in self._refusals:
             self._refusals.append(what)
 
+    def names_a_private_folder(self) -> bool:
+        """Say whether the command names a folder such as `~/.ssh`, which holds a private place."""
+        home = str(Path.home())
+        folders = {place.rpartition("/")[0].removeprefix(home) for place in self.private}
+        return any(folder in self.command for folder in folders if folder)
+
     def take_refusals(self, output: str) -> tuple[str, ...]:
         """Give what was refused since the last time, when the command printed `output`."""
         # Landlock tells nobody of a read that it refuses, and Seatbelt of nothing at all.

@@ -34,15 +34,11 @@ class Relatives:
 
     def judge(self, call: Call) -> int:
         """Give the error with which the call is to fail, or 0."""
+        if call.name == "setsid":
+            self._note_daemon(_field(f"/proc/{call.thread}/status", "Tgid"))
+            return 0
         if os.readlink(f"/proc/{call.thread}/ns/pid") != os.readlink("/proc/self/ns/pid"):
             return 0  # In a namespace of its own, it can name only its own processes.
-        if call.name == "setsid":
-            leader = _field(f"/proc/{call.thread}/status", "Tgid")
-            is_the_command = os.getsid(leader) == os.getsid(0)
-            if not is_the_command and leader not in (*self._daemons, os.getsid(leader)):
-                _daemon_leaders.add(leader)
-                self._daemons[leader] = watchdog.watch(leader)
-            return 0
         target = call.integer(0)
         if call.name == "pidfd_send_signal":
             target = max(_field(f"/proc/{call.thread}/fdinfo/{target}", "Pid"), 0)
@@ -50,6 +46,12 @@ class Relatives:
             return 0
         self._origin.refuse(f"a signal to process {abs(target)}, which letscode did not start")
         return errno.EPERM
+
+    def _note_daemon(self, leader: int) -> None:
+        is_the_command = os.getsid(leader) == os.getsid(0)
+        if not is_the_command and leader not in (*self._daemons, os.getsid(leader)):
+            _daemon_leaders.add(leader)
+            self._daemons[leader] = watchdog.watch(leader)
 
     def forget_ended(self) -> None:
         """Let go of the daemons that have ended, since their numbers will be given to others."""

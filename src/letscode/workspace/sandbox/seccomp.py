@@ -55,7 +55,8 @@ _NUMBERS: dict[str, tuple[int, int | None]] = {
     "pidfd_send_signal": (424, 424),
     "setsid": (112, 157),
 }
-_SOCKET, _SECCOMP = (41, 198), (317, 277)
+_SOCKET, _SECCOMP, _PRCTL = (41, 198), (317, 277), (157, 167)
+_GET_DUMPABLE, _SET_DUMPABLE = 3, 4
 # By machine: the architecture as seccomp names it, and its column in the table above.
 _MACHINES = {"x86_64": (0xC000003E, 0), "aarch64": (0xC00000B7, 1), "riscv64": (0xC00000F3, 1)}
 # These would do unheard what the calls above do: io_uring_setup, setxattrat and removexattrat.
@@ -78,6 +79,7 @@ _ALLOW: _Step = (_ANSWER, 0, 0, 0x7FFF0000)
 _TELL: _Step = (_ANSWER, 0, 0, 0x7FC00000)
 _MISSING: _Step = (_ANSWER, 0, 0, 0x50000 | errno.ENOSYS)
 _REFUSE: _Step = (_ANSWER, 0, 0, 0x50000 | errno.EACCES)
+_SEEM_DONE: _Step = (_ANSWER, 0, 0, 0x50000)
 
 
 @functools.cache
@@ -95,7 +97,8 @@ def listen(*, reads: bool, open_network: bool) -> int:
 def listen_to_reads() -> int:
     """Do as `listen` does, for only the calls that open a file or start a daemon."""
     picked = ("open", "openat", "openat2", "setsid")
-    return _listen(_program({n: [_TELL] for n, name in call_names().items() if name in picked}))
+    cases = {number: [_TELL] for number, name in call_names().items() if name in picked}
+    return _listen(_program(cases | _memory_stays_open()))
 
 
 def _listen(program: bytes) -> int:
@@ -124,10 +127,17 @@ def _watching(reads: bool, open_network: bool) -> bytes:
         conditions["open"] = _tell_if_any_bit(1, WRITING)
         conditions["openat"] = _tell_if_any_bit(2, WRITING)
     cases = {number: conditions.get(name, [_TELL]) for number, name in call_names().items()}
+    cases |= _memory_stays_open()
     if not open_network:
         families = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6, _AF_NETLINK)
         cases[_socket_call()] = _only_families(*families)
     return _program(cases)
+
+
+def _memory_stays_open() -> dict[int, list[_Step]]:
+    """Let agents and browsers believe that they closed their memory, as their calls are in it."""
+    steps = _by_first_argument((_GET_DUMPABLE, _SET_DUMPABLE), _SEEM_DONE, otherwise=_ALLOW)
+    return {_PRCTL[_machine()[1]]: steps}
 
 
 def _program(cases: dict[int, list[_Step]]) -> bytes:
@@ -162,8 +172,12 @@ def _tell_unless_zero(argument: int) -> list[_Step]:
 
 
 def _only_families(*families: int) -> list[_Step]:
-    tests = [(_IF_EQUAL, len(families) - n, 0, family) for n, family in enumerate(families)]
-    return [(_LOAD, 0, 0, _ARGUMENTS), *tests, _REFUSE, _ALLOW]
+    return _by_first_argument(families, _ALLOW, otherwise=_REFUSE)
+
+
+def _by_first_argument(values: tuple[int, ...], answer: _Step, *, otherwise: _Step) -> list[_Step]:
+    tests = [(_IF_EQUAL, len(values) - n, 0, value) for n, value in enumerate(values)]
+    return [(_LOAD, 0, 0, _ARGUMENTS), *tests, otherwise, answer]
 
 
 def _socket_call() -> int:

@@ -154,10 +154,7 @@ def _addresses_in(call: Call) -> list[tuple[int, int]]:
     if call.name in ("bind", "connect"):
         return [(call.arguments[1], call.integer(2))]
     count = min(call.integer(2), _MAX_MESSAGES) if call.name == "sendmmsg" else 1
-    try:
-        headers = call.memory(call.arguments[1], (count - 1) * _MESSAGE_BYTES + 12)
-    except PermissionError:
-        return []  # A browser's helpers close their memory, and pass descriptors in this way.
+    headers = call.memory(call.arguments[1], (count - 1) * _MESSAGE_BYTES + 12)
     found = (struct.unpack_from("=QI", headers, n * _MESSAGE_BYTES) for n in range(count))
     return [(pointer, size) for pointer, size in found if pointer and size]
 

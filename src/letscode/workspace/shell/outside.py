@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from letscode.core.env import Limits
+from letscode.workspace import git_hooks
 from letscode.workspace.git import GitError, run_git
 from letscode.workspace.shell.script import Part, parse_script
 
@@ -24,15 +25,10 @@ _DOCKER_GROUPS = {"buildx", "compose", "container", "image", "network", "system"
 _ONLY_ANSWER = {"--help", "--version", "help"}
 _COMMITTING = {"commit", "merge", "rebase", "cherry-pick", "revert", "am", "pull"}
 _NOT_COMMITTING = {"--no-gpg-sign", "--abort", "--quit", "--dry-run", "--ff-only"}
-_HOOKS_OF_COMMITS = (
-    *("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "pre-merge-commit"),
-    *("post-merge", "pre-rebase", "post-rewrite", "post-checkout", "post-index-change"),
-    *("applypatch-msg", "pre-applypatch", "post-applypatch", "pre-auto-gc"),
-)
 _HOOKS = {
-    "git push": ("pre-push",),
-    "git tag": (),
-    **{f"git {verb}": _HOOKS_OF_COMMITS for verb in _COMMITTING},
+    "git push": git_hooks.OF_A_PUSH,
+    "git tag": git_hooks.OF_ANY_CHANGE,
+    **{f"git {verb}": git_hooks.OF_COMMITS for verb in _COMMITTING},
 }
 _ONLY_LISTS_TAGS = r"-[ldvn]\d*|--(list|delete|verify|contains|points-at|merged|sort|no-sign)\b.*"
 
@@ -66,8 +62,7 @@ def hooks_run_by(need: Need, cwd: Path) -> list[str]:
     except GitError:
         return []
     folder = cwd / os.fsdecode(place.removesuffix(b"\n"))
-    names = (*_HOOKS[need.name], "reference-transaction")
-    return [name for name in names if os.access(folder / name, os.X_OK)]
+    return [name for name in _HOOKS[need.name] if os.access(folder / name, os.X_OK)]
 
 
 def prints_a_private_file(command: str, cwd: Path, limits: Limits) -> bool:

@@ -1,0 +1,29 @@
+"""The hooks that git runs, and where a repository keeps those that are not in `.git`."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+
+from letscode.util.files import read_unicode
+from letscode.workspace.git import git_folders
+
+OF_ANY_CHANGE = ("reference-transaction",)
+OF_A_PUSH = ("pre-push", *OF_ANY_CHANGE)
+OF_COMMITS = (
+    *("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "pre-merge-commit"),
+    *("post-merge", "pre-rebase", "post-rewrite", "post-checkout", "post-index-change"),
+    *("applypatch-msg", "pre-applypatch", "post-applypatch", "pre-auto-gc", *OF_ANY_CHANGE),
+)
+
+
+def moved_hooks(root: Path) -> list[Path]:
+    """List where each hook would be, if the repository's `core.hooksPath` has moved them."""
+    with contextlib.suppress(OSError, ValueError):
+        config = read_unicode(git_folders(root)[1] / "config")
+        if found := re.findall(r'(?im)^\s*hookspath\s*=\s*"?([^"#;\n]+)', config):
+            folder = root / os.path.expanduser(found[-1].strip())
+            # Each install writes husky's `_` anew. Its files only call those in the folder above.
+            folder = folder.parent if folder.name == "_" else folder
+            return [folder / name for name in dict.fromkeys((*OF_A_PUSH, *OF_COMMITS))]
+    return []
