@@ -31,6 +31,7 @@ class Conversation(ConversationDriver):
             message = None
         self.one_shot = message is not None
         self.transcript = Transcript(agent, screen, self.switches)
+        self.transcript.is_ready = self.one_shot  # A one-shot run has no `on_ready`.
         self.ui = TerminalUI(self.transcript, self.asking, may_page=not self.one_shot)
         self._screen = screen
         self._message = message
@@ -51,6 +52,7 @@ class Conversation(ConversationDriver):
 
     def on_ready(self) -> None:
         screen, model = self._screen, self.agent.model
+        self.transcript.is_ready = True
         if self.ui.keyboard and model:
             where = f" {__version__} · {model.name} · {self.agent.settings.cwd.name}"
             rest = screen.paint(f" {one_line(where, screen.width - 9)}", "dim")

@@ -62,8 +62,11 @@ def test_markdown_streams_into_the_scrollback_once():
         assert terminal.output.rfind(b"\x1b[?2004l") > terminal.output.rfind(b"\x1b[?2004h")
         assert not terminal.screen.cursor.hidden
 
-    with ScriptedServer(ScriptedModel()) as server, Terminal("-c", env=server.env) as terminal:
+    with ScriptedServer(ScriptedModel()) as server, Terminal("-r", env=server.env) as terminal:
+        terminal.wait_for("Resume which session?")
+        terminal.press("\r")
         terminal.wait_for("Continuing after 2 prompts", "you: more", "model: second", IDLE)
+        assert terminal.text.count("Continuing after") == 1
         terminal.say("/exit")
         assert terminal.exit_code() == 0
 

@@ -38,7 +38,7 @@ class Transcript:
         self.screen = screen
         self._switches = switches
         self.activity: Activity | None = None
-        self.running = self.at_live_prompt = False
+        self.running = self.at_live_prompt = self.is_ready = False
         self._agent = agent
         self._paint = screen.paint
         self._group: object = None
@@ -202,7 +202,7 @@ class Transcript:
                 self.notice(event.error, "error")
             case events.AgentEnd():
                 self._on_run_end(event)
-            case events.SessionChange():
+            case events.SessionChange() if self.is_ready:  # Until then, the first recap is to come.
                 self.recap()
         self.screen.refresh()
 
