@@ -8,6 +8,7 @@ import msgspec
 from letscode import Message
 from letscode.builtin.other_agents.conversations.transcript import (
     Block,
+    Lines,
     Transcript,
     branch,
     records,
@@ -36,15 +37,27 @@ class _Attachment(msgspec.Struct, rename="camel"):
     prompt: str | list[Block] = ""
 
 
+class _MessageId(msgspec.Struct, frozen=True):
+    id: str = ""
+
+
+class _Link(msgspec.Struct, rename="camel"):
+    """A line's place in the tree."""
+
+    uuid: str
+    type: str = ""
+    parent_uuid: str | None = None
+    logical_parent_uuid: str | None = None
+    """Leads across a compaction, whose own parent is null."""
+    is_sidechain: bool = False
+    message: _MessageId = _MessageId()
+
+
 class _Line(msgspec.Struct, rename="camel"):
     uuid: str
     type: str = ""
     cwd: str = ""
     timestamp: str = ""
-    parent_uuid: str | None = None
-    logical_parent_uuid: str | None = None
-    """Leads across a compaction, whose own parent is null."""
-    is_sidechain: bool = False
     is_meta: bool = False
     is_compact_summary: bool = False
     message: _Message = msgspec.field(default_factory=_Message)
@@ -55,18 +68,20 @@ def folder_of(lines: Iterable[bytes]) -> str:
     return next((line.cwd for line in records(lines, _Line) if line.cwd), "")
 
 
-def messages_of(raw_lines: Iterable[bytes]) -> list[Message]:
+def messages_of(lines: Lines) -> list[Message]:
     """Read the branch that ends at the last message. A helper's lines are left out."""
-    lines = {line.uuid: line for line in records(raw_lines, _Line) if not line.is_sidechain}
-    spoken = [line for line in lines.values() if line.type in ("user", "assistant")]
+    links = {link.uuid: link for link in records(lines(), _Link) if not link.is_sidechain}
+    spoken = [link for link in links.values() if link.type in ("user", "assistant")]
     if not spoken:
         return []
-    parents = {uuid: line.parent_uuid or line.logical_parent_uuid for uuid, line in lines.items()}
+    parents = {uuid: link.parent_uuid or link.logical_parent_uuid for uuid, link in links.items()}
     current = branch(parents, spoken[-1].uuid)
     # Calls that ran side by side, and their results, hang beside the branch.
-    replies = {lines[uuid].message.id for uuid in current} - {""}
+    replies = {links[uuid].message.id for uuid in current} - {""}
     transcript = Transcript()
-    for line in lines.values():
+    for line in records(lines(), _Line):
+        if not links.pop(line.uuid, None):  # It is a helper's, or was written a second time.
+            continue
         transcript.at(line.timestamp)
         for block in _blocks(line, "tool_result"):
             texts = texts_of(block.content or "")

@@ -9,6 +9,7 @@ import msgspec
 from letscode import Message, from_json
 from letscode.builtin.other_agents.conversations.transcript import (
     Block,
+    Lines,
     Transcript,
     records,
     texts_of,
@@ -51,9 +52,9 @@ def folder_of(lines: Iterable[bytes]) -> str:
     return "" if isinstance(source, dict) and "subagent" in source else first.payload.cwd
 
 
-def messages_of(lines: Iterable[bytes]) -> list[Message]:
+def messages_of(lines: Lines) -> list[Message]:
     transcript = Transcript()
-    for line in records(lines, _Line):
+    for line in records(lines(), _Line):
         transcript.at(line.timestamp)
         if line.type == "response_item":
             _add(line.payload, transcript)

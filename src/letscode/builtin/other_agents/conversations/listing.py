@@ -4,13 +4,12 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable, Iterable
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from letscode import Message, OtherConversation, UserMessage, main_checkout, one_line
 from letscode.builtin.other_agents.conversations import claude_code, codex, pi
-from letscode.builtin.other_agents.conversations.transcript import lines_of
+from letscode.builtin.other_agents.conversations.transcript import Lines, lines_of
 from letscode.workspace.git import project_root
 
 _HEAD_LINES = (12, 200)
@@ -26,7 +25,7 @@ class _Format(NamedTuple):
     home: str
     files: str
     folder_of: Callable[[Iterable[bytes]], str]
-    messages_of: Callable[[Iterable[bytes]], list[Message]]
+    messages_of: Callable[[Lines], list[Message]]
 
 
 _FORMATS = (
@@ -65,7 +64,7 @@ def conversations_of(root: Path) -> list[OtherConversation]:
         home = Path(os.path.expanduser(os.environ.get(format.variable) or format.home))
         for path in home.glob(format.files):
             with contextlib.suppress(OSError, ValueError):
-                head = islice(lines_of(path), _HEAD_LINES[-1])
+                head = lines_of(path, _HEAD_LINES[-1])
                 if path.is_file() and is_ours(format.folder_of(head)):
                     found += filter(None, [_conversation(path, format)])
     return found
@@ -80,13 +79,13 @@ def _belongs(project: Path, folder: str) -> bool:
 def _conversation(path: Path, format: _Format) -> OtherConversation | None:
     """Describe a file by its first prompt. None if it has no prompt."""
     for count in _HEAD_LINES:
-        for message in format.messages_of(islice(lines_of(path), count)):
+        for message in format.messages_of(functools.partial(lines_of, path, count)):
             if isinstance(message, UserMessage):
                 return OtherConversation(
                     agent=format.agent,
                     id=one_line(path.stem[-_UUID_CHARS:], _UUID_CHARS),
                     title=one_line(message.typed, _TITLE_WIDTH),
                     modified=path.stat().st_mtime,
-                    read=lambda: format.messages_of(lines_of(path)),
+                    read=lambda: format.messages_of(functools.partial(lines_of, path)),
                 )
     return None

@@ -8,6 +8,7 @@ import msgspec
 from letscode import Message
 from letscode.builtin.other_agents.conversations.transcript import (
     Block,
+    Lines,
     Transcript,
     branch,
     records,
@@ -47,14 +48,13 @@ def folder_of(lines: Iterable[bytes]) -> str:
     return header.cwd if header and header.type == "session" else ""
 
 
-def messages_of(lines: Iterable[bytes]) -> list[Message]:
+def messages_of(lines: Lines) -> list[Message]:
     """Read the branch that ends at the last entry."""
-    entries = list(records(lines, _Entry))
-    parents = {e.id: e.parent_id for e in entries if e.id and e.type != "session"}
+    parents = {e.id: e.parent_id for e in records(lines(), _Entry) if e.id and e.type != "session"}
     current = branch(parents, next(reversed(parents))) if parents else {""}
     transcript = Transcript()
     starts: dict[str | int | None, int] = {}
-    for number, entry in enumerate(entries):
+    for number, entry in enumerate(records(lines(), _Entry)):
         if entry.id not in current:
             continue
         count = starts[entry.id or number] = len(transcript.messages)

@@ -3,8 +3,9 @@
 import codecs
 import contextlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +25,8 @@ from letscode import (
 )
 
 T = TypeVar("T")
+Lines = Callable[[], Iterable[bytes]]
+"""Reads a file from its start. A tree takes two readings, so that no file is held whole."""
 
 _MAX_LINE_BYTES = 64 << 20
 _RESULT_CHARS = 30_000
@@ -46,10 +49,10 @@ class Block(msgspec.Struct):
     text: str = ""
 
 
-def lines_of(path: Path) -> Iterator[bytes]:
+def lines_of(path: Path, most: int | None = None) -> Iterator[bytes]:
     """Read a line at a time, since a file may have gigabytes. An overlong line comes in pieces."""
     with path.open("rb") as file:
-        while line := file.readline(_MAX_LINE_BYTES):
+        for line in islice(iter(lambda: file.readline(_MAX_LINE_BYTES), b""), most):
             yield line.removeprefix(codecs.BOM_UTF8)
 
 
@@ -136,7 +139,8 @@ class Transcript:
         for message in dropped:  # No model sees these again, and they are most of a large file.
             if isinstance(message, ToolMessage):
                 message.content = [Text(cut_middle(message.text, _SUMMARISED_RESULT_CHARS))]
-        requests = [m.id for m in self.messages if isinstance(m, UserMessage)][-_REQUESTS_KEPT:]
+        newest = (m.id for m in reversed(self.messages) if isinstance(m, UserMessage))
+        requests = list(islice(newest, _REQUESTS_KEPT))[::-1]
         entry = Compaction(summary=printable(text), kept=kept, requests=requests).entry()
         entry.timestamp = self._time
         self._add(entry)
