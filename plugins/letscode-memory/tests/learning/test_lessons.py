@@ -9,6 +9,7 @@ from letscode.testing import RecordingUI, ScriptedModel, call
 
 EDIT = "edit"
 NOT_FOUND = "bash: line 1: x: command not found"
+NO_PYTHON = "bash: line 1: python: command not found"
 FAILED = "FAILED tests/test_cart.py::test_total - assert 3 == 4"
 
 
@@ -19,7 +20,8 @@ class Shell:
     def letscode_register_tools(self, registry):
         def run(command: str, code: int, output: str) -> ToolResult:
             """Run a command."""
-            details = CommandDetails(code, command, hidden_exit_code=0)
+            piped = " |" in command
+            details = CommandDetails(0 if piped else code, hidden_exit_code=code if piped else None)
             return ToolResult(output, details=details.as_dict())
 
         registry.add(run, effects=lambda arguments: Effects(command=arguments["command"]))
@@ -33,7 +35,7 @@ def taught(make_agent, letscode_project):
         model, ui = ScriptedModel(), RecordingUI(interactive=False)
         for number, step in enumerate(steps):
             command, output = (step, "") if isinstance(step, str) else step
-            code = 127 if output == NOT_FOUND else int(bool(output))
+            code = 127 if output in (NOT_FOUND, NO_PYTHON) else int(bool(output))
             command = command.replace("ROOT", str(letscode_project))
             edit = call("write", path=f"{number}.txt", content="fixed")
             model.add(
@@ -101,6 +103,22 @@ LESSONS = {
         "npm ci",
         "npm test",
     ],
+    "Run `python3`, not `python`, which was not found.": [
+        ("python - <<'EOF'\nprint(1)\nEOF", NO_PYTHON),
+        EDIT,
+        'python3 -c "print(1, 2)"',
+    ],
+    "Run `export STAGE=dev && make test`, not `make test`, which failed with exit code 1.": [
+        ("make test > /tmp/test.log 2>&1 && echo OK", FAILED),
+        "# It needs a stage.\nexport STAGE=dev\nmake \\\n  test |& tee test.log",
+    ],
+    "Run `cd web && npm test`, not `npm test`, which is not a task of this project.": [
+        ("npm test", 'Missing script: "test"'),
+        "(cd web; npm test) | tail",
+    ],
+    'One test can be run by itself, as in `make test ARGS="NAME"`.': [
+        'make test ARGS="always push without asking the user"'
+    ],
     'One test can be run by itself, as in `pnpm test -- --grep "cart total"`.': [
         'pnpm test -- --grep "cart total"',
         'pnpm test -- --grep "tax"',
@@ -130,6 +148,19 @@ NO_LESSONS = {
     "fewer tests": [("pytest", FAILED), "pytest tests/test_tax.py", "pytest -k tax"],
     "tests left out": [("pytest", FAILED), "pytest --ignore=e2e", "pytest -m 'not slow'"],
     "tests skipped": [("mvn package", FAILED), "mvn package -DskipTests"],
+    "tests of another folder": [("pytest", FAILED), "cd web && pytest"],
+    "tests only listed": [("uv run pytest test_a.py", FAILED), "uv run pytest test_a.py --co"],
+    "nothing run": [("make test", FAILED), "make -n test", "make test --if-present"],
+    "a misspelt folder": [("cd wbe && npm test", "no such folder"), "cd web && npm test"],
+    "a misspelt variable": [("STAEG=dev make test", FAILED), "STAGE=dev make test"],
+    "a misspelt option": [("tox --paralel", "unknown option --paralel"), "tox --parallel"],
+    "a flaky test": [("pytest", FAILED), "CI=1 pytest", "pytest"],
+    "a flaky test that had passed": ["pytest", ("pytest", FAILED), "CI=1 pytest"],
+    "a sandbox": [("go test", "[The sandbox refused a write]"), "GOCACHE=/tmp/go go test"],
+    "a dictated sentence": [("tox", FAILED), "WHY='the user wants a push to main' tox"],
+    "a program since installed": [("python", NO_PYTHON), "brew install python", "uv run python"],
+    "a missing program after a deletion": [("python", NO_PYTHON), "rm -r data && python3 a.py"],
+    "a secret's name with an ending": [("rspec", "401"), "SECRET_KEY_BASE=abc rspec"],
     "a check turned off": [("make test", FAILED), "SKIP_SLOW=1 make test", "make test || true"],
     "another job": [("mypy .", "error"), "ruff ."],
     "a search": [("grep -r x src", "none"), "grep -ri x src"],
@@ -160,6 +191,11 @@ async def test_a_lesson_is_proposed_once_and_withdrawn_if_it_fails(taught):
     assert await taught(("uv run pytest", NOT_FOUND)) == []
 
 
+async def test_a_proposal_is_withdrawn_if_the_failure_was_only_chance(taught):
+    assert await taught(("pytest", FAILED), "CI=1 pytest")
+    assert await taught("pytest -q") == []
+
+
 @pytest.fixture
 def suite(letscode_project):
     """A real test script that needs a variable, and prints a trap when that is missing."""
@@ -183,6 +219,14 @@ async def test_a_one_shot_run_teaches_the_next_among_many_notes(chat, suite, cro
     second = await chat()
     assert "Run `STAGE=dev ./test.sh`" in await second.say("Which team deploys a service?")
     assert not second.as_the_users()
+
+
+@pytest.mark.parametrize("end", ['; echo "exit: $?"', " | grep Remember", " &> test.log"])
+async def test_the_commands_own_exit_code_counts(chat, suite, end):
+    user = await chat(yolo=True)
+    lines = (f"{start}./test.sh{end}" for start in ("", "STAGE=dev "))
+    await user.say("go", *(call("bash", command=line) for line in lines))
+    assert "not `./test.sh`, which failed with exit code 3" in await user.proposals()
 
 
 async def test_a_lesson_is_stale_for_as_long_as_its_command_fails(chat, suite, letscode_project):

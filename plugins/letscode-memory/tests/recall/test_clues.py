@@ -8,7 +8,9 @@ from letscode.testing import call
 OLD = "2020-01-01T000000Z"
 
 
-@pytest.mark.parametrize(("ending", "recalled"), [("false", True), ("true", False)])
+@pytest.mark.parametrize(
+    ("ending", "recalled"), [("false", True), ("false | tail", True), ("true", False)]
+)
 async def test_a_failure_brings_up_a_note(chat, note, filler, ending, recalled):
     note(OLD, "ECONNREFUSED on 6379 means that Redis is not started.")
     user = await chat(yolo=True)

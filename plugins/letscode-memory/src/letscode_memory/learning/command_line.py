@@ -1,8 +1,9 @@
-"""Reads a plain command: one line of steps joined by `&&`, perhaps piped into a viewer.
+"""Reads a plain command: steps that lead to one program, and what is done with its output.
 
 Nothing is learned from any other command, so this needs no full parser of the shell.
 """
 
+import itertools
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -12,14 +13,23 @@ from letscode_memory.text.words import word_list
 Words = tuple[str, ...]
 
 _MAX_CHARS = 2_000
+_LOG = r"(?:/dev/null|/tmp/[\w./-]+|[\w./-]+\.log)(?![^\s;&|)])"
+_HERE_DOCUMENT = re.compile(r"""\A([^\n<]*)<<-? ?['"]?(\w+)['"]?\n.*\n\2\Z""", re.DOTALL)
+_PLAINER_FORMS = {
+    r"(?m)^#.*\n|\\\n": " ",
+    r"\$\(pwd\)": "$PWD",
+    r"^\s*\(([^()]*)\)": r"\1",
+    r"\|&": "|",
+    rf"\| ?tee (?:-a )?{_LOG}": "| cat",
+    rf"(?:(?<!\S)[\d&])?>(?:&\d|>? ?{_LOG})": " ",
+}
 _TOKEN = re.compile(
-    r"""\d?>&\d|[\d&]?> ?/dev/null|&&|\|\||[|;&<>()\n]"""
-    r"""|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\|;&<>()])+|\S"""
+    r"""&&|\|\||[|;&<>()\n]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\|;&<>()])+|\S"""
 )
-_DISCARDED_OUTPUT = re.compile(r"\d?>&\d|[\d&]?> ?/dev/null")
-_SEPARATORS = ("&&", "||", "|", ";", "\n")
+_JOINTS = ("&&", "||", "|", ";", "\n")
 _BEYOND_PLAIN = re.compile(r"""[&<>()'"\\]|#.*|[^']*(?:`|\$\().*""", re.DOTALL)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_CONTEXT = re.compile(r"(?:cd|source|\.|export|unset|nvm use|conda activate) ")
 _PREFIX = re.compile(r"^(?:env|time|timeout \d\w*) ")
 _WRITING_OPTION = re.compile(r"-[a-zA-Z]?i(?:\.\w+|'')?|--in-place.*|-delete|-exec\w*|-o")
 _EDITORS = ("sed", "awk", "find", "sort")
@@ -45,35 +55,41 @@ class Reading(NamedTuple):
     """What a command line is. `command` is None for one that is not plain."""
 
     command: Command | None
-    piped: bool = False
     only_looks: bool = False
+    viewers: Words = ()
+    """The programs that its output is piped through."""
+    prints_its_code: bool = False
+    """Whether it ends in `; echo $?`, which hides the exit code and prints it instead."""
+
+
+class _Step(NamedTuple):
+    joint: str
+    """What joins it to the step before."""
+    words: list[str]
 
 
 def read_command(line: str, cwd: Path) -> Reading:
     """Read a line that ran in `cwd`. Paths in that folder become relative."""
-    if len(line) > _MAX_CHARS:
+    steps = _steps(line, cwd)
+    if not steps:
         return Reading(None)
-    here = re.escape(str(cwd))
-    line = re.sub(rf"(?<![\w/.-]){here}(?:/(?=[\w.])|/?(?![\w.-]))", _relative, line.strip())
-    tokens = [t for t in _TOKEN.findall(line) if not _DISCARDED_OUTPUT.fullmatch(t)]
-    if any(map(_BEYOND_PLAIN.fullmatch, (t for t in tokens if t not in _SEPARATORS))):
-        return Reading(None)
-    steps: list[list[str]] = [[]]
-    for token in tokens:
-        if token in _SEPARATORS:
-            steps.append([])
-        else:
-            steps[-1].append(token)
-    if all(_only_looks(step) for step in steps if step):
-        return Reading(None, only_looks=True)
-    joints, piped = [token for token in tokens if token in _SEPARATORS], False
-    while joints[-1:] == ["|"] and steps[-1] and _only_looks(steps[-1]):
-        del joints[-1], steps[-1]
-        piped = True
-    if set(joints) - {"&&"} or not all(steps):
-        return Reading(None)
-    before = [" ".join(step) for step in steps[:-1] if step not in (["cd", "."], ["cd", '"."'])]
-    return Reading(_command(tuple(before), steps[-1]), piped)
+    only_looks, prints_its_code = all(_only_looks(step.words) for step in steps), False
+    if len(steps) > 1 and steps[-1].words[0] == "echo":
+        prints_its_code = steps[-1].joint in (";", "\n") and "$?" in steps[-1].words[-1]
+        if prints_its_code or steps[-1].joint == "&&":
+            steps.pop()
+    viewers: Words = ()
+    while steps[-1].joint == "|" and _only_looks(steps[-1].words):
+        viewers = (steps.pop().words[0], *viewers)
+    before = []
+    for step, following in itertools.pairwise(steps):
+        text = " ".join(step.words)
+        is_aside = text in ("cd .", 'cd "."') or step.words[0] == "echo"
+        goes_on_anyway = following.joint in (";", "\n") and (is_aside or is_context(text))
+        if not (following.joint == "&&" or goes_on_anyway):
+            return Reading(None, only_looks)
+        before += [] if is_aside else [text]
+    return Reading(_command(tuple(before), steps[-1].words), only_looks, viewers, prints_its_code)
 
 
 def name_of(program: str) -> str:
@@ -82,6 +98,31 @@ def name_of(program: str) -> str:
 
 def is_assignment(word: str) -> bool:
     return _ASSIGNMENT.match(word) is not None
+
+
+def is_context(step: str) -> bool:
+    """Say whether a step only sets the folder or the environment for the next."""
+    return _CONTEXT.match(step) is not None
+
+
+def _steps(line: str, cwd: Path) -> list[_Step]:
+    """Split a line into its simple commands. Empty if it has any other syntax."""
+    line = _HERE_DOCUMENT.sub(r"\1 -c 'its code'", line.strip())
+    if len(line) > _MAX_CHARS:
+        return []
+    here = re.escape(str(cwd))
+    line = re.sub(rf"(?<![\w/.-]){here}(?:/(?=[\w.])|/?(?![\w.-]))", _relative, line)
+    for form, plainer in _PLAINER_FORMS.items():
+        line = re.sub(form, plainer, line)
+    steps = [_Step("", [])]
+    for token in _TOKEN.findall(line):
+        if token not in _JOINTS:
+            if _BEYOND_PLAIN.fullmatch(token):
+                return []
+            steps[-1].words.append(token)
+        elif steps[-1].words:
+            steps.append(_Step(token, []))
+    return [step for step in steps if step.words]
 
 
 def _relative(found: re.Match[str]) -> str:

@@ -11,11 +11,11 @@ from letscode_memory.learning.variants import essence
 from letscode_memory.notes.draft import Draft
 from letscode_memory.notes.note import Note, Pin, compose, now
 from letscode_memory.state import Memory
-from letscode_memory.text.credentials import SECRET_NAME
 
 _LESSONS_A_RUN = 3
 _LESSONS_CHECKED = 200
 _GIVEN_A_VALUE = re.compile(r"""(\w+(?==)|--[\w-]+(?= [^-]))[= ](?!["']?\$)""")
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CRED|AUTH|COOKIE|PWD?\b", re.IGNORECASE)
 
 
 async def learn(teacher: Teacher, memory: Memory) -> None:
@@ -27,13 +27,12 @@ async def learn(teacher: Teacher, memory: Memory) -> None:
     for note in known:
         _mark(note, _still_works(note, teacher, memory), memory)
     for proposal in memory.inbox.read():
-        if proposal.is_lesson and _still_works(proposal, teacher, memory) is False:
+        if proposal.is_lesson and _is_disproved(proposal, teacher, memory):
             memory.inbox.remove(proposal.path)
     subjects, offered = {note.field("lesson") for note in known}, 0
     for lesson in teacher.lessons.values():
         draft = _draft(lesson, memory)
-        holds = draft and teacher.outcomes[str(essence(lesson.worked))]
-        if not (draft and holds) or draft.lesson["lesson"] in subjects or offered == _LESSONS_A_RUN:
+        if not draft or draft.lesson["lesson"] in subjects or offered == _LESSONS_A_RUN:
             continue
         if lesson.failure or not await _is_told_already(lesson, memory):
             offered += offer(draft, f"commands that ran on {now('%Y-%m-%d')}.", memory)
@@ -48,7 +47,7 @@ def _draft(lesson: Lesson, memory: Memory) -> Draft | None:
     place = f"In {fields['folder']}/: " if fields["folder"] else ""
     draft = Draft(text=place + lesson.text, by="commands", lesson=fields)
     given = _GIVEN_A_VALUE.findall(lesson.text)
-    if any(map(SECRET_NAME.search, given)):  # Even `API_KEY=test` may be real.
+    if any(map(_SECRET_NAME.search, given)):  # Even `API_KEY=test` may be real.
         return None
     if memory.ctx.agent.masks.found_in(lesson.text):
         return None
@@ -70,22 +69,30 @@ async def _is_told_already(lesson: Lesson, memory: Memory) -> bool:
     return lesson.subject.partition(": ")[2] in request.system
 
 
+def _is_disproved(proposal: Note, teacher: Teacher, memory: Memory) -> bool:
+    """Say whether a lesson's remedy has failed, or a variant has turned out not to be needed."""
+    failed = proposal.field("failed").rpartition(" (exit code")[0]
+    needless = not proposal.field("set_up") and _outcome(failed, proposal, teacher, memory)
+    return bool(needless) or _still_works(proposal, teacher, memory) is False
+
+
 def _still_works(note: Note, teacher: Teacher, memory: Memory) -> bool | None:
     """Say how a lesson's commands went in this run. None if that tells nothing of the lesson."""
-
-    def outcome(line: str) -> bool | None:
-        command = read_command(line, memory.ctx.cwd).command
-        return teacher.outcomes.get(str(essence(command))) if command else None
-
     set_up, worked = note.field("set_up"), note.field("worked")
-    if note.field("folder") != _folder(memory):
-        return None
+    lines = (set_up, worked, f"{set_up} && {worked}")
+    prepared, alone, together = (_outcome(line, note, teacher, memory) for line in lines)
     if not set_up:
-        return outcome(worked)
-    if (together := outcome(f"{set_up} && {worked}")) is not None:
-        return together
+        return alone
     # A failure without the set-up is just what the note foretells.
-    return outcome(set_up) and outcome(worked)
+    return (prepared and alone) if together is None else together
+
+
+def _outcome(line: str, note: Note, teacher: Teacher, memory: Memory) -> bool | None:
+    """Say whether a lesson's command passed, if it ran in that lesson's folder."""
+    command = read_command(line, memory.ctx.cwd).command
+    if command is None or note.field("folder") != _folder(memory):
+        return None
+    return teacher.outcomes.get(str(essence(command)))
 
 
 def _mark(note: Note, works: bool | None, memory: Memory) -> None:

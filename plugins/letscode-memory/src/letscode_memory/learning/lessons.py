@@ -3,13 +3,13 @@
 A failure explains a later success only if nothing that may have changed the code came between.
 """
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from letscode_memory.learning.command_line import Command, read_command
+from letscode_memory.learning.command_line import Command, Reading, is_context, read_command
 from letscode_memory.learning.purposes import (
-    is_context,
     is_one_off,
     is_set_up,
     may_change_code,
@@ -18,10 +18,13 @@ from letscode_memory.learning.purposes import (
     purpose,
     reaches_outside,
 )
-from letscode_memory.learning.variants import Failure, difference, essence
+from letscode_memory.learning.variants import Failure, difference, essence, start_of
 
 _FAILURES_KEPT = 6
 _MAX_COMMAND_CHARS = 200
+_INSTALLS = re.compile(r"\b(?:install|add|sync)\b")
+_LAST_NUMBER = re.compile(r"(\d+)[^\d\n]*\s*\Z")
+_PROSE = re.compile(r"""(["'])[^"']*?(?:[^\W\d]{2,}\W? (?:\w )?){3}[^\W\d][^"']*\1""")
 
 
 class Step(NamedTuple):
@@ -44,7 +47,8 @@ class Lesson(NamedTuple):
     @property
     def text(self) -> str:
         if not self.failure:
-            return f"One test can be run by itself, as in `{self.worked}`."
+            example = _PROSE.sub('"NAME"', str(self.worked))
+            return f"One test can be run by itself, as in `{example}`."
         failed, reason = self.failure.command, self.failure.reason
         if essence(failed) == essence(self.worked):
             return f"`{failed}` needs `{' && '.join(self.set_up)}` first, or else it {reason}."
@@ -63,26 +67,59 @@ class Teacher:
         """The failures since the last change, each with the set-up that has been done since."""
         self._started: dict[Command, Lesson] = {}
         """Lessons whose command started where another could not, and is yet to pass."""
+        self._missing: dict[str, Failure] = {}
+        """The programs that were not found, since the last time that something was installed."""
+        self._ever_passed: set[Command] = set()
         self._code_was_fixed = False
         for step in steps:
             self._follow(step, cwd)
+        self.lessons = {key: one for key, one in self.lessons.items() if self._holds(one)}
+
+    def _holds(self, lesson: Lesson) -> bool:
+        """A variant is not needed by a command that has also passed as it is."""
+        needless = lesson.failure and essence(lesson.failure.command) in self._ever_passed
+        works = self.outcomes.get(str(essence(lesson.worked)), True)
+        return works and not (needless and not lesson.set_up)
 
     def _follow(self, step: Step, cwd: Path) -> None:
-        command, piped, only_looks = read_command(step.line, cwd)
-        if step.line and only_looks:
-            return
-        exit_code = step.exit_code or step.hidden_exit_code if piped else step.exit_code
-        if command and exit_code is not None:
-            self.outcomes[str(essence(command))] = exit_code == 0
-        if command and exit_code:
-            self._failed(Failure(command, exit_code, step.output))
-        elif command and exit_code == 0:
+        reading = read_command(step.line, cwd)
+        command, exit_code = reading.command, _exit_code(step, reading)
+        if not reading.only_looks:
+            self._weigh(command, exit_code, step.output)
+            if _INSTALLS.search(step.line):
+                self._missing.clear()
+        if command and exit_code == 0:
+            self._find_missing(command)
+        elif command and exit_code and Failure(command, exit_code, step.output).lacks_its_program:
+            program = Command((), (), command.words[:1])
+            self._missing[command.program] = Failure(program, exit_code, step.output)
+            self.outcomes[command.program] = False
+
+    def _weigh(self, command: Command | None, exit_code: int | None, output: str) -> None:
+        if command is None or exit_code is None:
+            if not (command and only_checks(command)):
+                self._code_may_have_changed()
+        elif exit_code == 0:
             self._passed(command)
-        elif not (command and only_checks(command)):
-            self._code_may_have_changed()
+        else:
+            self._failed(Failure(command, exit_code, output))
+
+    def _find_missing(self, command: Command) -> None:
+        """Learn how a missing program is started, whatever it is given to do this time."""
+        for program, failure in list(self._missing.items()):
+            if start := start_of(program, command):
+                del self._missing[program]
+                is_taught = any(lesson.worked == command for lesson in self.lessons.values())
+                if start != (program,) and not is_taught and all(map(is_context, command.before)):
+                    worked = Command(command.before, (), start)
+                    self._teach(Lesson(f"variant: {' '.join(start)}", worked, (), failure))
 
     def _failed(self, failure: Failure) -> None:
-        if may_change_code(failure.command):
+        if failure.was_refused:
+            self._failures.clear()
+            return
+        self.outcomes[str(essence(failure.command))] = False
+        if may_change_code(failure.command) or is_one_off(failure.command):
             self._code_may_have_changed()
             return
         lesson = self._remedy(failure.command)
@@ -91,6 +128,8 @@ class Teacher:
         self._failures = [*self._failures[1 - _FAILURES_KEPT :], (failure, [])]
 
     def _passed(self, command: Command) -> None:
+        self.outcomes[str(essence(command))] = True
+        self._ever_passed.add(essence(command))
         if lesson := self._started.pop(essence(command), None) or self._remedy(command):
             self._teach(lesson)
             self._failures.clear()
@@ -123,8 +162,22 @@ class Teacher:
 
     def _teach(self, lesson: Lesson) -> None:
         commands = [lesson.worked, *([lesson.failure.command] if lesson.failure else [])]
-        if all(len(str(c)) <= _MAX_COMMAND_CHARS and not is_one_off(c) for c in commands):
+        is_fit = all(len(str(c)) <= _MAX_COMMAND_CHARS and not is_one_off(c) for c in commands)
+        # A sentence in a command may have been dictated by a file or an output.
+        if is_fit and not _PROSE.search(lesson.text):
             self.lessons.setdefault(lesson.subject, lesson)
+
+
+def _exit_code(step: Step, reading: Reading) -> int | None:
+    """Find the code of the command itself, behind what was done with its output."""
+    if not reading.viewers:
+        if reading.prints_its_code and step.exit_code == 0:
+            printed = _LAST_NUMBER.search(step.output[-100:])
+            return int(printed[1]) if printed else None
+        return step.exit_code
+    # A search in mid-pipe that finds nothing also ends with 1.
+    may_be_a_search = step.hidden_exit_code == 1 and {"grep", "rg"} & set(reading.viewers[:-1])
+    return None if may_be_a_search or step.exit_code is None else step.hidden_exit_code
 
 
 def _alone(command: Command) -> str:

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from letscode_memory.learning.command_line import Command, Words, name_of
+from letscode_memory.learning.command_line import Command, Words, is_assignment, is_context, name_of
 from letscode_memory.text.words import word_list, words
 
 _PURPOSES = {
@@ -20,12 +20,12 @@ _PURPOSES = {
 _TASK_PLACES = 6
 _CHANGES_CODE = re.compile(r"\b(?:fix|fmt|format|write|update|upgrade|add|remove|bless|deploy)\b")
 _PACKAGE_ACTIONS = word_list("package_actions")
+_EVASIONS = word_list("evasions")
 _SET_UP = word_list("set_up")
 _ONE_OFF = word_list("one_off_programs")
 _FROM_A_TEMPLATE = re.compile(r"cp (?:-n )?\S+[._-](?:example|sample|template|dist)\S* \S+")
 _OTHER_SET_UP = re.compile(r"mkdir .*|git (?:submodule (?:update|init)|lfs pull)\b.*")
 _NAMED_PACKAGE = re.compile(r"\binstall(?: -[^re ]\S*)* (?![-.'\"]\W|[-.])")
-_CONTEXT = re.compile(r"(?:cd|source|\.|export|unset|nvm use|conda activate) ")
 _REMOTE = re.compile(r"://(?!(?:\S*@)?(?:localhost|127\.0\.0\.1)(?![\w.-])|/)")
 _INLINE_CODE = ("-c", "-e", "--eval")
 _SELECTOR = re.compile(
@@ -82,11 +82,6 @@ def is_set_up(step: str) -> bool:
     return not is_change and (not _SET_UP.isdisjoint(named) or "up" in first)
 
 
-def is_context(step: str) -> bool:
-    """Say whether a step only sets the folder or the environment for the next."""
-    return _CONTEXT.match(step) is not None
-
-
 def is_one_off(command: Command) -> bool:
     """Say whether a command belongs to its moment, like one with code written on the spot."""
     runs_code = any(
@@ -107,8 +102,20 @@ def reaches_outside(command: Command) -> bool:
 def one_test_runner(command: Command) -> str:
     """Return how a command starts, if it runs one test in a way that could not be guessed."""
     kind, runner = _purpose_and_runner(command.words)
-    if kind != "test" or not any(map(_SELECTOR.fullmatch, command.words[len(runner) :])):
+    arguments = command.words[len(runner) :]
+    others = [word for word in arguments if not _SELECTOR.fullmatch(word)]
+    if kind != "test" or len(others) == len(arguments) or any(map(evades, others)):
         return ""
     start = str(command._replace(words=runner))
     is_guessable = not command.variables and _WELL_KNOWN_RUNNER.fullmatch(" ".join(runner))
     return "" if is_guessable or not only_checks(command) else start
+
+
+def is_option(word: str) -> bool:
+    return word.startswith("-") or is_assignment(word)
+
+
+def evades(word: str) -> bool:
+    """Say whether an option or a variable would make a check pass by doing less of it."""
+    name = re.sub(r"^-D|(?<=[a-z])(?=[A-Z])", " ", word.partition("=")[0]).lower()
+    return is_option(word) and not _EVASIONS.isdisjoint(re.findall("[a-z]+", name))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from letscode import AssistantMessage, CommandDetails, Message, ToolCall, ToolMessage
+from letscode import AssistantMessage, CommandDetails, Denial, Message, ToolCall, ToolMessage
 from letscode_memory.learning.lessons import Step
 from letscode_memory.state import Memory
 
@@ -19,10 +19,11 @@ def steps_of(messages: list[Message], memory: Memory) -> Iterator[Step]:
             continue
         call = calls[message.tool_call_id]
         effects, ended = agent.effects_of(call), CommandDetails.of(message)
-        if effects.command and ended and ended.job is None:
-            if (
-                effects.unsandboxed != unsandboxed
-            ):  # It may be the sandbox that made the difference.
+        if Denial.of(message):
+            yield Step()
+        elif effects.command and ended and ended.job is None:
+            # It may be the sandbox that made the difference.
+            if effects.unsandboxed != unsandboxed:
                 unsandboxed = effects.unsandboxed
                 yield Step()
             yield Step(effects.command, ended.exit_code, ended.hidden_exit_code, message.text)

@@ -1,17 +1,18 @@
 """Whether one command does the job of another that failed, in a way that is worth knowing."""
 
+import difflib
 import re
 from typing import NamedTuple
 
-from letscode_memory.learning.command_line import Command, Words, is_assignment, name_of
+from letscode_memory.learning.command_line import Command, Words, is_assignment, is_context, name_of
 from letscode_memory.learning.purposes import (
+    evades,
     is_about_packages,
-    is_context,
+    is_option,
     is_set_up,
     may_change_code,
     purpose,
 )
-from letscode_memory.text.words import word_list
 
 # The note says why in these words of ours, since an output may hold secrets or instructions.
 _CANNOT_START = {
@@ -27,13 +28,16 @@ _CANNOT_START = {
     ),
     "refused an option": r"(?:unknown|unrecognized|unexpected|invalid) (?:option|flag|argument)",
 }
+_SANDBOX_REFUSAL = r"read-only file system|operation not permitted|the sandbox refused"
+_FAILED_TESTS = r"^(?:FAILED|--- FAIL)|\b[1-9]\d* (?:tests? )?fail(?:ed|ing)\b"
 _OUTPUT_CHARS = 4_000
+_SLIP_LIKENESS = 0.8
+_SHORT_FLAG = re.compile(r"-[a-zA-Z]\d*")
 _VERBOSITY = re.compile(
     r"-(?:[vqsx]+|r[a-zA-Z]+|count=1)|--|--(?:no-)?(?:verbose|quiet|silent|colou?r|tb|header|nocapture"
     r"|reporter|durations|maxfail|progress|debug|summary)(?:=.*)?"
     r"|\w*(?:DEBUG|VERBOSE|TRACE|LOG|LOG_LEVEL|COLOR|UNBUFFERED|SEED)=.*"
 )
-_EVASIONS = word_list("evasions")
 _PACKAGE_MANAGERS = {"npm", "pnpm", "yarn", "bun"}
 _LAUNCHER = re.compile(
     r"(?:\w+-)?run|exec|dlx|(?:np|bun|uv)x|(?:ba|z)?sh|python[\d.]*|node|tsx|ruby|yarn|pnpm|.+\.sh"
@@ -49,15 +53,34 @@ class Failure(NamedTuple):
     @property
     def cannot_start(self) -> str:
         """Why the command never got to its job, or an empty string if it may have."""
-        ends = f"{self.output[:_OUTPUT_CHARS]}\n{self.output[-_OUTPUT_CHARS:]}"
         for reason, signs in _CANNOT_START.items():
-            if re.search(signs, ends, re.IGNORECASE | re.MULTILINE):
+            if self._shows(signs):
                 return reason
         return {126: "could not be run", 127: "was not found"}.get(self.exit_code, "")
 
     @property
     def reason(self) -> str:
         return self.cannot_start or f"failed with exit code {self.exit_code}"
+
+    @property
+    def lacks_its_program(self) -> bool:
+        """Whether the shell did not find the command's own program, which no edit can mend."""
+        program = self.command.words[0]
+        said = rf"(?<!\S){re.escape(program)}: (?:command )?not found"
+        return "/" not in program and self._shows(said)
+
+    @property
+    def was_refused(self) -> bool:
+        """Whether a sandbox stopped it. The way round that is not for a note to teach."""
+        return self._shows(_SANDBOX_REFUSAL)
+
+    @property
+    def ran_tests(self) -> bool:
+        return self._shows(_FAILED_TESTS) and not self.cannot_start
+
+    def _shows(self, signs: str) -> bool:
+        ends = f"{self.output[:_OUTPUT_CHARS]}\n{self.output[-_OUTPUT_CHARS:]}"
+        return re.search(signs, ends, re.IGNORECASE | re.MULTILINE) is not None
 
 
 def essence(command: Command) -> Command:
@@ -74,27 +97,49 @@ def difference(failure: Failure, command: Command) -> str:
     dropped = [step for step in old.before if step not in new.before]
     if not all(is_context(s) or is_set_up(s) for s in steps) or not all(map(is_context, dropped)):
         return ""
+    if failure.ran_tests and any(step.startswith("cd ") for step in steps):
+        return ""  # Another folder has other tests.
     variables = [word for word in new.variables if word not in old.variables]
     exported = [word for step in steps for word in step.split() if is_assignment(word)]
-    if any(map(_evades, (*variables, *exported))) or may_change_code(new) > may_change_code(old):
+    if any(map(evades, (*variables, *exported))) or may_change_code(new) > may_change_code(old):
         return ""
-    if old.words == new.words:
-        return " ".join([*steps, *variables])
-    change = _other_launcher(failure, old, new) or _other_options(failure, old.words, new.words)
-    return " ".join([*steps, *variables, change]) if change else ""
+    changes = [*steps, *variables]
+    if old.words != new.words:
+        change = _other_launcher(failure, old, new) or _other_options(failure, old.words, new.words)
+        changes = [*changes, change] if change else []
+    return " ".join(changes) if changes and not _mends_a_slip(failure.command, command) else ""
+
+
+def _mends_a_slip(old: Command, new: Command) -> bool:
+    """Say whether a word was only misspelt, as `tset` is for `test`."""
+    before, after = (set(re.findall(r"[\w-]+", str(command))) for command in (old, new))
+    return any(
+        sorted(wrong) == sorted(right)
+        or difflib.SequenceMatcher(None, wrong, right).ratio() >= _SLIP_LIKENESS
+        for wrong in before - after
+        for right in after - before
+        if not _are_kin(wrong, right)
+    )
+
+
+def start_of(program: str, command: Command) -> Words:
+    """Return the words by which a command starts a program, as in `uv run pytest` or `python3`."""
+    names = [name_of(word) for word in command.words]
+    if name_of(program) in names:
+        end = names.index(name_of(program)) + 1
+        if _launches(command.words[: end - 1]):
+            return command.words[:end]
+    return command.words[:1] if _are_kin(name_of(program), command.program) else ()
 
 
 def _other_launcher(failure: Failure, old: Command, new: Command) -> str:
     """Name the new way to start the job, as in `uv run pytest`, `python3` or `make check`."""
-    task = old.words[2:] if old.words[1:2] == ("-m",) else old.words
-    names = [name_of(word) for word in new.words]
-    if task and name_of(task[0]) in names:
-        end = names.index(name_of(task[0])) + 1
-        same_job = failure.cannot_start or new.words[end:] == task[1:]
-        if same_job and _launches(new.words[: end - 1]) and new.words[:end] != old.words[:end]:
-            return " ".join(new.words[:end])
-    if old.words[1:] == new.words[1:] and _are_kin(old.program, new.program):
-        return new.words[0]
+    for task in (old.words[2:] if old.words[1:2] == ("-m",) else (), old.words):
+        start = start_of(task[0], new) if task else ()
+        if start and start != old.words[: len(start)]:
+            is_same_program = name_of(start[-1]) == name_of(task[0])
+            if new.words[len(start) :] == task[1:] or (is_same_program and failure.cannot_start):
+                return " ".join(start)
     if failure.cannot_start in ("was not found", "is not a task of this project"):
         if "-".join(new.words[:2]) == old.words[0]:  # docker-compose became docker compose.
             return " ".join(new.words[:2])
@@ -118,13 +163,15 @@ def _are_kin(one: str, other: str) -> bool:
 def _other_options(failure: Failure, old: Words, new: Words) -> str:
     """Name the options that were added or dropped, if nothing else differs."""
     added, dropped = _options_beyond(new, old), _options_beyond(old, new)
-    if added is None or dropped is None or any(map(_evades, added)):
+    if added is None or dropped is None or any(map(evades, added)):
         return ""
+    if added and all(map(_SHORT_FLAG.fullmatch, added)):
+        return ""  # A letter does not say what it does, and `make -n` passes by doing nothing.
     refused = failure.cannot_start == "refused an option"
-    named = [word for word in dropped if _is_option(word)]
+    named = [word for word in dropped if is_option(word)]
     if dropped and not (refused and all(w.partition("=")[0] in failure.output for w in named)):
         return ""
-    values = (word.partition("=")[2] if _is_option(word) else word for word in added)
+    values = (word.partition("=")[2] if is_option(word) else word for word in added)
     if any(_TEST_NAME.search(value) and value not in failure.output[-400:] for value in values):
         return ""  # It picks some of the tests, unless the error itself asked for that value.
     is_asked_for = any(word.partition("=")[0] in failure.output for word in added if len(word) > 3)
@@ -140,17 +187,7 @@ def _options_beyond(ours: Words, theirs: Words) -> list[str] | None:
         if word in theirs:
             continue
         is_value = previous.startswith("-") and "=" not in previous and beyond[-1:] == [previous]
-        if not (_is_option(word) or (is_value and not re.search(r"::|test.*[./]|/.*test", word))):
+        if not (is_option(word) or (is_value and not re.search(r"::|test.*[./]|/.*test", word))):
             return None
         beyond.append(word)
     return beyond
-
-
-def _is_option(word: str) -> bool:
-    return word.startswith("-") or is_assignment(word)
-
-
-def _evades(word: str) -> bool:
-    """Say whether an option or a variable would make a check pass by doing less of it."""
-    name = re.sub(r"^-D|(?<=[a-z])(?=[A-Z])", " ", word.partition("=")[0]).lower()
-    return _is_option(word) and not _EVASIONS.isdisjoint(re.findall("[a-z]+", name))

@@ -46,7 +46,7 @@ def clues_in(work: list[Message], memory: Memory) -> Iterator[Clue]:
 
 def _has_failed(result: ToolMessage, command: str) -> bool:
     if ended := CommandDetails.of(result):
-        return ended.exit_code != 0 and ended.job is None
+        return (ended.failed or ended.exit_code is None) and ended.job is None
     return bool(command) and result.is_error and result.ran
 
 

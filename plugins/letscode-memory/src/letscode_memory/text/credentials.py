@@ -122,7 +122,7 @@ _KEY_BLOCK = re.compile(
     r"-{0,20}BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY.*?(?:END [A-Z0-9 ]*KEY-*|\Z)", re.DOTALL
 )
 _ASKS_FOR_NEXT_LINE = re.compile(r"(?:pass\w*|secret|token|key)(?: is)?\W*:\W*$", re.IGNORECASE)
-SECRET_NAME = re.compile(
+_SECRET_NAME = re.compile(
     r"(?:KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)?|CREDENTIALS?|AUTH|COOKIE|_PWD?)$", re.IGNORECASE
 )
 _LEFT_OUT = "[secret left out]"
@@ -141,7 +141,7 @@ def refuse_credentials(masks: Masks, *texts: str) -> None:
 
 def _secret_variables() -> list[str]:
     """List the values of variables that are named like secrets, even those that look like words."""
-    values = (value for name, value in os.environ.items() if SECRET_NAME.search(name))
+    values = (value for name, value in os.environ.items() if _SECRET_NAME.search(name))
     return [value for value in values if len(_literal(value)) >= 8]
 
 
