@@ -1,0 +1,129 @@
+"""A command that runs in a copy of the project, and can neither read nor change the original.
+
+An editable install, a link or an absolute path may lead back to the original. The usual ones are
+turned towards the copy. The sandbox closes all the others, so a command that passes has run the
+copy. One that fails may have failed for that reason, and its failure counts only if it passes in a
+copy where no file is different.
+"""
+
+import asyncio
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from letscode.core.context import Agent
+from letscode.core.env import CommandResult, Limits, Sandbox
+from letscode.core.errors import LetscodeError, describe_error
+from letscode.workspace.copies.tree import Content, Tree
+from letscode.workspace.git import git_folders
+from letscode.workspace.sandbox.confinement import cannot_start_in
+
+_PYTHON_STARTUP = Path(__file__).with_name("python_startup.py")
+_NOT_IN_A_NAME = r"(?![\w.-])"
+
+
+async def run_in_copy(
+    agent: Agent,
+    command: str,
+    files: Mapping[Path, Content | None],
+    *,
+    timeout: float | None = None,
+    max_chars: int = 30_000,
+) -> CommandResult:
+    """Run `command` in a new copy of the project, in which `files` are replaced or, for None, gone.
+
+    Raises `LetscodeError` if that cannot be done here, with a reason that can follow "because".
+    """
+    if not agent.local:
+        raise LetscodeError("the project is on another machine")
+    root = agent.settings.project_root.resolve()
+    if Path.home().resolve().is_relative_to(root):
+        raise LetscodeError("the project holds your whole home folder")
+    if Path(tempfile.gettempdir()).resolve().is_relative_to(root):
+        raise LetscodeError("the folder for temporary files is inside the project")
+    allowed = agent.env.sandbox or Sandbox((Path("/"),))
+    if problem := cannot_start_in(allowed):
+        raise LetscodeError(f"there is no sandbox to keep a copy apart ({problem})")
+    limits = allowed.limits or Limits()
+    private = tuple(limits.private())
+    holder = Path(tempfile.mkdtemp(prefix="letscode-copy-")).resolve()
+    copy = holder / "project" / root.name
+    try:
+        _prepare(holder)
+        unneeded = await _make(Tree(root, copy, _privacy(private, limits)), files)
+        originals = (root, *git_folders(root), *agent.settings.added_folders)
+        writable = (place for top in allowed.writable for place in _apart_from(originals, top))
+        closed = replace(limits, private=lambda: (*private, *unneeded))
+        sandbox = Sandbox((holder, *writable), allowed.network, closed)
+        script = _script(command, root, agent.env.cwd.resolve(), holder, copy)
+        result = await agent.env.run(script, timeout=timeout, max_chars=max_chars, confined=sandbox)
+        if result.job:
+            await agent.env.end_job(result.job)
+        return replace(result, output=result.output.replace(str(copy), str(root)), job=None)
+    except OSError as error:
+        raise LetscodeError(f"the project could not be copied ({describe_error(error)})") from None
+    finally:
+        await asyncio.shield(asyncio.to_thread(shutil.rmtree, holder, ignore_errors=True))
+
+
+def _prepare(holder: Path) -> None:
+    for name in ("project", "tmp", "python"):
+        (holder / name).mkdir()
+    shutil.copy(_PYTHON_STARTUP, holder / "python/sitecustomize.py")
+
+
+async def _make(tree: Tree, files: Mapping[Path, Content | None]) -> list[Path]:
+    """Copy on a thread. A cancellation waits for that to stop, so that nothing is left behind."""
+    making = asyncio.ensure_future(asyncio.to_thread(tree.make, files))
+    try:
+        return await asyncio.shield(making)
+    except asyncio.CancelledError:
+        tree.abandoned = True
+        await asyncio.gather(making, return_exceptions=True)
+        raise
+
+
+def _privacy(private: tuple[Path, ...], limits: Limits) -> Callable[[str], bool]:
+    """Make the test for a path that the agent's own commands may not read."""
+    places = tuple(f"{place}/" for place in private)
+    patterns = [re.compile(pattern) for pattern in limits.unreadable]
+    return lambda path: f"{path}/".startswith(places) or any(p.match(path) for p in patterns)
+
+
+def _apart_from(originals: tuple[Path, ...], place: Path) -> Iterator[Path]:
+    """Give `place`, or the parts of it that hold none of `originals`."""
+    if any(place.is_relative_to(original) for original in originals):
+        return
+    if not any(original.is_relative_to(place) for original in originals):
+        yield place
+    elif os.access(place, os.R_OK):
+        for inner in place.iterdir():
+            if os.path.isdir(inner) and not inner.is_symlink():
+                yield from _apart_from(originals, inner)
+
+
+def _script(command: str, root: Path, cwd: Path, holder: Path, copy: Path) -> str:
+    """Write the command so that it, and each variable that names the project, names the copy."""
+    original = re.compile(re.escape(str(root)) + _NOT_IN_A_NAME)
+    moved = [name for name, value in os.environ.items() if original.search(value)]
+    variables = {"LETSCODE_ORIGINAL": root, "LETSCODE_COPY": copy, "TMPDIR": holder / "tmp"}
+    lines = [
+        *(f"export {name}={shlex.quote(str(value))}" for name, value in variables.items()),
+        *(
+            f'{name}=${{{name}//"$LETSCODE_ORIGINAL"/"$LETSCODE_COPY"}}'
+            for name in moved
+            if name.isidentifier() and name not in variables
+        ),
+        f"export PYTHONPATH={shlex.quote(str(holder / 'python'))}${{PYTHONPATH:+:$PYTHONPATH}}",
+        # uv would install the copy in the user's environment, and cargo build it over theirs.
+        "export UV_NO_SYNC=1; unset CARGO_TARGET_DIR",
+        f"cd {shlex.quote(str(copy / cwd.relative_to(root)))} || exit",
+        original.sub(lambda _: str(copy), command),
+    ]
+    return "\n".join(lines)
