@@ -15,29 +15,29 @@ ORDER = {
     "register_tools": ("tools secrets task planning OTHERS skills"),
     "register_commands": (
         "shell_hooks models permissions commands sessions attachments jobs instructions "
-        "compaction context export checkpoints task commit frontends OTHERS skills"
+        "compaction context export checkpoints goals task commit planning frontends OTHERS skills"
     ),
     "session_start": (
-        "trust other_agents tools permissions jobs context checkpoints shell_hooks "
-        "answer_schema planning other_instances OTHERS sessions"
+        "trust other_agents tools permissions jobs context checkpoints checks goals "
+        "shell_hooks answer_schema planning other_instances OTHERS sessions"
     ),
     "user_input": ("shell_hooks base_prompt attachments skills OTHERS secrets"),
     "before_request": (
-        "models checks limits answer_schema base_prompt commands attachments jobs task OTHERS "
-        "permissions compaction shell_hooks"
+        "models checks limits answer_schema base_prompt commands attachments jobs goals task "
+        "OTHERS permissions compaction shell_hooks"
     ),
     "prompt_sections": ("permissions instructions skills answer_schema OTHERS base_prompt"),
     "transform_context": ("compaction OTHERS tools"),
     "on_request": ("warm_cache checkpoints small_models OTHERS context"),
     "before_tool_call": ("shell_hooks secrets permissions OTHERS checkpoints checks small_models"),
     "before_access": ("secrets permissions OTHERS checkpoints"),
-    "after_tool_call": ("small_models secrets checks shell_hooks OTHERS checkpoints"),
+    "after_tool_call": ("small_models secrets checks goals shell_hooks OTHERS checkpoints"),
     "before_finish": (
-        "task checkpoints small_models permissions checks OTHERS shell_hooks answer_schema"
+        "task checkpoints small_models permissions checks goals OTHERS shell_hooks answer_schema"
     ),
     "run_end": (
         "task checkpoints base_prompt models commands attachments jobs context stats checks "
-        "limits shell_hooks answer_schema OTHERS"
+        "goals limits shell_hooks answer_schema OTHERS"
     ),
     "resolve_model": ("OTHERS models"),
     "system_prompt": ("OTHERS base_prompt"),

@@ -80,3 +80,19 @@ def test_a_ci_run_lists_what_was_denied(letscode_project):
 async def test_brackets_in_the_words_around_an_answer_cost_no_turn(make_agent, answer):
     agent = await make_agent(ScriptedModel(answer), schema=put("s.json", SCHEMA))
     assert (await agent.prompt("count")).text == '{"n": 7}'
+
+
+@pytest.mark.parametrize(
+    ("schema", "meant"),
+    [
+        ({"type": "object", "requierd": ["a"]}, "required"),
+        ({"properties": {"a": {"items": {"minlength": 1}}}}, "minLength"),
+        ({"anyOf": [{"tpye": "string"}]}, "type"),
+        ({"properties": {"tpye": {"const": {"tpye": 1}, "nullable": True, "x-type": 1}}}, None),
+        ({"type": "object", "title": "", "$defs": {}, "$id": "a", "propertyOrdering": []}, None),
+    ],
+)
+async def test_a_misspelt_keyword_is_refused(make_agent, tmp_path, schema, meant):
+    (file := tmp_path / "schema.json").write_text(json.dumps(schema))
+    run = await (await make_agent(ScriptedModel("{}"), schema=file)).prompt("go")
+    assert run.exit_code == (2 if meant else 0) and (meant or "") in (run.error or "")

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from letscode import AssistantMessage
+from letscode import AssistantMessage, Receipt, Usage, UsageError, hookimpl
 from letscode.testing import RecordingUI, ScriptedModel, call
 
 CHECK = "grep -q right answer.txt || { echo STILL-WRONG; exit 1; }"
@@ -65,8 +65,40 @@ async def test_what_the_user_did_and_said_meanwhile_is_kept(make_agent, letscode
     assert "The user added: Use no tabs." in model.sent()
 
 
-@pytest.mark.parametrize("flags", [{"attempts": 2}, {"attempts": 0, "check": "true"}])
+@pytest.mark.parametrize(
+    "flags",
+    [{"attempts": 2}, *({"attempts": bad, "check": "true"} for bad in (0, "-1", "2.5", ","))],
+)
 async def test_attempts_need_a_number_and_a_check(make_agent, flags):
     model = ScriptedModel()
     run = await (await make_agent(model, **flags)).prompt("go")
     assert run.exit_code == 2 and "--attempts" in run.error and not model.requests
+
+
+def priced(reply, dollars):
+    return AssistantMessage(tool_calls=reply, usage=Usage(10, 1, cost_usd=dollars))
+
+
+async def test_each_model_on_a_list_has_one_attempt_and_its_own_cost(make_agent):
+    writes, *rest = failing_attempt("first")
+    good = priced([call("write", path="answer.txt", content="right\n")], 0.5)
+    model, ui = ScriptedModel(priced(writes, 0.01), *rest, good), RecordingUI()
+    agent, run = await attempted(make_agent, model, ui, attempts="cheap, dear,unused")
+    assert [request.model.id for request in model.requests] == ["cheap"] * 5 + ["dear"] * 2
+    listed = [(a.model, a.verdict, a.usage.cost_usd) for a in Receipt.latest(run.messages).attempts]
+    assert listed == [("cheap", "failed", 0.01), ("dear", "passed", 0.5)]
+    assert "Attempt 2: dear, passed, $0.5" in ui.text and not Path("first").exists()
+    await agent.prompt("Another job.")
+    assert model.requests[-1].model.id == "cheap"
+
+
+async def test_a_model_that_cannot_be_used_is_found_before_any_is_paid(make_agent):
+    class Choosy(ScriptedModel):
+        @hookimpl(tryfirst=True)
+        def letscode_resolve_model(self, name):
+            if name == "misspelt":
+                raise UsageError("There is no such model.")
+            return super().letscode_resolve_model(name)
+
+    _, run = await attempted(make_agent, model := Choosy(), attempts="cheap,misspelt")
+    assert run.exit_code == 2 and "misspelt" in run.error and not model.requests

@@ -66,6 +66,7 @@ async def test_the_receipt_says_what_happened(run):
         "commands": [{"command": command, "exit_code": 0}, {"command": "exit 3", "exit_code": 3}],
         "check": {"command": "true", "status": "passed", "exit_code": 0},
         "warnings": [],
+        "verdict": "passed",
     }
     assert ui.notices[-1].splitlines() == [
         "Receipt: 3 files changed",
@@ -83,9 +84,64 @@ async def test_the_receipt_keeps_the_lines_of_a_command_apart(run):
     assert "$ rm -f a ↵ touch b" in ui.text
 
 
-async def test_no_change_means_no_check_and_no_receipt(run):
-    result, receipt, _, _ = await run(bash("touch a; rm a"), check="touch checked; false")
+async def test_in_a_conversation_no_change_means_no_check_and_no_receipt(run):
+    result, receipt, _, _ = await run(bash("true"), check="touch checked; false", one_shot=False)
     assert (result.exit_code, receipt, Path("checked").exists()) == (0, None, False)
+
+
+@pytest.mark.parametrize(("check", "exit_code"), [("true", 0), ("false", 1)])
+async def test_a_job_that_changed_nothing_is_checked(run, check, exit_code):
+    result, receipt, _, _ = await run("I fixed it.", check=check)
+    assert (result.exit_code, receipt["check"]["exit_code"]) == (exit_code, exit_code)
+
+
+async def test_a_configured_check_does_not_turn_a_question_into_repairs(run, letscode_home):
+    put(letscode_home / ".letscode/config.toml", "[checks]\ncommand = 'false'")
+    result, _, model, _ = await run("An answer.")
+    assert (result.text, result.exit_code, len(model.requests)) == ("An answer.", 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("last", "verdict"),
+    [
+        ("ls; git status | head", "untested"),
+        ("sh a && sed -i.old s/x/y/ a", "untested"),
+        ("cat a > b", "untested"),
+        ("touch b && sh a | tee log", "unchecked"),
+    ],
+)
+async def test_with_no_check_the_receipt_says_if_nothing_was_run(run, last, verdict):
+    _, receipt, _, ui = await run(bash("touch a"), bash("grep -r x a"), bash(last))
+    assert receipt["verdict"] == verdict and len(receipt["commands"]) == 3
+    assert ("Nothing was run after the last change" in ui.text) == (verdict == "untested")
+    assert "$ touch a" in ui.notices[-1] and "grep" not in ui.notices[-1]
+
+
+async def test_a_misspelt_key_stops_a_job_before_it_costs_anything(run, letscode_home):
+    put(letscode_home / ".letscode/config.toml", "[checks]\ncmd = 'false'")
+    result, _, model, _ = await run(bash("touch a"))
+    assert result.exit_code == 2 and "no key cmd" in result.error and not model.requests
+
+
+@pytest.mark.parametrize(("flags", "exit_code"), [({}, 2), ({"check": ""}, 0)])
+async def test_the_skipped_check_of_an_untrusted_project_is_no_success(run, flags, exit_code):
+    put(".letscode/config.toml", "[checks]\ncommand = 'touch checked'")
+    result, _, _, _ = await run(bash("touch a"), **flags)
+    assert result.exit_code == exit_code and not Path("checked").exists()
+
+
+@pytest.mark.parametrize(
+    ("replies", "exit_code"),
+    [
+        ([bash("ls"), call("write", path="closed", content="x")], 1),
+        ([bash("ls"), bash("make")], 1),
+        ([bash("make"), call("write", path="open", content="x")], 0),
+        ([bash("make"), bash("exit 0")], 0),
+    ],
+)
+async def test_a_job_whose_every_change_or_command_was_refused_fails(run, replies, exit_code):
+    result, _, _, _ = await run(*replies, deny=["edit(closed)", "bash(make)"])
+    assert result.exit_code == exit_code
 
 
 async def test_a_failure_goes_back_to_the_model(run, letscode_home):

@@ -1,7 +1,7 @@
 import pytest
 
 from letscode import AssistantMessage, ToolCall, Usage
-from letscode.testing import RecordingUI, ScriptedModel
+from letscode.testing import RecordingUI, ScriptedModel, call
 
 
 def endless(cost):
@@ -36,3 +36,20 @@ async def test_each_run_is_bounded(make_agent, flags, cost, requests, words):
 async def test_a_run_that_ends_on_its_last_turn_succeeds(make_agent):
     agent = await make_agent(ScriptedModel("the answer"), max_turns=1)
     assert (await agent.prompt("work")).exit_code == 0
+
+
+async def test_the_model_is_warned_of_the_time_even_during_a_command(make_agent):
+    waits = [call("bash", command=f"sleep 6{n}") for n in range(2)]
+    agent = await make_agent(model := ScriptedModel(*waits), yolo=True, max_time="3s")
+    run = await agent.prompt("work")
+    assert "will be stopped after about" in model.sent(1) and "stopped" not in model.sent(0)
+    assert run.exit_code == 1 and "--max-time 3s" in run.error
+
+
+@pytest.mark.parametrize(
+    ("given", "exit_code"),
+    [(60, 0), ("1h30m", 0), ("20 min", 0), ("0", 2), ("-5", 2), ("soon", 2), ("1..5", 2), ("", 2)],
+)
+async def test_a_time_is_read_or_refused(make_agent, given, exit_code):
+    agent = await make_agent(ScriptedModel(), max_time=given)
+    assert (await agent.prompt("work")).exit_code == exit_code

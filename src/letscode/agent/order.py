@@ -23,6 +23,7 @@ BUILTINS = (
     "warm_cache",
     "checkpoints",
     "checks",
+    "goals",
     "limits",
     "small_models",
     "guided",

@@ -1,38 +1,88 @@
-"""Bounds on one run: --max-turns and --max-cost."""
+"""Bounds on one run: --max-turns, --max-cost and --max-time."""
+
+import asyncio
+import re
+import time
 
 from letscode import (
     AgentStart,
     CliRegistry,
     Context,
     ContextOverflowError,
+    CustomMessage,
     Event,
+    Goal,
+    LLMMessage,
+    Record,
     RunResult,
     UsageError,
     hookimpl,
+    move_to_background,
+    plural,
 )
+
+_WARN_AT = 0.8
+"""The share of a limit at which the model is told what is left."""
+_STOP_WAITING_AT = 0.9
+"""The share of the time at which a command becomes a job, if it holds up that warning."""
+_DURATION = re.compile(r"(?:([\d.]+) ?h)? ?(?:([\d.]+) ?m(?:in)?)? ?(?:([\d.]+) ?s?)?")
+_GO_ON = "Raise it, or go on with `letscode -c`."
+
+
+class _LimitNear(Record):
+    """The model is told that the run will soon be stopped. `left` is such as "3 requests"."""
+
+    kind = "limit_near"
+    left: str
 
 
 class _Tally:
-    """The requests made for one prompt, woken runs included, and what was spent before it."""
+    """What has been used for one prompt, woken runs included."""
 
-    prompt_id = ""
-    requests = 0
-    cost_before = 0.0
-    out_of_turns = False
+    def __init__(self) -> None:
+        self.timers: list[asyncio.TimerHandle] = []
+        self.began = time.monotonic()
+        self.out_of_turns = False
+        self.reset("", 0)
+
+    def reset(self, prompt_id: str, cost_before: float) -> None:
+        self.prompt_id, self.cost_before = prompt_id, cost_before
+        self.requests, self.earlier_seconds = 0, 0.0
+        self.warned: set[str] = set()
+
+    @property
+    def seconds(self) -> float:
+        return self.earlier_seconds + time.monotonic() - self.began
 
 
 @hookimpl
 def letscode_register_cli(registry: CliRegistry) -> None:
     registry.flag("--max-turns", "Stop a run after this many requests to the model.", type=int)
     registry.flag("--max-cost", "Stop a run once it has cost this many US dollars.", type=float)
+    registry.flag("--max-time", "Stop a run after this long: seconds, or 20m or 1h30m.", type=str)
 
 
 @hookimpl
 def letscode_on_event(event: Event, ctx: Context) -> None:
-    tally = ctx.state(_Tally)
-    if isinstance(event, AgentStart) and tally.prompt_id != event.messages[0].id:
-        tally.prompt_id, tally.requests = event.messages[0].id, 0
-        tally.cost_before = ctx.agent.usage.cost_usd or 0.0
+    if isinstance(event, AgentStart):
+        tally = ctx.state(_Tally)
+        if tally.prompt_id != event.messages[0].id:
+            tally.reset(event.messages[0].id, ctx.agent.usage.cost_usd or 0.0)
+        tally.began = time.monotonic()
+        if max_time := _max_time(ctx):
+            _set_timers(max_time, tally, ctx)
+
+
+def _set_timers(max_time: float, tally: _Tally, ctx: Context) -> None:
+    def stop_waiting() -> None:
+        if "time" not in tally.warned:
+            move_to_background(ctx.agent.env)
+
+    later = asyncio.get_running_loop().call_later
+    tally.timers = [
+        later(max_time * _STOP_WAITING_AT - tally.seconds, stop_waiting),
+        later(max_time - tally.seconds, ctx.agent.abort, _out_of_time(ctx)),
+    ]
 
 
 @hookimpl
@@ -41,31 +91,66 @@ def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context)
         tally = ctx.state(_Tally)
         if reason := _misuse(ctx) or _reason_to_stop(tally, ctx):
             ctx.agent.abort(reason)
+        else:
+            _warn(tally, ctx)
         tally.requests += 1
 
 
 @hookimpl
 def letscode_run_end(run: RunResult, ctx: Context) -> None:
     tally = ctx.state(_Tally)
+    tally.earlier_seconds = tally.seconds
     run.out_of_turns, tally.out_of_turns = tally.out_of_turns, False
+    while tally.timers:
+        tally.timers.pop().cancel()
     if problem := _misuse(ctx):
         run.fail(problem, UsageError.exit_code)
 
 
+@hookimpl
+def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
+    if (near := _LimitNear.of(message)) is None:
+        return None
+    return LLMMessage.user(
+        f"[This run will be stopped after about {near.left} more. Finish what matters most, leave "
+        "the files in working order, and say what is done and what is not.]"
+    )
+
+
+def _max_time(ctx: Context) -> float | None:
+    """Read --max-time as seconds. It is 0 if it cannot be read."""
+    if (given := ctx.settings.flags.get("max_time")) is None:
+        return None
+    found = _DURATION.fullmatch(str(given).strip().lower())
+    try:
+        hours, minutes, seconds = map(float, found.groups("0") if found else ())
+    except ValueError:
+        return 0
+    return hours * 3600 + minutes * 60 + seconds
+
+
 def _misuse(ctx: Context) -> str | None:
+    flags = ctx.settings.flags
     for name in ("max_turns", "max_cost"):
-        if (limit := ctx.settings.flags.get(name)) is not None and not limit > 0:
+        if (limit := flags.get(name)) is not None and not limit > 0:
             return f"--{name.replace('_', '-')} must be more than 0, not {limit}."
+    if _max_time(ctx) == 0:
+        return f"--max-time must be more than 0, as in 90, 20m or 1h30m, not {flags['max_time']}."
     return None
+
+
+def _out_of_time(ctx: Context) -> str:
+    return f"Stopped at the limit of --max-time {ctx.settings.flags['max_time']}. {_GO_ON}"
 
 
 def _reason_to_stop(tally: _Tally, ctx: Context) -> str | None:
     max_turns = ctx.settings.flags.get("max_turns")
     max_cost = ctx.settings.flags.get("max_cost")
-    go_on = "Raise it, or go on with `letscode -c`."
     if max_turns is not None and tally.requests >= max_turns:
         tally.out_of_turns = True
-        return f"Stopped at the limit of --max-turns {max_turns}. {go_on}"
+        return f"Stopped at the limit of --max-turns {max_turns}. {_GO_ON}"
+    if (max_time := _max_time(ctx)) and tally.seconds >= max_time:
+        return _out_of_time(ctx)
     if max_cost is None or tally.requests == 0:
         return None
     if (total := ctx.agent.usage.cost_usd) is None:
@@ -75,6 +160,29 @@ def _reason_to_stop(tally: _Tally, ctx: Context) -> str | None:
         ctx.warn_once(f"{unknown}. Only --max-turns bounds this run.")
     elif (spent := total - tally.cost_before) >= max_cost:
         return (
-            f"Stopped at the limit of --max-cost {max_cost:g}, having spent ${spent:.4g}. {go_on}"
+            f"Stopped at the limit of --max-cost {max_cost:g}, having spent ${spent:.4g}. {_GO_ON}"
         )
     return None
+
+
+def _warn(tally: _Tally, ctx: Context) -> None:
+    for name, left in _nearly_used(tally, ctx).items():
+        if name not in tally.warned:
+            tally.warned.add(name)
+            ctx.session.append(_LimitNear(left).entry())
+
+
+def _nearly_used(tally: _Tally, ctx: Context) -> dict[str, str]:
+    """Say what is left of each limit that is near. Without a goal, only time is worth a warning."""
+    near = {}
+    if (max_time := _max_time(ctx)) and tally.seconds >= max_time * _WARN_AT:
+        near["time"] = plural(round(max_time - tally.seconds), "second")
+    max_turns, max_cost = map(ctx.settings.flags.get, ("max_turns", "max_cost"))
+    if not ((max_turns or max_cost) and Goal.in_force(ctx.session.messages)):
+        return near
+    if max_turns and tally.requests >= int(max_turns * _WARN_AT):
+        near["turns"] = plural(max_turns - tally.requests, "request")
+    spent = (ctx.agent.usage.cost_usd or 0.0) - tally.cost_before
+    if max_cost and spent >= max_cost * _WARN_AT:
+        near["cost"] = plural(max(int((max_cost / spent - 1) * tally.requests), 1), "request")
+    return near

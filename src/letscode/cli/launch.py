@@ -17,7 +17,7 @@ from letscode.agent.discovery import from_object
 from letscode.agent.setup import ABOUT_THE_SESSION, Setup
 from letscode.agent.unattended import UnattendedUI
 from letscode.cli.help import add_completion, print_help
-from letscode.cli.parser import Line, early_flags, is_option, parse
+from letscode.cli.parser import Line, early_flags, is_option, parse, with_flags_message
 from letscode.cli.session_commands import add_session_commands
 from letscode.cli.signals import supervised
 from letscode.cli.stdin import piped_text
@@ -115,6 +115,7 @@ def _dispatch(
         return _attach(setup, to_attach[0], tokens, line) if to_attach else code
     if any(map(is_option, line.words)):
         line = parse(tokens, known, strict=True)  # A prompt has no options of its own.
+    line = with_flags_message(line, known)
     if flags.get("background"):
         from letscode.cli.background.start import check_start
 

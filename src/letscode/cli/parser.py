@@ -54,6 +54,16 @@ def parse(tokens: list[str], flags: list[Flag], *, strict: bool = False) -> Line
     return Line(words, tokens[end + 1 :], {names[name]: value for name, value in values.items()})
 
 
+def with_flags_message(line: Line, flags: list[Flag]) -> Line:
+    """Give a line without a message the one that a flag such as `--goal` stands for."""
+    if line.words or line.literal or line.flags.get("mode", "chat") not in ("chat", "json"):
+        return line
+    for flag in flags:
+        if flag.command and python_name(flag) in line.flags:
+            return line._replace(literal=[f"/{flag.command} {line.flags[python_name(flag)]}"])
+    return line
+
+
 def bind(app: App, tokens: list[str]) -> tuple[list[Any], dict[str, Any]]:
     """Return the positional and the named arguments that `tokens` give. Raises `CycloptsError`."""
     marked = [_PROSE_MARK + token if _is_prose(token) else token for token in tokens]

@@ -49,3 +49,5 @@ class Flag(Struct, frozen=True):
     type: Any = bool
     check: Callable[[Any], None] | None = None
     """Is given the flag's value before anything starts, and refuses it by raising `UsageError`."""
+    command: str = ""
+    """The slash command that gets the flag's value, if the command line has no message."""

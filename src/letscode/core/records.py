@@ -13,12 +13,25 @@ from letscode.core.messages import (
     LLMMessage,
     Message,
     ToolMessage,
+    Usage,
     UserMessage,
 )
 
 T = TypeVar("T")
 PermissionMode = Literal["auto", "ask", "plan", "yolo"]
 """What runs unasked. The mode in force is `agent.permission_mode`."""
+Verdict = Literal[
+    "proven",
+    "passed",
+    "not shown",
+    "weakened",
+    "failed",
+    "not run",
+    "refused",
+    "unchecked",
+    "untested",
+]
+"""letscode's word on a run, in its `Receipt`. [Checks and goals](checks.md) explains each."""
 
 
 class PermissionAnswer(enum.StrEnum):
@@ -132,6 +145,7 @@ class CheckFailure(Record):
     """The project's check did not pass, and the model is sent back to work.
 
     `outcome` says in words how it ended. `exit_code` is None if it was stopped or could not start.
+    It is 0 if the check passed only with changed tests, and `output` is then that of the old ones.
     """
 
     kind = "check_failure"
@@ -139,6 +153,34 @@ class CheckFailure(Record):
     exit_code: int | None
     output: str
     outcome: str
+
+
+class CheckRun(Record):
+    """The check as it stands when the model stops, if its output does not go back to the model.
+
+    With the `verdict` "weakened", `output` is that of the tests as they were.
+    """
+
+    kind = "check"
+    command: str
+    exit_code: int | None
+    output: str
+    verdict: Verdict | None = None
+
+
+class Goal(Record):
+    """A job that the model is kept at. `prompt` is the id of the message with which it began."""
+
+    kind = "goal"
+    text: str
+    prompt: str
+    status: Literal["open", "met", "dropped"] = "open"
+
+    @classmethod
+    def in_force(cls, messages: Sequence[Message]) -> Self | None:
+        """The goal of this branch, unless it has been met or dropped."""
+        goal = cls.latest(messages)
+        return goal if goal and goal.status == "open" else None
 
 
 class SchemaFault(Record):
@@ -211,8 +253,38 @@ class CheckResult(Struct):
     exit_code: int | None = None
 
 
+class Proof(Struct, omit_defaults=True):
+    """What the check did in copies of the project. None stands for a question that did not arise.
+
+    `old_tests` is about the new code with `changed_tests` as they were, but for the names that the
+    run `renamed`. `allowed` means that the job may change them. `new_tests` is about the old code
+    with the tests that `added_tests` gained. `before` is about the project before the run.
+    `reason` says why something is "not shown".
+    """
+
+    changed_tests: list[str] = []
+    old_tests: Literal["pass", "fail", "not shown"] | None = None
+    renamed: dict[str, str] = {}
+    allowed: bool = False
+    added_tests: list[str] = []
+    new_tests: Literal["pass", "fail", "not shown"] | None = None
+    before: Literal["pass", "fail"] | None = None
+    reason: str = ""
+
+
+class Attempt(Struct):
+    """One of a run's `--attempts`: its model, how it ended, and what it used."""
+
+    model: str
+    verdict: Verdict
+    usage: Usage
+
+
 class Receipt(Record, omit_defaults=True):
-    """What a finished run changed and ran. It has the same fields for files as `FileChanges`."""
+    """What a finished run changed and ran. It has the same fields for files as `FileChanges`.
+
+    Receipts from before release 2.0 have no `verdict`.
+    """
 
     kind = "receipt"
     files: list[ChangedFile]
@@ -223,6 +295,9 @@ class Receipt(Record, omit_defaults=True):
     uncertain: list[str] = []
     lost: list[str] = []
     git: list[str] = []
+    verdict: Verdict | None = None
+    proof: Proof | None = None
+    attempts: list[Attempt] = []
 
 
 class PromptMeta(Struct, frozen=True):

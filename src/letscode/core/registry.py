@@ -175,15 +175,17 @@ class CliRegistry(BaseRegistry[Flag | Callable[..., Any]]):
         *,
         type: Any = bool,
         check: Callable[[Any], None] | None = None,
+        command: str = "",
         replace: bool = False,
     ) -> None:
         """Add a flag such as `--no-memory`. Any type but `bool` takes a value.
 
-        `check` is given that value, and may refuse it by raising `UsageError`.
+        `check` is given that value, and may refuse it by raising `UsageError`. If the command line
+        has no message, the slash command that `command` names is run with that value.
         """
         if name in self and not replace:  # Its first owner would take the value for its own.
             raise self._taken(name)
-        self._put(name, Flag(name, help, type, check), replace)
+        self._put(name, Flag(name, help, type, check, command), replace)
 
     def command(self, name: str, run: Callable[..., Any], *, replace: bool = False) -> None:
         """Add a subcommand such as "doctor" or "config get".

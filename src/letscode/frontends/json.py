@@ -7,7 +7,7 @@ from letscode.core.context import Agent, RunResult
 from letscode.core.errors import UsageError
 from letscode.core.events import Event, SessionChange
 from letscode.core.messages import AssistantMessage, Part, ToolCall, ToolMessage
-from letscode.core.records import Denial, Receipt
+from letscode.core.records import Denial, Goal, Receipt
 from letscode.frontends.rpc.ui import HostUI
 from letscode.frontends.shared.stdio import JsonLinesOutput
 
@@ -47,6 +47,7 @@ def _result_line(result: RunResult, agent: Agent) -> dict[str, object]:
         "text": result.text,
         "usage": agent.usage,
         "receipt": Receipt.latest(result.messages),
+        "goal": Goal.latest(result.messages) or Goal.in_force(agent.session.messages),
         "denied": list(_denied_calls(result)),
         "error": result.error,
         "exit_code": result.exit_code,

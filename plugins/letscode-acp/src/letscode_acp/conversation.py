@@ -15,6 +15,7 @@ from letscode import (
     MessageUpdate,
     Part,
     PermissionMode,
+    Receipt,
     RunResult,
     SessionChange,
     Text,
@@ -47,6 +48,8 @@ class Conversation:
         self._cancelled = False
         self._lacked_model = False
         self._turn = asyncio.Lock()
+        self.receipt: Receipt | None = None
+        """The newest one that a prompt has ended with."""
         self._run: asyncio.Task[schema.StopReason] | None = None
         self._beside: set[asyncio.Task[schema.StopReason]] = set()
         self._waking: asyncio.Task[None] | None = None
@@ -174,6 +177,7 @@ class Conversation:
 
     async def _carry_out(self, line: str, attachments: Sequence[Part]) -> schema.StopReason:
         result = await self.agent.submit(line, attachments)
+        self.receipt = Receipt.latest(result.messages) or self.receipt
         self._tell_changes()
         await self.outbox.flush()
         if self._cancelled:

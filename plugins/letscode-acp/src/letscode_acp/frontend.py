@@ -178,7 +178,11 @@ class _Service:
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
         conversation = self._find(session_id)
         line, attachments = editor_input.message(prompt, conversation.agent.settings.cwd)
-        return schema.PromptResponse(stop_reason=await conversation.submit(line, attachments))
+        earlier = conversation.receipt
+        stop_reason = await conversation.submit(line, attachments)
+        receipt = None if conversation.receipt is earlier else conversation.receipt
+        meta = {"letscode": {"receipt": receipt.entry().payload}} if receipt else None
+        return schema.PromptResponse(stop_reason=stop_reason, field_meta=meta)
 
     async def cancel(self, session_id: str, **_: Any) -> None:
         if conversation := self._open.get(session_id):

@@ -1,20 +1,28 @@
 """The JSON Schema that an answer is held to."""
 
+import difflib
 import itertools
 import json
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any, NoReturn
 
 import jsonschema
 import referencing
 import referencing.exceptions
+import referencing.jsonschema
 
 from letscode import Section, UsageError, cut_middle, describe_error, one_line
 from letscode.util.files import read_unicode
 
 _ANNOTATIONS = ("title", "description", "default", "examples")
+# These have no validator of their own, or are other programs' words that resemble a keyword.
+_HELPING_KEYWORDS = (
+    *("$defs", "$dynamicAnchor", "$recursiveAnchor", "minContains", "maxContains"),
+    *("exclusiveMinimum", "exclusiveMaximum", "required", "propertyOrdering", "propertyOrder"),
+    *("defaultProperties", "patternErrorMessage"),
+)
 _FENCED = re.compile(r"^```[^\n]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -40,6 +48,11 @@ class AnswerSchema:
             raise UsageError(
                 f"--schema {file} would accept any answer, since it has only unknown keys "
                 f"({one_line(strays, 200)}). Give the schema itself, not a sample or a wrapper."
+            )
+        if misspelt := _misspelt_key(schema, kind.META_SCHEMA["$schema"], kind.VALIDATORS):
+            raise UsageError(
+                f'--schema {file} has the key "{one_line(misspelt[0], 100)}", which would be '
+                f'ignored. Did you mean "{misspelt[1]}"?'
             )
         # With a registry of its own, a `$ref` never leads to a download.
         self._validator = kind(schema, registry=referencing.Registry())
@@ -78,6 +91,22 @@ def _only_unknown_keys(schema: dict[str, Any], keywords: Container[str]) -> str:
     if any(key in keywords for key in schema):
         return ""
     return ", ".join(key for key in schema if key[:1] != "$" and key not in _ANNOTATIONS)
+
+
+def _misspelt_key(schema: Any, dialect: str, keywords: Iterable[str]) -> tuple[str, str] | None:
+    """Find an unknown key that is nearly a keyword, and that keyword. Others may be a vendor's."""
+    specification = referencing.jsonschema.specification_with(dialect)
+    lowered = {keyword.lower(): keyword for keyword in keywords}
+    known = {*lowered.values(), *_HELPING_KEYWORDS}
+    waiting = [schema]
+    while waiting:
+        if not isinstance(part := waiting.pop(), dict):
+            continue
+        for key in (key for key in part if key not in known and not key.startswith("x-")):
+            if near := difflib.get_close_matches(key[:100].lower(), lowered, 1, 0.75):
+                return key, lowered[near[0]]
+        waiting += specification.subresources_of(part)
+    return None
 
 
 def _value_in(answer: str) -> Any:

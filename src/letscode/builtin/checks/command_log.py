@@ -11,6 +11,7 @@ from letscode import (
     ToolMessage,
     command_line,
 )
+from letscode.workspace.shell.purpose import purpose_of
 from letscode.workspace.shell.script import parse_script
 
 _MAX_CHARS = 500
@@ -31,11 +32,18 @@ class CommandLog:
         if result.ran and command:
             self._ran.append((command, ending or JobDetails.of(result)))
 
-    def lines(self, run: RunResult, ctx: Context) -> list[RanCommand]:
+    def lines(self, run: RunResult, ctx: Context, *, looks: bool = True) -> list[RanCommand]:
+        """List the commands. Without `looks`, leave out those that ended and only showed files."""
+        ran = self._ran if looks else [each for each in self._ran if not _only_looked(*each)]
         running = {job.id for job in ctx.env.jobs()}
         ended = {record.job: record for record in map(JobEnded.of, run.messages) if record}
-        lines = [_line(command, details, running, ended) for command, details in self._ran]
+        lines = [_line(command, details, running, ended) for command, details in ran]
         return lines + self._unfinished
+
+
+def _only_looked(command: str, details: CommandDetails | JobDetails | None) -> bool:
+    has_ended = isinstance(details, CommandDetails) and details.job is None
+    return has_ended and purpose_of(command) == "looks"
 
 
 def _line(

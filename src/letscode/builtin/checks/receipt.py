@@ -1,9 +1,33 @@
 """The receipt as the user reads it."""
 
-from letscode import RanCommand, Receipt, command_line, plural
+from collections.abc import Iterator
+
+from letscode import Attempt, Proof, RanCommand, Receipt, command_line, one_line, plural
 
 _MAX_ROWS = 20
 _MAX_NAMES = 10
+_VERDICTS = {
+    "proven": "Proven: the check fails without the changes to the code, and passes with them",
+    "weakened": "Not proven: the check passes only because the tests were changed",
+    "refused": "Nothing was done: every change or command was refused",
+    "untested": "Nothing was run after the last change",
+}
+_OLD_TESTS = {
+    "pass": "The check also passes with these as they were",
+    "fail": "The check fails with these as they were",
+    "not shown": "Changed, and not tried as they were",
+}
+_NEW_TESTS = {
+    "pass": "The check passes with these new tests on the old code too",
+    "fail": "New tests fail on the old code",
+    "not shown": "Not shown whether new tests fail on the old code",
+}
+
+
+def is_alarming(receipt: Receipt) -> bool:
+    is_bad = receipt.verdict in ("failed", "weakened", "refused")
+    in_doubt = receipt.proof and receipt.proof.old_tests == "not shown"
+    return bool(is_bad or in_doubt or receipt.warnings or receipt.lost)
 
 
 def receipt_text(receipt: Receipt) -> str:
@@ -12,11 +36,11 @@ def receipt_text(receipt: Receipt) -> str:
     if receipt.file_count > _MAX_ROWS:
         lines.append(f"  … and {receipt.file_count - _MAX_ROWS:,} more; see /diff")
     if receipt.uncertain:
-        lines.append(f"  Changed meanwhile, perhaps not by this run: {_some(receipt.uncertain)}")
+        lines.append(f"  Changed meanwhile, perhaps not by this run: {some(receipt.uncertain)}")
     if receipt.lost:
-        lines.append(f"  Gone, with no copy for /undo: {_some(receipt.lost)}")
+        lines.append(f"  Gone, with no copy for /undo: {some(receipt.lost)}")
     if receipt.git:
-        lines.append(f"  Git: {_some(receipt.git, '; ')}")
+        lines.append(f"  Git: {some(receipt.git, '; ')}")
     if len(receipt.commands) > _MAX_ROWS:
         lines.append(f"  … {len(receipt.commands) - _MAX_ROWS:,} earlier commands")
     lines += map(_command_row, receipt.commands[-_MAX_ROWS:])
@@ -25,7 +49,33 @@ def receipt_text(receipt: Receipt) -> str:
         ending = f" ({_ending_label(receipt.check.exit_code)})" if failed else ""
         command = command_line(receipt.check.command, 100)
         lines.append(f"  Check {receipt.check.status} after the last edit{ending}: {command}")
+    if receipt.proof:
+        lines += (f"  {one_line(row, 1000)}" for row in _proof_rows(receipt.proof))
+    if receipt.verdict == "not shown" and receipt.proof:
+        lines.append(f"  Proof not shown: {one_line(receipt.proof.reason, 500)}")
+    elif receipt.verdict in _VERDICTS:
+        lines.append(f"  {_VERDICTS[receipt.verdict]}")
+    lines += (f"  Attempt {n}: {_attempt_row(each)}" for n, each in enumerate(receipt.attempts, 1))
     return "\n".join(lines + [f"  Warning: {warning}" for warning in receipt.warnings])
+
+
+def _proof_rows(proof: Proof) -> Iterator[str]:
+    if proof.before == "fail":
+        yield "The check was already failing before the run"
+    if proof.old_tests:
+        renames = some([f"{old} to {new}" for old, new in proof.renamed.items()])
+        but = f", but for renaming {renames}" if renames else ""
+        allowed = " (the job may change them)" if proof.allowed else ""
+        yield f"{_OLD_TESTS[proof.old_tests]}{but}{allowed}: {some(proof.changed_tests)}"
+    if proof.new_tests:
+        yield f"{_NEW_TESTS[proof.new_tests]}: {some(proof.added_tests)}"
+
+
+def _attempt_row(attempt: Attempt) -> str:
+    usage = attempt.usage
+    cost = "no known cost" if usage.cost_usd is None else f"${usage.cost_usd:.4g}"
+    tokens = plural(usage.input_tokens + usage.output_tokens, "token")
+    return f"{one_line(attempt.model, 100)}, {attempt.verdict}, {cost}, {tokens}"
 
 
 def _command_row(ran: RanCommand) -> str:
@@ -38,5 +88,5 @@ def _ending_label(exit_code: int | None) -> str:
     return "stopped" if exit_code is None else f"exit {exit_code}"
 
 
-def _some(items: list[str], separator: str = ", ") -> str:
+def some(items: list[str], separator: str = ", ") -> str:
     return separator.join(items[:_MAX_NAMES]) + (" and more" if items[_MAX_NAMES:] else "")

@@ -1,18 +1,13 @@
-"""The review of one run that may change files, from its first such call to its receipt."""
+"""The review of one run, from its first call that may change files to its receipt."""
 
 from pathlib import Path
-from typing import Annotated
 
-import msgspec
+from msgspec.structs import replace
 
 from letscode import (
-    CHARS_PER_TOKEN,
     ChangedFile,
-    CheckFailure,
     Checkpoint,
-    CheckResult,
     Context,
-    CustomMessage,
     Effects,
     FileChanges,
     Receipt,
@@ -20,25 +15,19 @@ from letscode import (
     ToolCall,
     ToolMessage,
     UsageError,
+    Verdict,
     command_line,
-    describe_error,
     one_line,
     shown_path,
 )
-from letscode.builtin.checks.attempts import Attempts
+from letscode.builtin.checks.activity import Activity
+from letscode.builtin.checks.check import Check
 from letscode.builtin.checks.command_log import CommandLog
+from letscode.builtin.checks.config import config_of, skipped_check, unreadable_check
 from letscode.builtin.checks.guarded_files import fingerprints
-from letscode.builtin.checks.receipt import receipt_text
+from letscode.builtin.checks.receipt import is_alarming, receipt_text, some
 
-MAX_RETURNS = 3
-_MAX_OUTPUT_CHARS = 12_000
-
-
-class Config(msgspec.Struct):
-    """The `[checks]` table."""
-
-    command: str = ""
-    timeout: Annotated[float, msgspec.Meta(gt=0)] = 600
+WEAKENED_EXIT_CODE = 3
 
 
 class Review:
@@ -48,32 +37,22 @@ class Review:
         self._written: dict[Path, None] = {}
         self._writing: dict[str, list[Path]] = {}
         self._commands = CommandLog()
-        self._ran_other_tools = False
-        self._returns = 0
-        self._refused = False
-        self._check: CheckResult | None = None
-        self._config = Config()
-        self._broken_config = ""
-        try:
-            self._config = ctx.settings.table("checks", Config)
-        except UsageError as error:
-            self._broken_config = str(error)
-        for path in ctx.settings.unreadable_about("checks"):
-            self._broken_config = f"[checks] is ignored, since {path} cannot be read. Mend it."
-        if (flag := ctx.settings.flags.get("check")) is not None:
-            self._config.command = flag
-        limit = ctx.settings.flags.get("attempts") or 1
-        self._attempts = Attempts(limit, self._config.command.strip(), ctx)
+        self._ran_other_tools = self._was_due = False
+        self._check = Check(config_of(ctx), ctx)
+        self.activity = Activity(self._check.command)
+
+    async def begin_attempts(self) -> None:
+        await self._check.attempts.take_model()
 
     def before_call(self, effects: Effects) -> None:
-        self._check = None
+        self._check.last = None
         self._commands.before_call(effects)
         if effects.command is not None or not effects.writes:
             self._ran_other_tools = True
             self._watch()
 
     def before_write(self, call: ToolCall, path: Path) -> None:
-        self._check = None
+        self._check.last = None
         self._writing.setdefault(call.id, []).append(path)
 
     def _watch(self) -> None:
@@ -91,96 +70,87 @@ class Review:
                 # The permission gate has seen this write; the warning is for what slips past it.
                 self._guarded |= fingerprints(self._ctx.settings.config_root, only=path)
 
-    async def check(self, run: RunResult, *, overdue: bool) -> None:
-        """Run the check, and send a failure back to the model.
+    async def check(self, run: RunResult, *, due: bool, demanded: bool) -> None:
+        """Run the check if the run changed files or it is `due`, and send a failure to the model.
 
-        If only an earlier run's changes are `overdue` for it, just the user is told, who may have
-        stopped that work on purpose.
+        Where nothing changed and a pass was not `demanded`, just the user is told. They may have
+        asked only a question, or have stopped the work on purpose.
         """
-        ctx, command = self._ctx, self._config.command.strip()
-        has_failed = self._returns or self._attempts.failed
-        is_at_work = has_failed or self._may_have_changed_files(run)
-        if not command or not (is_at_work or overdue):
+        ctx, check = self._ctx, self._check
+        self._was_due = due
+        is_at_work = demanded or check.has_failed or self._may_have_changed_files(run)
+        if not check.command or not (is_at_work or due):
             return
         if ctx.agent.follow_ups:
             return  # Another plugin has sent the model back to work.
-        if self._check and self._check.status == "passed":
-            return  # Nothing has been changed since.
-        ctx.ui.notify(f"Checking: {command_line(command, 200)}")
-        self._refused = not await self._may_run(command)
-        if self._refused:
-            return
         self._watch()
-        room = min(_MAX_OUTPUT_CHARS, ctx.agent.window * CHARS_PER_TOKEN // 10)
-        try:
-            result = await ctx.env.run(command, timeout=self._config.timeout, max_chars=room)
-            exit_code, output = result.exit_code, result.output
-            outcome = f"failed with exit code {exit_code}"
-            if result.timed_out:
-                exit_code, outcome = None, f"was stopped after {self._config.timeout:g} seconds"
-        except OSError as error:
-            exit_code, output, outcome = None, describe_error(error), "could not start"
-        self._check = CheckResult(command, "passed" if exit_code == 0 else "failed", exit_code)
-        if exit_code != 0 and is_at_work and self._returns < MAX_RETURNS:
-            self._returns += 1
-            ctx.ui.notify(
-                f"The check {outcome}; back to the model ({self._returns} of {MAX_RETURNS}).",
-                "warning",
-            )
-            ctx.agent.follow_up(CheckFailure(command, exit_code, output, outcome).entry())
+        await check.run(
+            run, self._changes(run), failed_at_first=self.activity.check_failed_at_first
+        )
+        if is_at_work and check.send_back():
             return
-        payload = {"command": command, "exit_code": exit_code, "output": output}
-        ctx.session.append(CustomMessage(kind="check", payload=payload))
-        if exit_code != 0:
-            ctx.ui.notify(f"The check {outcome}:\n{output}".rstrip(), "warning")
-            changed = [file.path for file in self._changes(run).files]
-            if is_at_work and await self._attempts.start_afresh(run, changed, output):
-                self._returns, self._check = 0, None
-                self._written.clear()
-
-    async def _may_run(self, command: str) -> bool:
-        """The check runs the model's code, so with no sandbox it is judged as a command is."""
-        ctx = self._ctx
-        holds_home = ctx.agent.local and Path.home().is_relative_to(ctx.settings.project_root)
-        if not (ctx.env.sandbox and (holds_home or ctx.env.sandbox_problem())):
-            return True
-        no_call = ToolCall("", "check", {"command": command})
-        return await ctx.agent.gate_access(no_call, Effects(command=command)) is None
+        check.record()
+        if is_at_work and await check.start_afresh(run, self._changes(run)):
+            self._written.clear()
 
     def close(self, run: RunResult) -> None:
-        ctx, command = self._ctx, self._config.command.strip()
-        changes = self._changes(run)
-        warnings = self._warnings()
-        news = changes.lost or changes.git or warnings or self._check
-        if not (news or self._may_have_changed_files(run)):
+        ctx, check = self._ctx, self._check
+        changes, verdict, warnings = self._changes(run), self._verdict(run), self._warnings()
+        has_changed = self._may_have_changed_files(run)
+        has_news = changes.lost or changes.git or warnings or check.last or check.has_failed
+        skipped = skipped_check(ctx) if has_changed or self._was_due else None
+        if not (has_changed or has_news or skipped or check.refused or verdict == "refused"):
             return
-        check = self._check or (CheckResult(command, "not run") if command else None)
-        if self._broken_config:
-            warnings.append(self._broken_config)
+        unreadable = unreadable_check(ctx)
+        warnings += filter(None, (skipped, unreadable))
         if not self._sees_commands(run) and self._ran_other_tools:
             warnings.append("Files that commands changed are not listed: there is no checkpoint.")
         receipt = Receipt(
             changes.files,
             changes.file_count,
             self._commands.lines(run, ctx),
-            check,
+            check.result() if check.command else None,
             warnings,
             uncertain=changes.uncertain,
             lost=changes.lost,
             git=changes.git,
+            verdict=verdict,
+            proof=check.proof,
+            attempts=check.attempts.listed(verdict),
         )
         ctx.session.append(receipt.entry())
-        failed = check is not None and check.status == "failed"
-        ctx.ui.notify(
-            receipt_text(receipt), "warning" if failed or warnings or changes.lost else "info"
-        )
+        shown = replace(receipt, commands=self._commands.lines(run, ctx, looks=False))
+        ctx.ui.notify(receipt_text(shown), "warning" if is_alarming(receipt) else "info")
         if ctx.agent.one_shot and not (run.error or run.aborted):
-            if failed:
-                run.fail(f"The check still fails: {command_line(command, 200)}")
-            elif self._refused:
-                run.fail("The check was not run: with no sandbox, it needs an approval.")
-            elif self._broken_config and not command:
-                run.fail(self._broken_config, UsageError.exit_code)
+            self._fail_if_unmet(run, receipt, skipped or (None if check.command else unreadable))
+
+    def _verdict(self, run: RunResult) -> Verdict:
+        agent, has_changed = self._ctx.agent, self._may_have_changed_files(run)
+        # A person who says no to a call knows of it, and plan mode is there to refuse changes.
+        is_unattended_work = agent.one_shot and agent.permission_mode != "plan"
+        if is_unattended_work and self.activity.all_refused and not self._changes(run).file_count:
+            return "refused"
+        if self._check.command:
+            return self._check.verdict
+        return (
+            "untested" if has_changed and not self.activity.ran_after_last_change else "unchecked"
+        )
+
+    def _fail_if_unmet(self, run: RunResult, receipt: Receipt, misconfigured: str | None) -> None:
+        if receipt.verdict == "refused":
+            run.fail("Nothing was done: every change or command was refused.")
+        elif receipt.verdict == "failed":
+            run.fail(f"The check still fails: {command_line(self._check.command, 200)}")
+        elif receipt.verdict == "weakened" and receipt.proof:
+            run.fail(
+                f"The check passes only with the changes to {some(receipt.proof.changed_tests)}. "
+                "If the job is meant to change them, add --allow-test-changes.",
+                WEAKENED_EXIT_CODE,
+            )
+        elif self._check.refused:
+            run.fail("The check was not run: with no sandbox, it needs an approval.")
+        elif misconfigured:
+            run.fail(misconfigured, UsageError.exit_code)
 
     def _warnings(self) -> list[str]:
         if (before := self._guarded) is None:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from letscode.agent.setup import ABOUT_THE_SESSION
 from letscode.cli.parser import Line
-from letscode.config.flags import FLAGS, python_name
 from letscode.core.errors import UsageError
 from letscode.workspace.git import GitError, run_git
 
@@ -21,9 +20,7 @@ def check_start(line: Line) -> None:
         raise UsageError("--background needs a session to come back to. Leave out --no-session.")
     if flags.get("resume"):
         raise UsageError("--background cannot ask which session. Use -c or --session.")
-    # A plugin's flag may bring a task of its own.
-    plugins_flags = flags.keys() - map(python_name, FLAGS)
-    if not (_task(line).strip() or any(isinstance(flags[name], str) for name in plugins_flags)):
+    if not _task(line).strip():
         raise UsageError('--background needs a task: letscode --background "TASK"')
 
 

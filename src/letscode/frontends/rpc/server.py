@@ -8,6 +8,7 @@ import letscode
 from letscode.core.context import Agent
 from letscode.core.errors import LetscodeError, UsageError, describe_error
 from letscode.core.events import AgentEnd, ErrorEvent, Event
+from letscode.core.records import Receipt
 from letscode.frontends.rpc.commands import PROTOCOL, Hello, Received, parse
 from letscode.frontends.rpc.events import Translator
 from letscode.frontends.rpc.queries import QUERIES
@@ -207,6 +208,8 @@ class Server:
                 result = await agent.prompt(fields.text)
                 if not self._run_ended:  # It never began, but a host may be waiting for this.
                     self._output.send(AgentEnd([], result.error))
+                if receipt := Receipt.latest(result.messages):
+                    return {"result": {"receipt": receipt}}
             case "steer":
                 agent.steer(fields.text)
             case "follow_up":
@@ -231,4 +234,6 @@ class Server:
     async def _command(self, line: str) -> dict[str, Any]:
         with self._ui.collecting() as shown:
             result = await self._agent.submit(line)
-        return {"result": {"output": shown}} | ({"error": result.error} if result.error else {})
+        receipt = Receipt.latest(result.messages)
+        told = {"output": shown, "receipt": receipt} if receipt else {"output": shown}
+        return {"result": told} | ({"error": result.error} if result.error else {})

@@ -1,0 +1,133 @@
+"""The project's check during one run: its repairs, its proof and its attempts."""
+
+from pathlib import Path
+
+from letscode import (
+    CHARS_PER_TOKEN,
+    CheckFailure,
+    CheckResult,
+    CheckRun,
+    Context,
+    Effects,
+    FileChanges,
+    Proof,
+    RunResult,
+    ToolCall,
+    Verdict,
+    command_line,
+    describe_error,
+)
+from letscode.builtin.checks.attempts import Attempts
+from letscode.builtin.checks.config import Config
+from letscode.builtin.checks.receipt import some
+
+MAX_RETURNS = 3
+_MAX_OUTPUT_CHARS = 12_000
+
+
+class Check:
+    """`last` is how the check went, for as long as nothing has been changed since."""
+
+    def __init__(self, config: Config, ctx: Context) -> None:
+        self._config, self._ctx, self.command = config, ctx, config.command
+        self.attempts = Attempts(self.command, ctx)
+        self.last: CheckRun | None = None
+        self.refused = False
+        self._proof: Proof | None = None
+        self._outcome = ""
+        self._returns = 0
+        self._told_of_tests = False
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self._returns or self._told_of_tests or self.attempts.failed)
+
+    @property
+    def verdict(self) -> Verdict:
+        return (self.last and self.last.verdict) or "not run"
+
+    @property
+    def proof(self) -> Proof | None:
+        return self._proof if self.last else None
+
+    def result(self) -> CheckResult:
+        if (last := self.last) is None:
+            return CheckResult(self.command, "not run")
+        return CheckResult(
+            self.command, "failed" if last.exit_code != 0 else "passed", last.exit_code
+        )
+
+    @property
+    def _room(self) -> int:
+        return min(_MAX_OUTPUT_CHARS, self._ctx.agent.window * CHARS_PER_TOKEN // 10)
+
+    async def run(self, run: RunResult, changes: FileChanges, *, failed_at_first: bool) -> None:
+        """Run the check, and its proof if it passes. A pass stands until something is changed."""
+        ctx = self._ctx
+        if self.last and self.last.exit_code == 0:
+            return
+        ctx.ui.notify(f"Checking: {command_line(self.command, 200)}")
+        self.last = self._proof = None
+        self.refused = not await self._may_run()
+        if self.refused:
+            return
+        checked = await self._run_command()
+        self.last = checked
+
+    async def _may_run(self) -> bool:
+        """The check runs the model's code, so with no sandbox it is judged as a command is."""
+        ctx = self._ctx
+        holds_home = ctx.agent.local and Path.home().is_relative_to(ctx.settings.project_root)
+        if not (ctx.env.sandbox and (holds_home or ctx.env.sandbox_problem())):
+            return True
+        no_call = ToolCall("", "check", {"command": self.command})
+        return await ctx.agent.gate_access(no_call, Effects(command=self.command)) is None
+
+    async def _run_command(self) -> CheckRun:
+        timeout = self._config.timeout
+        try:
+            result = await self._ctx.env.run(self.command, timeout=timeout, max_chars=self._room)
+            exit_code, output = result.exit_code, result.output
+            self._outcome = f"failed with exit code {exit_code}"
+            if result.timed_out:
+                exit_code, self._outcome = None, f"was stopped after {timeout:g} seconds"
+        except OSError as error:
+            exit_code, output, self._outcome = None, describe_error(error), "could not start"
+        return CheckRun(self.command, exit_code, output, "passed" if exit_code == 0 else "failed")
+
+    def send_back(self) -> bool:
+        """Send a failure to the model, if it has a chance left to mend it."""
+        ctx, last = self._ctx, self.last
+        if last and last.verdict == "failed" and self._returns < MAX_RETURNS:
+            self._returns += 1
+            outcome, chance = self._outcome, f" ({self._returns} of {MAX_RETURNS})"
+        elif last and last.verdict == "weakened" and self._proof and not self._told_of_tests:
+            self._told_of_tests = True
+            outcome, chance = (
+                f"passes only with the changes to {some(self._proof.changed_tests)}",
+                "",
+            )
+        else:
+            return False
+        ctx.ui.notify(f"The check {outcome}; back to the model{chance}.", "warning")
+        ctx.agent.follow_up(
+            CheckFailure(self.command, last.exit_code, last.output, outcome).entry()
+        )
+        return True
+
+    def record(self) -> None:
+        """Save the check as it stands, and show a failure."""
+        ctx, last = self._ctx, self.last or CheckRun(self.command, None, "", "not run")
+        ctx.session.append(last.entry())
+        if last.verdict == "failed":
+            ctx.ui.notify(f"The check {self._outcome}:\n{last.output}".rstrip(), "warning")
+
+    async def start_afresh(self, run: RunResult, changes: FileChanges) -> bool:
+        """Begin the next attempt, if this one has failed and another is left."""
+        if self.last is None or self.verdict not in ("failed", "weakened"):
+            return False
+        changed = [file.path for file in changes.files]
+        if not await self.attempts.start_afresh(run, changed, self.verdict, self.last.output):
+            return False
+        self.last, self._returns, self._told_of_tests = None, 0, False
+        return True

@@ -1,0 +1,52 @@
+"""What a command is for, as far as its programs' names tell. No guard may rely on this."""
+
+from typing import Literal
+
+from letscode.workspace.shell.script import Part, parse_script
+
+Purpose = Literal["looks", "edits", "runs"]
+
+_LOOKING = {
+    *("[", "awk", "basename", "bat", "cat", "cd", "cut", "date", "dirname", "du", "echo", "egrep"),
+    *("fd", "file", "find", "grep", "head", "jq", "less", "ls", "nl", "od", "printf", "pwd"),
+    *("readlink", "realpath", "rg", "sed", "sleep", "sort", "stat", "tail", "tr", "tree", "true"),
+    *("type", "uniq", "wc", "which", "xxd"),
+}
+_EDITING = {"chmod", "cp", "ln", "mkdir", "mv", "patch", "rm", "rmdir", "touch"}
+_GIT_LOOKING = {"blame", "diff", "grep", "log", "ls-files", "rev-parse", "show", "status"}
+_EDITING_OPTIONS = {
+    "sed": ("-i", "-Ei", "-ni", "-ri", "--in-place"),
+    "perl": ("-i", "-pi", "-0pi"),
+    "awk": ("-i",),
+    "sort": ("-o",),
+    "find": ("-delete", "-exec", "-ok", "-fprint"),
+    "fd": ("-x", "-X", "--exec"),
+}
+
+
+def purpose_of(command: str) -> Purpose:
+    """Say whether a command only `looks` at files, ends by editing them, or `runs` something."""
+    script = parse_script(command)
+    if script.unclear:
+        return "runs"
+    # A `tee` mostly keeps the output of what runs before it.
+    purposes = [_purpose(part) for part in script.parts if part.words and not _is_tee(part)]
+    if deeds := [purpose for purpose in purposes if purpose != "looks"]:
+        return deeds[-1]
+    writes = any(not output.text.startswith("/dev/") for output in script.outputs)
+    return "edits" if writes or any(map(_is_tee, script.parts)) else "looks"
+
+
+def _is_tee(part: Part) -> bool:
+    return bool(part.words) and part.words[0].text == "tee"
+
+
+def _purpose(part: Part) -> Purpose:
+    program, *arguments = (word.text for word in part.words)
+    if program == "git":
+        *_, reading = part.readings()
+        return "looks" if reading[1:] and reading[1].text in _GIT_LOOKING else "edits"
+    options = _EDITING_OPTIONS.get(program, ())
+    if program in _EDITING or any(argument.startswith(options) for argument in arguments):
+        return "edits"
+    return "looks" if program in _LOOKING else "runs"
