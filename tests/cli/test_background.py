@@ -150,6 +150,64 @@ def test_a_failure_is_listed_with_its_cause_and_flags_reach_plugins(letscode_pro
     assert (failed.detail, failed.folder) == ("No luck.", str(letscode_project))
 
 
+def test_a_killed_relay_ends_the_run_that_it_showed(project):
+    model = ScriptedModel(call("bash", command="touch begun; sleep 300"))
+    with ScriptedServer(model) as server, Terminal(env=server.env) as terminal:
+        terminal.wait_for(IDLE)
+        terminal.say("Work")
+        terminal.wait_until(Path("begun").exists)
+        session = reach("working", running=True)
+        os.kill(terminal.process.pid, signal.SIGKILL)
+        wait_until(lambda: not alive(session.pid))
+    assert not listed() and len(model.requests) == 1
+
+
+def test_a_session_that_leaves_a_server_running_ends(project):
+    hasty = put(
+        Path.home() / "hasty.py",
+        "from letscode.cli.background import watch\nwatch._SECONDS_FOR_JOBS = 0\n",
+    )
+    serve = call("bash", command="echo up; sleep 300", until="up")
+    model = ScriptedModel(serve, "It works.", "I am done.")
+    with ScriptedServer(model) as server:
+        start("--plugin", hasty, "Try the page", server=server)
+        reach("done", running=False)
+    assert len(model.requests) == 3 and "wait for that job" in model.requests[2].messages[-1].text
+
+
+def test_a_finished_session_keeps_its_guards(project):
+    writes = [call("write", path=name, content="x") for name in ("b.lock", "c.key", "d.txt")]
+    with ScriptedServer(ScriptedModel("Ready.", *writes, "Tried.")) as server:
+        name = start("--deny", "edit(*.lock)", "--permissions", "ask", "Look", server=server)
+        folder = Path(reach("done", running=False).folder)
+        assert "*.lock" not in letscode("ps", "--json").stdout
+        added = ("--deny", "edit(*.key)", "--yolo")
+        with Terminal("attach", name, *added, env=server.env) as terminal:
+            terminal.wait_for("Ready.", "yolo")
+            terminal.say("Write")
+            terminal.wait_for("Tried.")
+            with Terminal("attach", name, "--no-tools", env={}) as second:
+                assert second.exit_code() == 2 and "--no-tools would not apply" in second.text
+    assert [path.name for path in folder.glob("[bcd].*")] == ["d.txt"]
+
+
+def test_an_editor_gets_the_key_that_detaches(project):
+    editor = put(
+        Path.home() / "editor",
+        '#!/bin/sh\nstty raw; echo Editing; head -c1 | od -An -to1 > "$1"; stty -raw\n',
+    )
+    editor.chmod(0o755)
+    with (
+        ScriptedServer(ScriptedModel()) as server,
+        Terminal(env=server.env | {"VISUAL": str(editor)}) as terminal,
+    ):
+        terminal.wait_for(IDLE)
+        terminal.press("\x07")
+        terminal.wait_for("Editing")
+        terminal.press("\x1c")
+        terminal.wait_for("034")
+
+
 def test_ctrl_z_gives_the_shell_back(project, monkeypatch):
     monkeypatch.setattr("tests.frontends.terminal.LETSCODE", "bash")
     with (
@@ -164,6 +222,11 @@ def test_ctrl_z_gives_the_shell_back(project, monkeypatch):
         terminal.wait_for("Stopped", IDLE)
         terminal.say("Hi")
         terminal.wait_for("Hello.")
+        session = reach("done", running=True)
+        terminal.press("\x1a")
+        terminal.wait_until(lambda: terminal.text.count("Stopped") == 2)
+        terminal.say("kill %1")
+        wait_until(lambda: not alive(session.pid))
 
 
 @pytest.mark.parametrize(

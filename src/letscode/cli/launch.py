@@ -112,7 +112,7 @@ def _dispatch(
         refuse_stray_print(tokens, cli)
     elif not revived and (subcommand := find_subcommand(line, cli)):
         code = asyncio.run(supervised(LocalAgent(setup), subcommand.run))
-        return _attach(setup, to_attach[0], tokens, line) if to_attach else code
+        return _attach(setup, to_attach[0], tokens, line, known) if to_attach else code
     if any(map(is_option, line.words)):
         line = parse(tokens, known, strict=True)  # A prompt has no options of its own.
     line = with_flags_message(line, known)
@@ -123,21 +123,26 @@ def _dispatch(
     elif flags.get("print") or flags.get("mode", "chat") != "chat":
         return _work(setup, line, plugins, None)
     from letscode.cli.background.keeper import Keeper
+    from letscode.cli.background.kept_flags import kept_flags
 
-    keeper = Keeper(setup.settings.cwd, revived)
+    keeper = Keeper(setup.settings.cwd, kept_flags(line, known), revived)
     return keeper.see_through(lambda: _work(setup, line, plugins, keeper))
 
 
-def _attach(setup: Setup, listing: "Listing", tokens: list[str], line: Line) -> int:
-    """Join a session that is running, or else open it again under the flags of this line."""
+def _attach(
+    setup: Setup, listing: "Listing", tokens: list[str], line: Line, known: list[Flag]
+) -> int:
+    """Join a session that is running, or else open it again, with this line's flags added."""
+    from letscode.cli.background.kept_flags import kept_flags, not_replaced
     from letscode.cli.background.subcommands import join, words_to_go_on
 
     setup.warnings.release(lambda _: None)  # They are about this folder, and not the session's.
-    listing = join(listing)
+    listing = join(listing, kept_flags(line, known))
+    listing.flags = not_replaced(listing.flags, line, known)
     flags = list(itertools.takewhile(lambda token: token != "--", tokens))
     for word in line.words:
         flags.remove(word)
-    return launch([*flags, *words_to_go_on(listing, line.flags)], listing)
+    return launch([*flags, *words_to_go_on(listing)], listing)
 
 
 def _work(setup: Setup, line: Line, plugins: list[Path], keeper: "Keeper | None") -> int:

@@ -21,8 +21,10 @@ from letscode.builtin.task.state import Config, HelperReport, Helpers, Review
 
 @hookimpl
 def letscode_on_event(event: Event, ctx: Context) -> None:
-    if isinstance(event, AgentStart):
-        ctx.state(Helpers).cost_before = ctx.agent.usage.cost_usd or 0.0
+    helpers = ctx.state(Helpers)
+    if isinstance(event, AgentStart) and helpers.prompt_id != event.messages[0].id:
+        helpers.prompt_id = event.messages[0].id
+        helpers.cost_before = ctx.agent.usage.cost_usd or 0.0
 
 
 @hookimpl

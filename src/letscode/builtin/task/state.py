@@ -19,7 +19,8 @@ class Config(msgspec.Struct):
 class Helpers:
     def __init__(self) -> None:
         self.slots = asyncio.Semaphore(4)
-        self.cost_before = 0.0
+        self.prompt_id, self.cost_before = "", 0.0
+        """What had been spent before the prompt whose `--max-cost` they share."""
         self.detached: set[asyncio.Task[str]] = set()
         """The helpers that carry on after a remark."""
         self.reports: list[HelperReport] = []

@@ -19,9 +19,9 @@ from letscode.frontends.shared.observer import OBSERVER, Observed, Observer
 class Keeper(Observer):
     """Looks after this process's session. With a `listing`, that one is carried on."""
 
-    def __init__(self, origin: Path, listing: Listing | None = None) -> None:
+    def __init__(self, origin: Path, flags: list[str], listing: Listing | None = None) -> None:
         self.listing = listing or new_listing()
-        self.listing.origin = str(origin)
+        self.listing.origin, self.listing.flags = str(origin), flags
         self._terminal: OwnTerminal | None = None
         self._watch: Watch | None = None
         self._agent: LocalAgent | None = None
@@ -111,5 +111,5 @@ class Keeper(Observer):
             watch.loop.call_soon_threadsafe(watch.hear, word)
         elif self._terminal and word == relay.READY:
             self._terminal.write(relay.FRESH_START)
-        elif self._terminal and word == relay.HUNG_UP:
+        elif self._terminal and word in (relay.HUNG_UP, relay.KILLED):
             self._terminal.hang_up()

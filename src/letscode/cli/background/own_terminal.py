@@ -29,7 +29,7 @@ def is_at_a_terminal() -> bool:
 class OwnTerminal:
     """Keeps a pseudo-terminal open, and lends its far end to one relay at a time.
 
-    `on_word` is called, on a thread, with a relay's READY, DETACH or HUNG_UP.
+    `on_word` is called, on a thread, with a relay's READY, DETACH, HUNG_UP or KILLED.
     """
 
     def __init__(self, listener: socket.socket, on_word: Callable[[bytes], None]) -> None:
@@ -83,6 +83,10 @@ class OwnTerminal:
         with contextlib.suppress(OSError):
             os.write(self._slave, data)
 
+    def press(self, key: bytes) -> None:
+        with contextlib.suppress(OSError):
+            os.write(self._master, key)
+
     def _suspend(self, *_: object) -> None:
         """Act on Ctrl+Z. The shell knows only the relay, so that stops, and this waits for it."""
         self._continued.clear()
@@ -113,17 +117,17 @@ class OwnTerminal:
                     self._admit(self._listener.accept()[0])
 
     def _hear(self) -> None:
-        word = b""
+        word = relay.KILLED
         with contextlib.suppress(OSError):
-            word = self._link.recv(1) if self._link else b""
-        if word in (b"", relay.HUNG_UP):
+            word = self._link.recv(1) if self._link else word
+        if word in (relay.KILLED, relay.HUNG_UP):
             was_attached = self.attached
             self._relay_reads = self.attached = False
-            if not word:
+            if word == relay.KILLED:
                 self._drop_link()
             self._continued.set()
             if was_attached:
-                self._on_word(relay.HUNG_UP)
+                self._on_word(word)
         elif word == relay.CONTINUED:
             os.killpg(0, signal.SIGCONT)  # An editor may be waiting for it.
             self._continued.set()

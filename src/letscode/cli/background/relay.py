@@ -13,6 +13,7 @@ import termios
 
 # To the session. Any other byte is the number of a signal for it.
 ATTACH, READY, DETACH, CONTINUED, HUNG_UP = b"a", b"r", b"d", b"c", b"h"
+KILLED = b""  # The socket has closed without a word.
 # From the session. When its process ends, the socket closes.
 SUSPEND, LET_GO, TAKEN_OVER = b"z", b"g", b"t"
 FRESH_START = b"\0\0letscode\0\0"
@@ -20,7 +21,8 @@ FRESH_START = b"\0\0letscode\0\0"
 
 _CHUNK = 1 << 16
 _STALL_SECONDS = 30
-_DETACH_KEYS = (b"\x1c", b"\x1b[92;5u", b"\x1b[27;5;92~")  # Ctrl+\ in three keyboard protocols
+DETACH_KEY = b"\x1c"
+_DETACH_KEYS = (DETACH_KEY, b"\x1b[92;5u", b"\x1b[27;5;92~")  # Ctrl+\ in three keyboard protocols
 _SAVE_TITLE, _RESTORE_TITLE = b"\x1b[22;0t", b"\x1b[23;0t"
 _FULL_SCREEN_ON, _FULL_SCREEN_OFF = b"\x1b[?1049h", b"\x1b[?1049l"
 # The keyboard protocols, pasting, the mouse, focus reports and held frames; then the cursor.
@@ -36,13 +38,15 @@ class Relay:
         self._styled = os.environ.get("TERM") not in ("dumb", "unknown")
         self._typed = b""
         self._stale: bytes | None = None if child else b""
-        self._full_screen = False
+        self._full_screen = self._is_suspended = False
         self._signals, wake = os.pipe()
         for descriptor in (master, wake):
             os.set_blocking(descriptor, False)
         signal.set_wakeup_fd(wake)
-        for number in (signal.SIGWINCH, signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        for number in (signal.SIGWINCH, signal.SIGHUP):
             signal.signal(number, lambda *_: None)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._pass_signal)
         # A connection may die without a hang-up, and the session would wait on its output.
         signal.signal(signal.SIGALRM, lambda *_: self._tell(HUNG_UP))
 
@@ -55,7 +59,6 @@ class Relay:
             return self._leave(last_word)
         except (OSError, EOFError, termios.error):
             os.close(self._master)
-            self._pass_signals()
             self._tell(HUNG_UP)
             self._hear()  # The session has then either ended or gone to the background.
             return 128 + signal.SIGHUP
@@ -70,7 +73,7 @@ class Relay:
                     return word
                 self._suspend()
                 continue
-            signals = self._pass_signals() if self._signals in readable else b""
+            signals = os.read(self._signals, 64) if self._signals in readable else b""
             if signal.SIGHUP in signals:
                 raise EOFError
             if signal.SIGWINCH in signals:
@@ -112,22 +115,19 @@ class Relay:
         _write(shown)
         return bool(output)
 
-    def _pass_signals(self) -> bytes:
-        """Pass on the signals that end a program, and return all that have come."""
-        numbers = (
-            os.read(self._signals, 64) if select.select([self._signals], [], [], 0)[0] else b""
-        )
-        for number in numbers:
-            if number in (signal.SIGINT, signal.SIGTERM):
-                self._tell(bytes([number]))
-        return numbers
+    def _pass_signal(self, number: int, _frame: object) -> None:
+        self._tell(bytes([number]))
+        if self._is_suspended:  # As by `kill %1`. The shell keeps the terminal.
+            os._exit(128 + number)
 
     def _suspend(self) -> None:
         while self._pass_output():
             pass
         self._return_terminal()
+        self._is_suspended = True
         os.kill(0, signal.SIGTSTP)
         self._take_terminal()
+        self._is_suspended = False
         self._tell(CONTINUED)
 
     def _leave(self, last_word: bytes) -> int:
@@ -145,6 +145,8 @@ class Relay:
             _write(
                 f"The session is {where}. Come back with: letscode attach {self._name}\n".encode()
             )
+        elif code < 0:  # The shell would have said this of a process of its own.
+            _write(f"letscode was ended by a signal: {signal.strsignal(-code)}\n".encode())
         return code if code >= 0 else 128 - code
 
     def _take_terminal(self) -> None:

@@ -30,6 +30,7 @@ class Listing(msgspec.Struct, kw_only=True):
 
     `origin` is the folder in which it was started, and `folder` where it works. `session` is what
     `--session` takes. `background` says that it has been without a terminal at some time.
+    `flags` are those that it is opened with again.
     """
 
     id: str
@@ -41,6 +42,7 @@ class Listing(msgspec.Struct, kw_only=True):
     worktree: str = ""
     session: str = ""
     permissions: str | None = None
+    flags: list[str] = []
     started: float = msgspec.field(default_factory=time.time)
     cost_usd: float | None = None
     background: bool = False

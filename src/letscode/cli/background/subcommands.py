@@ -9,7 +9,6 @@ import shutil
 import signal
 import socket
 import time
-from collections.abc import Container
 
 import msgspec
 
@@ -28,8 +27,11 @@ _ui = UnattendedUI()
 def print_sessions(as_json: bool) -> None:
     found = listings()
     if as_json:
+        rows = [msgspec.structs.asdict(listing) for listing in found]
+        for row in rows:
+            del row["flags"]  # A plugin's flag may hold a secret.
         # Escaped, so that no control character in a task reaches a terminal.
-        _ui.show(json.dumps(msgspec.to_builtins(found)))
+        _ui.show(json.dumps(rows))
     elif found:
         _ui.show("\n".join(table(found, shutil.get_terminal_size((160, 24)).columns - 1)))
     else:
@@ -49,8 +51,13 @@ async def choose_session(wanted: str) -> Listing | None:
     return await Picker().choose()
 
 
-def join(listing: Listing) -> Listing:
+def join(listing: Listing, flags: list[str]) -> Listing:
     """Become the relay of a session that is running. For any other, return its last state."""
+    if (new := [word for word in flags if word not in listing.flags]) and listing.is_running():
+        raise UsageError(
+            f"{listing.id} is running, so {shlex.join(new)} would not apply. Leave that out, or "
+            f"end the session first with: letscode stop {listing.id}"
+        )
     with contextlib.suppress(OSError), listing.connect() as link:
         link.settimeout(_PATIENCE_SECONDS)
         link.send(relay.ATTACH)
@@ -63,11 +70,8 @@ def join(listing: Listing) -> Listing:
     return find(listing.id)
 
 
-def words_to_go_on(listing: Listing, given: Container[str] = ()) -> list[str]:
-    """Write the command line that opens a finished session where it worked.
-
-    `given` names the flags that the user adds.
-    """
+def words_to_go_on(listing: Listing) -> list[str]:
+    """Write the command line that opens a finished session where and as it worked."""
     if not os.path.isdir(listing.origin):
         raise UsageError(
             f"{listing.origin} is gone. Open the conversation in another folder with: "
@@ -78,10 +82,7 @@ def words_to_go_on(listing: Listing, given: Container[str] = ()) -> list[str]:
         words += [f"--worktree={listing.worktree}"]
     if listing.session:
         words += ["--session", listing.session]
-    chosen = "permissions" in given or "yolo" in given
-    if listing.permissions in ("ask", "plan") and not chosen:  # Coming back must not loosen them.
-        words += ["--permissions", listing.permissions]
-    return words
+    return words + listing.flags
 
 
 async def stop_session(wanted: str) -> None:

@@ -25,6 +25,13 @@ STOPPED = "It was stopped."
 _LONG_RUN_SECONDS = 10
 _SETTLING_SECONDS = 0.5
 _SECONDS_FOR_HOOKS = 10
+_SECONDS_FOR_JOBS = 120  # The provider's cache still holds the conversation then.
+_LENT = ""  # The question that stands for another program that has the terminal.
+_NOTICE = (
+    "[Nobody is at the terminal, so the session and its jobs end with your next answer. If the "
+    "task needs the result of a job that is still running, wait for that job first, however long "
+    "it takes. If not, as with a server, just say that you are done.]"
+)
 
 
 class Watch:
@@ -41,7 +48,9 @@ class Watch:
         self._questions: list[str] = []
         self._running = self._over = False
         self._run_began: float | None = None
-        self._jobs_of_last_run: set[int | None] = set()
+        self._jobs_of_last_run: set[int] = set()
+        self._left_on_purpose: set[int] = set()
+        self._given_notice: set[int] = set()
         self._error = listing.detail if listing.state == "failed" else ""
         self._earlier_cost = listing.cost_usd
         self._is_revived = listing.background and terminal.attached
@@ -86,14 +95,20 @@ class Watch:
         """Act on a relay's coming or going."""
         if word == relay.READY:
             self._attach()
-        elif word == relay.DETACH or self._has_work():
+        elif word == relay.DETACH and _LENT in self._questions:
+            self._terminal.press(relay.DETACH_KEY)  # In nano, it is the key for replacing.
+        elif word == relay.DETACH:
             self._detach()
+        # Whoever kills the program that they started wants it ended, and not hidden.
+        elif self._has_work() and (word == relay.HUNG_UP or self._listing.background):
+            self._go_to_background()
         else:
             self._terminal.hang_up()
 
     def _attach(self) -> None:
         if self._agent.settings.flags.get("background"):
             self._agent.one_shot = False  # It now ends when the user leaves.
+        self._given_notice.clear()
         self._terminal.write(relay.FRESH_START)
         self._title = ""
         self._update()
@@ -102,6 +117,11 @@ class Watch:
 
     def _detach(self) -> None:
         """Leave the session to go on in the background (Ctrl+\\)"""
+        in_use = _jobs_begun_in(self._agent.session.messages) if self._running else set()
+        self._left_on_purpose = self._jobs() - in_use
+        self._go_to_background()
+
+    def _go_to_background(self) -> None:
         self._listing.background = True
         self._terminal.attached = False
         self._update()  # First, so that `letscode ps` is true as soon as the shell is back.
@@ -110,8 +130,10 @@ class Watch:
     def _has_work(self) -> bool:
         """Say whether a run or a command is going on, or a job that the last run left behind."""
         at_a_command = self._activity == "Working" and not self._questions
-        awaited = any(job.id in self._jobs_of_last_run for job in self._agent.env.jobs())
-        return self._running or at_a_command or awaited
+        return self._running or at_a_command or bool(self._jobs() & self._jobs_of_last_run)
+
+    def _jobs(self) -> set[int]:
+        return {job.id for job in self._agent.env.jobs()}
 
     def _on_event(self, event: Event) -> None:
         match event:
@@ -122,8 +144,7 @@ class Watch:
             case AgentEnd(messages, error):
                 self._running = False
                 self._error = self._error_of(error)
-                results = (CommandDetails.of(m) for m in messages if isinstance(m, ToolMessage))
-                self._jobs_of_last_run = {result.job for result in results if result}
+                self._jobs_of_last_run = _jobs_begun_in(messages)
             case ErrorEvent(error) if not self._terminal.attached:
                 self._error = error
             case SessionChange(reason) if reason != "move":
@@ -206,10 +227,18 @@ class Watch:
         if self._styled and self._terminal.attached:
             self._terminal.write(sequence.encode())
 
-    async def _end_after_jobs(self) -> None:
-        """End the session once it has no job left, and none has woken the model."""
-        while self._agent.env.jobs():
+    async def _wait_for_jobs(self) -> None:
+        """Wait a while, and then leave it to the model, which can tell a server from a suite."""
+        deadline = time.monotonic() + _SECONDS_FOR_JOBS
+        while (jobs := self._jobs()) & self._left_on_purpose or jobs - self._given_notice:
+            if time.monotonic() > deadline and not jobs & self._left_on_purpose:
+                self._given_notice = jobs
+                self._agent.wake(_NOTICE)
             await asyncio.sleep(_SETTLING_SECONDS)
+
+    async def _end_after_jobs(self) -> None:
+        """End the session once no job is awaited, and none has woken the model."""
+        await self._wait_for_jobs()
         await asyncio.sleep(_SETTLING_SECONDS)
         self._ending.clear()  # What follows reports a change, which must not cancel it.
         self._over = True
@@ -221,3 +250,8 @@ class Watch:
         else:
             self._conversation.on_abandon()  # No last question may keep it alive.
             self._conversation.leave()
+
+
+def _jobs_begun_in(messages: Sequence[Message]) -> set[int]:
+    results = (CommandDetails.of(m) for m in messages if isinstance(m, ToolMessage))
+    return {result.job for result in results if result and result.job}
