@@ -5,11 +5,30 @@ import os
 import statistics
 from collections import defaultdict
 
-from benchmarks import checkpoint_cost, growth, memory_cost, memory_recall, side_by_side, watching
+from benchmarks import (
+    checkpoint_cost,
+    growth,
+    long_session,
+    memory_cost,
+    memory_recall,
+    side_by_side,
+    watching,
+)
 from benchmarks.world import Program, World
 from tests.support import LETSCODE
 
-WORK = ("start", "bare", "keys", "turns", "render", "growth", "checkpoints", "memory", "watching")
+WORK = (
+    "start",
+    "bare",
+    "keys",
+    "turns",
+    "render",
+    "session",
+    "growth",
+    "checkpoints",
+    "memory",
+    "watching",
+)
 
 
 def row(*cells):
@@ -57,6 +76,9 @@ def main():
     programs = [Program(label, os.path.abspath(path)) for label, path in paths.items() if path]
     if works := [work for work in args.only if hasattr(side_by_side, work)]:
         compare(programs, works, args.runs)
+    if "session" in args.only:
+        print()
+        long_session.report(row, programs[0])
     if "growth" in args.only:
         print()
         grow(programs[0], args.runs)

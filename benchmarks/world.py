@@ -87,10 +87,10 @@ class World(contextlib.ExitStack):
         assert process.returncode == 0, f"{self.program.label} exited {process.returncode}"
         return Run(arrivals, (time.monotonic() - began) * 1000, max(peaks))
 
-    def terminal(self):
+    def terminal(self, columns=100):
         path, *words = self.program.command
         child = pexpect.spawn(
-            path, words, cwd=self.project, env=self.env, dimensions=(30, 100), echo=False
+            path, words, cwd=self.project, env=self.env, dimensions=(30, columns), echo=False
         )
         child.delaybeforesend = None
         self.callback(child.close, force=True)

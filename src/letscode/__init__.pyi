@@ -138,13 +138,16 @@ from .core.ui import full_screen as full_screen
 from .core.ui import offer_draft as offer_draft
 from .core.ui import pin_lines as pin_lines
 from .core.ui import terminal_lender as terminal_lender
+from .frontends.shared.changed_words import changed_words as changed_words
+from .frontends.shared.choices import Choices as Choices
 from .frontends.shared.completion import Completer as Completer
 from .frontends.shared.completion import Suggestion as Suggestion
 from .frontends.shared.desktop import copy_to_clipboard as copy_to_clipboard
 from .frontends.shared.desktop import run_editor as run_editor
-from .frontends.shared.diff import changed_words as changed_words
+from .frontends.shared.diff import diff_layout as diff_layout
 from .frontends.shared.driver import ConversationDriver as ConversationDriver
 from .frontends.shared.history import InputHistory as InputHistory
+from .frontends.shared.results import ResultView as ResultView
 from .frontends.shared.stdio import JsonLinesInput as JsonLinesInput
 from .frontends.shared.stdio import JsonLinesOutput as JsonLinesOutput
 from .session.store import read_session as read_session

@@ -17,7 +17,9 @@ class _Screen(pyte.HistoryScreen):
     """pyte knows no dim text, so blinking stands in for it."""
 
     def select_graphic_rendition(self, *codes, **options):
-        super().select_graphic_rendition(*(5 if code == 2 else code for code in codes), **options)
+        if 38 not in codes and 48 not in codes:  # After those, 2 announces a colour.
+            codes = [5 if code == 2 else code for code in codes]
+        super().select_graphic_rendition(*codes, **options)
 
     # The original wraps every method to support paging, at ten times the cost.
     __getattribute__ = object.__getattribute__

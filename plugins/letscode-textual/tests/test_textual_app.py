@@ -1,5 +1,7 @@
 import asyncio
 import contextlib
+import contextvars
+import re
 from pathlib import Path
 
 import pytest
@@ -191,7 +193,7 @@ async def test_outside_text_is_never_markup(sit):
         await me.until(lambda: me.screen.count(SPELLED_OUT) == 2)  # The diff, and its panel.
         asked = me.agent.ui.select(HOSTILE, {"key": HOSTILE}, detail=HOSTILE)
         me.app.conversation.aside(asked)
-        await me.until(lambda: me.screen.count(f"\n│ {SPELLED_OUT}") == 2)
+        await me.until(lambda: all(f"\n│ {m}{SPELLED_OUT}" in me.screen for m in ("", "? ")))
         assert f"\n│ {AS_TEXT}" in me.screen
         assert "\x1b" not in me.screen
 
@@ -446,7 +448,36 @@ async def test_a_question_of_the_model_takes_a_choice_or_any_words(sit, keys, to
     model = ScriptedModel(call("ask", question="When?", choices=["Now", "Later"]), "over")
     async with sit(model, context_window=64_000) as me:
         await me.enter("go")
-        await me.sees("2. Later")
+        await me.sees("[2] Later")
         await me.press(*keys, "enter")
         await me.sees("over")
         assert model.result() == f"The user answered: {told}"
+
+
+async def test_a_question_may_come_from_another_thread_as_the_sandboxs_do(sit):
+    async with sit(ScriptedModel()) as me:
+        await me.idle()
+        contextvars.Context().run(me.agent.ui.show, "**Look**", "markdown")
+        asked = asyncio.create_task(me.agent.ui.confirm("Connect?"), context=contextvars.Context())
+        await me.until(lambda: "Connect?" in me.screen and "Look" in me.screen)
+        await me.press("y")
+        assert await asked
+
+
+async def test_what_scrolled_away_is_not_laid_out_until_it_is_scrolled_to(sit):
+    async with sit(ScriptedModel(), size=(60, 16)) as me:
+        await me.idle()
+        transcript = me.app.transcript
+        for batch in range(8):
+            for n in range(10):
+                transcript.note(f"note {batch}{n}.")
+            await me.sees(f"note {batch}9.")
+        assert len(transcript.displayed_children) < 40
+        seen = set()
+        while "note 00." not in me.screen:
+            seen |= set(re.findall(r"note \d+", me.screen))
+            top = transcript.scroll_y
+            await me.press("pageup")
+            await me.pilot.pause()
+            assert transcript.scroll_y < top
+        assert len(seen | set(re.findall(r"note \d+", me.screen))) == 80

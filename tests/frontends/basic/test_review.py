@@ -62,7 +62,7 @@ def test_jobs_pagers_pinned_lines_vi_keys_and_going_back(letscode_project, tmp_p
         terminal.press(ESC * 2)
         terminal.wait_for("which prompt?", "▸")
         terminal.press("hello")
-        terminal.wait_for("> hello", "wrapping", "Nothing matches")
+        terminal.wait_for("which prompt?", "wrapping", "Nothing matches", "› hello")
         terminal.press("\x1b[B\r")
         terminal.wait_for("Went back", "› wrapping")
     assert model.requests[0].messages[-1].text.endswith("wrapping test it")

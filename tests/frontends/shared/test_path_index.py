@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from letscode.frontends.shared.path_index import PathIndex
+from tests.support import put
 
 
 async def indexed(folder):
@@ -48,3 +49,21 @@ async def test_listing_paths_runs_nothing_of_the_projects(tmp_path, monkeypatch)
 
     assert (await indexed(tmp_path / "src")).search("", 9) == ["kept.log"]
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("ratelim", ["src/rate-limit.ts", "web/RateLimitPanel.tsx"]),
+        ("rate_limit", ["src/rate-limit.ts", "web/RateLimitPanel.tsx"]),
+        ("rlp", ["web/RateLimitPanel.tsx"]),
+        ("srcrate", ["src/rate-limit.ts"]),
+        ("web/panel", ["web/RateLimitPanel.tsx"]),
+        ("[id]pg", ["app/[id]/page.tsx"]),
+        ("^]\\(", []),
+    ],
+)
+async def test_a_few_letters_find_a_path(tmp_path, query, found):
+    for name in ("src/rate-limit.ts", "web/RateLimitPanel.tsx", "app/[id]/page.tsx"):
+        put(tmp_path / name)
+    assert sorted((await indexed(tmp_path)).search(query, 9)) == found

@@ -1,6 +1,7 @@
 """The layout and the keys."""
 
 import asyncio
+import contextvars
 import time
 from collections.abc import Sequence
 
@@ -89,6 +90,7 @@ class LetscodeApp(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         # Textual makes tasks start eagerly on Python 3.12, which other plugins do not expect.
         asyncio.get_running_loop().set_task_factory(None)
+        self.ui.context = contextvars.copy_context()
         self._extend_keys(True)
         self.app_suspend_signal.subscribe(self, lambda _: self._extend_keys(False), immediate=True)
         self.app_resume_signal.subscribe(self, lambda _: self._extend_keys(True), immediate=True)

@@ -1,19 +1,21 @@
 """The pieces of the transcript. Outside text enters only as `Content`, which is never parsed."""
 
+import functools
 import json
+from collections.abc import Iterator
 
 from textual.content import Content
+from textual.geometry import Size
 from textual.widget import Widget
 from textual.widgets import Static
 
 from letscode import (
     Agent,
-    CommandDetails,
-    FileDetails,
+    ResultView,
     ToolCall,
     ToolMessage,
-    changed_words,
     command_line,
+    diff_layout,
     one_line,
     printable,
     spelled_out,
@@ -25,7 +27,14 @@ FAILED_LINES = 12
 FOLDED_DIFF_LINES = 40
 MAX_LIVE_CHARS = 30_000
 _FOLDED_WIDTH = 400
-_DIFF_STYLES = {"+": "$text-success", "-": "$text-error", "@": "$text-accent"}
+_UNFOLD = "; click, or /verbose"
+_COLOURS = {
+    "green": "$text-success",
+    "red": "$text-error",
+    "magenta": "$text-accent",
+    "cyan": "$text-warning",
+    "bright_blue": "$text-primary",
+}
 
 
 def plain(text: str, style: str = "") -> Content:
@@ -37,31 +46,66 @@ def visible(text: str) -> str:
     return spelled_out(text.replace("\r\n", "\n"))
 
 
-def diff(text: str) -> Content:
-    lines = printable(visible(text)).expandtabs(4).rstrip("\n").split("\n")
-    rows = [plain(line, _DIFF_STYLES.get(line[:1], "")) for line in lines]
-    for number, spans in changed_words(lines).items():
-        for start, end in spans:
-            rows[number] = rows[number].stylize("reverse", start, end)
-    return Content("\n").join(rows)
+def diff(text: str, width: int, *, limit: int | None = None, named: bool = True) -> Content:
+    rows = diff_layout(text, width, limit=limit, named=named, hint=_UNFOLD)
+    pieces = [(words, _themed(style)) for row in rows for words, style in [("\n", ""), *row]]
+    return Content.assemble(*pieces[1:])
+
+
+@functools.cache
+def _themed(style: str) -> str:
+    return " ".join(_COLOURS.get(word, word) for word in style.split())
 
 
 def formatted(text: str, format: str) -> Widget:
     if format == "markdown":
         return Prose(text)
-    return Static(diff(text) if format == "diff" else plain(text))
+    return Diff(text) if format == "diff" else Static(plain(text))
 
 
-class Folding(Static):
+class Fitted(Widget):
+    """A block whose content is made for its width, when it is first laid out and not before."""
+
+    DEFAULT_CSS = "Fitted { height: auto; }"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._width: int | None = None
+        self._drawn = Content()
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        if width != self._width:
+            self._width, self._drawn = width, self._content(width)
+            self.refresh()
+        return self._drawn.get_height(self.styles.get_rules(), width)
+
+    def render(self) -> Content:
+        return self._drawn
+
+    def redraw(self) -> None:
+        self._width = None
+        self.refresh(layout=True)
+
+    def _content(self, width: int) -> Content:
+        raise NotImplementedError
+
+
+class Diff(Fitted):
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = text
+
+    def _content(self, width: int) -> Content:
+        return diff(self.text, width)
+
+
+class Folding(Fitted):
     """A block that is short until /verbose or a click unfolds it."""
 
     def __init__(self, unfolded: bool) -> None:
         super().__init__()
         self._unfolded = unfolded
-        self._due = True
-
-    def on_mount(self) -> None:
-        self._draw()
+        self._due = False
 
     def on_click(self) -> None:
         if not self.text_selection:
@@ -78,16 +122,13 @@ class Folding(Static):
 
     def _draw(self) -> None:
         self._due = False
-        self.update(self._content())
-
-    def _content(self) -> Content:
-        raise NotImplementedError
+        self.redraw()
 
 
 class Reasoning(Folding):
     text = ""
 
-    def _content(self) -> Content:
+    def _content(self, width: int) -> Content:
         if self._unfolded:
             return plain(self.text.strip())
         return plain(f"Thinking: {one_line(self.text, 70)}")
@@ -114,39 +155,33 @@ class Call(Folding):
     def is_command(self) -> bool:
         return self._agent.effects_of(self._call).command is not None
 
-    @property
-    def _failed(self) -> bool:
-        if not (result := self._result):
-            return False
-        command = CommandDetails.of(result)
-        return result.is_error or bool(command and command.failed)
-
-    def _content(self) -> Content:
-        mark = ("○", "dim")
+    def _content(self, width: int) -> Content:
+        effects = self._agent.effects_of(self._call)
+        mark, outcome, view = ("○", "dim"), "", None
         if self._result:
-            mark = ("✗", "$text-error") if self._failed else ("✓", "$text-success")
-        head = Content.assemble(mark, " ", plain(self._call.name, "bold"), " ", self._subject())
-        return Content("\n").join([head, *self._body()])
-
-    def _subject(self) -> Content:
+            view = ResultView(self._result, effects, verbose=self._unfolded)
+            mark = ("✗", "$text-error") if view.failed else ("✓", "$text-success")
+            outcome = view.outcome and f" · {view.outcome}"
+        subject = command_line(visible(effects.subject), 160)
         if self._unfolded:
-            return plain(json.dumps(self._call.arguments, ensure_ascii=False, default=str))
-        return plain(command_line(visible(self._agent.effects_of(self._call).subject), 160))
+            subject = json.dumps(self._call.arguments, ensure_ascii=False, default=str)
+        name = plain(self._call.name, "bold")
+        head = Content.assemble(mark, " ", name, " ", plain(subject), (outcome, "dim"))
+        return Content("\n").join([head, *self._body(view, width)])
 
-    def _body(self) -> list[Content]:
-        result, effects = self._result, self._agent.effects_of(self._call)
-        if result and (file := FileDetails.of(result)) and file.diff:
-            shown, hidden = self._fold(file.diff, FOLDED_DIFF_LINES, from_end=False)
-            return [diff(shown), *hidden]
-        if result and effects.only_reads and not (self._failed or self._unfolded):
-            return []
-        if not (text := result.text if result else self._output).strip():
-            return []
-        from_end = result is None or self.is_command or self._failed
-        limit = FAILED_LINES if self._failed else FOLDED_LINES
-        shown, hidden = self._fold(text, limit, from_end=from_end)
-        body = plain(shown, "$text-error" if result and result.is_error else "dim")
-        return [*hidden, body] if from_end else [body, *hidden]
+    def _body(self, view: ResultView | None, width: int) -> Iterator[Content]:
+        if view and view.diff:
+            limit = None if self._unfolded else FOLDED_DIFF_LINES
+            yield diff(view.diff, width, limit=limit, named=False)
+        if not (text := view.text if view else self._output).strip():
+            return
+        failed = bool(view and view.failed)
+        from_end = view is None or self.is_command or failed
+        shown, hidden = self._fold(
+            text, FAILED_LINES if failed else FOLDED_LINES, from_end=from_end
+        )
+        body = plain(shown, "$text-error" if view and view.is_error else "dim")
+        yield from [*hidden, body] if from_end else [body, *hidden]
 
     def _fold(self, text: str, limit: int, *, from_end: bool) -> tuple[str, list[Content]]:
         """Return the part to show, and a note about the rest if there is any."""
@@ -155,5 +190,5 @@ class Call(Folding):
             return "\n".join(lines), []
         kept = lines[-limit:] if from_end else lines[:limit]
         cut = (line if len(line) <= _FOLDED_WIDTH else f"{line[:_FOLDED_WIDTH]}…" for line in kept)
-        note = plain(f"… {len(lines):,} lines in all; click, or /verbose", "dim italic")
+        note = plain(f"… {len(lines):,} lines in all{_UNFOLD}", "dim italic")
         return "\n".join(cut), [note] if len(lines) > limit else []

@@ -43,7 +43,8 @@ class Question(ModalScreen[None]):
         self.answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
         scrolling = [formatted(visible(detail), format)] if detail else []
         self._fixed: list[Widget] = []
-        label = Static(plain(visible(question)), classes="question")
+        words = plain("? ", "$text-accent") + plain(visible(question))
+        label = Static(words, classes="question")
         is_long = (
             len(question) > _LONGEST_FIXED_QUESTION or question.count("\n") >= _MOST_FIXED_LINES
         )

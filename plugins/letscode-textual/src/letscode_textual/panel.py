@@ -6,9 +6,10 @@ from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
 from letscode import AssistantMessage, Message, Session, UserMessage, one_line, tree_rows
-from letscode_textual.blocks import diff, plain
+from letscode_textual.blocks import Diff, plain
 
 MAX_ROWS = 300
+MAX_DIFFS = 30
 MAX_DIFF_CHARS = 200_000
 
 
@@ -20,24 +21,31 @@ class Panel(Vertical):
 
     def __init__(self) -> None:
         self.rows = OptionList(markup=False, id="tree")
-        self._diff = Static()
-        self._changes = ""
-        self.changes = VerticalScroll(self._diff, id="diff")
+        self._session: Session | None = None
+        self._diffs: list[Diff] = []
+        self._no_edits = Static(plain("No edits yet.", "dim"))
+        self.changes = VerticalScroll(self._no_edits, id="diff")
         super().__init__(self.rows, self.changes)
         self.rows.border_title, self.changes.border_title = "Session", "Diff"
-        self.show_diff("")
+
+    def on_descendant_focus(self) -> None:
+        if self._session and self.rows.has_focus:
+            self.show_tree(self._session)
 
     def show_tree(self, session: Session) -> None:
+        """List the entries around the current one: a screenful, or many once the tree is in use."""
+        self._session = session
         if not self.display:
             return
+        most = MAX_ROWS if self.rows.has_focus else self.app.size.height
         current = {message.id for message in session.messages}
         rows = list(tree_rows(session))
         here = max((at for at, row in enumerate(rows) if row.message.id in current), default=None)
         middle = len(rows) if here is None else here
-        start = max(min(middle - MAX_ROWS // 2, len(rows) - MAX_ROWS), 0)
+        start = max(min(middle - most // 2, len(rows) - most), 0)
         digits = len(str(len(rows)))
         options = []
-        for at, row in enumerate(rows[start : start + MAX_ROWS], start):
+        for at, row in enumerate(rows[start : start + most], start):
             number, message = row.number, row.message
             style = "bold" if isinstance(message, UserMessage) else ""
             label = Content.assemble(
@@ -46,17 +54,25 @@ class Panel(Vertical):
             )
             options.append(Option(label, id=str(number)))
         self.rows.set_options(options)
-        if here is not None and start <= here < start + MAX_ROWS:
+        if here is not None and start <= here < start + most:
             self.rows.highlighted = here - start
 
     def show_diff(self, text: str) -> None:
-        self._changes = text[: MAX_DIFF_CHARS + 1]
-        if len(text) > MAX_DIFF_CHARS:
-            text = f"{text[:MAX_DIFF_CHARS]}\n… The rest is too long for this panel."
-        self._diff.update(diff(text) if text else plain("No edits yet.", "dim"))
+        self.changes.remove_children(self._diffs)
+        self._diffs, self._no_edits.display = [], True
+        if text:
+            self.add_diff(text)
 
     def add_diff(self, text: str) -> None:
-        self.show_diff(self._changes + text.rstrip("\n") + "\n")
+        if not self.is_attached:
+            return
+        if len(text) > MAX_DIFF_CHARS:
+            text = f"{text[:MAX_DIFF_CHARS]}\n… The rest is too long for this panel."
+        self._diffs.append(Diff(text))
+        self.changes.mount(self._diffs[-1])
+        self._no_edits.display = False
+        if len(self._diffs) > MAX_DIFFS:
+            self._diffs.pop(0).remove()
 
 
 def _summary(message: Message) -> str:

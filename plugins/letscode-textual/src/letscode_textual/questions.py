@@ -10,7 +10,7 @@ from textual.widget import Widget
 from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
-from letscode import one_line
+from letscode import Choices, one_line
 from letscode_textual.blocks import plain
 from letscode_textual.dialog import Question
 
@@ -47,7 +47,8 @@ class Choice(Question):
         self, question: str, options: Mapping[str, str], detail: str = "", format: str = "text"
     ) -> None:
         super().__init__(question, detail, format)
-        self._options = dict(options)
+        self._choices = Choices(options)
+        self._options = self._choices.options
         self._list = OptionList(markup=False)
         self._list.can_focus = False
         self._listed: list[str] = []
@@ -100,7 +101,7 @@ class Hotkeys(Choice):
         return [self._list, self._echo]
 
     def _label(self, key: str) -> str:
-        return f"{key}  {super()._label(key)}"
+        return self._choices.with_key(key)
 
     def on_key(self, event: events.Key) -> None:
         """Take a letter as the answer only if it stands alone: "stop" must approve nothing."""
@@ -109,8 +110,8 @@ class Hotkeys(Choice):
         elif event.is_printable and (typed := event.character):
             self._set_words(self._words + typed)
             pause, self._typed_at = event.time - self._typed_at, event.time
-            key = typed if typed in self._options else typed.lower()
-            if key in self._options and pause > QUIET_SECONDS and self._words == typed:
+            key = self._choices.meant_by(typed)
+            if key and pause > QUIET_SECONDS and self._words == typed:
                 loop = asyncio.get_running_loop()
                 self._hotkey_timer = loop.call_later(_HOTKEY_SECONDS, self.give, key)
 
@@ -122,9 +123,8 @@ class Hotkeys(Choice):
             self.give(self._selected)
         elif words := self._words.strip():
             self._set_words("")
-            meant = [key for key in self._options if words.lower() in self._names_of(key)]
-            if len(meant) == 1:
-                self.give(meant[0])
+            if (key := self._choices.meant_by(words)) is not None:
+                self.give(key)
             else:
                 self.post_message(self.Spoken(words))
 
@@ -133,10 +133,6 @@ class Hotkeys(Choice):
 
     def action_end(self) -> None:
         self.detail.scroll_end(animate=False)
-
-    def _names_of(self, key: str) -> tuple[str, str]:
-        """Return the letter, and the first word of its label."""
-        return key.lower(), self._options[key].lower().partition(" ")[0].rstrip(",")
 
     def _set_words(self, words: str) -> None:
         if self._hotkey_timer:
@@ -156,7 +152,7 @@ class Picker(Choice):
         self._list.highlighted = 0
 
     def controls(self) -> list[Widget]:
-        return [Input(placeholder="Type to search"), self._list]
+        return [self._list, Input(placeholder="Type to search")]
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._narrow(event.value)
@@ -167,12 +163,7 @@ class Picker(Choice):
             self.give(self._selected)
 
     def _narrow(self, search: str) -> None:
-        words = search.lower().split()
-        matching = [
-            key
-            for key, label in self._options.items()
-            if all(word in f"{key} {label}".lower() for word in words)
-        ]
+        matching = self._choices.matching(search)
         if matching != self._matching:
             self._matching = matching
             self._list_only(matching or list(self._options))
@@ -188,10 +179,10 @@ class OpenChoice(Choice):
         self._list.highlighted = 0
 
     def controls(self) -> list[Widget]:
-        return [Input(placeholder="Choose, or type an answer"), self._list]
+        return [self._list, Input(placeholder="Choose, or type an answer")]
 
     def _label(self, key: str) -> str:
-        return f"{key}. {super()._label(key)}"
+        return self._choices.with_key(key)
 
     def on_input_changed(self, event: Input.Changed) -> None:
         self._follow(event.value)

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from textual.containers import VerticalScroll
-from textual.widget import Widget
 from textual.widgets import Static
 
 from letscode import (
@@ -30,15 +28,15 @@ from letscode import (
     UserMessage,
     cut_middle,
 )
+from letscode_textual.block_list import BlockList
 from letscode_textual.blocks import Call, Folding, Reasoning, plain
 from letscode_textual.prose import Prose
 
-MAX_BLOCKS = 300
 MAX_ECHOED_CHARS = 4_000
 REPLAYED_MESSAGES = 60
 
 
-class Transcript(VerticalScroll, can_focus=False):
+class Transcript(BlockList):
     def __init__(self, agent: Agent) -> None:
         super().__init__()
         self._agent = agent
@@ -46,7 +44,6 @@ class Transcript(VerticalScroll, can_focus=False):
         self.command_is_prompt = False
         """Whether an echoed command, such as `/plan TASK`, stands for the next run's prompt."""
         self._echoed_prompts: Sequence[Message] = ()
-        self._blocks: list[Widget] = []
         self._calls: dict[str, Call] = {}
         self._retry_reason = ""
         self._prose: Prose | None = None
@@ -55,14 +52,6 @@ class Transcript(VerticalScroll, can_focus=False):
     @property
     def command_running(self) -> bool:
         return any(call.is_command for call in self._calls.values())
-
-    def add(self, block: Widget, kind: str) -> None:
-        if not self.is_attached:
-            return
-        self._blocks.append(block)
-        self.mount(block.add_class(kind))
-        if len(self._blocks) > MAX_BLOCKS:
-            self._blocks.pop(0).remove()
 
     def note(self, text: str, level: str = "info") -> None:
         self.add(Static(plain(text)), level)
@@ -77,8 +66,8 @@ class Transcript(VerticalScroll, can_focus=False):
 
     def replay(self, messages: Sequence[Message]) -> None:
         """Show a saved branch in place of what is there."""
-        self.remove_children(self._blocks)
-        self._blocks, self._calls = [], {}
+        self.clear()
+        self._calls = {}
         if (earlier := len(messages) - REPLAYED_MESSAGES) > 0:
             self.note(f"{earlier:,} earlier entries are not shown. /export saves them all.")
         for message in messages[-REPLAYED_MESSAGES:]:
@@ -160,5 +149,5 @@ class Transcript(VerticalScroll, can_focus=False):
     def _close_reply(self, *, void: bool = False) -> None:
         for block in (self._prose, self._reasoning):
             if block and (void or not block.text.strip()):
-                block.display = False
+                self.discard(block)
         self._prose = self._reasoning = None

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import contextvars
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from typing import Literal
@@ -9,7 +10,7 @@ from typing import Literal
 from textual.app import App
 from textual.widgets import Static
 
-from letscode import UI, LetscodeError, run_editor
+from letscode import UI, Choices, LetscodeError, run_editor
 from letscode_textual.blocks import formatted, plain
 from letscode_textual.conversation import Conversation
 from letscode_textual.dialog import Question
@@ -42,17 +43,22 @@ class TextualUI(UI):
         self.pinned = Static(id="pinned")
         self.pinned.display = False
         self.last_words: list[tuple[str, Level]] = []
+        self.context = contextvars.Context()
+        """The app's own. Widgets need it, and a call that began in another thread lacks it."""
 
     @property
     def interactive(self) -> bool:
         return not self._conversation.abandoned
 
     def notify(self, text: str, level: Level = "info") -> None:
-        self._transcript.note(text, level)
+        self.context.copy().run(self._transcript.note, text, level)
         if not self._conversation.serving:
             self.last_words.append((text, level))
 
     def show(self, text: str, format: str = "text") -> None:
+        self.context.copy().run(self._show, text, format)
+
+    def _show(self, text: str, format: str) -> None:
         if format == "diff":
             self._panel.show_diff(text)
             self._panel.changes.scroll_home(animate=False)
@@ -86,15 +92,14 @@ class TextualUI(UI):
     ) -> str | None:
         if not options:
             return None
-        are_letters = all(len(key) == 1 and key.isalpha() for key in options)
-        kind = Hotkeys if are_letters else Picker
-        return await self._pose(kind(question, options, detail, format))
+        kind = Hotkeys if Choices(options).are_hotkeys else Picker
+        return await self._pose(lambda: kind(question, options, detail, format))
 
     async def choose_or_type(self, question: str, options: Mapping[str, str]) -> str | None:
-        return await self._pose(OpenChoice(question, options))
+        return await self._pose(lambda: OpenChoice(question, options))
 
     async def ask(self, question: str, *, secret: bool = False) -> str | None:
-        return await self._pose(Line(question, secret))
+        return await self._pose(lambda: Line(question, secret))
 
     async def edit(self, text: str, *, suffix: str = ".md") -> str | None:
         if not self.interactive:
@@ -121,8 +126,11 @@ class TextualUI(UI):
                 terminal.enter_context(self._conversation.asking(""))
                 yield
 
-    async def _pose(self, question: Question) -> str | None:
-        app = self._app
+    async def _pose(self, make: Callable[[], Question]) -> str | None:
+        return await asyncio.create_task(self._await_answer(make), context=self.context.copy())
+
+    async def _await_answer(self, make: Callable[[], Question]) -> str | None:
+        app, question = self._app, make()
         async with self._turn:
             # A letter meant for the draft must not answer a question that has just appeared.
             while (wait := self._draft.typed_at + QUIET_SECONDS - time.monotonic()) > 0:

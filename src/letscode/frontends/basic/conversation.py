@@ -60,7 +60,7 @@ class Conversation(ConversationDriver):
         if self.agent.settings.flags.get("attached"):
             self.transcript.replay()
         else:
-            self.transcript.recap()
+            self.transcript.show_recent()
 
     def on_attach(self) -> None:
         if self.ui.keyboard:

@@ -9,7 +9,7 @@ import tty
 from collections.abc import AsyncIterator, Iterator, Mapping
 
 from letscode.frontends.basic.conversation import Conversation
-from letscode.frontends.basic.ui import are_hotkeys, meant_by
+from letscode.frontends.shared.choices import Choices
 from letscode.util.decoding import decode_text
 from letscode.util.text import one_line
 
@@ -52,11 +52,12 @@ class DumbKeyboard:
         self._options_shown = ""
 
     async def choose(self, options: Mapping[str, str]) -> str | None:
-        shown = list(options) if are_hotkeys(options) else range(1, len(options) + 1)
+        choices = Choices(options)
+        shown = list(options) if choices.are_hotkeys else range(1, len(options) + 1)
         keys = dict(zip(map(str, shown), options, strict=True))
         self._list({name: options[key] for name, key in keys.items()}, self._screen.width - 8)
         while word := await self.read_line(secret=False):
-            if (chosen := keys.get(word.strip(), meant_by(word, options))) is not None:
+            if (chosen := keys.get(word.strip(), choices.meant_by(word))) is not None:
                 return chosen
             self._screen.write("  Type what is in the brackets, or only Enter for none.\n")
         return None

@@ -9,11 +9,12 @@ from typing import Protocol
 from letscode.core.errors import LetscodeError
 from letscode.core.ui import UI, Format, Level
 from letscode.frontends.basic.scrollback.transcript import Transcript
+from letscode.frontends.shared.choices import Choices
 from letscode.frontends.shared.desktop import pager_paint, run_editor, run_pager
-from letscode.frontends.shared.diff import diff_rows, painted_diff
+from letscode.frontends.shared.diff import diff_layout, painted
 from letscode.frontends.shared.style import visible, wrap
 from letscode.util.tasks import Tasks
-from letscode.util.text import one_line, plural
+from letscode.util.text import one_line
 
 _PROMPT_ROWS = 4
 _KEPT_ROWS = 8
@@ -42,23 +43,6 @@ class Keyboard(Protocol):
 
     def await_message(self) -> None:
         """Get ready for the next message to be typed."""
-
-
-def are_hotkeys(options: Mapping[str, str]) -> bool:
-    return all(len(key) == 1 and key.isalpha() for key in options)
-
-
-def meant_by(word: str, options: Mapping[str, str]) -> str | None:
-    """Find the one option that `word` names: by its key, its label, or its label's first word."""
-    if word in options:
-        return word
-    word = word.strip().lower()
-    found = [
-        key
-        for key, label in options.items()
-        if word in (key.lower(), label.lower(), label.lower().partition(" ")[0].rstrip(","))
-    ]
-    return found[0] if word and len(found) == 1 else None
 
 
 class TerminalUI(UI):
@@ -115,7 +99,7 @@ class TerminalUI(UI):
         if not (keyboard := self.keyboard) or not options:
             return None
         async with self._asking(keyboard, question, detail, format):
-            if self._transcript.running or are_hotkeys(options):
+            if self._transcript.running or Choices(options).are_hotkeys:
                 self._transcript.screen.signal("\a")
             key = await keyboard.choose(options)
             self._record(None if key is None else options[key])
@@ -151,16 +135,16 @@ class TerminalUI(UI):
 
     async def _page(self, keyboard: Keyboard, diff: str) -> None:
         """Show a diff in the pager. The scrollback keeps its start, or all if there is no pager."""
-        rows = diff_rows(diff)
+        width = self._transcript.screen.width
+        rows = diff_layout(diff, width)
         try:
             async with self._lent(keyboard):
-                await run_pager("\n".join(painted_diff(rows, pager_paint())) + "\n")
+                await run_pager("\n".join(painted(rows, pager_paint())) + "\n")
         except LetscodeError as error:
             self.notify(str(error), "warning")
         else:
-            note = f"… {plural(len(rows[_KEPT_ROWS:]), 'more line')}, shown in the pager"
-            rows[_KEPT_ROWS:] = [(note, "dim")]
-        self._transcript.add(painted_diff(rows, self._paint))
+            rows = diff_layout(diff, width, limit=_KEPT_ROWS, hint=", shown in the pager")
+        self._transcript.add(painted(rows, self._paint))
 
     @contextlib.asynccontextmanager
     async def _lent(self, keyboard: Keyboard) -> AsyncIterator[None]:
@@ -182,7 +166,7 @@ class TerminalUI(UI):
         if self._paging:  # The question may be about that diff.
             await asyncio.wait(self._paging)
         async with self._attention(keyboard):
-            self._transcript.introduce_question(detail, format)
+            self._transcript.introduce_question(question, detail, format)
             text = "\n  ".join(wrap(visible(question), self._transcript.screen.width - 2))
             self._transcript.add([self._paint("? ", "bold magenta") + self._paint(text, "bold")])
             subject = self._transcript.subject

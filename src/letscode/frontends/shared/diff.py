@@ -1,99 +1,127 @@
-"""Unified diffs in colour."""
+"""How a diff looks: numbered lines in the colours of their language, file by file."""
 
 import itertools
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from letscode.frontends.shared.style import Paint, visible
+from letscode.frontends.shared.changed_words import changed_words
+from letscode.frontends.shared.style import Paint, cells, row_starts
+from letscode.frontends.shared.unified_diff import File, Line, counts, files_of
+from letscode.util.text import plural
 
-_FILE_HEADER = re.compile(r"^--- .*\n\+\+\+ .*\n(?=@@)", re.MULTILINE)
-_STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
-_WORD = re.compile(r"[^\W\u2e80-\uffff]+|[ \t]+|.", re.DOTALL)  # In CJK, each character is one.
-_MAX_COMPARED_CHARS = 1_000
-_MAX_PAIRS_OF_WORDS = 500_000  # difflib may compare every old word with every new one.
-_LEAST_IN_COMMON = 0.4
+MAX_COLOURED_LINES = 400
+_LEAST_LINES_OF_A_FILE = 4
+_LONGEST_FOLDED_LINE = 1_000
+_NARROWEST_TEXT = 8
+_STYLES = {"+": "green", "-": "red", " ": "dim"}
+
+Row = list[tuple[str, str]]
 
 
-def diff_rows(diff: str, *, named: bool = True) -> list[tuple[str, str]]:
-    """Pair each line with its style. Without `named`, a single file's header is left out."""
-    rows: list[tuple[str, str]] = []
-    text = visible(diff)
-    headers = _FILE_HEADER.findall(text)
-    for header, body in zip(["", *headers], _FILE_HEADER.split(text), strict=True):
-        if named or len(headers) > 1:
-            rows += [(line, "bold") for line in header.split("\n") if line]
-        if body:
-            lines = body.removesuffix("\n").split("\n")
-            rows += [(line, _STYLES.get(line[:1], "")) for line in lines]
+def diff_layout(
+    diff: str, width: int, *, limit: int | None = None, named: bool = True, hint: str = ""
+) -> list[list[tuple[str, str]]]:
+    """Lay a unified diff out in rows of at most `width` columns, as pairs of text and style.
+
+    A style is words such as "dim magenta". The files share `limit` lines, and each gets some;
+    `hint` follows the count of those left out. Without `named`, a single file has no heading.
+    """
+    files = files_of(diff)
+    rows: list[Row] = []
+    coloured = 0
+    for file, share in zip(files, _shares(files, limit), strict=True):
+        if file.name and (named or len(files) > 1):
+            rows += _heading(file, width)
+        lines, left_out = (file.lines, 0) if limit is None else _folded(file.lines, share)
+        lines = [line._replace(text=line.text.expandtabs(4)) for line in lines]
+        fine = lines[: max(MAX_COLOURED_LINES - coloured, 0)]
+        coloured += len(fine)
+        rows += _numbered(lines, _styles(fine, file.name), width)
+        if left_out:
+            rows.append([(f"… {plural(left_out, 'more line')}{hint}", "dim")])
     return rows
 
 
-def changes_of(diff: str) -> list[str]:
-    """Return the added and removed lines."""
-    return [line for line, style in diff_rows(diff) if style in ("green", "red")]
+def painted(rows: list[Row], paint: Paint, indent: str = "") -> list[str]:
+    return [indent + "".join(paint(*piece) for piece in row) for row in rows]
 
 
-def painted_diff(rows: list[tuple[str, str]], paint: Paint, indent: str = "") -> list[str]:
-    """Paint the rows of `diff_rows` in their styles, with the words that changed in reverse."""
-    marks = changed_words([line for line, _ in rows]) if paint.styled else {}
-    painted = []
-    for number, (line, style) in enumerate(rows):
-        row, done = indent, 0
-        for start, end in marks.get(number, ()):
-            row += paint(line[done:start], style) + paint(line[start:end], f"{style} reverse")
-            done = end
-        painted.append(row + paint(line[done:], style))
-    return painted
+def _shares(files: list[File], limit: int | None) -> list[int]:
+    """Share the lines out evenly. What a short file does not need goes to the longer ones."""
+    shares = [len(file.lines) for file in files]
+    if limit is not None:
+        for done, index in enumerate(sorted(range(len(files)), key=shares.__getitem__)):
+            even = max(limit // (len(files) - done), _LEAST_LINES_OF_A_FILE)
+            shares[index] = min(shares[index], even)
+            limit -= shares[index]
+    return shares
 
 
-def changed_words(lines: Sequence[str]) -> dict[int, list[tuple[int, int]]]:
-    """Find the start and end of each changed word in a unified diff's lines, by line index.
+def _folded(lines: list[Line], share: int) -> tuple[list[Line], int]:
+    """Choose the lines to show, and count the others. Unchanged lines are the first to go."""
+    if len(lines) > share + 1:
+        lines = [line for line in lines if line.sign != " "]
+    kept = lines[:share] if len(lines) > share + 1 else lines
+    shown = [
+        line._replace(text=line.text[:_LONGEST_FOLDED_LINE] + "…")
+        if len(line.text) > _LONGEST_FOLDED_LINE
+        else line
+        for line in kept
+    ]
+    return shown, sum(line.sign != "@" for line in lines[len(kept) :])
 
-    A line that was rewritten altogether has none, and neither has the rest of a huge diff.
-    """
-    import difflib
 
-    marks: dict[int, list[tuple[int, int]]] = {}
-    compared = 0
-    for removed, added in _replacements(lines):
-        size = sum(len(lines[number]) for number in (*removed, *added))
-        if size > _MAX_COMPARED_CHARS:
+def _heading(file: File, width: int) -> Iterator[Row]:
+    facts = [file.note, counts([line.sign for line in file.changes])]
+    rest = "".join(f" · {fact}" for fact in facts if fact)
+    return _wrapped(file.name + rest, ["bold"] * len(file.name) + ["dim"] * len(rest), width)
+
+
+def _styles(lines: list[Line], name: str) -> dict[int, list[str]]:
+    """Style each character of the lines that have syntax colours or changed words, by index."""
+    styles = dict(_syntax(lines, name)) if name and lines else {}
+    marked = changed_words([line.sign + line.text if line.sign else "\\" for line in lines])
+    for index, spans in marked.items():
+        usual = _STYLES[lines[index].sign]
+        each = styles.setdefault(index, [usual] * len(lines[index].text))
+        for start, end in spans:
+            each[start - 1 : end - 1] = [f"{usual} reverse"] * (end - start)
+    return styles
+
+
+def _syntax(lines: list[Line], name: str) -> Iterator[tuple[int, list[str]]]:
+    """Colour the file as it now reads, hunk by hunk. What was removed stays red."""
+    from letscode.frontends.shared.syntax import styles_of_lines
+
+    present = (index for index, line in enumerate(lines) if line.sign in ("+", " ", "@"))
+    for is_gap, run in itertools.groupby(present, lambda index: lines[index].sign == "@"):
+        hunk = list(run)
+        if not is_gap and (found := styles_of_lines([lines[index].text for index in hunk], name)):
+            for index, each in zip(hunk, found, strict=True):
+                is_added = lines[index].sign == "+"
+                yield index, [(s or "green") if is_added else f"dim {s}".strip() for s in each]
+
+
+def _numbered(lines: list[Line], styles: dict[int, list[str]], width: int) -> Iterator[Row]:
+    digits = len(str(max((line.number or 0 for line in lines), default=0) or ""))
+    for index, (sign, text, number) in enumerate(lines):
+        style = _STYLES.get(sign, "")
+        if sign == "@":
+            yield [("⋮".rjust(digits), "dim")]
             continue
-        old, new = (
-            [(number, word) for number in side for word in _WORD.finditer(lines[number], 1)]
-            for side in (removed, added)
-        )
-        if (compared := compared + len(old) * len(new)) > _MAX_PAIRS_OF_WORDS:
-            break
-        matcher = difflib.SequenceMatcher(None, [w[0] for _, w in old], [w[0] for _, w in new])
-        changed = [
-            word
-            for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes()
-            if tag != "equal"
-            for word in (*old[old_start:old_end], *new[new_start:new_end])
-        ]
-        if _letters(changed) > _letters(old + new) * (1 - _LEAST_IN_COMMON):
-            continue
-        for number, word in changed:
-            spans = marks.setdefault(number, [])
-            start = spans.pop()[0] if spans and spans[-1][1] == word.start() else word.start()
-            spans.append((start, word.end()))
-    return marks
+        gutter = sign if number is None else f"{number:>{digits}} {sign}"
+        gutter_style = style if sign == " " else f"bold {style}"
+        for row in _wrapped(text, styles.get(index, style), width - len(gutter)):
+            yield [(gutter, gutter_style), *row]
+            gutter = " " * len(gutter)
 
 
-def _letters(words: list[tuple[int, re.Match[str]]]) -> int:
-    return sum(len(word[0].strip()) for _, word in words)
-
-
-def _replacements(lines: Sequence[str]) -> Iterator[tuple[list[int], list[int]]]:
-    """Pair removed lines with those that took their place: one by one, if they are as many."""
-    numbers = (number for number, line in enumerate(lines) if not line.startswith("\\"))
-    runs = [(sign, list(run)) for sign, run in itertools.groupby(numbers, lambda n: lines[n][:1])]
-    for (first, removed), (second, added) in itertools.pairwise(runs):
-        is_header = lines[removed[-1]].startswith("--- ") and lines[added[0]].startswith("+++ ")
-        if (first, second) != ("-", "+") or is_header:
-            continue
-        if len(removed) == len(added):
-            yield from (([old], [new]) for old, new in zip(removed, added, strict=True))
+def _wrapped(text: str, styles: str | list[str], width: int) -> Iterator[Row]:
+    """Wrap text that has one style, or one for each character."""
+    width = max(width, _NARROWEST_TEXT)
+    starts = [0] if cells(text) <= width else row_starts(text, width)
+    for start, end in itertools.pairwise([*starts, len(text)]):
+        if isinstance(styles, str):
+            yield [(text[start:end], styles)]
         else:
-            yield removed, added
+            runs = itertools.groupby(range(start, end), styles.__getitem__)
+            yield [("".join(text[at] for at in run), style) for style, run in runs]

@@ -12,7 +12,7 @@ from letscode.core.messages import (
     UserMessage,
 )
 from letscode.core.records import Compaction, FileDetails, ReplyMeta, ShellCommand
-from letscode.frontends.shared.diff import diff_rows, painted_diff
+from letscode.frontends.shared.diff import diff_layout, painted
 from letscode.frontends.shared.style import Paint, visible, wrap
 from letscode.util.json_text import to_json
 from letscode.util.text import printable
@@ -24,7 +24,7 @@ def full_transcript(agent: Agent, paint: Paint, width: int) -> str:
     for message in agent.session.messages:
         if isinstance(message, ToolMessage):
             if call := calls.pop(message.tool_call_id, None):
-                blocks.append(_call(agent, call, paint) + _result(message, paint))
+                blocks.append(_call(agent, call, paint) + _result(message, paint, width))
             continue
         blocks += _words(message, paint, width)
         if isinstance(message, AssistantMessage):
@@ -66,9 +66,9 @@ def _call(agent: Agent, call: ToolCall, paint: Paint) -> str:
     return "\n".join(rows) + "\n"
 
 
-def _result(result: ToolMessage, paint: Paint) -> str:
+def _result(result: ToolMessage, paint: Paint, width: int) -> str:
     file = FileDetails.of(result)
-    rows = painted_diff(diff_rows(file.diff), paint, indent="  ") if file and file.diff else []
+    rows = painted(diff_layout(file.diff, width - 2), paint, "  ") if file and file.diff else []
     style = "red" if result.is_error else ""
     rows += [paint(f"  {line}", style) for line in printable(result.text).split("\n")]
     rows += ["  (an image)" for part in result.content if isinstance(part, Image)]

@@ -1,7 +1,9 @@
 """The paths that `@` completes: what git tracks or would track, searched as one string."""
 
 import asyncio
+import itertools
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -10,6 +12,8 @@ from letscode.workspace.git import project_files
 MAX_PATHS = 500_000
 _CANDIDATES = 300
 _OUTSIDE_THE_INDEX = ("/", "~", "./", "../")
+_SEPARATORS = "-_. "
+_LONGEST_LOOSE_QUERY = 60
 
 
 class PathIndex:
@@ -27,7 +31,10 @@ class PathIndex:
             self._loading = asyncio.create_task(self._load())
 
     def search(self, query: str, limit: int) -> list[str]:
-        """Find paths that start with `query`, then those with a name that does, then others."""
+        """Find paths that start with `query`, then those with a name that does, then others.
+
+        Failing those, separators do not count, and then any letters may be left out.
+        """
         if query.startswith(_OUTSIDE_THE_INDEX) or not self._text:
             return self._list(query)[:limit]
         wanted = _fold(query)
@@ -38,6 +45,8 @@ class PathIndex:
         if query and not (found and query.endswith("/")):
             for needle in (f"/{wanted}", wanted):
                 found |= dict.fromkeys(p for p in self._containing(needle) if _ends_well(p, wanted))
+        if query and not query.endswith("/") and len(found) < limit:
+            found |= dict.fromkeys(self._loosely(wanted, with_gaps=not found))
         if query.endswith("/"):  # The folder itself has been typed already.
             found.pop(query, None)
         return list(found)[:limit]
@@ -55,6 +64,24 @@ class PathIndex:
                 return
             start, end = self._text.rfind("\n", 0, at + 1) + 1, self._text.find("\n", at + 1)
             yield self._text[start:end]
+
+    def _loosely(self, wanted: str, *, with_gaps: bool) -> list[str]:
+        letters = [re.escape(letter) for letter in wanted if letter not in _SEPARATORS]
+        if not 1 < len(letters) <= _LONGEST_LOOSE_QUERY:
+            return []
+        # Neither pattern can backtrack, so each is one pass over the list.
+        joined = self._matching(f"[{_SEPARATORS}]*+".join(letters) + r"[^/\n]*+/?(?=\n)")
+        if joined or not with_gaps:
+            return sorted(joined, key=lambda path: len(_name(path)))
+        scattered = "".join(rf"[^\n{letter}]*+{letter}" for letter in letters)
+        in_name = self._matching(rf"[\n/](?=[^/\n]*+/?\n){scattered}")
+        return sorted(in_name or self._matching(rf"\n{scattered}"), key=len)
+
+    def _matching(self, pattern: str) -> list[str]:
+        """List the paths in which a match of `pattern` ends."""
+        text, matches = self._text, re.finditer(pattern, self._folded)
+        ends = (match.end() for match in itertools.islice(matches, _CANDIDATES))
+        return [text[text.rfind("\n", 0, end) + 1 : text.find("\n", end)] for end in ends]
 
     def _list(self, query: str) -> list[str]:
         """List one folder from the disk, for paths outside the project or when git is missing."""
@@ -76,6 +103,10 @@ def _ends_well(path: str, wanted: str) -> bool:
     """Say whether the match reaches the last name, and is not merely in a folder above it."""
     folded = _fold(path)
     return "/" not in folded[folded.rfind(wanted) + len(wanted) : -1]
+
+
+def _name(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[2]
 
 
 def _fold(text: str) -> str:

@@ -28,6 +28,7 @@ _COLOURS = {
     "bright_blue": "94",
 }
 _WORD = re.compile("\n| *([^ \n\u2e80-\uffff]+|[^ \n])")  # In CJK, each character is one.
+_WORD_AND_SPACES = re.compile("[^ \u2e80-\uffff]+ ?|.")
 
 
 class Paint(Struct, frozen=True):
@@ -91,6 +92,34 @@ def row_bounds(text: str, width: int) -> Iterator[tuple[int, int]]:
             start, used, size = word.end() - len(word[1] or ""), 0, cells(word[1] or "")
         end, used = word.end(), used + size
     yield start, end
+
+
+def row_starts(text: str, width: int) -> list[int]:
+    """Find where each row starts if nothing may be dropped. Only a word too long for one is cut."""
+    starts, used = [0], 0
+    for word in _WORD_AND_SPACES.finditer(text):
+        size = cells(word[0])
+        # An indent does not get a row to itself, nor does the start of a row that is cut anyway.
+        if used + size > width >= size and text[starts[-1] : word.start()].strip():
+            starts.append(word.start())
+            used = 0
+        if used + size <= width:
+            used += size
+            continue
+        for at, char in enumerate(word[0], word.start()):
+            if used + cells(char) > width:
+                starts.append(at)
+                used = 0
+            used += cells(char)
+    return starts
+
+
+def fitted(text: str, width: int) -> str:
+    """Wrap the lines that are too long, and leave the others exactly as they are."""
+    lines = text.split("\n")
+    return "\n".join(
+        "\n".join(wrap(line, width)) if cells(line) > width else line for line in lines
+    )
 
 
 def wrap(text: str, width: int) -> list[str]:

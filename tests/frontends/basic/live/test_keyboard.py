@@ -188,7 +188,7 @@ def test_questions_at_the_start_from_a_command_and_at_the_end(letscode_home):
     put(letscode_home / ".letscode/extensions/asker.py", PLUGIN)
     with ScriptedServer(ScriptedModel()) as server, Terminal(env=server.env) as terminal:
         terminal.say("y")
-        terminal.wait_for("Begin?", "[y] yes  [n] no")
+        terminal.wait_for("Begin?", "[y] Yes", "[n] No")
         terminal.say("no")
         terminal.wait_for("start=False", "› y", "done", IDLE)
         terminal.say("/pick")

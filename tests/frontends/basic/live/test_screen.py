@@ -65,7 +65,7 @@ def test_markdown_streams_into_the_scrollback_once():
     with ScriptedServer(ScriptedModel()) as server, Terminal("-r", env=server.env) as terminal:
         terminal.wait_for("Resume which session?")
         terminal.press("\r")
-        terminal.wait_for("Continuing after 2 prompts", "you: more", "model: second", IDLE)
+        terminal.wait_for("Continuing after 2 prompts", "› more", "second", IDLE)
         assert terminal.text.count("Continuing after") == 1
         terminal.say("/exit")
         assert terminal.exit_code() == 0

@@ -93,7 +93,7 @@ async def test_a_plugins_tool_is_one_line_and_cannot_drive_the_terminal(make_age
     model = ScriptedModel(call("lookup", query="a\n\x1b]0;b\x07\u202e", depth=2))
     _, out, _ = await run(await make_agent(model, plugins=[Plugin()]), "go")
     assert out.splitlines()[:7] == [
-        r"● lookup a ↵ \x1b]0;b\x07\u202e depth=2",
+        r"● lookup a ↵ \x1b]0;b\x07\u202e",
         *(f"  row {n}" for n in range(5)),
         "  … 4 more lines",
     ]
@@ -168,7 +168,7 @@ async def test_the_reason_in_the_middle_of_a_long_error_is_shown(make_agent, run
     assert error in " ".join(result.split())
 
 
-async def test_a_whole_number_is_shown_as_the_model_wrote_it(make_agent, run):
+async def test_raw_arguments_stay_off_the_screen(make_agent, run):
     model = ScriptedModel(call("bash", command="true", timeout=30))
     _, out, _ = await run(await make_agent(model), "go")
-    assert "bash true timeout=30\n" in out
+    assert "bash true\n" in out

@@ -11,7 +11,6 @@ from prompt_toolkit.key_binding.vi_state import InputMode
 from letscode.frontends.basic.conversation import Conversation
 from letscode.frontends.basic.live.menu import Menu
 from letscode.frontends.basic.live.questions import Field, Hotkeys, Picker, Question
-from letscode.frontends.basic.ui import meant_by
 from letscode.frontends.shared.completion import Completer, Suggestion
 from letscode.frontends.shared.history import InputHistory
 from letscode.util.text import printable, well_formed
@@ -55,7 +54,7 @@ class Draft:
 
     @property
     def menu(self) -> Menu | None:
-        return self.field.menu if self.field else self.suggestions
+        return self.question.menu if self.question else self.suggestions
 
     def set(self, text: str) -> None:
         self.buffer.save_to_undo_stack()
@@ -142,6 +141,8 @@ class Draft:
 
     def _on_text_changed(self, buffer: Buffer) -> None:
         self._typed_at, self.suggestions = time.monotonic(), None
+        if isinstance(self.question, Hotkeys):  # Enter now sends the words.
+            self.question.menu.selected = None
         if self._hotkey_timer:
             self._hotkey_timer.cancel()
         if self.field:
@@ -165,7 +166,8 @@ class Draft:
         if not isinstance(self.question, Hotkeys):
             return False
         typed = self._reply()
-        if (key := meant_by(typed, self.question.options)) is None:
+        key = self.question.selected or self.question.choices.meant_by(typed)
+        if key is None:
             return False
         self.buffer.delete_before_cursor(len(typed))
         self.question.settle(key)

@@ -42,7 +42,7 @@ class KeyMap:
         bind("delete", filter=typing)(lambda _: self._buffer.delete(self._size_after()))
         bind("left", filter=typing)(lambda _: self._buffer.cursor_left(self._size_before()))
         bind("right", filter=typing)(lambda _: self._buffer.cursor_right(self._size_after()))
-        bind("tab")(lambda _: draft.field.menu.move(1) if draft.field else draft.complete())
+        bind("tab")(lambda _: draft.question.menu.move(1) if draft.question else draft.complete())
         bind("s-tab")(lambda _: conversation.press("/permissions next"))
         bind("c-o", filter=composing)(self._page)
         bind("c-v", filter=composing)(self._aside(self._paste_image))

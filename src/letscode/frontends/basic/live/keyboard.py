@@ -18,7 +18,7 @@ from letscode.frontends.basic.live.layout import PromptLayout
 from letscode.frontends.basic.live.questions import Field, Hotkeys, OpenChoice, Picker
 from letscode.frontends.basic.live.screen import LiveScreen
 from letscode.frontends.basic.live.stray_output import stray_output_to
-from letscode.frontends.basic.ui import are_hotkeys
+from letscode.frontends.shared.choices import Choices
 
 
 class LiveKeyboard:
@@ -77,7 +77,8 @@ class LiveKeyboard:
             self._layout.question_waits = False
 
     async def choose(self, options: Mapping[str, str]) -> str | None:
-        return await self._draft.ask(Hotkeys(options) if are_hotkeys(options) else Picker(options))
+        kind = Hotkeys if Choices(options).are_hotkeys else Picker
+        return await self._draft.ask(kind(options))
 
     async def choose_or_type(self, options: Mapping[str, str]) -> str | None:
         return await self._draft.ask(OpenChoice(options))

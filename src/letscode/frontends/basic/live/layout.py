@@ -12,14 +12,15 @@ from prompt_toolkit.layout.controls import BufferControl, FormattedTextControl
 from letscode.frontends.basic.conversation import Conversation
 from letscode.frontends.basic.live.draft import Draft
 from letscode.frontends.basic.live.key_map import KeyMap
-from letscode.frontends.basic.live.questions import Hotkeys, Picker
-from letscode.frontends.basic.live.screen import Excerpt, LiveScreen, Rows
+from letscode.frontends.basic.live.questions import Picker, Question
+from letscode.frontends.basic.live.screen import Excerpt, LiveScreen, Rows, WordWrap
 from letscode.frontends.basic.scrollback.activity import TICK_SECONDS, Activity
 from letscode.frontends.shared.style import clip
 from letscode.util.text import printable
 
 _INSTANT_SECONDS = 0.3  # What is over sooner needs no spinner.
 _STATUS_SECONDS = 2  # The branch and the labels change without an event.
+_ROWS_AROUND_ANSWERS = 6
 
 
 class PromptLayout:
@@ -44,6 +45,7 @@ class PromptLayout:
                 Excerpt(),
                 processors.ConditionalProcessor(processors.PasswordProcessor(), secret),
                 processors.TabsProcessor(char1=" ", char2=" "),
+                WordWrap(indent=2),
                 processors.AfterInput(self._placeholder),
             ],
         )
@@ -63,12 +65,8 @@ class PromptLayout:
 
     def _above(self) -> list[str]:
         question, activity = self._draft.question, self._transcript.activity
-        if isinstance(question, Hotkeys):
-            return [*question.rows(self._paint, self._screen.width), ""]
-        if isinstance(question, Picker) and question.title:
-            return ["", self._paint(question.title, "bold")]
         if question:
-            return []
+            return self._answers(question)
         if not activity:
             return ["", *self._pinned()]
         self._screen.refresh(within=TICK_SECONDS)
@@ -76,6 +74,16 @@ class PromptLayout:
             return ["", *self._pinned()]
         rows = self._transcript.open_rows(max(self._screen.size[1] // 2 - 2, 1))
         return [*rows, "", self._spinner_row(activity), *self._pinned()]
+
+    def _answers(self, question: Question) -> list[str]:
+        width = self._screen.width
+        rows = question.menu.rows(self._paint, width, self._screen.size[1] - _ROWS_AROUND_ANSWERS)
+        if isinstance(question, Picker) and question.title:
+            rows[:0] = ["", self._paint("? ", "bold magenta") + self._paint(question.title, "bold")]
+        if isinstance(question, Picker) and not question.matches:
+            note = "  Nothing matches. Choose with Up or Down, then Enter."
+            rows.append(self._paint(clip(note, width), "yellow"))
+        return [*rows, ""]
 
     def _spinner_row(self, activity: Activity) -> str:
         frame, words = activity.describe(self._conversation.countdown)
@@ -98,13 +106,9 @@ class PromptLayout:
         return [clip(f"  {line}", self._screen.width) for line in flat]
 
     def _below(self) -> list[str]:
-        width, menu = self._screen.width, self._draft.menu
-        if menu:
-            rows = menu.rows(self._paint, width, self._screen.size[1] // 2 - 2)
-            if isinstance(self._draft.question, Picker) and not self._draft.question.matches:
-                note = "  Nothing matches. Choose with Up or Down, then Enter."
-                rows.append(self._paint(clip(note, width), "yellow"))
-            return rows
+        width = self._screen.width
+        if menu := self._draft.suggestions:
+            return menu.rows(self._paint, width, self._screen.size[1] // 2 - 2)
         if self._keys.interrupted:
             return [self._paint(clip("  Press Ctrl+C again to exit.", width), "dim")]
         if self._conversation.one_shot:
@@ -115,8 +119,8 @@ class PromptLayout:
     def _prefix(self, line: int, wrap: int) -> StyleAndTextTuples:
         if line or wrap:
             return [("", "  ")]
-        if self._draft.field:
-            return [("bold ansimagenta", "> ")]
+        if self._draft.question:
+            return [("bold ansimagenta", "› ")]
         return [("bold ansiyellow", ": ") if vi_navigation_mode() else ("bold ansicyan", "› ")]
 
     def _placeholder(self) -> StyleAndTextTuples:

@@ -1,4 +1,4 @@
-"""A list with one row selected, for completions and for the picker."""
+"""A list with one row selected, for completions and for the answers to a question."""
 
 from letscode.frontends.shared.style import Paint, cells, clip, wrap
 from letscode.util.text import one_line
@@ -7,7 +7,7 @@ MAX_ROWS = 8
 
 
 class Menu:
-    """Lists labels with their notes. With `whole`, the selected label is wrapped, not cut."""
+    """Lists labels with their notes. With `whole`, labels start with a key, and are wrapped."""
 
     def __init__(
         self, items: list[tuple[str, str]], *, chosen: bool = True, whole: bool = False
@@ -32,9 +32,14 @@ class Menu:
         for number, (label, note) in enumerate(shown, top):
             room = width - 2 - column
             note = " " * (column - cells(label)) + _flat(note, room) if note and room > 8 else ""
-            if number == self.selected and self._whole:
-                label = "\n  ".join(wrap(one_line(self.items[number][0], width * 4), width - 2))
-            row = paint(f"▸ {label}", "bold cyan") if number == self.selected else f"  {label}"
+            is_selected = number == self.selected
+            key = ""
+            if self._whole:
+                key, _, words = self.items[number][0].partition(" ")
+                key, indent = f"{key} ", "\n" + " " * (cells(key) + 3)
+                label = indent.join(wrap(words, width - len(indent)))
+            mark = paint(f"{'▸' if is_selected else ' '} {key}", "bold cyan")
+            row = mark + paint(label, "bold cyan" if is_selected else "")
             rows += (row + paint(note, "dim")).split("\n")
         if len(self.items) > count:
             rows.append(paint(f"  {at + 1} of {len(self.items):,}", "dim"))

@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Mapping
 
 from letscode.frontends.basic.live.menu import Menu
-from letscode.frontends.shared.style import Paint, cells
-from letscode.util.text import one_line
+from letscode.frontends.shared.choices import Choices
 
 
 class Question:
+    """Every kind looks the same: its `menu` of answers, and below that a line to type in."""
+
     def __init__(self) -> None:
+        self.menu = Menu([])
         self.answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
 
     def settle(self, answer: str | None) -> None:
@@ -22,13 +24,13 @@ class Hotkeys(Question):
 
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__()
-        self.options = options
+        self.choices = Choices(options)
+        self.menu = _keyed_menu(self.choices, chosen=False)  # A stray Enter approves nothing.
 
-    def rows(self, paint: Paint, width: int) -> list[str]:
-        labels = {key: one_line(label, width - 6) for key, label in self.options.items()}
-        choices = [f"  {paint(f'[{key}]', 'bold cyan')} {label}" for key, label in labels.items()]
-        fits = sum(cells(label) + 6 for label in labels.values()) <= width
-        return ["".join(choices)] if fits else choices
+    @property
+    def selected(self) -> str | None:
+        at = self.menu.selected
+        return None if at is None else list(self.choices.options)[at]
 
 
 class Field(Question):
@@ -39,7 +41,6 @@ class Field(Question):
     def __init__(self, *, secret: bool = False) -> None:
         super().__init__()
         self.secret = secret
-        self.menu = Menu([])
 
     def on_text(self, text: str) -> None:
         pass
@@ -56,7 +57,7 @@ class OpenChoice(Field):
     def __init__(self, options: Mapping[str, str]) -> None:
         super().__init__()
         self._keys = list(options)
-        self.menu = Menu([(f"{key}. {label}", "") for key, label in options.items()], whole=True)
+        self.menu = _keyed_menu(Choices(options), chosen=True)
 
     def on_text(self, text: str) -> None:
         key = text.strip() or self._keys[0]
@@ -75,15 +76,12 @@ class Picker(Field):
         super().__init__()
         self.title = title
         self._options = options
-        self._folded = {key: label.lower() for key, label in options.items()}
+        self._choices = Choices(options)
         self._keys: list[str] = []
         self.on_text("")
 
     def on_text(self, text: str) -> None:
-        words = text.lower().split()
-        self._keys = [key for key, label in self._folded.items() if all(w in label for w in words)]
-        if text in self._options:
-            self._keys = list(dict.fromkeys([text, *self._keys]))
+        self._keys = self._choices.matching(text)
         self.matches = bool(self._keys)
         self._keys = self._keys or list(self._options)
         self.menu = Menu([(self._options[key], "") for key in self._keys], chosen=self.matches)
@@ -91,3 +89,7 @@ class Picker(Field):
     def enter(self, text: str) -> None:
         if self._keys and self.menu.selected is not None:
             self.settle(self._keys[self.menu.selected])
+
+
+def _keyed_menu(choices: Choices, *, chosen: bool) -> Menu:
+    return Menu([(choices.with_key(key), "") for key in choices.options], chosen=chosen, whole=True)

@@ -1,12 +1,15 @@
 """The screen while prompt_toolkit owns it: scrollback above, and a few rows that are redrawn."""
 
 import asyncio
+import bisect
+import itertools
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from prompt_toolkit.application import Application
 from prompt_toolkit.data_structures import Point, Size
+from prompt_toolkit.formatted_text import fragment_list_to_text
 from prompt_toolkit.input import create_input
 from prompt_toolkit.input.vt100 import Vt100Input
 from prompt_toolkit.key_binding import KeyBindingsBase
@@ -18,6 +21,7 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 
 from letscode.frontends.basic.live import key_codes
 from letscode.frontends.basic.screen import Screen
+from letscode.frontends.shared.style import cells, row_starts
 
 FRAME_SECONDS = 0.05
 _RUSHING_FRAME_SECONDS = 0.15
@@ -165,6 +169,32 @@ class Excerpt(Processor):
         if len(text) > end:
             shown += "…"
         return Transformation([("", shown)], lambda x: x - start, lambda x: x + start)
+
+
+class WordWrap(Processor):
+    """Pads each row to its end, so that a window which wraps anywhere does so between words."""
+
+    def __init__(self, indent: int) -> None:
+        self._indent = indent
+
+    def apply_transformation(self, line: TransformationInput) -> Transformation:
+        text, width = fragment_list_to_text(line.fragments), line.width - self._indent
+        if width < 2 or cells(text) <= width:
+            return Transformation(line.fragments)
+        starts = row_starts(text, width)
+        rows = [text[start:end] for start, end in itertools.pairwise([*starts, len(text)])]
+        rows[:-1] = [row + " " * (width - cells(row)) for row in rows[:-1]]
+        padded_starts = [0, *itertools.accumulate(map(len, rows[:-1]))]
+
+        def moved(x: int, old: list[int], new: list[int]) -> int:
+            row = max(bisect.bisect_right(old, x) - 1, 0)
+            return new[row] + x - old[row]
+
+        return Transformation(
+            [("", "".join(rows))],
+            lambda x: moved(x, starts, padded_starts),
+            lambda x: moved(x, padded_starts, starts),
+        )
 
 
 class _Application(Application[None]):

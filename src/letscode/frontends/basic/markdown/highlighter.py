@@ -1,40 +1,14 @@
 """Colours for code that arrives a few lines at a time."""
 
-import functools
-
 from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name
-from pygments.token import Token, _TokenType
-from pygments.util import ClassNotFound
+from pygments.token import Token
 
 from letscode.frontends.shared.style import Paint
+from letscode.frontends.shared.syntax import MAX_LINE, lexer_for, style_of
 
 MAX_CONTEXT_LINES = 12
-MAX_LINE = 1_000
 
 _SPANNING = {Token.String, Token.Comment.Multiline}
-_STYLES = {
-    Token.Comment: "dim",
-    Token.Comment.Preproc: "magenta",
-    Token.Comment.PreprocFile: "green",
-    Token.Generic.Deleted: "red",
-    Token.Generic.Heading: "bold",
-    Token.Generic.Inserted: "green",
-    Token.Generic.Prompt: "dim",
-    Token.Generic.Subheading: "cyan",
-    Token.Keyword: "magenta",
-    Token.Keyword.Constant: "cyan",
-    Token.Keyword.Type: "cyan",
-    Token.Name.Attribute: "cyan",
-    Token.Name.Builtin: "cyan",
-    Token.Name.Class: "bright_blue",
-    Token.Name.Decorator: "bright_blue",
-    Token.Name.Function: "bright_blue",
-    Token.Name.Tag: "bright_blue",
-    Token.Number: "cyan",
-    Token.Operator.Word: "magenta",
-    Token.String: "green",
-}
 
 
 class Highlighter:
@@ -68,7 +42,7 @@ class Highlighter:
             return source, len(source) - 1
         rows, anchor = [""], 0
         for _, token, value in tokens:
-            style = _style_of(token)
+            style = style_of(token)
             first, *others = value.split("\n")
             rows[-1] += self._paint(first, style)
             for piece in others:
@@ -82,18 +56,3 @@ class Highlighter:
 
 def _is_landmark(line: str) -> bool:
     return line[:1].isalpha() or '"""' in line or "/*" in line
-
-
-@functools.lru_cache(64)
-def lexer_for(language: str) -> Lexer | None:
-    if language in ("", "text", "txt", "plain", "plaintext", "raw"):
-        return None
-    try:
-        return get_lexer_by_name(language)
-    except ClassNotFound:
-        return None
-
-
-@functools.cache
-def _style_of(token: _TokenType) -> str:
-    return next((_STYLES[kind] for kind in reversed(token.split()) if kind in _STYLES), "")

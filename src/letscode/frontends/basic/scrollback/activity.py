@@ -31,6 +31,5 @@ class Activity:
 
     def describe(self, countdown: str | None) -> tuple[str, str]:
         """Return the spinner's current frame, and the words beside it."""
-        label = countdown or self.label
         frame = _SPINNER[int(self.seconds / TICK_SECONDS) % len(_SPINNER)]
-        return frame, f"{label} · {duration(time.monotonic() - self._step_began)}"
+        return frame, countdown or f"{self.label} · {duration(time.monotonic() - self._step_began)}"

@@ -3,12 +3,12 @@
 from msgspec import Struct
 
 from letscode.core.effects import Effects
-from letscode.core.messages import Image, ToolCall, ToolMessage
-from letscode.core.records import CommandDetails, FileDetails
-from letscode.frontends.shared.diff import changes_of, diff_rows, painted_diff
+from letscode.core.messages import ToolCall, ToolMessage
+from letscode.frontends.shared.diff import diff_layout, painted
 from letscode.frontends.shared.full_transcript import argument_lines
+from letscode.frontends.shared.results import ResultView
 from letscode.frontends.shared.style import Paint, cells, clip, visible, wrap
-from letscode.util.json_text import to_json
+from letscode.frontends.shared.unified_diff import changes_of
 from letscode.util.text import plural, printable
 
 RESULT_ROWS = 5
@@ -50,48 +50,40 @@ class CallView(Struct):
 
     def heading(self, call: Call, result: ToolMessage | None = None) -> list[str]:
         """Draw one line, followed by every argument when verbose."""
-        if result is None:
-            mark = self.paint("○", "dim")
-        else:
-            mark = self.paint("✗", "red") if _failed(result) else self.paint("●", "green")
-        rows = [self._title(call, mark, _outcome(call, result) if result else "")]
+        mark, outcome = self.paint("○", "dim"), ""
+        if result:
+            view = ResultView(result, call.effects)
+            mark = self.paint("✗", "red") if view.failed else self.paint("●", "green")
+            outcome = view.outcome
+        rows = [self._title(call, mark, outcome)]
         if self.verbose:
             lines = argument_lines(call.request.arguments)
             rows += [self.paint(f"  {line}", "dim") for line in lines]
         return rows
 
     def result(self, call: Call, result: ToolMessage) -> list[str]:
-        diff, text = _diff_of(result), printable(result.text).rstrip().lstrip("\n")
-        rows = self._diff(diff) if diff and changes_of(diff) != call.approved else []
-        if diff and not self.verbose:
-            # The first paragraph only restates the diff. Show what plugins added below it.
-            text = text.partition("\n\n")[2]
-        elif call.effects.only_reads and not (self.verbose or result.is_error):
-            text = ""
-        if not text:
+        view = ResultView(result, call.effects, verbose=self.verbose)
+        is_news = view.diff and changes_of(view.diff) != call.approved
+        rows = self._diff(view.diff) if is_news else []
+        if not (text := view.text):
             return rows
         lines = text.split("\n")
         if not self.verbose:
-            lines = self._folded(lines, call, _failed(result))
-        style = "red" if result.is_error and not CommandDetails.of(result) else "dim"
-        return rows + [self.paint(f"  {line}", style) for line in lines]
+            lines = self._folded(lines, call, view.failed)
+        return rows + [self.paint(f"  {line}", "red" if view.is_error else "dim") for line in lines]
 
     def _title(self, call: Call, mark: str, outcome: str) -> str:
         name = clip(visible(call.request.name).replace("\n", " "), self.width // 2)
         outcome = f" · {outcome}" if outcome else ""
         room = self.width - cells(name) - len(outcome) - 3
-        subject = visible(_subject(call)[: self.width * 4]).strip().replace("\n", " ↵ ")
+        subject = visible(call.effects.subject[: self.width * 4]).strip().replace("\n", " ↵ ")
         subject = f" {clip(subject, room)}" if subject else ""
         return f"{mark} {self.paint(name, 'bold')}{subject}{self.paint(outcome, 'dim')}"
 
     def _diff(self, diff: str) -> list[str]:
-        rows = diff_rows(diff, named=False)
-        if self.verbose:
-            return painted_diff(rows, self.paint, indent="  ")
-        if len(rows) > DIFF_ROWS + 1:
-            rows[DIFF_ROWS:] = [(self._left_out(len(rows) - DIFF_ROWS), "dim")]
-        clipped = [(clip(line, self.width - 2), style) for line, style in rows]
-        return painted_diff(clipped, self.paint, indent="  ")
+        limit = None if self.verbose else DIFF_ROWS
+        rows = diff_layout(diff, self.width - 2, limit=limit, named=False, hint=self._hint)
+        return painted(rows, self.paint, indent="  ")
 
     def _folded(self, lines: list[str], call: Call, failed: bool) -> list[str]:
         """Keep the end of a command's output or a failure, and the start of any other result."""
@@ -109,7 +101,11 @@ class CallView(Struct):
         return [row for line in lines for row in _failed_line(line, room)]
 
     def _left_out(self, count: int) -> str:
-        return f"… {plural(count, 'more line')}" + (" (Ctrl+O)" if self.has_pager_key else "")
+        return f"… {plural(count, 'more line')}{self._hint}"
+
+    @property
+    def _hint(self) -> str:
+        return " (Ctrl+O)" if self.has_pager_key else ""
 
 
 def _failed_line(line: str, width: int) -> list[str]:
@@ -129,53 +125,3 @@ def _both_ends(line: str, width: int) -> str:
     start = clip(line, width // 3)
     end = clip(line[::-1], width - cells(start) + 1).removesuffix("…")[::-1]
     return start + end
-
-
-def _failed(result: ToolMessage) -> bool:
-    command = CommandDetails.of(result)
-    return result.is_error or bool(command and command.failed)
-
-
-def _diff_of(result: ToolMessage) -> str:
-    file = FileDetails.of(result)
-    return file.diff if file and file.diff and not result.is_error else ""
-
-
-def _outcome(call: Call, result: ToolMessage) -> str:
-    command = CommandDetails.of(result)
-    if command and command.exit_code:
-        return f"exit {command.exit_code}"
-    if command and command.hidden_exit_code:
-        return f"exit {command.hidden_exit_code} in a part"
-    if command and command.job is not None:
-        return f"job {command.job}"
-    if result.is_error:
-        return ""
-    if diff := _diff_of(result):
-        signs = [line[0] for line in changes_of(diff)]
-        return f"+{signs.count('+')} -{signs.count('-')}"
-    if any(isinstance(part, Image) for part in result.content):
-        return "image"
-    return plural(_lines_read(result), "line") if call.effects.only_reads else ""
-
-
-def _lines_read(result: ToolMessage) -> int:
-    """Count a result's lines, less the notes in brackets that follow those of a file."""
-    lines = result.text.rstrip().split("\n")
-    while FileDetails.of(result) and lines and lines[-1].startswith("["):
-        lines.pop()
-    return len(lines)
-
-
-def _subject(call: Call) -> str:
-    """Name a call. A subject that is one of the arguments is followed by the others."""
-    subject, arguments = call.effects.subject, call.request.arguments
-    if call.effects.writes or (subject and subject not in arguments.values()):
-        return subject
-    others = [f"{name}={_as_text(value)}" for name, value in arguments.items() if value != subject]
-    return " ".join([subject, *others])
-
-
-def _as_text(value: object) -> str:
-    """Show an argument as the model wrote it, though a whole number arrives as a float."""
-    return value if isinstance(value, str) else to_json(value).decode().removesuffix(".0")

@@ -1,10 +1,16 @@
 """Lines that sum things up: the footer after a turn, and where a conversation stands."""
 
+from collections.abc import Sequence
+
 from letscode.core.context import Agent
 from letscode.core.messages import AssistantMessage, Message, Usage, UserMessage
 from letscode.frontends.shared.status import dollars, short_count, window_share
 from letscode.frontends.shared.style import duration
 from letscode.util.text import one_line, plural
+
+RECENT_PROMPTS = 5
+RECENT_MESSAGES = 40
+RECENT_CHARS = 20_000
 
 
 def footer(
@@ -34,14 +40,35 @@ def footer(
     return " · ".join(parts)
 
 
+def recent(messages: Sequence[Message]) -> list[Message]:
+    """Choose the last few exchanges. Of a long one, that is its prompt and its end."""
+    chosen: list[Message] = []
+    prompts = chars = 0
+    for message in reversed(messages):
+        is_prompt = isinstance(message, UserMessage)
+        is_full = len(chosen) >= RECENT_MESSAGES or chars >= RECENT_CHARS
+        if is_prompt or not is_full:
+            chosen.append(message)
+            chars += len(message.text) if isinstance(message, AssistantMessage) else 0
+            prompts += is_prompt
+        if is_prompt and (is_full or prompts == RECENT_PROMPTS):
+            break
+    return chosen[::-1] if prompts else []
+
+
+def continuing(agent: Agent) -> str:
+    prompts = sum(isinstance(message, UserMessage) for message in agent.session.messages)
+    name = f" “{agent.session.name}”" if agent.session.name else ""
+    return f"Continuing{name} after {plural(prompts, 'prompt')}"
+
+
 def recap(agent: Agent, width: int) -> list[str]:
     """Tell the size of the current branch and its last exchange, or nothing if it is empty."""
     messages = agent.session.messages
     prompts = [m for m in messages if isinstance(m, UserMessage)]
     if not prompts:
         return []
-    name = f" “{agent.session.name}”" if agent.session.name else ""
-    rows = [f"Continuing{name} after {plural(len(prompts), 'prompt')}", f"you: {prompts[-1].typed}"]
+    rows = [continuing(agent), f"you: {prompts[-1].typed}"]
     for message in reversed(messages):
         if message is prompts[-1]:
             break

@@ -1,7 +1,7 @@
 """Turns the agent's events into scrollback, and knows what is still changing below it."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from letscode.core import events
 from letscode.core.context import Agent
@@ -18,8 +18,9 @@ from letscode.frontends.basic.scrollback.reply import (
     Stream,
     markdown_stream,
 )
-from letscode.frontends.shared.diff import changes_of, diff_rows, painted_diff
-from letscode.frontends.shared.style import clip, visible, wrap
+from letscode.frontends.shared.diff import diff_layout, painted
+from letscode.frontends.shared.style import clip, fitted, visible, wrap
+from letscode.frontends.shared.unified_diff import changes_of
 from letscode.util.text import one_line, plural, printable
 
 LONG_RUN_SECONDS = 10
@@ -126,22 +127,25 @@ class Transcript:
             self.screen.write_aside(f"{label}{text}\n")
 
     def show(self, text: str, format: Format = "text") -> None:
-        if format == "diff":
-            self.add(painted_diff(diff_rows(text), self._paint))
+        if format == "diff" and self.screen.terminal:
+            self.add(painted(diff_layout(text, self.screen.width), self._paint))
+        elif format == "diff":  # In a file it stays a patch.
+            self.add([visible(text).removesuffix("\n")])
         elif format == "markdown":
             stream = markdown_stream(self.screen)
             stream.feed(text)
             stream.close()
             self.add([stream.take(self.screen.width).rstrip("\n")])
         else:  # A command may show its output piece by piece.
-            self.add([printable(text)], "shown")
+            text = printable(text)
+            self.add([fitted(text, self.screen.width) if self.screen.terminal else text], "shown")
 
-    def introduce_question(self, detail: str, format: Format) -> None:
+    def introduce_question(self, question: str, detail: str, format: Format) -> None:
         """Show `detail` with nothing left out, or else the call that the question is about."""
         call = next(reversed(self._calls.values()), None)
         if detail:
             self.show(detail if format == "diff" else visible(detail).rstrip("\n"), format)
-        elif call and call.approved is None:
+        elif call and call.approved is None and call.effects.subject != question:
             self.add(self._view.heading(call))
         if call and not call.approved:
             call.approved = changes_of(detail) if format == "diff" else []
@@ -150,9 +154,22 @@ class Transcript:
         rows = summaries.recap(self._agent, self.screen.width)
         self.add([self._paint(row, "dim") for row in rows])
 
+    def show_recent(self) -> None:
+        """Draw the end of a conversation that is taken up again, with one line for each call."""
+        if self.screen.terminal and (recent := summaries.recent(self._agent.session.messages)):
+            is_part = len(recent) < len(self._agent.session.messages) and self.at_live_prompt
+            heading = summaries.continuing(self._agent) + (" · Ctrl+O shows all" if is_part else "")
+            self.add([self._paint(one_line(heading, self.screen.width), "dim")])
+            self._replay(recent, with_results=False)
+        else:
+            self.recap()
+
     def replay(self) -> None:
         """Draw the saved conversation as it looked while it went on."""
-        for message in self._agent.session.messages:
+        self._replay(self._agent.session.messages, with_results=True)
+
+    def _replay(self, messages: Sequence[Message], *, with_results: bool) -> None:
+        for message in messages:
             if isinstance(message, UserMessage):
                 self.echo(message.typed)
             elif isinstance(message, AssistantMessage):
@@ -160,8 +177,10 @@ class Transcript:
                     self.show(message.text, "markdown")
                 for call in message.tool_calls:
                     self._calls[call.id] = Call(call, self._agent.effects_of(call))
-            elif isinstance(message, ToolMessage):
+            elif isinstance(message, ToolMessage) and with_results:
                 self._on_result(message.tool_call_id, message)
+            elif isinstance(message, ToolMessage) and message.tool_call_id in self._calls:
+                self.add(self._view.heading(self._calls[message.tool_call_id], message), "calls")
         self._calls.clear()
 
     def open_rows(self, height: int) -> list[str]:
@@ -202,7 +221,11 @@ class Transcript:
                 self.notice(event.error, "error")
             case events.AgentEnd():
                 self._on_run_end(event)
-            case events.SessionChange() if self.is_ready:  # Until then, the first recap is to come.
+            case events.SessionChange() if not self.is_ready:  # The first recap is still to come.
+                pass
+            case events.SessionChange(reason="switch"):
+                self.show_recent()
+            case events.SessionChange():
                 self.recap()
         self.screen.refresh()
 
