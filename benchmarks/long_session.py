@@ -8,6 +8,15 @@ from tests.support import put
 
 TURNS = 500
 STRETCH = 50
+# Building a request costs more as it gets longer, whatever draws the screen. This leaves that out.
+SHORT_REQUESTS = """
+from letscode import UserMessage, hookimpl
+
+@hookimpl(tryfirst=True)
+def letscode_transform_context(messages):
+    places = reversed(range(len(messages)))
+    return messages[next(at for at in places if isinstance(messages[at], UserMessage)) :]
+"""
 
 
 def report(row, program):
@@ -22,6 +31,7 @@ def stretches(program, frontend, turns=TURNS):
     """List the mean time of a turn in each stretch. A turn is a prompt, a read and an answer."""
     with World(program) as world:
         put(world.home / ".letscode/config.toml", f"frontend = '{frontend}'\n")
+        put(world.home / ".letscode/extensions/short_requests.py", SHORT_REQUESTS)
         put(world.project / "notes.txt", "A line of notes.\n" * 20)
         child = world.terminal(columns=160)
         watch(child, b"scripted")

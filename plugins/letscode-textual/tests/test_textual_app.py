@@ -458,8 +458,9 @@ async def test_a_question_may_come_from_another_thread_as_the_sandboxs_do(sit):
     async with sit(ScriptedModel()) as me:
         await me.idle()
         contextvars.Context().run(me.agent.ui.show, "**Look**", "markdown")
+        await me.sees("Look")
         asked = asyncio.create_task(me.agent.ui.confirm("Connect?"), context=contextvars.Context())
-        await me.until(lambda: "Connect?" in me.screen and "Look" in me.screen)
+        await me.sees("Connect?")
         await me.press("y")
         assert await asked
 

@@ -5,7 +5,7 @@ from textual.content import Content
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
-from letscode import AssistantMessage, Message, Session, UserMessage, one_line, tree_rows
+from letscode import AssistantMessage, Message, Session, TreeRow, UserMessage, one_line, tree_rows
 from letscode_textual.blocks import Diff, plain
 
 MAX_ROWS = 300
@@ -22,6 +22,7 @@ class Panel(Vertical):
     def __init__(self) -> None:
         self.rows = OptionList(markup=False, id="tree")
         self._session: Session | None = None
+        self._tree: list[TreeRow] = []
         self._diffs: list[Diff] = []
         self._no_edits = Static(plain("No edits yet.", "dim"))
         self.changes = VerticalScroll(self._no_edits, id="diff")
@@ -39,8 +40,9 @@ class Panel(Vertical):
             return
         most = MAX_ROWS if self.rows.has_focus else self.app.size.height
         current = {message.id for message in session.messages}
-        rows = list(tree_rows(session))
-        here = max((at for at, row in enumerate(rows) if row.message.id in current), default=None)
+        rows = self._tree = _grown(self._tree, session, current) or list(tree_rows(session))
+        upwards = reversed(range(len(rows)))
+        here = next((at for at in upwards if rows[at].message.id in current), None)
         middle = len(rows) if here is None else here
         start = max(min(middle - most // 2, len(rows) - most), 0)
         digits = len(str(len(rows)))
@@ -73,6 +75,19 @@ class Panel(Vertical):
         self._no_edits.display = False
         if len(self._diffs) > MAX_DIFFS:
             self._diffs.pop(0).remove()
+
+
+def _grown(rows: list[TreeRow], session: Session, current: set[str]) -> list[TreeRow]:
+    """Add the new entries if they only go on from the last row, and else return none."""
+    numbered = session.numbered()
+    if not rows or len(numbered) < len(rows) or rows[-1].number != len(rows):
+        return []
+    last, *new = numbered[len(rows) - 1 :]
+    if last is not rows[-1].message or not current.issuperset(m.id for m in (last, *new)):
+        return []
+    margin = rows[-1].below
+    numbers = enumerate(new, len(rows) + 1)
+    return rows + [TreeRow(number, number - 1, m, margin, margin) for number, m in numbers]
 
 
 def _summary(message: Message) -> str:

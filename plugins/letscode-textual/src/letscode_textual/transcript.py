@@ -102,10 +102,10 @@ class Transcript(BlockList):
                 self._calls[call_id].write(piece)
             case ToolExecutionEnd(_, result):
                 self._message(result)
-            case Retry(attempt, total, delay, reason):
+            case Retry(attempt, total, _, reason):
                 self._close_reply(void=True)
                 if attempt == 2 or reason != self._retry_reason:  # Else the countdown says enough.
-                    text = f"{reason}\nAttempt {attempt} of {total} in {delay:.0f} s."
+                    text = f"{reason.rstrip('.')}. Trying again (attempt {attempt} of {total})."
                     self.note(text, "warning")
                 self._retry_reason = reason
             case ErrorEvent(error):

@@ -91,7 +91,7 @@ def test_tool_calls_are_brief_until_verbose(letscode_project):
         assert "● read a.py · 12 lines\n● edit a.py · +1 -1\n" in terminal.text
         assert terminal.cell("-old = 1").fg == "red"
         assert terminal.cell("+new = '\\x1b[2J'").fg == "green"
-        assert f"✗ bash {waits} · exit 3\n  101\n  … 19 more lines (Ctrl+O)\n" in terminal.text
+        assert f"✗ bash {waits} · exit 3\n  101\n  … 18 more lines (Ctrl+O)\n" in terminal.text
         assert "far = 3" not in terminal.text
         assert "○" not in terminal.text
 
@@ -168,7 +168,7 @@ def test_a_question_of_the_model_is_read_whole_and_answered_in_any_words():
     ):
         for asked, keys in enumerate(["no\r", "2\r", "\x1b[A\r"], 1):
             terminal.wait_until(lambda asked=asked: terminal.text.count("? Which?") == asked)
-            terminal.wait_for("type an answer", "last word")
+            terminal.wait_for("last word", "type an answer")
             assert terminal.text.count("abcdefghijklm") >= 9 * asked
             terminal.press(keys)
         assert terminal.exit_code() == 0

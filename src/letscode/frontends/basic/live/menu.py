@@ -7,7 +7,7 @@ MAX_ROWS = 8
 
 
 class Menu:
-    """Lists labels with their notes. With `whole`, labels start with a key, and are wrapped."""
+    """Lists labels with their notes. With `whole`, each starts with a key, and wraps."""
 
     def __init__(
         self, items: list[tuple[str, str]], *, chosen: bool = True, whole: bool = False
@@ -23,6 +23,10 @@ class Menu:
         self.moved = True
 
     def rows(self, paint: Paint, width: int, height: int) -> list[str]:
+        rows = self._rows(paint, width, height, wrap_all=True)
+        return rows if len(rows) <= height else self._rows(paint, width, height, wrap_all=False)
+
+    def _rows(self, paint: Paint, width: int, height: int, *, wrap_all: bool) -> list[str]:
         count = max(min(MAX_ROWS, height - 1), 1)
         at = self.selected or 0
         top = min(max(at - count // 2, 0), max(len(self.items) - count, 0))
@@ -35,7 +39,8 @@ class Menu:
             is_selected = number == self.selected
             key = ""
             if self._whole:
-                key, _, words = self.items[number][0].partition(" ")
+                whole = self.items[number][0] if wrap_all or is_selected else label
+                key, _, words = whole.partition(" ")
                 key, indent = f"{key} ", "\n" + " " * (cells(key) + 3)
                 label = indent.join(wrap(words, width - len(indent)))
             mark = paint(f"{'▸' if is_selected else ' '} {key}", "bold cyan")
