@@ -13,6 +13,7 @@ MAX_PATHS = 500_000
 _CANDIDATES = 300
 _OUTSIDE_THE_INDEX = ("/", "~", "./", "../")
 _SEPARATORS = "-_. "
+_REST_OF_NAME = r"[^/\n]*+/?(?=\n)"
 _LONGEST_LOOSE_QUERY = 60
 
 
@@ -69,13 +70,14 @@ class PathIndex:
         letters = [re.escape(letter) for letter in wanted if letter not in _SEPARATORS]
         if not 1 < len(letters) <= _LONGEST_LOOSE_QUERY:
             return []
-        # Neither pattern can backtrack, so each is one pass over the list.
-        joined = self._matching(f"[{_SEPARATORS}]*+".join(letters) + r"[^/\n]*+/?(?=\n)")
+        # No pattern can backtrack, so each is one pass over the list.
+        joined = self._matching(f"[{_SEPARATORS}]*+".join(letters) + _REST_OF_NAME)
         if joined or not with_gaps:
             return sorted(joined, key=lambda path: len(_name(path)))
-        scattered = "".join(rf"[^\n{letter}]*+{letter}" for letter in letters)
-        in_name = self._matching(rf"[\n/](?=[^/\n]*+/?\n){scattered}")
-        return sorted(in_name or self._matching(rf"\n{scattered}"), key=len)
+        first, *others = letters
+        in_name = first + "".join(rf"[^/\n{letter}]*+{letter}" for letter in others)
+        in_path = r"\n" + "".join(rf"[^\n{letter}]*+{letter}" for letter in letters)
+        return sorted(self._matching(in_name + _REST_OF_NAME) or self._matching(in_path), key=len)
 
     def _matching(self, pattern: str) -> list[str]:
         """List the paths in which a match of `pattern` ends."""

@@ -10,7 +10,7 @@ from letscode.util.text import plural, printable
 class ResultView:
     """A tool's result as a person sees it, without what is meant for the model.
 
-    `outcome` is a few words for the call's line, such as "exit 2". `diff` and `text` go below it.
+    `diff` is the change that the call made, if any, and `failed` covers a command's exit code too.
     With `verbose`, `text` is all that the model got.
     """
 
@@ -29,6 +29,7 @@ class ResultView:
 
     @property
     def outcome(self) -> str:
+        """A few words for the call's line, such as "exit 2" or "+3 -1", or none."""
         command = self._command
         if command and command.exit_code:
             return f"exit {command.exit_code}"
@@ -46,6 +47,7 @@ class ResultView:
 
     @property
     def text(self) -> str:
+        """What goes below the call's line and its diff. It is empty for a read that worked."""
         if self._verbose:
             return printable(self._result.text).rstrip().lstrip("\n")
         if self._effects.only_reads and not self._result.is_error:
