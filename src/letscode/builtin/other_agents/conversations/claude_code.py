@@ -88,7 +88,7 @@ def messages_of(lines: Lines) -> list[Message]:
             transcript.result(block.tool_use_id, texts, is_error=bool(block.is_error))
         if (line.uuid in current or line.message.id in replies) and not line.is_meta:
             _add(line, transcript)
-    return transcript.messages
+    return transcript.finished()
 
 
 def _add(line: _Line, transcript: Transcript) -> None:

@@ -62,7 +62,7 @@ def messages_of(lines: Lines) -> list[Message]:
             transcript.summary(line.payload.message or _SEALED_SUMMARY)
         elif line.payload.type == "thread_rolled_back":
             transcript.take_back(line.payload.num_turns)
-    return transcript.messages
+    return transcript.finished()
 
 
 def _add(item: _Payload, transcript: Transcript) -> None:

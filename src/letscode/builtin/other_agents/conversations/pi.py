@@ -66,7 +66,7 @@ def messages_of(lines: Lines) -> list[Message]:
             transcript.summary(entry.summary, kept=count - start)
         elif entry.type == "branch_summary":
             transcript.reply([f"A summary of a branch that we left:\n\n{entry.summary}"])
-    return transcript.messages
+    return transcript.finished()
 
 
 def _add(message: _Message, transcript: Transcript) -> None:

@@ -128,7 +128,7 @@ class Transcript:
         """Add a result, unless its call is on another branch."""
         if call_id in self._open_calls:
             self._open_calls.remove(call_id)
-            text = printable(cut_middle(_REMINDER.sub("", "\n".join(texts)), _RESULT_CHARS))
+            text = cut_middle(_REMINDER.sub("", "\n".join(texts)), _RESULT_CHARS)
             self.messages.append(ToolMessage(call_id, [Text(text)], is_error, timestamp=self._time))
             self._reply = self._reply if self._open_calls else None
 
@@ -151,6 +151,13 @@ class Transcript:
         if places and prompts > 0:
             del self.messages[places[-min(prompts, len(places))] :]
             self._reply, self._open_calls = None, set()
+
+    def finished(self) -> list[Message]:
+        """Give the messages. Results are cleaned only now, when summaries have cut most of them."""
+        for message in self.messages:
+            if isinstance(message, ToolMessage):
+                message.content = [Text(printable(message.text))]
+        return self.messages
 
     def _add(self, message: Message) -> None:
         self.messages.append(message)
