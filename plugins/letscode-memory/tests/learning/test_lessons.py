@@ -191,6 +191,11 @@ async def test_a_lesson_is_proposed_once_and_withdrawn_if_it_fails(taught):
     assert await taught(("uv run pytest", NOT_FOUND)) == []
 
 
+async def test_a_lesson_fails_with_its_program_whatever_that_is_given(taught):
+    assert await taught(("python2 a.py", NOT_FOUND), "python a.py")
+    assert await taught(("python b.py", NO_PYTHON)) == []
+
+
 async def test_a_proposal_is_withdrawn_if_the_failure_was_only_chance(taught):
     assert await taught(("pytest", FAILED), "CI=1 pytest")
     assert await taught("pytest -q") == []

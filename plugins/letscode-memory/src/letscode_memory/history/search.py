@@ -19,7 +19,8 @@ from letscode_memory.history.sessions import (
     saved_sessions,
 )
 from letscode_memory.state import Memory
-from letscode_memory.text.words import any_of, query_words, word_list, words
+from letscode_memory.text.word_lists import word_list
+from letscode_memory.text.words import any_of, query_words, words
 
 # The number goes up when the schema changes, or the filter of secrets does.
 _FILE = "cache/conversations-1/{project}.sqlite"

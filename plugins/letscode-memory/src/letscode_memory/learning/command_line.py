@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from letscode_memory.text.words import word_list
+from letscode_memory.text.word_lists import word_list
 
 Words = tuple[str, ...]
 

@@ -7,7 +7,6 @@ from letscode_memory.inbox.folder import name_for
 from letscode_memory.inbox.proposals import offer
 from letscode_memory.learning.command_line import read_command
 from letscode_memory.learning.lessons import Lesson, Teacher
-from letscode_memory.learning.variants import essence
 from letscode_memory.notes.draft import Draft
 from letscode_memory.notes.note import Note, Pin, compose, now
 from letscode_memory.state import Memory
@@ -92,7 +91,7 @@ def _outcome(line: str, note: Note, teacher: Teacher, memory: Memory) -> bool | 
     command = read_command(line, memory.ctx.cwd).command
     if command is None or note.field("folder") != _folder(memory):
         return None
-    return teacher.outcomes.get(str(essence(command)))
+    return teacher.outcome(command)
 
 
 def _mark(note: Note, works: bool | None, memory: Memory) -> None:

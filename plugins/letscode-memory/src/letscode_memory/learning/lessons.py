@@ -61,7 +61,7 @@ class Teacher:
 
     def __init__(self, steps: Iterable[Step], cwd: Path) -> None:
         self.lessons: dict[str, Lesson] = {}
-        self.outcomes: dict[str, bool] = {}
+        self.outcomes: dict[Command, bool] = {}
         """Whether each command passed the last time that it ran, by its `essence`."""
         self._failures: list[tuple[Failure, list[str]]] = []
         """The failures since the last change, each with the set-up that has been done since."""
@@ -75,11 +75,16 @@ class Teacher:
             self._follow(step, cwd)
         self.lessons = {key: one for key, one in self.lessons.items() if self._holds(one)}
 
+    def outcome(self, command: Command) -> bool | None:
+        """Say whether a command passed the last time. None if this run does not tell."""
+        known = self.outcomes.get(essence(command))
+        is_bare = not (command.before or command.variables)
+        return False if known is None and is_bare and command.words[0] in self._missing else known
+
     def _holds(self, lesson: Lesson) -> bool:
         """A variant is not needed by a command that has also passed as it is."""
         needless = lesson.failure and essence(lesson.failure.command) in self._ever_passed
-        works = self.outcomes.get(str(essence(lesson.worked)), True)
-        return works and not (needless and not lesson.set_up)
+        return self.outcome(lesson.worked) is not False and not (needless and not lesson.set_up)
 
     def _follow(self, step: Step, cwd: Path) -> None:
         reading = read_command(step.line, cwd)
@@ -93,7 +98,6 @@ class Teacher:
         elif command and exit_code and Failure(command, exit_code, step.output).lacks_its_program:
             program = Command((), (), command.words[:1])
             self._missing[command.program] = Failure(program, exit_code, step.output)
-            self.outcomes[command.program] = False
 
     def _weigh(self, command: Command | None, exit_code: int | None, output: str) -> None:
         if command is None or exit_code is None:
@@ -118,7 +122,7 @@ class Teacher:
         if failure.was_refused:
             self._failures.clear()
             return
-        self.outcomes[str(essence(failure.command))] = False
+        self.outcomes[essence(failure.command)] = False
         if may_change_code(failure.command) or is_one_off(failure.command):
             self._code_may_have_changed()
             return
@@ -128,7 +132,7 @@ class Teacher:
         self._failures = [*self._failures[1 - _FAILURES_KEPT :], (failure, [])]
 
     def _passed(self, command: Command) -> None:
-        self.outcomes[str(essence(command))] = True
+        self.outcomes[essence(command)] = True
         self._ever_passed.add(essence(command))
         if lesson := self._started.pop(essence(command), None) or self._remedy(command):
             self._teach(lesson)

@@ -9,7 +9,8 @@ from letscode_memory.notes.draft import Draft
 from letscode_memory.notes.note import ABOUT_THE_USER
 from letscode_memory.state import KIND
 from letscode_memory.text.likeness import Stems, is_negative, stems
-from letscode_memory.text.words import both_ends, stem, word_list, words
+from letscode_memory.text.word_lists import word_list
+from letscode_memory.text.words import both_ends, stem, words
 
 _FRAMING = frozenset(map(stem, word_list("framing")))
 _SENTENCE_END = re.compile(r"(?<=[.!?;。])\s+|\n")

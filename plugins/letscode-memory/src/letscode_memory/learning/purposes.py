@@ -4,7 +4,7 @@ import itertools
 import re
 
 from letscode_memory.learning.command_line import Command, Words, is_assignment, is_context, name_of
-from letscode_memory.text.words import word_list, words
+from letscode_memory.text.word_lists import word_list
 
 _PURPOSES = {
     "lint": re.compile(
@@ -77,7 +77,7 @@ def is_set_up(step: str) -> bool:
     first = [name_of(word) for word in step.split()[:_TASK_PLACES] if "=" not in word]
     if not first or first[0] in _ONE_OFF or "-c" in first:
         return False
-    named = words(" ".join(word for word in first if not word.startswith("-")))
+    named = _parts(" ".join(word for word in first if not word.startswith("-")))
     is_change = _CHANGES_CODE.search(" ".join(first)) or _NAMED_PACKAGE.search(step)
     return not is_change and (not _SET_UP.isdisjoint(named) or "up" in first)
 
@@ -117,5 +117,10 @@ def is_option(word: str) -> bool:
 
 def evades(word: str) -> bool:
     """Say whether an option or a variable would make a check pass by doing less of it."""
-    name = re.sub(r"^-D|(?<=[a-z])(?=[A-Z])", " ", word.partition("=")[0]).lower()
-    return is_option(word) and not _EVASIONS.isdisjoint(re.findall("[a-z]+", name))
+    name = word.partition("=")[0].removeprefix("-D")
+    return is_option(word) and not _EVASIONS.isdisjoint(_parts(name))
+
+
+def _parts(name: str) -> list[str]:
+    """Split `skipTests`, `SKIP_TESTS` and `skip-tests` alike."""
+    return [part.lower() for part in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)]

@@ -1,6 +1,7 @@
 """Words that are used for the same subject, so that "ship" finds a note on deploys."""
 
-from letscode_memory.text.words import stem, word_rows
+from letscode_memory.text.word_lists import word_rows
+from letscode_memory.text.words import stem
 
 
 def _by_stem() -> dict[str, list[str]]:

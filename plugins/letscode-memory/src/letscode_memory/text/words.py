@@ -3,20 +3,10 @@
 import functools
 import re
 import unicodedata
-from pathlib import Path
 
 from Stemmer import Stemmer
 
-
-def word_rows(name: str) -> list[list[str]]:
-    """Read the words on each line of a file in `lists/`."""
-    lines = (Path(__file__).parent / f"lists/{name}.txt").read_text("utf-8").splitlines()
-    return [line.split() for line in lines if not line.startswith("#")]
-
-
-def word_list(name: str) -> frozenset[str]:
-    return frozenset(word for row in word_rows(name) for word in row)
-
+from letscode_memory.text.word_lists import word_list
 
 _STOP_WORDS = word_list("stop")
 _PLEASANTRIES = word_list("small_talk")
