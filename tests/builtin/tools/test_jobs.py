@@ -185,7 +185,7 @@ async def test_a_question_on_the_terminal_ends_the_wait(desk):
     asked = await desk.bash('read -p "Sure? " a </dev/tty; echo "got $a"; cat', tty=True)
     job = asked.details["job"]
     assert "got y" in (await desk.bash("y", job=job, until="got")).text
-    assert "at most 4,000" in (await desk.bash("x" * 5000, job=job)).text
+    assert "can hold at most" in (await desk.bash("x" * 5000, job=job)).text
     assert "Only lines of text" in (await desk.bash("git pusx\x7fh", job=job)).text
     assert "exit code 0" in (await desk.bash("^D", job=job, until="never")).text
 

@@ -12,6 +12,7 @@ from letscode.util.files import replacing_file, user_folder, write_atomically
 from letscode.util.generated import GENERATED_FOLDERS
 
 _INSTALLED = GENERATED_FOLDERS | {"site-packages", "dist-packages"}
+_COPYFILE_ACL, _COPYFILE_XATTR = 1, 4
 
 
 def save(path: Path, data: bytes) -> None:
@@ -82,6 +83,13 @@ def copy_attributes(path: Path | bytes, descriptor: int) -> None:
             for name in os.listxattr(path, follow_symlinks=False):
                 with contextlib.suppress(OSError):  # A refused label must not cost the ACL.
                     os.setxattr(descriptor, name, os.getxattr(path, name))
+    elif sys.platform == "darwin":
+        import ctypes
+
+        with contextlib.suppress(OSError):
+            source = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            ctypes.CDLL(None).fcopyfile(source, descriptor, None, _COPYFILE_ACL | _COPYFILE_XATTR)
+            os.close(source)
 
 
 def _overwrite(path: Path, data: bytes) -> None:

@@ -6,13 +6,13 @@ import os
 import shlex
 import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Self
 
 from letscode.core.env import Sandbox
+from letscode.workspace.process.sessions import groups_in_session
 from letscode.workspace.process.watchdog import watch
 
 if TYPE_CHECKING:
@@ -176,7 +176,7 @@ class ChildProcess:
     async def _signal(self, number: int, seconds: float) -> None:
         if not self.alive:
             return  # Its number may be a stranger's by now.
-        for group in _groups_in_session(self.pid):
+        for group in groups_in_session(self.pid):
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(group, number)
         self._signalled.set()
@@ -204,14 +204,14 @@ class ChildProcess:
         """On the child's own thread: reap it, and see its whole session out."""
         with watched:
             code = process.wait()
-            if not _was_started_last(process.pid) and _groups_in_session(process.pid):
+            if not _was_started_last(process.pid) and groups_in_session(process.pid):
                 self._tell(lambda: self._note_exit(code))
                 self._wait_for_leftovers(process.pid)
         self._tell(lambda: self._note_exit(code, over=True))
 
     def _wait_for_leftovers(self, leader: int) -> None:
         pause = _FIRST_POLL_SECONDS
-        while _groups_in_session(leader):
+        while groups_in_session(leader):
             pause = min(pause * 2, _LAST_POLL_SECONDS)
             if self._signalled.wait(pause):
                 self._signalled.clear()
@@ -235,23 +235,3 @@ def _was_started_last(pid: int) -> bool:
             return int(file.read()) == pid
     except (OSError, ValueError):
         return False
-
-
-def _groups_in_session(leader: int) -> set[int]:
-    """The groups with a living member. `timeout` and `set -m` start groups of their own."""
-    groups = set()
-    if sys.platform == "linux" and os.path.exists("/proc/self"):
-        for name in filter(str.isdigit, os.listdir("/proc")):
-            try:
-                if os.getsid(int(name)) == leader:
-                    status = Path(f"/proc/{name}/stat").read_bytes()
-                    state, _, group = status.rpartition(b")")[2].split()[:3]
-                    if state != b"Z":
-                        groups.add(int(group))
-            except (OSError, ValueError):
-                continue
-    else:
-        with contextlib.suppress(OSError):
-            os.killpg(leader, 0)
-            groups.add(leader)
-    return groups

@@ -5,13 +5,15 @@ import contextlib
 import errno
 import os
 import re
+import sys
 import termios
 import tty
 from collections.abc import Iterator
 
 _ROWS_AND_COLUMNS = (50, 200)
 _LOCAL_MODES = 3
-_MAX_LINE_BYTES = 4_000  # Outside raw mode, the terminal drops the rest of a longer line.
+# Outside raw mode, the terminal drops the rest of a longer line. Linux's fpathconf understates it.
+_MAX_LINE_BYTES = 4_000 if sys.platform == "linux" else 1_000
 _MAX_UNSHOWN_BYTES = 1 << 20
 _TYPING_SECONDS = 5
 _SCREEN_SWITCH = re.compile(rb"\x1b\[\?1049([hl])")

@@ -7,18 +7,25 @@ import atexit
 import contextlib
 import functools
 import os
+import shlex
 import subprocess
+import sys
 import threading
 from collections.abc import Callable
 
+from letscode.workspace.process import sessions
+
 _CLOSE_SECONDS = 2
-# Each line lists all sessions. Only `pkill -s` reaches the groups that `timeout` or `set -m` start.
-_END_SESSIONS = """
+_SIGNAL_SESSIONS = shlex.join([sys.executable, "-I", "-S", sessions.__file__])
+# Each line lists all sessions. The shell's own `kill` reaches only each leader's group.
+_END_SESSIONS = f"""
 leaders=$0
 while read -r line; do leaders=$line; done
+[ "$leaders" ] || exit
 for signal in TERM KILL; do
-    for leader in $leaders; do kill -s $signal -- "-$leader"; pkill -$signal -s "$leader"; done
-    if [ "$leaders" ] && [ $signal = TERM ]; then sleep 1; fi
+    for leader in $leaders; do kill -s $signal -- "-$leader"; done
+    {_SIGNAL_SESSIONS} $signal $leaders
+    if [ $signal = TERM ]; then sleep 1; fi
 done
 """
 
