@@ -99,6 +99,19 @@ async def test_a_rename_is_one_guarded_batch_that_undoes_exactly(start):
     assert "do not clash:\ncart.py:6" in await work.symbol("rename", "net", new_name="Bill")
 
 
+async def test_a_rename_that_cannot_be_whole_changes_nothing(start):
+    work = await start()
+    clash = put("clash.py", "from cart import net\n\ngross = 1\nprint(net(gross))\n")
+    result = await work.symbol("rename", "net", new_name="gross")
+    assert "would cause errors. See clash.py:4" in result
+    clash.unlink()
+
+    put("tools/seed.py", "from elsewhere.cart import net\n\nnet(1)\n")
+    result = await work.symbol("rename", "net", path="cart.py", new_name="gross")
+    assert "cannot follow. See tools/seed.py:1" in result
+    assert (Path("cart.py").read_text(), Path("user.py").read_text()) == (CART, USER)
+
+
 async def test_a_denied_or_secret_file_is_named_but_neither_quoted_nor_changed(start):
     private = "from cart import net\n\nKEY = 'hunter2'\nnet(271828)\n"
     files = [put("vault.py", private), put("id_rsa_tools.py", private)]

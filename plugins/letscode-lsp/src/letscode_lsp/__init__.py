@@ -75,13 +75,13 @@ def _effects(arguments: dict[str, Any]) -> Effects:
 
 
 def _offered(ctx: Context) -> bool:
-    if ctx.agent.window < ROOMY_WINDOW or not ctx.agent.local:
+    if ctx.agent.window < ROOMY_WINDOW:
         return False
     state = ctx.state(_State)
     if state.servable is None:
         from letscode_lsp.installed import can_serve_project
 
-        state.servable = can_serve_project(ctx.settings)
+        state.servable = can_serve_project(ctx)
     return state.servable
 
 

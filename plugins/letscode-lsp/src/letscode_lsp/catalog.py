@@ -29,6 +29,8 @@ class Language(Struct, frozen=True):
     extensions: list[str]
     markers: list[str]
     install: str
+    embedded_in: tuple[str, ...] = ()
+    """The extensions of files that hold its code, and that its servers do not read."""
 
     def server(self, name: str, command: str, **more: Any) -> ServerSpec:
         words = command.split()
@@ -47,7 +49,8 @@ _TYPESCRIPT = Language(
     "TypeScript and JavaScript",
     [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"],
     ["package.json", "tsconfig.json", "jsconfig.json"],
-    "`npm install -g typescript` (version 7 or later)",
+    "`npm install --save-dev typescript`",
+    embedded_in=(".vue", ".svelte", ".astro"),
 )
 _RUST = Language("Rust", [".rs"], ["Cargo.toml"], "`rustup component add rust-analyzer rust-src`")
 _GO = Language("Go", [".go"], ["go.mod", "go.work"], "`go install golang.org/x/tools/gopls@latest`")
@@ -66,11 +69,9 @@ NATIVE_TYPESCRIPT = _TYPESCRIPT.server(
     settings={"typescript": {"disableAutomaticTypeAcquisition": True}},
 )
 OLDER_TYPESCRIPT = _TYPESCRIPT.server(
-    "typescript-language-server",
-    "typescript-language-server --stdio",
+    "tsserver",
+    "tsserver --disableAutomaticTypingAcquisition --suppressDiagnosticEvents",
     runs_project_code=False,
-    # Its syntax server would answer from one file alone while the project loads.
-    options={"disableAutomaticTypingAcquisition": True, "tsserver": {"useSyntaxServer": "never"}},
 )
 _KNOWN = (
     _PYTHON.server(

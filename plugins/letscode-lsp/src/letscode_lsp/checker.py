@@ -22,7 +22,8 @@ class Checker:
     that has been mended or undone meanwhile.
     """
 
-    def __init__(self, found: Found, ctx: Context) -> None:
+    def __init__(self, found: Found, first_file: Path, ctx: Context) -> None:
+        self.first_file = first_file
         self.server, self._ctx = Server(found, ctx), ctx
         self.renamed: dict[str, str] = {}
         self._originals: dict[Path, str | None] = {}

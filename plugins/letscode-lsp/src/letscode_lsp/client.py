@@ -14,12 +14,16 @@ from letscode_lsp.catalog import language_id
 from letscode_lsp.connection import Connection, RefusedError, UnsupportedError
 from letscode_lsp.installed import Found
 from letscode_lsp.protocol import (
+    CHANGED,
+    CREATED,
+    DELETED,
+    IMPORTERS,
     Diagnostic,
     DiagnosticReport,
     Json,
+    Location,
     Position,
     Published,
-    Range,
     path_of,
 )
 from letscode_lsp.sources import Snapshot, Texts
@@ -50,8 +54,6 @@ _NEED_NO_ANSWER = (
     "window/workDoneProgress/create",
     "workspace/diagnostic/refresh",
 )
-_CREATED, _CHANGED, _DELETED = 1, 2, 3
-_TSSERVER = "typescript.tsserverRequest"
 _LOADING = "loading"
 _SETTLE_SECONDS = 0.2
 _SILENCE_SECONDS = 10
@@ -64,13 +66,12 @@ class Client:
         self._found, self._settings = found, settings
         self.connection, self.snapshot = connection, snapshot
         self._shown: Texts = {}
-        self._changed_on_disk: Texts = {}
         self._versions: dict[Path, int] = {}
         self._next_version = itertools.count(1)
         self._published: Errors = {}
         self._busy_with: set[object] = set()
         self._news = asyncio.Event()
-        self._commands: list[str] = []
+        self._knows_importers = False
         self._product = ""
         self._pulls = True
 
@@ -93,8 +94,8 @@ class Client:
             "initializationOptions": self._found.spec.options,
         }
         answer = await connection.request("initialize", params, Json) or {}
-        commands = answer.get("capabilities", {}).get("executeCommandProvider") or {}
-        self._commands = commands.get("commands") or []
+        offered = answer.get("capabilities", {}).get("experimental")
+        self._knows_importers = isinstance(offered, dict) and IMPORTERS in offered
         self._product = (answer.get("serverInfo") or {}).get("name", "")
         if self._product == "rust-analyzer":
             self._busy_with.add(_LOADING)  # Until it has loaded, its answers are empty.
@@ -108,10 +109,9 @@ class Client:
         """Tell the server of every file that has changed since it was last told."""
         before, self.snapshot = self.snapshot, now
         changed = now.changed_since(before)
-        kinds = dict.fromkeys(changed, _CHANGED)
-        kinds |= {path: _CREATED for path in changed if path not in before.texts}
-        kinds |= {path: _DELETED for path in changed if path not in now.texts}
-        self._changed_on_disk = {path: now.texts[path] for path in changed if path in now.texts}
+        kinds = dict.fromkeys(changed, CHANGED)
+        kinds |= {path: CREATED for path in changed if path not in before.texts}
+        kinds |= {path: DELETED for path in changed if path not in now.texts}
         self._close([path for path in changed if path in self._shown and path not in now.texts])
         if changed:
             changes = [{"uri": path.as_uri(), "type": kind} for path, kind in kinds.items()]
@@ -119,8 +119,6 @@ class Client:
 
     def show(self, texts: Texts) -> None:
         """Make these the open files. The server takes their text from here, not from the disk."""
-        if _TSSERVER in self._commands:
-            texts = self._changed_on_disk | texts  # It heeds only its own watcher, which lags.
         self._close([path for path in self._shown if path not in texts])
         for path, text in texts.items():
             if self._shown.get(path) != text:
@@ -142,8 +140,21 @@ class Client:
             params["position"] = msgspec.to_builtins(position)
         return await self.connection.request(f"textDocument/{what}", params, shape)
 
+    async def importers(self, path: Path) -> list[Path]:
+        """List the source files that import a file, if the server can tell."""
+        found: list[Location] = []
+        if self._knows_importers:
+            with contextlib.suppress(RefusedError):
+                found = await self.ask(IMPORTERS, path, list[Location])
+        return [file for each in found if (file := path_of(each.uri)) in self.snapshot.texts]
+
     async def errors(self, paths: Iterable[Path]) -> Errors:
         """The present errors of open files. One that the server refuses to check is left out."""
+        found = await self.problems(paths)
+        return {path: [d for d in listed if d.is_error] for path, listed in found.items()}
+
+    async def problems(self, paths: Iterable[Path]) -> Errors:
+        """The same as `errors`, with the warnings."""
         paths = list(paths)
         found = None
         if self._pulls:
@@ -154,7 +165,7 @@ class Client:
         if found is None:
             published = await self._wait_for_published(paths)
             found = {path: published.get(path, []) for path in paths}
-        return {path: [d for d in listed if d.is_error] for path, listed in found.items()}
+        return {path: [d for d in listed if d.is_problem] for path, listed in found.items()}
 
     def _send(self, path: Path, text: str) -> None:
         self._versions[path] = next(self._next_version)
@@ -184,22 +195,8 @@ class Client:
         return found
 
     async def _pull(self, path: Path) -> list[Diagnostic]:
-        if _TSSERVER in self._commands:
-            kinds = ("syntacticDiagnosticsSync", "semanticDiagnosticsSync")
-            return [error for kind in kinds for error in await self._ask_tsserver(kind, path)]
         report: DiagnosticReport | None = await self.ask("diagnostic", path, DiagnosticReport)
         return (report.items if report else None) or []
-
-    async def _ask_tsserver(self, kind: str, path: Path) -> list[Diagnostic]:
-        """Ask tsserver itself for the errors.
-
-        typescript-language-server publishes in stages, and never says that it has finished.
-        """
-        params = {"command": _TSSERVER, "arguments": [kind, {"file": path.as_uri()}]}
-        answer = await self.connection.request("workspace/executeCommand", params, Json) or {}
-        errors = [item for item in answer.get("body", ()) if item["category"] == "error"]
-        starts = [Position(error["start"]["line"] - 1, 0) for error in errors]
-        return [Diagnostic(Range(at, at), e["text"]) for at, e in zip(starts, errors, strict=True)]
 
     async def _wait_for_published(self, paths: list[Path]) -> Errors:
         """Reopen the files, and collect the errors that the server publishes.

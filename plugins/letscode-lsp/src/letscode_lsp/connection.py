@@ -1,5 +1,6 @@
-"""Requests and notifications over a server's pipes. pygls frames and routes them."""
+"""Requests and notifications over a server's pipes."""
 
+import abc
 import asyncio
 import logging
 import re
@@ -56,42 +57,42 @@ def _plain_converter() -> Any:
     return converter
 
 
-class Connection:
+class Connection(abc.ABC):
+    """A server's process. A subclass puts LSP's messages into the form that it understands."""
+
     def __init__(self, name: str, child: ChildProcess) -> None:
         self._name, self._child = name, child
-        self._client = JsonRPCClient(converter_factory=_plain_converter)
-        self._protocol = self._client.protocol
-        self._protocol.set_writer(child.stdin)
         self._stderr = b""
         self._listening = asyncio.create_task(self._listen())
         self._keeping = asyncio.create_task(self._keep_stderr())
+
+    @abc.abstractmethod
+    def on(self, method: str, handler: Callable[[Any], object]) -> None: ...
+
+    @abc.abstractmethod
+    def notify(self, method: str, params: Json) -> None: ...
+
+    @abc.abstractmethod
+    async def _answer(self, method: str, params: Json) -> Any: ...
+
+    @abc.abstractmethod
+    async def _read_messages(self) -> None: ...
 
     @property
     def open(self) -> bool:
         return not self._listening.done() and self._child.exit_code is None
 
-    def on(self, method: str, handler: Callable[[Any], object]) -> None:
-        self._client.feature(method)(lambda params: handler(params))
-
-    def notify(self, method: str, params: Json) -> None:
-        if self.open and not self._child.stdin.is_closing():
-            self._protocol.notify(method, params)
+    @property
+    def _takes_input(self) -> bool:
+        return self.open and not self._child.stdin.is_closing()
 
     async def request(self, method: str, params: Json, shape: Any = Any) -> Any:
         """The answer as `shape`, or None if it is null."""
-        while True:
-            try:
-                answer = await self.unless_exited(self._protocol.send_request_async(method, params))
-                return None if answer is None else msgspec.convert(answer, shape)
-            except msgspec.ValidationError as error:
-                raise RefusedError(f"{self._name} gave a malformed answer: {error}.") from None
-            except JsonRpcException as error:
-                if error.code == _NO_SUCH_METHOD:
-                    raise UnsupportedError(f"{self._name} does not offer {method}.") from None
-                if error.code not in _ASK_AGAIN:
-                    said = one_line(str(error.message), 300)
-                    raise RefusedError(f"{self._name} says: {said}") from None
-            await asyncio.sleep(_ASK_AGAIN_SECONDS)
+        answer = await self._answer(method, params)
+        try:
+            return None if answer is None else msgspec.convert(answer, shape)
+        except msgspec.ValidationError as error:
+            raise RefusedError(f"{self._name} gave a malformed answer: {error}.") from None
 
     async def unless_exited(self, future: asyncio.Future[T]) -> T:
         exited = asyncio.create_task(self._child.wait())
@@ -125,10 +126,42 @@ class Connection:
 
     async def _listen(self) -> None:
         try:
-            await run_async(threading.Event(), self._child.stdout, self._protocol)
-        except (asyncio.IncompleteReadError, ValueError, OSError):
+            await self._read_messages()
+        except (asyncio.IncompleteReadError, asyncio.LimitOverrunError, ValueError, OSError):
             return  # It stopped in mid-message, or does not speak the protocol.
 
     async def _keep_stderr(self) -> None:
         while piece := await self._child.stderr.read(65_536):
             self._stderr = (self._stderr + piece)[-_KEPT_STDERR:]
+
+
+class LspConnection(Connection):
+    """A server that speaks LSP itself. pygls frames and routes the messages."""
+
+    def __init__(self, name: str, child: ChildProcess) -> None:
+        super().__init__(name, child)
+        self._client = JsonRPCClient(converter_factory=_plain_converter)
+        self._protocol = self._client.protocol
+        self._protocol.set_writer(child.stdin)
+
+    def on(self, method: str, handler: Callable[[Any], object]) -> None:
+        self._client.feature(method)(lambda params: handler(params))
+
+    def notify(self, method: str, params: Json) -> None:
+        if self._takes_input:
+            self._protocol.notify(method, params)
+
+    async def _answer(self, method: str, params: Json) -> Any:
+        while True:
+            try:
+                return await self.unless_exited(self._protocol.send_request_async(method, params))
+            except JsonRpcException as error:
+                if error.code == _NO_SUCH_METHOD:
+                    raise UnsupportedError(f"{self._name} does not offer {method}.") from None
+                if error.code not in _ASK_AGAIN:
+                    said = one_line(str(error.message), 300)
+                    raise RefusedError(f"{self._name} says: {said}") from None
+            await asyncio.sleep(_ASK_AGAIN_SECONDS)
+
+    async def _read_messages(self) -> None:
+        await run_async(threading.Event(), self._child.stdout, self._protocol)

@@ -9,21 +9,24 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from letscode import Context, Text, ToolCall, ToolError, ToolMessage, UsageError
-from letscode_lsp.catalog import Config, language_of
-from letscode_lsp.installed import Found, in_dependency, servers_for
+from letscode_lsp.catalog import Config
+from letscode_lsp.installed import Found, NotLocalError, missing_server, servers_for, wants_server
 
 if TYPE_CHECKING:
     from letscode_lsp.checker import Checker
     from letscode_lsp.sources import Snapshot
 
-NOT_LOCAL = "Language servers are off, because the tools do not work on this machine's own disk."
 _WAITS_AT_THE_END = 3
+
+
+class GivenUpError(ToolError):
+    """The file's servers have failed too often."""
 
 
 class Hub:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
-        self.checkers: dict[tuple[str, Path], Checker] = {}
+        self.checkers: dict[tuple[str, Path, Path], Checker] = {}
         self._before_commands: dict[str, dict[Checker, Snapshot]] = {}
 
     @property
@@ -35,34 +38,27 @@ class Hub:
 
     async def checker_for(self, path: Path) -> "Checker":
         """The checker of the best server that can run. Without one, a `ToolError` says why."""
-        if not self._ctx.agent.local:
-            raise ToolError(NOT_LOCAL)
-        obstacles = []
-        for found in servers_for(path, self._ctx.settings):
+        refusals, failures = [], []
+        for found in servers_for(path, self._ctx):
             if found.needs_trust:
-                obstacles.append(found.refusal)
-            elif (checker := await self._checker(found)).server.given_up:
-                obstacles.append(checker.server.failures[-1])
+                refusals.append(found.refusal)
+            elif (checker := await self._checker(found, path)).server.given_up:
+                failures.append(checker.server.failures[-1])
             else:
                 return checker
-        raise ToolError(" ".join(obstacles) or missing_server(path.suffix))
+        if failures:
+            raise GivenUpError(" ".join([*failures, *refusals]))
+        raise ToolError(refusals[0] if refusals else missing_server(path, self._ctx))
 
     async def before_write(self, path: Path) -> None:
-        ctx = self._ctx
+        """Have the file's server remember it, or tell the user once why none does."""
         try:
-            installed = list(servers_for(path, ctx.settings))
-        except UsageError as error:
-            ctx.warn_once(str(error))
-            return
-        if not installed or in_dependency(path, installed[0].root):
-            return
-        if not ctx.agent.local:
-            ctx.warn_once(NOT_LOCAL)
-        elif all(found.needs_trust for found in installed):
-            ctx.warn_once(installed[0].refusal)
-        else:
-            with contextlib.suppress(ToolError):  # It was given up, which the user has been told.
+            if wants_server(path, self._ctx.settings):
                 (await self.checker_for(path)).note_file(path)
+        except GivenUpError:
+            pass  # The user has been told.
+        except (ToolError, UsageError) as error:
+            self._ctx.warn_once(str(error))
 
     async def before_command(self, call: ToolCall) -> None:
         """Take a snapshot for each live server.
@@ -111,30 +107,24 @@ class Hub:
         New settings may have switched one off, changed it, or taken the trust that it needs.
         """
         for key, checker in list(self.checkers.items()):
-            if not self._is_wanted(checker.server.found):
+            if not self._is_wanted(checker):
                 del self.checkers[key]
                 checker.forget()
                 await checker.server.end()
 
-    def _is_wanted(self, found: Found) -> bool:
+    def _is_wanted(self, checker: "Checker") -> bool:
         try:
-            return found in servers_for(found.sample_file, self._ctx.settings)
-        except UsageError:
+            return checker.server.found in servers_for(checker.first_file, self._ctx)
+        except (UsageError, NotLocalError):
             return False
 
-    async def _checker(self, found: Found) -> "Checker":
+    async def _checker(self, found: Found, path: Path) -> "Checker":
         # pygls takes a good part of a second to import, in which the screen must not freeze.
         await asyncio.to_thread(importlib.import_module, "letscode_lsp.checker")
         from letscode_lsp.checker import Checker
 
-        key = found.spec.name, found.root
+        key = found.key
         if key not in self.checkers:
-            self.checkers[key] = Checker(found, self._ctx)
+            self.checkers[key] = Checker(found, path, self._ctx)
         self.checkers[key].server.found = found
         return self.checkers[key]
-
-
-def missing_server(extension: str) -> str:
-    if language := language_of(extension):
-        return f"No language server works for {language.title}. Install one: {language.install}."
-    return f"No language server serves {extension or 'such'} files."

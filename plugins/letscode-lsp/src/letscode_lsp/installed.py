@@ -9,27 +9,43 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from letscode import Settings, UsageError, from_json, read_unicode
-from letscode_lsp.catalog import NATIVE_TYPESCRIPT, OLDER_TYPESCRIPT, ServerSpec, server_specs
+from letscode import Context, Settings, ToolError, UsageError
+from letscode_lsp import typescript
+from letscode_lsp.catalog import (
+    NATIVE_TYPESCRIPT,
+    OLDER_TYPESCRIPT,
+    Config,
+    ServerSpec,
+    language_of,
+    server_specs,
+)
 
 DEPENDENCY_FOLDERS = frozenset({"node_modules", ".venv", "venv", "site-packages"})
 _PROGRAM_FOLDERS = (".venv/bin", "venv/bin", "node_modules/.bin")
-_OWN_TYPESCRIPT = ("node_modules/typescript", ".vscode/pnpify/typescript", ".yarn/sdks/typescript")
 _GLANCED_NAMES = 1_000
 
 
+class NotLocalError(ToolError):
+    """Servers read this machine's disk, and the tools work on another."""
+
+
 class Found(Struct, frozen=True):
-    """An installed server for the folder `root`. `needs_trust` says why it may not run yet."""
+    """An installed server for the folder `root`.
+
+    `needs_trust` says why it may not run yet. A `confined` one is the code of a project that is
+    not trusted, and may only read.
+    """
 
     spec: ServerSpec
     root: Path
     program: Path
     needs_trust: str = ""
+    confined: bool = False
 
     @property
-    def sample_file(self) -> Path:
-        """The path of a file that it would serve. The file need not exist."""
-        return self.root / f"sample{self.spec.extensions[0]}"
+    def key(self) -> tuple[str, Path, Path]:
+        """What tells one running server from another."""
+        return self.spec.name, self.root, self.program
 
     @property
     def refusal(self) -> str:
@@ -39,34 +55,66 @@ class Found(Struct, frozen=True):
         )
 
 
-def servers_for(path: Path, settings: Settings) -> Iterator[Found]:
+def servers_for(path: Path, ctx: Context) -> Iterator[Found]:
     """The installed servers that could serve a file of the project, the preferred one first."""
-    for spec in server_specs(settings):
+    for spec in server_specs(ctx.settings):
         if path.suffix not in spec.extensions:
             continue
-        root = _root_of(path, spec, settings)
-        if root and (found := _find(spec, root, settings)):
+        if not ctx.agent.local:
+            raise NotLocalError(
+                "Language servers are off, because the tools do not work on this machine's disk."
+            )
+        root = _root_of(path, spec, ctx.settings)
+        if root and (found := _find(spec, path, root, ctx)):
             yield found
 
 
-def sample_files(settings: Settings) -> dict[str, Path]:
-    """For each extension near the top of the project, a made-up path beside a real file."""
+def wants_server(path: Path, settings: Settings) -> bool:
+    """Whether this is one of the project's own files, of a kind that a server is enabled for."""
+    specs = [spec for spec in server_specs(settings) if path.suffix in spec.extensions]
+    root = _root_of(path, specs[0], settings) if specs else None
+    return root is not None and not in_dependency(path, root)
+
+
+def missing_server(path: Path, ctx: Context) -> str:
+    """Say that no server works for the file, and how to get one."""
+    named = ctx.settings.table("lsp", Config).servers
+    installed = {found.spec.name for found in servers_for(path, ctx)}
+    for spec in server_specs(ctx.settings):
+        if spec.name in named.keys() - installed and path.suffix in spec.extensions:
+            return (
+                f"{spec.command[0]} was not found. Install it, or mend [lsp.servers.{spec.name}]."
+            )
+    language = language_of(path.suffix)
+    if language is None:
+        return f"No language server serves {path.suffix or 'such'} files."
+    folders = _folders_above(path, ctx.settings)
+    if path.suffix in NATIVE_TYPESCRIPT.extensions and typescript.is_declared(folders):
+        remedy = f"Install the project's own: `{typescript.install_command(folders)}`"
+    else:
+        remedy = f"Install one: {language.install}"
+    return f"No language server works for {language.title}. {remedy}."
+
+
+def sample_files(settings: Settings) -> list[Path]:
+    """For each extension and marker near the project's top, a made-up path beside a real file."""
     samples: dict[str, Path] = {}
     specs = server_specs(settings)
     marked = {marker: spec.extensions[0] for spec in specs for marker in spec.markers}
     for entry in itertools.islice(_breadth_first(settings), _GLANCED_NAMES):
         extension = marked.get(entry.name) or os.path.splitext(entry.name)[1]
-        if extension not in samples:
-            samples[extension] = Path(entry.path).with_name(f"sample{extension}")
-    return samples
+        # Each package of a workspace may have a server of its own.
+        key = entry.path if entry.name in marked else extension
+        samples.setdefault(key, Path(entry.path).with_name(f"sample{extension}"))
+    return list(samples.values())
 
 
-def can_serve_project(settings: Settings) -> bool:
+def can_serve_project(ctx: Context) -> bool:
     try:
-        samples = sample_files(settings).values()
-    except UsageError:
+        samples = sample_files(ctx.settings)
+        return any(not found.needs_trust for path in samples for found in servers_for(path, ctx))
+    except (UsageError, NotLocalError):
         return False  # It is shown at the first change, and by /lsp and doctor.
-    return any(not found.needs_trust for path in samples for found in servers_for(path, settings))
 
 
 def in_dependency(path: Path, root: Path) -> bool:
@@ -100,21 +148,31 @@ def _root_of(path: Path, spec: ServerSpec, settings: Settings) -> Path | None:
     return None
 
 
-def _find(spec: ServerSpec, root: Path, settings: Settings) -> Found | None:
-    programs = list(_programs(spec, root, settings))
+def _find(spec: ServerSpec, path: Path, root: Path, ctx: Context) -> Found | None:
+    settings = ctx.settings
+    is_typescript = spec.command in (NATIVE_TYPESCRIPT.command, OLDER_TYPESCRIPT.command)
+    programs = _programs(spec, root, settings)
+    if is_typescript:
+        programs = _typescript_programs(spec, path, settings, programs)
     if not programs:
         return None
     if settings.trusted:
         return Found(spec, root, programs[0])
     outside = [program for program in programs if not _in_project(program, settings)]
+    # A link in the project may lead out of it, and the project still chose the program.
+    if is_typescript and typescript.own_package(_folders_above(path, settings)):
+        env = ctx.agent.env
+        if env.sandbox is not None and not env.sandbox_problem():
+            return Found(spec, root, programs[0], confined=True)
+        return Found(spec, root, programs[0], "lives in the project, and the sandbox is off")
     if not outside:
         return Found(spec, root, programs[0], "lives in the project")
-    if spec.runs_project_code or _loads_own_typescript(spec, root, settings):
+    if spec.runs_project_code:
         return Found(spec, root, outside[0], "can run the project's code")
     return Found(spec, root, outside[0])
 
 
-def _programs(spec: ServerSpec, root: Path, settings: Settings) -> Iterator[Path]:
+def _programs(spec: ServerSpec, root: Path, settings: Settings) -> list[Path]:
     """Find the server's programs.
 
     The project's own copies come first, as they have the version that it asks for.
@@ -126,25 +184,24 @@ def _programs(spec: ServerSpec, root: Path, settings: Settings) -> Iterator[Path
     else:
         places = [top / folder / name for top in tops for folder in _PROGRAM_FOLDERS]
         places += [Path(folder, name).absolute() for folder in os.get_exec_path()]
-    for place in filter(shutil.which, places):
-        if spec.command != NATIVE_TYPESCRIPT.command or _is_native_typescript(place):
-            yield place
+    return list(filter(shutil.which, places))
 
 
-def _is_native_typescript(tsc: Path) -> bool:
-    """Whether `tsc` is version 7 or later, and so a language server. Asking it would run it."""
-    packages = (tsc.resolve().parent.parent, tsc.parent.parent / "typescript")  # npm's; pnpm's
-    for package in packages:
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            version = from_json(read_unicode(package / "package.json"))["version"]
-            return int(str(version).partition(".")[0]) >= 7
-    return False
+def _typescript_programs(
+    spec: ServerSpec, path: Path, settings: Settings, anywhere: list[Path]
+) -> list[Path]:
+    """Find the file's own TypeScript. Another serves only a project that asks for none."""
+    folders = _folders_above(path, settings)
+    programs = [] if typescript.is_declared(folders) else anywhere
+    if package := typescript.own_package(folders):
+        programs = list(filter(shutil.which, [package / "bin" / spec.command[0]]))
+    if spec.command == NATIVE_TYPESCRIPT.command:
+        return list(filter(typescript.speaks_lsp, programs))
+    return programs
 
 
-def _loads_own_typescript(spec: ServerSpec, root: Path, settings: Settings) -> bool:
-    folders = [folder for folder in (root, *root.parents) if _in_project(folder, settings)]
-    own = (folder / name for folder in folders for name in _OWN_TYPESCRIPT)
-    return spec.name == OLDER_TYPESCRIPT.name and any(map(os.path.exists, own))
+def _folders_above(path: Path, settings: Settings) -> list[Path]:
+    return [folder for folder in path.parents if _in_project(folder, settings)]
 
 
 def _in_project(path: Path | str, settings: Settings) -> bool:

@@ -18,6 +18,7 @@ from letscode_lsp.sources import Snapshot, Texts
 
 _MAX_CHANGED_FILES = 200
 _MAX_OTHER_FILES = 30
+_MAX_IMPORTERS = 500
 _MAX_NAMES = 100
 _NAMED_BY_FOLDER = ("__init__", "index", "mod", "lib")
 _LINE_NUMBER = re.compile(r"\bline \d+")
@@ -43,15 +44,19 @@ class NewError(Struct, frozen=True):
 
 async def new_errors(client: Client, change: Change) -> list[NewError]:
     changed = list(change.after | change.before)[:_MAX_CHANGED_FILES]
-    after = {path: change.after[path] for path in changed if path in change.after}
+    after = dict(change.after)
     client.show(after)
     names = set()
     for path in changed:
         names |= await _touched_names(client, path, change)
     others = await asyncio.to_thread(_dependents, client.snapshot, changed, names)
-    after |= {path: client.snapshot.texts[path] for path in others}
+    after = {path: client.snapshot.texts[path] for path in others} | after
+    client.show(after)  # A server may know only the projects of the open files.
+    others += await _importers(client, changed)
+    after = {path: client.snapshot.texts[path] for path in others} | after
     client.show(after)
-    errors = {path: found for path, found in (await client.errors(after)).items() if found}
+    checked = [path for path in dict.fromkeys([*changed, *others]) if path in after]
+    errors = {path: found for path, found in (await client.errors(checked)).items() if found}
     if not errors:
         return []
 
@@ -88,6 +93,16 @@ async def _touched_names(client: Client, path: Path, change: Change) -> set[str]
         if not symbol.local and not touched.isdisjoint(own_lines):
             names.add(symbol.names[-1])
     return names
+
+
+async def _importers(client: Client, changed: list[Path]) -> list[Path]:
+    """List the files that import the changed ones, directly or not, the nearest first."""
+    reached = list(changed)
+    for path in reached:
+        if len(reached) >= len(changed) + _MAX_IMPORTERS:
+            break
+        reached += sorted(set(await client.importers(path)).difference(reached))
+    return reached[len(changed) :][:_MAX_IMPORTERS]
 
 
 def _dependents(snapshot: Snapshot, changed: list[Path], names: set[str]) -> list[Path]:

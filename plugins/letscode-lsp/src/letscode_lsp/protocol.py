@@ -8,6 +8,10 @@ from msgspec import Struct
 from pygls.uris import to_fs_path
 
 Json = dict[str, Any]
+CREATED, CHANGED, DELETED = 1, 2, 3
+ERROR, WARNING = 1, 2
+IMPORTERS = "importers"
+"""A request of our own, and its capability: the places that import a file."""
 
 
 def path_of(uri: str) -> Path:
@@ -38,7 +42,11 @@ class Diagnostic(Struct):
 
     @property
     def is_error(self) -> bool:
-        return self.severity in (None, 1)
+        return self.severity in (None, ERROR)
+
+    @property
+    def is_problem(self) -> bool:
+        return self.is_error or self.severity == WARNING
 
 
 class DiagnosticReport(Struct):

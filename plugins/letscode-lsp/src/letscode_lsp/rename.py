@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from letscode import FileChange, ToolError, text_codec
 from letscode_lsp.installed import in_dependency
 from letscode_lsp.lines import Lines, whole_words
+from letscode_lsp.new_errors import Change
 from letscode_lsp.protocol import Range, TextEdit, WorkspaceEdit, path_of
+from letscode_lsp.rename_gaps import require_whole
 from letscode_lsp.search import PYTHON_FILES, Place, Search
 from letscode_lsp.sources import Texts, source_text
 
@@ -30,7 +32,7 @@ class Rename(Struct):
     taken: LineNumbers
 
 
-async def plan_rename(search: Search, place: Place, new_name: str, root: Path) -> Rename:
+async def plan_rename(search: Search, place: Place, new_name: str, root: Path, cwd: Path) -> Rename:
     place = await _declaration(search, place)
     edits = await _edits_through_exports(search, place, new_name)
     if not edits:
@@ -46,7 +48,10 @@ async def plan_rename(search: Search, place: Place, new_name: str, root: Path) -
     texts = {path: search.client.snapshot.texts[path] for path in search.mentioning}
     texts |= {change.path: source_text(change.after) or "" for change in changes}
     originals = {change.path: source_text(change.before or b"") or "" for change in changes}
-    return Rename(changes, _lines_with(search.word, texts), _lines_with(new_name, originals))
+    left = _lines_with(search.word, texts)
+    whole = Change(originals, {path: texts[path] for path in originals}, {search.word: new_name})
+    await require_whole(search, whole, list(left), root, cwd)
+    return Rename(changes, left, _lines_with(new_name, originals))
 
 
 def _lines_with(word: str, texts: Texts) -> LineNumbers:

@@ -11,9 +11,10 @@ from typing import Any
 
 from letscode import ChildProcess, Context, Sandbox, ToolError, describe_error
 from letscode_lsp.client import Client
-from letscode_lsp.connection import Connection
+from letscode_lsp.connection import LspConnection
 from letscode_lsp.installed import Found, search_path
 from letscode_lsp.sources import Snapshot, Sources
+from letscode_lsp.tsserver import TsServerConnection
 
 _MAX_FAILURES = 3
 _HUNG_SECONDS = 180
@@ -81,6 +82,8 @@ class Server:
     async def _caught_up(self) -> Client:
         now = await self.snapshot()
         sandbox = self._ctx.agent.env.sandbox
+        if self.found.confined:
+            sandbox = Sandbox((), network=False, limits=sandbox.limits if sandbox else None)
         too_free = sandbox is not None and not sandbox.covers(self._sandbox)
         died = self._started_client() is not None and not self.running
         if died or too_free or self._started_with != (self.found, now.setup):
@@ -101,7 +104,8 @@ class Server:
         return ToolError(reason)
 
     async def _start(self, snapshot: Snapshot) -> Client:
-        connection = Connection(self.name, await self._spawn())
+        kind = TsServerConnection if self.found.program.name == "tsserver" else LspConnection
+        connection = kind(self.name, await self._spawn())
         self._resources.push_async_callback(connection.close)
         client = Client(self.found, connection, snapshot, self._settings())
         await client.initialize()
@@ -111,7 +115,7 @@ class Server:
         env, spec = self._ctx.agent.env, self.found.spec
         variables = {k: v for k, v in os.environ.items() if k not in env.hidden_variables}
         variables["PATH"] = search_path(self._ctx.settings)
-        sandbox = None if env.sandbox_problem() else self._sandbox
+        sandbox = None if env.sandbox_problem() and not self.found.confined else self._sandbox
         if sandbox and not sandbox.writable:
             scratch = Path(tempfile.mkdtemp(prefix="letscode-lsp-")).resolve()
             self._resources.callback(shutil.rmtree, scratch, ignore_errors=True)

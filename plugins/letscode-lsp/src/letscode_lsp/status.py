@@ -4,8 +4,8 @@ from pathlib import Path
 
 from letscode import Context, Finding, UsageError, shown_path
 from letscode_lsp.catalog import LANGUAGES, Config, server_specs
-from letscode_lsp.hub import NOT_LOCAL, Hub, missing_server
-from letscode_lsp.installed import Found, sample_files, servers_for
+from letscode_lsp.hub import Hub
+from letscode_lsp.installed import Found, NotLocalError, missing_server, sample_files, servers_for
 
 
 async def run_command(args: str, hub: Hub, ctx: Context) -> str:
@@ -18,8 +18,6 @@ async def run_command(args: str, hub: Hub, ctx: Context) -> str:
 
 
 def findings(hub: Hub, ctx: Context) -> list[Finding]:
-    if not ctx.agent.local:
-        return [Finding("skip", "lsp", NOT_LOCAL)]
     try:
         if not ctx.settings.table("lsp", Config).enabled:
             return [Finding("skip", "lsp", "Language servers are off: [lsp] enabled = false.")]
@@ -27,11 +25,14 @@ def findings(hub: Hub, ctx: Context) -> list[Finding]:
     except UsageError as error:
         return [Finding("FAIL", "lsp", str(error))]
     # A server that has been used may serve a folder too deep for `sample_files`.
-    samples = [checker.server.found.sample_file for checker in hub.checkers.values()]
+    samples = [checker.first_file for checker in hub.checkers.values()]
     served = {extension for spec in specs for extension in spec.extensions}
     served |= {extension for language in LANGUAGES for extension in language.extensions}
-    samples += [path for path in sample_files(ctx.settings).values() if path.suffix in served]
-    by_text = {found.text: found for path in samples for found in _findings_for(path, hub, ctx)}
+    samples += [path for path in sample_files(ctx.settings) if path.suffix in served]
+    try:
+        by_text = {each.text: each for path in samples for each in _findings_for(path, hub, ctx)}
+    except NotLocalError as error:
+        return [Finding("skip", "lsp", str(error))]
     nothing = Finding("skip", "lsp", "This project has no files for a language server.")
     return list(by_text.values()) or [nothing]
 
@@ -39,30 +40,19 @@ def findings(hub: Hub, ctx: Context) -> list[Finding]:
 def _findings_for(path: Path, hub: Hub, ctx: Context) -> list[Finding]:
     """The state of each server that is passed over, and of the one that serves."""
     states = []
-    for found in servers_for(path, ctx.settings):
+    for found in servers_for(path, ctx):
         states.append(_state(found, hub, ctx))
         if states[-1].verdict == "ok":
             return states
-    if any(found.needs_trust for found in servers_for(path, ctx.settings)):
+    if any(found.needs_trust for found in servers_for(path, ctx)):
         return states
-    return [*states, Finding("warn", "lsp", _missing(path, ctx))]
-
-
-def _missing(path: Path, ctx: Context) -> str:
-    named = ctx.settings.table("lsp", Config).servers
-    installed = {found.spec.name for found in servers_for(path, ctx.settings)}
-    for spec in server_specs(ctx.settings):
-        if spec.name in named.keys() - installed and path.suffix in spec.extensions:
-            return (
-                f"{spec.command[0]} was not found. Install it, or mend [lsp.servers.{spec.name}]."
-            )
-    return missing_server(path.suffix)
+    return [*states, Finding("warn", "lsp", missing_server(path, ctx))]
 
 
 def _state(found: Found, hub: Hub, ctx: Context) -> Finding:
     if found.needs_trust:
         return Finding("warn", "lsp", found.refusal)
-    checker = hub.checkers.get((found.spec.name, found.root))
+    checker = hub.checkers.get(found.key)
     server = checker.server if checker else None
     if server and server.failures and not server.running:
         outlook = "stays off until /lsp restart" if server.given_up else "will be tried again"

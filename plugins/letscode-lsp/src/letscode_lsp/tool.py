@@ -94,7 +94,8 @@ class Query:
         if not WORD.fullmatch(new_name) or new_name == self.word:
             raise ToolError("Give new_name: one identifier that differs from the old one.")
         async with self._found(checker) as (search, place):
-            rename = await plan_rename(search, place, new_name, checker.server.found.root)
+            root = checker.server.found.root
+            rename = await plan_rename(search, place, new_name, root, self._ctx.cwd)
         paths = tuple(str(change.path) for change in rename.changes)
         await self._ctx.authorize(Effects(reads=paths))  # Together, and before a diff is shown.
         details = await save_changes(self._ctx, rename.changes)
@@ -103,7 +104,7 @@ class Query:
         files = sorted(shown_path(change.path, self._ctx.cwd) for change in rename.changes)
         parts = [f"Renamed {self.word} to {new_name} in:", fitted(files, self._ctx, 2_000)]
         if rename.left:
-            parts.append(f"{self.word} remains here, as text or as another symbol, or was missed:")
+            parts.append(f"{self.word} remains here, as text or as another symbol:")
             parts.append(self._listed(rename.left))
         if rename.taken:
             parts.append(f"{new_name} was in use here already. Check that the two do not clash:")
@@ -156,7 +157,7 @@ async def _source_file(ctx: Context, path: str) -> Path | None:
 async def _checker_by_name(hub: Hub, ctx: Context, word: str) -> Checker:
     """The checker of the language that has the most files with the word."""
     checkers = set(hub.checkers.values())
-    for sample in sample_files(ctx.settings).values():
+    for sample in sample_files(ctx.settings):
         with contextlib.suppress(ToolError):
             checkers.add(await hub.checker_for(sample))
     uses = {}

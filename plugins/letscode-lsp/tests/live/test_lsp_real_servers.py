@@ -17,7 +17,7 @@ pytestmark = pytest.mark.timeout(600)
 REAL_HOME = dict(os.environ)
 NPM_PACKAGES = {
     NATIVE_TYPESCRIPT.name: ["typescript@7"],
-    OLDER_TYPESCRIPT.name: ["typescript@5", "typescript-language-server"],
+    OLDER_TYPESCRIPT.name: ["typescript@5"],
 }
 
 # For each language: its files; the edit that breaks the user; where; the function's name.
