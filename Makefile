@@ -1,5 +1,5 @@
 # Every target sets up what it needs in .venv, with uv if it is there.
-PYTHON ?= python3
+# scripts/python.sh finds a Python that fits. To choose one: make PYTHON=python3.12
 BIN := .venv/bin
 # Some images set this. Without cached bytecode, every start takes several times as long.
 unexport PYTHONDONTWRITEBYTECODE
@@ -8,24 +8,28 @@ HARBOR := plugins/letscode-harbor
 HARBOR_PYTHON ?= python3.12
 PLUGINS := $(filter-out $(HARBOR),$(patsubst %/pyproject.toml,%,$(wildcard plugins/*/pyproject.toml)))
 # What `make run` and `make install` put beside the core: memory, and a model that needs no account.
-EVERYDAY := plugins/letscode-memory plugins/letscode-local
+EVERYDAY := letscode-memory letscode-local
 MANIFESTS := pyproject.toml constraints.txt $(PLUGINS:=/pyproject.toml)
 
 ifneq ($(shell command -v uv),)
-VENV := uv venv --quiet --allow-existing --python $(PYTHON) .venv
+VENV := uv venv --quiet --python "$$python" .venv
 INSTALL := uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt
 else
-VENV := $(PYTHON) -m venv .venv
+VENV := "$$python" -m venv .venv
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 endif
+WHEELS_ONLY := --only-binary :all: --no-binary letscode
+UV = $(if $(shell command -v uv),uv,$(error This target needs uv on PATH))
 
-.PHONY: run install verify-install verify-upgrade test lint format test-live test-sdks test-harbor terminal-bench harbor-wheel soak bench eval conformance api docs dist verify-dist verify-plugin constraints clean
+.PHONY: run install verify-install verify-upgrade test lint format test-lowest test-live test-sdks test-harbor terminal-bench harbor-wheel soak bench eval conformance api docs dist verify-dist verify-plugin constraints verify-wheels clean FORCE
 
+# Opens a practice project, or your own: make run PROJECT=path/to/it
+PROJECT :=
 run: .venv/run.stamp
-	@$(BIN)/letscode $(ARGS)
+	@scripts/run.sh $(ARGS)
 
 install:
-	@PYTHON=$(PYTHON) scripts/install.sh $(EVERYDAY)
+	@scripts/install.sh $(EVERYDAY)
 
 test: .venv/dev.stamp
 	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
@@ -40,6 +44,17 @@ lint: .venv/dev.stamp
 format: .venv/dev.stamp
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+# The tests, with the oldest version of each dependency that the manifests allow.
+test-lowest: .venv/pyvenv.cfg
+	rm -rf .venv/lowest
+	$(UV) venv --quiet --python $(BIN)/python .venv/lowest
+	printf -- '-e %s\n' '.[cpp,test]' 'plugins/letscode-memory[semantic]' $(PLUGINS) | \
+		$(UV) pip compile - --python .venv/lowest --resolution lowest-direct $(WHEELS_ONLY) \
+		--quiet --no-header --no-annotate -o .venv/lowest/all.txt
+	grep == .venv/lowest/all.txt > .venv/lowest/pins.txt
+	$(UV) pip install --quiet --python .venv/lowest -c .venv/lowest/pins.txt -e '.[dev]' $(PLUGINS:%=-e %)
+	.venv/lowest/bin/pytest -q $(or $(ARGS),-n auto --maxprocesses 4)
 
 # docs/tested.md names the variables. Plugins' live tests: make test-live LIVE=plugins/NAME/tests/live
 LIVE ?= tests/live
@@ -110,26 +125,35 @@ verify-install: dist
 verify-upgrade: dist
 	$(BIN)/pytest -v --timeout 900 tests/packaging/test_upgrade.py $(ARGS)
 
-# Pins what .venv holds now.
-constraints: .venv/dev.stamp .venv/docs.stamp
-	$(BIN)/python -c "import importlib.metadata as m; \
-		print(*sorted({f'{d.name}=={d.version}'.lower() for d in m.distributions() \
-		if not d.name.startswith(('letscode', 'pip', 'setuptools'))}), sep='\n')" > constraints.txt
+# Pins every dependency for every platform. Pins that still fit stay, unless ARGS=--upgrade.
+EVERYTHING := { printf -- '-e %s\n' '.[dev]' $(PLUGINS); echo zensical; }
+constraints: .venv/pyvenv.cfg
+	cp constraints.txt .venv/pins.txt
+	$(EVERYTHING) | $(UV) pip compile - --universal --python-version 3.11 \
+		--quiet --no-header --no-annotate -o .venv/pins.txt $(ARGS)
+	grep == .venv/pins.txt > constraints.txt
+
+# Checks that no supported platform needs a compiler for the pinned versions.
+PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-apple-darwin aarch64-apple-darwin
+verify-wheels:
+	@for platform in $(PLATFORMS); do for python in 3.11.2 3.12 3.13; do \
+		echo "$$platform, Python $$python"; \
+		$(EVERYTHING) | $(UV) pip compile - --quiet -c constraints.txt $(WHEELS_ONLY) \
+		--python-platform $$platform --python-version $$python >/dev/null || exit 1; done; done
 
 clean:
 	rm -rf .venv .nox dist site
 
-$(BIN)/python:
-	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and \
-		'letscode needs Python 3.11 or newer. Name one with: make PYTHON=python3.12')"
-	@$(VENV) || { rm -f $@; exit 1; }
+# It is made anew when its Python has gone, as after an upgrade of the system's.
+.venv/pyvenv.cfg: $(shell test -x $(BIN)/python || echo FORCE)
+	@python=$$(scripts/python.sh) && rm -rf .venv && { $(VENV) || { rm -rf .venv; exit 1; }; }
 
-.venv/run.stamp: $(MANIFESTS) | $(BIN)/python
+.venv/run.stamp: $(MANIFESTS) .venv/pyvenv.cfg
 	@echo "Installing letscode in .venv ..." >&2
-	@$(INSTALL) -e . $(EVERYDAY:%=-e %) >&2
+	@$(INSTALL) -e . $(EVERYDAY:%=-e plugins/%) >&2
 	@touch $@
 
-.venv/dev.stamp: $(MANIFESTS) | $(BIN)/python
+.venv/dev.stamp: $(MANIFESTS) .venv/pyvenv.cfg
 	$(INSTALL) -e '.[dev]' $(PLUGINS:%=-e %)
 	@touch $@ .venv/run.stamp
 
@@ -140,6 +164,6 @@ $(BIN)/python:
 	.venv/harbor/bin/pip install --quiet -e $(HARBOR)
 	@touch $@
 
-.venv/docs.stamp: constraints.txt | $(BIN)/python
+.venv/docs.stamp: constraints.txt .venv/pyvenv.cfg
 	$(INSTALL) zensical
 	@touch $@

@@ -30,4 +30,22 @@ def installers(clean_install):
     folder = clean_install("pipx", "uv").parent
     path = f"{folder}{os.pathsep}{OUTSIDE['PATH']}"
     # Compiling every module is most of what pip does, and only the test of the size needs it.
-    return {"HOME": OUTSIDE["HOME"], "PATH": path, "PIP_COMPILE": "0"}
+    settings = {"PIP_COMPILE": "0", "UV_PYTHON_DOWNLOADS": "never"}
+    return {"HOME": OUTSIDE["HOME"], "PATH": path} | settings
+
+
+@pytest.fixture(scope="session")
+def no_index(tmp_path_factory):
+    """Variables that put a folder of our dependencies in the index's place.
+
+    A test that names letscode needs them, because the index has another program of that name.
+    """
+    folder, empty = tmp_path_factory.mktemp("dependencies"), tmp_path_factory.mktemp("index")
+    core, memory = (next(ROOT.glob(f"dist/{name}-*.whl")) for name in ("letscode", "*_memory"))
+    wanted = [f"{core}[cpp,test]", f"{memory}[test]", "hatchling", "editables", "pip"]
+    pip = [sys.executable, "-m", "pip", "download", "-q", "-c", ROOT / "constraints.txt"]
+    subprocess.run([*pip, "-d", folder, *wanted], check=True, env=OUTSIDE)
+    for ours in folder.glob("letscode*"):
+        ours.unlink()
+    for_pip = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(folder)}
+    return for_pip | {"UV_DEFAULT_INDEX": empty.as_uri(), "UV_FIND_LINKS": str(folder)}

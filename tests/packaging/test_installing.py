@@ -3,6 +3,8 @@
 import os
 import shutil
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
@@ -26,13 +28,14 @@ SOURCES = {
 
 @pytest.fixture
 def install(installers, letscode_project, tmp_path):
-    def install(installer, *arguments):
+    def install(installer, *arguments, **variables):
+        environment = installers | variables
         (folder := tmp_path / "in stalled").mkdir()
         command = ["sh", "-c", RECIPES[installer], "sh", *arguments]
-        subprocess.run(command, cwd=folder, env=os.environ | installers, check=True)
+        subprocess.run(command, cwd=folder, env=os.environ | environment, check=True)
 
         def run(*words, code=0, **options):
-            done = letscode(*words, program=folder / "bin/letscode", env=installers, **options)
+            done = letscode(*words, program=folder / "bin/letscode", env=environment, **options)
             assert done.returncode == code, done.stdout + done.stderr
             return done.stdout
 
@@ -63,13 +66,14 @@ def test_our_packages_come_from_where_letscode_did(installer, source, install, t
 
 @pytest.mark.parametrize(
     ("installer", "link"),
-    [("uv tool", "--find-links={}"), ("pipx", "--pip-args=--find-links={}")],
+    [("uv tool", "--find-links={},{}"), ("pipx", "--pip-args=--find-links={}")],
     ids=["uv tool", "pipx"],
 )
 def test_a_searched_wheel_folder_is_remembered_and_extras_come_too(
-    installer, link, install, tmp_path
+    installer, link, install, no_index, tmp_path
 ):
-    run = install(installer, link.format(ROOT / "dist"), f"letscode=={__version__}")
+    links = link.format(ROOT / "dist", no_index["UV_FIND_LINKS"])
+    run = install(installer, links, f"letscode=={__version__}", **no_index)
     run("plugins", "install", "letscode_memory[test]")
     run("plugins", "install", "letscode[cpp]")
     assert source_of_memory(tmp_path)["url"].startswith((ROOT / "dist").as_uri())
@@ -77,8 +81,8 @@ def test_a_searched_wheel_folder_is_remembered_and_extras_come_too(
 
 
 @pytest.mark.parametrize("installer", RECIPES)
-def test_a_new_plugin_is_installed_edited_tested_and_removed(installer, install):
-    run = install(installer, SOURCES["wheel"])
+def test_a_new_plugin_is_installed_edited_tested_and_removed(installer, install, no_index):
+    run = install(installer, SOURCES["wheel"], **no_index)
     run("plugins", "new", "demo")
     assert "2 passed" in run("plugins", "test", cwd="letscode-demo")
     run("plugins", "install", "-e", "letscode-demo")
@@ -96,15 +100,88 @@ def test_a_new_plugin_is_installed_edited_tested_and_removed(installer, install)
     assert run("--version") == f"letscode {__version__}\n"
 
 
+def test_uv_asks_no_index_for_our_names(install, installers, no_index, tmp_path):
+    asked = []
+
+    class Index(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Index) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        index = {"UV_DEFAULT_INDEX": f"http://127.0.0.1:{server.server_port}"}
+        install("uv tool", SOURCES["wheel"], **no_index | index)("plugins", "install", "memory")
+        server.shutdown()
+    assert "/pystemmer/" in asked and not any("letscode" in path for path in asked)
+
+
+class Checkout:
+    """A clone of this repository, and a user who installs from it."""
+
+    def __init__(self, folder, path):
+        self.folder, self.program = folder / "my clone", folder / "bin/letscode"
+        subprocess.run(["git", "clone", "-q", ROOT, self.folder], check=True)
+        places = {"XDG_DATA_HOME": str(folder / "data"), "XDG_BIN_HOME": str(folder / "bin")}
+        outside = {name: value for name, value in OUTSIDE.items() if not name.startswith("UV_TOOL")}
+        self.variables = outside | places | {"PATH": f"{folder / 'bin'}{os.pathsep}{path}"}
+        self.variables |= {"PIP_COMPILE": "0", "UV_PYTHON_DOWNLOADS": "never"}
+
+    def run(self, *words):
+        return subprocess.check_output(words, cwd=self.folder, env=self.variables, text=True)
+
+    def letscode(self, *words):
+        kept = {name: self.variables[name] for name in ("HOME", "PATH", "PIP_COMPILE")}
+        done = letscode(*words, program=self.program, env=kept)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def python(self, code):
+        return self.run(self.program.resolve().with_name("python"), "-I", "-c", code).strip()
+
+    def commit(self, mark):
+        """Stand in for a `git pull` that changes the core and a package, but no version."""
+        for package in ("src/letscode", "plugins/letscode-lsp/src/letscode_lsp"):
+            (self.folder / package / "mark.py").write_text(f"print({mark!r})")
+        self.run("git", "add", "-A")
+        self.run("git", "-c", "user.name=a", "-c", "user.email=a@a.test", "commit", "-qm", mark)
+
+
 @pytest.mark.parametrize("with_uv", [True, False], ids=["with uv", "without uv"])
-def test_make_install_puts_it_on_the_path(with_uv, installers, letscode_project, tmp_path):
+def test_make_install_and_upgrades_keep_what_was_added(
+    with_uv, installers, letscode_project, tmp_path
+):
     folders = installers["PATH"].split(os.pathsep)
     kept = [folder for folder in folders if not shutil.which("letscode", path=folder)]
     kept = [folder for folder in kept if with_uv or not shutil.which("uv", path=folder)]
-    places = {"XDG_DATA_HOME": str(tmp_path / "data"), "XDG_BIN_HOME": str(tmp_path / "bin")}
-    outside = {name: value for name, value in OUTSIDE.items() if not name.startswith("UV_TOOL")}
-    environment = outside | places | {"PATH": os.pathsep.join([places["XDG_BIN_HOME"], *kept])}
-    said = subprocess.check_output(["make", "-s", "install"], cwd=ROOT, env=environment, text=True)
-    assert said == f"Installed letscode {__version__} as {tmp_path}/bin/letscode.\n"
-    listed = letscode("plugins", program=tmp_path / "bin/letscode").stdout
-    assert "letscode-memory" in listed and "letscode-local" in listed
+    checkout = Checkout(tmp_path, os.pathsep.join(kept))
+    said = checkout.run("make", "-s", "install")
+    assert said.startswith(f"Installed letscode {__version__} as {checkout.program}.\nNow go")
+    checkout.letscode("plugins", "new", "demo")
+    for words in (["lsp"], ["-e", "letscode-demo"], ["letscode[cpp]"], ["local"]):
+        checkout.letscode("plugins", "install", *words)
+
+    def check(mark):
+        marks = checkout.python("import letscode.mark, letscode_lsp.mark, tree_sitter_cpp")
+        assert marks.split() == [mark, mark]
+        listed = checkout.letscode("plugins")
+        assert all(f"letscode-{name}" in listed for name in ("memory", "local", "lsp", "demo"))
+        assert checkout.python("import letscode_demo as d; print(d.__file__)").startswith(
+            str(letscode_project)
+        )
+
+    checkout.commit("pulled")
+    checkout.run("make", "-s", "install")
+    check("pulled")
+
+    checkout.program.resolve().with_name("python").unlink()  # As when the system's is upgraded.
+    checkout.run("make", "-s", "install")
+    check("pulled")
+
+    if with_uv:
+        checkout.commit("again")
+        checkout.run("uv", "tool", "upgrade", "-q", "letscode")
+        check("again")
+        checkout.letscode("plugins", "uninstall", "demo")
+        checkout.run("uv", "tool", "upgrade", "-q", "letscode")
+        assert "letscode-demo" not in checkout.letscode("plugins")

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Literal
 
 from letscode import LetscodeError, UsageError, __version__
-from letscode.builtin.plugin_admin.origin import installer_words, our_package
+from letscode.builtin.plugin_admin.origin import OUR_PLUGINS, installer_words, our_package
+from letscode.builtin.plugin_admin.uv_receipt import update_receipt
 
 Action = Literal["install", "uninstall"]
 _EXTRAS = re.compile(r"\[[\w ,.-]*\]$")
@@ -31,7 +32,7 @@ def install_packages(specs: list[str], *, editable: bool) -> int:
 
 
 def uninstall_package(name: str) -> int:
-    _run_installer("uninstall", [name])
+    run_installer("uninstall", [name])
     return 0
 
 
@@ -82,22 +83,33 @@ def _is_path(spec: str) -> bool:
 def _install(packages: list[list[str]]) -> None:
     if _made_by_pipx():  # Its -e would hold for every package of the line.
         for words in packages:
-            _run_installer("install", words)
+            run_installer("install", words)
     else:
-        _run_installer("install", [word for words in packages for word in words])
+        run_installer("install", [word for words in packages for word in words])
 
 
-def _run_installer(action: Action, words: list[str]) -> None:
-    with tempfile.NamedTemporaryFile("w", suffix=".txt") as constraints:
-        # Another program is published under our name; no plugin may pull it in over this one.
-        print(f"letscode=={__version__}", file=constraints, flush=True)
-        environment = dict(os.environ)
-        for name in ("PIP_CONSTRAINT", "UV_CONSTRAINT"):
-            environment[name] = f"{environment.get(name, '')} {constraints.name}".strip()
-        failed = subprocess.run([*_command(action), *words], env=environment).returncode
+def run_installer(action: Action, words: list[str], options: Sequence[str] = ()) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | _guards(Path(folder))
+        failed = subprocess.run([*_command(action), *options, *words], env=environment).returncode
     if failed:
         named = " ".join(word for word in words if word != "-e")
         raise LetscodeError(f"Could not {action} {named}. The installer gave its reason above.")
+    update_receipt()
+
+
+def _guards(folder: Path) -> dict[str, str]:
+    """Return the variables that keep a plugin from pulling in another program of our name.
+
+    uv looks up even a package that is installed. It stops at the first index that has the name,
+    so it is given one that has all of ours, with nothing to download.
+    """
+    for name in ("letscode", *(f"letscode-{short}" for short in OUR_PLUGINS)):
+        (folder / name).mkdir()
+        (folder / name / "index.html").touch()
+    (pin := folder / "pin.txt").write_text(f"letscode=={__version__}\n")
+    first = {"PIP_CONSTRAINT": pin, "UV_CONSTRAINT": pin, "UV_INDEX": folder.as_uri()}
+    return {name: f"{value} {os.environ.get(name, '')}".strip() for name, value in first.items()}
 
 
 def _made_by_pipx() -> bool:

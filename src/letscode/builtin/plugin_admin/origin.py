@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from letscode import LetscodeError, UsageError, __version__, from_json
+from letscode.builtin.plugin_admin.inventory import local_path, plain_name
 
 OUR_PLUGINS = ("acp", "harbor", "local", "lsp", "mcp", "memory", "textual")
 _REQUIREMENT = re.compile(r"([\w.-]+) *(\[[\w ,.-]*\])? *([(<>=!~;].*)?")
@@ -32,7 +32,7 @@ def our_package(spec: str) -> OurPackage | None:
     if not found:
         return None
     name, extras, version = found.groups("")
-    short = re.sub(r"[-_.]+", "-", name).lower().removeprefix("letscode-")
+    short = plain_name(name).removeprefix("letscode-")
     if short not in OUR_PLUGINS:
         return None
     if version:
@@ -44,7 +44,7 @@ def installer_words(package: OurPackage, *, editable: bool) -> list[str]:
     """Return what to give an installer for the package."""
     origin = _recorded_origin()
     if "dir_info" in origin:
-        folder = _local_path(origin["url"]) / origin.get("subdirectory", "") / "plugins"
+        folder = local_path(origin["url"]) / origin.get("subdirectory", "") / "plugins"
         if not (folder / package.name).is_dir():
             raise _missing(package, f"letscode was installed from {folder.parent}")
         # Beside an editable core, so that a `git pull` changes both.
@@ -75,7 +75,7 @@ def _address(package: OurPackage, origin: dict[str, Any]) -> str:
     if not urlsplit(url).path.endswith(".whl"):  # An archive of the repository.
         return f"{url}#subdirectory={inside}"
     if url.startswith("file:"):
-        return _wheel_in([_local_path(url).parent], package)
+        return _wheel_in([local_path(url).parent], package)
     return f"{url.partition('?')[0].rpartition('/')[0]}/{_wheel_name(package, __version__)}"
 
 
@@ -104,12 +104,8 @@ def _searched_folders() -> Iterator[Path]:
     if (metadata := Path(sys.prefix, "pipx_metadata.json")).exists():
         words = from_json(metadata.read_text())["main_package"]["pip_args"]
         links += [word.removeprefix("--find-links=") for word in words]
-    folders = (_local_path(link) if link.startswith("file:") else Path(link) for link in links)
+    folders = (local_path(link) if link.startswith("file:") else Path(link) for link in links)
     return (each for each in folders if each.is_absolute() and any(each.glob("letscode-*.whl")))
-
-
-def _local_path(url: str) -> Path:
-    return Path(url2pathname(urlsplit(url).path))
 
 
 def _missing(package: OurPackage, origin: str) -> LetscodeError:
