@@ -21,7 +21,7 @@ endif
 WHEELS_ONLY := --only-binary :all: --no-binary letscode
 UV = $(if $(shell command -v uv),uv,$(error This target needs uv on PATH))
 
-.PHONY: run install verify-install verify-upgrade test lint format test-lowest test-live test-sdks test-harbor terminal-bench harbor-wheel soak bench eval conformance api docs dist verify-dist verify-plugin constraints verify-wheels clean FORCE
+.PHONY: run install verify-install verify-upgrade test lint format test-lowest test-live test-sdks test-harbor terminal-bench harbor-wheel soak bench eval conformance api docs dist verify-dist verify-plugin constraints verify-wheels clean
 
 # Opens a practice project, or your own: make run PROJECT=path/to/it
 PROJECT :=
@@ -147,6 +147,8 @@ clean:
 # It is made anew when its Python has gone, as after an upgrade of the system's.
 .venv/pyvenv.cfg: $(shell test -x $(BIN)/python || echo FORCE)
 	@python=$$(scripts/python.sh) && rm -rf .venv && { $(VENV) || { rm -rf .venv; exit 1; }; }
+
+FORCE:
 
 .venv/run.stamp: $(MANIFESTS) .venv/pyvenv.cfg
 	@echo "Installing letscode in .venv ..." >&2
