@@ -29,7 +29,7 @@ async def test_hooks_get_their_input_and_their_answers_count(run, letscode_home)
                 "cat >$CLAUDE_PROJECT_DIR/seen; echo LINT >&2; exit 2", "Edit|Write"
             ),
             "Stop": hook(again) + hook("sleep 60", timeout=0.05),
-            "Notification": hook("true"),
+            "NoSuchEvent": hook("true"),
         },
     )
     calls = [call("bash", command="touch b"), call("write", path="a", content="x" * 200_000)]
@@ -41,7 +41,7 @@ async def test_hooks_get_their_input_and_their_answers_count(run, letscode_home)
         "Write",
         str(Path("a").resolve()),
     )
-    assert all(word in run.ui.text for word in ("code 1", "stopped after", "Notification"))
+    assert all(word in run.ui.text for word in ("code 1", "stopped after", "NoSuchEvent"))
     assert len(run.model.requests) == 3
 
 

@@ -79,6 +79,12 @@ async def test_a_change_is_reported_before_it_happens(env, subscribe, command, k
     assert write.origin.command == command and write.origin.env is env
 
 
+async def test_a_removed_file_can_be_changed_through_its_descriptor(env):
+    chmod = python("os.fchmod(3, 0o700)")
+    result = await env.run(f"set -e; exec 3>a; rm a; echo x > /dev/fd/3; {chmod}; cat /dev/fd/3")
+    assert (result.output.strip(), result.exit_code, result.refusals) == ("x", 0, ())
+
+
 async def test_a_daemon_is_heard_and_a_stranger_is_not(env, subscribe):
     heard = []
     subscribe(lambda write: heard.append(Path(write.path).name))

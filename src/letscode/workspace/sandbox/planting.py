@@ -47,11 +47,11 @@ class Planting:
 
     def objection(self, write: Write, call: "Call") -> str | None:
         """Say why the write must not happen, if there is a reason. The user may be asked."""
-        if _changes_no_effect(write, call):
-            return None
         concerns = [(path, self._in_settings(path, write)) for path in (write.path, write.source)]
         for path, concern in (*concerns, (write.path, self._in_a_repository(write, call))):
-            if path and concern and (reason := self._judged(path, concern)):
+            if not (path and concern) or _changes_no_effect(write, call):
+                continue
+            if reason := self._judged(path, concern):
                 return reason
         return None
 

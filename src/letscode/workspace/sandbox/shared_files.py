@@ -12,7 +12,10 @@ from letscode.workspace.sandbox import kernel
 
 def unshare(path: str) -> None:
     """Put a copy in the place of such a file, before a command opens it for writing."""
-    if not is_shared_dependency(path, os.lstat(path)) or not os.access(path, os.W_OK):
+    try:
+        if not is_shared_dependency(path, os.lstat(path)) or not os.access(path, os.W_OK):
+            return
+    except FileNotFoundError:  # A removed file can still be opened through a descriptor.
         return
     above, name = os.path.split(path)
     with contextlib.ExitStack() as stack:
