@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from letscode import ProviderError
 from letscode.cli.background.roster import listings as listed
 from letscode.testing import ScriptedModel, ScriptedServer, call
 from tests.frontends.terminal import IDLE, Terminal
@@ -65,7 +66,7 @@ def test_a_task_waits_for_its_answer_and_is_merged_later(project, letscode_home)
         told = json.loads((letscode_home / "told").read_text().splitlines()[0])
         assert told["notification_type"] == "permission_prompt" and "made.txt" in told["message"]
         with Terminal("attach", name[:4], env=server.env) as terminal:
-            terminal.wait_for("› Make a file", "made.txt", "All made.", "ask")
+            terminal.wait_for("› Make a file", "All made.", "Receipt: 1 file changed", "ask")
             terminal.say("More")
             terminal.wait_for("Again.", IDLE)
             terminal.say("/quit")
@@ -173,6 +174,15 @@ def test_a_session_that_leaves_a_server_running_ends(project):
         start("--plugin", hasty, "Try the page", server=server)
         reach("done", running=False)
     assert len(model.requests) == 3 and "wait for that job" in model.requests[2].messages[-1].text
+
+
+def test_an_outage_is_listed(project):
+    with ScriptedServer(
+        ScriptedModel(ProviderError("Overloaded", status=529, retry_after=60))
+    ) as server:
+        start("Look", server=server)
+        wait_until(lambda: "Overloaded" in listed()[0].detail)
+        reach("working", running=True)
 
 
 def test_a_finished_session_keeps_its_guards(project):

@@ -26,7 +26,7 @@ _KILLED = "Its process was killed, or the machine was restarted."
 
 
 class Listing(msgspec.Struct, kw_only=True):
-    """One session. `detail` is its open question, its error, or the job that it waits for.
+    """One session. `detail` is its open question, its error, or what holds it up.
 
     `origin` is the folder in which it was started, and `folder` where it works. `session` is what
     `--session` takes. `background` says that it has been without a terminal at some time.

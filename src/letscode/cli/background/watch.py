@@ -11,11 +11,20 @@ from letscode.agent.agent import LocalAgent
 from letscode.cli.background import alerts, relay
 from letscode.cli.background.own_terminal import OwnTerminal
 from letscode.cli.background.roster import Listing, State
-from letscode.core.events import AgentEnd, AgentStart, ErrorEvent, Event, SessionChange, TurnEnd
+from letscode.core.events import (
+    AgentEnd,
+    AgentStart,
+    ErrorEvent,
+    Event,
+    MessageUpdate,
+    Retry,
+    SessionChange,
+    TurnEnd,
+)
 from letscode.core.hookspecs import NotificationKind
 from letscode.core.messages import Message, ToolMessage, UserMessage
-from letscode.core.records import CommandDetails
-from letscode.core.ui import offer_draft
+from letscode.core.records import CommandDetails, Receipt
+from letscode.core.ui import Level, offer_draft
 from letscode.frontends.shared.commands import add_command
 from letscode.frontends.shared.observer import Observed
 from letscode.util.tasks import Tasks
@@ -54,7 +63,7 @@ class Watch:
         self._error = listing.detail if listing.state == "failed" else ""
         self._earlier_cost = listing.cost_usd
         self._is_revived = listing.background and terminal.attached
-        self._title = ""
+        self._title = self._outage = ""
         self._hooks, self._ending = Tasks(), Tasks()
         self._unsubscribe = agent.subscribe(self._on_event)
         self._name_task(agent.session.messages)
@@ -142,7 +151,7 @@ class Watch:
                 self._run_began = self._run_began or time.monotonic()
                 self._name_task(messages)
             case AgentEnd(messages, error):
-                self._running = False
+                self._running, self._outage = False, ""
                 self._error = self._error_of(error)
                 self._jobs_of_last_run = _jobs_begun_in(messages)
             case ErrorEvent(error) if not self._terminal.attached:
@@ -150,8 +159,12 @@ class Watch:
             case SessionChange(reason) if reason != "move":
                 self._listing.task = ""
                 self._name_task(self._agent.session.messages)
-            case TurnEnd():
-                pass  # The cost has grown.
+            case Retry(reason=reason):
+                self._outage = f"Trying again: {reason}"
+            case MessageUpdate() if self._outage:
+                self._outage = ""
+            case TurnEnd():  # The cost has grown.
+                self._outage = ""
             case _:
                 return
         self._update()
@@ -166,9 +179,17 @@ class Watch:
         self._listing.task = self._listing.task or next(prompts, "")
 
     def _explain_revival(self) -> None:
+        """Say how a session that is opened again had ended, as nobody was there to see it."""
+        from letscode.builtin.checks.receipt import is_alarming, receipt_text
+
+        messages = self._agent.session.messages
+        prompts = (at for at, message in enumerate(messages) if isinstance(message, UserMessage))
+        if receipt := Receipt.latest(messages[max(prompts, default=0) :]):
+            level: Level = "warning" if is_alarming(receipt) else "info"
+            self._agent.ui.notify(receipt_text(receipt), level)
         if self._error:
             self._agent.ui.notify(f"This session did not finish. {self._error}", "warning")
-        if self._listing.task and not self._agent.session.messages:
+        if self._listing.task and not messages:
             offer_draft(self._agent.ui, self._listing.task)
 
     def _state(self) -> tuple[State, str]:
@@ -177,7 +198,7 @@ class Watch:
         if self._questions and not self._running:
             return "waiting", "Another program has the terminal."
         if self._running or self._activity:
-            return "working", ""
+            return "working", self._outage
         if not (self._terminal.attached or self._over) and (jobs := self._agent.env.jobs()):
             return "working", f"A job is running: {command_line(jobs[0].command, 200)}"
         return ("failed" if self._error else "done"), self._error
