@@ -93,15 +93,25 @@ LESSONS = {
     ],
     "`pytest` needs `docker compose up -d db` first, or else it failed with exit code 1.": [
         ("pytest", "connection refused"),
-        "docker compose up -d db",
+        "docker compose up -d db && sleep 5",
         "sleep 5",
-        "pytest -v",
+        "sleep 1; pytest -v",
     ],
     "`npm test` needs `cp .env.example .env && npm ci` first, or else it was not found.": [
         ("npm test", NOT_FOUND),
         "cp .env.example .env",
         "npm ci",
         "npm test",
+    ],
+    "Run `make test`, not `pytest`, which was not found.": [("pytest", NOT_FOUND), "make test"],
+    "`pytest` needs `alembic upgrade head` first, or else it failed with exit code 1.": [
+        ("pytest", "no such table"),
+        "alembic upgrade head",
+        "pytest",
+    ],
+    "Run `python -m app.main`, not `python app/main.py`, which could not find a module.": [
+        ("python app/main.py", "No module named 'app'"),
+        "python -m app.main",
     ],
     "Run `python3`, not `python`, which was not found.": [
         ("python - <<'EOF'\nprint(1)\nEOF", NO_PYTHON),

@@ -29,9 +29,10 @@ _TOKEN = re.compile(
 _JOINTS = ("&&", "||", "|", ";", "\n")
 _BEYOND_PLAIN = re.compile(r"""[&<>()'"\\]|#.*|[^']*(?:`|\$\().*""", re.DOTALL)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_CONTEXT = re.compile(r"(?:cd|source|\.|export|unset|nvm use|conda activate) ")
+_CONTEXT = re.compile(r"(?:cd|source|\.|export|set|unset|nvm use|conda activate) ")
 _PREFIX = re.compile(r"^(?:env|time|timeout \d\w*) ")
 _WRITING_OPTION = re.compile(r"-[a-zA-Z]?i(?:\.\w+|'')?|--in-place.*|-delete|-exec\w*|-o")
+_ASIDES = ("echo", "pwd", "sleep")
 _EDITORS = ("sed", "awk", "find", "sort")
 _LOOKING = word_list("looking_programs")
 
@@ -74,7 +75,7 @@ def read_command(line: str, cwd: Path) -> Reading:
     if not steps:
         return Reading(None)
     only_looks, prints_its_code = all(_only_looks(step.words) for step in steps), False
-    if len(steps) > 1 and steps[-1].words[0] == "echo":
+    if len(steps) > 1 and steps[-1].words[0] in _ASIDES:
         prints_its_code = steps[-1].joint in (";", "\n") and "$?" in steps[-1].words[-1]
         if prints_its_code or steps[-1].joint == "&&":
             steps.pop()
@@ -84,7 +85,7 @@ def read_command(line: str, cwd: Path) -> Reading:
     before = []
     for step, following in itertools.pairwise(steps):
         text = " ".join(step.words)
-        is_aside = text in ("cd .", 'cd "."') or step.words[0] == "echo"
+        is_aside = text in ("cd .", 'cd "."') or step.words[0] in _ASIDES
         goes_on_anyway = following.joint in (";", "\n") and (is_aside or is_context(text))
         if not (following.joint == "&&" or goes_on_anyway):
             return Reading(None, only_looks)

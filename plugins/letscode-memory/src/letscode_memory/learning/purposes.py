@@ -24,7 +24,9 @@ _EVASIONS = word_list("evasions")
 _SET_UP = word_list("set_up")
 _ONE_OFF = word_list("one_off_programs")
 _FROM_A_TEMPLATE = re.compile(r"cp (?:-n )?\S+[._-](?:example|sample|template|dist)\S* \S+")
-_OTHER_SET_UP = re.compile(r"mkdir .*|git (?:submodule (?:update|init)|lfs pull)\b.*")
+_OTHER_SET_UP = re.compile(
+    r"mkdir .*|git (?:submodule (?:update|init)|lfs pull)\b.*|.*(?:alembic|db) upgrade(?: heads?)?"
+)
 _NAMED_PACKAGE = re.compile(r"\binstall(?: -[^re ]\S*)* (?![-.'\"]\W|[-.])")
 _REMOTE = re.compile(r"://(?!(?:\S*@)?(?:localhost|127\.0\.0\.1)(?![\w.-])|/)")
 _INLINE_CODE = ("-c", "-e", "--eval")

@@ -118,7 +118,7 @@ def _mends_a_slip(old: Command, new: Command) -> bool:
         or difflib.SequenceMatcher(None, wrong, right).ratio() >= _SLIP_LIKENESS
         for wrong in before - after
         for right in after - before
-        if not _are_kin(wrong, right)
+        if abs(len(wrong) - len(right)) <= 1 and not _are_kin(wrong, right)
     )
 
 
@@ -140,6 +140,9 @@ def _other_launcher(failure: Failure, old: Command, new: Command) -> str:
             is_same_program = name_of(start[-1]) == name_of(task[0])
             if new.words[len(start) :] == task[1:] or (is_same_program and failure.cannot_start):
                 return " ".join(start)
+    as_modules = [word.removesuffix(".py").replace("/", ".") for word in old.words[1:2]]
+    if failure.cannot_start and new.words == (old.words[0], "-m", *as_modules, *old.words[2:]):
+        return " ".join(new.words[:3])
     if failure.cannot_start in ("was not found", "is not a task of this project"):
         if "-".join(new.words[:2]) == old.words[0]:  # docker-compose became docker compose.
             return " ".join(new.words[:2])
