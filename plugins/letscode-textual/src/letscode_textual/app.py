@@ -136,7 +136,8 @@ class LetscodeApp(App[None], inherit_bindings=False):
 
     def on_dialog_resized(self, event: Dialog.Resized) -> None:
         if isinstance(self.screen, Question):
-            below = self.draft.outer_size.height + self.status.outer_size.height
+            parts = (self.ui.pinned, self.draft, self.status)
+            below = sum(part.outer_size.height for part in parts if part.display)
             self.ui.make_room(event.rows - below)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
