@@ -105,6 +105,7 @@ from .core.records import JobDetails as JobDetails
 from .core.records import JobEnded as JobEnded
 from .core.records import ModeChange as ModeChange
 from .core.records import ModelChange as ModelChange
+from .core.records import PastFile as PastFile
 from .core.records import PermissionAnswer as PermissionAnswer
 from .core.records import PermissionMode as PermissionMode
 from .core.records import PromptMeta as PromptMeta

@@ -1,28 +1,37 @@
 import os
 import select
-import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
+from letscode import user_folder
 from letscode.testing import ScriptedModel, call
+from tests.builtin.undo.support import append
 from tests.frontends.host import hosted
-from tests.support import LETSCODE
+from tests.support import letscode, wait_until
 
 
-def test_a_killed_run_is_undone_and_later_work_stays(letscode_project, letscode_home):
+@pytest.mark.parametrize("flags", [(), ("--yolo",)])
+def test_a_killed_run_is_undone_and_nothing_is_taken_for_proven(letscode_project, flags):
     Path("a").write_text("original")
-    command = "echo agent > a; touch made; sleep 0.05; kill -9 $(cat ../pid)"
-    with hosted(ScriptedModel(call("bash", command=command)), "-p", "--yolo", "work") as host:
-        Path("../pid").write_text(str(host.process.pid))
-        assert host.finish() == -9
-    while not list(letscode_home.glob(".letscode/checkpoints/*/runs/*.died")):
-        time.sleep(0.01)
-    time.sleep(0.05)  # File times advance in ticks.
-    Path("mine").write_text("typed afterwards")
+    model = ScriptedModel(call("write", path="written", content=""))
+    model.add(call("bash", command="echo agent > a; touch made; sleep 60"))
+    with hosted(model, "-p", *flags, "work") as host:
+        host.process.stdin.close()
+        wait_until(Path("made").exists)
+        host.process.kill()
+    Path("a").write_text("typed afterwards")
+    (journal,) = (
+        path for path in user_folder().glob("checkpoints/*/journals/*") if not path.suffix
+    )
+    append(journal, "\0\0\1\0an entry that was cut short")
 
-    undo = subprocess.run([LETSCODE, "-c", "/undo"], input="", capture_output=True, text=True)
-    assert undo.returncode == 0 and "Removed: made" in undo.stdout
-    assert (sorted(os.listdir()), Path("a").read_text()) == ([".git", "a", "mine"], "original")
+    assert "Removed: written\nLeft alone" in letscode("-c", "/undo").stdout
+    assert Path("a").read_text() == "typed afterwards"
+    letscode("-c", "/redo")
+    letscode("-c", "/undo --yes")
+    assert (sorted(os.listdir()), Path("a").read_text()) == ([".git", "a"], "original")
 
 
 def test_commands_and_jobs_do_not_outlive_a_kill(letscode_project):

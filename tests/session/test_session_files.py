@@ -22,11 +22,11 @@ from letscode import (
     ToolMessage,
     UserMessage,
 )
-from letscode.builtin.checkpoints.runs.entries import Undo
 from letscode.builtin.checks.attempts import FailedAttempts
 from letscode.builtin.planning.checklists import Reminder
 from letscode.builtin.shell_hooks.records import StopFeedback
 from letscode.builtin.task.state import Review
+from letscode.builtin.undo.entries import Undo
 from letscode.core import records
 from letscode.core.destination import last_destination
 from letscode.session.format import parse, read

@@ -36,6 +36,7 @@ class Candidate(NamedTuple):
 
 def builtins() -> Iterator[Candidate]:
     modules = {name: f"letscode.builtin.{name}" for name in BUILTINS}
+    modules["checkpoints"] = "letscode.builtin.undo"  # Configs know it by its first name.
     for name, module in (modules | {"frontends": "letscode.frontends"}).items():
         load = functools.partial(importlib.import_module, module)
         yield Candidate(name, __version__, "built-in", load, functools.partial(_source_of, module))

@@ -27,7 +27,7 @@ from letscode.core.messages import (
     UserMessage,
 )
 from letscode.core.model import Model, ProviderFactory, Request, Responder, Section
-from letscode.core.records import JobEnded
+from letscode.core.records import JobEnded, PastFile
 from letscode.core.registry import (
     CliRegistry,
     CommandRegistry,
@@ -403,6 +403,17 @@ def letscode_rewind(entry_id: str | None, ctx: Context) -> list[str] | None:
     Fires only when a plugin calls `ctx.fire("rewind", entry_id=...)`, which works during a run and
     asks nothing. None as `entry_id` is before the first message. The checkpoints plugin answers
     with the paths that it left alone as someone else's. Without an answer, nothing has moved.
+    """
+
+
+@hookspec
+def letscode_past_files(entry_id: str | None, ctx: Context) -> list[PastFile] | None:
+    """All. Give the files as they were at an entry, without touching the user's.
+
+    Fires only when a plugin calls `ctx.fire("past_files", entry_id=...)`, which works during a run.
+    A prompt's id stands for the start of its run. The checkpoints plugin answers with each file
+    that runs have changed since, with the user's own edits kept. No answer means that it is not
+    known.
     """
 
 

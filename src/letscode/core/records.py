@@ -1,7 +1,8 @@
 """Typed views of the entries, `meta` and `details` that several plugins read."""
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import msgspec
@@ -218,9 +219,9 @@ class ChangedFile(Struct):
 class FileChanges(Record):
     """What the run that began with the message `prompt` has changed so far.
 
-    `files` holds the first 200 of `file_count`. `uncertain` names files that changed meanwhile,
-    perhaps by someone else's hand. `lost` names what the run destroyed that has no copy. `git`
-    has a line for each of HEAD, a branch, the stash and the index that moved.
+    `files` holds the first 200 of `file_count`. `uncertain` names the files among them whose
+    change is unproven, since it was only seen in a comparison. `lost` names what the run destroyed
+    that has no copy. `git` has a line for each ref or other part of a repository that changed.
     """
 
     kind = "changes"
@@ -230,6 +231,21 @@ class FileChanges(Record):
     uncertain: list[str] = []
     lost: list[str] = []
     git: list[str] = []
+
+
+class PastFile(Struct, frozen=True):
+    """A file or a symlink as it was at an earlier entry, which the `past_files` hook gives.
+
+    `mode` is its whole `st_mode`, or None if it did not exist. `proven` is False if only a
+    comparison shows that a run changed it. `read` blocks, and gives its bytes, unmasked, or a
+    link's target. It raises `LetscodeError` if there is no copy.
+    """
+
+    path: Path
+    mode: int | None
+    exists_now: bool
+    proven: bool
+    read: Callable[[], bytes]
 
 
 class RanCommand(Struct, omit_defaults=True):

@@ -1,0 +1,85 @@
+"""/diff: a list of the files that differ, and then how."""
+
+import asyncio
+import os
+from collections.abc import Callable, Sequence
+
+from letscode import Context, Message, UsageError
+from letscode.builtin.undo.commands.arguments import paths_in
+from letscode.builtin.undo.commands.git_diff import git_complaint, is_git_ref, show_git_diff
+from letscode.builtin.undo.history import History, checkpoints_in
+from letscode.builtin.undo.journal.work import Work
+from letscode.builtin.undo.patches import described
+from letscode.builtin.undo.store.paths import as_path, is_within
+from letscode.builtin.undo.store.states import files_in
+
+_USAGE = "Use /diff [session | A [B] | GIT-REF] [PATH]."
+
+
+async def diff(args: str, ctx: Context) -> None:
+    history, (first, _, rest) = History(ctx), args.strip().partition(" ")
+    if first == "session":
+        work = await _between([], ctx.session.messages, history, ctx)
+    elif _is_number(first):
+        second, _, after_second = rest.strip().partition(" ")
+        goal = _branch(second, ctx) if _is_number(second) else ctx.session.messages
+        rest = after_second if _is_number(second) else rest
+        work = await _between(_branch(first, ctx), goal, history, ctx)
+    elif first and await is_git_ref(first, ctx):
+        await show_git_diff(first, paths_in(rest, ctx), ctx)
+        return
+    else:
+        work, rest = None, args
+    paths = paths_in(rest, ctx)
+
+    def is_wanted(path: bytes) -> bool:
+        return not paths or any(is_within(path, named) for named in paths)
+
+    work = await _last_run(is_wanted, history, ctx) if work is None else work.only(is_wanted)
+    if files_in(work.widest):
+        await show_work(work, history, ctx)
+        return
+    for path in paths:
+        if not await ctx.env.stat(ctx.cwd / os.fsdecode(path)):
+            problem = f"{history.store.label(path)} is no file, entry or git ref. {_USAGE}"
+            raise UsageError(f"{problem}\n{await git_complaint(ctx)}".rstrip())
+    ctx.ui.show("No files changed.")
+
+
+async def show_work(work: Work, history: History, ctx: Context) -> None:
+    """Show the files and the patch, with the secrets masked."""
+    text = await asyncio.to_thread(described, work, history.store)
+    ctx.agent.masks.look(paths=map(as_path, work.widest))
+    ctx.ui.show(ctx.agent.masks.apply(text), "diff")
+
+
+async def _between(
+    origin: Sequence[Message], goal: Sequence[Message], history: History, ctx: Context
+) -> Work:
+    work, missing = await history.route(origin, goal)
+    if missing:
+        ctx.ui.notify(f"Runs left out for lack of a checkpoint: {missing}.", "warning")
+    return work
+
+
+async def _last_run(is_wanted: Callable[[bytes], bool], history: History, ctx: Context) -> Work:
+    entries = checkpoints_in(ctx.session.messages)
+    for entry in reversed(entries):
+        work = await history.stored(entry)
+        if work is None and entry is entries[-1]:
+            ctx.ui.notify("The last run has no checkpoint, so its changes are left out.", "warning")
+        if work and files_in((part := work.only(is_wanted)).widest):
+            return part
+    return Work()
+
+
+def _is_number(word: str) -> bool:
+    """Seven digits or more are the start of a commit's id."""
+    return word.isascii() and word.isdecimal() and len(word) < 7
+
+
+def _branch(word: str, ctx: Context) -> list[Message]:
+    numbered = ctx.session.numbered()
+    if int(word) > len(numbered):
+        raise UsageError(f"No entry {word}: /tree shows {len(numbered)}. {_USAGE}")
+    return ctx.session.branch(numbered[int(word) - 1].id if int(word) else None)

@@ -1,0 +1,279 @@
+"""The recording of one run, which feeds its journal from its calls and tells the session."""
+
+import asyncio
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from letscode import Block, Checkpoint, Context, Effects, FileChanges, LetscodeError, describe_error
+from letscode.builtin.undo.journal.comparison import Comparer, holds_home
+from letscode.builtin.undo.journal.file import Header
+from letscode.builtin.undo.journal.journal import Journal
+from letscode.builtin.undo.journal.pruning import prune
+from letscode.builtin.undo.journal.scope import Scope
+from letscode.builtin.undo.journal.tools import ToolWrites
+from letscode.builtin.undo.journal.watcher import Watcher
+from letscode.builtin.undo.journal.work import Work
+from letscode.builtin.undo.patches import file_changes
+from letscode.builtin.undo.places import place_of
+from letscode.builtin.undo.store.paths import listing
+from letscode.builtin.undo.store.store import UnsavedStore, store_of
+from letscode.workspace.git import branch_of
+from letscode.workspace.sandbox import writes
+
+_CHECK = "check"  # In place of a call's id.
+_ANY_COMMAND = Effects(command="")
+_COPYING = "Copying the project, so that /undo can take this call back…"
+_SECONDS_UNTIL_NOTICE = 2
+
+
+class _Shared:
+    """What the runs of one agent have in common."""
+
+    def __init__(self) -> None:
+        self.comparer: Comparer | None = None
+        self.commands: set[str] = set()
+
+
+class Recorder:
+    """It goes on after its run, for the sake of jobs, until the next one takes its place."""
+
+    def __init__(self, ctx: Context, prompt_id: str, journal: Journal) -> None:
+        self._ctx, self._place, self._shared = ctx, place_of(ctx), ctx.state(_Shared)
+        self.journal, self.is_running = journal, True
+        self._folders: list[bytes] = []
+        self._tools = ToolWrites(journal, self._place)
+        self._watcher: Watcher | None = None
+        self._unsubscribe: Callable[[], None] = lambda: None
+        if self._place.is_local:
+            self._watcher = Watcher(journal, self._scope(), time.time())
+            self._unsubscribe = writes.subscribe(self._on_write)
+        self._commands: dict[str, str] = {}
+        self._compared: set[str] = set()
+        self._can_compare = self._place.is_local
+        self._reported, self._reported_length = FileChanges(prompt_id), 0
+        self._lost: set[bytes] = set()
+        self._needs_no_copy = False
+        self._may_have_lost = False
+
+    @classmethod
+    def begin(cls, ctx: Context, prompt_id: str) -> "Recorder | None":
+        """Start to record a run, or else warn that it cannot be undone."""
+        place, store = place_of(ctx), store_of(ctx)
+        is_comparable = place.is_local and not holds_home(store.root)
+        entry = Checkpoint(prompt_id, is_comparable or place.watches(_ANY_COMMAND)).entry()
+        try:
+            if ctx.session.path is None:
+                ctx.state(UnsavedStore).remove_if_killed()
+            journal = Journal.begin(entry.id, Header.of(store.root, place.is_local), store)
+        except OSError as error:
+            ctx.warn_once(f"This run cannot be undone: {describe_error(error)}.")
+            # An entry without a journal, so that /undo does not claim that nothing changed.
+            ctx.session.append(Checkpoint(prompt_id).entry())
+            return None
+        ctx.session.append(entry)
+        return cls(ctx, prompt_id, journal)
+
+    def _scope(self) -> Scope:
+        added = (os.path.realpath(folder) for folder in self._ctx.settings.added_folders)
+        folders = [self.journal.store.root, *map(os.fsencode, added)]
+        if self._watcher and folders == self._folders:
+            return self._watcher.scope
+        self._folders = folders
+        return Scope(folders)
+
+    # Calls
+
+    async def before_call(self, call_id: str, effects: Effects) -> Block | None:
+        """Prepare for a call that may change files. One that declares nothing may change any."""
+        if self._watcher:
+            self._watcher.scope = self._scope()
+        for name in effects.writes:
+            path = self._place.spelled(self._ctx.env.resolve(name))
+            if refusal := await self._open(call_id, path, may_refuse=True):
+                await self.after_call(call_id, failed=True)
+                return Block(f"Not done, since {refusal}.")
+        if effects.command is None:
+            needs_comparison = not effects.writes
+        else:
+            self._commands[call_id] = effects.command
+            self._shared.commands.add(effects.command)
+            needs_comparison = not self._place.watches(effects)
+        if needs_comparison:
+            await self._compare_from_here(call_id)
+        return None
+
+    async def before_write(self, call_id: str, file: Path, data: bytes | None) -> None:
+        """Prepare for `data` to be written through `ctx.env`. None stands for a removal."""
+        path = self._place.spelled(file)
+        with self._warning():
+            await self._tools.prepare_for_write(call_id, path)
+            await self._open(call_id, path, may_refuse=False)
+            self._tools.calls[call_id][path] = data
+
+    async def _open(self, call_id: str, path: bytes, *, may_refuse: bool) -> str | None:
+        try:
+            await self._tools.open(call_id, path)
+        except OSError as error:
+            if may_refuse and (refusal := await self._refusal(path, error)):
+                return refusal
+            self._may_have_lost = True
+            with self._warning():
+                await self._tools.open(call_id, path, without_copy=True)
+        return None
+
+    async def after_call(self, call_id: str, *, failed: bool) -> str | None:
+        """Settle what a call did. Gives a note for the model if it destroyed an only copy."""
+        journal = self.journal
+        with self._warning():
+            self._commands.pop(call_id, None)
+            if call_id in self._tools.calls:
+                await self._settle_commands()  # A hook may have written the same files.
+                await self._tools.settle(call_id, failed=failed)
+            await self._settle_commands(ended=call_id)
+            if self._may_have_lost:
+                self._may_have_lost = False
+                lost = await asyncio.to_thread(lambda: journal.work().lost(journal.store))
+                news, self._lost = lost - self._lost, lost
+                if news:
+                    names = listing(news, journal.store.root, 10)
+                    return f"[Gone, with no copy for /undo: {names}. Tell the user if it matters.]"
+        return None
+
+    # Commands
+
+    def _on_write(self, write: writes.Write) -> str | None:
+        """Hear of a watched write, on the supervisor's thread. Gives the reason for a refusal."""
+        origin = write.origin
+        is_ours = origin.env is self._ctx.agent.env or origin.env is None
+        if not (is_ours and (self.is_running or origin.command in self._shared.commands)):
+            return None
+        assert self._watcher
+        try:
+            self._watcher.hear(write)
+        except OSError as error:
+            if refusal := origin.wait_for(self._refusal(os.fsencode(write.path), error)):
+                return refusal
+            self._may_have_lost = True
+            with contextlib.suppress(OSError):
+                self._watcher.hear(write, without_copy=True)
+        return None
+
+    async def _refusal(self, path: bytes, error: OSError) -> str | None:
+        """Ask whether a file that cannot be kept may be changed, and say why not."""
+        if self._needs_no_copy or self._ctx.agent.permission_mode == "yolo":
+            return None
+        name, cause = self.journal.store.label(path), error.strerror or describe_error(error)
+        options = {"y": "yes", "a": "yes, and any others in this run", "n": "no"}
+        question = f"/undo cannot keep a copy of {name}: {cause}. Change it all the same?"
+        ui = self._ctx.ui
+        answer = await ui.select(question, options) if ui.interactive else None
+        self._needs_no_copy = answer == "a"
+        return None if answer in ("y", "a") else f"/undo cannot keep a copy of {name}: {cause}"
+
+    async def _compare_from_here(self, call_id: str) -> None:
+        ctx, shared = self._ctx, self._shared
+        if not self._can_compare:
+            self._give_up_comparing("")
+            return
+        if not self._compared:
+            comparer = shared.comparer = shared.comparer or Comparer(self.journal.store)
+            loop = asyncio.get_running_loop()
+            notice = loop.call_later(_SECONDS_UNTIL_NOTICE, ctx.ui.notify, _COPYING)
+            try:
+                await asyncio.to_thread(comparer.begin, self.journal, self._folders)
+            except asyncio.CancelledError:
+                comparer.cancelled.set()
+                shared.comparer = None
+                raise
+            except (LetscodeError, OSError) as error:
+                self._give_up_comparing(f": {describe_error(error)}")
+                return
+            finally:
+                notice.cancel()
+        self._compared.add(call_id)
+
+    def _give_up_comparing(self, cause: str) -> None:
+        if cause or not self._place.is_local:
+            self._ctx.warn_once(
+                f"/undo covers only what file tools write here, not commands{cause}."
+            )
+        self._can_compare = False
+        with self._warning():
+            self.journal.add(Work(is_partial=True))
+
+    async def _settle_commands(self, ended: str | None = None) -> None:
+        journal, watcher, comparer = self.journal, self._watcher, self._shared.comparer
+        if watcher and watcher.has_open_paths:
+            running = {*self._commands.values(), *(job.command for job in self._ctx.env.jobs())}
+            await asyncio.to_thread(watcher.settle, running)
+        if comparer and self._compared == {ended}:
+            try:
+                await asyncio.to_thread(comparer.end, journal)
+            except (LetscodeError, OSError) as error:
+                self._give_up_comparing(f": {describe_error(error)}")
+            self._may_have_lost = True
+        self._compared -= {ended}
+        if journal.has_unnoted_heads:
+            await asyncio.to_thread(journal.note_heads)
+
+    # The end
+
+    async def before_check(self) -> None:
+        """Prepare for the project's check, since what it changes is the run's work too."""
+        if self._can_compare and not self._place.watches(_ANY_COMMAND):
+            await self._compare_from_here(_CHECK)
+
+    async def after_check(self) -> None:
+        if _CHECK in self._compared:
+            with self._warning():
+                await self._settle_commands(ended=_CHECK)
+
+    async def work_so_far(self) -> Work:
+        with self._warning():
+            await self._settle_commands()
+        return await asyncio.to_thread(self.journal.work)
+
+    async def report(self) -> None:
+        """Tell the session what has changed so far, if that is news."""
+        journal = self.journal
+        with self._warning():
+            await self.after_check()
+            work = await self.work_so_far()
+            if work and (branch := branch_of(self._ctx.agent)) != work.branch:
+                await asyncio.to_thread(journal.add, Work(branch=branch))
+            if journal.length == self._reported_length:
+                return
+            self._reported_length = journal.length
+            news = await asyncio.to_thread(file_changes, self._reported.prompt, work, journal.store)
+            if news != self._reported:
+                self._ctx.session.append(news.entry())
+                self._reported = news
+
+    async def end_run(self) -> None:
+        for call_id in {*self._tools.calls, *self._commands, *self._compared}:
+            await self.after_call(call_id, failed=True)  # It was cancelled.
+        await self.report()
+        self.is_running = False
+
+    async def close(self) -> None:
+        self._unsubscribe()
+        with self._warning():
+            await asyncio.to_thread(self._finish)
+
+    def _finish(self) -> None:
+        with contextlib.closing(self.journal):
+            if self._watcher:
+                self._watcher.close()
+            self.journal.note_heads()
+        prune(self.journal.store)
+
+    @contextlib.contextmanager
+    def _warning(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, LetscodeError) as error:
+            cause = describe_error(error)
+            self._ctx.warn_once(f"This run's changes could not all be recorded: {cause}.")

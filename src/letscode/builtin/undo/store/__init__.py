@@ -1,0 +1,1 @@
+"""Copies of files, and the paths and states that they belong to."""
