@@ -129,7 +129,7 @@ async def test_a_tool_that_declares_only_a_subject_can_be_undone(attempt):
 
     file, vague = put("a", "old"), {"effects": lambda _: Effects(subject="something")}
     await attempt(call("scribble"), tools=[(scribble, vague)])
-    assert not (await attempt.agent.submit("/undo")).error and file.read_text() == "old"
+    assert not (await attempt.agent.submit("/undo --yes")).error and file.read_text() == "old"
 
 
 async def test_a_tool_that_replaces_edit_keeps_its_effects(attempt):

@@ -66,6 +66,7 @@ async def test_the_receipt_says_what_happened(run):
         "commands": [{"command": command, "exit_code": 0}, {"command": "exit 3", "exit_code": 3}],
         "check": {"command": "true", "status": "passed", "exit_code": 0},
         "warnings": [],
+        "uncertain": ["blob", "gone.txt", "old.txt"],
         "verdict": "passed",
     }
     assert ui.notices[-1].splitlines() == [
@@ -73,6 +74,7 @@ async def test_the_receipt_says_what_happened(run):
         "  added     blob",
         "  deleted   gone.txt  +0 -1",
         "  modified  old.txt  +1 -2",
+        "  Not proven to be this run's work: blob, gone.txt, old.txt",
         f"  exit 0    $ {command}",
         "  exit 3    $ exit 3",
         "  Check passed after the last edit: true",

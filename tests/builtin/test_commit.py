@@ -32,7 +32,7 @@ def committed():
 
 async def work(make_agent, *calls, answers=("y",)):
     model, ui = ScriptedModel(*calls, "Done."), RecordingUI(*answers)
-    agent = await make_agent(model, ui=ui, yolo=True)
+    agent = await make_agent(model, ui=ui)
     await agent.prompt("Change it.")
     return agent, model, ui
 
@@ -96,7 +96,7 @@ async def test_a_template_takes_its_place(make_agent):
 async def test_a_file_that_a_rule_keeps_from_the_model_is_committed_unseen(make_agent):
     put("gen.sh", "echo PRIVATE-7 > report.txt")
     model = ScriptedModel(call("bash", command="sh gen.sh"))
-    agent = await make_agent(model, yolo=True, deny=["read(report.txt)"])
+    agent = await make_agent(model, deny=["read(report.txt)"])
     await agent.prompt("Generate it.")
     await agent.submit("/commit --yes")
     assert committed() == ["+PRIVATE-7"]

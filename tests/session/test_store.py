@@ -32,7 +32,7 @@ async def test_an_id_opens_from_any_folder_and_then_continues_there(visit, letsc
     session = await visit(".", "HERON", call("bash", command="touch made"))
     assert await visit("../elsewhere", "and now?", session=session[-8:]) == session
     assert "HERON" in visit.model.sent() and f"began in {letscode_project}" in visit.said
-    assert await visit("../elsewhere", "/rewind 1", continue_session=True) == session
+    assert await visit("../elsewhere", "/rewind 1 --yes", continue_session=True) == session
     assert not Path("made").exists() and "began in" not in visit.said
 
 
@@ -42,7 +42,7 @@ async def test_checkpoints_follow_a_renamed_project(visit, letscode_project, tmp
     renamed = letscode_project.rename(tmp_path / "renamed")
     await visit(renamed, "/name", continue_session=True)
     assert f"--session {session}" in visit.said
-    await visit(renamed, "/undo", session=session)
+    await visit(renamed, "/undo --yes", session=session)
     assert (renamed / "src/a").read_text() == "old" and not letscode_project.exists()
     await visit(renamed, "/redo", continue_session=True)
     assert not (renamed / "src/a").exists()

@@ -172,7 +172,7 @@ async def assert_intact(story, how, tmp_path):
     for request in story.model.requests + story.model.side_requests:
         assert_valid(request)
     if changed:
-        while not (error := (await agent.submit("/undo")).error):
+        while not (error := (await agent.submit("/undo --yes")).error):
             pass
         assert "Nothing to undo" in error
         assert ((folder / "a").read_text(), sorted(os.listdir(folder))) == (OLD, ["a", "long"])

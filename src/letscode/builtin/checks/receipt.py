@@ -36,7 +36,7 @@ def receipt_text(receipt: Receipt) -> str:
     if receipt.file_count > _MAX_ROWS:
         lines.append(f"  … and {receipt.file_count - _MAX_ROWS:,} more; see /diff")
     if receipt.uncertain:
-        lines.append(f"  Changed meanwhile, perhaps not by this run: {some(receipt.uncertain)}")
+        lines.append(f"  Not proven to be this run's work: {some(receipt.uncertain)}")
     if receipt.lost:
         lines.append(f"  Gone, with no copy for /undo: {some(receipt.lost)}")
     if receipt.git:

@@ -124,7 +124,8 @@ class Journal:
                     self.settle(finished)
 
     def result_of(self, path: bytes) -> Sight | None:
-        return self._results[path][0] if path in self._results else None
+        noted = self._results.get(path)
+        return noted[0] if noted else None
 
     def _forget_result(self, path: bytes) -> None:
         if path in self._results:

@@ -115,6 +115,7 @@ class Recorder:
 
     async def _open(self, call_id: str, path: bytes, *, may_refuse: bool) -> str | None:
         try:
+            await self._settle_commands()  # One of them may have just written the same file.
             await self._tools.open(call_id, path)
         except OSError as error:
             if may_refuse and (refusal := await self._refusal(path, error)):
