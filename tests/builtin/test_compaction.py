@@ -111,7 +111,7 @@ async def test_files_changed_by_commands_are_listed_and_can_still_be_undone(make
     )
     assert (await agent.prompt(GOAL)).error is None
     assert compactions(agent)[0].payload["files"] == ["early"] and Path("late").exists()
-    await agent.submit("/undo")
+    await agent.submit("/undo --yes")
     assert not Path("early").exists() and not Path("late").exists()
 
 

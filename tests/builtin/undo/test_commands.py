@@ -83,7 +83,8 @@ async def test_two_attempts_can_be_compared_and_either_kept(start):
     await player.run("echo second > a.txt")  # 4 to 6.
     assert await player.command("/diff 3 6") == (
         "2 files changed\n  modified  a.txt  +1 -1\n  deleted   only-first  +0 -0\n\n"
-        "--- a/a.txt\n+++ b/a.txt\n@@ -1,1 +1,1 @@\n-first\n+second\n--- a/only-first\n+++ /dev/null"
+        "--- a/a.txt\n+++ b/a.txt\n@@ -1,1 +1,1 @@\n-first\n+second\n"
+        "--- a/only-first\n+++ /dev/null"
     )
     await player.command("/tree 3")
     assert Path("a.txt").read_text() == "first\n"
