@@ -13,16 +13,22 @@ if [ "$uv" ] && ! [ -x "$environment/bin/letscode" ]; then
     environment=$(uv tool dir)/letscode
 fi
 
+# Versions below 1 are another program of the same name, whose packages do not fit this one.
+has_ours() {
+    ls -d "$1"/letscode-[1-9]*.dist-info >/dev/null 2>&1
+}
+
 # The list of what was installed stays until the end, so that a failure on the way loses nothing.
 previous=$data/previous-packages
 mkdir -p "$previous"
 program=$(readlink "$bin/letscode" || echo "$environment/bin/letscode")
-for package in "${program%/bin/letscode}"/lib/python3*/site-packages/*.dist-info; do
-    if [ -d "$package" ]; then cp -R "$package" "$previous"; fi
+for packages in "${program%/bin/letscode}"/lib/python3*/site-packages; do
+    if has_ours "$packages"; then cp -R "$packages"/*.dist-info "$previous"; fi
 done
 
 # An environment is kept if letscode runs in it, unless another Python has been asked for.
 is_kept() {
+    has_ours "$environment"/lib/python3*/site-packages || return 1
     "$environment/bin/letscode" --version >/dev/null 2>&1 || return 1
     [ -z "${PYTHON:-}" ] || [ "$("$environment/bin/python" -V)" = "$("$python" -V)" ]
 }

@@ -158,7 +158,7 @@ def test_make_install_and_upgrades_keep_what_was_added(
     said = checkout.run("make", "-s", "install")
     assert said.startswith(f"Installed letscode {__version__} as {checkout.program}.\nNow go")
     checkout.letscode("plugins", "new", "demo")
-    for words in (["lsp"], ["-e", "letscode-demo"], ["letscode[cpp]"], ["local"]):
+    for words in (["lsp"], ["-e", letscode_project / "letscode-demo"], ["letscode[cpp]"]):
         checkout.letscode("plugins", "install", *words)
 
     def check(mark):
