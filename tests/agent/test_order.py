@@ -15,11 +15,12 @@ ORDER = {
     "register_tools": ("tools secrets task planning OTHERS skills"),
     "register_commands": (
         "shell_hooks models permissions commands sessions attachments jobs instructions "
-        "compaction context export checkpoints goals task commit planning frontends OTHERS skills"
+        "compaction context export checkpoints goals task commit planning frontends OTHERS "
+        "skills"
     ),
     "session_start": (
-        "trust other_agents tools permissions jobs context checkpoints checks goals "
-        "shell_hooks answer_schema planning other_instances OTHERS sessions"
+        "trust other_agents base_prompt tools permissions jobs context checkpoints checks goals"
+        " shell_hooks answer_schema planning other_instances OTHERS sessions"
     ),
     "user_input": ("shell_hooks base_prompt attachments skills OTHERS secrets"),
     "before_request": (
