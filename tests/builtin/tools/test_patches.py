@@ -31,6 +31,14 @@ def through_the_shell(sections):
     return call("bash", command=f"apply_patch <<'EOF'\n{text_of(sections)}EOF")
 
 
+def as_a_bare_command(sections):
+    return call("bash", cmd=text_of(sections), login=True, shell="/bin/bash")
+
+
+def with_closed_markers(sections):
+    return call("apply_patch", input=f"*** Begin Patch ***\n{sections}*** End Patch ***")
+
+
 def files():
     found = (path for path in Path().rglob("*") if path.is_file())
     return {str(path): path.read_text() for path in found if not str(path).startswith(".")}
@@ -43,7 +51,7 @@ def _three_files(letscode_project):
     os.chmod("run.sh", 0o750)
 
 
-@pytest.mark.parametrize("form", [patch, through_the_shell])
+@pytest.mark.parametrize("form", [patch, through_the_shell, as_a_bare_command, with_closed_markers])
 async def test_a_patch_is_one_question_and_one_step_to_undo(make_agent, form):
     ui = RecordingUI("y", True)
     agent = await make_agent(ScriptedModel(form(EVERY_KIND)), permissions="ask", ui=ui)
@@ -69,6 +77,8 @@ async def test_a_patch_is_one_question_and_one_step_to_undo(make_agent, form):
         (b"a\nb\n", "@@\n-b\n+2\n@@\n-a\n+1\n", b"1\n2\n"),
         (b"a\nb\n", "@@ -1,2 +1,2 @@\n a\n-b\n+2\n\n", b"a\n2\n"),
         (b"a\n\nb\n", " a\n\n-b\n+2\n", b"a\n\n2\n"),
+        (b"a\nb\n", "--- a/f\n+++ b/f\n@@\n-b\n+2\n", b"a\n2\n"),
+        (b"-- a\nb\n", "--- a\n+++ z\n@@\n-b\n+2\n", b"++ z\n2\n"),
         (b"ab\nb\n", "-b\n+2\n", b"ab\n2\n"),
         (b"a", "@@\n+b\n", b"a\nb"),
         (b"", "@@\n+b\n", b"b\n"),

@@ -8,6 +8,7 @@ from typing import Any
 from letscode import Context, ToolError, shown_path
 
 _SHELLS = ("bash", "sh", "zsh")
+_IGNORED = ("max_output_tokens", "yield_time_ms", "login", "justification", "prefix_rule")
 _PATCH_PROGRAMS = ("apply_patch", "applypatch")
 _PROGRAM = r"apply_?patch"
 _MARK = r"<<-? *(?P<quote>['\"]?)\\?(?P<tag>[\w-]+)(?P=quote)"
@@ -23,10 +24,12 @@ def in_our_form(given: dict[str, Any]) -> dict[str, Any]:
     given = {
         key: _as_one_line(value) if key in ("command", "cmd") else value
         for key, value in given.items()
-        if key not in ("max_output_tokens", "yield_time_ms")
+        if key not in _IGNORED
     }
     if isinstance(milliseconds := given.pop("timeout_ms", None), int | float):
         given["timeout"] = given.get("timeout") or milliseconds / 1000
+    if os.path.basename(str(given.get("shell"))) in _SHELLS:
+        del given["shell"]
     if given.get("timeout") in (0, "0"):
         del given["timeout"]
     if given.get("job") and given.get("command") is None:
@@ -69,6 +72,8 @@ def patch_in(command: str) -> tuple[str, str] | None:
     entered = _CHANGE_OF_FOLDER.match(command)
     folder = os.path.expanduser(shlex.split(entered[1])[0]) if entered else ""
     rest = command[entered.end() if entered else 0 :].strip()
+    if rest.startswith("*** Begin Patch"):  # The shell would run its lines as commands.
+        return rest, folder
     for form in _PATCH_FORMS:
         found = re.fullmatch(form, rest, re.DOTALL)
         if found and found["tag"] not in found["patch"].split("\n"):

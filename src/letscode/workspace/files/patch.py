@@ -88,11 +88,15 @@ def _body(text: str) -> list[str]:
     while lines and _WRAPPING.fullmatch(lines[-1]):
         lines.pop()
     start = next((n for n, line in enumerate(lines) if not _WRAPPING.fullmatch(line)), 0)
-    if not lines or lines[start].strip() != BEGIN:
+    if not lines or not _is(BEGIN, lines[start]):
         raise ToolError(f"The first line is not `{BEGIN}`.", advice=_FORM)
-    if lines[-1].strip() != END:
+    if not _is(END, lines[-1]):
         raise ToolError(f"The last line is not `{END}`, so the patch may be cut short.")
     return lines[start + 1 : -1]
+
+
+def _is(marker: str, line: str) -> bool:
+    return line.strip().removesuffix(" ***") == marker
 
 
 def _add_line(section: Section, line: str) -> None:
@@ -100,6 +104,8 @@ def _add_line(section: Section, line: str) -> None:
     if section.action == "Update" and (move := _MOVE.fullmatch(line.rstrip())):
         section.move_to = move[1]
     elif section.action == "Update" and line.startswith("@@"):
+        if len(hunks) == 1 and _are_headers_of_a_diff(hunks[0]):
+            hunks.clear()
         if not hunks or hunks[-1].lines:
             hunks.append(Hunk())
         if anchor := _LINE_RANGES.sub("", line[2:], 1).removesuffix("@@").strip():
@@ -115,6 +121,13 @@ def _add_line(section: Section, line: str) -> None:
     else:
         signs = "a space, - or +" if section.action == "Update" else "+, in a file that is added"
         raise ToolError(f"{section.path}: `{one_line(line, 80)}` must start with {signs}.")
+
+
+def _are_headers_of_a_diff(hunk: Hunk) -> bool:
+    """Whether the lines are `--- a/PATH` and `+++ b/PATH`, which some models add from habit."""
+    if hunk.anchors or [line[:4] for line in hunk.lines] != ["--- ", "+++ "]:
+        return False
+    return hunk.lines[0][4:].removeprefix("a/") == hunk.lines[1][4:].removeprefix("b/")
 
 
 def _finish(section: Section) -> None:
