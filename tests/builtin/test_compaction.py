@@ -20,6 +20,7 @@ from letscode import (
     testing,
 )
 from letscode.testing import RecordingUI, call
+from tests.support import put
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "sessions"
 GOAL = "Mind the  ORIGINAL goal,\nword for word: ünïcode too."
@@ -426,6 +427,40 @@ async def test_what_was_being_edited_comes_back_as_it_is_now(make_agent):
     assert len(compactions(agent)) > 2
     assert "number_30 = -1" in model.sent() and "number_33 = 33" in model.sent()
     assert "number_30 = 30" not in model.sent() and "hunter2" not in model.sent()
+
+
+async def test_a_file_read_in_another_folder_and_a_search_come_back(make_agent):
+    put("web/app.py", "first_setting = 1\nsecond_setting = 2\n")
+    put("lib/names.py", "found_by_a_search = 3\n")
+    commands = ["cd web && cat app.py", "grep -rn a_search lib", "rev <<<'eruliaf dlo na'; false"]
+    looks = [call("bash", command=command) for command in commands]
+    behind_its_back = call("bash", command="sed -i s/first/other/ web/*")
+    model = ScriptedModel(looks, behind_its_back, *bulk(12, 6_000), window=16_000)
+    agent = await make_agent(model, plugins=[Emitter()], permissions="yolo")
+    assert (await agent.prompt(GOAL)).error is None
+    assert "web/app.py:\nLines 2-3:\n```\nsecond_setting = 2" in model.sent()
+    assert "lib/names.py:1:found_by_a_search" in model.sent().partition("out of date")[2]
+    assert "first_setting" not in model.sent() and "an old failure" not in model.sent()
+
+
+async def test_an_output_does_not_come_back_once_its_lines_were_edited(make_agent):
+    put("lib/names.py", "the_old_setting = 3\n")
+    edit = call("edit", path="lib/names.py", old_string="old", new_string="new")
+    search = call("bash", command="grep -rn setting lib")
+    model = ScriptedModel(search, edit, *bulk(12, 6_000), window=16_000)
+    agent = await make_agent(model, plugins=[Emitter()], permissions="yolo")
+    await agent.prompt(GOAL)
+    assert compactions(agent) and "the_old_setting" not in model.sent()
+
+
+@pytest.mark.parametrize(("written", "compacts"), [(100, False), (6_000, True)])
+async def test_a_model_that_writes_at_length_is_left_more_room(make_agent, written, compacts):
+    usage = Usage(input_tokens=27_000 - written, output_tokens=written)
+    reply = AssistantMessage([Text("Done.")], usage=usage)
+    agent = await make_agent(ScriptedModel(reply, window=32_000))
+    await agent.prompt(GOAL)
+    await agent.prompt("on")
+    assert bool(compactions(agent)) == compacts
 
 
 @pytest.mark.parametrize(

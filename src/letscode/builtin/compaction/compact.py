@@ -142,7 +142,9 @@ def _cached_prefix(ctx: Context, measure: _Measure, plan: Plan) -> tuple[Request
         return request, measure.used
     places = [n for n, message in enumerate(request.messages) if message.role == "assistant"]
     prefix = msgspec.structs.replace(request, messages=request.messages[: max(places, default=0)])
-    return prefix, measure.used * estimate_tokens(prefix) // estimate_tokens(request)
+    size = measure.used * estimate_tokens(prefix) // estimate_tokens(request)
+    counted = replies[-1].usage.input_tokens if replies[-1].usage else 0
+    return prefix, min(size, counted or size)
 
 
 async def _pinned(ctx: Context, plan: Plan, summary: str) -> list[str]:

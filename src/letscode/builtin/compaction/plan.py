@@ -27,8 +27,8 @@ _TYPED_SHARE, _REQUEST_SHARE = 0.9, 0.75
 _PINNED_SHARE, _EARLIER_SHARE = 0.3, 0.08
 # Shares of what is left after those too. Together they stay well under the next compaction.
 # The recent messages and the excerpts of files together get `_KEPT_SHARE`.
-_SUMMARY_SHARE, _RECENT_SHARE, _UNREAD_SHARE, _KEPT_SHARE = 0.15, 0.2, 0.7, 0.55
-_MIN_SUMMARY, _MAX_SUMMARY, _MAX_EARLIER, _MAX_EXCERPTS = 100, 3_000, 4_000, 14_000
+_SUMMARY_SHARE, _RECENT_SHARE, _UNREAD_SHARE, _KEPT_SHARE = 0.15, 0.15, 0.7, 0.55
+_MIN_SUMMARY, _MAX_SUMMARY, _MAX_EARLIER, _MAX_EXCERPTS = 100, 3_000, 4_000, 24_000
 _MIN_CUT_CHARS = 200
 
 
@@ -39,7 +39,7 @@ class Plan:
     The branch stays in view from the index `start`, and `dropped` is summarised.
 
     `requests` are the user's messages that stay word for word. `cuts` is as in `Compaction`.
-    `pins` follow the summary, and so do `excerpt_size` tokens of the files in use.
+    `pins` follow the summary, and so do `excerpt_size` tokens of files and outputs.
     """
 
     previous: Compaction | None

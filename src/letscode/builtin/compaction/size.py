@@ -16,7 +16,8 @@ from letscode import (
 )
 from letscode.builtin.compaction.entry import is_compaction
 
-_MAX_RESERVE = 32_000
+_MIN_RESERVE, _MAX_RESERVE = 4_000, 32_000
+_MESSAGES_LOOKED_AT = 60
 
 
 class Config(msgspec.Struct):
@@ -39,9 +40,14 @@ def ceiling(ctx: Context) -> int:
 
 
 def threshold(ctx: Context) -> int:
-    """The largest request that leaves the model room to answer, and is under the ceiling."""
-    window = ctx.agent.window
-    return min(window - min(window // 5, _MAX_RESERVE), ceiling(ctx))
+    """The largest request that leaves the model room to answer, and is under the ceiling.
+
+    That room is an eighth of the window, or up to a fifth for a model that writes at length.
+    """
+    window, latest = ctx.agent.window, ctx.session.messages[-_MESSAGES_LOOKED_AT:]
+    written = (m.usage.output_tokens for m in latest if isinstance(m, AssistantMessage) and m.usage)
+    wanted = max(window // 8, _MIN_RESERVE, max(written, default=0) * 5 // 4)
+    return min(window - min(wanted, window // 5, _MAX_RESERVE), ceiling(ctx))
 
 
 def shorten(text: str, tokens: int) -> str:
