@@ -58,12 +58,39 @@ async def test_the_users_hunks_files_and_staged_changes_stay_as_they_were(make_a
     assert "no changes to commit" in (await agent.submit("/commit")).error
 
 
-async def test_what_a_command_did_beside_the_users_work_is_asked_about(make_agent):
+async def test_what_a_command_did_is_told_from_the_users_work(make_agent):
     replace("a.txt", "line 2\n", "mine\n")
     made = call("bash", command="sed 's/line 15/theirs/' a.txt > t; mv t a.txt; rm b.txt")
-    agent, _, _ = await work(make_agent, made, answers=(False, True, "y"))
-    await agent.submit("/commit")
+    agent, _, _ = await work(make_agent, made)
+    await agent.submit("/commit --yes")
     assert committed()[:2] == ["-line 15", "+theirs"] and git("status", "-s") == "M a.txt"
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+async def test_a_line_that_both_changed_is_asked_about(make_agent, when):
+    if when == "before":
+        replace("a.txt", "line 5\n", "line 5 mine\n")
+    made = call("write", path="new.txt", content="new\n")
+    agent, _, _ = await work(make_agent, *edit("line 5", "five"), made, answers=(False, "y"))
+    if when == "after":
+        replace("a.txt", "five\n", "five mine\n")
+    await agent.submit("/commit")
+    assert committed() == ["+new"] and git("status", "-s") == "M a.txt"
+
+
+async def test_the_users_lines_in_a_file_that_the_agent_made_are_not_taken(make_agent):
+    agent, _, _ = await work(make_agent, call("write", path="new.txt", content="new\n"))
+    put("new.txt", "new\nmine\n")
+    assert "no changes to commit" in (await agent.submit("/commit --yes")).error
+
+
+async def test_work_goes_on_from_a_commit(make_agent):
+    agent, model, _ = await work(make_agent, *edit("line 7\n", "seven\n"))
+    await agent.submit("/commit --yes")
+    model.add(*edit("seven\n", "line 7\n"), "Done.")
+    await agent.prompt("Change it back.")
+    await agent.submit("/commit --yes")
+    assert committed() == ["-seven", "+line 7"]
 
 
 async def test_hooks_apply_and_the_edited_message_is_used(make_agent):
@@ -101,3 +128,11 @@ async def test_a_file_that_a_rule_keeps_from_the_model_is_committed_unseen(make_
     await agent.submit("/commit --yes")
     assert committed() == ["+PRIVATE-7"]
     assert "PRIVATE-7" not in model.side_requests[-1].messages[-1].text
+
+
+async def test_without_a_record_each_change_is_asked_about(make_agent, letscode_home):
+    put(letscode_home / ".letscode/config.toml", '[plugins]\ndisable = ["checkpoints"]\n')
+    replace("b.txt", "line 2\n", "mine\n")
+    agent, _, ui = await work(make_agent, *edit("line 3\n", "x\n"), answers=(True, False, "y"))
+    await agent.submit("/commit")
+    assert committed() == ["-line 3", "+x"] and "no full record" in ui.text

@@ -192,7 +192,7 @@ class SchemaFault(Record):
 
 
 class Checkpoint(Record):
-    """A run is about to make its first change. `prompt` is the id of the run's first message.
+    """A run is about to make its first change. `prompt` is the id of the run's prompt.
 
     `whole_project` is False if the changes that commands make are not recorded.
     """
@@ -238,7 +238,8 @@ class PastFile(Struct, frozen=True):
 
     `mode` is its whole `st_mode`, or None if it did not exist. `proven` is False if only a
     comparison shows that a run changed it. `read` blocks, and gives its bytes, unmasked, or a
-    link's target. It raises `LetscodeError` if there is no copy.
+    link's target. It raises `LetscodeError` if there is no copy. `edited_since` means that someone
+    has changed the runs' own lines, so `read` lacks that person's later edits too.
     """
 
     path: Path
@@ -246,6 +247,7 @@ class PastFile(Struct, frozen=True):
     exists_now: bool
     proven: bool
     read: Callable[[], bytes]
+    edited_since: bool = False
 
 
 class RanCommand(Struct, omit_defaults=True):

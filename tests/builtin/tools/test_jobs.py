@@ -405,6 +405,8 @@ async def test_a_woken_run_belongs_to_the_prompt_before_it(desk):
     await desk.agent.resume()
     assert desk.model.requests[2].messages[-1].text == "Look again."
     assert [m.typed for m in desk.agent.session.messages if isinstance(m, UserMessage)] == ["go"]
+    await desk.agent.submit("/diff")
+    assert "2 files changed" in desk.ui.text
     await desk.agent.submit("/undo --yes")
     assert not list(desk.agent.env.cwd.glob("*.txt"))
 

@@ -1,110 +1,64 @@
-"""Which files, and which lines in them, the session's records show to be the agent's work."""
+"""Who made each uncommitted change, told from how the files would be without the agent's work."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections import defaultdict
 from typing import Literal
 
-from letscode import FileChanges, FileDetails, Message, ToolMessage
+from letscode import Context, LetscodeError, PastFile, UserMessage
 from letscode.builtin.commit.record import Committed
+from letscode.builtin.commit.repository import Change, lines_of
+from letscode.workspace.files.diffs import changed_spans
 
 Author = Literal["agent", "user", "unknown"]
+Span = tuple[slice, slice]
 
 
-@dataclass
-class FileWork:
-    """`lines` counts the signed lines of the agent's edits, as in "+x = 1".
+async def pasts(last_commit: float, ctx: Context) -> dict[str, list[PastFile]] | None:
+    """Give each file that the agent changed, as it was. None if there is no record of that.
 
-    `counts` has the lines added and removed in each run, by whatever means, or None if not known.
-    `uncertain` says that someone else may have made a change during a run.
+    It is given from the conversation's start, and from the first prompt since the last commit,
+    which may have taken the earlier work.
     """
-
-    lines: Counter[str] = field(default_factory=Counter)
-    counts: list[tuple[int, int] | None] = field(default_factory=list)
-    uncertain: bool = False
-
-    def authors(self, hunks: list[list[str]]) -> list[Author]:
-        """Say who made each hunk of the file's uncommitted changes, given as signed lines."""
-        left = self.lines.copy()
-        authors: list[Author] = []
-        for hunk in hunks:
-            lines = Counter(filter(_has_text, hunk)) or Counter(hunk)
-            if lines <= left:
-                authors.append("agent")
-                left -= lines
-            else:
-                authors.append("unknown" if lines & self.lines else "user")
-        sizes = [count for count in self.counts if count]
-        recorded = sum(added for added, _ in sizes), sum(removed for _, removed in sizes)
-        adds_up = recorded == _size(line for hunk in hunks for line in hunk)
-        if self._is_all_edits():
-            if not adds_up:
-                return authors
-        elif adds_up and not self.uncertain:  # Of a command's change, only the size is on record.
-            return ["agent"] * len(hunks)
-        return [author if author == "agent" else "unknown" for author in authors]
-
-    def _is_all_edits(self) -> bool:
-        added, removed = _size(self.lines.elements())
-        for count in self.counts:
-            if count is None:
-                return False
-            added, removed = added - count[0], removed - count[1]
-        return added >= 0 and removed >= 0 and bool(self.lines) and not self.uncertain
+    messages, root = ctx.session.messages, ctx.settings.project_root
+    since = max([last_commit, *(m.timestamp for m in messages if Committed.of(m))])
+    later = [m.id for m in messages if isinstance(m, UserMessage) and m.timestamp >= since]
+    answers = [await ctx.fire("past_files", entry_id=start) for start in (None, *later[:1])]
+    found = defaultdict(list)
+    for files in (files for answer in answers for files in answer):
+        for file in (file for file in files if file.path.is_relative_to(root)):
+            found[str(file.path.relative_to(root))].append(file)
+    return found if any(answers) else None
 
 
-def work_in(messages: Iterable[Message], root: Path) -> dict[str, FileWork]:
-    """Gather the work on each file of the project, by its path from `root`."""
-    work: defaultdict[str, FileWork] = defaultdict(FileWork)
-    runs: dict[str, FileChanges] = {}
-    done_with: defaultdict[str, set[str]] = defaultdict(set)
-    for message in messages:
-        if changes := FileChanges.of(message):
-            runs[changes.prompt] = changes
-        elif committed := Committed.of(message):
-            for name in committed.files:
-                work.pop(name, None)
-                done_with[name] = set(runs)
-        elif isinstance(message, ToolMessage) and (details := FileDetails.of(message)):
-            for path, lines in _edits(details):
-                if Path(path).is_relative_to(root):
-                    work[str(Path(path).relative_to(root))].lines.update(lines)
-    for run in runs.values():
-        for file in (file for file in run.files if run.prompt not in done_with[file.path]):
-            known = file.added is not None and file.removed is not None
-            work[file.path].counts.append((file.added or 0, file.removed or 0) if known else None)
-        for name in (name for name in run.uncertain if run.prompt not in done_with[name]):
-            work[name].uncertain = True
-    return dict(work)
+def authors(change: Change, spans: list[Span], files: list[PastFile]) -> list[Author]:
+    """Say who made each of the `spans`. It is the agent's if any of the past `files` shows that."""
+    views = [_authors(change, spans, file) for file in files] or [["unknown"] * len(spans)]
+    return [
+        "agent" if "agent" in said else "unknown" if "unknown" in said else "user"
+        for said in zip(*views, strict=True)
+    ]
 
 
-def signed(sign: str, line: str) -> str:
-    return sign + line.removeprefix("\ufeff").rstrip("\r\n")
+def _authors(change: Change, spans: list[Span], file: PastFile) -> list[Author]:
+    try:
+        content = None if file.mode is None else file.read()
+    except LetscodeError:
+        return ["unknown"] * len(spans)
+    own: Author = "agent" if file.proven and not file.edited_since else "unknown"
+    if content == change.before:
+        return [own] * len(spans)
+    committed, past = lines_of(change.before), lines_of(content)
+    work = changed_spans(past, lines_of(change.after))
+    replaced = {(come.start, come.stop): past[gone] for gone, come in work}
+    touched = {place for _, come in work for place in _places(come)}
+
+    def author(gone: slice, come: slice) -> Author:
+        if replaced.get((come.start, come.stop)) == committed[gone]:
+            return own
+        return "user" if touched.isdisjoint(_places(come)) else "unknown"
+
+    return [author(*span) for span in spans]
 
 
-def _edits(details: FileDetails) -> list[tuple[str, list[str]]]:
-    """Split a call's diff by file. Each file's part opens with its two names."""
-    if not details.diff:
-        return []
-    paths = [file.path for file in details.files] or [details.path]
-    edits: defaultdict[str, list[str]] = defaultdict(list)
-    rows = details.diff.split("\n")
-    path, names_until = paths[0], -1
-    for number, row in enumerate(rows):
-        if [line[:4] for line in rows[number : number + 3]] == ["--- ", "+++ ", "@@ -"]:
-            name = rows[number + 1][4:].removeprefix("b/").lstrip("/")
-            path = min((p for p in paths if p.endswith(f"/{name}")), key=len, default=path)
-            names_until = number + 1
-        elif number > names_until and row[:1] in ("+", "-"):
-            edits[path].append(signed(row[0], row[1:]))
-    return list(edits.items()) or [(path, [])]
-
-
-def _has_text(line: str) -> bool:
-    return bool(line[1:].strip())
-
-
-def _size(lines: Iterable[str]) -> tuple[int, int]:
-    signs = Counter(line[0] for line in lines)
-    return signs["+"], signs["-"]
+def _places(span: slice) -> range:
+    """Number the gaps around a span's lines, so that a deletion has a place too."""
+    return range(span.start, span.stop + 1)

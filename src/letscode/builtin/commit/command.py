@@ -2,22 +2,21 @@
 
 import asyncio
 import contextlib
-import io
 
 from letscode import (
     Context,
-    FileChanges,
     GitError,
     LetscodeError,
+    PastFile,
     named_like_a_secret,
     one_line,
     plural,
     terminal_lender,
 )
-from letscode.builtin.commit.authorship import Author, FileWork, signed, work_in
+from letscode.builtin.commit.authorship import Span, authors, pasts
 from letscode.builtin.commit.message import draft_message, withheld
 from letscode.builtin.commit.record import Committed
-from letscode.builtin.commit.repository import Change, Repository
+from letscode.builtin.commit.repository import Change, Repository, lines_of
 from letscode.workspace.files.diffs import changed_spans, unified_diff
 
 _NOTHING = "This conversation has no changes to commit. /commit leaves your own to you."
@@ -28,7 +27,10 @@ async def commit_own_changes(wishes: str, ctx: Context, *, confirmed: bool) -> N
         raise LetscodeError("/commit works only on this machine. Ask the model to commit.")
     repository = await asyncio.to_thread(Repository, ctx.settings.project_root)
     changed = await asyncio.to_thread(repository.changed)
-    work = work_in(ctx.session.messages, ctx.settings.project_root)
+    work = await pasts(await asyncio.to_thread(repository.head_time), ctx)
+    if work is None:
+        ctx.ui.notify("There is no full record of what the agent changed.", "warning")
+        work = {name: [] for name in changed}
     seen = [await asyncio.to_thread(repository.change_of, n) for n in changed if n in work]
     parts = [await _own_part(change, work[change.name], ctx, confirmed) for change in seen]
     if not (changes := [part for part in parts if part]):
@@ -48,20 +50,18 @@ async def commit_own_changes(wishes: str, ctx: Context, *, confirmed: bool) -> N
     await _commit(repository, changes, message, ctx)
 
 
-async def _own_part(change: Change, work: FileWork, ctx: Context, confirmed: bool) -> Change | None:
+async def _own_part(
+    change: Change, past: list[PastFile], ctx: Context, confirmed: bool
+) -> Change | None:
     """Cut a file's change down to the agent's part, and ask about what the records leave open."""
-    old, new = _lines(change.before), _lines(change.after)
-    is_binary = any(b"\0" in (content or b"") for content in (change.before, change.after))
-    if is_binary or old == new:
-        spans = [(slice(None), slice(None))]
-        authors: list[Author] = ["unknown" if work.uncertain else "agent"]
-    else:
-        spans = changed_spans(old, new)
-        authors = work.authors([_signed("-", old[a]) + _signed("+", new[b]) for a, b in spans])
+    old, new = lines_of(change.before), lines_of(change.after)
+    # The same lines mean that only the mode has changed, or that the file is empty.
+    spans = changed_spans(old, new) or [(slice(0, len(old)), slice(0, len(new)))]
+    made_by = await asyncio.to_thread(authors, change, spans, past)
     if named_like_a_secret(change.name):
-        authors = ["user" if author == "user" else "unknown" for author in authors]
+        made_by = ["user" if author == "user" else "unknown" for author in made_by]
 
-    def with_spans(chosen: list[tuple[slice, slice]]) -> Change:
+    def with_spans(chosen: list[Span]) -> Change:
         if len(chosen) == len(spans):
             return change
         lines = list(old)
@@ -70,7 +70,7 @@ async def _own_part(change: Change, work: FileWork, ctx: Context, confirmed: boo
         return change._replace(after="".join(lines).encode(errors="surrogateescape"), whole=False)
 
     chosen = []
-    for span, author in zip(spans, authors, strict=True):
+    for span, author in zip(spans, made_by, strict=True):
         in_doubt = author == "unknown" and not confirmed
         if author == "agent" or (in_doubt and await _is_wanted(with_spans([span]), ctx)):
             chosen.append(span)
@@ -88,9 +88,6 @@ def _tell_what_is_left_out(changed: list[str], changes: list[Change], ctx: Conte
     left = [n if n not in whole else f"a part of {n}" for n in changed if not whole.get(n)]
     if left:
         ctx.ui.notify(f"Left out, as not known to be the agent's: {one_line(', '.join(left), 400)}")
-    runs = filter(None, map(FileChanges.of, ctx.session.messages))
-    if left and any(run.file_count > len(run.files) for run in runs):
-        ctx.ui.notify("A run changed more files than it recorded. Add those with git.", "warning")
 
 
 async def _approved(message: str, changes: list[Change], ctx: Context) -> str | None:
@@ -125,7 +122,7 @@ async def _commit(
             f"git refused the commit:\n{error}\n\nThe message was:\n{message}"
         ) from None
     head = one_line(await asyncio.to_thread(repository.head), 200)
-    ctx.session.append(Committed(head, [c.name for c in changes if c.whole]).entry())
+    ctx.session.append(Committed(head).entry())
     ctx.ui.notify(f"Committed {plural(len(changes), 'file')}: {head}")
     for name in clashes:
         ctx.ui.notify(f"What you staged in {name} lacks this commit. Stage it again.", "warning")
@@ -136,12 +133,3 @@ def _diff(changes: list[Change]) -> str:
         f"Deleted: {c.name}\n" if c.after is None else unified_diff(c.name, c.before, c.after)
         for c in changes
     )
-
-
-def _lines(content: bytes | None) -> list[str]:
-    """Split as git does, into lines that give back the same bytes."""
-    return [line.decode(errors="surrogateescape") for line in io.BytesIO(content or b"")]
-
-
-def _signed(sign: str, lines: list[str]) -> list[str]:
-    return [signed(sign, line) for line in lines]

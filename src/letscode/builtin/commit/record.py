@@ -4,8 +4,7 @@ from letscode import Record
 
 
 class Committed(Record):
-    """`/commit` made the commit `head`, its id and subject. It has all the changes to `files`."""
+    """`/commit` made the commit `head`, its id and subject."""
 
     kind = "committed"
     head: str
-    files: list[str]

@@ -1,5 +1,6 @@
 """Committing chosen content, and leaving the rest of the index and all files as they are."""
 
+import io
 import os
 import tempfile
 from pathlib import Path
@@ -76,6 +77,9 @@ class Repository:
             errors="replace"
         )
 
+    def head_time(self) -> int:
+        return int(self._optional("log", "-1", "--no-show-signature", "--format=%ct") or 0)
+
     def _start_from_head(self, index: str) -> None:
         tree = "HEAD" if self._optional("rev-parse", "--verify", "HEAD") else "--empty"
         self._git("read-tree", tree, index=index)
@@ -115,6 +119,12 @@ class Repository:
         return run_git(
             self._root, *words, feed=feed, timeout=None, variables=variables, as_user=True
         )
+
+
+def lines_of(content: bytes | None) -> list[str]:
+    """Split as git does, into lines that give back the same bytes. A binary file is one line."""
+    lines = [content] if content and b"\0" in content else io.BytesIO(content or b"")
+    return [line.decode(errors="surrogateescape") for line in lines]
 
 
 def _listed(changes: list[Change]) -> bytes:

@@ -113,15 +113,16 @@ class History:
     def _past(self, path: bytes, work: Work, now: State | None) -> PastFile | None:
         change = work.possible.get(path) or work.proven[path]
         try:
-            then = applied(change, now, self.store)
+            then, edited_since = applied(change, now, self.store), False
         except ConflictError:
-            then = change.after
+            then, edited_since = change.after, True
         then, now = (state if state and state.id else None for state in (then, now))
         if then == now:
             return None
         read = functools.partial(self._read, then, path, work)
         mode = then.mode if then else None
-        return PastFile(as_path(path), mode, now is not None, path not in work.possible, read)
+        proven = path not in work.possible
+        return PastFile(as_path(path), mode, now is not None, proven, read, edited_since)
 
     def _read(self, state: State | None, path: bytes, work: Work) -> bytes:
         if state and self.store.has(state):

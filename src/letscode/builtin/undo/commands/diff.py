@@ -1,14 +1,15 @@
 """/diff: a list of the files that differ, and then how."""
 
 import asyncio
+import itertools
 import os
 from collections.abc import Callable, Sequence
 
-from letscode import Context, Message, UsageError
+from letscode import Checkpoint, Context, Message, UsageError
 from letscode.builtin.undo.commands.arguments import paths_in
 from letscode.builtin.undo.commands.git_diff import git_complaint, is_git_ref, show_git_diff
 from letscode.builtin.undo.history import History, checkpoints_in
-from letscode.builtin.undo.journal.work import Work
+from letscode.builtin.undo.journal.work import Work, in_sequence
 from letscode.builtin.undo.patches import described
 from letscode.builtin.undo.store.paths import as_path, is_within
 from letscode.builtin.undo.store.states import files_in
@@ -63,14 +64,21 @@ async def _between(
 
 
 async def _last_run(is_wanted: Callable[[bytes], bool], history: History, ctx: Context) -> Work:
-    entries = checkpoints_in(ctx.session.messages)
-    for entry in reversed(entries):
-        work = await history.stored(entry)
-        if work is None and entry is entries[-1]:
+    """Give the newest work on wanted files. A woken run counts with the one before it."""
+    newest_first = reversed(checkpoints_in(ctx.session.messages))
+    for age, (_, entries) in enumerate(itertools.groupby(newest_first, _prompt_of)):
+        works = [await history.stored(entry) for entry in entries]
+        if age == 0 and None in works:
             ctx.ui.notify("The last run has no checkpoint, so its changes are left out.", "warning")
-        if work and files_in((part := work.only(is_wanted)).widest):
+        work = await asyncio.to_thread(in_sequence, filter(None, reversed(works)), history.store)
+        if files_in((part := work.only(is_wanted)).widest):
             return part
     return Work()
+
+
+def _prompt_of(entry: Message) -> str:
+    checkpoint = Checkpoint.of(entry)
+    return checkpoint.prompt if checkpoint and checkpoint.prompt else entry.id
 
 
 def _is_number(word: str) -> bool:
