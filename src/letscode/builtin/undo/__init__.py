@@ -1,4 +1,4 @@
-"""Record what each run does to files, and take it back: /diff, /undo, /redo and /rewind.
+"""Record what each run does to files, and take it back: /diff, /undo, /redo, /rewind, /bisect.
 
 A change is the run's if it came through a tool, or from a process that letscode started.
 
@@ -41,6 +41,7 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
     registry.add("undo", _undo, usage="[--yes] [PATH]")
     registry.add("redo", _redo, usage="[--yes]")
     registry.add("rewind", _rewind, usage="[N]")
+    registry.add("bisect", _bisect, usage="[--yes] COMMAND")
 
 
 @hookimpl
@@ -193,3 +194,10 @@ async def _rewind(args: str, ctx: Context) -> None:
     from letscode.builtin.undo.commands.undo import rewind
 
     await rewind(args, ctx)
+
+
+async def _bisect(args: str, ctx: Context) -> None:
+    """Find the prompt since which COMMAND fails, and offer to take back only it."""
+    from letscode.builtin.undo.commands.bisect import bisect
+
+    await bisect(args, ctx)

@@ -99,8 +99,10 @@ class History:
         """Give the files that differ at an entry, as they were there. None if it is not known."""
         session = self._ctx.session
         work, missing = await self.route(session.messages, session.branch(entry_id))
-        if missing or work.is_partial:
-            return None
+        return None if missing or work.is_partial else await self.files_after(work)
+
+    async def files_after(self, work: Work) -> list[PastFile]:
+        """Give the files that `work` would change, as they would then be."""
         changes = files_in(work.widest)
         present = await self.place.present(changes, self.store)
 

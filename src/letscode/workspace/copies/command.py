@@ -22,9 +22,12 @@ from letscode.core.env import CommandResult, Limits, Sandbox
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.workspace.copies.tree import Content, Tree
 from letscode.workspace.git import git_folders
+from letscode.workspace.process.watchdog import if_we_die
 from letscode.workspace.sandbox.confinement import cannot_start_in
 
 _PYTHON_STARTUP = Path(__file__).with_name("python_startup.py")
+# The command may have left read-only folders, and after a crash it may take a moment to end.
+_REMOVAL = 'for _ in 1 2 3; do chmod -R u+rwx "$0"; rm -rf "$0" && break; sleep 1; done'
 _NOT_IN_A_NAME = r"(?![\w.-])"
 
 
@@ -54,6 +57,7 @@ async def run_in_copy(
     private = tuple(limits.private())
     holder = Path(tempfile.mkdtemp(prefix="letscode-copy-")).resolve()
     copy = holder / "project" / root.name
+    dismiss_remover = if_we_die(_REMOVAL, str(holder))
     try:
         _prepare(holder)
         unneeded = await _make(Tree(root, copy, _privacy(private, limits)), files)
@@ -69,7 +73,7 @@ async def run_in_copy(
     except OSError as error:
         raise LetscodeError(f"the project could not be copied ({describe_error(error)})") from None
     finally:
-        await asyncio.shield(asyncio.to_thread(shutil.rmtree, holder, ignore_errors=True))
+        await asyncio.shield(asyncio.to_thread(dismiss_remover, True))
 
 
 def _prepare(holder: Path) -> None:

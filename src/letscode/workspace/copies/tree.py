@@ -13,15 +13,20 @@ from letscode.util.generated import CACHE_FOLDERS
 MAX_FILES = 200_000
 MAX_BYTES = 2 << 30
 _LINKED_FROM_BYTES = 8 << 20
+_LONG_AGO = 400_000_000  # In 1982, since a zip file cannot hold a time before 1980.
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _PACKAGE_CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
 
 
 class Content(NamedTuple):
-    """A file to put in the copy. `mode` is a whole `st_mode`, and a link's `data` is its target."""
+    """A file to put in the copy. `mode` is a whole `st_mode`, and a link's `data` is its target.
+
+    It is newer than the project's own files, or older if it `is_stale`, so that `make` rebuilds it.
+    """
 
     data: bytes
     mode: int = stat.S_IFREG | 0o644
+    is_stale: bool = False
 
 
 class Tree:
@@ -141,6 +146,8 @@ class Tree:
         else:
             target.write_bytes(content.data)
             target.chmod(stat.S_IMODE(content.mode))
+            if content.is_stale:
+                os.utime(target, (_LONG_AGO, _LONG_AGO))
 
     def _remove_emptied(self, folder: Path) -> None:
         """Remove folders that are left empty, which Python would take for packages."""
