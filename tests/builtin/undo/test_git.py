@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -214,3 +215,13 @@ async def test_no_program_that_the_project_names_or_holds_is_run(start, monkeypa
     await player.run("echo 1 > e")
     assert "+1" in await player.command("/diff") and "Removed: e" in await player.command("/undo")
     assert not (tmp_path / "ran").exists()
+
+
+async def test_refs_in_a_reftable_go_back(either):
+    if subprocess.run(["git", "refs", "migrate", "--ref-format=reftable"]).returncode:
+        pytest.skip("this git has no reftables")
+    before = standing()
+    await either.run("git switch -qc new; echo new > a; git commit -qam four; git tag v1")
+    assert "Git: HEAD: main → new; branch new: none → " in either.ui.text
+    assert "Git put back" in await either.undo()
+    assert standing() == before

@@ -42,6 +42,7 @@ async def test_a_removal_needs_no_room(start):
     put("small", "only copy"), put("large", bytes(100_000))
     player = await start()
     await player.run("rm small large")
+    assert os.listdir() == [".git"]
     await player.command("/undo")
     assert (text("small"), os.path.getsize("large")) == ("only copy", 100_000)
 

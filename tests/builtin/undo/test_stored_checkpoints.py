@@ -69,3 +69,15 @@ async def test_a_run_that_release_1_1_did_not_live_to_finish_is_undone(start, se
 def test_a_folders_origin_as_release_1_1_stored_it(sessions_of):
     sessions_of("1.1")
     assert Origin.load(folder_key(MADE_IN)).path == MADE_IN
+
+
+async def test_what_release_2_0_recorded_is_redone_and_undone(start, sessions_of):
+    """It edited and removed files in one run, made one in a second, and undid that."""
+    (session,) = sessions_of("2.0")
+    player = await start(session=session)
+    await player.command("/redo --yes")
+    assert text("later.txt") == "later\n"
+    await player.command("/undo")
+    await player.command("/undo")
+    assert sorted(os.listdir()) == [".git", "a.txt", "gone.txt", "large.bin"]
+    assert (text("a.txt"), text("large.bin")) == ("one\ntwo\nthree\n", "\0" * 100_000)

@@ -80,12 +80,22 @@ class Journal:
             if path in self._results and self._results[path][0].state != now.state:
                 self.settle(path)  # Someone else has changed it since.
             if path not in self.opened:
-                self.store.put(now)
+                now = self._put(path, now, threat)
             if now.state and now.state.is_bulky and (git or not self._is_draft(path, now.state)):
                 self._keep_bulky(path, now, threat)
             if path not in self.opened:
                 self._append(Opened(path, now.state, now.inode, git))
             self._forget_result(path)
+
+    def _put(self, path: bytes, now: Sight, threat: Threat) -> Sight:
+        """Store a file's content. Without room, one that is being removed counts as bulky."""
+        try:
+            self.store.put(now)
+        except OSError:
+            if threat != "removal" or os.path.islink(path):
+                raise
+            return Sight(State.unread(os.lstat(path)), None, now.inode)
+        return now
 
     def _is_draft(self, path: bytes, state: State) -> bool:
         """Say whether the run made this content itself, so that no undo will lead back to it."""
