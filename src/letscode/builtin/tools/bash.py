@@ -131,6 +131,6 @@ def _access(ctx: Context, arguments: dict[str, Any]) -> Access:
         return "own"
     if _is_patch(arguments):
         return "write"
-    sandbox = None if _effects(ctx, arguments).unsandboxed else ctx.env.sandbox
+    sandbox = ctx.env.sandbox
     read_only = sandbox is not None and not sandbox.writable and not ctx.env.sandbox_problem()
-    return "own" if read_only else "write"
+    return "own" if read_only and not _effects(ctx, arguments).unsandboxed else "write"
