@@ -1,11 +1,12 @@
+import json
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from letscode import CustomMessage
+from letscode import CustomMessage, Receipt
 from letscode.testing import RecordingUI, ScriptedModel, call
-from tests.support import put
+from tests.support import ROOT, put
 
 
 def bash(command):
@@ -237,3 +238,12 @@ async def test_a_command_that_was_interrupted_is_on_the_receipt(make_agent, lets
     agent.subscribe(lambda event: agent.abort() if hasattr(event, "partial") else None)
     receipt = (await agent.prompt("work")).messages[-1].payload
     assert receipt["commands"] == [{"command": command, "exit_code": None}]
+
+
+@pytest.mark.parametrize("release", ["1.0", "1.1"])
+def test_the_receipts_of_earlier_releases_still_open(release):
+    lines = (ROOT / f"tests/fixtures/sessions/v2-release-{release}.jsonl").read_text().splitlines()
+    stored = [json.loads(line).get("msg", {}) for line in lines]
+    payloads = [entry["payload"] for entry in stored if entry.get("kind") == "receipt"]
+    receipts = [Receipt.of(CustomMessage("receipt", payload)) for payload in payloads]
+    assert receipts and all(receipt.files and receipt.verdict is None for receipt in receipts)

@@ -46,10 +46,15 @@ async def test_a_failure_a_look_or_an_edit_verifies_nothing(pursue, last):
 
 
 async def test_the_checklist_must_be_finished_though_the_check_passes(pursue):
-    replies = checklist("[x] a", "[ ] b"), "Done.", checklist("[x] a", "[x] b"), "All."
+    replies = [WRITE, checklist("[x] a", "[ ] b")], "Done.", checklist("[x] a", "[x] b"), "All."
     run, model, _ = await pursue(*replies, check="echo >> ../checked")
     assert "- b" in model.sent(2) and (run.text, run.exit_code) == ("All.", 0)
     assert Path("../checked").read_text() == "\n"
+
+
+async def test_a_check_that_passes_with_nothing_done_does_not_settle_it_at_once(pursue):
+    run, model, _ = await pursue("Done.", WRITE, "Now it is.", check="true")
+    assert "Verify each" in model.sent(1) and (run.text, run.exit_code) == ("Now it is.", 0)
 
 
 async def test_a_goal_outlasts_the_three_repairs(pursue):

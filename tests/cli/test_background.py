@@ -267,3 +267,10 @@ def test_a_task_killed_before_it_began_comes_back_as_the_draft(project):
             terminal.press("\r")
             terminal.wait_for("Yes, once")
             assert b"An answer is needed: Write b.txt?" in terminal.output
+
+
+def test_a_goal_is_a_task(project):
+    model = ScriptedModel("Nothing to do.", call("write", path="made.txt", content="x\n"))
+    with ScriptedServer(model) as server:
+        start("--goal", "Make a file", "--check", "test -e made.txt", server=server)
+        assert Path(reach("done", running=False).folder, "made.txt").exists()

@@ -4,6 +4,7 @@ import pytest
 
 from letscode.testing import ScriptedModel, call
 from tests.frontends.host import hosted
+from tests.support import put
 
 pytestmark = pytest.mark.usefixtures("letscode_project")
 
@@ -30,3 +31,15 @@ def test_an_interrupted_run_still_ends_with_a_result():
         host.process.send_signal(signal.SIGINT)
         assert host.finish() == 130
     assert (host.lines[-1]["error"], host.lines[-1]["text"][:2]) == ("aborted", "wo")
+
+
+def test_json_and_rpc_carry_the_same_verdict():
+    receipts = []
+    for mode in (["json", "go"], ["rpc"]):
+        put("test.sh", "exit 1\n")
+        model = ScriptedModel(call("bash", command="echo exit 0 > test.sh"))
+        with hosted(model, "--check", "sh test.sh", "--mode", *mode) as host:
+            done = host.ask("prompt", text="go") if mode == ["rpc"] else None
+            assert host.finish() == (0 if done else 3)
+        receipts.append((done["result"] if done else host.lines[-1])["receipt"])
+    assert receipts[0] == receipts[1] and receipts[0]["verdict"] == "weakened"

@@ -420,3 +420,14 @@ async def test_the_limit_of_turns_has_its_own_stop_reason(launch):
         editor.model.add(call("read", path="."), "That is all.")
         assert await editor.say(session, "look") == "max_turn_requests"
         assert await editor.say(session, "go on") == "end_turn"
+
+
+async def test_the_answer_to_a_prompt_carries_the_verdict(launch):
+    put("test.sh", "exit 1\n")
+    async with launch("--check", "sh test.sh") as editor:
+        session = await editor.open()
+        editor.model.add(call("bash", command="echo exit 0 > test.sh"))
+        asked = {"session_id": session.session_id, "prompt": [schema.TextContentBlock(text="go")]}
+        receipt = (await editor.agent.prompt(**asked)).field_meta["letscode"]["receipt"]
+        assert receipt["verdict"] == "weakened" and "Not proven" in editor.text()
+        assert (await editor.agent.prompt(**asked)).field_meta is None

@@ -31,7 +31,7 @@ _TEMPLATE = """\
 # network = true
 
 [checks]
-# command = "make test"                  # runs when the model has changed files
+# command = "make test"                  # must pass before the work counts as done
 
 [terminal]
 # enter = "redirect"                     # "steer" queues what you type during a run

@@ -52,6 +52,7 @@ def _review(ctx: Context) -> "Review":
 @hookimpl
 def letscode_register_cli(registry: CliRegistry) -> None:
     registry.flag("--check", "A command that must pass before the work counts as done.", type=str)
+    registry.flag("--allow-test-changes", "Accept a check that passes only with changed tests.")
     about = "Try until the check passes: this many times, or with each of these models."
     registry.flag("--attempts", about, type=str)
 

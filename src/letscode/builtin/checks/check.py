@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from letscode import (
     CHARS_PER_TOKEN,
     CheckFailure,
@@ -10,11 +12,16 @@ from letscode import (
     Context,
     Effects,
     FileChanges,
+    Goal,
+    PromptMeta,
     Proof,
+    Receipt,
     RunResult,
     ToolCall,
+    UserMessage,
     Verdict,
     command_line,
+    cut_middle,
     describe_error,
 )
 from letscode.builtin.checks.attempts import Attempts
@@ -72,6 +79,17 @@ class Check:
         if self.refused:
             return
         checked = await self._run_command()
+        if checked.exit_code == 0 and self._config.proof:
+            from letscode.builtin.checks.proof.trials import Trials
+
+            start = _start_of_job(ctx) or run.messages[0].id
+            failed_before = failed_at_first and start == run.messages[0].id
+            finding = await Trials(self._config, ctx).judge(
+                start, changes, failed_before=failed_before
+            )
+            output = cut_middle(finding.output, self._room) or checked.output
+            checked = replace(checked, verdict=finding.verdict, output=output)
+            self._proof = finding.proof
         self.last = checked
 
     async def _may_run(self) -> bool:
@@ -131,3 +149,23 @@ class Check:
             return False
         self.last, self._returns, self._told_of_tests = None, 0, False
         return True
+
+
+def _start_of_job(ctx: Context) -> str | None:
+    """Find the prompt from which changes to the tests count.
+
+    A job reaches back over the runs that were stopped before their check. In a script it also
+    reaches over those that did not pass, or a second try would accept what the first weakened.
+    """
+    if goal := Goal.in_force(ctx.session.messages):
+        return goal.prompt
+    unsettled = ("not run", "failed", "weakened") if ctx.agent.one_shot else ("not run",)
+    start, reaches_back = None, True
+    for message in reversed(ctx.session.messages):
+        if (receipt := Receipt.of(message)) and not reaches_back:
+            if receipt.verdict not in unsettled:
+                break
+            reaches_back = True
+        elif isinstance(message, UserMessage) and not PromptMeta.of(message).continues:
+            start, reaches_back = message.id if reaches_back else start, False
+    return start

@@ -77,12 +77,12 @@ class Review:
         asked only a question, or have stopped the work on purpose.
         """
         ctx, check = self._ctx, self._check
-        self._was_due = due
         is_at_work = demanded or check.has_failed or self._may_have_changed_files(run)
-        if not check.command or not (is_at_work or due):
-            return
         if ctx.agent.follow_ups:
             return  # Another plugin has sent the model back to work.
+        self._was_due = due
+        if not check.command or not (is_at_work or due):
+            return
         self._watch()
         await check.run(
             run, self._changes(run), failed_at_first=self.activity.check_failed_at_first
@@ -97,7 +97,8 @@ class Review:
         ctx, check = self._ctx, self._check
         changes, verdict, warnings = self._changes(run), self._verdict(run), self._warnings()
         has_changed = self._may_have_changed_files(run)
-        has_news = changes.lost or changes.git or warnings or check.last or check.has_failed
+        was_checked = check.last or check.has_failed or (check.command and self._was_due)
+        has_news = changes.lost or changes.git or warnings or was_checked
         skipped = skipped_check(ctx) if has_changed or self._was_due else None
         if not (has_changed or has_news or skipped or check.refused or verdict == "refused"):
             return
@@ -149,6 +150,8 @@ class Review:
             )
         elif self._check.refused:
             run.fail("The check was not run: with no sandbox, it needs an approval.")
+        elif receipt.verdict == "not run" and self._was_due:
+            run.fail("The check was not completed.")
         elif misconfigured:
             run.fail(misconfigured, UsageError.exit_code)
 

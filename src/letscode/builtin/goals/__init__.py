@@ -104,7 +104,7 @@ def letscode_session_start(ctx: Context) -> None:
 
 def _show_label(ctx: Context) -> None:
     if Goal.in_force(ctx.session.messages):
-        ctx.agent.labels["goal"] = "goal"
+        ctx.agent.labels["goal"] = "goal set"
     else:
         ctx.agent.labels.pop("goal", None)
 
@@ -113,7 +113,10 @@ def _show_label(ctx: Context) -> None:
 def letscode_before_request(ctx: Context) -> None:
     """Put the goal on the branch. A new attempt begins on one that lacks it."""
     pursuit = ctx.state(_State).pursuit
-    if pursuit and Goal.latest(ctx.session.messages) != pursuit.goal:
+    if pursuit is None:
+        return
+    saved = Goal.in_force(ctx.session.messages)
+    if saved is None or saved.prompt != pursuit.goal.prompt:
         ctx.session.append(pursuit.goal.entry())
         _show_label(ctx)
 

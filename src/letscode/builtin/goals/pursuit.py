@@ -92,7 +92,7 @@ class Pursuit:
         done = sum(step.status == "completed" for step in checklist.steps)
         # Times, addresses and line numbers differ from one run of a check to the next.
         outcome = (done, check and _WORD_WITH_A_DIGIT.sub("", check.output))
-        changes = FileChanges.latest(run.messages) or FileChanges()
+        changes = _changes_of(run)
         self._outcomes.note(outcome)
         self._work.note((outcome, len(self._edits), *(file.row() for file in changes.files)))
         self._stalled = (
@@ -115,7 +115,8 @@ class Pursuit:
             return _Lack(f"the checklist is not finished ({steps[0]})", request)
         if _GIVEN_UP.search(run.text):
             return _Lack("the model says that it is not met", "Look for another way to the goal.")
-        if check:
+        # A check that passes with nothing changed says little about the goal.
+        if check and (self._asked_to_verify or _changes_of(run).file_count or self._edits):
             return None
         if not self._asked_to_verify:
             self._asked_to_verify = True
@@ -153,6 +154,10 @@ class Pursuit:
             run.fail(f"{said} Go on with a hint, or drop it with /goal off.")
         elif ctx.agent.one_shot:
             run.fail("The goal is not met: plan mode changes nothing.")
+
+
+def _changes_of(run: RunResult) -> FileChanges:
+    return FileChanges.latest(run.messages) or FileChanges()
 
 
 def _final_check(messages: Sequence[Message]) -> CheckRun | None:
