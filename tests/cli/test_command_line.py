@@ -142,8 +142,6 @@ def test_a_signal_ends_the_command_and_keeps_its_output(server, letscode_project
 
 
 def test_print_mode_imports_nothing_heavy(server):
-    # The core comes without click. Where it is installed, httpx imports it, and rich too.
-    put("click.py", "raise ImportError")
     put(".letscode/config.toml", "timeout = 30\n")
     put(".git/HEAD", "ref: refs/heads/main\n")
     command = [sys.executable, "-X", "importtime", "-m", "letscode", "-p", "go"]
@@ -154,7 +152,8 @@ def test_print_mode_imports_nothing_heavy(server):
         line.rpartition("|")[2].strip().partition(".")[0] for line in log.stderr.splitlines()
     }
     heavy = "rich prompt_toolkit pygments yaml pydantic tree_sitter mcp acp textual sqlite3"
-    heavy += " rattler huggingface_hub chardet"
+    heavy += " rattler huggingface_hub chardet click httpx certifi numpy onnxruntime tokenizers"
+    heavy += " jsonschema tomlkit wcmatch markdown_it bs4 PIL pypdf pyjson5 ctypes lsprotocol"
     assert log.stdout == "done\n" and not imported & set(heavy.split())
 
 

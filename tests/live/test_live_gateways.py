@@ -14,7 +14,7 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
+import httpx2
 import pytest
 
 from letscode import (
@@ -104,8 +104,8 @@ def proxy(claude, tmp_path_factory):
 
 def answers(port):
     try:
-        return httpx.get(f"http://127.0.0.1:{port}/health/liveliness", trust_env=False).is_success
-    except httpx.HTTPError:
+        return httpx2.get(f"http://127.0.0.1:{port}/health/liveliness", trust_env=False).is_success
+    except httpx2.HTTPError:
         return False
 
 

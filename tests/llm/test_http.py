@@ -4,8 +4,8 @@ import shutil
 import ssl
 import subprocess
 
+import httpx2
 import pytest
-import respx
 
 from letscode.core.errors import ProviderError, UsageError
 from letscode.core.messages import LLMMessage
@@ -15,6 +15,7 @@ from letscode.llm.client import ask_once
 from letscode.llm.formats.chat import ChatProvider
 from letscode.llm.http import open_client
 from letscode.testing import ScriptedModel, ScriptedServer
+from tests.llm.wire import requests_answered_by
 
 
 @pytest.fixture(autouse=True)
@@ -34,12 +35,17 @@ async def ask(url, key=None):
 
 
 async def test_a_gateways_cookie_goes_back_to_it():
-    with respx.mock:
-        route = respx.post("http://model.test/").respond(headers={"Set-Cookie": "route=7"})
+    cookies = []
+
+    def answer(request):
+        cookies.append(request.headers.get("cookie"))
+        return httpx2.Response(200, headers={"Set-Cookie": "route=7"})
+
+    with requests_answered_by(answer):
         async with open_client("http://model.test/") as client:
             for _ in range(2):
                 await client.post("http://model.test/")
-        assert [call.request.headers.get("cookie") for call in route.calls] == [None, "route=7"]
+    assert cookies == [None, "route=7"]
 
 
 async def test_a_proxy_serves_all_but_this_machine(monkeypatch):

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 from types import SimpleNamespace
 
-import httpx
+import httpx2
 import pytest
 
 from letscode import ContextOverflowError, ProviderError, Retry
@@ -12,7 +12,7 @@ from letscode.llm import client
 from letscode.llm.failures import failure_of
 from tests.llm.wire import Link, chunk, refusal, reply, sse
 
-REFUSED = httpx.ConnectError("refused")
+REFUSED = httpx2.ConnectError("refused")
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def waits(monkeypatch):
         refusal(429, "20 requests per minute"),
         refusal(429, "Wait", {"Retry-After": "1"}),
         sse({"error": {"type": "overloaded_error", "message": "Overloaded"}}),
-        httpx.RemoteProtocolError("Server disconnected"),
+        httpx2.RemoteProtocolError("Server disconnected"),
         REFUSED,
     ],
 )
@@ -56,7 +56,7 @@ async def test_a_wait_that_the_server_asks_for_may_pass_the_cap(waits):
     ("failure", "requests"),
     [
         (REFUSED, 4),
-        (httpx.ReadTimeout("silent"), 4),
+        (httpx2.ReadTimeout("silent"), 4),
         (refusal(400, "Bad call", code="tool_use_failed"), 6),
         (refusal(429, "No money", code="insufficient_quota"), 1),
     ],
@@ -77,7 +77,7 @@ async def test_keep_alives_do_not_defeat_the_timeout(filler):
 
     link = Link()
     message = await link.ask(
-        httpx.Response(200, content=stalled()), reply("chat", "recovered"), timeout=0.03
+        httpx2.Response(200, content=stalled()), reply("chat", "recovered"), timeout=0.03
     )
     assert message.text == "recovered" and "--timeout" in link.of(Retry)[0].reason
 

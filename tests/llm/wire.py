@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path
+from unittest import mock
 
-import httpx
-import respx
+import httpx2
 
 from letscode.core.messages import Image, LLMMessage, Text, ToolCall
 from letscode.core.model import Model, Request, Section, ToolSpec
@@ -24,6 +24,12 @@ PROVIDERS = {
     "responses": (ResponsesProvider, "/v1/responses"),
     "ollama": (OllamaProvider, "/api/chat"),
 }
+
+
+def requests_answered_by(answer):
+    """Stand in for the network: `answer` gets each request of every client."""
+    stand_in = httpx2.MockTransport(answer).handle_async_request
+    return mock.patch.object(httpx2.AsyncHTTPTransport, "handle_async_request", stand_in)
 
 
 def sse(*events):
@@ -124,7 +130,7 @@ def reply(api, text="", *, thinking="", calls=(), cut=False, ending=None):
 
 
 def refusal(status, message, headers=None, **fields):
-    return httpx.Response(status, json={"error": {"message": message, **fields}}, headers=headers)
+    return httpx2.Response(status, json={"error": {"message": message, **fields}}, headers=headers)
 
 
 def trickle(body, size):
@@ -132,7 +138,7 @@ def trickle(body, size):
         for start in range(0, len(body), size):
             yield body[start : start + size]
 
-    return httpx.Response(200, content=pieces())
+    return httpx2.Response(200, content=pieces())
 
 
 def said(message):
@@ -176,21 +182,25 @@ class Link:
         waiting = list(answers) or [reply(self.api, "fine")]
 
         def answer(request):
+            assert (request.method, request.url.host, request.url.path) == (
+                "POST",
+                "model.test",
+                self.path,
+            )
             self.requests.append(request)
             step = waiting.pop(0) if len(waiting) > 1 else waiting[0]
             if callable(step):
                 step = step(json.loads(request.content)) or reply(self.api, "fine")
             if isinstance(step, Exception):
                 raise step
-            return httpx.Response(200, content=step) if isinstance(step, bytes) else step
+            return httpx2.Response(200, content=step) if isinstance(step, bytes) else step
 
         async def emit(event):
             self.events.append(event)
 
         fields = {"tools": [READ], "sections": [Section("", "Be brief.")]} | fields
         history = list(messages) or [LLMMessage.user("hello")]
-        with respx.mock(assert_all_called=False) as router:
-            router.post(host="model.test", path=self.path).mock(side_effect=answer)
+        with requests_answered_by(answer):
             try:
                 request = Request(model=self.model, messages=history, **fields)
                 return await send(self.provider, request, emit)

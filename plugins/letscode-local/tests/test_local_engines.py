@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from letscode import ContextOverflowError, LLMMessage, Request, Sampling
@@ -103,7 +103,7 @@ async def test_ollama_gets_the_files_own_template_and_its_calls_are_run(ollama, 
 async def test_ollama_answers_only_those_with_the_key(ollama, launch):
     model = await (await launch(unattended(), local=True, model=gguf())).ensure_model()
     url = model.base_url.replace("/v1", "/api/generate")
-    async with httpx.AsyncClient(trust_env=False) as client:
+    async with httpx2.AsyncClient(trust_env=False) as client:
         for key, status in (("", 401), ("Bearer wrong", 401), (f"Bearer {model.api_key}", 200)):
             answer = await client.post(url, json={}, headers={"Authorization": key})
             assert answer.status_code == status

@@ -1,13 +1,12 @@
 import json
 
-import httpx
+import httpx2
 import pytest
-import respx
 
 from letscode.builtin.models import lookup
 from letscode.llm import client
 from letscode.llm.models.prices import Listed
-from tests.llm.wire import PROVIDERS, reply
+from tests.llm.wire import PROVIDERS, reply, requests_answered_by
 
 
 class Network:
@@ -17,7 +16,7 @@ class Network:
         self.pages, self.hosts, self.script, self.requests = {}, set(), [], []
 
     def serve(self, base_url, *models):
-        self.hosts.add(httpx.URL(base_url).netloc)
+        self.hosts.add(httpx2.URL(base_url).netloc)
         rows = [{"id": model} if isinstance(model, str) else model for model in models]
         self.pages[f"{base_url}/models"] = {"data": rows}
 
@@ -35,13 +34,13 @@ class Network:
     async def answer(self, request):
         self.requests.append(request)
         if request.url.netloc not in self.hosts:
-            raise httpx.ConnectError("refused")
+            raise httpx2.ConnectError("refused")
         if api := _api_of(request):
             step = self.script.pop(0) if self.script else reply(api, "done")
-            return httpx.Response(200, content=step) if isinstance(step, bytes) else step
+            return httpx2.Response(200, content=step) if isinstance(step, bytes) else step
         page = self.pages.get(str(request.url))
         page = await page() if callable(page) else page
-        return httpx.Response(404 if page is None else 200, json=page)
+        return httpx2.Response(404 if page is None else 200, json=page)
 
 
 def _api_of(request):
@@ -60,8 +59,7 @@ def net(letscode_home, monkeypatch):
     monkeypatch.setattr(client, "FIRST_DELAY", 0)
     monkeypatch.setattr(lookup, "ask_price_list", unlisted)
     network = Network()
-    with respx.mock(assert_all_called=False) as router:
-        router.route().mock(side_effect=network.answer)
+    with requests_answered_by(network.answer):
         yield network
 
 

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from letscode import UsageError, hookimpl
@@ -195,7 +195,7 @@ async def test_the_window_is_found_after_the_request_leaves_and_remembered(make_
 async def test_a_window_named_by_an_overflow_is_remembered(make_agent, net):
     net.serve(BOX, "m")
     error = {"error": {"message": "This model's maximum context length is 9000 tokens."}}
-    net.script.append(httpx.Response(400, json=error))
+    net.script.append(httpx2.Response(400, json=error))
     agent = await make_agent(model="m", base_url=BOX)
     await agent.prompt("hi")
     await agent.close()

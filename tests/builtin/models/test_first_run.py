@@ -1,7 +1,7 @@
 import asyncio
 import tomllib
 
-import httpx
+import httpx2
 import pytest
 
 from letscode import Finding, Model, hookimpl
@@ -138,7 +138,7 @@ async def test_doctor_says_what_it_waits_for_and_goes_on_waiting(make_agent, net
 
     monkeypatch.setattr(findings, "_PATIENCE_SECONDS", 0)
     net.serve(BOX)
-    net.script = [httpx.Response(200, content=answer_once_the_user_is_told())]
+    net.script = [httpx2.Response(200, content=answer_once_the_user_is_told())]
     agent = await make_agent(ui=(ui := RecordingUI()), model="m", base_url=BOX)
     await asyncio.wait_for(_doctor(agent.context_for("doctor")), 30)
     assert f"{BOX} answers" in ui.text

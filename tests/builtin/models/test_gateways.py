@@ -2,7 +2,7 @@
 
 import re
 
-import httpx
+import httpx2
 import pytest
 
 from letscode.agent import models
@@ -130,7 +130,7 @@ async def test_a_fallback_takes_over_in_an_outage_and_hands_back(
 ):
     catalog('fallbacks = ["anthropic/keyless", "spare/s"]')
     agent = await make_agent(model="work/m", ui=(ui := RecordingUI()))
-    net.script = [httpx.Response(529)] * 6
+    net.script = [httpx2.Response(529)] * 6
     assert (await agent.prompt("one")).text == "done"
     assert "spare/s takes over" in ui.text and "anthropic/keyless cannot" in ui.text
     await agent.prompt("two")
@@ -150,7 +150,7 @@ async def test_a_fallback_with_a_stale_key_gives_way_to_the_next(make_agent, net
 async def test_when_the_fallbacks_fail_too_the_outage_is_waited_out(make_agent, net, catalog):
     catalog('fallbacks = ["spare/s"]')
     agent = await make_agent(model="work/m")
-    overloaded = [httpx.Response(529)]
+    overloaded = [httpx2.Response(529)]
     net.script = [*overloaded * 6, refusal(401, "Bad key"), *overloaded * 10]
     assert (await agent.prompt("one")).text == "done"
     assert [turn.url.host for turn in net.turns[5:8]] == ["work.test", "spare.test", "work.test"]

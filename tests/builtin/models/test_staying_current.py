@@ -2,7 +2,7 @@
 
 import asyncio
 
-import httpx
+import httpx2
 import pytest
 
 from letscode import LetscodeError
@@ -44,7 +44,7 @@ async def launch(make_agent, **options):
 
 
 async def update_prices(make_agent, net, page):
-    net.hosts.add(httpx.URL(SOURCE).netloc)
+    net.hosts.add(httpx2.URL(SOURCE).netloc)
     net.pages[SOURCE] = page
     return await _models((await make_agent()).context_for("models"), update_prices=True)
 
@@ -84,7 +84,7 @@ async def test_the_default_becomes_the_newest_of_its_line(
     assert net.body["model"] == service.default_model
     assert f"now offers {newest}" in first.ui.text
     assert "now offers" not in (await launch(make_agent)).ui.text and net.body["model"] == newest
-    assert {request.url.host for request in net.requests} == {httpx.URL(service.base_url).host}
+    assert {request.url.host for request in net.requests} == {httpx2.URL(service.base_url).host}
 
 
 async def test_a_run_that_fails_on_a_retired_default_finds_its_successor(

@@ -2,7 +2,7 @@ import asyncio
 import json
 from types import SimpleNamespace
 
-import httpx
+import httpx2
 import pytest
 
 from letscode.builtin import warm_cache
@@ -20,7 +20,7 @@ SONNET = "anthropic/claude-sonnet-5-6"
 def no_reply(read=100_000, written=0):
     usage = {"cache_read_input_tokens": read, "cache_creation_input_tokens": written}
     message = {"type": "message", "content": [], "stop_reason": "max_tokens", "usage": usage}
-    return httpx.Response(200, json=message)
+    return httpx2.Response(200, json=message)
 
 
 @pytest.fixture

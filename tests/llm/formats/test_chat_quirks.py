@@ -1,7 +1,7 @@
 import asyncio
 import json
 
-import httpx
+import httpx2
 import pytest
 
 from letscode.core.errors import ProviderError
@@ -84,7 +84,7 @@ async def test_captures():
     link = Link()
     with pytest.raises(ProviderError):
         body = (CAPTURES / "chat-bad-history-args.json").read_bytes()
-        await link.ask(httpx.Response(500, content=body))
+        await link.ask(httpx2.Response(500, content=body))
     assert len(link.requests) == 1
 
 
@@ -95,7 +95,7 @@ async def test_a_server_that_never_hangs_up(monkeypatch, ending):
         await asyncio.Event().wait()
 
     monkeypatch.setattr("letscode.llm.formats.response_body.AFTER_FINISH_SECONDS", 0)
-    assert (await Link().ask(httpx.Response(200, content=body()))).text == "all"
+    assert (await Link().ask(httpx2.Response(200, content=body()))).text == "all"
 
 
 async def test_odd_streams():
@@ -115,8 +115,8 @@ async def test_odd_streams():
         (b'event: error\ndata: {"message": "broken"}\n\n', "broken", 6),
         (sse({"choices": 5}), "Cannot read", 6),
         (b"", "ended before", 6),
-        (httpx.ConnectError("refused"), "Cannot connect to http://model.test", 4),
-        (httpx.ReadTimeout(""), "--timeout", 4),
+        (httpx2.ConnectError("refused"), "Cannot connect to http://model.test", 4),
+        (httpx2.ReadTimeout(""), "--timeout", 4),
     ],
 )
 async def test_failures(body, words, requests):

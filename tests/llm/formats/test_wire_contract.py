@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-import httpx
+import httpx2
 import pytest
 
 from letscode.core.errors import ContextOverflowError, ProviderError
@@ -98,7 +98,7 @@ async def test_a_stream_that_breaks_off_or_carries_an_error_is_tried_again(link)
     message = await link.ask(
         reply(link.api, "half", ending=[]),
         reply(link.api, "half", ending=[error]),
-        httpx.RemoteProtocolError("Server disconnected"),
+        httpx2.RemoteProtocolError("Server disconnected"),
         reply(link.api, "whole")[:-9],
         reply(link.api, "whole"),
     )
@@ -122,7 +122,7 @@ async def test_a_bad_key_stops_at_once_and_is_not_shown(link):
 async def test_overflow_names_the_window(link):
     body = (CAPTURES / "chat-overflow.json").read_bytes()
     with pytest.raises(ContextOverflowError) as caught:
-        await link.ask(httpx.Response(400, content=body))
+        await link.ask(httpx2.Response(400, content=body))
     assert caught.value.window == 2048 and len(link.requests) == 1
 
 
@@ -150,7 +150,7 @@ async def test_cancellation_passes_through(link):
         started.set()
         await asyncio.Event().wait()
 
-    run = asyncio.create_task(link.ask(httpx.Response(200, content=stall())))
+    run = asyncio.create_task(link.ask(httpx2.Response(200, content=stall())))
     await started.wait()
     run.cancel()
     with pytest.raises(asyncio.CancelledError):

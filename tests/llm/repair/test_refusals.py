@@ -2,7 +2,7 @@
 
 import json
 
-import httpx
+import httpx2
 import pytest
 
 from letscode import ContextOverflowError, Image, LLMMessage, ProviderError, ToolSpec
@@ -11,7 +11,7 @@ from letscode.llm.repair.schemas import fitted
 from tests.llm.wire import READ, Link, called, chunk, refusal, reply, result, sse
 
 HELLO = LLMMessage.user("hello")
-TOO_LARGE = httpx.Response(413, content=b"<h1>413 Request Entity Too Large</h1>")
+TOO_LARGE = httpx2.Response(413, content=b"<h1>413 Request Entity Too Large</h1>")
 
 
 def with_images(*sizes):
@@ -253,7 +253,7 @@ async def test_an_endless_reply_is_stopped(monkeypatch, delta):
 
     link = Link()
     with pytest.raises(ProviderError, match="limit of 10,000 characters"):
-        await link.ask(httpx.Response(200, content=endless()))
+        await link.ask(httpx2.Response(200, content=endless()))
     assert len(link.requests) == 1
 
 

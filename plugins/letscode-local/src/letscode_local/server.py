@@ -18,7 +18,7 @@ import subprocess
 import time
 from pathlib import Path
 
-import httpx
+import httpx2
 
 from letscode import UI, ChildProcess, FileLock, LetscodeError, Model, one_line, write_atomically
 from letscode_local.engines.protocol import HOST, Engine, loopback_client
@@ -168,8 +168,8 @@ class Server:
                 f"{self.engine.name} did not answer in {LOAD_SECONDS} seconds. See {self._log}."
             ) from None
 
-    async def _answers(self, client: httpx.AsyncClient) -> bool:
+    async def _answers(self, client: httpx2.AsyncClient) -> bool:
         try:
             return await self.engine.describe(self.model, client)
-        except httpx.TransportError:
+        except httpx2.TransportError:
             return False

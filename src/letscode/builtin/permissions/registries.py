@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from letscode.util.certificates import authorities
 from letscode.workspace.git import git_variables
 
 _SECONDS = 10
@@ -145,14 +146,16 @@ class Registries:
 
 def _file_addresses(manager: _Manager, indexes: list[str]) -> list[str]:
     """Read a page of each index, to learn where it keeps its files."""
-    import httpx
+    import httpx2
 
     found: list[str] = []
     for index in dict.fromkeys(indexes if manager.page else ()):
         address, page = f"{index.rstrip('/')}/{manager.page}", bytearray()
         with (
-            contextlib.suppress(httpx.HTTPError, httpx.InvalidURL, OSError, ImportError),
-            httpx.stream("GET", address, timeout=_SECONDS, follow_redirects=True) as response,
+            contextlib.suppress(httpx2.HTTPError, httpx2.InvalidURL, OSError, ImportError),
+            httpx2.stream(
+                "GET", address, verify=authorities(), timeout=_SECONDS, follow_redirects=True
+            ) as response,
         ):
             for chunk in response.raise_for_status().iter_bytes():
                 page += chunk

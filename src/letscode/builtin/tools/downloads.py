@@ -7,9 +7,10 @@ import urllib.request
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-import httpx
+import httpx2
 
 from letscode import Context, Effects, ToolError, __version__, describe_error
+from letscode.util.certificates import authorities
 from letscode.util.decoding import codec_of
 
 MAX_BYTES = 20 << 20
@@ -35,7 +36,7 @@ class Download(NamedTuple):
         """The content in the charset that the server named, or else in the one that it seems."""
         headers = {"Content-Type": f"text/plain; charset={self.charset or ''}"}
         guess = codec_of(self.data) or "utf-8"
-        return httpx.Response(200, headers=headers, content=self.data, default_encoding=guess).text
+        return httpx2.Response(200, headers=headers, content=self.data, default_encoding=guess).text
 
 
 async def fetch(ctx: Context, address: str) -> Download:
@@ -45,7 +46,7 @@ async def fetch(ctx: Context, address: str) -> Download:
     """
     judged = {urlsplit(address).hostname}
     try:
-        url = httpx.URL(address)
+        url = httpx2.URL(address)
         for _ in range(MAX_REDIRECTS + 1):
             if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65_535:
                 raise ToolError(f"{url} is not a valid http or https address.")
@@ -56,18 +57,18 @@ async def fetch(ctx: Context, address: str) -> Download:
             url = answer
     except TimeoutError:
         raise ToolError(f"{address} did not arrive within {MAX_SECONDS} seconds.") from None
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
         raise ToolError(f"Cannot fetch {address}: {describe_error(error)}") from None
     raise ToolError(f"{address} redirects more than {MAX_REDIRECTS} times.")
 
 
-async def _judge(ctx: Context, url: httpx.URL, judged: set[str | None]) -> None:
+async def _judge(ctx: Context, url: httpx2.URL, judged: set[str | None]) -> None:
     if url.host not in judged:
         await ctx.authorize(Effects(address=str(url)))
         judged.add(url.host)
 
 
-async def _get(ctx: Context, url: httpx.URL, judged: set[str | None]) -> Download | httpx.URL:
+async def _get(ctx: Context, url: httpx2.URL, judged: set[str | None]) -> Download | httpx2.URL:
     """The content, or where it has moved to."""
     if proxy := _proxy_for(url):
         return await _request(url, url, proxy)
@@ -79,12 +80,12 @@ async def _get(ctx: Context, url: httpx.URL, judged: set[str | None]) -> Downloa
             await _judge(ctx, target, judged)
         try:
             return await _request(url, target, None)
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             failure = error
     raise failure
 
 
-def _proxy_for(url: httpx.URL) -> str | None:
+def _proxy_for(url: httpx2.URL) -> str | None:
     if url.host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(url.host):
         return None
     proxies = urllib.request.getproxies()
@@ -92,7 +93,7 @@ def _proxy_for(url: httpx.URL) -> str | None:
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
-async def _ip_addresses_of(url: httpx.URL) -> list[str]:
+async def _ip_addresses_of(url: httpx2.URL) -> list[str]:
     async with asyncio.timeout(MAX_SECONDS):
         found = await asyncio.get_running_loop().getaddrinfo(
             url.raw_host, None, type=socket.SOCK_STREAM
@@ -102,14 +103,15 @@ async def _ip_addresses_of(url: httpx.URL) -> list[str]:
     return sorted(distinct, key=lambda ip_address: ":" in ip_address)[:3]
 
 
-async def _request(url: httpx.URL, target: httpx.URL, proxy: str | None) -> Download | httpx.URL:
+async def _request(url: httpx2.URL, target: httpx2.URL, proxy: str | None) -> Download | httpx2.URL:
     # Loading the certificates takes longer than a plain request does.
-    transport = httpx.AsyncHTTPTransport(proxy=proxy, verify=url.scheme == "https" or bool(proxy))
+    trust = authorities() if url.scheme == "https" or proxy else False
+    transport = httpx2.AsyncHTTPTransport(proxy=proxy, verify=trust)
     headers = _HEADERS | {"Host": url.netloc.decode()}
     names = {} if proxy else {"sni_hostname": url.raw_host.decode()}
     async with (
         asyncio.timeout(MAX_SECONDS),
-        httpx.AsyncClient(transport=transport, timeout=httpx.Timeout(None, connect=10)) as client,
+        httpx2.AsyncClient(transport=transport, timeout=httpx2.Timeout(None, connect=10)) as client,
         client.stream("GET", target, headers=headers, extensions=names) as response,
     ):
         if response.has_redirect_location:
@@ -119,7 +121,7 @@ async def _request(url: httpx.URL, target: httpx.URL, proxy: str | None) -> Down
     return Download(str(url), response.status_code, media_type, response.charset_encoding, data)
 
 
-async def _body(response: httpx.Response) -> bytes:
+async def _body(response: httpx2.Response) -> bytes:
     announced = int(response.headers.get("content-length", 0))
     data = bytearray()
     async for chunk in response.aiter_bytes():

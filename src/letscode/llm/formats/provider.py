@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-import httpx
+import httpx2
 import msgspec
 from msgspec.structs import replace
 
@@ -63,7 +63,7 @@ class WireProvider(ABC):
         self._tools = ToolSet(model, warn)
         self._levels = RefusedLevels()
         self._output = OutputLimit(required=self.needs_output_limit)
-        self._client: httpx.AsyncClient | None = None
+        self._client: httpx2.AsyncClient | None = None
         self._origin = ""
         self._discarded = 0
         self._refused: list[tuple[str, Any]] = []
@@ -184,7 +184,7 @@ class WireProvider(ABC):
         client = await self._client_for(url)
         await client.head(url, timeout=_CONNECT_SECONDS)
 
-    async def _client_for(self, url: str) -> httpx.AsyncClient:
+    async def _client_for(self, url: str) -> httpx2.AsyncClient:
         if self._client is None or url != self._origin:
             await self.aclose()
             self._client, self._origin = open_client(url), url
@@ -201,7 +201,7 @@ class WireProvider(ABC):
                 url,
                 content=content,
                 headers=headers_for(request.model),
-                timeout=httpx.Timeout(
+                timeout=httpx2.Timeout(
                     request.timeout, connect=min(request.timeout, _CONNECT_SECONDS)
                 ),
             ) as response:

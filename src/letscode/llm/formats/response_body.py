@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-import httpx
+import httpx2
 import msgspec
 
 from letscode.core.errors import ProviderError
@@ -50,7 +50,7 @@ async def read_reply(
         if reply.size > size:
             size, grew_at = reply.size, time.monotonic()
         elif time.monotonic() - grew_at > timeout:
-            raise httpx.ReadTimeout("only keep-alives")
+            raise httpx2.ReadTimeout("only keep-alives")
     # Only a body that was read to its end leaves the connection fit for the next turn.
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(0.25):

@@ -6,7 +6,7 @@ import re
 from typing import Self
 from urllib.parse import quote
 
-import httpx
+import httpx2
 
 from letscode.core.errors import ProviderError
 from letscode.core.model import Model
@@ -94,7 +94,7 @@ class Server:
         for _ in range(_MAX_PAGES):
             if not (answer.get("has_more") and (last := answer.get("last_id"))):
                 break
-            answer = await self._ask(str(httpx.URL(url).copy_set_param("after_id", str(last))))
+            answer = await self._ask(str(httpx2.URL(url).copy_set_param("after_id", str(last))))
             if answer.get("last_id") == last:  # This server knows no paging.
                 break
             rows += rows_in(answer, "data")

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-import httpx
+import httpx2
 
 from letscode import Context, Model, Provider
 from letscode_local.engines.protocol import HOST, Launch
@@ -23,7 +23,7 @@ class LlamaServer:
         # Other users can read a command line, but not an environment.
         return Launch(command, {**self._defaults, **os.environ, "LLAMA_API_KEY": key})
 
-    async def describe(self, model: Model, client: httpx.AsyncClient) -> bool:
+    async def describe(self, model: Model, client: httpx2.AsyncClient) -> bool:
         answer = await client.get("/props")
         if not answer.is_success:
             return False

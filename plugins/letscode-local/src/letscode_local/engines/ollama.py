@@ -15,7 +15,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 import msgspec
 
 from letscode import (
@@ -97,7 +97,7 @@ class Ollama:
         }
         return Launch([*_GATE, HOST, str(port), str(self._program), "serve"], inherited | own)
 
-    async def describe(self, model: Model, client: httpx.AsyncClient) -> bool:
+    async def describe(self, model: Model, client: httpx2.AsyncClient) -> bool:
         # A request with no prompt loads the model.
         answer = await client.post("/api/generate", json={"model": _NAME, "options": self._options})
         if not answer.is_success:
@@ -165,10 +165,10 @@ class _RawTextProvider:
                         pieces.append(piece)
                         await emit(TextDelta(unsent + piece))
                         unsent = ""
-        except httpx.TimeoutException:
+        except httpx2.TimeoutException:
             silence = f"Ollama sent nothing for {request.timeout:g} s. --timeout allows longer."
             raise ProviderError(silence) from None
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise ProviderError(f"The connection to Ollama broke: {error}") from None
         # Ollama ends a reply that repeats one token without saying that it is done.
         finished = last.get("done_reason") == "stop"
@@ -193,7 +193,7 @@ class _RawTextProvider:
         return to_json(body | {"options": options} | request.extra)
 
 
-async def _events(reply: httpx.Response) -> AsyncIterator[dict[str, Any]]:
+async def _events(reply: httpx2.Response) -> AsyncIterator[dict[str, Any]]:
     rest = b""
     async for chunk in reply.aiter_bytes():
         *lines, rest = (rest + chunk).split(b"\n")
@@ -201,7 +201,7 @@ async def _events(reply: httpx.Response) -> AsyncIterator[dict[str, Any]]:
             yield from_json(line)
 
 
-def _complaint(answer: httpx.Response) -> str:
+def _complaint(answer: httpx2.Response) -> str:
     try:
         return one_line(str(answer.json()["error"]), 300)
     except (ValueError, KeyError):

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-import httpx
+import httpx2
 
 from letscode import Context, LetscodeError, Model, Provider, StreamEvent
 
@@ -32,14 +32,14 @@ class Engine(Protocol):
     def launch(self, folder: Path, port: int, key: str) -> Launch:
         """Say how to start the server. `folder` is its own."""
 
-    async def describe(self, model: Model, client: httpx.AsyncClient) -> bool:
+    async def describe(self, model: Model, client: httpx2.AsyncClient) -> bool:
         """Fill in the model's window and facts, or return False while the server is loading."""
 
     def provider(self, model: Model, ctx: Context) -> Provider: ...
 
 
-def loopback_client(model: Model, timeout: float) -> httpx.AsyncClient:
-    return httpx.AsyncClient(
+def loopback_client(model: Model, timeout: float) -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(
         base_url=model.base_url.removesuffix("/v1"),
         headers={"Authorization": f"Bearer {model.api_key}"},
         timeout=timeout,
