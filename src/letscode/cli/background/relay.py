@@ -38,7 +38,7 @@ class Relay:
         self._styled = os.environ.get("TERM") not in ("dumb", "unknown")
         self._typed = b""
         self._stale: bytes | None = None if child else b""
-        self._full_screen = self._is_suspended = False
+        self._full_screen = self._is_suspended = self._has_stalled = False
         self._signals, wake = os.pipe()
         for descriptor in (master, wake):
             os.set_blocking(descriptor, False)
@@ -47,8 +47,7 @@ class Relay:
             signal.signal(number, lambda *_: None)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._pass_signal)
-        # A connection may die without a hang-up, and the session would wait on its output.
-        signal.signal(signal.SIGALRM, lambda *_: self._tell(HUNG_UP))
+        signal.signal(signal.SIGALRM, self._give_up)
 
     def run(self) -> int:
         """Relay until the session ends or lets go, and return the exit code."""
@@ -120,6 +119,11 @@ class Relay:
         if self._is_suspended:  # As by `kill %1`. The shell keeps the terminal.
             os._exit(128 + number)
 
+    def _give_up(self, *_: object) -> None:
+        """Count a stall as a hang-up: a connection may die silently, and block the session."""
+        self._has_stalled = True
+        self._tell(HUNG_UP)
+
     def _suspend(self) -> None:
         while self._pass_output():
             pass
@@ -133,7 +137,7 @@ class Relay:
     def _leave(self, last_word: bytes) -> int:
         while last_word != TAKEN_OVER and self._pass_output():
             pass
-        code = 0
+        code = 128 + signal.SIGHUP if self._has_stalled else 0  # The task is not known to be done.
         if self._child and not last_word:
             code = os.waitstatus_to_exitcode(os.waitpid(self._child, 0)[1])
         # Only a frontend that ends in good order has put the terminal back by itself.
