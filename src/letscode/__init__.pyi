@@ -90,6 +90,7 @@ from .core.records import Attempt as Attempt
 from .core.records import ChangedFile as ChangedFile
 from .core.records import CheckFailure as CheckFailure
 from .core.records import Checklist as Checklist
+from .core.records import ChecklistCleared as ChecklistCleared
 from .core.records import ChecklistStep as ChecklistStep
 from .core.records import Checkpoint as Checkpoint
 from .core.records import CheckResult as CheckResult

@@ -57,6 +57,13 @@ async def test_a_check_that_passes_with_nothing_done_does_not_settle_it_at_once(
     assert "Verify each" in model.sent(1) and (run.text, run.exit_code) == ("Now it is.", 0)
 
 
+async def test_a_checklist_that_the_user_has_cleared_holds_up_no_goal(pursue):
+    run, _, agent = await pursue(checklist("[ ] a"), check="true")
+    assert "the checklist is not finished" in run.error
+    await agent.submit("/checklist clear")
+    assert (await agent.submit("Go on.")).exit_code == 0 and status(agent) == "met"
+
+
 async def test_a_goal_outlasts_the_three_repairs(pursue):
     run, model, _ = await pursue(*["No luck."] * 6, WRITE, "Made.", check="cat a")
     assert (run.text, run.exit_code) == ("Made.", 0) and "No such file" in model.sent(6)

@@ -1,6 +1,6 @@
 import pytest
 
-from letscode import hookimpl
+from letscode import Advice, ToolMessage, hookimpl
 from letscode.testing import ScriptedModel, call
 from tests.support import put
 
@@ -33,6 +33,12 @@ async def test_an_edit_that_breaks_a_file_is_told(told, name):
     put(name, SOUND[name])
     assert "syntax error" not in await told(name, "1)", "2)")
     assert "syntax error" in await told(name, "2)", "2")
+
+
+async def test_the_note_is_for_the_model_alone(make_agent, letscode_project):
+    agent = await make_agent(ScriptedModel(call("write", path="a.py", content="f(\n")))
+    (result,) = (m for m in (await agent.prompt("go")).messages if isinstance(m, ToolMessage))
+    assert "syntax error" in result.text and "syntax error" not in Advice.left_out(result)
 
 
 async def test_only_new_errors_are_told(told):

@@ -207,6 +207,8 @@ async def test_an_empty_session_pickers_plans_and_typed_answers(launch, tmp_path
         editor.model.add(call("ask", question="Why?"))
         await editor.say(session, "more")
         assert editor.model.result() == "The user answered: typed for Why?"
+        await editor.say(session, "/checklist clear")
+        assert [update.entries for update in editor.seen("plan")] == [[]]
 
 
 async def test_without_a_key_the_editor_is_told_to_sign_in(launch):

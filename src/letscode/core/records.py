@@ -13,6 +13,7 @@ from letscode.core.messages import (
     CustomMessage,
     LLMMessage,
     Message,
+    Text,
     ToolMessage,
     Usage,
     UserMessage,
@@ -416,10 +417,11 @@ class Advice(Details):
     passages: list[str] = msgspec.field(name="advice", default_factory=list)
 
     def added_to(self, result: ToolMessage) -> ToolMessage:
-        """A copy of `result` in which these passages are marked too."""
+        """A copy of `result` that ends with these passages, and has them marked."""
         known = Advice.of(result) or Advice()
         marks = Advice([*known.passages, *self.passages]).as_dict()
-        return msgspec.structs.replace(result, details=result.details | marks)
+        content = [*result.content, *map(Text, self.passages)]
+        return msgspec.structs.replace(result, content=content, details=result.details | marks)
 
     @classmethod
     def left_out(cls, result: ToolMessage) -> str:
@@ -455,6 +457,22 @@ class Checklist(Details):
     """The model's plan for a long job. It stands until a later result brings another."""
 
     steps: list[ChecklistStep] = msgspec.field(name="checklist")
+
+    @classmethod
+    def latest(cls, messages: Sequence[Message]) -> Self:
+        """The checklist that stands after `messages`. It has no steps if there is none."""
+        for message in reversed(messages):
+            if ChecklistCleared.of(message):
+                break
+            if isinstance(message, ToolMessage) and (checklist := cls.of(message)):
+                return checklist
+        return cls([])
+
+
+class ChecklistCleared(Record):
+    """The user dropped the checklist that stood until here."""
+
+    kind = "checklist_cleared"
 
 
 def _converted(fields: dict[str, Any], shape: type[T]) -> T | None:

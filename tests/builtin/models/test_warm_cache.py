@@ -35,7 +35,7 @@ def pause(monkeypatch, net):
     async def stay_away(agent, *answers, late=0):
         before, net.script, clock.late = len(net.turns), list(answers), late
         away.set()
-        if task := agent.context_for("warm_cache").state(warm_cache._Keeper).task:
+        for task in tuple(agent.context_for("warm_cache").state(warm_cache._Keeper)):
             await task
         away.clear()
         net.script = []

@@ -10,6 +10,7 @@ from acp import schema
 from letscode import (
     Agent,
     AssistantMessage,
+    Checklist,
     Event,
     MessageEnd,
     MessageUpdate,
@@ -178,6 +179,7 @@ class Conversation:
     async def _carry_out(self, line: str, attachments: Sequence[Part]) -> schema.StopReason:
         result = await self.agent.submit(line, attachments)
         self.receipt = Receipt.latest(result.messages) or self.receipt
+        self._transcript.show_plan(Checklist.latest(self.agent.session.messages))
         self._tell_changes()
         await self.outbox.flush()
         if self._cancelled:

@@ -46,6 +46,7 @@ class Transcript:
         self._agent, self._outbox = agent, outbox
         self._running: dict[str, Call] = {}
         self._streamed = False
+        self._checklist = Checklist([])
 
     @property
     def latest_call(self) -> Call | None:
@@ -97,6 +98,12 @@ class Transcript:
             elif isinstance(message, ToolMessage):
                 self._finish(message)
         self._abandon()
+        self.show_plan(Checklist.latest(self._agent.session.messages))
+
+    def show_plan(self, checklist: Checklist) -> None:
+        if checklist != self._checklist:
+            self._checklist = checklist
+            self._outbox.post(_plan(checklist))
 
     def announce(self, title: str, paths: Sequence[str] = (), **fields: Any) -> Call:
         call = Call(f"call-{os.urandom(8).hex()}", one_line(title, 200), paths)
@@ -136,7 +143,7 @@ class Transcript:
             raw_output={"exit_code": command.exit_code} if command else None,
         )
         if checklist := Checklist.of(result):
-            self._outbox.post(_plan(checklist))
+            self.show_plan(checklist)
 
     def _abandon(self) -> None:
         """Mark the calls without a result as failed, or they would spin in the editor for ever."""

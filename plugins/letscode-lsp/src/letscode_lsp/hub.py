@@ -6,9 +6,7 @@ import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
-from letscode import Context, Text, ToolCall, ToolError, ToolMessage, UsageError
+from letscode import Advice, Context, ToolCall, ToolError, ToolMessage, UsageError
 from letscode_lsp.catalog import Config
 from letscode_lsp.installed import Found, NotLocalError, missing_server, servers_for, wants_server
 
@@ -79,8 +77,8 @@ class Hub:
             with contextlib.suppress(ToolError):
                 checker.note_command(before, await checker.server.snapshot())
         reports = await asyncio.gather(*(c.report(self._wait) for c in self.checkers.values()))
-        notes = [Text(report) for report in reports if report]
-        return replace(result, content=[*result.content, *notes]) if notes else None
+        notes = [report for report in reports if report]
+        return Advice(notes).added_to(result) if notes else None
 
     async def last_errors(self) -> str:
         """Wait for the errors that are still unreported.

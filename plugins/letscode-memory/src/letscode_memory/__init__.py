@@ -53,10 +53,11 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
 @hookimpl
 def letscode_session_start(ctx: Context) -> None:
     """Say if proposals are waiting, and load the model for search by meaning early."""
+    if ctx.agent.one_shot or ctx.settings.flags.get("subcommand"):
+        return
     memory = Memory.of(ctx)
-    if not ctx.agent.one_shot:
-        memory.announce_inbox()
-    if memory.may_search_by_meaning and not ctx.agent.one_shot:
+    memory.announce_inbox()
+    if memory.may_search_by_meaning:
         from letscode_memory.recall.meaning import Meaning
 
         Meaning.of(memory).warm_up()

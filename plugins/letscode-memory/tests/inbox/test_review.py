@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,6 +28,12 @@ async def test_the_models_changes_wait_and_ask_nothing(chat, note, files, flags)
     later = await chat()
     assert "2 proposals waiting" in later.ui.text
     assert "Something else" not in await later.say("hello")
+
+
+async def test_a_subcommand_is_not_told_of_them(chat, capfd):
+    await (await chat()).say("go", save("Something else"))
+    subprocess.run([sys.executable, "-m", "letscode", "stats"], check=True)
+    assert "proposal" not in "".join(capfd.readouterr())
 
 
 async def test_each_key(chat, files):

@@ -3,9 +3,15 @@
 import asyncio
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from letscode import Context, Effects, Text, ToolCall, ToolMessage, can_check_syntax, syntax_note
+from letscode import (
+    Advice,
+    Context,
+    Effects,
+    ToolCall,
+    ToolMessage,
+    can_check_syntax,
+    syntax_note,
+)
 
 _MAX_BYTES = 2_000_000
 _MAX_NOTES = 10
@@ -35,8 +41,8 @@ class SyntaxWatch:
             if (new := await _content(path, ctx)) is None:
                 continue
             if note := await asyncio.to_thread(syntax_note, path, old.get(path), new):
-                notes.append(Text(note))
-        return replace(result, content=[*result.content, *notes[:_MAX_NOTES]]) if notes else None
+                notes.append(note)
+        return Advice(notes[:_MAX_NOTES]).added_to(result) if notes else None
 
 
 async def _content(path: Path, ctx: Context) -> bytes | None:

@@ -134,8 +134,7 @@ class Pursuit:
         """Find the newest checklist. One from before the goal was set belongs to another job."""
         newest_first = reversed(self._ctx.session.messages)
         since = itertools.takewhile(lambda message: message.id != self.goal.prompt, newest_first)
-        found = (Checklist.of(message) for message in since if isinstance(message, ToolMessage))
-        return next(filter(None, found), Checklist([]))
+        return Checklist.latest([*since][::-1])
 
     def close(self, run: RunResult) -> None:
         ctx, goal = self._ctx, self.goal

@@ -86,10 +86,8 @@ async def letscode_run_end(run: RunResult, ctx: Context) -> None:
 
 @hookimpl
 async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
-    if reason not in ("reset", "switch") and (lookups := ctx.state(ModelsState).lookups):
-        for lookup in lookups:
-            lookup.cancel()
-        await asyncio.wait(lookups)
+    if reason not in ("reset", "switch"):
+        await ctx.state(ModelsState).lookups.end()
 
 
 @hookimpl

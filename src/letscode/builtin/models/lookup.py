@@ -33,7 +33,7 @@ def describe_model(model: Model, catalog: Catalog, ctx: Context) -> Model:
     model.facts.guided = entry.guided
     _apply(model, entry, known or Facts(), "remembered")
 
-    lookup = ctx.state(ModelsState).start(_look_up(model, entry, known, ctx))
+    lookup = ctx.state(ModelsState).lookups.start(_look_up(model, entry, known, ctx))
     is_local = is_loopback(model.base_url)  # A local server changes between launches.
     if known is None or is_local or 0 < known.priced < changed_at():
         model.facts.lookup = lookup

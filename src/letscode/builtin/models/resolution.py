@@ -111,7 +111,9 @@ async def _default_of(service: Service, directory: Directory, ctx: Context) -> s
     if service.default_model:
         if is_due(service):
             state = ctx.state(ModelsState)
-            state.default_lookup = state.start(_look_for_a_successor(service, directory, ctx))
+            state.default_lookup = state.lookups.start(
+                _look_for_a_successor(service, directory, ctx)
+            )
         return default_model(service)
     own = [entry.id for entry in directory.catalog.models if entry.provider == service.name]
     if service.name and own:

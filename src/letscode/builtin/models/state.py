@@ -1,9 +1,9 @@
 """What the plugin keeps for one agent."""
 
 import asyncio
-from collections.abc import Coroutine
 
 from letscode.llm.models.presets import Service
+from letscode.util.tasks import Tasks
 
 
 class ModelsState:
@@ -14,15 +14,8 @@ class ModelsState:
     """
 
     def __init__(self) -> None:
-        self.lookups: set[asyncio.Task[None]] = set()
+        self.lookups = Tasks()
         self.names: list[str] = []
         self.recalled: Service | None = None
         self.given_key_url: str | None = None
         self.default_lookup: asyncio.Task[None] | None = None
-
-    def start(self, lookup: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        """Run a lookup beside the conversation, until the agent closes."""
-        task = asyncio.create_task(lookup)
-        self.lookups.add(task)
-        task.add_done_callback(self.lookups.discard)
-        return task

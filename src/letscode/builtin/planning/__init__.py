@@ -7,6 +7,7 @@ from letscode import (
     UI,
     Advice,
     AgentStart,
+    ChecklistCleared,
     CommandRegistry,
     Context,
     CustomMessage,
@@ -47,7 +48,7 @@ def _checklist_command(args: str, ctx: Context) -> str:
         return "There is no open checklist."
     if not args:
         return steps
-    ctx.session.append(checklists.Cleared().entry())
+    ctx.session.append(ChecklistCleared().entry())
     checklists.show_latest(ctx)
     return "Cleared the checklist."
 
@@ -113,6 +114,6 @@ def letscode_pinned(ctx: Context) -> list[Section]:
 def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
     if reminder := checklists.Reminder.of(message):
         return LLMMessage.user(f"[Your checklist so far:]\n{reminder.text}")
-    if checklists.Cleared.of(message):
+    if ChecklistCleared.of(message):
         return LLMMessage.user("[The user cleared your checklist. Its open steps are dropped.]")
     return None

@@ -10,7 +10,6 @@ from letscode import (
     Message,
     Record,
     ToolError,
-    ToolMessage,
     one_line,
     pin_lines,
 )
@@ -27,12 +26,6 @@ class Reminder(Record):
 
     kind = "checklist"
     text: str
-
-
-class Cleared(Record):
-    """The user dropped the checklist that stood until here."""
-
-    kind = "checklist_cleared"
 
 
 def parse(lines: list[str]) -> Checklist:
@@ -53,10 +46,10 @@ def progress(checklist: Checklist) -> str:
     return f"{done} of {len(checklist.steps)} steps done"
 
 
-def show(checklist: Checklist | None, ctx: Context) -> None:
+def show(checklist: Checklist, ctx: Context) -> None:
     """Pin an unfinished checklist. A long one is shown from just before its first open step."""
     first_open = _first_open(checklist)
-    if checklist is None or first_open is None:
+    if first_open is None:
         pin_lines(ctx.ui, "checklist", [])
         return
     lines = _lines(checklist)
@@ -67,27 +60,17 @@ def show(checklist: Checklist | None, ctx: Context) -> None:
 
 
 def show_latest(ctx: Context) -> None:
-    show(_latest(ctx.session.messages), ctx)
+    show(Checklist.latest(ctx.session.messages), ctx)
 
 
 def unfinished(messages: Sequence[Message]) -> str:
     """The latest checklist as the model wrote it, or "" if no step is open."""
-    checklist = _latest(messages)
-    return "\n".join(_lines(checklist)) if checklist and _first_open(checklist) is not None else ""
+    checklist = Checklist.latest(messages)
+    return "\n".join(_lines(checklist)) if _first_open(checklist) is not None else ""
 
 
-def _latest(messages: Sequence[Message]) -> Checklist | None:
-    return next(filter(None, map(_checklist_in, reversed(messages))), None)
-
-
-def _checklist_in(message: Message) -> Checklist | None:
-    if Cleared.of(message):
-        return Checklist([])
-    return Checklist.of(message) if isinstance(message, ToolMessage) else None
-
-
-def _first_open(checklist: Checklist | None) -> int | None:
-    steps = checklist.steps if checklist else []
+def _first_open(checklist: Checklist) -> int | None:
+    steps = checklist.steps
     return next((n for n, step in enumerate(steps) if step.status != "completed"), None)
 
 

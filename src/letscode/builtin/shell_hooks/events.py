@@ -24,6 +24,7 @@ from letscode.builtin.shell_hooks.answers import Answer
 from letscode.builtin.shell_hooks.matchers import TheirCall, as_theirs, is_due, matches
 from letscode.builtin.shell_hooks.records import HookContext, StopFeedback
 from letscode.builtin.shell_hooks.runner import run_hook
+from letscode.util.tasks import Tasks
 
 MAX_STOPS_REFUSED = 8
 _SECONDS_TO_FINISH = 5
@@ -37,7 +38,7 @@ class Events:
         self._starting: asyncio.Future[list[Answer]] | None = None
         self._cleared = False
         self._last_compaction = ""
-        self._in_background: set[asyncio.Task[Answer]] = set()
+        self._in_background = Tasks()
 
     async def _fire(self, event: str, call: TheirCall | None = None, **fields: Any) -> list[Answer]:
         ctx = self._ctx
@@ -53,9 +54,7 @@ class Events:
         if source := fields.get("source") or fields.get("notification_type"):
             due = [hook for hook in due if matches(hook.matcher, (source,))]
         for hook in (hook for hook in due if hook.background):
-            task = asyncio.create_task(run_hook(hook, payload, ctx))
-            self._in_background.add(task)
-            task.add_done_callback(self._in_background.discard)
+            self._in_background.start(run_hook(hook, payload, ctx))
         awaited = (run_hook(hook, payload, ctx) for hook in due if not hook.background)
         answers = await asyncio.gather(*awaited)
         if halt := next((answer.halt for answer in answers if answer.halt), None):
@@ -97,10 +96,8 @@ class Events:
             starting.cancel()
             await asyncio.wait([starting])
         if self._in_background:
-            _, late = await asyncio.wait(self._in_background, timeout=_SECONDS_TO_FINISH)
-            for task in late:
-                task.cancel()
-            await asyncio.gather(*late, return_exceptions=True)
+            await asyncio.wait(self._in_background, timeout=_SECONDS_TO_FINISH)
+            await self._in_background.end()
 
     async def prompt(self, message: UserMessage) -> UserMessage | None:
         opening = await asyncio.shield(self._starting) if self._starting else []

@@ -4,8 +4,6 @@ import re
 import time
 from collections import Counter
 
-from msgspec.structs import replace
-
 from letscode import (
     Advice,
     CommandDetails,
@@ -72,7 +70,7 @@ class Loops:
             f"{_WARNING_START} {times} times. Repeating it will not help: try something else, "
             "or tell the user what is in the way.]"
         )
-        return Advice([warning]).added_to(replace(result, content=[*result.content, Text(warning)]))
+        return Advice([warning]).added_to(result)
 
     def after_turn(self, ctx: Context) -> None:
         self._this_turn.clear()

@@ -92,9 +92,7 @@ async def letscode_before_finish(ctx: Context) -> None:
 @hookimpl
 async def letscode_run_end(ctx: Context) -> None:
     helpers = ctx.state(Helpers)
-    for helper in helpers.detached:
-        helper.cancel()
-    await asyncio.gather(*helpers.detached, return_exceptions=True)
+    await helpers.detached.end()
     for report in helpers.take_reports():
         ctx.session.append(report)
 

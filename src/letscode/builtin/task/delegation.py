@@ -28,7 +28,6 @@ async def delegate(
         helpers.reports.append(HelperReport(one_line(prompt, 200), text))
 
     def ended(_: object) -> None:
-        helpers.detached.discard(helper)
         if not helper.cancelled():
             error = helper.exception()
             report_later(describe_error(error) if error else helper.result())
@@ -47,6 +46,5 @@ async def delegate(
         remark.cancel()
     if helper.done():
         return helper.result()
-    helpers.detached.add(helper)
-    helper.add_done_callback(ended)
+    helpers.detached.hold(helper).add_done_callback(ended)
     return _CARRIES_ON

@@ -5,6 +5,7 @@ import asyncio
 import msgspec
 
 from letscode import CustomMessage, Record
+from letscode.util.tasks import Tasks
 
 
 class Config(msgspec.Struct):
@@ -21,7 +22,7 @@ class Helpers:
         self.slots = asyncio.Semaphore(4)
         self.prompt_id, self.cost_before = "", 0.0
         """What had been spent before the prompt whose `--max-cost` they share."""
-        self.detached: set[asyncio.Task[str]] = set()
+        self.detached = Tasks()
         """The helpers that carry on after a remark."""
         self.reports: list[HelperReport] = []
 

@@ -11,9 +11,8 @@ A change is the run's if it came through a tool, or from a process that letscode
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from letscode import (
+    Advice,
     AgentStart,
     Block,
     Checkpoint,
@@ -26,7 +25,6 @@ from letscode import (
     LLMMessage,
     PastFile,
     SessionChange,
-    Text,
     Tool,
     ToolCall,
     ToolMessage,
@@ -110,7 +108,7 @@ async def letscode_after_tool_call(
 ) -> ToolMessage | None:
     recorder = ctx.state(Current).running
     note = await recorder.after_call(call.id, failed=result.is_error) if recorder else None
-    return replace(result, content=[*result.content, Text(note)]) if note else None
+    return Advice([note]).added_to(result) if note else None
 
 
 @hookimpl

@@ -10,6 +10,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import SplitResult, unquote, urlsplit
 
+from letscode.util.tasks import Tasks
 from letscode.workspace.sandbox.origin import Origin
 
 _VARIABLES = ("https_proxy", "http_proxy", "all_proxy")
@@ -36,7 +37,7 @@ class Proxy:
     def __init__(self, origin: Origin, variables: Mapping[str, str]) -> None:
         self._origin, self._upstream = origin, users_proxies(variables)
         self._direct = variables.get("no_proxy") or variables.get("NO_PROXY") or ""
-        self._clients: set[asyncio.Task[None]] = set()
+        self._clients = Tasks()
 
     async def start(self) -> dict[str, str]:
         """Listen, and give the variables that send programs here."""
@@ -48,13 +49,10 @@ class Proxy:
 
     def close(self) -> None:
         self._server.close()
-        for client in self._clients:
-            client.cancel()
+        self._clients.cancel()
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        client = asyncio.create_task(self._serve(reader, writer))
-        self._clients.add(client)
-        client.add_done_callback(self._clients.discard)
+        self._clients.start(self._serve(reader, writer))
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer):

@@ -68,9 +68,9 @@ def stand_ins(catalog: Mapping[str, Mapping[str, Tool]]) -> list[Tool]:
 
 async def _result_of(call: ToolCall, tool: Tool, ctx: Context) -> ToolMessage:
     if block := await ctx.agent.gate(call, tool):
-        details = {"ran": False, **Denial(denied=True).as_dict()}
+        details = {"ran": False} | Denial(denied=True).as_dict() | Advice([block.advice]).as_dict()
         text = f"{block.reason} {block.advice}".rstrip()
-        return Advice([block.advice]).added_to(ToolMessage(call.id, [Text(text)], True, details))
+        return ToolMessage(call.id, [Text(text)], True, details)
     try:
         answer = await tool.run(call.arguments, ctx)
     except ToolError as error:
