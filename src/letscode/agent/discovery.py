@@ -47,7 +47,8 @@ def installed() -> Iterator[Candidate]:
     points = importlib.metadata.entry_points(group="letscode")
     for name in sorted(points.names):
         point = points[name]
-        version, origin = (point.dist.version, point.dist.name) if point.dist else ("", "")
+        about = point.dist.metadata if point.dist else None  # Each use parses the file again.
+        version, origin = (about["Version"], about["Name"]) if about else ("", "")
         source = functools.partial(_source_of, point.module)
         code = PackageCode(point)
         yield Candidate(name, version, origin.replace("_", "-"), code.load, source, code)

@@ -115,8 +115,9 @@ class Host:
         plugin = plugin() if isinstance(plugin, type) else plugin
         try:
             self._manager.register(plugin, name)
-            self._check_hooks(plugin)
-            hooks = self._hooks_of(plugin)
+            callers = self._manager.get_hookcallers(plugin) or []
+            _check_hooks(plugin, callers)
+            hooks = {caller.name for caller in callers}
             # A file that is half saved, or has lost a decorator, must not let calls through.
             if lost := (had & _GATES) - hooks:
                 raise LookupError(f"{min(lost)} is gone, and only a new start removes a gate")
@@ -126,17 +127,6 @@ class Host:
             raise
         for hook in sorted(_HOOKS.intersection(dir(plugin)) - hooks):
             self._warn(f"Plugin {name}: {hook} never runs, as it lacks @hookimpl.")
-
-    def _check_hooks(self, plugin: object) -> None:
-        for caller in self._manager.get_hookcallers(plugin) or ():
-            own = [i for i in caller.get_hookimpls() if i.plugin is plugin]
-            if any(i.wrapper or i.hookwrapper for i in own):
-                raise TypeError(
-                    f"{caller.name} is a hook wrapper, and wrappers are not supported. Write "
-                    "a plain hook, and order it with tryfirst or trylast"
-                )
-            if not caller.has_spec() and not any(i.optionalhook for i in own):
-                raise LookupError(f"there is no hook {caller.name}")
 
     def _hooks_of(self, plugin: object) -> set[str]:
         return {caller.name for caller in self._manager.get_hookcallers(plugin) or ()}
@@ -264,6 +254,18 @@ class Host:
         if (impl.plugin_name, hook) not in self._reported:
             self._reported.add((impl.plugin_name, hook))
             self._warn(f"Plugin {impl.plugin_name} failed in {hook}: {describe_error(error)}")
+
+
+def _check_hooks(plugin: object, callers: list[pluggy.HookCaller]) -> None:
+    for caller in callers:
+        own = [i for i in caller.get_hookimpls() if i.plugin is plugin]
+        if any(i.wrapper or i.hookwrapper for i in own):
+            raise TypeError(
+                f"{caller.name} is a hook wrapper, and wrappers are not supported. Write "
+                "a plain hook, and order it with tryfirst or trylast"
+            )
+        if not caller.has_spec() and not any(i.optionalhook for i in own):
+            raise LookupError(f"there is no hook {caller.name}")
 
 
 def _load_failure(name: str, error: BaseException) -> str:

@@ -36,9 +36,11 @@ class Masker:
         """Mask a message in place, for all who hold it. A reply is the model's own, and stays."""
         if isinstance(message, AssistantMessage):
             return
-        for field in ("content", "details", "payload"):
-            if value := getattr(message, field, None):
-                setattr(message, field, self.data(value))
+        names = ("content", "details", "payload")
+        fields = {name: value for name in names if (value := getattr(message, name, None))}
+        # All at once, since each masking first checks whether any file of secrets has changed.
+        for name, value in self.data(fields).items():
+            setattr(message, name, value)
 
     def data(self, value: T) -> T:
         """Give `value` with the texts in it masked: the same object if none of them needs it."""

@@ -1,10 +1,10 @@
 """`letscode config get|set|path`."""
 
-import tomllib
 from typing import Any
 
 from letscode import CliRegistry, Context, LetscodeError, UsageError, hookimpl, to_json
 from letscode.config.file import OPTION_TYPES, checked_option, user_config
+from letscode.util.toml_text import from_toml
 
 _TABLES_WITH_A_SWITCH = ("guided", "lsp", "other_agents")
 
@@ -71,7 +71,7 @@ def _option(key: str, value: str) -> Any:
 def _as_toml(value: str) -> Any:
     """Read `true`, `20` or `["a"]` as the file would, and anything else as a string."""
     try:
-        [parsed] = tomllib.loads(f"value = {value}").values()
+        [parsed] = from_toml(f"value = {value}").values()
     except ValueError:
         return value
     return parsed if isinstance(parsed, int | float | list | dict | str) else value

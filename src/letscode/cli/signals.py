@@ -10,6 +10,8 @@ from typing import Any
 from letscode.agent.agent import LocalAgent
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# With Python's 700, the parts of each request would be examined many times while they are in use.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 async def supervised(agent: LocalAgent, work: Callable[[LocalAgent], Awaitable[int]]) -> int:
@@ -34,6 +36,7 @@ async def supervised(agent: LocalAgent, work: Callable[[LocalAgent], Awaitable[i
         if not under_nohup:
             loop.add_signal_handler(number, stop, number)
     gc.freeze()  # `main` turned the collector off for the start-up.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.enable()
     try:
         await asyncio.wait([task])

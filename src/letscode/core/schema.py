@@ -27,11 +27,12 @@ _SYNONYMS = {
 # Commentary that some models attach to every call.
 _REMARKS = {"description", "explanation", "justification", "reason"}
 # What models that fill in every argument give for those that they do not mean.
+_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _BLANKS: tuple[object, ...] = (None, "", [], {})
 
 
 def valid_tool_name(name: str) -> bool:
-    return re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) is not None
+    return _TOOL_NAME.fullmatch(name) is not None
 
 
 def summary_of(function: Callable[..., Any]) -> str:

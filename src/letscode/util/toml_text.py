@@ -1,7 +1,6 @@
 """TOML, with errors that name the line and the likely cause."""
 
 import re
-import tomllib
 from typing import Any
 
 # Causes that are hard to see in an editor, or that the parser does not name.
@@ -15,6 +14,8 @@ _HINTS = {
 
 def from_toml(text: str) -> dict[str, Any]:
     """Parse TOML. Raises a `ValueError` whose message starts with the line."""
+    import tomllib
+
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -55,29 +55,50 @@ def outline_of(request: Request) -> Outline:
 
 
 class PrefixWatch:
-    """Follows one conversation's requests. `last` is the newest, perhaps of an earlier launch."""
+    """Follows one conversation's requests, and measures one only when that tells something."""
 
     def __init__(self) -> None:
         self._file: Path | None = None
-        self.last: Outline | None = None
+        self._outline: Outline | None = None
+        self._request: Request | None = None
+        """The newest of this launch. It extends the one in `_outline`, if there is one."""
+
+    @property
+    def last(self) -> Outline | None:
+        """The newest request, perhaps of an earlier launch."""
+        if self._request is None:
+            return self._outline
+        outline = outline_of(self._request)
+        if self._outline:
+            outline.cause, outline.cost = self._outline.cause, self._outline.cost
+        return outline
 
     def open(self, session: Session) -> None:
         self._file = user_folder() / "cache/context" / session.id if session.path else None
-        self.last = None
+        self._outline = self._request = None
         if self._file and session.messages:
             with contextlib.suppress(OSError, ValueError):
-                self.last = msgspec.convert(from_json(self._file.read_bytes()), Outline)
+                self._outline = msgspec.convert(from_json(self._file.read_bytes()), Outline)
 
     def see(self, request: Request) -> None:
-        old, new = self.last, outline_of(request)
-        if old:
+        if not (self._request and _extends(request, self._request)) and (old := self.last):
+            self._outline = new = outline_of(request)
             new.cause, new.cost = _break_between(old, new) or (old.cause, old.cost)
-        self.last = new
+        self._request = request
 
     def save(self) -> None:
-        if self._file and self.last:
+        if self._file and (last := self.last):
             with contextlib.suppress(OSError):  # It is only a cache.
-                write_atomically(self._file, to_json(self.last), durable=False)
+                write_atomically(self._file, to_json(last), durable=False)
+
+
+def _extends(new: Request, old: Request) -> bool:
+    same_start = (new.model.name, new.tools, new.sections) == (
+        old.model.name,
+        old.tools,
+        old.sections,
+    )
+    return same_start and new.messages[: len(old.messages)] == old.messages
 
 
 def _break_between(old: Outline, new: Outline) -> tuple[str, int] | None:

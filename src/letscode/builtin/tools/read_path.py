@@ -28,6 +28,7 @@ from letscode.builtin.tools.results import (
     page_of,
     result_chars,
 )
+from letscode.workspace.files.documents import is_document
 from letscode.workspace.files.lookalikes import not_found
 
 _CHUNK_BYTES = 1 << 20
@@ -48,13 +49,15 @@ async def read_path(ctx: Context, given: str, skip: int, limit: int, page: int) 
     start = await ctx.env.read_bytes(path, 0, _CHUNK_BYTES)
     details.version = file_version(info, start)
     room = result_chars(ctx, MAX_CHARS)
-    async with ctx.state(Conversion):
-        if (parts := await read_as_parts(ctx.env, path, start, page)) is not None:
-            details.lines = _NO_LINES  # What the model sees could not be written back.
-            parts = itertools.chain([Text(well_formed(path.name))], parts)
-            content = await asyncio.to_thread(page_of, parts, skip, limit, room, page)
-            return ToolResult(content, details=details.as_dict())
-    if (codec := text_codec(start)) is None:
+    codec = text_codec(start)
+    if codec is None or is_document(path.name, start):
+        async with ctx.state(Conversion):
+            if (parts := await read_as_parts(ctx.env, path, start, page)) is not None:
+                details.lines = _NO_LINES  # What the model sees could not be written back.
+                parts = itertools.chain([Text(well_formed(path.name))], parts)
+                content = await asyncio.to_thread(page_of, parts, skip, limit, room, page)
+                return ToolResult(content, details=details.as_dict())
+    if codec is None:
         raise ToolError(
             f"{given} is a binary file of {info.size:,} bytes.", advice="Inspect it with bash."
         )

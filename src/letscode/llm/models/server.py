@@ -143,18 +143,26 @@ class Server:
 
     async def _try(self, path: str) -> Json:
         with contextlib.suppress(ProviderError):
-            return await self._ask(join(self._root, path))
+            url = join(self._root, path)
+            response, data = await self._exchange(url)
+            if response.is_success:
+                return _table_in(data, url)
         return {}
 
     async def _ask(self, url: str, body: Json | None = None, headers: Json | None = None) -> Json:
-        try:
-            answer = from_json(await self.fetch(url, body, headers))
-        except ValueError:
-            raise ProviderError(f"{shown_url(url)} did not answer with JSON.") from None
-        return answer if isinstance(answer, dict) else {"data": answer}
+        return _table_in(await self.fetch(url, body, headers), url)
 
     async def fetch(self, url: str, body: Json | None = None, headers: Json | None = None) -> bytes:
         """Get a page, or post `body` to it. Raises `ProviderError`."""
+        response, data = await self._exchange(url, body, headers)
+        if not response.is_success:
+            failure = failure_of(data, response.status_code, response.headers)
+            raise hide_key(failure, self._model.api_key)
+        return data
+
+    async def _exchange(
+        self, url: str, body: Json | None = None, headers: Json | None = None
+    ) -> tuple[httpx2.Response, bytes]:
         data = bytearray()
         try:
             async with (
@@ -176,7 +184,12 @@ class Server:
             ) from None
         except CONNECTION_ERRORS as error:
             raise connection_failure(error, url, self._seconds) from error
-        if not response.is_success:
-            failure = failure_of(bytes(data), response.status_code, response.headers)
-            raise hide_key(failure, self._model.api_key)
-        return bytes(data)
+        return response, bytes(data)
+
+
+def _table_in(data: bytes, url: str) -> Json:
+    try:
+        answer = from_json(data)
+    except ValueError:
+        raise ProviderError(f"{shown_url(url)} did not answer with JSON.") from None
+    return answer if isinstance(answer, dict) else {"data": answer}

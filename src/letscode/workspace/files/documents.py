@@ -21,7 +21,7 @@ async def read_as_parts(
     env: ExecutionEnv, path: Path, start: bytes, first_page: int = 1
 ) -> Iterator[Part] | None:
     """`document_parts` of the file that begins with `start`. Plain text is not read any further."""
-    if not (_is_notebook(path.name) or _is_pdf(start) or text_codec(start) is None):
+    if not (is_document(path.name, start) or text_codec(start) is None):
         return None
     info = await env.stat(path)
     if info and info.size > _MAX_BYTES:
@@ -48,6 +48,11 @@ def document_parts(name: str, data: bytes, first_page: int = 1) -> Iterator[Part
     if text_codec(data) is None and (parts := _image(data)):
         return iter(parts)
     return None
+
+
+def is_document(name: str, start: bytes) -> bool:
+    """Whether this is a notebook or a PDF, either of which may pass for plain text."""
+    return _is_notebook(name) or _is_pdf(start)
 
 
 def _is_pdf(start: bytes) -> bool:
