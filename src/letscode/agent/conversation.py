@@ -12,6 +12,7 @@ from letscode.session.file import SessionFile
 from letscode.session.format import Parsed, bookmark, encode, read
 from letscode.session.store import SessionStore, name_of, new_session_id, set_name
 from letscode.session.tree import Tree
+from letscode.util.text import some_of
 
 
 class Conversation:
@@ -183,8 +184,6 @@ class Conversation:
             if notice := self._store.bring_here(file.path):
                 self._warn(notice)
         if fresh := parsed.damaged[parsed.reported :]:
-            more = f" and {len(fresh) - 1} more" if len(fresh) > 1 else ""
-            self._warn(
-                f"Skipped damaged line {fresh[0]}{more} of {file.path}; going on with the rest."
-            )
+            lines = some_of([str(number) for number in fresh], 1)
+            self._warn(f"Skipped damaged line {lines} of {file.path}; going on with the rest.")
             self._write(bookmark(self._tree.leaf, damage_reported=True))

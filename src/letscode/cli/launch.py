@@ -192,7 +192,8 @@ def _merge_message(
     worktree: "Worktree", listing: "Listing", flags: dict[str, Any], plugins: list[Path]
 ) -> str:
     """Have the session's model draft a commit message. Without one, its task is the draft."""
-    from letscode.builtin.commit.message import draft_message, withheld
+    from letscode.builtin.commit.message import draft_message
+    from letscode.workspace.files.credentials import withheld
 
     drafts = [one_line(listing.task, 72) or worktree.name]
 

@@ -11,7 +11,7 @@ from letscode.agent.unattended import UnattendedUI
 from letscode.cli.worktrees import Worktree
 from letscode.core.errors import LetscodeError
 from letscode.frontends.shared.desktop import run_editor
-from letscode.util.text import one_line, plural
+from letscode.util.text import one_line, plural, some_of
 from letscode.workspace.git import GitError
 
 _WORDS = {"k": "keep", "m": "merge", "r": "remove", "d": "delete", "y": "yes", "e": "edit"}
@@ -83,8 +83,7 @@ def _contents(uncommitted: list[str], commits: int) -> str:
 
 
 def _some_of(names: list[str]) -> str:
-    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-    return one_line(", ".join(names[:5]), 300) + more
+    return some_of([one_line(name, 100) for name in names], 5)
 
 
 def _choose(options: dict[str, str]) -> str:

@@ -10,15 +10,13 @@ import msgspec
 from letscode.config.file import ConfigError, read_config
 from letscode.config.restrictions import restrictions_in
 from letscode.util.files import (
-    folder_key,
     read_document,
     read_unicode,
     user_folder,
     write_atomically,
 )
 from letscode.util.json_text import from_commented_json, from_json, to_json
-from letscode.workspace.checkouts import here_or_in_main
-from letscode.workspace.git import main_checkout
+from letscode.workspace.checkouts import answers_file, here_or_in_main
 
 _GUARDED_TABLES = {
     *("providers", "permissions", "sandbox", "checks", "checkpoints", "plugins"),
@@ -131,32 +129,32 @@ def adopted_claims_of(root: Path, cwd: Path) -> Claims:
 
 def decision(claims: Claims) -> bool | None:
     """Return the user's answer about exactly these claims, if there is one."""
-    answer = _answers(claims).get(claims.fingerprint) if _record(claims).exists() else None
+    answer = (
+        _answers(claims).get(claims.fingerprint)
+        if answers_file("trust", claims.folder).exists()
+        else None
+    )
     return answer if isinstance(answer, bool) else None
 
 
 def decide(claims: Claims, trusted: bool) -> None:
     # Earlier answers stay, so that switching between two branches does not ask each time.
-    write_atomically(_record(claims), to_json(_answers(claims) | {claims.fingerprint: trusted}))
+    write_atomically(
+        answers_file("trust", claims.folder),
+        to_json(_answers(claims) | {claims.fingerprint: trusted}),
+    )
 
 
 def forget(claims: Claims) -> None:
     """Forget every answer about this project, not only the one about these claims."""
-    while os.path.exists(record := _record(claims)):
+    while os.path.exists(record := answers_file("trust", claims.folder)):
         record.unlink(missing_ok=True)
 
 
 def _answers(claims: Claims) -> dict[str, Any]:
     with contextlib.suppress(OSError, ValueError):
-        if isinstance(answers := from_json(read_unicode(_record(claims))), dict):
+        if isinstance(
+            answers := from_json(read_unicode(answers_file("trust", claims.folder))), dict
+        ):
             return answers
     return {}
-
-
-def _record(claims: Claims) -> Path:
-    """Find the file of answers. A worktree shares its project's, unless 1.0 stored one for it."""
-    own, shared = (
-        user_folder() / "trust" / f"{folder_key(folder)}.json"
-        for folder in (claims.folder, main_checkout(claims.folder))
-    )
-    return own if os.path.exists(own) else shared

@@ -8,6 +8,7 @@ import msgspec
 
 from letscode.util.files import folder_key, user_folder, write_atomically
 from letscode.util.generated import GENERATED_FOLDERS
+from letscode.util.stored import stored
 
 _MAX_FOLDERS_TRIED = 2_000
 
@@ -26,10 +27,7 @@ class Origin(msgspec.Struct, frozen=True):
 
     @classmethod
     def load(cls, key: str) -> "Origin | None":
-        try:
-            return msgspec.msgpack.decode(_file(key).read_bytes(), type=cls)
-        except (OSError, msgspec.DecodeError):
-            return None
+        return stored(_file(key), cls)
 
     def save(self, key: str) -> None:
         if Origin.load(key) != self:

@@ -19,6 +19,11 @@ def user_folder() -> Path:
     return Path.home() / ".letscode"
 
 
+def holds_home(folder: Path) -> bool:
+    """Whether a resolved folder is so wide that the whole home folder lies in it."""
+    return Path(os.path.realpath(Path.home())).is_relative_to(folder)
+
+
 def folder_key(folder: Path) -> str:
     """Twelve hex digits that stand for a folder in the name of what is stored about it."""
     import hashlib

@@ -1,6 +1,7 @@
 """Making text safe, short and plain enough to show."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -57,3 +58,15 @@ def plural(count: int, noun: str) -> str:
 def shown_path(path: Path, folder: Path) -> str:
     """`path` relative to `folder` if it lies inside, and otherwise whole."""
     return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+
+def from_home(path: Path) -> str:
+    """`path` with `~` for the home folder, if it lies inside."""
+    home = Path.home()
+    return str("~" / path.relative_to(home) if path.is_relative_to(home) else path)
+
+
+def some_of(names: Sequence[str], limit: int = 10, separator: str = ", ") -> str:
+    """The first `limit` names, and a count of the rest, as in "a, b and 3 more"."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return separator.join(names[:limit]) + more

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from letscode.core.context import Agent
 from letscode.core.errors import LetscodeError, describe_error
-from letscode.util.files import read_regular_file, read_unicode
+from letscode.util.files import holds_home, read_regular_file, read_unicode
 from letscode.util.text import one_line
 
 LISTING_SECONDS = 5
@@ -104,7 +104,7 @@ def git_variables(root: Path) -> dict[str, str]:
 
     A command could put a `git` on PATH, in an active `.venv/bin` for one: the project is left out.
     """
-    wide = Path.home().resolve().is_relative_to(root)
+    wide = holds_home(root)
     folders = (Path(os.path.realpath(name)) for name in os.get_exec_path() if os.path.isabs(name))
     path = os.pathsep.join(str(f) for f in folders if wide or not f.is_relative_to(root))
     kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}

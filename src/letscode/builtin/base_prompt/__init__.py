@@ -181,17 +181,15 @@ def _head_was_written(ctx: Context) -> bool:
 
 
 def _branch_last_told(ctx: Context) -> str | None:
-    for message in reversed(ctx.session.messages):
-        if switch := BranchSwitch.of(message):
-            return switch.branch
+    if switch := BranchSwitch.latest(ctx.session.messages):
+        return switch.branch
     first = _first_prompt(ctx)
     return first.meta.get("branch") if first else None
 
 
 def _presence_last_told(ctx: Context) -> bool | None:
-    for message in reversed(ctx.session.messages):
-        if presence := Presence.of(message):
-            return presence.attended
+    if presence := Presence.latest(ctx.session.messages):
+        return presence.attended
     first = _first_prompt(ctx)
     return first.meta.get("attended") if first else None
 

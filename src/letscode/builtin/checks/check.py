@@ -1,7 +1,5 @@
 """The project's check during one run: its repairs, its proof and its attempts."""
 
-from pathlib import Path
-
 from msgspec.structs import replace
 
 from letscode import (
@@ -26,7 +24,8 @@ from letscode import (
 )
 from letscode.builtin.checks.attempts import Attempts
 from letscode.builtin.checks.config import Config
-from letscode.builtin.checks.receipt import some
+from letscode.util.files import holds_home
+from letscode.util.text import some_of
 
 MAX_RETURNS = 3
 _MAX_OUTPUT_CHARS = 12_000
@@ -95,8 +94,8 @@ class Check:
     async def _may_run(self) -> bool:
         """The check runs the model's code, so with no sandbox it is judged as a command is."""
         ctx = self._ctx
-        holds_home = ctx.agent.local and Path.home().is_relative_to(ctx.settings.project_root)
-        if not (ctx.env.sandbox and (holds_home or ctx.env.sandbox_problem())):
+        too_wide = ctx.agent.local and holds_home(ctx.settings.project_root)
+        if not (ctx.env.sandbox and (too_wide or ctx.env.sandbox_problem())):
             return True
         no_call = ToolCall("", "check", {"command": self.command})
         return await ctx.agent.gate_access(no_call, Effects(command=self.command)) is None
@@ -122,7 +121,7 @@ class Check:
         elif last and last.verdict == "weakened" and self._proof and not self._told_of_tests:
             self._told_of_tests = True
             outcome, chance = (
-                f"passes only with the changes to {some(self._proof.changed_tests)}",
+                f"passes only with the changes to {some_of(self._proof.changed_tests)}",
                 "",
             )
         else:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from letscode import Attempt, Proof, RanCommand, Receipt, command_line, one_line, plural
+from letscode.util.text import some_of
 
 _MAX_ROWS = 20
-_MAX_NAMES = 10
 _VERDICTS = {
     "proven": "Proven: the check fails without the changes to the code, and passes with them",
     "weakened": "Not proven: the check passes only because the tests were changed",
@@ -36,11 +36,11 @@ def receipt_text(receipt: Receipt) -> str:
     if receipt.file_count > _MAX_ROWS:
         lines.append(f"  … and {receipt.file_count - _MAX_ROWS:,} more; see /diff")
     if receipt.uncertain:
-        lines.append(f"  Not proven to be this run's work: {some(receipt.uncertain)}")
+        lines.append(f"  Not proven to be this run's work: {some_of(receipt.uncertain)}")
     if receipt.lost:
-        lines.append(f"  Gone, with no copy for /undo: {some(receipt.lost)}")
+        lines.append(f"  Gone, with no copy for /undo: {some_of(receipt.lost)}")
     if receipt.git:
-        lines.append(f"  Git: {some(receipt.git, '; ')}")
+        lines.append(f"  Git: {some_of(receipt.git, separator='; ')}")
     if len(receipt.commands) > _MAX_ROWS:
         lines.append(f"  … {len(receipt.commands) - _MAX_ROWS:,} earlier commands")
     lines += map(_command_row, receipt.commands[-_MAX_ROWS:])
@@ -63,12 +63,12 @@ def _proof_rows(proof: Proof) -> Iterator[str]:
     if proof.before == "fail":
         yield "The check was already failing before the run"
     if proof.old_tests:
-        renames = some([f"{old} to {new}" for old, new in proof.renamed.items()])
+        renames = some_of([f"{old} to {new}" for old, new in proof.renamed.items()])
         but = f", but for renaming {renames}" if renames else ""
         allowed = " (the job may change them)" if proof.allowed else ""
-        yield f"{_OLD_TESTS[proof.old_tests]}{but}{allowed}: {some(proof.changed_tests)}"
+        yield f"{_OLD_TESTS[proof.old_tests]}{but}{allowed}: {some_of(proof.changed_tests)}"
     if proof.new_tests:
-        yield f"{_NEW_TESTS[proof.new_tests]}: {some(proof.added_tests)}"
+        yield f"{_NEW_TESTS[proof.new_tests]}: {some_of(proof.added_tests)}"
 
 
 def _attempt_row(attempt: Attempt) -> str:
@@ -86,7 +86,3 @@ def _command_row(ran: RanCommand) -> str:
 
 def _ending_label(exit_code: int | None) -> str:
     return "stopped" if exit_code is None else f"exit {exit_code}"
-
-
-def some(items: list[str], separator: str = ", ") -> str:
-    return separator.join(items[:_MAX_NAMES]) + (" and more" if items[_MAX_NAMES:] else "")

@@ -25,7 +25,8 @@ from letscode.builtin.checks.check import Check
 from letscode.builtin.checks.command_log import CommandLog
 from letscode.builtin.checks.config import config_of, skipped_check, unreadable_check
 from letscode.builtin.checks.guarded_files import fingerprints
-from letscode.builtin.checks.receipt import is_alarming, receipt_text, some
+from letscode.builtin.checks.receipt import is_alarming, receipt_text
+from letscode.util.text import some_of
 
 WEAKENED_EXIT_CODE = 3
 
@@ -144,7 +145,8 @@ class Review:
             run.fail(f"The check still fails: {command_line(self._check.command, 200)}")
         elif receipt.verdict == "weakened" and receipt.proof:
             run.fail(
-                f"The check passes only with the changes to {some(receipt.proof.changed_tests)}. "
+                "The check passes only with the changes to "
+                f"{some_of(receipt.proof.changed_tests)}. "
                 "If the job is meant to change them, add --allow-test-changes.",
                 WEAKENED_EXIT_CODE,
             )
@@ -160,9 +162,8 @@ class Review:
             return []
         after = fingerprints(self._ctx.settings.config_root)
         changed = sorted(p for p in before.keys() | after.keys() if before.get(p) != after.get(p))
-        names = ", ".join(self._label(path) for path in changed[:10])
-        more = f" and {len(changed) - 10:,} more" if len(changed) > 10 else ""
-        warning = f"A command changed git hooks, git config or .letscode/: {names}{more}"
+        names = some_of([self._label(path) for path in changed])
+        warning = f"A command changed git hooks, git config or .letscode/: {names}"
         return [warning] if changed else []
 
     def _label(self, path: Path) -> str:

@@ -14,9 +14,10 @@ from letscode import (
     terminal_lender,
 )
 from letscode.builtin.commit.authorship import Span, authors, pasts
-from letscode.builtin.commit.message import draft_message, withheld
+from letscode.builtin.commit.message import draft_message
 from letscode.builtin.commit.record import Committed
 from letscode.builtin.commit.repository import Change, Repository, lines_of
+from letscode.workspace.files.credentials import withheld
 from letscode.workspace.files.diffs import changed_spans, unified_diff
 
 _NOTHING = "This conversation has no changes to commit. /commit leaves your own to you."

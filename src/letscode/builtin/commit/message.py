@@ -6,14 +6,10 @@ import re
 from letscode import (
     CHARS_PER_TOKEN,
     Context,
-    Effects,
     GitError,
     LetscodeError,
-    ToolCall,
     UserMessage,
     cut_middle,
-    named_like_a_secret,
-    new_id,
     printable,
     run_git,
 )
@@ -58,17 +54,6 @@ async def draft_message(diff: str, wishes: str, ctx: Context) -> str:
     if not answer:
         raise LetscodeError("The model wrote no commit message. Try again.")
     return answer
-
-
-async def withheld(names: list[str], ctx: Context) -> list[str]:
-    """Pick out the files that the model may not read, and so must not see in a diff."""
-
-    async def is_refused(name: str) -> bool:
-        path = str(ctx.settings.project_root / name)
-        reading = ToolCall(new_id(), "read", {"path": path})
-        return await ctx.agent.gate_access(reading, Effects(reads=(path,))) is not None
-
-    return [name for name in names if named_like_a_secret(name) or await is_refused(name)]
 
 
 def _recent_messages(ctx: Context) -> str:

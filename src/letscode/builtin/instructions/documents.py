@@ -17,6 +17,7 @@ from letscode import (
     read_document,
     user_folder,
 )
+from letscode.util.text import from_home
 
 NAMES = ("AGENTS.md", ".letscode/AGENTS.md", "CLAUDE.md")
 MAX_DEPTH = 5
@@ -49,7 +50,7 @@ def file_in(folder: str | Path, names: Iterable[str] = NAMES) -> Path | None:
 def short_name(path: Path, ctx: Context) -> str:
     if path.is_relative_to(root := ctx.settings.config_root):
         return str(path.relative_to(root))
-    return f"~/{path.relative_to(home)}" if path.is_relative_to(home := Path.home()) else str(path)
+    return from_home(path)
 
 
 def require_reach(path: Path, ctx: Context) -> None:

@@ -12,6 +12,7 @@ from letscode.builtin.instructions.documents import (
     with_imports,
 )
 from letscode.builtin.instructions.visited_paths import Visited
+from letscode.util.text import some_of
 
 MAX_TOKENS = 32_000
 WINDOW_SHARE = 0.25
@@ -86,7 +87,7 @@ def within_budget(tiers: list[list[Document]], ctx: Context) -> list[Section]:
         kept[document.path] = Section(name, text)
     sections = [kept[d.path] for tier in tiers for d in tier if d.path in kept]
     if cut:
-        names = ", ".join(cut[:10]) + (f" and {len(cut) - 10} more" if cut[10:] else "")
+        names = some_of(cut)
         notice = f"Instructions were cut to fit {budget:,} tokens. Cut short or left out: {names}."
         ctx.warn_once(f"{notice} Shorten them, or move rules into subfolders.")
         sections.append(Section("notice of cut instructions", notice))

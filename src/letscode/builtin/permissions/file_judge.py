@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from letscode import Context, holds_secrets, shown_path
-from letscode.builtin.permissions.places import holds_home
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import READING, WRITING, Rule, naming
 from letscode.builtin.permissions.verdicts import (
@@ -18,6 +17,7 @@ from letscode.builtin.permissions.verdicts import (
     denied,
     matched,
 )
+from letscode.util.files import holds_home
 from letscode.util.globs import folded
 from letscode.workspace.files.credentials import masked_format, private_places
 from letscode.workspace.git_hooks import moved_hooks

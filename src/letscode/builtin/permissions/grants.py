@@ -8,14 +8,12 @@ import msgspec
 from letscode import (
     Context,
     describe_error,
-    folder_key,
-    main_checkout,
     to_json,
-    user_folder,
     write_atomically,
 )
 from letscode.builtin.permissions.policy import Policy
 from letscode.util.files import read_unicode
+from letscode.workspace.checkouts import answers_file
 
 
 class _Saved(msgspec.Struct):
@@ -24,13 +22,7 @@ class _Saved(msgspec.Struct):
 
 
 def _path(ctx: Context) -> Path:
-    """Find the project's file. A worktree shares it, unless release 1.0 stored one for it."""
-    root = ctx.settings.project_root
-    own, shared = (
-        user_folder() / "permissions" / f"{folder_key(folder)}.json"
-        for folder in (root, main_checkout(root))
-    )
-    return own if os.path.exists(own) else shared
+    return answers_file("permissions", ctx.settings.project_root)
 
 
 def project_grants(ctx: Context) -> list[str]:

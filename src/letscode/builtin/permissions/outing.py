@@ -6,6 +6,7 @@ from letscode.builtin.permissions.file_judge import FileJudge
 from letscode.builtin.permissions.grants import is_granted
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import WRITING, Rule, naming
+from letscode.util.text import some_of
 from letscode.workspace.shell.outside import Need, hooks_run_by, outside_needs
 from letscode.workspace.shell.script import parse_script
 
@@ -50,9 +51,7 @@ class Outing:
         )
 
     def _named_rest(self) -> str:
-        named = [command_line(text, 60) for text in self._rest[:_NAMED_PARTS]]
-        more = len(self._rest) - len(named)
-        return "; ".join([*named, f"and {more:,} more"] if more else named)
+        return some_of([command_line(text, 60) for text in self._rest], _NAMED_PARTS, "; ")
 
     def _carried_along(self) -> list[str]:
         script, coverage = self._script, self._coverage

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from letscode import git_folders, main_checkout, read_unicode, user_folder
+from letscode.util.files import holds_home
 from letscode.workspace.git_hooks import moved_hooks
 from letscode.workspace.sandbox.variables import pnpm_store
 
@@ -48,13 +49,12 @@ _CARGO_STATE = (".package-cache", ".package-cache-mutate", ".global-cache")
 
 
 def writable_places(root: Path, extra: list[str]) -> tuple[Path, ...]:
-    home = _real(Path.home())
     moved = (_real(Path(v)) for name in _MOVED_BY if os.path.isabs(v := os.environ.get(name, "")))
     places = [
         root,
         *git_folder(root),
         *map(Path, _TEMPORARY),
-        *(folder for folder in moved if not home.is_relative_to(folder)),
+        *(folder for folder in moved if not holds_home(folder)),
         *(folder for folders in _caches().values() for folder in folders),
         *(_cargo_home() / name for name in _CARGO_STATE),
         *(root / os.path.expandvars(os.path.expanduser(name)) for name in extra if name.strip()),
@@ -98,11 +98,6 @@ def settings_places(roots: tuple[Path, ...], writable: tuple[Path, ...]) -> tupl
     names = dict.fromkeys([*places, *map(_real, places)])
     opened = tuple(f"{place}/" for place in writable)
     return tuple(name for name in names if not any(o.startswith(f"{name}/") for o in opened))
-
-
-def holds_home(root: Path) -> bool:
-    """Say whether the project is so wide that a sandbox around it would protect little."""
-    return _real(Path.home()).is_relative_to(root)
 
 
 def _caches() -> dict[str, list[Path]]:

@@ -21,12 +21,12 @@ from letscode import (
 )
 from letscode.builtin.permissions.places import (
     git_folder,
-    holds_home,
     settings_places,
     writable_places,
 )
 from letscode.builtin.permissions.rules import Rule, naming, parse_rule
 from letscode.builtin.permissions.unreadable import unreadable_patterns
+from letscode.util.files import holds_home
 from letscode.workspace.local import LocalEnv
 
 MODES: tuple[PermissionMode, ...] = get_args(PermissionMode)

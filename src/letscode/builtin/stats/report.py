@@ -10,6 +10,7 @@ from wcwidth import wcswidth
 
 from letscode import one_line, plural
 from letscode.builtin.stats.totals import Total, Totals
+from letscode.util.text import from_home
 
 _HEADINGS = ("Requests", "Input", "Cached", "Output", "Cost")
 _FIGURE_WIDTHS = (9, 8, 7, 8, 10)
@@ -111,8 +112,7 @@ def _dollars(cost: float | None) -> str:
 
 
 def _shown(name: str) -> str:
-    at_home = Path(name).is_relative_to(Path.home())
-    return one_line(str("~" / Path(name).relative_to(Path.home())) if at_home else name, 500)
+    return one_line(from_home(Path(name)) if name.startswith("/") else name, 500)
 
 
 def _line(name: str, width: int, figures: tuple[str, ...]) -> str:

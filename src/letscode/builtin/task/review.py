@@ -8,15 +8,12 @@ from typing import NamedTuple
 from letscode import (
     CHARS_PER_TOKEN,
     Context,
-    Effects,
     LetscodeError,
-    ToolCall,
     cut_middle,
-    named_like_a_secret,
-    new_id,
 )
 from letscode.builtin.task.helpers import run_helper
 from letscode.builtin.task.state import Helpers, Review
+from letscode.workspace.files.credentials import withheld
 
 _WEIGHTS = ("high", "medium", "low")
 _MAX_DIFF_CHARS = 200_000
@@ -57,15 +54,15 @@ async def review_changes(words: str, ctx: Context) -> None:
     if not changed and not untracked:
         raise LetscodeError(f"There is nothing to review in {subject}. Name a base: /review main")
     new_files = untracked[:_MAX_NEW_FILES]
-    withheld = [name for name in changed + new_files if not await _may_be_shown(name, ctx)]
-    left_out = f", {len(withheld):,} left out as credentials or by a rule" if withheld else ""
+    unseen = await withheld(changed + new_files, ctx)
+    left_out = f", {len(unseen):,} left out as credentials or by a rule" if unseen else ""
     ctx.ui.notify(f"Reviewing {subject}: {len(changed) + len(untracked):,} changed{left_out}.")
     brief = _BRIEF.format(
         subject=subject,
         wishes=f"The user asks of this review: {wishes}\n" if wishes else "",
         root=ctx.settings.project_root,
-        diff=await _diff(start, withheld, ctx),
-        untracked=_new_files_note([name for name in new_files if name not in withheld]),
+        diff=await _diff(start, unseen, ctx),
+        untracked=_new_files_note([name for name in new_files if name not in unseen]),
     )
     ctx.state(Helpers).cost_before = ctx.agent.usage.cost_usd or 0.0
 
@@ -109,17 +106,8 @@ async def _starting_point(base: str, ctx: Context) -> tuple[str, str]:
     return "HEAD", "the uncommitted changes"
 
 
-async def _may_be_shown(name: str, ctx: Context) -> bool:
-    """Say whether the model may read the file, since the diff would show it the content."""
-    if named_like_a_secret(name):
-        return False
-    path = str(ctx.settings.project_root / name)
-    reading = ToolCall(new_id(), "read", {"path": path})
-    return await ctx.agent.gate_access(reading, Effects(reads=(path,))) is None
-
-
-async def _diff(start: str, withheld: list[str], ctx: Context) -> str:
-    exclusions = shlex.join(f":(exclude,literal){name}" for name in withheld)
+async def _diff(start: str, unseen: list[str], ctx: Context) -> str:
+    exclusions = shlex.join(f":(exclude,literal){name}" for name in unseen)
     await ctx.agent.ensure_model()  # Until then, the window is a guess.
     room = min(ctx.agent.window * CHARS_PER_TOKEN // 3, _MAX_DIFF_CHARS)
     diff = await _git(ctx, f"diff --no-ext-diff {start} -- . {exclusions}")

@@ -19,6 +19,7 @@ import msgspec
 from letscode.core.errors import LetscodeError, UsageError
 from letscode.util.files import make_private_folder, user_folder, write_atomically
 from letscode.util.locks import FileLock
+from letscode.util.stored import stored
 
 State = Literal["working", "waiting", "done", "failed"]
 _SECONDS_TO_BEGIN = 60
@@ -113,9 +114,7 @@ def find(wanted: str) -> Listing:
 
 def _read(place: Path) -> Listing | None:
     running = _is_locked(place)  # First: a session saves its last state before it lets go.
-    try:
-        listing = msgspec.json.decode((place / "state.json").read_bytes(), type=Listing)
-    except (OSError, msgspec.DecodeError):
+    if (listing := stored(place / "state.json", Listing)) is None:
         with contextlib.suppress(OSError):
             if not running and time.time() - place.stat().st_mtime > _SECONDS_TO_BEGIN:
                 shutil.rmtree(place)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from letscode.cli.background.roster import Listing
 from letscode.frontends.shared.status import dollars
-from letscode.util.text import one_line
+from letscode.util.text import from_home, one_line
 
 _HEADINGS = ("ID", "STATE", "AGE", "COST", "FOLDER", "TASK")
 _UNITS = (("d", 86_400), ("h", 3_600), ("m", 60))
@@ -26,9 +26,7 @@ def table(listings: list[Listing], width: int) -> list[str]:
 
 def _cells(listing: Listing) -> tuple[str, ...]:
     cost = "-" if listing.cost_usd is None else dollars(listing.cost_usd)
-    origin = Path(listing.origin)
-    at_home = origin.is_relative_to(Path.home())
-    folder = str("~" / origin.relative_to(Path.home()) if at_home else origin)
+    folder = from_home(Path(listing.origin))
     folder = folder if len(folder) <= 28 else f"…{folder[-27:]}"
     return listing.id, listing.state, _age(listing), cost, one_line(folder, 28), listing.task
 

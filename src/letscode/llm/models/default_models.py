@@ -10,7 +10,8 @@ from letscode.llm.addresses import shown_url
 from letscode.llm.models.facts import Facts
 from letscode.llm.models.lineage import line_of, newest
 from letscode.llm.models.presets import Service
-from letscode.util.files import read_unicode, user_folder, write_atomically
+from letscode.util.files import user_folder, write_atomically
+from letscode.util.stored import stored
 
 _LASTS_SECONDS = 24 * 3600
 
@@ -59,7 +60,4 @@ def _path() -> Path:
 
 
 def _all() -> dict[str, _Found]:
-    try:
-        return msgspec.json.decode(read_unicode(_path()), type=dict[str, _Found])
-    except (OSError, msgspec.DecodeError):
-        return {}
+    return stored(_path(), dict[str, _Found]) or {}

@@ -7,7 +7,8 @@ import msgspec
 
 from letscode.core.model import Model, Rate, ServerKind, Thinking
 from letscode.llm.addresses import shown_url
-from letscode.util.files import read_unicode, user_folder, write_atomically
+from letscode.util.files import user_folder, write_atomically
+from letscode.util.stored import stored
 
 OLLAMA_WINDOW = 32_768
 _MAX_REMEMBERED = 200
@@ -60,7 +61,4 @@ def _key(model: Model) -> str:
 
 
 def _all() -> dict[str, Facts]:
-    try:
-        return msgspec.json.decode(read_unicode(_path()), type=dict[str, Facts])
-    except (OSError, msgspec.DecodeError):
-        return {}
+    return stored(_path(), dict[str, Facts]) or {}

@@ -20,6 +20,7 @@ from msgspec.structs import replace
 from letscode.core.context import Agent
 from letscode.core.env import CommandResult, Limits, Sandbox
 from letscode.core.errors import LetscodeError, describe_error
+from letscode.util.files import holds_home
 from letscode.workspace.copies.tree import Content, Tree
 from letscode.workspace.git import git_folders
 from letscode.workspace.process.watchdog import if_we_die
@@ -46,7 +47,7 @@ async def run_in_copy(
     if not agent.local:
         raise LetscodeError("the project is on another machine")
     root = agent.settings.project_root.resolve()
-    if Path.home().resolve().is_relative_to(root):
+    if holds_home(root):
         raise LetscodeError("the project holds your whole home folder")
     if Path(tempfile.gettempdir()).resolve().is_relative_to(root):
         raise LetscodeError("the folder for temporary files is inside the project")

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from letscode.core.errors import LetscodeError
-from letscode.util.generated import CACHE_FOLDERS
+from letscode.util.generated import CACHE_FOLDERS, CACHE_SIGN, ENVIRONMENT_SIGNS
 
 MAX_FILES = 200_000
 MAX_BYTES = 2 << 30
 _LINKED_FROM_BYTES = 8 << 20
 _LONG_AGO = 400_000_000  # In 1982, since a zip file cannot hold a time before 1980.
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _PACKAGE_CACHES = (".cache", ".tmp", ".vite", ".vite-temp", ".vitest")
 
 
@@ -85,9 +84,9 @@ class Tree:
     def _copy_subfolder(self, folder: Path, target: Path) -> list[Path]:
         if folder.name == "node_modules":
             self._link_packages(folder, target)
-        elif any(os.path.exists(folder / mark) for mark in _ENVIRONMENT_MARKS):
+        elif any(os.path.exists(folder / sign) for sign in ENVIRONMENT_SIGNS):
             self._link(folder, target)
-        elif folder.name not in CACHE_FOLDERS and not os.path.exists(folder / "CACHEDIR.TAG"):
+        elif folder.name not in CACHE_FOLDERS and not os.path.exists(folder / CACHE_SIGN):
             return self._copy_folder(folder, target)
         self._not_copied.add(folder)
         return [] if os.path.exists(target) else [folder]

@@ -2,9 +2,13 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
+from letscode.core.context import Context
+from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
+from letscode.core.messages import ToolCall, new_id
 from letscode.util.files import user_folder
 
 _NAMES = re.compile(
@@ -115,3 +119,14 @@ async def holds_secrets(env: ExecutionEnv, *names: Path) -> bool:
     except OSError:
         return False  # The tool will meet the same error, and report it.
     return re.match(rb"\s*-----BEGIN [A-Z ]*PRIVATE KEY", start) is not None
+
+
+async def withheld(names: Iterable[str], ctx: Context) -> list[str]:
+    """Pick out the project's files that the model may not read, and so must not see in a diff."""
+
+    async def is_refused(name: str) -> bool:
+        path = str(ctx.settings.project_root / name)
+        reading = ToolCall(new_id(), "read", {"path": path})
+        return await ctx.agent.gate_access(reading, Effects(reads=(path,))) is not None
+
+    return [name for name in names if named_like_a_secret(name) or await is_refused(name)]

@@ -14,9 +14,10 @@ from letscode import GitError, LetscodeError, replacing_file, run_git
 from letscode.builtin.undo.journal.journal import Journal
 from letscode.builtin.undo.journal.scope import Scope, is_cache
 from letscode.builtin.undo.journal.work import Work
-from letscode.builtin.undo.store.paths import as_path, is_within, lineage
+from letscode.builtin.undo.store.paths import as_path, lineage
 from letscode.builtin.undo.store.states import Sight, State, look_directly
 from letscode.builtin.undo.store.store import Store
+from letscode.util.files import holds_home
 
 LATEST = "journals/latest.listing"
 # Some file systems count time in steps of two seconds, within which a change would not show.
@@ -62,7 +63,7 @@ class Comparer:
     def begin(self, journal: Journal, folders: list[bytes]) -> None:
         """See and keep all that a call may change. Raises `LetscodeError` if it is too much."""
         with self._lock:
-            if any(map(holds_home, folders)):
+            if any(holds_home(as_path(folder)) for folder in folders):
                 raise LetscodeError("the project holds your home folder")
             if self._is_saved and not (self.store.folder / LATEST).exists():
                 self._listing, self._is_saved = None, False  # The store has been deleted.
@@ -206,10 +207,6 @@ class Comparer:
                     draft.write(data)
                 self._is_saved = True
             os.link(latest, unfinished)
-
-
-def holds_home(folder: bytes) -> bool:
-    return is_within(os.fsencode(Path.home().resolve()), folder)
 
 
 def unfinished_file(journal: Journal) -> Path:

@@ -12,6 +12,7 @@ from letscode.builtin.undo.journal.comparison import Listing
 from letscode.builtin.undo.journal.file import Opened, Settled, entries_in
 from letscode.builtin.undo.journal.work import Work
 from letscode.builtin.undo.store.store import Limits, Store
+from letscode.util.stored import stored
 
 _DAY = 86_400
 _OURS = {"journals", "copies", "replaced", "lock", "pruned", "keep-days"}
@@ -69,9 +70,7 @@ def _drop_unused_stores(stores: Path) -> None:
 
 
 def _days_of(folder: Path) -> float:
-    with contextlib.suppress(OSError, msgspec.DecodeError):
-        return msgspec.msgpack.decode((folder / "keep-days").read_bytes(), type=float)
-    return Limits().keep_days
+    return stored(folder / "keep-days", float) or Limits().keep_days
 
 
 def _remove(path: Path) -> None:

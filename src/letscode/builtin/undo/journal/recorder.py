@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from letscode import Block, Checkpoint, Context, Effects, FileChanges, LetscodeError, describe_error
-from letscode.builtin.undo.journal.comparison import Comparer, holds_home
+from letscode.builtin.undo.journal.comparison import Comparer
 from letscode.builtin.undo.journal.file import Header
 from letscode.builtin.undo.journal.journal import Journal
 from letscode.builtin.undo.journal.pruning import prune
@@ -18,8 +18,9 @@ from letscode.builtin.undo.journal.watcher import Watcher
 from letscode.builtin.undo.journal.work import Work
 from letscode.builtin.undo.patches import file_changes
 from letscode.builtin.undo.places import place_of
-from letscode.builtin.undo.store.paths import listing
+from letscode.builtin.undo.store.paths import as_path, listing
 from letscode.builtin.undo.store.store import UnsavedStore, store_of
+from letscode.util.files import holds_home
 from letscode.workspace.git import branch_of
 from letscode.workspace.sandbox import writes
 
@@ -62,7 +63,7 @@ class Recorder:
     def begin(cls, ctx: Context, prompt_id: str) -> "Recorder | None":
         """Start to record a run, or else warn that it cannot be undone."""
         place, store = place_of(ctx), store_of(ctx)
-        is_comparable = place.is_local and not holds_home(store.root)
+        is_comparable = place.is_local and not holds_home(as_path(store.root))
         entry = Checkpoint(prompt_id, is_comparable or place.watches(_ANY_COMMAND)).entry()
         try:
             if ctx.session.path is None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from letscode import git_folders, user_folder
 from letscode.builtin.undo.store.paths import as_path, is_within, lineage
-from letscode.util.generated import CACHE_FOLDERS
+from letscode.util.generated import CACHE_FOLDERS, CACHE_SIGN, ENVIRONMENT_SIGNS
 
 _CACHES = {
     *map(os.fsencode, CACHE_FOLDERS),
@@ -17,8 +17,7 @@ _DEPENDENCIES = {
     *(b".gradle", b".dart_tool", b".stack-work", b".zig-cache"),
     *(b".next", b".nuxt", b".svelte-kit", b".angular"),
 }
-# A folder that holds one of these says of itself that it is a cache or a Python environment.
-SIGNS = (b"CACHEDIR.TAG", b"pyvenv.cfg", b"conda-meta")
+SIGNS = tuple(map(os.fsencode, (CACHE_SIGN, *ENVIRONMENT_SIGNS)))
 _LITTER = re.compile(rb"\.DS_Store|\.eslintcache|\.coverage|\..+\.sw[m-p]|\.#.+", re.DOTALL)
 
 

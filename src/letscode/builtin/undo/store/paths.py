@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from letscode import printable
+from letscode.util.text import some_of
 
 
 def as_path(path: bytes) -> Path:
@@ -67,6 +68,4 @@ def as_line(name: bytes) -> str:
 
 
 def listing(paths: Iterable[bytes], root: bytes, limit: int = 20, separator: str = ", ") -> str:
-    ordered = sorted(paths)
-    more = f" and {len(ordered) - limit:,} more" if len(ordered) > limit else ""
-    return separator.join(label(path, root) for path in ordered[:limit]) + more
+    return some_of([label(path, root) for path in sorted(paths)], limit, separator)
