@@ -44,18 +44,6 @@ def run_git(
     `feed` is its input, and `variables` add to its environment. `as_user` is for a commit or a
     merge that the user asked for: their hooks, identity, language and terminal apply.
     """
-    git = start_git(root, *arguments, variables=variables, as_user=as_user)
-    return finish_git(git, feed, timeout)
-
-
-def start_git(
-    root: Path,
-    *arguments: str | bytes,
-    variables: Mapping[str, str] | None = None,
-    as_user: bool = False,
-    pass_fds: tuple[int, ...] = (),
-) -> "subprocess.Popen[bytes]":
-    """Start git as `run_git` does, for a caller that talks to it through its pipes."""
     environment = git_variables(root) | {"GIT_OPTIONAL_LOCKS": "0"}
     if as_user:
         del environment["GIT_WORK_TREE"]  # A hook's own git would inherit it.
@@ -64,35 +52,25 @@ def start_git(
         # With no protocol allowed, a partial clone cannot fetch what it lacks.
         environment |= {"GIT_ALLOW_PROTOCOL": "", "LC_ALL": "C"}
     try:
-        return subprocess.Popen(
+        git = subprocess.Popen(
             ["git", *_NO_MONITOR, *(() if as_user else _NO_HOOKS), *arguments],
             cwd=root,
             env={**environment, **(variables or {})},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            pass_fds=pass_fds,
             start_new_session=not as_user,
         )
     except OSError as error:
         missing = isinstance(error, FileNotFoundError) and error.filename == "git"
         raise GitError("git is not installed" if missing else describe_error(error)) from None
-
-
-def finish_git(
-    git: "subprocess.Popen[bytes]",
-    feed: bytes = b"",
-    timeout: float | None = None,
-    allowed_exit: int = 0,
-) -> bytes:
-    """Wait for a git from `start_git`, and return its output or raise `GitError`."""
     with git:
         try:
             output, complaint = git.communicate(feed, timeout)
         except subprocess.TimeoutExpired as late:
             git.kill()
             raise GitError(f"git took more than {timeout:g} seconds", late.stdout or b"") from None
-    if git.returncode not in (0, allowed_exit):
+    if git.returncode:
         # A merge reports its conflicts on the standard output.
         cause = (complaint or output).decode(errors="replace").strip()
         raise GitError(cause or f"git ended with status {git.returncode}", output)
