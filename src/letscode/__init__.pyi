@@ -154,7 +154,7 @@ from .frontends.shared.stdio import JsonLinesInput as JsonLinesInput
 from .frontends.shared.stdio import JsonLinesOutput as JsonLinesOutput
 from .session.store import read_session as read_session
 from .session.store import session_folder as session_folder
-from .util.decoding import decode_text as decode_text
+from .util.charsets import decode_text as decode_text
 from .util.fences import code_block as code_block
 from .util.fences import fenced_lines as fenced_lines
 from .util.fences import missing_fence as missing_fence

@@ -247,3 +247,14 @@ def test_the_receipts_of_earlier_releases_still_open(release):
     payloads = [entry["payload"] for entry in stored if entry.get("kind") == "receipt"]
     receipts = [Receipt.of(CustomMessage("receipt", payload)) for payload in payloads]
     assert receipts and all(receipt.files and receipt.verdict is None for receipt in receipts)
+
+
+async def test_a_check_is_asked_about_if_the_project_is_home_by_another_name(
+    make_agent, letscode_project, tmp_path, monkeypatch
+):
+    (tmp_path / "link").symlink_to(letscode_project)
+    monkeypatch.setenv("HOME", str(tmp_path / "link"))
+    model, ui = ScriptedModel("Done."), RecordingUI(interactive=False)
+    agent = await make_agent(model, ui=ui, permissions="auto", check="touch ran")
+    agent.one_shot = True
+    assert (await agent.prompt("work")).exit_code and not Path("ran").exists()

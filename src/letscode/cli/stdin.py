@@ -5,7 +5,7 @@ import threading
 
 from letscode.agent.unattended import UnattendedUI
 from letscode.core.errors import UsageError
-from letscode.util.decoding import decode_text
+from letscode.util.charsets import decode_text
 
 MAX_PIPED_BYTES = 16 << 20
 _PATIENCE_SECONDS = 2

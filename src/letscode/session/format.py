@@ -11,7 +11,7 @@ from letscode.core.context import Entry
 from letscode.core.errors import LetscodeError
 from letscode.core.messages import CustomMessage, Message
 from letscode.session.tree import Tree
-from letscode.util.decoding import decode_text
+from letscode.util.charsets import decode_text
 from letscode.util.json_text import from_json, to_json
 
 VERSION = 2

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from letscode.util.decoding import decode_text, decode_unicode
+from letscode.util.charsets import decode_text, decode_unicode
 
 MAX_DOCUMENT_BYTES = 4 << 20
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from letscode import FileChanges
-from letscode.builtin.undo.journal.pruning import prune
+from letscode.builtin.undo.journal.retention import prune
 from letscode.builtin.undo.store.store import Limits, Store
 from letscode.testing import call
 from tests.builtin.undo.support import edit, store_of, text

@@ -11,7 +11,7 @@ from letscode_memory.inbox.proposals import propose, propose_retirement, was_pro
 from letscode_memory.learning.origin import attribute
 from letscode_memory.notes.draft import Draft, evidence_left, saved_notice
 from letscode_memory.recall.lines import Line, fitting, line_for
-from letscode_memory.recall.ranking import for_search
+from letscode_memory.recall.relevance import for_search
 from letscode_memory.state import KIND, QUOTED, Memory
 from letscode_memory.text.likeness import restates
 

@@ -84,7 +84,7 @@ def letscode_adopted(ctx: Context) -> Adopted | None:
 async def letscode_other_conversations(ctx: Context) -> list[OtherConversation] | None:
     if not _enabled(ctx):
         return None
-    from letscode.builtin.other_agents.conversations.listing import conversations_of
+    from letscode.builtin.other_agents.conversations.finder import conversations_of
 
     return await asyncio.to_thread(conversations_of, ctx.settings.project_root)
 

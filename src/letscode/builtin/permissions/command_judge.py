@@ -8,7 +8,7 @@ from letscode import Block, Context, one_line
 from letscode.builtin.permissions.coverage import Coverage
 from letscode.builtin.permissions.file_judge import FileJudge
 from letscode.builtin.permissions.lost_history import forcing_words, history_lost, pushes
-from letscode.builtin.permissions.outing import Outing
+from letscode.builtin.permissions.outside_command import OutsideCommand
 from letscode.builtin.permissions.places import make_caches, make_caches_named_in
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import READING, WRITING, Rule, naming
@@ -62,11 +62,11 @@ class CommandJudge:
             return PLANNING
         unprotected = bool(self._sandbox_problem(command)) or unsandboxed
         allowed = policy.mode != "plan" and self._allowed(script, word)
-        outing = Outing(command, policy, self._ctx, self._files) if unsandboxed else None
-        if outing and outing.is_approved and not (allowed or insists or outing.is_alone):
-            return outing.alone_please()
-        if outing and outing.is_needed and not self._allows_all(word):
-            allowed = outing.is_approved and (allowed or outing.is_alone)
+        outside = OutsideCommand(command, policy, self._ctx, self._files) if unsandboxed else None
+        if outside and outside.is_approved and not (allowed or insists or outside.is_alone):
+            return outside.alone_please()
+        if outside and outside.is_needed and not self._allows_all(word):
+            allowed = outside.is_approved and (allowed or outside.is_alone)
         concern: _Concern | None
         if may_be_denied:
             concern = _Concern(_CANNOT_BE_CHECKED, remedy="only a plainer command")
@@ -80,19 +80,19 @@ class CommandJudge:
             return _UNWATCHED
         where = " outside the sandbox" if unsandboxed or self._ctx.env.sandbox_problem() else ""
         where = " in a weaker sandbox" if is_weak else where
-        hooks = outing.hook_grants if outing else ()
+        hooks = outside.hook_grants if outside else ()
         with_hooks = " with your hooks" if hooks else ""
         why = f", which {concern.reason}" if concern else ""
         question = Question(
-            f"Run this command{where}{why}?{outing.explanation() if outing else ''}",
+            f"Run this command{where}{why}?{outside.explanation() if outside else ''}",
             (f"{word}({command})", *hooks),
             f"this exact command{with_hooks}",
         )
         if concern:
             return question._replace(remedy=concern.remedy, every_time=concern.every_time)
-        if outing and outing.patterns and (outing.is_alone or not insists):
-            grants = tuple(f"unsandboxed({pattern})" for pattern in outing.patterns)
-            scope = " and ".join(outing.patterns) + with_hooks
+        if outside and outside.patterns and (outside.is_alone or not insists):
+            grants = tuple(f"unsandboxed({pattern})" for pattern in outside.patterns)
+            scope = " and ".join(outside.patterns) + with_hooks
             return question._replace(grants=grants + hooks, scope=scope)
         return question
 

@@ -7,7 +7,7 @@ the file has it.
 import re
 from collections.abc import Iterator
 
-from letscode.util.decoding import decode_text, decode_unicode
+from letscode.util.charsets import decode_text, decode_unicode
 
 _ASSIGNMENT = re.compile(
     r"""^(?:[^\n=]{0,300}?[^\w\n.-])??(?P<name>[\w.-]{1,200}+)["'\]]?[^\S\n]*+(?:[?:]?=|:(?=\s))

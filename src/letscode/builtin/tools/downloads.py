@@ -11,7 +11,7 @@ import httpx2
 
 from letscode import Context, Effects, ToolError, __version__, describe_error
 from letscode.util.certificates import authorities
-from letscode.util.decoding import codec_of
+from letscode.util.charsets import codec_of
 
 MAX_BYTES = 20 << 20
 MAX_SECONDS = 30

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 
 from letscode.frontends.basic.conversation import Conversation
 from letscode.frontends.shared.choices import Choices
-from letscode.util.decoding import decode_text
+from letscode.util.charsets import decode_text
 from letscode.util.text import one_line
 
 

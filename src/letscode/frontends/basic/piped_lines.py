@@ -4,7 +4,7 @@ import codecs
 
 from letscode.core.errors import LetscodeError, UsageError, describe_error
 from letscode.frontends.shared.stdio import LineReader
-from letscode.util.decoding import decode_text
+from letscode.util.charsets import decode_text
 
 MAX_LINE_BYTES = 16 << 20
 

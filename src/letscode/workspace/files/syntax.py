@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from letscode.util.decoding import decode_text, decode_unicode
+from letscode.util.charsets import decode_text, decode_unicode
 from letscode.util.text import one_line
 
 _MAX_REPORTED = 3

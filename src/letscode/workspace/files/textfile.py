@@ -4,7 +4,7 @@ import codecs
 import re
 
 from letscode.core.errors import ToolError
-from letscode.util.decoding import codec_of
+from letscode.util.charsets import codec_of
 
 _CHECKED_BYTES = 8192
 _UNDECODED = re.compile("[\ud800-\udfff]")

@@ -11,7 +11,7 @@ from letscode.core.errors import describe_error
 from letscode.workspace.sandbox import seccomp
 from letscode.workspace.sandbox.calls import AT_FDCWD, Call
 from letscode.workspace.sandbox.origin import Origin
-from letscode.workspace.sandbox.planting import Planting
+from letscode.workspace.sandbox.settings_guard import SettingsGuard
 from letscode.workspace.sandbox.shared_files import unshare
 from letscode.workspace.sandbox.writes import Kind, Write, announce
 
@@ -81,7 +81,7 @@ class FileCalls:
         self._writable, self._devices = as_prefixes(origin.writable), as_prefixes(devices)
         self._private = as_prefixes(origin.private)
         self._denied = [re.compile(pattern) for pattern in origin.limits.unreadable]
-        self._planting = Planting(origin)
+        self._settings_guard = SettingsGuard(origin)
 
     def judge(self, call: Call) -> int:
         """Give the error with which the call is to fail, or 0."""
@@ -150,7 +150,7 @@ class FileCalls:
             # Python tries to save its bytecode wherever it imports from, and does without.
             return errno.EACCES if "/__pycache__" in path else self._refuse(f"changing {path}")
         try:
-            reason = self._planting.objection(write, call) or announce(write)
+            reason = self._settings_guard.objection(write, call) or announce(write)
             if not reason and write.kind == "write" and write.existed:
                 unshare(path)
         except Exception as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from letscode import AssistantMessage, CommandDetails, Message, ToolMessage, one_line
-from letscode_memory.recall.ranking import GOOD_MATCH, for_path, ranked
+from letscode_memory.recall.relevance import GOOD_MATCH, for_path, ranked
 from letscode_memory.state import Memory
 from letscode_memory.text.paths import paths_in
 from letscode_memory.text.words import both_ends

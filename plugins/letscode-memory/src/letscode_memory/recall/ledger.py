@@ -25,7 +25,7 @@ from letscode_memory.notes.note import Pin
 from letscode_memory.recall.clues import clues_in
 from letscode_memory.recall.lines import Line, Style, fitting, framed
 from letscode_memory.recall.meaning import Meaning
-from letscode_memory.recall.ranking import for_prompt
+from letscode_memory.recall.relevance import for_prompt
 from letscode_memory.state import KIND, Memory
 from letscode_memory.text.words import is_small_talk
 

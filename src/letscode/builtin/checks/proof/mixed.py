@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from letscode.builtin.checks.proof.grammars import SCRIPTS, python_tree, syntax_tree, text_of
-from letscode.util.decoding import decode_unicode
+from letscode.util.charsets import decode_unicode
 
 _RUNNER_KEYS = {
     "package.json": "scripts config jest vitest mocha ava tap c8 nyc eslintConfig",

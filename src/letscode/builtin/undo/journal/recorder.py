@@ -11,7 +11,7 @@ from letscode import Block, Checkpoint, Context, Effects, FileChanges, LetscodeE
 from letscode.builtin.undo.journal.comparison import Comparer
 from letscode.builtin.undo.journal.file import Header
 from letscode.builtin.undo.journal.journal import Journal
-from letscode.builtin.undo.journal.pruning import prune
+from letscode.builtin.undo.journal.retention import prune
 from letscode.builtin.undo.journal.scope import Scope
 from letscode.builtin.undo.journal.tools import ToolWrites
 from letscode.builtin.undo.journal.watcher import Watcher

@@ -36,7 +36,7 @@ _HARMLESS_SETTING = re.compile(
 )
 
 
-class Planting:
+class SettingsGuard:
     """Guards the agents' settings, and git's hooks and config in the project's folders."""
 
     def __init__(self, origin: Origin) -> None:

@@ -13,7 +13,7 @@ from letscode.workspace.shell.script import parse_script
 _NAMED_PARTS = 5
 
 
-class Outing:
+class OutsideCommand:
     """Tells the programs that need to be outside from the rest, which would go along."""
 
     def __init__(self, command: str, policy: Policy, ctx: Context, files: FileJudge) -> None:
