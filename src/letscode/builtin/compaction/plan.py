@@ -19,15 +19,15 @@ from letscode import (
 )
 from letscode.builtin.compaction.entry import cut, is_compaction, remainder_of
 from letscode.builtin.compaction.pins import as_text, earlier_prompts, plugins_pins
-from letscode.builtin.compaction.size import ceiling, size_of
+from letscode.builtin.compaction.size import ceiling, size_of, threshold
 
 # Shares of the space that the system prompt and the tools leave.
 _TYPED_SHARE, _REQUEST_SHARE = 0.9, 0.75
 # Shares of what is left after the requests.
 _PINNED_SHARE, _EARLIER_SHARE = 0.3, 0.08
 # Shares of what is left after those too. Together they stay well under the next compaction.
-# The recent messages and the excerpts of files together get `_KEPT_SHARE`.
-_SUMMARY_SHARE, _RECENT_SHARE, _UNREAD_SHARE, _KEPT_SHARE = 0.15, 0.15, 0.7, 0.55
+# The recent messages and the excerpts together get `_KEPT_SHARE` of what lies below it.
+_SUMMARY_SHARE, _RECENT_SHARE, _UNREAD_SHARE, _KEPT_SHARE = 0.15, 0.15, 0.7, 0.62
 _MIN_SUMMARY, _MAX_SUMMARY, _MAX_EARLIER, _MAX_EXCERPTS = 100, 3_000, 4_000, 24_000
 _MIN_CUT_CHARS = 200
 
@@ -87,7 +87,8 @@ async def make_plan(ctx: Context, space: int, *, by_hand: bool) -> Plan:
     places.append(len(branch))
     start = places[keep] if keep else first
     earlier = [m for m in branch[:start] if isinstance(m, UserMessage) and m.id not in pinned]
-    excerpt_size = min(int(min(free, ceiling(ctx)) * _KEPT_SHARE) - kept_size, _MAX_EXCERPTS)
+    below_threshold = free * threshold(ctx) // ctx.agent.window
+    excerpt_size = min(int(below_threshold * _KEPT_SHARE) - kept_size, _MAX_EXCERPTS)
     return Plan(
         previous=remainder.compaction if remainder else None,
         requests=requests,
