@@ -15,7 +15,8 @@ from letscode.util.files import (
     user_folder,
     write_atomically,
 )
-from letscode.util.json_text import from_commented_json, from_json, to_json
+from letscode.util.json_text import from_commented_json, to_json
+from letscode.util.stored import stored
 from letscode.workspace.checkouts import answers_file, here_or_in_main
 
 _GUARDED_TABLES = {
@@ -129,20 +130,15 @@ def adopted_claims_of(root: Path, cwd: Path) -> Claims:
 
 def decision(claims: Claims) -> bool | None:
     """Return the user's answer about exactly these claims, if there is one."""
-    answer = (
-        _answers(claims).get(claims.fingerprint)
-        if answers_file("trust", claims.folder).exists()
-        else None
-    )
+    answers = _answers(claims)
+    answer = answers.get(claims.fingerprint) if answers else None  # Most launches hash nothing.
     return answer if isinstance(answer, bool) else None
 
 
 def decide(claims: Claims, trusted: bool) -> None:
     # Earlier answers stay, so that switching between two branches does not ask each time.
-    write_atomically(
-        answers_file("trust", claims.folder),
-        to_json(_answers(claims) | {claims.fingerprint: trusted}),
-    )
+    answers = _answers(claims) | {claims.fingerprint: trusted}
+    write_atomically(answers_file("trust", claims.folder), to_json(answers))
 
 
 def forget(claims: Claims) -> None:
@@ -152,9 +148,4 @@ def forget(claims: Claims) -> None:
 
 
 def _answers(claims: Claims) -> dict[str, Any]:
-    with contextlib.suppress(OSError, ValueError):
-        if isinstance(
-            answers := from_json(read_unicode(answers_file("trust", claims.folder))), dict
-        ):
-            return answers
-    return {}
+    return stored(answers_file("trust", claims.folder), dict[str, Any]) or {}
