@@ -246,3 +246,12 @@ async def test_a_long_list_of_files_has_a_line_for_each(start):
     player = await start()
     await player.run(f"touch {first} {second}")
     assert f"Removed:\n  {first}\n  {second}\n" in await player.command("/undo")
+
+
+async def test_an_undo_that_lacked_a_yes_can_be_repeated_with_one(start):
+    player = await start(yolo=True)
+    await player.run("touch first", prompt="one")
+    await player.run("touch second", prompt="two")
+    assert "Nothing was undone" in await player.command("/undo")
+    await player.command("/undo --yes")
+    assert (sorted(os.listdir()), prompts(player)) == ([".git", "first"], ["one"])

@@ -18,7 +18,7 @@ BULK = random.Random(1).randbytes(200_000)
 @pytest.mark.parametrize(
     "command",
     [
-        "git clean -fdxq",
+        "git clean -e web -fdxq",
         "echo id > out/results.csv; echo more >> data/app.db; cp .gitignore .env",
         "gzip -f data/app.db; rm -r lib",
         "mv data dataset; mv lib out/lib; echo more >> dataset/app.db",
@@ -39,7 +39,7 @@ async def test_it_all_comes_back(either, letscode_project, command):
     put("out/results.csv", "1,2\n")
     put("lib/inner/a.c", "int a;")
     put("web/node_modules/left-pad/index.js", "x")
-    shell("git add .gitignore web; git init -q --template= lib/inner")
+    shell("git add .gitignore; git init -q --template= lib/inner")
     before = picture(letscode_project)
     await either.run(command)
     after = picture(letscode_project)
@@ -79,11 +79,13 @@ async def test_a_project_on_another_file_system_is_copied(start, letscode_projec
 async def test_what_tools_can_make_again_is_skipped_and_named(either, letscode_home):
     put("node_modules/old/index.js", "dependency")
     put("Lib/venv/__init__.py", "source")
-    make = "mkdir -p env/bin __pycache__; touch env/bin/python env/pyvenv.cfg env/more .DS_Store"
+    make = (
+        "mkdir -p env/bin __pycache__; touch env/bin/python env/pyvenv.cfg env/bin/more .DS_Store"
+    )
     await either.run(f"rm -r node_modules Lib; {make}")
     assert "Receipt: 1 file changed" in either.ui.text
     assert "tools can make it again: env, node_modules\n" in await either.undo()
-    assert text("Lib/venv/__init__.py") == "source" and len(os.listdir("env")) == 3
+    assert text("Lib/venv/__init__.py") == "source" and len(os.listdir("env/bin")) == 2
 
 
 async def test_a_file_that_was_moved_in_goes_back_where_it_was(start, tmp_path):
@@ -199,3 +201,28 @@ async def test_undo_keeps_extended_attributes(start):
     await player.run("echo new > a.txt")
     await player.command("/undo --yes")
     assert (Path("a.txt").read_text(), os.getxattr("a.txt", "user.tag")) == ("old\n", b"red")
+
+
+async def test_a_large_file_that_is_moved_away_and_overwritten_there_comes_back(either):
+    put("large", BULK)
+    await either.run("mkdir .cache; mv large .cache/; echo new > .cache/large")
+    await either.undo()
+    assert Path("large").read_bytes() == BULK
+
+
+async def test_what_only_looks_as_if_tools_could_make_it_again_comes_back(either, letscode_project):
+    put("tools/mine.py", "mine"), put("app/mine.py", "mine"), put("app/pyvenv.cfg")
+    put("fixtures/node_modules/lib/index.js", "tracked")
+    shell("git add -f fixtures")
+    before = picture(letscode_project)
+    await either.run("touch tools/pyvenv.cfg", "rm -r tools/mine.py app fixtures")
+    await either.undo()
+    assert picture(letscode_project) == before
+
+
+async def test_files_that_a_comparison_had_left_out_are_not_taken_for_new(start):
+    put("env/pyvenv.cfg"), put("env/bin/tool", "installed")
+    player = await start(yolo=True)
+    await player.run("rm env/pyvenv.cfg")
+    await player.undo()
+    assert text("env/bin/tool") == "installed"

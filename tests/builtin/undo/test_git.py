@@ -1,5 +1,6 @@
 """Git's state goes back with the files, whole or not at all."""
 
+import errno
 import os
 import shutil
 import subprocess
@@ -225,3 +226,28 @@ async def test_refs_in_a_reftable_go_back(either):
     assert "Git: HEAD: main → new; branch new: none → " in either.ui.text
     assert "Git put back" in await either.undo()
     assert standing() == before
+
+
+async def test_git_stays_whole_if_a_part_cannot_be_written(start, monkeypatch):
+    def replace_but_the_index(source, target, **options):
+        if os.fsdecode(target).endswith("index"):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        replace(source, target, **options)
+
+    player, replace, before = await start(), os.replace, standing()
+    await player.run("echo new > d; git add d; git commit -qm four; git tag v1")
+    refs = shell("git for-each-ref; git reflog")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", replace_but_the_index)
+        assert "use /redo and /undo" in (await player.agent.submit("/undo")).error
+    assert shell("git for-each-ref; git reflog") == refs
+    await player.command("/redo")
+    await player.command("/undo")
+    assert standing() == before
+
+
+async def test_a_worktree_outside_the_project_is_not_cut_off(start):
+    player = await start(yolo=True)
+    await player.run("git worktree add -q ../outside -b new")
+    assert "outside needs it" in await player.undo()
+    assert shell("git -C ../outside branch --show-current") == "new\n"

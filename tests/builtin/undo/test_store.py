@@ -143,3 +143,13 @@ async def test_sessions_kept_inside_the_project_are_left_out(start, letscode_pro
     player = await start(yolo=True)
     result = await player.run("touch a", "touch b")
     assert FileChanges.latest(result.messages).uncertain == ["a", "b"]
+
+
+async def test_a_run_that_filled_the_disk_is_undone(start, request):
+    put("a", "one\ntwo\n")
+    player = await start()
+    await player.run("echo run >> a")
+    put("a", "mine\ntwo\nrun\n")
+    request.getfixturevalue("_full_disk")
+    await player.command("/undo")
+    assert text("a") == "mine\ntwo\n"

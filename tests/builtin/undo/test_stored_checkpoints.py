@@ -61,7 +61,6 @@ async def test_a_run_that_release_1_1_did_not_live_to_finish_is_undone(start, se
     _, killed = sessions_of("1.1")
     player = await start(session=killed)
     assert "nothing proves that the run changed it" in await player.command("/undo")
-    await player.command("/redo")
     await player.command("/undo --yes")
     assert not os.path.exists("written.txt") and os.path.exists("a.txt")
 

@@ -139,6 +139,10 @@ async def _go_back_to(prompt: UserMessage, verb: str, consent: Consent, ctx: Con
     work = await history.net_work(checkpoints_in(messages[place:]))
     restoration = Restoration(work.reversed, history.store, ctx)
     await restoration.prepare(consent)
+    if restoration.needs_a_yes_for_all:
+        # If the conversation moved, the same command with --yes would undo the prompt before.
+        restoration.report("Nothing was undone.", [], "To take it back all the same, add --yes.")
+        return
     entry = Undo(messages[-1].id).entry()
     await _carry_out_and_record(restoration, entry, history)
     await _move(messages[place - 1].id if place else None, ctx)

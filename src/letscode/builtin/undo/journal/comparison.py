@@ -182,12 +182,15 @@ class Comparer:
         scope = Scope(old.folders)
         # What another source has recorded meanwhile is known better.
         recorded = dict(journal.latest.items() - self._known_at_start.items())
+        unlisted = {*old.generated, *new.generated}
         differing = {path for path, listed in old.files.items() if new.files.get(path) != listed}
         for path in (differing | (new.files.keys() - old.files.keys())) - journal.opened.keys():
             before, after = old.files.get(path), new.files.get(path)
             start = recorded.get(path, before.state if before else None)
             end = after.state if after else None
-            if start == end or not new.generated.keys().isdisjoint(lineage(path)):
+            # Of what only one side has listed, only a removal is known.
+            is_known = unlisted.isdisjoint(lineage(path)) or (before and not os.path.lexists(path))
+            if start == end or not is_known:
                 continue
             git = scope.git_folder_of(path)
             with journal.lock:

@@ -1,10 +1,12 @@
 """Which of the paths that commands change belong in the journal."""
 
+import contextlib
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator
 
-from letscode import git_folders, user_folder
+from letscode import GitError, git_folders, run_git, user_folder
 from letscode.builtin.undo.store.paths import as_path, is_within, lineage
 from letscode.util.generated import CACHE_FOLDERS, CACHE_SIGN, ENVIRONMENT_SIGNS
 
@@ -14,10 +16,14 @@ _CACHES = {
 }
 _DEPENDENCIES = {
     *(b"node_modules", b"bower_components", b".pnpm-store", b".venv", b".tox", b".nox"),
-    *(b".gradle", b".dart_tool", b".stack-work", b".zig-cache"),
+    *(b"site-packages", b".gradle", b".dart_tool", b".stack-work", b".zig-cache"),
     *(b".next", b".nuxt", b".svelte-kit", b".angular"),
 }
 SIGNS = tuple(map(os.fsencode, (CACHE_SIGN, *ENVIRONMENT_SIGNS)))
+_PARTS_OF_AN_ENVIRONMENT = {
+    *(b"bin", b"etc", b"include", b"lib", b"lib64", b"man", b"share"),
+    *(b".gitignore", b".lock", b".DS_Store", *SIGNS),
+}
 _LITTER = re.compile(rb"\.DS_Store|\.eslintcache|\.coverage|\..+\.sw[m-p]|\.#.+", re.DOTALL)
 
 
@@ -26,12 +32,32 @@ def is_cache(folder: bytes) -> bool:
     return os.path.basename(folder) in _CACHES
 
 
+def _has_a_sign(folder: bytes) -> bool:
+    """A Python environment counts only if it was not made in a folder that has other files."""
+    if os.path.lexists(folder + b"/pyvenv.cfg"):
+        with contextlib.suppress(OSError):
+            return _PARTS_OF_AN_ENVIRONMENT.issuperset(os.listdir(folder))
+    return any(os.path.lexists(folder + b"/" + sign) for sign in SIGNS)
+
+
+@functools.cache
+def _tracked_folders(root: bytes, name: bytes) -> set[bytes]:
+    """Give the folders of that name in which git tracks files, such as a test's fixtures."""
+    try:
+        listed = run_git(as_path(root), "ls-files", "-z", "--", b":(glob)**/%s/**" % name)
+    except GitError:
+        return set()
+    parents = {os.path.dirname(os.path.join(root, file)) for file in listed.split(b"\0")}
+    return {at for parent in parents for at in lineage(parent) if os.path.basename(at) == name}
+
+
 class Scope:
     """The project and the folders added to it, without what tools can make again."""
 
     def __init__(self, folders: Iterable[bytes]) -> None:
         """`folders` starts with the project's root."""
         folders = list(folders)
+        self._project = folders[0]
         self._shared_git = os.fsencode(git_folders(as_path(folders[0]))[1])
         self._named = {*folders, self._shared_git}
         self.roots = sorted(
@@ -76,9 +102,10 @@ class Scope:
         # The first answer stands, since a sign may be the first thing that `rm -r` removes.
         if folder not in self._is_generated:
             name = os.path.basename(folder)
-            is_named = name in _CACHES or name in _DEPENDENCIES
-            signs = (os.path.lexists(folder + b"/" + sign) for sign in SIGNS)
-            self._is_generated[folder] = is_named or any(signs)
+            if name in _DEPENDENCIES:
+                self._is_generated[folder] = folder not in _tracked_folders(self._project, name)
+            else:
+                self._is_generated[folder] = name in _CACHES or _has_a_sign(folder)
         return self._is_generated[folder]
 
     def _is_litter(self, path: bytes) -> bool:

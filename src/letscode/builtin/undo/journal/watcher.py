@@ -135,6 +135,8 @@ class Watcher:
                 continue
             moved = look_directly(old)
             if leaves:
+                if moved.state and not arrives:  # It lives on under a name that is not watched.
+                    moved = moved._replace(inode=os.lstat(old).st_ino)
                 self._open(old, "none" if arrives else "removal", moved)
                 results[old] = NOTHING
             if arrives:
@@ -163,7 +165,7 @@ class Watcher:
         return now
 
     def _await(self, path: bytes, event: int, results: dict[bytes, Sight | None]) -> None:
-        self._inotify = self._inotify or Inotify(self._on_news)
+        self._inotify = self._inotify or Inotify(self._on_news, self._on_lull)
         self._inotify.watch(os.path.dirname(path))
         self._awaited[path].append(_Awaited(event, self._command, results))
 
@@ -171,13 +173,25 @@ class Watcher:
         with self._journal.lock, contextlib.suppress(OSError):
             self._read_events()
 
+    def _on_lull(self) -> None:
+        """Settle the writes that are over, so that they stay proven if letscode is killed.
+
+        That is done once for each path, or a log would be stored in all its versions.
+        """
+        journal = self._journal
+        with journal.lock, contextlib.suppress(OSError):
+            self._read_events()
+            for path in self._paths - journal.latest.keys():
+                if journal.result_of(path):
+                    journal.settle(path)
+
     def _read_events(self) -> None:
         for path, event in self._inotify.events() if self._inotify else ():
             awaited = self._awaited.get(path, [])
             if write := next((write for write in awaited if write.event == event), None):
                 awaited.remove(write)
                 self._note_results(write)
-            elif event in _SAVES and path in self._paths:
+            elif event in _SAVES and path in self._paths and path in self._journal.opened:
                 self._note_save(path)
 
     def _note_results(self, write: _Awaited) -> None:

@@ -20,7 +20,7 @@ def present(changes: Changes, store: Store) -> dict[bytes, State | None]:
     for path, change in changes.items():
         now = look(path)
         with contextlib.suppress(OSError):  # Without this copy, `apply` leaves the file alone.
-            store.put(now)
+            store.put(now, use_reserve=True)
         states[path] = store.recognised(path, now.state, change.before, change.after)
     return states
 
@@ -74,7 +74,7 @@ def _keep(path: bytes, step: Change, store: Store) -> None:
     if now.state and now.state.is_bulky and now.state == step.before:
         store.link_or_copy(path, now)
     else:
-        store.put(now)
+        store.put(now, use_reserve=True)
 
 
 def _clear(path: bytes, step: Change, store: Store) -> None:

@@ -2,25 +2,29 @@
 
 import contextlib
 import os
+import re
 
 from letscode import GitError
-from letscode.builtin.undo.journal.git import BRANCHES, GitWork, Repository, short
+from letscode.builtin.undo.journal.git import BRANCHES, Repository, short
+from letscode.builtin.undo.journal.work import Work
 from letscode.builtin.undo.restore.disk import present
 from letscode.builtin.undo.store.paths import as_path, lineage
 from letscode.builtin.undo.store.states import Change, Changes
 from letscode.builtin.undo.store.store import Store
 
-_MOVED = "it has moved again since"
+_WORKTREE_RECORD = re.compile(rb"/worktrees/[^/]+/gitdir$")
+_MOVED = "it has changed again after that"
 
 
 class GitPlan:
-    """The steps that apply `work` to a `.git`, or the `obstacle` to that. Making one blocks.
+    """The steps that apply some work to one `.git`, or the `obstacle` to that. Making one blocks.
 
     `binds_files` means that the checkout's files make no sense without this change, as in a rebase.
     """
 
-    def __init__(self, folder: bytes, work: GitWork, store: Store, at_hand: set[str]) -> None:
+    def __init__(self, folder: bytes, whole: Work, store: Store, at_hand: set[str]) -> None:
         """`at_hand` has the ids of the files that will be kept before anything is restored."""
+        work, self._files = whole.git[folder], whole.widest
         self.folder, self.work, self._store, self._at_hand = folder, work, store, at_hand
         repository = self._repository = Repository(folder, store)
         self.checkout = repository.checkout
@@ -75,6 +79,8 @@ class GitPlan:
                 and not self._store.has(step.after)
             ):
                 return "a part of it has no copy"
+        if worktree := self._stranded_worktree():
+            return f"the worktree {self._store.label(worktree)} needs it"
         elsewhere = self._branches_of_other_worktrees()
         for name, (start, goal) in self._refs.items():
             if (goal if name == b"HEAD" else name) in elsewhere:
@@ -96,6 +102,16 @@ class GitPlan:
             if b"%s %s" % (value, name) in lines:
                 return True
         return False
+
+    def _stranded_worktree(self) -> bytes | None:
+        """Find a worktree that would lose its record while it stays, as one outside the project."""
+        for path, step in self.steps.items():
+            if _WORKTREE_RECORD.search(path) and step.before and not step.after:
+                named = as_path(path).read_bytes().strip()
+                link = os.path.normpath(os.path.join(os.path.dirname(path), named))
+                if os.path.isfile(link) and link not in self._files:
+                    return os.path.dirname(link)
+        return None
 
     def _branches_of_other_worktrees(self) -> set[bytes]:
         folder = as_path(self.folder)

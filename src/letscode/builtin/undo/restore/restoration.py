@@ -16,7 +16,7 @@ from letscode.builtin.undo.restore.databases import database_of, keep_databases_
 from letscode.builtin.undo.restore.git import GitPlan
 from letscode.builtin.undo.restore.plan import Doubt, Plan, keep_last_copies, make_plan
 from letscode.builtin.undo.store.paths import is_within, lineage, listing
-from letscode.builtin.undo.store.states import Changes, State, files_in
+from letscode.builtin.undo.store.states import Change, Changes, State, files_in
 from letscode.builtin.undo.store.store import Store
 from letscode.workspace.git import branch_of
 
@@ -45,6 +45,10 @@ class Restoration:
     @property
     def changed_anything(self) -> bool:
         return bool(files_in(self.settled.proven) or self.settled.moves or self.settled.git)
+
+    @property
+    def needs_a_yes_for_all(self) -> bool:
+        return self._nobody_could_be_asked and not self.changed_anything
 
     async def differences(self) -> list[bytes]:
         """List what would change."""
@@ -77,7 +81,7 @@ class Restoration:
         plan = self._plan = make_plan(wanted, present, store)
         git_files = (change for work in wanted.git.values() for change in work.files.values())
         at_hand = {change.before.id for change in git_files if change.before}
-        self._git = [GitPlan(folder, work, store, at_hand) for folder, work in wanted.git.items()]
+        self._git = [GitPlan(folder, wanted, store, at_hand) for folder in wanted.git]
         for git in self._git:
             if git.binds_files and (git.obstacle or not git.work.proven):
                 self._hold_within(git.checkout, Doubt.GIT)
@@ -168,6 +172,9 @@ class Restoration:
         for work in self.settled.git.values():
             steps |= work.files
         self.failures = await self._place.apply(steps, self.settled.moves, store)
+        for git in self._git:
+            if git.folder in self.settled.git and not self.failures.keys().isdisjoint(git.steps):
+                await self._roll_back(git)
         replaced = files_in(self._agreed)
         if any(step.before and step.before.id for step in replaced.values()):
             name = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{os.urandom(2).hex()}"
@@ -175,6 +182,16 @@ class Restoration:
             with contextlib.suppress(OSError):  # /redo has them all the same.
                 disk.set_aside(replaced, folder, store)
                 self.notes.append(f"The versions that were replaced are kept in {folder}")
+
+    async def _roll_back(self, git: GitPlan) -> None:
+        """Take back the steps in a `.git` that worked, since others did not."""
+        done = {path: step for path, step in git.steps.items() if path not in self.failures}
+        present = await self._place.present(done, self._store)
+        steps = {path: Change(present[path], step.before) for path, step in done.items()}
+        if await self._place.apply(steps, {}, self._store):
+            self.notes.append(f"{git.name} is only partly changed.")
+        else:
+            self.notes.append(f"{git.name} stays as it is, since a part of it cannot be written.")
 
     # Reporting
 
@@ -203,11 +220,15 @@ class Restoration:
         lines += [*self._by_doubt(self.left_alone, "Left alone"), *self.notes, *notes]
         lines += [retry] if self._nobody_could_be_asked else []
         if not (lines or failures or self.settled):
-            title = f"{title} No changes to files were recorded.".strip()
+            none = "No changes to files were recorded."
+            title = f"{title} {'The files needed no change.' if self._wanted else none}".strip()
         self._ctx.ui.show("\n".join(filter(None, [title, *lines])))
         if failures:
             causes = [f"{store.label(path)} ({failures[path]})" for path in sorted(failures)[:20]]
-            raise LetscodeError(f"Could not restore {len(failures):,}: {', '.join(causes)}.")
+            raise LetscodeError(
+                f"Could not restore {len(failures):,}: {', '.join(causes)}. "
+                "Once that is mended, go back and try again: after /undo, use /redo and /undo."
+            )
 
     def _by_doubt(self, doubts: dict[bytes, Doubt], start: str) -> list[str]:
         groups = {kind: [path for path in doubts if doubts[path] == kind] for kind in Doubt}

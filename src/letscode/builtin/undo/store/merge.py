@@ -44,7 +44,7 @@ def applied(change: Change, now: State | None, store: Store) -> State | None:
         raise ConflictError
     merged = Sight.of(mode, _merged(base, one, other).encode("latin-1"))
     try:
-        store.put(merged)
+        store.put(merged, use_reserve=True)
     except OSError:
         raise ConflictError from None
     return merged.state

@@ -87,8 +87,11 @@ class Store:
                 return content
         raise LetscodeError(f"the copy in {self.folder} is missing or damaged")
 
-    def put(self, sight: Sight) -> None:
-        """Store the content that was read, if any. Raises `OSError`."""
+    def put(self, sight: Sight, *, use_reserve: bool = False) -> None:
+        """Store the content that was read, if any. Raises `OSError`.
+
+        An undo may use the room that a run must leave free, since the run may have filled the disk.
+        """
         state, content, _ = sight
         if state is None or content is None:
             return None
@@ -96,7 +99,8 @@ class Store:
         with contextlib.suppress(FileNotFoundError):
             if os.stat(copy).st_size == len(content):
                 return os.utime(copy)  # What was used of late is not pruned.
-        self.require_room(len(content))
+        if not use_reserve:
+            self.require_room(len(content))
 
         def write(draft: bytes) -> None:
             with open(draft, "xb") as file:
