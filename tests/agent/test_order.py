@@ -36,6 +36,7 @@ ORDER = {
     "before_finish": (
         "task checkpoints small_models permissions checks goals OTHERS shell_hooks answer_schema"
     ),
+    "model_failed": ("task checkpoints checks OTHERS"),
     "run_end": (
         "task checkpoints base_prompt models commands attachments jobs context stats checks "
         "goals limits shell_hooks answer_schema OTHERS"

@@ -1,8 +1,9 @@
+import re
 from pathlib import Path
 
 import pytest
 
-from letscode import AssistantMessage, Receipt, Usage, UsageError, hookimpl
+from letscode import AssistantMessage, ProviderError, Receipt, Text, Usage, UsageError, hookimpl
 from letscode.testing import RecordingUI, ScriptedModel, call
 
 CHECK = "grep -q right answer.txt || { echo STILL-WRONG; exit 1; }"
@@ -102,3 +103,80 @@ async def test_a_model_that_cannot_be_used_is_found_before_any_is_paid(make_agen
 
     _, run = await attempted(make_agent, model := Choosy(), attempts="cheap,misspelt")
     assert run.exit_code == 2 and "misspelt" in run.error and not model.requests
+
+
+WRONG = call("write", path="first", content="x")
+RIGHT = call("write", path="answer.txt", content="right\n")
+LOOK = call("bash", command="cat first")
+
+
+def cut_off():
+    return AssistantMessage([Text("and so")], stop_reason="max_tokens")
+
+
+@pytest.mark.parametrize(
+    ("ending", "told"),
+    [
+        ([ProviderError("The server broke.")], "The server broke"),
+        ([LOOK] * 6, "in a loop"),
+        (["", ""], "empty reply"),
+        ([cut_off() for _ in range(4)], "output limit"),
+    ],
+)
+async def test_a_model_that_cannot_go_on_makes_way_for_the_next(make_agent, ending, told):
+    model, ui = ScriptedModel(WRONG, *ending, LOOK, RIGHT, "solved"), RecordingUI()
+    _, run = await attempted(make_agent, model, ui, attempts="cheap,dear")
+    assert (run.text, run.exit_code) == ("solved", 0) and not Path("first").exists()
+    cheap, dear = Receipt.latest(run.messages).attempts
+    assert (cheap.verdict, dear.verdict, dear.error) == ("failed", "passed", None)
+    assert all(told in text for text in (cheap.error, ui.text, model.sent()))
+    assert "Changed: first" in model.sent()
+
+
+async def test_when_every_model_breaks_off_the_last_error_is_the_runs(make_agent):
+    model = ScriptedModel(ProviderError("one"), WRONG, ProviderError("two"))
+    _, run = await attempted(make_agent, model, attempts="cheap,dear")
+    assert [attempt.error for attempt in Receipt.latest(run.messages).attempts] == ["one", "two"]
+    assert (run.error, run.exit_code) == ("two", 1) and Path("first").exists()
+
+
+async def test_a_failed_server_costs_no_work_if_it_is_the_only_one(make_agent):
+    _, run = await attempted(make_agent, ScriptedModel(WRONG, ProviderError("down")), attempts=3)
+    assert run.error == "down" and Path("first").exists()
+
+
+@pytest.mark.parametrize("by_user", [True, False])
+async def test_a_stop_or_a_limit_ends_every_attempt(make_agent, by_user):
+    def stop(request):
+        agent.abort()
+        raise ProviderError("The connection was closed.")
+
+    model = ScriptedModel(WRONG, stop)
+    agent = await make_agent(model, check=CHECK, attempts="cheap,dear", max_turns=1 + by_user)
+    run = await agent.prompt("Find the answer.")
+    assert (run.aborted, run.out_of_turns) == (by_user, not by_user) and Path("first").exists()
+    assert {request.model.id for request in model.requests} == {"cheap"}
+
+
+async def test_unwatched_changes_go_back_when_nobody_can_be_asked(make_agent):
+    def meanwhile(request):
+        Path("shared").write_text("mine\n")
+        return "tried"
+
+    Path("old").write_text("as it was\n")
+    spoil = call("bash", command="echo spoilt > old; echo new > first; echo its > shared")
+    model = ScriptedModel(spoil, meanwhile, *["tried"] * 3, RIGHT)
+    ui = RecordingUI(interactive=False)
+    _, run = await attempted(make_agent, model, ui, attempts=2, yolo=True)
+    assert run.exit_code == 0 and not Path("first").exists()
+    assert (Path("old").read_text(), Path("shared").read_text()) == ("as it was\n", "mine\n")
+    assert "not proven to be the run's work: first, old" in ui.text and "but for shared" in ui.text
+    kept = Path(re.search("are kept in (.+)", ui.text)[1])
+    assert [file.read_text() for file in kept.rglob("old")] == ["spoilt\n"]
+
+
+@pytest.mark.parametrize("answer", [True, False])
+async def test_someone_who_is_there_is_asked_about_unwatched_changes(make_agent, answer):
+    model = ScriptedModel(call("bash", command="echo new > first"), *["tried"] * 4, RIGHT)
+    await attempted(make_agent, model, RecordingUI(answer), attempts=2, yolo=True)
+    assert Path("first").exists() != answer and ("except in first" in model.sent()) != answer

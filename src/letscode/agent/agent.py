@@ -329,6 +329,10 @@ class LocalAgent:
         if self._runner:
             self._runner.abort(error)
 
+    def give_up(self, reason: str) -> None:
+        if self._runner:
+            self._runner.give_up(reason)
+
     # The model and the tools
 
     async def ensure_model(self) -> Model:

@@ -4,13 +4,24 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 
+from letscode.core.errors import LetscodeError
+
 
 class Interruptions:
-    """What has been asked of one run. `remark` is set until the model has been given it."""
+    """What has been asked of one run. `remark` is set until the model has been given it.
+
+    `given_up` says why a plugin holds that the model cannot go on.
+    """
 
     def __init__(self) -> None:
         self.stopping = self.failing = False
         self.remark = asyncio.Event()
+        self.given_up: str | None = None
+
+    def heed_giving_up(self) -> None:
+        reason, self.given_up = self.given_up, None
+        if reason:
+            raise LetscodeError(reason)
 
     async def heed_stop(self) -> None:
         """Stop here if asked to, even if a plugin or a library swallowed the cancellation."""

@@ -33,16 +33,26 @@ class Loop:
         self._parts, self._interruptions = parts, interruptions
         self._agent, self._host, self._events = parts.agent, parts.host, parts.events
 
-    async def run(self, before_finish: Callable[[], Awaitable[None]]) -> None:
+    async def run(
+        self,
+        before_finish: Callable[[], Awaitable[None]],
+        is_taken_over: Callable[[LetscodeError], Awaitable[bool]],
+    ) -> None:
         agent, interruptions = self._agent, self._interruptions
         for turn in itertools.count(1):
             await self._events.emit(TurnStart(turn))
-            if await self._take_turn(turn):
-                await self._deliver_steering()
-                continue
-            if not agent.steering and not agent.follow_ups:
-                async with interruptions.until_remark():
-                    await before_finish()
+            try:
+                if await self._take_turn(turn):
+                    await self._deliver_steering()
+                    continue
+                if not agent.steering and not agent.follow_ups:
+                    async with interruptions.until_remark():
+                        await before_finish()
+                    interruptions.heed_giving_up()
+            except LetscodeError as error:
+                await interruptions.heed_stop()
+                if not await is_taken_over(error):
+                    raise
             if not (agent.steering or agent.follow_ups or interruptions.remark.is_set()):
                 return
             await self._deliver_steering()
@@ -56,6 +66,7 @@ class Loop:
         # A command that became a job has swallowed the cancellation.
         await self._interruptions.heed_stop()
         await self._events.emit(TurnEnd(turn, reply, results))
+        self._interruptions.heed_giving_up()
         return bool(results)
 
     async def _deliver_steering(self) -> None:
@@ -86,6 +97,7 @@ class Loop:
         for _ in range(_MAX_OVERFLOWS):
             await self._host.all("before_request", overflow=overflow)
             await asyncio.sleep(0)  # A run that never waits must still let keys and signals in.
+            self._interruptions.heed_giving_up()
             if self._interruptions.remark.is_set():
                 await self._deliver_steering()
             request = await self._agent.next_request()

@@ -84,6 +84,7 @@ ENDS = {
     "before_finish": Ends(
         first=("task", "checkpoints", "small_models"), last=("shell_hooks", "answer_schema")
     ),
+    "model_failed": Ends(first=("task", "checkpoints")),
     "run_end": Ends(
         first=(
             "task",

@@ -56,6 +56,9 @@ class Runner:
                 self.result.fail(error)
             self._task.cancel()
 
+    def give_up(self, reason: str) -> None:
+        self._interruptions.given_up = reason
+
     def redirect(self, message: Message) -> bool:
         is_going = self._task and not self._task.done() and not self._interruptions.stopping
         if not (is_going and self._takes_remarks):
@@ -154,11 +157,20 @@ class Runner:
         agent.session.append(message)
         for event in (AgentStart([prompt]), MessageStart(message), MessageEnd(message)):
             await parts.events.emit(event)
-        await Loop(parts, self._interruptions).run(self._before_finish)
+        await Loop(parts, self._interruptions).run(self._before_finish, self._is_taken_over)
 
     async def _before_finish(self) -> None:
         """Call the hook until something is steered in, which makes the answer no final one."""
         host = self._parts.host
         for impl in host.implementations("before_finish"):
-            if not self._agent.steering:
+            if not (self._agent.steering or self._interruptions.given_up):
                 await host.contained(impl, "before_finish", {"run": self._result_so_far()})
+
+    async def _is_taken_over(self, error: LetscodeError) -> bool:
+        """Say whether a plugin keeps the run going, now that its model cannot."""
+        host = self._parts.host
+        for impl in host.implementations("model_failed"):
+            arguments = {"error": error, "run": self._result_so_far()}
+            if await host.contained(impl, "model_failed", arguments, bool):
+                return bool(self._agent.follow_ups)
+        return False

@@ -268,6 +268,12 @@ class Agent(Protocol):
     def abort(self, error: str | None = None) -> None:
         """Stop the run or command. With `error` it counts as failed, for that reason."""
 
+    def give_up(self, reason: str) -> None:
+        """Say that the model cannot go on, as when it is in a loop.
+
+        After its present step the run fails, unless a plugin takes it over in `model_failed`.
+        """
+
     async def ensure_model(self) -> Model:
         """Resolve the model if that has not happened yet. Raises `UsageError` if there is none."""
 

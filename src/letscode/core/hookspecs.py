@@ -14,7 +14,7 @@ from letscode.core.adopted import Adopted, OtherConversation
 from letscode.core.context import Context, EndReason, FrontendFactory, RunResult
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
-from letscode.core.errors import ContextOverflowError
+from letscode.core.errors import ContextOverflowError, LetscodeError
 from letscode.core.events import Event
 from letscode.core.findings import Finding
 from letscode.core.messages import (
@@ -322,6 +322,17 @@ def letscode_before_finish(run: RunResult, ctx: Context) -> None:
 
 
 @hookspec
+def letscode_model_failed(error: LetscodeError, run: RunResult, ctx: Context) -> bool | None:
+    """All. Take over a run whose model cannot go on.
+
+    Fires when a request has failed for good, or after `ctx.agent.give_up(...)`. It does not fire
+    for the user's stop, a limit or any other `abort`. To keep the run going, call
+    `ctx.agent.follow_up(...)` and return True, and later plugins are not asked. Otherwise the run
+    fails with `error`.
+    """
+
+
+@hookspec
 def letscode_run_end(run: RunResult, ctx: Context) -> None:
     """All. Act on a run that is over.
 
@@ -400,9 +411,10 @@ def letscode_job_ended(job: JobEnded, ctx: Context) -> None:
 def letscode_rewind(entry_id: str | None, ctx: Context) -> list[str] | None:
     """All. Move the session to an entry, and put the files as they were there.
 
-    Fires only when a plugin calls `ctx.fire("rewind", entry_id=...)`, which works during a run and
-    asks nothing. None as `entry_id` is before the first message. The checkpoints plugin answers
-    with the paths that it left alone as someone else's. Without an answer, nothing has moved.
+    Fires only when a plugin calls `ctx.fire("rewind", entry_id=...)`, which works during a run.
+    None as `entry_id` is before the first message. The checkpoints plugin asks about files that are
+    in doubt, if someone is there, and answers with the paths that it left alone as someone else's.
+    Without an answer, nothing has moved.
     """
 
 

@@ -292,11 +292,15 @@ class Proof(Struct, omit_defaults=True):
 
 
 class Attempt(Struct):
-    """One of a run's `--attempts`: its model, how it ended, and what it used."""
+    """One of a run's `--attempts`: its model, how it ended, and what it used.
+
+    It has an `error` if it failed because its model could not go on.
+    """
 
     model: str
     verdict: Verdict
     usage: Usage
+    error: str | None = None
 
 
 class Receipt(Record, omit_defaults=True):

@@ -13,6 +13,7 @@ from letscode import (
     Effects,
     Event,
     Goal,
+    LetscodeError,
     LLMMessage,
     Receipt,
     RunResult,
@@ -129,6 +130,13 @@ async def letscode_before_finish(run: RunResult, ctx: Context) -> None:
     may_have_check = flags.get("check") or ctx.config or ctx.settings.withheld
     if (due and may_have_check) or ctx.state(_Current).review:
         await _review(ctx).check(run, due=due, demanded=can_work and (has_goal or is_asked_for))
+
+
+@hookimpl
+async def letscode_model_failed(error: LetscodeError, run: RunResult, ctx: Context) -> bool:
+    if ctx.settings.flags.get("attempts") is None or _misuse(ctx):
+        return False
+    return await _review(ctx).after_model_failed(run, error)
 
 
 def _check_is_overdue(ctx: Context) -> bool:

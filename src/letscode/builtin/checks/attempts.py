@@ -1,19 +1,44 @@
-"""`--attempts`: when repairs have not made the check pass, start again on a new branch."""
+"""`--attempts`: when the check or the model has failed for good, start again on a new branch."""
+
+from typing import NamedTuple
 
 from letscode import (
     AssistantMessage,
     Attempt,
     Context,
     LetscodeError,
+    Message,
+    ProviderError,
     Record,
     RunResult,
     UsageError,
     UserMessage,
     Verdict,
     cut_middle,
+    one_line,
 )
 
 _NOTE_CHARS = 600
+
+
+class Failure(NamedTuple):
+    """How an attempt ended: with the check's `output`, or with its model's `error`."""
+
+    verdict: Verdict
+    output: str = ""
+    error: LetscodeError | None = None
+
+    def for_model(self) -> str:
+        said = "It broke off" if self.error else "The check said"
+        if self.verdict == "weakened":
+            said = "It changed the tests, which does not count. As they were, they said"
+        return f"{said}: {cut_middle(str(self.error or self.output), _NOTE_CHARS)}"
+
+    def for_user(self) -> str:
+        if self.error:
+            return f"broke off ({one_line(str(self.error), 300)})"
+        weakened = self.verdict == "weakened"
+        return "passed only with changed tests" if weakened else "failed the check"
 
 
 class FailedAttempts(Record):
@@ -76,6 +101,7 @@ class Attempts:
         self._note = FailedAttempts(command, [])
         self._given_up: list[Attempt] = []
         self._usage_before = ctx.agent.usage
+        self._error: LetscodeError | None = None
 
     @property
     def failed(self) -> int:
@@ -91,39 +117,43 @@ class Attempts:
         usage = agent.usage - self._usage_before
         # After a model with a price, the total's share for one without would read as free.
         usage.cost_usd = usage.cost_usd or None
-        return Attempt(agent.model.name if agent.model else "", verdict, usage)
+        name = agent.model.name if agent.model else ""
+        if self._error:
+            return Attempt(name, "failed", usage, str(self._error))
+        return Attempt(name, verdict, usage)
 
-    async def start_afresh(
-        self, run: RunResult, files: list[str], verdict: Verdict, output: str
-    ) -> bool:
+    async def start_afresh(self, run: RunResult, files: list[str], failure: Failure) -> bool:
         """Put the files back and queue the next attempt. False if there is to be none."""
         ctx, note = self._ctx, self._note
-        if self.failed + 1 >= self._limit:
+        self._error = failure.error
+        if not self._is_worth_another(failure):
             return False
         prompt, *rest = run.messages
-        last_reply = next(m for m in reversed(rest) if isinstance(m, AssistantMessage))
-        said = "The check said"
-        if verdict == "weakened":
-            said = "It changed the tests, which does not count. As they were, they said"
-        failure = (
-            f"Changed: {', '.join(files[:10]) or 'nothing'}\n"
-            f"Its last words: {cut_middle(run.text, _NOTE_CHARS // 2)}\n"
-            f"{said}: {cut_middle(output, _NOTE_CHARS)}"
-        )
-        attempt = self._present(verdict)
+        attempt, last_words = self._present(failure.verdict), run.text
         rewound = await ctx.fire("rewind", entry_id=prompt.id)
         if not rewound:
             ctx.ui.notify("No further attempt is made: the files cannot be put back.", "warning")
             return False
         self._given_up.append(attempt)
-        self._usage_before = ctx.agent.usage
-        note.failures.append(failure)
+        self._usage_before, self._error = ctx.agent.usage, None
+        note.failures.append(
+            f"Changed: {', '.join(files[:10]) or 'nothing'}\n"
+            f"Its last words: {cut_middle(last_words, _NOTE_CHARS // 2) or 'none'}\n"
+            f"{failure.for_model()}"
+        )
         note.said += [message.text for message in rest if isinstance(message, UserMessage)]
         note.left_alone = [str(path) for path in rewound[0]]
         await self.take_model()
-        self._announce(last_reply, verdict)
+        self._announce(rest, failure)
         ctx.agent.follow_up(note.entry())
         return True
+
+    def _is_worth_another(self, failure: Failure) -> bool:
+        if self.failed + 1 >= self._limit:
+            return False
+        # A server that has failed, after its retries, would fail the same model again.
+        has_other_model = len(set(self._models[self.failed :])) > 1
+        return has_other_model or not isinstance(failure.error, ProviderError)
 
     async def take_model(self) -> None:
         """Switch to the present attempt's model, if the attempts have their own."""
@@ -135,14 +165,15 @@ class Attempts:
             except LetscodeError as error:
                 agent.abort(f"--attempts cannot use {name}: {error}")
 
-    def _announce(self, last_reply: AssistantMessage, verdict: Verdict) -> None:
+    def _announce(self, left: list[Message], failure: Failure) -> None:
         ctx, left_alone = self._ctx, self._note.left_alone
-        number = [message.id for message in ctx.session.numbered()].index(last_reply.id) + 1
-        fault = "passed only with changed tests" if verdict == "weakened" else "failed the check"
+        replies = {message.id for message in left if isinstance(message, AssistantMessage)}
+        numbers = [n for n, entry in enumerate(ctx.session.numbered(), 1) if entry.id in replies]
+        place = f"; it is entry {numbers[-1]} in /tree" if numbers else ""
         kept = f", but for {', '.join(left_alone)}" if left_alone else ""
         model = f" with {self._models[self.failed]}" if self._models else ""
         ctx.ui.notify(
-            f"Attempt {self.failed} of {self._limit} {fault}; it is entry {number} in /tree. "
+            f"Attempt {self.failed} of {self._limit} {failure.for_user()}{place}. "
             f"The files are put back{kept}, and the next attempt begins{model}.",
             "warning",
         )

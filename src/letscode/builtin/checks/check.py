@@ -139,15 +139,9 @@ class Check:
         if last.verdict == "failed":
             ctx.ui.notify(f"The check {self._outcome}:\n{last.output}".rstrip(), "warning")
 
-    async def start_afresh(self, run: RunResult, changes: FileChanges) -> bool:
-        """Begin the next attempt, if this one has failed and another is left."""
-        if self.last is None or self.verdict not in ("failed", "weakened"):
-            return False
-        changed = [file.path for file in changes.files]
-        if not await self.attempts.start_afresh(run, changed, self.verdict, self.last.output):
-            return False
+    def restart(self) -> None:
+        """Give a new attempt all of its chances."""
         self.last, self._returns, self._told_of_tests = None, 0, False
-        return True
 
 
 def _start_of_job(ctx: Context) -> str | None:

@@ -75,7 +75,8 @@ def _attempt_row(attempt: Attempt) -> str:
     usage = attempt.usage
     cost = "no known cost" if usage.cost_usd is None else f"${usage.cost_usd:.4g}"
     tokens = plural(usage.input_tokens + usage.output_tokens, "token")
-    return f"{one_line(attempt.model, 100)}, {attempt.verdict}, {cost}, {tokens}"
+    error = f" ({one_line(attempt.error, 200)})" if attempt.error else ""
+    return f"{one_line(attempt.model, 100)}, {attempt.verdict}, {cost}, {tokens}{error}"
 
 
 def _command_row(ran: RanCommand) -> str:

@@ -10,6 +10,7 @@ from letscode import (
     Context,
     Effects,
     FileChanges,
+    LetscodeError,
     Receipt,
     RunResult,
     ToolCall,
@@ -21,6 +22,7 @@ from letscode import (
     shown_path,
 )
 from letscode.builtin.checks.activity import Activity
+from letscode.builtin.checks.attempts import Failure
 from letscode.builtin.checks.check import Check
 from letscode.builtin.checks.command_log import CommandLog
 from letscode.builtin.checks.config import config_of, skipped_check, unreadable_check
@@ -91,8 +93,20 @@ class Review:
         if is_at_work and check.send_back():
             return
         check.record()
-        if is_at_work and await check.start_afresh(run, self._changes(run)):
-            self._written.clear()
+        if is_at_work and (last := check.last) and check.verdict in ("failed", "weakened"):
+            await self._start_afresh(run, Failure(check.verdict, last.output))
+
+    async def after_model_failed(self, run: RunResult, error: LetscodeError) -> bool:
+        """Count the attempt as failed, and say whether another has begun."""
+        return await self._start_afresh(run, Failure("failed", error=error))
+
+    async def _start_afresh(self, run: RunResult, failure: Failure) -> bool:
+        changed = [file.path for file in self._changes(run).files]
+        if not await self._check.attempts.start_afresh(run, changed, failure):
+            return False
+        self._check.restart()
+        self._written.clear()
+        return True
 
     def close(self, run: RunResult) -> None:
         ctx, check = self._ctx, self._check

@@ -70,7 +70,7 @@ async def make_room(ctx: Context, overflow: ContextOverflowError | None) -> None
     plan = await make_plan(ctx, measure.capacity - measure.overhead, by_hand=False)
     fixed = measure.overhead + plan.request_size
     if fixed > window:
-        ctx.agent.abort(_no_room(measure, plan))
+        ctx.agent.give_up(_no_room(measure, plan))
         return
     # When most of the window cannot be freed, the usual threshold would be crossed on every turn.
     if measure.used <= max(threshold(ctx), fixed + min(window - fixed, ceiling(ctx)) * 7 // 10):

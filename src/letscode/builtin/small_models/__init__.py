@@ -15,6 +15,7 @@ from letscode import (
     Request,
     Retry,
     RunResult,
+    SessionChange,
     ToolCall,
     ToolMessage,
     TurnEnd,
@@ -30,7 +31,8 @@ QUIET_SECONDS = 15.0
 class Watch:
     """What is watched during a run.
 
-    `timer` tells of a slow start. The rest begins afresh with each message of the user.
+    `timer` tells of a slow start. The rest begins afresh with each message of the user, and on
+    another branch.
     """
 
     def __init__(self) -> None:
@@ -69,7 +71,8 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
     if watch.timer and isinstance(event, MessageUpdate | MessageEnd | Retry | AgentEnd):
         watch.timer.cancel()
         watch.timer = None
-    if isinstance(event, MessageEnd) and isinstance(event.message, UserMessage):
+    is_from_user = isinstance(event, MessageEnd) and isinstance(event.message, UserMessage)
+    if is_from_user or (isinstance(event, SessionChange) and event.reason == "move"):
         watch.restart()
     elif isinstance(event, TurnEnd):
         if event.tool_results:

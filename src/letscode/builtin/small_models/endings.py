@@ -55,7 +55,7 @@ class Endings:
         if (name := _fault_of(reply)) is None:
             self.chances_given.clear()
         elif self.chances_given[name] == FAULTS[name].chances:
-            ctx.agent.abort(FAULTS[name].failure)
+            ctx.agent.give_up(FAULTS[name].failure)
         else:
             self.chances_given[name] += 1
             tools = list(ctx.agent.active_tools()) if name == "unrun_call" else []

@@ -75,7 +75,7 @@ class Loops:
     def after_turn(self, ctx: Context) -> None:
         self._this_turn.clear()
         if self._stuck_on:
-            ctx.agent.abort(
+            ctx.agent.give_up(
                 f"Stopped: the model is in a loop. It repeated {self._stuck_on} {STOP_AT} times "
                 "with the same result. Give it a hint, or try another model with /model."
             )

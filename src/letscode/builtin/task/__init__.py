@@ -90,6 +90,11 @@ async def letscode_before_finish(ctx: Context) -> None:
 
 
 @hookimpl
+async def letscode_model_failed(ctx: Context) -> None:
+    await letscode_run_end(ctx)
+
+
+@hookimpl
 async def letscode_run_end(ctx: Context) -> None:
     helpers = ctx.state(Helpers)
     await helpers.detached.end()

@@ -127,6 +127,12 @@ async def letscode_before_compact(ctx: Context) -> None:
 
 
 @hookimpl
+async def letscode_model_failed(ctx: Context) -> None:
+    if recorder := ctx.state(Current).running:
+        await recorder.report()
+
+
+@hookimpl
 async def letscode_run_end(ctx: Context) -> None:
     await ctx.state(Current).end_run()
 

@@ -117,14 +117,14 @@ async def offer_files(event: SessionChange, ctx: Context) -> None:
 
 
 async def move_with_files(entry_id: str | None, ctx: Context) -> list[str] | None:
-    """Serve the `rewind` hook: nobody is asked, and what is in doubt is left and returned."""
+    """Serve the `rewind` hook, and return the paths that are left alone."""
     await ctx.state(Current).close()
     history = History(ctx)
     wanted, missing = await history.route(ctx.session.messages, ctx.session.branch(entry_id))
     if missing:
         return None
     restoration = Restoration(wanted, history.store, ctx)
-    await restoration.prepare("no")
+    await restoration.prepare("implied")
     await restoration.carry_out()
     await _move(entry_id, ctx)
     for note in restoration.notes:

@@ -20,7 +20,8 @@ from letscode.builtin.undo.store.states import Change, Changes, State, files_in
 from letscode.builtin.undo.store.store import Store
 from letscode.workspace.git import branch_of
 
-Consent = Literal["ask", "yes", "no"]
+Consent = Literal["ask", "yes", "implied"]
+"""With "implied", whoever is there is asked. If nobody is, only others' work is left alone."""
 _MAX_LINE_WIDTH = 80
 _MAX_LISTED_DOUBTS = 200
 
@@ -62,11 +63,13 @@ class Restoration:
         if questions := self._questions():
             if consent == "yes":
                 chosen = set(questions)
-            elif consent == "ask" and self._ctx.ui.interactive:
+            elif self._ctx.ui.interactive:
                 chosen = await self._ask(questions)
                 await self._make_plan()  # The answer may have taken long.
+            elif consent == "implied":
+                chosen = self._take_unasked(questions)
             else:
-                self._nobody_could_be_asked = consent == "ask"
+                self._nobody_could_be_asked = True
         self._settle_files(chosen)
         self._settle_git(chosen)
 
@@ -114,6 +117,16 @@ class Restoration:
             if git.lines and git.steps and not (git.obstacle or git.work.proven):
                 questions[git.folder] = f"put {git.name} back ({'; '.join(git.lines)})"
         return questions
+
+    def _take_unasked(self, questions: dict[bytes, str]) -> set[bytes]:
+        doubts = self._plan.doubts
+        chosen = {
+            path for path in questions if doubts.get(path) not in (Doubt.EDITED, Doubt.BRANCH)
+        }
+        if chosen:
+            heading = "Put back, though not proven to be the run's work"
+            self.notes.append(self._headed_list(heading, chosen, _MAX_LISTED_DOUBTS))
+        return chosen
 
     async def _ask(self, questions: dict[bytes, str]) -> set[bytes]:
         ui, doubts = self._ctx.ui, self._plan.doubts
