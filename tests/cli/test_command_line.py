@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import signal
 import subprocess
@@ -148,13 +149,17 @@ def test_print_mode_imports_nothing_heavy(server):
     log = subprocess.run(
         command, env=os.environ | server.env, input="", capture_output=True, text=True
     )
-    imported = {
-        line.rpartition("|")[2].strip().partition(".")[0] for line in log.stderr.splitlines()
-    }
+    imported = {line.rpartition("|")[2].strip() for line in log.stderr.splitlines()}
     heavy = "rich prompt_toolkit pygments yaml pydantic tree_sitter mcp acp textual sqlite3"
     heavy += " rattler huggingface_hub chardet click httpx certifi numpy onnxruntime tokenizers"
     heavy += " jsonschema tomlkit wcmatch markdown_it bs4 PIL pypdf pyjson5 ctypes lsprotocol"
     assert log.stdout == "done\n" and not imported & set(heavy.split())
+    # Nor does it load our own code for a terminal, or for tools that were never called.
+    unused = "frontends.shared.driver cli.background.keeper builtin.permissions.gate"
+    unused += " builtin.undo.journal.recorder builtin.checks.review workspace.sandbox.supervisor"
+    unused += " workspace.process.command workspace.shell.script workspace.files.textfile"
+    modules = {f"letscode.{name}" for name in unused.split()}
+    assert all(map(importlib.util.find_spec, modules)) and not imported & modules
 
 
 def test_a_new_plugin_passes_its_own_test(letscode_project):

@@ -79,7 +79,7 @@ def wants_server(path: Path, settings: Settings) -> bool:
 def missing_server(path: Path, ctx: Context) -> str:
     """Say that no server works for the file, and how to get one."""
     named = ctx.settings.table("lsp", Config).servers
-    installed = {found.spec.name for found in servers_for(path, ctx)}
+    installed = {found.spec.name for found in servers_for(path, ctx)} if named else set()
     for spec in server_specs(ctx.settings):
         if spec.name in named.keys() - installed and path.suffix in spec.extensions:
             return (
@@ -88,8 +88,8 @@ def missing_server(path: Path, ctx: Context) -> str:
     language = language_of(path.suffix)
     if language is None:
         return f"No language server serves {path.suffix or 'such'} files."
-    folders = _folders_above(path, ctx.settings)
-    if path.suffix in NATIVE_TYPESCRIPT.extensions and typescript.is_declared(folders):
+    is_typescript = path.suffix in NATIVE_TYPESCRIPT.extensions
+    if is_typescript and typescript.is_declared(folders := _folders_above(path, ctx.settings)):
         remedy = f"Install the project's own: `{typescript.install_command(folders)}`"
     else:
         remedy = f"Install one: {language.install}"
@@ -105,7 +105,8 @@ def sample_files(settings: Settings) -> list[Path]:
         extension = marked.get(entry.name) or os.path.splitext(entry.name)[1]
         # Each package of a workspace may have a server of its own.
         key = entry.path if entry.name in marked else extension
-        samples.setdefault(key, Path(entry.path).with_name(f"sample{extension}"))
+        if key not in samples:
+            samples[key] = Path(entry.path).with_name(f"sample{extension}")
     return list(samples.values())
 
 
@@ -142,9 +143,11 @@ def _root_of(path: Path, spec: ServerSpec, settings: Settings) -> Path | None:
     """The outermost folder with a marker, so that the packages of a workspace share a server."""
     for top in (settings.project_root, *settings.added_folders):
         if path.is_relative_to(top):
-            folders = [folder for folder in reversed(path.parents) if folder.is_relative_to(top)]
-            marked = (f for f in folders if any(os.path.exists(f / name) for name in spec.markers))
-            return next(marked, top)
+            names = path.parts[len(top.parts) : -1]
+            for folder in itertools.accumulate(names, os.path.join, initial=str(top)):
+                if any(os.access(f"{folder}/{marker}", os.F_OK) for marker in spec.markers):
+                    return Path(folder)
+            return top
     return None
 
 
@@ -180,11 +183,13 @@ def _programs(spec: ServerSpec, root: Path, settings: Settings) -> list[Path]:
     name = os.path.expanduser(spec.command[0])
     tops = dict.fromkeys((root, settings.project_root))
     if os.sep in name:
-        places = [settings.project_root / name]
+        folders = [str(settings.project_root)]
     else:
-        places = [top / folder / name for top in tops for folder in _PROGRAM_FOLDERS]
-        places += [Path(folder, name).absolute() for folder in os.get_exec_path()]
-    return list(filter(shutil.which, places))
+        folders = [f"{top}/{folder}" for top in tops for folder in _PROGRAM_FOLDERS]
+        folders += os.get_exec_path()
+    # This runs for each server before each write, and strings are far quicker than paths.
+    places = (os.path.join(folder, name) for folder in folders)
+    return [Path(p).absolute() for p in places if os.access(p, os.X_OK) and not os.path.isdir(p)]
 
 
 def _typescript_programs(

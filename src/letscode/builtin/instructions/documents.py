@@ -11,12 +11,13 @@ from typing import NamedTuple
 from letscode import (
     Adopted,
     Context,
+    decode_text,
     describe_error,
     named_like_a_secret,
     printable,
-    read_document,
     user_folder,
 )
+from letscode.util.files import MAX_DOCUMENT_BYTES, read_regular_file
 from letscode.util.text import from_home
 
 NAMES = ("AGENTS.md", ".letscode/AGENTS.md", "CLAUDE.md")
@@ -72,15 +73,19 @@ def _in_project(real: str, ctx: Context) -> bool:
 
 
 def read_text(path: Path) -> str:
-    raw = read_document(path)
-    text = _printable(raw)
-    if "\0" in raw and len(text) < 0.95 * len(raw) - 2:  # More than a stray control or two.
+    text = _text_in(read_regular_file(path, MAX_DOCUMENT_BYTES))
+    if text is None:
         raise OSError(errno.EINVAL, "Not a text file", str(path))
     return text
 
 
 # Files are read for every request. Only the work on a text that has not changed is saved.
-_printable = functools.lru_cache(maxsize=32)(printable)
+@functools.lru_cache(maxsize=32)
+def _text_in(data: bytes) -> str | None:
+    raw = decode_text(data)
+    text = printable(raw)
+    is_binary = "\0" in raw and len(text) < 0.95 * len(raw) - 2  # More than a stray control or two.
+    return None if is_binary else text
 
 
 def with_imports(first: Path, seen: set[str], ctx: Context, *, own: bool) -> Iterator[Document]:
