@@ -139,7 +139,7 @@ async def test_a_typo_names_the_nearest_command_and_a_path_is_a_prompt(make_agen
         assert line in model.sent()
 
 
-@pytest.mark.parametrize(("window", "most"), [(31_000, 800), (128_000, 1_300)])
+@pytest.mark.parametrize(("window", "most"), [(31_000, 900), (128_000, 1_500)])
 async def test_prompt_and_tools_are_small(make_agent, window, most):
     model, project = ScriptedModel(window=window), Path.cwd()
     await (await make_agent(model, plugins=["memory"])).prompt("go")

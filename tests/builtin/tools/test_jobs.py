@@ -262,9 +262,9 @@ async def test_the_receipt_has_the_exit_code_of_a_job_that_failed(desk):
         (desk.agent.env.cwd / "go").touch()
         return call("bash", job=desk.agent.env.jobs()[0].id)
 
-    desk.model.add(call("bash", command=f"({HELD}) &"), wait, "done")
+    desk.model.add(call("bash", command=f"touch new; ({HELD}) &"), wait, "done")
     await desk.agent.prompt("go")
-    assert "exit 57   $ (echo started" in desk.ui.text
+    assert "exit 57   $ touch new; (echo started" in desk.ui.text
 
 
 async def test_watching_pipes_changes_nothing_for_the_command(desk, monkeypatch, tmp_path):

@@ -73,6 +73,7 @@ def test_markdown_streams_into_the_scrollback_once():
 
 def test_tool_calls_are_brief_until_verbose(letscode_project):
     (letscode_project / "a.py").write_text("old = 1\nhidden = 2\n" + "\n" * 9 + "far = 3\n")
+    put("~/.letscode/config.toml", "[lsp]\nenabled = false")  # Or it says that it has no server.
     waits = "seq 101 130; until [ -e go ]; do sleep .02; done; exit 3"
     model = ScriptedModel(
         call("read", path="a.py"),
