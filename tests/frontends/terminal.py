@@ -11,6 +11,8 @@ from tests.support import LETSCODE
 
 IDLE = "/ commands"
 PATIENCE = 30
+# readline exports LINES and COLUMNS to pytest's workers, and they would override the real size.
+_NOT_INHERITED = ("NO_COLOR", "TMUX", "VISUAL", "LINES", "COLUMNS")
 
 
 class _Screen(pyte.HistoryScreen):
@@ -30,7 +32,7 @@ class Terminal:
         self.screen = _Screen(columns, rows, history=100_000)
         self.output = b""
         self._stream = pyte.ByteStream(self.screen)
-        inherited = {k: v for k, v in os.environ.items() if k not in ("NO_COLOR", "TMUX", "VISUAL")}
+        inherited = {k: v for k, v in os.environ.items() if k not in _NOT_INHERITED}
         env = inherited | {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8"} | env
         self.process = pexpect.spawn(
             LETSCODE,
@@ -113,8 +115,10 @@ class Terminal:
         return self.process.wait()
 
     def _read(self):
+        # A spinner can redraw a large screen faster than a busy machine reads it.
+        enough = time.monotonic() + 2
         try:
-            while True:
+            while time.monotonic() < enough:
                 data = self.process.read_nonblocking(1 << 16, 0.02)
                 self.output += data
                 self._stream.feed(data)
@@ -124,3 +128,4 @@ class Terminal:
             return True
         except pexpect.EOF:
             return False
+        return True
