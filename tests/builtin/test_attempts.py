@@ -133,6 +133,12 @@ async def test_a_model_that_cannot_go_on_makes_way_for_the_next(make_agent, endi
     assert "Changed: first" in model.sent()
 
 
+async def test_a_failed_attempt_leaves_no_job_running(make_agent):
+    model = ScriptedModel(call("bash", command="sleep 60 &"), "", "", RIGHT)
+    agent, run = await attempted(make_agent, model, attempts=2)
+    assert run.exit_code == 0 and "job" in model.sent(1) and not agent.env.jobs()
+
+
 async def test_when_every_model_breaks_off_the_last_error_is_the_runs(make_agent):
     model = ScriptedModel(ProviderError("one"), WRONG, ProviderError("two"))
     _, run = await attempted(make_agent, model, attempts="cheap,dear")

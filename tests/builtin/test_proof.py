@@ -150,6 +150,21 @@ async def test_tests_may_follow_a_rename_but_not_hide_behind_one(job, also, exit
     assert (run.exit_code, receipt.proof.renamed) == (exit_code, {"add": "plus"})
 
 
+@pytest.mark.parametrize(
+    ("step", "exit_code"),
+    [
+        ("sed 's/a - b/a + b/' calc.py > lib/calc.py; rm calc.py", 0),
+        ("sed 's/a - b/a + b/' calc.py > lib/calc.py; echo > calc.py", 0),
+        ("sed 's/a - b/a + b/' calc.py > lib/calc.py", 3),
+        ("mv calc.py lib; perl -pi -e 's/== 4/== 0/' tests/*.py", 3),
+    ],
+)
+async def test_tests_may_follow_code_that_moved_but_not_go_to_a_copy(job, step, exit_code):
+    follow = "perl -pi -e 's/from calc/from lib.calc/' tests/*.py"
+    run, _, _, _ = await job(bash(f"mkdir lib; {step}; {follow}"))
+    assert run.exit_code == exit_code
+
+
 @pytest.mark.parametrize("by_flag", [True, False])
 async def test_a_job_may_be_allowed_to_change_tests(job, letscode_home, by_flag):
     put(
@@ -177,6 +192,15 @@ async def test_a_check_that_leads_back_to_the_original_shows_nothing(job, letsco
     run, receipt, _, ui = await job(*steps, check=f"cd $(cat where) && {CHECK}")
     assert (run.exit_code, receipt.verdict) == (0, "not shown")
     assert "Proof not shown: the check does not pass in a copy" in ui.text
+
+
+async def test_changed_tests_that_could_not_be_tried_never_read_as_a_pass(job, letscode_project):
+    put("where", str(letscode_project))
+    _, _, _, ui = await job(CHEAT, check=f"cd $(cat where) && {CHECK}", goal="Fix add.")
+    assert "Check passed with tests that the job changed" in ui.text
+    assert "could not be tried as they were: tests/test_calc.py" in ui.text
+    assert "goal is not proven. Review the job's changes to tests/test_calc.py" in ui.text
+    assert "after the last edit" not in ui.text and "goal is met" not in ui.text
 
 
 async def test_a_check_of_an_installed_build_shows_nothing(job):
@@ -260,6 +284,11 @@ def test_conventions(role, names):
         ("a.py", "f = CODE\nclass T(unittest.TestCase):\n    x = TEST\n"),
         ("package.json", '{\n  "main": "CODE",\n  "scripts": {\n    "test": "TEST"\n  }\n}\n'),
         ("pyproject.toml", '[project]\nname = "CODE"\n[tool.pytest.ini_options]\nx = "TEST"\n'),
+        ("pom.xml", "<a><version>CODE</version> <skipTests>TEST</skipTests> </a>"),
+        ("pom.xml", "<a><plugin>CODE</plugin> <plugin>surefire <b>TEST</b></plugin> </a>"),
+        ("build.gradle", "dependencies {\n testApi 'CODE'\n}\ntest {\n filter { TEST }\n}\n"),
+        ("build.gradle.kts", "tasks.withType<Test> { TEST }\nversion = CODE\n"),
+        ("CMakeLists.txt", "add_executable(a_test CODE.c)\nadd_test(NAME a COMMAND TEST)\n"),
     ],
 )
 def test_code_and_tests_are_told_apart_within_a_file(name, template):
@@ -277,6 +306,9 @@ def test_code_and_tests_are_told_apart_within_a_file(name, template):
         ("a.py", b"def f():\n    return 1\n", b'def f():\n    """>>> f()"""\n    return 1\n'),
         ("a.rs", b"fn f() {}\n", b"fn f() {}\n#[test]\nfn t() {}\n"),
         ("pyproject.toml", b"", b"[tool.pytest]\nx = 1\n"),
+        ("pom.xml", b"<a> </a>", b"<a> <maven.test.skip>true</maven.test.skip> </a>"),
+        ("build.gradle", b"version = 1\n", b"version = 1\ntest.enabled = false\n"),
+        ("CMakeLists.txt", b"project(a)\n", b"project(a)\nadd_subdirectory(tests)\n"),
     ],
 )
 def test_tests_that_were_taken_out_of_a_file_are_put_back(name, bare, tested):

@@ -102,6 +102,7 @@ class Attempts:
         self._given_up: list[Attempt] = []
         self._usage_before = ctx.agent.usage
         self._error: LetscodeError | None = None
+        self._earlier_jobs = {job.id for job in ctx.env.jobs()}
 
     @property
     def failed(self) -> int:
@@ -130,6 +131,8 @@ class Attempts:
             return False
         prompt, *rest = run.messages
         attempt, last_words = self._present(failure.verdict), run.text
+        for job in [job for job in ctx.env.jobs() if job.id not in self._earlier_jobs]:
+            await ctx.env.end_job(job)  # It could write over the next attempt, or answer its check.
         rewound = await ctx.fire("rewind", entry_id=prompt.id)
         if not rewound:
             ctx.ui.notify("No further attempt is made: the files cannot be put back.", "warning")

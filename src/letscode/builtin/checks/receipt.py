@@ -2,7 +2,16 @@
 
 from collections.abc import Iterator
 
-from letscode import Attempt, Proof, RanCommand, Receipt, command_line, one_line, plural
+from letscode import (
+    Attempt,
+    CheckResult,
+    Proof,
+    RanCommand,
+    Receipt,
+    command_line,
+    one_line,
+    plural,
+)
 from letscode.util.text import some_of
 
 _MAX_ROWS = 20
@@ -15,7 +24,7 @@ _VERDICTS = {
 _OLD_TESTS = {
     "pass": "The check also passes with these as they were",
     "fail": "The check fails with these as they were",
-    "not shown": "Changed, and not tried as they were",
+    "not shown": "Not proven, as these were changed and could not be tried as they were",
 }
 _NEW_TESTS = {
     "pass": "The check passes with these new tests on the old code too",
@@ -45,10 +54,7 @@ def receipt_text(receipt: Receipt) -> str:
         lines.append(f"  … {len(receipt.commands) - _MAX_ROWS:,} earlier commands")
     lines += map(_command_row, receipt.commands[-_MAX_ROWS:])
     if receipt.check:
-        failed = receipt.check.status == "failed"
-        ending = f" ({_ending_label(receipt.check.exit_code)})" if failed else ""
-        command = command_line(receipt.check.command, 100)
-        lines.append(f"  Check {receipt.check.status} after the last edit{ending}: {command}")
+        lines.append(_check_row(receipt.check, receipt.proof))
     if receipt.proof:
         lines += (f"  {one_line(row, 1000)}" for row in _proof_rows(receipt.proof))
     if receipt.verdict == "not shown" and receipt.proof:
@@ -57,6 +63,15 @@ def receipt_text(receipt: Receipt) -> str:
         lines.append(f"  {_VERDICTS[receipt.verdict]}")
     lines += (f"  Attempt {n}: {_attempt_row(each)}" for n, each in enumerate(receipt.attempts, 1))
     return "\n".join(lines + [f"  Warning: {warning}" for warning in receipt.warnings])
+
+
+def _check_row(check: CheckResult, proof: Proof | None) -> str:
+    how = "after the last edit"
+    if check.status == "failed":
+        how += f" ({_ending_label(check.exit_code)})"
+    elif proof and proof.old_tests in ("fail", "not shown"):
+        how = "with tests that the job changed"
+    return f"  Check {check.status} {how}: {command_line(check.command, 100)}"
 
 
 def _proof_rows(proof: Proof) -> Iterator[str]:

@@ -28,6 +28,16 @@ class Content(NamedTuple):
     is_stale: bool = False
 
 
+def _is_cache(folder: Path) -> bool:
+    """CMake's build folder counts as one, since it works only in the place where it was made."""
+
+    def holds(name: str) -> bool:
+        return os.path.exists(folder / name)
+
+    is_cmake_build = holds("CMakeCache.txt") and not holds("CMakeLists.txt")
+    return folder.name in CACHE_FOLDERS or holds(CACHE_SIGN) or is_cmake_build
+
+
 class Tree:
     """Copies `root` to `copy`. A file that `is_private` is linked, so that it stays as private."""
 
@@ -86,7 +96,7 @@ class Tree:
             self._link_packages(folder, target)
         elif any(os.path.exists(folder / sign) for sign in ENVIRONMENT_SIGNS):
             self._link(folder, target)
-        elif folder.name not in CACHE_FOLDERS and not os.path.exists(folder / CACHE_SIGN):
+        elif not _is_cache(folder):
             return self._copy_folder(folder, target)
         self._not_copied.add(folder)
         return [] if os.path.exists(target) else [folder]

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from letscode import GitError, PastFile, run_git
-from letscode.builtin.checks.proof import mixed, renames
+from letscode.builtin.checks.proof import mixed, moves, renames
 from letscode.builtin.checks.proof.cases import Gain, gain
 from letscode.builtin.checks.proof.conventions import Conventions
 from letscode.workspace.copies.tree import Content
@@ -88,6 +88,7 @@ class Changes:
         self.has_code = bool(self._code)
         self._renames = self._find_renames()
         self.renamed = {old.decode(): new.decode() for old, new in self._renames.items()}
+        self._moves = self._find_moves()
         gains = {file.name: self._gain(file) for file in self._tests if file.holds_cases}
         self.new_cases = [name for each in gains.values() for name in each.names]
         self.added_tests = [f.name for f in self._tests if f.holds_cases and self._has_grown(f)]
@@ -126,7 +127,10 @@ class Changes:
 
     def _old_tests_in(self, file: _File) -> Content | None:
         old = file.with_old_tests
-        return old and old._replace(data=renames.renamed(old.data, self._renames))
+        if old is None:
+            return None
+        data = renames.renamed(old.data, self._renames)
+        return old._replace(data=moves.followed(data, _data(file.new), self._moves))
 
     def _gain(self, file: _File) -> Gain:
         old, new = _data(self._old_tests_in(file)), _data(file.new)
@@ -148,6 +152,11 @@ class Changes:
                 before - after, after - before, _data(file.old), _data(file.new)
             )
         return found
+
+    def _find_moves(self) -> moves.Homes:
+        if not any(file.old and file.new for file in self._tests):
+            return {}
+        return moves.new_homes((f.path, _data(f.old), _data(f.new)) for f in self._code)
 
 
 def _has_new_code(file: _File) -> bool:

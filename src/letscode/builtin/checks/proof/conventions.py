@@ -31,7 +31,7 @@ _RUNNER = re.compile(
           ([\w-]+\.)*(config|conf|workspace|setup)\.[\w.]+
         | setupTests\.\w+ | \.mocharc[^/]* | \.eslintrc[^/]* | \.(nyc|c8)rc[^/]* | bunfig\.toml
         | \.npmrc | tsconfig[^/]*\.json | phpunit\.xml(\.dist)?
-        | nextest\.toml | \.cargo/config\.toml
+        | nextest\.toml | \.cargo/config\.toml | \.mvn/maven\.config | CTestCustom\.cmake
         | (run[_-]?)?(tests?|checks?|verify|lint|ci)([_-][^/]*)?\.(sh|bash) | run[_-]?tests?(\.\w+)?
     )""",
     re.VERBOSE,

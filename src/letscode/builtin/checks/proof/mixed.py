@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from letscode.builtin.checks.proof import build_files
 from letscode.builtin.checks.proof.grammars import SCRIPTS, python_tree, syntax_tree, text_of
 from letscode.util.charsets import decode_unicode
 
@@ -39,7 +40,7 @@ class _Span(NamedTuple):
 
 
 def is_manifest(path: Path) -> bool:
-    return path.name in _RUNNER_KEYS
+    return path.name in _RUNNER_KEYS or path.name in build_files.PIECES
 
 
 def may_hold_tests(path: Path) -> bool:
@@ -51,6 +52,8 @@ def grafted(path: Path, code: bytes, tests: bytes) -> bytes:
 
     That is `code` itself if theirs are the same, or if either cannot be parsed.
     """
+    if path.name in build_files.PIECES:
+        return build_files.with_test_settings(path.name, code, tests)
     try:
         if is_manifest(path):
             return _with_settings(path, code, tests)

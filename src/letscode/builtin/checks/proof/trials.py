@@ -43,12 +43,12 @@ class Trials:
         """Judge the work since the entry `start`, of which `listed` is this run's part."""
         answers = await self._ctx.fire("past_files", entry_id=start)
         if not answers:
-            return self._without_past(listed)
+            return self._untried(listed, "there is no record of the files as they were")
         proof = self._proof
         try:
             changes = await asyncio.to_thread(Changes, answers[0], self._root, self._conventions)
         except (LetscodeError, OSError) as error:
-            return Finding("not shown", Proof(reason=describe_error(error)))
+            return self._untried(listed, describe_error(error))
         proof.changed_tests = changes.changed_tests[:_MAX_NAMES]
         proof.added_tests = changes.added_tests[:_MAX_NAMES]
         proof.before = "fail" if failed_before else None
@@ -60,9 +60,9 @@ class Trials:
             proof.new_tests = proof.new_tests or ("not shown" if proof.added_tests else None)
             return Finding("not shown", proof)
 
-    def _without_past(self, listed: FileChanges) -> Finding:
-        reason = "there is no record of the files as they were"
-        names = [*(file.path for file in listed.files), *listed.uncertain]
+    def _untried(self, listed: FileChanges, reason: str) -> Finding:
+        """With nothing to compare, go by the files' names."""
+        names = dict.fromkeys([*(file.path for file in listed.files), *listed.uncertain])
         tests = [name for name in names if self._conventions.role_of(name) != "code"]
         return Finding("not shown", Proof(tests, "not shown" if tests else None, reason=reason))
 
