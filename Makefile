@@ -31,8 +31,9 @@ run: .venv/run.stamp
 install:
 	@scripts/install.sh $(EVERYDAY)
 
+# Many tests wait for a process or a terminal, so even two cores are better used by four workers.
 test: .venv/dev.stamp
-	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

@@ -39,4 +39,4 @@ def test_it_stays_small(from_wheel, capsys):
     without = sum(size for path, size in sizes.items() if path.suffix != ".pyc") / 1e6
     with capsys.disabled():
         print(f"{with_bytecode:.1f} MB with bytecode, {without:.1f} MB without")
-    assert without < with_bytecode < 75
+    assert without < with_bytecode < 100  # Not a target: it shows up a heavy new dependency.

@@ -112,7 +112,8 @@ def test_config_and_trust_hold(old_program, new_program, letscode_project):
     assert run(new_program, "config", "get", "timeout")[0].stdout.startswith("77")
     done, _ = run(new_program, "-p", "/hello")
     assert (done.stdout, done.stderr) == ("from the project's own plugin\n", "")
-    _, sent = run(new_program, "-p", "go", replies=[call("bash", command="touch denied")])
+    replies = [call("bash", command="touch denied"), call("bash", command="mkdir allowed")]
+    _, sent = run(new_program, "-p", "go", replies=replies)
     assert "bash(touch *)" in sent and not Path("denied").exists()
 
 
