@@ -246,10 +246,10 @@ class Recorder:
             work = await self.work_so_far()
             if work and (branch := branch_of(self._ctx.agent)) != work.branch:
                 await asyncio.to_thread(journal.add, Work(branch=branch))
-            if journal.length == self._reported_length:
+            if (length := journal.length) == self._reported_length:
                 return
-            self._reported_length = journal.length
             news = await asyncio.to_thread(file_changes, self._reported.prompt, work, journal.store)
+            self._reported_length = length  # Only now, since the run may be stopped above.
             if news != self._reported:
                 self._ctx.session.append(news.entry())
                 self._reported = news
