@@ -31,9 +31,9 @@ run: .venv/run.stamp
 install:
 	@scripts/install.sh $(EVERYDAY)
 
-# Many tests wait for a process or a terminal, so even two cores are better used by four workers.
+# Many tests wait for a process or a terminal, so even two cores are better used by three workers.
 test: .venv/dev.stamp
-	$(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest -q -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

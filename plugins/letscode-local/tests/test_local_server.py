@@ -1,4 +1,5 @@
 import asyncio
+import glob
 import os
 import signal
 import subprocess
@@ -19,6 +20,8 @@ def gguf(name="tiny.gguf", behaviour=""):
 
 async def ended(start):
     await until(lambda: not alive(start["pid"]))
+    # A process shows as dead while its other threads are still ending, and holding its lock.
+    await until(lambda: len(glob.glob(f"/proc/{start['pid']}/task/*")) <= 1)
 
 
 async def test_it_answers_on_loopback_with_a_secret_key_and_leaves_no_process(starts, launch):
