@@ -44,6 +44,9 @@ class Limits(Struct, frozen=True):
     judge_changes: Callable[[str], Callable[[Path, str], Awaitable[str | None]]] | None = None
     """Makes a command's judge of changes to `settings` and to git's hooks and config. Given the
     file and why it is guarded, that gives the reason for refusing. Without it, all are refused."""
+    must_leave: Callable[[str], bool] | None = None
+    """Says whether a command such as `git push` is to be asked about and run outside at once,
+    so that it does not have to fail first."""
 
 
 class Sandbox(Struct, frozen=True):

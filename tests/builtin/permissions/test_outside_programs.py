@@ -165,6 +165,40 @@ async def test_commits_are_asked_about_only_if_they_are_signed(bench):
     assert [await outcome(bench, c) for c in commands] == ["asked", "ran", "asked", "ran"]
 
 
+def sign_with(script):
+    """Have git sign each commit with a stand-in for gpg, which first runs `script`."""
+    answer = "cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo signature"
+    signer = put("~/bin/signer", f"#!/bin/sh\nset -e\n{script}\n{answer}\n")
+    signer.chmod(0o755)
+    subprocess.run(["git", "config", "gpg.program", signer], check=True)
+    subprocess.run(["git", "config", "commit.gpgsign", "true"], check=True)
+
+
+def is_signed():
+    return "gpgsig" in subprocess.getoutput("git cat-file commit HEAD")
+
+
+async def test_with_nobody_to_ask_a_key_within_the_sandboxs_reach_signs(bench):
+    sign_with("true")
+    await bench.start(interactive=False)
+    await bench.attempt(call("bash", command="git commit --allow-empty -m x"))
+    assert is_signed()
+
+
+async def test_with_nobody_to_ask_a_key_beyond_the_sandbox_takes_a_rule(bench):
+    sign_with("touch ~/agent-was-asked")
+    commit = "git commit --allow-empty -m x"
+    await bench.start(interactive=False)
+    await bench.attempt(call("bash", command=commit))
+    assert "The sandbox refused" in bench.result.text
+    assert await bench.attempt(call("bash", command=commit, unsandboxed=True)) == "refused"
+    assert await outcome(bench, "git rebase --root --force-rebase") == "refused"
+    assert not is_signed()
+    await bench.start(interactive=False, allow=["bash(git commit *)"])
+    await bench.attempt(call("bash", command=commit))
+    assert is_signed()
+
+
 async def test_an_allow_rule_covers_naming_the_project(bench):
     await bench.start(permissions="ask", allow=["bash(git status *)", "bash(pytest tests/*)"])
     here = Path.cwd()

@@ -57,6 +57,7 @@ async def letscode_register_commands(registry: CommandRegistry, ctx: Context) ->
     # first, so that the guards hold even if another plugin has taken one of the commands' names.
     ctx.state(Policy).judge_host = functools.partial(_judge_host, ctx)
     ctx.state(Policy).judge_changes = functools.partial(_judge_of_changes, ctx)
+    ctx.state(Policy).must_leave = functools.partial(_must_leave, ctx)
     await ctx.state(Policy).configure(ctx, await ctx.fire("adopted"))
     registry.add(
         "permissions",
@@ -79,6 +80,12 @@ def _judge_of_changes(ctx: Context, command: str) -> ChangeJudge:
     from letscode.builtin.permissions.guarded_files import GuardedFiles
 
     return GuardedFiles(ctx, command)
+
+
+def _must_leave(ctx: Context, command: str) -> bool:
+    from letscode.builtin.permissions.outside_command import must_leave
+
+    return must_leave(command, ctx)
 
 
 def permissions(args: str, ctx: Context) -> str:

@@ -1,16 +1,45 @@
 """A command that leaves the sandbox for the sake of a program in it, such as `git push`."""
 
+import os
+from pathlib import Path
+
 from letscode import Block, Context, command_line
 from letscode.builtin.permissions.coverage import Coverage
 from letscode.builtin.permissions.file_judge import FileJudge
 from letscode.builtin.permissions.grants import is_granted
+from letscode.builtin.permissions.outside_needs import Need, hooks_run_by, outside_needs
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import WRITING, Rule, naming
 from letscode.util.text import some_of
-from letscode.workspace.shell.outside import Need, hooks_run_by, outside_needs
 from letscode.workspace.shell.script import parse_script
 
 _NAMED_PARTS = 5
+# These send nothing anywhere, and change nothing if they cannot sign.
+_SAFE_TO_TRY = {"git commit", "git tag"}
+
+
+def must_leave(command: str, ctx: Context) -> bool:
+    """Say whether a command plainly needs what the sandbox withholds.
+
+    If nobody could let it out, signing is tried inside, where a CI job's key may be within reach.
+    """
+    if not ctx.agent.local:
+        return False
+    if _prints_a_private_file(command, ctx):
+        return True
+    names = {need.name for need in outside_needs(command, ctx.cwd)}
+    if names and names <= _SAFE_TO_TRY and not ctx.ui.interactive:
+        policy = ctx.state(Policy)
+        files = FileJudge(policy, ctx, tool_allowed=False)
+        return OutsideCommand(command, policy, ctx, files).is_approved
+    return bool(names)
+
+
+def _prints_a_private_file(command: str, ctx: Context) -> bool:
+    paths = (ctx.cwd / name for name in parse_script(command).printed() if "\0" not in name)
+    files = [Path(os.path.realpath(path)) for path in paths if os.path.isfile(path)]
+    places = ctx.state(Policy).private_places(ctx.settings.project_root) if files else []
+    return any(file.is_relative_to(place) for file in files for place in places)
 
 
 class OutsideCommand:

@@ -73,6 +73,7 @@ class Policy:
         """Whether commands reach every host or none. With None, each host is judged."""
         self.judge_host: Callable[[HostRequest], Awaitable[str | None]] | None = None
         self.judge_changes: Callable[[str], ChangeJudge] | None = None
+        self.must_leave: Callable[[str], bool] | None = None
         self.too_wide: list[Path] = []
         """The project's folders that take in the user's whole home."""
         self.broken = False
@@ -149,14 +150,15 @@ class Policy:
         limits = Limits(
             projects=(*roots, *git_folder(settings.project_root)),
             settings=settings_places((*roots, settings.config_root), writable),
-            private=functools.partial(self._private_places, settings.project_root),
+            private=functools.partial(self.private_places, settings.project_root),
             unreadable=unreadable,
             judge_host=self.judge_host if judges_hosts else None,
             judge_changes=self.judge_changes,
+            must_leave=self.must_leave,
         )
         return Sandbox(() if self.mode == "plan" else writable, self.network is not False, limits)
 
-    def _private_places(self, root: Path) -> list[Path]:
+    def private_places(self, root: Path) -> list[Path]:
         """List the private places, but for those that an allow rule names."""
         from letscode.workspace.files.credentials import private_places
 

@@ -114,15 +114,9 @@ def _effects(ctx: Context, arguments: dict[str, Any]) -> Effects:
 
 
 def _must_leave_the_sandbox(ctx: Context, command: str) -> bool:
-    """`git push` and its like are asked about at once, and do not have to fail first."""
     sandbox = ctx.env.sandbox
-    if not (sandbox and sandbox.writable and ctx.agent.local):
-        return False
-    from letscode.workspace.shell.outside import outside_needs, prints_a_private_file
-
-    if sandbox.limits and prints_a_private_file(command, ctx.cwd, sandbox.limits):
-        return True
-    return bool(outside_needs(command, ctx.cwd))
+    judge = sandbox.limits.must_leave if sandbox and sandbox.writable and sandbox.limits else None
+    return judge is not None and judge(command)
 
 
 def _access(ctx: Context, arguments: dict[str, Any]) -> Access:

@@ -7,9 +7,8 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from letscode.core.env import Limits
+from letscode import GitError, run_git
 from letscode.workspace import git_hooks
-from letscode.workspace.git import GitError, run_git
 from letscode.workspace.shell.script import Part, parse_script
 
 _MENTIONED = r"\b(?:git|gh|glab|docker|podman)\b"
@@ -63,14 +62,6 @@ def hooks_run_by(need: Need, cwd: Path) -> list[str]:
         return []
     folder = cwd / os.fsdecode(place.removesuffix(b"\n"))
     return [name for name in _HOOKS[need.name] if os.access(folder / name, os.X_OK)]
-
-
-def prints_a_private_file(command: str, cwd: Path, limits: Limits) -> bool:
-    """Say whether a command plainly shows a file that the sandbox would keep from it."""
-    names = (name for name in parse_script(command).printed() if "\0" not in name)
-    files = [Path(os.path.realpath(cwd / name)) for name in names if os.path.isfile(cwd / name)]
-    places = list(limits.private()) if files else []
-    return any(file.is_relative_to(place) for file in files for place in places)
 
 
 class _Repository:
