@@ -300,8 +300,7 @@ async def test_without_a_supervisor_one_answer_lets_confined_commands_run(bench,
     assert "can reach any host" in bench.ui.questions[0]
     assert await bench.attempt(call("bash", command="touch c ~/b")) == "ran"
     assert Path("a").exists() and Path("c").exists() and not (Path.home() / "b").exists()
-    for command in ("git push", "git stash clear"):
-        assert await bench.attempt(call("bash", command=command)) == "asked"
+    assert await bench.attempt(call("bash", command="git push")) == "asked"
     await bench.agent.submit("/permissions ask")
     assert await bench.attempt(call("bash", command="touch d")) == "asked"
 

@@ -40,7 +40,6 @@ def standing():
         "echo 3 > a; git commit -qam conflicting; git rebase topic",
         "git sparse-checkout set --no-cone /a",
         "git worktree add -q inner topic",
-        "sh -c 'r=rm; $r -rf .gi?'; git init -q; git add a; git commit -qm afresh",
     ],
 )
 async def test_git_goes_back_and_forth_with_the_files(either, command):
@@ -53,6 +52,68 @@ async def test_git_goes_back_and_forth_with_the_files(either, command):
     assert standing() == before
     await either.command("/redo")
     assert standing() == after
+
+
+AFRESH = "rm -rf .git; git init -q; git add -A; git commit -qm fresh"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        AFRESH,
+        "mv .git old; git init -q; git add a; git commit -qm fresh; rm -rf old",
+        "find . -mindepth 1 -delete",
+        'rm -rf "$PWD"',
+        "git branch -qD topic; git stash clear; git reflog expire --expire=now --all;"
+        " git gc -q --prune=now",
+    ],
+)
+async def test_destroyed_history_comes_back_whole(either, command, letscode_project, monkeypatch):
+    put("bulky", os.urandom(100_000))
+    shell("git add bulky; git commit -qm packed; git repack -qad; git tag -am loose v1")
+    before = standing() + shell("git log --all --raw")
+    await either.run(command)
+    assert not shell(f"cd {letscode_project} 2>&- && git branch --list topic || true")
+    assert "Git put back" in await either.undo()
+    monkeypatch.chdir(letscode_project)
+    assert standing() + shell("git log --all --raw") == before
+    shell("git fsck --full")
+
+
+@pytest.mark.parametrize("command", ["git prune", "git reflog expire --expire=now --all"])
+async def test_what_no_branch_holds_comes_back(either, command):
+    lost = shell("git commit-tree -m dangling HEAD^{tree}")
+    before = standing()
+    await either.run(command)
+    assert "Git put back" in await either.undo()
+    assert standing() == before and shell(f"git cat-file -t {lost}") == "commit\n"
+
+
+async def test_destroyed_commits_come_back_though_the_user_has_gone_on(either):
+    old = shell("git rev-parse --short=7 topic").strip()
+    await either.run(AFRESH)
+    shell("git commit -q --allow-empty -m mine")
+    assert f"branch topic: none → {old}" in await either.undo()
+    assert shell(f"git log --format=%s; git log --format=%s {old}") == "mine\nfresh\ntwo\none\n"
+
+
+@pytest.mark.parametrize("cause", ["nothing", "too many files", "a full disk", "no session"])
+async def test_unwatched_history_is_asked_about_only_if_it_has_no_copy(
+    start, letscode_home, monkeypatch, cause
+):
+    if cause == "too many files":
+        put(letscode_home / ".letscode/config.toml", "[checkpoints]\nmax_files = 1")
+    if cause == "a full disk":
+        usage = shutil.disk_usage("/")._replace(free=0)
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    player = await start(no_session=cause == "no session")
+    monkeypatch.setattr(type(player.agent.env), "watches", lambda *_: False)
+    for command in ("git -C . stash clear", "find . -name .git -exec rm -r {} +", "rm -rf .g*"):
+        await player.run(command)
+        assert ("cannot keep a copy" in player.model.result()) == (cause != "nothing")
+    assert os.path.exists(".git") == (cause != "nothing")
+    await player.run("rm -f .gitignore .git/index.lock; echo rm .git > said")
+    assert os.path.exists("said")
 
 
 async def test_the_receipt_says_what_moved_and_nothing_of_a_mere_look(start):

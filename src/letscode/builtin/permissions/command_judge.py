@@ -7,10 +7,10 @@ from typing import NamedTuple
 from letscode import Block, Context, one_line
 from letscode.builtin.permissions.coverage import Coverage
 from letscode.builtin.permissions.file_judge import FileJudge
-from letscode.builtin.permissions.lost_history import forcing_words, history_lost, pushes
 from letscode.builtin.permissions.outside_command import OutsideCommand
 from letscode.builtin.permissions.places import make_caches, make_caches_named_in
 from letscode.builtin.permissions.policy import Policy
+from letscode.builtin.permissions.pushes import forcing_words, pushes
 from letscode.builtin.permissions.rules import READING, WRITING, Rule, naming
 from letscode.builtin.permissions.verdicts import (
     ONLY_YOLO,
@@ -71,7 +71,7 @@ class CommandJudge:
         if may_be_denied:
             concern = _Concern(_CANNOT_BE_CHECKED, remedy="only a plainer command")
         else:
-            concern = await self._concern(command, script, word, allowed=allowed)
+            concern = await self._concern(command, script, word)
         always_asks = unprotected or (policy.mode == "ask" and not self._tool_allowed)
         if not concern and (allowed or not always_asks):
             return None
@@ -96,9 +96,7 @@ class CommandJudge:
             return question._replace(grants=grants + hooks, scope=scope)
         return question
 
-    async def _concern(
-        self, command: str, script: Script, word: str, *, allowed: bool
-    ) -> _Concern | None:
+    async def _concern(self, command: str, script: Script, word: str) -> _Concern | None:
         """Find what calls for a question even inside the sandbox."""
         policy = self._policy
         if unapproved := [w for w in forcing_words(script) if not self._may_force_by(w, script)]:
@@ -113,10 +111,6 @@ class CommandJudge:
             return _Concern(_CANNOT_BE_CHECKED, remedy=ONLY_YOLO)
         if secret := await self._secret_printed(script):
             return _Concern(f"reads likely credentials in {secret}")
-        if allowed or policy.mode == "plan":
-            return None
-        if loss := history_lost(script, self._ctx.cwd, self._ctx.settings.project_root):
-            return _Concern(f"{loss}, with no way back")
         return None
 
     def _may_force_by(self, word: Word, script: Script) -> bool:

@@ -76,8 +76,7 @@ async def letscode_before_tool_call(
     access = tool.access_of(call.arguments)
     may_change_anything = not effects.declared or effects.command is not None
     if effects.writes or (may_change_anything and access in ("write", "external")):
-        recorder = await ctx.state(Current).begin(ctx)
-        return await recorder.before_call(call.id, effects) if recorder else None
+        return await ctx.state(Current).before_call(call.id, effects, ctx)
     return None
 
 
@@ -85,8 +84,7 @@ async def letscode_before_tool_call(
 async def letscode_before_access(call: ToolCall, effects: Effects, ctx: Context) -> Block | None:
     may_change_files = effects.writes or effects.command is not None
     if call.id and may_change_files and ctx.agent.permission_mode != "plan":
-        recorder = await ctx.state(Current).begin(ctx)
-        return await recorder.before_call(call.id, effects) if recorder else None
+        return await ctx.state(Current).before_call(call.id, effects, ctx)
     return None
 
 

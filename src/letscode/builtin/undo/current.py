@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from letscode import Context
+from letscode import Block, Context, Effects
 
 if TYPE_CHECKING:
     from letscode.builtin.undo.journal.recorder import Recorder
@@ -30,6 +30,20 @@ class Current:
             if earlier:
                 await earlier.close()
         return self.recorder
+
+    async def before_call(self, call_id: str, effects: Effects, ctx: Context) -> Block | None:
+        """Prepare for a call that may change files. It is refused if that would lose too much."""
+        recorder = await self.begin(ctx)
+        refusal = await recorder.before_call(call_id, effects) if recorder else None
+        # Without a session, the copies are gone when letscode exits.
+        keeps_git = recorder and ctx.session.path and recorder.keeps_git(effects)
+        if effects.command and not (refusal or keeps_git):
+            from letscode.builtin.undo.unkept_history import ask_if_destroyed
+
+            refusal = await ask_if_destroyed(effects.command, ctx)
+        if refusal and recorder:
+            await recorder.after_call(call_id, failed=True)
+        return refusal
 
     async def end_run(self) -> None:
         recorder, self.has_begun = self.running, False

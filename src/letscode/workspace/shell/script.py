@@ -97,15 +97,13 @@ class _Place(NamedTuple):
 class Script:
     """A parsed command line. It is `unclear` if it may run something that is not in `parts`.
 
-    `inputs` and `outputs` are the files of its redirections. `variables` has every value that an
-    assignment or a `for` loop in it gives to a name.
+    `inputs` and `outputs` are the files of its redirections.
     """
 
     def __init__(self, command: str) -> None:
         self.parts: list[Part] = []
         self.inputs: list[Word] = []
         self.outputs: list[Word] = []
-        self.variables: dict[str, list[Word]] = {}
         self.has_pipe = False
         self.unclear = False
         self._chars_left = len(command) * (1 + _MAX_REREADINGS)
@@ -166,8 +164,6 @@ class Script:
 
     def _visit(self, place: _Place) -> None:
         node, kind, parent = place.node, place.node.type, place.parent
-        if kind in ("variable_assignment", "for_statement"):
-            self._assignment(node)
         if kind in _SIMPLE:
             self._command(place)
         elif kind == "variable_assignment" and parent and parent.type not in _SIMPLE:
@@ -180,11 +176,6 @@ class Script:
             self.unclear = True
         elif kind in _EXPANDED_LEAVES and not node.children and not _in_quoted_heredoc(place):
             self.unclear |= bool(_HIDDEN_COMMAND.search(_text(node)))
-
-    def _assignment(self, node: "Node") -> None:
-        if name := node.child_by_field_name("name") or node.child_by_field_name("variable"):
-            values = self.variables.setdefault(_text(name), [])
-            values += map(_word, node.children_by_field_name("value"))
 
     def _command(self, place: _Place) -> None:
         node, statement = place.node, place.redirected_by

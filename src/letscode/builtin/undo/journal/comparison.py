@@ -53,6 +53,8 @@ class Comparer:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.cancelled = threading.Event()
+        self.keeps_git = False
+        """Whether `begin` got a copy of every file in a `.git`, or a link to it."""
         self._listing: Listing | None = None
         self._is_saved = False
         self._linked: set[State] = set()
@@ -69,6 +71,9 @@ class Comparer:
                 self._listing, self._is_saved = None, False  # The store has been deleted.
             self._listing = self._scan(folders)
             self._keep_bulky_files(self._listing)
+            files = self._listing.files.items()
+            uncopied = (path for path, listed in files if not self._is_kept(listed))
+            self.keeps_git = not any(map(Scope(folders).git_folder_of, uncopied))
             self._known_at_start = dict(journal.latest)
             self._save(self._listing, unfinished_file(journal))
 
@@ -87,6 +92,10 @@ class Comparer:
         self._listing = Listing.load(unfinished_file(journal))
         self._known_at_start = dict(journal.latest)
         self.end(journal)
+
+    def _is_kept(self, listed: Listed) -> bool:
+        is_copied = listed.size is not None and not listed.state.is_bulky
+        return is_copied or self.store.has(listed.state)
 
     def _scan(self, folders: list[bytes]) -> Listing:
         if self._listing is None:

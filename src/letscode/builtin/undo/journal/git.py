@@ -158,6 +158,8 @@ class Repository:
         inner = (path for path in files if self.name_of(path).startswith(b"modules/"))
         if not all(map(self.is_stock, inner)):
             lines.append("a submodule changed")
+        if not lines and self.own + b"/logs/HEAD" in files:
+            lines.append("the reflog changed")
         return list(dict.fromkeys(lines))
 
 

@@ -94,7 +94,6 @@ class Recorder:
         for name in effects.writes:
             path = self._place.spelled(self._ctx.env.resolve(name))
             if refusal := await self._open(call_id, path, may_refuse=True):
-                await self.after_call(call_id, failed=True)
                 return Block(f"Not done, since {refusal}.")
         if effects.command is None:
             needs_comparison = not effects.writes
@@ -105,6 +104,11 @@ class Recorder:
         if needs_comparison:
             await self._compare_from_here(call_id)
         return None
+
+    def keeps_git(self, effects: Effects) -> bool:
+        """Say whether all that a prepared command may remove from a `.git` can be brought back."""
+        comparer = self._shared.comparer if self._can_compare else None
+        return self._place.watches(effects) or bool(comparer and comparer.keeps_git)
 
     async def before_write(self, call_id: str, file: Path, data: bytes | None) -> None:
         """Prepare for `data` to be written through `ctx.env`. None stands for a removal."""

@@ -9,7 +9,7 @@ from letscode.builtin.undo.journal.git import BRANCHES, Repository, short
 from letscode.builtin.undo.journal.work import Work
 from letscode.builtin.undo.restore.disk import present
 from letscode.builtin.undo.store.paths import as_path, lineage
-from letscode.builtin.undo.store.states import Change, Changes
+from letscode.builtin.undo.store.states import Change, Changes, files_in
 from letscode.builtin.undo.store.store import Store
 
 _WORKTREE_RECORD = re.compile(rb"/worktrees/[^/]+/gitdir$")
@@ -36,6 +36,19 @@ class GitPlan:
         self.binds_files = bool(b"HEAD" in self._refs or self.changes_stash or operations)
         self.steps: Changes = {}
         self.obstacle = self._find_steps() or self._find_obstacle()
+        if not self.lines and files_in(self.missing_objects()):
+            self.lines = ["erased objects come back"]
+
+    def missing_objects(self) -> Changes:
+        """Give the steps that bring back removed commits, which is harmless in any state."""
+        return {
+            path: Change(None, change.after)
+            for path, change in self.work.files.items()
+            if path.startswith(self.folder + b"/objects/")
+            and change.after
+            and self._store.has(change.after)
+            and not os.path.lexists(path)
+        }
 
     def _find_steps(self) -> str | None:
         files, repository = self.work.files, self._repository

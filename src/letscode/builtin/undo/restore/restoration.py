@@ -184,6 +184,11 @@ class Restoration:
         store, steps = self._store, dict(self.settled.proven)
         for work in self.settled.git.values():
             steps |= work.files
+        for git in self._git:
+            if git.obstacle and files_in(objects := git.missing_objects()):
+                steps |= objects  # Or history would be lost for good.
+                changes = "; ".join(git.lines)
+                self.notes.append(f"Its erased commits are back. Left for you to do: {changes}")
         self.failures = await self._place.apply(steps, self.settled.moves, store)
         for git in self._git:
             if git.folder in self.settled.git and not self.failures.keys().isdisjoint(git.steps):
