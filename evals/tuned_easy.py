@@ -1,19 +1,6 @@
-"""Small everyday jobs, written by a model. A job passes if its check runs without an error.
+"""Small, plainly worded jobs that shaped guided mode. A score on them is a training score."""
 
-A check is Python, run in the project afterwards. It has `answer`, which is the agent's last
-message, `read(path)`, `sh(command)` for a command's output, and `before`, the files at the start.
-"""
-
-from dataclasses import dataclass, field
-
-
-@dataclass(frozen=True)
-class Job:
-    name: str
-    prompt: str
-    check: str
-    files: dict[str, str] = field(default_factory=dict)
-
+from evals.job import Edit, Job, Write
 
 LONG_SETTINGS = "".join(
     f"# {part.title()}\n{part.upper()}_ENABLED = True\n{part.upper()}_LIMIT = {100 + number}\n"
@@ -61,23 +48,30 @@ JOBS = [
         "new_script",
         "Write countdown.py, which prints 3, 2 and 1 on separate lines",
         "assert sh('python3 countdown.py').split() == ['3', '2', '1']",
+        solution=[Write("countdown.py", "print(3)\nprint(2)\nprint(1)\n")],
     ),
     Job(
         "new_module",
         "Create util/strings.py with a function shout(text) that returns the text in upper case",
         "from util.strings import shout; assert shout('ab') == 'AB'",
         {"main.py": "print('start')\n"},
+        solution=[
+            Write("util/strings.py", "def shout(text):\n    return text.upper()\n"),
+            Write("util/__init__.py", ""),
+        ],
     ),
     Job(
         "new_text_file",
         "Make a file called VERSION.txt containing 0.4.2",
         "assert read('VERSION.txt').strip() == '0.4.2'",
+        solution=[Write("VERSION.txt", "0.4.2\n")],
     ),
     Job(
         "yaml_value",
         "Use 8 workers in deploy.yaml",
         "assert read('deploy.yaml') == before['deploy.yaml'].replace('2', '8')",
         {"deploy.yaml": "service: shop\nworkers: 2\nlogging:\n  level: info\n"},
+        solution=[Edit("deploy.yaml", "2", "8")],
     ),
     Job(
         "unnamed_file",
@@ -89,12 +83,14 @@ JOBS = [
             "shop/tax.py": "RATE = 0.2\n",
             "README.md": "# Shop\n",
         },
+        solution=[Edit("auth/rules.py", "4", "10")],
     ),
     Job(
         "long_settings",
         "Set the upload limit in config.py to 500",
         "assert read('config.py') == before['config.py'].replace('114', '500')",
         {"config.py": LONG_SETTINGS},
+        solution=[Edit("config.py", "114", "500")],
     ),
     Job(
         "json_entry",
@@ -102,6 +98,7 @@ JOBS = [
         "assert json.loads(read('composer.json')) == "
         "json.loads(before['composer.json']) | {'license': 'MIT'}",
         {"composer.json": '{\n  "name": "acme/blog",\n  "type": "project"\n}\n'},
+        solution=[Edit("composer.json", '"project"', '"project",\n  "license": "MIT"')],
     ),
     Job(
         "toml_value",
@@ -111,24 +108,30 @@ JOBS = [
             "Cargo.toml": '[package]\nname = "grid"\nversion = "0.8.4"\n\n'
             '[dependencies]\nserde = "1.0"\n'
         },
+        solution=[Edit("Cargo.toml", "0.8.4", "0.9.0")],
     ),
     Job(
         "typo",
         "There is a typo in docs/usage.md: 'definately'. Correct it.",
         "assert read('docs/usage.md') == before['docs/usage.md'].replace('nately', 'nitely')",
         {"docs/usage.md": "# Usage\n\nYou definately need a key:\n\n```sh\ntool --key K\n```\n"},
+        solution=[Edit("docs/usage.md", "nately", "nitely")],
     ),
     Job(
         "append_line",
         "Add coverage/ to .gitignore",
         "assert sorted(read('.gitignore').split()) == ['*.log', 'coverage/', 'dist/']",
         {".gitignore": "*.log\ndist/\n"},
+        solution=[Edit(".gitignore", "dist/\n", "dist/\ncoverage/\n")],
     ),
     Job(
         "add_function",
         "In stats.py, add a function spread(values) that returns the largest minus the smallest",
         "from stats import *; assert (spread([4, 9, 5]), mean([1, 3])) == (5, 2)",
         {"stats.py": "def mean(values):\n    return sum(values) / len(values)\n"},
+        solution=[
+            Edit("stats.py", "def mean", "def spread(v):\n    return max(v) - min(v)\n\n\ndef mean")
+        ],
     ),
     Job(
         "add_method",
@@ -139,6 +142,13 @@ JOBS = [
             "stack.py": "class Stack:\n    def __init__(self):\n        self.items = []\n\n"
             "    def push(self, item):\n        self.items.append(item)\n"
         },
+        solution=[
+            Edit(
+                "stack.py",
+                "(item)\n",
+                "(item)\n\n    def peek(self):\n        return self.items[-1]\n",
+            )
+        ],
     ),
     Job(
         "remove_function",
@@ -148,6 +158,7 @@ JOBS = [
             "prices.py": "def legacy_price(n):\n    return n * 4\n\n\n"
             "def price(n):\n    return n * 3\n"
         },
+        solution=[Edit("prices.py", "def legacy_price(n):\n    return n * 4\n\n\n", "")],
     ),
     Job(
         "named_bug",
@@ -157,6 +168,7 @@ JOBS = [
             "people.py": "def initial(name):\n    return name[0]\n\n\n"
             "def is_adult(age):\n    return age > 18\n"
         },
+        solution=[Edit("people.py", ">", ">=")],
     ),
     Job(
         "vague_bug",
@@ -167,18 +179,21 @@ JOBS = [
             "def last(items):\n    return items[-1]\n",
             "words.py": "def count(text):\n    return len(text.split())\n",
         },
+        solution=[Edit("lists.py", "sorted(items)[-1]", "min(items)")],
     ),
     Job(
         "long_module",
         "kilometres_to_metres in units.py divides, but it should multiply. Fix it.",
         "assert read('units.py') == before['units.py'].replace('/ 1000', '* 1000', 1)",
         {"units.py": LONG_MODULE},
+        solution=[Edit("units.py", "/ 1000\n\n", "* 1000\n\n")],
     ),
     Job(
         "syntax_error",
         "tally.py crashes when I run it. Fix it.",
         "assert sh('python3 tally.py').strip() == '6'",
         {"tally.py": "total = 0\nfor n in [1, 2, 3]\n    total += n\nprint(total)\n"},
+        solution=[Edit("tally.py", "3]", "3]:")],
     ),
     Job(
         "failing_test",
@@ -189,6 +204,7 @@ JOBS = [
             "money.py": "def with_tip(bill, tip):\n    return bill - tip\n",
             "test_money.py": "from money import with_tip\n\nassert with_tip(20, 3) == 23\n",
         },
+        solution=[Edit("money.py", "-", "+")],
     ),
     Job(
         "rename",
@@ -199,6 +215,7 @@ JOBS = [
             "store.py": "def fetch_user(number):\n    return f'user {number}'\n",
             "app.py": "import store\n\nprint(store.fetch_user(7))\n",
         },
+        solution=[Edit(path, "fetch_user", "load_user") for path in ("store.py", "app.py")],
     ),
     Job(
         "two_files",
@@ -209,12 +226,15 @@ JOBS = [
             "staging.ini": "[cloud]\nregion = us-east\nnodes = 1\n",
             "production.ini": "[cloud]\nregion = us-east\nnodes = 6\n",
         },
+        solution=[Edit(path, "us-east", "eu-west") for path in ("staging.ini", "production.ini")],
     ),
     Job(
         "change_then_run",
         "Set SIDE to 12 in cube.py, then run it and tell me the volume",
         "assert 'SIDE = 12' in read('cube.py') and '1728' in answer.replace(',', '')",
         {"cube.py": "SIDE = 3\nprint('volume', SIDE**3)\n"},
+        solution=[Edit("cube.py", "= 3", "= 12")],
+        answer="It is 1728.",
     ),
     Job(
         "look_up",
@@ -226,6 +246,7 @@ JOBS = [
             "web/theme.css": "body { margin: 12px; }\n",
             "README.md": "# Web\n",
         },
+        answer="45 minutes.",
     ),
     Job(
         "find_definition",
@@ -235,17 +256,20 @@ JOBS = [
             "src/timing.py": "def parse_date(text):\n    return text.split('-')\n",
             "src/cli.py": "from timing import parse_date\n\nprint(parse_date('1-2'))\n",
         },
+        answer="src/timing.py",
     ),
     Job(
         "run_script",
         "What does checksum.sh print? Run it.",
         "assert '83810205' in answer.replace(',', '')",
         {"checksum.sh": 'echo "sum $((12345 * 6789))"\n'},
+        answer="sum 83810205",
     ),
     Job(
         "move_file",
         "Rename notes.txt to notes.md",
         "assert read('notes.md') == before['notes.txt'] and not os.path.exists('notes.txt')",
         {"notes.txt": "Call the bank.\n"},
+        solution=[Write("notes.txt", None), Write("notes.md", "Call the bank.\n")],
     ),
 ]

@@ -1,0 +1,79 @@
+"""Runs a job's check in the finished project, and holds the names that a check can use.
+
+Beside the functions here, a check has `answer`, which is the agent's last message, `before`, which
+has the files as they were at the start, and the modules `ast`, `json`, `os` and `re`.
+"""
+
+import ast
+import json
+import os
+import re  # noqa: F401
+import subprocess
+import sys
+
+before: dict[str, str] = {}
+
+
+def read(path):
+    with open(path, encoding="utf-8") as file:
+        return file.read()
+
+
+def sh(command):
+    """Give what a command prints. It must succeed."""
+    return subprocess.check_output(command, shell=True, text=True, timeout=20)
+
+
+def error_of(function, *arguments):
+    """Give the exception that a call raises. It must raise one."""
+    try:
+        function(*arguments)
+    except Exception as error:
+        return error
+    raise AssertionError(f"{function.__name__}{arguments} raised nothing")
+
+
+def only(path, *names):
+    """Assert that a Python file changed only in these functions, `Class.method`s or constants.
+
+    New imports, comments and helpers are accepted, since a right solution may bring them.
+    """
+    old, new = before[path], read(path)
+    old_parts, new_parts = list(_parts(ast.parse(old))), list(_parts(ast.parse(new)))
+    added = {name for name, _ in new_parts} - {name for name, _ in old_parts}
+    free = {*names, *added, "import"}
+    known = set(old.splitlines())
+    rest = [
+        line
+        for line in _lines_outside(new, new_parts, free)
+        if line in known or not line.lstrip().startswith("#")
+    ]
+    assert rest == _lines_outside(old, old_parts, free), f"{path} changed outside {names}"
+    assert _imported(old_parts) <= _imported(new_parts), f"{path} lost an import"
+
+
+def _parts(scope, prefix=""):
+    for node in scope.body:
+        match node:
+            case ast.ClassDef(name=name):
+                yield prefix + name, node
+                yield from _parts(node, f"{prefix}{name}.")
+            case ast.FunctionDef(name=name) | ast.Assign(targets=[ast.Name(id=name)]):
+                yield prefix + name, node
+            case ast.Import() | ast.ImportFrom():
+                yield "import", node
+
+
+def _lines_outside(text, parts, names):
+    inside = {n for name, at in parts if name in names for n in range(at.lineno, at.end_lineno + 1)}
+    return [line for n, line in enumerate(text.split("\n"), 1) if n not in inside and line.strip()]
+
+
+def _imported(parts):
+    return {alias.name for name, node in parts if name == "import" for alias in node.names}
+
+
+if __name__ == "__main__":
+    check, answer, before = json.load(sys.stdin)
+    sys.path[0] = os.getcwd()
+    exec(check, dict(globals()))
