@@ -57,7 +57,7 @@ test-lowest: .venv/pyvenv.cfg
 	$(UV) pip install --quiet --python .venv/lowest -c .venv/lowest/pins.txt -e '.[dev]' $(PLUGINS:%=-e %)
 	.venv/lowest/bin/pytest -q $(or $(ARGS),-n auto --maxprocesses 4)
 
-# docs/tested.md names the variables. Plugins' live tests: make test-live LIVE=plugins/NAME/tests/live
+# docs/extending/development.md names the variables.
 LIVE ?= tests/live
 test-live: .venv/dev.stamp
 	$(BIN)/pytest -v --timeout 600 $(LIVE) $(ARGS)
@@ -95,7 +95,7 @@ bench: .venv/dev.stamp
 eval: .venv/dev.stamp
 	$(BIN)/python -m evals $(if $(MODEL),--model "$(MODEL)") $(ARGS)
 
-# After a change to a public name, a signature or its docstring.
+# After a change to a public name, a hook, a flag or a command, or to the text that describes one.
 api: .venv/dev.stamp
 	$(BIN)/python -m tests.test_public_api > .venv/public_api.txt
 	mv .venv/public_api.txt tests/fixtures/public_api.txt

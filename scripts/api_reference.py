@@ -1,31 +1,41 @@
-"""Write docs/api.md, and the list in docs/hooks.md, from the docstrings: `make api`.
+"""Write the reference pages of the API, the hooks and the commands from the code: `make api`.
 
-It reads the source instead of importing it, so that type aliases and fields have docstrings too,
-and so that the page is the same under every version of Python.
+For the first two it reads the source instead of importing it, so that type aliases and fields have
+docstrings too, and so that the pages are the same under every version of Python.
 """
 
 import ast
 import copy
 import functools
+import inspect
 import itertools
+import os
 import re
 import subprocess
 import sys
+import tempfile
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_args
+from unittest.mock import patch
+
+from letscode.agent.setup import Setup
+from letscode.cli.help import add_completion
+from letscode.cli.parser import SHORT_FLAGS
+from letscode.cli.session_commands import add_session_commands
+from letscode.cli.subcommands import subcommands_in
+from letscode.core.commands import Flag
+from letscode.core.schema import summary_of
 
 ROOT = Path(__file__).parent.parent
-API_PAGE, HOOKS_PAGE = ROOT / "docs/api.md", ROOT / "docs/hooks.md"
-HOOKS_MARK = "<!-- From here on, made from the docstrings by `make api`. Edit those. -->"
-INTRODUCTION = """\
-<!-- Made from the docstrings by `make api`. Edit those, not this page. -->
-
+REFERENCE = ROOT / "docs/reference"
+MARK = "<!-- Made from the code by `make api`. Edit the code, and not this page. -->"
+API_INTRODUCTION = """\
 # API reference
 
-Look up a name here after reading the [plugin guide](plugins.md) or the [Python guide](python.md).
-The [hooks](hooks.md) have a page of their own.
+Look up a name here after reading about [plugins](../extending/plugins.md) or
+[using letscode from Python](../extending/python.md). The [hooks](hooks.md) have their own page.
 
 ```python
 from letscode import Context, Effects, hookimpl
@@ -35,8 +45,27 @@ from letscode.testing import ScriptedModel
 Every name on this page keeps working in later releases. A type that appears in a signature and has
 no entry here cannot be imported, and nor can anything else inside the package. A class that derives
 from `Struct` is a [msgspec](https://jcristharif.com/msgspec/) record: its fields are its arguments,
-which must be named if it says `kw_only`, and `msgspec.structs.replace` makes a changed copy.
-"""
+which must be named if it says `kw_only`, and `msgspec.structs.replace` makes a changed copy."""
+HOOKS_INTRODUCTION = """\
+# Hooks
+
+To implement a hook, mark a function of its name with `@hookimpl`. The middle column below says
+[how several plugins' answers combine](../extending/hooks.md#when-several-plugins-answer).
+
+```python
+@hookimpl
+def letscode_run_end(run, ctx):
+    ctx.ui.notify(run.error or "Done.")
+```"""
+COMMANDS_INTRODUCTION = """\
+# Flags and commands
+
+To see these lists with your own plugins, skills and templates in them, ask letscode:
+
+```sh
+letscode --help
+letscode /help
+```"""
 # Each name goes under the first heading that lists the start of its module.
 SECTIONS = {
     "The agent and the context": (
@@ -168,9 +197,10 @@ def _function_signature(node: Function) -> str:
     return f"{prefix}{start} {node.name}({listed}) -> {result}: ..."
 
 
-def _formatted(page: Path, text: str) -> str:
-    """With its code laid out as `make format` leaves it."""
-    command = [sys.executable, "-m", "ruff", "format", "--stdin-filename", str(page)]
+def _page(*parts: str) -> str:
+    """Join a page's parts, with its code laid out as `make format` leaves it."""
+    command = [sys.executable, "-m", "ruff", "format", "--stdin-filename", f"{REFERENCE}/page.md"]
+    text = "\n\n".join([MARK, *parts]) + "\n"
     return subprocess.check_output(command, input=text, encoding="utf-8")
 
 
@@ -193,12 +223,12 @@ def api_page() -> str:
     for module, definition in public_names():
         heading = next(h for h, starts in SECTIONS.items() if module.startswith(starts))
         sections[heading].append((module, definition))
-    parts = [INTRODUCTION.rstrip()]
+    parts = [API_INTRODUCTION]
     for heading, named in sections.items():
         if named:
             in_order = sorted(named, key=lambda pair: pair[1].name)
             parts += [f"## {heading}", *(_entry(*pair) for pair in in_order)]
-    return _formatted(API_PAGE, "\n\n".join(parts) + "\n")
+    return _page(*parts)
 
 
 def hooks_page() -> str:
@@ -211,13 +241,54 @@ def hooks_page() -> str:
             rows.append(f"| [`{short}`](#{short}) | {combines} | {purpose} |")
             code = f"```python\n{_function_signature(node)}\n```"
             entries += filter(None, [f"### `{short}`", code, details])
-    by_hand = HOOKS_PAGE.read_text().partition(HOOKS_MARK)[0]
-    parts = [by_hand + HOOKS_MARK, "\n".join(rows), *entries]
-    return _formatted(HOOKS_PAGE, "\n\n".join(parts) + "\n")
+    return _page(HOOKS_INTRODUCTION, "\n".join(rows), *entries)
 
+
+def commands_page() -> str:
+    """List what letscode has in an empty home folder, with the packages that are installed."""
+    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, HOME=home, clear=True):
+        cli = Setup.discover(Path(home), {}, [], installed=True).command_line()
+        ask = [sys.executable, "-m", "letscode", "/help"]
+        listing = subprocess.check_output(ask, cwd=home, input="", encoding="utf-8")
+    add_completion(cli)
+    add_session_commands(cli, lambda _: None)
+    flags = [_flag_line(flag) for flag in cli.values() if isinstance(flag, Flag)]
+    subcommands = [_subcommand_line(*pair) for pair in sorted(subcommands_in(cli).items())]
+    return _page(
+        COMMANDS_INTRODUCTION,
+        *("## Flags", "\n".join(flags)),
+        *("## Subcommands", "\n".join(subcommands)),
+        *("## Slash commands", f"```text\n{listing}```"),
+        "A conversation also has `/detach`, `/vi` and `/worktree`. The full screen adds `/panel`.",
+    )
+
+
+def _flag_line(flag: Flag) -> str:
+    choices = [choice for choice in get_args(flag.type) if isinstance(choice, str)]
+    value = "" if flag.type is bool else " " + ("|".join(choices) or "VALUE")
+    short = f"`{SHORT_FLAGS[flag.name]}`, " if flag.name in SHORT_FLAGS else ""
+    return f"- {short}`{flag.name}{value}`: {flag.help}"
+
+
+def _subcommand_line(name: str, function: Callable[..., Any]) -> str:
+    words = ["letscode", name]
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.name == "ctx":
+            continue
+        word = parameter.name.upper()
+        if parameter.kind is parameter.KEYWORD_ONLY:
+            word = f"--{parameter.name.replace('_', '-')}"
+            word += "" if parameter.default is False else " VALUE"
+        elif parameter.kind is parameter.VAR_POSITIONAL:
+            word += "..."
+        words.append(word if parameter.default is parameter.empty else f"[{word}]")
+    return f"- `{' '.join(words)}`: {summary_of(function)}"
+
+
+PAGES = {"api.md": api_page, "hooks.md": hooks_page, "commands.md": commands_page}
 
 if __name__ == "__main__":
-    API_PAGE.write_text(api_page())
-    HOOKS_PAGE.write_text(hooks_page())
+    for page, text_of in PAGES.items():
+        (REFERENCE / page).write_text(text_of())
     if missing := list(undocumented()):
         sys.exit(f"These public names have no docstring: {' '.join(missing)}")

@@ -17,7 +17,7 @@ THERE = "/no/such/folder"
 @pytest.fixture
 def remote(tmp_path, make_agent, letscode_home):
     """`THERE` does not exist on this disk, so whatever goes round the environment fails."""
-    page = (ROOT / "docs/environments.md").read_text()
+    page = (ROOT / "docs/extending/environments.md").read_text()
     example = put(tmp_path / "remote.py", re.search(r'title="remote.py"\n(.*?)```', page, re.S)[1])
     disk = tmp_path / "elsewhere"
     put(disk / ".git/HEAD")

@@ -15,10 +15,14 @@ HERE = Path(__file__).parent
 FOLDER = Path(sys.prefix) / "conformance" / VERSION
 PROGRAM = FOLDER / "node_modules" / SUITE / "dist" / "index.js"
 PATIENCE_MILLISECONDS = 180_000
-# These are run only when they are named. docs/tested.md says why each fails.
+# These are run only when they are named.
 KNOWN_TO_FAIL = (
+    # These extensions are not implemented.
     *("auth/dpop", "auth/dpop-nonce", "auth/wif-jwt-bearer"),
-    *("sep-2322-client-request-state", "json-schema-2020-12-preservation"),
+    # The SDK refuses a result of the 2026-07-28 revision that lacks `resultType`.
+    "sep-2322-client-request-state",
+    # `$schema` is taken out of a tool's schema before the model sees it.
+    "json-schema-2020-12-preservation",
 )
 
 

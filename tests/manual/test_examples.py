@@ -10,7 +10,7 @@ from letscode import ToolMessage
 from letscode.testing import RecordingUI, ScriptedModel, ScriptedServer, call
 from tests.support import FIXTURES, ROOT, letscode, put, user_environment
 
-MANUAL = "\n".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+MANUAL = "\n".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
 TODAY = dict(re.findall(r'```python title="(.+?)"\n(.*?)```', MANUAL, re.DOTALL))
 RELEASE_1_1 = {file.name: file.read_text() for file in (FIXTURES / "manual-1.1").glob("*.py")}
 USED = set()

@@ -1,17 +1,23 @@
-"""The manual names everything there is, and its pages made from docstrings are current."""
+"""The manual names everything there is, stays short, and its generated pages are current."""
 
 import re
+import tomllib
+
+import msgspec
+import pytest
 
 from letscode import create_agent
 from letscode.config.file import OPTION_TYPES
-from letscode.core import hookspecs
 from letscode.testing import ScriptedModel, call
 from letscode_memory.state import Config as MemoryConfig
 from scripts import api_reference
-from tests.support import ROOT, letscode
+from tests.support import ROOT
 
-PAGES = {path.name: path.read_text() for path in (ROOT / "docs").glob("*.md")}
-MANUAL = "\n".join(PAGES.values())
+DOCS = ROOT / "docs"
+PAGES = {str(path.relative_to(DOCS)): path.read_text() for path in DOCS.rglob("*.md")}
+WRITTEN = {name: text for name, text in PAGES.items() if not text.startswith(api_reference.MARK)}
+EVERY_DOCUMENT = [*ROOT.glob("*.md"), *DOCS.rglob("*.md"), *ROOT.glob("plugins/*/*.md")]
+MOST_WORDS = 21_000
 
 
 def unnamed(names, text):
@@ -19,43 +25,50 @@ def unnamed(names, text):
     return [name for name in names if not re.search(rf"{re.escape(name)}(?![\w-])", text)]
 
 
-def test_every_command_is_documented(letscode_project):
-    commands = re.findall(r"(?m)^\W*(/[\w-]+)", letscode("/help").stdout)
-    assert {"/verbose", "/remember"} <= set(commands)
-    assert not unnamed(commands, PAGES["commands.md"])
+def test_the_manual_stays_short():
+    assert sum(len(text.split()) for text in WRITTEN.values()) <= MOST_WORDS
 
 
-def test_every_flag_and_subcommand_is_documented(letscode_project):
-    page = letscode("--help", env={"COLUMNS": "200"}).stdout
-    assert not unnamed(re.findall(r"--[a-z-]+", page), PAGES["configuration.md"])
-    rows = re.findall(r"(?m)^│ ([a-z]+) .*?(?:Subcommands: (.+)\.)? *│$", page)
-    subcommands = [f"{name} {verb}".strip() for name, verbs in rows for verb in verbs.split(", ")]
-    assert {"doctor", "config set"} <= set(subcommands)
-    assert not unnamed([f"letscode {name}" for name in subcommands], MANUAL)
+def test_every_page_starts_with_an_example():
+    assert not [name for name, text in PAGES.items() if "```" not in text.partition("\n## ")[0]]
 
 
-async def test_every_config_key_is_documented(letscode_project, monkeypatch):
-    assert not unnamed([f"`{key}`" for key in OPTION_TYPES], PAGES["configuration.md"])
-    tables = {"memory": MemoryConfig.__annotations__}
+def test_every_page_is_in_the_navigation():
+    listed = re.findall(r'"(\S+\.md)"', (ROOT / "zensical.toml").read_text())
+    assert sorted(listed) == sorted(PAGES)
+
+
+def test_every_flag_and_command_that_the_manual_shows_exists():
+    reference = PAGES["reference/commands.md"]
+    lines = re.findall(r"\bletscode (?!mcp add)[^`#|\n]+", "\n".join(WRITTEN.values()))
+    flags = set(re.findall(r" (--[a-z-]+)", " ".join(lines)))
+    of_the_examples = {"--bird-name", "--via", "--folder"}
+    assert not unnamed(flags - of_the_examples, reference)
+    commands = set(re.findall(r"`(/[a-z-]+)[` ]", "\n".join(WRITTEN.values())))
+    assert not unnamed(commands - {"/bugs", "/command", "/commands"}, reference)
+
+
+async def test_every_config_key_is_documented_with_its_default(letscode_project, monkeypatch):
+    page = PAGES["reference/configuration.md"]
+    assert not unnamed([f"`{key}`" for key in OPTION_TYPES], page)
+    tables = {"memory": MemoryConfig}
     agent = create_agent(plugins=[ScriptedModel(call("bash", command="touch a"))])
     read = type(agent.settings).table
 
     def noting(settings, name, shape):
-        tables[name] = shape.__annotations__
+        tables[name] = shape
         return read(settings, name, shape)
 
     monkeypatch.setattr(type(agent.settings), "table", noting)
     async with agent:
         await agent.prompt("go")
     assert {"permissions", "sandbox", "memory", "checks", "task"} <= tables.keys()
-    for table, keys in tables.items():
-        assert f"[{table}]" in PAGES["configuration.md"]
-        assert not unnamed(keys, "".join(p for p in PAGES.values() if f"[{table}]" in p)), table
-
-
-def test_every_hook_is_documented():
-    hooks = [f"`{name[9:]}" for name in vars(hookspecs) if name.startswith("letscode_")]
-    assert not unnamed(hooks, PAGES["hooks.md"])
+    shown = tomllib.loads(re.search(r"(?s)```toml\n(.*?)```", page)[1])
+    for table, shape in tables.items():
+        if table in shown:
+            assert msgspec.convert(shown[table], shape) == shape(), table
+        text = page if table in shown else PAGES["reference/servers.md"]
+        assert f"[{table}]" in text and not unnamed(shape.__annotations__, text), table
 
 
 def anchors(page):
@@ -65,7 +78,7 @@ def anchors(page):
 
 
 def test_links_lead_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("plugins/*/*.md")]:
+    for page in EVERY_DOCUMENT:
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / name if name else page
             assert target.exists(), f"{page.name}: {name}"
@@ -74,19 +87,18 @@ def test_links_lead_somewhere():
 
 def test_every_make_target_is_documented():
     targets = re.search(r"(?m)^\.PHONY: (.+)", (ROOT / "Makefile").read_text())[1].split()
-    assert not unnamed([f"`make {target}" for target in targets], PAGES["architecture.md"])
+    assert not unnamed([f"make {target}" for target in targets], PAGES["extending/development.md"])
 
 
 def test_nothing_says_to_install_our_packages_by_bare_name():
-    files = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("plugins/*/*.md")]
-    files += [*ROOT.glob("src/**/*.py"), *ROOT.glob("plugins/*/src/**/*.py")]
+    files = [*EVERY_DOCUMENT, *ROOT.glob("src/**/*.py"), *ROOT.glob("plugins/*/src/**/*.py")]
     by_name = re.compile(r"(?<!plugins )install ['\"]?letscode")
     assert not [file for file in files if by_name.search(file.read_text())]
 
 
-def test_the_reference_is_current():
-    assert api_reference.API_PAGE.read_text() == api_reference.api_page(), "Run `make api`."
-    assert api_reference.HOOKS_PAGE.read_text() == api_reference.hooks_page(), "Run `make api`."
+@pytest.mark.parametrize("name", api_reference.PAGES)
+def test_the_reference_is_current(name):
+    assert PAGES[f"reference/{name}"] == api_reference.PAGES[name](), "Run `make api`."
 
 
 def test_every_public_name_has_a_docstring():
@@ -94,7 +106,7 @@ def test_every_public_name_has_a_docstring():
 
 
 def test_every_hook_says_how_it_combines_and_when_it_fires():
-    listing = PAGES["hooks.md"].partition(api_reference.HOOKS_MARK)[2]
+    listing = PAGES["reference/hooks.md"]
     combinations = re.findall(r"(?m)^\| \[`\w+`\]\S+ \| (.*?) \|", listing)
     assert set(combinations) == {"All", "Chain", "First", "First block"}
     assert len(combinations) == listing.count("```\n\nFires ")

@@ -27,7 +27,7 @@ def test_it_runs_a_prompt_with_tools(request, source, letscode_project):
 
 
 def test_it_stays_small(from_wheel, capsys):
-    """docs/performance.md gives the figures and the method."""
+    """It prints the figures that docs/reference/measurements.md gives."""
     (site,) = from_wheel.parent.parent.glob("lib/python*/site-packages")
     sizes = {
         file.locate(): file.locate().stat().st_size

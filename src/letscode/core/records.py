@@ -33,7 +33,7 @@ Verdict = Literal[
     "unchecked",
     "untested",
 ]
-"""letscode's word on a run, in its `Receipt`. [Checks and goals](checks.md) explains each."""
+"""letscode's word on a run, in its `Receipt`. [The guide](../guide/checks.md) explains each."""
 
 
 class PermissionAnswer(enum.StrEnum):

@@ -11,7 +11,8 @@ from tests.llm.wire import refusal, reply
 from tests.support import ROOT, put
 
 WORK, SPARE = "https://work.test/v1", "https://spare.test/v1"
-RECIPES = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/gateways.md").read_text(), re.S)
+PAGE = ROOT / "docs/reference/providers.md"
+RECIPES = re.findall(r"```toml\n(.*?)```", PAGE.read_text(), re.S)
 VERTEX = "https://aiplatform.googleapis.com/v1/projects/PROJECT/locations/global"
 AZURE = "https://resource.openai.azure.com/openai/v1/responses"
 
