@@ -36,12 +36,13 @@ def error_of(function, *arguments):
 def only(path, *names):
     """Assert that a Python file changed only in these functions, `Class.method`s or constants.
 
-    New imports, comments and helpers are accepted, since a right solution may bring them.
+    New imports, comments and helpers, and a change to the module's docstring, are accepted, since
+    a right solution may bring them.
     """
     old, new = before[path], read(path)
     old_parts, new_parts = list(_parts(ast.parse(old))), list(_parts(ast.parse(new)))
     added = {name for name, _ in new_parts} - {name for name, _ in old_parts}
-    free = {*names, *added, "import"}
+    free = {*names, *added, "import", "__doc__"}
     known = set(old.splitlines())
     rest = [
         line
@@ -60,6 +61,8 @@ def _parts(scope, prefix=""):
                 yield from _parts(node, f"{prefix}{name}.")
             case ast.FunctionDef(name=name) | ast.Assign(targets=[ast.Name(id=name)]):
                 yield prefix + name, node
+            case ast.Expr(value=ast.Constant()):
+                yield prefix + "__doc__", node
             case ast.Import() | ast.ImportFrom():
                 yield "import", node
 
