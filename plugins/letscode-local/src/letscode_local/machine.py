@@ -13,6 +13,8 @@ from letscode import LetscodeError
 from letscode_local.figures import GB, size_text
 
 # The least memory for each model leaves room for the context, an editor and a browser.
+# All are under the Apache 2.0 licence, and trained to call tools. The largest uses 3B of its
+# parameters for each token, which keeps it usable without a graphics card.
 DEFAULTS = (
     (40 * GB, "unsloth/Qwen3.6-35B-A3B-GGUF:UD-Q4_K_M"),
     (15 * GB, "unsloth/Qwen3.5-9B-GGUF:Q4_K_M"),

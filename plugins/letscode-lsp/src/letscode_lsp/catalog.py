@@ -73,6 +73,7 @@ OLDER_TYPESCRIPT = _TYPESCRIPT.server(
     "tsserver --disableAutomaticTypingAcquisition --suppressDiagnosticEvents",
     runs_project_code=False,
 )
+# Pyrefly is left out: it gives a file's earlier errors after a module that it imports has changed.
 _KNOWN = (
     _PYTHON.server(
         "ty", "ty server", runs_project_code=False, options={"untrustedWorkspace": True}

@@ -4,7 +4,8 @@ import re
 
 from letscode.workspace.shell.script import Script, Word
 
-# git takes any start of an option that is not ambiguous.
+# git takes any start of an option that is not ambiguous. `--force-with-lease` counts, because a
+# lease protects nothing once the model has fetched.
 _REWRITES_THE_REMOTE = re.compile(
     r"--(force(-w.*)?|m[a-z]*|de[a-z]*|pru[a-z]*)|-[46a-np-z]*[fd][46a-z]*|[+:].+"
 )

@@ -1,6 +1,7 @@
 """What a run's commands teach: a variant that worked, a set-up that was needed, one test's command.
 
 A failure explains a later success only if nothing that may have changed the code came between.
+The rules would rather miss a lesson than teach a wrong one.
 """
 
 import re

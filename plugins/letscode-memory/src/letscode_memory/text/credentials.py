@@ -1,4 +1,7 @@
-"""The filter of secrets, which tells a secret from a sentence about one."""
+"""The filter of secrets, which tells a secret from a sentence about one.
+
+It is this package's own, because scanners for source code find few of the secrets in prose.
+"""
 
 import os
 import re
