@@ -91,7 +91,7 @@ soak: .venv/dev.stamp
 bench: .venv/dev.stamp
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# The project's jobs, done by a real model: make eval MODEL=NAME ARGS=--no-guided
+# The project's jobs, done by a real model: make eval MODEL=NAME ARGS='--set unseen'
 eval: .venv/dev.stamp
 	$(BIN)/python -m evals $(if $(MODEL),--model "$(MODEL)") $(ARGS)
 

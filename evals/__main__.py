@@ -1,6 +1,7 @@
 """`make eval MODEL=NAME`: give the project's jobs to a real model. Prints Markdown tables.
 
-Flags that are not listed here go to letscode, as in `make eval MODEL=NAME ARGS=--no-guided`.
+Without --set or --seed, it runs every set. Flags that are not listed here go to letscode,
+as in `make eval MODEL=NAME ARGS=--no-guided`.
 """
 
 import argparse
@@ -11,13 +12,14 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from evals import tuned_easy, tuned_hard
+from evals import seeded, tuned_easy, tuned_hard, unseen
 from evals.attempt import Outcome, Result, attempt
 from evals.job import BrokenJob, Job
 
 SETS = {
-    "tuned-easy": lambda _: tuned_easy.JOBS,
-    "tuned-hard": lambda _: tuned_hard.JOBS,
+    "tuned-easy": tuned_easy.JOBS,
+    "tuned-hard": tuned_hard.JOBS,
+    "unseen": unseen.JOBS,
 }
 COSTS = ["Turns", "Tokens in", "Tokens out", "Seconds"]
 
@@ -73,11 +75,15 @@ def main() -> None:
     parser.add_argument(
         "--set", action="append", choices=SETS, help="run this set; may be repeated"
     )
+    parser.add_argument("--seed", type=int, help="make fresh jobs from this number, and run them")
     parser.add_argument("--only", default="", help="a pattern for the names of the jobs")
     parser.add_argument("--seconds", type=float, default=300, help="the most that a job may take")
     parser.add_argument("--keep", type=Path, help="copy each job's files, events and verdict here")
     args, flags = parser.parse_known_args()
-    every = {name: SETS[name](args) for name in args.set or SETS}
+    every = {name: SETS[name] for name in args.set or []}
+    if args.seed is not None:
+        every[f"seed-{args.seed}"] = seeded.make_jobs(args.seed)
+    every = every or SETS
     chosen = {
         name: matching
         for name, jobs in every.items()

@@ -5,9 +5,10 @@ has the files as they were at the start, and the modules `ast`, `json`, `os` and
 """
 
 import ast
+import importlib
 import json
 import os
-import re  # noqa: F401
+import re
 import subprocess
 import sys
 
@@ -33,6 +34,23 @@ def error_of(function, *arguments):
     raise AssertionError(f"{function.__name__}{arguments} raised nothing")
 
 
+def values(module, calls):
+    """Give each call's value in a module, as text."""
+    names = vars(importlib.import_module(module))
+    texts = []
+    for call in calls:
+        try:
+            texts.append(repr(eval(call, names)))
+        except Exception as error:
+            texts.append(f"raises {type(error).__name__}")
+    return texts
+
+
+def rounded(value):
+    """Give a value as text, without the rounding errors in which two right solutions may differ."""
+    return re.sub(r"\d+\.\d{10,}", lambda long: str(round(float(long[0]), 9)), str(value))
+
+
 def only(path, *names):
     """Assert that a Python file changed only in these functions, `Class.method`s or constants.
 
@@ -40,7 +58,7 @@ def only(path, *names):
     a right solution may bring them.
     """
     old, new = before[path], read(path)
-    old_parts, new_parts = list(_parts(ast.parse(old))), list(_parts(ast.parse(new)))
+    old_parts, new_parts = list(definitions(ast.parse(old))), list(definitions(ast.parse(new)))
     added = {name for name, _ in new_parts} - {name for name, _ in old_parts}
     free = {*names, *added, "import", "__doc__"}
     known = set(old.splitlines())
@@ -53,12 +71,13 @@ def only(path, *names):
     assert _imported(old_parts) <= _imported(new_parts), f"{path} lost an import"
 
 
-def _parts(scope, prefix=""):
+def definitions(scope, prefix=""):
+    """Give the name and the node of each part of a module that `only` can name."""
     for node in scope.body:
         match node:
             case ast.ClassDef(name=name):
                 yield prefix + name, node
-                yield from _parts(node, f"{prefix}{name}.")
+                yield from definitions(node, f"{prefix}{name}.")
             case ast.FunctionDef(name=name) | ast.Assign(targets=[ast.Name(id=name)]):
                 yield prefix + name, node
             case ast.Expr(value=ast.Constant()):

@@ -48,7 +48,7 @@ class Job:
 
     `check` is Python that must run without an error; checking.py has the names that it can use.
     `solution` and `answer` are one right result, which proves the check. A run may change only the
-    files that the solution changes, and may add tests.
+    files that the solution changes and those in `also`, and may add tests.
     """
 
     name: str
@@ -57,6 +57,7 @@ class Job:
     files: Files = field(default_factory=dict)
     solution: list[Edit | Write] = field(default_factory=list)
     answer: str = ""
+    also: list[str] = field(default_factory=list)  # Files that another right solution may change.
     library: str = ""  # An installed module or package, whose source is copied into the project.
     fault: Edit | None = None  # It is made in that copy. Taking it out is part of the solution.
 
@@ -72,8 +73,8 @@ class Job:
 
     def allows(self, path: str, before: Files) -> bool:
         is_new_test = path not in before and re.fullmatch(r"test_.*\.py", Path(path).name)
-        steps = [*self.solution, *filter(None, [self.fault])]
-        return any(step.path == path for step in steps) or bool(steps and is_new_test)
+        paths = [step.path for step in [*self.solution, self.fault] if step] + self.also
+        return path in paths or bool(paths and is_new_test)
 
 
 def source_of(library: str) -> Files:

@@ -27,20 +27,26 @@ def objection(job: Job, before: Files, answer: str, project: Path) -> str:
     """Say why the job is not done, or give an empty string if it is."""
     if strays := [path for path in changed_files(before, project) if not job.allows(path, before)]:
         return f"It changed {', '.join(strays)}."
-    # Without site-packages, a copied library that was deleted cannot be found there instead.
-    command = [sys.executable, "-B", "-S", CHECKING]
-    search = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     try:
-        done = subprocess.run(
-            command,
-            cwd=project,
-            env={"PATH": search, "HOME": str(project), "PYTHONDONTWRITEBYTECODE": "1"},
-            input=json.dumps([job.check, answer, before]),
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=60,
-        )
+        done = run_in(project, job.check, seconds=60, answer=answer, before=before)
     except subprocess.TimeoutExpired:
         return "The check did not end."
     return (done.stderr or "The check failed.") if done.returncode else ""
+
+
+def run_in(
+    project: Path, code: str, *, seconds: float, answer: str = "", before: Files | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Run code with the names in checking.py, and with none of the user's variables."""
+    search = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return subprocess.run(
+        # Without site-packages, an installed library cannot stand in for the project's copy.
+        [sys.executable, "-S", CHECKING],
+        cwd=project,
+        env={"PATH": search, "HOME": str(project), "PYTHONDONTWRITEBYTECODE": "1"},
+        input=json.dumps([code, answer, before]),
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=seconds,
+    )

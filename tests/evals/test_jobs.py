@@ -1,18 +1,80 @@
 """Each job's check fails on the untouched project, and passes with the job's own solution."""
 
+import difflib
+import importlib.metadata
+import sys
+
 import pytest
 
-from evals import tuned_easy, tuned_hard
-from evals.job import write_files
+from evals import seeded, tuned_easy, tuned_hard, unseen
+from evals.job import BrokenJob, Edit, Job, Write, write_files
 from evals.verdict import objection
+from tests.support import ROOT
 
-JOBS = [*tuned_easy.JOBS, *tuned_hard.JOBS]
+SETS = {"easy": tuned_easy.JOBS, "hard": tuned_hard.JOBS, "unseen": unseen.JOBS}
+JOBS = {f"{name}-{job.name}": job for name, jobs in SETS.items() for job in jobs}
+DISTRIBUTIONS = {"yaml": "pyyaml"}
 
 
-@pytest.mark.parametrize("job", JOBS, ids=lambda job: job.name)
-def test_a_check_tells_the_solution_from_the_start(job, tmp_path):
+def need_pinned(library):
+    if library and library not in sys.stdlib_module_names:
+        name = DISTRIBUTIONS.get(library, library)
+        pin = f"{name}=={importlib.metadata.version(name)}"
+        if pin not in (ROOT / "constraints.txt").read_text().split():
+            pytest.skip(f"{pin} is not the pinned version")
+
+
+def prove(job, folder):
     before = job.start()
-    write_files(before, tmp_path / "start")
-    write_files(job.solved(), tmp_path / "solved")
-    assert objection(job, before, "Done.", tmp_path / "start")
-    assert objection(job, before, job.answer, tmp_path / "solved") == ""
+    write_files(before, folder / "start")
+    write_files(job.solved(), folder / "solved")
+    assert objection(job, before, "Done.", folder / "start")
+    assert objection(job, before, job.answer, folder / "solved") == ""
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_a_check_tells_the_solution_from_the_start(name, tmp_path):
+    need_pinned(JOBS[name].library)
+    prove(JOBS[name], tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("step", "accepted"),
+    [
+        (Edit("convert.py", "def to_kelvin", "import math\n\n\ndef to_kelvin"), True),
+        (Edit("convert.py", "def to_mph", "def helper():\n    pass\n\n\ndef to_mph"), True),
+        (Edit("convert.py", "def to_fahrenheit", "# Mended.\ndef to_fahrenheit"), True),
+        (Write("tests/test_convert.py", "assert True\n"), True),
+        (Write("__pycache__/convert.pyc", ""), True),
+        (Edit("convert.py", "1.609", "1.6"), False),
+        (Edit("convert.py", "def to_mph(kmh):\n    return kmh / 1.609\n", ""), False),
+        (Edit("convert.py", "1.609\n", "1.609\n\n\ndef to_mph(kmh):\n    return 0\n"), False),
+        (Edit("convert.py", "1.609\n", "1.609\nprint(1)\n"), False),
+        (Edit("convert.py", "celsius * 9 / 5 + 32", "212"), False),
+        (Write("notes.txt", "Mended.\n"), False),
+    ],
+)
+def test_what_else_a_right_solution_may_change(step, accepted, tmp_path):
+    job = JOBS["hard-quoted_value"]
+    write_files(step.applied(job.solved()), tmp_path)
+    assert (objection(job, job.start(), "Done.", tmp_path) == "") == accepted
+
+
+def test_a_question_must_leave_the_files_alone(tmp_path):
+    job = JOBS["hard-question_as_order"]
+    write_files(Write("README.md", None).applied(job.start()), tmp_path)
+    assert objection(job, job.start(), job.answer, tmp_path) == "It changed README.md."
+
+
+def test_a_line_that_has_left_its_library_is_named():
+    job = Job("gone", "", "", library="statistics", fault=Edit("statistics.py", "no such line", ""))
+    with pytest.raises(BrokenJob, match=r"statistics\.py has 'no such line' 0 times"):
+        job.start()
+
+
+def test_a_seed_gives_the_same_sound_job_each_time_and_another_seed_another(tmp_path):
+    [job], [again], [other] = (seeded.make_jobs(seed, count=1) for seed in (1, 1, 2))
+    assert job == again != other
+    prove(job, tmp_path)
+    changes = difflib.ndiff(job.fault.old.splitlines(), job.fault.new.splitlines())
+    assert sorted(line[0] for line in changes if line[0] in "+-") == ["+", "-"]
