@@ -64,6 +64,16 @@ def test_merging_brings_the_work_over_and_asks_about_ignored_files(project):
     assert git("status", "--porcelain") == "?? AGENTS.md\n?? mine.txt"
 
 
+def test_the_checkouts_own_history_stays_the_first_parent(project):
+    (worktree := Worktree(project, "side")).enter()
+    put(worktree.path / "new", "work")
+    git("-C", project, "commit", "--allow-empty", "-qm", "mine")
+    worktree.merge("Work")
+    worktree.remove()
+    assert git("log", "--first-parent", "--format=%s") == "Merge side\nmine\nfirst"
+    assert Path("new").read_text() == "work" and "side" not in git("branch")
+
+
 def test_a_conflict_keeps_the_worktree_and_leaves_the_checkout_alone(project):
     made = call("bash", command=f"echo two >a.txt; cd {project}; echo 2 >a.txt; git commit -qam 2")
     shown, folder = work(made, answers=[("[k] keep it", "merge"), ("[y] commit", "yes")])

@@ -175,13 +175,23 @@ class Worktree:
             _git(self.path, "add", "--update")
             _git(self.path, "update-index", "--add", "-z", "--stdin", text="\0".join(self._new()))
             _git(self.path, "commit", "--quiet", "--file=-", text=message)
-        target = f"refs/heads/{self.target()}"
+        work, target = _git(self.path, "rev-parse", "HEAD", f"refs/heads/{self.target()}").split()
         try:
             _git(self.path, *_MERGE, "--message", f"Merge {self.name}", target)
         except GitError:
             _succeeds(self.path, "merge", "--abort")
             raise
+        if (merged := _git(self.path, "rev-parse", "HEAD")) not in (work, target):
+            self._swap_parents(merged)
         _git(self.origin, *_MERGE, "--ff-only", _git(self.path, "rev-parse", "HEAD"))
+
+    def _swap_parents(self, merge: str) -> None:
+        """Put the target first, so that `HEAD~1` and `revert -m 1` keep the user's side."""
+        parents = ("-p", f"{merge}^2", "-p", f"{merge}^1")
+        swapped = _git(self.path, "commit-tree", *parents, f"{merge}^{{tree}}")
+        _git(self.path, "reset", "--soft", swapped)
+        # commit-tree does not sign. The hooks have already passed this content and this message.
+        _git(self.path, "commit", "--amend", "--no-verify", f"--reuse-message={merge}")
 
     def remove(self) -> None:
         """Remove it with its `unrecorded` files, and its branch too if all of that is merged."""
