@@ -5,16 +5,26 @@ import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from letscode import git_folders, user_folder
+from letscode.workspace.git_config import risky_settings
 
 _MAX_FILES = 5_000
 _MAX_COMPARED_BYTES = 100_000
 
 
-def fingerprints(root: Path, only: Path | None = None) -> dict[Path, object]:
+class Fingerprint(NamedTuple):
+    """`content` is a git config's bytes, and for any other file a number that changes with it."""
+
+    link: str | None
+    mode: int = 0
+    content: bytes | int = 0
+
+
+def fingerprints(root: Path, only: Path | None = None) -> dict[Path, Fingerprint]:
     """Give each such file a value that changes when the file does. It never raises."""
-    found: dict[Path, object] = {}
+    found: dict[Path, Fingerprint] = {}
     for path in itertools.islice(_guarded_files(root.resolve()), _MAX_FILES):
         try:
             if only is None or Path(os.path.realpath(path)) == only:
@@ -24,15 +34,26 @@ def fingerprints(root: Path, only: Path | None = None) -> dict[Path, object]:
     return found
 
 
-def _fingerprint(path: Path) -> object:
+def differs(before: Fingerprint | None, after: Fingerprint | None) -> bool:
+    """Say whether a file differs in what may run. An upstream that `git push -u` sets does not."""
+    if not before or not after or before.link != after.link:
+        return True
+    old, new = before.content, after.content
+    if old != new and isinstance(old, bytes) and isinstance(new, bytes):
+        return risky_settings(old) != risky_settings(new)
+    return before != after
+
+
+def _fingerprint(path: Path) -> Fingerprint:
     link = os.readlink(path) if path.is_symlink() else None
     if link and not path.exists():
-        return link
+        return Fingerprint(link)
     status = path.stat()
-    comparable = stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_COMPARED_BYTES
-    # By content where that is cheap, since git often writes its config back unchanged.
-    content = hash(path.read_bytes()) if comparable else status.st_ctime_ns
-    return link, status.st_mode, content
+    if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_COMPARED_BYTES:
+        return Fingerprint(link, status.st_mode, status.st_ctime_ns)
+    content = path.read_bytes()
+    is_config = path.name in ("config", "config.worktree") and (path.parent / "HEAD").exists()
+    return Fingerprint(link, status.st_mode, content if is_config else hash(content))
 
 
 def _guarded_files(root: Path) -> Iterator[Path]:

@@ -26,7 +26,7 @@ from letscode.builtin.checks.attempts import Failure
 from letscode.builtin.checks.check import Check
 from letscode.builtin.checks.command_log import CommandLog
 from letscode.builtin.checks.config import config_of, skipped_check, unreadable_check
-from letscode.builtin.checks.guarded_files import fingerprints
+from letscode.builtin.checks.guarded_files import Fingerprint, differs, fingerprints
 from letscode.builtin.checks.receipt import is_alarming, receipt_text
 from letscode.util.text import some_of
 
@@ -36,7 +36,7 @@ WEAKENED_EXIT_CODE = 3
 class Review:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
-        self._guarded: dict[Path, object] | None = None
+        self._guarded: dict[Path, Fingerprint] | None = None
         self._written: dict[Path, None] = {}
         self._writing: dict[str, list[Path]] = {}
         self._commands = CommandLog()
@@ -175,7 +175,7 @@ class Review:
         if (before := self._guarded) is None:
             return []
         after = fingerprints(self._ctx.settings.config_root)
-        changed = sorted(p for p in before.keys() | after.keys() if before.get(p) != after.get(p))
+        changed = sorted(p for p in before | after if differs(before.get(p), after.get(p)))
         names = some_of([self._label(path) for path in changed])
         warning = f"A command changed git hooks, git config or .letscode/: {names}"
         return [warning] if changed else []

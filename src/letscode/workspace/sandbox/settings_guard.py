@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from letscode.workspace.git import GitError, run_git
+from letscode.workspace.git_config import risky_settings
 from letscode.workspace.sandbox.origin import Origin
 from letscode.workspace.sandbox.writes import Write
 
@@ -16,22 +16,6 @@ if TYPE_CHECKING:
 _IN_GIT = re.compile(
     r"(?P<folder>.*\.git(/modules/((?!/refs/|/logs/).)+?|/worktrees/[^/]+)?)"
     r"/(?P<name>config|config\.worktree|commondir|hooks(/.*)?)",
-    re.DOTALL,
-)
-# Dozens of git's settings name a program, and each release adds more. These name none.
-_HARMLESS_SETTING = re.compile(
-    r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks|autocrlf"
-    r"|precomposeunicode|eol|safecrlf|quotepath|sparsecheckout(cone)?|worktree|longpaths"
-    r"|sharedrepository|untrackedcache|whitespace|excludesfile|commentchar|abbrev)\n.*"
-    r"|(user|branch|extensions|init|pull|push|fetch|rebase|rerere|color|advice|index|status|log"
-    r"|blame|column|grep|am|apply|checkout|clean|stash|worktree"
-    r"|commit|tag|gc(?!\.recentobjectshook)|pack|feature|maintenance|receive)\.[^\n]*(\n.*)?"
-    r"|remote\.([^\n]+\.)?(fetch|push|mirror|tagopt|prune|promisor|partialclonefilter"
-    r"|pushdefault|gh-resolved)\n.*"
-    r"|(remote|submodule|lfs)\.([^\n]+\.)?(url|pushurl)\n(?![\w+.-]+::).*"
-    r"|submodule\.([^\n]+\.)?(active|branch|recurse|ignore|update)\n(?!!).*"
-    r"|lfs\.(repositoryformatversion|[^\n]+\.(access|locksverify))\n.*"
-    r"|merge\.(ff|conflictstyle)\n.*|diff\.(renames|algorithm|colormoved)\n.*",
     re.DOTALL,
 )
 
@@ -104,19 +88,10 @@ def _in_git(write: Write, folder: str, name: str, call: "Call") -> str | None:
             return None  # git copies the user's templates into a new repository.
         return "git would run it outside the sandbox"
     if write.source:  # git writes `config.lock`, and then moves it into place.
-        added = _settings_in(write.source) - (_settings_in(write.path) if write.existed else set())
-        doubtful = sorted(entry for entry in added if not _HARMLESS_SETTING.fullmatch(entry))
-        keys = ", ".join(dict.fromkeys(entry.partition("\n")[0] for entry in doubtful))
+        known = risky_settings(write.path) if write.existed else set()
+        added = sorted(risky_settings(write.source) - known)
+        keys = ", ".join(dict.fromkeys(entry.partition("\n")[0] for entry in added))
         return f"{keys} may make git run a program outside the sandbox" if keys else None
     if write.kind == "mode" or (is_new and write.kind == "write"):
         return None
     return "only what git config sets can be checked"
-
-
-def _settings_in(file: str) -> set[str]:
-    """List a config's entries, each as a key and a value with a newline between them."""
-    try:
-        listing = run_git(Path("/"), "config", "--no-includes", "--null", "--list", "--file", file)
-    except GitError:
-        return {f"what {file} holds"}
-    return set(filter(None, os.fsdecode(listing).split("\0")))
