@@ -111,12 +111,15 @@ async def test_a_configured_check_does_not_turn_a_question_into_repairs(run, let
         ("sh a && sed -i.old s/x/y/ a", "untested"),
         ("cat a > b", "untested"),
         ("touch b && sh a | tee log", "unchecked"),
+        ("git add a", "untested"),
+        ("sh a && git checkout -b fix && git add a; git commit -m a; git push", "unchecked"),
+        ("sh a && git checkout -b fix main", "untested"),
     ],
 )
 async def test_with_no_check_the_receipt_says_if_nothing_was_run(run, last, verdict):
     _, receipt, _, ui = await run(bash("touch a"), bash("grep -r x a"), bash(last))
     assert receipt["verdict"] == verdict and len(receipt["commands"]) == 3
-    assert ("Nothing was run after the last change" in ui.text) == (verdict == "untested")
+    assert ("Nothing was run to test the last change" in ui.text) == (verdict == "untested")
     assert "$ touch a" in ui.notices[-1] and "grep" not in ui.notices[-1]
 
 
@@ -228,7 +231,8 @@ async def test_the_hooks_that_a_worktree_shares_are_watched(run, monkeypatch, le
 
 async def test_ordinary_git_work_and_approved_writes_cause_no_warning(run):
     write = call("write", path=".letscode/prompts/a.md", content="x")
-    _, receipt, _, _ = await run(bash("touch a .git/config; git add a"), write)
+    tracking = bash("git remote add origin ../far; git config branch.main.remote origin")
+    _, receipt, _, _ = await run(bash("touch a .git/config; git add a"), tracking, write)
     assert receipt["warnings"] == []
 
 

@@ -39,7 +39,13 @@ async def test_with_no_check_the_work_must_be_run_before_the_model_stops(pursue)
     assert len(model.requests) == 9 and "goal" not in agent.labels
 
 
-@pytest.mark.parametrize("last", ["false", "cat a", "touch b"])
+async def test_a_commit_does_not_take_back_what_was_verified(pursue):
+    commit = call("bash", command="git add a; git commit -m a")
+    run, model, _ = await pursue(WRITE, VERIFY, commit, "Done.", "Really.")
+    assert (run.text, run.exit_code, len(model.requests)) == ("Really.", 0, 5)
+
+
+@pytest.mark.parametrize("last", ["false", "cat a", "touch b", "git add a"])
 async def test_a_failure_a_look_or_an_edit_verifies_nothing(pursue, last):
     run, _, agent = await pursue(WRITE, call("bash", command=last))
     assert (run.exit_code, status(agent)) == (1, "open") and "no progress" in run.error

@@ -32,14 +32,15 @@ class Activity:
         if command and command.strip() == self._check and self._done <= {"looks"}:
             self.check_failed_at_first = bool(ending and ending.exit_code)
         self._done.add(purpose)
-        if purpose != "looks":
+        if purpose in ("edits", "runs"):
             self.ran_after_last_change = purpose == "runs"
 
     @property
     def all_refused(self) -> bool:
         """Whether every change was refused, or every command that would do more than look."""
-        if "edits" in self._refused:
-            return "edits" not in self._done
+        changes = {"edits", "records"}
+        if self._refused & changes:
+            return not self._done & changes
         if "runs" in self._refused:
             return self._done <= {"looks"}
         return bool(self._refused) and not self._done

@@ -19,7 +19,7 @@ _VERDICTS = {
     "proven": "Proven: the check fails without the changes to the code, and passes with them",
     "weakened": "Not proven: the check passes only because the tests were changed",
     "refused": "Nothing was done: every change or command was refused",
-    "untested": "Nothing was run after the last change",
+    "untested": "Nothing was run to test the last change",
 }
 _OLD_TESTS = {
     "pass": "The check also passes with these as they were",

@@ -74,13 +74,13 @@ class Pursuit:
         if not result.ran:
             return
         purpose = purpose_of(effects.command) if effects.command else None
-        ending = CommandDetails.of(result)
+        ending, is_test = CommandDetails.of(result), purpose not in ("looks", "records")
         if (effects.writes and not result.is_error) or purpose == "edits":
             self._verified = False
             self._awaited_jobs.clear()
             self._edits.add(hash((effects.command, effects.writes, result.details.get("diff"))))
         # A look verifies too, where the goal is a text, but only once that has been asked for.
-        elif ending and not ending.failed and (purpose != "looks" or self._asked_to_verify):
+        elif ending and not ending.failed and (is_test or self._asked_to_verify):
             self._verified |= ending.exit_code == 0
             self._awaited_jobs |= {ending.job} if ending.job else set()
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from letscode.workspace.shell.script import Part, parse_script
 
-Purpose = Literal["looks", "edits", "runs"]
+Purpose = Literal["looks", "records", "edits", "runs"]
 
 _LOOKING = {
     *("[", "awk", "basename", "bat", "cat", "cd", "cut", "date", "dirname", "du", "echo", "egrep"),
@@ -14,6 +14,8 @@ _LOOKING = {
 }
 _EDITING = {"chmod", "cp", "ln", "mkdir", "mv", "patch", "rm", "rmdir", "touch"}
 _GIT_LOOKING = {"blame", "diff", "grep", "log", "ls-files", "rev-parse", "show", "status"}
+_GIT_RECORDING = {"add", "branch", "commit", "config", "fetch", "push", "remote", "tag"}
+_GIT_BRANCHING = (["checkout", "-b"], ["switch", "-c"])
 _EDITING_OPTIONS = {
     "sed": ("-i", "-Ei", "-ni", "-ri", "--in-place"),
     "perl": ("-i", "-pi", "-0pi"),
@@ -25,16 +27,21 @@ _EDITING_OPTIONS = {
 
 
 def purpose_of(command: str) -> Purpose:
-    """Say whether a command only `looks` at files, ends by editing them, or `runs` something."""
+    """Say whether a command only `looks` at files, ends by editing them, or `runs` something.
+
+    One that changes only what git keeps, as a commit or a push does, `records`.
+    """
     script = parse_script(command)
     if script.unclear:
         return "runs"
     # A `tee` mostly keeps the output of what runs before it.
     purposes = [_purpose(part) for part in script.parts if part.words and not _is_tee(part)]
-    if deeds := [purpose for purpose in purposes if purpose != "looks"]:
+    if deeds := [purpose for purpose in purposes if purpose in ("edits", "runs")]:
         return deeds[-1]
     writes = any(not output.text.startswith("/dev/") for output in script.outputs)
-    return "edits" if writes or any(map(_is_tee, script.parts)) else "looks"
+    if writes or any(map(_is_tee, script.parts)):
+        return "edits"
+    return "records" if "records" in purposes else "looks"
 
 
 def _is_tee(part: Part) -> bool:
@@ -45,8 +52,15 @@ def _purpose(part: Part) -> Purpose:
     program, *arguments = (word.text for word in part.words)
     if program == "git":
         *_, reading = part.readings()
-        return "looks" if reading[1:] and reading[1].text in _GIT_LOOKING else "edits"
+        return _git_purpose([word.text for word in reading[1:]])
     options = _EDITING_OPTIONS.get(program, ())
     if program in _EDITING or any(argument.startswith(options) for argument in arguments):
         return "edits"
     return "looks" if program in _LOOKING else "runs"
+
+
+def _git_purpose(words: list[str]) -> Purpose:
+    subcommand = words[0] if words else ""
+    if subcommand in _GIT_RECORDING or words[:-1] in _GIT_BRANCHING:
+        return "records"
+    return "looks" if subcommand in _GIT_LOOKING else "edits"

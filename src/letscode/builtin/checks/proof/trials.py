@@ -115,7 +115,7 @@ class Trials:
         if result.exit_code == 0:
             return None
         if not self._copy_is_sound:
-            control = await self._run("with nothing put back", dict)
+            control = await self._run("as the project is now", dict)
             if control.exit_code != 0:
                 refused = "".join(f", where the sandbox refused {r}" for r in control.refusals[:1])
                 raise LetscodeError(f"the check does not pass in a copy of the project{refused}")
