@@ -25,23 +25,28 @@ def update_receipt(*, drop_pins: bool = False) -> None:
     folder = Path(sysconfig.get_path("purelib"))
     installed = names_in(folder)
     listed = {e["name"]: e for e in receipt["tool"]["requirements"] if e["name"] in installed}
-    for package in chosen_packages(folder):
+    chosen = chosen_packages(folder)
+    core = next((package.origin for package in chosen if package.name == "letscode"), {})
+    for package in chosen:
         entry = listed.setdefault(package.name, {"name": package.name})
         if package.origin:
             kept = {key: entry[key] for key in ("name", "extras") if key in entry}
-            listed[package.name] = kept | _source(package)
+            listed[package.name] = kept | _source(package, core)
     receipt["tool"]["requirements"] = list(listed.values())
     if drop_pins:
         receipt["tool"].pop("constraints", None)
     write_atomically(path, tomlkit.dumps(receipt).encode())
 
 
-def _source(package: Package) -> dict[str, Any]:
+def _source(package: Package, core: dict[str, Any]) -> dict[str, Any]:
     origin = package.origin
     if package.path and "dir_info" in origin:
         return {"editable" if package.editable else "directory": str(package.path)}
     inside = {"subdirectory": origin["subdirectory"]} if "subdirectory" in origin else {}
     if repository := origin.get("vcs_info"):
+        # Ours are installed at the core's commit, and must move on when it does.
+        if origin["url"] == core.get("url"):
+            repository = core.get("vcs_info", repository)
         wanted = repository.get("requested_revision")
         query = urlencode(inside | ({"rev": wanted} if wanted else {}))
         return {"git": f"{origin['url']}?{query}".removesuffix("?")}
