@@ -9,6 +9,7 @@ A change is the run's if it came through a tool, or from a process that letscode
 - `commands` has the slash commands.
 """
 
+import contextlib
 from pathlib import Path
 
 from letscode import (
@@ -22,6 +23,7 @@ from letscode import (
     Effects,
     EndReason,
     Event,
+    LetscodeError,
     LLMMessage,
     PastFile,
     SessionChange,
@@ -49,7 +51,8 @@ async def letscode_session_start(ctx: Context) -> None:
         if isinstance(message, CustomMessage) and Checkpoint.of(message):
             from letscode.builtin.undo.history import History
 
-            await History(ctx).recover(message)
+            with contextlib.suppress(LetscodeError, OSError):  # /undo tries again, and says why.
+                await History(ctx).stored(message)
             return
 
 

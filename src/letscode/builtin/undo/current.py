@@ -35,15 +35,18 @@ class Current:
         """Prepare for a call that may change files. It is refused if that would lose too much."""
         recorder = await self.begin(ctx)
         refusal = await recorder.before_call(call_id, effects) if recorder else None
-        # Without a session, the copies are gone when letscode exits.
-        keeps_git = recorder and ctx.session.path and recorder.keeps_git(effects)
-        if effects.command and not (refusal or keeps_git):
-            from letscode.builtin.undo.unkept_history import ask_if_destroyed
+        if effects.command and not refusal:
+            from letscode.builtin.undo.git_loss import ask_about_loss, destroys_history
 
-            refusal = await ask_if_destroyed(effects.command, ctx)
+            if destroys_history(effects.command) and not await self._keeps_git(effects, ctx):
+                refusal = await ask_about_loss(effects.command, ctx)
         if refusal and recorder:
             await recorder.after_call(call_id, failed=True)
         return refusal
+
+    async def _keeps_git(self, effects: Effects, ctx: Context) -> bool:
+        """Without a session, the copies are gone when letscode exits."""
+        return bool(ctx.session.path and self.recorder and await self.recorder.keeps_git(effects))
 
     async def end_run(self) -> None:
         recorder, self.has_begun = self.running, False

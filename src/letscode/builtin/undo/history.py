@@ -8,6 +8,7 @@ import contextlib
 import functools
 import os
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from letscode import (
     Checkpoint,
@@ -32,6 +33,11 @@ from letscode.builtin.undo.store.states import State, files_in, look
 from letscode.builtin.undo.store.store import Store, store_of, stores_folder
 
 
+class Prompt(NamedTuple):
+    message: UserMessage
+    checkpoints: list[CustomMessage]
+
+
 def checkpoints_in(messages: Sequence[Message]) -> list[CustomMessage]:
     return [m for m in messages if isinstance(m, CustomMessage) and Checkpoint.of(m)]
 
@@ -44,28 +50,19 @@ class History:
     def __init__(self, ctx: Context) -> None:
         self._ctx, self.store, self.place = ctx, store_of(ctx), place_of(ctx)
 
-    def prompts(self) -> list[UserMessage]:
+    def prompts(self) -> list[Prompt]:
         """List this branch's prompts, oldest first. What was said during a run is part of it."""
-        prompts = []
+        prompts: list[Prompt] = []
+        checkpoints: list[CustomMessage] = []
         start_of_run = ""  # The id of the prompt that began the run we are in, once that is known.
         for message in reversed(self._ctx.session.messages):
             if isinstance(message, UserMessage) and start_of_run in ("", message.id):
-                prompts.append(message)
-                start_of_run = ""
+                prompts.append(Prompt(message, checkpoints[::-1]))
+                start_of_run, checkpoints = "", []
             elif record := Checkpoint.of(message) or FileChanges.of(message):
                 start_of_run = start_of_run or record.prompt
+                checkpoints += checkpoints_in([message])
         return prompts[::-1]
-
-    def checkpoints_of(self, prompt: UserMessage) -> list[CustomMessage]:
-        messages = self._ctx.session.messages
-        ids, starts = [message.id for message in messages], {p.id for p in self.prompts()}
-        start = ids.index(prompt.id)
-        end = next((n for n in range(start + 1, len(ids)) if ids[n] in starts), len(ids))
-        return checkpoints_in(messages[start:end])
-
-    async def work_of(self, prompt: UserMessage) -> Work:
-        """Give what one prompt did, less what has been taken back. Raises `LetscodeError`."""
-        return await self.net_work(self.checkpoints_of(prompt))
 
     async def net_work(self, entries: list[CustomMessage]) -> Work:
         """Join the work of some entries of this branch. Raises `LetscodeError` if one has none."""
@@ -94,6 +91,13 @@ class History:
             moved.head = ""
         work = await asyncio.to_thread(in_sequence, [undone.reversed, redone], self.store)
         return work, missing + also_missing
+
+    async def known_route(self, origin: Sequence[Message], goal: Sequence[Message]) -> Work:
+        """Give the `route`, and tell the user if it has gaps."""
+        work, missing = await self.route(origin, goal)
+        if missing:
+            self._ctx.ui.notify(f"Runs left out for lack of a checkpoint: {missing}.", "warning")
+        return work
 
     async def files_at(self, entry_id: str | None) -> list[PastFile] | None:
         """Give the files that differ at an entry, as they were there. None if it is not known."""
@@ -160,11 +164,6 @@ class History:
         if recorder and recorder.journal.file == self.store.journal_of(entry.id):
             return await recorder.work_so_far()
         return await asyncio.to_thread(self._load, entry)
-
-    async def recover(self, entry: CustomMessage) -> None:
-        """Complete an entry's journal if a crash left it unfinished."""
-        with contextlib.suppress(LetscodeError, OSError):  # /undo tries again, and says why not.
-            await self.stored(entry)
 
     def _load(self, entry: CustomMessage) -> Work | None:
         journal = self._find(entry)

@@ -29,7 +29,8 @@ def file_changes(prompt: str, work: Work, store: Store) -> FileChanges:
         repository = Repository(folder, store)
         is_main = repository.checkout == store.root
         place = "" if is_main else f"in {store.label(repository.checkout)}, "
-        git += [place + line for line in repository.lines(moved.files)]
+        lines = repository.lines(moved.files, repository.moved_refs(moved.files))
+        git += [place + line for line in lines]
     files = files_in(work.widest)
     return FileChanges(
         prompt,

@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from letscode import Context, Effects, LetscodeError
 from letscode.builtin.undo.journal.journal import Threat
@@ -14,6 +16,7 @@ from letscode.builtin.undo.store.states import NOTHING, Change, Changes, Sight, 
 from letscode.builtin.undo.store.store import Store, store_of
 from letscode.workspace.local import LocalEnv
 
+_T = TypeVar("_T")
 # An environment keeps a file's mode by itself, and does not tell it.
 _FILE, _FOLDER = stat.S_IFREG | 0o644, stat.S_IFDIR | 0o755
 
@@ -31,8 +34,9 @@ class Disk:
     def spelled(self, path: Path) -> bytes:
         return as_on_disk(os.fsencode(path))
 
-    async def look(self, path: bytes) -> Sight:
-        return await asyncio.to_thread(look, path)
+    async def examine(self, path: bytes, step: Callable[[Sight], _T]) -> _T:
+        """Give what is at `path` to `step`, which may block."""
+        return await asyncio.to_thread(lambda: step(look(path)))
 
     async def present(self, changes: Changes, store: Store) -> dict[bytes, State | None]:
         """See what is now at the path of each change, and keep a copy of what is not bulky."""
@@ -61,7 +65,10 @@ class Elsewhere:
     def spelled(self, path: Path) -> bytes:
         return os.fsencode(path)
 
-    async def look(self, path: bytes) -> Sight:
+    async def examine(self, path: bytes, step: Callable[[Sight], _T]) -> _T:
+        return await asyncio.to_thread(step, await self._look(path))
+
+    async def _look(self, path: bytes) -> Sight:
         info = await self._env.stat(as_path(path))
         if info is None or info.kind == "folder":
             return Sight(State(_FOLDER)) if info else NOTHING
@@ -72,7 +79,7 @@ class Elsewhere:
     async def present(self, changes: Changes, store: Store) -> dict[bytes, State | None]:
         states = {}
         for path in changes:
-            store.put(sight := await self.look(path))
+            store.put(sight := await self._look(path))
             states[path] = sight.state
         return states
 

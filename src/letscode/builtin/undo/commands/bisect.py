@@ -14,13 +14,12 @@ from letscode import (
     LetscodeError,
     PastFile,
     UsageError,
-    UserMessage,
     one_line,
     run_git,
 )
 from letscode.builtin.undo.commands.diff import show_work
 from letscode.builtin.undo.commands.undo import take_back
-from letscode.builtin.undo.history import History
+from letscode.builtin.undo.history import History, Prompt
 from letscode.builtin.undo.journal.work import Work, in_sequence
 from letscode.builtin.undo.store.states import files_in
 from letscode.workspace.copies.command import run_in_copy
@@ -36,7 +35,7 @@ class _Step(NamedTuple):
     """A prompt that changed files. `number` is the one in /tree."""
 
     number: int
-    prompt: UserMessage
+    prompt: Prompt
     work: Work
 
 
@@ -140,7 +139,7 @@ async def bisect(args: str, ctx: Context) -> None:
             "look at what a copy leaves out, such as caches."
         )
     else:
-        await _show_culprit(steps[age - 1], trials.results[age - 1], history, ctx)
+        await _show_culprit(steps[age - 1], trials.results[age - 1], ctx)
         if age > 1:
             ctx.ui.notify("Trying the files as they are now, without that prompt's changes…")
             result = await trials.run_without([steps[age - 1]])
@@ -154,13 +153,13 @@ async def _recorded_steps(history: History, ctx: Context) -> tuple[list[_Step], 
     steps: list[_Step] = []
     for prompt in reversed(history.prompts()):
         try:
-            work = await history.work_of(prompt)
+            work = await history.net_work(prompt.checkpoints)
         except LetscodeError:
             return steps, False
         if work.is_partial:
             return steps, False
         if files_in(work.widest):
-            steps.append(_Step(numbers[prompt.id], prompt, work))
+            steps.append(_Step(numbers[prompt.message.id], prompt, work))
     return steps, True
 
 
@@ -215,13 +214,12 @@ def _show_failure(result: CommandResult, ctx: Context) -> None:
         ctx.ui.show(ctx.agent.masks.apply(text))
 
 
-async def _show_culprit(
-    step: _Step, failure: CommandResult, history: History, ctx: Context
-) -> None:
+async def _show_culprit(step: _Step, failure: CommandResult, ctx: Context) -> None:
     _show_failure(failure, ctx)
-    await show_work(step.work, history, ctx)
+    await show_work(step.work, ctx)
+    typed = one_line(step.prompt.message.typed, 60)
     ctx.ui.show(
-        f'The command passes before prompt {step.number}, "{one_line(step.prompt.typed, 60)}", '
+        f'The command passes before prompt {step.number}, "{typed}", '
         f"and {_outcome(failure)} after it."
     )
 

@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from letscode import Checkpoint, Context, Message, UsageError
 from letscode.builtin.undo.commands.arguments import paths_in
@@ -13,6 +13,7 @@ from letscode.builtin.undo.journal.work import Work, in_sequence
 from letscode.builtin.undo.patches import described
 from letscode.builtin.undo.store.paths import as_path, is_within
 from letscode.builtin.undo.store.states import files_in
+from letscode.builtin.undo.store.store import store_of
 
 _USAGE = "Use /diff [session | A [B] | GIT-REF] [PATH]."
 
@@ -20,12 +21,12 @@ _USAGE = "Use /diff [session | A [B] | GIT-REF] [PATH]."
 async def diff(args: str, ctx: Context) -> None:
     history, (first, _, rest) = History(ctx), args.strip().partition(" ")
     if first == "session":
-        work = await _between([], ctx.session.messages, history, ctx)
+        work = await history.known_route([], ctx.session.messages)
     elif _is_number(first):
         second, _, after_second = rest.strip().partition(" ")
         goal = _branch(second, ctx) if _is_number(second) else ctx.session.messages
         rest = after_second if _is_number(second) else rest
-        work = await _between(_branch(first, ctx), goal, history, ctx)
+        work = await history.known_route(_branch(first, ctx), goal)
     elif first and await is_git_ref(first, ctx):
         await show_git_diff(first, paths_in(rest, ctx), ctx)
         return
@@ -38,7 +39,7 @@ async def diff(args: str, ctx: Context) -> None:
 
     work = await _last_run(is_wanted, history, ctx) if work is None else work.only(is_wanted)
     if files_in(work.widest):
-        await show_work(work, history, ctx)
+        await show_work(work, ctx)
         return
     for path in paths:
         if not await ctx.env.stat(ctx.cwd / os.fsdecode(path)):
@@ -47,20 +48,11 @@ async def diff(args: str, ctx: Context) -> None:
     ctx.ui.show("No files changed.")
 
 
-async def show_work(work: Work, history: History, ctx: Context) -> None:
+async def show_work(work: Work, ctx: Context) -> None:
     """Show the files and the patch, with the secrets masked."""
-    text = await asyncio.to_thread(described, work, history.store)
+    text = await asyncio.to_thread(described, work, store_of(ctx))
     ctx.agent.masks.look(paths=map(as_path, work.widest))
     ctx.ui.show(ctx.agent.masks.apply(text), "diff")
-
-
-async def _between(
-    origin: Sequence[Message], goal: Sequence[Message], history: History, ctx: Context
-) -> Work:
-    work, missing = await history.route(origin, goal)
-    if missing:
-        ctx.ui.notify(f"Runs left out for lack of a checkpoint: {missing}.", "warning")
-    return work
 
 
 async def _last_run(is_wanted: Callable[[bytes], bool], history: History, ctx: Context) -> Work:

@@ -16,14 +16,14 @@ from letscode import (
 from letscode.builtin.undo.commands.arguments import paths_in
 from letscode.builtin.undo.current import Current
 from letscode.builtin.undo.entries import Undo
-from letscode.builtin.undo.history import History, checkpoints_in, undos_in
+from letscode.builtin.undo.history import History, Prompt, checkpoints_in, undos_in
 from letscode.builtin.undo.journal.file import Header
 from letscode.builtin.undo.journal.journal import Journal
 from letscode.builtin.undo.journal.work import Work
 from letscode.builtin.undo.restore.databases import database_of
 from letscode.builtin.undo.restore.plan import renames
 from letscode.builtin.undo.restore.restoration import Consent, Restoration
-from letscode.builtin.undo.store.paths import is_within, listing
+from letscode.builtin.undo.store.paths import is_within
 from letscode.builtin.undo.store.states import files_in
 from letscode.builtin.undo.store.store import Store
 
@@ -41,7 +41,7 @@ async def undo(args: str, ctx: Context) -> None:
     if rest:
         await _undo_paths(paths_in(rest, ctx), consent, ctx)
     elif prompts := History(ctx).prompts():
-        await _go_back_to(prompts[-1], "Undid", consent, ctx)
+        await _go_back_to(prompts[-1].message, "Undid", consent, ctx)
     else:
         raise LetscodeError("Nothing to undo. For the last session here, use `letscode -c /undo`.")
 
@@ -49,7 +49,7 @@ async def undo(args: str, ctx: Context) -> None:
 async def rewind(args: str, ctx: Context) -> None:
     consent, rest = _split_consent(args)
     numbers = {message.id: str(n) for n, message in enumerate(ctx.session.numbered(), 1)}
-    prompts = {numbers[prompt.id]: prompt for prompt in reversed(History(ctx).prompts())}
+    prompts = {numbers[prompt.id]: prompt for prompt, _ in reversed(History(ctx).prompts())}
     if not prompts:
         raise LetscodeError("There is no earlier prompt to go back to.")
     labels = {n: f"{n}  {one_line(prompt.typed, 70)}" for n, prompt in prompts.items()}
@@ -74,21 +74,21 @@ async def redo(args: str, ctx: Context) -> None:
     if not undone or undone[-1][1].left not in ctx.session.entries:
         raise LetscodeError("Nothing to redo. Earlier branches are in /tree.")
     entry, last = undone[-1]
-    restoration = Restoration(await history.net_work([entry]), history.store, ctx)
+    restoration = Restoration(await history.net_work([entry]), ctx)
     await restoration.prepare(consent)
     await restoration.carry_out()
     await _move(last.left, ctx)
     restoration.report("Redone.", [], "To change those too, use /undo and then /redo --yes.")
 
 
-async def take_back(prompt: UserMessage, consent: Consent, ctx: Context) -> None:
+async def take_back(prompt: Prompt, consent: Consent, ctx: Context) -> None:
     """Take back what one prompt did to the files, and keep all that came after it."""
     await ctx.state(Current).close()
     history = History(ctx)
-    work = (await history.work_of(prompt)).only(lambda path: True)
+    work = (await history.net_work(prompt.checkpoints)).only(lambda path: True)
     if not work:
-        raise LetscodeError(f'"{one_line(prompt.typed, 60)}" has no change to take back.')
-    await _take_back_part(work, history.checkpoints_of(prompt)[-1], consent, history, ctx)
+        raise LetscodeError(f'"{one_line(prompt.message.typed, 60)}" has no change to take back.')
+    await _take_back_part(work, prompt.checkpoints[-1], consent, history, ctx)
 
 
 async def offer_files(event: SessionChange, ctx: Context) -> None:
@@ -99,13 +99,11 @@ async def offer_files(event: SessionChange, ctx: Context) -> None:
     try:
         await ctx.state(Current).close()
         history = History(ctx)
-        wanted, missing = await history.route(event.left, here)
-        if missing:
-            ctx.ui.notify(f"Runs left out for lack of a checkpoint: {missing}.", "warning")
-        restoration = Restoration(wanted, history.store, ctx)
+        wanted = await history.known_route(event.left, here)
+        restoration = Restoration(wanted, ctx)
         if not wanted or not (paths := await restoration.differences()):
             return
-        detail = listing(paths, history.store.root)
+        detail = history.store.listing(paths)
         if not await ctx.ui.confirm("Put the files as they were at this point?", detail=detail):
             ctx.ui.notify(f"Left as they are, though they differed at this point: {detail}")
             return
@@ -123,7 +121,7 @@ async def move_with_files(entry_id: str | None, ctx: Context) -> list[str] | Non
     wanted, missing = await history.route(ctx.session.messages, ctx.session.branch(entry_id))
     if missing:
         return None
-    restoration = Restoration(wanted, history.store, ctx)
+    restoration = Restoration(wanted, ctx)
     await restoration.prepare("implied")
     await restoration.carry_out()
     await _move(entry_id, ctx)
@@ -137,7 +135,7 @@ async def _go_back_to(prompt: UserMessage, verb: str, consent: Consent, ctx: Con
     history, messages = History(ctx), list(ctx.session.messages)
     place = [message.id for message in messages].index(prompt.id)
     work = await history.net_work(checkpoints_in(messages[place:]))
-    restoration = Restoration(work.reversed, history.store, ctx)
+    restoration = Restoration(work.reversed, ctx)
     await restoration.prepare(consent)
     if restoration.needs_a_yes_for_all:
         # If the conversation moved, the same command with --yes would undo the prompt before.
@@ -148,7 +146,7 @@ async def _go_back_to(prompt: UserMessage, verb: str, consent: Consent, ctx: Con
     await _move(messages[place - 1].id if place else None, ctx)
     ctx.session.append(entry)
     notes = []
-    if skipped := listing(work.skipped, history.store.root):
+    if skipped := history.store.listing(work.skipped):
         notes.append(f"Not taken back, as tools can make it again: {skipped}")
     if work.is_partial:
         notes.append("Whatever commands changed was not recorded, and stays.")
@@ -169,7 +167,7 @@ async def _undo_paths(paths: list[bytes], consent: Consent, ctx: Context) -> Non
             await _take_back_part(work, checkpoint, consent, history, ctx)
             return
     raise LetscodeError(
-        f"No run has a change to {listing(paths, history.store.root)} to take back. "
+        f"No run has a change to {history.store.listing(paths)} to take back. "
         "/diff session lists the files; /undo alone takes back the last prompt."
     )
 
@@ -189,7 +187,7 @@ async def _take_back_part(
     work: Work, checkpoint: CustomMessage, consent: Consent, history: History, ctx: Context
 ) -> None:
     """The conversation stays where it is, and the model is told."""
-    restoration = Restoration(work.reversed, history.store, ctx)
+    restoration = Restoration(work.reversed, ctx)
     await restoration.prepare(consent)
     notes = []
     if restoration.changed_anything:

@@ -18,6 +18,7 @@ from letscode.builtin.undo.store.paths import as_path, lineage
 from letscode.builtin.undo.store.states import Sight, State, look_directly
 from letscode.builtin.undo.store.store import Store
 from letscode.util.files import holds_home
+from letscode.util.stored import stored
 
 LATEST = "journals/latest.listing"
 # Some file systems count time in steps of two seconds, within which a change would not show.
@@ -42,9 +43,7 @@ class Listing(msgspec.Struct):
 
     @classmethod
     def load(cls, file: Path) -> "Listing":
-        with contextlib.suppress(FileNotFoundError, msgspec.DecodeError):
-            return msgspec.msgpack.decode(file.read_bytes(), type=cls)
-        return cls()
+        return stored(file, cls) or cls()
 
 
 class Comparer:
@@ -53,8 +52,6 @@ class Comparer:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.cancelled = threading.Event()
-        self.keeps_git = False
-        """Whether `begin` got a copy of every file in a `.git`, or a link to it."""
         self._listing: Listing | None = None
         self._is_saved = False
         self._linked: set[State] = set()
@@ -71,9 +68,6 @@ class Comparer:
                 self._listing, self._is_saved = None, False  # The store has been deleted.
             self._listing = self._scan(folders)
             self._keep_bulky_files(self._listing)
-            files = self._listing.files.items()
-            uncopied = (path for path, listed in files if not self._is_kept(listed))
-            self.keeps_git = not any(map(Scope(folders).git_folder_of, uncopied))
             self._known_at_start = dict(journal.latest)
             self._save(self._listing, unfinished_file(journal))
 
@@ -93,9 +87,13 @@ class Comparer:
         self._known_at_start = dict(journal.latest)
         self.end(journal)
 
-    def _is_kept(self, listed: Listed) -> bool:
-        is_copied = listed.size is not None and not listed.state.is_bulky
-        return is_copied or self.store.has(listed.state)
+    def keeps_git(self) -> bool:
+        """Say whether `begin` got a copy of every file in a `.git`, or a link to it."""
+        with self._lock:
+            assert self._listing
+            scope, files = Scope(self._listing.folders), self._listing.files
+            in_git = filter(scope.git_folder_of, files)
+            return all(self.store.has(files[path].state) for path in in_git)
 
     def _scan(self, folders: list[bytes]) -> Listing:
         if self._listing is None:

@@ -15,6 +15,7 @@ from letscode.builtin.undo.store.paths import as_line, as_path
 from letscode.builtin.undo.store.states import Change, Changes, State, backwards
 from letscode.builtin.undo.store.store import Store
 
+MovedRefs = dict[bytes, tuple[bytes, bytes]]
 BRANCHES = b"refs/heads/"
 _OF_ANY_CHECKOUT = rb"(modules/.+?/|worktrees/[^/]+/)?"
 _STOCK = re.compile(
@@ -103,7 +104,7 @@ class Repository:
             return os.fsdecode(self.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD"))
         return "unborn"
 
-    def moved_refs(self, files: Changes) -> dict[bytes, tuple[bytes, bytes]]:
+    def moved_refs(self, files: Changes) -> MovedRefs:
         """Give the value before and after of each ref that moves, and of HEAD. Empty means none."""
         names = {path for path in files if _REFS.fullmatch(self.name_of(path))}
         if not names and self.own + b"/HEAD" not in files:
@@ -137,15 +138,12 @@ class Repository:
         found = (_OPERATION.fullmatch(self.name_of(path)) for path in files)
         return {name["name"].decode().lower().replace("_", "-") for name in found if name}
 
-    def changes_stash(self, files: Changes) -> bool:
-        return self.folder + b"/logs/refs/stash" in files or b"refs/stash" in self.moved_refs(files)
-
-    def lines(self, files: Changes) -> list[str]:
+    def lines(self, files: Changes, refs: MovedRefs) -> list[str]:
         """Describe the changes. There is no line for what git only keeps for itself."""
         head = files.get(self.folder + b"/HEAD")
         if head and not (head.before and head.after):
             return [f"the repository {'appeared' if head.after else 'was removed'}"]
-        lines = [_ref_line(name, *values) for name, values in self.moved_refs(files).items()]
+        lines = [_ref_line(name, *values) for name, values in refs.items()]
         lines += (f"the state of a {name} changed" for name in sorted(self.operations(files)))
         named = {
             self.folder + b"/logs/refs/stash": "the stash changed",

@@ -32,9 +32,10 @@ class Journal:
         self.originals: set[str] = set()
         """The ids of the bulky files that the run found and changed."""
         self.length = 0
+        self.may_have_lost = False
         self._work = Work()
         self._writer = FileLock(file)
-        self._moved_repositories: set[bytes] = set()
+        self.moved_repositories: set[bytes] = set()
         # A file that is written again and again is stored only as it ends up.
         self._results: dict[bytes, tuple[Sight, bool]] = {}
         self._pending_bytes = 0
@@ -74,15 +75,24 @@ class Journal:
         with self.lock:
             return in_sequence([self._work], self.store)
 
-    def open(self, path: bytes, now: Sight, threat: Threat, git: bytes = b"") -> None:
-        """Keep what `path` holds before the run changes it. Raises `OSError` if that fails."""
+    def open(
+        self, path: bytes, now: Sight, threat: Threat, git: bytes = b"", *, may_lose: bool = False
+    ) -> None:
+        """Keep what `path` holds before the run changes it.
+
+        If that fails it raises `OSError`, unless the content may be lost.
+        """
         with self.lock:
             if path in self._results and self._results[path][0].state != now.state:
                 self.settle(path)  # Someone else has changed it since.
-            if path not in self.opened:
-                now = self._put(path, now, threat)
-            if now.state and now.state.is_bulky and (git or not self._is_draft(path, now.state)):
-                self._keep_bulky(path, now, threat)
+            try:
+                if path not in self.opened:
+                    now = self._put(path, now, threat)
+                self._keep_bulky(path, now, threat, git)
+            except OSError:
+                if not may_lose:
+                    raise
+                self.may_have_lost = True
             if path not in self.opened:
                 self._append(Opened(path, now.state, now.inode, git))
             self._forget_result(path)
@@ -102,8 +112,9 @@ class Journal:
         is_runs_own = path in self.opened or self.latest.get(path) == state
         return is_runs_own and state.id not in self.originals and not self.store.has(state)
 
-    def _keep_bulky(self, path: bytes, now: Sight, threat: Threat) -> None:
-        assert now.state
+    def _keep_bulky(self, path: bytes, now: Sight, threat: Threat, git: bytes) -> None:
+        if not (now.state and now.state.is_bulky) or (not git and self._is_draft(path, now.state)):
+            return
         if threat == "write":
             self.store.copy(path, now.state)
         elif threat == "removal":
@@ -156,21 +167,17 @@ class Journal:
                 if Repository(opened.git, self.store).same(path, opened.before, after):
                     after = opened.before
                 else:
-                    self._moved_repositories.add(opened.git)
+                    self.moved_repositories.add(opened.git)
             elif opened.before:
                 self.store.release(path, opened.before)
             self._append(Settled(path, after, proven and is_sure))
             self.latest[path] = result.state
 
-    @property
-    def has_unnoted_heads(self) -> bool:
-        return bool(self._moved_repositories)
-
     def note_heads(self) -> None:
         """Note where HEAD stands in each repository that has changed since the last time."""
         with self.lock:
-            while self._moved_repositories:
-                folder = self._moved_repositories.pop()
+            while self.moved_repositories:
+                folder = self.moved_repositories.pop()
                 self.add(Work(git={folder: GitWork(head=Repository(folder, self.store).head())}))
 
     def add(self, work: Work) -> None:

@@ -20,6 +20,7 @@ from letscode.builtin.undo.journal.work import Work
 from letscode.builtin.undo.store.paths import as_path, is_within, lineage
 from letscode.builtin.undo.store.states import LINK_MODE, Change, Changes, Sight, State, look
 from letscode.builtin.undo.store.store import Store
+from letscode.util.stored import stored
 
 _Record = dict[str, Any]
 _OBJECTS_AT_ONCE = 100
@@ -27,14 +28,14 @@ _OBJECTS_AT_ONCE = 100
 
 def converted(file: Path, store: Store) -> tuple[Header, Work] | None:
     """Read the record in `file`, and bring the copies that it needs into `store`."""
-    if (record := _load(file)) is None:
+    if (record := stored(file, _Record)) is None:
         return None
     folder = file.parents[1]
     if "work" in record:
         header = Header(record["root"], record["root_inode"], record["local"])
         work = _work_of_1_1(record, _OldStore(folder, header.root, store))
     else:
-        latest = _load(folder / "latest")
+        latest = stored(folder / "latest", _Record)
         header = Header(latest["snapshot"]["root"] if latest else store.root, 0, True)
         work = _work_of_1_0(record, _OldStore(folder, header.root, store))
     # A state with no copy reads as a loss, which is what these were.
@@ -44,12 +45,6 @@ def converted(file: Path, store: Store) -> tuple[Header, Work] | None:
     return header, work
 
 
-def _load(file: Path) -> Any:
-    with contextlib.suppress(OSError, msgspec.DecodeError):
-        return msgspec.msgpack.decode(file.read_bytes())
-    return None
-
-
 def _state(fields: list[Any] | None) -> State | None:
     if fields is None:
         return None
@@ -57,8 +52,8 @@ def _state(fields: list[Any] | None) -> State | None:
     return State(fields[0], oid or (mark and "-" + mark))
 
 
-def _changes(stored: dict[bytes, list[Any]]) -> Changes:
-    return {path: Change(_state(old[0]), _state(old[1]), *old[3:4]) for path, old in stored.items()}
+def _changes(rows: dict[bytes, list[Any]]) -> Changes:
+    return {path: Change(_state(old[0]), _state(old[1]), *old[3:4]) for path, old in rows.items()}
 
 
 def _work_of_1_0(record: _Record, old: "_OldStore") -> Work:
@@ -73,12 +68,12 @@ def _work_of_1_0(record: _Record, old: "_OldStore") -> Work:
 
 
 def _work_of_1_1(record: _Record, old: "_OldStore") -> Work:
-    stored = record["work"]
-    work = Work(_changes(stored["certain"]), _changes(stored["possible"]))
-    work.moves = dict(stored["moves"])
-    if end := stored["end"].get(record["root"]):
+    done = record["work"]
+    work = Work(_changes(done["certain"]), _changes(done["possible"]))
+    work.moves = dict(done["moves"])
+    if end := done["end"].get(record["root"]):
         work.branch = os.fsdecode(end[0].removeprefix(b"refs/heads/") or end[1][:8])
-    for root, change in stored["git"].items():
+    for root, change in done["git"].items():
         own, shared = map(os.fsencode, git_folders(as_path(root)))
         work.git[shared] = old.git_work(change, own, shared)
     if progress := record["progress"]:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from letscode.builtin.undo.journal.watcher import Watcher
 from letscode.builtin.undo.journal.work import Work
 from letscode.builtin.undo.patches import file_changes
 from letscode.builtin.undo.places import place_of
-from letscode.builtin.undo.store.paths import as_path, listing
+from letscode.builtin.undo.store.paths import as_path
 from letscode.builtin.undo.store.store import UnsavedStore, store_of
 from letscode.util.files import holds_home
 from letscode.workspace.git import branch_of
@@ -44,20 +43,18 @@ class Recorder:
     def __init__(self, ctx: Context, prompt_id: str, journal: Journal) -> None:
         self._ctx, self._place, self._shared = ctx, place_of(ctx), ctx.state(_Shared)
         self.journal, self.is_running = journal, True
-        self._folders: list[bytes] = []
         self._tools = ToolWrites(journal, self._place)
         self._watcher: Watcher | None = None
         self._unsubscribe: Callable[[], None] = lambda: None
         if self._place.is_local:
-            self._watcher = Watcher(journal, self._scope(), time.time())
+            self._watcher = Watcher(journal, Scope(self._folders()))
             self._unsubscribe = writes.subscribe(self._on_write)
         self._commands: dict[str, str] = {}
         self._compared: set[str] = set()
         self._can_compare = self._place.is_local
-        self._reported, self._reported_length = FileChanges(prompt_id), 0
+        self._reported, self._reported_at = FileChanges(prompt_id), (0, "")
         self._lost: set[bytes] = set()
         self._needs_no_copy = False
-        self._may_have_lost = False
 
     @classmethod
     def begin(cls, ctx: Context, prompt_id: str) -> "Recorder | None":
@@ -77,24 +74,26 @@ class Recorder:
         ctx.session.append(entry)
         return cls(ctx, prompt_id, journal)
 
-    def _scope(self) -> Scope:
+    def _folders(self) -> list[bytes]:
         added = (os.path.realpath(folder) for folder in self._ctx.settings.added_folders)
-        folders = [self.journal.store.root, *map(os.fsencode, added)]
-        if self._watcher and folders == self._folders:
-            return self._watcher.scope
-        self._folders = folders
-        return Scope(folders)
+        return [self.journal.store.root, *map(os.fsencode, added)]
 
     # Calls
 
     async def before_call(self, call_id: str, effects: Effects) -> Block | None:
         """Prepare for a call that may change files. One that declares nothing may change any."""
-        if self._watcher:
-            self._watcher.scope = self._scope()
+        if self._watcher and self._watcher.scope.folders != self._folders():
+            self._watcher.scope = Scope(self._folders())
         for name in effects.writes:
             path = self._place.spelled(self._ctx.env.resolve(name))
-            if refusal := await self._open(call_id, path, may_refuse=True):
-                return Block(f"Not done, since {refusal}.")
+            try:
+                await self._settle_commands()  # One of them may have just written the same file.
+                await self._tools.declare(call_id, path)
+            except OSError as error:
+                if refusal := await self._refusal(path, error):
+                    return Block(f"Not done, since {refusal}.")
+                with self._warning():
+                    await self._tools.declare(call_id, path, may_lose=True)
         if effects.command is None:
             needs_comparison = not effects.writes
         else:
@@ -105,48 +104,36 @@ class Recorder:
             await self._compare_from_here(call_id)
         return None
 
-    def keeps_git(self, effects: Effects) -> bool:
+    async def keeps_git(self, effects: Effects) -> bool:
         """Say whether all that a prepared command may remove from a `.git` can be brought back."""
+        if self._place.watches(effects):
+            return True
         comparer = self._shared.comparer if self._can_compare else None
-        return self._place.watches(effects) or bool(comparer and comparer.keeps_git)
+        return bool(comparer and await asyncio.to_thread(comparer.keeps_git))
 
     async def before_write(self, call_id: str, file: Path, data: bytes | None) -> None:
         """Prepare for `data` to be written through `ctx.env`. None stands for a removal."""
-        path = self._place.spelled(file)
         with self._warning():
-            await self._tools.prepare_for_write(call_id, path)
-            await self._open(call_id, path, may_refuse=False)
-            self._tools.calls[call_id][path] = data
-
-    async def _open(self, call_id: str, path: bytes, *, may_refuse: bool) -> str | None:
-        try:
-            await self._settle_commands()  # One of them may have just written the same file.
-            await self._tools.open(call_id, path)
-        except OSError as error:
-            if may_refuse and (refusal := await self._refusal(path, error)):
-                return refusal
-            self._may_have_lost = True
-            with self._warning():
-                await self._tools.open(call_id, path, without_copy=True)
-        return None
+            await self._settle_commands()
+            await self._tools.write(call_id, self._place.spelled(file), data)
 
     async def after_call(self, call_id: str, *, failed: bool) -> str | None:
         """Settle what a call did. Gives a note for the model if it destroyed an only copy."""
-        journal = self.journal
         with self._warning():
             self._commands.pop(call_id, None)
             if call_id in self._tools.calls:
                 await self._settle_commands()  # A hook may have written the same files.
                 await self._tools.settle(call_id, failed=failed)
             await self._settle_commands(ended=call_id)
-            if self._may_have_lost:
-                self._may_have_lost = False
-                lost = await asyncio.to_thread(lambda: journal.work().lost(journal.store))
-                news, self._lost = lost - self._lost, lost
-                if news:
-                    names = listing(news, journal.store.root, 10)
-                    return f"[Gone, with no copy for /undo: {names}. Tell the user if it matters.]"
+            if self.journal.may_have_lost and (news := await asyncio.to_thread(self._newly_lost)):
+                names = self.journal.store.listing(news, 10)
+                return f"[Gone, with no copy for /undo: {names}. Tell the user if it matters.]"
         return None
+
+    def _newly_lost(self) -> set[bytes]:
+        self.journal.may_have_lost = False
+        told, self._lost = self._lost, self.journal.work().lost(self.journal.store)
+        return self._lost - told
 
     # Commands
 
@@ -162,9 +149,8 @@ class Recorder:
         except OSError as error:
             if refusal := origin.wait_for(self._refusal(os.fsencode(write.path), error)):
                 return refusal
-            self._may_have_lost = True
             with contextlib.suppress(OSError):
-                self._watcher.hear(write, without_copy=True)
+                self._watcher.hear(write, may_lose=True)
         return None
 
     async def _refusal(self, path: bytes, error: OSError) -> str | None:
@@ -189,7 +175,7 @@ class Recorder:
             loop = asyncio.get_running_loop()
             notice = loop.call_later(_SECONDS_UNTIL_NOTICE, ctx.ui.notify, _COPYING)
             try:
-                await asyncio.to_thread(comparer.begin, self.journal, self._folders)
+                await asyncio.to_thread(comparer.begin, self.journal, self._folders())
             except asyncio.CancelledError:
                 comparer.cancelled.set()
                 shared.comparer = None
@@ -220,9 +206,9 @@ class Recorder:
                 await asyncio.to_thread(comparer.end, journal)
             except (LetscodeError, OSError) as error:
                 self._give_up_comparing(f": {describe_error(error)}")
-            self._may_have_lost = True
+            journal.may_have_lost = True
         self._compared -= {ended}
-        if journal.has_unnoted_heads:
+        if journal.moved_repositories:
             await asyncio.to_thread(journal.note_heads)
 
     # The end
@@ -244,19 +230,27 @@ class Recorder:
 
     async def report(self) -> None:
         """Tell the session what has changed so far, if that is news."""
-        journal = self.journal
+        await self.after_check()
         with self._warning():
-            await self.after_check()
-            work = await self.work_so_far()
-            if work and (branch := branch_of(self._ctx.agent)) != work.branch:
-                await asyncio.to_thread(journal.add, Work(branch=branch))
-            if (length := journal.length) == self._reported_length:
-                return
-            news = await asyncio.to_thread(file_changes, self._reported.prompt, work, journal.store)
-            self._reported_length = length  # Only now, since the run may be stopped above.
+            await self._settle_commands()
+        branch = branch_of(self._ctx.agent)
+        if (self.journal.length, branch) == self._reported_at:
+            return
+        with self._warning():
+            news, length = await asyncio.to_thread(self._sum_up, branch)
+            self._reported_at = length, branch  # Only now, since the run may be stopped above.
             if news != self._reported:
                 self._ctx.session.append(news.entry())
                 self._reported = news
+
+    def _sum_up(self, branch: str) -> tuple[FileChanges, int]:
+        """Note the branch that the work belongs to. Gives the summary, and the journal's length."""
+        journal = self.journal
+        with journal.lock:
+            if (work := journal.work()) and branch != work.branch:
+                journal.add(Work(branch=branch))
+            length = journal.length
+        return file_changes(self._reported.prompt, work, journal.store), length
 
     async def end_run(self) -> None:
         for call_id in {*self._tools.calls, *self._commands, *self._compared}:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from letscode import GitError, git_folders, run_git, user_folder
 from letscode.builtin.undo.store.paths import as_path, is_within, lineage
@@ -54,10 +54,9 @@ def _tracked_folders(root: bytes, name: bytes) -> set[bytes]:
 class Scope:
     """The project and the folders added to it, without what tools can make again."""
 
-    def __init__(self, folders: Iterable[bytes]) -> None:
+    def __init__(self, folders: list[bytes]) -> None:
         """`folders` starts with the project's root."""
-        folders = list(folders)
-        self._project = folders[0]
+        self.folders = folders
         self._shared_git = os.fsencode(git_folders(as_path(folders[0]))[1])
         self._named = {*folders, self._shared_git}
         self.roots = sorted(
@@ -103,7 +102,7 @@ class Scope:
         if folder not in self._is_generated:
             name = os.path.basename(folder)
             if name in _DEPENDENCIES:
-                self._is_generated[folder] = folder not in _tracked_folders(self._project, name)
+                self._is_generated[folder] = folder not in _tracked_folders(self.folders[0], name)
             else:
                 self._is_generated[folder] = name in _CACHES or _has_a_sign(folder)
         return self._is_generated[folder]

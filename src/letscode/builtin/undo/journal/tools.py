@@ -1,6 +1,6 @@
 """The journal's source for tools: the files that a call declares, or writes through `ctx.env`."""
 
-import asyncio
+import functools
 import stat
 from collections import defaultdict
 from typing import Literal
@@ -19,30 +19,40 @@ class ToolWrites:
         self._journal, self._place = journal, place
         self.calls: defaultdict[str, dict[bytes, _Written]] = defaultdict(dict)
 
-    async def open(self, call_id: str, path: bytes, *, without_copy: bool = False) -> None:
+    async def declare(self, call_id: str, path: bytes, *, may_lose: bool = False) -> None:
         """Open a file, and the folders that must be made for it. Raises `OSError`."""
-        for part in lineage(path):
-            now = await self._place.look(part)
+        paths = self.calls[call_id]
+
+        def open_part(part: bytes, now: Sight) -> Sight:
             if part == path or now.state is None:
-                if without_copy:
-                    await asyncio.to_thread(self._journal.open, part, Sight(now.state), "none")
-                else:
-                    await asyncio.to_thread(self._journal.open, part, now, self._place.threat)
-                self.calls[call_id].setdefault(part, "not yet")
+                self._journal.open(part, now, self._place.threat, may_lose=may_lose)
+            return now
+
+        for part in lineage(path):
+            now = await self._place.examine(part, functools.partial(open_part, part))
+            if part == path or now.state is None:
+                paths.setdefault(part, "not yet")
             if now.state:
                 break
 
-    async def prepare_for_write(self, call_id: str, path: bytes) -> None:
-        """Settle what has happened to an opened file so far, which may be a save of the user's."""
-        if path in self.calls[call_id]:
-            written, now = self.calls[call_id].pop(path), await self._place.look(path)
-            await asyncio.to_thread(self._settle_between_writes, path, written, now)
+    async def write(self, call_id: str, path: bytes, data: bytes | None) -> None:
+        """Prepare for a write. What has happened to the file so far may be a save of the user's."""
+        paths = self.calls[call_id]
+
+        def open_anew(now: Sight) -> None:
+            self._settle_between_writes(path, paths[path], now)
+            self._journal.open(path, now, self._place.threat, may_lose=True)
+
+        if path in paths:
+            await self._place.examine(path, open_anew)
+        else:
+            await self.declare(call_id, path, may_lose=True)
+        paths[path] = data
 
     async def settle(self, call_id: str, *, failed: bool) -> None:
         paths = self.calls[call_id]
-        for path in list(paths):
-            now = await self._place.look(path)
-            await asyncio.to_thread(self._settle, path, paths[path], now, failed)
+        for path, written in list(paths.items()):
+            await self._place.examine(path, functools.partial(self._settle, path, written, failed))
             del paths[path]
         del self.calls[call_id]
 
@@ -56,7 +66,7 @@ class ToolWrites:
             elif now.state != opened.before:
                 journal.settle(path, Sight(opened.before))
 
-    def _settle(self, path: bytes, written: _Written, now: Sight, failed: bool) -> None:
+    def _settle(self, path: bytes, written: _Written, failed: bool, now: Sight) -> None:
         journal = self._journal
         with journal.lock:
             if (opened := journal.opened.get(path)) is None or journal.result_of(path):

@@ -7,6 +7,7 @@ it. Should that notice never come, the path is settled when its command ends.
 
 import contextlib
 import os
+import time
 from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
@@ -39,10 +40,10 @@ class _Awaited(NamedTuple):
 
 
 class Watcher:
-    """Its methods block. `began` is the run's start, in seconds."""
+    """Its methods block. It is made before the run's first change."""
 
-    def __init__(self, journal: Journal, scope: Scope, began: float) -> None:
-        self._journal, self.scope, self._began = journal, scope, began
+    def __init__(self, journal: Journal, scope: Scope) -> None:
+        self._journal, self.scope, self._began = journal, scope, time.time()
         self._inotify: Inotify | None = None
         self._is_closed = False
         self._awaited: defaultdict[bytes, list[_Awaited]] = defaultdict(list)
@@ -50,13 +51,13 @@ class Watcher:
         self._doubted: set[bytes] = set()
         self._skipped: set[bytes] = set()
         self._linked: dict[int, bytes] = {}
-        self._command, self._without_copy = "", False  # Of the write that is being heard.
+        self._command, self._may_lose = "", False  # Of the write that is being heard.
 
     @property
     def has_open_paths(self) -> bool:
         return bool(self._paths)
 
-    def hear(self, write: Write, *, without_copy: bool = False) -> None:
+    def hear(self, write: Write, *, may_lose: bool = False) -> None:
         """Prepare for a write. Raises `OSError` if what it would destroy cannot be kept."""
         if write.kind == "attributes":
             return
@@ -67,7 +68,7 @@ class Watcher:
             if self._is_closed:
                 return
             self._read_events()
-            self._without_copy, self._command = without_copy, write.origin.command
+            self._may_lose, self._command = may_lose, write.origin.command
             if write.kind in ("rename", "exchange"):
                 self._hear_rename(as_on_disk(source), path, is_exchange=write.kind == "exchange")
             elif self._covers(path):
@@ -154,13 +155,7 @@ class Watcher:
 
     def _open(self, path: bytes, threat: Threat, now: Sight | None = None) -> Sight:
         now, git = now or look(path), self.scope.git_folder_of(path)
-        try:
-            self._journal.open(path, now, threat, git)
-        except OSError:
-            if not self._without_copy:
-                raise
-            with contextlib.suppress(OSError):
-                self._journal.open(path, Sight(now.state), "none", git)
+        self._journal.open(path, now, threat, git, may_lose=self._may_lose)
         self._paths.add(path)
         return now
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import stat
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 from letscode import LetscodeError, copy_attributes, describe_error, replacing_file
 from letscode.builtin.undo.store.paths import as_path, is_behind_link
 from letscode.builtin.undo.store.states import Change, Changes, State, look
-from letscode.builtin.undo.store.store import Store
+from letscode.builtin.undo.store.store import Store, replacing
 
 _BEHIND_A_LINK = "a folder above it is now a link"
 
@@ -130,8 +129,8 @@ def _finish(path: bytes, step: Change, store: Store) -> None:
 def _put_in_place(path: bytes, state: State, store: Store) -> None:
     if not os.access(path, os.W_OK):
         os.chmod(path, stat.S_IMODE(state.mode) | stat.S_IWUSR)
-    with open(store.copy_of(state), "rb") as copy, open(path, "r+b") as file:
-        shutil.copyfileobj(copy, file)
+    with open(path, "r+b") as file:
+        store.write_to(file, state)
         file.truncate()
     if os.lstat(path).st_mode != state.mode:
         os.chmod(path, stat.S_IMODE(state.mode))
@@ -140,16 +139,11 @@ def _put_in_place(path: bytes, state: State, store: Store) -> None:
 def _put(path: bytes, state: State, store: Store) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     if stat.S_ISLNK(state.mode):
-        target = store.read(state)
-        as_path(path).unlink(missing_ok=True)
-        os.symlink(target, path)
+        with replacing(path) as draft:
+            os.symlink(store.read(state), draft)
     elif not (state.is_bulky and _link_back(path, state, store)):
         with replacing_file(as_path(path), durable=False) as draft:
-            if state.is_bulky:
-                with open(store.copy_of(state), "rb") as copy:
-                    shutil.copyfileobj(copy, draft)
-            else:
-                draft.write(store.read(state))
+            store.write_to(draft, state)
             draft.flush()
             _inherit_owner(draft.fileno(), path)
             copy_attributes(path, draft.fileno())
@@ -161,12 +155,11 @@ def _link_back(path: bytes, state: State, store: Store) -> bool:
     copy = store.copy_of(state)
     if State.unread(os.stat(copy)) != state:
         return False
-    draft = b"%s/.letscode-%s.tmp" % (os.path.dirname(path), os.urandom(8).hex().encode())
     try:
-        os.link(copy, draft)
+        with replacing(path) as draft:
+            os.link(copy, draft)
     except OSError:
         return False
-    os.replace(draft, path)
     return True
 
 

@@ -29,9 +29,10 @@ class GitPlan:
         repository = self._repository = Repository(folder, store)
         self.checkout = repository.checkout
         self.name = "Git" if self.checkout == store.root else f"Git in {store.label(self.checkout)}"
-        self.lines = repository.lines(work.files)
         self._refs = repository.moved_refs(work.files)
-        self.changes_stash = repository.changes_stash(work.files)
+        self.lines = repository.lines(work.files, self._refs)
+        stash_log = folder + b"/logs/refs/stash"
+        self.changes_stash = stash_log in work.files or b"refs/stash" in self._refs
         operations = repository.operations(work.files)
         self.binds_files = bool(b"HEAD" in self._refs or self.changes_stash or operations)
         self.steps: Changes = {}
@@ -59,13 +60,12 @@ class GitPlan:
         }
         for path, now in present(files, self._store).items():
             change = files[path]
+            is_only_a_folder = not (change.of_file or (now and now.id))
             if repository.is_stock(path) and removed.isdisjoint(lineage(path)):
                 is_due = now is None and change.after is not None
             elif repository.same(path, now, change.after):
                 is_due = False
-            elif repository.same(path, now, change.before) or not (
-                change.of_file or (now and now.id)
-            ):
+            elif is_only_a_folder or repository.same(path, now, change.before):
                 is_due = True
             else:
                 return _MOVED
@@ -85,13 +85,9 @@ class GitPlan:
             return _MOVED
         if os.path.exists(repository.own + b"/index.lock"):
             return "another git is at work in it"
-        for step in self.steps.values():
-            if (
-                step.after
-                and step.after.id not in self._at_hand
-                and not self._store.has(step.after)
-            ):
-                return "a part of it has no copy"
+        goals = (step.after for step in self.steps.values() if step.after)
+        if not all(goal.id in self._at_hand or self._store.has(goal) for goal in goals):
+            return "a part of it has no copy"
         if worktree := self._stranded_worktree():
             return f"the worktree {self._store.label(worktree)} needs it"
         elsewhere = self._branches_of_other_worktrees()

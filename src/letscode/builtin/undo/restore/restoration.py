@@ -15,9 +15,9 @@ from letscode.builtin.undo.restore import disk
 from letscode.builtin.undo.restore.databases import database_of, keep_databases_whole
 from letscode.builtin.undo.restore.git import GitPlan
 from letscode.builtin.undo.restore.plan import Doubt, Plan, keep_last_copies, make_plan
-from letscode.builtin.undo.store.paths import is_within, lineage, listing
+from letscode.builtin.undo.store.paths import is_within, lineage
 from letscode.builtin.undo.store.states import Change, Changes, State, files_in
-from letscode.builtin.undo.store.store import Store
+from letscode.builtin.undo.store.store import store_of
 from letscode.workspace.git import branch_of
 
 Consent = Literal["ask", "yes", "implied"]
@@ -32,8 +32,9 @@ class Restoration:
     After `prepare`, `settled` is exactly what will be changed, so its reverse brings it all back.
     """
 
-    def __init__(self, wanted: Work, store: Store, ctx: Context) -> None:
-        self._wanted, self._store, self._ctx, self._place = wanted, store, ctx, place_of(ctx)
+    def __init__(self, wanted: Work, ctx: Context) -> None:
+        self._wanted, self._ctx = wanted, ctx
+        self._store, self._place = store_of(ctx), place_of(ctx)
         self.settled = Work()
         self.left_alone: dict[bytes, Doubt] = {}
         self.notes: list[str] = []
@@ -229,11 +230,8 @@ class Restoration:
             if target not in failures:
                 lines.append(f"Moved: {store.label(source)} → {store.label(target)}")
         for git in self._git:
-            if (
-                git.lines
-                and git.folder in self.settled.git
-                and failures.keys().isdisjoint(git.steps)
-            ):
+            is_back = git.folder in self.settled.git and failures.keys().isdisjoint(git.steps)
+            if git.lines and is_back:
                 lines.append(f"{git.name} put back: {'; '.join(git.lines)}")
         lines += [*self._by_doubt(self.left_alone, "Left alone"), *self.notes, *notes]
         lines += [retry] if self._nobody_could_be_asked else []
@@ -258,7 +256,7 @@ class Restoration:
 
     def _headed_list(self, heading: str, paths: Collection[bytes], limit: int = 20) -> str:
         """A long list gets a line for each path, because a terminal would wrap it inside one."""
-        line = f"{heading}: {listing(paths, self._store.root, limit)}"
+        line = f"{heading}: {self._store.listing(paths, limit)}"
         if len(line) <= _MAX_LINE_WIDTH or len(paths) == 1:
             return line
-        return f"{heading}:\n  " + listing(paths, self._store.root, limit, separator="\n  ")
+        return f"{heading}:\n  " + self._store.listing(paths, limit, separator="\n  ")

@@ -2,11 +2,10 @@
 
 import functools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from letscode import printable
-from letscode.util.text import some_of
 
 
 def as_path(path: bytes) -> Path:
@@ -56,16 +55,7 @@ def _names_in(folder: bytes, changed: int) -> frozenset[bytes]:
     return frozenset(os.listdir(folder))
 
 
-def label(path: bytes, root: bytes) -> str:
-    """Show a path as one safe line, relative to the project if it is inside."""
-    return as_line(path.removeprefix(root + b"/"))
-
-
 def as_line(name: bytes) -> str:
     text = name.decode(errors="backslashreplace")
     plain = printable(text) == text and "\n" not in text and "\t" not in text
     return text if plain else text.encode("unicode_escape").decode()
-
-
-def listing(paths: Iterable[bytes], root: bytes, limit: int = 20, separator: str = ", ") -> str:
-    return some_of([label(path, root) for path in sorted(paths)], limit, separator)

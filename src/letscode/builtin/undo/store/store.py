@@ -8,15 +8,16 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 from msgspec import Meta, Struct
 
 from letscode import Context, LetscodeError, folder_key, if_we_die, make_private_folder, user_folder
-from letscode.builtin.undo.store.paths import label
+from letscode.builtin.undo.store.paths import as_line
 from letscode.builtin.undo.store.states import Sight, State, content_id
+from letscode.util.text import some_of
 
 _SPARE_BYTES = 200_000_000
 _FICLONE = 0x40049409
@@ -50,7 +51,11 @@ class Store:
         return self.folder / "journals" / re.sub(r"\W", "_", entry_id)
 
     def label(self, path: bytes) -> str:
-        return label(path, self.root)
+        """Show a path as one safe line, relative to the project if it is inside."""
+        return as_line(path.removeprefix(self.root + b"/"))
+
+    def listing(self, paths: Iterable[bytes], limit: int = 20, separator: str = ", ") -> str:
+        return some_of([self.label(path) for path in sorted(paths)], limit, separator)
 
     def copy_of(self, state: State) -> bytes:
         return self._copies + b"/" + state.id.encode()
@@ -87,6 +92,13 @@ class Store:
                 return content
         raise LetscodeError(f"the copy in {self.folder} is missing or damaged")
 
+    def write_to(self, file: BinaryIO, state: State) -> None:
+        if state.is_bulky:
+            with open(self.copy_of(state), "rb") as copy:
+                shutil.copyfileobj(copy, file)
+        else:
+            file.write(self.read(state))
+
     def put(self, sight: Sight, *, use_reserve: bool = False) -> None:
         """Store the content that was read, if any. Raises `OSError`.
 
@@ -94,24 +106,25 @@ class Store:
         """
         state, content, _ = sight
         if state is None or content is None:
-            return None
+            return
         copy = self.copy_of(state)
         with contextlib.suppress(FileNotFoundError):
             if os.stat(copy).st_size == len(content):
-                return os.utime(copy)  # What was used of late is not pruned.
+                os.utime(copy)  # What was used of late is not pruned.
+                return
         if not use_reserve:
             self.require_room(len(content))
-
-        def write(draft: bytes) -> None:
-            with open(draft, "xb") as file:
-                file.write(content)
-
-        return self._add(copy, write)
+        with replacing(copy) as draft, open(draft, "xb") as file:
+            file.write(content)
 
     def copy(self, path: bytes, state: State) -> None:
         """Keep a bulky file that is about to be written to. Raises `OSError`."""
-        if not self.has(state) or self._is_linked(path, state):
-            self._add(self.copy_of(state), lambda draft: self._duplicate(path, draft))
+        if self.has(state) and not self._is_linked(path, state):
+            return
+        with replacing(self.copy_of(state)) as draft:
+            if not _clone(path, draft):
+                self.require_room(os.stat(path).st_size)
+                shutil.copyfile(path, draft)
 
     def link(self, path: bytes, state: State) -> None:
         """Keep a bulky file under a second name, which costs nothing. Raises `OSError`."""
@@ -149,20 +162,18 @@ class Store:
         except OSError:
             return False
 
-    def _duplicate(self, path: bytes, draft: bytes) -> None:
-        if not _clone(path, draft):
-            self.require_room(os.stat(path).st_size)
-            shutil.copyfile(path, draft)
 
-    def _add(self, copy: bytes, fill: Callable[[bytes], None]) -> None:
-        draft = b"%s.%s" % (copy, os.urandom(4).hex().encode())
-        try:
-            fill(draft)
-            os.replace(draft, copy)
-        except BaseException:
-            with contextlib.suppress(OSError):
-                os.unlink(draft)
-            raise
+@contextlib.contextmanager
+def replacing(path: bytes) -> Iterator[bytes]:
+    """Give a free name for a file or a link, which then takes the place of `path` all at once."""
+    draft = b"%s/.letscode-%s.tmp" % (os.path.dirname(path), os.urandom(8).hex().encode())
+    try:
+        yield draft
+        os.replace(draft, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(draft)
+        raise
 
 
 def _clone(source: bytes, target: bytes) -> bool:

@@ -16,8 +16,8 @@ _ERASES = re.compile(
 _REMOVES = re.compile(r"(rm|rmdir|shred) |find .* (-delete|rm)( |$)")
 
 
-async def ask_if_destroyed(command: str, ctx: Context) -> Block | None:
-    if ctx.agent.permission_mode in ("yolo", "plan") or not _destroys_history(command):
+async def ask_about_loss(command: str, ctx: Context) -> Block | None:
+    if ctx.agent.permission_mode in ("yolo", "plan"):
         return None
     problem = "may destroy git history, of which /undo cannot keep a copy here"
     if await ctx.ui.confirm(f"Run this command, which {problem}?", detail=command):
@@ -25,7 +25,7 @@ async def ask_if_destroyed(command: str, ctx: Context) -> Block | None:
     return Block(f"Not run, since it {problem}. That takes the user's yes, or --yolo.")
 
 
-def _destroys_history(command: str) -> bool:
+def destroys_history(command: str) -> bool:
     for words in parse_script(command).readings():
         texts = [word.text for word in words]
         line = " ".join(texts)
