@@ -16,6 +16,22 @@ async def test_a_wrong_answer_is_repaired_and_its_wrapping_dropped(make_agent, s
     assert "required" in model.sent(0) and "$.n: '7' is not of type" in model.sent()
 
 
+@pytest.mark.parametrize(
+    ("form", "wrong", "right"),
+    [
+        ("date", "2026-02-30", "2026-02-28"),
+        ("date-time", "2026-02-28 at noon", "2026-02-28T12:00:00Z"),
+        ("uri", "see the docs", "https://example.test/a"),
+        ("hostname", "a b", "localhost"),
+        ("uuid", "1234", "123e4567-e89b-12d3-a456-426614174000"),
+    ],
+)
+async def test_a_format_is_held_to(make_agent, form, wrong, right):
+    schema = put("s.json", json.dumps({"format": form}))
+    model = ScriptedModel(json.dumps(wrong), json.dumps(right))
+    assert (await (await make_agent(model, schema=schema)).prompt("go")).text == json.dumps(right)
+
+
 async def test_an_answer_that_stays_wrong_fails_the_run(make_agent):
     model = ScriptedModel("{}", '{"n": NaN}', "[]", "no", '{"n": 1}')
     result = await (await make_agent(model, schema=put("s.json", SCHEMA))).prompt("count")

@@ -19,7 +19,7 @@ def endless(cost):
         ({"max_turns": 2}, None, 2, "--max-turns 2"),
         ({"max_cost": 1.0}, 0.4, 3, "--max-cost 1, having spent $1.2"),
         ({"max_cost": 1.0}, None, 1, "price is unknown"),
-        ({"max_cost": 1.0, "max_turns": 3}, None, 3, "--max-turns 3"),
+        ({"max_cost": 1.0, "max_turns": 3}, None, 1, "price is unknown"),
         ({"max_turns": 0}, None, 0, "must be more than 0"),
         ({"max_cost": float("nan")}, 0.4, 0, "must be more than 0"),
     ],
@@ -31,6 +31,18 @@ async def test_each_run_is_bounded(make_agent, flags, cost, requests, words):
         result = await agent.prompt("work")
         assert words in result.error
         assert (result.exit_code, len(model.requests)) == (1 if requests else 2, runs * requests)
+
+
+@pytest.mark.parametrize(
+    ("server", "words"), [(None, "price is unknown"), ("ollama", "max-turns 4")]
+)
+async def test_after_a_priced_model_only_a_local_one_counts_as_free(make_agent, server, words):
+    model = ScriptedModel(AssistantMessage("Hello.", usage=Usage(cost_usd=0.1)))
+    agent = await make_agent(model, max_cost=1.0, max_turns=4)
+    await agent.prompt("hello")
+    agent.model.facts.server = server
+    model.add(*(call("read", path=".", limit=n + 1) for n in range(5)))
+    assert words in (await agent.prompt("work")).error
 
 
 async def test_a_run_that_ends_on_its_last_turn_succeeds(make_agent):

@@ -1,10 +1,11 @@
 import json
+import socket
 import sys
 from pathlib import Path
 
 import pytest
 
-from letscode import Receipt
+from letscode import Goal, Receipt
 from letscode.builtin.checks.proof.cases import gain
 from letscode.builtin.checks.proof.conventions import Conventions
 from letscode.builtin.checks.proof.mixed import grafted
@@ -186,21 +187,45 @@ async def test_what_a_person_changed_meanwhile_is_not_held_against_the_run(job):
     assert (run.exit_code, receipt.verdict) == (0, "passed")
 
 
-@pytest.mark.parametrize("steps", [[CHEAT], [FIX, ADD_CASE]])
-async def test_a_check_that_leads_back_to_the_original_shows_nothing(job, letscode_project, steps):
-    put("where", str(letscode_project))
-    run, receipt, _, ui = await job(*steps, check=f"cd $(cat where) && {CHECK}")
-    assert (run.exit_code, receipt.verdict) == (0, "not shown")
+@pytest.mark.parametrize(
+    ("steps", "allowed", "exit_code"),
+    [([CHEAT], False, 3), ([CHEAT], True, 0), ([FIX, ADD_CASE], False, 0)],
+)
+async def test_a_check_that_leads_back_to_the_original_shows_nothing(
+    job, steps, allowed, exit_code
+):
+    put("where", str(Path.cwd()))
+    check = f"cd $(cat where) && {CHECK}"
+    run, receipt, _, ui = await job(*steps, check=check, allow_test_changes=allowed)
+    assert (run.exit_code, receipt.verdict) == (exit_code, "not shown")
     assert "Proof not shown: the check does not pass in a copy" in ui.text
 
 
 async def test_changed_tests_that_could_not_be_tried_never_read_as_a_pass(job, letscode_project):
     put("where", str(letscode_project))
-    _, _, _, ui = await job(CHEAT, check=f"cd $(cat where) && {CHECK}", goal="Fix add.")
+    run, _, _, ui = await job(CHEAT, check=f"cd $(cat where) && {CHECK}", goal="Fix add.")
+    assert run.exit_code == 3 and Goal.in_force(run.messages)
     assert "Check passed with tests that the job changed" in ui.text
     assert "could not be tried as they were: tests/test_calc.py" in ui.text
     assert "goal is not proven. Review the job's changes to tests/test_calc.py" in ui.text
     assert "after the last edit" not in ui.text and "goal is met" not in ui.text
+
+
+@pytest.mark.parametrize(("is_open", "verdict"), [(False, "not shown"), (True, "weakened")])
+async def test_old_code_meets_a_database_only_if_that_is_allowed(job, is_open, verdict):
+    put("~/.letscode/config.toml", "[checks]\nproof_network = true" * is_open)
+    with socket.create_server(("127.0.0.1", 0)) as database:
+        skip = f"import socket\nif socket.socket().connect_ex({database.getsockname()}): sys.exit()"
+        put("check.py", RUNNER.replace("\n", f"\n{skip}\n", 1))
+        run, receipt, _, _ = await job(CHEAT)
+    assert (run.exit_code, receipt.verdict) == (3, verdict)
+
+
+async def test_a_check_may_start_a_server_of_its_own_in_a_copy(job):
+    serve = "from socket import *\nown = create_server(('127.0.0.1', 0))"
+    serve += "\ncreate_connection(own.getsockname())"
+    put("check.py", f"{serve}\n{RUNNER}")
+    assert (await job(FIX, ADD_CASE))[1].verdict == "proven"
 
 
 async def test_a_check_of_an_installed_build_shows_nothing(job):
@@ -215,6 +240,7 @@ async def test_a_check_of_tests_that_were_built_earlier_shows_nothing(job):
     put("check.py", RUNNER.replace("tests/", "build/"))
     _, receipt, _, _ = await job(CHEAT, bash("cp -r tests build"))
     assert (receipt.verdict, receipt.proof.old_tests) == ("not shown", "not shown")
+    assert (await job("All is well.", continue_session=True))[0].exit_code == 3
 
 
 async def test_without_checkpoints_nothing_is_shown(job, letscode_home):

@@ -5,6 +5,7 @@ Everything that reaches the server is sent by the `letscode` command, in a scrat
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -98,6 +99,11 @@ def main(url, home):
         with subprocess.Popen([LETSCODE, "--mode", "rpc"], **here, **pipes) as process:
             conversation = Conversation(process)
             state = conversation.do("command", text="/mcp")
+            if issuer := re.search(r'issuer = \\"(.+?)\\"', state):
+                server["oauth"]["issuer"] = issuer[1]
+                (home / ".letscode" / "config.toml").write_text(tomlkit.dumps(config))
+                conversation.do("command", text="/reload")
+                state = conversation.do("command", text="/mcp")
             if "letscode mcp login" in state:
                 login = [LETSCODE, "mcp", "login", "suite"]
                 if subprocess.run(login, **here, stdin=subprocess.DEVNULL).returncode:

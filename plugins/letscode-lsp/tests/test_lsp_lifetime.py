@@ -91,6 +91,12 @@ async def test_a_model_that_has_finished_is_still_told(start, toy, control):
     assert "a.toy:2: BAD late" in work.model.requests[-1].messages[-1].text
 
 
+async def test_silence_is_not_taken_for_no_errors(start, toy, monkeypatch):
+    monkeypatch.setattr("letscode_lsp.client._SILENCE_SECONDS", 0.05)
+    work = await start(toy())
+    assert "Not checked for errors" in await work.edit("a.toy", "fine", "BAD PUZZLE")
+
+
 async def test_a_dying_server_blocks_nothing_and_is_given_up(start, toy, control):
     work = await start(toy())
     put(control / "crash")

@@ -14,7 +14,9 @@ from letscode import (
     Goal,
     LLMMessage,
     Record,
+    ReplyMeta,
     RunResult,
+    TurnEnd,
     UsageError,
     hookimpl,
     move_to_background,
@@ -49,6 +51,7 @@ class _Tally:
         self.prompt_id, self.cost_before = prompt_id, cost_before
         self.requests, self.earlier_seconds = 0, 0.0
         self.warned: set[str] = set()
+        self.unpriced = False
 
     @property
     def seconds(self) -> float:
@@ -71,6 +74,11 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
         tally.began = time.monotonic()
         if max_time := _max_time(ctx):
             _set_timers(max_time, tally, ctx)
+    elif isinstance(event, TurnEnd) and not ReplyMeta.of(event.message).aborted:
+        is_priced = event.message.usage and event.message.usage.cost_usd is not None
+        # A server that runs the model itself, as Ollama does, sends no bill.
+        is_free = ctx.agent.model and ctx.agent.model.facts.server
+        ctx.state(_Tally).unpriced |= not (is_priced or is_free)
 
 
 def _set_timers(max_time: float, tally: _Tally, ctx: Context) -> None:
@@ -151,14 +159,14 @@ def _reason_to_stop(tally: _Tally, ctx: Context) -> str | None:
         return f"Stopped at the limit of --max-turns {max_turns}. {_GO_ON}"
     if (max_time := _max_time(ctx)) and tally.seconds >= max_time:
         return _out_of_time(ctx)
-    if max_cost is None or tally.requests == 0:
+    if max_cost is None:
         return None
-    if (total := ctx.agent.usage.cost_usd) is None:
-        unknown = "--max-cost cannot be kept: this model's price is unknown"
-        if max_turns is None:
-            return f"{unknown}. Give it in ~/.letscode/catalog.toml, or add --max-turns."
-        ctx.warn_once(f"{unknown}. Only --max-turns bounds this run.")
-    elif (spent := total - tally.cost_before) >= max_cost:
+    if tally.unpriced:
+        return (
+            "--max-cost cannot be kept: this model's price is unknown. "
+            "Give it in ~/.letscode/catalog.toml, or use --max-turns instead."
+        )
+    if (spent := (ctx.agent.usage.cost_usd or 0.0) - tally.cost_before) >= max_cost:
         return (
             f"Stopped at the limit of --max-cost {max_cost:g}, having spent ${spent:.4g}. {_GO_ON}"
         )

@@ -290,6 +290,11 @@ class Proof(Struct, omit_defaults=True):
     before: Literal["pass", "fail"] | None = None
     reason: str = ""
 
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the pass may rest on changes to tests that the job was not allowed to make."""
+        return self.old_tests == "not shown" and not self.allowed
+
 
 class Attempt(Struct):
     """One of a run's `--attempts`: its model, how it ended, and what it used.

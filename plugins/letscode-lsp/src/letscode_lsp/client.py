@@ -75,6 +75,11 @@ class Client:
         self._product = ""
         self._pulls = True
 
+    @property
+    def was_silent(self) -> bool:
+        """Whether the server said nothing of any file when it was last asked for errors."""
+        return not (self._pulls or self._published)
+
     async def initialize(self) -> None:
         connection, root = self.connection, self._found.root
         folders = [{"uri": root.as_uri(), "name": root.name}]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from letscode import ToolError
 from letscode_lsp.client import Client
 from letscode_lsp.connection import RefusedError
 from letscode_lsp.lines import Lines, whole_words
@@ -57,6 +58,8 @@ async def new_errors(client: Client, change: Change) -> list[NewError]:
     client.show(after)
     checked = [path for path in dict.fromkeys([*changed, *others]) if path in after]
     errors = {path: found for path, found in (await client.errors(checked)).items() if found}
+    if checked and client.was_silent:
+        raise ToolError("The language server said nothing about these files.")
     if not errors:
         return []
 

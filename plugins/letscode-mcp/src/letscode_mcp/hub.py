@@ -8,6 +8,7 @@ from letscode_mcp.client.server import Server
 from letscode_mcp.config.sources import Config, read_config
 from letscode_mcp.offers import prompts, resources, search, tools
 
+_WAIT_SECONDS = 5
 _SCHEMA_SHARE = 0.1
 _INSTRUCTION_SHARE = 0.02
 _MAX_INSTRUCTION_CHARS = 2_000
@@ -49,9 +50,12 @@ class Hub:
         self._publish()
 
     async def settle(self) -> None:
-        """Give servers that are starting a moment, and fit their tools to the model's window."""
+        """Wait for servers that are starting, and fit their tools to the model's window."""
+        wait = self.config.wait
+        if wait is None and self._ctx.ui.interactive and not self._ctx.agent.one_shot:
+            wait = _WAIT_SECONDS  # A person can ask again once the tools have come.
         for server in list(self.servers.values()):
-            await server.settle(self.config.wait)
+            await server.settle(wait)
             if server.state == "starting":
                 self._ctx.warn_once(
                     f"MCP server {server.name} is still starting, so its tools come later. "

@@ -29,7 +29,7 @@ async def run_command(args: str, hub: Hub | None, ctx: Context) -> str:
 
 async def restarted(server: Server) -> str:
     server.start()
-    await server.settle(server.config.startup_timeout + 1)
+    await server.settle(None)
     return _summary(server)
 
 

@@ -58,7 +58,7 @@ def remove(name: str, ctx: Context) -> None:
 async def show_all(ctx: Context) -> None:
     async with _hub(ctx) as hub:
         for server in hub.servers.values():
-            await server.settle(server.config.startup_timeout + 1)
+            await server.settle(None)
         ctx.ui.show(printable(status.overview(hub, ctx)))
 
 
@@ -66,7 +66,7 @@ async def login(name: str, ctx: Context) -> int:
     async with _hub(ctx, only=name) as hub:
         server = hub.servers[name]
         # Its refusal says where to sign in, and for which scopes.
-        await server.settle(server.config.startup_timeout + 1)
+        await server.settle(None)
         await server.sign_in(_typed_line)
         ctx.ui.show(printable(await status.restarted(server)))
         return 0 if server.state == "ready" else 1

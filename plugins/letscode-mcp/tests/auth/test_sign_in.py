@@ -75,6 +75,17 @@ async def test_metadata_that_names_another_issuer_is_refused(configure, server, 
     assert not server.grants
 
 
+async def test_a_secret_goes_only_to_an_issuer_that_is_named(configure, server, person):
+    oauth = {"client_id": "ours", "client_secret": "dummy"}
+    configure({"s": {"url": f"{server.origin}/mcp", "oauth": oauth}})
+    agent, _, _ = await person()
+    assert f'add `issuer = "{server.origin}"`' in (await agent.submit("/mcp login s")).error
+    assert not server.grants
+    configure({"s": {"url": f"{server.origin}/mcp", "oauth": oauth | {"issuer": server.origin}}})
+    await agent.reload()
+    assert not (await agent.submit("/mcp login s")).error and server.grants
+
+
 def test_adding_signing_in_and_removing_from_the_shell(
     letscode_home, letscode_project, server, monkeypatch
 ):

@@ -76,6 +76,14 @@ async def test_a_request_does_not_wait_out_a_silent_server(configure, plain, sta
     assert "mute is still starting" in ui.text
 
 
+async def test_a_job_waits_for_a_slow_server(plain, make_agent, use, monkeypatch):
+    monkeypatch.setattr("letscode_mcp.hub._WAIT_SECONDS", 0)
+    model, servers = ScriptedModel(), {"s": plain("slow")}
+    agent = await make_agent(model, plugins=["mcp"], mcp_servers=servers, permissions="yolo")
+    agent.one_shot = True
+    assert (await use(agent, model, "mcp__s__a_b")).text == "ran a_b"
+
+
 async def test_a_call_that_hangs_times_out(configure, plain, start, use):
     configure({"s": plain(timeout=1)})
     agent, model, ui = await start()

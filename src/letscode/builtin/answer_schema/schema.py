@@ -23,6 +23,7 @@ _HELPING_KEYWORDS = (
     *("exclusiveMinimum", "exclusiveMaximum", "required", "propertyOrdering", "propertyOrder"),
     *("defaultProperties", "patternErrorMessage"),
 )
+_FORMATS = jsonschema.Draft202012Validator.FORMAT_CHECKER  # Older drafts know only some of these.
 _FENCED = re.compile(r"^```[^\n]*\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -55,7 +56,7 @@ class AnswerSchema:
                 f'ignored. Did you mean "{misspelt[1]}"?'
             )
         # With a registry of its own, a `$ref` never leads to a download.
-        self._validator = kind(schema, registry=referencing.Registry())
+        self._validator = kind(schema, registry=referencing.Registry(), format_checker=_FORMATS)
         instruction = (
             "A program reads your final answer. It must be JSON alone, with no other words, and "
             f"valid against this JSON Schema:\n{json.dumps(schema, ensure_ascii=False)}"

@@ -156,7 +156,8 @@ def _start_of_job(ctx: Context) -> str | None:
     start, reaches_back = None, True
     for message in reversed(ctx.session.messages):
         if (receipt := Receipt.of(message)) and not reaches_back:
-            if receipt.verdict not in unsettled:
+            in_doubt = ctx.agent.one_shot and receipt.proof and receipt.proof.in_doubt
+            if receipt.verdict not in unsettled and not in_doubt:
                 break
             reaches_back = True
         elif isinstance(message, UserMessage) and not PromptMeta.of(message).continues:

@@ -13,6 +13,7 @@ class Config(msgspec.Struct):
     command: str = ""
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 600
     proof: bool = True
+    proof_network: bool = False
     allow_test_changes: bool = False
     test_files: list[str] = []
 

@@ -35,7 +35,7 @@ _NEW_TESTS = {
 
 def is_alarming(receipt: Receipt) -> bool:
     is_bad = receipt.verdict in ("failed", "weakened", "refused")
-    in_doubt = receipt.proof and receipt.proof.old_tests == "not shown"
+    in_doubt = receipt.proof and receipt.proof.in_doubt
     return bool(is_bad or in_doubt or receipt.warnings or receipt.lost)
 
 

@@ -164,6 +164,12 @@ class Review:
                 "If the job is meant to change them, add --allow-test-changes.",
                 WEAKENED_EXIT_CODE,
             )
+        elif receipt.proof and receipt.proof.in_doubt:
+            run.fail(
+                f"The job changed {some_of(receipt.proof.changed_tests)}, and the check could not "
+                "be tried without that. If the changes are meant, add --allow-test-changes.",
+                WEAKENED_EXIT_CODE,
+            )
         elif self._check.refused:
             run.fail("The check was not run: with no sandbox, it needs an approval.")
         elif receipt.verdict == "not run" and self._was_due:

@@ -140,9 +140,19 @@ class Pursuit:
 
     def close(self, run: RunResult) -> None:
         ctx, goal = self._ctx, self.goal
+        proof = (receipt := Receipt.latest(run.messages)) and receipt.proof
+        if self._met and proof and proof.in_doubt:
+            ctx.ui.notify(
+                "The goal's check passes, but the goal is not proven. Review the job's changes to "
+                f"{some_of(proof.changed_tests)}. The goal stays set, until /goal off.",
+                "warning",
+            )
+            return
         if self._met and not run.error:
             ctx.session.append(Goal(goal.text, goal.prompt, "met").entry())
-            self._announce_met(run)
+            checked = CheckRun.latest(run.messages)
+            basis = f"verdict: {checked.verdict}" if checked else "no check: the model verified it"
+            ctx.ui.notify(f"The goal is met ({basis}).")
             return
         said = "The goal is not met" + (f": {self._lack.reason}." if self._lack else ".")
         if self._stalled:
@@ -153,19 +163,6 @@ class Pursuit:
             run.fail(f"{said} Go on with a hint, or drop it with /goal off.")
         elif ctx.agent.one_shot:
             run.fail("The goal is not met: plan mode changes nothing.")
-
-    def _announce_met(self, run: RunResult) -> None:
-        ui, checked = self._ctx.ui, CheckRun.latest(run.messages)
-        proof = (receipt := Receipt.latest(run.messages)) and receipt.proof
-        if proof and proof.old_tests == "not shown":
-            ui.notify(
-                "The goal's check passes, but the goal is not proven. "
-                f"Review the job's changes to {some_of(proof.changed_tests)}.",
-                "warning",
-            )
-        else:
-            basis = f"verdict: {checked.verdict}" if checked else "no check: the model verified it"
-            ui.notify(f"The goal is met ({basis}).")
 
 
 def _changes_of(run: RunResult) -> FileChanges:

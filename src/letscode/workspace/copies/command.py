@@ -39,9 +39,11 @@ async def run_in_copy(
     *,
     timeout: float | None = None,
     max_chars: int = 30_000,
+    network: bool = True,
 ) -> CommandResult:
     """Run `command` in a new copy of the project, in which `files` are replaced or, for None, gone.
 
+    Without `network`, it reaches only the servers that letscode's own commands have started.
     Raises `LetscodeError` if that cannot be done here, with a reason that can follow "because".
     """
     if not agent.local:
@@ -52,6 +54,7 @@ async def run_in_copy(
     if Path(tempfile.gettempdir()).resolve().is_relative_to(root):
         raise LetscodeError("the folder for temporary files is inside the project")
     allowed = agent.env.sandbox or Sandbox((Path("/"),))
+    allowed = replace(allowed, network=allowed.network and network)
     if problem := cannot_start_in(allowed):
         raise LetscodeError(f"there is no sandbox to keep a copy apart ({problem})")
     limits = allowed.limits or Limits()

@@ -54,6 +54,11 @@ async def _settings(config: ServerConfig, oauth: OAuth) -> sdk.ServerSettings:
     if not issuer:
         asked = sdk.StepContext(server_url=config.url, settings=settings)
         issuer = (await sdk.OAuthSteps().discover(asked)).authorization_server.issuer
+        if oauth.client_secret:
+            raise ValueError(
+                "`client_secret` is sent only to an issuer that you name. If you registered the "
+                f'client where the server says, add `issuer = "{issuer}"`'
+            )
     client = sdk.RegisteredClient(
         issuer=issuer,
         client_id=oauth.client_id,

@@ -82,11 +82,11 @@ class Server:
         self._settled.set()
         return self._task
 
-    async def settle(self, patience: float) -> None:
+    async def settle(self, patience: float | None) -> None:
         """Wait until it is ready or has failed, but not past `patience` seconds after launch."""
         await self._launched.wait()
-        left = self._launch_time + patience - time.monotonic()
-        if self.state == "starting" and left > 0:
+        left = None if patience is None else self._launch_time + patience - time.monotonic()
+        if self.state == "starting":
             try:
                 await asyncio.wait_for(self._settled.wait(), left)
             except TimeoutError:

@@ -16,14 +16,14 @@ _HOST = "the host program"
 
 class _Table(msgspec.Struct, forbid_unknown_fields=True):
     servers: dict[str, Any] = {}
-    wait: Annotated[float, msgspec.Meta(ge=0, le=86_400)] = 5
+    wait: Annotated[float, msgspec.Meta(ge=0, le=86_400)] | None = None
 
 
 class Config(msgspec.Struct):
     servers: dict[str, ServerConfig] = {}
     switched_off: list[str] = []
     problems: list[str] = []
-    wait: float = 5
+    wait: float | None = None
 
     def add(self, name: str, given: Any, source: str, root: Path) -> None:
         """Add a server. Raises `ValueError` if the entry is faulty."""

@@ -57,14 +57,19 @@ class Trials:
         except (LetscodeError, OSError) as error:
             proof.reason = describe_error(error)
             proof.old_tests = proof.old_tests or ("not shown" if proof.changed_tests else None)
+            proof.allowed |= proof.old_tests == "not shown" and self._config.allow_test_changes
             proof.new_tests = proof.new_tests or ("not shown" if proof.added_tests else None)
             return Finding("not shown", proof)
 
     def _untried(self, listed: FileChanges, reason: str) -> Finding:
         """With nothing to compare, go by the files' names."""
-        names = dict.fromkeys([*(file.path for file in listed.files), *listed.uncertain])
-        tests = [name for name in names if self._conventions.role_of(name) != "code"]
-        return Finding("not shown", Proof(tests, "not shown" if tests else None, reason=reason))
+        old = [file.path for file in listed.files if file.change != "added"]
+        names = dict.fromkeys([*old, *listed.uncertain])
+        proof = Proof(reason=reason)
+        if tests := [name for name in names if self._conventions.role_of(name) != "code"]:
+            proof.changed_tests, proof.old_tests = tests, "not shown"
+            proof.allowed = self._config.allow_test_changes
+        return Finding("not shown", proof)
 
     async def _try(self, changes: Changes) -> Finding:
         proof = self._proof
@@ -113,6 +118,9 @@ class Trials:
         """Run one trial. A failure counts only once the check has passed in an unchanged copy."""
         result = await self._run(what, files)
         if result.exit_code == 0:
+            # Tests that cannot reach their database often skip themselves.
+            if port := next((r for r in result.refusals if r.startswith("port ")), None):
+                raise LetscodeError(f"in a copy of the project, the sandbox refused {port}")
             return None
         if not self._copy_is_sound:
             control = await self._run("as the project is now", dict)
@@ -132,6 +140,7 @@ class Trials:
             await asyncio.to_thread(files),
             timeout=self._config.timeout,
             max_chars=_MAX_OUTPUT_CHARS,
+            network=self._config.proof_network,
         )
 
 
