@@ -27,7 +27,7 @@ ORDER = {
         "models checks limits answer_schema base_prompt commands attachments jobs goals task "
         "OTHERS permissions compaction shell_hooks"
     ),
-    "prompt_sections": ("permissions instructions skills answer_schema OTHERS base_prompt"),
+    "prompt_sections": ("permissions instructions skills checks answer_schema OTHERS base_prompt"),
     "transform_context": ("compaction OTHERS tools"),
     "on_request": ("warm_cache checkpoints small_models OTHERS context"),
     "before_tool_call": ("shell_hooks secrets permissions OTHERS checkpoints checks small_models"),

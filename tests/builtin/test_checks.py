@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -96,6 +97,13 @@ async def test_in_a_conversation_no_change_means_no_check_and_no_receipt(run):
 async def test_a_job_that_changed_nothing_is_checked(run, check, exit_code):
     result, receipt, _, _ = await run("I fixed it.", check=check)
     assert (result.exit_code, receipt["check"]["exit_code"]) == (exit_code, exit_code)
+
+
+@pytest.mark.parametrize(("flags", "told"), [({}, ["true 1"]), ({"check": ""}, [])])
+async def test_the_model_is_told_the_check_from_the_start(run, letscode_home, flags, told):
+    put(letscode_home / ".letscode/config.toml", "[checks]\ncommand = 'true 1'")
+    _, _, model, _ = await run("An answer.", **flags)
+    assert re.findall("check is `(.*)`", model.sent(0)) == told
 
 
 async def test_a_configured_check_does_not_turn_a_question_into_repairs(run, letscode_home):

@@ -17,6 +17,7 @@ from letscode import (
     LLMMessage,
     Receipt,
     RunResult,
+    Section,
     Tool,
     ToolCall,
     ToolMessage,
@@ -77,6 +78,17 @@ async def letscode_on_event(event: Event, ctx: Context) -> None:
         return
     if not _misuse(ctx):
         await _review(ctx).begin_attempts()
+
+
+@hookimpl
+def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
+    if not (ctx.settings.flags.get("check") or ctx.config):
+        return None
+    from letscode.builtin.checks.config import config_of
+
+    command = config_of(ctx).command
+    text = f"The project's check is `{command}`. It runs when you finish a change, and must pass."
+    return [Section("check", text)] if command else None
 
 
 @hookimpl
