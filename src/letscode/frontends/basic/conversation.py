@@ -10,6 +10,7 @@ from letscode.core.context import Agent
 from letscode.core.events import Event, MessageUpdate, TextDelta, ThinkingDelta
 from letscode.core.messages import Part
 from letscode.frontends.basic.screen import Screen
+from letscode.frontends.basic.scrollback.reply import markdown_stream
 from letscode.frontends.basic.scrollback.transcript import SLICE, Transcript
 from letscode.frontends.basic.ui import Keyboard, TerminalUI
 from letscode.frontends.shared.driver import ConversationDriver
@@ -88,6 +89,10 @@ class Conversation(ConversationDriver):
     def stop(self) -> None:
         self.transcript.attend()
         super().stop()
+
+    def _load_ahead(self) -> None:
+        markdown_stream(self._screen)
+        super()._load_ahead()
 
     def _on_event(self, event: Event) -> Awaitable[None] | None:
         match event:

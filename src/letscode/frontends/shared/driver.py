@@ -20,6 +20,7 @@ from letscode.frontends.shared.commands import add_command, add_terminal_command
 from letscode.frontends.shared.desktop import clipboard_image
 from letscode.frontends.shared.observer import OBSERVER, Observer
 from letscode.frontends.shared.status import StatusLine
+from letscode.util.charsets import decode_text
 from letscode.util.tasks import Tasks
 
 _SECOND_ESCAPE_SECONDS = 0.8
@@ -162,12 +163,17 @@ class ConversationDriver:
         return f"Retrying in {left}s" if left > 0 else None
 
     def typing(self, draft: str) -> None:
-        """Connect to the model in advance, if the changed `draft` looks like a message."""
+        """Get ready for a run, if the changed `draft` looks like a message."""
         now = time.monotonic()
         due = now - self._connected_at > _CONNECTION_LASTS_SECONDS
         if due and draft and not self.activity and not draft.startswith(("/", "!")):
             self._connected_at = now
             self.aside(self.agent.connect())
+            self.aside(asyncio.to_thread(self._load_ahead))
+
+    def _load_ahead(self) -> None:
+        """Load what nearly every run needs, and what would keep it waiting on first use."""
+        decode_text(b"text")
 
     def asking(self, question: str) -> AbstractContextManager[None]:
         """Put this around each open question, so that the title and `letscode ps` tell of it.

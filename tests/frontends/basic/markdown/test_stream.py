@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -152,3 +154,8 @@ def test_every_word_is_shown_once(pieces):
     out = shown(text, 2000, step=7)
     assert all(out.count(word) <= 1 for word in re.findall(r"W\d+W", text))
     assert all(word in out for word in re.findall(r"W\d+W", kept))
+
+
+def test_only_a_table_loads_rich():
+    code = "import sys, letscode.frontends.basic.markdown.stream; sys.exit('rich' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

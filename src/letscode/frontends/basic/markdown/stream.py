@@ -1,23 +1,14 @@
 """Draws the splitter's blocks as rows for a terminal."""
 
-import io
 import itertools
-import re
-
-from rich import box
-from rich.console import Console, JustifyMethod
-from rich.table import Table
-from rich.text import Text
 
 from letscode.frontends.basic.markdown.highlighter import Highlighter
 from letscode.frontends.basic.markdown.inline import Span, spans_of
 from letscode.frontends.basic.markdown.splitter import Block, Splitter
-from letscode.frontends.shared.style import Paint, cells, row_bounds
+from letscode.frontends.shared.style import Paint, row_bounds
 
 MAX_PROSE_WIDTH = 120
 _PREVIEW_TABLE_ROWS = 6
-_NARROWEST_COLUMN = 8
-_CONSOLE = Console(file=io.StringIO(), width=80, height=25, markup=False, emoji=False)
 
 
 class MarkdownStream:
@@ -100,32 +91,10 @@ class MarkdownStream:
         ]
 
     def _table(self, block: Block, width: int) -> list[str]:
-        grid = [_cells_of(line) for line in block.lines]
-        columns = max(map(len, grid))
-        if columns * _NARROWEST_COLUMN > width and max(map(cells, block.lines)) > width:
-            return self._wrap(spans_of("\n".join(block.lines)), width)
-        texts = [[Text.assemble(*spans_of(cell)) for cell in row] for row in grid]
-        table = Table(
-            box=box.SIMPLE_HEAD,
-            show_edge=False,
-            pad_edge=False,
-            show_header=not block.continued,
-            header_style="bold",
-            border_style="dim",
-        )
-        header = [] if block.continued else texts.pop(0)
-        rules = _cells_of(block.marker)
-        for number in range(columns):
-            table.add_column(
-                header[number] if number < len(header) else "",
-                justify=_alignment(rules[number] if number < len(rules) else ""),
-                overflow="fold",
-            )
-        for row in texts:
-            table.add_row(*row)
-        lines = _CONSOLE.render_lines(table, _CONSOLE.options.update_width(width), pad=False)
-        painted = ([self._paint(s.text, str(s.style or "")) for s in line] for line in lines)
-        return ["".join(row).rstrip() for row in painted]
+        from letscode.frontends.basic.markdown.table import table_rows
+
+        rows = table_rows(block, width, self._paint)
+        return self._wrap(spans_of("\n".join(block.lines)), width) if rows is None else rows
 
 
 def _with_code_joined(blocks: list[Block]) -> list[Block]:
@@ -137,23 +106,3 @@ def _with_code_joined(blocks: list[Block]) -> list[Block]:
         else:
             joined.append(block)
     return joined
-
-
-def _cells_of(line: str) -> list[str]:
-    """Split a table's row at its bars. One that is escaped, or in a code span, is text."""
-    line = line.removeprefix("|")
-    found = [""]
-    for piece in re.findall(r"\\\||`[^`]*`|.", line):
-        if piece == "|":
-            found.append("")
-        else:
-            found[-1] += piece.replace("\\|", "|")
-    if len(found) > 1 and not found[-1]:
-        found.pop()
-    return [re.sub(r"<br ?/?>", "\n", cell.strip()) for cell in found]
-
-
-def _alignment(rule: str) -> JustifyMethod:
-    if not rule.endswith(":"):
-        return "left"
-    return "center" if rule.startswith(":") else "right"
