@@ -158,6 +158,7 @@ def test_print_mode_imports_nothing_heavy(server):
     unused = "frontends.shared.driver cli.background.keeper builtin.permissions.gate"
     unused += " builtin.undo.journal.recorder builtin.checks.review workspace.sandbox.supervisor"
     unused += " workspace.process.command workspace.shell.script workspace.files.textfile"
+    unused += " llm.formats.anthropic llm.formats.responses llm.formats.ollama"
     modules = {f"letscode.{name}" for name in unused.split()}
     assert all(map(importlib.util.find_spec, modules)) and not imported & modules
 

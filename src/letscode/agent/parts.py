@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct
 
 from letscode.agent.alarm import Alarm
 from letscode.agent.call_guard import CallGuard
@@ -18,8 +19,7 @@ from letscode.core.messages import AssistantMessage
 from letscode.core.model import Report, Request
 
 
-@dataclass(frozen=True, eq=False)
-class RunningCall:
+class RunningCall(Struct, frozen=True, eq=False):
     """A call whose tool is at work. `plugin` is the tool's owner."""
 
     plugin: str
@@ -28,8 +28,7 @@ class RunningCall:
     remark: asyncio.Event
 
 
-@dataclass(frozen=True)
-class Parts:
+class Parts(Struct, frozen=True):
     """An agent as plugins see it, and the parts of it that they do not see."""
 
     agent: Agent
@@ -43,6 +42,6 @@ class Parts:
     send: Callable[[Request, Report], Awaitable[AssistantMessage]]
     """Makes one request to the model, and counts what it used."""
     warn_once: Callable[[str], None]
-    states: dict[object, Any] = field(default_factory=dict)
+    states: dict[object, Any] = {}
     """What `ctx.state` has made, by its factory."""
-    running_calls: list[RunningCall] = field(default_factory=list)
+    running_calls: list[RunningCall] = []

@@ -120,11 +120,14 @@ def function_taking(parameters: list[inspect.Parameter]) -> Any:
 
 
 def _possibly_given(flags: list[Flag], tokens: list[str]) -> list[Flag]:
-    """Leave out the long flags that the line lacks, since cyclopts takes 0.4 ms over each."""
+    """Leave out the flags that the line lacks, since cyclopts takes 0.4 ms over each."""
     text = " ".join(tokens).replace("_", "-")  # It takes either sign.
-    long_only = {flag.name for flag in flags if flag.name.startswith("--")} - SHORT_FLAGS.keys()
-    absent = {name for name in long_only if name.replace("_", "-") not in text}
-    return [flag for flag in flags if flag.name not in absent]
+    letters = "".join(token for token in tokens if re.match("-[^-]", token))
+
+    def occurs(name: str) -> bool:
+        return name.replace("_", "-") in text if name.startswith("--") else name[1] in letters
+
+    return [flag for flag in flags if any(map(occurs, _spellings(flag)))]
 
 
 def _with_values(tokens: list[str], flags: list[Flag]) -> list[str]:

@@ -11,7 +11,8 @@ from letscode.agent.agent import LocalAgent
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # With Python's 700, the parts of each request would be examined many times while they are in use.
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+# This is also more than the imports before the first request make.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 async def supervised(agent: LocalAgent, work: Callable[[LocalAgent], Awaitable[int]]) -> int:

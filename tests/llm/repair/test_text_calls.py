@@ -8,7 +8,7 @@ from letscode.core.events import Stop, TextDelta, ThinkingDelta
 from letscode.core.messages import AssistantMessage, Text, ToolCall
 from letscode.core.model import Model, Request, ToolSpec
 from letscode.llm.client import send
-from letscode.llm.repair.call_forms import OPENERS
+from letscode.llm.repair.call_openers import OPENERS
 from letscode.llm.repair.unrun_calls import ends_in_call
 
 TYPES = {"path": {"type": "string"}, "limit": {"type": "integer"}}

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import importlib
 from collections.abc import Callable
 from typing import get_args
 
@@ -29,15 +30,10 @@ _LEVELS = (*get_args(Thinking), "default")
 
 
 def _provider(api: str, warn: Callable[[str], None], model: Model) -> Provider:
-    from letscode.llm.formats import anthropic, chat, ollama, responses
-
-    classes: dict[str, Callable[[Model, Callable[[str], None]], Provider]] = {
-        "anthropic": anthropic.AnthropicProvider,
-        "chat": chat.ChatProvider,
-        "ollama": ollama.OllamaProvider,
-        "responses": responses.ResponsesProvider,
-    }
-    return classes[api](model, warn)
+    """Make a provider, importing only the format that it speaks."""
+    module = importlib.import_module(f"letscode.llm.formats.{api}")
+    provider: Provider = getattr(module, f"{api.title()}Provider")(model, warn)
+    return provider
 
 
 @hookimpl

@@ -71,7 +71,9 @@ def _window(
 
 async def _look_up(model: Model, entry: ModelEntry, known: Facts | None, ctx: Context) -> None:
     """Ask the server and then the price list, and remember what they say."""
-    await asyncio.sleep(0.02)  # The first request goes first.
+    # The first request goes first. One long pause would be over while that is still importing.
+    for _ in range(10):
+        await asyncio.sleep(0.002)
     from letscode.llm.models.server import Server
 
     facts = known or Facts()

@@ -6,26 +6,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from letscode.core.model import ToolSpec
+from letscode.llm.repair.call_openers import DSML
 from letscode.llm.tool_calls import parse_arguments
 from letscode.util.json_text import from_json
 
-DSML = "｜DSML｜"
-OPENERS = (
-    "<tool_call>",
-    "<function=",
-    "[TOOL_CALLS]",
-    "[TOOL_REQUEST]",
-    "<tools>",
-    "<function_calls>",
-    "<invoke name=",
-    "<minimax:tool_call>",
-    f"<{DSML}",
-    "<｜tool▁call",
-    "<|tool_call",
-    "<start_function_call>",
-)
-OPENER = re.compile("|".join(map(re.escape, OPENERS)))
-MAX_OPENERS = 64
 _NAME = r"([A-Za-z0-9_-]{1,64})"
 _WRAPPER = (
     rf"</?(?:minimax:|{DSML})?(?:tool_calls?|function_calls|tools)>"

@@ -2,7 +2,7 @@
 
 import re
 
-from letscode.llm.repair.call_forms import OPENER
+from letscode.llm.repair.call_openers import OPENER
 
 TAGS = {
     "<think>": "</think>",

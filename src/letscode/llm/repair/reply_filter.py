@@ -1,5 +1,7 @@
 """Takes reasoning and tool calls out of an answer, as it streams and once it is whole."""
 
+from typing import TYPE_CHECKING
+
 from letscode.core.events import (
     Stop,
     StreamEvent,
@@ -11,13 +13,14 @@ from letscode.core.events import (
 )
 from letscode.core.messages import AssistantMessage, Text, ToolCall
 from letscode.core.model import Emit, Request
-from letscode.llm.repair.call_forms import MAX_OPENERS, OPENER, OPENERS
+from letscode.llm.repair.call_openers import MAX_OPENERS, OPENER, OPENERS
 from letscode.llm.repair.reasoning_tags import TAGS, opening_tag, split_thinking
 from letscode.llm.repair.repetition import CountingWatch, RepetitionWatch
-from letscode.llm.repair.text_calls import find_calls, may_start_call
-from letscode.llm.repair.unrun_calls import ends_in_call, is_requested_answer
 from letscode.llm.tool_calls import CUT_OFF, new_call_id
 from letscode.util.json_text import to_json
+
+if TYPE_CHECKING:
+    from letscode.llm.repair.call_forms import TextCall
 
 _LONGEST_TAG = max(map(len, [*OPENERS, *TAGS.values()]))
 _BARE_STARTS = tuple(
@@ -74,19 +77,12 @@ class ReplyFilter:
         reasoning, answer = split_thinking(message.text, "reasoning" in message.meta)
         if reasoning:
             message.meta["reasoning"] = message.meta.get("reasoning", "") + reasoning
-        cut_off = message.stop_reason == "max_tokens"
-        may_call = self._tools and not message.tool_calls and not self._is_requested(answer)
-        answer, calls = find_calls(answer, self._tools, cut_off) if may_call else (answer, [])
         if answer != message.text:
             message.content = [Text(answer)] if answer else []
-        last_words = answer
-        if may_call and not (calls or answer.strip() or cut_off) and "reasoning" in message.meta:
-            # Qwen makes its call before it has closed its reasoning, and then stops.
-            last_words, calls = find_calls(message.meta["reasoning"], self._tools)
-            message.meta["reasoning"] = last_words
+        cut_off = message.stop_reason == "max_tokens"
+        may_call = self._tools and not message.tool_calls
+        calls = self._take_calls_out(message, cut_off) if may_call else []
         if not calls:
-            if may_call and not cut_off and ends_in_call(last_words, self._tools):
-                message.meta["unrun_call"] = True
             await self._release()
         for name, arguments in calls:
             call = ToolCall(new_call_id(), name, arguments or {})
@@ -101,10 +97,25 @@ class ReplyFilter:
         if self._stopped:
             await self._emit(Stop(message.stop_reason or "end_turn"))
 
-    def _is_requested(self, answer: str) -> bool:
-        """Whether it is the JSON that the system prompt asks for, however like a call it looks."""
+    def _take_calls_out(self, message: AssistantMessage, cut_off: bool) -> "list[TextCall]":
+        """Remove the calls that `message` has as text, or note that it ends in a broken one."""
+        from letscode.llm.repair.text_calls import find_calls
+        from letscode.llm.repair.unrun_calls import ends_in_call, is_requested_answer
+
+        # JSON that the system prompt asks for is the answer, however like a call it looks.
         schemas = (section.answer_schema for section in self._sections)
-        return any(is_requested_answer(answer, schema) for schema in schemas if schema)
+        if any(is_requested_answer(message.text, schema) for schema in schemas if schema):
+            return []
+        last_words, calls = find_calls(message.text, self._tools, cut_off)
+        if calls:
+            message.content = [Text(last_words)] if last_words else []
+        elif not (last_words.strip() or cut_off) and "reasoning" in message.meta:
+            # Qwen makes its call before it has closed its reasoning, and then stops.
+            last_words, calls = find_calls(message.meta["reasoning"], self._tools)
+            message.meta["reasoning"] = last_words
+        if not (calls or cut_off) and ends_in_call(last_words, self._tools):
+            message.meta["unrun_call"] = True
+        return calls
 
     async def _at_start(self) -> None:
         start = self._held.lstrip()
@@ -149,6 +160,8 @@ class ReplyFilter:
     async def _in_answer(self) -> None:
         end = len(self._held) - (_partial_tag(self._held, OPENERS) if self._tools else 0)
         for opener in OPENER.finditer(self._held) if self._tools else ():
+            from letscode.llm.repair.text_calls import may_start_call
+
             self._openers_seen += 1
             if self._openers_seen <= MAX_OPENERS and may_start_call(
                 "".join(self._shown) + self._held[: opener.start()]

@@ -10,7 +10,8 @@ from collections.abc import Mapping
 from itertools import islice
 
 from letscode.core.model import ToolSpec
-from letscode.llm.repair.call_forms import MAX_OPENERS, OPENER, TextCall, read_calls
+from letscode.llm.repair.call_forms import TextCall, read_calls
+from letscode.llm.repair.call_openers import MAX_OPENERS, OPENER
 from letscode.util.fences import missing_fence
 
 _EXAMPLE = re.compile(

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from letscode.core.model import ToolSpec
-from letscode.llm.repair.call_forms import MAX_OPENERS
+from letscode.llm.repair.call_openers import MAX_OPENERS
 from letscode.llm.repair.text_calls import announces_an_example, is_quoted, states_an_intent
 from letscode.util.json_text import from_json
 
