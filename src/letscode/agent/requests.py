@@ -56,10 +56,8 @@ async def _convert(host: Host, messages: list[Message]) -> list[LLMMessage]:
 
 def _as_sent(message: UserMessage | AssistantMessage | ToolMessage) -> LLMMessage:
     content = list(message.content)
-    match message:
-        case UserMessage():
-            return LLMMessage("user", content)
-        case AssistantMessage():
-            return LLMMessage("assistant", content, message.tool_calls, meta=message.meta)
-        case ToolMessage():
-            return LLMMessage("tool", content, [], message.tool_call_id, message.is_error)
+    if isinstance(message, ToolMessage):
+        return LLMMessage("tool", content, [], message.tool_call_id, message.is_error)
+    if isinstance(message, AssistantMessage):
+        return LLMMessage("assistant", content, message.tool_calls, meta=message.meta)
+    return LLMMessage("user", content)

@@ -33,7 +33,7 @@ Part = Text | Image
 
 
 def text_of(content: list[Part]) -> str:
-    return "\n\n".join(part.text for part in content if isinstance(part, Text) and part.text)
+    return "\n\n".join([part.text for part in content if isinstance(part, Text) and part.text])
 
 
 class ToolCall(Struct):

@@ -1,5 +1,6 @@
 """Turning bytes into text."""
 
+import functools
 import json
 import sys
 
@@ -9,6 +10,7 @@ _DECLARING_TYPES = ("text/x-python", "text/xml")
 _RARE_ENCODINGS = [f"iso8859-{part}" for part in (3, 4, 10, 13, 14, 15, 16)]
 
 
+@functools.lru_cache(maxsize=2)  # One edit asks several times about the old and the new bytes.
 def codec_of(data: bytes) -> str | None:
     """Python's name for the encoding that chardet finds in `data`, or None if it finds none."""
     import chardet

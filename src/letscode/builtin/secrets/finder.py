@@ -185,15 +185,17 @@ def _changed(stamps: dict[str, _Stamp], limit: int | None = None) -> list[str]:
     """List the paths that have changed since the last time, and note how they are now."""
     changed = []
     for path, old in itertools.islice(stamps.items(), limit):
-        new = _stamp(path)
+        new = _stamp(path, was_missing=old is None)
         if new != old or new == _UNREAD:
             stamps[path] = new
             changed += [path] if new else []
     return changed
 
 
-def _stamp(path: str) -> _Stamp:
+def _stamp(path: str, *, was_missing: bool = False) -> _Stamp:
     try:
+        if was_missing and not os.access(path, os.F_OK):  # Twice as quick as a failing `stat`.
+            return None
         status = os.stat(path)
     except (OSError, ValueError):
         return None

@@ -28,7 +28,7 @@ class ThoughtSignatures:
 
     def to_send(self, replay: Json) -> Json:
         """Return what was kept with a reply: whole, with placeholders, or without signatures."""
-        if not any(part in replay for part in _SIGNED_PARTS):
+        if replay.keys().isdisjoint(_SIGNED_PARTS):
             return replay
         key = hash(to_json(replay))
         self._sent.add(key)
