@@ -4,7 +4,7 @@ import pytest
 
 from letscode import Block, CustomMessage, LLMMessage, Section, Text, ToolResult, hookimpl
 from letscode.core import hookspecs
-from letscode.core.events import TextDelta
+from letscode.core.events import AgentEnd, AgentStart, Event, MessageUpdate, TextDelta
 from letscode.testing import RecordingUI, ScriptedModel, call
 from tests.support import letscode, put
 
@@ -164,6 +164,32 @@ async def test_extensions_get_their_table_and_can_be_disabled(make_agent, letsco
     config.write_text('[plugins]\ndisable = ["greeter", "tools"]\n')
     agent = await make_agent()
     assert "hi" not in agent.commands and "bash" not in agent.tools
+
+
+@pytest.mark.parametrize(
+    ("annotation", "kinds"),
+    [
+        (AgentEnd, {AgentEnd}),
+        (AgentStart | AgentEnd, {AgentStart, AgentEnd}),
+        ("AgentStart | AgentEnd", {AgentStart, AgentEnd}),
+        *((other, None) for other in (Event, object, "OnlyForTheTypeChecker", AgentEnd | dict)),
+    ],
+)
+async def test_a_listener_gets_the_events_that_its_annotation_names(make_agent, annotation, kinds):
+    seen, every = set(), set()
+
+    def listen(event: annotation):
+        seen.add(type(event))
+
+    agent = await make_agent(ScriptedModel("Hello."), plugins=[plugin(on_event=listen)])
+    agent.subscribe(lambda event: every.add(type(event)))
+    await agent.prompt("go")
+    assert MessageUpdate in every and seen == (kinds or every)
+
+
+async def test_at_most_one_built_in_is_told_of_each_streamed_piece(make_agent):
+    agent = await make_agent()
+    assert len(agent.host._listening_to(MessageUpdate)) <= 1
 
 
 async def test_a_side_request_fires_no_hooks_and_saves_nothing(make_agent):

@@ -14,7 +14,6 @@ from letscode import (
     CustomMessage,
     Effects,
     EndReason,
-    Event,
     Job,
     JobDetails,
     JobEnded,
@@ -107,9 +106,8 @@ def letscode_session_start(ctx: Context) -> None:
 
 
 @hookimpl
-def letscode_on_event(event: Event, ctx: Context) -> None:
-    if isinstance(event, AgentStart | AgentEnd):
-        ctx.state(_Endings).in_a_run = isinstance(event, AgentStart)
+def letscode_on_event(event: AgentStart | AgentEnd, ctx: Context) -> None:
+    ctx.state(_Endings).in_a_run = isinstance(event, AgentStart)
     if isinstance(event, AgentEnd):
         _wake_for_news(ctx)
 

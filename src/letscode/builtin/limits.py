@@ -10,7 +10,6 @@ from letscode import (
     Context,
     ContextOverflowError,
     CustomMessage,
-    Event,
     Goal,
     LLMMessage,
     Record,
@@ -66,7 +65,7 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 
 
 @hookimpl
-def letscode_on_event(event: Event, ctx: Context) -> None:
+def letscode_on_event(event: AgentStart | TurnEnd, ctx: Context) -> None:
     if isinstance(event, AgentStart):
         tally = ctx.state(_Tally)
         if tally.prompt_id != event.messages[0].id:
@@ -74,7 +73,7 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
         tally.began = time.monotonic()
         if max_time := _max_time(ctx):
             _set_timers(max_time, tally, ctx)
-    elif isinstance(event, TurnEnd) and not ReplyMeta.of(event.message).aborted:
+    elif not ReplyMeta.of(event.message).aborted:
         is_priced = event.message.usage and event.message.usage.cost_usd is not None
         # A server that runs the model itself, as Ollama does, sends no bill.
         is_free = ctx.agent.model and ctx.agent.model.facts.server

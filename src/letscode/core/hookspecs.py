@@ -356,7 +356,8 @@ def letscode_on_event(event: Event, ctx: Context) -> None:
     """All. Observe what happens.
 
     Fires for every `event`, after the frontend has had it. That includes each streamed piece of a
-    reply, and the run waits for you, so be quick. The result is ignored.
+    reply, and the run waits for you, so be quick. To get only some kinds, name them in the
+    annotation, as in `event: AgentStart | AgentEnd`. The result is ignored.
     """
 
 

@@ -11,17 +11,19 @@ imported at every launch, so a hook imports its work only when there is some:
 """
 
 from letscode import (
+    AgentEnd,
+    AgentStart,
     CliRegistry,
     CommandRegistry,
     Context,
     CustomMessage,
     EndReason,
-    Event,
     LLMMessage,
     Message,
     RunResult,
     Section,
     ToolRegistry,
+    TurnStart,
     hookimpl,
 )
 from letscode_memory.commands import register_commands
@@ -64,7 +66,7 @@ def letscode_session_start(ctx: Context) -> None:
 
 
 @hookimpl
-def letscode_on_event(event: Event, ctx: Context) -> None:
+def letscode_on_event(event: AgentStart | TurnStart | AgentEnd, ctx: Context) -> None:
     """Look at the notes on disk as a turn starts, and update their lists as a run ends."""
     Memory.of(ctx).follow(event)
 

@@ -11,7 +11,6 @@ from letscode import (
     CustomMessage,
     Denial,
     Effects,
-    Event,
     Goal,
     LetscodeError,
     LLMMessage,
@@ -73,10 +72,8 @@ async def letscode_session_start(ctx: Context) -> None:
 
 
 @hookimpl
-async def letscode_on_event(event: Event, ctx: Context) -> None:
-    if not isinstance(event, AgentStart) or ctx.settings.flags.get("attempts") is None:
-        return
-    if not _misuse(ctx):
+async def letscode_on_event(event: AgentStart, ctx: Context) -> None:
+    if ctx.settings.flags.get("attempts") is not None and not _misuse(ctx):
         await _review(ctx).begin_attempts()
 
 

@@ -9,7 +9,6 @@ from letscode import (
     Context,
     CustomMessage,
     Effects,
-    Event,
     Goal,
     LLMMessage,
     Prompt,
@@ -73,10 +72,10 @@ def _goal(args: str, ctx: Context) -> Prompt | str:
 
 
 @hookimpl
-def letscode_on_event(event: Event, ctx: Context) -> None:
+def letscode_on_event(event: AgentStart | SessionChange, ctx: Context) -> None:
     if isinstance(event, AgentStart):
         _begin(event.messages[0].id, ctx)
-    elif isinstance(event, SessionChange):
+    else:
         _show_label(ctx)
 
 

@@ -12,7 +12,6 @@ from letscode import (
     Context,
     CustomMessage,
     Effects,
-    Event,
     LLMMessage,
     Section,
     SessionChange,
@@ -96,9 +95,8 @@ def letscode_session_start(ctx: Context) -> None:
 
 
 @hookimpl
-def letscode_on_event(event: Event, ctx: Context) -> None:
-    if isinstance(event, SessionChange | AgentStart):
-        checklists.show_latest(ctx)
+def letscode_on_event(event: SessionChange | AgentStart, ctx: Context) -> None:
+    checklists.show_latest(ctx)
 
 
 @hookimpl

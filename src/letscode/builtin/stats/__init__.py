@@ -4,7 +4,6 @@ from letscode import (
     AssistantMessage,
     CliRegistry,
     Context,
-    Event,
     MessageEnd,
     Model,
     TurnEnd,
@@ -40,11 +39,11 @@ def letscode_on_usage(model: Model, usage: Usage, ctx: Context) -> None:
 
 
 @hookimpl
-def letscode_on_event(event: Event, ctx: Context) -> None:
-    if isinstance(event, MessageEnd) and isinstance(event.message, AssistantMessage):
-        ctx.state(SideRequests).leave_out(event.message.usage)
-    elif isinstance(event, TurnEnd):
+def letscode_on_event(event: MessageEnd | TurnEnd, ctx: Context) -> None:
+    if isinstance(event, TurnEnd):
         ctx.state(SideRequests).save()
+    elif isinstance(event.message, AssistantMessage):
+        ctx.state(SideRequests).leave_out(event.message.usage)
 
 
 @hookimpl

@@ -11,7 +11,6 @@ from letscode import (
     Context,
     CustomMessage,
     Effects,
-    Event,
     LLMMessage,
     ToolRegistry,
     hookimpl,
@@ -20,9 +19,9 @@ from letscode.builtin.task.state import Config, HelperReport, Helpers, Review
 
 
 @hookimpl
-def letscode_on_event(event: Event, ctx: Context) -> None:
+def letscode_on_event(event: AgentStart, ctx: Context) -> None:
     helpers = ctx.state(Helpers)
-    if isinstance(event, AgentStart) and helpers.prompt_id != event.messages[0].id:
+    if helpers.prompt_id != event.messages[0].id:
         helpers.prompt_id = event.messages[0].id
         helpers.cost_before = ctx.agent.usage.cost_usd or 0.0
 

@@ -22,7 +22,6 @@ from letscode import (
     CustomMessage,
     Effects,
     EndReason,
-    Event,
     LetscodeError,
     LLMMessage,
     PastFile,
@@ -57,10 +56,10 @@ async def letscode_session_start(ctx: Context) -> None:
 
 
 @hookimpl
-async def letscode_on_event(event: Event, ctx: Context) -> None:
+async def letscode_on_event(event: AgentStart | SessionChange, ctx: Context) -> None:
     if isinstance(event, AgentStart):
         ctx.state(Current).prompt_id = event.messages[0].id if event.messages else ""
-    elif isinstance(event, SessionChange) and event.reason in ("move", "fork", "switch"):
+    elif event.reason in ("move", "fork", "switch"):
         from letscode.builtin.undo.commands.undo import offer_files
 
         await offer_files(event, ctx)
