@@ -78,6 +78,7 @@ def test_a_conflict_keeps_the_worktree_and_leaves_the_checkout_alone(project):
     made = call("bash", command=f"echo two >a.txt; cd {project}; echo 2 >a.txt; git commit -qam 2")
     shown, folder = work(made, answers=[("[k] keep it", "merge"), ("[y] commit", "yes")])
     assert "nothing is lost" in shown and (folder / "a.txt").read_text() == "two\n"
+    assert "conflicts in a.txt" in shown and "commit the result" not in shown
     assert Path("a.txt").read_text() == "2\n" and not git("status", "--porcelain")
 
 

@@ -11,7 +11,7 @@ from letscode.core.errors import UsageError
 from letscode.util.files import folder_key, make_private_folder, read_document, user_folder
 from letscode.util.generated import in_generated_folder
 from letscode.util.locks import FileLock
-from letscode.util.text import well_formed
+from letscode.util.text import some_of, well_formed
 from letscode.workspace.git import GitError, main_checkout, run_git
 
 # What a project often keeps out of git, and an agent needs all the same.
@@ -179,7 +179,11 @@ class Worktree:
         try:
             _git(self.path, *_MERGE, "--message", f"Merge {self.name}", target)
         except GitError:
+            conflicts = _names(self.path, "diff", "-z", "--name-only", "--diff-filter=U")
             _succeeds(self.path, "merge", "--abort")
+            if conflicts:  # git would say to fix them, in a merge that is no longer under way.
+                remedy = f"Merge {self.target()} in the worktree first, or ask the model to."
+                raise GitError(f"there are conflicts in {some_of(conflicts)}. {remedy}") from None
             raise
         if (merged := _git(self.path, "rev-parse", "HEAD")) not in (work, target):
             self._swap_parents(merged)
