@@ -34,7 +34,8 @@ Arguments = dict[str, Any]
 
 
 class _HeldSections(HeldSteps[Section]):
-    pass
+    noun = "section"
+    naming_the_key = f"the line `*** Resume: {{key}}` after `{BEGIN}`"
 
 
 def checked_patch(ctx: Context, text: str, folder: str = "") -> Arguments:
@@ -101,22 +102,9 @@ def _modes(origins: dict[Path, Path]) -> dict[Path, int]:
 
 
 async def _planned(ctx: Context, env: ExecutionEnv, sections: list[Section]) -> "_Plan":
-    plan, problems = _Plan(ctx, env), {}
-    for index, section in enumerate(sections):
-        try:
-            await plan.take(section)
-        except ToolError as error:
-            problems[index] = f"{section.action} File: {section.path}: {error}"
-    if not problems:
-        return plan
-    advice = ""
-    if len(problems) < len(sections):
-        key = ctx.state(_HeldSections).hold(sections, set(problems))
-        advice = (
-            " Its other sections are kept. To apply them too, send a patch of only the sections "
-            f"below, corrected, with the line `*** Resume: {key}` after `{BEGIN}`."
-        )
-    raise ToolError("The patch was not applied.", advice="\n".join([advice, *problems.values()]))
+    plan = _Plan(ctx, env)
+    await ctx.state(_HeldSections).take_all(sections, plan.take)
+    return plan
 
 
 class _Plan:
@@ -141,8 +129,12 @@ class _Plan:
 
     async def take(self, section: Section) -> None:
         """Add a section to the plan, or raise `ToolError` and leave the plan as it was."""
-        if section.action == "Add":
-            return await self._add(section)
+        try:
+            await (self._add if section.action == "Add" else self._change)(section)
+        except ToolError as error:
+            raise ToolError(f"{section.action} File: {section.path}: {error}") from None
+
+    async def _change(self, section: Section) -> None:
         goes = section.action == "Delete" or section.move_to is not None
         path = await (find_entry if goes else find_path)(self._env, section.path)
         if self._env.resolve(str(path)) != path:
@@ -150,10 +142,10 @@ class _Plan:
         if (data := await self._now(path, section.path)) is None:
             raise await not_found(self._env, path, section.path)
         if section.action == "Update":
-            return await self._update(section, path, data)
-        self._after[path] = None
-        self.reports.append(f"Deleted {section.path}.")
-        return None
+            await self._update(section, path, data)
+        else:
+            self._after[path] = None
+            self.reports.append(f"Deleted {section.path}.")
 
     async def _now(self, path: Path, given: str) -> bytes | None:
         if path not in self._before:

@@ -12,7 +12,8 @@ Arguments = dict[str, Any]
 
 
 class HeldEdits(HeldSteps[Arguments]):
-    pass
+    noun = "edit"
+    naming_the_key = 'resume="{key}"'
 
 
 def checked_batch(

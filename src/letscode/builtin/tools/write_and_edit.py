@@ -1,6 +1,5 @@
 """The `write` and `edit` tools. Each first plans its changes, which is also their preview."""
 
-import asyncio
 from pathlib import Path
 from typing import Any
 
@@ -105,25 +104,13 @@ async def _plan_edits(
 ) -> tuple[list[FileChange], list[str]]:
     """Work out the changes, and a line about each edit. Each applies to what those before left."""
     changes: dict[Path, FileChange] = {}
-    reports, problems = [], {}
-    for number, edit in enumerate(edits, 1):
-        await asyncio.sleep(0)  # Many edits of a large file take a while, and Esc must stop them.
-        try:
-            reports.append(await _add_edit(env, edit, changes))
-        except ToolError as error:
-            if len(edits) == 1:
-                raise
-            problems[number - 1] = f"Edit {number} of {len(edits)}: {error}"
-    if not problems:
-        return list(changes.values()), reports
-    advice = ""
-    if len(problems) < len(edits):
-        key = ctx.state(HeldEdits).hold(edits, set(problems))
-        advice = (
-            " Those that fit are kept. To apply them too, send only the edits below, corrected, "
-            f'with resume="{key}".'
-        )
-    raise ToolError("No edit was applied.", advice="\n".join([advice, *problems.values()]))
+    reports: list[str] = []
+
+    async def take(edit: Edit) -> None:
+        reports.append(await _add_edit(env, edit, changes))
+
+    await ctx.state(HeldEdits).take_all(edits, take)
+    return list(changes.values()), reports
 
 
 async def _add_edit(env: ExecutionEnv, edit: Edit, changes: dict[Path, FileChange]) -> str:
