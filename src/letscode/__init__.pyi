@@ -97,6 +97,7 @@ from .core.records import CheckResult as CheckResult
 from .core.records import CheckRun as CheckRun
 from .core.records import CommandDetails as CommandDetails
 from .core.records import Compaction as Compaction
+from .core.records import CompactionBridge as CompactionBridge
 from .core.records import Denial as Denial
 from .core.records import Details as Details
 from .core.records import FileChanges as FileChanges

@@ -443,6 +443,36 @@ async def test_a_file_read_in_another_folder_and_a_search_come_back(make_agent):
     assert "first_setting" not in model.sent() and "an old failure" not in model.sent()
 
 
+@pytest.mark.parametrize(
+    ("prompt", "command"),
+    [("The shipping price is wrong.", "true"), (GOAL, "grep -rq getShippingPrice .")],
+)
+async def test_code_that_was_spoken_of_or_searched_for_comes_back_first(
+    make_agent, prompt, command
+):
+    for name in "abcdef":
+        lines = [f"{name}_setting_{n} = 'the value of number {n}'" for n in range(120)]
+        lines[80] += "; getShippingPrice()" if name == "a" else ""
+        put(f"{name}.py", "\n".join(lines))
+    reads = [call("read", path=f"{name}.py") for name in "abcdef"]
+    model = ScriptedModel(*reads, call("bash", command=command), *bulk(8, 6_000), window=16_000)
+    agent = await make_agent(model, plugins=[Emitter()], permissions="yolo")
+    await agent.prompt(prompt)
+    assert "a_setting_80 " in model.sent() and "a_setting_50 " not in model.sent()
+
+
+@pytest.mark.parametrize("changed", [False, True])
+async def test_an_output_about_a_file_comes_back_until_that_file_changes(make_agent, changed):
+    put("app.py", "the_only_setting = 1\n")
+    looks = [call("bash", command="cat app.py"), call("bash", command="tr a-z A-Z <app.py")]
+    change = call("bash", command="sleep 0.05; echo other >app.py" if changed else "true")
+    model = ScriptedModel(looks, change, *bulk(12, 6_000), window=16_000)
+    agent = await make_agent(model, plugins=[Emitter()], permissions="yolo")
+    await agent.prompt(GOAL)
+    times = 0 if changed else 1
+    assert model.sent().count("THE_ONLY_SETTING") == model.sent().count("the_only_setting") == times
+
+
 async def test_an_output_does_not_come_back_once_its_lines_were_edited(make_agent):
     put("lib/names.py", "the_old_setting = 3\n")
     edit = call("edit", path="lib/names.py", old_string="old", new_string="new")

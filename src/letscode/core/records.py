@@ -103,6 +103,16 @@ class Compaction(Record, kw_only=True):
     pinned: list[str] = []
 
 
+class CompactionBridge(Record):
+    """A user turn that stands before or after a summary. The one after it has the pinned texts.
+
+    `transform_context` gets these among its messages. They are never stored.
+    """
+
+    kind = "compaction_bridge"
+    text: str
+
+
 class Wake(Record):
     """A plugin woke the model with `text`. The run that follows belongs to the prompt before it."""
 

@@ -112,3 +112,17 @@ async def test_lines_come_back_once_their_source_is_out_of_view(play):
     plugin.forgets = True
     await model.agent.prompt("more")
     assert "setting_30 " in model.result() and "not repeated" not in model.sent()
+
+
+async def test_lines_that_a_compaction_kept_are_not_repeated(play, make_agent):
+    model = await play(read())
+    await model.agent.prompt("next")
+    model.side_replies.append("The file was read. Nothing has changed.")
+    await model.agent.submit("/compact")
+    model.replies += [read(), "Done.", read()]
+    await model.agent.prompt("again")
+    assert "they are as in the text that follows the summary above." in model.result()
+    assert model.sent().count("setting_30 ") == 1
+    assert model.requests[-1].messages[:-2] == model.requests[-2].messages
+    await model.agent.prompt("once more")
+    assert "setting_30 " in model.result()

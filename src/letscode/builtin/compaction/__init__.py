@@ -3,6 +3,7 @@
 from letscode import (
     CommandRegistry,
     Compaction,
+    CompactionBridge,
     Context,
     ContextOverflowError,
     CustomMessage,
@@ -10,7 +11,7 @@ from letscode import (
     Message,
     hookimpl,
 )
-from letscode.builtin.compaction.entry import BRIDGE, remainder_of, summary_text, view_of
+from letscode.builtin.compaction.entry import remainder_of, summary_text, view_of
 from letscode.builtin.compaction.size import may_be_full
 
 
@@ -47,8 +48,8 @@ async def letscode_transform_context(messages: list[Message], ctx: Context) -> l
 
 @hookimpl
 def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
-    if message.kind == BRIDGE:
-        return LLMMessage.user(message.payload["text"])
+    if bridge := CompactionBridge.of(message):
+        return LLMMessage.user(bridge.text)
     if compaction := Compaction.of(message):
         return LLMMessage.assistant(summary_text(compaction))
     return None

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from letscode import (
     AssistantMessage,
     Compaction,
+    CompactionBridge,
     CustomMessage,
     Entry,
     Message,
@@ -19,9 +20,6 @@ from letscode import (
     UserMessage,
     cut_middle,
 )
-
-BRIDGE = "compaction_bridge"
-"""The kind of the user turns that must stand on both sides of the summary. They are not stored."""
 
 _KEPT_WHEN_UNSTATED = 4
 _IMAGE_CHARS = 4_000
@@ -90,7 +88,7 @@ def view_of(branch: Sequence[Message], remainder: Remainder) -> list[Message]:
     recent = [shortened(m) for m in branch[remainder.start :] if not is_compaction(m)]
     if not remainder.compaction.summary and remainder.start == 0:
         return recent
-    opening: Message = _bridge("Summarise our conversation so far.")
+    opening: Message = CompactionBridge("Summarise our conversation so far.").entry()
     if requests:
         opening = replace(requests[0], content=[part for m in requests for part in m.content])
     view = [opening, remainder.entry]
@@ -99,12 +97,8 @@ def view_of(branch: Sequence[Message], remainder: Remainder) -> list[Message]:
     if not isinstance(following, UserMessage):
         closing.append("Continue from where you were.")
     if closing:
-        view.append(_bridge("\n\n".join(closing)))
+        view.append(CompactionBridge("\n\n".join(closing)).entry())
     return view + recent
-
-
-def _bridge(text: str) -> CustomMessage:
-    return CustomMessage(kind=BRIDGE, payload={"text": text})
 
 
 def cut(message: Message, limit: int, is_request: bool = False) -> Message:

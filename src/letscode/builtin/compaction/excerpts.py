@@ -25,7 +25,6 @@ from letscode.builtin.compaction.sources import (
     lines_of_message,
     newest_calls,
     sources,
-    texts_in,
 )
 
 _FILES = "Parts of the files that you were working on, as they are now. Read a file for the rest"
@@ -35,14 +34,16 @@ _HEADING_TOKENS = 7
 _TOPIC_MESSAGES, _TOPIC_CALLS, _MAX_MENTIONS = 6, 20, 2
 _DISTINCTIVE_CHARS = 12
 _NAME_IN_CODE = re.compile(r"\b(?=\w*(?:[a-z][A-Z]|\w_\w))\w{6,80}\b")
-_HALF_WORTH_CALLS = 10
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}")
+_FRESH_CALLS = 5  # Added to a block's age, so that the last few calls count much alike.
 _HEAD_LINES = 24
 # How many times as much each is worth as other lines. Most changes touch a file's imports too.
-_EDITED_FILE, _EDITED_BLOCK, _HEAD_OF_FILE = 2, 2, 3
+_EDITED_BLOCK, _HEAD_OF_FILE = 2, 2
 
 
 class _Block(NamedTuple):
     worth: float
+    """For each token that it takes."""
     size: int
     source: Source
     lines: dict[int, str]
@@ -61,7 +62,7 @@ async def excerpts(
     topic = _Topic(ctx, summary, staying)
     blocks = [block for source in await sources(ctx) for block in _blocks(source, in_view)]
     chosen: dict[Source, dict[int, str]] = {}
-    for block in sorted(blocks, key=lambda block: -block.worth * (1 + topic.mentions(block))):
+    for block in sorted(blocks, key=lambda block: -block.worth * topic.nearness(block)):
         lines = chosen.get(block.source, {})
         size = block.size + (0 if min(block.lines) - 1 in lines else _HEADING_TOKENS)
         size += 0 if lines else estimate_tokens(block.source.title)
@@ -85,14 +86,23 @@ class _Topic:
         texts = (m.typed if isinstance(m, UserMessage) else m.text for m in said)
         latest = itertools.islice(filter(None, texts), _TOPIC_MESSAGES)
         requests = (m.typed for m in staying if isinstance(m, UserMessage))
-        self._words = "\n".join([summary, *requests, *latest])
-        calls = [call.arguments for call, _ in itertools.islice(newest_calls(ctx), _TOPIC_CALLS)]
-        self._names = set(_NAME_IN_CODE.findall("\n".join([self._words, *texts_in(calls)])))
+        talk = "\n".join([summary, *requests, *latest])
+        calls = itertools.islice(newest_calls(ctx), _TOPIC_CALLS)
+        commands = (ctx.agent.effects_of(call).command or "" for call, _ in calls)
+        self._words = _words_in(talk)
+        self._names = set(_NAME_IN_CODE.findall("\n".join([talk, *commands])))
 
-    def mentions(self, block: _Block) -> int:
-        names = self._names.intersection(_NAME_IN_CODE.findall("\n".join(block.gone)))
-        names_its_file = any(path.name in self._words for path in block.source.paths)
-        return min(len(names), _MAX_MENTIONS) + names_its_file
+    def nearness(self, block: _Block) -> float:
+        """1 or more: it grows with the words and the names in code that the block shares."""
+        text = "\n".join([*block.gone, *(path.name for path in block.source.paths)])
+        words = self._words & _words_in(text)
+        names = self._names.intersection(_NAME_IN_CODE.findall(text))
+        return math.sqrt(1 + len(words)) * (1 + min(len(names), _MAX_MENTIONS))
+
+
+def _words_in(text: str) -> set[str]:
+    """Names are split into words, so that talk of "the price total" finds `totalPrice`."""
+    return set(map(str.lower, _WORD.findall(text)))
 
 
 def _blocks(source: Source, in_view: set[str]) -> Iterator[_Block]:
@@ -103,19 +113,17 @@ def _blocks(source: Source, in_view: set[str]) -> Iterator[_Block]:
         rows = range(start, min(start + _BLOCK_LINES, len(bare)))
         known = [row for row in rows if not bare[row] or bare[row] in source.seen]
         telling = [bare[row] for row in known if len(bare[row]) >= _DISTINCTIVE_CHARS]
-        if not (gone := set(telling) - in_view) or source.replaced.intersection(telling):
+        if not (gone := set(telling) - in_view) or source.superseded.intersection(telling):
             continue
         # A line that the file repeats does not show when this block was seen.
         ages = [source.seen[text] for text in telling if counts[text] == 1]
         age = min(ages, default=max(source.seen[text] for text in telling))
-        worth = 1 / (_HALF_WORTH_CALLS + age)
-        worth *= _EDITED_FILE if source.written else 1
+        worth = 1 / math.sqrt(_FRESH_CALLS + age)
         worth *= _EDITED_BLOCK if source.written & gone else 1
         worth *= _HEAD_OF_FILE if source.is_file and start < _HEAD_LINES else 1
         lines = {row + 1: source.lines[row] for row in known}
         size = estimate_tokens("\n".join(lines.values()))
-        # A block of long lines takes the room of several others, and is seldom worth them all.
-        yield _Block(worth / math.sqrt(size), size, source, lines, gone)
+        yield _Block(worth / (size + _HEADING_TOKENS), size, source, lines, gone)
 
 
 def _shown(source: Source, lines: dict[int, str]) -> str:

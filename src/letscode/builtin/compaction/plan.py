@@ -27,7 +27,7 @@ _TYPED_SHARE, _REQUEST_SHARE = 0.9, 0.75
 _PINNED_SHARE, _EARLIER_SHARE = 0.3, 0.08
 # Shares of what is left after those too. Together they stay well under the next compaction.
 # The recent messages and the excerpts together get `_KEPT_SHARE` of what lies below it.
-_SUMMARY_SHARE, _RECENT_SHARE, _UNREAD_SHARE, _KEPT_SHARE = 0.15, 0.15, 0.7, 0.62
+_SUMMARY_SHARE, _RECENT_SHARE, _UNREAD_SHARE, _KEPT_SHARE = 0.15, 0.15, 0.7, 0.63
 _MIN_SUMMARY, _MAX_SUMMARY, _MAX_EARLIER, _MAX_EXCERPTS = 100, 3_000, 4_000, 24_000
 _MIN_CUT_CHARS = 200
 

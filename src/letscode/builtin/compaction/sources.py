@@ -32,7 +32,8 @@ class Source:
     """A file as it is now, or what a command printed.
 
     `seen` has the lines that the model knows, stripped, and how many calls ago it saw each.
-    `written` has those that it wrote, and `replaced` those of an output that it has since edited.
+    `written` has those that it wrote. `time` is when the file was saved or the output printed.
+    `superseded` has the lines of an output that were since edited, or that a file stands for.
     """
 
     title: str
@@ -41,7 +42,8 @@ class Source:
     lines: list[str] = field(default_factory=list)
     seen: dict[str, int] = field(default_factory=dict)
     written: set[str] = field(default_factory=set)
-    replaced: set[str] = field(default_factory=set)
+    time: float = 0
+    superseded: set[str] = field(default_factory=set)
 
     def bare(self, line: str) -> str:
         number = None if self.is_file else _LINE_NUMBER.match(line)
@@ -49,7 +51,10 @@ class Source:
 
 
 async def sources(ctx: Context) -> list[Source]:
-    """Return the files that the last calls name, and then the outputs that no file stands for."""
+    """Return the files that the last calls name, and then the outputs.
+
+    An output is left out once a file that its command names has changed.
+    """
     files: dict[Path, Source] = {}
     outputs: dict[str, Source] = {}
     replaced: set[str] = set()
@@ -73,12 +78,18 @@ async def sources(ctx: Context) -> list[Source]:
         if command and not result.is_error:  # An old failure would look like one that remains.
             title = f"Earlier output of `{one_line(_without_cd(command)[1], 100)}`"
             lines = result.text.split("\n")
-            outputs[command] = Source(title, False, paths, lines, shown, replaced=replaced)
+            outputs[command] = Source(title, False, paths, lines, shown, time=result.timestamp)
     newest = list(itertools.islice(reversed(files.values()), _MAX_FILES))
     for file in newest:
-        file.lines = await _lines_of_file(file.paths[0], ctx)
-    others = (o for o in reversed(outputs.values()) if not any(files[p].lines for p in o.paths))
-    return [*newest, *others]
+        file.lines, file.time = await _on_disk(file.paths[0], ctx)
+    current = []
+    for output in reversed(outputs.values()):
+        named = [files[path] for path in set(output.paths)]
+        if all(file.time <= output.time for file in named):
+            elsewhere = itertools.chain(replaced, *(map(str.strip, file.lines) for file in named))
+            output.superseded = output.seen.keys() & elsewhere
+            current.append(output)
+    return [*newest, *current]
 
 
 def _without_cd(command: str) -> tuple[str, str]:
@@ -119,7 +130,7 @@ def lines_of_message(message: Message) -> Iterator[str]:
 
 def _lines_of_value(value: Any) -> Iterator[str]:
     """Yield each line of each text, stripped, and again without its number or a patch's sign."""
-    for text in texts_in(value):
+    for text in _texts_in(value):
         for line in text.split("\n"):
             yield line.strip()
             if number := _LINE_NUMBER.match(line):
@@ -128,20 +139,21 @@ def _lines_of_value(value: Any) -> Iterator[str]:
                 yield line[1:].strip()
 
 
-def texts_in(value: Any) -> Iterator[str]:
+def _texts_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(item)
+            yield from _texts_in(item)
 
 
-async def _lines_of_file(path: Path, ctx: Context) -> list[str]:
+async def _on_disk(path: Path, ctx: Context) -> tuple[list[str], float]:
+    """Return a file's lines and the time of its last change."""
     try:
         info = await ctx.env.stat(path)
         if info is None or info.kind != "file" or info.size > _MAX_FILE_BYTES:
-            return []
+            return [], 0
         data = await ctx.env.read_bytes(path)
     except OSError:
-        return []
-    return decode_text(data).split("\n")
+        return [], 0
+    return decode_text(data).split("\n"), info.mtime_ns / 1e9

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from letscode import (
     AssistantMessage,
     CommandDetails,
+    CompactionBridge,
     FileDetails,
     Message,
     Text,
@@ -41,20 +42,26 @@ class Repeats:
     """The last request's replies and results, as given and as sent, and an index of their lines."""
 
     def __init__(self) -> None:
-        self._start_over()
+        self._start_over([])
 
-    def _start_over(self) -> None:
+    def _start_over(self, bridges: list[CompactionBridge]) -> None:
+        """Forget all but the text that a compaction kept, which stands before every result."""
+        self._bridges = bridges
         self._given: list[Message] = []
         self._sent: list[Message] = []
         self._places: dict[int, list[tuple[_Source, int]]] = {}
         self._calls: dict[str, ToolCall] = {}
         self._shortened: list[tuple[str, dict[str, Any]]] = []
         self._change_failed = self._wants_a_fresh_look = False
+        for bridge in bridges:
+            lines = _unnumbered(bridge.text.split("\n"))
+            self._index(_Source("the text that follows the summary", [*lines]))
 
     def left_out(self, messages: list[Message]) -> list[Message]:
         work = [message for message in messages if isinstance(message, _WORK)]
-        if work[: len(self._given)] != self._given:
-            self._start_over()
+        bridges = list(filter(None, map(CompactionBridge.of, messages)))
+        if bridges != self._bridges or work[: len(self._given)] != self._given:
+            self._start_over(bridges)
         for message in work[len(self._given) :]:
             self._sent.append(self._take(message))
             self._given.append(message)
