@@ -38,10 +38,10 @@ async def test_a_preset_is_sent_only_its_own_key(make_agent, net, all_keys, name
     [
         ("m", "environment", ("chat", BOX, "m", "openai")),
         ("claude-x", "environment", ("chat", BOX, "claude-x", "openai")),
-        ("openai/listed", "flag", ("chat", BOX, "openai/listed", "openai")),
+        ("openai/listed", "flag", ("chat", BOX, "openai/listed", "")),
         ("openai/m", "environment", ("chat", BOX, "m", "openai")),
-        ("responses/m", "flag", ("responses", BOX, "m", "openai")),
-        ("chat/groq/m", "flag", ("chat", BOX, "groq/m", "openai")),
+        ("responses/m", "flag", ("responses", BOX, "m", "")),
+        ("chat/groq/m", "flag", ("chat", BOX, "groq/m", "")),
         ("anthropic/m", "flag", ("anthropic", BOX, "m", "")),
         ("anthropic/m", "environment", ("anthropic", ANTHROPIC, "m", "anthropic")),
         ("groq/m", "config", ("chat", GROQ, "m", "groq")),
@@ -121,11 +121,15 @@ async def test_a_misspelt_provider_is_no_model_of_another(make_agent, monkeypatc
         await (await make_agent(model="antropic/m")).ensure_model()
 
 
-async def test_the_picker_shows_a_servers_key_to_nobody_else(make_agent, net, monkeypatch):
+@pytest.mark.parametrize("beside_it", [True, False])
+async def test_the_picker_shows_a_servers_key_to_nobody_else(
+    make_agent, net, monkeypatch, beside_it
+):
     monkeypatch.setenv("OPENAI_API_KEY", "box-secret")
+    monkeypatch.setenv("OPENAI_BASE_URL", BOX if beside_it else "")
     net.serve(BOX, "m")
     await (await make_agent(base_url=BOX, ui=RecordingUI("m"))).submit("/model")
-    assert net.hosts_sent("box-secret") == {"box.test"}
+    assert net.hosts_sent("box-secret") == ({"box.test"} if beside_it else set())
 
 
 async def test_a_third_partys_provider(make_agent):

@@ -77,7 +77,7 @@ async def test_a_broken_config_is_no_bar_to_a_model_named_at_launch(make_agent, 
         ({"ANTHROPIC_CUSTOM_HEADERS": "X-Token: secret"}, "anthropic/small", False),
         ({"OPENAI_API_KEY": "sk-proj-secret", "OPENAI_BASE_URL": BOX}, "small", True),
         ({"ANTHROPIC_API_KEY": "secret", "ANTHROPIC_BASE_URL": BOX}, "anthropic/small", True),
-        ({"OPENAI_API_KEY": "no-vendors-secret"}, "small", True),
+        ({"OPENAI_API_KEY": "no-vendors-secret"}, "small", False),
     ],
 )
 async def test_a_vendors_key_needs_the_address_beside_it(
@@ -87,6 +87,14 @@ async def test_a_vendors_key_needs_the_address_beside_it(
         monkeypatch.setenv(name, value)
     await (await make_agent(model=model, base_url=BOX)).prompt("hi")
     assert net.turns and net.hosts_sent("secret") == ({"box.test"} if sent else set())
+
+
+@pytest.mark.parametrize(("key", "hosts"), [("my-secret", {"127.0.0.1"}), ("sk-secret", set())])
+async def test_a_key_of_no_vendors_serves_this_machine(make_agent, net, monkeypatch, key, hosts):
+    net.serve(here := "http://127.0.0.1:4000/v1", "small")
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    await (await make_agent(model="small", base_url=here)).prompt("hi")
+    assert net.turns and net.hosts_sent("secret") == hosts
 
 
 @pytest.mark.parametrize(("key", "provider"), [("AQ.secret", "gemini"), ("sk-proj-1", "openai")])

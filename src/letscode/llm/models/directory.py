@@ -92,9 +92,9 @@ class Directory:
         keyring = self.keyring
         hosted = (s for s in self.services.values() if s.default_model or s.name not in PRESETS)
         keys = {s: keyring.key_for(s).value for s in hosted if keyring.has_key(s)}
-        # A key that serves `base_url` is not tried on anyone else.
-        taken = keyring.key_for(self.custom).value if self.custom else None
-        return [service for service, key in keys.items() if not key or key != taken]
+        # A key that may be meant for `base_url` is not tried on anyone else.
+        taken = (keyring.key_for(self.custom).value, keyring.stray_key()) if self.custom else ()
+        return [service for service, key in keys.items() if not key or key not in taken]
 
     async def listing(self, service: Service, seconds: float = 4) -> Listing:
         from letscode.llm.models.server import Server

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from letscode.core.errors import LetscodeError, ProviderError, UsageError, describe_error
 from letscode.core.model import Model
 from letscode.core.settings import Settings
-from letscode.llm.addresses import clean_url, root_of
+from letscode.llm.addresses import clean_url, is_loopback, root_of
 from letscode.llm.models.catalog import read_toml
 from letscode.llm.models.presets import OPENAI_FORMATS, PRESETS, Service
 from letscode.util.files import user_folder, write_atomically
@@ -83,7 +83,13 @@ class Keyring:
             return _same_host(self._services["openai"].base_url, service.base_url)
         if vendor := self.vendor_of(key):
             return _same_host(vendor.base_url, service.base_url)
-        return not key.startswith("sk-")  # As OpenAI's older keys do.
+        return is_loopback(service.base_url) and key == self.stray_key()
+
+    def stray_key(self) -> str | None:
+        """Give OPENAI_API_KEY if nothing says whose it is, as with a gateway's."""
+        key = os.environ.get("OPENAI_API_KEY", "").strip()
+        is_placed = os.environ.get("OPENAI_BASE_URL", "").strip() or self.vendor_of(key)
+        return None if is_placed or key.startswith("sk-") else key  # As OpenAI's older keys do.
 
     def has_key(self, service: Service) -> bool:
         key = self.key_for(service)
