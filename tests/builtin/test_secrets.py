@@ -1,6 +1,8 @@
 import asyncio
+import base64
 import json
 import logging
+import os
 import re
 from pathlib import Path
 
@@ -145,6 +147,7 @@ async def test_a_dotenv_file_in_a_legacy_encoding(run):
         (".env", f"SIGNING={json.dumps(PEM)}\n"),
         (".env", f"SIGNING={PEM}\n"),
         ("certs/server.key", PEM),
+        ("deploy/id_ed25519", PEM),
     ],
 )
 async def test_values_of_several_lines(run, name, content):
@@ -158,6 +161,33 @@ async def test_a_value_that_a_command_has_just_made(run, folder):
     await run.do("bash", command="true")
     made = f"mkdir -p {folder}; cd {folder}; echo NEW_TOKEN=k$RANDOM-$RANDOM-$$-x > .env.local"
     assert await run.do("bash", command=f"{made}; cat .env.l*") == "NEW_TOKEN=[secret:NEW_TOKEN]"
+
+
+@pytest.mark.parametrize(("flags", "folders"), [({}, 5_100), ({"yolo": True}, 400)])
+async def test_no_folder_of_a_large_project_is_too_far(make_agent, flags, folders):
+    for number in range(folders):
+        Path(f"a{number}").mkdir()
+    put("z/old/.env", DOTENV)
+    Path("z/new").mkdir()
+    run = await Run(make_agent).start(**flags)
+    made = "cd z/new; echo NEW_TOKEN=k$RANDOM-$RANDOM-$$-x > .env.local; cat ../*/.e*"
+    shown = await run.do("bash", command=made)
+    assert "=[secret:NEW_TOKEN]" in shown and "=[secret:STRIPE_KEY]" in shown
+
+
+async def test_every_one_of_many_key_files(run):
+    lines = [base64.b64encode(os.urandom(48)).decode() for _ in range(40 * 10)]
+    for n in range(40):
+        put(f"keys/{n}.pem", PEM.replace("\n".join(PEM_LINES), "\n".join(lines[n::40])))
+    shown = await run.do("bash", command="grep -rh . keys; cut -c 1-30 k*/9.*; cat .env")
+    assert not run.leaks(KEY, *(line[:30] for line in lines)) and "PORT=3000" in shown
+
+
+async def test_a_folder_that_was_added_to_the_project(run):
+    put("../lib/deep/.env", f"LIB_TOKEN={OTHER}\n")
+    await run.do("bash", command="true")
+    await run.agent.submit("/add-dir ../lib")
+    assert await run.do("bash", command="cat ../lib/*/.e*") == "LIB_TOKEN=[secret:LIB_TOKEN]"
 
 
 async def test_files_in_subfolders_and_in_other_projects(run):

@@ -11,6 +11,7 @@ _MASK = r"\[secret:([\w.-]+)(?:#\d+)?\]"
 _CUT_MARKS = ("\n", "…", "...")
 _SHORTEST_PIECE = 10
 _SHORTEST_HELD_BACK = 3
+_SEARCHED_ONE_BY_ONE = 300
 
 
 class Masks:
@@ -31,6 +32,7 @@ class Masks:
         self._replacements: dict[str, str] = {}
         self._longest_first: list[str] = []
         self._cuttable: dict[str, str] = {}
+        self._ends: set[str] = set()
 
     def add(self, name: str, value: str, *, after: str = "") -> None:
         """Mask `value` from now on. One that is also a word is masked only `after` some text."""
@@ -40,6 +42,7 @@ class Masks:
         self._longest_first = []
         if not after and len(value) > _SHORTEST_PIECE:
             self._cuttable[value] = name
+            self._ends |= _ends_of(value)
 
     def apply(self, text: str) -> str:
         """Give `text` with a mask in the place of each secret."""
@@ -74,16 +77,26 @@ class Masks:
     def _replace(self, text: str) -> str:
         if not self._longest_first:
             self._longest_first = sorted(self._replacements, key=len, reverse=True)
-        for secret in self._longest_first:
+        secrets = self._worth_a_search(text)
+        for secret in secrets:
             if secret in text:
                 text = text.replace(secret, self._replacements[secret])
-        for value, name in self._cuttable.items():
+        for value in filter(self._cuttable.__contains__, secrets):
+            name = self._cuttable[value]
             if value[:_SHORTEST_PIECE] in text:
                 text = _with_starts_masked(text, value, self._piece_masker(name, 1))
             if value[-_SHORTEST_PIECE:] in text:  # An end is a start, read backwards.
                 backwards = self._piece_masker(name, -1)
                 text = _with_starts_masked(text[::-1], value[::-1], backwards)[::-1]
         return text
+
+    def _worth_a_search(self, text: str) -> list[str]:
+        """Of many secrets, such as the lines of a library's test keys, rule most out at once."""
+        secrets = self._longest_first
+        if len(secrets) <= _SEARCHED_ONE_BY_ONE:
+            return secrets
+        seen = self._ends.intersection(text[at : at + _SHORTEST_PIECE] for at in range(len(text)))
+        return [each for each in secrets if each not in self._cuttable or seen & _ends_of(each)]
 
     def _piece_masker(self, name: str, direction: int) -> Callable[[str], str]:
         return lambda piece: self._mask_for(name, piece[::direction])[::direction]
@@ -104,6 +117,10 @@ class Masks:
             return {}
         ours = (found[0] for found in re.finditer(_MASK, text) if found[1] in self._counts)
         return {mask: self._values.get(mask) for mask in ours}
+
+
+def _ends_of(value: str) -> set[str]:
+    return {value[:_SHORTEST_PIECE], value[-_SHORTEST_PIECE:]}
 
 
 def _with_starts_masked(text: str, value: str, mask_for: Callable[[str], str]) -> str:

@@ -6,14 +6,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from letscode import Context, Effects, Masks, UserMessage, hookimpl
+from letscode import Context, Effects, EndReason, Masks, UserMessage, hookimpl
+from letscode.workspace.local import LocalEnv
 
 if TYPE_CHECKING:
     from letscode.builtin.secrets.finder import Finder
 
 
 class _Current:
-    finder: "Finder | None" = None
+    def __init__(self) -> None:
+        self.finder: Finder | None = None
+        self.hearing = contextlib.ExitStack()
 
 
 class _MaskedFormatter(logging.Formatter):
@@ -27,9 +30,12 @@ class _MaskedFormatter(logging.Formatter):
 
 def _finder(ctx: Context) -> "Finder":
     from letscode.builtin.secrets.finder import Finder
+    from letscode.workspace.sandbox.writes import subscribe
 
     current = ctx.state(_Current)
-    current.finder = current.finder or Finder(ctx)
+    if current.finder is None:
+        current.finder = Finder(ctx)
+        current.hearing.callback(subscribe(current.finder.hear))
     return current.finder
 
 
@@ -44,7 +50,15 @@ def letscode_register_tools(ctx: Context) -> None:
     if ctx.settings.flags.get("verbose") and masks.finder is None:
         for handler in logging.getLogger().handlers:
             handler.setFormatter(_MaskedFormatter(handler.formatter or logging.Formatter(), masks))
-    ctx.state(_Current).finder, masks.finder = None, look
+    current = ctx.state(_Current)
+    current.hearing.close()
+    current.finder, masks.finder = None, look
+
+
+@hookimpl
+def letscode_session_end(reason: EndReason, ctx: Context) -> None:
+    if reason not in ("reset", "switch"):
+        ctx.state(_Current).hearing.close()
 
 
 @hookimpl
@@ -73,7 +87,10 @@ async def letscode_before_access(effects: Effects, ctx: Context) -> None:
 async def letscode_after_tool_call(effects: Effects, ctx: Context) -> None:
     """Learn of what the call has made, before its result is saved."""
     if not effects.only_reads:
-        finder, paths = _finder(ctx), _paths(effects, ctx)
+        finder, paths, env = _finder(ctx), _paths(effects, ctx), ctx.agent.env
+        if effects.command is not None and isinstance(env, LocalEnv):
+            # The supervisor has told of each new file. Without it, every folder needs a look.
+            finder.subfolders_due |= not env.watches(not effects.unsandboxed)
         finder.look("", paths, everywhere=not effects.writes)
         await finder.look_elsewhere(effects.command or "", paths)
 

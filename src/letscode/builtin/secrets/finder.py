@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import time
+from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from msgspec import Struct
 
 from letscode import Context, UsageError, user_folder
 from letscode.builtin.secrets.values import is_made_up, secrets_of_variable
-from letscode.util.files import read_regular_file
+from letscode.util.files import holds_home, read_regular_file
 from letscode.util.generated import GENERATED_FOLDERS
 from letscode.workspace.files.credentials import MASKED_HINTS, masked_format
+from letscode.workspace.sandbox.writes import Write
 
 _IN_HOME = (
     *(".env", ".npmrc", ".yarnrc.yml", ".pypirc", ".netrc", ".pgpass", ".condarc"),
@@ -26,10 +28,9 @@ _IN_HOME = (
 _NAMED_BY = ("NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "PIP_CONFIG_FILE", "NETRC")
 _SKIPPED = GENERATED_FOLDERS | {".git", "target", "site-packages", "Library", ".cache"}
 _MAX_FILE_BYTES = 1 << 20
-_MAX_FOLDERS = 5_000
+_MAX_FOLDERS_OF_A_HOME = _MAX_NAMES_IN_A_TEXT = 5_000
 _FOLDERS_PER_COMMAND = 300
 _MAX_NAMED = 200
-_MAX_KEY_FILES = 10
 _SETTLING_NS = 20_000_000  # A change within one tick of the clock leaves a file's times alone.
 _WORD_BREAKS = r"""[\s'"`=:;,<>()|&@]+"""
 _Stamp = tuple[int, ...] | None
@@ -61,7 +62,7 @@ class Finder:
         """The files that are checked before any text is masked, whether they exist or not."""
         self._near: dict[str, _Stamp] = {}
         self._variables: dict[str, str] = {}
-        self._key_files: set[str] = set()
+        self._written: deque[str] = deque()
         self.subfolders_due = True
         if ctx.agent.local:
             self._near = dict.fromkeys((self._cwd, self._root), _UNREAD)
@@ -77,6 +78,18 @@ class Finder:
             f"{self._root}/.git/config",
         ]
 
+    def hear(self, write: Write) -> None:
+        """Note a file of secrets that a command is about to write. This runs on another thread."""
+        if masked_format(write.path) and self._is_in_the_project(write.path):
+            self._written.append(write.path)
+
+    def _roots(self) -> list[str]:
+        return [self._root, *map(str, self._ctx.settings.added_folders)]
+
+    def _is_in_the_project(self, path: str) -> bool:
+        inner = (path.removeprefix(root) for root in self._roots() if path.startswith(f"{root}/"))
+        return any(_SKIPPED.isdisjoint(each.split("/")) for each in inner)
+
     def expect_changes(self) -> None:
         """Check all folders at the next chance, since the user may have been at work in them."""
         self.subfolders_due = True
@@ -89,6 +102,8 @@ class Finder:
             for path in self._candidates(text, paths):
                 if len(self._watched) < _MAX_NAMED or os.path.isfile(path):
                     self._watched.setdefault(path, _UNREAD)
+        while self._written:
+            self._watched.setdefault(self._written.popleft(), _UNREAD)
         for folder in _changed(self._near):
             for path in _listing(folder)[0]:
                 self._watched.setdefault(path, _UNREAD)
@@ -115,19 +130,26 @@ class Finder:
             names += (word for word in words if any(hint in word for hint in MASKED_HINTS))
         promising = (os.path.expanduser(name) for name in names if "\0" not in name)
         found = (os.path.join(self._cwd, name) for name in promising if masked_format(name))
-        return [os.path.normpath(path) for path in itertools.islice(found, _MAX_FOLDERS)]
+        return [os.path.normpath(path) for path in itertools.islice(found, _MAX_NAMES_IN_A_TEXT)]
 
     def _walk(self) -> None:
         """List the folders that have changed, and the new ones that this brings to light."""
+        roots = self._roots() if self._ctx.agent.local else []
+        for root in roots:
+            self.subfolders_due |= root not in self._folders
+            self._folders.setdefault(root, _UNREAD)
         limit = None if self.subfolders_due else _FOLDERS_PER_COMMAND
         self.subfolders_due = False
         pending = _changed(self._folders, limit)
+        # A whole home folder is no project, and has no end.
+        is_endless = bool(pending) and any(holds_home(Path(root)) for root in roots)
         for folder in pending:
             files, subfolders = _listing(folder)
             for path in files:
                 self._files.setdefault(path, _UNREAD)
             for path in subfolders:
-                if path not in self._folders and len(self._folders) < _MAX_FOLDERS:
+                is_full = is_endless and len(self._folders) >= _MAX_FOLDERS_OF_A_HOME
+                if path not in self._folders and not is_full:
                     self._folders[path] = _stamp(path)
                     pending.append(path)
 
@@ -150,7 +172,7 @@ class Finder:
 
         format = masked_format(path) or "settings"
         if format == "key":
-            if b"PRIVATE KEY" not in data or not self._has_room_for_key(path):
+            if b"PRIVATE KEY" not in data or not self._is_in_the_project(path):
                 return False
         elif data.lstrip().startswith(b"-----BEGIN"):
             return False
@@ -163,12 +185,6 @@ class Finder:
                 continue
             self._add(name, value, in_a_file=not is_gits)
         return found is not None and format != "key"
-
-    def _has_room_for_key(self, path: str) -> bool:
-        """Each line of a key is searched for, so a library's many test keys would be slow."""
-        if path.startswith(f"{self._root}/") and len(self._key_files) < _MAX_KEY_FILES:
-            self._key_files.add(path)
-        return path in self._key_files
 
     def _add(self, name: str, value: str, *, in_a_file: bool) -> None:
         if name in self._config.show:

@@ -29,6 +29,7 @@ _MASKED = {
 }
 MASKED_HINTS = (".env", ".dev.vars", *_MASKED)
 """A text that names a file of secrets holds one of these."""
+_KEY_ENDINGS = (".pem", ".key", "_rsa", "_dsa", "_ecdsa", "_ed25519")
 _NOT_DOTENV = ("example", "sample", "template", "dist", ".js", ".mjs", ".ts", ".py", ".md")
 _PUBLIC_IN_SSH = re.compile(r".*\.pub|config|known_hosts.*|allowed_signers|authorized_keys")
 # Each folder is given by the variable that moves it, if any, and by its place in the home folder.
@@ -97,7 +98,7 @@ def masked_format(path: str) -> str | None:
     name = path.rpartition("/")[2].lower()
     if name.startswith((".env", ".dev.vars")) or name.endswith((".env", ".env.local", ".env.bak")):
         return None if name.endswith(_NOT_DOTENV) else "dotenv"
-    return "key" if name.endswith((".pem", ".key")) else _MASKED.get(name)
+    return "key" if name.endswith(_KEY_ENDINGS) else _MASKED.get(name)
 
 
 def named_like_a_secret(path: Path | str) -> bool:
