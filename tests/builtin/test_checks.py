@@ -221,9 +221,14 @@ async def test_checks_work_without_checkpoints(run, letscode_home):
         ("echo true > .git/hooks/pre-commit", ".git/hooks/pre-commit"),
         ("git config core.pager cat", ".git/config"),
         ("mkdir -p .letscode/extensions; touch .letscode/extensions/a.py", "extensions/a.py"),
+        ("mkdir .claude; touch .claude/settings.json", ".claude/settings.json"),
+        ("mkdir -p ~/.claude; touch ~/.claude/{history.jsonl,settings.json}", "settings.json"),
+        ("touch ci/notes ci/pre-push", "settings: ci/pre-push"),
     ],
 )
 async def test_a_command_that_changes_guarded_files_is_named(run, command, named):
+    put("ci/notes", "")
+    subprocess.run(["git", "config", "core.hooksPath", "ci"], check=True)
     _, receipt, _, _ = await run(bash(command))
     assert receipt["warnings"][0].endswith(named)
 

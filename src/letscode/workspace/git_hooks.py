@@ -17,13 +17,21 @@ OF_COMMITS = (
 )
 
 
+def users_git_configs() -> tuple[Path, Path]:
+    """List the user's own config files, in the order in which git reads them."""
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    return folder / "git/config", Path.home() / ".gitconfig"
+
+
 def moved_hooks(root: Path) -> list[Path]:
-    """List where each hook would be, if the repository's `core.hooksPath` has moved them."""
-    with contextlib.suppress(OSError, ValueError):
-        config = read_unicode(git_folders(root)[1] / "config")
-        if found := re.findall(r'(?im)^\s*hookspath\s*=\s*"?([^"#;\n]+)', config):
-            folder = root / os.path.expanduser(found[-1].strip())
-            # Each install writes husky's `_` anew. Its files only call those in the folder above.
-            folder = folder.parent if folder.name == "_" else folder
-            return [folder / name for name in dict.fromkeys((*OF_A_PUSH, *OF_COMMITS))]
-    return []
+    """List where each hook would be, if `core.hooksPath` has moved them."""
+    found = []
+    for config in (*users_git_configs(), git_folders(root)[1] / "config"):
+        with contextlib.suppress(OSError, ValueError):
+            found += re.findall(r'(?im)^\s*hookspath\s*=\s*"?([^"#;\n]+)', read_unicode(config))
+    if not found:
+        return []
+    folder = root / os.path.expanduser(found[-1].strip())
+    # Each install writes husky's `_` anew. Its files only call those in the folder above.
+    folder = folder.parent if folder.name == "_" else folder
+    return [folder / name for name in dict.fromkeys((*OF_A_PUSH, *OF_COMMITS))]

@@ -1,4 +1,4 @@
-"""The files that make code run later, outside the sandbox: git's hooks and config, .letscode/."""
+"""Noticing changes to the files that the sandbox guards, for when a command runs without it."""
 
 import itertools
 import os
@@ -7,11 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from letscode import git_folders, user_folder
+from letscode import git_folders
 from letscode.workspace.git_config import risky_settings
+from letscode.workspace.sandbox.guarded_places import agents_folders, guarded_places
 
 _MAX_FILES = 5_000
 _MAX_COMPARED_BYTES = 100_000
+# The rest of an agent's folder in the home is sessions and the like, which change in every run.
+_USERS_SETTINGS = ("config.toml", "catalog.toml", "extensions", "settings.json", "hooks")
+_NOT_SETTINGS = {"__pycache__", "worktrees"}
 
 
 class Fingerprint(NamedTuple):
@@ -57,17 +61,16 @@ def _fingerprint(path: Path) -> Fingerprint:
 
 
 def _guarded_files(root: Path) -> Iterator[Path]:
-    yield from (Path.home() / ".gitconfig", Path.home() / ".config/git/config")
     if os.path.isfile(root / ".git"):
         yield root / ".git"
     for folder in _git_folders(root):
         yield from (folder / "config", folder / "config.worktree")
         yield from (hook for hook in _files_under(folder / "hooks") if hook.suffix != ".sample")
-    # The rest of the user's folder is sessions and the like, which change during every run.
-    yield user_folder() / "config.toml"
-    yield from _files_under(user_folder() / "extensions")
-    if os.path.realpath(root / ".letscode") != os.path.realpath(user_folder()):
-        yield from _files_under(root / ".letscode")
+    with_sessions = set(map(os.path.realpath, agents_folders()))
+    for place in guarded_places([root]):
+        has_sessions = os.path.realpath(place) in with_sessions
+        for path in (place / name for name in _USERS_SETTINGS) if has_sessions else [place]:
+            yield from _files_under(path) if os.path.isdir(path) else [path]
 
 
 def _git_folders(root: Path) -> Iterator[Path]:
@@ -82,6 +85,6 @@ def _git_folders(root: Path) -> Iterator[Path]:
 
 def _files_under(top: Path) -> Iterator[Path]:
     for folder, subfolders, files in os.walk(top):
-        subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+        subfolders[:] = sorted(set(subfolders) - _NOT_SETTINGS)
         links = [name for name in subfolders if os.path.islink(os.path.join(folder, name))]
         yield from (Path(folder, name) for name in sorted(files + links))

@@ -183,7 +183,7 @@ class Review:
         after = fingerprints(self._ctx.settings.config_root)
         changed = sorted(p for p in before | after if differs(before.get(p), after.get(p)))
         names = some_of([self._label(path) for path in changed])
-        warning = f"A command changed git hooks, git config or .letscode/: {names}"
+        warning = f"A command changed git hooks, git config or an agent's settings: {names}"
         return [warning] if changed else []
 
     def _label(self, path: Path) -> str:

@@ -6,9 +6,9 @@ import re
 import sys
 from pathlib import Path
 
-from letscode import git_folders, main_checkout, read_unicode, user_folder
+from letscode import git_folders, main_checkout, read_unicode
 from letscode.util.files import holds_home
-from letscode.workspace.git_hooks import moved_hooks
+from letscode.workspace.sandbox.guarded_places import guarded_places
 from letscode.workspace.sandbox.variables import pnpm_store
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
@@ -91,10 +91,7 @@ def _make(places: list[Path]) -> None:
 
 def settings_places(roots: tuple[Path, ...], writable: tuple[Path, ...]) -> tuple[Path, ...]:
     """List the settings that stay closed, unless the project or a writable place lies in them."""
-    home = Path.home()
-    places = [user_folder(), home / ".claude", home / ".gitconfig", home / ".config/git"]
-    places += (root / name for root in roots for name in (".letscode", ".claude"))
-    places += (hook for root in dict.fromkeys(roots) for hook in moved_hooks(root))
+    places = guarded_places(roots)
     names = dict.fromkeys([*places, *map(_real, places)])
     opened = tuple(f"{place}/" for place in writable)
     return tuple(name for name in names if not any(o.startswith(f"{name}/") for o in opened))
