@@ -12,6 +12,7 @@ LIMITS = Limits(
     settings=(PROJECT / ".claude",),
     private=lambda: [Path("/Users/me/.ssh/id")],
     unreadable=("/Users/me/x(/|$)",),
+    unwritable=(("/Users/me/y(/|$)", ".*/z"),),
     judge_host=print,
 )
 
@@ -26,7 +27,7 @@ def profile(sandbox):
 
 def test_a_profile_for_reads_alone_denies_nothing_else():
     sandbox = Sandbox((Path("/"),), limits=Limits(unreadable=LIMITS.unreadable))
-    text = seatbelt_command(Origin("", sandbox, only_reads=True), set())[2]
+    text = seatbelt_command(Origin("", sandbox, only_denials=True), set())[2]
     assert text.count("(deny") == text.count("(deny file-read-data") == 1
 
 
@@ -49,6 +50,7 @@ def test_the_default_policy_comes_in_an_order_in_which_it_holds():
         f"(deny file-write* (subpath {PROJECT}/.claude))",
         "(deny file-read-data file-write* (subpath /Users/me/.ssh/id))",
         "(deny file-read-data (regex ^/Users/me/x(/|$)))",
+        "(deny file-write* (require-all (regex ^/Users/me/y(/|$)) (require-not (regex ^.*/z))))",
         '(deny network-outbound (remote ip "*:*"))',
         '(allow network-outbound (remote ip "localhost:*"))',
         '(deny network-outbound (remote ip "localhost:3128"))',

@@ -142,6 +142,9 @@ class EnvView:
     def sandbox_problem(self) -> str | None:
         return self._inner.sandbox_problem()
 
+    def denials(self) -> Sandbox | None:
+        return self._inner.denials() if isinstance(self._inner, LocalEnv | EnvView) else None
+
     def jobs(self) -> list[Job]:
         return self._inner.jobs()
 

@@ -39,6 +39,8 @@ class Limits(Struct, frozen=True):
     """Lists the resolved places that exist and cannot be read."""
     unreadable: tuple[str, ...] = ()
     """Regular expressions for the start of the resolved paths of other such files."""
+    unwritable: tuple[tuple[str, str], ...] = ()
+    """Pairs of such expressions: for files that cannot be changed, and for their exceptions."""
     judge_host: Callable[[HostRequest], Awaitable[str | None]] | None = None
     """Gives the reason for refusing another machine, if any. Without it, all are allowed."""
     judge_changes: Callable[[str], Callable[[Path, str], Awaitable[str | None]]] | None = None
@@ -180,6 +182,12 @@ class RunningCommand(Protocol):
 
 class Workspace(ExecutionEnv, Protocol):
     """`ctx.env`: the agent's `ExecutionEnv`, with what letscode builds on top of any."""
+
+    def denials(self) -> Sandbox | None:
+        """A sandbox that refuses only the files that deny rules name, for when `sandbox` is None.
+
+        None if there are no such rules, or if they cannot be enforced here.
+        """
 
     async def remove(self, path: Path) -> None:
         """Remove a file, a link or an empty folder."""

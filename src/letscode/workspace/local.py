@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 _INLINE_READ_BYTES = 256 << 10  # Up to here a read is quicker than the hand-over to a thread.
 _LOGS_KEPT = 20
-_GAINS_RIGHTS = re.compile(r"\b(sudo|doas)\s")
 _NO_PAGERS = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
@@ -66,8 +65,8 @@ class LocalEnv:
         self._inherited_scratch: list[TemporaryDirectory[str]] = []
         self.cwd, self.keeps_logs = cwd, keeps_logs
         self.sandbox: Sandbox | None = None
-        self.unreadable: tuple[str, ...] = ()
-        """As in `Limits`, for the commands that would be confined if there were a sandbox."""
+        self.denied = Limits()
+        """The files that rules deny, even to commands that run without `sandbox`."""
         self.hidden_variables = {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}
         self._processes: list[Process] = []
         self._movable: WeakSet[Process] = WeakSet()
@@ -166,9 +165,8 @@ class LocalEnv:
                 command, self.cwd, scratch, read_only=not sandbox.writable
             )
             origin = Origin(command, sandbox, scratch, self._top)
-        elif confined and self._guards_reads_of(command):
-            anywhere = Sandbox((Path("/"),), limits=Limits(unreadable=self._top.unreadable))
-            origin = Origin(command, anywhere, env=self._top, only_reads=True)
+        elif confined and not _gains_rights(command) and (denials := self.denials()):
+            origin = Origin(command, denials, env=self._top, only_denials=True)
         process = Process(
             command,
             origin,
@@ -194,13 +192,12 @@ class LocalEnv:
             sandbox = replace(sandbox, limits=self.sandbox.limits)
         return None if cannot_start_in(sandbox) else sandbox
 
-    def _guards_reads_of(self, command: str) -> bool:
-        # A watched process can gain no rights, so sudo would fail.
-        if not self._top.unreadable or (os.geteuid() and _GAINS_RIGHTS.search(command)):
-            return False
-        from letscode.workspace.sandbox.confinement import can_refuse_reads
+    def denials(self) -> Sandbox | None:
+        if self._top.denied == Limits():
+            return None
+        from letscode.workspace.sandbox.confinement import can_deny_files
 
-        return can_refuse_reads()
+        return Sandbox((Path("/"),), limits=self._top.denied) if can_deny_files() else None
 
     @property
     def _top(self) -> "LocalEnv":
@@ -274,3 +271,8 @@ class LocalEnv:
                     process.output.remove_log()
             for scratch in filter(None, [self._scratch, *self._inherited_scratch]):
                 scratch.cleanup()
+
+
+def _gains_rights(command: str) -> bool:
+    """Say whether it calls sudo, which would fail, as a watched process can gain no rights."""
+    return bool(os.geteuid() and re.search(r"\b(sudo|doas)\s", command))

@@ -85,6 +85,46 @@ async def test_a_read_rule_holds_in_yolo_mode_and_nothing_else_does(bench, unsan
     assert not bench.agent.env.watches()
 
 
+@pytest.mark.parametrize("flags", [{}, {"yolo": True}])
+@pytest.mark.parametrize("rule", ["edit(db/old/**)", "write(db/old)", "Edit(*.sql)"])
+async def test_an_edit_rule_holds_whatever_the_command_is(bench, rule, flags):
+    file = put("db/old/1.sql", "a")
+    put("new/old/2.sql", "b")
+    await bench.start(deny=[rule], **flags)
+    for command in (
+        "sed -i s/a/b/ db/old/1.sql",
+        "ln -s db/old soft; echo b | tee soft/1.sql",
+        "ln db/old/1.sql hard",
+        "touch db/old/3.sql",
+        "chmod +x db/old/1.sql",
+        "mv db elsewhere",
+        "cp -r new/. db",
+        "rm -r db",
+    ):
+        result = await run(bench, command)
+        assert result.exit_code and "a rule of the user's denies" in result.refusals[0], command
+    assert (os.listdir("db/old"), file.read_text()) == (["1.sql"], "a")
+    result = await run(bench, "cp db/old/1.sql db/notes; mkdir -p db/old/__pycache__; cat db/notes")
+    assert (result.output, result.refusals) == ("a", ())
+
+
+async def test_a_bare_name_in_an_edit_rule_leaves_git_and_installs_working(bench):
+    put("~/.gitconfig", GIT_USER)
+    await bench.start(deny=["edit(*.lock)", "edit(.venv/**/mine.py)"])
+    install = "mkdir -p .venv/a node_modules/a; touch .venv/a/b.lock node_modules/a/yarn.lock"
+    result = await run(bench, f"{install}; git commit -q --allow-empty -m a")
+    assert (result.exit_code, result.refusals) == (0, ())
+    assert len((await run(bench, "touch uv.lock .venv/a/mine.py")).refusals) == 2
+
+
+async def test_moving_a_folder_does_not_lift_a_read_rule(bench):
+    put("app/customers/list.csv", "hidden")
+    put("web/site.pem", "hidden")
+    await bench.start(deny=["read(app/customers/**)", "read(*.pem)"])
+    result = await run(bench, "mv app old; mv web site; grep -r . app old site")
+    assert "hidden" not in result.output and Path("site/site.pem").exists()
+
+
 async def test_nothing_can_be_planted(bench):
     put(".claude/settings.json", "{}")
     subprocess.run("git init -q . && git init -q inner", shell=True, check=True)
@@ -140,6 +180,12 @@ async def test_hooks_that_a_setting_has_moved_are_guarded_too(bench, setting, fo
     assert await bench.attempt(call("write", path=hook, content="x")) == "asked"
     assert await bench.attempt(call("bash", command=f"touch {hook}"), "s") == "asked"
     assert await bench.attempt(call("bash", command=f"echo x > {hook}")) == "ran"
+
+
+async def test_the_users_own_setting_can_move_the_hooks(bench):
+    put("~/.gitconfig", "[core]\nhooksPath = .githooks\n")
+    await bench.start(interactive=False)
+    assert (await run(bench, "mkdir .githooks; touch .githooks/pre-commit")).refusals
 
 
 async def test_a_refused_read_is_known_when_the_output_is_silent(bench):

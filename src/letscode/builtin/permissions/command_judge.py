@@ -27,8 +27,8 @@ from letscode.workspace.shell.script import Script, Word, parse_script
 _CANNOT_BE_CHECKED = "cannot be checked against your rules"
 _UNWATCHED = Question(
     "Run commands in a weaker sandbox? They cannot write outside the project or read your keys. "
-    "But they can reach any host or program, read what a rule denies, and change git's hooks, "
-    "agents' settings and any file's mode.",
+    "But they can reach any host or program, read or change what a rule denies, and change git's "
+    "hooks, agents' settings and any file's mode.",
     ("commands in a weaker sandbox",),
     "all commands in it",
     remedy="--allow bash",
@@ -155,6 +155,7 @@ class CommandJudge:
             matches = rule.matches_pipeline(command) or any(map(rule.matches_text, texts))
             if matches or not rule.pattern:
                 return rule
+        # The sandbox cannot ask about a file, and does not bind what runs outside it.
         files = {WRITING: script.paths(script.outputs), READING: await self._printed(script)}
         for effect, names in files.items():
             for name in names:

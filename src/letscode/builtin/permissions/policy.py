@@ -19,13 +19,9 @@ from letscode import (
     Settings,
     UsageError,
 )
-from letscode.builtin.permissions.places import (
-    git_folder,
-    settings_places,
-    writable_places,
-)
+from letscode.builtin.permissions.denials import denials
+from letscode.builtin.permissions.places import git_folder, settings_places, writable_places
 from letscode.builtin.permissions.rules import Rule, naming, parse_rule
-from letscode.builtin.permissions.unreadable import unreadable_patterns
 from letscode.util.files import holds_home
 from letscode.workspace.local import LocalEnv
 
@@ -138,12 +134,12 @@ class Policy:
         self.mode = ctx.agent.permission_mode = ctx.agent.labels["permissions"] = mode
         added = ctx.settings.added_folders
         self.too_wide = list(filter(holds_home, (ctx.settings.project_root, *added)))
-        unreadable = unreadable_patterns(self.deny, (ctx.settings.project_root, *added))
-        ctx.env.sandbox = None if mode == "yolo" else self._sandbox(ctx.settings, unreadable)
+        denied = denials(self.deny, (ctx.settings.project_root, *added))
+        ctx.env.sandbox = None if mode == "yolo" else self._sandbox(ctx.settings, denied)
         if isinstance(ctx.agent.env, LocalEnv):
-            ctx.agent.env.unreadable = unreadable
+            ctx.agent.env.denied = denied
 
-    def _sandbox(self, settings: Settings, unreadable: tuple[str, ...]) -> Sandbox:
+    def _sandbox(self, settings: Settings, denied: Limits) -> Sandbox:
         roots = (settings.project_root, *settings.added_folders)
         writable = (*self._writable, *settings.added_folders)
         judges_hosts = not self.network or naming([*self.deny, *self.ask], "fetch")
@@ -151,7 +147,8 @@ class Policy:
             projects=(*roots, *git_folder(settings.project_root)),
             settings=settings_places((*roots, settings.config_root), writable),
             private=functools.partial(self.private_places, settings.project_root),
-            unreadable=unreadable,
+            unreadable=denied.unreadable,
+            unwritable=denied.unwritable,
             judge_host=self.judge_host if judges_hosts else None,
             judge_changes=self.judge_changes,
             must_leave=self.must_leave,

@@ -23,6 +23,7 @@ from letscode.core.errors import LetscodeError, describe_error
 from letscode.util.files import holds_home
 from letscode.workspace.copies.tree import Content, Tree
 from letscode.workspace.git import git_folders
+from letscode.workspace.local import LocalEnv
 from letscode.workspace.process.watchdog import if_we_die
 from letscode.workspace.sandbox.confinement import cannot_start_in
 
@@ -53,7 +54,8 @@ async def run_in_copy(
         raise LetscodeError("the project holds your whole home folder")
     if Path(tempfile.gettempdir()).resolve().is_relative_to(root):
         raise LetscodeError("the folder for temporary files is inside the project")
-    allowed = agent.env.sandbox or Sandbox((Path("/"),))
+    denials = agent.env.denials() if isinstance(agent.env, LocalEnv) else None
+    allowed = agent.env.sandbox or denials or Sandbox((Path("/"),))
     allowed = replace(allowed, network=allowed.network and network)
     if problem := cannot_start_in(allowed):
         raise LetscodeError(f"there is no sandbox to keep a copy apart ({problem})")

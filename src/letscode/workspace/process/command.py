@@ -42,7 +42,7 @@ class Process:
         job_ended: Callable[[Job, CommandResult], None],
     ) -> None:
         self.command, self._origin, self.output = command, origin, output
-        self.sandbox = origin.sandbox if origin and not origin.only_reads else None
+        self.sandbox = origin.sandbox if origin and not origin.only_denials else None
         self._clock = origin.clock if origin else time.monotonic
         self.has_terminal = terminal or screen is not None
         self.job: Job | None = None

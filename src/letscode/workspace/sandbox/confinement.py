@@ -43,7 +43,7 @@ def start_confined(
 def _start_on_linux(
     origin: Origin, start: Callable[[list[str]], _T], proxies: set[int], watched: bool
 ) -> _T:
-    from letscode.workspace.sandbox import landlock, seccomp
+    from letscode.workspace.sandbox import file_calls, landlock, seccomp
     from letscode.workspace.sandbox.supervisor import Supervisor
 
     if not landlock.version():
@@ -60,7 +60,7 @@ def _start_on_linux(
     hears_reads = bool(origin.limits.unreadable) or closed_by_landlock != origin.private
     # Hearing every read makes a search several times slower, so it is done only where it tells.
     hears_reads = hears_reads or origin.names_a_private_folder()
-    needs_rules = has_landlock and not origin.only_reads
+    needs_rules = has_landlock and not origin.only_denials
     rules = landlock.ruleset((*origin.writable, *devices), apart) if needs_rules else None
     listener: Future[int | None] = Future()
     started: Future[_T] = Future()
@@ -69,11 +69,9 @@ def _start_on_linux(
         try:
             if rules:
                 rules.enter()
-            if origin.only_reads:
-                listener.set_result(seccomp.listen_to_reads())
-            elif watched:
-                open_network = origin.open_network
-                listener.set_result(seccomp.listen(reads=hears_reads, open_network=open_network))
+            if watched:
+                only = (*file_calls.NAMES, "setsid") if origin.only_denials else None
+                listener.set_result(seccomp.listen(hears_reads, origin.open_network, only))
             elif origin.offline:
                 seccomp.forbid_network()
             started.set_result(start([]))
@@ -119,7 +117,7 @@ def unwatched_reason() -> str | None:
     return _trial(True, watched=True)
 
 
-def can_refuse_reads() -> bool:
+def can_deny_files() -> bool:
     """Say whether a command can be kept from some files, with no other limit."""
     return not (unavailable_reason() if sys.platform == "darwin" else unwatched_reason())
 

@@ -1,10 +1,10 @@
 """The supervisor's answers to the calls that change or read a file."""
 
-import contextlib
 import errno
 import os
 import re
 import struct
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from letscode.core.errors import describe_error
@@ -80,13 +80,21 @@ class FileCalls:
         self._origin = origin
         self._writable, self._devices = as_prefixes(origin.writable), as_prefixes(devices)
         self._private = as_prefixes(origin.private)
-        self._denied = [re.compile(pattern) for pattern in origin.limits.unreadable]
+        unwritable = (f"(?!{spared}){denied}" for denied, spared in origin.limits.unwritable)
+        self._unreadable = [re.compile(each, re.DOTALL) for each in origin.limits.unreadable]
+        self._unwritable = [re.compile(each, re.DOTALL) for each in unwritable]
         self._settings_guard = SettingsGuard(origin)
 
     def judge(self, call: Call) -> int:
         """Give the error with which the call is to fail, or 0."""
-        if self._origin.only_reads:
-            return self._only_read(call)
+        try:
+            return self._judge(call)
+        except OSError:
+            if self._origin.only_denials:
+                return 0  # There is no sandbox, so what cannot be looked at is left to the kernel.
+            raise
+
+    def _judge(self, call: Call) -> int:
         if call.name not in _CHANGES:
             return self._open(call)
         kind, target, source = _CHANGES[call.name]
@@ -98,15 +106,18 @@ class FileCalls:
         old, is_there = _find(call, source)
         if not is_there:
             return errno.ENOENT
-        return self._read(old) or self._change(call, Write(kind, path, exists, self._origin, old))
+        error = self._read(old) or self._move(old, path)
+        if kind == "exchange":
+            error = error or self._move(path, old)
+        return error or self._change(call, Write(kind, path, exists, self._origin, old))
 
-    def _only_read(self, call: Call) -> int:
-        """Refuse a denied read, and leave all else to the kernel, as there is no sandbox."""
-        with contextlib.suppress(OSError):
-            folder, name, flags = _opening(call)
-            if not flags & (_O_PATH_OR_FOLDER | os.O_WRONLY):
-                path, exists = call.resolve(name, folder, follow=True)
-                return self._read(path) if exists else 0
+    def _move(self, old: str, new: str) -> int:
+        """Hold a new name to the deny rules. A folder's gives one to all that is in it."""
+        for path in _paths_from(old) if self._unreadable or self._unwritable else ():
+            renamed = new + path.removeprefix(old)
+            error = 0 if _matches(self._unreadable, renamed) else self._read(path)
+            if error := error or self._write(path) or self._write(renamed):
+                return error
         return 0
 
     def _open(self, call: Call) -> int:
@@ -128,8 +139,13 @@ class FileCalls:
     def _read(self, path: str) -> int:
         if f"{path}/".startswith(self._private):
             return self._refuse(f"reading {path}, which is private")
-        if any(pattern.match(path) for pattern in self._denied) and not os.path.isdir(path):
+        if _matches(self._unreadable, path) and not os.path.isdir(path):
             return self._refuse(f"reading {path}, which a rule of the user's denies")
+        return 0
+
+    def _write(self, path: str) -> int:
+        if _matches(self._unwritable, path):
+            return self._refuse(f"changing {path}, which a rule of the user's denies")
         return 0
 
     def _change(self, call: Call, write: Write) -> int:
@@ -142,6 +158,8 @@ class FileCalls:
             return 0
         if path.startswith("/dev/pts/"):  # Whoever opens a terminal sets its mode.
             return 0
+        if (error := self._write(path)) or self._origin.only_denials:
+            return error
         if write.source and not self._may_write(write.source):
             if write.kind == "link":  # With this error, package managers make a copy.
                 return errno.EXDEV
@@ -174,6 +192,16 @@ def _opening(call: Call) -> tuple[int, str, int]:
         flags, _, resolving = struct.unpack("=QQQ", call.memory(flags, 24))
         name = name.lstrip("/") if resolving & _IN_ROOT else name
     return folder, name, flags
+
+
+def _matches(patterns: list[re.Pattern[str]], path: str) -> bool:
+    return any(pattern.match(path) for pattern in patterns)
+
+
+def _paths_from(top: str) -> Iterator[str]:
+    yield top
+    for folder, subfolders, files in () if os.path.islink(top) else os.walk(top):
+        yield from (f"{folder}/{name}" for name in (*files, *subfolders))
 
 
 def _has_no_name(path: str) -> bool:

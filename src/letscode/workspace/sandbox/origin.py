@@ -22,8 +22,8 @@ class Origin:
     """A command with all that it starts: its sandbox, and what it has been refused.
 
     `env` is the top agent's environment, or None for a program that a plugin started by itself.
-    `scratch` is writable even in a read-only sandbox. With `only_reads`, nothing is enforced but
-    the limits' `unreadable`. Make it on the event loop.
+    `scratch` is writable even in a read-only sandbox. With `only_denials`, nothing is enforced but
+    the limits' `unreadable` and `unwritable`. Make it on the event loop.
     """
 
     def __init__(
@@ -33,9 +33,9 @@ class Origin:
         scratch: Path | None = None,
         env: object = None,
         *,
-        only_reads: bool = False,
+        only_denials: bool = False,
     ) -> None:
-        self.only_reads = only_reads
+        self.only_denials = only_denials
         self.command, self.sandbox, self.env = command, sandbox, env
         self.limits = sandbox.limits or Limits()
         self.writable = tuple(str(path) for path in (*sandbox.writable, scratch) if path)

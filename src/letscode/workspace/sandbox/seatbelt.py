@@ -42,7 +42,10 @@ def seatbelt_command(origin: Origin, proxies: set[int]) -> list[str]:
     # Seatbelt cannot see what is written, so a repository's config is closed as a whole.
     planted = tuple(f"^{p}{_GIT_FOLDER}/(config(\\.worktree)?$|hooks/)" for p in projects)
     samples = tuple(f"^{p}{_GIT_FOLDER}/hooks/[^/]*\\.sample$" for p in projects)
-    denied_reads = rule("deny file-read-data", "regex", tuple(f"^{p}" for p in limits.unreadable))
+    denials = rule("deny file-read-data", "regex", tuple(f"^{p}" for p in limits.unreadable))
+    for pair in limits.unwritable:
+        denied, spared = (each("regex", (f"^{pattern}",)) for pattern in pair)
+        denials.append(f"(deny file-write* (require-all {denied} (require-not {spared})))")
     profile = [
         *_ALWAYS,
         *rule("allow file-write*", "subpath", (*origin.writable, *origin.devices)),
@@ -50,17 +53,17 @@ def seatbelt_command(origin: Origin, proxies: set[int]) -> list[str]:
         *rule("allow file-write*", "regex", samples),
         *rule("deny file-write*", "subpath", limits.settings),
         *rule("deny file-read-data file-write*", "subpath", origin.private),
-        *denied_reads,
+        *denials,
     ]
-    if origin.only_reads:
-        profile = [*_ALWAYS[:2], *denied_reads]
+    if origin.only_denials:
+        profile = [*_ALWAYS[:2], *denials]
     if not origin.open_network:
         profile.append('(deny network-outbound (remote ip "*:*"))')
     if not (origin.open_network or origin.offline):
         profile.append('(allow network-outbound (remote ip "localhost:*"))')
         closed = sorted({53, *proxies})
         profile += (f'(deny network-outbound (remote ip "localhost:{port}"))' for port in closed)
-    if origin.sandbox.limits and not origin.only_reads:
+    if origin.sandbox.limits and not origin.only_denials:
         own = tuple(place for place in origin.writable if not _SHARED.fullmatch(place))
         profile += [*_NO_OTHER_PROGRAMS, "(deny network-outbound (remote unix-socket))"]
         profile += rule("allow network-outbound", "subpath", own)

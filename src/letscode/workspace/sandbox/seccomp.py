@@ -89,19 +89,12 @@ def call_names() -> dict[int, str]:
     return {number: name for name, row in _NUMBERS.items() if (number := row[column]) is not None}
 
 
-def listen(*, reads: bool, open_network: bool) -> int:
-    """Bind the calling thread to the filter, and return the descriptor on which its calls wait."""
-    return _listen(_watching(reads, open_network))
+def listen(reads: bool, open_network: bool, only: tuple[str, ...] | None) -> int:
+    """Bind the calling thread to the filter, and return the descriptor on which its calls wait.
 
-
-def listen_to_reads() -> int:
-    """Do as `listen` does, for only the calls that open a file or start a daemon."""
-    picked = ("open", "openat", "openat2", "setsid")
-    cases = {number: [_TELL] for number, name in call_names().items() if name in picked}
-    return _listen(_program(cases | _memory_stays_open()))
-
-
-def _listen(program: bytes) -> int:
+    `only` names the calls to pick, if not all are wanted.
+    """
+    program = _watching(reads, open_network, only or tuple(_NUMBERS))
     try:
         # Without this flag, a signal takes a call back while the user is being asked about it.
         return _install(program, _NEW_LISTENER | _WAIT_KILLABLE)
@@ -117,7 +110,7 @@ def forbid_network() -> None:
 
 
 @functools.cache
-def _watching(reads: bool, open_network: bool) -> bytes:
+def _watching(reads: bool, open_network: bool, names: tuple[str, ...]) -> bytes:
     conditions = {
         "sendto": _tell_unless_zero(4),  # The address.
         "utimensat": _tell_unless_zero(1),  # The path.
@@ -126,7 +119,7 @@ def _watching(reads: bool, open_network: bool) -> bytes:
     if not reads:
         conditions["open"] = _tell_if_any_bit(1, WRITING)
         conditions["openat"] = _tell_if_any_bit(2, WRITING)
-    cases = {number: conditions.get(name, [_TELL]) for number, name in call_names().items()}
+    cases = {n: conditions.get(name, [_TELL]) for n, name in call_names().items() if name in names}
     cases |= _memory_stays_open()
     if not open_network:
         families = (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6, _AF_NETLINK)
