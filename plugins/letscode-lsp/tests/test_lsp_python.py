@@ -112,22 +112,32 @@ async def test_a_rename_that_cannot_be_whole_changes_nothing(start):
     assert (Path("cart.py").read_text(), Path("user.py").read_text()) == (CART, USER)
 
 
-async def test_a_denied_or_secret_file_is_named_but_neither_quoted_nor_changed(start):
-    private = "from cart import net\n\nKEY = 'hunter2'\nnet(271828)\n"
-    files = [put("vault.py", private), put("id_rsa_tools.py", private)]
-    put("far.py", "from vault import KEY\n")
-    work = await start(deny=["read(vault.py)"])
+@pytest.mark.parametrize("flags", [{}, {"yolo": True}])
+async def test_a_denied_file_is_neither_quoted_nor_changed(start, flags):
+    private = put("vault.py", text := "from cart import net\n\nKEY = 'hunter2'\nnet(271828)\n")
+    put("far.py", "from cart import net\nfrom vault import KEY\n\nmine = KEY\n")
+    work = await start(deny=["read(vault.py)"], **flags)
+    results = [
+        await work.symbol("references", "net"),
+        await work.edit("far.py", "mine = KEY", "mine = KEY\nnet(KEY)\nnet('shown')"),
+        await work.symbol("type", "mine", path="far.py", line=4),
+        await work.symbol("rename", "net", new_name="gross"),
+    ]
+    assert "user.py:4: " in results[0] and "shown" in results[1]
+    assert "a rule denies hold net. See vault.py:1" in results[3] and private.read_text() == text
+    assert "hunter2" not in work.model.sent() and "271828" not in work.model.sent()
+
+
+async def test_a_file_that_may_hold_credentials_is_named_but_not_quoted(start):
+    put("id_rsa_tools.py", "from cart import net\n\nKEY = 'hunter2'\nnet(271828)\n")
+    work = await start()
     results = [
         await work.symbol("references", "net"),
         await work.edit("cart.py", "price: int", "price: str"),
     ]
     for result in results:
-        assert "vault.py:4: [not shown" in result and "id_rsa_tools.py:4: [not shown" in result
-        assert "user.py:4: " in result and "271828" not in result
+        assert "id_rsa_tools.py:4: [not shown" in result and "271828" not in result
     assert not work.ui.questions
-    assert "Denied" in await work.symbol("type", "KEY", path="far.py", line=1)
-    assert "Denied" in await work.symbol("rename", "net", new_name="gross")
-    assert [file.read_text() for file in files] == [private, private]
 
 
 async def test_the_tool_is_small_and_offered_only_where_it_can_be_used(start, programs):

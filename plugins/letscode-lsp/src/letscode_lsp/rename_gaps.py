@@ -31,7 +31,9 @@ async def require_whole(
             where = ", ".join(listed[:_LISTED_PLACES]) + more
             raise ToolError(f"Nothing was changed: {reason}. See {where}. Use edit.")
 
-    word = search.word
+    word, denied = search.word, search.client.snapshot.denied
+    uses = [(path, at.line + 1) for path in denied for at in Lines(denied[path]).occurrences(word)]
+    refuse(uses, f"files that a rule denies hold {word}")
     unread = await asyncio.to_thread(_in_unread_files, word, next(iter(change.after)), root)
     refuse(unread, f"the language server cannot read the files that hold {word}")
     unfollowed = await _unfollowed_imports(search, change, left, root)

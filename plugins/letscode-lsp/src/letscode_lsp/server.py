@@ -45,7 +45,14 @@ class Server:
         return client is not None and client.connection.open
 
     async def snapshot(self) -> Snapshot:
-        return await asyncio.to_thread(self._sources.snapshot)
+        return await asyncio.to_thread(self._sources.snapshot, self._unreadable())
+
+    def _commands_sandbox(self) -> Sandbox | None:
+        return self._ctx.agent.env.sandbox or self._ctx.env.denials()
+
+    def _unreadable(self) -> tuple[str, ...]:
+        sandbox = self._commands_sandbox()
+        return sandbox.limits.unreadable if sandbox and sandbox.limits else ()
 
     @contextlib.asynccontextmanager
     async def turn(self) -> AsyncIterator[Client]:
@@ -81,15 +88,15 @@ class Server:
 
     async def _caught_up(self) -> Client:
         now = await self.snapshot()
-        sandbox = self._ctx.agent.env.sandbox
+        sandbox, setup = self._commands_sandbox(), (self.found, now.setup, self._unreadable())
         if self.found.confined:
             sandbox = Sandbox((), network=False, limits=sandbox.limits if sandbox else None)
         too_free = sandbox is not None and not sandbox.covers(self._sandbox)
         died = self._started_client() is not None and not self.running
-        if died or too_free or self._started_with != (self.found, now.setup):
+        if died or too_free or self._started_with != setup:
             await self.end()
         if self._starting is None:
-            self._started_with, self._sandbox = (self.found, now.setup), sandbox
+            self._started_with, self._sandbox = setup, sandbox
             self._starting = asyncio.create_task(self._start(now))
         await asyncio.wait([self._starting])
         client = self._starting.result()

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import threading
 import time
 from pathlib import Path
@@ -38,11 +39,13 @@ def read_source(path: Path) -> str | None:
 class Snapshot(Struct, frozen=True):
     """The texts of all source files at one moment.
 
-    `setup` differs once the project's settings or installed packages have changed.
+    `setup` differs once the project's settings or installed packages have changed. `denied` are the
+    files that a rule keeps from the model. No server is shown them, as its errors would quote them.
     """
 
     texts: Texts
     setup: dict[Path, int]
+    denied: Texts
 
     def mentioning(self, word: str) -> list[Path]:
         pattern = whole_words([word])
@@ -62,7 +65,7 @@ class Sources:
         self._read: dict[Path, tuple[object, str | None]] = {}
         self._lock = threading.Lock()
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, unreadable: tuple[str, ...]) -> Snapshot:
         """Read the files as they are now. It blocks, so call it on a thread."""
         with self._lock:
             sources, markers = self._listing()
@@ -75,7 +78,9 @@ class Sources:
             texts = {path: text for path, (_, text) in self._read.items() if text is not None}
         installed = [folder for pattern in _INSTALLED for folder in self._root.glob(pattern)]
         setup = _statuses([*markers, *installed])
-        return Snapshot(texts, {path: status.st_mtime_ns for path, status in setup.items()})
+        closed = {path for each in unreadable for path in texts if re.match(each, str(path))}
+        denied = {path: texts.pop(path) for path in closed}
+        return Snapshot(texts, {path: found.st_mtime_ns for path, found in setup.items()}, denied)
 
     def _listing(self) -> tuple[list[Path], list[Path]]:
         sources, markers = [], [self._root / name for name in self._spec.markers]
