@@ -175,6 +175,39 @@ async def test_no_folder_of_a_large_project_is_too_far(make_agent, flags, folder
     assert "=[secret:NEW_TOKEN]" in shown and "=[secret:STRIPE_KEY]" in shown
 
 
+@pytest.mark.parametrize("tool", ["read", "bash"])
+async def test_a_private_key_in_a_file_of_any_name(run, tool):
+    line = base64.b64encode(os.urandom(48)).decode()
+    put("account.json", json.dumps({"key": PEM.replace(PEM_LINES[0], line), "id": 7}))
+    arguments = {"read": {"path": "account.json"}, "bash": {"command": "grep -r id.: ."}}
+    assert '"id": 7' in await run.do(tool, **arguments[tool]) and not run.leaks(line)
+
+
+@pytest.mark.parametrize("mode", ["plan", "yolo"])
+async def test_each_kind_of_file_that_the_manual_names(make_agent, mode):
+    forms = {
+        **dict.fromkeys((".env.prod", "a/b.env", "a/.dev.vars", "~/.env"), "API_TOKEN={}"),
+        "a/.envrc": "export API_TOKEN='{}'",
+        "~/.pgpass": "db:5432:*:me:{}",
+        "~/.pypirc": "[index]\nusername = __token__\npassword = {}",
+        "~/.yarnrc.yml": 'npmAuthToken: "{}"',
+        "~/.cargo/credentials.toml": '[registry]\ntoken = "{}"',
+        "~/.gem/credentials": "---\n:rubygems_api_key: {}",
+        "~/.m2/settings.xml": "<server><password>{}</password></server>",
+        "~/.config/pip/pip.conf": "[global]\nindex-url = https://me:{}@index.test/simple",
+        "~/.config/composer/auth.json": '{{"github-oauth": {{"forge.test": "{}"}}}}',
+        "~/.gitconfig": '[url "https://me:{}@forge.test/"]\ninsteadOf = https://forge.test/',
+    }
+    values = {name: f"{n}x{OTHER}"[:-1] + "abcdefghijklmn"[n] for n, name in enumerate(forms)}
+    for name, form in forms.items():
+        put(name, form.format(values[name]) + "\n")
+    put("server.log", "\n".join(values.values()))
+    run = await Run(make_agent).start(permissions=mode)
+    run.ui.interactive = False
+    await run.do("read", path="server.log")
+    assert not [name for name, value in values.items() if run.leaks(value)]
+
+
 async def test_every_one_of_many_key_files(run):
     lines = [base64.b64encode(os.urandom(48)).decode() for _ in range(40 * 10)]
     for n in range(40):

@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from letscode import Context, UsageError, user_folder
-from letscode.builtin.secrets.values import is_made_up, secrets_of_variable
+from letscode.builtin.secrets.values import is_made_up, private_key_lines, secrets_of_variable
 from letscode.util.files import holds_home, read_regular_file
 from letscode.util.generated import GENERATED_FOLDERS
 from letscode.workspace.files.credentials import MASKED_HINTS, masked_format
@@ -96,6 +96,8 @@ class Finder:
         self._read_variables()
 
     def look(self, text: str, paths: Iterable[Path], *, everywhere: bool) -> None:
+        for line in private_key_lines(text):
+            self._add("PRIVATE_KEY", line, in_a_file=True)
         if everywhere and self.subfolders_due:
             self._watched = dict.fromkeys(self._usual_files(), _UNREAD) | self._watched
         if self._ctx.agent.local:

@@ -33,6 +33,7 @@ _ALSO_PLAIN = ("key=", "sig=", "bearer ", "basic ")
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _ISSUED = ("ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "sk-", "sk_live_", "xoxb-", "AKIA")
 _MADE_UP = r"(?i)(?<![a-z])(?:test(?:ing|s)?|fake|dummy|mock|insecure|not.a.real)(?![a-z])"
+_PRIVATE_KEY = r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----((?:(?!-----).){0,16000})"
 _SHORTEST_LINE = 12
 
 
@@ -67,6 +68,13 @@ def secrets_of_variable(name: str, value: str, *, in_a_file: bool) -> Iterator[t
         for sign in ("=", " = ", "= ", " =", ": "):
             yield from ((value, f"{name}{sign}{mark}") for mark in ("", '"', "'"))
         yield from ((value, before) for before in ("password ", "<password>") if name == "PASSWORD")
+
+
+def private_key_lines(text: str) -> list[str]:
+    """List the lines of the private keys in any text, such as a service account's JSON."""
+    blocks = " ".join(re.findall(_PRIVATE_KEY, text)).replace("\\n", " ")
+    lines = re.findall(r"[A-Za-z\d+/]{40,}=*", blocks)
+    return [line for line in lines if not line.islower() and _looks_random(line)]  # Not hashes.
 
 
 def is_made_up(value: str) -> bool:
