@@ -42,6 +42,14 @@ async def test_precedence(make_agent, user, project, monkeypatch):
     assert (await make_agent(model="flag")).settings.model == "flag"
 
 
+async def test_the_working_folders_config_comes_before_the_roots(make_agent, project):
+    put(project, 'timeout = 1\nretry_for = 2\n[permissions]\ndeny = ["read(a)"]')
+    inner = put("api/.letscode/config.toml", 'timeout = 3\n[permissions]\ndeny = ["read(b)"]')
+    settings = (await make_agent(cwd=inner.absolute().parents[1])).settings
+    assert (settings.timeout, settings.retry_for) == (3, 2)
+    assert settings.tables["permissions"]["deny"] == ["read(a)", "read(b)"]
+
+
 @pytest.mark.parametrize(
     ("line", "warning"),
     [
@@ -117,6 +125,15 @@ async def test_one_line_of_the_template_can_be_used_alone(make_agent, user):
         '[plugins]\ndisable = ["permissions"]',
         '[mcp.servers.x]\ncommand = "x"',
         '[memory]\nmode = "auto"',
+        '[worktree]\nsetup = "x"',
+        '[secrets]\nshow = ["KEY"]',
+        "[other_agents]\nenabled = false",
+        '[hooks.Stop]\ncommand = "x"',
+        '[providers.x]\nname = "x"',
+        '[memory]\nembedding_model = "x"',
+        '[task]\nhelper_models = { haiku = "x" }',
+        '[tracker]\nurl = "x"',
+        '[tracker]\nserver = "x"',
         '[[formatter.steps]]\ncommand = "x"',
     ],
 )

@@ -3,6 +3,7 @@
 import shutil
 import ssl
 import subprocess
+from importlib.util import find_spec
 
 import httpx2
 import pytest
@@ -100,3 +101,10 @@ def test_base_urls_as_pasted(pasted, url):
 def test_what_is_no_url(pasted):
     with pytest.raises(UsageError, match="not a base URL"):
         clean_url(pasted)
+
+
+@pytest.mark.skipif(bool(find_spec("socksio")), reason="socksio is installed")
+async def test_a_socks_proxy_names_the_package_that_it_needs(monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", "socks5://127.0.0.1:9")
+    with pytest.raises(ProviderError, match="socksio"):
+        await ask("http://model.test/v1")

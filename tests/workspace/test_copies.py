@@ -92,10 +92,11 @@ async def test_no_file_is_laid_over_through_a_link(agent, letscode_project, tmp_
     assert (tmp_path / "outside/file").exists()
 
 
-async def test_a_denied_file_stays_denied(make_agent):
+@pytest.mark.parametrize("mode", ["auto", "yolo"])
+async def test_a_denied_file_stays_denied(make_agent, mode):
     put("closed/file", "dummy")
-    agent = await make_agent(ScriptedModel(), deny=["read(closed/**)"])
-    if not agent.env.sandbox_problem():
+    agent = await make_agent(ScriptedModel(), deny=["read(closed/**)"], permissions=mode)
+    if agent.env.denials():
         assert "dummy" not in (await run_in_copy(agent, "cat closed/file", {})).output
 
 

@@ -1,5 +1,6 @@
 """No slip, and no cloned project, sends a conversation or a key to someone else."""
 
+import httpx2
 import pytest
 
 from letscode import UsageError
@@ -107,3 +108,35 @@ async def test_a_given_key_is_not_tried_on_another_vendor(make_agent, net, key, 
     with pytest.raises(UsageError, match="--api-key"):
         await (await make_agent(api_key=key, **model)).ensure_model()
     assert not net.hosts_sent("secret")
+
+
+async def test_keys_come_in_the_order_of_the_manual(make_agent, net, folder, monkeypatch):
+    async def key_sent(**flags):
+        await (await make_agent(model="mine/small", **flags)).prompt("hi")
+        return net.turns[-1].headers["authorization"].removeprefix("Bearer ")
+
+    put(folder / "catalog.toml", catalog := MINE + 'api_key_env = ["UNSET", "MINE"]\n')
+    put(folder / "keys.toml", f'"{BOX}" = "stored"')
+    assert await key_sent() == "stored"
+    monkeypatch.setenv("MINE", "variable")
+    assert await key_sent() == "variable"
+    put(folder / "catalog.toml", catalog + 'api_key_command = "echo printed"')
+    assert await key_sent() == "printed"
+    put(folder / "config.toml", 'api_key_env = "CHOSEN"')
+    monkeypatch.setenv("CHOSEN", "chosen")
+    assert await key_sent() == "chosen"
+    assert await key_sent(api_key="given") == "given"
+
+
+@pytest.mark.parametrize("model", ["mine/small", "anthropic/m"])
+async def test_a_redirect_is_not_followed(make_agent, net, model):
+    net.serve(elsewhere := "http://other.test/v1")
+    net.script = [httpx2.Response(307, headers={"Location": f"{elsewhere}/chat/completions"})]
+    assert (await (await make_agent(model=model)).prompt("hi")).error
+    assert "other.test" not in {request.url.host for request in net.requests}
+
+
+async def test_a_stored_key_goes_to_its_address_however_that_was_typed(make_agent, net, folder):
+    put(folder / "keys.toml", f'"{BOX}/" = "secret"')
+    await (await make_agent(model="small", base_url=f"{BOX}/")).prompt("hi")
+    assert net.hosts_sent("secret") == {"box.test"}

@@ -92,6 +92,14 @@ async def test_a_models_keys_amend_its_providers(make_agent, net, catalog, monke
     assert "TEAM_SECRET" in (await agent.submit("/model work/m")).error
 
 
+async def test_every_sampling_value_of_the_manual_is_sent(make_agent, net, catalog):
+    row = next(line for line in PAGE.read_text().splitlines() if "Sampling values" in line)
+    values = dict.fromkeys(re.findall(r"`(\w+)`", row), 1) | {"stop": ["END"]}
+    catalog("".join(f"{name} = {value}\n" for name, value in values.items()))
+    await (await make_agent(model="work/m")).prompt("hi")
+    assert values.items() <= net.body.items()
+
+
 async def test_the_key_command_runs_again_after_a_401_but_only_once(make_agent, net, catalog):
     catalog("api_key_command = 'printf x >> runs; cat runs'")
     agent = await make_agent(model="work/m")

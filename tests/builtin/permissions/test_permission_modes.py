@@ -44,6 +44,7 @@ TABLE = [
     (write("dangling"), "asked asked refused ran"),
     (write(".git/hooks/pre-commit"), "asked asked refused ran"),
     (write("sub/.letscode/config.toml"), "asked asked refused ran"),
+    (write(".claude/settings.local.json"), "asked asked refused ran"),
     (bash("echo id_rsa"), "ran asked ran ran"),
     (bash("head -1 id_rsa"), "asked asked asked ran"),
     (bash("true", unsandboxed=True), "asked asked refused ran"),

@@ -215,6 +215,17 @@ async def test_rules_name_any_tool_and_a_misspelt_one_is_reported(bench, judge):
     assert await judge("mail") == "asked" and "bsah(rm*) names no tool" in bench.ui.text
 
 
+async def test_an_allow_rule_needs_all_texts_to_match_and_a_deny_rule_one(bench, judge):
+    class Server:
+        @hookimpl
+        def letscode_register_tools(self, registry):
+            registry.add(lambda to="", cc="": "", name="mail", access="external")
+
+    await bench.start(allow=["mail(*@us.test)"], deny=["mail(boss@*)"], plugins=[Server()])
+    for cc, outcome in {"b@us.test": "ran", "b@x.test": "asked", "boss@us.test": "denied"}.items():
+        assert await judge("mail", to="a@us.test", cc=cc) == outcome
+
+
 async def test_claude_codes_ask_rules_come_between_deny_and_allow(bench, judge):
     asks = ["Bash(git push:*)", "Bash(rm *)", "Edit(*.lock)", "Read(notes)", "Task"]
     put(".claude/settings.json", json.dumps({"permissions": {"ask": [*asks, "WebFetch"]}}))

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from letscode import Sandbox
-from letscode.testing import call
+from letscode.testing import ScriptedModel, ScriptedServer, call
 from letscode.workspace.sandbox import confinement, landlock
-from tests.support import alive, put, wait_until
+from tests.support import alive, letscode, put, wait_until
 
 pytestmark = [
     pytest.mark.skipif(bool(confinement.unwatched_reason()), reason="no supervisor here"),
@@ -311,6 +311,25 @@ async def test_signals_reach_only_what_letscode_started(bench):
     result = await run(bench, f"kill -- -{job.id} {daemon}")
     assert (result.exit_code, result.refusals) == (0, ())
     wait_until(lambda: not alive(daemon))
+
+
+def test_a_command_gains_no_rights_and_its_daemon_ends_with_letscode(bench):
+    daemon = "setsid -f sh -c 'echo $$; exec sleep 600 >&- 2>&-' | head -1"
+    model = ScriptedModel(call("bash", command=f"grep NoNewPrivs /proc/self/status; {daemon}"))
+    with ScriptedServer(model) as server:
+        letscode("-p", "go", "--base-url", server.url, "--model", "m")
+    _, gains_none, pid = model.result().split()[:3]
+    assert gains_none == "1"
+    wait_until(lambda: not alive(int(pid)))
+
+
+async def test_what_runs_later_from_the_home_folder_is_closed(bench):
+    folders = ("~/.conda/envs/a", "~/.pyenv/shims", "~/.cargo/bin", "~/.local/bin", "~/go/bin")
+    for folder in folders:
+        put(f"{folder}/old", "")
+    await bench.start()
+    result = await run(bench, "touch " + " ".join(f"{folder}/new" for folder in folders))
+    assert len(result.refusals) == len(folders)
 
 
 async def test_only_the_sandboxs_own_sockets_can_be_reached(bench, letscode_home, monkeypatch):

@@ -57,7 +57,8 @@ class Keyring:
         for variable in [configured] if configured else own:
             if key := os.environ.get(variable, "").strip():
                 return Key(key, variable)
-        if isinstance(stored := read_toml(keys_path()).get(url), str):
+        by_address = {name.rstrip("/"): key for name, key in read_toml(keys_path()).items()}
+        if isinstance(stored := by_address.get(url), str):
             return Key(stored.strip() or None, str(keys_path()))  # Empty: the server takes none.
         shared = os.environ.get("OPENAI_API_KEY", "").strip()
         if shared and not configured and self._may_share(shared, service):
