@@ -158,8 +158,8 @@ class FileCalls:
             return 0
         if path.startswith("/dev/pts/"):  # Whoever opens a terminal sets its mode.
             return 0
-        if (error := self._write(path)) or self._origin.only_denials:
-            return error
+        if (denied := self._write(path)) or self._origin.only_denials:
+            return denied
         if write.source and not self._may_write(write.source):
             if write.kind == "link":  # With this error, package managers make a copy.
                 return errno.EXDEV
