@@ -188,3 +188,36 @@ async def test_patterns_as_people_write_them(run):
     file = put("web/src/a.ts", "x").resolve()
     await run("go", call("read", path="a.ts"), cwd=file.parent)
     assert [h for n, h in enumerate(headers) if f"RULE-{n}" not in run.model.sent()] == []
+
+
+@pytest.mark.parametrize("mapping", ["", '[task]\nhelper_models = { haiku = "small" }'])
+async def test_claudes_model_names_mean_the_current_one_unless_mapped(run, mapping):
+    put("~/.letscode/config.toml", mapping)
+    put(".claude/agents/s.md", "---\nname: scout\ndescription: Looks\nmodel: haiku\n---\nScout.")
+    await run("go", call("task", prompt="look", agent="scout"))
+    parent, child = run.model.requests[:2]
+    assert child.model.id == ("small" if mapping else parent.model.id)
+
+
+@pytest.mark.parametrize("is_off", [False, True])
+async def test_skills_are_found_in_every_agents_folder(run, is_off):
+    usual, others = ["agents", "pi", "claude"], ["codex", "opencode", "github", "cursor"]
+    for name in usual + others:
+        skill(f".{name}/skills", name)
+    put("CLAUDE.md", "PLAIN")
+    await run("go", no_other_agents=is_off)
+    found = {name.removeprefix("skill_") for name in run.agent.tools if name.startswith("skill_")}
+    assert found == set(usual if is_off else usual + others) and "PLAIN" in run.model.sent()
+
+
+async def test_a_skill_is_told_its_places(run):
+    skill(".agents/skills", "where", "${SKILL_DIR} {baseDir} ${PROJECT_DIR} ${CLAUDE_SESSION_ID}")
+    await run("/skill:where")
+    folder = Path.cwd() / ".agents/skills/where"
+    assert f"{folder} {folder} {Path.cwd()} {run.agent.session.id}" in run.model.sent()
+
+
+async def test_import_copies_cursors_old_rules(run):
+    put(".cursorrules", "Prefer tabs.")
+    await run("/import", trust=True)
+    assert "Prefer tabs." in Path("AGENTS.md").read_text()

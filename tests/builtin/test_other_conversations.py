@@ -136,6 +136,16 @@ async def test_the_first_version_of_pis_format_has_no_ids(saved, carried_on):
     assert DECIDED in (await carried_on()).sent()
 
 
+@pytest.mark.parametrize(
+    ("agent", "folder", "variable"),
+    [("claude_code", ".claude", "CLAUDE_CONFIG_DIR"), ("pi", ".pi/agent", "PI_CODING_AGENT_DIR")],
+)
+async def test_a_moved_folder_is_followed(saved, listed, monkeypatch, agent, folder, variable):
+    saved(agent)
+    monkeypatch.setenv(variable, str((Path.home() / folder).rename(Path.home() / "moved")))
+    assert ASKED in await listed() and ASKED not in await listed(no_other_agents=True)
+
+
 async def test_a_helpers_log_is_no_conversation(saved, listed):
     saved("codex", change=lambda text: text.replace('"cli"', '{"subagent":"review"}'))
     saved("claude_code", change=lambda text: text.replace('chain":false', 'chain":true'))

@@ -225,7 +225,8 @@ async def test_a_check_may_start_a_server_of_its_own_in_a_copy(job):
     serve = "from socket import *\nown = create_server(('127.0.0.1', 0))"
     serve += "\ncreate_connection(own.getsockname())"
     put("check.py", f"{serve}\n{RUNNER}")
-    assert (await job(FIX, ADD_CASE))[1].verdict == "proven"
+    _, receipt, _, ui = await job(FIX, ADD_CASE)
+    assert (receipt.verdict, ui.text.count("Checking")) == ("proven", 4)
 
 
 async def test_a_check_of_an_installed_build_shows_nothing(job):

@@ -91,3 +91,58 @@ async def test_the_fields_of_a_hook(run, letscode_home, fields, made, refused):
     settings(letscode_home, hooks={"PreToolUse": hook(**{"command": "exit 2"} | fields)})
     await run("go", made, yolo=True)
     assert ("Refused by a hook" in run.model.result()) == refused
+
+
+async def test_each_event_gets_its_own_input(run, letscode_home):
+    own = {
+        "SessionStart": {"source": "startup"},
+        "UserPromptSubmit": {"prompt": "go"},
+        "PreToolUse": {"tool_name": "Bash", "tool_input": {"command": "echo hi"}},
+        "PostToolUse": {"tool_response": {"success": True, "stdout": "hi", "stderr": ""}},
+        "Stop": {"last_assistant_message": "Said.", "stop_hook_active": False},
+    }
+    hooks = {event: hook(f'cat > "$LETSCODE_PROJECT_DIR/{event}"') for event in own}
+    settings(letscode_home, hooks=hooks)
+    await run("go", call("bash", command="echo hi"), "Said.")
+    session = run.agent.session
+    common = {"session_id": session.id, "transcript_path": str(session.path)}
+    common |= {"cwd": str(Path.cwd()), "permission_mode": "acceptEdits"}
+    told = {event: json.loads(Path(event).read_text()) for event in own}
+    for event, fields in own.items():
+        assert told[event] == told[event] | common | fields | {"hook_event_name": event}
+    assert told["PreToolUse"]["tool_use_id"] == told["PostToolUse"]["tool_use_id"]
+
+
+def specific(**fields):
+    return {"hookSpecificOutput": fields}
+
+
+@pytest.mark.parametrize(
+    ("event", "answer", "runs", "where"),
+    [
+        ("PreToolUse", specific(permissionDecision="deny", reason="HERON"), False, "model"),
+        ("PreToolUse", specific(permissionDecision="ask", reason="HERON"), False, "model"),
+        ("PreToolUse", {"continue": False, "stopReason": "HERON"}, False, "error"),
+        ("PreToolUse", {"systemMessage": "HERON"}, True, "user"),
+        ("PostToolUse", specific(additionalContext="HERON"), True, "model"),
+        ("UserPromptSubmit", specific(additionalContext="HERON"), True, "model"),
+    ],
+)
+async def test_an_answer_in_json(run, letscode_home, event, answer, runs, where):
+    settings(letscode_home, hooks={event: hook(f"echo '{json.dumps(answer)}'")})
+    result = await run("go", call("write", path="a", content="x"))
+    heard = {"model": run.model.sent(), "user": run.ui.text, "error": result.error or ""}
+    assert Path("a").exists() == runs and "HERON" in heard[where]
+
+
+async def test_a_hook_neither_approves_nor_changes_a_call(run, letscode_home):
+    answer = specific(permissionDecision="allow", updatedInput={"path": "b"})
+    settings(letscode_home, hooks={"PreToolUse": hook(f"echo '{json.dumps(answer)}'")})
+    writes = [call("write", path=name, content="x") for name in ("a", "../outside")]
+    await run("go", writes)
+    assert [Path(name).exists() for name in ("a", "b", "../outside")] == [True, False, False]
+
+
+async def test_a_stop_hook_sends_the_model_back_eight_times(run, letscode_home):
+    settings(letscode_home, hooks={"Stop": hook("echo MORE >&2; exit 2")})
+    assert "MORE" in (await run("go")).error and len(run.model.requests) == 9

@@ -48,6 +48,8 @@ async def test_forks_clones_and_other_branches_count_once(make_agent, report, le
         assert not (await agent.submit(line)).error
     assert len(list(session_folder(letscode_project).glob("*.jsonl"))) == 3
     found = await report(json=True)
+    assert list(found) == ["total", "by_day", "by_project", "by_model"]
+    assert {"requests", "cost_usd", "unpriced_requests", "cache_hit_rate"} <= found["total"].keys()
     total = found["total"]
     assert (total["requests"], total["cost_usd"], total["cache_hit_rate"]) == (4, 15, 0.8)
     assert found["by_project"] == [{"project": str(letscode_project)} | total]

@@ -119,3 +119,19 @@ async def test_a_helper_that_stops_early_says_what_it_did(make_agent, ending):
     await (await make_agent(model, permissions="yolo")).prompt("go")
     assert "did not finish" in model.result() and "commands did:\ntax.py" in model.result()
     assert "bash exit 3 (failed)" in model.result()
+
+
+async def test_four_children_run_at_once_and_no_more(make_agent, config):
+    four, running, most = asyncio.Barrier(4), set(), []
+
+    async def child(request):
+        running.add(prompt := request.messages[0].text)
+        most.append(len(running))
+        if len(most) <= 4:
+            await four.wait()
+        running.remove(prompt)
+        return "Seen."
+
+    model = ScriptedModel([call("task", prompt=str(n)) for n in range(5)], *[child] * 5)
+    await (await make_agent(model)).prompt("go")
+    assert (len(most), max(most)) == (5, 4)

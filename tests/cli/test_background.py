@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import threading
 from pathlib import Path
@@ -10,7 +11,7 @@ from letscode import ProviderError
 from letscode.cli.background.roster import listings as listed
 from letscode.testing import ScriptedModel, ScriptedServer, call
 from tests.frontends.terminal import IDLE, Terminal
-from tests.support import LETSCODE, alive, git, letscode, put, wait_until
+from tests.support import LETSCODE, ROOT, alive, git, letscode, put, wait_until
 
 
 @pytest.fixture
@@ -51,6 +52,8 @@ def test_a_task_waits_for_its_answer_and_is_merged_later(project, letscode_home)
         assert "made.txt" in waiting.detail and waiting.worktree == f"make-a-file-{name}"
         [row] = json.loads(letscode("ps", "--json").stdout)
         assert (row["id"], row["state"], row["task"]) == (name, "waiting", "Make a file")
+        manual = (ROOT / "docs/reference/protocols.md").read_text().partition("ps --json`")[2]
+        assert set(row) == set(re.findall(r"`(\w+)`", manual.partition("\n\n")[0]))
         assert waiting.place.stat().st_mode & 0o077 == 0
         with Terminal("attach", env=server.env) as terminal:
             terminal.wait_for(name, "waiting", "Make a file")

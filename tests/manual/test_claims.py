@@ -1,9 +1,15 @@
 """The manual's tables agree with the code, and the files that it tells users to save work."""
 
+import hashlib
 import re
+import tempfile
+from pathlib import Path
+from typing import get_args
 
 import pytest
 
+from letscode import Event, Receipt, Verdict
+from letscode.frontends.rpc import queries
 from letscode.frontends.rpc.commands import _SHAPES as RPC_COMMANDS
 from letscode.llm.models.presets import PRESETS
 from letscode.testing import RecordingUI, ScriptedModel, call
@@ -68,3 +74,79 @@ async def test_the_instructions_skill_and_template_reach_the_model(make_agent):
     for text in ("Never edit", "Prefer short names.", "Review @app.py.", "answer = 41"):
         assert text in model.sent(0)
     assert "since the last tag" not in model.sent(0) and "since the last tag" in model.sent(1)
+
+
+def test_the_events_and_their_fields_are_as_listed():
+    listed = names_in_table("reference/protocols.md", "`type`")
+    events = {event.__struct_config__.tag: event.__struct_fields__ for event in get_args(Event)}
+    assert listed.keys() == events.keys()
+    del events["session_change"]  # RPC words this one itself.
+    assert not [kind for kind, fields in events.items() if not listed[kind] >= set(fields)]
+
+
+def test_the_receipt_and_its_verdicts_are_as_listed():
+    assert names_in_table("reference/protocols.md", "Key").keys() == {*Receipt.__struct_fields__}
+    verdicts = re.findall(r"(?m)^\| `([a-z ]+)` \|", page("guide/checks.md"))
+    assert sorted(verdicts) == sorted(get_args(Verdict))
+
+
+async def test_the_keys_of_the_state_are_as_listed(make_agent):
+    row = re.search(r"\| `state` \|(.+)", page("reference/protocols.md"))[1]
+    assert re.findall(r"`(\w+)`", row) == list(queries.state(await make_agent(ScriptedModel())))
+
+
+async def test_a_session_is_stored_where_the_manual_says(make_agent, letscode_home):
+    agent = await make_agent(ScriptedModel(call("task", prompt="look")))
+    await agent.prompt("go")
+    await agent.submit("/name ours")
+    folder = hashlib.sha256(bytes(Path.cwd())).hexdigest()[:12]
+    stored = {file.name for file in (letscode_home / ".letscode/sessions" / folder).iterdir()}
+    assert stored >= {f"{agent.session.id}.{ending}" for ending in ("jsonl", "name", "usage")}
+
+
+async def test_without_a_session_nothing_of_it_is_kept(make_agent, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(put(tmp_path / "tmp/empty").parent))
+    put("a", "HERON")
+    model = ScriptedModel(call("bash", command="yes HERON | head -20000; rm a"), "HERON")
+    agent = await make_agent(model, no_session=True)
+    await agent.prompt("HERON")
+    await agent.close()
+    files = (file for file in tmp_path.rglob("*") if file.is_file())
+    assert not [file for file in files if b"HERON" in file.read_bytes()]
+    assert not list(Path.home().glob(".letscode/checkpoints/*"))
+
+
+async def test_undo_covers_an_added_folder(make_agent, tmp_path):
+    note = put(tmp_path / "other/note", "old")
+    steps = [call("bash", command=f"echo new > {note}"), call("write", path=f"{note}2", content="")]
+    agent = await make_agent(ScriptedModel(steps))
+    await agent.submit(f"/add-dir {note.parent}")
+    await agent.prompt("go")
+    assert note.read_text() == "new\n"
+    await agent.submit("/undo --yes")
+    assert note.read_text() == "old" and list(note.parent.iterdir()) == [note]
+
+
+async def test_a_path_in_quotes_and_a_folder_are_attached(make_agent):
+    put("my notes.txt", "HERON")
+    put("src/egret.py")
+    model = ScriptedModel()
+    await (await make_agent(model)).submit('See @"my notes.txt" and @src')
+    assert "HERON" in model.sent() and "egret.py" in model.requests[0].messages[-1].text
+
+
+async def test_the_users_instructions_are_edited_and_count_at_once(make_agent, letscode_home):
+    model = ScriptedModel()
+    agent = await make_agent(model, ui=RecordingUI("Be brief."))
+    await agent.submit("/memory edit user")
+    await agent.prompt("go")
+    assert "Be brief." in (letscode_home / ".letscode/AGENTS.md").read_text()
+    assert "Be brief." in model.sent()
+
+
+async def test_an_empty_check_overrides_the_configured_one(make_agent):
+    put("~/.letscode/config.toml", "[checks]\ncommand = 'false'")
+    agent = await make_agent(ScriptedModel(call("write", path="a", content="")), check="")
+    agent.one_shot = True
+    run = await agent.prompt("go")
+    assert (run.exit_code, Receipt.latest(run.messages).check) == (0, None)

@@ -48,6 +48,17 @@ async def test_it_starts_on_first_need_and_ends_with_the_agent(start, toy, contr
         os.kill(*started(control), 0)
 
 
+async def test_a_server_gets_its_settings(start, toy, control):
+    keys = "language = 'toyish'\nmarkers = ['Toyfile']\noptions = {a = 1}\nsettings = {b = 2}"
+    work = await start(toy(more=f"runs_project_code = false\n{keys}\nenv = {{TOY = 'HERON'}}"))
+    top = put("part/Toyfile").parent.resolve()
+    await work.use("write", path="part/src/b.toy", content="fine")
+    heard = (control / "heard").read_text()
+    assert '"initializationOptions": {"a": 1}' in heard and '"settings": {"b": 2}' in heard
+    assert '"languageId": "toyish"' in heard and f'"rootUri": "{top.as_uri()}"' in heard
+    assert "HERON" in heard
+
+
 async def test_a_reload_ends_only_a_server_that_is_no_longer_wanted(start, toy, control):
     work = await start(toy())
     await work.edit("a.toy", "fine", "good")

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import put
+
 
 def memories(user):
     return [message for message in user.model.requests[-1].messages if message.kind == "memory"]
@@ -91,3 +93,12 @@ async def test_an_edit_does_not_take_the_hash_of_evidence_for_a_secret(chat, fil
 async def test_the_instruction_files_can_still_be_edited(chat, letscode_project):
     await (await chat("Use tabs.")).run("/memory edit project")
     assert (letscode_project / "AGENTS.md").read_text() == "Use tabs.\n"
+
+
+async def test_two_notes_of_one_name_are_told_apart_by_their_scope(chat, note):
+    ours = note("editor", "Use vim here")
+    put("~/.letscode/memory/editor.md", "Use emacs elsewhere")
+    user = await chat()
+    assert "emacs" in await user.run("/memory show global/editor")
+    await user.run("/memory delete global/editor")
+    assert ours.exists() and "vim" in await user.run("/memory show project/editor")

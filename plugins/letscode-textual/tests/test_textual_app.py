@@ -266,6 +266,8 @@ async def test_the_tree_shows_branches_and_moves_between_them(sit):
         await me.press("f6", "up", "up", "enter")
         await me.sees("● 4 │  second")
         await me.until(lambda: me.screen.count("other") == 1)
+        await me.press("ctrl+t")
+        await me.until(lambda: "● 4" not in me.screen)
 
 
 async def test_a_continued_session_is_shown_and_verbose_unfolds_it(sit):

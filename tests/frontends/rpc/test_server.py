@@ -145,6 +145,16 @@ def test_abort_cancels_the_question_that_a_move_asks():
         assert host.finish() == 0
 
 
+def test_a_host_with_a_prompt_area_gets_the_checklist_and_drafts():
+    steps = ["Count the files"]
+    with hosted(ScriptedModel(call("checklist", steps=steps)), "--mode", "rpc") as host:
+        host.ask("hello", protocol="letscode-rpc/1", ui=True, prompt_area=True)
+        host.ask("prompt", text="count")
+        host.ask("command", text="/undo")
+    pinned = [text for line in host.lines if line["type"] == "pinned" for text in line["lines"]]
+    assert "Count the files" in "".join(pinned) and {"type": "draft", "text": "count"} in host.lines
+
+
 def test_another_protocol_is_fatal():
     with hosted(ScriptedModel(), "--mode", "rpc") as host:
         host.send(cmd="hello", id="1", protocol="other/9")

@@ -37,6 +37,13 @@ def test_a_project_file_that_is_not_unicode_is_explained(tmp_path):
     assert "save the file as UTF-8" in str(read(tmp_path).problems)
 
 
+def test_the_variables_of_vs_code_and_the_address_of_windsurf(tmp_path):
+    entry = {"serverUrl": "https://h/${workspaceFolderBasename}", "headers": {"H": "${userHome}"}}
+    (tmp_path / ".mcp.json").write_text(json.dumps({"mcpServers": {"s": entry}}))
+    server = read(tmp_path).servers["s"]
+    assert (server.url, server.headers) == (f"https://h/{tmp_path.name}", {"H": str(Path.home())})
+
+
 @pytest.mark.parametrize(
     "wrap",
     [
