@@ -327,6 +327,12 @@ def test_code_and_tests_are_told_apart_within_a_file(name, template):
     assert grafted(Path(name), new, version("old", "newer")) == new
 
 
+@pytest.mark.parametrize(("name", "key"), [("package.json", b"scripts"), ("deno.jsonc", b"tasks")])
+def test_a_comment_does_not_hide_a_manifests_tests(name, key):
+    old = b'{\n  // Ours.\n  "%s": {"test": "check"},\n}\n' % key
+    assert b"true" not in grafted(Path(name), old.replace(b"check", b"true"), old)
+
+
 @pytest.mark.parametrize(
     ("name", "bare", "tested"),
     [

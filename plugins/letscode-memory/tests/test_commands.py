@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import put
-
 
 def memories(user):
     return [message for message in user.model.requests[-1].messages if message.kind == "memory"]
@@ -96,9 +94,10 @@ async def test_the_instruction_files_can_still_be_edited(chat, letscode_project)
 
 
 async def test_two_notes_of_one_name_are_told_apart_by_their_scope(chat, note):
-    ours = note("editor", "Use vim here")
-    put("~/.letscode/memory/editor.md", "Use emacs elsewhere")
     user = await chat()
-    assert "emacs" in await user.run("/memory show global/editor")
-    await user.run("/memory delete global/editor")
-    assert ours.exists() and "vim" in await user.run("/memory show project/editor")
+    await user.run("/remember Use vim here")
+    [ours] = Path.home().glob(".letscode/memory/projects/*/[!M]*.md")
+    everywhere = note(ours.stem, "Use emacs elsewhere")
+    assert "vim" in await user.run(f"/memory show project/{ours.stem}")
+    await user.run(f"/memory delete global/{ours.stem}")
+    assert ours.exists() and not everywhere.exists()

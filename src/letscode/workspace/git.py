@@ -9,7 +9,7 @@ from pathlib import Path
 
 from letscode.core.context import Agent
 from letscode.core.errors import LetscodeError, describe_error
-from letscode.util.files import holds_home, read_regular_file, read_unicode
+from letscode.util.files import MAX_DOCUMENT_BYTES, holds_home, read_regular_file
 from letscode.util.text import one_line
 
 LISTING_SECONDS = 5
@@ -167,7 +167,7 @@ def main_checkout(root: Path) -> Path:
 def git_branch(root: Path) -> str:
     """Read the branch that is checked out, or the start of a detached commit's id, or nothing."""
     try:
-        head = one_line(read_unicode(git_folders(root)[0] / "HEAD", 10_000), 200)
+        head = one_line(read_git_file(git_folders(root)[0] / "HEAD", 10_000), 200)
     except OSError:
         return ""
     if head == "ref: refs/heads/.invalid":  # The refs are in a reftable, which only git reads.
@@ -180,10 +180,15 @@ def branch_of(agent: Agent) -> str:
     return git_branch(agent.settings.project_root) if agent.local else ""
 
 
+def read_git_file(file: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
+    """Read a file of git's, which has no encoding but that of the paths in it. Raises `OSError`."""
+    return os.fsdecode(read_regular_file(file, limit))
+
+
 def _pointed_to(file: Path) -> Path | None:
     """Read the path that one of git's one-line files holds."""
     try:
-        target = os.fsdecode(read_regular_file(file, 10_000)).removeprefix("gitdir:").strip()
+        target = read_git_file(file, 10_000).removeprefix("gitdir:").strip()
         return Path(os.path.realpath(file.parent / target))
     except (OSError, ValueError):
         return None

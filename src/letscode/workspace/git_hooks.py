@@ -5,8 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from letscode.util.files import read_unicode
-from letscode.workspace.git import git_folders
+from letscode.workspace.git import git_folders, read_git_file
 
 OF_ANY_CHANGE = ("reference-transaction",)
 OF_A_PUSH = ("pre-push", *OF_ANY_CHANGE)
@@ -28,7 +27,7 @@ def moved_hooks(root: Path) -> list[Path]:
     found = []
     for config in (*users_git_configs(), git_folders(root)[1] / "config"):
         with contextlib.suppress(OSError, ValueError):
-            found += re.findall(r'(?im)^\s*hookspath\s*=\s*"?([^"#;\n]+)', read_unicode(config))
+            found += re.findall(r'(?im)^\s*hookspath\s*=\s*"?([^"#;\n]+)', read_git_file(config))
     if not found:
         return []
     folder = root / os.path.expanduser(found[-1].strip())

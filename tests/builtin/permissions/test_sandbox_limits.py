@@ -173,6 +173,7 @@ async def test_a_checkout_that_changes_settings_is_one_question(bench, answer):
 async def test_hooks_that_a_setting_has_moved_are_guarded_too(bench, setting, folder):
     put(f"{setting}/notes", "")
     subprocess.run(["git", "config", "core.hooksPath", setting], check=True)
+    subprocess.run(["git", "config", "user.name", "Zoë".encode("latin-1")], check=True)
     await bench.start()
     install = f"touch {setting}/h; git config core.hooksPath {setting}"
     assert await bench.attempt(call("bash", command=install)) == "ran"

@@ -150,7 +150,7 @@ def test_a_host_with_a_prompt_area_gets_the_checklist_and_drafts():
     with hosted(ScriptedModel(call("checklist", steps=steps)), "--mode", "rpc") as host:
         host.ask("hello", protocol="letscode-rpc/1", ui=True, prompt_area=True)
         host.ask("prompt", text="count")
-        host.ask("command", text="/undo")
+        host.ask("command", text="/rewind 1")
     pinned = [text for line in host.lines if line["type"] == "pinned" for text in line["lines"]]
     assert "Count the files" in "".join(pinned) and {"type": "draft", "text": "count"} in host.lines
 

@@ -6,8 +6,9 @@ import re
 import sys
 from pathlib import Path
 
-from letscode import git_folders, main_checkout, read_unicode
+from letscode import git_folders, main_checkout
 from letscode.util.files import holds_home
+from letscode.workspace.git import read_git_file
 from letscode.workspace.sandbox.guarded_places import guarded_places
 from letscode.workspace.sandbox.variables import pnpm_store
 
@@ -135,7 +136,7 @@ def git_folder(root: Path) -> list[Path]:
     if main_checkout(root) != root:
         return [folder.parents[1]]
     with contextlib.suppress(OSError, ValueError):
-        found = re.search(r"^\s*worktree = (.+)", read_unicode(folder / "config"), re.MULTILINE)
+        found = re.search(r"^\s*worktree = (.*\S)", read_git_file(folder / "config"), re.MULTILINE)
         return [folder] if found and _real(folder / found[1]) == root else []
     return []
 

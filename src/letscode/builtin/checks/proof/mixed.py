@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from letscode.builtin.checks.proof import build_files
 from letscode.builtin.checks.proof.grammars import SCRIPTS, python_tree, syntax_tree, text_of
 from letscode.util.charsets import decode_unicode
+from letscode.util.json_text import from_commented_json
 
 _RUNNER_KEYS = {
     "package.json": "scripts config jest vitest mocha ava tap c8 nyc eslintConfig",
@@ -24,6 +25,7 @@ _RUNNER_KEYS = {
     ),
     "composer.json": "scripts",
     "deno.json": "tasks test",
+    "deno.jsonc": "tasks test",
 }
 _RUST_TEST = re.compile(rb"#\[\s*(cfg\((all\()?test\b|([\w:]+::)?test\b)")
 _DEFINITION = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -68,8 +70,8 @@ def grafted(path: Path, code: bytes, tests: bytes) -> bytes:
 def _with_settings(path: Path, code: bytes, tests: bytes) -> bytes:
     import tomlkit
 
-    is_json = path.suffix == ".json"
-    load: Callable[[str], Any] = json.loads if is_json else tomlkit.parse
+    is_json = path.suffix != ".toml"
+    load: Callable[[str], Any] = from_commented_json if is_json else tomlkit.parse
     blank = "{}" if is_json else ""
     ours, theirs = (load(decode_unicode(data) or blank) for data in (code, tests))
     keys = [key.split(".") for key in _RUNNER_KEYS[path.name].split()]
