@@ -45,6 +45,17 @@ async def test_after_a_priced_model_only_a_local_one_counts_as_free(make_agent, 
     assert words in (await agent.prompt("work")).error
 
 
+async def test_a_step_without_a_request_is_not_of_unknown_price(make_agent):
+    class Leading(ScriptedModel):
+        async def stream(self, request, emit):
+            reply = await super().stream(request, emit)
+            reply.usage = Usage(cost_usd=0.1) if len(self.requests) == 1 else None
+            return reply
+
+    model = Leading(call("read", path="."), call("read", path=".", limit=1), "Done.")
+    assert (await (await make_agent(model, max_cost=1.0)).prompt("work")).exit_code == 0
+
+
 async def test_a_run_that_ends_on_its_last_turn_succeeds(make_agent):
     agent = await make_agent(ScriptedModel("the answer"), max_turns=1)
     assert (await agent.prompt("work")).exit_code == 0

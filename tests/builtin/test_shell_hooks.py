@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from letscode.testing import RecordingUI, ScriptedModel, call
+from letscode.workspace.sandbox.confinement import unwatched_reason
 from tests.builtin.claude_settings import hook, settings
 from tests.support import put
 
@@ -146,3 +147,12 @@ async def test_a_hook_neither_approves_nor_changes_a_call(run, letscode_home):
 async def test_a_stop_hook_sends_the_model_back_eight_times(run, letscode_home):
     settings(letscode_home, hooks={"Stop": hook("echo MORE >&2; exit 2")})
     assert "MORE" in (await run("go")).error and len(run.model.requests) == 9
+
+
+@pytest.mark.skipif(bool(unwatched_reason()), reason="Commands are not watched here.")
+@pytest.mark.parametrize(("owner", "is_confined"), [("~", False), (".", True)])
+async def test_only_a_projects_hook_runs_in_the_sandbox(make_agent, owner, is_confined):
+    config = '[[hooks.Stop]]\ncommand = "touch ran .git/hooks/pre-commit"'
+    put(f"{owner}/.letscode/config.toml", config)
+    await (await make_agent(ScriptedModel(), ui=RecordingUI(True))).prompt("go")
+    assert Path("ran").exists() and Path(".git/hooks/pre-commit").exists() != is_confined

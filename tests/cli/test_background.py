@@ -273,7 +273,9 @@ def test_a_task_killed_before_it_began_comes_back_as_the_draft(project):
 
 
 def test_a_goal_is_a_task(project):
+    put("~/.letscode/config.toml", "[[hooks.Notification]]\ncommand = 'cat > ~/told'")
     model = ScriptedModel("Nothing to do.", call("write", path="made.txt", content="x\n"))
     with ScriptedServer(model) as server:
         start("--goal", "Make a file", "--check", "test -e made.txt", server=server)
         assert Path(reach("done", running=False).folder, "made.txt").exists()
+    assert json.loads((Path.home() / "told").read_text())["notification_type"] == "idle_prompt"

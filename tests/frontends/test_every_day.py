@@ -102,4 +102,5 @@ def test_every_question_takes_a_letter_a_word_or_the_arrows(frontend):
             terminal.wait_for(f"? Write {name}?", "[y] Yes", "[n] No")
             terminal.press(keys)
         terminal.wait_for("All three.")
+        assert terminal.output.count(b"An answer is needed") == 3  # For the desktop.
     assert [message.is_error for message in model.requests[-1].messages].count(True) == 0

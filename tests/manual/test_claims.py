@@ -1,7 +1,10 @@
 """The manual's tables agree with the code, and the files that it tells users to save work."""
 
 import hashlib
+import os
 import re
+import shutil
+import sys
 import tempfile
 from pathlib import Path
 from typing import get_args
@@ -13,6 +16,7 @@ from letscode.frontends.rpc import queries
 from letscode.frontends.rpc.commands import _SHAPES as RPC_COMMANDS
 from letscode.llm.models.presets import PRESETS
 from letscode.testing import RecordingUI, ScriptedModel, call
+from letscode.workspace.sandbox.confinement import unwatched_reason
 from tests.support import ROOT, put
 
 
@@ -150,3 +154,14 @@ async def test_an_empty_check_overrides_the_configured_one(make_agent):
     agent.one_shot = True
     run = await agent.prompt("go")
     assert (run.exit_code, Receipt.latest(run.messages).check) == (0, None)
+
+
+@pytest.mark.skipif(not shutil.which("jq") or bool(unwatched_reason()), reason="No jq or sandbox.")
+async def test_the_formatting_hook_works_and_is_undone(make_agent, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    put("~/.letscode/config.toml", blocks("reference/shell-hooks.md", "toml")[0])
+    agent = await make_agent(ScriptedModel(call("write", path="my file.py", content="x=1")))
+    await agent.prompt("go")
+    assert Path("my file.py").read_text() == "x = 1\n"
+    await agent.submit("/undo")
+    assert not Path("my file.py").exists() and not agent.ui.questions

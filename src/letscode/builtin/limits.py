@@ -74,7 +74,8 @@ def letscode_on_event(event: AgentStart | TurnEnd, ctx: Context) -> None:
         if max_time := _max_time(ctx):
             _set_timers(max_time, tally, ctx)
     elif not ReplyMeta.of(event.message).aborted:
-        is_priced = event.message.usage and event.message.usage.cost_usd is not None
+        # A step that guided mode takes without a request has no usage.
+        is_priced = (event.message.usage or ctx.agent.usage).cost_usd is not None
         # A server that runs the model itself, as Ollama does, sends no bill.
         is_free = ctx.agent.model and ctx.agent.model.facts.server
         ctx.state(_Tally).unpriced |= not (is_priced or is_free)
