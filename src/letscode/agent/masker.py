@@ -31,6 +31,7 @@ class Masker:
         self._masks = masks
         self._sent: dict[int, str | None] = {}
         """By the hash of each text of earlier requests: its masked form, or None if it had none."""
+        self._looked_into: set[int] = set()
 
     def message(self, message: Message) -> None:
         """Mask a message in place, for all who hold it. A reply is the model's own, and stays."""
@@ -38,15 +39,22 @@ class Masker:
             return
         names = ("content", "details", "payload")
         fields = {name: value for name in names if (value := getattr(message, name, None))}
-        # All at once, since each masking first checks whether any file of secrets has changed.
+        # All at once, since each look checks whether any file of secrets has changed.
         for name, value in self.data(fields).items():
             setattr(message, name, value)
 
     def data(self, value: T) -> T:
         """Give `value` with the texts in it masked: the same object if none of them needs it."""
-        together = "\n".join(_texts(value))
-        is_clean = self._masks.apply(together) == together
-        return value if is_clean else cast(T, _mapped(value, self._masks.apply))
+        texts = list(_texts(value))
+        self._look_into(texts)
+        together, masked = "\n".join(texts), self._masks._replace
+        return value if masked(together) == together else cast(T, _mapped(value, masked))
+
+    def _look_into(self, texts: list[str]) -> None:
+        """Learn of new secrets if a text is new. A result comes by four times on its way out."""
+        if new := [text for text in texts if text and hash(text) not in self._looked_into]:
+            self._masks.look("\n".join(new))
+            self._looked_into.update(map(hash, new))
 
     def request(self, request: Request) -> Request:
         """Mask what never was a message, such as instruction files and plugins' own questions."""
@@ -68,7 +76,7 @@ class Masker:
         """Mask a text the first time and repeat the outcome, so that the cached prefix holds."""
         key = hash(text)
         if key not in self._sent:
-            masked = self._masks.apply(text)
+            masked = self.data(text)
             self._sent[key] = None if masked == text else masked
         return self._sent[key] or text
 

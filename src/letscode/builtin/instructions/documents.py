@@ -43,7 +43,7 @@ def user_file_in_use(adopted: list[Adopted]) -> Path | None:
 
 def file_in(folder: str | Path, names: Iterable[str] = NAMES) -> Path | None:
     for name in names:
-        if os.path.exists(path := f"{folder}/{name}"):
+        if os.access(path := f"{folder}/{name}", os.F_OK):
             return Path(path)
     return None
 

@@ -41,12 +41,12 @@ def gather(adopted: list[Adopted], ctx: Context) -> list[list[Document]]:
     return tiers
 
 
-def _files_in(folder: str, adopted: list[Adopted]) -> list[Path]:
+def _files_in(folder: Path, adopted: list[Adopted]) -> list[Path]:
     chosen = file_in(folder)
     files = [chosen] if chosen else []
     for found in adopted:
         if found.instructions:
-            files += found.instructions(Path(folder), chosen)
+            files += found.instructions(folder, chosen)
     return files
 
 

@@ -1,6 +1,7 @@
 """Where in the project the conversation has been, which decides what instructions it gets."""
 
 import os
+from pathlib import Path
 
 from letscode import (
     AssistantMessage,
@@ -21,7 +22,7 @@ class Visited:
         self._forget()
 
     def _forget(self) -> None:
-        self._folders: dict[str, None] = {}
+        self._folders: dict[str, Path] = {}
         self._files: list[str] = []
         self._named: set[str] = set()
         self._files_that_miss: dict[str, int] = {}
@@ -35,7 +36,7 @@ class Visited:
         on_same_branch = 0 < seen <= len(messages) and messages[seen - 1].id == self._last_id
         if not on_same_branch:
             self._forget()
-            self._folders[root] = None
+            self._folders[root] = Path(root)
             self._enter(str(ctx.settings.cwd), root)
         for message in messages[self._messages_seen :]:
             for path in _paths_in(message, ctx):
@@ -46,9 +47,9 @@ class Visited:
             self._last_id = message.id
 
     @property
-    def folders(self) -> list[str]:
+    def folders(self) -> list[Path]:
         """List the root, then the others, outermost first."""
-        return sorted(self._folders, key=lambda folder: folder.count(os.sep))
+        return sorted(self._folders.values(), key=lambda folder: len(folder.parts))
 
     def has_file_like(self, pattern: str) -> bool:
         misses, glob = self._files_that_miss.get(pattern, 0), anchored(pattern)
@@ -67,7 +68,7 @@ class Visited:
             folder = os.path.dirname(path)
         while folder not in self._folders and folder.startswith(inside):
             if os.path.basename(folder) != ".letscode":  # Its file belongs to the folder above.
-                self._folders[folder] = None
+                self._folders[folder] = Path(folder)
             folder = os.path.dirname(folder)
 
 

@@ -12,12 +12,17 @@ _IMPORTS_AGENTS_FILE = re.compile(r"@(?<!\S@)(\.\.?/)?AGENTS\.md\b")
 def more_instructions(folder: Path, chosen: Path | None) -> list[Path]:
     files = []
     for name in ("CLAUDE.md", ".claude/CLAUDE.md"):
-        is_another = os.path.isfile(f"{folder}/{name}") and folder / name != chosen
+        is_another = _is_file(f"{folder}/{name}") and folder / name != chosen
         if is_another and (chosen is None or _builds_on_agents(folder / name)):
             files.append(folder / name)
-    if os.path.isfile(f"{folder}/CLAUDE.local.md"):
+    if _is_file(f"{folder}/CLAUDE.local.md"):
         files.append(folder / "CLAUDE.local.md")
     return files
+
+
+def _is_file(path: str) -> bool:
+    # Each request asks about each folder so far, and `access` is the quicker to say no.
+    return os.access(path, os.F_OK) and os.path.isfile(path)
 
 
 def _builds_on_agents(file: Path) -> bool:

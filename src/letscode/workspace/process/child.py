@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.002, 0.25
 _KILL_SECONDS = 0.5
+_LAST_ID, _FEW_IDS = "/proc/sys/kernel/ns_last_pid", 16
 
 
 class ChildProcess:
@@ -204,7 +205,7 @@ class ChildProcess:
         """On the child's own thread: reap it, and see its whole session out."""
         with watched:
             code = process.wait()
-            if not _was_started_last(process.pid) and groups_in_session(process.pid):
+            if groups_in_session(process.pid, among=_ids_since(process.pid)):
                 self._tell(lambda: self._note_exit(code))
                 self._wait_for_leftovers(process.pid)
         self._tell(lambda: self._note_exit(code, over=True))
@@ -228,10 +229,9 @@ class ChildProcess:
             self._loop.call_soon_threadsafe(news)
 
 
-def _was_started_last(pid: int) -> bool:
-    """If so it has left nothing behind, which spares a look at every process of the machine."""
-    try:
-        with open("/proc/sys/kernel/ns_last_pid", "rb") as file:
-            return int(file.read()) == pid
-    except (OSError, ValueError):
-        return False
+def _ids_since(pid: int) -> range | None:
+    """List the ids given out from `pid` on, if they are few, to spare a look at every process."""
+    with contextlib.suppress(OSError, ValueError), open(_LAST_ID, "rb") as file:
+        if 0 <= (later := int(file.read()) - pid) < _FEW_IDS:
+            return range(pid, pid + later + 1)
+    return None

@@ -12,10 +12,10 @@ import sys
 _MAX_PROCESSES = 100_000  # On macOS, ids end below this.
 
 
-def groups_in_session(leader: int) -> set[int]:
+def groups_in_session(leader: int, among: range | None = None) -> set[int]:
     """List the groups with a living member. `timeout` and `set -m` start groups of their own."""
     groups = set()
-    for pid in _process_ids() or [leader]:
+    for pid in among or _process_ids() or [leader]:
         try:
             if os.getsid(pid) == leader and not _is_zombie(pid):
                 groups.add(os.getpgid(pid))
