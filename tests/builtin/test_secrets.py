@@ -55,6 +55,14 @@ async def test_the_dummies_of_tests_are_shown_and_a_real_key_beside_them_is_not(
     assert "test-secret-123" in shown and "not-a-real-token" in shown and OTHER not in shown
 
 
+async def test_the_files_of_secrets_are_checked_once_for_a_result(run):
+    put("notes.txt", "A line of notes.\n")
+    texts, look = [], run.agent.masks.finder
+    run.agent.masks.finder = lambda text, *rest: (texts.append(text), look(text, *rest))
+    await run.do("read", path="notes.txt")
+    assert sum("A line of notes." in text for text in texts) == 1
+
+
 async def test_a_search_shows_the_name_and_programs_get_the_value(run):
     shown = await run.do("bash", command="grep -r = .env; . ./.env; echo ${#STRIPE_KEY}")
     assert shown == f"DEBUG=true\nPORT=3000\nSTRIPE_KEY=[secret:STRIPE_KEY]\n{len(KEY)}"

@@ -45,23 +45,13 @@ def strict() -> bool:
     return os.environ.get("LETSCODE_STRICT") == "1"
 
 
-class _Manager(pluggy.PluginManager):
-    """Looks for a built-in's hooks by name, as examining all that it imports slows a launch."""
-
-    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
-        is_built_in = inspect.ismodule(plugin) and plugin.__name__.startswith("letscode.")
-        if is_built_in and not name.startswith("letscode_"):
-            return None
-        return super().parse_hookimpl_opts(plugin, name)
-
-
 class Host:
     def __init__(self, warn: Callable[[str], None]) -> None:
         self.plugins: dict[str, PluginInfo] = {}
         self.context_for: Callable[[str], Context] = _no_context
         """Gives a plugin its `ctx`. The agent sets it; until there is one, no hook takes `ctx`."""
         self._warn = warn
-        self._manager = _Manager("letscode")
+        self._manager = pluggy.PluginManager("letscode")
         self._manager.add_hookspecs(hookspecs)
         self._ordered: dict[tuple[str, bool], list[pluggy.HookImpl]] = {}
         self._listeners: dict[type, list[pluggy.HookImpl]] = {}

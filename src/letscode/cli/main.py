@@ -5,8 +5,6 @@ import os
 import sys
 from typing import NoReturn
 
-from letscode.core.errors import LetscodeError, describe_error
-
 
 def main() -> NoReturn:
     # Start-up makes many objects and no garbage; `supervised` turns the collector back on.
@@ -41,6 +39,7 @@ def _prepare_streams() -> None:
 
 def _report(error: Exception) -> int:
     from letscode.agent.unattended import UnattendedUI
+    from letscode.core.errors import LetscodeError, describe_error
 
     expected = isinstance(error, LetscodeError | OSError)
     hint = "" if expected else " (this is a bug; --debug shows where)"

@@ -11,16 +11,13 @@ from letscode.core.env import ExecutionEnv
 from letscode.core.messages import ToolCall, new_id
 from letscode.util.files import user_folder
 
-_NAMES = re.compile(
-    r"/(\.env[^/]*|[^/]+\.env|id_(rsa|dsa|ecdsa|ed25519)[^/]*|[^/]+\.(pem|key|p12|pfx|jks|ppk)"
+_NAMES = (
+    r"(?i)/(\.env[^/]*|[^/]+\.env|id_(rsa|dsa|ecdsa|ed25519)[^/]*|[^/]+\.(pem|key|p12|pfx|jks|ppk)"
     r"|\.(netrc|pgpass|npmrc|pypirc|git-credentials)|\.?credentials(\.json|\.toml)?"
     r"|\.(ssh|gnupg)/.+|\.kube/config|\.docker/config\.json|gh/hosts\.yml|gcloud/[^/]*cred[^/]*"
-    r"|\.letscode/(auth|keys|mcp/oauth)[^/]*|proc/.+/environ)$",
-    re.IGNORECASE,
+    r"|\.letscode/(auth|keys|mcp/oauth)[^/]*|proc/.+/environ)$"
 )
-_HARMLESS = re.compile(
-    r"([._-](example|sample|template|dist|pub)|/\.ssh/(config|known_hosts))$", re.IGNORECASE
-)
+_HARMLESS = r"(?i)([._-](example|sample|template|dist|pub)|/\.ssh/(config|known_hosts))$"
 _MASKED = {
     **dict.fromkeys((".npmrc", ".yarnrc.yml", ".pypirc", "pip.conf"), "settings"),
     ".flaskenv": "dotenv",
@@ -103,7 +100,7 @@ def masked_format(path: str) -> str | None:
 
 def named_like_a_secret(path: Path | str) -> bool:
     """Whether a file of this name, such as `.env` or `id_rsa`, is likely to hold credentials."""
-    return bool(_NAMES.search(f"/{path}") and not _HARMLESS.search(f"/{path}"))
+    return bool(re.search(_NAMES, f"/{path}") and not re.search(_HARMLESS, f"/{path}"))
 
 
 async def holds_secrets(env: ExecutionEnv, *names: Path) -> bool:
