@@ -70,8 +70,9 @@ def private_places() -> tuple[Path, ...]:
     places += (f"{ssh}/{name}" for name in _names_in(ssh) if not _PUBLIC_IN_SSH.fullmatch(name))
     for (variable, usual), names in _PRIVATE.items():
         moved = os.environ.get(variable, "").split(os.pathsep)
-        folders = [f"{home}/{usual}", *filter(os.path.isabs, moved)]
-        places += (f"{folder}/{name}".rstrip("/") for folder in folders for name in names)
+        for folder in (f"{home}/{usual}", *filter(os.path.isabs, moved)):
+            if os.access(folder, os.F_OK):
+                places += [f"{folder}/{name}".rstrip("/") for name in names]
     real = dict.fromkeys(os.path.realpath(path) for path in places if os.access(path, os.F_OK))
     real_home = f"{os.path.realpath(home)}/"
     # `KUBECONFIG=/dev/null` must not close that device, nor a stray link the whole home folder.
