@@ -14,7 +14,7 @@ import letscode.testing
 from letscode.core import hookspecs
 from tests.support import FIXTURES, ROOT
 
-SHARED = ("letscode.util", "letscode.workspace")
+SHARED = ("letscode.util", "letscode.core", "letscode.workspace")
 CONFIGURE_THE_PROGRAM = {"models", "stats", "warm_cache", "doctor", "trust", "configure"}
 
 

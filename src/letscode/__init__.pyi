@@ -22,7 +22,6 @@ from .core.effects import Effects as Effects
 from .core.env import CommandResult as CommandResult
 from .core.env import ExecutionEnv as ExecutionEnv
 from .core.env import FileInfo as FileInfo
-from .core.env import HostRequest as HostRequest
 from .core.env import Job as Job
 from .core.env import JobControl as JobControl
 from .core.env import Limits as Limits
@@ -90,19 +89,15 @@ from .core.records import Attempt as Attempt
 from .core.records import ChangedFile as ChangedFile
 from .core.records import CheckFailure as CheckFailure
 from .core.records import Checklist as Checklist
-from .core.records import ChecklistCleared as ChecklistCleared
 from .core.records import ChecklistStep as ChecklistStep
 from .core.records import Checkpoint as Checkpoint
 from .core.records import CheckResult as CheckResult
-from .core.records import CheckRun as CheckRun
 from .core.records import CommandDetails as CommandDetails
 from .core.records import Compaction as Compaction
-from .core.records import CompactionBridge as CompactionBridge
 from .core.records import Denial as Denial
 from .core.records import Details as Details
 from .core.records import FileChanges as FileChanges
 from .core.records import FileDetails as FileDetails
-from .core.records import Goal as Goal
 from .core.records import JobDetails as JobDetails
 from .core.records import JobEnded as JobEnded
 from .core.records import ModeChange as ModeChange

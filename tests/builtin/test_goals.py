@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from letscode import Goal
+from letscode.core.records import Goal
 from letscode.testing import RecordingUI, ScriptedModel, ScriptedServer, call
 from tests.support import letscode
 

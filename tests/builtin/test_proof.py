@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from letscode import Goal, Receipt
+from letscode import Receipt
 from letscode.builtin.checks.proof.cases import gain
 from letscode.builtin.checks.proof.conventions import Conventions
 from letscode.builtin.checks.proof.mixed import grafted
+from letscode.core.records import Goal
 from letscode.testing import RecordingUI, ScriptedModel, call
 from letscode.workspace.sandbox.confinement import unavailable_reason
 from tests.support import put

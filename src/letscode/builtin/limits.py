@@ -10,7 +10,6 @@ from letscode import (
     Context,
     ContextOverflowError,
     CustomMessage,
-    Goal,
     LLMMessage,
     Record,
     ReplyMeta,
@@ -21,6 +20,7 @@ from letscode import (
     move_to_background,
     plural,
 )
+from letscode.core.records import Goal
 
 _WARN_AT = 0.8
 """The share of a limit at which the model is told what is left."""

@@ -11,7 +11,6 @@ from letscode import (
     CustomMessage,
     Denial,
     Effects,
-    Goal,
     LetscodeError,
     LLMMessage,
     Receipt,
@@ -23,6 +22,7 @@ from letscode import (
     UsageError,
     hookimpl,
 )
+from letscode.core.records import Goal
 
 if TYPE_CHECKING:
     from letscode.builtin.checks.review import Review

@@ -6,11 +6,9 @@ from letscode import (
     CHARS_PER_TOKEN,
     CheckFailure,
     CheckResult,
-    CheckRun,
     Context,
     Effects,
     FileChanges,
-    Goal,
     PromptMeta,
     Proof,
     Receipt,
@@ -24,6 +22,7 @@ from letscode import (
 )
 from letscode.builtin.checks.attempts import Attempts
 from letscode.builtin.checks.config import Config
+from letscode.core.records import CheckRun, Goal
 from letscode.util.files import holds_home
 from letscode.util.text import some_of
 

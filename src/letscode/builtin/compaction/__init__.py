@@ -3,7 +3,6 @@
 from letscode import (
     CommandRegistry,
     Compaction,
-    CompactionBridge,
     Context,
     ContextOverflowError,
     CustomMessage,
@@ -13,6 +12,7 @@ from letscode import (
 )
 from letscode.builtin.compaction.entry import remainder_of, summary_text, view_of
 from letscode.builtin.compaction.size import may_be_full
+from letscode.core.records import CompactionBridge
 
 
 @hookimpl

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from letscode import (
     AssistantMessage,
     Compaction,
-    CompactionBridge,
     CustomMessage,
     Entry,
     Message,
@@ -20,6 +19,7 @@ from letscode import (
     UserMessage,
     cut_middle,
 )
+from letscode.core.records import CompactionBridge
 
 _KEPT_WHEN_UNSTATED = 4
 _IMAGE_CHARS = 4_000

@@ -9,7 +9,6 @@ from letscode import (
     Context,
     CustomMessage,
     Effects,
-    Goal,
     LLMMessage,
     Prompt,
     RunResult,
@@ -20,6 +19,7 @@ from letscode import (
     hookimpl,
     one_line,
 )
+from letscode.core.records import Goal
 
 if TYPE_CHECKING:
     from letscode.builtin.goals.pursuit import Pursuit

@@ -8,13 +8,11 @@ from typing import NamedTuple
 from letscode import (
     AssistantMessage,
     Checklist,
-    CheckRun,
     CommandDetails,
     Context,
     CustomMessage,
     Effects,
     FileChanges,
-    Goal,
     JobEnded,
     Message,
     Receipt,
@@ -22,6 +20,7 @@ from letscode import (
     ToolMessage,
     command_line,
 )
+from letscode.core.records import CheckRun, Goal
 from letscode.util.text import some_of
 from letscode.workspace.shell.purpose import purpose_of
 

@@ -12,7 +12,6 @@ from letscode import (
     Context,
     CustomMessage,
     Effects,
-    HostRequest,
     LLMMessage,
     ModeChange,
     PermissionMode,
@@ -27,6 +26,7 @@ from letscode.builtin.permissions import chosen_mode
 from letscode.builtin.permissions.plan_approval import ask_approval
 from letscode.builtin.permissions.policy import MODES, ChangeJudge, Policy, folder_named, parse_mode
 from letscode.builtin.permissions.rules import check_flag
+from letscode.core.env import HostRequest
 
 _QUESTION = r"[?？؟][*_]*(\s|$)"
 _GO_AHEAD = r"proceed|go ahead|approve|implement (it|this)|(sound|look)s? (good|right|ok)"

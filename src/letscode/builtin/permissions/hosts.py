@@ -4,7 +4,6 @@ import re
 
 from letscode import (
     Context,
-    HostRequest,
     LetscodeError,
     PermissionAnswer,
     command_line,
@@ -15,6 +14,7 @@ from letscode.builtin.permissions.grants import is_granted, remember
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.registries import Registries
 from letscode.builtin.permissions.rules import Rule, naming
+from letscode.core.env import HostRequest
 
 _EVERY_PROJECT = "a"
 # The same host takes downloads and uploads, and TLS hides which is which.

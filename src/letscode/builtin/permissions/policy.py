@@ -9,19 +9,11 @@ from typing import get_args
 
 from msgspec import Struct
 
-from letscode import (
-    Adopted,
-    Context,
-    HostRequest,
-    Limits,
-    PermissionMode,
-    Sandbox,
-    Settings,
-    UsageError,
-)
+from letscode import Adopted, Context, Limits, PermissionMode, Sandbox, Settings, UsageError
 from letscode.builtin.permissions.denials import denials
 from letscode.builtin.permissions.places import git_folder, settings_places, writable_places
 from letscode.builtin.permissions.rules import Rule, naming, parse_rule
+from letscode.core.env import HostRequest
 from letscode.util.files import holds_home
 from letscode.workspace.local import LocalEnv
 

@@ -7,7 +7,6 @@ from letscode import (
     UI,
     Advice,
     AgentStart,
-    ChecklistCleared,
     CommandRegistry,
     Context,
     CustomMessage,
@@ -23,6 +22,7 @@ from letscode import (
 )
 from letscode.builtin.planning import checklists
 from letscode.builtin.planning.plans import latest_plan
+from letscode.core.records import ChecklistCleared
 
 _ANSWERED = "The user answered: "
 _UNANSWERED = "The user gave no answer. Choose what seems best, and say what you chose."

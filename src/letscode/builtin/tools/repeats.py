@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from letscode import (
     AssistantMessage,
     CommandDetails,
-    CompactionBridge,
     FileDetails,
     Message,
     Text,
@@ -22,6 +21,7 @@ from letscode import (
     ToolMessage,
     one_line,
 )
+from letscode.core.records import CompactionBridge
 
 _MIN_CHARS = 400  # Fewer are not worth a note, or a look back.
 _KEY_LINES = 3
