@@ -39,6 +39,14 @@ async def test_with_no_check_the_work_must_be_run_before_the_model_stops(pursue)
     assert len(model.requests) == 9 and "goal" not in agent.labels
 
 
+@pytest.mark.parametrize("window", [16_000, 200_000])
+async def test_a_checklist_is_asked_for_only_where_there_is_one(make_agent, window):
+    agent = await make_agent(model := ScriptedModel(window=window), max_turns=1)
+    await agent.submit("/goal Make a.")
+    has_tool = any(tool.name == "checklist" for tool in model.requests[0].tools)
+    assert ("Keep a checklist" in model.sent(0)) == has_tool == (window > 16_000)
+
+
 async def test_a_commit_does_not_take_back_what_was_verified(pursue):
     commit = call("bash", command="git add a; git commit -m a")
     run, model, _ = await pursue(WRITE, VERIFY, commit, "Done.", "Really.")

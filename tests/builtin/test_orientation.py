@@ -101,6 +101,13 @@ async def test_the_model_is_told_when_a_person_comes(first_request):
     assert sum("The user is there" in message.text for message in joined.messages) == 1
 
 
+async def test_a_helper_is_not_told_to_ask_the_user(make_agent):
+    model = ScriptedModel(call("task", prompt="Look."), "Nothing.", "Done.")
+    await (await make_agent(model, ui=RecordingUI())).prompt("go")
+    parent, helper, _ = model.requests
+    assert "The user is there" in parent.system and "Nobody can answer" in helper.system
+
+
 async def test_the_bash_of_macos_comes_with_its_limits(first_request, tmp_path, monkeypatch):
     version = "GNU bash, version 3.2.57(1)-release (arm64-apple-darwin24)"
     put_bash(tmp_path / "bin", f"echo '{version}'", monkeypatch)

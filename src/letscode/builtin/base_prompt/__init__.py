@@ -36,7 +36,7 @@ Folder: {folder}
 Date: {date}"""
 _PRESENCE = {
     True: "The user is there to answer questions.",
-    False: "Nobody can answer questions: decide for yourself, and say what you assumed.",
+    False: "Nobody can answer your reply: decide for yourself, and say what you assumed.",
 }
 
 
@@ -116,7 +116,7 @@ async def letscode_user_input(message: UserMessage, ctx: Context) -> UserMessage
 @hookimpl
 def letscode_before_request(ctx: Context) -> None:
     """Tell the model of a switch of branch, and of a person who has come or gone."""
-    run, attended = ctx.state(_Run), ctx.ui.interactive
+    run, attended = ctx.state(_Run), _is_attended(ctx)
     if not run.begun and _presence_last_told(ctx) == (not attended):
         ctx.session.append(Presence(attended).entry())
     run.begun = True
@@ -150,6 +150,11 @@ def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
     return [Section("--append-system", text)] if text else None
 
 
+def _is_attended(ctx: Context) -> bool:
+    """A helper, or a job from the command line, ends with its answer, even at a terminal."""
+    return ctx.ui.interactive and not ctx.agent.one_shot
+
+
 def _is_oriented(ctx: Context) -> bool:
     return not ctx.settings.no_tools and ctx.settings.flags.get("system") is None
 
@@ -162,7 +167,7 @@ async def _how_things_stand(ctx: Context) -> dict[str, Any]:
     if not (opening.survey and opening.survey.is_fresh):
         opening.survey = Survey(ctx)
     orientation = await opening.survey.orientation()
-    return start | {"orientation": orientation, "attended": ctx.ui.interactive}
+    return start | {"orientation": orientation, "attended": _is_attended(ctx)}
 
 
 def _first_prompt(ctx: Context) -> UserMessage | None:

@@ -25,10 +25,6 @@ if TYPE_CHECKING:
     from letscode.builtin.goals.pursuit import Pursuit
 
 _OFF = ("off", "clear", "stop", "cancel")
-_RULES = (
-    "Keep at it until all of it is done. Nobody may be there to answer, so decide for yourself. "
-    "Keep a checklist if it has several parts, and verify each part by running it."
-)
 
 
 class _State:
@@ -142,10 +138,18 @@ def letscode_run_end(run: RunResult, ctx: Context) -> None:
         _show_label(ctx)
 
 
+def _rules(ctx: Context) -> str:
+    has_checklist = "checklist" in ctx.agent.active_tools()
+    return (
+        "Keep at it until all of it is done. Nobody may be there to answer, so decide for "
+        "yourself. Verify each part by running it."
+    ) + (" Keep a checklist if it has several parts." if has_checklist else "")
+
+
 @hookimpl
 def letscode_pinned(ctx: Context) -> list[Section] | None:
     goal = Goal.in_force(ctx.session.messages)
-    return [Section("Your goal", f"{goal.text}\n\n{_RULES}")] if goal else None
+    return [Section("Your goal", f"{goal.text}\n\n{_rules(ctx)}")] if goal else None
 
 
 @hookimpl
@@ -159,5 +163,5 @@ def letscode_render_custom_message(message: CustomMessage, ctx: Context) -> LLMM
         return LLMMessage.user("[The user has dropped the goal.]")
     prompt = ctx.session.entries.get(goal.prompt)
     if prompt and goal.text in getattr(prompt.message, "text", ""):
-        return LLMMessage.user(f"[That request is your goal. {_RULES}]")
-    return LLMMessage.user(f"[Your goal:]\n{goal.text}\n\n{_RULES}")
+        return LLMMessage.user(f"[That request is your goal. {_rules(ctx)}]")
+    return LLMMessage.user(f"[Your goal:]\n{goal.text}\n\n{_rules(ctx)}")
