@@ -7,6 +7,7 @@ import pytest
 
 from letscode import CustomMessage, Receipt
 from letscode.testing import RecordingUI, ScriptedModel, call
+from letscode.workspace.sandbox.confinement import unwatched_reason
 from tests.support import ROOT, put
 
 
@@ -231,6 +232,15 @@ async def test_a_command_that_changes_guarded_files_is_named(run, command, named
     subprocess.run(["git", "config", "core.hooksPath", "ci"], check=True)
     _, receipt, _, _ = await run(bash(command))
     assert receipt["warnings"][0].endswith(named)
+
+
+async def test_a_watched_command_is_not_blamed_for_the_users_own_settings(make_agent):
+    if reason := unwatched_reason():
+        pytest.skip(reason)
+    agent = await make_agent(ScriptedModel(bash("touch a")), permissions="auto")
+    agent.subscribe(lambda event: hasattr(event, "result") and put(".git/hooks/pre-push"))
+    receipt = Receipt.latest((await agent.prompt("work")).messages)
+    assert receipt.file_count == 1 and receipt.warnings == []
 
 
 async def test_the_hooks_that_a_worktree_shares_are_watched(run, monkeypatch, letscode_project):

@@ -29,6 +29,7 @@ from letscode.builtin.checks.config import config_of, skipped_check, unreadable_
 from letscode.builtin.checks.guarded_files import Fingerprint, differs, fingerprints
 from letscode.builtin.checks.receipt import is_alarming, receipt_text
 from letscode.util.text import some_of
+from letscode.workspace.local import LocalEnv
 
 WEAKENED_EXIT_CODE = 3
 
@@ -52,14 +53,16 @@ class Review:
         self._commands.before_call(effects)
         if effects.command is not None or not effects.writes:
             self._ran_other_tools = True
-            self._watch()
+            self._watch(confined=effects.command is not None and not effects.unsandboxed)
 
     def before_write(self, call: ToolCall, path: Path) -> None:
         self._check.last = None
         self._writing.setdefault(call.id, []).append(path)
 
-    def _watch(self) -> None:
-        if self._guarded is None:
+    def _watch(self, *, confined: bool) -> None:
+        """A watched command asks before such a change, so any other is somebody else's."""
+        env = self._ctx.agent.env
+        if self._guarded is None and not (isinstance(env, LocalEnv) and env.watches(confined)):
             self._guarded = fingerprints(self._ctx.settings.config_root)
 
     def after_call(self, call: ToolCall, result: ToolMessage, effects: Effects) -> None:
@@ -86,7 +89,7 @@ class Review:
         self._was_due = due
         if not check.command or not (is_at_work or due):
             return
-        self._watch()
+        self._watch(confined=True)
         await check.run(
             run, self._changes(run), failed_at_first=self.activity.check_failed_at_first
         )
