@@ -4,7 +4,7 @@ import contextlib
 import os
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from letscode.core.context import Agent
@@ -87,6 +87,15 @@ def git_variables(root: Path) -> dict[str, str]:
     path = os.pathsep.join(str(f) for f in folders if wide or not f.is_relative_to(root))
     kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     return kept | {"PATH": path or os.defpath, "GIT_WORK_TREE": str(root)}
+
+
+def ignored_by_git(root: Path, names: Iterable[bytes]) -> set[bytes]:
+    """Pick the names, which must lie below `root`, that git ignores. It blocks."""
+    try:
+        answer = run_git(root, "check-ignore", "-z", "--stdin", feed=b"\0".join(names))
+    except GitError as error:  # Nothing is ignored, or there is no repository.
+        answer = error.output
+    return set(answer.split(b"\0")[:-1])
 
 
 def project_files(folder: Path) -> list[str]:

@@ -88,6 +88,21 @@ async def test_what_tools_can_make_again_is_skipped_and_named(either, letscode_h
     assert text("Lib/venv/__init__.py") == "source" and len(os.listdir("env/bin")) == 2
 
 
+async def test_dependencies_that_were_only_used_are_not_named(either):
+    put("node_modules/old/index.js"), put(".venv/lib/old.py")
+    caches = "node_modules/.vite .venv/lib/__pycache__"
+    await either.run(f"mkdir {caches}; touch .venv/.lock .venv/lib/__pycache__/old.pyc new")
+    assert "Not taken back" not in await either.undo()
+
+
+async def test_a_builds_products_are_listed_after_the_change_itself(either):
+    put(".gitignore", "dist\n")
+    await either.run("git init -q; mkdir dist src; touch dist/{1..25}.js; echo one > src/a.ts")
+    assert "changed\n  added     src/a.ts" in either.ui.text
+    shown = await either.command("/diff")
+    assert shown.index("+++ b/src/a.ts") < shown.index("+++ b/dist/1.js")
+
+
 async def test_a_file_that_was_moved_in_goes_back_where_it_was(start, tmp_path):
     os.utime(outside := put(tmp_path / "outside", "precious"), (1e9, 1e9))
     player = await start()

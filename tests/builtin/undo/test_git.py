@@ -312,3 +312,11 @@ async def test_a_worktree_outside_the_project_is_not_cut_off(start):
     await player.run("git worktree add -q ../outside -b new")
     assert "outside needs it" in await player.undo()
     assert shell("git -C ../outside branch --show-current") == "new\n"
+
+
+async def test_a_hook_that_goes_is_named(start):
+    player = await start(allow=["edit(.git/hooks/*)"])
+    await player.run("mkdir -p .git/hooks; echo true > .git/hooks/pre-commit")
+    assert "Git: hooks/pre-commit changed" in player.ui.text
+    assert "Git put back: hooks/pre-commit changed" in await player.command("/undo")
+    assert not Path(".git/hooks/pre-commit").exists()

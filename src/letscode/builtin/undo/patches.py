@@ -9,9 +9,11 @@ from letscode import ChangedFile, FileChanges, plural, printable
 from letscode.builtin.undo.journal.git import Repository
 from letscode.builtin.undo.journal.work import Work
 from letscode.builtin.undo.store.merge import lines_of
+from letscode.builtin.undo.store.paths import as_path, is_within
 from letscode.builtin.undo.store.states import Change, Changes, files_in
 from letscode.builtin.undo.store.store import Store
 from letscode.workspace.files.diffs import changed_spans, unified_diff
+from letscode.workspace.git import ignored_by_git
 
 MAX_SUMMARY_FILES = 200
 MAX_PATCH_FILES = 1_000
@@ -31,7 +33,7 @@ def file_changes(prompt: str, work: Work, store: Store) -> FileChanges:
         place = "" if is_main else f"in {store.label(repository.checkout)}, "
         lines = repository.lines(moved.files, repository.moved_refs(moved.files))
         git += [place + line for line in lines]
-    files = files_in(work.widest)
+    files = _sources_first(work, store)
     return FileChanges(
         prompt,
         _summary(files, store),
@@ -44,9 +46,17 @@ def file_changes(prompt: str, work: Work, store: Store) -> FileChanges:
 
 def described(work: Work, store: Store) -> str:
     """Give the list of the files, and then the patch. Secrets are not masked yet."""
-    files = files_in(work.widest)
+    files = _sources_first(work, store)
     doubted = set(map(store.label, work.possible))
     return f"{file_list(_summary(files, store), len(files), doubted)}\n\n{_patch(files, store)}"
+
+
+def _sources_first(work: Work, store: Store) -> Changes:
+    """Put what git ignores last, or a build's products would crowd out the change itself."""
+    files = files_in(work.widest)
+    inside = (path for path in files if is_within(path, store.root))
+    ignored = ignored_by_git(as_path(store.root), inside) if len(files) > 1 else set()
+    return {path: files[path] for path in sorted(files, key=lambda path: path in ignored)}
 
 
 def file_list(files: list[ChangedFile], count: int, doubted: set[str]) -> str:

@@ -6,12 +6,12 @@ from collections import Counter
 from functools import cached_property
 from pathlib import Path
 
-from letscode import GitError, PastFile, run_git
+from letscode import PastFile
 from letscode.builtin.checks.proof import mixed, moves, renames
 from letscode.builtin.checks.proof.cases import Gain, gain
 from letscode.builtin.checks.proof.conventions import Conventions
 from letscode.workspace.copies.tree import Content
-from letscode.workspace.git import project_files
+from letscode.workspace.git import ignored_by_git, project_files
 
 Files = dict[Path, Content | None]
 _MAX_PARSED_BYTES = 2_000_000
@@ -169,11 +169,7 @@ def _sources_and_products(files: list[_File], root: Path) -> tuple[list[_File], 
     A test or a setting goes only with its whole folder, so a line in .gitignore hides none.
     """
     asked = {f: f"./{f.name if f.role == 'code' else os.path.dirname(f.name)}" for f in files}
-    feed = b"\0".join(map(os.fsencode, set(asked.values()) - {"./"}))
-    try:
-        answer = run_git(root, "check-ignore", "-z", "--stdin", feed=feed)
-    except GitError as error:  # Nothing is ignored, or there is no repository.
-        answer = error.output
-    ignored = set(os.fsdecode(answer).split("\0"))
+    names = map(os.fsencode, set(asked.values()) - {"./"})
+    ignored = set(map(os.fsdecode, ignored_by_git(root, names)))
     sources = [file for file in files if asked[file] not in ignored]
     return sources, [file for file in files if asked[file] in ignored]

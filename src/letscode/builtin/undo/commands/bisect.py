@@ -1,7 +1,6 @@
 """/bisect: the prompt since which a command has failed, found by running it in copies."""
 
 import asyncio
-import contextlib
 import os
 import time
 from pathlib import Path
@@ -10,12 +9,10 @@ from typing import NamedTuple
 from letscode import (
     CommandResult,
     Context,
-    GitError,
     LetscodeError,
     PastFile,
     UsageError,
     one_line,
-    run_git,
 )
 from letscode.builtin.undo.commands.diff import show_work
 from letscode.builtin.undo.commands.undo import take_back
@@ -24,6 +21,7 @@ from letscode.builtin.undo.journal.work import Work, in_sequence
 from letscode.builtin.undo.store.states import files_in
 from letscode.workspace.copies.command import run_in_copy
 from letscode.workspace.copies.tree import Content
+from letscode.workspace.git import ignored_by_git
 
 _TIMEOUT_SECONDS = 600
 _MAX_OUTPUT_CHARS = 2_000
@@ -174,11 +172,8 @@ def _in_growing_strides(oldest: int) -> list[int]:
 
 def _contents(files: list[PastFile], root: Path) -> dict[Path, Content | None]:
     """What git ignores may be a build product, which must not pass for up to date."""
-    names = b"\0".join(bytes(file.path) for file in files if file.path.is_relative_to(root))
-    ignored: list[bytes] = []
-    with contextlib.suppress(GitError):
-        ignored = run_git(root, "check-ignore", "-z", "--stdin", feed=names).split(b"\0")
-    stale = {Path(os.fsdecode(name)) for name in ignored}
+    names = (bytes(file.path) for file in files if file.path.is_relative_to(root))
+    stale = {Path(os.fsdecode(name)) for name in ignored_by_git(root, names)}
     return {
         file.path: Content(file.read(), file.mode, file.path in stale) if file.mode else None
         for file in files

@@ -233,6 +233,7 @@ def _record_generated_folders(old: Listing, new: Listing, journal: Journal) -> N
     appeared = {stamp: path for path, stamp in new.generated.items() if path not in old.generated}
     gone = {path: stamp for path, stamp in old.generated.items() if path not in new.generated}
     moves = {path: appeared.pop(stamp) for path, stamp in gone.items() if stamp in appeared}
-    skipped = {path for path in {*gone, *appeared.values()} - moves.keys() if not is_cache(path)}
+    changed = {*gone, *appeared.values()} - moves.keys()
+    skipped = {folder for folder in changed if not is_cache(folder, folder)}
     if moves or skipped:
         journal.add(Work(moves=moves, skipped=skipped))

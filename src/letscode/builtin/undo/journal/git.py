@@ -23,6 +23,7 @@ _STOCK = re.compile(
 )
 _INDEX = re.compile(_OF_ANY_CHECKOUT + rb"index")
 _REFS = re.compile(rb"packed-refs|refs/(?!remotes/).+|reftable/.+")
+_USERS_OWN = re.compile(rb"hooks/.+|info/(exclude|attributes|sparse-checkout)")
 _OPERATION = re.compile(
     _OF_ANY_CHECKOUT + rb"(?P<name>rebase|MERGE|CHERRY_PICK|REVERT|BISECT)(-\w+/.+|_HEAD|_START)"
 )
@@ -151,6 +152,8 @@ class Repository:
             self.folder + b"/config": "its config changed",
         }
         lines += (line for path, line in named.items() if path in files)
+        names = sorted(self.name_of(path) for path, change in files.items() if change.of_file)
+        lines += (f"{as_line(name)} changed" for name in names if _USERS_OWN.fullmatch(name))
         if any(path.endswith(b"/gitdir") for path in files):
             lines.append("its worktrees changed")
         inner = (path for path in files if self.name_of(path).startswith(b"modules/"))

@@ -27,9 +27,13 @@ _PARTS_OF_AN_ENVIRONMENT = {
 _LITTER = re.compile(rb"\.DS_Store|\.eslintcache|\.coverage|\..+\.sw[m-p]|\.#.+", re.DOTALL)
 
 
-def is_cache(folder: bytes) -> bool:
-    """Say whether nobody needs to be told that this generated folder has changed."""
-    return os.path.basename(folder) in _CACHES
+def is_cache(path: bytes, folder: bytes) -> bool:
+    """Say whether nobody needs to be told of a change to `path`, in this generated folder.
+
+    Merely using dependencies writes among them, as to `.venv/.lock` or `node_modules/.vite`.
+    """
+    names = os.path.relpath(path, os.path.dirname(folder)).split(b"/")
+    return not _CACHES.isdisjoint(names) or any(name.startswith(b".") for name in names[1:])
 
 
 def _has_a_sign(folder: bytes) -> bool:

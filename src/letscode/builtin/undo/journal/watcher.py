@@ -86,7 +86,7 @@ class Watcher:
         if scope.covers(path):
             return True
         generated = scope.generated_folder_of(path) if scope.is_inside(path) else None
-        if generated and not is_cache(generated) and generated not in self._skipped:
+        if generated and generated not in self._skipped and not is_cache(path, generated):
             self._skipped.add(generated)
             with contextlib.suppress(OSError):
                 self._journal.add(Work(skipped={generated}))
