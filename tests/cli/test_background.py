@@ -54,6 +54,7 @@ def test_a_task_waits_for_its_answer_and_is_merged_later(project, letscode_home)
         assert (row["id"], row["state"], row["task"]) == (name, "waiting", "Make a file")
         manual = (ROOT / "docs/reference/protocols.md").read_text().partition("ps --json`")[2]
         assert set(row) == set(re.findall(r"`(\w+)`", manual.partition("\n\n")[0]))
+        assert "Nobody can answer" in model.requests[0].system
         assert waiting.place.stat().st_mode & 0o077 == 0
         with Terminal("attach", env=server.env) as terminal:
             terminal.wait_for(name, "waiting", "Make a file")
@@ -196,7 +197,8 @@ def test_a_finished_session_keeps_its_guards(project):
         assert "*.lock" not in letscode("ps", "--json").stdout
         added = ("--deny", "edit(*.key)", "--yolo")
         with Terminal("attach", name, *added, env=server.env) as terminal:
-            terminal.wait_for("Ready.", "yolo")
+            terminal.wait_for("Ready.", "It goes on with:", "--yolo", IDLE)
+            assert f"{name}  idle" in letscode("ps").stdout
             terminal.say("Write")
             terminal.wait_for("Tried.")
             with Terminal("attach", name, "--no-tools", env={}) as second:

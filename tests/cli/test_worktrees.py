@@ -74,6 +74,16 @@ def test_the_checkouts_own_history_stays_the_first_parent(project):
     assert Path("new").read_text() == "work" and "side" not in git("branch")
 
 
+def test_a_merged_branch_goes_though_it_was_pushed_and_its_remote_one_is_named(project, tmp_path):
+    git("init", "-q", "--bare", tmp_path / "remote")
+    git("remote", "add", "origin", tmp_path / "remote")
+    (worktree := Worktree(project, "side")).enter()
+    git("push", "-qu", "origin", worktree.branch)
+    put(worktree.path / "new", "work")
+    worktree.merge("Work")
+    assert worktree.remove() == ["origin/letscode/side"] and "side" not in git("branch")
+
+
 def test_a_conflict_keeps_the_worktree_and_leaves_the_checkout_alone(project):
     made = call("bash", command=f"echo two >a.txt; cd {project}; echo 2 >a.txt; git commit -qam 2")
     shown, folder = work(made, answers=[("[k] keep it", "merge"), ("[y] commit", "yes")])

@@ -57,8 +57,8 @@ def _settle(worktree: Worktree, draft: Callable[[], str]) -> None:
         )
         if _choose({"k": "keep the worktree", "d": "delete them with it"}) == "k":
             return
-    worktree.remove()
-    _say("Removed the worktree.")
+    branches = worktree.remove()
+    _say("Removed the worktree." + (f" Still in git: {_some_of(branches)}" if branches else ""))
 
 
 def _approved(message: str) -> str | None:

@@ -197,14 +197,21 @@ class Worktree:
         # commit-tree does not sign. The hooks have already passed this content and this message.
         _git(self.path, "commit", "--amend", "--no-verify", f"--reuse-message={merge}")
 
-    def remove(self) -> None:
-        """Remove it with its `unrecorded` files, and its branch too if all of that is merged."""
+    def remove(self) -> list[str]:
+        """Remove it with its `unrecorded` files, and its branch too if all of that is merged.
+
+        Gives the branches that stay, here and on remotes.
+        """
         for name in self._copies():
             (self.path / name).unlink()
         os.chdir(self.origin)
         sees_new_files = ("-c", "status.showUntrackedFiles=normal")
         _git(self.origin, *sees_new_files, "worktree", "remove", str(self.path))
-        _succeeds(self.origin, "branch", "--delete", self.branch)
+        # Unforced, git would judge a pushed branch by its upstream.
+        if _succeeds(self.origin, "merge-base", "--is-ancestor", self.branch, "HEAD"):
+            _succeeds(self.origin, "branch", "--delete", "--force", self.branch)
+        refs = (f"refs/heads/{self.branch}", f"refs/remotes/*/{self.branch}")
+        return _git(self.origin, "for-each-ref", "--format=%(refname:short)", *refs).split()
 
 
 def _untracked_agent_files(checkout: Path) -> list[str]:

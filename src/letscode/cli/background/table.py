@@ -28,7 +28,8 @@ def _cells(listing: Listing) -> tuple[str, ...]:
     cost = "-" if listing.cost_usd is None else dollars(listing.cost_usd)
     folder = from_home(Path(listing.origin))
     folder = folder if len(folder) <= 28 else f"…{folder[-27:]}"
-    return listing.id, listing.state, _age(listing), cost, one_line(folder, 28), listing.task
+    state = "idle" if listing.state == "done" and listing.attached else listing.state
+    return listing.id, state, _age(listing), cost, one_line(folder, 28), listing.task
 
 
 def _age(listing: Listing) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import shlex
 import signal
 import time
 from collections.abc import Iterator, Sequence
@@ -189,6 +190,10 @@ class Watch:
             self._agent.ui.notify(receipt_text(receipt), level)
         if self._error:
             self._agent.ui.notify(f"This session did not finish. {self._error}", "warning")
+        if flags := self._listing.flags:
+            is_unguarded = self._agent.permission_mode == "yolo"
+            told = self._agent.masks.apply(f"It goes on with: {shlex.join(flags)}")
+            self._agent.ui.notify(told, "warning" if is_unguarded else "info")
         if self._listing.task and not messages:
             offer_draft(self._agent.ui, self._listing.task)
 
