@@ -36,10 +36,10 @@ ORDER = {
     "before_finish": (
         "task checkpoints small_models permissions checks goals OTHERS shell_hooks answer_schema"
     ),
-    "model_failed": ("task checkpoints checks OTHERS"),
+    "model_failed": ("task checkpoints checks guided OTHERS"),
     "run_end": (
         "task checkpoints base_prompt models commands attachments jobs context stats checks "
-        "goals limits shell_hooks answer_schema OTHERS"
+        "goals limits guided shell_hooks answer_schema OTHERS"
     ),
     "resolve_model": ("OTHERS models"),
     "system_prompt": ("OTHERS base_prompt"),

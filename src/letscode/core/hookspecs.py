@@ -420,6 +420,16 @@ def letscode_rewind(entry_id: str | None, ctx: Context) -> list[str] | None:
 
 
 @hookspec
+def letscode_take_back(ctx: Context) -> bool | None:
+    """All. Put back the files that the last prompt changed, and leave the conversation as it is.
+
+    Fires only when a plugin calls `ctx.fire("take_back")`, which works during a run. The
+    checkpoints plugin answers True, and `/redo` then brings the changes back. Without an answer,
+    the files stay as they are.
+    """
+
+
+@hookspec
 def letscode_past_files(entry_id: str | None, ctx: Context) -> list[PastFile] | None:
     """All. Give the files as they were at an entry, without touching the user's.
 

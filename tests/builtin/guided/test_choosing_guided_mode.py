@@ -1,6 +1,6 @@
 """Guided mode is chosen on evidence, and the user's word overrides the evidence."""
 
-import asyncio
+import json
 
 import pytest
 
@@ -8,17 +8,19 @@ from letscode import AssistantMessage, ProviderError, Text, ToolCall, hookimpl
 from letscode.testing import ScriptedModel, call
 from tests.support import put
 
-PROMPT = "Set SIZE to 2 in a.py"
+PROMPT = "Set SIZE to 2 in a.ini"
 REWRITE = "```\nSIZE = 2\n```"
+PLAN = json.dumps({"steps": [{"kind": "change", "task": PROMPT}]})
+DONE = "Changed a.ini. The change in a.ini is not tested."
 
 
 @pytest.fixture
 def start(make_agent, letscode_project):
-    put(letscode_project / "a.py", "SIZE = 1\n")
+    put(letscode_project / "a.ini", "SIZE = 1\n")
 
     async def started(*replies, facts=(), **flags):
         model = ScriptedModel(*replies)
-        model.side_replies = [REWRITE]
+        model.side_replies = [PLAN, REWRITE]
         agent = await make_agent(model, **flags)
         chosen = await agent.ensure_model()
         for name, value in dict(facts).items():
@@ -38,7 +40,7 @@ def announcements(agent):
 )
 async def test_what_the_server_reports_turns_it_on_with_one_line(start, facts, reason):
     agent, model = await start(facts=facts)
-    assert (await agent.prompt(PROMPT)).text == "Changed a.py."
+    assert (await agent.prompt(PROMPT)).text == DONE
     [line] = announcements(agent)
     assert reason in line and "--no-guided" in line
     assert not model.requests and agent.labels["guided"]
@@ -67,7 +69,7 @@ async def test_a_capable_model_gets_the_same_requests_as_without_the_plugin(star
 )
 async def test_a_server_that_refuses_tools_is_asked_without_them(start, refusal):
     agent, model = await start(ProviderError(refusal, status=400))
-    assert (await agent.prompt(PROMPT)).text == "Changed a.py."
+    assert (await agent.prompt(PROMPT)).text == DONE
     assert "refuses tools" in announcements(agent)[0] and len(model.requests) == 1
 
 
@@ -79,12 +81,12 @@ async def test_another_failure_is_no_evidence(start):
 @pytest.mark.parametrize("tool", ["change", "edit"])
 async def test_a_model_that_only_invents_tools_or_arguments_is_taken_over(start, tool):
     agent, _ = await start(*(call(tool, size=number) for number in range(3)))
-    assert (await agent.prompt(PROMPT)).text == "Changed a.py."
+    assert (await agent.prompt(PROMPT)).text == DONE
     assert "cannot be used" in announcements(agent)[0]
 
 
 @pytest.mark.parametrize(
-    ("stop_reason", "answer"), [("tool_calls", "Changed a.py."), ("max_tokens", "Native.")]
+    ("stop_reason", "answer"), [("tool_calls", DONE), ("max_tokens", "Native.")]
 )
 async def test_garbled_calls_are_evidence_unless_they_were_cut_off(start, stop_reason, answer):
     garbled = [
@@ -102,12 +104,14 @@ async def test_garbled_calls_are_evidence_unless_they_were_cut_off(start, stop_r
 async def test_a_local_model_whose_calls_cannot_be_read_is_taken_over(start):
     unread = AssistantMessage([Text("<call>edit")], meta={"unrun_call": True})
     agent, _ = await start(unread, unread, facts={"server": "lmstudio"})
-    assert (await agent.prompt(PROMPT)).text == "Changed a.py."
+    assert (await agent.prompt(PROMPT)).text == DONE
 
 
 async def test_one_good_call_keeps_the_model_its_own_calls(start):
     slips = [call(f"change_{number}") for number in range(3)]
-    agent, model = await start(call("read", path="a.py"), *slips, REWRITE, facts={"server": "vllm"})
+    agent, model = await start(
+        call("read", path="a.ini"), *slips, REWRITE, facts={"server": "vllm"}
+    )
     await agent.prompt(PROMPT)
     assert not announcements(agent) and not model.side_requests
 
@@ -120,27 +124,23 @@ async def test_one_good_call_keeps_the_model_its_own_calls(start):
         (PROMPT, {"server": "vllm", "parameters": 70e9}, {}, False),
         (PROMPT, {"server": "vllm"}, {"permissions": "plan"}, False),
         (f"{PROMPT}, but just print it here", {"server": "vllm"}, {}, False),
-        ("How would I set SIZE to 2 in a.py?", {"server": "vllm"}, {}, False),
+        ("How would I set a size?", {"server": "vllm"}, {}, False),
     ],
 )
 async def test_code_that_is_printed_and_not_saved(start, prompt, facts, flags, is_guided):
-    agent, _ = await start(REWRITE, facts=facts, **flags)
-    assert (await agent.prompt(prompt)).text == ("Changed a.py." if is_guided else REWRITE)
+    agent, model = await start(REWRITE, facts=facts, **flags)
+    wish = "to have a file changed" if prompt == PROMPT else "only to see code or get an answer"
+    model.side_replies.insert(0, json.dumps({"wants": wish}))
+    assert (await agent.prompt(prompt)).text == (DONE if is_guided else REWRITE)
 
 
-async def test_facts_that_arrive_late_end_the_request_that_is_under_way(start):
-    asked = asyncio.Event()
-
-    async def hang(request):
-        asked.set()
-        await asyncio.Future()
-
-    async def look_up():
-        await asked.wait()
+async def test_facts_that_arrive_during_the_first_request_replace_its_reply(start):
+    def chat(request):
         agent.model.facts.parameters = 500_000_000
+        return "You could edit it."
 
-    agent, _ = await start(hang, facts={"lookup": asyncio.create_task(look_up())})
-    assert (await agent.prompt(PROMPT)).text == "Changed a.py."
+    agent, _ = await start(chat)
+    assert (await agent.prompt(PROMPT)).text == DONE
 
 
 @pytest.mark.parametrize(
@@ -178,5 +178,5 @@ async def test_a_local_server_can_read_the_start_of_the_requests_ahead(start):
 
     agent, model = await start(facts={"parameters": 1e9}, plugins=[server := Server()])
     await agent.prompt(PROMPT)
-    [ahead], [sent] = server.ahead, model.side_requests
+    [ahead], [sent, _] = server.ahead, model.side_requests
     assert (ahead.system, ahead.messages) == (sent.system, sent.messages[:-1])

@@ -11,16 +11,25 @@ from tests.support import assert_valid, put
 
 TWO = "def one():\n    return 0\n\n\ndef two():\n    return 2\n"
 MENDED = TWO.replace("0", "1")
+ONE = "def one():\n    return 1"
 THREE = "def three():\n    return 3\n"
 LONG = "".join(f"def step_{n}(x):\n    return x + {n}\n\n\n" for n in range(60)) + "END = 1\n"
+HALF = "def half(n):\n    return n * 2\n"
+NO_SHELL = ["read", "edit", "write"]
 
 
 def block(text):
     return f"```\n{text.rstrip()}\n```"
 
 
-def action(name, **fields):
-    return json.dumps({"action": name, **fields})
+def plan(*steps):
+    """A step is a kind, or a kind and the model's wording of it."""
+    pairs = (step.split(": ", 1) if ": " in step else (step, "It") for step in steps)
+    return json.dumps({"steps": [{"kind": kind, "task": task} for kind, task in pairs]})
+
+
+def says(**fields):
+    return json.dumps(fields)
 
 
 def calls(result):
@@ -29,7 +38,7 @@ def calls(result):
 
 
 def asked(model):
-    return "\n".join(m.text for request in model.side_requests for m in request.messages)
+    return "\n".join(request.messages[-1].text for request in model.side_requests)
 
 
 def read(name):
@@ -38,38 +47,35 @@ def read(name):
 
 @pytest.fixture
 def guide(make_agent):
-    async def started(files, *replies, window=8192, **flags):
+    """Without `shell`, nothing is imported or run, which is quicker."""
+
+    async def started(files, *replies, shell=False, **flags):
         for name, text in files.items():
             put(name, text)
-        model = ScriptedModel(window=window)
+        model = ScriptedModel(window=8192)
         model.side_replies = list(replies)
+        flags |= {} if shell else {"tools": NO_SHELL}
         return await make_agent(model, guided=True, **flags), model
 
     return started
 
 
-@pytest.mark.parametrize(
-    ("job", "saved"), [("Write new.py with three()", THREE), ("Create an empty file new.py", "")]
-)
-async def test_an_empty_draft_is_saved_only_if_it_was_asked_for(guide, job, saved):
-    agent, _ = await guide({}, "```\n```", block(THREE))
-    await agent.prompt(job)
-    assert read("new.py") == saved
-
-
 async def test_a_change_is_ordinary_calls_which_undo_takes_back(guide):
-    agent, model = await guide({"a.py": TWO}, block(MENDED), ui=RecordingUI(True))
+    agent, model = await guide(
+        {"a.py": TWO}, plan("bug"), block(ONE), shell=True, ui=RecordingUI(True)
+    )
     result = await agent.prompt("Fix one in a.py")
-    assert (calls(result), result.text, read("a.py")) == (["read", "edit"], "Changed a.py.", MENDED)
-    [request] = model.side_requests
-    assert request.sampling.temperature == 0 and not request.tools
-    assert_valid(request)
+    assert (calls(result), read("a.py")) == (["read", "bash", "edit", "bash"], MENDED)
+    assert result.text == "Changed a.py. The change in a.py is not tested, but it still imports."
+    first, second = model.side_requests
+    assert first.messages[:-1] == second.messages[:-1] and not second.tools
+    assert_valid(second)
     await agent.submit("/undo")
     assert read("a.py") == TWO
 
 
 async def test_a_large_model_carries_the_conversation_on(guide):
-    agent, model = await guide({"a.py": TWO}, block(MENDED))
+    agent, model = await guide({"a.py": TWO}, plan("bug"), block(ONE))
     await agent.prompt("Fix one in a.py")
     del agent.settings.flags["guided"]
     await agent.submit("/model large")
@@ -79,50 +85,225 @@ async def test_a_large_model_carries_the_conversation_on(guide):
 
 
 @pytest.mark.parametrize(
-    ("prompt", "replies", "expected"),
+    "replies",
     [
-        ("Fix one in a.py", [block("def one():\n    return 1")], MENDED),
-        ("Fix one in a.py", [block("def one():\n    return 1\n\n# ... rest of the file")], MENDED),
-        ("Fix one in a.py", [block(MENDED.replace("\n\n\n", "\n"))], MENDED),
-        ("Fix one in a.py", [block(f"# a.py\n\n{MENDED}\nprint(one())")], MENDED),
-        ("Fix one in a.py", [f"Before:\n{block(TWO)}\nAfter:\n{block(MENDED)}"], MENDED),
-        ("Fix one in a.py", [block(TWO), "Change 0 to 1.", block(MENDED)], MENDED),
-        ("Fix one in a.py", [block(MENDED.replace("():", "()")), block(MENDED)], MENDED),
-        ("Fix one in a.py", [block("x = 1"), block(MENDED)], MENDED),
-        ("Fix two in a.py", [block("def two():\n    return 22")], TWO.replace("2", "22")),
-        ("Add three() to a.py", [block(THREE)], f"{TWO}\n\n{THREE}"),
-        ("Remove one from a.py", [block("def two():\n    return 2")], "def two():\n    return 2\n"),
+        [block(f"{ONE}\n\n# ... rest of the file")],
+        [block(f"# a.py\n\n{ONE}\nprint(one())")],
+        [block(f"{ONE}\n\ndef two():\n    return 22")],
+        [block(ONE.replace("one", "first"))],
+        [f"Before:\n{block(TWO)}\nAfter:\n{block(ONE)}"],
+        [block(TWO), "Change 0 to 1.", block(ONE), block(ONE)],
+        [block(ONE.replace("():", "()")), block(ONE), block(ONE)],
+        [block("def one():\n    return unity"), block(ONE), block(ONE)],
+        [AssistantMessage([Text(block(f"{ONE}9"))], stop_reason="max_tokens"), *[block(ONE)] * 2],
     ],
 )
-async def test_only_the_change_that_was_asked_for_is_saved(guide, prompt, replies, expected):
-    agent, _ = await guide({"a.py": TWO}, *replies)
+async def test_only_the_change_that_was_asked_for_is_saved(guide, replies):
+    agent, _ = await guide({"a.py": TWO}, plan("bug"), *replies)
+    assert not (await agent.prompt("Fix one() in a.py")).error
+    assert read("a.py") == MENDED
+
+
+CHECKS = """\
+def check(word):
+    if len(word) < 8:
+        raise ValueError("Bad")
+    if word.isdigit():
+        raise ValueError("No letter")
+"""
+TIMEOUTS = "connect_timeout = 10\nread_timeout = 10  # seconds\n"
+SERVICES = "web:\n  replicas: 2\nworker:\n  replicas: 2\n"
+ENTRIES = json.dumps({f"entry{n}": n for n in range(90)}, indent=4)
+DOCUMENTED = (
+    f'def near(word, n=3):\n    """{"Finds words. " * 40}\n    """\n    return [word] * n\n'
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "prompt", "draft", "old", "new"),
+    [
+        (
+            "a.ini",
+            TIMEOUTS,
+            "Give the read timeout 60",
+            "connect_timeout = 60\nread_timeout = 60",
+            "10  #",
+            "60  #",
+        ),
+        ("a.ini", "tries = 4\nwait = 15\n", "Set tries to 9", "tries = 9\nwait = 30", "4", "9"),
+        (
+            "a.yaml",
+            SERVICES,
+            "Wir brauchen 6 worker",
+            SERVICES.replace("2", "6"),
+            "worker:\n  replicas: 2",
+            "worker:\n  replicas: 6",
+        ),
+        (
+            "a.py",
+            CHECKS,
+            'A short word should give "Use 8 characters"',
+            CHECKS.replace("Bad", "Use at least 8 characters").replace("isdigit", "isalpha"),
+            "Bad",
+            "Use 8 characters",
+        ),
+        ("a.json", ENTRIES, "Set entry7 to 500", '    "entry7": 500', ": 7,", ": 500,"),
+        (
+            "a.py",
+            DOCUMENTED,
+            "near() should give 5 by default",
+            "def near(word, n=5):\n    return [word] * n",
+            "n=3",
+            "n=5",
+        ),
+        (
+            "a.go",
+            "func limit() int {\n\tsize := 4\n\treturn size\n}\n",
+            "The size should be 16",
+            "func limit() int {\n    size := 16\n    return size\n}",
+            "4",
+            "16",
+        ),
+        ("a.md", "We recieve.\n\nYou recieve.\n", "Fix 'recieve'", "We receive.", "cie", "cei"),
+    ],
+    ids=["twin", "neighbour", "nested", "reworded", "json", "docstring", "tabs", "spelling"],
+)
+async def test_a_value_goes_where_the_request_points(guide, name, text, prompt, draft, old, new):
+    def reply(request):
+        options = (request.answer_schema or {}).get("properties", {}).get("name")
+        return says(name=options["enum"][0]) if options else block(draft)
+
+    agent, _ = await guide({name: text}, plan("change"), reply, reply)
+    assert not (await agent.prompt(prompt)).error
+    assert read(name) == text.replace(old, new)
+
+
+async def test_a_value_in_the_wrong_one_of_two_lines_is_not_saved(guide):
+    wrong = block(TIMEOUTS.replace("10", "60", 1))
+    agent, _ = await guide({"a.ini": TIMEOUTS}, plan("change"), *[wrong] * 4)
+    assert "not done" in (await agent.prompt("Give the read timeout 60")).error
+    assert read("a.ini") == TIMEOUTS
+
+
+STACK = "class Stack:\n    def pop(self):\n        return 1\n"
+PEEK = "\n    def peek(self):\n        return 2\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "prompt", "replies", "expected"),
+    [
+        (TWO, "add", "Add three() to a.py", [THREE], f"{TWO}\n\n{THREE}"),
+        (TWO, "create", "Add three() to a.py", [f"{THREE}\nprint(1)"], f"{TWO}\n\n{THREE}"),
+        (STACK, "add", "Give Stack a method peek()", [STACK + PEEK], STACK + PEEK),
+        (TWO, "delete", "Remove one() from a.py", [], "def two():\n    return 2\n"),
+        ("x = 1\nprint(x)\n", "delete", "No more print in a.py", ["x = 1"], "x = 1\n"),
+    ],
+)
+async def test_additions_and_removals(guide, text, kind, prompt, replies, expected):
+    agent, _ = await guide({"a.py": text}, plan(kind), *map(block, replies))
     assert not (await agent.prompt(prompt)).error
     assert read("a.py") == expected
 
 
-async def test_a_setting_that_was_not_mentioned_keeps_its_value(guide):
-    agent, _ = await guide({"a.ini": "tries = 4\nwait = 15\n"}, block("tries = 9\nwait = 30"))
-    await agent.prompt("Set tries to 9")
-    assert read("a.ini") == "tries = 9\nwait = 15\n"
+async def test_a_comment_is_added_without_what_else_the_draft_changed(guide):
+    draft = "def two():\n    # It is even.\n    return 3"
+    agent, _ = await guide({"a.py": TWO}, plan("add"), block(draft))
+    await agent.prompt("Leave a comment in two() that it is even")
+    assert read("a.py") == TWO.replace("    return 2", "    # It is even.\n    return 2")
+
+
+async def test_a_new_line_does_not_take_the_place_of_an_old_one(guide):
+    agent, _ = await guide({"a.txt": "milk\n"}, plan("add"), block("eggs"), block("milk\neggs"))
+    await agent.prompt("Add eggs to a.txt")
+    assert read("a.txt") == "milk\neggs\n"
+
+
+async def test_a_function_that_is_still_called_is_not_removed(guide):
+    agent, _ = await guide({"a.py": TWO, "b.py": "from a import one\n"}, plan("delete"))
+    assert "one is still used" in (await agent.prompt("Remove one() from a.py")).error
+    assert read("a.py") == TWO
+
+
+async def test_each_of_two_requests_is_done_in_the_users_words(guide):
+    files = {"net.ini": "port = 80\n", "log.ini": "debug = on\n"}
+    steps = plan("change: Set the port to 90", "delete: Turn debug on")
+    agent, model = await guide(files, steps, block("port = 90"), block("debug = off"))
+    result = await agent.prompt("Set the port to 90 and turn debug off")
+    assert [*map(read, files)] == ["port = 90\n", "debug = off\n"] and not result.error
+    assert "turn debug off" in model.side_requests[-1].messages[-1].text
+
+
+async def test_a_reason_that_the_model_takes_for_a_request_changes_nothing(guide):
+    steps = plan("bug: It is slow", "change: Raise the limit to 9")
+    agent, model = await guide({"a.ini": "limit = 1\n"}, steps, block("limit = 9"))
+    assert not (await agent.prompt("It is slow, raise the limit to 9")).error
+    assert len(model.side_requests) == 2
+
+
+async def test_a_job_that_fails_half_way_is_put_back_and_redo_shows_it(guide):
+    files = {"net.ini": "port = 80\n", "log.ini": "debug = on\n"}
+    steps = plan("change: Set the port to 90", "change: turn debug off")
+    agent, _ = await guide(files, steps, block("port = 90"), *["Sure."] * 4)
+    result = await agent.prompt("Set the port to 90 and turn debug off")
+    assert result.exit_code == 1 and read("net.ini") == "port = 80\n"
+    assert not any("1 file changed" in notice for notice in agent.ui.notices)
+    await agent.submit("/redo")
+    assert read("net.ini") == "port = 90\n"
+
+
+async def test_a_large_change_that_nothing_can_test_needs_two_drafts_that_agree(guide):
+    def large(n):
+        return block(f"def one():\n    a, b = {n}, [{n}]\n    return a + b[0] + len(b)")
+
+    agent, _ = await guide({"a.py": TWO}, plan("bug"), *map(large, range(4)))
+    assert "did not agree" in (await agent.prompt("Fix one()")).error and read("a.py") == TWO
+    agent, _ = await guide({}, plan("bug"), *map(large, [5, 6, 5]))
+    assert not (await agent.prompt("Fix one()")).error and "[5]" in read("a.py")
+
+
+async def test_where_no_word_matches_the_model_picks_the_function(guide):
+    files = {"a.py": TWO, "README.md": "The sums are wrong.\n"}
+    agent, model = await guide(files, plan("change"), says(name="one"), block(ONE))
+    await agent.prompt("My sums come out too low")
+    assert read("a.py") == MENDED and "has a bug" in asked(model)
+    assert model.side_requests[1].answer_schema["properties"]["name"]["enum"] == ["one", "two"]
 
 
 @pytest.mark.parametrize(
-    ("start", "part", "draft"),
-    [
-        ("", "# a.py\n\nlimit = 5\n", None),
-        ("", "a = 1\n  \nlimit = 5\n", None),
-        (
-            f"{LONG}class A:\n",
-            "\tdef f():\n\t\ta = ('x\u2028y\fz',\n    2)\n\t\n\t\tlimit = 5\n",
-            "def f():\n\ta = ('x\u2028y\fz',\n    2)\n\n\tlimit = 5",
-        ),
-    ],
-    ids=["heading", "spaces", "margin"],
+    "prompt",
+    ["step_41 should subtract", 'File "/srv/app/a.py", line 166\nValueError', 'I see "x + 41"'],
 )
-async def test_lines_that_the_model_copied_stay_as_they_were(guide, start, part, draft):
-    agent, _ = await guide({"a.py": start + part}, block((draft or part).replace("5", "8")))
-    await agent.prompt("Set limit to 8 in a.py")
-    assert read("a.py") == start + part.replace("5", "8")
+async def test_of_a_long_file_only_the_function_that_is_meant_is_shown(guide, prompt):
+    agent, model = await guide(
+        {"a.py": LONG}, plan("bug"), block("def step_41(x):\n    return x - 41")
+    )
+    await agent.prompt(prompt)
+    assert read("a.py") == LONG.replace("+ 41", "- 41") and "step_40" not in asked(model)
+
+
+async def test_the_users_example_must_hold(guide):
+    bodies = ["n + n", "5 if n == 10 else n", "n - 1", "n // 2"]
+    drafts = [block(f"def half(n):\n    return {body}") for body in bodies]
+    files = {"src/maths/__init__.py": "", "src/maths/a.py": HALF}
+    agent, _ = await guide(files, plan("change"), *drafts, shell=True)
+    result = await agent.prompt("half(10) gives 20, but I expect 5")
+    assert "half(10) now gives 5" in result.text
+    assert (
+        read("src/maths/a.py") == HALF.replace("* 2", "// 2") and calls(result).count("edit") == 3
+    )
+
+
+async def test_a_change_that_breaks_the_import_is_not_called_done(guide):
+    agent, _ = await guide({"a.py": "N = 6 / 2\n"}, plan("change"), block("N = 6 / 0"), shell=True)
+    assert "imported" in (await agent.prompt("Divide N by 0")).error
+    assert read("a.py") == "N = 6 / 2\n"
+
+
+async def test_a_script_is_not_run_to_see_whether_it_imports(guide):
+    agent, _ = await guide(
+        {"a.py": "N = 1\nprint(N)\n"}, plan("change"), block("N = 2"), shell=True
+    )
+    assert calls(await agent.prompt("Set N to 2 in a.py")) == ["read", "edit"]
 
 
 @pytest.mark.parametrize("folder", ["~", "{home}", "{project}/new"])
@@ -130,23 +311,16 @@ async def test_a_full_path_is_not_taken_for_a_file_of_the_same_name(
     guide, letscode_home, letscode_project, folder
 ):
     (letscode_home / "todo.txt").write_text("tea\n")
-    agent, _ = await guide({"todo.txt": "milk\n"}, *[block("milk\neggs")] * 4)
+    replies = [says(read="no"), *[block("milk\neggs")] * 4]
+    agent, _ = await guide({"todo.txt": "milk\n"}, plan("add"), *replies)
     folder = folder.format(home=letscode_home, project=letscode_project)
-    await agent.prompt(f"Add eggs to {folder}/todo.txt")
+    assert (await agent.prompt(f"Add eggs to {folder}/todo.txt")).error
     assert read("todo.txt") == "milk\n"
 
 
-async def test_a_text_that_was_cut_off_is_never_saved(guide):
-    cut = AssistantMessage([Text(block("def one():\n    return 9"))], stop_reason="max_tokens")
-    agent, model = await guide({"a.py": TWO}, cut, block(MENDED))
-    await agent.prompt("Fix one in a.py")
-    assert read("a.py") == MENDED and model.side_requests[1].sampling.temperature > 0
-
-
-async def test_a_model_that_changes_nothing_fails_the_run(guide):
-    agent, _ = await guide({"a.py": TWO}, *[block(TWO)] * 4)
-    result = await agent.prompt("Fix one in a.py")
-    assert result.exit_code == 1 and "not done" in result.error and "a.py" in result.error
+async def test_a_file_that_is_not_there_is_not_guessed_at(guide):
+    agent, _ = await guide({"a.py": TWO}, plan("bug"))
+    assert "no file b.py" in (await agent.prompt("Fix one in b.py")).error
 
 
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\n")])
@@ -154,123 +328,120 @@ async def test_a_file_keeps_the_form_that_it_was_saved_in(guide, encoding, newli
     def saved(text):
         return f"# café\n{text}".replace("\n", newline).encode(encoding)
 
-    agent, _ = await guide({"a.py": saved(TWO)}, block(f"# café\n{MENDED}"))
-    await agent.prompt("Fix one in a.py")
+    agent, _ = await guide({"a.py": saved(TWO)}, plan("bug"), block(ONE))
+    await agent.prompt("Fix one() in a.py")
     assert Path("a.py").read_bytes() == saved(MENDED)
 
 
 async def test_what_the_user_saves_meanwhile_is_kept(guide):
     def slowly(request):
         put("a.py", f"{TWO}MINE = 1\n")
-        return block(MENDED)
+        return block(ONE)
 
-    agent, _ = await guide({"a.py": TWO}, slowly)
-    await agent.prompt("Fix one in a.py")
+    agent, _ = await guide({"a.py": TWO}, plan("bug"), slowly)
+    await agent.prompt("Fix one() in a.py")
     assert read("a.py") == f"{MENDED}MINE = 1\n"
 
 
-async def test_of_a_long_file_only_the_matching_function_is_shown(guide):
-    agent, model = await guide({"a.py": LONG}, block("def step_41(x):\n    return x - 41"))
-    await agent.prompt("Make step_41 in a.py subtract")
-    assert read("a.py") == LONG.replace("+ 41", "- 41") and "step_40" not in asked(model)
-
-
-async def test_an_entry_of_a_long_json_file_keeps_its_place_and_its_comma(guide):
-    entries = {f"entry{n}": n for n in range(90)}
-    reply = json.dumps({f"entry{n}": n * (n != 7) for n in range(5, 10)}, indent=2)
-    agent, _ = await guide({"a.json": json.dumps(entries, indent=4)}, block(reply))
-    await agent.prompt("Set entry7 to 0 in a.json")
-    assert read("a.json") == json.dumps(entries | {"entry7": 0}, indent=4)
-
-
-async def test_a_typo_is_mended_throughout_a_long_file(guide):
-    text = "Teh start.\n\n" + "Fine words.\n" * 200 + "\nTeh end.\n"
-    agent, _ = await guide({"a.md": text}, block("The start."))
-    await agent.prompt("Fix the typo Teh in a.md")
-    assert read("a.md") == text.replace("Teh", "The")
-
-
-async def test_a_new_file(guide):
-    agent, _ = await guide({}, block("print(1"), block("print(1)"))
-    result = await agent.prompt("Create tools/one.py that prints 1")
-    assert calls(result) == ["write"] and read("tools/one.py") == "print(1)\n"
-
-
-async def test_a_new_file_is_put_to_use_where_the_task_says(guide):
-    agent, _ = await guide({"a.py": "print(0)\n"}, block("N = 1"), block("import b\nprint(b.N)"))
-    result = await agent.prompt("Create b.py with N = 1, and use it in a.py")
-    assert result.text == "Changed b.py, a.py."
+@pytest.mark.parametrize(
+    ("drafts", "saved"), [(["", "print(1", THREE], THREE), (["", ""], "")], ids=["slips", "empty"]
+)
+async def test_a_new_file(guide, drafts, saved):
+    agent, _ = await guide({}, plan("create"), *map(block, drafts))
+    result = await agent.prompt("Create tools/new.py")
+    assert calls(result) == ["write"] and read("tools/new.py") == saved
 
 
 async def test_a_file_gets_its_new_name(guide):
-    agent, _ = await guide({"a.txt": "kept"})
-    await agent.prompt("Rename a.txt to b.md")
+    agent, _ = await guide({"a.txt": "kept"}, plan("rename: Rename a.txt to b.md"), shell=True)
+    await agent.prompt("a.txt should be called b.md")
     assert read("b.md") == "kept" and not Path("a.txt").exists()
 
 
-async def test_every_file_of_a_list_is_changed(guide):
-    files = {"a.ini": "n = 1\na = 0\n", "b.ini": "n = 1\nb = 0\n"}
-    replies = [action("edit", path="b.ini"), block("n = 2\nb = 0"), block("n = 2\na = 0")]
-    agent, model = await guide(files, *replies)
-    assert (await agent.prompt("Set n to 2 in a.ini and b.ini")).text == "Changed b.ini, a.ini."
-    assert model.side_requests[0].answer_schema["properties"]["path"]["enum"] == list(files)
-
-
-async def test_a_rename_reaches_every_user_and_only_whole_names(guide):
-    files = {"a.py": "def go():\n    pass\n\ngoal = 1\n", "b.py": "from a import go\ngo()\n"}
-    agent, _ = await guide(files, action("rename", old="go", new="start"))
-    await agent.prompt("Rename go to start in a.py")
-    assert read("a.py") == "def start():\n    pass\n\ngoal = 1\n"
-    assert read("b.py") == "from a import start\nstart()\n"
+async def test_a_rename_reaches_every_caller_and_only_the_name(guide):
+    files = {
+        "a.py": "def go():\n    print('go on')\n\ngoal = 1\n",
+        "b.py": "from a import go\ngo()\n",
+        "README.md": "Here we go.\n",
+    }
+    steps = plan("rename: Rename go to start in a.py", "rename: Rename go to start in b.py")
+    agent, _ = await guide(files, steps)
+    assert not (await agent.prompt("go is a bad name, call it start")).error
+    assert read("a.py") == "def start():\n    print('go on')\n\ngoal = 1\n"
+    assert read("b.py") == "from a import start\nstart()\n" and read("README.md") == "Here we go.\n"
 
 
 async def test_a_rename_leaves_a_module_of_the_same_name_and_strangers_alone(guide):
     files = {"go.py": "def go(): ...\n", "b.py": "from go import go\n", "c.py": "go = 1\n"}
-    agent, _ = await guide(files)
+    agent, _ = await guide(files, plan("rename: Rename go to start"), says(new="start"))
     await agent.prompt("Rename go to start in go.py")
     assert [*map(read, files)] == ["def start(): ...\n", "from go import start\n", "go = 1\n"]
 
 
-async def test_a_failing_test_is_run_again_until_the_code_is_right(guide):
-    files = {"a.sh": "N=0\n", "test_a.sh": "source ./a.sh\n[ $N = 2 ]\n"}
-    replies = [action("run", command="bash test_a.sh"), block("N=1"), block("N=0"), block("N=2")]
-    agent, _ = await guide(files, *replies)
+async def test_a_rename_does_not_take_a_name_that_is_in_use(guide):
+    agent, _ = await guide({"a.py": TWO}, plan("rename: Rename one to two"), says(new="two"))
+    assert "already in use" in (await agent.prompt("Rename one to two")).error
+
+
+FAILING = {"a.sh": "N=0\n", "test_a.sh": "source ./a.sh\n[ $N = 2 ]\n"}
+RUN_TEST = says(command="bash test_a.sh")
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [plan("run", "bug")],
+        [plan("bug")],
+        [plan("run")],
+        [plan("change"), says(goal="make the test pass")],
+    ],
+)
+async def test_a_failing_test_is_run_again_until_the_code_is_right(guide, replies):
+    tries = map(block, ["N=1", "N=1", "N=2"])
+    agent, _ = await guide(FAILING, *replies, RUN_TEST, *tries, shell=True)
     result = await agent.prompt("test_a.sh fails. Fix it.")
-    assert calls(result) == ["read", "read", "bash", "edit", "bash", "edit", "bash"]
-    assert not result.error and read("test_a.sh") == files["test_a.sh"]
+    assert calls(result) == ["bash", "read", "edit", "bash", "edit", "bash"]
+    assert not result.error and read("test_a.sh") == FAILING["test_a.sh"]
 
 
-async def test_a_runner_that_finds_no_tests_in_a_mended_script_has_not_failed(guide):
-    files = {"a.sh": "N=0\n", "test_a.sh": ". ./a.sh\n[ $N = 1 ] && echo NO TESTS RAN\nexit 5\n"}
-    agent, _ = await guide(files, action("run", command="sh test_a.sh"), block("N=1"))
-    result = await agent.prompt("test_a.sh fails. Fix a.sh.")
-    assert not result.error and calls(result).count("edit") == 1
+async def test_a_test_is_changed_if_the_user_asks_for_that(guide):
+    replies = [says(goal="edit the text of the test"), block("source ./a.sh\n[ $N = 0 ]")]
+    agent, _ = await guide(FAILING, plan("change"), *replies)
+    await agent.prompt("test_a.sh should expect 0")
+    assert "= 0" in read("test_a.sh")
 
 
-async def test_a_test_that_goes_on_failing_fails_the_run(guide):
-    files = {"a.sh": "N=0\n", "test_a.sh": "source ./a.sh\necho $N\nfalse\n"}
-    tries = [block(f"N={n}") for n in range(1, 9)]
-    agent, _ = await guide(files, action("run", command="bash test_a.sh"), *tries)
+async def test_a_test_that_goes_on_failing_leaves_no_wrong_try_behind(guide):
+    agent, _ = await guide(FAILING, plan("bug"), RUN_TEST, block("N=7"), shell=True)
     result = await agent.prompt("test_a.sh fails. Fix it.")
-    assert "`bash test_a.sh` still fails" in result.error and "Changed a.sh" in result.error
+    assert "`bash test_a.sh` still failed" in result.error and read("a.sh") == "N=0\n"
 
 
 async def test_the_projects_check_sends_the_model_back_to_work(guide):
-    replies = [block("N = 2"), block("N = 3")]
-    agent, model = await guide({"a.py": "N = 1\n"}, *replies, check="grep 3 a.py")
-    assert not (await agent.prompt("Raise N in a.py")).error
-    assert read("a.py") == "N = 3\n" and "grep 3" in asked(model)
+    replies = [plan("change"), block("N = 2"), block("N = 2"), block("N = 3")]
+    agent, model = await guide({"a.ini": "N = 1\n"}, *replies, check="grep 3 a.ini", shell=True)
+    assert not (await agent.prompt("Raise N in a.ini")).error
+    assert read("a.ini") == "N = 3\n" and "grep 3" in asked(model)
+
+
+async def test_each_of_several_attempts_starts_afresh(guide):
+    replies = [plan("change"), *["No."] * 4, plan("change"), block("N = 3")]
+    agent, _ = await guide(
+        {"a.ini": "N = 1\n"}, *replies, check="grep 3 a.ini", attempts=2, shell=True
+    )
+    assert not (await agent.prompt("Raise N in a.ini")).error and read("a.ini") == "N = 3\n"
 
 
 async def test_a_command_is_run_and_its_result_is_read(guide):
-    replies = [action("run", command="nosuch a.sh"), action("run", command="sh a.sh"), "It is 42."]
-    agent, model = await guide({"a.sh": "echo $((6 * 7))\n"}, *replies)
+    replies = [says(command="nosuch a.sh"), says(command="sh a.sh"), "It is 42."]
+    files = {"a.sh": "echo $((6 * 7))\n"}
+    agent, model = await guide(files, plan("run", "question"), *replies, shell=True)
     result = await agent.prompt("Run a.sh and tell me the number")
     assert result.text.startswith("It is 42.") and "\n42\n" in asked(model)
 
 
 async def test_tests_that_pass_are_no_reason_to_change_anything(guide):
-    agent, _ = await guide({"a.py": TWO}, action("run", command="true"))
+    agent, _ = await guide({"a.py": TWO}, plan("run", "bug"), says(command="true"), shell=True)
     result = await agent.prompt("Run the tests and fix any failure")
     assert not result.error and "edit" not in calls(result)
 
@@ -278,129 +449,85 @@ async def test_tests_that_pass_are_no_reason_to_change_anything(guide):
 @pytest.mark.parametrize(
     "replies",
     [
-        [""] * 4,
-        [action("answer")] * 4,
-        [AssistantMessage([Text("It is")], stop_reason="max_tokens")] * 3,
+        ["Sure!"] * 4,
+        [plan("question"), *[""] * 4],
+        [plan("question"), AssistantMessage([Text("It is")], stop_reason="max_tokens")],
+        [plan("question"), ProviderError("Down.", status=401)],
     ],
 )
-async def test_an_answer_that_is_empty_or_cut_off_fails_the_run(guide, replies):
-    agent, _ = await guide({"a.py": TWO}, action("answer"), *replies)
+async def test_no_usable_plan_or_answer_fails_the_run(guide, replies):
+    agent, _ = await guide({"a.py": TWO}, *replies)
     assert (await agent.prompt("What is in a.py?")).exit_code == 1
 
 
-async def test_an_ignored_file_is_opened_only_at_the_models_wish(guide):
-    files = {".gitignore": "own.ini\n", "own.ini": "n = 1\n"}
-    agent, model = await guide(files, action("edit", path="own.ini"), block("n = 2"))
-    await agent.prompt("Set n to 2 in own.ini")
-    assert read("own.ini") == "n = 2\n" and "n = 1" not in model.side_requests[0].messages[-1].text
-
-
-async def test_a_question_finds_its_file_and_changes_nothing(guide):
+async def test_a_question_finds_its_file_and_shows_only_the_answer(guide):
     files = {f"m{n}.py": "import os\n" for n in range(5)} | {"net/listen.py": "PORT = 81\n"}
-    strays = [action("edit", path="net/listen.py"), f"Sure: {action('answer')}"]
-    agent, model = await guide(files, *strays, "81")
+    agent, model = await guide(files, plan("shout"), f"Sure: {plan('question')}", "81")
+    events = []
+    agent.subscribe(events.append)
     result = await agent.prompt("Which port is used?")
     assert (calls(result), result.text) == (["read"], "81") and "PORT = 81" in asked(model)
+    updates = [event.stream_event for event in events if isinstance(event, MessageUpdate)]
+    assert "".join(u.delta for u in updates if isinstance(u, TextDelta | ThinkingDelta)) == "81"
 
 
 async def test_a_follow_up_goes_to_the_same_file(guide):
     files = {f"m{n}.py": "x = 0\n" for n in range(5)} | {"a.py": "N = 1\n"}
-    agent, model = await guide(files, block("N = 2"), block("N = 3"))
+    replies = [plan("change"), block("N = 2"), plan("change"), block("N = 3")]
+    agent, model = await guide(files, *replies)
     await agent.prompt("Set N to 2 in a.py")
     await agent.prompt("No, make it 3")
     assert read("a.py") == "N = 3\n"
     assert "Set N to 2" in model.side_requests[-1].messages[-1].text
 
 
+async def test_an_ignored_file_is_opened_only_at_the_models_wish(guide):
+    files = {".gitignore": "own.ini\n", "own.ini": "n = 1\n"}
+    agent, model = await guide(files, plan("change"), says(read="yes"), block("n = 2"))
+    await agent.prompt("Set n to 2 in own.ini")
+    assert read("own.ini") == "n = 2\n" and "n = 1" not in model.side_requests[1].messages[-1].text
+
+
 @pytest.mark.parametrize("prompt", ["What is the token?", "What is in .env, own.txt and link.txt?"])
-async def test_ignored_files_and_credentials_are_never_attached(guide, prompt):
+async def test_ignored_files_and_credentials_are_never_picked(guide, prompt):
+    def declines(request):
+        return says(read="no") if request.answer_schema else "I cannot tell."
+
     files = dict.fromkeys([".env", "own.txt", "build/token.txt", "token.pem"], "token = HIDDEN\n")
     files |= {".gitignore": "own.txt\nbuild/\n", "key.txt": "-----BEGIN PRIVATE KEY token HIDDEN"}
-    agent, model = await guide(files, action("answer"), "I cannot tell.")
+    agent, model = await guide(files, plan("question"), *[declines] * 4)
     Path("link.txt").symlink_to("own.txt")
     result = await agent.prompt(prompt)
     assert result.text == "I cannot tell." and "HIDDEN" not in asked(model)
     assert "HIDDEN" not in repr(result.messages)
 
 
-async def test_a_file_that_the_rules_deny_is_not_shown(guide):
-    agent, model = await guide({"a.txt": "HIDDEN"}, action("answer"), "No.", deny=["read(a.txt)"])
-    await agent.prompt("What is in a.txt?")
-    assert model.side_requests and "HIDDEN" not in asked(model)
-
-
-async def test_files_take_only_a_share_of_the_window(guide):
-    files = {f"{name}.txt": f"{name * 70}\n" * 12 for name in "abcdefghij"}
-    agent, model = await guide(files, action("answer"), "Letters.", window=4096)
-    await agent.prompt(f"What is in {', '.join(files)}?")
-    assert 2_000 < len(model.side_requests[0].messages[-1].text) < 4_500
+@pytest.mark.parametrize("kind", ["question", "change"])
+async def test_a_file_that_the_rules_deny_is_not_shown(guide, kind):
+    agent, model = await guide({"a.txt": "HIDDEN"}, plan(kind), "No.", deny=["read(a.txt)"])
+    result = await agent.prompt("Look at a.txt")
+    assert "HIDDEN" not in asked(model) + repr(result.messages)
 
 
 async def test_a_refused_edit_ends_the_job(guide):
-    agent, _ = await guide({"a.py": TWO}, block(MENDED), permissions="ask", ui=RecordingUI("n"))
-    result = await agent.prompt("Fix one in a.py")
+    agent, _ = await guide(
+        {"a.py": TWO}, plan("bug"), block(ONE), permissions="ask", ui=RecordingUI("n")
+    )
+    result = await agent.prompt("Fix one() in a.py")
     assert "not done" in result.error and read("a.py") == TWO
 
 
-async def test_instruction_files_reach_the_model(guide):
-    agent, model = await guide({"a.py": TWO, "AGENTS.md": "Use tabs."}, block(MENDED))
-    await agent.prompt("Fix one in a.py")
-    assert "Use tabs." in model.side_requests[0].system
-
-
-def open_actions(request):
-    """Without a schema, nothing was left to choose and the model is asked for a file's text."""
-    if not (schema := request.answer_schema):
-        return request.messages[-1].text.rpartition("\n")[2]
-    return " ".join(
-        form["properties"]["action"]["enum"][0] for form in schema.get("anyOf", [schema])
-    )
-
-
-@pytest.mark.parametrize(
-    ("prompt", "expected"),
-    [
-        ("one() should return 1", "Write the updated a.py."),
-        ("Why is one in a.py wrong? Fix it.", "Write the updated a.py."),
-        ("Can you add a call of os.getcwd to a.py?", "Write the updated a.py."),
-        ("Remove one from a.py", "Write the updated a.py."),
-        ("Create b.py that imports two from a.py", "Write the new file b.py."),
-        ("Please rename my one() to be `uno`", "rename"),
-        ("Delete a.py", "run"),
-        ("Make a.py executable", "run"),
-        ("Remove all .log files", "run"),
-        ("Is it safe to delete a.py?", "answer run"),
-        ("Tell me how to remove one from a.py", "answer run"),
-        ("Ändere one in a.py", "edit run answer"),
-    ],
-)
-async def test_the_wording_narrows_the_actions(guide, prompt, expected):
-    agent, model = await guide({"a.py": TWO}, ProviderError("Enough."))
-    await agent.prompt(prompt)
-    assert open_actions(model.side_requests[0]) == expected
-
-
-async def test_a_file_that_is_not_there_is_not_guessed_at(guide):
-    agent, model = await guide({"a.py": TWO})
-    assert "no file b.py" in (await agent.prompt("Fix one in b.py")).error
-    assert not model.side_requests
-
-
-async def test_only_the_answer_is_shown_and_it_goes_on_after_the_output_limit(guide):
-    cut_off = AssistantMessage([Text("Two ")], stop_reason="max_tokens")
-    agent, _ = await guide({"a.py": TWO}, action("answer"), action("answer"), cut_off, "functions.")
-    events = []
-    agent.subscribe(events.append)
-    assert (await agent.prompt("What is in a.py?")).text == "Two functions."
-    updates = [event.stream_event for event in events if isinstance(event, MessageUpdate)]
-    shown = [update.delta for update in updates if isinstance(update, TextDelta | ThinkingDelta)]
-    assert "".join(shown) == "Two functions."
+async def test_instructions_and_attachments_reach_the_model(guide):
+    agent, model = await guide({"a.py": TWO, "AGENTS.md": "Use tabs."}, plan("bug"), block(ONE))
+    await agent.prompt("Fix one() in a.py", [Text("It must give 1.")])
+    assert "Use tabs." in model.side_requests[1].system and "It must give 1." in asked(model)
 
 
 async def test_a_schema_shapes_the_last_words_and_its_repair_is_no_new_job(guide):
     schema = {"type": "object", "required": ["ok"]}
     files = {"a.py": TWO, "s.json": json.dumps(schema)}
-    agent, model = await guide(files, block(MENDED), "{}", '{"ok": true}', schema="s.json")
-    result = await agent.prompt("Fix one in a.py")
+    agent, model = await guide(files, plan("bug"), block(ONE), "{}", says(ok=True), schema="s.json")
+    result = await agent.prompt("Fix one() in a.py")
     assert (calls(result), result.text) == (["read", "edit"], '{"ok": true}')
-    assert model.side_requests[-1].answer_schema == schema and "cannot be used" in asked(model)
+    last = model.side_requests[-1]
+    assert last.answer_schema == schema and "'ok' is a required" in last.messages[-1].text

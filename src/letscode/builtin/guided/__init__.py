@@ -1,6 +1,7 @@
 """Guided mode: a model that is poor at calling tools is led through a job step by step."""
 
 from letscode import CliRegistry, Context, Request, Responder, hookimpl
+from letscode.builtin.guided.relay import Relay
 
 
 @hookimpl
@@ -11,14 +12,27 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 
 @hookimpl
 def letscode_responder(request: Request, ctx: Context) -> Responder | None:
-    from letscode.builtin.guided.choosing import responder
+    from letscode.builtin.guided.need import responder
 
     return responder(request, ctx)
 
 
 @hookimpl
 def letscode_opening_request(request: Request, ctx: Context) -> Request | None:
-    from letscode.builtin.guided.asking import opening
-    from letscode.builtin.guided.choosing import is_expected
+    from letscode.builtin.guided.need import is_expected
+    from letscode.builtin.guided.prompts import opening
 
     return opening(request, ctx) if is_expected(request, ctx) else None
+
+
+@hookimpl
+async def letscode_model_failed(ctx: Context) -> None:
+    """Put back the files of a job that has failed, so that no wrong try stays in them."""
+    if (changed := ctx.state(Relay).changed) and not await ctx.fire("take_back"):
+        ctx.ui.notify(f"The failed job's changes stay in {', '.join(changed)}.", "warning")
+
+
+@hookimpl
+async def letscode_run_end(ctx: Context) -> None:
+    ctx.state(Relay).changed.clear()
+    await ctx.state(Relay).stop()

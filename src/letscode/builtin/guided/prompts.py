@@ -1,87 +1,93 @@
 """What the model is shown. All requests start with the same examples, which a server reads once."""
 
 import json
-from collections.abc import Iterable
 
-from letscode import LLMMessage, code_block
+from msgspec.structs import replace
 
-SYSTEM = (
-    "You are a careful programmer. Do exactly what the task asks, and change nothing else. "
-    "The actions are: edit (change a file), create (make a new file), rename (a name in the code), "
-    "run (a shell command), read (open a file), answer (reply to the user)."
-)
+from letscode import Context, LLMMessage, Request, Section, code_block
+
+SYSTEM = "You are a careful programmer. Do exactly what is asked, and change nothing else."
+
+
+def opening(request: Request, ctx: Context) -> Request:
+    """Make the start that all guided requests share.
+
+    Of the usual prompt it keeps what the user wrote for every model. The rest is about tools.
+    """
+    own = Section("--system", ctx.settings.flags.get("system") or "")
+    added = [s for s in request.sections if s.label.endswith((".md", "--append-system"))]
+    pairs = ((LLMMessage.user(asked), LLMMessage.assistant(said)) for asked, said in _EXAMPLES)
+    return replace(
+        request,
+        sections=[Section("base prompt", SYSTEM), own, *added],
+        messages=[message for pair in pairs for message in pair],
+        tools=[],
+        tool_choice="none",
+        thinking=request.thinking or "off",
+    )
 
 
 def file(name: str, text: str) -> str:
     return f"{name}:\n{code_block(text)}"
 
 
-def command(line: str, output: str) -> str:
-    return f"Output of `{line}`:\n{code_block(output)}"
+def output(command: str, text: str) -> str:
+    return f"Output of `{command}`:\n{code_block(text)}"
 
 
-def question(context: Iterable[str], task: str, *closing: str) -> str:
-    return "\n\n".join([*context, "\n".join([f"Task: {task}", *closing])])
+def plan(request: str) -> str:
+    return f"Request: {request}\nList the steps."
 
 
-NEXT_ACTION = "Next action?"
-ANSWER = "Reply to the user."
+def task(text: str, question: str) -> str:
+    return f"Task: {text}\n{question}"
 
 
-def updated(name: str) -> str:
-    return f"Write the updated {name}."
+def command(text: str) -> str:
+    return task(text, "Write the shell command.")
 
 
-def created(name: str) -> str:
-    return f"Write the new file {name}."
+def change(name: str, code: str, text: str) -> str:
+    return f"{file(name, code)}\n\n{task(text, 'Write the updated code.')}"
 
 
-def action(name: str, **fields: str) -> str:
-    return json.dumps({"action": name, **fields})
+def fix(name: str, code: str, report: str) -> str:
+    return f"{name} has a bug:\n{code_block(code)}\n\nBug report: {report}\nWrite the fixed code."
 
 
-_FIRST = "def first(s):\n    return s[0]\n"
+def _planned(request: str, *steps: tuple[str, str]) -> tuple[str, str]:
+    listed = [{"kind": kind, "task": text} for kind, text in steps]
+    return plan(request), json.dumps({"steps": listed})
+
+
+_SAVE = "def save(f):\n    f.flush()"
+_AREA = "def area(width, height):\n    return width"
 _EXAMPLES = [
+    _planned("Why is the list empty?", ("question", "Why is the list empty?")),
+    _planned("Guests get to see drafts", ("bug", "Guests get to see drafts")),
+    _planned(
+        "Can we make the title blue and drop the footer?",
+        ("change", "Make the title blue"),
+        ("delete", "Drop the footer"),
+    ),
+    _planned("Write up.sh, which shows the uptime", ("create", "Write up.sh to show the uptime")),
+    _planned("btn soll überall button heißen", ("rename", "Rename btn to button")),
+    _planned("check.sh fails, sort it out", ("run", "Run check.sh"), ("bug", "check.sh fails")),
+    _planned("Dime el nombre del usuario", ("question", "Tell me the name of the user")),
+    _planned("Give save() a docstring", ("add", "Add a docstring to save()")),
+    _planned("Si falla, debe decir 'Vaya'", ("change", "On failure say 'Vaya'")),
+    _planned("sorting by date puts May before April", ("bug", "Dates are sorted wrongly")),
+    (command("Run stats.py"), json.dumps({"command": "python3 stats.py"})),
     (
-        question(
-            [file("cart.js", "const tax = 0.2;\nconst limit = 5;")],
-            "The limit should be 8",
-            updated("cart.js"),
-        ),
-        code_block("const tax = 0.2;\nconst limit = 8;"),
+        change("cart.js", "const rows = 5;\nconst limit = 5;", "The limit should be 8"),
+        code_block("const rows = 5;\nconst limit = 8;"),
     ),
     (
-        question([file("text.py", _FIRST)], "Add last(s)", updated("text.py")),
-        code_block(f"{_FIRST}\ndef last(s):\n    return s[-1]"),
+        change("job.py", _SAVE, "Note in a comment that a flush is slow on old disks"),
+        code_block(_SAVE.replace("f.flush", "# A flush is slow on old disks.\n    f.flush")),
     ),
     (
-        question([file("db.ini", "user = kim")], "Who is the database user?", NEXT_ACTION),
-        action("answer"),
+        fix("box.py", _AREA, "A box of 2 by 4 gets an area of only 2"),
+        code_block(f"{_AREA} * height"),
     ),
-    (ANSWER, "The database user is kim, as set in db.ini."),
-    (
-        question([], "Write a script up.sh that shows the uptime", NEXT_ACTION),
-        action("create", path="up.sh"),
-    ),
-    (
-        question(
-            [file("stats.py", "print(2 ** 40)")],
-            "What does stats.py print when you run it?",
-            NEXT_ACTION,
-        ),
-        action("run", command="python3 stats.py"),
-    ),
-    (
-        question([file("ui.js", "let btn;")], "Rename btn to button everywhere", NEXT_ACTION),
-        action("rename", old="btn", new="button"),
-    ),
-    (
-        question([file("todo.txt", "milk")], "Add eggs to the list", NEXT_ACTION),
-        action("edit", path="todo.txt"),
-    ),
-]
-EXAMPLES = [
-    message
-    for asked, answered in _EXAMPLES
-    for message in (LLMMessage.user(asked), LLMMessage.assistant(answered))
 ]

@@ -1,191 +1,130 @@
-"""One turn of guided mode: see how far the job has come, and make the next ordinary tool calls."""
+"""Carries out a plan, step by step."""
 
-from letscode import (
-    AssistantMessage,
-    Context,
-    Image,
-    LetscodeError,
-    Request,
-    SchemaFault,
-    Stop,
-    Text,
-    TextDelta,
-    ToolCall,
-    ToolCallArgsDelta,
-    ToolCallEnd,
-    ToolCallStart,
-    Turn,
-    UsageReport,
-    code_block,
-    one_line,
-    to_json,
-)
-from letscode.builtin.guided import changing, prompts
-from letscode.builtin.guided.asking import Asker, Choices, opening
-from letscode.builtin.guided.changing import call
-from letscode.builtin.guided.choices import open_choices
-from letscode.builtin.guided.finding import MAX_MATCHES
-from letscode.builtin.guided.situation import Situation
+from letscode import LetscodeError, cut_middle, one_line
+from letscode.builtin.guided import drafts, prompts, words
+from letscode.builtin.guided.answer import excerpts
+from letscode.builtin.guided.change import change
+from letscode.builtin.guided.faults import breaks_syntax
+from letscode.builtin.guided.job import Job, Ran
+from letscode.builtin.guided.location import CLEAR_SCORE, files_for, matches_for
+from letscode.builtin.guided.model import REMEDY, TRIES
+from letscode.builtin.guided.plan import EDITS, Step, plan_for
+from letscode.builtin.guided.project import is_test
+from letscode.builtin.guided.rename import rename
 
-MAX_FAILURES = 4
-_QUOTED_CHARS = 400
-_TOOL_OF = {"edit": "edit", "rename": "edit", "create": "write", "run": "bash", "read": "read"}
-_REMEDY = "Name the file and the change more exactly, or try a larger model with /model."
+_NEW_FILE_TOKENS = 1_500
+_LISTED_NAMES = 40
 
 
-async def next_reply(turn: Turn, ctx: Context) -> AssistantMessage:
-    now = await Situation.of(turn.request, ctx)
-    images = [part for part in now.progress.prompt.content if isinstance(part, Image)]
-    ask = Asker(turn, opening(turn.request, ctx), images)
-    _stop_if_stuck(now)
-    offered = {tool.name for tool in turn.request.tools}
-    calls: list[ToolCall] = []
-    if not _schema_faults(turn.request):  # Then the work is done, and only the answer is not.
-        calls = await _routine_calls(now) or await _chosen_calls(now, ask, offered)
-    reply = AssistantMessage(tool_calls=calls, stop_reason="tool_calls" if calls else "end_turn")
-    if not calls:
-        reply.content = [Text(await _last_words(now, ask, turn.request))]
-        await turn.report(TextDelta(reply.text.removeprefix(ask.shown)))
-    for made in calls:
-        await turn.report(ToolCallStart(made.id, made.name))
-        await turn.report(ToolCallArgsDelta(made.id, to_json(made.arguments).decode()))
-        await turn.report(ToolCallEnd(made.id))
-    await turn.report(Stop(reply.stop_reason or "end_turn"))
-    # A reply's usage shows how full the window is, so it is that of the last request alone.
-    # The run's total counts every request.
-    if usage := ask.last_reply.usage:
-        reply.usage = usage
-        await turn.report(UsageReport(usage))
-    reply.meta = {"model": turn.request.model.name, "guided": True}
-    if ask.drafts:
-        reply.meta["reasoning"] = ask.drafts
-    return reply
+async def carry_out(job: Job) -> None:
+    steps = await _joined(await plan_for(job.text, job.model), job)
+    job.question_hints = " ".join(step.hints for step in steps if step.kind == "question")
+    for step in steps:
+        if step.kind == "run":
+            await _run(step.text, job)
+        elif step.kind == "create":
+            await _create(step, job)
+        elif step.kind in EDITS:
+            await _edit(step, job)
+        elif step.kind == "rename" and not await rename(step, job):
+            await _edit(step._replace(kind="change"), job)
+    if job.ran and (last := job.ran[-1]).failed:
+        if job.changed or any(map(is_test, job.project.named_in(job.text))):
+            await mend(last, job)
+        elif not job.question_hints:
+            raise LetscodeError(f"`{last.command}` failed: {one_line(last.output[-300:], 300)}")
 
 
-def _stop_if_stuck(now: Situation) -> None:
-    actions = [step for step in now.progress.steps if step.is_change or step.command]
-    names_only_missing_files = now.missing and not now.named and not now.withheld
-    is_lost = names_only_missing_files and not now.task.may_create
-    if is_lost and now.must_change_files and not now.task.starts_with_run and not actions:
-        raise _unfinished(now, f"There is no file {now.missing[0]}. Check its name.")
-    if refused := next((step for step in actions if step.refused), None):
-        reason = refused.result.text.partition(". ")[0].rstrip(".")  # The rest is for a model.
-        raise _unfinished(now, f"{refused.command or refused.path}: {reason}.")
-    failed = [step for step in actions if step.failed]
-    if len(failed) >= MAX_FAILURES and actions[-1].failed:
-        last = failed[-1]
-        problem = f"`{last.command}` still fails." if last.command else last.result.text
-        raise _unfinished(now, f"{one_line(problem, 300)} {_REMEDY}")
+async def _joined(steps: list[Step], job: Job) -> list[Step]:
+    """Join the parts that point to one place. One without a place is a reason or an example."""
+    parts: dict[object, Step] = {}
+    edits = [step.kind for step in steps if step.kind in EDITS]
+    for step in steps:
+        key: object = step
+        if step.kind == "rename":  # It reaches every file at once.
+            key = tuple(word for word in step.hints.split() if not job.project.named_in(word))
+        elif step.kind in EDITS and len(edits) > 1:
+            found = await matches_for(step._replace(hints=""), await files_for(step, job), job)
+            for place in found[:1]:
+                key = (place.source.name, place.function or place.focus)
+                key = None if "bug" in edits and place.score < CLEAR_SCORE else key
+        text = f"{parts[key].text}. {step.text}" if key in parts else step.text
+        parts[key] = step._replace(text=text)
+    if None in parts and any(step.kind in EDITS for key, step in parts.items() if key):
+        job.checks.append(f'"{parts.pop(None).text}" was not taken for a request of its own.')
+    work = [step for step in parts.values() if step.kind not in ("run", "question")] or steps
+    # The model's wording loses details, so a request that is not divided keeps the user's own.
+    return [step._replace(text=job.text) if work == [step] else step for step in parts.values()]
 
 
-def _unfinished(now: Situation, reason: str) -> LetscodeError:
-    return LetscodeError(
-        " ".join(filter(None, ["The job is not done.", _what_changed(now), reason]))
-    )
+async def mend(failure: Ran, job: Job) -> None:
+    """Make a command pass. Changing its test would be quickest, and is seldom what is meant."""
+    project = job.project
+    tests = await project.texts(filter(is_test, project.named_in(failure.command)))
+    hints = "\n".join([*(text[:1_000] for text in tests.values()), failure.output])
+    texts = await project.texts([*job.changed, *project.named_in(job.text)])
+    texts |= await project.texts(project.named_in(failure.output))
+    if all(map(is_test, texts)):
+        texts = await project.searchable()
+    code = {name: text for name, text in texts.items() if not is_test(name)}
+    await change(Step("bug", job.text, hints), code, job, failure)
 
 
-async def _routine_calls(now: Situation) -> list[ToolCall]:
-    """What takes no judgement: reading the likely files, and trying again what had failed."""
-    progress, project = now.progress, now.project
-    names: list[str] = []
-    if not progress.steps and (now.named or not now.withheld):
-        before = now.earlier[-1:]
-        recent = [name for task in before for name in task.changed or task.seen]
-        names = await project.likely(now.task, recent)
-    if now.failure and (now.must_change_files or now.complaint):
-        blamed = await project.texts(project.named_in(now.failure)[-MAX_MATCHES:])
-        names += [*blamed, *await project.imported_by(blamed)]
-    if unread := [name for name in dict.fromkeys(names) if name not in progress.tried]:
-        return [call("read", path=name) for name in unread]
-    commands = progress.commands
-    if commands and commands[-1].failed and not progress.fresh_commands:
-        return [call("bash", command=commands[-1].command)]
-    return []
+async def _run(text: str, job: Job) -> Ran:
+    """Have the model write a command, and again if the shell cannot even start that."""
+    context = [] if job.project.named_in(text) else [_listing(job)]
+    for _ in range(TRIES):
+        command = await job.model.choose(job.question(*context, prompts.command(text)), "command")
+        is_repeat = job.ran and job.ran[-1].command == command and not job.changed
+        ran = job.ran.pop() if is_repeat else await job.run(command)
+        if ran.could_start:
+            job.ran.append(ran)
+            return ran
+        context.append(prompts.output(command, cut_middle(ran.output, 400)))
+    raise LetscodeError(f"`{ran.command}` could not be started. Give the command to run.")
 
 
-async def _chosen_calls(now: Situation, ask: Asker, offered: set[str]) -> list[ToolCall]:
-    """No calls once the model has chosen to answer."""
-    choices = {
-        name: fields
-        for name, fields in open_choices(now).items()
-        if name == "answer" or _TOOL_OF[name] in offered
-    }
-    if not choices and not now.must_change_files:
-        return []
-    problem = "It needs a tool that is turned off, or a file that was not found."
-    while choices:
-        action = await ask.action(now.overview(prompts.NEXT_ACTION), choices)
-        if action is None:
-            raise _unfinished(now, f"The model chose none of the actions. {_REMEDY}")
-        if action["action"] == "answer":
-            return []
-        if calls := await _calls_for(action, now, ask):
-            return calls
-        subject = action.get("path") or action.get("command") or action["old"]
-        problem = f"The model found no way forward with {subject}. {_REMEDY}"
-        choices = _without(action, choices)
-    raise _unfinished(now, problem)
+def _listing(job: Job) -> str:
+    return f"Files: {', '.join(job.project.names[:_LISTED_NAMES])}"
 
 
-async def _calls_for(action: dict[str, str], now: Situation, ask: Asker) -> list[ToolCall]:
-    """No calls if the action leads nowhere."""
-    match action:
-        case {"action": "run", "command": command}:
-            is_repeat = any(step.command == command for step in now.progress.fresh_commands)
-            return [] if is_repeat else [call("bash", command=command)]
-        case {"action": "rename", "old": old, "new": new}:
-            return await changing.rename(old, new, now)
-        case {"path": name} if name in now.texts:
-            return list(filter(None, [await changing.edit(name, now, ask)]))
-        case {"action": "create", "path": name} if not await now.project.exists(name):
-            return list(filter(None, [await changing.create(name, now, ask)]))
-    name = action["path"]
-    return [] if name in now.progress.tried else [call("read", path=name)]
+async def _edit(step: Step, job: Job) -> None:
+    named = job.project.named_in(step.text)
+    ran = job.ran[-1] if job.ran and (step.kind == "bug" or job.ran[-1].failed) else None
+    if (tests := list(filter(is_test, named))) and not await _is_about_the_test(step, job):
+        ran = ran or await _run(f"Run {tests[0]}", job)
+        if not ran.failed:
+            return
+    if ran and ran.failed:
+        await mend(ran, job)
+    elif not ran or named or words.symbols_in(step.text):
+        await change(step, await files_for(step, job), job)
 
 
-def _without(action: dict[str, str], choices: Choices) -> Choices:
-    rest = dict(choices)
-    paths = rest.pop(action["action"]).get("path") or ()
-    if others := [path for path in paths if path != action["path"]]:
-        rest[action["action"]] = {"path": others}
-    return rest
+async def _is_about_the_test(step: Step, job: Job) -> bool:
+    if step.kind == "bug" or not all(map(is_test, job.project.named_in(step.text))):
+        return False
+    goals = ["make the test pass", "edit the text of the test"]
+    question = prompts.task(step.text, "What is the goal?")
+    return await job.model.choose(question, "goal", goals) != goals[0]
 
 
-async def _last_words(now: Situation, ask: Asker, request: Request) -> str:
-    """The last message: a list of what was done, after the model's answer to any question."""
-    progress, task = now.progress, now.task
-    last = progress.fresh_commands[-1] if progress.fresh_commands else None
-    if last and last.failed and task.wants_change:
-        raise _unfinished(now, f"`{last.command}` failed: {one_line(last.output, 300)}")
-    if now.must_change_files and not progress.changed and not (last and task.wants_run):
-        raise _unfinished(now, f"The model found nothing to change. {_REMEDY}")
-    if wanted := next((s for s in request.sections if s.answer_schema is not None), None):
-        question = now.overview(prompts.NEXT_ACTION)
-        return await ask.json_answer(question, wanted, _schema_faults(request))
-    answer = ""
-    if task.wants_answer or not (progress.changed or last):
-        answer = await ask.answer(now.overview(prompts.NEXT_ACTION))
-    record = [_what_changed(now)]
-    if last:
-        verdict = "failed" if last.failed else "ran"
-        is_quoted = len(last.output) <= _QUOTED_CHARS or not answer
-        quoted = f":\n{code_block(last.output)}" if is_quoted else "."
-        record.append(f"`{last.command}` {verdict}{quoted}")
-    told = " ".join(filter(None, record))
-    return "\n\n".join(filter(None, [answer, told]))
-
-
-def _schema_faults(request: Request) -> list[str]:
-    """What was wrong with each answer since the last step."""
-    faults: list[str] = []
-    for message in request.messages:
-        if message.kind == SchemaFault.kind:
-            faults.append(message.text)
-        elif message.role != "assistant" and not message.kind:
-            faults.clear()
-    return faults
-
-
-def _what_changed(now: Situation) -> str:
-    changed = now.progress.changed
-    return f"Changed {', '.join(changed)}." if changed else ""
+async def _create(step: Step, job: Job) -> None:
+    project, named = job.project, job.project.named_in(step.text)
+    new = [name for name in project.others_in(step.text) if not await project.exists(name)]
+    if named and not new:
+        return await _edit(step._replace(kind="add"), job)
+    question = prompts.task(step.text, "Which file is to be written?")
+    name = await job.model.choose(job.question("" if new else _listing(job), question), "path", new)
+    if await project.exists(name):
+        return await _edit(step._replace(kind="add", text=f"{step.text} ({name})"), job)
+    used = await excerpts(step, await project.texts(named), job)
+    question = job.question(*used, prompts.task(step.text, f"Write the new file {name}."))
+    for attempt in range(TRIES):
+        reply = await job.model.code(question, attempt, _NEW_FILE_TOKENS)
+        for text in drafts.code_blocks(reply, name):
+            # An empty first draft is mostly a slip.
+            if (text.strip() or attempt) and not breaks_syntax(name, "", text):
+                job.checks.append(f"The new {name} is not tested.")
+                return await job.save({name: ("", f"{text}\n" if text else "")})
+    raise LetscodeError(f"The model wrote no sound text for {name}. {REMEDY}")

@@ -22,6 +22,7 @@ from letscode import (
     CustomMessage,
     Effects,
     EndReason,
+    FileChanges,
     LetscodeError,
     LLMMessage,
     PastFile,
@@ -142,6 +143,18 @@ async def letscode_rewind(entry_id: str | None, ctx: Context) -> list[str] | Non
     from letscode.builtin.undo.commands.undo import move_with_files
 
     return await move_with_files(entry_id, ctx)
+
+
+@hookimpl
+async def letscode_take_back(ctx: Context) -> bool | None:
+    from letscode.builtin.undo.commands.undo import take_back
+    from letscode.builtin.undo.history import History
+
+    prompt = History(ctx).prompts()[-1]
+    if prompt.checkpoints:
+        await take_back(prompt, "implied", ctx)
+        ctx.session.append(FileChanges(prompt.message.id).entry())  # For the run's receipt.
+    return bool(prompt.checkpoints) or None
 
 
 @hookimpl

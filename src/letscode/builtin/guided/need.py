@@ -1,6 +1,5 @@
 """Whether to guide a model. The user's setting decides, and without one the evidence does."""
 
-import asyncio
 import functools
 import re
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ import msgspec
 from letscode import (
     AssistantMessage,
     Context,
+    Denial,
     Message,
     Model,
     ProviderError,
@@ -17,9 +17,7 @@ from letscode import (
     Request,
     Responder,
     Retry,
-    StreamEvent,
-    ToolCall,
-    ToolError,
+    ToolMessage,
     Turn,
     UsageError,
 )
@@ -29,22 +27,14 @@ LARGE_PARAMETERS = 20e9
 FAILED_TURNS = 3
 _LOOKUP_SECONDS = 5
 _NAMED_LIKE_OPEN_WEIGHTS = r"(?i)\d[bm]\b|:|gguf"
-_ASKS_TO_SEE_CODE = re.compile(
-    r"\b(?:snippet|example|suggest\w*|propos\w+|show|(?:print|paste) (?:it|them|the code)"
-    r"|(?:not|don['’]t|without) (?:sav|edit|writ|touch|chang|modify)\w* (?:it|any\w*|files?))\b",
-    re.I,
-)
 
 
 class _GuidedSettings(msgspec.Struct):
     enabled: bool | None = None
 
 
-class _Guided:
+class _GuidedModels(set[str]):
     """The models that have been found to need it, by name."""
-
-    def __init__(self) -> None:
-        self.models: set[str] = set()
 
 
 def responder(request: Request, ctx: Context) -> Responder | None:
@@ -56,7 +46,7 @@ def is_expected(request: Request, ctx: Context) -> bool:
     model = request.model
     wanted = _user_setting(model, ctx)
     if wanted is None:
-        wanted = model.name in ctx.state(_Guided).models or bool(_reported_weakness(model))
+        wanted = model.name in ctx.state(_GuidedModels) or bool(_reported_weakness(model))
     return wanted and _can_read(request)
 
 
@@ -66,7 +56,7 @@ def _can_read(request: Request) -> bool:
 
 
 async def _respond(ctx: Context, turn: Turn) -> AssistantMessage:
-    model, guided = turn.request.model, ctx.state(_Guided).models
+    model, guided = turn.request.model, ctx.state(_GuidedModels)
     wanted = _user_setting(model, ctx)
     if wanted is False or not (wanted or model.name in guided):
         ctx.agent.labels.pop("guided", None)
@@ -78,7 +68,7 @@ async def _respond(ctx: Context, turn: Turn) -> AssistantMessage:
         guided.add(model.name)
         ctx.ui.notify(f"Guided mode is on, because {outcome}. --no-guided turns it off.")
     ctx.agent.labels["guided"] = "guided"
-    from letscode.builtin.guided.steps import next_reply
+    from letscode.builtin.guided.turns import next_reply
 
     return await next_reply(turn, ctx)
 
@@ -101,47 +91,25 @@ async def _try_native_calls(turn: Turn, ctx: Context) -> AssistantMessage | str:
         await model.facts.wait(_LOOKUP_SECONDS)  # A wasted request can cost a minute there.
     if reason := _reported_weakness(model):
         return reason
-    on_trial = _is_on_trial(model, messages, ctx)
+    on_trial = _is_on_trial(model, messages)
     if on_trial and _keeps_failing(model, messages):
         return f"{model.name} keeps making calls that cannot be used"
     try:
-        reply = await _unless_reported_weak(turn)
+        reply = await turn.send(turn.request, turn.report)
     except ProviderError:
         if model.facts.tools is not False:
             raise
         return f"the server refuses tools for {model.name}"
-    if isinstance(reply, AssistantMessage) and on_trial and _only_printed_code(reply, model, ctx):
-        reason = f"{model.name} printed code and did not save it"
-        await turn.report(Retry(2, 2, 0, "The model made no call."))
-        return reason
-    return reply
-
-
-async def _unless_reported_weak(turn: Turn) -> AssistantMessage | str:
-    """Send at once, so that no model waits for the server's facts, and give up if they say so."""
-    model = turn.request.model
-    lookup = model.facts.lookup
-    if lookup is None or lookup.done():
-        return await turn.send(turn.request, turn.report)
-    has_begun = False
-
-    async def report(event: StreamEvent | Retry) -> None:
-        nonlocal has_begun
-        has_begun = True
-        await turn.report(event)
-
-    sending = asyncio.ensure_future(turn.send(turn.request, report))
-    try:
-        await asyncio.wait([sending, lookup], return_when=asyncio.FIRST_COMPLETED)
-        reason = _reported_weakness(model)
-        if reason is None:
-            return await sending
-    finally:
-        sending.cancel()
-        await asyncio.gather(sending, return_exceptions=True)
-    if has_begun:
+    if reason := _reported_weakness(model):  # No model waits for the facts, so they can come late.
         await turn.report(Retry(2, 2, 0, "The server has described the model."))
-    return reason
+        return reason
+    if on_trial and _only_printed_code(reply, model, ctx):
+        from letscode.builtin.guided.plan import was_to_change_a_file
+
+        if await was_to_change_a_file(turn, ctx):
+            await turn.report(Retry(2, 2, 0, "The model made no call."))
+            return f"{model.name} printed code and did not save it"
+    return reply
 
 
 def _reported_weakness(model: Model) -> str | None:
@@ -156,26 +124,13 @@ def _is_self_hosted(model: Model) -> bool:
     return model.facts.server is not None or model.base_url.startswith("http://")
 
 
-def _is_on_trial(model: Model, messages: Sequence[Message], ctx: Context) -> bool:
+def _is_on_trial(model: Model, messages: Sequence[Message]) -> bool:
     """Whether it has yet to show, by its size or by one good call, that it needs no help."""
     if (model.facts.parameters or 0) >= LARGE_PARAMETERS:
         return False
-    return not any(
-        call.id not in ReplyMeta.of(reply).invalid_calls and _fits_a_tool(call, ctx)
-        for reply in _own_replies(messages, model)
-        for call in reply.tool_calls
-    )
-
-
-def _fits_a_tool(call: ToolCall, ctx: Context) -> bool:
-    tool = ctx.tools.get(call.name)
-    if tool is None:
-        return False
-    try:
-        tool.check(call.arguments)
-    except ToolError:
-        return False
-    return True
+    own = {call.id for reply in _own_replies(messages, model) for call in reply.tool_calls}
+    results = (m for m in messages if isinstance(m, ToolMessage) and m.tool_call_id in own)
+    return not any(result.ran or Denial.of(result) for result in results)
 
 
 def _keeps_failing(model: Model, messages: Sequence[Message]) -> bool:
@@ -198,12 +153,4 @@ def _only_printed_code(reply: AssistantMessage, model: Model, ctx: Context) -> b
     if reply.tool_calls or "```" not in reply.text or not _is_self_hosted(model):
         return False
     is_a_vendors = not model.facts.server and model.facts.rates  # Behind a gateway.
-    if is_a_vendors or ctx.agent.permission_mode == "plan":
-        return False
-    from letscode.builtin.guided.progress import latest_tasks
-
-    tasks = [progress.task for progress in latest_tasks(ctx.session.messages, 1, ctx.agent)]
-    return any(
-        task.wants_change and task.file_names and not _ASKS_TO_SEE_CODE.search(task.text)
-        for task in tasks
-    )
+    return not is_a_vendors and ctx.agent.permission_mode != "plan"

@@ -1,0 +1,113 @@
+"""Makes one change: asks for drafts until one passes every check that applies."""
+
+import inspect
+from collections import Counter
+from collections.abc import AsyncIterator
+
+from letscode import LetscodeError, cut_middle, one_line
+from letscode.builtin.guided import drafts, prompts, words
+from letscode.builtin.guided.faults import Change
+from letscode.builtin.guided.job import Job, Ran
+from letscode.builtin.guided.location import place_to_change
+from letscode.builtin.guided.model import REMEDY, TRIES
+from letscode.builtin.guided.places import Place, defined_in
+from letscode.builtin.guided.plan import Step
+from letscode.builtin.guided.probe import Probe
+
+_CHANGE_CHARS = 450
+_BUG_CHARS = 1_100
+_PURPOSE_CHARS = 600
+_TRIES_WITH_A_TEST = 6
+
+
+async def change(step: Step, texts: dict[str, str], job: Job, test: Ran | None = None) -> None:
+    """`test` is a command that fails, and must pass afterwards."""
+    place = await place_to_change(step, texts, job)
+    probe = Probe(place.source, step.text, job, test)
+    await probe.try_first()
+    if (
+        step.kind == "change"
+        and place.function
+        and (probe.decides or not _sets_a_value(step, place))
+    ):
+        step = step._replace(kind="bug")  # Else the model would take a complaint for an order.
+    project, name = await job.project.searchable(), place.source.name
+    votes: Counter[tuple[str, ...]] = Counter()
+    saved, fault = place.source.text, "the model wrote no code"
+    async for number, readings in _drafts(step, place, job, probe):
+        found = {one: next(one.faults(step, project, probe.examples), "") for one in readings}
+        if not (sound := next((one for one in readings if not found[one]), None)):
+            fault = found[readings[-1]] if readings and not votes else fault
+            continue
+        votes[sound.essence] += 1
+        if votes[sound.essence] == (1 if _speaks_for_itself(sound, step, probe, number) else 2):
+            await job.save({name: (saved, sound.text)})
+            saved, fault = sound.text, await probe.try_again()
+            if not fault:
+                return
+        elif saved == place.source.text:
+            fault = "the drafts did not agree, and no test could tell which is right"
+    where = f"{place.function} in {name}" if place.function else name
+    raise LetscodeError(f"No try at {where} held up: {one_line(fault, 300)}. {REMEDY}")
+
+
+def _speaks_for_itself(change: Change, step: Step, probe: Probe, number: int) -> bool:
+    """Say whether a draft needs no second one to agree. The less is run, the less it may change."""
+    if probe.decides:
+        return bool(probe.test) or change.tokens_changed <= 25
+    return change.is_spelled_out(step.text) or (number == 0 and change.tokens_changed <= 8)
+
+
+def _sets_a_value(step: Step, place: Place) -> bool:
+    """Say whether the step has one new value, and the line that it matches has one to replace."""
+    has_one = words.values_in(place.source.lines[place.focus]) or words.quotes_in(step.text)
+    return len(step.values_new_to(place.without_docstring().text)) == 1 and bool(has_one)
+
+
+async def _drafts(
+    step: Step, place: Place, job: Job, probe: Probe
+) -> AsyncIterator[tuple[int, list[Change]]]:
+    """Give the number of each try, and the changes that it can be read as."""
+    is_a_block = place.focus == place.start < place.source.block_end(place.start) - 1
+    if (
+        step.kind == "delete"
+        and is_a_block
+        and defined_in(place.lines[0]) in words.names_in(step.text)
+    ):
+        yield 0, [Change(place, drafts.without_definition(place))]
+        return
+    # The model is shown as little as will do, since it has to write all of it again.
+    is_bug = step.kind == "bug" and place.function
+    if is_bug or (len(place.text) > _CHANGE_CHARS and not place.source.is_prose(place.focus)):
+        place = place.without_docstring()
+    place = place.within(_BUG_CHARS if is_bug else _CHANGE_CHARS)
+    if len(place.text) > job.room:
+        raise LetscodeError(f"The lines of {place.source.name} are too long to write again.")
+    for number in range(_TRIES_WITH_A_TEST if probe.decides else TRIES):
+        question = job.question(*_question(step, place, probe.test, number))
+        reply = await job.model.code(question, number, len(place.text) // 2 + 150)
+        codes = drafts.code_blocks(reply, place.source.name)
+        texts = [text for code in codes for text in drafts.readings(code, place, step)]
+        yield number, [Change(place, text).throughout(step.text) for text in texts]
+
+
+def _question(step: Step, place: Place, test: Ran | None, number: int) -> list[str]:
+    name, text = place.source.name, cut_middle(step.text, 1_500)
+    if step.kind != "bug":
+        return [prompts.change(name, place.text, text)]
+    docstring = "\n".join(place.source.lines[at] for at in place.hidden)
+    purpose = inspect.cleandoc(docstring.strip().strip("\"'")).strip()
+    if len(purpose) > _PURPOSE_CHARS:
+        purpose = purpose.partition("\n\n")[0][:_PURPOSE_CHARS]
+    # A model that sees a bug tends to copy it, and may well write the function right unaided.
+    if test and purpose and number % 2 and place.hidden.start == place.start + 1:
+        return [purpose, f"Write the function `{place.lines[0].strip()}`"]
+    return [purpose, prompts.fix(name, place.text, _report(test) if test else text)]
+
+
+def _report(test: Ran) -> str:
+    """Give the end of a failure, without the lines that only say where it was."""
+    lines = [line.strip() for line in test.output.split("\n") if line.strip(" ~^")]
+    telling = [line for line in lines if not line.startswith(("File ", "Traceback", "[", "="))]
+    ending = "\n".join(telling[-2:] if "Traceback" in test.output else telling[-8:])
+    return f"This fails: {cut_middle(ending, 600) or test.command}"

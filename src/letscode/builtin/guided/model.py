@@ -1,0 +1,128 @@
+"""The three things that the model is asked for: JSON under a schema, code, and an answer."""
+
+import contextlib
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from letscode import (
+    AssistantMessage,
+    Context,
+    Image,
+    LetscodeError,
+    LLMMessage,
+    Retry,
+    Sampling,
+    StreamEvent,
+    Text,
+    TextDelta,
+    ThinkingDelta,
+    Turn,
+    UserMessage,
+)
+from letscode.builtin.guided import prompts
+
+Schema = dict[str, Any]
+Show = Callable[[str], Awaitable[None]]
+
+TRIES = 4
+REMEDY = "Name the file and the change more exactly, or try a larger model with /model."
+# The first try takes the likeliest reply. Another at temperature 0 would give the same.
+_LATER_TEMPERATURE = 0.6
+_JSON_TOKENS = 300
+_ANSWER_TOKENS = 2_000
+
+
+def prompt_of(ctx: Context) -> UserMessage:
+    return next(m for m in reversed(ctx.session.messages) if isinstance(m, UserMessage))
+
+
+def text_among(values: Sequence[str] = ()) -> Schema:
+    return {"type": "string", "enum": list(values)} if values else {"type": "string"}
+
+
+def object_of(**fields: Schema) -> Schema:
+    closed = {"required": list(fields), "additionalProperties": False}
+    return {"type": "object", "properties": fields, **closed}
+
+
+class GuidedModel:
+    """Asks during one turn, and shows the model's drafts as its reasoning while they arrive."""
+
+    def __init__(self, turn: Turn, ctx: Context) -> None:
+        self.turn, self._start = turn, prompts.opening(turn.request, ctx)
+        self._images = [part for part in prompt_of(ctx).content if isinstance(part, Image)]
+        self.drafts = ""
+        self.shown = ""
+        """The start of the answer, as far as the user has seen it."""
+        self.last_reply = AssistantMessage()
+
+    async def fill(self, question: str, schema: Schema) -> Any:
+        """Get JSON that fits. A server may ignore the schema, so later tries spell it out."""
+        import jsonschema
+
+        for attempt in range(TRIES):
+            form = f"\nReply with JSON that fits this schema: {json.dumps(schema)}" * bool(attempt)
+            reply = (await self._ask(question + form, attempt, _JSON_TOKENS, schema, None)).text
+            with contextlib.suppress(ValueError, jsonschema.ValidationError):
+                given, _ = json.JSONDecoder().raw_decode(reply, reply.index("{"))
+                jsonschema.validate(given, schema)
+                return given
+        raise LetscodeError(f"The model's replies did not have the form asked for. {REMEDY}")
+
+    async def choose(self, question: str, field: str, options: Sequence[str] = ()) -> str:
+        """Get one of the options, or any text if there are none. A single one needs no question."""
+        if len(options) == 1:
+            return options[0]
+        return str((await self.fill(question, object_of(**{field: text_among(options)})))[field])
+
+    async def code(self, question: str, attempt: int, max_tokens: int) -> str:
+        """Get a draft, or nothing if the output limit cut it off."""
+        if self.drafts:
+            await self._think("\n")
+        reply = await self._ask(question, attempt, max_tokens, None, self._think)
+        return "" if reply.stop_reason == "max_tokens" else reply.text
+
+    async def answer(self, question: str, schema: Schema | None = None, first_try: int = 0) -> str:
+        for attempt in range(first_try, first_try + TRIES):
+            reply = await self._ask(question, attempt, _ANSWER_TOKENS, schema, self._tell)
+            if reply.stop_reason == "max_tokens":
+                raise LetscodeError("The model's answer did not come to an end. Ask for less.")
+            if reply.text.strip():
+                return reply.text.strip()
+        raise LetscodeError("The model gave no answer. Reword, or try another with /model.")
+
+    async def _ask(
+        self, text: str, attempt: int, tokens: int, schema: Schema | None, show_text: Show | None
+    ) -> AssistantMessage:
+        async def show(event: StreamEvent | Retry) -> None:
+            if isinstance(event, ThinkingDelta):
+                await self._think(event.delta)
+            elif isinstance(event, TextDelta) and show_text:
+                await show_text(event.delta)
+            elif isinstance(event, Retry):
+                self.shown = ""
+                await self.turn.report(event)
+
+        temperature = _LATER_TEMPERATURE if attempt else 0
+        request = replace(
+            self._start,
+            messages=[*self._start.messages, LLMMessage("user", [Text(text), *self._images])],
+            max_tokens=tokens if self._start.thinking == "off" else None,
+            answer_schema=schema,
+            # A penalty on repeats works against copying code.
+            sampling=Sampling(temperature=temperature, repeat_penalty=1, seed=attempt),
+        )
+        self.last_reply = await self.turn.send(request, show)
+        return self.last_reply
+
+    async def _tell(self, text: str) -> None:
+        if text := text if self.shown else text.lstrip():
+            self.shown += text
+            await self.turn.report(TextDelta(text))
+
+    async def _think(self, text: str) -> None:
+        self.drafts += text
+        await self.turn.report(ThinkingDelta(text))

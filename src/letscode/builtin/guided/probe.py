@@ -1,0 +1,117 @@
+"""What is run before and after a change, to tell whether it holds."""
+
+import ast
+import contextlib
+import re
+import shlex
+import warnings
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from letscode import LetscodeError, one_line
+from letscode.builtin.guided import words
+from letscode.builtin.guided.job import Job, Ran
+from letscode.builtin.guided.places import Source, defined_in
+
+_SECONDS = 20
+_IMPORT = "import importlib, sys; sys.path.insert(0, {!r}); m = importlib.import_module({!r})"
+_TRY = """
+try: print('=>', repr(eval({!r}, vars(m))))
+except Exception as error: print('=>', type(error).__name__)"""
+_RESULT = re.compile(r"(?m)^=> (.*)")
+
+
+class Probe:
+    """The failing `test` if there is one. For Python, else, the import and the user's examples."""
+
+    def __init__(self, source: Source, request: str, job: Job, test: Ran | None) -> None:
+        self._source, self._request, self._job, self.test = source, request, job, test
+        self._command = ""
+        self.examples: dict[str, str] = {}
+        """What each call gave before the change."""
+
+    @property
+    def decides(self) -> bool:
+        """Say whether running it tells a right change from a wrong one."""
+        return bool(self.test or self.examples)
+
+    async def try_first(self) -> None:
+        """See how the file does unchanged. A script is not imported, as that would run it."""
+        job, path = self._job, PurePosixPath(self._source.name)
+        module = _parsed(self._source.text) if path.suffix == ".py" else None
+        if self.test or not (job.may_probe and module) or any(map(_acts, module.body)):
+            return
+        calls = list(dict.fromkeys(_examples(self._request[:2_000], self._source)))
+        root = next(p for p in path.parents if f"{p}/__init__.py" not in job.project.names)
+        name = ".".join(path.relative_to(root).with_suffix("").parts)
+        script = _IMPORT.format(str(root), name) + "".join(map(_TRY.format, calls))
+        job.may_probe = False  # If the user refuses the command, they are not asked again.
+        with contextlib.suppress(LetscodeError):
+            ran = await job.run(shlex.join(["python3", "-Bc", script]), timeout=_SECONDS)
+            job.may_probe = True
+            if not ran.failed:
+                self._command = ran.command
+                self.examples = dict(zip(calls, _RESULT.findall(ran.output), strict=False))
+
+    async def try_again(self) -> str:
+        """Say what is wrong after a change. If nothing is, note what has been checked."""
+        job, request = self._job, self._request
+        if self.test:
+            job.ran.append(ran := await job.run(self.test.command))
+            return f"`{ran.command}` still failed" if ran.failed else ""
+        now: dict[str, str] = {}
+        if self._command:
+            if (ran := await job.run(self._command, timeout=_SECONDS)).failed:
+                return "the file could no longer be imported and tried"
+            now = dict(zip(self.examples, _RESULT.findall(ran.output), strict=False))
+        for call in now:
+            request = request.replace(call, " ")
+        for call, new in now.items():
+            old = self.examples[call]
+            if now == self.examples or (new != old and not _is_wanted(old, new, request)):
+                return f"{call} gave {new}"
+        but = ", but it still imports" if self._command else ""
+        tried = " ".join(f"{call} now gives {one_line(new, 200)}." for call, new in now.items())
+        job.checks.append(tried or f"The change in {self._source.name} is not tested{but}.")
+        return ""
+
+
+def _parsed(python: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(python)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _acts(node: ast.AST) -> bool:
+    """Say whether a statement at the top of a module does more than define something."""
+    if isinstance(node, ast.If | ast.Try) and not ast.unparse(node).startswith("if __name__"):
+        return any(map(_acts, ast.iter_child_nodes(node)))
+    is_a_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+    return is_a_call or isinstance(node, ast.While | ast.With | ast.For)
+
+
+def _examples(request: str, source: Source) -> Iterator[str]:
+    """Find the calls of the file's own names that the request writes out with their arguments."""
+    known, taken = {defined_in(line) for line in source.lines if not line.startswith(" ")}, 0
+    for found in re.finditer(r"\b(\w+)[\w.]*\((?!\)(?!\.\w))", request):
+        rest = request[found.start() :].partition("\n")[0]
+        calls = [rest[: end.end()] for end in re.finditer(r"[)\]](?:\.\w+)*", rest)]
+        for call in reversed(calls if found[1] in known and found.start() >= taken else []):
+            match _parsed(call):
+                case ast.Module([ast.Expr(ast.Call() | ast.Attribute() | ast.Subscript() as tree)]):
+                    if {n.id for n in ast.walk(tree) if isinstance(n, ast.Name)} <= known:
+                        taken = found.start() + len(call)
+                        yield call
+                    break
+
+
+def _is_wanted(old: str, new: str, request: str) -> bool:
+    """Say whether the request has the new result in it, or else gives no result but the old one."""
+    plain, text = new.strip("'\"").removesuffix(".0").replace('"', "'"), request.replace('"', "'")
+    is_listed = plain[:1] in [*"[({"] and "".join(plain.split()) in "".join(text.split())
+    if is_listed or words.has_value(text, plain) or {old, new} == {"True", "False"}:
+        return True
+    has_others = any(not words.has_value(old, value) for value in words.values_in(request))
+    return not (has_others or new.endswith("Error") or new == "None")

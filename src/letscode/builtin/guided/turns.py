@@ -1,0 +1,75 @@
+"""One turn of guided mode: the job goes on until it has calls to make, or its last words."""
+
+from letscode import (
+    AssistantMessage,
+    CheckFailure,
+    Context,
+    LetscodeError,
+    ProviderError,
+    SchemaFault,
+    Stop,
+    Text,
+    TextDelta,
+    ToolCallArgsDelta,
+    ToolCallEnd,
+    ToolCallStart,
+    Turn,
+    UsageReport,
+    to_json,
+)
+from letscode.builtin.guided import steps
+from letscode.builtin.guided.answer import last_words
+from letscode.builtin.guided.job import Job, Ran
+from letscode.builtin.guided.model import GuidedModel, prompt_of
+from letscode.builtin.guided.project import Project
+from letscode.builtin.guided.relay import Relay
+
+
+async def next_reply(turn: Turn, ctx: Context) -> AssistantMessage:
+    relay, prompt = ctx.state(Relay), prompt_of(ctx)
+    model = relay.model = GuidedModel(turn, ctx)
+    # With `--attempts`, the same prompt can come again on a branch without the job's last reply.
+    if relay.prompt_id != prompt.id or not any(
+        m.id == relay.last_reply.id for m in ctx.session.messages
+    ):
+        await relay.stop()
+        relay.start(prompt.id, _work(ctx))
+    outcome = await relay.advance()
+    reply = relay.last_reply = AssistantMessage()
+    reply.meta = {"model": turn.request.model.name, "guided": True}
+    if isinstance(outcome, str):
+        reply.content, reply.stop_reason = [Text(outcome)], "end_turn"
+        await turn.report(TextDelta(outcome.removeprefix(model.shown.rstrip())))
+    else:
+        reply.tool_calls, reply.stop_reason = outcome, "tool_calls"
+    for call in reply.tool_calls:
+        await turn.report(ToolCallStart(call.id, call.name))
+        await turn.report(ToolCallArgsDelta(call.id, to_json(call.arguments).decode()))
+        await turn.report(ToolCallEnd(call.id))
+    await turn.report(Stop(reply.stop_reason))
+    # A reply's usage shows how full the window is, so it is that of the last request alone.
+    if usage := model.last_reply.usage:
+        reply.usage = usage
+        await turn.report(UsageReport(usage))
+    reply.meta |= {"reasoning": model.drafts} if model.drafts else {}
+    return reply
+
+
+async def _work(ctx: Context) -> None:
+    """Do the job, and then deal with whatever sends it back after its last words."""
+    job = Job(await Project.of(ctx), ctx)
+    failure: CheckFailure | None = None
+    faults: list[SchemaFault] = []
+    while True:
+        try:
+            if failure:
+                await steps.mend(Ran(failure.command, failure.output, failed=True), job)
+            elif not faults:  # Otherwise the work is done, and only the answer is not.
+                await steps.carry_out(job)
+        except ProviderError:
+            raise
+        except LetscodeError as error:
+            raise LetscodeError(f"The job is not done. {error}") from None
+        news = await job.reply(await last_words(job, [fault.fault for fault in faults]))
+        failure = next(filter(None, map(CheckFailure.of, news)), None)
+        faults += filter(None, map(SchemaFault.of, news))
