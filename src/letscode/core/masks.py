@@ -118,6 +118,10 @@ class Masks:
         ours = (found[0] for found in re.finditer(_MASK, text) if found[1] in self._counts)
         return {mask: self._values.get(mask) for mask in ours}
 
+    def values_in(self, text: str) -> dict[str, str]:
+        """Map the mask of each secret that `text` holds to its value, even if that is a word."""
+        return {mask: value for mask, value in self._values.items() if value in text}
+
 
 def _ends_of(value: str) -> set[str]:
     return {value[:_SHORTEST_PIECE], value[-_SHORTEST_PIECE:]}

@@ -25,6 +25,7 @@ from letscode_memory.recall.explanation import why
 from letscode_memory.recall.meaning import Meaning
 from letscode_memory.state import Memory
 from letscode_memory.text.credentials import refuse_credentials
+from letscode_memory.text.known_secrets import refuse_known_secrets
 from letscode_memory.tool_actions import find
 
 # The flag may stand before or after the type.
@@ -240,4 +241,5 @@ def _check_edit(text: str, memory: Memory) -> None:
         raise LetscodeError("Not saved: the note is empty. Use /forget to delete it.")
     if len(text.encode(errors="replace")) > MAX_NOTE_BYTES:
         raise LetscodeError(f"Not saved: a note holds at most {MAX_NOTE_BYTES:,} bytes.")
-    refuse_credentials(memory.ctx.agent.masks, without_own_fields(text))
+    refuse_known_secrets(text, memory.ctx)
+    refuse_credentials(without_own_fields(text))

@@ -1,12 +1,13 @@
 """The kinds of proposal: how each gets into the inbox, and what a yes to it does."""
 
-from letscode import one_line
+from letscode import LetscodeError, one_line
 from letscode_memory.history.other_agents import SEARCH_HISTORY, allow
 from letscode_memory.inbox.folder import REFUSED, WAITING
 from letscode_memory.notes.draft import Draft, replaced_notice, saved_notice, write_note
 from letscode_memory.notes.note import Note, now
 from letscode_memory.notes.replaced import retire
 from letscode_memory.state import Memory
+from letscode_memory.text.known_secrets import refuse_known_secrets
 from letscode_memory.text.likeness import rewords, wording
 
 SAVE, RETIRE = "save", "retire"
@@ -91,11 +92,7 @@ def accept(proposal: Note, memory: Memory) -> str:
     if not proposal.path.exists():
         return "Another letscode has dealt with that proposal."
     if action == SAVE:
-        header = {key: value for key, value in proposal.header.items() if key not in _OWN_FIELDS}
-        header["modified"] = now()
-        if proposal.is_about_the_user:  # The user has now read it, and made it their own.
-            header["by"] = "user"
-        said = saved_notice(write_note(memory.store, proposal.scope, header, proposal.body, target))
+        said = _save(proposal, target, memory)
     elif action == SEARCH_HISTORY:
         said = allow(memory)
     elif action == RETIRE and target:
@@ -104,6 +101,19 @@ def accept(proposal: Note, memory: Memory) -> str:
         said = "That proposal no longer applies."
     memory.inbox.remove(proposal.path)
     return said
+
+
+def _save(proposal: Note, replacing: Note | None, memory: Memory) -> str:
+    """Save a proposed note, unless it holds what has since turned out to be a secret."""
+    header = {key: value for key, value in proposal.header.items() if key not in _OWN_FIELDS}
+    try:
+        refuse_known_secrets("\n".join([*map(proposal.field, header), proposal.body]), memory.ctx)
+    except LetscodeError as error:
+        return str(error)
+    header["modified"] = now()
+    if proposal.is_about_the_user:  # The user has now read it, and made it their own.
+        header["by"] = "user"
+    return saved_notice(write_note(memory.store, proposal.scope, header, proposal.body, replacing))
 
 
 def _subject(draft: Draft) -> str:

@@ -13,6 +13,7 @@ from letscode_memory.notes.search import close_to
 from letscode_memory.notes.store import Store, slug
 from letscode_memory.state import Memory
 from letscode_memory.text.credentials import refuse_credentials
+from letscode_memory.text.known_secrets import refuse_known_secrets
 from letscode_memory.text.likeness import restates
 
 MAX_CHARS = 8_000
@@ -35,13 +36,16 @@ class Draft(msgspec.Struct, kw_only=True):
 
     def check(self, memory: Memory) -> None:
         """Clean the text, and refuse one that is empty, too long or holds a secret."""
-        self.text, self.description = printable(self.text), printable(self.description)
+        self.text = printable(self.text)
+        self.description = " ".join(printable(self.description).split())
         if not self.text.strip():
             raise LetscodeError("Not saved: the note has no text.")
         words = [self.text, self.name, self.description]
         if sum(map(len, words)) > MAX_CHARS:
             raise LetscodeError(f"Not saved: a note holds one fact, in {MAX_CHARS:,} characters.")
-        refuse_credentials(memory.ctx.agent.masks, *words)
+        stored = [*words, *map(str, self.evidence), *self.lesson.values()]
+        refuse_known_secrets("\n".join(stored), memory.ctx)
+        refuse_credentials("\n".join(words))
 
     def twin(self, store: Store) -> Note | None:
         """Find an existing note that says the same, wherever this one would apply."""
@@ -60,7 +64,7 @@ class Draft(msgspec.Struct, kw_only=True):
             "name": slug(self.name),
             "type": self.type,
             "by": self.by,
-            "description": " ".join(self.description.split()),
+            "description": self.description,
             "modified": now(),
             "session": memory.ctx.session.id,
             "evidence": cite(self.evidence, self.scope, memory.store),

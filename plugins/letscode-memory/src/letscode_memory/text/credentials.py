@@ -6,7 +6,7 @@ It is this package's own, because scanners for source code find few of the secre
 import os
 import re
 
-from letscode import LetscodeError, Masks
+from letscode import LetscodeError
 from letscode_memory.text.keys import holds_a_key, looks_random
 from letscode_memory.text.words import words
 
@@ -131,10 +131,9 @@ _SECRET_NAME = re.compile(
 _LEFT_OUT = "[secret left out]"
 
 
-def refuse_credentials(masks: Masks, *texts: str) -> None:
-    """Raise an error if one of the texts holds a known secret, or seems to hold another."""
-    text = "\n".join(texts)
-    known = masks.apply(text) != text or any(value in text for value in _secret_variables())
+def refuse_credentials(text: str) -> None:
+    """Raise an error if `text` seems to hold a secret."""
+    known = any(value in text for value in _secret_variables())
     if found := credential_in(text) or (known and "the value of one of your secrets"):
         raise LetscodeError(
             f"Not saved: this seems to hold {found}. Note where the secret lives instead, such as "
