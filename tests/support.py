@@ -1,6 +1,8 @@
 """What tests of several packages share."""
 
 import asyncio
+import base64
+import io
 import os
 import signal
 import subprocess
@@ -120,3 +122,11 @@ def rename_the_tools(home, monkeypatch):
         return reply
 
     monkeypatch.setattr(ScriptedModel, "stream", renaming)
+
+
+def encoded_png(width, height):
+    """A black picture, in base64."""
+    import PIL.Image
+
+    PIL.Image.new("L", (width, height)).save(file := io.BytesIO(), "PNG")
+    return base64.b64encode(file.getvalue()).decode()

@@ -1,7 +1,6 @@
 """`letscode --mode acp` in a process of its own, driven by the SDK's client."""
 
 import asyncio
-import base64
 import contextlib
 import importlib.util
 import json
@@ -16,9 +15,9 @@ from acp import schema
 
 from letscode import AssistantMessage, ProviderError, Text
 from letscode.testing import ScriptedModel, ScriptedServer, call
-from tests.support import LETSCODE, put, until
+from tests.support import LETSCODE, encoded_png, put, until
 
-PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n and so on").decode()
+PNG = encoded_png(1, 1)
 EXTENSION = '''
 import os
 from letscode import hookimpl
@@ -358,10 +357,13 @@ async def test_commands_attachments_and_failures(launch, tmp_path):
         editor.model.add(*[AssistantMessage([Text("cut sho")], stop_reason="max_tokens")] * 4)
         assert await editor.say(first, "go on") == "max_tokens"
         assert "Compare" not in editor.model.sent()
-        with pytest.raises(acp.RequestError, match="base64"):
-            await editor.say(
-                first, "see", schema.ImageContentBlock(data="?", mime_type="image/png")
-            )
+        for data, fault in (("?", "base64"), (PNG[:24], "damaged"), ("AAAA", "no format")):
+            image = schema.ImageContentBlock(data=data, mime_type="image/png")
+            with pytest.raises(acp.RequestError, match=fault):
+                await editor.say(first, "see", image)
+        whole_page = schema.ImageContentBlock(data=encoded_png(100, 9_000), mime_type="image/png")
+        await editor.say(first, "see", whole_page)
+        assert "in 5 overlapping pieces" in editor.model.sent()
         with pytest.raises(acp.RequestError, match="absolute path of a folder"):
             await editor.open("missing")
 

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from acp import schema
 
-from letscode import MAX_IMAGE_BYTES, Image, Part, Text, image_type, shown_path
+from letscode import Part, Text, ToolError, shown_path
 from letscode_acp.errors import refusal
 
 
@@ -20,13 +20,13 @@ def message(blocks: list[Any], cwd: Path) -> tuple[str, list[Part]]:
         if isinstance(block, schema.TextContentBlock):
             piece = block.text
         elif isinstance(block, schema.ImageContentBlock):
-            attachments.append(_image(block.data))
+            attachments += _image(block.data)
         elif isinstance(block, schema.ResourceContentBlock):
             piece = f"`{_name(block.uri, cwd)}`"
         elif isinstance(block, schema.EmbeddedResourceContentBlock):
             name = _name(block.resource.uri, cwd)
             piece = f"`{name}`"
-            attachments.append(_embedded(block.resource, name))
+            attachments += _embedded(block.resource, name)
         else:
             raise refusal(f"letscode takes text, images and files, but not {block.type}.")
         touching = line[-1:].strip() and piece[:1].strip() and piece[0] not in ",.;:?!)"
@@ -60,20 +60,24 @@ def _name(uri: str, cwd: Path) -> str:
     return f"{name}#{parts.fragment}" if parts.fragment else name
 
 
-def _embedded(resource: Any, name: str) -> Part:
+def _embedded(resource: Any, name: str) -> list[Part]:
     if isinstance(resource, schema.TextResourceContents):
-        return Text(f"{name}, as the editor has it:\n{resource.text}")
+        return [Text(f"{name}, as the editor has it:\n{resource.text}")]
     if (resource.mime_type or "").startswith("image/"):
         return _image(resource.blob)
-    return Text(f"[{name} is binary, so its content was left out]")
+    return [Text(f"[{name} is binary, so its content was left out]")]
 
 
-def _image(encoded: str) -> Image:
-    """Check an image, since a saved one that the provider refuses would fail every request."""
+def _image(encoded: str) -> list[Part]:
+    """Make an image fit, since a saved one that the provider refuses would fail every request."""
+    from letscode import image_parts  # It imports Pillow.
+
     try:
-        data = base64.b64decode(encoded, validate=True)
+        parts = image_parts(base64.b64decode(encoded, validate=True))
     except ValueError:
         raise refusal("The image is not valid base64.") from None
-    if not (mime_type := image_type(data)) or len(data) > MAX_IMAGE_BYTES:
-        raise refusal(f"An image must be PNG, JPEG, GIF or WebP, up to {MAX_IMAGE_BYTES:,} bytes.")
-    return Image(encoded, mime_type)
+    except ToolError as error:
+        raise refusal(str(error)) from None
+    if not parts:
+        raise refusal("The image is in no format that letscode knows. Send a PNG or a JPEG.")
+    return parts

@@ -1,6 +1,5 @@
 """Tools, resources and prompts, as the model and the user meet them."""
 
-import base64
 import re
 
 import pytest
@@ -10,9 +9,9 @@ from hypothesis import strategies as st
 from letscode import Image, ToolCall, estimate_tokens
 from letscode.testing import call
 from letscode_mcp.offers.prompts import parse_arguments
-from tests.support import until
+from tests.support import encoded_png, until
 
-PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n and so on").decode()
+PNG = encoded_png(1, 1)
 
 
 def offered(model):
@@ -39,6 +38,17 @@ async def test_a_list_that_never_ends_is_cut(configure, plain, start):
     await agent.prompt("go")
     assert "mcp__s__reply" in offered(model)
     assert "list of tools that does not end" in ui.text
+
+
+async def test_an_image_is_made_to_fit_or_left_out(configure, plain, start, use):
+    configure({"s": plain()})
+    agent, model, _ = await start()
+    whole_page = {"type": "image", "data": encoded_png(100, 9_000), "mimeType": "image/png"}
+    result = await use(agent, model, "mcp__s__reply", content=[whole_page])
+    assert "in 5 overlapping pieces" in result.text
+    assert sum(isinstance(part, Image) for part in result.content) == 5
+    result = await use(agent, model, "mcp__s__reply", content=[whole_page | {"data": PNG[:24]}])
+    assert "damaged" in result.text and len(result.content) == 1
 
 
 async def test_each_kind_of_content(configure, plain, start, use):

@@ -1,5 +1,6 @@
 """From what a server sends to what a model can be given."""
 
+import asyncio
 import base64
 import contextlib
 import json
@@ -7,32 +8,35 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from letscode import MAX_IMAGE_BYTES, Image, Part, Text, from_json, image_type
+from letscode import Image, Part, Text, ToolError, decode_text, from_json, image_type
 
 MAX_CHARS = 100_000
 MAX_IMAGES = 10
 
 
-def from_block(block: Any) -> Part:
+async def from_block(block: Any) -> list[Part]:
     """Convert a block of a tool's result or of a prompt."""
     match block.type:
         case "text":
-            return Text(block.text)
+            return [Text(block.text)]
         case "image" | "audio":
-            return _from_base64(block.data, block.mime_type)
+            return await asyncio.to_thread(_from_base64, block.data, block.mime_type)
         case "resource":
-            part = from_resource(block.resource)
-            heading = f"[resource {block.resource.uri}]\n"
-            return Text(heading + part.text) if isinstance(part, Text) else part
+            return headed(f"[resource {block.resource.uri}]\n", await from_resource(block.resource))
         case "resource_link":
-            return Text(f"[resource {block.uri}] {block.description or block.name}")
-    return Text(f"[content of the type {block.type} was left out]")
+            return [Text(f"[resource {block.uri}] {block.description or block.name}")]
+    return [Text(f"[content of the type {block.type} was left out]")]
 
 
-def from_resource(resource: Any) -> Part:
+async def from_resource(resource: Any) -> list[Part]:
     if hasattr(resource, "text"):
-        return Text(resource.text)
-    return _from_base64(resource.blob, resource.mime_type or "binary data")
+        return [Text(resource.text)]
+    return await asyncio.to_thread(_from_base64, resource.blob, resource.mime_type or "binary data")
+
+
+def headed(heading: str, parts: list[Part]) -> list[Part]:
+    """Put `heading` before each text among the parts."""
+    return [Text(heading + part.text) if isinstance(part, Text) else part for part in parts]
 
 
 def with_structured(parts: list[Part], structured: Any) -> list[Part]:
@@ -80,14 +84,19 @@ def within_limits(parts: Iterable[Part], window: int) -> list[Part]:
     return kept or [Text("(no output)")]
 
 
-def _from_base64(encoded: str, mime_type: str) -> Part:
+def _from_base64(encoded: str, mime_type: str) -> list[Part]:
     """Convert data by what its bytes are, since a refused image would fail every later request."""
+    from letscode import image_parts  # It imports Pillow.
+
     try:
         data = base64.b64decode(encoded)
     except ValueError:
-        return Text(f"[{mime_type} was left out: it is not valid base64]")
-    if (kind := image_type(data)) and len(data) <= MAX_IMAGE_BYTES:
-        return Image(base64.b64encode(data).decode(), kind)
+        return [Text(f"[{mime_type} was left out: it is not valid base64]")]
+    try:
+        if (image_type(data) or mime_type.startswith("image/")) and (parts := image_parts(data)):
+            return parts
+    except ToolError as error:
+        return [Text(f"[{mime_type} was left out. {error}]")]
     if mime_type.startswith("text/") or mime_type.endswith(("json", "xml")):
-        return Text(data.decode(errors="replace"))
-    return Text(f"[{mime_type} of {len(data):,} bytes was left out: it cannot be shown]")
+        return [Text(decode_text(data))]
+    return [Text(f"[{mime_type} of {len(data):,} bytes was left out: it cannot be shown]")]

@@ -29,10 +29,8 @@ def register(registry: CommandRegistry, server: Server, prompt: "types.Prompt") 
         dialogue = any(message.role != "user" for message in result.messages)
         parts = []
         for message in result.messages:
-            part = content.from_block(message.content)
-            if dialogue and isinstance(part, Text):
-                part = Text(f"{message.role}: {part.text}")
-            parts.append(part)
+            speaker = f"{message.role}: " if dialogue else ""
+            parts += content.headed(speaker, await content.from_block(message.content))
         await ctx.agent.ensure_model()  # Until then, the window is a guess.
         parts = content.within_limits(parts, ctx.agent.window)
         text = "\n\n".join(part.text for part in parts if isinstance(part, Text))

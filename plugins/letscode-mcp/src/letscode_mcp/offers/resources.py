@@ -16,7 +16,7 @@ def tool(servers: Mapping[str, Server]) -> Tool:
         parts: list[Part]
         if uri := str(arguments.get("uri") or ""):
             result = await server.ask(lambda link: link.client.read_resource(uri))
-            parts = [content.from_resource(resource) for resource in result.contents]
+            parts = [part for each in result.contents for part in await content.from_resource(each)]
         else:
             parts = [Text("\n".join(await listing(server)) or "It has no resources.")]
         return ToolResult(content.within_limits(parts, ctx.agent.window))

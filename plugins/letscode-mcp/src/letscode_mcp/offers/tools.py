@@ -53,7 +53,7 @@ def _tool(name: str, server: Server, listed: "types.Tool") -> Tool:
         result = await server.ask(
             lambda link: link.client.call_tool(listed.name, arguments, progress_callback=report)
         )
-        parts = [content.from_block(block) for block in result.content]
+        parts = [part for block in result.content for part in await content.from_block(block)]
         parts = content.with_structured(parts, result.structured_content)
         return ToolResult(content.within_limits(parts, ctx.agent.window), bool(result.is_error))
 
