@@ -45,7 +45,7 @@ def bare(program):
 
 
 def keys(program):
-    """Load only ever adds time, and comes and goes: so launches alternate, and the best count."""
+    """Time a launch until keys are taken. The best of five counts, as load only adds time."""
     launches, taken = [], []
     with World(program) as world:
         for _ in range(5):

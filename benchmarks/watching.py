@@ -42,7 +42,7 @@ def report(row) -> None:
         for folder in ("project", ".ssh"):
             Path(home, folder).mkdir()
         Path(home, ".ssh/id_ed25519").touch()
-        with mock.patch.dict(os.environ, HOME=home, LETSCODE_HOME=f"{home}/.letscode"):
+        with mock.patch.dict(os.environ, HOME=home):
             figures = asyncio.run(measure(Path(home, "project")))
     row("Work", "No sandbox, ms", "Watched, ms", "Added, ms", "Ratio")
     row(*["---"] * 5)

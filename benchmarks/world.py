@@ -108,7 +108,7 @@ def watch(child, text=None, seconds=200.0):
 
 
 def cpu_ms(pid):
-    """With its children's, since at a terminal the process that was started may only relay."""
+    """Add up the CPU time of a process and its children. At a terminal it may only relay."""
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     return sum(map(_own_cpu_ms, [pid, *children]))
 

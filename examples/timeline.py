@@ -11,15 +11,16 @@ A frontend turns the agent's events into output, and gives it a `UI` for plugins
 
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
 from letscode import (
+    UI,
     Agent,
     AssistantMessage,
     ErrorEvent,
     Event,
     Format,
-    Frontend,
+    FrontendFactory,
     MessageEnd,
     Part,
     Registry,
@@ -33,13 +34,13 @@ from letscode import (
 
 
 @hookimpl
-def letscode_register_frontends(registry: Registry[Callable[[], Frontend]]) -> None:
+def letscode_register_frontends(registry: Registry[FrontendFactory]) -> None:
     """Add the frontend, for `--frontend timeline` to choose."""
     registry.add("timeline", Timeline)
 
 
 class Timeline:
-    """The frontend."""
+    """Runs one prompt, and logs its steps."""
 
     def __init__(self) -> None:
         self.log = Log()
@@ -74,8 +75,8 @@ class Timeline:
                 self.log.write("error", error)
 
 
-class Log:
-    """The `UI`. Nobody is there to answer, so every question gets a no."""
+class Log(UI):
+    """Prints what plugins say. It overrides no question, so each gets a no."""
 
     interactive = False
 
@@ -93,22 +94,3 @@ class Log:
 
     def show(self, text: str, format: Format = "text") -> None:
         self.write("shown", text)
-
-    async def confirm(self, question: str, *, detail: str = "", format: Format = "text") -> bool:
-        return False
-
-    async def select(
-        self,
-        question: str,
-        options: Mapping[str, str],
-        *,
-        detail: str = "",
-        format: Format = "text",
-    ) -> str | None:
-        return None
-
-    async def ask(self, question: str, *, secret: bool = False) -> str | None:
-        return None
-
-    async def edit(self, text: str, *, suffix: str = ".md") -> str | None:
-        return None

@@ -124,7 +124,7 @@ def _defined_in(module: str) -> dict[str, Definition]:
 
 
 def public_names() -> Iterator[tuple[str, Definition]]:
-    """Each with its module."""
+    """List the public definitions, each after its module."""
     for listing in ("__init__.pyi", "testing/__init__.py"):
         for node in ast.parse((ROOT / "src/letscode" / listing).read_text()).body:
             if isinstance(node, ast.ImportFrom) and node.module:
@@ -139,7 +139,7 @@ def _private_bases(module: str, node: ast.ClassDef) -> dict[ast.expr, ast.ClassD
 
 
 def members(module: str, node: ast.stmt) -> list[Definition]:
-    """A class's public fields and methods, with those of its private bases."""
+    """List a class's public fields and methods, with those of its private bases."""
     if not isinstance(node, ast.ClassDef):
         return []
     own = list(definitions(node.body))
@@ -157,7 +157,7 @@ def _is_public(member: Definition) -> bool:
 
 
 def undocumented() -> Iterator[str]:
-    """Public names and methods without a docstring. A class's docstring may cover its fields."""
+    """List the public names and methods without a docstring. Fields need none."""
     for module, (name, node, docstring) in public_names():
         if not docstring:
             yield f"{module}:{name}"

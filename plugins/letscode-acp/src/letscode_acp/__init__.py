@@ -1,12 +1,10 @@
 """`letscode --mode acp`: serve an editor over the Agent Client Protocol."""
 
-from collections.abc import Callable
-
-from letscode import Frontend, Registry, hookimpl
+from letscode import Frontend, FrontendFactory, Registry, hookimpl
 
 
 @hookimpl
-def letscode_register_frontends(registry: Registry[Callable[[], Frontend]]) -> None:
+def letscode_register_frontends(registry: Registry[FrontendFactory]) -> None:
     registry.add("acp", _frontend)
 
 

@@ -63,7 +63,7 @@ class Conversation:
             self._transcript.replay(self.agent.session.messages)
         self._listing = asyncio.create_task(self._list_models())
         await asyncio.wait([self._listing], timeout=_MODEL_LIST_SECONDS)
-        self._told_mode, self._told_options = options.mode_of(self.agent), self._option_values()
+        self._told_mode, self._told_options = self.agent.permission_mode, self._option_values()
         self._keep_looking()
         self._waking = asyncio.create_task(self._serve_wakings())
 
@@ -100,8 +100,8 @@ class Conversation:
         self._tell_changes()
         if result.error:
             raise refusal(result.error)
-        if option == "mode" and options.mode_of(self.agent) != value:
-            raise failure(f"The mode stays {options.mode_of(self.agent)}.")
+        if option == "mode" and self.agent.permission_mode != value:
+            raise failure(f"The mode stays {self.agent.permission_mode}.")
 
     async def submit(self, line: str, attachments: Sequence[Part]) -> schema.StopReason:
         """Carry out a line. A message joins a run, and a command goes beside it or stops it."""
@@ -195,12 +195,7 @@ class Conversation:
     def _option_values(self) -> object:
         """Return what the pickers show, in a form cheap enough to compare after every event."""
         agent = self.agent
-        return (
-            options.mode_of(agent),
-            agent.model and agent.model.name,
-            agent.thinking,
-            self._models,
-        )
+        return agent.permission_mode, agent.model and agent.model.name, agent.thinking, self._models
 
     async def _on_event(self, event: Event) -> None:
         self._transcript.show(event)
@@ -221,7 +216,7 @@ class Conversation:
         self._next_look = asyncio.get_running_loop().call_later(1, self._keep_looking)
 
     def _tell_changes(self) -> None:
-        if (mode := options.mode_of(self.agent)) and mode != self._told_mode:
+        if (mode := self.agent.permission_mode) and mode != self._told_mode:
             self._told_mode = mode
             self.outbox.post(schema.CurrentModeUpdate(current_mode_id=mode))
         if (values := self._option_values()) != self._told_options:

@@ -17,14 +17,9 @@ _MODES: dict[PermissionMode, str] = {
 _LEVELS = ("default", *get_args(Thinking))
 
 
-def mode_of(agent: Agent) -> PermissionMode | None:
-    """Return the permission mode, or None without the permissions plugin."""
-    return agent.permission_mode
-
-
 def modes(agent: Agent) -> schema.SessionModeState | None:
     """List the permission modes, for editors that predate `configOptions`."""
-    if (current := mode_of(agent)) is None:
+    if (current := agent.permission_mode) is None:
         return None
     available = [
         schema.SessionMode(id=mode, name=mode.capitalize(), description=description)
@@ -35,7 +30,7 @@ def modes(agent: Agent) -> schema.SessionModeState | None:
 
 def pickers(agent: Agent, models: list[str]) -> list[schema.SessionConfigOptionSelect]:
     found = []
-    if mode := mode_of(agent):
+    if mode := agent.permission_mode:
         choices = [_choice(name, name.capitalize(), about) for name, about in _MODES.items()]
         found.append(_picker("mode", "Permissions", "mode", mode, choices))
     model = (agent.model.name if agent.model else agent.settings.model) or "none"

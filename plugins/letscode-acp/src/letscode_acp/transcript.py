@@ -106,7 +106,7 @@ class Transcript:
             self._outbox.post(_plan(checklist))
 
     def announce(self, title: str, paths: Sequence[str] = (), **fields: Any) -> Call:
-        call = Call(f"call-{os.urandom(8).hex()}", one_line(title, 200), paths)
+        call = Call(f"call-{letscode.new_id()}", one_line(title, 200), paths)
         if paths:
             fields["locations"] = [schema.ToolCallLocation(path=path) for path in paths]
         self._outbox.post(schema.ToolCallStart(tool_call_id=call.id, title=call.title, **fields))

@@ -21,7 +21,6 @@ from letscode import (
 if TYPE_CHECKING:
     from letscode_local.server import Server
 
-__all__: list[str] = []
 
 _API = "local-engine"
 

@@ -122,7 +122,7 @@ class Config(Struct, forbid_unknown_fields=True):
 
 
 def server_specs(settings: Settings) -> list[ServerSpec]:
-    """All servers, in the order in which they are tried: those that the config names come first."""
+    """List the servers in the order in which they are tried, those in the config first."""
     config = settings.table("lsp", Config)
     known = {spec.name: spec for spec in _KNOWN}
     named = [_configured(name, keys, known.get(name)) for name, keys in config.servers.items()]

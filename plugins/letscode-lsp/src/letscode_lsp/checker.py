@@ -56,7 +56,7 @@ class Checker:
         self._originals, self.renamed = {}, {}
 
     async def report(self, seconds: float) -> str:
-        """The new errors, for a tool's result. Only a call that changed something waits."""
+        """Word the new errors for a tool's result. Only a call that changed something waits."""
         just_changed, self._just_changed = self._just_changed, False
         if self._behind:
             seconds = min(seconds, _BEHIND_SECONDS)
@@ -70,7 +70,7 @@ class Checker:
         return errors or ""
 
     async def last_report(self, seconds: float) -> str:
-        """The new errors at the end of a run. It waits only if this run changed something."""
+        """Word the new errors at the end of a run. It waits only if this run changed something."""
         waits, self._changed_in_this_run = self._changed_in_this_run, False
         try:
             errors = await self._errors(seconds if waits else 0)
@@ -84,7 +84,7 @@ class Checker:
         return errors or ""
 
     async def _errors(self, seconds: float) -> str | None:
-        """The new errors as text, or None if the check takes longer than `seconds`."""
+        """Word the new errors, or return None if the check takes longer than `seconds`."""
         task = self._current_check()
         if task is None:
             return ""

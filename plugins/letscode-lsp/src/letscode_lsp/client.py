@@ -154,12 +154,12 @@ class Client:
         return [file for each in found if (file := path_of(each.uri)) in self.snapshot.texts]
 
     async def errors(self, paths: Iterable[Path]) -> Errors:
-        """The present errors of open files. One that the server refuses to check is left out."""
+        """Get the errors of open files. One that the server refuses to check is left out."""
         found = await self.problems(paths)
         return {path: [d for d in listed if d.is_error] for path, listed in found.items()}
 
     async def problems(self, paths: Iterable[Path]) -> Errors:
-        """The same as `errors`, with the warnings."""
+        """Get the errors and the warnings of open files."""
         paths = list(paths)
         found = None
         if self._pulls:
@@ -223,7 +223,7 @@ class Client:
                 return self._published
 
     async def _hear(self, seconds: float | None) -> bool:
-        """Whether the server published errors or finished some work within `seconds`."""
+        """Wait `seconds` for the server to publish errors or end some work. Say if it did."""
         self._news.clear()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):

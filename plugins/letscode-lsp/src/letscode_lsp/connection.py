@@ -46,7 +46,7 @@ class ExitedError(ToolError):
 
 
 def _plain_converter() -> Any:
-    """Leaves `params` and `result` as the JSON that they are."""
+    """Make a converter that leaves `params` and `result` as the JSON that they are."""
     converter = default_converter()  # type: ignore[no-untyped-call]
 
     def message(data: Json, kind: Any) -> Any:
@@ -87,7 +87,7 @@ class Connection(abc.ABC):
         return self.open and not self._child.stdin.is_closing()
 
     async def request(self, method: str, params: Json, shape: Any = Any) -> Any:
-        """The answer as `shape`, or None if it is null."""
+        """Ask the server, and return its answer as `shape`, or None if it is null."""
         answer = await self._answer(method, params)
         try:
             return None if answer is None else msgspec.convert(answer, shape)

@@ -35,7 +35,7 @@ class Hub:
             return 0
 
     async def checker_for(self, path: Path) -> "Checker":
-        """The checker of the best server that can run. Without one, a `ToolError` says why."""
+        """Find the checker of the best server that can run, or raise `ToolError` with why not."""
         refusals, failures = [], []
         for found in servers_for(path, self._ctx):
             if found.needs_trust:

@@ -56,7 +56,7 @@ class Found(Struct, frozen=True):
 
 
 def servers_for(path: Path, ctx: Context) -> Iterator[Found]:
-    """The installed servers that could serve a file of the project, the preferred one first."""
+    """List the installed servers that could serve a file of the project, the best first."""
     for spec in server_specs(ctx.settings):
         if path.suffix not in spec.extensions:
             continue
@@ -97,7 +97,7 @@ def missing_server(path: Path, ctx: Context) -> str:
 
 
 def sample_files(settings: Settings) -> list[Path]:
-    """For each extension and marker near the project's top, a made-up path beside a real file."""
+    """Make up a path beside a real file, for each extension and marker near the project's top."""
     samples: dict[str, Path] = {}
     specs = server_specs(settings)
     marked = {marker: spec.extensions[0] for spec in specs for marker in spec.markers}
@@ -123,7 +123,7 @@ def in_dependency(path: Path, root: Path) -> bool:
 
 
 def search_path(settings: Settings) -> str:
-    """A server's PATH. Some run the `python` on it, which an untrusted project must not supply."""
+    """Build a server's PATH, without an untrusted project: some servers run `python` from it."""
     folders = filter(os.path.isabs, os.get_exec_path())
     return os.pathsep.join(f for f in folders if settings.trusted or not _in_project(f, settings))
 
@@ -140,7 +140,7 @@ def _breadth_first(settings: Settings) -> Iterator[os.DirEntry[str]]:
 
 
 def _root_of(path: Path, spec: ServerSpec, settings: Settings) -> Path | None:
-    """The outermost folder with a marker, so that the packages of a workspace share a server."""
+    """Find the outermost folder with a marker, so that a workspace's packages share a server."""
     for top in (settings.project_root, *settings.added_folders):
         if path.is_relative_to(top):
             names = path.parts[len(top.parts) : -1]

@@ -81,7 +81,7 @@ async def new_errors(client: Client, change: Change) -> list[NewError]:
 
 
 async def _touched_names(client: Client, path: Path, change: Change) -> set[str]:
-    """What other files could know a change by: the symbols around it, and words that it took."""
+    """Collect the names that a change bears on: the symbols around it, and words it removed."""
     old, new = Lines(change.before.get(path, "")), Lines(change.after.get(path, ""))
     declared = []
     if path in change.after:
@@ -109,7 +109,7 @@ async def _importers(client: Client, changed: list[Path]) -> list[Path]:
 
 
 def _dependents(snapshot: Snapshot, changed: list[Path], names: set[str]) -> list[Path]:
-    """The files that name what changed, or its module. Rare names count for most."""
+    """Find the files that name what changed, or its module. Rare names count for most."""
     modules = set(map(_module_name, changed))
     likelihood: dict[Path, float] = {}
     for word in sorted(modules) + sorted(names, key=len, reverse=True)[:_MAX_NAMES]:

@@ -29,7 +29,7 @@ class Declared(Struct, frozen=True):
 
 
 async def outline(client: Client, path: Path, lines: Lines) -> list[Declared]:
-    """The symbols that an open file declares, in its order."""
+    """List the symbols that an open file declares, in its order."""
     symbols = await client.ask("documentSymbol", path, list[DocumentSymbol]) or []
     return sorted(_flatten(symbols, lines, None, False), key=lambda found: found.range.start)
 

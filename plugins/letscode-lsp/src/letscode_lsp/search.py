@@ -47,7 +47,7 @@ class Search:
         await self.client.indexed()
 
     async def candidates(self, path: Path | None, line: int) -> list[Place]:
-        """One place for each different symbol that fits. `line` counts from 1; 0 is any."""
+        """Find one place for each symbol that fits. `line` counts from 1; 0 is any."""
         paths = [path] if path else list(self.texts)
         places = []
         if not (path and line):

@@ -56,7 +56,7 @@ class Server:
 
     @contextlib.asynccontextmanager
     async def turn(self) -> AsyncIterator[Client]:
-        """The server for one job at a time, knowing the files as they are now.
+        """Lend the server to one job at a time, knowing the files as they are now.
 
         A job may be cancelled at any point; a start that it began goes on.
         """
@@ -136,7 +136,7 @@ class Server:
         )
 
     def _settings(self) -> dict[str, Any]:
-        """The server's settings, with the path of a trusted project's Python.
+        """Return the server's settings, with the path of a trusted project's Python.
 
         Pyright finds installed packages only by running the project's own Python.
         """

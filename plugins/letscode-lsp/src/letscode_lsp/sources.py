@@ -29,7 +29,7 @@ def source_text(data: bytes) -> str | None:
 
 
 def read_source(path: Path) -> str | None:
-    """A file's text, or None if it is missing, too large or not text."""
+    """Read a file's text, or return None if it is missing, too large or not text."""
     with contextlib.suppress(OSError):
         if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
             return source_text(path.read_bytes())

@@ -38,7 +38,7 @@ def findings(hub: Hub, ctx: Context) -> list[Finding]:
 
 
 def _findings_for(path: Path, hub: Hub, ctx: Context) -> list[Finding]:
-    """The state of each server that is passed over, and of the one that serves."""
+    """Give the state of each server that is passed over, and of the one that serves."""
     states = []
     for found in servers_for(path, ctx):
         states.append(_state(found, hub, ctx))

@@ -155,7 +155,7 @@ async def _source_file(ctx: Context, path: str) -> Path | None:
 
 
 async def _checker_by_name(hub: Hub, ctx: Context, word: str) -> Checker:
-    """The checker of the language that has the most files with the word."""
+    """Find the checker of the language that has the most files with the word."""
     checkers = set(hub.checkers.values())
     for sample in sample_files(ctx.settings):
         with contextlib.suppress(ToolError):

@@ -10,16 +10,11 @@ from letscode_memory.history.claude_notes import import_notes
 from letscode_memory.history.other_agents import allow, ask_to_search, forbid
 from letscode_memory.inbox.proposals import propose_retirement
 from letscode_memory.inbox.review import answer, review
-from letscode_memory.notes.draft import (
-    SCOPES,
-    Draft,
-    evidence_left,
-    replaced_notice,
-    saved_notice,
-)
+from letscode_memory.notes.draft import SCOPES, Draft, evidence_left, replaced_notice, saved_notice
 from letscode_memory.notes.evidence import cite, doubt
 from letscode_memory.notes.note import MAX_NOTE_BYTES, TYPES, Note, compose, now, without_own_fields
 from letscode_memory.notes.replaced import discard, replaced_notes, restore, retire
+from letscode_memory.notes.search import closest_to
 from letscode_memory.notes.tidy import tidy
 from letscode_memory.recall.explanation import why
 from letscode_memory.recall.meaning import Meaning
@@ -58,7 +53,7 @@ async def remember(args: str, memory: Memory) -> str:
             header = twin.header | {"by": "user"}
             memory.store.replace(twin, compose(header, twin.body))
         return f"Already noted in {twin.path}"
-    close = draft.closest(memory.store)
+    close = closest_to(draft.text, memory.store)
     note = draft.save(memory)
     if close is None:
         return saved_notice(note)

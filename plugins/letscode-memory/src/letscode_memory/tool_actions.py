@@ -10,6 +10,7 @@ from letscode_memory.history.search import search_conversations
 from letscode_memory.inbox.proposals import propose, propose_retirement, was_proposed
 from letscode_memory.learning.origin import attribute
 from letscode_memory.notes.draft import Draft, evidence_left, saved_notice
+from letscode_memory.notes.search import closest_to
 from letscode_memory.recall.lines import Line, fitting, line_for
 from letscode_memory.recall.relevance import for_search
 from letscode_memory.state import KIND, QUOTED, Memory
@@ -58,7 +59,7 @@ def save(
         return ToolResult(_PROPOSED if propose(draft, why, memory, old) else _PROPOSED_BEFORE)
     if draft.by != "user" and was_proposed(draft, memory):
         return ToolResult(_PROPOSED_BEFORE)
-    close = None if old else draft.closest(store)
+    close = None if old else closest_to(draft.text, store)
     note = draft.save(memory, old)
     notice = f"{saved_notice(note)}: {one_line(text, 200)}"
     said = f"{'Replaced' if old else 'Saved as'} {note.name}."

@@ -1,14 +1,10 @@
 """`letscode --frontend textual`: the conversation, full screen."""
 
-from collections.abc import Callable
-
-from letscode import Frontend, Registry, hookimpl
-
-__all__: list[str] = []
+from letscode import Frontend, FrontendFactory, Registry, hookimpl
 
 
 @hookimpl
-def letscode_register_frontends(registry: Registry[Callable[[], Frontend]]) -> None:
+def letscode_register_frontends(registry: Registry[FrontendFactory]) -> None:
     registry.add("textual", _frontend)
 
 

@@ -9,8 +9,10 @@ MAX_BLOCKS = 300
 
 
 class BlockList(VerticalScroll, can_focus=False):
-    """Textual lays out every child at each change. So blocks that have scrolled out of view are
-    hidden, and a blank of their height stands in for them until the person scrolls up to it."""
+    """Hides the blocks that have scrolled out of view, since Textual lays out every child.
+
+    A blank of their height stands in for them until the person scrolls up to it.
+    """
 
     def __init__(self) -> None:
         self._blank = Widget()

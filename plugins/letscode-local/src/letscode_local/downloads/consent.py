@@ -2,7 +2,6 @@
 
 import shutil
 from pathlib import Path
-from typing import NamedTuple
 
 from letscode import Context, LetscodeError, UsageError
 from letscode_local.figures import size_text
@@ -23,11 +22,3 @@ async def agree_to_download(what: str, size: int, folder: Path, ctx: Context) ->
         raise UsageError(f"A local model needs a download: {offer}. Add --yes to agree.")
     elif not await ctx.ui.confirm(f"Download {offer}?"):
         raise UsageError(f"{what} was not downloaded, so the local model cannot run.")
-
-
-class File(NamedTuple):
-    """A file of a Hugging Face repository."""
-
-    name: str
-    size: int
-    sha256: str | None = None

@@ -21,7 +21,7 @@ from huggingface_hub import (
 from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
 
 from letscode import Context, LetscodeError, UsageError, one_line
-from letscode_local.downloads.consent import File
+from letscode_local.downloads.file import File
 from letscode_local.figures import bar, size_text
 
 SILENCE_SECONDS = 60

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from letscode import Context, FileLock, UsageError
-from letscode_local.downloads.consent import File, agree_to_download
+from letscode_local.downloads.consent import agree_to_download
+from letscode_local.downloads.file import File
 
 DEFAULT_QUANTISATION = "Q4_K_M"
 _ENDING = re.compile(r"(?:-\d{5}-of-(\d{5}))?\.gguf$", re.IGNORECASE)

@@ -121,11 +121,9 @@ class Ollama:
         config, config_path = layer("docker.container.image.v1+json", settings, len(settings))
         weights, link = layer("ollama.image.model", b"a link", self._gguf.stat().st_size)
         manifest = store / "manifests/registry.ollama.ai/library" / _NAME / "latest"
-        for path in (link, manifest):
-            path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(config_path, settings)  # This makes the link's folder too.
         link.unlink(missing_ok=True)
         link.symlink_to(self._gguf.resolve())
-        write_atomically(config_path, settings)
         layers = {"schemaVersion": 2, "config": config, "layers": [weights]}
         write_atomically(manifest, json.dumps(layers))
 

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from msgspec.structs import asdict
 
 from letscode import LLMMessage, Model, ReplyMeta, Request, Section, ToolSpec
 from letscode_local.engines.gguf import Header
@@ -44,17 +45,7 @@ class ChatTemplate:
         self.shows_tools = "trial_tool" in self.render(trial)
 
     def render(self, request: Request) -> str:
-        tools = [
-            {
-                "type": "function",
-                "function": {
-                    "name": t.name,
-                    "description": t.description,
-                    "parameters": t.parameters,
-                },
-            }
-            for t in request.tools
-        ]
+        tools = [{"type": "function", "function": asdict(tool)} for tool in request.tools]
         options: dict[str, Any] = {"tools": tools or None, "add_generation_prompt": True}
         # llama-server turns thinking on unless told not to, whatever the template's own default.
         options["enable_thinking"] = not request.answer_schema and request.thinking != "off"

@@ -1,6 +1,7 @@
 """The life of one server: started in the background, asked with a time limit, and ended."""
 
 import asyncio
+import contextlib
 import importlib
 import os
 import time
@@ -87,10 +88,8 @@ class Server:
         await self._launched.wait()
         left = None if patience is None else self._launch_time + patience - time.monotonic()
         if self.state == "starting":
-            try:
+            with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._settled.wait(), left)
-            except TimeoutError:
-                return
 
     async def ask(self, request: "Callable[[Connection], Awaitable[T]]") -> T:
         """Make a request, first starting the server again if it was lost. Raises `ToolError`."""

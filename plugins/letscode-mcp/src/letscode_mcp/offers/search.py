@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -18,6 +17,7 @@ from letscode import (
     ToolError,
     ToolMessage,
     ToolResult,
+    new_id,
     one_line,
 )
 from letscode_mcp.offers.tools import subject_of
@@ -38,7 +38,7 @@ def stand_ins(catalog: Mapping[str, Mapping[str, Tool]]) -> list[Tool]:
     async def call(arguments: dict[str, Any], ctx: Context) -> ToolResult:
         tool = tools[arguments["name"]]
         # Under its own name, so that rules, hooks and "always allow" are about this tool alone.
-        inner = ToolCall(f"mcp_{os.urandom(8).hex()}", tool.name, arguments["arguments"])
+        inner = ToolCall(f"mcp_{new_id()}", tool.name, arguments["arguments"])
         result = await _result_of(inner, tool, ctx)
         if amended := await ctx.fire("after_tool_call", call=inner, result=result):
             result = amended[-1]

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from letscode import LetscodeError, main_checkout, plural
+from letscode import LetscodeError, fenced_lines, main_checkout, plural
 from letscode_memory.inbox.proposals import offer
 from letscode_memory.notes.draft import Draft
 from letscode_memory.notes.folder import INDEX_NAME
@@ -57,17 +57,14 @@ def _draft(note: Note) -> Draft:
 def _listed_facts(index: Note) -> list[Draft]:
     """Split `MEMORY.md`, which may hold facts of its own besides its links to the other files."""
     facts: list[str] = []
-    heading, is_open, in_code = "", False, False
-    for line in index.body.split("\n"):
-        is_fence = line.lstrip().startswith("```")
-        if in_code or is_fence or (is_open and line.strip() and not re.match(r"[-*+#\d]", line)):
+    heading, is_open = "", False
+    for line, is_code in fenced_lines(index.body):
+        continues_a_fact = is_open and line.strip() and not re.match(r"[-*+#\d]", line)
+        if is_code or continues_a_fact:
             facts[-1:] = ["\n".join([*facts[-1:], line.rstrip()])]
-            in_code ^= is_fence
         elif line.startswith("#"):
-            heading, is_open = (
-                f"{line.lstrip('#').strip()}: " if line.startswith("##") else "",
-                False,
-            )
+            heading = f"{line.lstrip('#').strip()}: " if line.startswith("##") else ""
+            is_open = False
         elif is_open := bool(line.strip()):
             facts.append(heading + _BULLET.sub("", line).strip())
     return [Draft(text=fact) for fact in facts if not _LINK_TO_A_NOTE.search(fact)]

@@ -120,11 +120,9 @@ def _search(
         if len(rows) < _EXCERPTS_A_SESSION and all(abs(row - other) > 1 for other in rows):
             rows.append(row)
     in_order = itertools.chain.from_iterable(map(sorted, shown.values()))
+    excerpts = (_excerpt(database, sessions, row) for row in in_order)
     # A fork repeats the start of the session that it came from.
-    excerpts = {
-        (e.date, e.text): e for e in (_excerpt(database, sessions, row) for row in in_order)
-    }
-    return list(excerpts.values())[:limit]
+    return list({(each.date, each.text): each for each in excerpts}.values())[:limit]
 
 
 def _any_form_of(terms: list[str]) -> str:

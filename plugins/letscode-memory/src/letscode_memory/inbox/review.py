@@ -15,7 +15,7 @@ from letscode_memory.learning.conversation import catch_up
 from letscode_memory.notes.draft import SCOPES, replaced_notice
 from letscode_memory.notes.note import Note
 from letscode_memory.notes.replaced import retire
-from letscode_memory.notes.search import close_to
+from letscode_memory.notes.search import closest_to
 from letscode_memory.state import Memory
 
 _NOTHING = "No proposal is waiting."
@@ -47,9 +47,8 @@ def answer(ids: str, memory: Memory, *, yes: bool) -> str:
     """Accept or refuse the proposals with these ids, or all of them."""
     proposals = waiting(memory)
     if ids != "all":
-        proposals = [
-            _with_id(wanted, proposals) for wanted in ids.replace(",", " ").split() or [""]
-        ]
+        named = ids.replace(",", " ").split() or [""]
+        proposals = [_with_id(wanted, proposals) for wanted in named]
     if yes:
         return "\n".join(accept(proposal, memory) for proposal in proposals) or _NOTHING
     for proposal in proposals:
@@ -113,4 +112,4 @@ def _describe(proposal: Note, memory: Memory) -> str:
 def _close_note(proposal: Note, memory: Memory) -> Note | None:
     if proposal.problem or action_of(proposal) != SAVE or target_of(proposal, memory):
         return None
-    return next(iter(close_to(proposal.body, memory.store)), None)
+    return closest_to(proposal.body, memory.store)

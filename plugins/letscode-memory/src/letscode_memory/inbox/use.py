@@ -19,7 +19,7 @@ class Use(msgspec.Struct):
 
 def record_use(messages: list[Message], memory: Memory) -> None:
     """Record the notes that a run showed to the model."""
-    shown = {line.key for e in filter(None, map(entry_in, messages)) for line in e.notes}
+    shown = {line.key for entry in filter(None, map(entry_in, messages)) for line in entry.notes}
     shown.update(k for m in messages if isinstance(m, ToolMessage) for k in m.details.get(KIND, ()))
     is_new = memory.counted_session != memory.ctx.session.id
     memory.counted_session = memory.ctx.session.id

@@ -95,6 +95,8 @@ def _outcome(line: str, note: Note, teacher: Teacher, memory: Memory) -> bool | 
 
 
 def _mark(note: Note, works: bool | None, memory: Memory) -> None:
-    if works is not None and works == ("failing" in note.header):
+    """Mark a lesson as failing, or take that mark off, if the run contradicts it."""
+    worked_before = "failing" not in note.header
+    if works is not None and works != worked_before:
         header = note.header | {"failing": "" if works else now("%Y-%m-%d")}
         memory.store.replace(note, compose(header, note.body))

@@ -83,9 +83,10 @@ class Teacher:
         return False if known is None and is_bare and command.words[0] in self._missing else known
 
     def _holds(self, lesson: Lesson) -> bool:
-        """A variant is not needed by a command that has also passed as it is."""
-        needless = lesson.failure and essence(lesson.failure.command) in self._ever_passed
-        return self.outcome(lesson.worked) is not False and not (needless and not lesson.set_up)
+        """Say whether a lesson's remedy still works, and its failure never passed without it."""
+        passed_as_it_is = lesson.failure and essence(lesson.failure.command) in self._ever_passed
+        is_needless = passed_as_it_is and not lesson.set_up
+        return self.outcome(lesson.worked) is not False and not is_needless
 
     def _follow(self, step: Step, cwd: Path) -> None:
         reading = read_command(step.line, cwd)
@@ -187,6 +188,5 @@ def _exit_code(step: Step, reading: Reading) -> int | None:
 
 def _alone(command: Command) -> str:
     """Write a command so that it can stand before another, without moving that one's folder."""
-    return (
-        f"({command})" if any(step.startswith("cd ") for step in command.before) else str(command)
-    )
+    moves = any(step.startswith("cd ") for step in command.before)
+    return f"({command})" if moves else str(command)

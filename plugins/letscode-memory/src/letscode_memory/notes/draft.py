@@ -55,10 +55,6 @@ class Draft(msgspec.Struct, kw_only=True):
                 return note
         return None
 
-    def closest(self, store: Store) -> Note | None:
-        """Find the existing note that this one is most likely to correct."""
-        return next(iter(close_to(self.text, store)), None)
-
     def header(self, memory: Memory) -> dict[str, Any]:
         return {
             "name": slug(self.name),

@@ -40,11 +40,11 @@ def doubt(note: Note, store: Store) -> str:
     for name, digest in note.evidence.items():
         path = locate(name, store)
         try:
-            if (
-                _hash(path, store) != digest[:12]
-                if digest
-                else path.stat().st_mtime_ns > note.changed
-            ):
+            if digest:
+                has_changed = _hash(path, store) != digest[:12]
+            else:
+                has_changed = path.stat().st_mtime_ns > note.changed
+            if has_changed:
                 reasons.append(f"{name} changed")
         except (OSError, ValueError):
             reasons.append(f"{name} is gone")

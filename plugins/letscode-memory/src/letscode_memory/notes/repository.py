@@ -67,9 +67,7 @@ class Repository:
 
     def folders(self) -> list[Path]:
         """List its worktrees, and the folders that git tracks in this one."""
-        worktrees = re.findall(
-            r"^worktree (.*)", self._ask("worktree", "list", "--porcelain"), re.M
-        )
+        worktrees = re.findall(r"(?m)^worktree (.*)", self._ask("worktree", "list", "--porcelain"))
         names = self._ask("ls-tree", "-d", "-r", "-z", "--name-only", "HEAD").split("\0")
         inside = (self._root / name for name in names if name)
         tracked = [folder for folder in inside if not os.path.exists(folder / ".git")]

@@ -53,6 +53,11 @@ def close_to(text: str, store: Store) -> list[Note]:
     return sorted(close, key=lambda note: -closeness(ours, stems(note.text)))
 
 
+def closest_to(text: str, store: Store) -> Note | None:
+    """Find the note that a new one with this text is most likely to correct."""
+    return next(iter(close_to(text, store)), None)
+
+
 def corrections(keys: list[str], store: Store, others: Iterable[str] = ()) -> dict[str, list[str]]:
     """Map each of these notes to the later ones that may correct it, if any, newest first.
 

@@ -6,13 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from letscode import (
-    LetscodeError,
-    estimate_tokens,
-    one_line,
-    user_folder,
-    well_formed,
-)
+from letscode import LetscodeError, estimate_tokens, one_line, user_folder, well_formed
 from letscode_memory.notes.note import Note
 from letscode_memory.notes.search import Scores
 from letscode_memory.state import Memory
@@ -121,7 +115,7 @@ class Meaning:
         return not (self.memory.config.embedding_model or complete)
 
     async def _download(self) -> bool:
-        """Ask, and download the model."""
+        """Download the model if the user agrees. Returns whether they did."""
         try:
             if not await self.memory.ctx.ui.confirm(_QUESTION):
                 return False
@@ -130,7 +124,6 @@ class Meaning:
         except Exception as error:  # The hub's client passes on the errors of its HTTP library.
             reason = one_line(str(error), 200)
             raise LetscodeError(f"The download failed ({reason}). Try /memory semantic.") from None
-        self._problem = ""
         return True
 
     async def _warm_up(self) -> None:
