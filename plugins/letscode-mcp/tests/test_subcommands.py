@@ -13,10 +13,13 @@ def test_a_faulty_file_is_named_and_left(letscode_home, letscode_project, text):
     assert file.read_text() == text
 
 
-def test_a_variable_is_private_and_goes_with_its_server(letscode_home, letscode_project):
+@pytest.mark.parametrize(
+    "entry", ["KEY=secret -- cat -u", "-- cat --token secret", "http://localhost:1/?key=secret"]
+)
+def test_a_token_is_private_and_goes_with_its_server(letscode_home, letscode_project, entry):
     file = put(letscode_home / ".letscode/config.toml", "# Mine.\n")
     file.chmod(0o644)
-    letscode("mcp", "add", "a.b", "KEY=secret", "--", "cat", "-u")
+    letscode("mcp", "add", "a.b", *entry.split())
     assert "secret" in file.read_text() and file.stat().st_mode & 0o777 == 0o600
     letscode("mcp", "remove", "a.b")
     assert file.read_text().strip() == "# Mine."

@@ -28,7 +28,7 @@ def add(name: str, words: list[str], ctx: Context) -> None:
         raise UsageError(f"{flag} would be letscode's own flag. Put `--` before the command.")
     is_address = re.match("https?://", words[0], re.IGNORECASE)
     entry = _address_entry(*words) if is_address else _program_entry(words)
-    with edit_user_config(private="env" in entry or "headers" in entry) as values:
+    with edit_user_config(private=True) as values:  # Any part of an entry may hold a token.
         servers = _servers_in(values)
         if name in servers:
             raise LetscodeError(f"{name} is there already. First: letscode mcp remove {name}")
