@@ -4,9 +4,13 @@ import pytest
 
 from letscode.testing import call
 from letscode_memory.text.credentials import credential_in
-from tests.support import put
 
 PHRASE = "correct-horse-battery"
+
+
+def put(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
 
 
 def stored(folder, value):
