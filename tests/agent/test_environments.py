@@ -1,5 +1,6 @@
 """The manual's remote environment, reached through a prefix that moves every path."""
 
+import json
 import re
 import sys
 from pathlib import Path
@@ -50,10 +51,27 @@ async def test_the_model_is_oriented_there_and_its_patch_lands_there(remote):
     patch = "*** Begin Patch\n*** Update File: a.txt\n*** Move to: b.txt\n-old\n+new\n*** End Patch"
     agent = await remote(call("apply_patch", input=patch), yolo=True)
     put(remote.disk / ".git/HEAD", "ref: refs/heads/far\n")
+    (remote.disk / "app/a.txt").chmod(0o750)
     await agent.prompt("go")
     facts = "Top of the project: app/\nIn app: a.txt\nGit: on far\nShell: bash "
     assert facts in remote.model.requests[0].system
     assert {file.name: file.read_text() for file in remote.disk.glob("app/*")} == {"b.txt": "new\n"}
+    assert (remote.disk / "app/b.txt").stat().st_mode & 0o777 == 0o750
+    await agent.submit("/export chat.md")
+    assert (remote.disk / "app/chat.md").stat().st_mode & 0o777 == 0o600
+
+
+async def test_skills_and_hooks_come_from_the_project_on_this_machine(
+    remote, letscode_project, monkeypatch
+):
+    put(".git/HEAD")
+    put(".letscode/skills/ship/SKILL.md", "---\ndescription: Ship it.\n---\nGo.")
+    hook = {"command": "touch", "args": ["${CLAUDE_PROJECT_DIR}/hooked"]}
+    put("~/.claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": [hook]}]}}))
+    monkeypatch.chdir(put("inner/file").parent)
+    agent = await remote("Done.", cwd=Path.cwd())
+    await agent.prompt("go")
+    assert "ship" in agent.skills and (letscode_project / "hooked").exists()
 
 
 async def test_a_child_works_there_too(remote):

@@ -20,7 +20,7 @@ async def letscode_session_start(ctx: Context) -> None:
     settings = ctx.settings
     waiting = [
         claims
-        for claims in _all_claims(project_root(settings.cwd), settings.cwd)
+        for claims in _all_claims(settings.config_root, settings.cwd)
         if set(claims.names) & set(settings.withheld) and trust.decision(claims) is None
     ]
     if ctx.ui.interactive and waiting:

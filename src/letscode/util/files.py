@@ -24,6 +24,11 @@ def holds_home(folder: Path) -> bool:
     return Path(os.path.realpath(Path.home())).is_relative_to(folder)
 
 
+def folders_up_to(folder: Path, top: Path) -> list[Path]:
+    """List `folder` and those above it, the nearest first, as far as `top`."""
+    return [folder, *(above for above in folder.parents if above.is_relative_to(top))]
+
+
 def folder_key(folder: Path) -> str:
     """Twelve hex digits that stand for a folder in the name of what is stored about it."""
     import hashlib

@@ -1,14 +1,13 @@
 """Choosing the export's file and format. No file is replaced without a yes."""
 
-import contextlib
 import itertools
 import os
-import shlex
 from pathlib import Path
 
 from letscode import Context, LetscodeError
 from letscode.builtin.export.blocks import blocks_of, title_of
 from letscode.builtin.export.markdown import as_markdown
+from letscode.workspace.files.modes import mode_of, set_mode
 
 _SUFFIXES = {"": "md", "md": "md", "html": "html", "atif": "json", "json": "json"}
 
@@ -45,11 +44,7 @@ async def _make_private(path: Path, ctx: Context) -> None:
     """Close the file to other users before anything is in it. A write keeps its mode."""
     if not await ctx.env.stat(path):
         await ctx.env.write_bytes(path, b"")
-    if ctx.agent.local:
-        with contextlib.suppress(PermissionError):  # As on a memory stick, which has no modes.
-            path.chmod(path.stat().st_mode & 0o600)
-    else:
-        await ctx.env.run(f"chmod go= {shlex.quote(str(path))}", timeout=30, confined=False)
+    await set_mode(ctx.agent, path, (await mode_of(ctx.agent, path) or 0o600) & 0o600)
 
 
 async def _destination(args: str, ctx: Context) -> Path:

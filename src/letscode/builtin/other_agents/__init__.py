@@ -22,7 +22,7 @@ from letscode import (
 )
 from letscode.builtin.other_agents import places
 from letscode.builtin.other_agents.instructions import more_instructions
-from letscode.util.files import read_unicode
+from letscode.util.files import folders_up_to, read_unicode
 
 _SIGNS = (
     *(".claude", ".codex", ".cursor", ".github", ".opencode", ".copilot", ".gemini"),
@@ -55,9 +55,8 @@ def letscode_register_providers(ctx: Context) -> None:
     if not _enabled(ctx):
         return
     found.adopted = Adopted(instructions=more_instructions)
-    cwd, root = ctx.settings.cwd, ctx.settings.config_root
-    above = (folder for folder in cwd.parents if folder.is_relative_to(root))
-    bases = {cwd, *above, root, main_checkout(root), Path.home()}
+    root = ctx.settings.config_root
+    bases = {*folders_up_to(ctx.settings.cwd, root), root, main_checkout(root), Path.home()}
     signs = [f"{base}/{sign}" for base in bases for sign in _SIGNS]
     signs += map(str, (*places.user_folders(), places.MANAGED_FOLDER))
     if any(map(os.path.exists, signs)):
@@ -86,7 +85,7 @@ async def letscode_other_conversations(ctx: Context) -> list[OtherConversation] 
         return None
     from letscode.builtin.other_agents.conversations.finder import conversations_of
 
-    return await asyncio.to_thread(conversations_of, ctx.settings.project_root)
+    return await asyncio.to_thread(conversations_of, ctx.settings.config_root)
 
 
 @hookimpl
@@ -94,7 +93,7 @@ def letscode_session_start(ctx: Context) -> None:
     adopted = ctx.state(_Found).adopted
     if not adopted or not adopted.unused or ctx.settings.flags.get("subcommand"):
         return
-    project = folder_key(main_checkout(ctx.settings.project_root))
+    project = folder_key(main_checkout(ctx.settings.config_root))
     record, told = user_folder() / "cache" / "unused" / project, []
     with contextlib.suppress(OSError):
         told = read_unicode(record).split("\n")

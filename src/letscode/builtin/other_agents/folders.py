@@ -19,6 +19,7 @@ from letscode import (
 from letscode.builtin.other_agents import places
 from letscode.builtin.other_agents.instructions import more_instructions
 from letscode.builtin.other_agents.settings import SettingsFile
+from letscode.util.files import folders_up_to
 
 MAX_FILES = 2_000
 _SETTINGS = ("settings.local.json", "settings.json")  # The first wins.
@@ -47,8 +48,8 @@ _UNUSED_FIELDS = ("hooks", "mcpservers", "skills", "permissionmode", "memory", "
 def read_everything(adopted: Adopted, ctx: Context) -> None:
     settings, home = ctx.settings, Path.home().resolve()
     root = settings.config_root
-    above = (folder for folder in settings.cwd.parents if folder.is_relative_to(root))
-    folders = [folder for folder in dict.fromkeys((settings.cwd, *above, root)) if folder != home]
+    levels = dict.fromkeys([*folders_up_to(settings.cwd, root), root])
+    folders = [folder for folder in levels if folder != home]
     reader = _Reader(adopted, root)
     # The question about trust covers the settings of these two folders only.
     reader.settings([folder for folder in folders if folder in (settings.cwd, root)], ctx)

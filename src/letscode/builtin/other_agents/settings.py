@@ -164,7 +164,7 @@ class SettingsFile:
         if "args" in fields:
             arguments = msgspec.convert(fields["args"], list[str])
             words = msgspec.convert([fields.get("command"), *arguments], list[str])
-            root = str(self._ctx.settings.project_root)
+            root = str(self._ctx.settings.config_root)
             ours["command"] = shlex.join(w.replace("${CLAUDE_PROJECT_DIR}", root) for w in words)
         return msgspec.convert(fields | ours, ShellHook, strict=False)
 

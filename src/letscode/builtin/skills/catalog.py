@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from letscode import Context, Skill, one_line, read_document, split_header
+from letscode.util.files import folders_up_to
 from letscode.util.generated import GENERATED_FOLDERS
 
 _USER_ROOTS = (".letscode", ".agents", ".pi/agent", ".claude")
@@ -135,8 +136,7 @@ def _numbered(body: str, fields: dict[str, Any]) -> str:
 
 def _folders(ctx: Context, kind: str) -> list[Path]:
     """List each `skills` or `prompts` folder that there may be, the nearest first."""
-    cwd, top = ctx.settings.cwd, ctx.settings.project_root
-    levels = [cwd, *(folder for folder in cwd.parents if folder.is_relative_to(top))]
+    levels = folders_up_to(ctx.settings.cwd, ctx.settings.config_root)
     roots = [level / name for level in levels for name in _PROJECT_ROOTS]
     roots += [Path.home() / name for name in _USER_ROOTS]
     return [root / kind for root in roots]

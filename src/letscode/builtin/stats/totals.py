@@ -101,7 +101,7 @@ class _Projects:
     """Names the project of each folder of sessions. A worktree belongs to its main checkout."""
 
     def __init__(self, ctx: Context) -> None:
-        self._here = ctx.settings.project_root or ctx.cwd
+        self._here = ctx.settings.config_root
         self.of = functools.cache(self._name)
 
     def _name(self, key: str) -> str:

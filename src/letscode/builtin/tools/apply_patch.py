@@ -1,7 +1,6 @@
 """The work of `apply_patch`, which is one batch that adds, updates, moves and deletes files."""
 
 import asyncio
-import contextlib
 import os
 from pathlib import Path
 from typing import Any
@@ -28,6 +27,7 @@ from letscode.builtin.tools.results import result_chars
 from letscode.builtin.tools.write_and_edit import content_of, has_seen_all
 from letscode.workspace.files.hunks import apply_hunks
 from letscode.workspace.files.lookalikes import find_entry, not_found
+from letscode.workspace.files.modes import mode_of, set_mode
 from letscode.workspace.files.patch import BEGIN, Section, parse_patch
 
 Arguments = dict[str, Any]
@@ -87,18 +87,14 @@ async def run_patch(ctx: Context, arguments: Arguments) -> ToolResult:
         plan = await _planned(ctx, ctx.env, _sections(arguments))
     except ToolError as error:
         raise ToolError(cut_middle(str(error), room)) from None
-    modes = _modes(plan.origins) if ctx.agent.local else {}
+    # A moved file is saved as a new one, and must keep its mode.
+    modes = {new: await mode_of(ctx.agent, old) for new, old in plan.origins.items()}
     details = await save_changes(ctx, plan.changes())
     for path, mode in modes.items():
-        with contextlib.suppress(OSError):  # Some file systems have no modes.
-            path.chmod(mode)
+        if mode is not None:
+            await set_mode(ctx.agent, path, mode)
     ctx.state(_HeldSections).release(arguments["resume"])
     return ToolResult(cut_middle("\n".join(plan.reports), room), details=details.as_dict())
-
-
-def _modes(origins: dict[Path, Path]) -> dict[Path, int]:
-    """The mode that each moved file must keep, since it is saved as a new one."""
-    return {new: old.stat().st_mode & 0o777 for new, old in origins.items() if old.exists()}
 
 
 async def _planned(ctx: Context, env: ExecutionEnv, sections: list[Section]) -> "_Plan":

@@ -164,8 +164,6 @@ def clear_up_killed_writes(ctx: Context) -> None:
             f"letscode was killed while it wrote {name}, which may be half written. "
             f"The earlier content is in {copy}; delete that once you have checked."
         )
-    if not ctx.agent.local:
-        return
     for call in _unanswered_calls(ctx.session.messages):
         for path in ctx.agent.effects_of(call).writes:
             with contextlib.suppress(OSError):
