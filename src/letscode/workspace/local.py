@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import os
-import re
 import stat
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -165,7 +164,7 @@ class LocalEnv:
                 command, self.cwd, scratch, read_only=not sandbox.writable
             )
             origin = Origin(command, sandbox, scratch, self._top)
-        elif confined and not _gains_rights(command) and (denials := self.denials()):
+        elif confined and (denials := self.denials()) and not _gains_rights(command):
             origin = Origin(command, denials, env=self._top, only_denials=True)
         process = Process(
             command,
@@ -275,4 +274,7 @@ class LocalEnv:
 
 def _gains_rights(command: str) -> bool:
     """Say whether it calls sudo, which would fail, as a watched process can gain no rights."""
-    return bool(os.geteuid() and re.search(r"\b(sudo|doas)\s", command))
+    from letscode.workspace.shell.script import parse_script
+
+    programs = (words[0].text for words in parse_script(command).readings())
+    return os.geteuid() != 0 and any(program in ("sudo", "doas") for program in programs)

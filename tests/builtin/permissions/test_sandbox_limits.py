@@ -85,6 +85,14 @@ async def test_a_read_rule_holds_in_yolo_mode_and_nothing_else_does(bench, unsan
     assert not bench.agent.env.watches()
 
 
+async def test_only_a_call_of_sudo_lifts_a_rule_and_no_mention_of_it(bench, monkeypatch):
+    put("list.csv", "use sudo here")
+    await bench.start(yolo=True, deny=["read(*.csv)"])
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    assert (await run(bench, "grep -rh 'sudo ' .")).refusals
+    assert (await run(bench, "false && env sudo true; cat *.csv")).output == "use sudo here"
+
+
 @pytest.mark.parametrize("flags", [{}, {"yolo": True}])
 @pytest.mark.parametrize("rule", ["edit(db/old/**)", "write(db/old)", "Edit(*.sql)"])
 async def test_an_edit_rule_holds_whatever_the_command_is(bench, rule, flags):
