@@ -159,6 +159,15 @@ async def test_a_job_whose_every_change_or_command_was_refused_fails(run, replie
     assert result.exit_code == exit_code
 
 
+async def test_a_check_needs_approval_once_the_home_folder_is_added(make_agent, letscode_home):
+    model = ScriptedModel(call("write", path="a", content="x"))
+    ui = RecordingUI(interactive=False)
+    agent = await make_agent(model, ui=ui, check="touch checked", add_dir=[letscode_home])
+    agent.one_shot = True
+    assert "needs an approval" in (await agent.prompt("work")).error
+    assert not Path("checked").exists()
+
+
 async def test_a_failure_goes_back_to_the_model(run, letscode_home):
     put(letscode_home / ".letscode/config.toml", "[checks]\ncommand = 'cat fix && touch formatted'")
     result, receipt, model, _ = await run(bash("touch a"), "Done.", bash("touch fix"), "Fixed.")

@@ -91,9 +91,10 @@ class Check:
         self.last = checked
 
     async def _may_run(self) -> bool:
-        """The check runs the model's code, so with no sandbox it is judged as a command is."""
+        """Have the check judged as a command if no sandbox protects. It runs the model's code."""
         ctx = self._ctx
-        too_wide = ctx.agent.local and holds_home(ctx.settings.project_root)
+        folders = (ctx.settings.project_root, *ctx.settings.added_folders)
+        too_wide = ctx.agent.local and any(map(holds_home, folders))
         if not (ctx.env.sandbox and (too_wide or ctx.env.sandbox_problem())):
             return True
         no_call = ToolCall("", "check", {"command": self.command})
