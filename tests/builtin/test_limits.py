@@ -1,6 +1,6 @@
 import pytest
 
-from letscode import AssistantMessage, ToolCall, Usage
+from letscode import AssistantMessage, ToolCall, Usage, UsageError
 from letscode.testing import RecordingUI, ScriptedModel, call
 
 
@@ -20,8 +20,6 @@ def endless(cost):
         ({"max_cost": 1.0}, 0.4, 3, "--max-cost 1, having spent $1.2"),
         ({"max_cost": 1.0}, None, 1, "price is unknown"),
         ({"max_cost": 1.0, "max_turns": 3}, None, 1, "price is unknown"),
-        ({"max_turns": 0}, None, 0, "must be more than 0"),
-        ({"max_cost": float("nan")}, 0.4, 0, "must be more than 0"),
     ],
 )
 async def test_each_run_is_bounded(make_agent, flags, cost, requests, words):
@@ -30,7 +28,7 @@ async def test_each_run_is_bounded(make_agent, flags, cost, requests, words):
     for runs in (1, 2):
         result = await agent.prompt("work")
         assert words in result.error
-        assert (result.exit_code, len(model.requests)) == (1 if requests else 2, runs * requests)
+        assert (result.exit_code, len(model.requests)) == (1, runs * requests)
 
 
 @pytest.mark.parametrize(
@@ -70,9 +68,19 @@ async def test_the_model_is_warned_of_the_time_even_during_a_command(make_agent)
 
 
 @pytest.mark.parametrize(
-    ("given", "exit_code"),
-    [(60, 0), ("1h30m", 0), ("20 min", 0), ("0", 2), ("-5", 2), ("soon", 2), ("1..5", 2), ("", 2)],
+    "flags",
+    [
+        *({"max_time": given} for given in ("0", "-5", "soon", "1..5", "")),
+        {"max_turns": 0},
+        {"max_cost": float("nan")},
+    ],
 )
-async def test_a_time_is_read_or_refused(make_agent, given, exit_code):
+async def test_a_bad_limit_is_refused_at_launch(make_agent, flags):
+    with pytest.raises(UsageError, match="must be more than 0"):
+        await make_agent(ScriptedModel(), **flags)
+
+
+@pytest.mark.parametrize("given", [60, "1h30m", "20 min"])
+async def test_a_time_is_read(make_agent, given):
     agent = await make_agent(ScriptedModel(), max_time=given)
-    assert (await agent.prompt("work")).exit_code == exit_code
+    assert (await agent.prompt("work")).exit_code == 0

@@ -1,6 +1,7 @@
 """Bounds on one run: --max-turns, --max-cost and --max-time."""
 
 import asyncio
+import functools
 import re
 import time
 
@@ -59,9 +60,23 @@ class _Tally:
 
 @hookimpl
 def letscode_register_cli(registry: CliRegistry) -> None:
-    registry.flag("--max-turns", "Stop a run after this many requests to the model.", type=int)
-    registry.flag("--max-cost", "Stop a run once it has cost this many US dollars.", type=float)
-    registry.flag("--max-time", "Stop a run after this long: seconds, or 20m or 1h30m.", type=str)
+    for name, about, kind in (
+        ("--max-turns", "Stop a run after this many requests to the model.", int),
+        ("--max-cost", "Stop a run once it has cost this many US dollars.", float),
+    ):
+        registry.flag(name, about, type=kind, check=functools.partial(_require_positive, name))
+    about = "Stop a run after this long: seconds, or 20m or 1h30m."
+    registry.flag("--max-time", about, type=str, check=_require_duration)
+
+
+def _require_positive(flag: str, limit: float) -> None:
+    if not limit > 0:
+        raise UsageError(f"{flag} must be more than 0, not {limit}.")
+
+
+def _require_duration(given: object) -> None:
+    if not _seconds(given):
+        raise UsageError(f"--max-time must be more than 0, as in 90, 20m or 1h30m, not {given}.")
 
 
 @hookimpl
@@ -97,7 +112,7 @@ def _set_timers(max_time: float, tally: _Tally, ctx: Context) -> None:
 def letscode_before_request(overflow: ContextOverflowError | None, ctx: Context) -> None:
     if overflow is None:
         tally = ctx.state(_Tally)
-        if reason := _misuse(ctx) or _reason_to_stop(tally, ctx):
+        if reason := _reason_to_stop(tally, ctx):
             ctx.agent.abort(reason)
         else:
             _warn(tally, ctx)
@@ -111,8 +126,6 @@ def letscode_run_end(run: RunResult, ctx: Context) -> None:
     run.out_of_turns, tally.out_of_turns = tally.out_of_turns, False
     while tally.timers:
         tally.timers.pop().cancel()
-    if problem := _misuse(ctx):
-        run.fail(problem, UsageError.exit_code)
 
 
 @hookimpl
@@ -125,26 +138,18 @@ def letscode_render_custom_message(message: CustomMessage) -> LLMMessage | None:
     )
 
 
-def _max_time(ctx: Context) -> float | None:
-    """Read --max-time as seconds. It is 0 if it cannot be read."""
-    if (given := ctx.settings.flags.get("max_time")) is None:
-        return None
+def _max_time(ctx: Context) -> float:
+    return _seconds(ctx.settings.flags.get("max_time"))
+
+
+def _seconds(given: object) -> float:
+    """Read a value of --max-time. It gives 0 for None, and for one that cannot be read."""
     found = _DURATION.fullmatch(str(given).strip().lower())
     try:
         hours, minutes, seconds = map(float, found.groups("0") if found else ())
     except ValueError:
         return 0
     return hours * 3600 + minutes * 60 + seconds
-
-
-def _misuse(ctx: Context) -> str | None:
-    flags = ctx.settings.flags
-    for name in ("max_turns", "max_cost"):
-        if (limit := flags.get(name)) is not None and not limit > 0:
-            return f"--{name.replace('_', '-')} must be more than 0, not {limit}."
-    if _max_time(ctx) == 0:
-        return f"--max-time must be more than 0, as in 90, 20m or 1h30m, not {flags['max_time']}."
-    return None
 
 
 def _out_of_time(ctx: Context) -> str:
