@@ -5,7 +5,7 @@ import errno
 import os
 import stat
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,6 +27,11 @@ def holds_home(folder: Path) -> bool:
 def folders_up_to(folder: Path, top: Path) -> list[Path]:
     """List `folder` and those above it, the nearest first, as far as `top`."""
     return [folder, *(above for above in folder.parents if above.is_relative_to(top))]
+
+
+def as_prefixes(places: Iterable[Path | str]) -> tuple[str, ...]:
+    """Prepare for `f"{path}/".startswith(...)`, which says whether a path is in one of them."""
+    return tuple(str(place).rstrip("/") + "/" for place in places)
 
 
 def folder_key(folder: Path) -> str:

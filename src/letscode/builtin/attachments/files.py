@@ -140,7 +140,6 @@ async def _pass_the_gates(file: _Found, ctx: Context) -> None:
         effects=lambda arguments: Effects(reads=(name,)),
     )
     if block := await ctx.agent.gate(ToolCall(new_id(), reading.name, {"path": name}), reading):
-        # What follows the first sentence is advice for the model.
         raise LetscodeError(block.reason.removesuffix("."))
 
 

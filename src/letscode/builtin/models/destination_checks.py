@@ -6,16 +6,18 @@ from letscode import Settings, UsageError, user_folder
 from letscode.llm.models.directory import Directory
 from letscode.llm.models.presets import Service
 
-_GIVEN_AT_LAUNCH = ("flag", "environment")
 _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+
+
+def given_at_launch(key: str, settings: Settings) -> bool:
+    return settings.sources.get(key) in ("flag", "environment")
 
 
 def check_config(name: str, settings: Settings) -> None:
     """Refuse to go on if a config file that could not be used may choose another server."""
-    sources = settings.sources
-    name_is_given = name != (settings.model or "") or sources.get("model") in _GIVEN_AT_LAUNCH
-    doubtful = [] if sources.get("base_url") in _GIVEN_AT_LAUNCH else ["base.?url"]
-    if not name_is_given and sources.get("base_url") != "flag":
+    name_is_given = name != (settings.model or "") or given_at_launch("model", settings)
+    doubtful = [] if given_at_launch("base_url", settings) else ["base.?url"]
+    if not name_is_given and settings.sources.get("base_url") != "flag":
         doubtful.append("model")
     for path, text in settings.unreadable.items():
         in_use = _COMMENT_LINE.sub("", text).lower()

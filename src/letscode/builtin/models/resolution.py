@@ -7,7 +7,7 @@ import os
 from msgspec.structs import replace
 
 from letscode import Context, Model, ProviderError, UsageError, user_folder
-from letscode.builtin.models.destination_checks import check_config, check_service
+from letscode.builtin.models.destination_checks import check_config, check_service, given_at_launch
 from letscode.builtin.models.lookup import describe_model
 from letscode.builtin.models.state import ModelsState
 from letscode.core.model import DEFAULT_WINDOW
@@ -81,7 +81,7 @@ async def _suggested_at(
 ) -> tuple[Service, str] | None:
     """Route an untrusted project's model, if it is on the server that the user's settings chose."""
     settings, name = ctx.settings, ctx.settings.suggested_model
-    if not name or settings.sources.get("model") in ("flag", "environment"):
+    if not name or given_at_launch("model", settings):
         return None
     as_if = Directory(replace(settings, model=name), ctx.warn_once, directory.keyring.launch_url)
     with contextlib.suppress(UsageError):

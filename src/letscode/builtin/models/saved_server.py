@@ -1,6 +1,7 @@
 """Taking a saved conversation back to its own server, so that it never reaches another unasked."""
 
 from letscode import Context, UsageError
+from letscode.builtin.models.destination_checks import given_at_launch
 from letscode.builtin.models.state import ModelsState
 from letscode.core.destination import Destination, last_destination
 from letscode.llm.addresses import clean_url, shown_url
@@ -11,8 +12,7 @@ from letscode.llm.models.presets import FORMATS, OPENAI_FORMATS, PRESETS, Servic
 async def route_back(name: str, directory: Directory, ctx: Context) -> tuple[Service, str] | None:
     """Return the service and the model's id, if the session decides where `name` leads."""
     saved, settings, custom = last_destination(ctx.session), ctx.settings, directory.custom
-    given_anew = settings.sources.get("model") in ("flag", "environment")
-    if saved is None or (given_anew and name == settings.model):
+    if saved is None or (given_at_launch("model", settings) and name == settings.model):
         return None
     if saved.model != name:
         return _stay_at_recalled(name, directory, ctx)

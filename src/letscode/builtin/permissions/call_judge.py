@@ -6,7 +6,7 @@ from letscode import Access, Block, Context, Effects, ToolCall
 from letscode.builtin.permissions.command_judge import CommandJudge
 from letscode.builtin.permissions.file_judge import FileJudge
 from letscode.builtin.permissions.policy import Policy
-from letscode.builtin.permissions.rules import EFFECT_WORDS, Rule, naming
+from letscode.builtin.permissions.rules import EFFECT_WORDS, Rule, naming, rule_for_host
 from letscode.builtin.permissions.verdicts import (
     ONLY_YOLO,
     PLANNING,
@@ -84,23 +84,20 @@ class Judge:
             host = ""
         if not host:
             return Block(f"{address} is not an address with a host.")
-        for rule in naming(self._policy.deny, "fetch"):
-            if rule.matches_host(host):
-                return denied(rule)
+        if rule := rule_for_host(self._policy.deny, host):
+            return denied(rule)
         if self._policy.network is False:
             return Block("The user has turned the network off, with [sandbox] network = false.")
         if self._policy.mode == "yolo":
             return None
         question = Question("", (f"fetch({host})",), "this host", harmless=True)
-        for rule in naming(self._policy.ask, "fetch"):
-            if rule.matches_host(host):
-                text = f"Fetch from {host}, which {matched(rule)}?"
-                return question._replace(text=text, remedy=ONLY_YOLO)
-        rules = naming(self._policy.allow, "fetch")
-        private = _is_private(host)
+        if rule := rule_for_host(self._policy.ask, host):
+            text = f"Fetch from {host}, which {matched(rule)}?"
+            return question._replace(text=text, remedy=ONLY_YOLO)
+        rules, private = self._policy.allow, _is_private(host)
         if private and led_there:  # "Any host" is not meant to open the user's own network.
             rules = [rule for rule in rules if rule.pattern not in (None, "*")]
-        if any(rule.matches_host(host) for rule in rules):
+        if rule_for_host(rules, host):
             return None
         text = f"Fetch from {host}{', a private address' if private else ''}?"
         return question._replace(text=text)

@@ -13,7 +13,7 @@ from letscode import (
 from letscode.builtin.permissions.grants import is_granted, remember
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.registries import Registries
-from letscode.builtin.permissions.rules import Rule, naming
+from letscode.builtin.permissions.rules import rule_for_host
 from letscode.core.env import HostRequest
 
 _EVERY_PROJECT = "a"
@@ -38,7 +38,7 @@ class Hosts:
 async def judge_host(request: HostRequest, ctx: Context) -> str | None:
     """Give the reason for refusing the connection, if there is one. The user may be asked."""
     policy, hosts, host = ctx.state(Policy), ctx.state(Hosts), request.host
-    if rule := _matching(policy.deny, host):
+    if rule := rule_for_host(policy.deny, host):
         return f"denied by the user's rule {rule}"
     if policy.mode == "plan":
         return "nothing may be changed in plan mode"
@@ -47,8 +47,8 @@ async def judge_host(request: HostRequest, ctx: Context) -> str | None:
         return None
     publishes = bool(_CHANGES_A_REGISTRY.search(f"{request.program}\n{request.command}"))
     is_browser = bool(_BROWSER.match(request.program))
-    if not _matching(policy.ask, host):
-        if policy.network or _matching(policy.allow, host):
+    if not rule_for_host(policy.ask, host):
+        if policy.network or rule_for_host(policy.allow, host):
             return None
         hosts.registries = hosts.registries or Registries(ctx.settings.project_root)
         if not (publishes or is_browser) and await hosts.registries.include(host, request.program):
@@ -66,10 +66,6 @@ async def judge_host(request: HostRequest, ctx: Context) -> str | None:
             return None
         hosts.refused.add((host, request.command))
         return "the user said no"
-
-
-def _matching(rules: list[Rule], host: str) -> Rule | None:
-    return next((rule for rule in naming(rules, "fetch") if rule.matches_host(host)), None)
 
 
 async def _ask(request: HostRequest, grant: str, ctx: Context) -> bool:

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from letscode import git_folders, main_checkout
-from letscode.util.files import holds_home
+from letscode.util.files import as_prefixes, holds_home
 from letscode.workspace.git import read_git_file
 from letscode.workspace.sandbox.guarded_places import guarded_places
 from letscode.workspace.sandbox.variables import pnpm_store
@@ -94,7 +94,7 @@ def settings_places(roots: tuple[Path, ...], writable: tuple[Path, ...]) -> tupl
     """List the settings that stay closed, unless the project or a writable place lies in them."""
     places = guarded_places(roots)
     names = dict.fromkeys([*places, *map(_real, places)])
-    opened = tuple(f"{place}/" for place in writable)
+    opened = as_prefixes(writable)
     return tuple(name for name in names if not any(o.startswith(f"{name}/") for o in opened))
 
 

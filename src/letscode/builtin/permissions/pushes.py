@@ -5,7 +5,7 @@ import re
 from letscode.workspace.shell.script import Script, Word
 
 # git takes any start of an option that is not ambiguous. `--force-with-lease` counts, because a
-# lease protects nothing once the model has fetched.
+# lease covers a colleague's commits too once the model has fetched.
 _REWRITES_THE_REMOTE = re.compile(
     r"--(force(-w.*)?|m[a-z]*|de[a-z]*|pru[a-z]*)|-[46a-np-z]*[fd][46a-z]*|[+:].+"
 )
@@ -24,10 +24,7 @@ def _only_tries(arguments: list[Word]) -> bool:
 
 
 def forcing_words(script: Script) -> list[Word]:
-    """List the words by which a push may drop commits from the remote.
-
-    A lease is no safeguard: after a fetch, it covers a colleague's commits too.
-    """
+    """List the words by which a push may drop commits from the remote."""
     arguments = (word for words in pushes(script) for word in words)
     return [word for word in arguments if _may_force(word)]
 

@@ -85,6 +85,10 @@ def naming(rules: list[Rule], *words: str) -> list[Rule]:
     return [rule for rule in rules if rule.names(*words)]
 
 
+def rule_for_host(rules: list[Rule], host: str) -> Rule | None:
+    return next((rule for rule in naming(rules, "fetch") if rule.matches_host(host)), None)
+
+
 def parse_rule(text: str) -> Rule | None:
     found = _RULE.fullmatch(text)
     if not found or (found[2] and not found[2].strip()):

@@ -30,11 +30,11 @@ def new(name: str, ctx: Context) -> None:
     )
 
 
-def install(spec: str, *more: str, editable: bool = False) -> int:
+def install(spec: str, *more: str, editable: bool = False) -> None:
     """Install a package by its name, such as mcp, or from a folder, wheel or URL."""
     from letscode.builtin.plugin_admin.installer import install_packages
 
-    return install_packages([spec, *more], editable=editable)
+    install_packages([spec, *more], editable=editable)
 
 
 def run_tests(*arguments: str) -> int:
@@ -44,9 +44,9 @@ def run_tests(*arguments: str) -> int:
     return run_pytest(arguments or ["."])
 
 
-def uninstall(name: str, ctx: Context) -> int:
+def uninstall(name: str, ctx: Context) -> None:
     """Remove an installed plugin."""
-    from letscode.builtin.plugin_admin.installer import uninstall_package
+    from letscode.builtin.plugin_admin.installer import run_installer
 
     spellings = {name, name.replace("_", "-"), name.replace("-", "_")}
     plugin = next((p for p in ctx.agent.plugins if spellings & {p.name, p.origin}), None)
@@ -56,4 +56,4 @@ def uninstall(name: str, ctx: Context) -> int:
         raise UsageError(f"{name} is built in. Turn it off with [plugins] disable = [{name!r}].")
     if not plugin.version:
         raise UsageError(f"{name} is a single file. Delete {plugin.origin} to remove it.")
-    return uninstall_package(plugin.origin)
+    run_installer("uninstall", [plugin.origin])

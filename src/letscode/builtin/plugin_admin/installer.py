@@ -21,19 +21,13 @@ _EXTRAS = re.compile(r"\[[\w ,.-]*\]$")
 _TEST_TOOLS = {"pytest": "pytest>=8", "pytest_asyncio": "pytest-asyncio>=1"}
 
 
-def install_packages(specs: list[str], *, editable: bool) -> int:
+def install_packages(specs: list[str], *, editable: bool) -> None:
     # Otherwise the prompt "plugins install badly here" would install two packages from an index.
     if len(specs) > 1 and not all(our_package(spec) or _is_path(spec) for spec in specs):
         raise UsageError(
             "Only our packages, folders and wheels can be installed together. Give a name alone."
         )
     _install([_installer_words(spec, editable) for spec in specs])
-    return 0
-
-
-def uninstall_package(name: str) -> int:
-    run_installer("uninstall", [name])
-    return 0
 
 
 def run_pytest(arguments: Sequence[str]) -> int:

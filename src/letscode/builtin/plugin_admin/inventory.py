@@ -54,5 +54,14 @@ def plain_name(requirement: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def pinned_url(origin: dict[str, Any]) -> str:
+    """Give the address from which an installer gets the same archive or commit again."""
+    url: str = origin["url"]
+    if repository := origin.get("vcs_info"):
+        url = url.replace("file:///", "file://localhost/")  # Older pips insist on a host here.
+        return f"{repository['vcs']}+{url}@{repository['commit_id']}"
+    return url
+
+
 def local_path(url: str) -> Path:
     return Path(url2pathname(urlsplit(url).path))

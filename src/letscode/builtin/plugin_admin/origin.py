@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from letscode import LetscodeError, UsageError, __version__, from_json
-from letscode.builtin.plugin_admin.inventory import local_path, plain_name
+from letscode.builtin.plugin_admin.inventory import local_path, pinned_url, plain_name
 
 OUR_PLUGINS = ("acp", "harbor", "local", "lsp", "mcp", "memory", "textual")
 _REQUIREMENT = re.compile(r"([\w.-]+) *(\[[\w ,.-]*\])? *([(<>=!~;].*)?")
@@ -67,13 +67,10 @@ def _recorded_origin() -> dict[str, Any]:
 def _address(package: OurPackage, origin: dict[str, Any]) -> str:
     url: str = origin.get("url", "")
     inside = Path(origin.get("subdirectory", ""), "plugins", package.name)
-    if repository := origin.get("vcs_info"):
-        url = url.replace("file:///", "file://localhost/")  # Older pips insist on a host here.
-        return f"{repository['vcs']}+{url}@{repository['commit_id']}#subdirectory={inside}"
     if not url:
         return _wheel_in(list(_searched_folders()), package)
-    if not urlsplit(url).path.endswith(".whl"):  # An archive of the repository.
-        return f"{url}#subdirectory={inside}"
+    if not urlsplit(url).path.endswith(".whl"):  # The repository, or an archive of it.
+        return f"{pinned_url(origin)}#subdirectory={inside}"
     if url.startswith("file:"):
         return _wheel_in([local_path(url).parent], package)
     return f"{url.partition('?')[0].rpartition('/')[0]}/{_wheel_name(package, __version__)}"

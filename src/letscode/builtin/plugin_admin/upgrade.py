@@ -10,7 +10,7 @@ from pathlib import Path
 
 from letscode import LetscodeError
 from letscode.builtin.plugin_admin.installer import run_installer
-from letscode.builtin.plugin_admin.inventory import Package, chosen_packages, names_in
+from letscode.builtin.plugin_admin.inventory import Package, chosen_packages, names_in, pinned_url
 from letscode.builtin.plugin_admin.origin import OUR_PLUGINS, OurPackage, installer_words
 from letscode.builtin.plugin_admin.uv_receipt import update_receipt
 
@@ -49,11 +49,8 @@ def _words_for(package: Package) -> list[str]:
         return [*(["-e"] if package.editable else []), str(package.path)]
     if not origin:
         return [package.name]
-    url = origin["url"]
-    if repository := origin.get("vcs_info"):
-        url = f"{repository['vcs']}+{url}@{repository['commit_id']}"
     inside = f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""
-    return [f"{package.name} @ {url}{inside}"]
+    return [f"{package.name} @ {pinned_url(origin)}{inside}"]
 
 
 if __name__ == "__main__":

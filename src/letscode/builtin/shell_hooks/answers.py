@@ -5,7 +5,6 @@ import re
 from typing import Any, NamedTuple
 
 from letscode import Context, ShellHook, command_line, cut_middle, one_line, printable
-from letscode.util.text import well_formed
 
 MAX_TOLD_CHARS = 10_000
 _MAX_BROKEN_OBJECTS = 200
@@ -109,5 +108,5 @@ def _from_fields(fields: dict[str, Any], name: str, ctx: Context) -> Answer:
 
 
 def _told(text: object, ctx: Context) -> str:
-    shown = printable(well_formed(str(text))).strip()
+    shown = printable(str(text)).strip()
     return cut_middle(shown, min(ctx.agent.window // 2, MAX_TOLD_CHARS))

@@ -24,7 +24,7 @@ from letscode.builtin.tools.batches import MAX_EDITS
 from letscode.builtin.tools.held_steps import HeldSteps
 from letscode.builtin.tools.mistakes import refuse_line_numbers, refuse_placeholders
 from letscode.builtin.tools.results import result_chars
-from letscode.builtin.tools.write_and_edit import content_of, has_seen_all
+from letscode.builtin.tools.write_and_edit import content_of, has_seen_all, path_to_write
 from letscode.workspace.files.hunks import apply_hunks
 from letscode.workspace.files.lookalikes import find_entry, not_found
 from letscode.workspace.files.modes import mode_of, set_mode
@@ -148,13 +148,8 @@ class _Plan:
             self._before[path] = await content_of(self._env, path, given)
         return self._after.get(path, self._before[path])
 
-    async def _target(self, given: str) -> Path:
-        if given.endswith("/"):
-            raise ToolError(f"{given} names a folder.", advice="Give the path of a file.")
-        return await find_path(self._env, given)
-
     async def _add(self, section: Section) -> None:
-        path = await self._target(section.path)
+        path = await path_to_write(self._env, section.path)
         now = await self._now(path, section.path)
         if now and not await has_seen_all(self._ctx, path, now):
             raise ToolError(
@@ -169,7 +164,7 @@ class _Plan:
         self.reports.append(f"{'Created' if before is None else 'Replaced'} {section.path}.")
 
     async def _update(self, section: Section, path: Path, data: bytes) -> None:
-        target = await self._target(section.move_to) if section.move_to else path
+        target = await path_to_write(self._env, section.move_to) if section.move_to else path
         if target != path and await self._now(target, section.move_to or "") is not None:
             raise ToolError(
                 f"{section.move_to} exists.", advice="To replace it, put Delete File first."

@@ -64,13 +64,10 @@ async def write(
     return await write_file(ctx, path, content, overwrite)
 
 
-async def edit(
-    ctx: Context, path: str, old_string: str, new_string: str, replace_all: bool = False
-) -> ToolResult:
+# This gives the tool its description and parameters. `_run_edits` does the work.
+def edit(path: str, old_string: str, new_string: str, replace_all: bool = False) -> None:
     """Replace text in a file. Copy old_string exactly, without line numbers; it must match once
     unless replace_all."""
-    arguments = {"path": path, "old_string": old_string, "new_string": new_string}
-    return await _run_edits(arguments | {"replace_all": replace_all}, ctx)
 
 
 def _is_address(path: str) -> bool:

@@ -15,6 +15,7 @@ from letscode import (
     file_version,
     find_path,
     last_seen,
+    plural,
     rewrite_bytes,
     save_changes,
 )
@@ -36,8 +37,7 @@ async def write_file(ctx: Context, given: str, content: str, overwrite: bool) ->
     details = await save_changes(ctx, [change])
     count = content.removesuffix("\n").count("\n") + 1 if content else 0
     verb = "Created" if change.before is None else "Replaced"
-    summary = f"{verb} {given} ({count} {'line' if count == 1 else 'lines'})."
-    return ToolResult(summary, details=details.as_dict())
+    return ToolResult(f"{verb} {given} ({plural(count, 'line')}).", details=details.as_dict())
 
 
 async def preview_write(env: ExecutionEnv, given: str, content: str) -> str:
@@ -60,10 +60,14 @@ async def preview_edits(ctx: Context, env: ExecutionEnv, edits: list[Edit]) -> s
     return changes_diff(env, changes)
 
 
-async def _plan_write(env: ExecutionEnv, given: str, content: str) -> FileChange:
+async def path_to_write(env: ExecutionEnv, given: str) -> Path:
     if given.endswith("/"):
         raise ToolError(f"{given} names a folder.", advice="Give the path of a file.")
-    path = await find_path(env, given)
+    return await find_path(env, given)
+
+
+async def _plan_write(env: ExecutionEnv, given: str, content: str) -> FileChange:
+    path = await path_to_write(env, given)
     before = await content_of(env, path, given)
     try:
         change = FileChange(path, before, rewrite_bytes(before or b"", content), whole=True)

@@ -18,16 +18,13 @@ _MAX_REFRESHES = 12
 _USUAL_RATE = Rate(input=1, output=5, cache_read=0.1, cache_write=1.25)
 
 
-class _Futile:
+class _Futile(set[str]):
     """The models for which a refresh has missed the cache, and was paid for in full."""
-
-    def __init__(self) -> None:
-        self.models: set[str] = set()
 
 
 async def keep_warm(request: Request, sent_at: float, ctx: Context) -> None:
     """Refresh the cache of `request` for as long as that is likely to pay."""
-    model, futile = request.model, ctx.state(_Futile).models
+    model, futile = request.model, ctx.state(_Futile)
     if model.name in futile or not _can_be_refreshed(request):
         return
     for done in range(_MAX_REFRESHES):

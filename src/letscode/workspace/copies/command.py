@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from letscode.core.context import Agent
 from letscode.core.env import CommandResult, Limits, Sandbox
 from letscode.core.errors import LetscodeError, describe_error
-from letscode.util.files import holds_home
+from letscode.util.files import as_prefixes, holds_home
 from letscode.workspace.copies.tree import Content, Tree
 from letscode.workspace.git import git_folders
 from letscode.workspace.local import LocalEnv
@@ -101,7 +101,7 @@ async def _make(tree: Tree, files: Mapping[Path, Content | None]) -> list[Path]:
 
 def _privacy(private: tuple[Path, ...], limits: Limits) -> Callable[[str], bool]:
     """Make the test for a path that the agent's own commands may not read."""
-    places = tuple(f"{place}/" for place in private)
+    places = as_prefixes(private)
     patterns = [re.compile(pattern) for pattern in limits.unreadable]
     return lambda path: f"{path}/".startswith(places) or any(p.match(path) for p in patterns)
 

@@ -73,7 +73,8 @@ class Tree:
 
     def _copy_entry(self, entry: os.DirEntry[str], target: Path) -> list[Path]:
         path = Path(entry.path)
-        self._count(0)
+        self._files += 1
+        self._check_limits()
         if entry.is_symlink():
             self._copy_link(path, target)
         elif self._is_private(entry.path) or entry.name == ".git":
@@ -86,7 +87,8 @@ class Tree:
             if size >= _LINKED_FROM_BYTES or entry.name.startswith(".env"):
                 self._link(path, target)
             else:
-                self._count(size)
+                self._bytes += size
+                self._check_limits()
                 shutil.copy2(path, target)
                 return [path]
         return []
@@ -128,9 +130,7 @@ class Tree:
             return place
         return self._copy / place.relative_to(self._root) if os.path.isabs(text) else Path(text)
 
-    def _count(self, size: int) -> None:
-        self._files += not size
-        self._bytes += size
+    def _check_limits(self) -> None:
         if self.abandoned:
             raise LetscodeError("the copy is no longer wanted")
         if self._files > MAX_FILES or self._bytes > MAX_BYTES:

@@ -3,7 +3,6 @@
 import ast
 import fnmatch
 import functools
-import importlib
 import json
 import re
 import sys
@@ -16,6 +15,7 @@ from typing import NamedTuple, NoReturn
 
 from letscode.util.charsets import decode_text, decode_unicode
 from letscode.util.text import one_line
+from letscode.workspace.grammars import parse
 
 _MAX_REPORTED = 3
 # These are named .json, but their readers take comments and trailing commas.
@@ -143,18 +143,15 @@ def _yaml(data: bytes) -> list[Fault]:
     return []
 
 
-def _by_grammar(name: str, package: str, entry: str = "language") -> Language:
-    return Language(name, functools.partial(_grammar_faults, f"tree_sitter_{package}", entry))
+def _by_grammar(name: str, grammar: str) -> Language:
+    return Language(name, functools.partial(_grammar_faults, grammar))
 
 
-def _grammar_faults(module: str, entry: str, data: bytes) -> list[Fault]:
-    import tree_sitter
-
-    grammar = tree_sitter.Language(getattr(importlib.import_module(module), entry)())
+def _grammar_faults(grammar: str, data: bytes) -> list[Fault]:
     source = (decode_text(data) + "\n").encode()
     lines = source.decode().split("\n")
     faults = []
-    waiting = [tree_sitter.Parser(grammar).parse(source).root_node]
+    waiting = [parse(grammar, source)]
     while waiting:
         node = waiting.pop()
         inner = [child for child in node.children if child.has_error]
@@ -181,8 +178,8 @@ _SUFFIXES = {
     ".toml": Language("TOML", _toml),
     ".yaml .yml": Language("YAML", _yaml),
     ".js .jsx .mjs .cjs": _by_grammar("JavaScript", "javascript"),
-    ".ts .mts .cts": _by_grammar("TypeScript", "typescript", "language_typescript"),
-    ".tsx": _by_grammar("TSX", "typescript", "language_tsx"),
+    ".ts .mts .cts": _by_grammar("TypeScript", "typescript"),
+    ".tsx": _by_grammar("TSX", "tsx"),
     ".go": _by_grammar("Go", "go"),
     ".rs": _by_grammar("Rust", "rust"),
     ".java": _by_grammar("Java", "java"),

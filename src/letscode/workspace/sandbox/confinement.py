@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from letscode.core.env import Sandbox
 from letscode.core.errors import describe_error
+from letscode.util.files import as_prefixes
 from letscode.workspace.sandbox.origin import Origin
 
 _T = TypeVar("_T")
@@ -54,7 +55,7 @@ def _start_on_linux(
     # Chromium's own sandbox writes /proc/self/uid_map. For root, /proc would be a way out.
     devices = (*origin.devices, "/dev/pts", *(["/proc"] if os.geteuid() else []))
     # Landlock cannot close a place and leave what is later made beside it open.
-    writable = tuple(f"{place.rstrip('/')}/" for place in origin.writable)
+    writable = as_prefixes(origin.writable)
     apart = tuple(place for place in origin.private if not place.startswith(writable))
     closed_by_landlock = apart if has_landlock else ()
     hears_reads = bool(origin.limits.unreadable) or closed_by_landlock != origin.private

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from letscode.core.errors import describe_error
+from letscode.util.files import as_prefixes
 from letscode.workspace.sandbox import seccomp
 from letscode.workspace.sandbox.calls import AT_FDCWD, Call
 from letscode.workspace.sandbox.origin import Origin
@@ -66,11 +67,6 @@ _CHANGES: dict[str, tuple[Kind, _Name, _Name | None]] = {
     "utimensat": ("attributes", _Name(0, 1, True, 3), None),
 }
 NAMES = (*_CHANGES, "open", "openat", "openat2")
-
-
-def as_prefixes(places: tuple[str, ...]) -> tuple[str, ...]:
-    """Prepare for `f"{path}/".startswith(...)`, which says whether a path is in one of them."""
-    return tuple(place.rstrip("/") + "/" for place in places)
 
 
 class FileCalls:

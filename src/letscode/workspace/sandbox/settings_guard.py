@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from letscode.util.files import as_prefixes
 from letscode.workspace.git_config import risky_settings
 from letscode.workspace.sandbox.origin import Origin
 from letscode.workspace.sandbox.writes import Write
@@ -26,8 +27,7 @@ class SettingsGuard:
     def __init__(self, origin: Origin) -> None:
         self._origin, limits = origin, origin.limits
         self._judge = limits.judge_changes(origin.command) if limits.judge_changes else None
-        self._projects = tuple(f"{folder}/" for folder in limits.projects)
-        self._settings = tuple(f"{place}/" for place in limits.settings)
+        self._projects, self._settings = as_prefixes(limits.projects), as_prefixes(limits.settings)
 
     def objection(self, write: Write, call: "Call") -> str | None:
         """Say why the write must not happen, if there is a reason. The user may be asked."""

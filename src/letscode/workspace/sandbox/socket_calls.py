@@ -12,9 +12,9 @@ from concurrent.futures import Future
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 
+from letscode.util.files import as_prefixes
 from letscode.workspace.sandbox import names
 from letscode.workspace.sandbox.calls import Call
-from letscode.workspace.sandbox.file_calls import as_prefixes
 from letscode.workspace.sandbox.origin import Origin
 from letscode.workspace.sandbox.relatives import own_sessions, processes
 
@@ -70,7 +70,7 @@ class SocketCalls:
         else:
             name, exists = call.resolve(os.fsdecode(raw.partition(b"\0")[0]), follow=True)
         origin = self._origin
-        is_letscodes = name.startswith(as_prefixes(tuple(map(str, origin.limits.settings))))
+        is_letscodes = name.startswith(as_prefixes(origin.limits.settings))
         if call.name == "bind":
             is_writable = name.startswith(("@", *as_prefixes(origin.writable)))
             if not exists and (is_letscodes or not is_writable):

@@ -12,8 +12,10 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from letscode.workspace.grammars import parse
+
 if TYPE_CHECKING:
-    from tree_sitter import Language, Node
+    from tree_sitter import Node
 
 _MAX_CHARS = 1_000_000
 _MAX_WORD_CHARS = 100_000  # shlex takes quadratic time.
@@ -144,13 +146,11 @@ class Script:
         return self.paths(words)
 
     def _parse(self, command: str, depth: int) -> None:
-        from tree_sitter import Parser
-
         self._chars_left -= len(command)
         if len(command) > _MAX_CHARS or self._chars_left < 0:
             self.unclear = True
             return
-        root = Parser(_grammar()).parse(command.encode(errors="replace")).root_node
+        root = parse("bash", command.encode(errors="replace"))
         # The grammar takes each of these for a break between words, and bash does not.
         self.unclear |= root.has_error or bool(re.search(r"\S\\\n\S|\\[ \t]#|[\r\f\v]", command))
         pending = [_Place(root, depth)]
@@ -207,14 +207,6 @@ class Script:
 def parse_script(command: str) -> Script:
     """Parse a command. All who look at one call share the result, so do not change it."""
     return Script(command)
-
-
-@functools.cache
-def _grammar() -> "Language":
-    import tree_sitter_bash
-    from tree_sitter import Language
-
-    return Language(tree_sitter_bash.language())
 
 
 def _text(node: "Node") -> str:
