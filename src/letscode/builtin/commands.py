@@ -24,7 +24,7 @@ _ASIDE = "A side question. Answer it from what you know already, without tools:\
 
 
 class _ModelActivity:
-    """`agent.busy` cannot tell a run from the command that is asking."""
+    """Whether the model is at work. `agent.busy` is true for the asking command too."""
 
     in_a_run = False
 

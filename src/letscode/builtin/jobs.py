@@ -41,7 +41,7 @@ _ASKED_TO_END = (128 + signal.SIGINT, 128 + signal.SIGTERM)  # As a shell report
 
 
 class _Endings:
-    """Ends of jobs wait here until saving them cannot part a tool call from its result."""
+    """Holds the ends of jobs until saving them cannot part a tool call from its result."""
 
     def __init__(self) -> None:
         self.unrecorded: list[JobEnded] = []
@@ -125,7 +125,7 @@ async def letscode_run_end(ctx: Context) -> None:
 
 @hookimpl
 async def letscode_session_end(reason: EndReason, ctx: Context) -> None:
-    """A resumed conversation must not believe that its server is still up."""
+    """Record that the jobs end, or a resumed conversation would think that its server is up."""
     endings = ctx.state(_Endings)
     if reason not in ("reset", "switch") and endings.unwatch:
         endings.unwatch()

@@ -175,7 +175,7 @@ def _first_prompt(ctx: Context) -> UserMessage | None:
 
 
 def _head_was_written(ctx: Context) -> bool:
-    """This runs for every request, so it costs one `stat`."""
+    """Say whether git's HEAD has been written since the last request. It costs one `stat`."""
     head = ctx.state(_Head)
     head.path = head.path or git_folders(ctx.settings.project_root)[0] / "HEAD"
     try:

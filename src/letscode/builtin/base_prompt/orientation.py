@@ -50,7 +50,7 @@ class Survey:
 
     @property
     def is_fresh(self) -> bool:
-        """An old "clean" could make the model take the user's changes for its own."""
+        """Whether it is recent. After an old "clean", the user's changes would seem the model's."""
         return time.monotonic() - self._begun < _FRESH_SECONDS
 
     async def orientation(self) -> str:
@@ -142,7 +142,7 @@ async def _shell(ctx: Context) -> str:
 
 
 def _version_of_bash(root: Path) -> str:
-    """Ask outside the sandbox, and so never a bash that a command could have put in the project."""
+    """Ask bash for its version, unless it lies in the project: this is outside the sandbox."""
     bash = find_bash()
     if bash is None or any(Path(p).is_relative_to(root) for p in _spellings(bash)):
         return ""

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class _Current:
-    """`unusable` says why `--attempts` cannot be used as it was given."""
+    """The run's review. `unusable` says why `--attempts` cannot be used as it was given."""
 
     review: "Review | None" = None
     unusable = ""

@@ -31,7 +31,7 @@ _MAX_OUTPUT_CHARS = 12_000
 
 
 class Check:
-    """`last` is how the check went, for as long as nothing has been changed since."""
+    """Runs the check. `last` is how it went, for as long as nothing has been changed since."""
 
     def __init__(self, config: Config, ctx: Context) -> None:
         self._config, self._ctx, self.command = config, ctx, config.command

@@ -45,7 +45,7 @@ class Remainder(msgspec.Struct):
 
     @property
     def states_its_pins(self) -> bool:
-        """Releases before 2.0 stored none, and put such texts in the system prompt."""
+        """Whether the entry holds its pinned texts. Releases before 2.0 stored none."""
         return isinstance(self.entry, CustomMessage) and "pinned" in self.entry.payload
 
 

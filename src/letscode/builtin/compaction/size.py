@@ -21,7 +21,7 @@ _MESSAGES_LOOKED_AT = 60
 
 
 class Config(msgspec.Struct):
-    """`at` is the size at which to compact even in a larger window, since each turn pays for it."""
+    """The `[compaction]` table. `at` caps even a larger window, since each turn pays for it."""
 
     at: Annotated[int, msgspec.Meta(ge=4_000)] = 120_000
 

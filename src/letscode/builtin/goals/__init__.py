@@ -28,7 +28,7 @@ _OFF = ("off", "clear", "stop", "cancel")
 
 
 class _State:
-    """`wanted` is a goal that the next prompt sets. `pursuit` lasts for one run."""
+    """The goal that is `wanted` for the next prompt, and the `pursuit` of the present run."""
 
     wanted: str | None = None
     took_flag = False

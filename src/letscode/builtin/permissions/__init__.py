@@ -71,15 +71,15 @@ async def letscode_register_commands(registry: CommandRegistry, ctx: Context) ->
 
 
 async def _judge_host(ctx: Context, request: HostRequest) -> str | None:
-    from letscode.builtin.permissions.hosts import judge_host
+    from letscode.builtin.permissions.host_judge import judge_host
 
     return await judge_host(request, ctx)
 
 
 def _judge_of_changes(ctx: Context, command: str) -> ChangeJudge:
-    from letscode.builtin.permissions.guarded_files import GuardedFiles
+    from letscode.builtin.permissions.guarded_file_judge import GuardedFileJudge
 
-    return GuardedFiles(ctx, command)
+    return GuardedFileJudge(ctx, command)
 
 
 def _must_leave(ctx: Context, command: str) -> bool:

@@ -105,7 +105,7 @@ class OutsideCommand:
         return pattern if is_plain and self._coverage.is_genuine(need.part) else None
 
     def _is_approved(self, need: Need) -> bool:
-        """A `bash` rule counts if it names the program, since that can work nowhere else."""
+        """Say whether the user has let it out. A `bash` rule counts if it names the program."""
         if not self._coverage.is_genuine(need.part):
             return False
         if self._coverage.matches(need.part, naming(self._policy.allow, "unsandboxed")):

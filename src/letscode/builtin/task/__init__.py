@@ -34,7 +34,7 @@ async def letscode_register_tools(registry: ToolRegistry, ctx: Context) -> None:
         return
     offered = None if wanted else _affordable
     if profiles := [helper for found in await ctx.fire("adopted") for helper in found.helpers]:
-        from letscode.builtin.task.named import NamedHelpers
+        from letscode.builtin.task.named_helpers import NamedHelpers
 
         named = NamedHelpers(profiles, opening=task.__doc__ or "")
         registry.add(
@@ -53,12 +53,12 @@ def _affordable(ctx: Context) -> bool:
 
 
 def _access(arguments: dict[str, Any]) -> Access:
-    """A helper that writes runs alone. Each of its changes is judged when it is made."""
+    """Make a helper that writes run alone. Each of its changes is judged when it is made."""
     return "own" if arguments.get("write") else "read"
 
 
 def _effects(arguments: dict[str, Any]) -> Effects:
-    """The call itself touches nothing. The helper's calls declare their own effects."""
+    """Declare only a subject, since the helper's calls declare their own effects."""
     return Effects(subject=arguments["prompt"])
 
 

@@ -111,7 +111,7 @@ def _limit_tools(child: Agent, profile: HelperProfile | None, *, write: bool) ->
 
 
 async def _model_of(profile: HelperProfile, ctx: Context) -> str | None:
-    """A profile chooses among the models of the provider in use. Only the user can name another."""
+    """Pick a profile's model from the provider in use. Only the user can name another's."""
     current = await ctx.agent.ensure_model()
     if named := ctx.settings.table("task", Config).helper_models.get(profile.model):
         return named
@@ -190,7 +190,7 @@ class _ParentsRules:
     async def letscode_after_tool_call(
         self, call: ToolCall, result: ToolMessage, effects: Effects
     ) -> ToolMessage | None:
-        """The parent's plugins saw the call, so they get its result too. The receipt needs it."""
+        """Give the result to the parent's plugins, which saw the call. The receipt needs it."""
         amended = await self._parent.fire(
             "after_tool_call", call=call, result=result, effects=effects
         )

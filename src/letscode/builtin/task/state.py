@@ -9,7 +9,7 @@ from letscode.util.tasks import Tasks
 
 
 class Config(msgspec.Struct):
-    """Without `enabled` or `mode`, the tool is offered where the window affords it."""
+    """The `[task]` table. Without `enabled` or `mode`, a roomy window gets the tool."""
 
     enabled: bool | None = None
     mode: str = ""

@@ -115,7 +115,7 @@ class _Plan:
         self.reports: list[str] = []
 
     def changes(self) -> list[FileChange]:
-        """Removals come last, so that a crash in a move leaves two copies rather than none."""
+        """List the changes, removals last: a crash in a move leaves two copies, and not none."""
         changes = [
             FileChange(path, before, after or b"", path in self._written_whole, after is None)
             for path, after in self._after.items()

@@ -1,4 +1,4 @@
-"""The `bash` tool as models and guards see it. Its work is in `shell.py`."""
+"""The `bash` tool as models and guards see it. Its work is in `bash_call.py`."""
 
 import functools
 import os
@@ -35,7 +35,7 @@ async def bash(
     end: bool = False,
 ) -> ToolResult:
     """Run in a new bash in the working folder, with no stdin."""
-    from letscode.builtin.tools.shell import BashCall
+    from letscode.builtin.tools.bash_call import BashCall
 
     call = BashCall(ctx, timeout, until, MAX_TIMEOUT)
     if job:
@@ -97,7 +97,7 @@ def _only_attends(arguments: dict[str, Any]) -> bool:
 
 
 def _effects(ctx: Context, arguments: dict[str, Any]) -> Effects:
-    """What is typed into a job is a command, with all the freedom that the job was given."""
+    """Declare a call's effects. What is typed into a job is a command, as free as that job."""
     if _is_patch(arguments):
         return patch_tool.effects(ctx, arguments)
     command = arguments["command"]
@@ -120,7 +120,7 @@ def _must_leave_the_sandbox(ctx: Context, command: str) -> bool:
 
 
 def _access(ctx: Context, arguments: dict[str, Any]) -> Access:
-    """In a read-only sandbox a command can change only its scratch folder."""
+    """Class a call. In a read-only sandbox, a command can change only its scratch folder."""
     if _only_attends(arguments):
         return "own"
     if _is_patch(arguments):

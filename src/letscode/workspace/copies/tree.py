@@ -29,7 +29,7 @@ class Content(NamedTuple):
 
 
 def _is_cache(folder: Path) -> bool:
-    """CMake's build folder counts as one, since it works only in the place where it was made."""
+    """Say whether it is a cache, or CMake's build folder, which works only where it was made."""
 
     def holds(name: str) -> bool:
         return os.path.exists(folder / name)

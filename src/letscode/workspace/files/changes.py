@@ -118,7 +118,7 @@ async def _take_back(env: Workspace, written: list[FileChange]) -> list[str]:
 
 
 async def _known(ctx: Context, change: FileChange, old_version: str | None) -> FileDetails:
-    """What the model knows of the file now. An edit does not show it what it had not read."""
+    """Describe what the model now knows of the file. An edit shows it no unread lines."""
     details = FileDetails(str(change.path))
     seen = None if change.whole else last_seen(ctx.session.messages, change.path)
     up_to_date = change.whole or (seen is not None and seen.version == old_version)

@@ -35,7 +35,7 @@ logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # It reports each flaw th
 
 
 class _TooMuchDrawing(BaseException):
-    """Not an `Exception`, which pypdf would swallow inside a figure."""
+    """Ends the reading of a page. pypdf would swallow an `Exception` inside a figure."""
 
 
 def pdf_parts(data: bytes, first_page: int) -> Iterator[Part]:

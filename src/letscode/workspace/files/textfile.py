@@ -70,7 +70,7 @@ class TextFile:
         return "surrogatepass" if self.codec.startswith(("utf-16", "utf-32")) else "surrogateescape"
 
     def checked(self, new: str) -> str:
-        """Returns `new`, or raises `ToolError` if the file cannot take it without a loss."""
+        """Return `new`, or raise `ToolError` if the file cannot take it without a loss."""
         self.refuse_lost_bytes(new)
         encoded(new, self.codec)
         return new

@@ -202,7 +202,7 @@ class ChildProcess:
         return reader
 
     def _keep(self, process: subprocess.Popen[bytes], watched: contextlib.ExitStack) -> None:
-        """On the child's own thread: reap it, and see its whole session out."""
+        """Reap the child, and wait until its whole session has ended. It has a thread to itself."""
         with watched:
             code = process.wait()
             if groups_in_session(process.pid, among=_ids_since(process.pid)):

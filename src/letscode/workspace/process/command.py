@@ -152,7 +152,7 @@ class Process:
         moved: asyncio.Future[None],
         report: Callable[[], Awaitable[None]],
     ) -> bool:
-        """Returns whether the time ran out. Time that letscode spent suspended does not count."""
+        """Wait, and say whether the time ran out. Time spent suspended does not count."""
         whole_job = for_pattern or self.job is not None
         endings: list[asyncio.Future[Any]] = [self._over]
         if not whole_job:

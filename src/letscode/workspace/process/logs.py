@@ -17,7 +17,7 @@ def new_log() -> Path:
 
 
 def remove_old_logs() -> None:
-    """Only names that `new_log` makes, so a person's `letscode-notes.log` stays."""
+    """Remove the week-old logs that `new_log` named. A person's `letscode-notes.log` stays."""
     with contextlib.suppress(OSError):
         for log in Path(tempfile.gettempdir()).glob(_PREFIX + "[a-z0-9_]" * 8 + _SUFFIX):
             with contextlib.suppress(OSError):

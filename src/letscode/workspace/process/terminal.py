@@ -20,7 +20,7 @@ _SCREEN_SWITCH = re.compile(rb"\x1b\[\?1049([hl])")
 
 
 class Terminal:
-    """The caller closes both ends."""
+    """A pseudo-terminal. The caller closes both ends."""
 
     def __init__(self) -> None:
         self.our_end, self.its_end = os.openpty()
@@ -38,7 +38,7 @@ class Terminal:
 
     @property
     def is_being_read(self) -> bool:
-        """Linux serves one reader at a time, so even reading nothing fails while another waits."""
+        """Whether a program waits for input. On Linux, even reading nothing then fails."""
         try:
             probe = os.open(self._name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
             try:
@@ -61,7 +61,7 @@ class Terminal:
             raise OSError(errno.EAGAIN, "It is not reading, and took only part of it") from None
 
     def _write(self, data: bytes) -> bytes:
-        """Returns what did not fit."""
+        """Write as much as fits, and return the rest."""
         with contextlib.suppress(BlockingIOError):
             return data[os.write(self.our_end, data) :]
         return data

@@ -19,7 +19,7 @@ _TIDY_SECONDS = 1
 
 
 class Supervisor:
-    """Make it on a thread that is not confined, since its own thread inherits from that one."""
+    """Answers one command's calls. Start it from an unconfined thread, as its own inherits."""
 
     def __init__(self, origin: Origin, devices: tuple[str, ...], proxies: set[int]) -> None:
         self._origin = origin

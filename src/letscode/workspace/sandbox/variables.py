@@ -18,7 +18,7 @@ _CACHES = (
 
 
 def sandbox_variables(command: str, cwd: Path, scratch: Path, *, read_only: bool) -> dict[str, str]:
-    """These send to `scratch` what tools would write in places that stay closed."""
+    """Give the variables that send to `scratch` what tools would write in closed places."""
     variables = {
         "CHROME_CONFIG_HOME": str(scratch / "chrome"),
         # The shims are on PATH, so they stay closed. Older pyenvs keep trying for a minute.

@@ -78,7 +78,7 @@ def _words(content: Content | None) -> Counter[bytes]:
 
 
 class Changes:
-    """`changed_tests` could hide a failure, and `added_tests` have gained something to run."""
+    """A job's files. `changed_tests` could hide a failure, and `added_tests` have more to run."""
 
     def __init__(self, past: list[PastFile], root: Path, conventions: Conventions) -> None:
         inside = (_File(file, root, conventions) for file in past if file.path.is_relative_to(root))

@@ -42,7 +42,7 @@ _CHECKING_NAME = re.compile(r"test|check|verify|validate|lint|spec|grade", re.IG
 
 
 class Conventions:
-    """`patterns` are the user's. They add tests, or after a `!` take files away."""
+    """Gives each file its role. The user's `patterns` add tests, or after `!` take some away."""
 
     def __init__(self, command: str, cwd: Path, root: Path, patterns: list[str]) -> None:
         self._patterns = patterns

@@ -24,7 +24,7 @@ _FAILURE_MARK = re.compile(r"\b(FAIL|FAILED|ERROR|not ok)\b|[×✕✗✖●]")
 
 
 class Finding(NamedTuple):
-    """`output` is what the tests as they were said, if they failed."""
+    """What the trials showed. `output` is that of the original tests, if they failed."""
 
     verdict: Verdict
     proof: Proof | None = None

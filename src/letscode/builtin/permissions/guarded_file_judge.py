@@ -11,7 +11,7 @@ from letscode.builtin.permissions.rules import WRITING, naming
 _NAMES_THE_PLACE = re.compile(r"\.(git|claude|letscode|husky)\b|hooks")
 
 
-class GuardedFiles:
+class GuardedFileJudge:
     """Judges one command. An answer holds for all its changes that are guarded for one reason."""
 
     def __init__(self, ctx: Context, command: str) -> None:

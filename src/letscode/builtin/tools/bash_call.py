@@ -28,7 +28,7 @@ _KEYS = {"^C": "\x03", "^D": "\x04", "\x03": "\x03", "\x04": "\x04"}
 
 
 class _SecondsWaited(Counter[int]):
-    """For each job. It makes every result differ, so that waiting is not taken for a loop."""
+    """The total wait for each job. It makes results differ, so that they look like no loop."""
 
 
 class _Note(NamedTuple):
@@ -123,7 +123,7 @@ class BashCall:
 
     @property
     def _offers_jobs(self) -> bool:
-        """A note must not advise arguments that the model was never shown."""
+        """Whether the model was shown the arguments for jobs, so that a note may advise them."""
         tool = self._ctx.tools.get("bash")
         offered = tool.spec_for(self._ctx.agent.window).parameters if tool else {}
         return "job" in offered.get("properties", ())
@@ -170,7 +170,7 @@ class BashCall:
 
 
 async def _type(running: RunningCommand, text: str, job_id: int) -> None:
-    """Types only whole lines, with no editing keys, so that what runs is what the rules judged."""
+    """Type only whole lines, with no editing keys, so that what runs is what the rules judged."""
     if not running.alive:
         raise ToolError(
             f"Job {job_id} has ended, so nothing was typed.", advice="Leave command empty."
@@ -213,7 +213,7 @@ def _seconds(timeout: float, ceiling: int) -> float:
 
 
 def _pattern(until: str) -> re.Pattern[str]:
-    """The text itself matches too, since prompts such as `[y/n]?` are seldom escaped."""
+    """Compile `until` to match as plain text too, since `[y/n]?` is seldom escaped."""
     with contextlib.suppress(re.error):
         # A leading `.*` changes no outcome, and would scan a long line again from each character.
         expression = re.sub(r"(^|(?<!\\)\|)\.\*\??", r"\1", until)
