@@ -80,21 +80,7 @@ class CommandJudge:
             return _UNWATCHED
         where = " outside the sandbox" if unsandboxed or self._ctx.env.sandbox_problem() else ""
         where = " in a weaker sandbox" if is_weak else where
-        hooks = outside.hook_grants if outside else ()
-        with_hooks = " with your hooks" if hooks else ""
-        why = f", which {concern.reason}" if concern else ""
-        question = Question(
-            f"Run this command{where}{why}?{outside.explanation() if outside else ''}",
-            (f"{word}({command})", *hooks),
-            f"this exact command{with_hooks}",
-        )
-        if concern:
-            return question._replace(remedy=concern.remedy, every_time=concern.every_time)
-        if outside and outside.patterns and (outside.is_alone or not insists):
-            grants = tuple(f"unsandboxed({pattern})" for pattern in outside.patterns)
-            scope = " and ".join(outside.patterns) + with_hooks
-            return question._replace(grants=grants + hooks, scope=scope)
-        return question
+        return _question(f"{word}({command})", where, concern, outside, insists=insists)
 
     async def _concern(self, command: str, script: Script, word: str) -> _Concern | None:
         """Find what calls for a question even inside the sandbox."""
@@ -199,6 +185,32 @@ class CommandJudge:
             and all(output.certain for output in script.outputs)
             and all(self._files.allows(path, WRITING) for path in outputs)
         )
+
+
+def _question(
+    grant: str,
+    where: str,
+    concern: _Concern | None,
+    outside: OutsideCommand | None,
+    *,
+    insists: bool,
+) -> Question:
+    """Word the question. An "always" covers this exact command, or the programs that must leave."""
+    hooks = outside.hook_grants if outside else ()
+    with_hooks = " with your hooks" if hooks else ""
+    why = f", which {concern.reason}" if concern else ""
+    question = Question(
+        f"Run this command{where}{why}?{outside.explanation() if outside else ''}",
+        (grant, *hooks),
+        f"this exact command{with_hooks}",
+    )
+    if concern:
+        return question._replace(remedy=concern.remedy, every_time=concern.every_time)
+    if outside and outside.patterns and (outside.is_alone or not insists):
+        grants = tuple(f"unsandboxed({pattern})" for pattern in outside.patterns)
+        scope = " and ".join(outside.patterns) + with_hooks
+        return question._replace(grants=grants + hooks, scope=scope)
+    return question
 
 
 def _in_doubt(script: Script, rules: list[Rule]) -> bool:
