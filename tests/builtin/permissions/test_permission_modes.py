@@ -272,6 +272,6 @@ async def test_without_a_sandbox_the_check_needs_an_approval(bench, monkeypatch,
     monkeypatch.setattr(confinement, "unavailable_reason", lambda *_: "no Landlock")
     await bench.start(interactive=False, check="touch checked", **flags)
     bench.agent.one_shot = True
-    bench.model.add(write("test.sh"))
+    bench.model.add(write("app.sh"))
     run = await bench.agent.prompt("go")
     assert Path("checked").exists() == runs and (run.error is None) == runs
