@@ -43,6 +43,16 @@ async def test_after_a_priced_model_only_a_local_one_counts_as_free(make_agent, 
     assert words in (await agent.prompt("work")).error
 
 
+async def test_a_helper_of_unknown_price_stops_the_run(make_agent):
+    def priced(*calls):
+        return AssistantMessage(tool_calls=list(calls), usage=Usage(cost_usd=0.1))
+
+    helpers_report = AssistantMessage("Found it.", usage=Usage(10, 1))
+    model = ScriptedModel(priced(call("task", prompt="look")), helpers_report, priced())
+    result = await (await make_agent(model, max_cost=1.0)).prompt("work")
+    assert "price is unknown" in result.error and len(model.requests) == 2
+
+
 async def test_a_step_without_a_request_is_not_of_unknown_price(make_agent):
     class Leading(ScriptedModel):
         async def stream(self, request, emit):

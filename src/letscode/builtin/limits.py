@@ -12,10 +12,12 @@ from letscode import (
     ContextOverflowError,
     CustomMessage,
     LLMMessage,
+    Model,
     Record,
     ReplyMeta,
     RunResult,
     TurnEnd,
+    Usage,
     UsageError,
     hookimpl,
     move_to_background,
@@ -88,12 +90,15 @@ def letscode_on_event(event: AgentStart | TurnEnd, ctx: Context) -> None:
         tally.began = time.monotonic()
         if max_time := _max_time(ctx):
             _set_timers(max_time, tally, ctx)
-    elif not ReplyMeta.of(event.message).aborted:
-        # A step that guided mode takes without a request has no usage.
-        is_priced = (event.message.usage or ctx.agent.usage).cost_usd is not None
-        # A server that runs the model itself, as Ollama does, sends no bill.
-        is_free = ctx.agent.model and ctx.agent.model.facts.server
-        ctx.state(_Tally).unpriced |= not (is_priced or is_free)
+    elif not (event.message.usage or ReplyMeta.of(event.message).aborted) and ctx.agent.model:
+        # The server may report no usage at all, or guided mode took this step without a request.
+        letscode_on_usage(ctx.agent.model, ctx.agent.usage, ctx)
+
+
+@hookimpl
+def letscode_on_usage(model: Model, usage: Usage, ctx: Context) -> None:
+    # A server that runs the model itself, as Ollama does, sends no bill.
+    ctx.state(_Tally).unpriced |= usage.cost_usd is None and not model.facts.server
 
 
 def _set_timers(max_time: float, tally: _Tally, ctx: Context) -> None:
@@ -168,7 +173,7 @@ def _reason_to_stop(tally: _Tally, ctx: Context) -> str | None:
         return None
     if tally.unpriced:
         return (
-            "--max-cost cannot be kept: this model's price is unknown. "
+            "--max-cost cannot be kept: a model's price is unknown. "
             "Give it in ~/.letscode/catalog.toml, or use --max-turns instead."
         )
     if (spent := (ctx.agent.usage.cost_usd or 0.0) - tally.cost_before) >= max_cost:
