@@ -142,6 +142,16 @@ async def test_a_token_in_gits_config_is_masked_and_a_branch_is_not(run):
     assert "https://[secret:url]@git.example" in shown and f"refs/heads/{branch}" in shown
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+async def test_the_tokens_of_mcp_servers_are_masked(run, indent):
+    server = {"url": "https://tracker.example/mcp", "headers": {"Authorization": f"Bearer {KEY}"}}
+    put(".mcp.json", json.dumps({"mcpServers": {"tracker": server}}, indent=indent))
+    put("~/.letscode/config.toml", f'[mcp.servers.ci]\nargs = ["--token", "{OTHER}"]\n')
+    shown = await run.do("bash", command="cat .mcp.json ~/.letscode/config.toml")
+    assert "https://tracker.example/mcp" in shown and "--token" in shown
+    assert not run.leaks(KEY, OTHER)
+
+
 async def test_a_dotenv_file_in_a_legacy_encoding(run):
     Path(".env").write_bytes("# Zugänge für die Prüfung\nDB_PASS=größe-77-x\n".encode("cp1252"))
     shown = await run.do("read", path=".env") + await run.do("bash", command="cat .env")

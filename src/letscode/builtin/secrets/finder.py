@@ -75,6 +75,7 @@ class Finder:
             *(f"{home}/{name}" for name in _IN_HOME),
             *filter(None, map(os.environ.get, _NAMED_BY)),
             f"{user_folder()}/keys.toml",
+            f"{user_folder()}/config.toml",  # It may hold the tokens of MCP servers.
             f"{self._root}/.git/config",
         ]
 

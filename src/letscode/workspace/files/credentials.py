@@ -20,6 +20,7 @@ _NAMES = (
 _HARMLESS = r"(?i)([._-](example|sample|template|dist|pub)|/\.ssh/(config|known_hosts))$"
 _MASKED = {
     **dict.fromkeys((".npmrc", ".yarnrc.yml", ".pypirc", "pip.conf"), "settings"),
+    **dict.fromkeys((".mcp.json", "mcp.json"), "settings"),
     ".flaskenv": "dotenv",
     ".netrc": "netrc",
     ".pgpass": "pgpass",
