@@ -89,6 +89,15 @@ async def test_a_legacy_encoding_is_named_and_counts_as_unreadable(make_agent, u
 async def test_a_misspelt_flag_is_refused(make_agent):
     with pytest.raises(UsageError, match="no flag 'permisions'"):
         await make_agent(permisions="plan")
+    with pytest.raises(UsageError, match="permissions='plan'"):
+        await make_agent(mode="plan")
+
+
+@pytest.mark.parametrize("given", ["guard.py", ["guard.py"]])
+async def test_the_plugin_flag_loads_its_file_for_a_program_too(make_agent, given):
+    put("guard.py", "")
+    agent = await make_agent(plugin=given)
+    assert "guard" in [plugin.name for plugin in agent.plugins]
 
 
 async def test_a_bad_variable_is_a_usage_error(make_agent, monkeypatch):

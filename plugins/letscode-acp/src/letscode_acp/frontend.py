@@ -66,7 +66,6 @@ class _Service:
     def __init__(self, launched: Agent) -> None:
         self._home = launched.settings.cwd
         self._flags = {k: v for k, v in launched.settings.flags.items() if k not in _LAUNCH_ONLY}
-        self._plugin_files = [Path(name).expanduser() for name in self._flags.get("plugin", ())]
         self._has_mcp = any(
             plugin.name == "mcp" and not (plugin.error or plugin.disabled)
             for plugin in launched.plugins
@@ -106,7 +105,7 @@ class _Service:
         sign_in.check_method(method_id)
         flags: dict[str, Any] = self._flags | {"no_session": True}
         try:
-            async with create_agent(self._home, plugins=self._plugin_files, **flags) as agent:
+            async with create_agent(self._home, **flags) as agent:
                 await agent.ensure_model()
         except LetscodeError as error:
             raise needs_sign_in(str(error)) from None
@@ -210,7 +209,7 @@ class _Service:
             flags["mcp_servers"] = editor_input.mcp_servers(servers)
         has_forms = bool(self._editor.elicitation and self._editor.elicitation.form)
         with _reported(), _missing_reported(session_id, folder):
-            agent = create_agent(folder, plugins=self._plugin_files, **flags)
+            agent = create_agent(folder, **flags)
             conversation = Conversation(
                 agent, session_id or agent.session.id, self._client, has_forms=has_forms
             )
