@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from letscode import ProviderError
+from letscode.cli.background.roster import Listing
 from letscode.cli.background.roster import listings as listed
 from letscode.testing import ScriptedModel, ScriptedServer, call
 from tests.frontends.terminal import IDLE, Terminal
@@ -281,3 +282,8 @@ def test_a_goal_is_a_task(project):
         start("--goal", "Make a file", "--check", "test -e made.txt", server=server)
         assert Path(reach("done", running=False).folder, "made.txt").exists()
     assert json.loads((Path.home() / "told").read_text())["notification_type"] == "idle_prompt"
+
+
+def test_a_folder_whose_name_is_not_utf8_is_listed(letscode_home):
+    Listing(id="abc123", folder=os.fsdecode(b"/caf\xe9"), state="done", background=True).save()
+    assert [listing.id for listing in listed()] == ["abc123"]

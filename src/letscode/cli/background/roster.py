@@ -18,6 +18,7 @@ import msgspec
 
 from letscode.core.errors import LetscodeError, UsageError
 from letscode.util.files import make_private_folder, user_folder, write_atomically
+from letscode.util.json_text import to_json
 from letscode.util.locks import FileLock
 from letscode.util.stored import stored
 
@@ -56,8 +57,7 @@ class Listing(msgspec.Struct, kw_only=True):
 
     def save(self) -> None:
         with contextlib.suppress(OSError):  # The work matters more than its listing.
-            state = msgspec.json.encode(self)
-            write_atomically(self.place / "state.json", state, durable=self.background)
+            write_atomically(self.place / "state.json", to_json(self), durable=self.background)
 
     def remove(self) -> None:
         shutil.rmtree(self.place, ignore_errors=True)
@@ -92,9 +92,8 @@ class Listing(msgspec.Struct, kw_only=True):
 
 
 def new_listing() -> Listing:
-    while (listing := Listing(id=os.urandom(3).hex())).place.exists():
-        pass
-    return listing
+    listing = Listing(id=os.urandom(3).hex())
+    return new_listing() if listing.place.exists() else listing
 
 
 def listings() -> list[Listing]:
