@@ -65,3 +65,8 @@ def test_wrapping_fits_the_width_and_drops_nothing(line, width):
 def test_only_the_start_of_a_huge_diff_has_syntax_colours():
     rows = diff_layout("--- a/x.py\n+++ b/x.py\n@@ -0,0 +1,9000 @@\n" + "+import os\n" * 9000, 80)
     assert ("import", "magenta") in rows[1] and ("import os", "green") in rows[-1]
+
+
+def test_vowel_marks_take_no_column():
+    line = "สวัสดี" * 5  # 30 characters in 20 columns
+    assert len(diff_layout(f"+{line}", 21)) == 1

@@ -1,9 +1,10 @@
-"""Styles and widths of single lines. Only the terminal's own colours are used, on its own
-background, so that every theme works."""
+"""Styles and widths of single lines.
+
+Only the terminal's own colours are used, on its own background, so that every theme works.
+"""
 
 import functools
 import re
-import unicodedata
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -63,10 +64,10 @@ def cells(text: str) -> int:
     """Count the columns that `text` takes."""
     if text.isascii():
         return len(text)
-    return sum(
-        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1
-        for char in text
-    )
+    from wcwidth import wcwidth
+
+    # One character at a time, as prompt_toolkit counts, so that both wrap at the same place.
+    return sum(max(wcwidth(char), 0) for char in text)
 
 
 def clip(line: str, width: int) -> str:
