@@ -108,7 +108,7 @@ async def test_the_tables(report, letscode_project, monkeypatch):
     lines = (await report()).splitlines()
     assert max(map(len, lines)) <= 80 and "\x1b" not in "".join(lines)
     big, small, own = (line.split() for line in lines[-6:-3])
-    assert big[1:] == ["1", "2.0M", "50%", "1.5k", "$8.00", "█" * 8] and big[0].endswith("-big")
+    assert big[1:] == ["1", "2M", "50%", "1.5k", "$8.00", "█" * 8] and big[0].endswith("-big")
     assert (small[-2:], own[-1]) == (["$2.00", "██"], "unknown")
     assert lines[-1].endswith("leaves out 1 request with no known price.")
     assert (await report(json=True, days=30))["total"]["cost_usd"] == 2

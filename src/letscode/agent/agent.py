@@ -11,7 +11,8 @@ from letscode.agent.command_syntax import split_command
 from letscode.agent.context import PluginContext, ToolContext
 from letscode.agent.conversation import Conversation
 from letscode.agent.effects import KnownEffects
-from letscode.agent.environment import env_for_child, is_local, project_root_in, supplied_env
+from letscode.agent.env_views import is_local
+from letscode.agent.environment import env_for_child, project_root_in, supplied_env
 from letscode.agent.events import EventSink
 from letscode.agent.host import PLUGIN_FAILURES, strict
 from letscode.agent.masker import Masker
@@ -25,13 +26,7 @@ from letscode.core.context import Agent, Context, EndReason, Listener, PluginInf
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
 from letscode.core.errors import ProviderError, describe_error
-from letscode.core.events import (
-    ErrorEvent,
-    Event,
-    Retry,
-    SessionChange,
-    StreamEvent,
-)
+from letscode.core.events import ErrorEvent, Event, Retry, SessionChange, StreamEvent
 from letscode.core.masks import Masks
 from letscode.core.message_checks import check_inside
 from letscode.core.messages import (
@@ -58,6 +53,8 @@ _ELSEWHERE = (
 
 
 class LocalAgent:
+    """The one implementation of `Agent`. One that was made by `spawn` has a `parent`."""
+
     def __init__(self, setup: Setup, ui: UI | None = None, parent: Self | None = None) -> None:
         self._setup, self._parent = setup, parent
         self.host, self.warnings, self.settings = setup.host, setup.warnings, setup.settings
@@ -179,8 +176,8 @@ class LocalAgent:
             if impl.plugin_name in new_plugins:
                 await self.host.contained(impl, "session_start", {})
         endpoint = ("base_url", "api_key_env", "context_window")
-        moved = any(getattr(before, key) != getattr(after, key) for key in endpoint)
-        await self.models.reconsider(force=moved)
+        endpoint_changed = any(getattr(before, key) != getattr(after, key) for key in endpoint)
+        await self.models.reconsider(force=endpoint_changed)
 
     async def close(self, reason: EndReason = "done") -> None:
         if self._closed:

@@ -21,6 +21,7 @@ class Alarm:
         self.ring()
 
     def ring(self) -> None:
+        """End a frontend's `wait`, if a wish stands."""
         if self._texts and not self._silenced:
             self._rung.set()
 

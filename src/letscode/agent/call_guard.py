@@ -5,7 +5,7 @@ import errno
 from collections.abc import Callable
 from pathlib import Path
 
-from letscode.agent.environment import EnvView
+from letscode.agent.env_views import EnvView
 from letscode.agent.host import Host
 from letscode.agent.masker import refuse_new_secrets
 from letscode.core.context import Agent

@@ -25,7 +25,8 @@ from letscode.core.tools import Tool, ToolResult
 from letscode.util.text import cut_middle
 
 _KEPT_OUTPUT = 8_000
-_BEFORE_MOVING_SECONDS, _BEFORE_CANCELLING_SECONDS = 0.05, 0.5
+_GRACE_SECONDS = 0.5
+_GRACE_STEPS = 10
 
 
 class Call:
@@ -54,7 +55,8 @@ class Call:
         if fault:
             raise ToolError(fault)
         twin = self._agent.tools.twin_of(call.name)
-        if call.name not in tools and not (twin and twin.name in tools):
+        is_offered = call.name in tools or (twin and twin.name in tools)
+        if not is_offered:
             raise ToolError(
                 f"Unknown tool `{call.name}`.", advice=f"Available: {', '.join(tools) or 'none'}."
             )
@@ -109,7 +111,7 @@ class Call:
         """Run the tool unless the call was refused, and let the plugins amend the result."""
         if self._tool and not (self.result or self._interruptions.remark.is_set()):
             self._ran = True
-            async with self._interruptions.until_remark(self._make_way):
+            async with self._interruptions.until_remark(self._grace):
                 self.result = await self._run_guarded(self._tool)
         self.result = self.result or self._cancellation()
         # Before a plugin can cut it, log it or hand it to a shell hook.
@@ -119,17 +121,16 @@ class Call:
         )
         await self.end()
 
-    async def _make_way(self) -> None:
-        """Give the tool a moment to finish after a remark, and let a command go on as a job."""
-        await asyncio.sleep(_BEFORE_MOVING_SECONDS)
-        for _ in range(2):  # The command may not have started yet.
+    async def _grace(self) -> None:
+        """Give the tool a moment to return after a remark. Its command goes on as a job."""
+        for _ in range(_GRACE_STEPS):  # The command may start at any time in that moment.
+            await asyncio.sleep(_GRACE_SECONDS / _GRACE_STEPS)
             move_to_background(self._agent.env)
-            await asyncio.sleep(_BEFORE_CANCELLING_SECONDS / 2)
 
     async def _run_guarded(self, tool: Tool) -> ToolMessage:
         parts, tools = self._parts, self._agent.tools
         guard = CallGuard(self._agent, parts.host, self._call, self._effects, self._values)
-        owner = tools.owner(tool.name) if tool.name in tools else ""
+        owner = tools.owner(tool.name) if tool.name in tools else ""  # It may have been removed.
         running = RunningCall(owner, guard, self._progress, self._interruptions.remark)
         parts.running_calls.append(running)
         try:
@@ -220,9 +221,9 @@ def _groups(calls: list[Call]) -> Iterator[list[Call]]:
 
 
 async def _together(calls: list[Call]) -> None:
-    if len(calls) == 1:
-        return await calls[0].run()
-    async with asyncio.TaskGroup() as group:
-        for call in calls:
-            group.create_task(call.run())
-    return None
+    if len(calls) == 1:  # A task group would wrap what it raises.
+        await calls[0].run()
+    else:
+        async with asyncio.TaskGroup() as group:
+            for call in calls:
+                group.create_task(call.run())

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from letscode.agent.call_guard import CallGuard, GuardedEnv
-from letscode.agent.environment import EnvView
+from letscode.agent.env_views import EnvView
 from letscode.agent.parts import Parts, RunningCall
 from letscode.core.context import Agent, Session
 from letscode.core.effects import Effects
@@ -112,8 +112,6 @@ class PluginContext:
         return (await self._parts.send(request, show_retries)).text
 
     async def fire(self, hook: str, **arguments: Any) -> list[Any]:
-        if "call" in arguments:
-            arguments.setdefault("effects", self._agent.effects_of(arguments["call"]))
         return await self._parts.host.fire(hook, arguments)
 
 

@@ -16,6 +16,8 @@ from letscode.util.text import some_of
 
 
 class Conversation:
+    """The `Session`. It calls `leaving` before it drops a conversation, and `changed` after."""
+
     def __init__(
         self,
         store: SessionStore,
@@ -172,17 +174,18 @@ class Conversation:
             raise
 
     def _adopt(self, file: SessionFile, parsed: Parsed) -> None:
-        if not (parsed.utf8 and self._saving):
-            file.close()
-            self._begin(parsed.tree)
-            if not parsed.utf8:
-                self._warn(f"{file.path} is not UTF-8, so the conversation goes on in a copy.")
-        else:
+        """Go on in a file that was read, or in a copy if it is not to be written."""
+        if parsed.utf8 and self._saving:
             self.close()
             self.id, self._file, self._tree = file.path.stem, file, parsed.tree
             self.name = name_of(file.path)
             if notice := self._store.bring_here(file.path):
                 self._warn(notice)
+        else:
+            file.close()
+            self._begin(parsed.tree)
+            if not parsed.utf8:
+                self._warn(f"{file.path} is not UTF-8, so the conversation goes on in a copy.")
         if fresh := parsed.damaged[parsed.reported :]:
             lines = some_of([str(number) for number in fresh], 1)
             self._warn(f"Skipped damaged line {lines} of {file.path}; going on with the rest.")

@@ -10,6 +10,7 @@ from letscode.core.errors import LetscodeError
 class Interruptions:
     """What has been asked of one run. `remark` is set until the model has been given it.
 
+    `stopping` means that it was aborted, and `failing` that a plugin did so with an error.
     `given_up` says why a plugin holds that the model cannot go on.
     """
 
@@ -19,6 +20,7 @@ class Interruptions:
         self.given_up: str | None = None
 
     def heed_giving_up(self) -> None:
+        """Raise the reason for giving up, if there is one, and forget it."""
         reason, self.given_up = self.given_up, None
         if reason:
             raise LetscodeError(reason)

@@ -38,6 +38,7 @@ class Loop:
         before_finish: Callable[[], Awaitable[None]],
         is_taken_over: Callable[[LetscodeError], Awaitable[bool]],
     ) -> None:
+        """Take turns until the model has answered and nothing is queued."""
         agent, interruptions = self._agent, self._interruptions
         for turn in itertools.count(1):
             await self._events.emit(TurnStart(turn))
@@ -93,7 +94,7 @@ class Loop:
         """
         draft: AssistantMessage | None = None
         overflow: ContextOverflowError | None = None
-        refused = 0
+        refused_tokens = 0
         for _ in range(_MAX_OVERFLOWS):
             await self._host.all("before_request", overflow=overflow)
             await asyncio.sleep(0)  # A run that never waits must still let keys and signals in.
@@ -101,7 +102,7 @@ class Loop:
             if self._interruptions.remark.is_set():
                 await self._deliver_steering()
             request = await self._agent.next_request()
-            if overflow and estimate_tokens(request) >= refused:
+            if overflow and estimate_tokens(request) >= refused_tokens:
                 break
             await self._host.all("on_request", request=request)
             if draft is None:
@@ -112,9 +113,10 @@ class Loop:
                     return await self._stream(request, draft)
                 return None
             except ContextOverflowError as error:
-                overflow, refused = error, estimate_tokens(request)
+                overflow, refused_tokens = error, estimate_tokens(request)
                 model = request.model
-                model.context_window = error.window or min(model.context_window, refused * 9 // 10)
+                guess = min(model.context_window, refused_tokens * 9 // 10)
+                model.context_window = error.window or guess
         raise LetscodeError(
             f"The conversation does not fit the model's window: {overflow} "
             "Try /compact or /reset, a shorter message, or a model with a larger window."

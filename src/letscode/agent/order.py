@@ -85,12 +85,7 @@ ENDS = {
         first=("task", "checkpoints", "small_models"), last=("shell_hooks", "answer_schema")
     ),
     "model_failed": Ends(first=("task", "checkpoints")),
-    "run_end": Ends(
-        first=(
-            "task",
-            "checkpoints",
-        )
-    ),
+    "run_end": Ends(first=("task", "checkpoints")),
     # Where the first answer wins, letscode's own is the last resort.
     "resolve_model": Ends(last=("models",)),
     "system_prompt": Ends(last=("base_prompt",)),

@@ -22,10 +22,10 @@ INTERRUPTED = 130
 _LAST_CHANCE_SECONDS = 2.0
 
 
-async def _see_through(ending: asyncio.Future[None]) -> None:
+async def _wait_despite_cancelling(ending: asyncio.Future[None]) -> None:
     """Wait for `ending` even if cancelled, but then only briefly.
 
-    A hang-up cancels twice, by its signal and by a dead screen.
+    A hang-up cancels twice, by its signal and by a dead screen, and the run must still be closed.
     """
     try:
         await asyncio.shield(ending)
@@ -48,9 +48,13 @@ class Runner:
         self._first_entry = len(parts.session.messages)
         self._usage_before = parts.agent.usage
 
+    @property
+    def _is_going(self) -> bool:
+        return bool(self._task and not self._task.done() and not self._interruptions.stopping)
+
     def abort(self, error: str | None) -> None:
         # Only once: a second cancellation would interrupt the clean-up after the first.
-        if self._task and not self._task.done() and not self._interruptions.stopping:
+        if self._task and self._is_going:
             self._interruptions.stopping, self._interruptions.failing = True, bool(error)
             if error:
                 self.result.fail(error)
@@ -60,8 +64,7 @@ class Runner:
         self._interruptions.given_up = reason
 
     def redirect(self, message: Message) -> bool:
-        is_going = self._task and not self._task.done() and not self._interruptions.stopping
-        if not (is_going and self._takes_remarks):
+        if not (self._is_going and self._takes_remarks):
             return False
         self._agent.steering.append(message)
         self._interruptions.remark.set()
@@ -74,7 +77,7 @@ class Runner:
             await asyncio.wait([self._task])
         except asyncio.CancelledError:
             self.abort(None)
-            await _see_through(asyncio.ensure_future(self._finish(self._task)))
+            await _wait_despite_cancelling(asyncio.ensure_future(self._finish(self._task)))
             raise
         await self._finish(self._task)
         return self.result

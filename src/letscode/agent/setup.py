@@ -8,7 +8,7 @@ import msgspec
 
 from letscode.agent import discovery
 from letscode.agent.host import Host
-from letscode.agent.unattended import Warnings
+from letscode.agent.warnings import Warnings
 from letscode.config.flags import FLAGS
 from letscode.config.sources import load_settings
 from letscode.core.errors import UsageError
@@ -24,6 +24,8 @@ class _PluginsTable(msgspec.Struct):
 
 
 class Setup:
+    """Holds the settings, the `Host` with its plugins, and the warnings from loading both."""
+
     def __init__(self, settings: Settings, warnings: Warnings) -> None:
         self.settings, self.warnings = settings, warnings
         self.host = Host(warnings.add)
@@ -50,8 +52,7 @@ class Setup:
         setup._installed = installed
         setup._given = [p.resolve() if isinstance(p, Path) else p for p in plugins]
         setup._load()
-        for plugin in plugins:
-            setup.host.load([_candidate(plugin)])
+        setup.host.load(map(_candidate, plugins))
         return setup
 
     @classmethod

@@ -126,7 +126,7 @@ def _dispatch(
     from letscode.cli.background.kept_flags import kept_flags
 
     keeper = Keeper(setup.settings.cwd, kept_flags(line, known), revived)
-    return keeper.see_through(lambda: _work(setup, line, plugins, keeper))
+    return keeper.run(lambda: _work(setup, line, plugins, keeper))
 
 
 def _attach(

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def add_session_commands(cli: CliRegistry, attach_to: Callable[["Listing"], None]) -> None:
-    """Add them, unless a plugin has the name. `attach` leaves its choice with `attach_to`."""
+    """Add each one whose name is free. `attach` leaves its choice with `attach_to`."""
 
     def ps(*, json: bool = False) -> None:
         """List the sessions that are running, and those that finished in the background."""

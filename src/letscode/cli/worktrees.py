@@ -87,7 +87,8 @@ class Worktree:
             return []
         # Given as patterns, since git would misread a file that was saved as UTF-16.
         lines = read_document(self.origin / ".worktreeinclude").splitlines()
-        patterns = [f"--exclude={line.rstrip()}" for line in lines if line.strip()[:1] not in "#"]
+        lines = [line.rstrip() for line in lines if line.strip()[:1] not in ("", "#")]
+        patterns = [f"--exclude={line}" for line in lines]
         if not patterns:
             return []
         wanted = _names(self.origin, "ls-files", "-z", "--others", "--ignored", *patterns)

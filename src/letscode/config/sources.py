@@ -61,14 +61,14 @@ def _read(settings: Settings, path: Path, warn: Callable[[str], None], *, truste
             apply(settings, key, value, source)
         except ValueError as error:
             warn(f"{path}, line {line_of(key, text)}: ignoring {key}: {error}")
-            _doubt(settings, source, _meant_by(key))
+            _note_unreadable(settings, source, _meant_by(key))
         if key in _TABLES_WITH_NO_MODEL and isinstance(value, dict):
             for stray in value.keys() & {"model", "base_url"}:
                 warn(f"{path}: {stray} is ignored in [{key}]. Move it above the first table.")
-                _doubt(settings, source, stray)
+                _note_unreadable(settings, source, stray)
 
 
-def _doubt(settings: Settings, source: str, key: str) -> None:
+def _note_unreadable(settings: Settings, source: str, key: str) -> None:
     """Note that the file may have meant to set `key`, so that its default is not relied on."""
     settings.unreadable[source] = f"{settings.unreadable.get(source, '')} {key}"
 

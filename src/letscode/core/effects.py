@@ -52,5 +52,5 @@ class Effects(Struct, frozen=True, kw_only=True):
 
 
 def apparent_subject(arguments: dict[str, Any]) -> str:
-    """For a tool that declares nothing: its first argument that is text."""
+    """Name the call of a tool that declares nothing, by its first argument that is text."""
     return next((value for value in arguments.values() if isinstance(value, str)), "")

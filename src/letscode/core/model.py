@@ -68,6 +68,7 @@ class ModelFacts(Struct, kw_only=True):
     max_output: int | None = None
     thinking_levels: list[Thinking] | None = None
     thinking_types: list[str] | None = None
+    # These two are for `llm/` and `agent/`. The underscore keeps them out of the public API.
     _refused_images: frozenset[int] = frozenset()
     _has_answered: bool = False
     rates: list[Rate] = []

@@ -502,7 +502,7 @@ def _converted(fields: dict[str, Any], shape: type[T]) -> T | None:
 
 
 def _sound_part(fields: dict[str, Any], shape: type[T]) -> T:
-    """For a `shape` whose fields all have defaults."""
+    """Convert the fields that are sound, and leave the others at the defaults of `shape`."""
     if whole := _converted(fields, shape):
         return whole
     sound = {key: value for key, value in fields.items() if _converted({key: value}, shape)}

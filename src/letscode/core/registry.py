@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, Self, TypeVar, cast
+from typing import Any, NamedTuple, Self, TypeVar
 
 import msgspec
 
@@ -13,13 +13,6 @@ from letscode.core.schema import summary_of, tool_from_function, valid_tool_name
 from letscode.core.tools import AnyContext, Tool
 
 T = TypeVar("T")
-
-
-class _Default(str):
-    """An argument's default, which can be told from the same value when it is passed."""
-
-
-_WRITE_BY_DEFAULT = cast(Access, _Default("write"))
 
 
 class _Owner(NamedTuple):
@@ -89,7 +82,7 @@ class ToolRegistry(BaseRegistry[Tool]):
         *,
         name: str | None = None,
         description: str | None = None,
-        access: Access | Callable[[dict[str, Any]], Access] = _WRITE_BY_DEFAULT,
+        access: Access | Callable[[dict[str, Any]], Access] | None = None,
         replace: bool = False,
         effects: Callable[[dict[str, Any]], Effects] | None = None,
         offered: Callable[[AnyContext], bool] | None = None,
@@ -97,8 +90,9 @@ class ToolRegistry(BaseRegistry[Tool]):
         """Add a `Tool`, or a typed function whose docstring describes it.
 
         `Annotated[str, "..."]` describes a parameter; one named `ctx` gets the `Context`.
-        What is passed here overrides the tool's own. A tool that replaces another, takes the same
-        arguments and declares no `effects` keeps those of the one it replaces.
+        What is passed here overrides the tool's own, and a function's own `access` is "write".
+        A tool that replaces another, takes the same arguments and declares no `effects` keeps
+        those of the one it replaces.
         """
         if not isinstance(tool, Tool):
             tool = tool_from_function(tool)
@@ -106,12 +100,12 @@ class ToolRegistry(BaseRegistry[Tool]):
             tool,
             name=name or tool.name,
             description=description or tool.description,
-            access=tool.access if access is _WRITE_BY_DEFAULT else access,
+            access=access or tool.access,
             effects=effects or tool.effects,
             offered=offered or tool.offered,
         )
         old = self.get(tool.name)
-        if old and tool.effects is None and _required(old) and _required(old) <= _required(tool):
+        if old and tool.effects is None and _takes_the_arguments_of(old, tool):
             tool.effects = old.effects
         if not valid_tool_name(tool.name):
             raise LetscodeError(f"tool name {tool.name!r} must be 1 to 64 of A-Z a-z 0-9 _ -")
@@ -122,6 +116,10 @@ class ToolRegistry(BaseRegistry[Tool]):
         tool = self.get(name)
         twin = self.get(tool.twin) if tool and tool.twin else None
         return twin if twin and self.owner(twin.name) == self.owner(name) else None
+
+
+def _takes_the_arguments_of(old: Tool, new: Tool) -> bool:
+    return bool(_required(old)) and _required(old) <= _required(new)
 
 
 def _required(tool: Tool) -> set[str]:

@@ -1,5 +1,6 @@
 """From a typed function to a tool: its JSON schema, and the checking of its arguments."""
 
+import asyncio
 import functools
 import inspect
 import re
@@ -27,8 +28,8 @@ _SYNONYMS = {
 # Commentary that some models attach to every call.
 _REMARKS = {"description", "explanation", "justification", "reason"}
 # What models that fill in every argument give for those that they do not mean.
-_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _BLANKS: tuple[object, ...] = (None, "", [], {})
+_TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 def valid_tool_name(name: str) -> bool:
@@ -59,8 +60,6 @@ def tool_from_function(function: Callable[..., Any]) -> Tool:
         if inspect.iscoroutinefunction(function):
             result = await call()
         else:
-            import asyncio
-
             # On a thread, so that a slow function cannot freeze the prompt or Ctrl+C.
             result = await asyncio.to_thread(call)
         while inspect.isawaitable(result):  # An async function under a plain decorator.

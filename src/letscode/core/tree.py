@@ -1,4 +1,4 @@
-"""Laying a session's tree out as rows. Only a fork indents, so a long conversation stays flat."""
+"""A session's tree as rows. Only a fork indents, so a long conversation stays flat."""
 
 from collections import defaultdict
 from collections.abc import Iterator

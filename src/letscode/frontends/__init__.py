@@ -24,14 +24,14 @@ def letscode_register_commands(registry: CommandRegistry) -> None:
 
 def _status(ctx: Context) -> str:
     """Show the folder, model, mode, window and session"""
-    from letscode.frontends.shared.status import status_report
+    from letscode.frontends.shared.reports import status_report
 
     return status_report(ctx.agent)
 
 
 def _cost(ctx: Context) -> str:
     """Show the tokens used, and what they cost"""
-    from letscode.frontends.shared.status import cost_report
+    from letscode.frontends.shared.reports import cost_report
 
     return cost_report(ctx.agent)
 

@@ -48,13 +48,13 @@ async def send(provider: Provider, request: Request, emit: Report) -> AssistantM
 async def ask_once(factory: ProviderFactory, request: Request) -> AssistantMessage:
     """Send a trial on a connection of its own. A failure is raised at once, not waited out."""
 
-    async def ignore(event: StreamEvent | Retry) -> None:
+    async def refuse_to_wait(event: StreamEvent | Retry) -> None:
         if isinstance(event, Retry) and event.delay_seconds:
             raise ProviderError(event.reason)
 
     provider = factory(request.model)
     try:
-        return await send(provider, request, ignore)
+        return await send(provider, request, refuse_to_wait)
     finally:
         await provider.aclose()
 

@@ -35,9 +35,8 @@ class Retries:
             raise error
         attempt = self.next_attempt
         if self._is_outage(error):
-            total = (
-                self._others + ATTEMPTS + int(min(self._request.retry_for, _YEAR) // LONGEST_DELAY)
-            )
+            longest_waits = int(min(self._request.retry_for, _YEAR) // LONGEST_DELAY)
+            total = self._others + ATTEMPTS + longest_waits
             self._outages += 1
         else:
             few = ATTEMPTS_WHEN_UNREACHABLE if isinstance(error, UnreachableError) else ATTEMPTS
@@ -58,5 +57,6 @@ class Retries:
         if isinstance(error, SilenceError):
             return False
         if isinstance(error, UnreachableError | ConnectionLostError):
-            return self._request.model.facts._has_answered  # Or else it is not restarting.
+            # A server that has never answered is not restarting, but absent.
+            return self._request.model.facts._has_answered
         return is_passing(error.status or 0)

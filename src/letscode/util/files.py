@@ -46,10 +46,10 @@ def read_document(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
     return decode_text(read_regular_file(path, limit))
 
 
-def read_unicode(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> str:
+def read_unicode(path: Path) -> str:
     """The text of a TOML or JSON file, or of one that letscode stored. Raises `OSError`."""
     try:
-        return decode_unicode(read_regular_file(path, limit))
+        return decode_unicode(read_regular_file(path, MAX_DOCUMENT_BYTES))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         problem = f"Line {line} is not {error.encoding.upper()}; save the file as UTF-8"

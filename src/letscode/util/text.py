@@ -70,3 +70,16 @@ def some_of(names: Sequence[str], limit: int = 10, separator: str = ", ") -> str
     """The first `limit` names, and a count of the rest, as in "a, b and 3 more"."""
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return separator.join(names[:limit]) + more
+
+
+def short_count(count: int) -> str:
+    """The count in a few characters, as in "950", "1.5k" and "2M"."""
+    for unit, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
+        if count >= size * 0.99995:  # Else 999,999 would be "1000k".
+            return f"{count / size:.1f}".removesuffix(".0") + unit
+    return str(count)
+
+
+def dollars(amount: float) -> str:
+    """The amount in cents, or in hundredths of a cent if it is small."""
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

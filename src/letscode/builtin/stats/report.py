@@ -10,7 +10,7 @@ from wcwidth import wcswidth
 
 from letscode import one_line, plural
 from letscode.builtin.stats.totals import Total, Totals
-from letscode.util.text import from_home
+from letscode.util.text import dollars, from_home, short_count
 
 _HEADINGS = ("Requests", "Input", "Cached", "Output", "Cost")
 _FIGURE_WIDTHS = (9, 8, 7, 8, 10)
@@ -91,24 +91,11 @@ def _figures(total: Total) -> tuple[str, ...]:
     usage = total.usage
     return (
         f"{total.requests:,}",
-        _rounded(usage.input_tokens),
+        short_count(usage.input_tokens),
         f"{_hit_rate(total):.0%}",
-        _rounded(usage.output_tokens),
-        _dollars(usage.cost_usd),
+        short_count(usage.output_tokens),
+        "unknown" if usage.cost_usd is None else dollars(usage.cost_usd),
     )
-
-
-def _rounded(tokens: int) -> str:
-    for unit, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
-        if tokens >= size * 0.99995:  # Else 999,999 would be 1000.0k.
-            return f"{tokens / size:.1f}{unit}"
-    return str(tokens)
-
-
-def _dollars(cost: float | None) -> str:
-    if cost is None:
-        return "unknown"
-    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
 def _shown(name: str) -> str:

@@ -1,6 +1,5 @@
 """A session's life in its own process, from the launch to its last entry in the roster."""
 
-import contextlib
 import os
 import threading
 from collections.abc import Callable
@@ -13,10 +12,10 @@ from letscode.cli.background.own_terminal import OwnTerminal, is_at_a_terminal
 from letscode.cli.background.roster import Listing, new_listing
 from letscode.cli.background.watch import STOPPED, Watch
 from letscode.core.errors import describe_error
-from letscode.frontends.shared.observer import OBSERVER, Observed, Observer
+from letscode.frontends.shared.observer import OBSERVE, Observed, Observer
 
 
-class Keeper(Observer):
+class Keeper:
     """Looks after this process's session. With a `listing`, that one is carried on."""
 
     def __init__(self, origin: Path, flags: list[str], listing: Listing | None = None) -> None:
@@ -31,9 +30,9 @@ class Keeper(Observer):
         """Whether a question would be seen now."""
         return self._terminal is None or self._terminal.attached
 
-    def see_through(self, work: Callable[[], int]) -> int:
+    def run(self, work: Callable[[], int]) -> int:
         """Do `work`, which holds the conversation, and note how that ended."""
-        OBSERVER.set(self)
+        OBSERVE.set(self._observe)
         try:
             code = work()
         except Exception as error:
@@ -87,27 +86,15 @@ class Keeper(Observer):
             listing.detail = error or (STOPPED if code else "")
         listing.save()
 
-    # What the conversation reports
-
-    def begin(self, conversation: Observed) -> None:
-        if self._terminal and self._agent:
-            self._watch = Watch(self._agent, conversation, self.listing, self._terminal)
-
-    def doing(self, activity: str | None) -> None:
-        if self._watch:
-            self._watch.doing(activity)
-
-    def asking(self, question: str) -> contextlib.AbstractContextManager[None]:
-        return self._watch.asking(question) if self._watch else contextlib.nullcontext()
-
-    async def end(self, error: str | None) -> None:
-        if watch := self._watch:
-            await watch.end(error)
-            self._watch = None
+    def _observe(self, conversation: Observed) -> Observer:
+        if not (self._terminal and self._agent):
+            return Observer()
+        self._watch = Watch(self._agent, conversation, self.listing, self._terminal)
+        return self._watch
 
     def _hear(self, word: bytes) -> None:
         """Take a relay's word, on the terminal's thread."""
-        if watch := self._watch:
+        if (watch := self._watch) and not watch.has_ended:
             watch.loop.call_soon_threadsafe(watch.hear, word)
         elif self._terminal and word == relay.READY:
             self._terminal.write(relay.FRESH_START)

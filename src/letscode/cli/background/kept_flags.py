@@ -15,7 +15,7 @@ _MODES = ("--permissions", "--yolo")
 
 
 def kept_flags(line: Line, flags: Iterable[Flag]) -> list[str]:
-    """Write each of the line's as one word, such as `--deny=edit(*.lock)`."""
+    """Write each flag of the line that is kept as one word, such as `--deny=edit(*.lock)`."""
     words: list[str] = []
     for flag in flags:
         value = line.flags.get(python_name(flag), False)

@@ -12,18 +12,14 @@ import threading
 from collections.abc import Callable
 
 from letscode.cli.background import relay
+from letscode.util.terminal import in_foreground
 
 _GREETING_SECONDS = 2
 
 
 def is_at_a_terminal() -> bool:
     """Say whether this is the foreground job of a terminal that it reads and writes."""
-    if not (os.isatty(0) and os.isatty(1)):
-        return False
-    try:
-        return os.tcgetpgrp(0) == os.getpgrp()
-    except OSError:  # Not the controlling terminal, so job control does not apply.
-        return True
+    return os.isatty(0) and os.isatty(1) and in_foreground(0)
 
 
 class OwnTerminal:

@@ -4,8 +4,7 @@ import time
 from pathlib import Path
 
 from letscode.cli.background.roster import Listing
-from letscode.frontends.shared.status import dollars
-from letscode.util.text import from_home, one_line
+from letscode.util.text import dollars, from_home, one_line
 
 _HEADINGS = ("ID", "STATE", "AGE", "COST", "FOLDER", "TASK")
 _UNITS = (("d", 86_400), ("h", 3_600), ("m", 60))

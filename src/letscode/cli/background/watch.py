@@ -27,8 +27,9 @@ from letscode.core.messages import Message, ToolMessage, UserMessage
 from letscode.core.records import CommandDetails, Receipt
 from letscode.core.ui import Level, offer_draft
 from letscode.frontends.shared.commands import add_command
-from letscode.frontends.shared.observer import Observed
+from letscode.frontends.shared.observer import Observed, Observer
 from letscode.util.tasks import Tasks
+from letscode.util.terminal import takes_styles
 from letscode.util.text import command_line
 
 STOPPED = "It was stopped."
@@ -44,16 +45,16 @@ _NOTICE = (
 )
 
 
-class Watch:
+class Watch(Observer):
     """Keeps one conversation's listing, title and notifications true."""
 
     def __init__(
         self, agent: LocalAgent, conversation: Observed, listing: Listing, terminal: OwnTerminal
     ) -> None:
         self.loop = asyncio.get_running_loop()
+        self.has_ended = False
         self._agent, self._conversation = agent, conversation
         self._listing, self._terminal = listing, terminal
-        self._styled = os.environ.get("TERM") not in ("dumb", "unknown")
         self._activity: str | None = "Starting"
         self._questions: list[str] = []
         self._running = self._over = False
@@ -71,8 +72,8 @@ class Watch:
         add_command(agent, "detach", self._detach)
 
     def doing(self, activity: str | None) -> None:
-        self._activity = None if activity == "Closing" else activity
         self._over = activity == "Closing"
+        self._activity = None if self._over else activity
         if self._is_revived and activity is None:
             self._is_revived = False
             self._explain_revival()
@@ -97,9 +98,13 @@ class Watch:
         self._error = error or (STOPPED if cut_short else self._error)
         self._activity, self._running, self._over = None, False, True
         self._update()
+        await self._wait_for_hooks()
+        await self._hooks.end()
+        self.has_ended = True
+
+    async def _wait_for_hooks(self) -> None:
         if self._hooks:
             await asyncio.wait(self._hooks, timeout=_SECONDS_FOR_HOOKS)
-        await self._hooks.end()
 
     def hear(self, word: bytes) -> None:
         """Act on a relay's coming or going."""
@@ -250,7 +255,7 @@ class Watch:
         self._hooks.start(self._agent.host.all("notification", kind=kind, message=message))
 
     def _signal(self, sequence: str) -> None:
-        if self._styled and self._terminal.attached:
+        if takes_styles() and self._terminal.attached:
             self._terminal.write(sequence.encode())
 
     async def _wait_for_jobs(self) -> None:
@@ -269,8 +274,7 @@ class Watch:
         self._ending.clear()  # What follows reports a change, which must not cancel it.
         self._over = True
         self._update()
-        if self._hooks:
-            await asyncio.wait(self._hooks, timeout=_SECONDS_FOR_HOOKS)
+        await self._wait_for_hooks()
         if self._terminal.attached:
             self._over = False
         else:

@@ -8,6 +8,7 @@ from typing import TextIO
 
 from letscode.core.errors import describe_error
 from letscode.frontends.shared.style import Paint
+from letscode.util.terminal import takes_styles
 
 
 class Screen:
@@ -19,7 +20,7 @@ class Screen:
     def __init__(self) -> None:
         self._out, self._err = sys.stdout, sys.stderr
         self.terminal = self._out.isatty()
-        self.styled = self.terminal and os.environ.get("TERM") not in ("dumb", "unknown")
+        self.styled = self.terminal and takes_styles()
         self.paint = Paint(self.styled, coloured=not os.environ.get("NO_COLOR"))
         self.on_frame: Callable[[], None] = lambda: None
         self.on_lost: Callable[[], None] = lambda: None

@@ -1,1 +1,1 @@
-"""What any terminal frontend needs, whatever draws it. The public API exports these."""
+"""What any terminal frontend needs, whatever draws it."""

@@ -18,7 +18,7 @@ from letscode.core.events import AgentStart, Event
 from letscode.core.messages import Part, Text, UserMessage
 from letscode.frontends.shared.commands import add_command, add_terminal_commands
 from letscode.frontends.shared.desktop import clipboard_image
-from letscode.frontends.shared.observer import OBSERVER, Observer
+from letscode.frontends.shared.observer import OBSERVE, Observer
 from letscode.frontends.shared.status import StatusLine
 from letscode.util.charsets import decode_text
 from letscode.util.tasks import Tasks
@@ -63,7 +63,7 @@ class ConversationDriver:
         self._leaving = self._model_at_work = False
         self._abandoned_with: int | None = None
         self._escaped_at = self._connected_at = float("-inf")
-        self._observer = OBSERVER.get(Observer())
+        self._observer = Observer()
         self.options = agent.settings.table("terminal", TerminalOptions)
 
     # What a frontend overrides
@@ -107,7 +107,8 @@ class ConversationDriver:
         self.add_switch("verbose", verbose_help, "Verbose output", self.agent.settings.verbose)
         self.add_switch("footer", "Show or hide the line of tokens and cost", "The footer", True)
         unsubscribe = self.agent.subscribe(self._note_event)
-        self._observer.begin(self)
+        if observe := OBSERVE.get(None):
+            self._observer = observe(self)
         failure = None
         self._main = asyncio.create_task(self._serve(only, lines))
         try:

@@ -1,6 +1,7 @@
 """How the program around a terminal's conversation follows it, whichever frontend draws it."""
 
 import contextlib
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Protocol
 
@@ -18,9 +19,6 @@ class Observed(Protocol):
 class Observer:
     """Is told of a conversation's course. This one does nothing with it."""
 
-    def begin(self, conversation: Observed) -> None:
-        pass
-
     def doing(self, activity: str | None) -> None:
         pass
 
@@ -31,4 +29,5 @@ class Observer:
         pass
 
 
-OBSERVER: ContextVar[Observer] = ContextVar("observer")
+OBSERVE: ContextVar[Callable[[Observed], Observer]] = ContextVar("observe")
+"""Makes the observer of each conversation. A frontend has no other link to its caller."""

@@ -75,11 +75,10 @@ def _file(old: str, new: str) -> File:
 
 
 def _drop_git_header(lines: list[Line], name: str) -> None:
-    while lines and not lines[-1].sign:
-        if lines[-1].text != f"diff --git a/{name} b/{name}" and not _INDEX.fullmatch(
-            lines[-1].text
-        ):
-            return
+    def is_header(text: str) -> bool:
+        return text == f"diff --git a/{name} b/{name}" or bool(_INDEX.fullmatch(text))
+
+    while lines and not lines[-1].sign and is_header(lines[-1].text):
         lines.pop()
 
 

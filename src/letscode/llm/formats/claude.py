@@ -24,7 +24,7 @@ def is_claude(model: Model) -> bool:
 def wants_cache_markers(model: Model) -> bool:
     """Whether a request in Chat Completions should carry cache markers.
 
-    In Chat Completions. The catalog's `cache` marks a Claude that goes by another name.
+    The catalog's `cache` marks a Claude that goes by another name.
     """
     life = model.defaults.cache
     return life != "off" and bool(life or is_claude(model))

@@ -74,7 +74,8 @@ class ModelEntry(_Entry, frozen=True, kw_only=True):
 class Catalog:
     """The presets, amended by the file. An entry with a fault is reported and left out.
 
-    `lost` is the text about providers that could not be used.
+    `lost` holds the text of provider entries that could not be used, so that no name in it is
+    taken for the preset of that name.
     """
 
     def __init__(self, warn: Callable[[str], None]) -> None:

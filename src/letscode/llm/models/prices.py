@@ -88,7 +88,9 @@ def read_price_list(offers: list[Offer], moment: datetime | None = None) -> List
 
 
 def _or_predecessor(listed: Listed, offers: list[Offer]) -> Listed:
-    for url, name in offers if listed == Listed() else ():
+    if listed != Listed():
+        return listed
+    for url, name in offers:
         known = (model.match.equals or model.id for model in models_sold_at(url))
         last = newest(other for other in known if line_of(other) == line_of(name))
         if last and version_of(last) < version_of(name):

@@ -39,8 +39,9 @@ def stand_ins(catalog: Mapping[str, Mapping[str, Tool]]) -> list[Tool]:
         tool = tools[arguments["name"]]
         # Under its own name, so that rules, hooks and "always allow" are about this tool alone.
         inner = ToolCall(f"mcp_{new_id()}", tool.name, arguments["arguments"])
-        result = await _result_of(inner, tool, ctx)
-        if amended := await ctx.fire("after_tool_call", call=inner, result=result):
+        effects = tool.effects_of(inner.arguments)
+        result = await _result_of(inner, tool, effects, ctx)
+        if amended := await ctx.fire("after_tool_call", call=inner, result=result, effects=effects):
             result = amended[-1]
         return ToolResult(result.content, result.is_error, result.details)
 
@@ -66,8 +67,8 @@ def stand_ins(catalog: Mapping[str, Mapping[str, Tool]]) -> list[Tool]:
     ]
 
 
-async def _result_of(call: ToolCall, tool: Tool, ctx: Context) -> ToolMessage:
-    if block := await ctx.agent.gate(call, tool):
+async def _result_of(call: ToolCall, tool: Tool, effects: Effects, ctx: Context) -> ToolMessage:
+    if block := await ctx.agent.gate(call, tool, effects):
         details = {"ran": False} | Denial(denied=True).as_dict() | Advice([block.advice]).as_dict()
         text = f"{block.reason} {block.advice}".rstrip()
         return ToolMessage(call.id, [Text(text)], True, details)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from letscode.core.context import Agent
 from letscode.core.messages import AssistantMessage, Message, Usage, UserMessage
-from letscode.frontends.shared.status import dollars, short_count, window_share
+from letscode.frontends.shared.status import window_share
 from letscode.frontends.shared.style import duration
-from letscode.util.text import one_line, plural
+from letscode.util.text import dollars, one_line, plural, short_count
 
 RECENT_PROMPTS = 5
 RECENT_MESSAGES = 40
