@@ -135,3 +135,13 @@ async def test_four_children_run_at_once_and_no_more(make_agent, config):
     model = ScriptedModel([call("task", prompt=str(n)) for n in range(5)], *[child] * 5)
     await (await make_agent(model)).prompt("go")
     assert (len(most), max(most)) == (5, 4)
+
+
+async def test_without_a_session_a_childs_logs_go_too(make_agent, config, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    model = ScriptedModel(call("task", prompt="count"), call("bash", command="seq 50000"))
+    agent = await make_agent(model, no_session=True, permissions="yolo")
+    await agent.prompt("go")
+    assert "The whole output is in" in model.sent(2)
+    await agent.close()
+    assert not list(tmp_path.glob("letscode-*.log"))

@@ -40,9 +40,11 @@ async def project_root_in(env: ExecutionEnv) -> Path:
 
 def env_for_child(parents: ExecutionEnv) -> ExecutionEnv:
     """Make a child agent's environment, which starts with its parent's sandbox."""
-    env: ExecutionEnv = (
-        LocalEnv(parents.cwd, parent=parents) if type(parents) is LocalEnv else SharedEnv(parents)
-    )
+    env: ExecutionEnv
+    if type(parents) is LocalEnv:
+        env = LocalEnv(parents.cwd, keeps_logs=parents.keeps_logs, parent=parents)
+    else:
+        env = SharedEnv(parents)
     env.hidden_variables |= parents.hidden_variables
     env.sandbox = parents.sandbox
     return env
