@@ -91,6 +91,8 @@ async def test_a_large_model_carries_the_conversation_on(guide):
         [block(f"# a.py\n\n{ONE}\nprint(one())")],
         [block(f"{ONE}\n\ndef two():\n    return 22")],
         [block(ONE.replace("one", "first"))],
+        [ONE],
+        [block(TWO), block("def one():\n    return 7"), block(ONE), block(ONE)],
         [f"Before:\n{block(TWO)}\nAfter:\n{block(ONE)}"],
         [block(TWO), "Change 0 to 1.", block(ONE), block(ONE)],
         [block(ONE.replace("():", "()")), block(ONE), block(ONE)],
@@ -451,7 +453,7 @@ async def test_tests_that_pass_are_no_reason_to_change_anything(guide):
     [
         ["Sure!"] * 4,
         [plan("question"), *[""] * 4],
-        [plan("question"), AssistantMessage([Text("It is")], stop_reason="max_tokens")],
+        [plan("question"), *[AssistantMessage([Text("It is")], stop_reason="max_tokens")] * 4],
         [plan("question"), ProviderError("Down.", status=401)],
     ],
 )
@@ -460,9 +462,9 @@ async def test_no_usable_plan_or_answer_fails_the_run(guide, replies):
     assert (await agent.prompt("What is in a.py?")).exit_code == 1
 
 
-async def test_a_question_finds_its_file_and_shows_only_the_answer(guide):
+async def test_a_question_finds_its_file_and_a_made_up_number_is_not_shown(guide):
     files = {f"m{n}.py": "import os\n" for n in range(5)} | {"net/listen.py": "PORT = 81\n"}
-    agent, model = await guide(files, plan("shout"), f"Sure: {plan('question')}", "81")
+    agent, model = await guide(files, plan("shout"), f"Sure: {plan('question')}", "8080", "81")
     events = []
     agent.subscribe(events.append)
     result = await agent.prompt("Which port is used?")

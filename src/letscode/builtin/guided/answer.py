@@ -30,18 +30,13 @@ async def last_words(job: Job, faults: list[str]) -> str:
     answer = ""
     if job.question_hints or wanted:
         step = Step("question", job.text, job.question_hints)
-        seen = [
-            prompts.output(r.command, cut_middle(r.output, job.room // 4)) for r in job.ran[-3:]
-        ]
-        seen = [*(seen or await excerpts(step, await files_for(step, job), job)), *done]
+        ran = (prompts.output(r.command, r.output, job.room // 4) for r in job.ran[-3:])
+        seen = [*(list(ran) or await excerpts(step, await files_for(step, job), job)), *done]
         if wanted:
-            question = prompts.task(job.text, "\n".join([wanted.text, *faults[-1:]]))
-            return await job.model.answer(
-                job.question(*seen, question), wanted.answer_schema, len(faults)
-            )
-        answer = await job.model.answer(
-            job.question(*seen, f"Question: {job.text}\nAnswer briefly, in words.")
-        )
+            question = job.question(*seen, prompts.task(job.text, wanted.text), *faults[-1:])
+            return await job.model.answer(question, wanted.answer_schema, len(faults))
+        question = f"Question: {job.text}\nAnswer briefly, from the text above."
+        answer = await job.model.answer(job.question(*seen, question))
     done += dict.fromkeys(job.checks)
     for last in job.ran[-1:]:
         is_quoted = last.output and (len(last.output) <= _QUOTED_CHARS or not answer)

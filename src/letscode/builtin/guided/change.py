@@ -1,6 +1,7 @@
 """Makes one change: asks for drafts until one passes every check that applies."""
 
 import inspect
+import re
 from collections import Counter
 from collections.abc import AsyncIterator
 
@@ -25,22 +26,22 @@ async def change(step: Step, texts: dict[str, str], job: Job, test: Ran | None =
     place = await place_to_change(step, texts, job)
     probe = Probe(place.source, step.text, job, test)
     await probe.try_first()
-    if (
-        step.kind == "change"
-        and place.function
-        and (probe.decides or not _sets_a_value(step, place))
-    ):
+    is_a_setting = _sets_a_value(step, place) and not probe.decides
+    if step.kind == "change" and place.function and not is_a_setting:
         step = step._replace(kind="bug")  # Else the model would take a complaint for an order.
     project, name = await job.project.searchable(), place.source.name
     votes: Counter[tuple[str, ...]] = Counter()
     saved, fault = place.source.text, "the model wrote no code"
-    async for number, readings in _drafts(step, place, job, probe):
+    number = 0
+    async for readings in _drafts(step, place, job, probe):
+        number += 1
         found = {one: next(one.faults(step, project, probe.examples), "") for one in readings}
         if not (sound := next((one for one in readings if not found[one]), None)):
             fault = found[readings[-1]] if readings and not votes else fault
             continue
+        needed = 1 if _speaks_for_itself(sound, step, probe, is_first=number == 1) else 2
         votes[sound.essence] += 1
-        if votes[sound.essence] == (1 if _speaks_for_itself(sound, step, probe, number) else 2):
+        if votes[sound.essence] == needed:
             await job.save({name: (saved, sound.text)})
             saved, fault = sound.text, await probe.try_again()
             if not fault:
@@ -51,11 +52,11 @@ async def change(step: Step, texts: dict[str, str], job: Job, test: Ran | None =
     raise LetscodeError(f"No try at {where} held up: {one_line(fault, 300)}. {REMEDY}")
 
 
-def _speaks_for_itself(change: Change, step: Step, probe: Probe, number: int) -> bool:
+def _speaks_for_itself(change: Change, step: Step, probe: Probe, *, is_first: bool) -> bool:
     """Say whether a draft needs no second one to agree. The less is run, the less it may change."""
     if probe.decides:
         return bool(probe.test) or change.tokens_changed <= 25
-    return change.is_spelled_out(step.text) or (number == 0 and change.tokens_changed <= 8)
+    return change.is_spelled_out(step.text) or (is_first and change.tokens_changed <= 8)
 
 
 def _sets_a_value(step: Step, place: Place) -> bool:
@@ -64,17 +65,12 @@ def _sets_a_value(step: Step, place: Place) -> bool:
     return len(step.values_new_to(place.without_docstring().text)) == 1 and bool(has_one)
 
 
-async def _drafts(
-    step: Step, place: Place, job: Job, probe: Probe
-) -> AsyncIterator[tuple[int, list[Change]]]:
-    """Give the number of each try, and the changes that it can be read as."""
+async def _drafts(step: Step, place: Place, job: Job, probe: Probe) -> AsyncIterator[list[Change]]:
+    """For each try, give the changes that it can be read as."""
     is_a_block = place.focus == place.start < place.source.block_end(place.start) - 1
-    if (
-        step.kind == "delete"
-        and is_a_block
-        and defined_in(place.lines[0]) in words.names_in(step.text)
-    ):
-        yield 0, [Change(place, drafts.without_definition(place))]
+    is_named = defined_in(place.lines[0]) in words.names_in(step.text)
+    if step.kind == "delete" and is_a_block and is_named:
+        yield [Change(place, drafts.without_definition(place))]
         return
     # The model is shown as little as will do, since it has to write all of it again.
     is_bug = step.kind == "bug" and place.function
@@ -88,7 +84,7 @@ async def _drafts(
         reply = await job.model.code(question, number, len(place.text) // 2 + 150)
         codes = drafts.code_blocks(reply, place.source.name)
         texts = [text for code in codes for text in drafts.readings(code, place, step)]
-        yield number, [Change(place, text).throughout(step.text) for text in texts]
+        yield [Change(place, text).throughout(step.text) for text in texts]
 
 
 def _question(step: Step, place: Place, test: Ran | None, number: int) -> list[str]:
@@ -106,8 +102,9 @@ def _question(step: Step, place: Place, test: Ran | None, number: int) -> list[s
 
 
 def _report(test: Ran) -> str:
-    """Give the end of a failure, without the lines that only say where it was."""
+    """Give the last exception with the line that raised it, or else the end of the output."""
     lines = [line.strip() for line in test.output.split("\n") if line.strip(" ~^")]
-    telling = [line for line in lines if not line.startswith(("File ", "Traceback", "[", "="))]
-    ending = "\n".join(telling[-2:] if "Traceback" in test.output else telling[-8:])
-    return f"This fails: {cut_middle(ending, 600) or test.command}"
+    lines = [line for line in lines if not line.startswith(("File ", "Traceback", "[", "="))]
+    errors = [at for at, line in enumerate(lines) if re.match(r"\w*Error\b", line)]
+    telling = lines[: errors[-1] + 1][-2:] if errors else lines[-8:]
+    return "This fails: " + (cut_middle("\n".join(telling), 600) or test.command)

@@ -18,7 +18,6 @@ from letscode.builtin.guided.plan import Step
 from letscode.builtin.guided.search import Clues
 
 _BLOCK = re.compile(r"(?ms)^(`{3,})[^`\n]*\n(.*?)^\1[ \t]*$")
-_LEFT_OUT = re.compile(r"\s*(?:#|//|/\*|<!--)? ?(?:\.\.\.|…)")
 _COMMA_AND_COMMENT = re.compile(r",?(?: +(?:#|//) [^\"']*)?$")
 _TWINS = 0.5  # How alike two lines must be to pass for versions of one another.
 _IMPORTS = ("import ", "from ")
@@ -39,7 +38,8 @@ def code_blocks(reply: str, name: str) -> list[str]:
     if outermost and name.lower().endswith(".md"):  # It may hold fences itself.
         return [outermost[2].strip("\n")]
     heading = rf"\A(?:#|//|<!--)? ?{re.escape(name)}:?(?: -->)?\n+"
-    return [re.sub(heading, "", block).strip("\n") for _, block in _BLOCK.findall(reply)]
+    blocks = [block for _, block in _BLOCK.findall(reply)] or [reply] * bool(defined_in(reply))
+    return [re.sub(heading, "", block).strip("\n") for block in blocks]
 
 
 def readings(code: str, place: Place, step: Step) -> Iterator[str]:
@@ -108,7 +108,6 @@ def _own_lines(draft: Source, place: Place, step: Step) -> list[str]:
         lines = [*imports, *remarks, *body.split("\n")]
     if any(line.startswith("\t") for line in place.lines):
         lines = [margin_of(line).replace("    ", "\t") + line.lstrip() for line in lines]
-    lines = [line for line in lines if not _LEFT_OUT.match(line) or line.strip() in place.text]
     return [place.margin + line for line in lines if line.strip()]
 
 

@@ -29,7 +29,6 @@ from letscode.builtin.guided.project import Project
 from letscode.builtin.guided.relay import Relay
 
 MAX_SHOWN_CHARS = 12_000
-_EARLIER_JOBS = 2
 _NO_TESTS = re.compile(r"(?im)^[= ]*no tests ran\b")
 _DISTRACTIONS = re.compile(r'(?m)^  File "[^"\n]*/lib/python3.*\n(?:    .*\n)*|^\[The sandbox .*')
 
@@ -155,16 +154,15 @@ def _saving(name: str, old: str, new: str) -> ToolCall:
 
 
 def _earlier_jobs(messages: Sequence[Message]) -> list[str]:
+    """Sum up the two jobs before the present one."""
     jobs: list[list[str]] = []
     for message in messages:
         if isinstance(message, UserMessage):
             jobs.append([message.typed, ""])
         elif jobs and isinstance(message, AssistantMessage):
             jobs[-1][1] = message.text
-    return [
-        f"Earlier task: {one_line(asked, 300)}\nReply: {one_line(said, 300)}"
-        for asked, said in jobs[-_EARLIER_JOBS - 1 : -1]
-    ]
+    short = [(one_line(asked, 300), one_line(said, 300)) for asked, said in jobs[-3:-1]]
+    return [f"Earlier task: {asked}\nReply: {said}" for asked, said in short]
 
 
 def _notes(request: Request) -> list[str]:

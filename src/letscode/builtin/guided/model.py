@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -23,16 +23,16 @@ from letscode import (
     UserMessage,
 )
 from letscode.builtin.guided import prompts
+from letscode.builtin.guided.words import NUMBER
 
 Schema = dict[str, Any]
-Show = Callable[[str], Awaitable[None]]
 
 TRIES = 4
 REMEDY = "Name the file and the change more exactly, or try a larger model with /model."
 # The first try takes the likeliest reply. Another at temperature 0 would give the same.
 _LATER_TEMPERATURE = 0.6
 _JSON_TOKENS = 300
-_ANSWER_TOKENS = 2_000
+_ANSWER_TOKENS = 1_000
 
 
 def prompt_of(ctx: Context) -> UserMessage:
@@ -55,8 +55,6 @@ class GuidedModel:
         self.turn, self._start = turn, prompts.opening(turn.request, ctx)
         self._images = [part for part in prompt_of(ctx).content if isinstance(part, Image)]
         self.drafts = ""
-        self.shown = ""
-        """The start of the answer, as far as the user has seen it."""
         self.last_reply = AssistantMessage()
 
     async def fill(self, question: str, schema: Schema) -> Any:
@@ -65,7 +63,7 @@ class GuidedModel:
 
         for attempt in range(TRIES):
             form = f"\nReply with JSON that fits this schema: {json.dumps(schema)}" * bool(attempt)
-            reply = (await self._ask(question + form, attempt, _JSON_TOKENS, schema, None)).text
+            reply = (await self._ask(question + form, attempt, _JSON_TOKENS, schema, False)).text
             with contextlib.suppress(ValueError, jsonschema.ValidationError):
                 given, _ = json.JSONDecoder().raw_decode(reply, reply.index("{"))
                 jsonschema.validate(given, schema)
@@ -80,32 +78,35 @@ class GuidedModel:
 
     async def code(self, question: str, attempt: int, max_tokens: int) -> str:
         """Get a draft, or nothing if the output limit cut it off."""
-        if self.drafts:
-            await self._think("\n")
-        reply = await self._ask(question, attempt, max_tokens, None, self._think)
+        reply = await self._ask(question, attempt, max_tokens, None, True)
         return "" if reply.stop_reason == "max_tokens" else reply.text
 
     async def answer(self, question: str, schema: Schema | None = None, first_try: int = 0) -> str:
+        """Get the first answer whose numbers are not all made up, or else the first."""
+        answers = []
         for attempt in range(first_try, first_try + TRIES):
-            reply = await self._ask(question, attempt, _ANSWER_TOKENS, schema, self._tell)
-            if reply.stop_reason == "max_tokens":
-                raise LetscodeError("The model's answer did not come to an end. Ask for less.")
-            if reply.text.strip():
-                return reply.text.strip()
-        raise LetscodeError("The model gave no answer. Reword, or try another with /model.")
+            reply = await self._ask(question, attempt, _ANSWER_TOKENS, schema, False)
+            if reply.stop_reason != "max_tokens" and (text := reply.text.strip()):
+                numbers = NUMBER.findall(text)
+                if schema or not numbers or any(number in question for number in numbers):
+                    return text
+                answers.append(f"{text}\n\nIts numbers are not from the files that were read.")
+        if not answers:
+            raise LetscodeError("The model gave no answer. Reword, or try another with /model.")
+        return answers[0]
 
     async def _ask(
-        self, text: str, attempt: int, tokens: int, schema: Schema | None, show_text: Show | None
+        self, text: str, attempt: int, tokens: int, schema: Schema | None, is_a_draft: bool
     ) -> AssistantMessage:
         async def show(event: StreamEvent | Retry) -> None:
-            if isinstance(event, ThinkingDelta):
-                await self._think(event.delta)
-            elif isinstance(event, TextDelta) and show_text:
-                await show_text(event.delta)
+            if isinstance(event, ThinkingDelta) or (isinstance(event, TextDelta) and is_a_draft):
+                self.drafts += event.delta
+                await self.turn.report(ThinkingDelta(event.delta))
             elif isinstance(event, Retry):
-                self.shown = ""
                 await self.turn.report(event)
 
+        if is_a_draft and self.drafts:
+            await show(TextDelta("\n"))
         temperature = _LATER_TEMPERATURE if attempt else 0
         request = replace(
             self._start,
@@ -117,12 +118,3 @@ class GuidedModel:
         )
         self.last_reply = await self.turn.send(request, show)
         return self.last_reply
-
-    async def _tell(self, text: str) -> None:
-        if text := text if self.shown else text.lstrip():
-            self.shown += text
-            await self.turn.report(TextDelta(text))
-
-    async def _think(self, text: str) -> None:
-        self.drafts += text
-        await self.turn.report(ThinkingDelta(text))

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
@@ -143,10 +143,10 @@ def _keeps_failing(model: Model, messages: Sequence[Message]) -> bool:
     return sum(bool(reply.tool_calls) for reply in replies) >= FAILED_TURNS
 
 
-def _own_replies(messages: Sequence[Message], model: Model) -> Iterator[AssistantMessage]:
-    """What the model wrote without guidance, the newest first."""
-    replies = (message for message in reversed(messages) if isinstance(message, AssistantMessage))
-    return (r for r in replies if ReplyMeta.of(r).model == model.name and "guided" not in r.meta)
+def _own_replies(messages: Sequence[Message], model: Model) -> list[AssistantMessage]:
+    """List what the model wrote without guidance."""
+    replies = (message for message in messages if isinstance(message, AssistantMessage))
+    return [r for r in replies if ReplyMeta.of(r).model == model.name and "guided" not in r.meta]
 
 
 def _only_printed_code(reply: AssistantMessage, model: Model, ctx: Context) -> bool:

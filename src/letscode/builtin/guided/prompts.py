@@ -4,7 +4,7 @@ import json
 
 from msgspec.structs import replace
 
-from letscode import Context, LLMMessage, Request, Section, code_block
+from letscode import Context, LLMMessage, Request, Section, code_block, cut_middle
 
 SYSTEM = "You are a careful programmer. Do exactly what is asked, and change nothing else."
 
@@ -31,8 +31,8 @@ def file(name: str, text: str) -> str:
     return f"{name}:\n{code_block(text)}"
 
 
-def output(command: str, text: str) -> str:
-    return f"Output of `{command}`:\n{code_block(text)}"
+def output(command: str, text: str, chars: int) -> str:
+    return f"Output of `{command}`:\n{code_block(cut_middle(text, chars))}"
 
 
 def plan(request: str) -> str:
@@ -76,7 +76,8 @@ _EXAMPLES = [
     _planned("Dime el nombre del usuario", ("question", "Tell me the name of the user")),
     _planned("Give save() a docstring", ("add", "Add a docstring to save()")),
     _planned("Si falla, debe decir 'Vaya'", ("change", "On failure say 'Vaya'")),
-    _planned("sorting by date puts May before April", ("bug", "Dates are sorted wrongly")),
+    _planned("get rid of old.log", ("run", "Delete the file old.log")),
+    _planned("Dates are off, day(1) is 2 here", ("bug", "day(1) is wrong")),
     (command("Run stats.py"), json.dumps({"command": "python3 stats.py"})),
     (
         change("cart.js", "const rows = 5;\nconst limit = 5;", "The limit should be 8"),

@@ -24,7 +24,7 @@ class Relay:
         self._next_turn = asyncio.Event()
 
     def start(self, prompt_id: str, job: Coroutine[None, None, None]) -> None:
-        self.prompt_id, self._task = prompt_id, asyncio.create_task(job)
+        self.prompt_id, self.changed, self._task = prompt_id, [], asyncio.create_task(job)
 
     async def reply(self, reply: list[ToolCall] | str) -> None:
         """For the job: end this turn with calls or with words, and wait for the next."""

@@ -70,9 +70,9 @@ async def mend(failure: Ran, job: Job) -> None:
     await change(Step("bug", job.text, hints), code, job, failure)
 
 
-async def _run(text: str, job: Job) -> Ran:
+async def _run(text: str, job: Job, reason: str = "") -> Ran:
     """Have the model write a command, and again if the shell cannot even start that."""
-    context = [] if job.project.named_in(text) else [_listing(job)]
+    context = [reason if job.project.named_in(text) else _listing(job)]
     for _ in range(TRIES):
         command = await job.model.choose(job.question(*context, prompts.command(text)), "command")
         is_repeat = job.ran and job.ran[-1].command == command and not job.changed
@@ -80,7 +80,7 @@ async def _run(text: str, job: Job) -> Ran:
         if ran.could_start:
             job.ran.append(ran)
             return ran
-        context.append(prompts.output(command, cut_middle(ran.output, 400)))
+        context.append(prompts.output(command, ran.output, 400))
     raise LetscodeError(f"`{ran.command}` could not be started. Give the command to run.")
 
 
@@ -92,7 +92,7 @@ async def _edit(step: Step, job: Job) -> None:
     named = job.project.named_in(step.text)
     ran = job.ran[-1] if job.ran and (step.kind == "bug" or job.ran[-1].failed) else None
     if (tests := list(filter(is_test, named))) and not await _is_about_the_test(step, job):
-        ran = ran or await _run(f"Run {tests[0]}", job)
+        ran = ran or await _run(f"Run {tests[0]}", job, f"Request: {cut_middle(job.text, 400)}")
         if not ran.failed:
             return
     if ran and ran.failed:

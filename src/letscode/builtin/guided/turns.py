@@ -29,9 +29,8 @@ async def next_reply(turn: Turn, ctx: Context) -> AssistantMessage:
     relay, prompt = ctx.state(Relay), prompt_of(ctx)
     model = relay.model = GuidedModel(turn, ctx)
     # With `--attempts`, the same prompt can come again on a branch without the job's last reply.
-    if relay.prompt_id != prompt.id or not any(
-        m.id == relay.last_reply.id for m in ctx.session.messages
-    ):
+    on_branch = {message.id for message in ctx.session.messages}
+    if relay.prompt_id != prompt.id or relay.last_reply.id not in on_branch:
         await relay.stop()
         relay.start(prompt.id, _work(ctx))
     outcome = await relay.advance()
@@ -39,7 +38,7 @@ async def next_reply(turn: Turn, ctx: Context) -> AssistantMessage:
     reply.meta = {"model": turn.request.model.name, "guided": True}
     if isinstance(outcome, str):
         reply.content, reply.stop_reason = [Text(outcome)], "end_turn"
-        await turn.report(TextDelta(outcome.removeprefix(model.shown.rstrip())))
+        await turn.report(TextDelta(outcome))
     else:
         reply.tool_calls, reply.stop_reason = outcome, "tool_calls"
     for call in reply.tool_calls:
