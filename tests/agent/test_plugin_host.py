@@ -34,6 +34,7 @@ TESTED_APART = (
     *("register_cli", "register_frontends", "execution_env", "before_access", "before_write"),
     *("doctor", "rewind", "opening_request", "reports_errors", "helper_sections", "before_remove"),
     *("job_ended", "other_conversations", "notification", "past_files", "model_failed"),
+    "take_back",
 )
 
 
