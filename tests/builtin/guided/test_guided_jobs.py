@@ -215,7 +215,7 @@ async def test_a_comment_is_added_without_what_else_the_draft_changed(guide):
 
 
 async def test_a_new_line_does_not_take_the_place_of_an_old_one(guide):
-    agent, _ = await guide({"a.txt": "milk\n"}, plan("add"), block("eggs"), block("milk\neggs"))
+    agent, _ = await guide({"a.txt": "milk\n"}, plan("add"), block("eggs"))
     await agent.prompt("Add eggs to a.txt")
     assert read("a.txt") == "milk\neggs\n"
 
@@ -288,7 +288,7 @@ async def test_the_users_example_must_hold(guide):
     drafts = [block(f"def half(n):\n    return {body}") for body in bodies]
     files = {"src/maths/__init__.py": "", "src/maths/a.py": HALF}
     agent, _ = await guide(files, plan("change"), *drafts, shell=True)
-    result = await agent.prompt("half(10) gives 20, but I expect 5")
+    result = await agent.prompt("maths.a.half(10) gives 20, but I expect 5")
     assert "half(10) now gives 5" in result.text
     assert (
         read("src/maths/a.py") == HALF.replace("* 2", "// 2") and calls(result).count("edit") == 3
@@ -378,6 +378,12 @@ async def test_a_rename_leaves_a_module_of_the_same_name_and_strangers_alone(gui
     agent, _ = await guide(files, plan("rename: Rename go to start"), says(new="start"))
     await agent.prompt("Rename go to start in go.py")
     assert [*map(read, files)] == ["def start(): ...\n", "from go import start\n", "go = 1\n"]
+
+
+async def test_a_rename_that_the_model_tears_in_two_is_still_one(guide):
+    agent, _ = await guide({"a.py": TWO}, plan("rename: one", "rename: number_one"))
+    await agent.prompt("rename one to number_one")
+    assert read("a.py") == TWO.replace("one", "number_one")
 
 
 async def test_a_rename_does_not_take_a_name_that_is_in_use(guide):

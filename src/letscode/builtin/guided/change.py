@@ -26,8 +26,9 @@ async def change(step: Step, texts: dict[str, str], job: Job, test: Ran | None =
     place = await place_to_change(step, texts, job)
     probe = Probe(place.source, step.text, job, test)
     await probe.try_first()
-    is_a_setting = _sets_a_value(step, place) and not probe.decides
-    if step.kind == "change" and place.function and not is_a_setting:
+    has_a_value = words.values_in(place.source.lines[place.focus]) or words.quotes_in(step.text)
+    sets_a_value = has_a_value and len(step.values_new_to(place.without_docstring().text)) == 1
+    if step.kind == "change" and place.function and (probe.decides or not sets_a_value):
         step = step._replace(kind="bug")  # Else the model would take a complaint for an order.
     project, name = await job.project.searchable(), place.source.name
     votes: Counter[tuple[str, ...]] = Counter()
@@ -56,13 +57,11 @@ def _speaks_for_itself(change: Change, step: Step, probe: Probe, *, is_first: bo
     """Say whether a draft needs no second one to agree. The less is run, the less it may change."""
     if probe.decides:
         return bool(probe.test) or change.tokens_changed <= 25
-    return change.is_spelled_out(step.text) or (is_first and change.tokens_changed <= 8)
-
-
-def _sets_a_value(step: Step, place: Place) -> bool:
-    """Say whether the step has one new value, and the line that it matches has one to replace."""
-    has_one = words.values_in(place.source.lines[place.focus]) or words.quotes_in(step.text)
-    return len(step.values_new_to(place.without_docstring().text)) == 1 and bool(has_one)
+    only_removes = set(words.names_in(change.new)) < set(words.names_in(change.old))
+    is_slight = (
+        is_first and change.tokens_changed <= 8 and not (only_removes and step.kind == "bug")
+    )
+    return is_slight or change.is_spelled_out(step.text)
 
 
 async def _drafts(step: Step, place: Place, job: Job, probe: Probe) -> AsyncIterator[list[Change]]:

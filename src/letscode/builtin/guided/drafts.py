@@ -73,6 +73,8 @@ def readings(code: str, place: Place, step: Step) -> Iterator[str]:
         hunks = asked_for = _that_set(values.pop(), hunks, place, step)
     yield _applied(asked_for, place)
     yield _applied(hunks, place)
+    if step.kind == "add" and not place.function:  # The model may have written only what is new.
+        yield _applied([Hunk(hunk.end, hunk.end, "", hunk.new) for hunk in asked_for], place)
 
 
 def _with_new_definition(draft: Source, place: Place, step: Step) -> str | None:

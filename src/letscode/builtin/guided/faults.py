@@ -13,6 +13,8 @@ from letscode.builtin.guided import words
 from letscode.builtin.guided.places import Place, defined_in, is_comment
 from letscode.builtin.guided.plan import Step
 
+_WORDING = re.compile(r"""(?:#|//) .*|(["'])\w+ \w+ .*?\1""")
+
 
 def breaks_syntax(name: str, old: str, new: str) -> bool:
     before, after = old.encode(errors="replace") or None, new.encode(errors="replace")
@@ -28,8 +30,8 @@ class Change:
         hunks = _differences(old, new)
         self.old = "\n".join(line for a, b, _, _ in hunks for line in old[a:b])
         self.new = "\n".join(line for _, _, c, d in hunks for line in new[c:d])
-        self.essence = (self.old, *_tokens(self.new))
-        """What two drafts share if they differ only in layout."""
+        self.essence = (self.old, *_tokens(_WORDING.sub("", self.new)))
+        """What two drafts share if they differ only in layout, comments and messages."""
         hunks = _differences(_tokens(self.old), _tokens(self.new))
         self.tokens_changed = sum(max(b - a, d - c) for a, b, c, d in hunks)
 

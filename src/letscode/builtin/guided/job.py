@@ -78,11 +78,8 @@ class Job:
 
     async def may_show(self, places: Sequence[Place]) -> list[Place]:
         """Read the places with the tool, and give those that the user's rules let through."""
-        unread = {p.source.name: p for p in reversed(places) if p.source.name not in self._readable}
-        calls = [
-            _call("read", path=name, offset=place.start + 1, limit=min(len(place.lines), 40))
-            for name, place in reversed(unread.items())
-        ]
+        unread = {p.source.name: p for p in places if p.source.name not in self._readable}
+        calls = [_call("read", path=n, offset=p.start + 1, limit=20) for n, p in unread.items()]
         for call, result in zip(calls, await self._carry_out(calls), strict=True):
             self._readable[call.arguments["path"]] = not result.is_error
         return [place for place in places if self._readable[place.source.name]]

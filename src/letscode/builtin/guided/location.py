@@ -49,6 +49,8 @@ async def place_to_change(step: Step, texts: dict[str, str], job: Job) -> Place:
     if step.kind == "bug" or (step.kind == "change" and not words.values_in(step.text)):
         # Behaviour comes from functions, whatever words a README may share with the request.
         matches = [m for m in matches if m.function or m.score >= CLEAR_SCORE] or matches
+    elif step.kind == "change":  # Without a word or a value to replace, a place is no candidate.
+        matches = [match for match in matches if match.score] or matches
     best = matches[0].score if matches else 0
     close = [m for m in matches if m.score * _CLEAR_LEAD >= best or best < CLEAR_SCORE]
     if step.kind == "add" and len(texts) == 1 and close:

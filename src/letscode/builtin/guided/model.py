@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+import jsonschema
 from msgspec.structs import replace
 
 from letscode import (
@@ -59,8 +60,6 @@ class GuidedModel:
 
     async def fill(self, question: str, schema: Schema) -> Any:
         """Get JSON that fits. A server may ignore the schema, so later tries spell it out."""
-        import jsonschema
-
         for attempt in range(TRIES):
             form = f"\nReply with JSON that fits this schema: {json.dumps(schema)}" * bool(attempt)
             reply = (await self._ask(question + form, attempt, _JSON_TOKENS, schema, False)).text

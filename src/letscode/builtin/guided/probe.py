@@ -36,12 +36,14 @@ class Probe:
         return bool(self.test or self.examples)
 
     async def try_first(self) -> None:
-        """See how the file does unchanged. A script is not imported, as that would run it."""
+        """See how the file does unchanged. A script is imported only to try the user's calls."""
         job, path = self._job, PurePosixPath(self._source.name)
         module = _parsed(self._source.text) if path.suffix == ".py" else None
-        if self.test or not (job.may_probe and module) or any(map(_acts, module.body)):
+        request = re.sub(rf"\b{re.escape(path.stem)}\.(?=\w+\()", " ", self._request[:2_000])
+        calls = list(dict.fromkeys(_examples(request, self._source)))
+        is_safe = module and (calls or not any(map(_acts, module.body)))
+        if self.test or not (job.may_probe and is_safe):
             return
-        calls = list(dict.fromkeys(_examples(self._request[:2_000], self._source)))
         root = next(p for p in path.parents if f"{p}/__init__.py" not in job.project.names)
         name = ".".join(path.relative_to(root).with_suffix("").parts)
         script = _IMPORT.format(str(root), name) + "".join(map(_TRY.format, calls))

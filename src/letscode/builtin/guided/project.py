@@ -12,6 +12,7 @@ from letscode.util.generated import in_generated_folder
 
 MAX_SEARCHED_FILES = 5_000
 MAX_FILE_BYTES = 500_000
+_LISTED_NAMES = 40
 _TEST = re.compile(r"(?:^|/)(?:tests?[/_.]|check[_.])|[._](?:test|spec)\.\w+$")
 _GENERATED = re.compile(r"[.-]lock(?:\.\w+)?$|\.min\.")
 
@@ -26,6 +27,7 @@ class Project:
     def __init__(self, ctx: Context, names: Iterable[str]) -> None:
         self._env = ctx.env
         self.names = sorted(names, key=lambda name: (name.count("/"), name))
+        self.listing = f"Files: {', '.join(self.names[:_LISTED_NAMES])}"
         root = self._env.resolve(".")
         self._listed = {os.path.join(root, name) for name in self.names}
 
@@ -76,9 +78,7 @@ class Project:
         """List the files that it names by their path or its end. The shallowest of a name wins."""
         named = [name for name in self.names if " " in name and name in text]
         for word in paths_in(self.with_short_paths(text)):
-            ending = [
-                name for name in self.names if f"/{name}".lower().endswith(f"/{word}".lower())
-            ]
+            ending = [n for n in self.names if f"/{n}".lower().endswith(f"/{word}".lower())]
             named += [word] if word in ending else ending[:1]
         return list(dict.fromkeys(named))
 

@@ -12,7 +12,7 @@ from letscode.builtin.guided.plan import Step
 
 async def rename(step: Step, job: Job) -> bool:
     """False if the request has no old and new name in it, and so is a change of another kind."""
-    project, said = job.project, step.hints
+    project, said = job.project, step.hints if len(step.hints.split()) > 2 else step.text
     paths = [path for path in words.paths_in(said) if not path.isalpha() and path in job.text]
     if [await project.exists(path) for path in paths] == [True, False]:
         job.ran.append(await job.run(shlex.join(["mv", "--", *paths])))

@@ -55,7 +55,7 @@ class Clues:
         own = self.found_in(line)
         above = self.found_in(" ".join(source.lines[n] for n in source.parents(at))) - own
         score = len(own) + 0.8 * len(above) + len(self.symbols.intersection(words.names_in(line)))
-        score += 0.5 * bool(self.old_value and self.old_value.search(line))
+        score += 1.5 * bool(self.old_value and self.old_value.search(line))
         return score * (_PROSE if source.is_prose(at) else 1) + self.certainty(source, at)
 
 

@@ -13,7 +13,6 @@ from letscode.builtin.guided.project import is_test
 from letscode.builtin.guided.rename import rename
 
 _NEW_FILE_TOKENS = 1_500
-_LISTED_NAMES = 40
 
 
 async def carry_out(job: Job) -> None:
@@ -24,10 +23,8 @@ async def carry_out(job: Job) -> None:
             await _run(step.text, job)
         elif step.kind == "create":
             await _create(step, job)
-        elif step.kind in EDITS:
+        elif step.kind in EDITS or (step.kind == "rename" and not await rename(step, job)):
             await _edit(step, job)
-        elif step.kind == "rename" and not await rename(step, job):
-            await _edit(step._replace(kind="change"), job)
     if job.ran and (last := job.ran[-1]).failed:
         if job.changed or any(map(is_test, job.project.named_in(job.text))):
             await mend(last, job)
@@ -42,7 +39,8 @@ async def _joined(steps: list[Step], job: Job) -> list[Step]:
     for step in steps:
         key: object = step
         if step.kind == "rename":  # It reaches every file at once.
-            key = tuple(word for word in step.hints.split() if not job.project.named_in(word))
+            said = [word for word in step.hints.split() if not job.project.named_in(word)]
+            key = str(said) if len(said) > 2 else "rename"  # A name alone is only half of one.
         elif step.kind in EDITS and len(edits) > 1:
             found = await matches_for(step._replace(hints=""), await files_for(step, job), job)
             for place in found[:1]:
@@ -72,7 +70,7 @@ async def mend(failure: Ran, job: Job) -> None:
 
 async def _run(text: str, job: Job, reason: str = "") -> Ran:
     """Have the model write a command, and again if the shell cannot even start that."""
-    context = [reason if job.project.named_in(text) else _listing(job)]
+    context = [reason if job.project.named_in(text) else job.project.listing]
     for _ in range(TRIES):
         command = await job.model.choose(job.question(*context, prompts.command(text)), "command")
         is_repeat = job.ran and job.ran[-1].command == command and not job.changed
@@ -82,10 +80,6 @@ async def _run(text: str, job: Job, reason: str = "") -> Ran:
             return ran
         context.append(prompts.output(command, ran.output, 400))
     raise LetscodeError(f"`{ran.command}` could not be started. Give the command to run.")
-
-
-def _listing(job: Job) -> str:
-    return f"Files: {', '.join(job.project.names[:_LISTED_NAMES])}"
 
 
 async def _edit(step: Step, job: Job) -> None:
@@ -114,8 +108,8 @@ async def _create(step: Step, job: Job) -> None:
     new = [name for name in project.others_in(step.text) if not await project.exists(name)]
     if named and not new:
         return await _edit(step._replace(kind="add"), job)
-    question = prompts.task(step.text, "Which file is to be written?")
-    name = await job.model.choose(job.question("" if new else _listing(job), question), "path", new)
+    question = job.question(project.listing, prompts.task(step.text, "Which file do you write?"))
+    name = await job.model.choose(question, "path", new)
     if await project.exists(name):
         return await _edit(step._replace(kind="add", text=f"{step.text} ({name})"), job)
     used = await excerpts(step, await project.texts(named), job)
