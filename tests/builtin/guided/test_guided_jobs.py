@@ -188,6 +188,7 @@ async def test_a_value_in_the_wrong_one_of_two_lines_is_not_saved(guide):
 
 
 STACK = "class Stack:\n    def pop(self):\n        return 1\n"
+INVENTED = "def peek(self):\n    return self.top()"
 PEEK = "\n    def peek(self):\n        return 2\n"
 
 
@@ -196,7 +197,7 @@ PEEK = "\n    def peek(self):\n        return 2\n"
     [
         (TWO, "add", "Add three() to a.py", [THREE], f"{TWO}\n\n{THREE}"),
         (TWO, "create", "Add three() to a.py", [f"{THREE}\nprint(1)"], f"{TWO}\n\n{THREE}"),
-        (STACK, "add", "Give Stack a method peek()", [STACK + PEEK], STACK + PEEK),
+        (STACK, "add", "Give Stack a peek()", [INVENTED, STACK + PEEK], STACK + PEEK),
         (TWO, "delete", "Remove one() from a.py", [], "def two():\n    return 2\n"),
         ("x = 1\nprint(x)\n", "delete", "No more print in a.py", ["x = 1"], "x = 1\n"),
     ],

@@ -71,6 +71,8 @@ async def _drafts(step: Step, place: Place, job: Job, probe: Probe) -> AsyncIter
     if step.kind == "delete" and is_a_block and is_named:
         yield [Change(place, drafts.without_definition(place))]
         return
+    if step.kind == "add" and is_a_block and not place.function:  # A class, with its methods.
+        place = Place(place.source, place.start, place.source.block_end(place.start), place.start)
     # The model is shown as little as will do, since it has to write all of it again.
     is_bug = step.kind == "bug" and place.function
     if is_bug or (len(place.text) > _CHANGE_CHARS and not place.source.is_prose(place.focus)):

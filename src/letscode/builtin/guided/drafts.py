@@ -1,8 +1,4 @@
-"""From the code that a model wrote to the change that was asked for.
-
-A small model leaves lines out, touches their neighbours and appends examples. What the request
-gives no reason for is put back as it was.
-"""
+"""From the code that a model wrote to the change that was asked for, and no more."""
 
 import difflib
 import functools

@@ -61,10 +61,13 @@ class Change:
             yield "it broke the syntax"
         if name.endswith(".py") and (unknown := _undefined(self.text) - _undefined(old)):
             yield f"it left {min(unknown)} undefined"
+        defined = {"", *map(defined_in, self.text.split("\n"))}
+        for used in re.findall(r"\b(?:self|this)\.(\w+)\(", self.new):
+            if used not in defined and not any(used in text for text in project.values()):
+                yield f"it left {used} undefined"
         inputs = {value for call in calls for value in words.values_in(call) if len(value) > 1}
         if any(words.has_value(self.new, v) and v not in self.place.text for v in inputs):
             yield "it only made a special case of the example"
-        defined = {"", *map(defined_in, self.text.split("\n"))}
         for lost in set(map(defined_in, self.old.split("\n"))) - defined:
             if lost not in words.names_in(step.text) and step.kind != "delete":
                 yield f"it dropped {lost}"

@@ -1,6 +1,5 @@
 """Whether to guide a model. The user's setting decides, and without one the evidence does."""
 
-import functools
 import re
 from collections.abc import Sequence
 
@@ -38,7 +37,7 @@ class _GuidedModels(set[str]):
 
 
 def responder(request: Request, ctx: Context) -> Responder | None:
-    return functools.partial(_respond, ctx) if _can_read(request) else None
+    return (lambda turn: _respond(ctx, turn)) if _can_read(request) else None
 
 
 def is_expected(request: Request, ctx: Context) -> bool:
@@ -150,7 +149,7 @@ def _own_replies(messages: Sequence[Message], model: Model) -> list[AssistantMes
 
 
 def _only_printed_code(reply: AssistantMessage, model: Model, ctx: Context) -> bool:
-    if reply.tool_calls or "```" not in reply.text or not _is_self_hosted(model):
-        return False
+    is_only_code = "```" in reply.text and not reply.tool_calls
     is_a_vendors = not model.facts.server and model.facts.rates  # Behind a gateway.
-    return not is_a_vendors and ctx.agent.permission_mode != "plan"
+    is_own = _is_self_hosted(model) and not is_a_vendors
+    return is_only_code and is_own and ctx.agent.permission_mode != "plan"

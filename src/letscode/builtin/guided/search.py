@@ -31,8 +31,8 @@ class Clues:
         self.terms = {term for term in words.terms_of(text) if len(term) > 2 or term[0].isdigit()}
         self._like = lru_cache(None)(lambda term: {t for t in self.terms if _are_alike(t, term)})
         # A new number takes the place of a number, and a new quotation that of a string.
-        kinds = (kind for kind in (words.QUOTED, words.NUMBER) if kind.search(step.text))
-        self.old_value = next(kinds, None) if step.kind == "change" else None
+        kinds = (words.QUOTED, words.NUMBER) if step.kind == "change" else ()
+        self.old_value = next((kind for kind in kinds if kind.search(step.text)), None)
 
     def found_in(self, text: str) -> set[str]:
         """Give those of its terms that are like one of the text's."""

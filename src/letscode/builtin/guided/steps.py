@@ -20,7 +20,7 @@ async def carry_out(job: Job) -> None:
     job.question_hints = " ".join(step.hints for step in steps if step.kind == "question")
     for step in steps:
         if step.kind == "run":
-            await _run(step.text, job)
+            await _run(step.text, job, step.hints)
         elif step.kind == "create":
             await _create(step, job)
         elif step.kind in EDITS or (step.kind == "rename" and not await rename(step, job)):
@@ -68,7 +68,7 @@ async def mend(failure: Ran, job: Job) -> None:
     await change(Step("bug", job.text, hints), code, job, failure)
 
 
-async def _run(text: str, job: Job, reason: str = "") -> Ran:
+async def _run(text: str, job: Job, reason: str) -> Ran:
     """Have the model write a command, and again if the shell cannot even start that."""
     context = [reason if job.project.named_in(text) else job.project.listing]
     for _ in range(TRIES):
@@ -78,7 +78,7 @@ async def _run(text: str, job: Job, reason: str = "") -> Ran:
         if ran.could_start:
             job.ran.append(ran)
             return ran
-        context.append(prompts.output(command, ran.output, 400))
+        context = [prompts.output(command, ran.output, 400), job.project.listing]
     raise LetscodeError(f"`{ran.command}` could not be started. Give the command to run.")
 
 
