@@ -3,6 +3,7 @@
 A score on them is a training score.
 """
 
+from evals import tuned_more
 from evals.job import Edit, Job, Write
 
 SHOP = {
@@ -297,4 +298,5 @@ the average of no scores should just be 0""",
             "packaging/version.py", "return self.release[2] if", "return self.release[1] if"
         ),
     ),
+    *tuned_more.JOBS,
 ]
