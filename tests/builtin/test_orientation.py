@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -57,7 +58,7 @@ async def test_the_model_is_told_where_it_is(first_request):
     ("sandbox", "words"),
     [
         (None, "Sandbox: none"),
-        (Sandbox((), network=False), "write only in $TMPDIR; no network"),
+        (Sandbox((), network=False), "write only in ${TMPDIR:-/tmp}; no network"),
         (Sandbox((Path("/p"),)), "the network is open"),
         (Sandbox((Path("/p"),), limits=Limits(judge_host=print)), "need the user's approval"),
     ],
@@ -68,6 +69,14 @@ async def test_the_sandbox_is_described_as_it_is(make_agent, sandbox, words):
     agent.env.sandbox = sandbox
     await agent.prompt("go")
     assert words in model.requests[0].system
+
+
+@pytest.mark.parametrize("mode", ["auto", "plan"])
+async def test_the_temporary_folder_that_is_named_exists(first_request, monkeypatch, mode):
+    monkeypatch.delenv("TMPDIR", raising=False)
+    system = (await first_request(permissions=mode)).system
+    named = re.search(r"write only in (?:the project, )?([^\s;]+)", system)[1]
+    assert subprocess.run(["bash", "-c", f'test -w "{named}"']).returncode == 0
 
 
 async def test_it_stays_the_same_for_the_whole_conversation(make_agent, first_request):

@@ -161,7 +161,8 @@ def _sandbox(ctx: Context) -> str:
     sandbox = ctx.env.sandbox
     if sandbox is None or (not ctx.agent.local and ctx.env.sandbox_problem()):
         return "Sandbox: none"
-    places = "the project, $TMPDIR and package caches" if sandbox.writable else "$TMPDIR"
+    # Only a read-only sandbox sets TMPDIR, and the mode may change after this is written.
+    places = "the project, /tmp and package caches" if sandbox.writable else "${TMPDIR:-/tmp}"
     if not sandbox.network:
         network = "no network"
     elif sandbox.limits and sandbox.limits.judge_host:
