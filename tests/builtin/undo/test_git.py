@@ -169,6 +169,8 @@ async def test_the_users_own_commit_is_never_moved(start):
     [
         ("echo new > a; git commit -qam four", "git commit -q --allow-empty -m mine"),
         ("echo new > a; git add a", "git commit -qm mine"),
+        ("echo new > a; git add a", "echo mine > a; git add a"),
+        ("git rm -q --cached a", "rm a; mkdir a; touch a/mine; git add a"),
         ("git branch new", "git switch -q new"),
         ("git branch new", "git worktree add -q ../tree new"),
         ("git tag v1; git stash drop -q", "git pack-refs --all"),
@@ -182,6 +184,31 @@ async def test_git_stays_whole_if_the_user_has_built_on_it(start, command, since
     before = shell(kept)
     assert "Git stays as it is, since" in await player.command("/undo --yes")
     assert shell(kept) == before
+
+
+@pytest.mark.parametrize(
+    "since", ["echo mine > c; git add c", "touch -t 200101010000 c; git status"]
+)
+@pytest.mark.parametrize(
+    ("command", "others"),
+    [
+        ("git mv a 'é b'; touch d; git add d", 0),
+        ("echo new > a; git commit -qam four", 1200),  # Enough to make the index a bulky file.
+    ],
+)
+async def test_git_goes_back_around_what_the_user_did_to_the_index(either, command, others, since):
+    shell(f"mkdir e; cd e; seq {others} | xargs touch 0; git add .; git commit -qm others")
+    shell(since)
+    wanted = standing()
+    shell("git restore --staged --worktree c")
+    await either.run(command)
+    shell(since)
+    after = standing()
+    assert "Git put back" in await either.undo()
+    assert standing() == wanted
+    shell("touch -t 200202020000 c; git status")
+    await either.command("/redo")
+    assert standing() == after
 
 
 async def test_a_commit_between_two_of_the_runs_is_not_dropped(start):

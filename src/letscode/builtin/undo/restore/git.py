@@ -8,8 +8,9 @@ from letscode import GitError
 from letscode.builtin.undo.journal.git import BRANCHES, Repository, short
 from letscode.builtin.undo.journal.work import Work
 from letscode.builtin.undo.restore.disk import present
+from letscode.builtin.undo.restore.index import merged_index
 from letscode.builtin.undo.store.paths import as_path, lineage
-from letscode.builtin.undo.store.states import Change, Changes, files_in
+from letscode.builtin.undo.store.states import Change, Changes, State, files_in, look
 from letscode.builtin.undo.store.store import Store
 
 _WORKTREE_RECORD = re.compile(rb"/worktrees/[^/]+/gitdir$")
@@ -36,6 +37,7 @@ class GitPlan:
         operations = repository.operations(work.files)
         self.binds_files = bool(b"HEAD" in self._refs or self.changes_stash or operations)
         self.steps: Changes = {}
+        self.keep_indexes()
         self.obstacle = self._find_steps() or self._find_obstacle()
         if not self.lines and files_in(self.missing_objects()):
             self.lines = ["erased objects come back"]
@@ -50,6 +52,13 @@ class GitPlan:
             and self._store.has(change.after)
             and not os.path.lexists(path)
         }
+
+    def keep_indexes(self) -> None:
+        """Copy each bulky index as it is now, since an index is compared by a copy's entries."""
+        for path in filter(self._repository.is_index, self.work.files):
+            if (now := look(path).state) and now.is_bulky:
+                with contextlib.suppress(OSError):
+                    self._store.copy(path, now)
 
     def _find_steps(self) -> str | None:
         files, repository = self.work.files, self._repository
@@ -67,6 +76,8 @@ class GitPlan:
                 is_due = False
             elif is_only_a_folder or repository.same(path, now, change.before):
                 is_due = True
+            elif merged := self._merged(path, now, change):
+                change, is_due = Change(now, merged), not repository.same(path, now, merged)
             else:
                 return _MOVED
             if is_due:
@@ -74,6 +85,11 @@ class GitPlan:
         if self.folder in removed and not _files_below(self.folder) <= files.keys():
             return _MOVED
         return None
+
+    def _merged(self, path: bytes, now: State | None, change: Change) -> State | None:
+        """Merge the checkout's index. That needs a known HEAD, or a commit could go unnoticed."""
+        is_mergeable = path == self._repository.own + b"/index" and self.work.head
+        return merged_index(path, now, change, self._store) if is_mergeable else None
 
     def _find_obstacle(self) -> str | None:
         work, repository = self.work, self._repository

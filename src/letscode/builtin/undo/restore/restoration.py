@@ -194,6 +194,7 @@ class Restoration:
         for git in self._git:
             if git.folder in self.settled.git and not self.failures.keys().isdisjoint(git.steps):
                 await self._roll_back(git)
+            await asyncio.to_thread(git.keep_indexes)  # For /redo.
         replaced = files_in(self._agreed)
         if any(step.before and step.before.id for step in replaced.values()):
             name = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{os.urandom(2).hex()}"
