@@ -149,6 +149,15 @@ DOCUMENTED = (
             "Bad",
             "Use 8 characters",
         ),
+        (
+            "a.py",
+            CHECKS,
+            'A short word should give "Too short"',
+            'def check(word):\n    if word.isdigit(): raise ValueError("No letter")\n'
+            '    assert word[7:], "Too short"',
+            "Bad",
+            "Too short",
+        ),
         ("a.json", ENTRIES, "Set entry7 to 500", '    "entry7": 500', ": 7,", ": 500,"),
         (
             "a.py",
@@ -168,7 +177,17 @@ DOCUMENTED = (
         ),
         ("a.md", "We recieve.\n\nYou recieve.\n", "Fix 'recieve'", "We receive.", "cie", "cei"),
     ],
-    ids=["twin", "neighbour", "nested", "reworded", "json", "docstring", "tabs", "spelling"],
+    ids=[
+        "twin",
+        "neighbour",
+        "nested",
+        "reworded",
+        "recast",
+        "json",
+        "docstring",
+        "tabs",
+        "spelling",
+    ],
 )
 async def test_a_value_goes_where_the_request_points(guide, name, text, prompt, draft, old, new):
     def reply(request):

@@ -47,6 +47,11 @@ def readings(code: str, place: Place, step: Step) -> Iterator[str]:
         own = [text for text in written if text not in place.text]
         for reworded in difflib.get_close_matches(quote, own, 1, 0.5):
             code = code.replace(reworded, quote)
+    gone = [x for x in words.quotes_in(place.text) if x not in code and step.kind == "change"]
+    given = [quote for quote in step.values_new_to(place.text) if quote in quotes and quote in code]
+    if len(gone) == len(given) == 1 == "".join(place.lines).count(gone[0]):  # One text for another.
+        lines = [line.replace(gone[0], given[0]) for line in place.lines]
+        yield place.source.text_with(place.start, place.end, lines)
     draft = Source("", textwrap.dedent(code))
     if added := _with_new_definition(draft, place, step):
         yield added
@@ -66,7 +71,7 @@ def readings(code: str, place: Place, step: Step) -> Iterator[str]:
     asked, terms_of = words.terms_of(step.text), words.terms_of
     asked_for = [h for h in hunks if asked & (terms_of(" ".join(h.new)) - terms_of(h.old))]
     if step.kind != "add" and len(values := step.values_new_to(place.text)) == 1:
-        hunks = asked_for = _that_set(values.pop(), hunks, place, step)
+        hunks = asked_for = list(_that_set(values.pop(), hunks, place, step))
     yield _applied(asked_for, place)
     yield _applied(hunks, place)
     if step.kind == "add" and not place.function:  # The model may have written only what is new.
@@ -137,16 +142,14 @@ def _with_old_ending(hunk: Hunk) -> Hunk:
     return hunk._replace(new=[hunk.new[0] + had]) if is_one_line and not has else hunk
 
 
-def _that_set(value: str, hunks: list[Hunk], place: Place, step: Step) -> list[Hunk]:
+def _that_set(value: str, hunks: list[Hunk], place: Place, step: Step) -> Iterator[Hunk]:
     """Keep the hunks that put the value in, unless a line much like theirs matches better."""
     source, score = place.source, Clues(step).line_score
-    kept = []
     for hunk in (hunk for hunk in hunks if words.has_value("\n".join(hunk.new), value)):
         twins = [at for at in place.shown if _likeness(source.lines[at], hunk.old) >= _TWINS]
         if all(score(source, at) <= score(source, hunk.start) for at in twins):
             margin = margin_of(hunk.old if len(hunk.new) == 1 and hunk.old else hunk.new[0])
-            kept.append(hunk._replace(new=[margin + hunk.new[0].lstrip(), *hunk.new[1:]]))
-    return kept
+            yield hunk._replace(new=[margin + hunk.new[0].lstrip(), *hunk.new[1:]])
 
 
 def _applied(hunks: list[Hunk], place: Place) -> str:
