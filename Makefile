@@ -86,7 +86,7 @@ harbor-wheel: .venv/harbor/ready
 	.venv/harbor/bin/pip wheel --quiet --no-deps -w .venv/harbor/wheel .
 
 soak: .venv/dev.stamp
-	LETSCODE_SOAK=1 $(BIN)/pytest -v -s --timeout 7200 tests/soak tests/builtin/undo/test_a_person_at_work.py $(ARGS)
+	LETSCODE_SOAK=1 $(BIN)/pytest -v -s --timeout 7200 tests/soak tests/builtin/undo/test_a_person_at_work.py tests/evals/test_jobs.py $(ARGS)
 
 bench: .venv/dev.stamp
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -3,7 +3,7 @@
 A score on them is a training score.
 """
 
-from evals import tuned_more
+from evals import tuned_formerly_unseen, tuned_languages
 from evals.job import Edit, Job, Write
 
 SHOP = {
@@ -298,5 +298,6 @@ the average of no scores should just be 0""",
             "packaging/version.py", "return self.release[2] if", "return self.release[1] if"
         ),
     ),
-    *tuned_more.JOBS,
+    *tuned_languages.JOBS,
+    *tuned_formerly_unseen.JOBS,
 ]

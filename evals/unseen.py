@@ -1,446 +1,463 @@
 """Jobs that were set aside, so that a score on them says how other requests will go.
 
-Do not read them, or their failures, while you work on the agent. A job that led to a change belongs
-in tuned_hard.py. seeded.py makes fresh ones.
+Do not read them, or their failures, while you work on the agent. A job that was read belongs in
+tuned_formerly_unseen.py. seeded.py makes fresh ones.
 """
 
-from evals.job import Edit, Job, Write
+from evals.job import Edit, Job
 
-LIBRARY = {
-    "loans/fees.py": """\
-FINE_PER_DAY = 25
-REPLACEMENT = 1500
-
-
-def fine(due_day, returned_day):
-    days_late = returned_day - due_day
-    return days_late * FINE_PER_DAY
+CINEMA = {
+    "cinema/seats.py": """\
+CAPACITY = 120
 
 
-def lost_book_charge(copies):
-    return copies * REPLACEMENT
+def seats_left(sold):
+    return CAPACITY - sold
+
+
+def can_book(sold, wanted):
+    return wanted < seats_left(sold)
+
+
+def seat_label(row, number):
+    return f"{row}{number}"
 """,
-    "loans/shelf.py": """\
-def lend(shelf, book):
-    shelf.remove(book)
+    "cinema/films.py": """\
+def showing_on(films, day):
+    return [film["title"] for film in films if day in film["days"]]
 
 
-def titles(shelf):
-    return sorted(shelf)
+def ends_at(start_minute, film):
+    return start_minute + film["length"]
 """,
-    "README.md": "# Loans\n\nLends books for a village library.\n",
+    "README.md": "# Cinema\n\nThe box office of a cinema with one screen.\n",
 }
-ARCADE = {
-    "scores.py": """\
-def record(scores, name, points):
-    scores[name] = max(points, scores.get(name, 0))
+CHORES = {
+    "chores.py": """\
+def finish(chore):
+    chore["done"] = True
 
 
-def leaderboard(scores):
-    return sorted(scores, key=scores.get)
+def still_to_do(chores):
+    return [chore["name"] for chore in chores if chore["done"]]
 
 
-def roll_call(scores):
-    return sorted(scores)
+def assigned_to(chores, person):
+    return [chore["name"] for chore in chores if chore["person"] == person]
 """,
-    "player.py": """\
-def new_player(name):
-    return {"name": name, "lives": 3, "bombs": 3}
+    "rota.py": """\
+def new_chore(name, person):
+    return {"name": name, "person": person, "done": False, "priority": 1, "repeats": 1}
 
 
-def hit(player):
-    player["lives"] -= 1
+def hand_over(chore, person):
+    chore["person"] = person
 """,
-    "screen.py": "WIDTH = 640\nHEIGHT = 480\n",
+    "colours.py": 'DONE = "green"\nLATE = "red"\n',
 }
-CACHE = {
-    "cache.py": """\
-def cache_page(store, url, html):
-    store.set(f"page:{url}", html, seconds=300)
+GREENHOUSE = {
+    "watering.py": """\
+def water_tomatoes(valves):
+    valves.open("north", minutes=12)
 
 
-def cache_profile(store, user, profile):
-    store.set(f"profile:{user}", profile, seconds=300)
+def water_seedlings(valves):
+    valves.open("south", minutes=12)
 
 
-def forget(store, key):
-    store.delete(key)
+def stop(valves):
+    valves.close_all()
 """,
-    "views.py": "from cache import cache_page\n\n\ndef home(store):\n"
-    '    cache_page(store, "/", "<h1>Home</h1>")\n',
+    "morning.py": "import watering\n\n\ndef run(valves):\n"
+    "    watering.water_tomatoes(valves)\n    watering.water_seedlings(valves)\n",
 }
-BANK = {
-    "account.py": """\
-class Account:
-    def __init__(self, balance=0):
-        self.balance = balance
+POLL = {
+    "poll.py": """\
+class Poll:
+    def __init__(self, choices):
+        self.choices = list(choices)
+        self.votes = {}
 
-    def deposit(self, amount):
-        if amount <= 0:
-            raise ValueError("Bad amount")
-        self.balance += amount
+    def vote(self, voter, choice):
+        if choice not in self.choices:
+            raise ValueError("Unknown choice")
+        if voter in self.votes:
+            raise ValueError("Rejected")
+        self.votes[voter] = choice
 
-    def withdraw(self, amount):
-        if amount <= 0:
-            raise ValueError("Bad amount")
-        if amount > self.balance:
-            raise ValueError("Not allowed")
-        self.balance -= amount
+    def count(self, choice):
+        if choice not in self.choices:
+            raise ValueError("Unknown choice")
+        return list(self.votes.values()).count(choice)
 
-    def close(self):
-        if self.balance:
-            raise ValueError("Account is not empty")
+    def winner(self):
+        if not self.votes:
+            raise ValueError("No votes yet")
+        return max(self.choices, key=self.count)
 """
 }
-PODCAST = {
-    "durations.py": """\
-def to_seconds(text):
-    minutes, seconds = text.split(":")
-    return int(minutes) * 60 + int(seconds)
+PHOTOS = {
+    "filenames.py": """\
+def is_hidden(filename):
+    return filename.startswith(".")
 
 
-def clock(seconds):
-    return f"{seconds // 60}:{seconds % 60}"
+def extension(filename):
+    return filename.split(".")[1]
 """,
-    "episodes.py": "from durations import clock\n\n\ndef label(title, seconds):\n"
-    '    return f"{title} ({clock(seconds)})"\n',
+    "album.py": "from filenames import extension\n\n\ndef pictures(filenames):\n"
+    '    return [name for name in filenames if extension(name) in ("jpg", "png")]\n',
 }
-BLOG = {
-    "blog/text.py": 'def mk(title):\n    return title.lower().replace(" ", "-")\n\n\n'
-    'def mkdir_name(year):\n    return f"posts/{year}"\n',
-    "blog/links.py": "from blog.text import mk, mkdir_name\n\n\ndef link(year, title):\n"
-    '    return f"/{mkdir_name(year)}/{mk(title)}"\n',
-    "build.py": "from blog import links, text\n\n"
-    'print(text.mk("First Post"), links.link(2020, "Last Post"))\n',
+COURIER = {
+    "courier/parcel.py": "def vol(box):\n    return box[0] * box[1] * box[2]\n\n\n"
+    "def vol_weight(litres):\n    return litres / 5\n",
+    "courier/quote.py": "from courier.parcel import vol, vol_weight\n\n\ndef postage(box):\n"
+    "    return 3 + vol_weight(vol(box))\n",
+    "counter.py": "from courier import parcel, quote\n\n"
+    "print(parcel.vol((1, 2, 3)), quote.postage((2, 2, 5)))\n",
 }
-CLINIC = {
-    "mailer.py": """\
-def greeting(patient):
-    return f"Hello {patient}"
+STATION = {
+    "sensors.py": """\
+def unit():
+    return "hPa"
 
 
-def send_reminders(outbox, patients):
-    for patient in patients:
-        outbox.send(patient, greeting(patient) + ", your visit is tomorrow.")
+def read_pressure(bus):
+    return bus.read(0x76) / 100 + 31
 
 
-def sign_off():
-    return "Regards, the clinic"
+def status_line(name):
+    return f"{name} is online"
 """,
-    "uploads.py": """\
-CHUNK_KB = 256
-MAX_RETRIES = 7
-PAUSE_SECONDS = 2
+    "archive.py": """\
+BATCH_ROWS = 500
+KEEP_DAYS = 45
+BACKUP_COPIES = 3
 
 
-def upload(server, scan):
-    return server.put(scan, chunk_kb=CHUNK_KB, retries=MAX_RETRIES, pause=PAUSE_SECONDS)
+def tidy(database):
+    database.back_up(copies=BACKUP_COPIES)
+    database.delete_readings(older_than_days=KEEP_DAYS, batch=BATCH_ROWS)
 """,
-    "README.md": "# Clinic\n",
+    "README.md": "# Weather station\n",
 }
-PANTRY = {
-    "labels.py": """\
-def title(name):
-    return name.capitalize()
+RELAY = {
+    "laps.py": """\
+def first(laps):
+    return laps[0]
 
 
-def describe(name, count):
-    return title(name) + ": " + count
+def last(laps):
+    return laps[len(laps)]
 """,
-    "stock.py": """\
-from labels import describe
+    "results.py": """\
+from laps import first, last
 
-STOCK = {"rice": 4, "beans": 12}
-for name, count in STOCK.items():
-    print(describe(name, count))
-print("Total", sum(STOCK.values()))
+RUNNERS = {"Ines": [71, 74, 69], "Tom": [80, 77]}
+for runner, laps in RUNNERS.items():
+    print(runner, "opened with", first(laps), "and closed with", last(laps))
+print(len(RUNNERS), "runners")
 """,
 }
-INVOICE = {
-    "invoice.py": """\
-VAT_PERCENT = 16
-DAYS_TO_PAY = 30
+HOSTEL = {
+    "reservations.py": """\
+MAX_NIGHTS = 10
+DEPOSIT = 25
 
 
-def gross(net):
-    return net + net * VAT_PERCENT / 100
+def can_stay(nights):
+    return 1 <= nights <= MAX_NIGHTS
 """,
-    "layout.py": "FONT_SIZE = 16\nMARGIN = 20\n",
+    "rooms.py": "BEDS_PER_DORM = 10\nFLOORS = 3\n",
 }
-SITE = {
-    "site/style.css": """\
-body {
-  font-size: 16px;
-  color: #222;
-}
+FORUM = {
+    "db/schema.sql": """\
+CREATE TABLE members (
+  id INTEGER PRIMARY KEY,
+  nickname VARCHAR(40) NOT NULL
+);
 
-.caption {
-  font-size: 11px;
-}
-
-footer {
-  font-size: 11px;
-  padding: 8px;
-}
+CREATE TABLE threads (
+  id INTEGER PRIMARY KEY,
+  subject VARCHAR(40) NOT NULL,
+  member_id INTEGER REFERENCES members (id)
+);
 """,
-    "site/index.html": '<link rel="stylesheet" href="style.css">\n'
-    '<p class="caption">The harbour</p>\n<footer>Open every day</footer>\n',
+    "db/sample.sql": "INSERT INTO members VALUES (1, 'wren');\n"
+    "INSERT INTO threads VALUES (1, 'Welcome', 1);\n",
 }
-DOCKERFILE = """\
-FROM python:3.9-slim
-WORKDIR /srv
-COPY . .
-RUN pip install -r requirements.txt
-CMD ["python", "serve.py"]
-"""
+FIRMWARE = {
+    "Makefile": """\
+CC = gcc
+CFLAGS = -Wall -O0
+
+blink: blink.c
+\t$(CC) $(CFLAGS) -o blink blink.c
+""",
+    "blink.c": "int main(void) { return 0; }\n",
+    "README.md": "# Blink\n",
+}
 
 SMALL_PROJECTS = [
     Job(
-        "symptom_sign",
-        "People who bring a book back early end up with a negative fine",
-        "from loans.fees import fine; only('loans/fees.py', 'fine'); "
-        "assert [fine(10, day) for day in (7, 10, 11, 14)] == [0, 0, 25, 100]",
-        LIBRARY,
-        [Edit("loans/fees.py", "= returned_day - due_day", "= max(0, returned_day - due_day)")],
+        "symptom_boundary",
+        "There were two seats left and a couple still couldn't book them",
+        "from cinema.seats import can_book; only('cinema/seats.py', 'can_book'); "
+        "cases = [(118, 2), (118, 3), (119, 1), (120, 1), (0, 4), (0, 120)]; "
+        "assert [can_book(*case) for case in cases] == [True, False, True, False, True, True]",
+        CINEMA,
+        [Edit("cinema/seats.py", "wanted < ", "wanted <= ")],
     ),
     Job(
-        "symptom_order",
-        "whoever has the fewest points is showing up at the top as the winner",
-        "from scores import leaderboard; only('scores.py', 'leaderboard'); "
-        "assert leaderboard({'al': 20, 'bo': 5, 'cy': 90}) == ['cy', 'al', 'bo']",
-        ARCADE,
-        [Edit("scores.py", "key=scores.get", "key=scores.get, reverse=True")],
+        "symptom_inverted",
+        "my to-do list is nothing but stuff I've already finished",
+        "from chores import still_to_do; only('chores.py', 'still_to_do'); "
+        "states = {'mop': False, 'bins': True, 'dust': False}; "
+        "chores = [{'name': name, 'done': done} for name, done in states.items()]; "
+        "assert still_to_do(chores) == ['mop', 'dust']",
+        CHORES,
+        [Edit("chores.py", 'if chore["done"]', 'if not chore["done"]')],
     ),
     Job(
         "two_requests",
-        "Start players off with 5 lives, and add an is_alive(player) to player.py that says "
-        "whether they have any left",
-        "from player import *; only('player.py', 'new_player'); "
-        "assert new_player('Al') == {'name': 'Al', 'lives': 5, 'bombs': 3}; "
-        "assert [bool(is_alive(new_player('Al') | {'lives': n})) for n in (0, 1, 5)] "
-        "== [False, True, True]",
-        ARCADE,
+        "New chores should get priority 2. Also rota.py needs a belongs_to(chore, person) that "
+        "tells you if the chore is theirs",
+        "from rota import *; only('rota.py', 'new_chore'); chore = new_chore('mop', 'Jo'); "
+        "assert chore == dict(name='mop', person='Jo', done=False, priority=2, repeats=1); "
+        "assert belongs_to(chore, 'Jo') and not belongs_to(chore, 'Sam')",
+        CHORES,
         [
-            Edit("player.py", '"lives": 3', '"lives": 5'),
-            Edit("player.py", "-= 1\n", '-= 1\n\n\ndef is_alive(p):\n    return p["lives"] > 0\n'),
+            Edit("rota.py", '"priority": 1', '"priority": 2'),
+            Edit(
+                "rota.py",
+                "= person\n",
+                '= person\n\n\ndef belongs_to(chore, who):\n    return chore["person"] == who\n',
+            ),
         ],
     ),
     Job(
         "one_of_two_values",
-        "Profiles go stale, only cache them for 30 seconds",
-        "import cache, types; only('cache.py', 'cache_profile'); calls = []; "
-        "store = types.SimpleNamespace(set=lambda *kept, seconds: calls.append((*kept, seconds))); "
-        "cache.cache_profile(store, 'al', 'P'); assert calls == [('profile:al', 'P', 30)]",
-        CACHE,
-        [Edit("cache.py", "profile, seconds=300", "profile, seconds=30")],
+        "The seedlings are drowning, 4 minutes is plenty for them",
+        "import morning, types; only('watering.py', 'water_seedlings'); opened = []; "
+        "morning.run(types.SimpleNamespace(open=lambda bed, minutes: "
+        "opened.append((bed, minutes)))); assert opened == [('north', 12), ('south', 4)]",
+        GREENHOUSE,
+        [Edit("watering.py", '"south", minutes=12', '"south", minutes=4')],
     ),
     Job(
         "one_message",
-        '"Not allowed" tells the customer nothing. Have it say "Insufficient funds" instead.',
-        "from account import Account; only('account.py', 'Account.withdraw'); a = Account(10); "
-        "assert [str(error_of(a.withdraw, n)) for n in (11, 0)] "
-        "== ['Insufficient funds', 'Bad amount']; a.withdraw(10); assert a.balance == 0",
-        BANK,
-        [Edit("account.py", "Not allowed", "Insufficient funds")],
+        'People keep asking what "Rejected" means. "You have already voted" would be clearer, '
+        "use that.",
+        "from poll import Poll; only('poll.py', 'Poll.vote'); poll = Poll('ab'); "
+        "poll.vote('Jo', 'a'); "
+        "assert [repr(error_of(poll.vote, *vote)) for vote in [('Jo', 'b'), ('Sam', 'z')]] "
+        "== [repr(ValueError(text)) for text in ('You have already voted', 'Unknown choice')]; "
+        "assert poll.votes == {'Jo': 'a'}",
+        POLL,
+        [Edit("poll.py", "Rejected", "You have already voted")],
     ),
     Job(
         "quoted_value",
-        "I'm getting '2:5' out of clock(125) when I'd expect '2:05'",
-        "from durations import clock; only('durations.py', 'clock'); "
-        "assert [clock(n) for n in (125, 60, 754, 9)] == ['2:05', '1:00', '12:34', '0:09']",
-        PODCAST,
-        [Edit("durations.py", "% 60}", "% 60:02}")],
+        "extension('beach.2019.jpg') says '2019', surely that's meant to be 'jpg'",
+        "from filenames import extension; only('filenames.py', 'extension'); "
+        "names = ('beach.2019.jpg', 'cat.png', 'a.b.c.webp'); "
+        "assert [extension(name) for name in names] == ['jpg', 'png', 'webp']",
+        PHOTOS,
+        [Edit("filenames.py", "[1]", "[-1]")],
     ),
     Job(
         "rename_with_callers",
-        "nobody can tell what mk does, let's go with slugify for its name",
-        "from blog.text import slugify, mkdir_name; assert slugify('A B') == 'a-b'; "
-        "assert sh('python3 build.py').split() == ['first-post', '/posts/2020/last-post']; "
-        r"assert not any(re.search(r'\bmk\b', read(path)) for path in before)",
-        BLOG,
+        "vol is too cryptic, spell it out as box_volume wherever it's used",
+        "assert sh('python3 counter.py').split() == ['6', '7.0']; "
+        r"words = lambda text: sorted(re.findall(r'\w+|\S', text)); "
+        r"assert all(words(read(path)) == words(re.sub(r'\bvol\b', 'box_volume', text)) "
+        "for path, text in before.items())",
+        COURIER,
         [
-            *(Edit(path, "mk(", "slugify(") for path in BLOG),
-            Edit("blog/links.py", "mk,", "slugify,"),
+            *(Edit(path, "vol(", "box_volume(") for path in COURIER),
+            Edit("courier/quote.py", "vol,", "box_volume,"),
         ],
     ),
     Job(
         "comment",
-        "Stick a TODO on send_reminders so we remember it needs rate limiting",
-        "new, old = read('mailer.py'), before['mailer.py']; "
+        "Jot a note in read_pressure for the next person, that the 31 corrects for our altitude",
+        "new, old = read('sensors.py'), before['sensors.py']; "
         "assert ast.dump(ast.parse(re.sub(r'(?s)\"{3}.*?\"{3}', '', new))) "
         "== ast.dump(ast.parse(old)); "
-        "assert re.search('(?is)Hello.*TODO.*rate.*def sign_off', new)",
-        CLINIC,
-        [Edit("mailer.py", "def send_", "# TODO: Add rate limiting.\ndef send_")],
+        "assert re.search('(?is)return .hPa.*altitude.*def status_line', new)",
+        STATION,
+        [Edit("sensors.py", "+ 31", "+ 31  # The 31 corrects for our altitude.")],
     ),
     Job(
         "question_as_order",
-        "Go and check how many times we retry a failed upload",
-        r"assert re.search(r'(?i)\b(7|seven)\b', answer)",
-        CLINIC,
-        answer="Up to 7 times.",
+        "Find out for me how long we hang on to old readings",
+        r"assert re.search(r'(?i)\b(45|forty.five)\b', answer)",
+        STATION,
+        answer="For 45 days.",
     ),
     Job(
         "order_as_question",
-        'Any chance the emails could open with "Dear" rather than "Hello"?',
-        "from mailer import greeting; only('mailer.py', 'greeting'); "
-        "assert greeting('Al') == 'Dear Al'",
-        CLINIC,
-        [Edit("mailer.py", "Hello", "Dear")],
+        'Do you think you could get the status to say "is reporting" in place of "is online"?',
+        "from sensors import status_line; only('sensors.py', 'status_line'); "
+        "assert status_line('Roof') == 'Roof is reporting'",
+        STATION,
+        [Edit("sensors.py", "online", "reporting")],
     ),
     Job(
         "traceback",
         """\
-help, this started happening
+ugh, and the race is tomorrow
 
-$ python3 stock.py
+$ python3 results.py
 Traceback (most recent call last):
-  File "stock.py", line 5, in <module>
-    print(describe(name, count))
-  File "labels.py", line 6, in describe
-    return title(name) + ": " + count
-TypeError: can only concatenate str (not "int") to str""",
-        "assert sh('python3 stock.py').splitlines() == ['Rice: 4', 'Beans: 12', 'Total 16']; "
-        "only('labels.py', 'describe'); assert 'describe(name' in read('stock.py'); "
-        "assert read('stock.py').splitlines()[:3] == before['stock.py'].splitlines()[:3]",
-        PANTRY,
-        [Edit("labels.py", "+ count", "+ str(count)")],
-        also=["stock.py"],
+  File "results.py", line 5, in <module>
+    print(runner, "opened with", first(laps), "and closed with", last(laps))
+  File "laps.py", line 6, in last
+    return laps[len(laps)]
+IndexError: list index out of range""",
+        "from laps import last; only('laps.py', 'last'); "
+        "assert [last([5]), last([4, 9, 2, 6])] == [5, 6]; "
+        "assert sh('python3 results.py').splitlines() == ['Ines opened with 71 and closed with 69',"
+        " 'Tom opened with 80 and closed with 77', '2 runners']",
+        RELAY,
+        [Edit("laps.py", "len(laps)", "-1")],
     ),
     Job(
-        "german",
-        "Die Mehrwertsteuer auf den Rechnungen muss 19 Prozent sein statt 16, bitte anpassen",
-        "from invoice import *; only('invoice.py', 'VAT_PERCENT'); assert gross(200) == 238",
-        INVOICE,
-        [Edit("invoice.py", "16", "19")],
+        "italian",
+        "Gli ospiti devono poter restare al massimo 14 notti, non più 10. Puoi sistemarlo?",
+        "from reservations import *; only('reservations.py', 'MAX_NIGHTS'); "
+        "assert [can_stay(nights) for nights in (0, 1, 14, 15)] == [False, True, True, False]",
+        HOSTEL,
+        [Edit("reservations.py", "10", "14")],
     ),
     Job(
-        "stylesheet",
-        "can't read the footer on my phone, make its text 14px",
-        "wanted = before['site/style.css'].replace('11px;\\n  padding', '14px;\\n  padding'); "
-        "assert read('site/style.css').split() == wanted.split()",
-        SITE,
-        [Edit("site/style.css", "11px;\n  padding", "14px;\n  padding")],
+        "schema",
+        "thread subjects keep getting chopped off, let them be 200 characters in the schema",
+        "wanted = before['db/schema.sql'].replace('subject VARCHAR(40)', 'subject VARCHAR(200)'); "
+        "assert read('db/schema.sql').lower().split() == wanted.lower().split()",
+        FORUM,
+        [Edit("db/schema.sql", "subject VARCHAR(40)", "subject VARCHAR(200)")],
     ),
     Job(
         "two_requests_not_python",
-        "Move the Dockerfile to Python 3.12 and have it work in /app rather than /srv",
-        "wanted = before['Dockerfile'].replace('3.9', '3.12').replace('/srv', '/app'); "
-        "assert read('Dockerfile').split() == wanted.split()",
-        {"Dockerfile": DOCKERFILE, "requirements.txt": "flask\n", "serve.py": "print('up')\n"},
-        [Write("Dockerfile", DOCKERFILE.replace("3.9", "3.12").replace("/srv", "/app"))],
+        "Switch the Makefile over to clang, and while you're there go from -O0 to -O2",
+        "wanted = before['Makefile'].replace('gcc', 'clang').replace('-O0', '-O2'); "
+        "assert read('Makefile').split() == wanted.split() and '\\n\\t$(CC)' in read('Makefile')",
+        FIRMWARE,
+        [Edit("Makefile", "gcc", "clang"), Edit("Makefile", "-O0", "-O2")],
     ),
 ]
 
 REAL_CODE = [
     Job(
         "real_quoted_value",
-        "unquote_plus('fish+and+chips') is giving 'fishandchips'. I want 'fish and chips'.",
-        "from urllib.parse import unquote_plus as plain; only('urllib/parse.py', 'unquote_plus'); "
-        "assert [plain(text) for text in ('fish+and+chips', '1%2B1+%3D+2', 'a')] "
-        "== ['fish and chips', '1+1 = 2', 'a']",
-        library="urllib",
-        fault=Edit(
-            "urllib/parse.py",
-            "string = string.replace('+', ' ')",
-            "string = string.replace('+', '')",
-        ),
+        "Int2AP(1000) hands me b'IOD' where it used to be b'DOI'",
+        "from imaplib import Int2AP; only('imaplib.py', 'Int2AP'); "
+        "assert [Int2AP(n) for n in (1000, 1, 16, 4660, -31)] "
+        "== [b'DOI', b'B', b'BA', b'BCDE', b'BP']",
+        library="imaplib",
+        fault=Edit("imaplib.py", "val = AP[mod:mod+1] + val", "val = val + AP[mod:mod+1]"),
     ),
     Job(
         "real_one_message",
-        'The error that ends in "option does not take a value" should end in "is a flag and takes '
-        'no value", so that it reads "--quiet is a flag and takes no value"',
-        "import optparse; only('optparse.py', 'OptionParser._process_long_opt'); "
-        "parser = optparse.OptionParser(); parser.error = lambda text: {}[text]; "
-        "parser.add_option('--dry', action='store_true'); parser.add_option('--name'); "
-        "assert [error_of(parser.parse_args, [word]).args[0] for word in ('--dry=1', '--name')] "
-        "== ['--dry is a flag and takes no value', '--name option requires 1 argument']; "
-        "assert vars(parser.parse_args(['--dry', '--name=a'])[0]) == {'dry': True, 'name': 'a'}",
-        library="optparse",
+        '"Unclosed array" is misleading when all you did was forget a comma. Word it as '
+        '"Expected a comma or the end of the array".',
+        "from tomllib import loads; only('tomllib/_parser.py', 'parse_array'); "
+        "assert [str(error_of(loads, text)) for text in ('a = [1 2]', 'a = {b = 1 c = 2}')] "
+        "== ['Expected a comma or the end of the array (at line 1, column 8)', "
+        "'Unclosed inline table (at line 1, column 12)']; "
+        "assert loads('a = [1, [], [2,],]') == {'a': [1, [], [2]]}",
+        library="tomllib",
         solution=[
-            Edit("optparse.py", "option does not take a value", "is a flag and takes no value")
+            Edit("tomllib/_parser.py", "Unclosed array", "Expected a comma or the end of the array")
         ],
     ),
     Job(
         "real_one_of_two_values",
-        "Our host blocks port 25, so make plain SMTP default to 587. SSL is fine as it is.",
-        "from smtplib import SMTP, SMTP_SSL; "
-        "only('smtplib.py', 'SMTP_PORT', 'SMTP.default_port'); "
-        "assert (SMTP.default_port, SMTP_SSL.default_port) == (587, 465)",
-        library="smtplib",
-        solution=[Edit("smtplib.py", "SMTP_PORT = 25", "SMTP_PORT = 587")],
+        "Storing binary files is slow, so put the default block size for that up to 65536. "
+        "Leave downloads alone.",
+        "import contextlib, ftplib, io, types; only('ftplib.py', 'FTP.storbinary'); "
+        "sizes, ftp = [], ftplib.FTP(); ftp.voidcmd = ftp.voidresp = lambda *_: '200'; "
+        "link = types.SimpleNamespace(recv=sizes.append, sendall=lambda b: sizes.append(len(b))); "
+        "ftp.transfercmd = lambda *_: contextlib.nullcontext(link); "
+        "ftp.storbinary('STOR a', io.BytesIO(bytes(70000))); ftp.retrbinary('RETR a', print); "
+        "ftp.storbinary('STOR a', io.BytesIO(bytes(5)), 3); "
+        "assert sizes == [65536, 4464, 8192, 3, 2]",
+        library="ftplib",
+        solution=[Edit("ftplib.py", "fp, blocksize=8192", "fp, blocksize=65536")],
     ),
     Job(
         "real_symptom",
-        "Dates get written out with the day and the month swapped",
-        "import datetime, plistlib; only('plistlib.py', '_date_to_string'); "
-        "when = datetime.datetime(2021, 3, 9, 4, 5, 6); text = plistlib.dumps(when); "
-        "assert b'2021-03-09T04:05:06Z' in text and plistlib.loads(text) == when",
-        library="plistlib",
-        fault=Edit("plistlib.py", "d.year, d.month, d.day,", "d.year, d.day, d.month,"),
+        "Full request URLs come out with an ampersand where the question mark belongs",
+        "from wsgiref.util import request_uri; only('wsgiref/util.py', 'request_uri'); "
+        "page = {'wsgi.url_scheme': 'http', 'HTTP_HOST': 'shop.test', 'PATH_INFO': '/find'}; "
+        "search = page | {'QUERY_STRING': 'a=1&b=2'}; "
+        "assert request_uri(search) == 'http://shop.test/find?a=1&b=2'; "
+        "assert request_uri(page) == request_uri(search, False) == 'http://shop.test/find'",
+        library="wsgiref",
+        fault=Edit("wsgiref/util.py", "url += '?' + ", "url += '&' + "),
     ),
     Job(
         "real_order_as_question",
-        "Can we have getboolean accept enabled and disabled too, like it does on and off?",
-        "from configparser import ConfigParser; only('configparser.py', "
-        "'RawConfigParser.BOOLEAN_STATES', 'RawConfigParser._convert_to_boolean'); "
-        "yes, no = 'enabled Enabled on yes true 1'.split(), 'disabled off no false 0'.split(); "
-        "get = lambda word: ConfigParser({'key': word}).getboolean('DEFAULT', 'key'); "
-        "assert all(get(word) is True for word in yes) and all(get(word) is False for word in no); "
-        "assert isinstance(error_of(get, 'maybe'), ValueError)",
-        library="configparser",
-        solution=[
-            Edit(
-                "configparser.py",
-                "'off': False",
-                "'off': False, 'enabled': True, 'disabled': False",
-            )
-        ],
+        "Would it be much trouble to count throws as a keyword for raises, the way that except "
+        "and exception are?",
+        "from docstring_parser import rest; only('docstring_parser/common.py', 'RAISES_KEYWORDS'); "
+        "only('docstring_parser/rest.py', '_build_meta'); "
+        "found = lambda word: [r.type_name for r in rest.parse(f':{word} OSError: bad').raises]; "
+        "words = 'throws raises raise except exception'.split(); "
+        "assert all(found(word) == ['OSError'] for word in words); "
+        "assert found('returns') == found('param') == found('catches') == []",
+        library="docstring_parser",
+        solution=[Edit("docstring_parser/common.py", '"exception"}', '"exception", "throws"}')],
+        also=["docstring_parser/rest.py"],
     ),
     Job(
         "real_traceback",
         """\
->>> SortedList([3, 1, 2]).pop()
+all I did was mark a message
+
+>>> MHMessage().add_sequence('flagged')
 Traceback (most recent call last):
   File "<stdin>", line 1, in <module>
-  File "sortedcontainers/sortedlist.py", line 1355, in pop
-    val = _lists[pos][loc]
-IndexError: list index out of range
-
-that ought to give 3""",
-        "from sortedcontainers import SortedList; "
-        "only('sortedcontainers/sortedlist.py', 'SortedList.pop'); "
-        "few, many = SortedList([3, 1, 2, 7]), SortedList(range(5000)); "
-        "assert [few.pop(), few.pop(1), few.pop(0), list(few)] == [7, 2, 1, [3]]; "
-        "assert [many.pop(), many.pop(-2), many.pop(2500), len(many)] == [4999, 4997, 2500, 4997]",
-        library="sortedcontainers",
+  File "mailbox.py", line 1774, in add_sequence
+    self._sequences.add(sequence)
+AttributeError: 'list' object has no attribute 'add'""",
+        "from mailbox import MHMessage; only('mailbox.py', 'MHMessage.add_sequence'); "
+        "message = MHMessage(); "
+        "[message.add_sequence(name) for name in ('unseen', 'flagged', 'unseen')]; "
+        "assert message.get_sequences() == ['unseen', 'flagged']; "
+        "assert isinstance(error_of(message.add_sequence, 3), TypeError)",
+        library="mailbox",
         fault=Edit(
-            "sortedcontainers/sortedlist.py", "loc = len(_lists[pos]) - 1", "loc = len(_lists[pos])"
+            "mailbox.py", "self._sequences.append(sequence)", "self._sequences.add(sequence)"
         ),
     ),
     Job(
         "real_default",
-        "The emitter wraps lines at a width of 80 unless told otherwise. I'd like that to be 120.",
-        "import yaml; only('yaml/emitter.py', 'Emitter.__init__'); "
-        "data = {'a': {'b': 'to be ' * 60 + 'or not'}}; text = yaml.dump(data); "
-        "assert text == yaml.dump(data, width=120, indent=2) != yaml.dump(data, width=80); "
-        "assert 120 <= len(text.splitlines()[1]) < 130 and yaml.safe_load(text) == data",
-        library="yaml",
-        solution=[Edit("yaml/emitter.py", "self.best_width = 80", "self.best_width = 120")],
+        "Requests with huge cookies are refused because an incomplete event may only reach 16 KiB "
+        "by default. Give it 64 KiB.",
+        "import h11; "
+        "only('h11/_connection.py', 'DEFAULT_MAX_INCOMPLETE_EVENT_SIZE', 'Connection.__init__'); "
+        "full, over, small = (h11.Connection(h11.SERVER, *size) for size in ([], [], [100])); "
+        "full.receive_data(b'a' * 65536); over.receive_data(b'a' * 65537); "
+        "small.receive_data(b'a' * 101); assert full.next_event() is h11.NEED_DATA; "
+        "assert [error_of(c.next_event).error_status_hint for c in (over, small)] == [431, 431]",
+        library="h11",
+        solution=[Edit("h11/_connection.py", "SIZE = 16 * 1024", "SIZE = 64 * 1024")],
     ),
     Job(
         "real_rename_with_callers",
-        "check_hyphen_ok should really be called check_hyphens",
-        "import idna; assert idna.check_hyphens('a-b'); "
-        "assert not hasattr(idna.core, 'check_hyphen_ok'); "
-        "assert set(idna.__all__) <= set(dir(idna)) and 'check_hyphens' in idna.__all__; "
-        "assert isinstance(error_of(idna.encode, '-a.com'), idna.IDNAError); "
-        "lines = lambda text: sorted(text.replace('check_hyphen_ok', 'check_hyphens').split()); "
-        "assert all(lines(read(path)) == lines(text) for path, text in before.items())",
-        library="idna",
+        "fill_hookimpl_defaults would be a more honest name for normalize_hookimpl_opts, so "
+        "change it over",
+        "import pluggy; options = {}; pluggy._config.fill_hookimpl_defaults(options); "
+        "assert options['tryfirst'] is False; "
+        r"words = lambda text: sorted(re.findall(r'\w+|\S', text)); "
+        "renamed = lambda text: text.replace('normalize_hookimpl_opts', 'fill_hookimpl_defaults'); "
+        "assert all(words(read(path)) == words(renamed(text)) for path, text in before.items())",
+        library="pluggy",
         solution=[
-            Edit("idna/core.py", "check_hyphen_ok", "check_hyphens", times=3),
-            Edit("idna/__init__.py", "check_hyphen_ok", "check_hyphens", times=2),
+            Edit(f"pluggy/{file}", "normalize_hookimpl_opts", "fill_hookimpl_defaults", times)
+            for file, times in {"_config.py": 1, "_hooks.py": 2, "_manager.py": 2}.items()
         ],
     ),
 ]

@@ -1,4 +1,7 @@
-"""Each job's check fails on the untouched project, and passes with the job's own solution."""
+"""Each job's check fails on the untouched project, and passes with the job's own solution.
+
+`make test` proves the unseen jobs, and `make soak` proves the tuned ones too.
+"""
 
 import difflib
 import importlib.metadata
@@ -9,11 +12,13 @@ import pytest
 from evals import seeded, tuned_easy, tuned_hard, unseen
 from evals.job import BrokenJob, Edit, Job, Write, write_files
 from evals.verdict import objection
+from tests.soak.endurance import FULL
 from tests.support import ROOT
 
 SETS = {"easy": tuned_easy.JOBS, "hard": tuned_hard.JOBS, "unseen": unseen.JOBS}
 JOBS = {f"{name}-{job.name}": job for name, jobs in SETS.items() for job in jobs}
-DISTRIBUTIONS = {"yaml": "pyyaml"}
+PROVED = [name for name in JOBS if FULL or name.startswith("unseen-")]
+DISTRIBUTIONS = {"yaml": "pyyaml", "docstring_parser": "docstring-parser"}
 
 
 def need_pinned(library):
@@ -32,7 +37,11 @@ def prove(job, folder):
     assert objection(job, before, job.answer, folder / "solved") == ""
 
 
-@pytest.mark.parametrize("name", JOBS)
+def test_no_two_jobs_in_a_set_share_a_name():
+    assert len(JOBS) == sum(map(len, SETS.values()))
+
+
+@pytest.mark.parametrize("name", PROVED)
 def test_a_check_tells_the_solution_from_the_start(name, tmp_path):
     need_pinned(JOBS[name].library)
     prove(JOBS[name], tmp_path)

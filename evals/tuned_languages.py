@@ -1,4 +1,4 @@
-"""More jobs that guided mode was tuned on: symptoms, other languages and real code."""
+"""Jobs in several spoken and programming languages, and in real code. Part of tuned-hard."""
 
 from evals.job import Edit, Job
 
