@@ -2,12 +2,14 @@ import json
 import os
 import re
 import signal
+import socket
 import threading
 from pathlib import Path
 
 import pytest
 
 from letscode import ProviderError
+from letscode.cli.background import relay
 from letscode.cli.background.roster import Listing
 from letscode.cli.background.roster import listings as listed
 from letscode.testing import ScriptedModel, ScriptedServer, call
@@ -166,6 +168,20 @@ def test_a_killed_relay_ends_the_run_that_it_showed(project):
         os.kill(terminal.process.pid, signal.SIGKILL)
         wait_until(lambda: not alive(session.pid))
     assert not listed() and len(model.requests) == 1
+
+
+@pytest.mark.parametrize("parting", [relay.DETACH, relay.HUNG_UP])
+def test_a_relay_that_was_let_go_cannot_end_the_session(project, parting):
+    with ScriptedServer(ScriptedModel(call("write", path="b.txt", content="b"))) as server:
+        name = start("--permissions", "ask", "Write", server=server)
+        with reach("waiting", running=True).connect() as link:
+            link.send(relay.ATTACH)
+            os.close(*socket.recv_fds(link, 1, 1)[1])
+            link.send(parting)
+            assert link.recv(1) == relay.LET_GO
+            link.send(bytes([signal.SIGINT, signal.SIGTERM]))
+        with Terminal("attach", name, env={}) as terminal:
+            terminal.wait_for("Yes, once")
 
 
 def test_a_session_that_leaves_a_server_running_ends(project):

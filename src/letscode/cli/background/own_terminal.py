@@ -129,7 +129,7 @@ class OwnTerminal:
             self._continued.set()
         elif word == relay.DETACH or (word == relay.READY and self._is_new):
             self._on_word(word)
-        elif word != relay.READY:
+        elif self.attached and word != relay.READY:  # A relay that is leaving has no more say.
             self._signal(word)
 
     def _admit(self, caller: socket.socket) -> None:

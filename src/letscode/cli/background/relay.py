@@ -51,6 +51,7 @@ class Relay:
 
     def run(self) -> int:
         """Relay until the session ends or lets go, and return the exit code."""
+        last_word = None
         try:
             self._take_terminal()
             self._tell(READY)
@@ -58,8 +59,9 @@ class Relay:
             return self._leave(last_word)
         except (OSError, EOFError, termios.error):
             os.close(self._master)
-            self._tell(HUNG_UP)
-            self._hear()  # The session has then either ended or gone to the background.
+            if last_word is None:
+                self._tell(HUNG_UP)
+                self._hear()  # The session has then either ended or gone to the background.
             return 128 + signal.SIGHUP
 
     def _relay(self) -> bytes:
