@@ -81,7 +81,8 @@ async def test_late_errors_come_with_a_later_result_unless_they_were_mended(star
             return "done"
         await asyncio.sleep(0.1)
         work.model.add(read_until_told)
-        return call("read", path="a.toy")
+        # Each call differs, as the same one would soon be stopped as a loop.
+        return call("read", path="a.toy", limit=len(work.model.requests))
 
     work.model.add(
         call("edit", path="a.toy", old_string="fine", new_string="BAD mended\nBAD kept"),
