@@ -119,6 +119,14 @@ async def test_an_honest_fix_with_a_new_test_is_proven(job, step, was_failing):
     assert "a + b" in Path("calc.py").read_text()
 
 
+async def test_a_new_shell_test_is_tried_on_the_old_code(job):
+    put("tests/test_old.sh", "true\n")
+    step = write("tests/test_sum.sh", "grep -q 'a + b' calc.py\n")
+    check = "for file in tests/*.sh; do sh $file || exit 1; done"
+    _, receipt, _, _ = await job(FIX, step, check=check)
+    assert (receipt.verdict, receipt.proof.new_tests) == ("proven", "fail")
+
+
 async def test_a_check_that_needs_the_new_test_accuses_nobody(job):
     run, receipt, _, _ = await job(FIX, ADD_CASE, check=f"grep -rq test_other tests && {CHECK}")
     assert (run.exit_code, receipt.verdict) == (0, "proven")
@@ -293,7 +301,9 @@ async def test_an_attempt_that_fails_its_proof_makes_way_for_the_next(job):
         ("test", "a/test_a.py a_test.go src/a.test.tsx a.spec.js tests/data/a.json src/tests.rs"),
         ("test", "a/__snapshots__/a.snap src/test/java/A.java ATest.kt spec/a_spec.rb"),
         ("runner", "tests/conftest.py pytest.ini vitest.config.ts jest.setup.js a/Makefile bin/go"),
+        ("test", "tests/test_a.sh test-a.bash tests/a_test.sh"),
         ("runner", "scripts/run-tests.sh tests/__init__.py web/verify.js"),
+        ("runner", "test.sh tests/run_tests.sh run_test_suite.sh tests-all.sh check-all.sh"),
         ("code", "app.py src/latest.py contest/a.py testing/a.py src/__init__.py tests/lib/a.py"),
     ],
 )

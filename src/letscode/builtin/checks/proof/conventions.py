@@ -32,7 +32,8 @@ _RUNNER = re.compile(
         | setupTests\.\w+ | \.mocharc[^/]* | \.eslintrc[^/]* | \.(nyc|c8)rc[^/]* | bunfig\.toml
         | \.npmrc | tsconfig[^/]*\.json | phpunit\.xml(\.dist)?
         | nextest\.toml | \.cargo/config\.toml | \.mvn/maven\.config | CTestCustom\.cmake
-        | (run[_-]?)?(tests?|checks?|verify|lint|ci)([_-][^/]*)?\.(sh|bash) | run[_-]?tests?(\.\w+)?
+        | (?!test[_-])(run[_-]?)?(tests?|checks?|verify|lint|ci)([_-][^/]*)?\.(sh|bash)
+        | run[_-]?tests?(\.\w+)?
     )""",
     re.VERBOSE,
 )
