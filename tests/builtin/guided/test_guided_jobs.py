@@ -315,6 +315,43 @@ async def test_the_users_example_must_hold(guide):
     )
 
 
+async def test_an_example_is_tried_on_the_projects_module_and_not_on_pythons(guide):
+    files = {"warnings.py": HALF}
+    agent, _ = await guide(files, plan("bug"), block(HALF.replace("*", "//")), shell=True)
+    assert "half(10) now gives 5" in (await agent.prompt("half(10) should be 5")).text
+
+
+async def test_a_fix_keeps_the_functions_parameters(guide):
+    text = "def half(n, exact=False):\n    return n * 2\n"
+    agent, _ = await guide({"a.py": text}, plan("bug"), block("def half(n):\n    return n / 2"))
+    await agent.prompt("half() doubles")
+    assert read("a.py") == text.replace("*", "/")
+
+
+async def test_a_fix_that_drops_a_call_needs_a_second_draft_that_agrees(guide):
+    label = "def label(n):\n    return 'No. ' + half(n)\n"
+    drafts = [label.replace("half(n)", new) for new in ("str(n)", "str(half(n))", "str(half(n))")]
+    agent, _ = await guide({"a.py": f"{HALF}\n\n{label}"}, plan("bug"), *map(block, drafts))
+    await agent.prompt("label() cannot add an int to a str")
+    assert read("a.py").endswith(drafts[1])
+
+
+async def test_a_draft_that_points_to_the_only_number_changes_just_that(guide):
+    text = "def keep(store):\n    store.hold(minutes=90)\n"
+    agent, _ = await guide({"a.py": text}, plan("change"), block(text.replace("minutes", "ttl")))
+    await agent.prompt("Hold things for 15 minutes")
+    assert read("a.py") == text.replace("90", "15")
+
+
+async def test_the_old_value_leads_to_its_line(guide):
+    text = "def paint(wall):\n    wall.fill(0)\n\n\ndef start(self):\n    self.coats = 3\n"
+    agent, _ = await guide(
+        {"a.py": text}, plan("change"), block("def start(self):\n    self.coats = 4")
+    )
+    await agent.prompt("The painter puts on 3 coats, and I would like 4")
+    assert read("a.py") == text.replace("3", "4")
+
+
 async def test_a_change_that_breaks_the_import_is_not_called_done(guide):
     agent, _ = await guide({"a.py": "N = 6 / 2\n"}, plan("change"), block("N = 6 / 0"), shell=True)
     assert "imported" in (await agent.prompt("Divide N by 0")).error

@@ -26,9 +26,11 @@ async def change(step: Step, texts: dict[str, str], job: Job, test: Ran | None =
     place = await place_to_change(step, texts, job)
     probe = Probe(place.source, step.text, job, test)
     await probe.try_first()
-    has_a_value = words.values_in(place.source.lines[place.focus]) or words.quotes_in(step.text)
-    sets_a_value = has_a_value and len(step.values_new_to(place.without_docstring().text)) == 1
-    if step.kind == "change" and place.function and (probe.decides or not sets_a_value):
+    if (
+        step.kind == "change"
+        and place.function
+        and (probe.decides or not _sets_a_value(step, place))
+    ):
         step = step._replace(kind="bug")  # Else the model would take a complaint for an order.
     project, name = await job.project.searchable(), place.source.name
     votes: Counter[tuple[str, ...]] = Counter()
@@ -53,15 +55,21 @@ async def change(step: Step, texts: dict[str, str], job: Job, test: Ran | None =
     raise LetscodeError(f"No try at {where} held up: {one_line(fault, 300)}. {REMEDY}")
 
 
+def _sets_a_value(step: Step, place: Place) -> bool:
+    """Say whether the step gives a value to put in the place of one that is there."""
+    new, quotes = step.values_new_to(place.without_docstring().text), words.quotes_in(step.text)
+    if not new.issuperset(quotes):  # It quotes the old text, too.
+        return bool(new)
+    return len(new) == 1 and bool(quotes or words.values_in(place.source.lines[place.focus]))
+
+
 def _speaks_for_itself(change: Change, step: Step, probe: Probe, *, is_first: bool) -> bool:
     """Say whether a draft needs no second one to agree. The less is run, the less it may change."""
     if probe.decides:
         return bool(probe.test) or change.tokens_changed <= 25
-    only_removes = set(words.names_in(change.new)) < set(words.names_in(change.old))
-    is_slight = (
-        is_first and change.tokens_changed <= 8 and not (only_removes and step.kind == "bug")
-    )
-    return is_slight or change.is_spelled_out(step.text)
+    if step.kind == "bug" and change.leaves_something_out:
+        return False
+    return (is_first and change.tokens_changed <= 8) or change.is_spelled_out(step.text)
 
 
 async def _drafts(step: Step, place: Place, job: Job, probe: Probe) -> AsyncIterator[list[Change]]:

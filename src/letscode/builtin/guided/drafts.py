@@ -9,7 +9,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from letscode.builtin.guided import words
-from letscode.builtin.guided.places import Place, Source, defined_in, is_comment, margin_of
+from letscode.builtin.guided.places import (
+    Place,
+    Source,
+    defined_in,
+    function_in,
+    is_comment,
+    margin_of,
+)
 from letscode.builtin.guided.plan import Step
 from letscode.builtin.guided.search import Clues
 
@@ -62,6 +69,7 @@ def readings(code: str, place: Place, step: Step) -> Iterator[str]:
         return  # The docstring would be lost.
     if step.kind == "bug" and place.function:
         in_code = [h for h in hunks if not all(map(is_comment, h.new or h.old.split("\n")))]
+        yield _applied([h for h in in_code if not function_in(h.old)], place)  # Callers need it.
         yield _applied(in_code, place)
         return
     if step.kind == "delete":
@@ -145,11 +153,21 @@ def _with_old_ending(hunk: Hunk) -> Hunk:
 def _that_set(value: str, hunks: list[Hunk], place: Place, step: Step) -> Iterator[Hunk]:
     """Keep the hunks that put the value in, unless a line much like theirs matches better."""
     source, score = place.source, Clues(step).line_score
+    hunks = [_with_only_the_number(value, hunk, place) for hunk in hunks]
     for hunk in (hunk for hunk in hunks if words.has_value("\n".join(hunk.new), value)):
         twins = [at for at in place.shown if _likeness(source.lines[at], hunk.old) >= _TWINS]
         if all(score(source, at) <= score(source, hunk.start) for at in twins):
             margin = margin_of(hunk.old if len(hunk.new) == 1 and hunk.old else hunk.new[0])
             yield hunk._replace(new=[margin + hunk.new[0].lstrip(), *hunk.new[1:]])
+
+
+def _with_only_the_number(value: str, hunk: Hunk, place: Place) -> Hunk:
+    """Where the draft changed the line with the place's only number, change just that number."""
+    had, has = (words.NUMBER.findall(text) for text in (hunk.old, "\n".join(hunk.new)))
+    is_the_only = len(had) == 1 and had == words.NUMBER.findall(place.text)
+    if is_the_only and words.NUMBER.fullmatch(value) and set(has) in ({value}, set(had)):
+        return hunk._replace(new=words.NUMBER.sub(value, hunk.old).split("\n"))
+    return hunk
 
 
 def _applied(hunks: list[Hunk], place: Place) -> str:

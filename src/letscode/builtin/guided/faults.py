@@ -35,6 +35,12 @@ class Change:
         hunks = _differences(_tokens(self.old), _tokens(self.new))
         self.tokens_changed = sum(max(b - a, d - c) for a, b, c, d in hunks)
 
+    @property
+    def leaves_something_out(self) -> bool:
+        """Say whether it only removes names, or no longer uses one that the file defines."""
+        old, new = set(words.names_in(self.old)), set(words.names_in(self.new))
+        return new < old or not (old - new).isdisjoint(map(defined_in, self.source.lines))
+
     def is_spelled_out(self, request: str) -> bool:
         """Say whether the request itself gives most of the new words, or the new definition."""
         gained = words.terms_of(self.new) - words.terms_of(self.old)

@@ -15,6 +15,8 @@ CLEAR_SCORE = 1.5
 _CLEAR_LEAD = 1.25
 _CANDIDATES = 5
 _CANDIDATE_CHARS = 200
+_PLACE_CHARS = 700
+_PLACES = 4
 
 
 async def files_for(step: Step, job: Job) -> dict[str, str]:
@@ -58,6 +60,18 @@ async def place_to_change(step: Step, texts: dict[str, str], job: Job) -> Place:
     if not (close := await job.may_show(close[:_CANDIDATES])):
         raise LetscodeError(f"No file was found that the request could mean. {REMEDY}")
     return await _chosen(close, step, job)
+
+
+async def excerpts(step: Step, texts: dict[str, str], job: Job) -> list[str]:
+    """Show the files that match best: whole if they are short, and otherwise in part."""
+    matches = await matches_for(step, texts, job)
+    close = [match for match in matches if match.score * 2 >= matches[0].score]
+    shown: list[str] = []
+    for place in await job.may_show(close[:_PLACES]):
+        source = place.source
+        text = source.text if len(source.text) <= _PLACE_CHARS else place.within(_PLACE_CHARS).text
+        shown.append(prompts.file(source.name, cut_middle(text, job.room // _PLACES)))
+    return list(dict.fromkeys(shown))
 
 
 def _require_named_file(step: Step, texts: dict[str, str], job: Job) -> None:

@@ -14,7 +14,10 @@ from letscode.builtin.guided.job import Job, Ran
 from letscode.builtin.guided.places import Source, defined_in
 
 _SECONDS = 20
-_IMPORT = "import importlib, sys; sys.path.insert(0, {!r}); m = importlib.import_module({!r})"
+# Python may have loaded a module of its own by that name already.
+_IMPORT = """import importlib, sys; sys.path.insert(0, {0!r})
+for n in [n for n in sys.modules if n.split('.')[0] == {1!r}.split('.')[0]]: del sys.modules[n]
+m = importlib.import_module({1!r})"""
 _TRY = """
 try: print('=>', repr(eval({!r}, vars(m))))
 except Exception as error: print('=>', type(error).__name__)"""

@@ -33,21 +33,26 @@ class Clues:
         # A new number takes the place of a number, and a new quotation that of a string.
         kinds = (words.QUOTED, words.NUMBER) if step.kind == "change" else ()
         self.old_value = next((kind for kind in kinds if kind.search(step.text)), None)
+        numbers = words.NUMBER.findall(step.text) if step.kind == "change" else []
+        self._numbers = set(numbers) if len(numbers) > 1 else set()  # One of them is the old one.
 
     def found_in(self, text: str) -> set[str]:
         """Give those of its terms that are like one of the text's."""
         return {own for term in words.terms_of(text) for own in self._like(term)}
 
     def certainty(self, source: Source, at: int) -> float:
-        """Score a line that is quoted, or that a traceback names. Its last frame counts most."""
-        is_quoted = any(quote in source.lines[at] for quote in self._quotes)
+        """Score a line that has a quotation or the old value, or that a traceback names."""
+        line = source.lines[at]
+        is_quoted = any(quote in line for quote in self._quotes)
+        has_number = self._numbers.intersection(words.NUMBER.findall(line))
+        has_old_value = bool(has_number and self.found_in(line) - self._numbers)
         frames = (
             number / len(self._frames)
-            for number, (name, line) in enumerate(self._frames, 1)
-            if line == at and f"/{name}".endswith(f"/{source.name}")
+            for number, (name, row) in enumerate(self._frames, 1)
+            if row == at and f"/{name}".endswith(f"/{source.name}")
         )
         weight = _PROSE / 2 if source.is_prose(at) else 1
-        return _CERTAIN * (is_quoted * weight + max(frames, default=0) ** 2)
+        return _CERTAIN * ((is_quoted + has_old_value / 4) * weight + max(frames, default=0) ** 2)
 
     def line_score(self, source: Source, at: int) -> float:
         """Count the terms in a line, and for a little less those in the lines it stands under."""

@@ -2,11 +2,10 @@
 
 from letscode import LetscodeError, cut_middle, one_line
 from letscode.builtin.guided import drafts, prompts, words
-from letscode.builtin.guided.answer import excerpts
 from letscode.builtin.guided.change import change
 from letscode.builtin.guided.faults import breaks_syntax
 from letscode.builtin.guided.job import Job, Ran
-from letscode.builtin.guided.location import CLEAR_SCORE, files_for, matches_for
+from letscode.builtin.guided.location import CLEAR_SCORE, excerpts, files_for, matches_for
 from letscode.builtin.guided.model import REMEDY, TRIES
 from letscode.builtin.guided.plan import EDITS, Step, plan_for
 from letscode.builtin.guided.project import is_test

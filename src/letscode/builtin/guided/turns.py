@@ -15,14 +15,18 @@ from letscode import (
     ToolCallStart,
     Turn,
     UsageReport,
+    code_block,
     to_json,
 )
-from letscode.builtin.guided import steps
-from letscode.builtin.guided.answer import last_words
+from letscode.builtin.guided import prompts, steps
 from letscode.builtin.guided.job import Job, Ran
+from letscode.builtin.guided.location import excerpts, files_for
 from letscode.builtin.guided.model import GuidedModel, prompt_of
+from letscode.builtin.guided.plan import Step
 from letscode.builtin.guided.project import Project
 from letscode.builtin.guided.relay import Relay
+
+_QUOTED_CHARS = 400
 
 
 async def next_reply(turn: Turn, ctx: Context) -> AssistantMessage:
@@ -69,6 +73,28 @@ async def _work(ctx: Context) -> None:
             raise
         except LetscodeError as error:
             raise LetscodeError(f"The job is not done. {error}") from None
-        news = await job.reply(await last_words(job, [fault.fault for fault in faults]))
+        news = await job.reply(await _last_words(job, [fault.fault for fault in faults]))
         failure = next(filter(None, map(CheckFailure.of, news)), None)
         faults += filter(None, map(SchemaFault.of, news))
+
+
+async def _last_words(job: Job, faults: list[str]) -> str:
+    """With `--schema` it is the model's JSON, and `faults` are those of the JSON given so far."""
+    wanted = next((s for s in job.model.turn.request.sections if s.answer_schema is not None), None)
+    done = [f"Changed {', '.join(job.changed)}."] if job.changed else []
+    answer = ""
+    if job.question_hints or wanted:
+        step = Step("question", job.text, job.question_hints)
+        ran = (prompts.output(r.command, r.output, job.room // 4) for r in job.ran[-3:])
+        seen = [*(list(ran) or await excerpts(step, await files_for(step, job), job)), *done]
+        if wanted:
+            question = job.question(*seen, prompts.task(job.text, wanted.text), *faults[-1:])
+            return await job.model.answer(question, wanted.answer_schema, len(faults))
+        question = f"Question: {job.text}\nAnswer briefly, from the text above."
+        answer = await job.model.answer(job.question(*seen, question))
+    done += dict.fromkeys(job.checks)
+    for last in job.ran[-1:]:
+        is_quoted = last.output and (len(last.output) <= _QUOTED_CHARS or not answer)
+        quoted = f":\n{code_block(last.output)}" if is_quoted else "."
+        done.append(f"`{last.command}` {'failed' if last.failed else 'ran'}{quoted}")
+    return "\n\n".join(filter(None, [answer, " ".join(done)]))
