@@ -27,6 +27,7 @@ from tests.frontends.terminal import IDLE, Terminal
 
 COLUMNS = 88
 FILES = {
+    ".gitignore": "__pycache__/\n",
     "prices.py": 'def parse_price(text):\n    return int(float(text.lstrip("$")) * 100)\n',
     "test_prices.py": (
         "from prices import parse_price\n\n\n"
@@ -74,7 +75,7 @@ def record(home: Path) -> Text:
         terminal.wait_for("1 passed", "was 1998", IDLE)
         terminal.press("Are there other floats in @pri")
         terminal.wait_for("@pri", "test_prices.py")
-        assert "/" not in terminal.text, f"a path is on the screen:\n{terminal.text}"
+        assert home.name not in terminal.text, f"a path is on the screen:\n{terminal.text}"
         shown = terminal.rows[: terminal.text.count("\n") + 2]
     return Text("\n").join(map(text_of, shown))
 
