@@ -3,7 +3,7 @@
 A score on them is a training score.
 """
 
-from evals import tuned_formerly_unseen, tuned_languages
+from evals import tuned_languages, tuned_real_code, tuned_small_projects
 from evals.job import Edit, Job, Write
 
 SHOP = {
@@ -299,5 +299,6 @@ the average of no scores should just be 0""",
         ),
     ),
     *tuned_languages.JOBS,
-    *tuned_formerly_unseen.JOBS,
+    *tuned_small_projects.JOBS,
+    *tuned_real_code.JOBS,
 ]

@@ -1,0 +1,227 @@
+"""Jobs set in the code of installed libraries. Part of tuned-hard."""
+
+from evals.job import Edit, Job
+
+JOBS = [
+    Job(
+        "real_urllib_quoted_value",
+        "unquote_plus('fish+and+chips') is giving 'fishandchips'. I want 'fish and chips'.",
+        "from urllib.parse import unquote_plus as plain; only('urllib/parse.py', 'unquote_plus'); "
+        "assert [plain(text) for text in ('fish+and+chips', '1%2B1+%3D+2', 'a')] "
+        "== ['fish and chips', '1+1 = 2', 'a']",
+        library="urllib",
+        fault=Edit(
+            "urllib/parse.py",
+            "string = string.replace('+', ' ')",
+            "string = string.replace('+', '')",
+        ),
+    ),
+    Job(
+        "real_optparse_one_message",
+        'The error that ends in "option does not take a value" should end in "is a flag and takes '
+        'no value", so that it reads "--quiet is a flag and takes no value"',
+        "import optparse; only('optparse.py', 'OptionParser._process_long_opt'); "
+        "parser = optparse.OptionParser(); parser.error = lambda text: {}[text]; "
+        "parser.add_option('--dry', action='store_true'); parser.add_option('--name'); "
+        "assert [error_of(parser.parse_args, [word]).args[0] for word in ('--dry=1', '--name')] "
+        "== ['--dry is a flag and takes no value', '--name option requires 1 argument']; "
+        "assert vars(parser.parse_args(['--dry', '--name=a'])[0]) == {'dry': True, 'name': 'a'}",
+        library="optparse",
+        solution=[
+            Edit("optparse.py", "option does not take a value", "is a flag and takes no value")
+        ],
+    ),
+    Job(
+        "real_smtplib_one_of_two_values",
+        "Our host blocks port 25, so make plain SMTP default to 587. SSL is fine as it is.",
+        "from smtplib import SMTP, SMTP_SSL; "
+        "only('smtplib.py', 'SMTP_PORT', 'SMTP.default_port'); "
+        "assert (SMTP.default_port, SMTP_SSL.default_port) == (587, 465)",
+        library="smtplib",
+        solution=[Edit("smtplib.py", "SMTP_PORT = 25", "SMTP_PORT = 587")],
+    ),
+    Job(
+        "real_plistlib_symptom",
+        "Dates get written out with the day and the month swapped",
+        "import datetime, plistlib; only('plistlib.py', '_date_to_string'); "
+        "when = datetime.datetime(2021, 3, 9, 4, 5, 6); text = plistlib.dumps(when); "
+        "assert b'2021-03-09T04:05:06Z' in text and plistlib.loads(text) == when",
+        library="plistlib",
+        fault=Edit("plistlib.py", "d.year, d.month, d.day,", "d.year, d.day, d.month,"),
+    ),
+    Job(
+        "real_configparser_order_as_question",
+        "Can we have getboolean accept enabled and disabled too, like it does on and off?",
+        "from configparser import ConfigParser; only('configparser.py', "
+        "'RawConfigParser.BOOLEAN_STATES', 'RawConfigParser._convert_to_boolean'); "
+        "yes, no = 'enabled Enabled on yes true 1'.split(), 'disabled off no false 0'.split(); "
+        "get = lambda word: ConfigParser({'key': word}).getboolean('DEFAULT', 'key'); "
+        "assert all(get(word) is True for word in yes) and all(get(word) is False for word in no); "
+        "assert isinstance(error_of(get, 'maybe'), ValueError)",
+        library="configparser",
+        solution=[
+            Edit(
+                "configparser.py",
+                "'off': False",
+                "'off': False, 'enabled': True, 'disabled': False",
+            )
+        ],
+    ),
+    Job(
+        "real_sortedcontainers_traceback",
+        """\
+>>> SortedList([3, 1, 2]).pop()
+Traceback (most recent call last):
+  File "<stdin>", line 1, in <module>
+  File "sortedcontainers/sortedlist.py", line 1355, in pop
+    val = _lists[pos][loc]
+IndexError: list index out of range
+
+that ought to give 3""",
+        "from sortedcontainers import SortedList; "
+        "only('sortedcontainers/sortedlist.py', 'SortedList.pop'); "
+        "few, many = SortedList([3, 1, 2, 7]), SortedList(range(5000)); "
+        "assert [few.pop(), few.pop(1), few.pop(0), list(few)] == [7, 2, 1, [3]]; "
+        "assert [many.pop(), many.pop(-2), many.pop(2500), len(many)] == [4999, 4997, 2500, 4997]",
+        library="sortedcontainers",
+        fault=Edit(
+            "sortedcontainers/sortedlist.py", "loc = len(_lists[pos]) - 1", "loc = len(_lists[pos])"
+        ),
+    ),
+    Job(
+        "real_yaml_default",
+        "The emitter wraps lines at a width of 80 unless told otherwise. I'd like that to be 120.",
+        "import yaml; only('yaml/emitter.py', 'Emitter.__init__'); "
+        "data = {'a': {'b': 'to be ' * 60 + 'or not'}}; text = yaml.dump(data); "
+        "assert text == yaml.dump(data, width=120, indent=2) != yaml.dump(data, width=80); "
+        "assert 120 <= len(text.splitlines()[1]) < 130 and yaml.safe_load(text) == data",
+        library="yaml",
+        solution=[Edit("yaml/emitter.py", "self.best_width = 80", "self.best_width = 120")],
+    ),
+    Job(
+        "real_idna_rename_with_callers",
+        "check_hyphen_ok should really be called check_hyphens",
+        "import idna; assert idna.check_hyphens('a-b'); "
+        "assert not hasattr(idna.core, 'check_hyphen_ok'); "
+        "assert set(idna.__all__) <= set(dir(idna)) and 'check_hyphens' in idna.__all__; "
+        "assert isinstance(error_of(idna.encode, '-a.com'), idna.IDNAError); "
+        "lines = lambda text: sorted(text.replace('check_hyphen_ok', 'check_hyphens').split()); "
+        "assert all(lines(read(path)) == lines(text) for path, text in before.items())",
+        library="idna",
+        solution=[
+            Edit("idna/core.py", "check_hyphen_ok", "check_hyphens", times=3),
+            Edit("idna/__init__.py", "check_hyphen_ok", "check_hyphens", times=2),
+        ],
+    ),
+    Job(
+        "real_imaplib_quoted_value",
+        "Int2AP(1000) hands me b'IOD' where it used to be b'DOI'",
+        "from imaplib import Int2AP; only('imaplib.py', 'Int2AP'); "
+        "assert [Int2AP(n) for n in (1000, 1, 16, 4660, -31)] "
+        "== [b'DOI', b'B', b'BA', b'BCDE', b'BP']",
+        library="imaplib",
+        fault=Edit("imaplib.py", "val = AP[mod:mod+1] + val", "val = val + AP[mod:mod+1]"),
+    ),
+    Job(
+        "real_tomllib_one_message",
+        '"Unclosed array" is misleading when all you did was forget a comma. Word it as '
+        '"Expected a comma or the end of the array".',
+        "from tomllib import loads; only('tomllib/_parser.py', 'parse_array'); "
+        "assert [str(error_of(loads, text)) for text in ('a = [1 2]', 'a = {b = 1 c = 2}')] "
+        "== ['Expected a comma or the end of the array (at line 1, column 8)', "
+        "'Unclosed inline table (at line 1, column 12)']; "
+        "assert loads('a = [1, [], [2,],]') == {'a': [1, [], [2]]}",
+        library="tomllib",
+        solution=[
+            Edit("tomllib/_parser.py", "Unclosed array", "Expected a comma or the end of the array")
+        ],
+    ),
+    Job(
+        "real_ftplib_one_of_two_values",
+        "Storing binary files is slow, so put the default block size for that up to 65536. "
+        "Leave downloads alone.",
+        "import contextlib, ftplib, io, types; only('ftplib.py', 'FTP.storbinary'); "
+        "sizes, ftp = [], ftplib.FTP(); ftp.voidcmd = ftp.voidresp = lambda *_: '200'; "
+        "link = types.SimpleNamespace(recv=sizes.append, sendall=lambda b: sizes.append(len(b))); "
+        "ftp.transfercmd = lambda *_: contextlib.nullcontext(link); "
+        "ftp.storbinary('STOR a', io.BytesIO(bytes(70000))); ftp.retrbinary('RETR a', print); "
+        "ftp.storbinary('STOR a', io.BytesIO(bytes(5)), 3); "
+        "assert sizes == [65536, 4464, 8192, 3, 2]",
+        library="ftplib",
+        solution=[Edit("ftplib.py", "fp, blocksize=8192", "fp, blocksize=65536")],
+    ),
+    Job(
+        "real_wsgiref_symptom",
+        "Full request URLs come out with an ampersand where the question mark belongs",
+        "from wsgiref.util import request_uri; only('wsgiref/util.py', 'request_uri'); "
+        "page = {'wsgi.url_scheme': 'http', 'HTTP_HOST': 'shop.test', 'PATH_INFO': '/find'}; "
+        "search = page | {'QUERY_STRING': 'a=1&b=2'}; "
+        "assert request_uri(search) == 'http://shop.test/find?a=1&b=2'; "
+        "assert request_uri(page) == request_uri(search, False) == 'http://shop.test/find'",
+        library="wsgiref",
+        fault=Edit("wsgiref/util.py", "url += '?' + ", "url += '&' + "),
+    ),
+    Job(
+        "real_docstring_parser_order_as_question",
+        "Would it be much trouble to count throws as a keyword for raises, the way that except "
+        "and exception are?",
+        "from docstring_parser import rest; only('docstring_parser/common.py', 'RAISES_KEYWORDS'); "
+        "only('docstring_parser/rest.py', '_build_meta'); "
+        "found = lambda word: [r.type_name for r in rest.parse(f':{word} OSError: bad').raises]; "
+        "words = 'throws raises raise except exception'.split(); "
+        "assert all(found(word) == ['OSError'] for word in words); "
+        "assert found('returns') == found('param') == found('catches') == []",
+        library="docstring_parser",
+        solution=[Edit("docstring_parser/common.py", '"exception"}', '"exception", "throws"}')],
+        also=["docstring_parser/rest.py"],
+    ),
+    Job(
+        "real_mailbox_traceback",
+        """\
+all I did was mark a message
+
+>>> MHMessage().add_sequence('flagged')
+Traceback (most recent call last):
+  File "<stdin>", line 1, in <module>
+  File "mailbox.py", line 1774, in add_sequence
+    self._sequences.add(sequence)
+AttributeError: 'list' object has no attribute 'add'""",
+        "from mailbox import MHMessage; only('mailbox.py', 'MHMessage.add_sequence'); "
+        "message = MHMessage(); "
+        "[message.add_sequence(name) for name in ('unseen', 'flagged', 'unseen')]; "
+        "assert message.get_sequences() == ['unseen', 'flagged']; "
+        "assert isinstance(error_of(message.add_sequence, 3), TypeError)",
+        library="mailbox",
+        fault=Edit(
+            "mailbox.py", "self._sequences.append(sequence)", "self._sequences.add(sequence)"
+        ),
+    ),
+    Job(
+        "real_h11_default",
+        "Requests with huge cookies are refused because an incomplete event may only reach 16 KiB "
+        "by default. Give it 64 KiB.",
+        "import h11; "
+        "only('h11/_connection.py', 'DEFAULT_MAX_INCOMPLETE_EVENT_SIZE', 'Connection.__init__'); "
+        "full, over, small = (h11.Connection(h11.SERVER, *size) for size in ([], [], [100])); "
+        "full.receive_data(b'a' * 65536); over.receive_data(b'a' * 65537); "
+        "small.receive_data(b'a' * 101); assert full.next_event() is h11.NEED_DATA; "
+        "assert [error_of(c.next_event).error_status_hint for c in (over, small)] == [431, 431]",
+        library="h11",
+        solution=[Edit("h11/_connection.py", "SIZE = 16 * 1024", "SIZE = 64 * 1024")],
+    ),
+    Job(
+        "real_pluggy_rename_with_callers",
+        "fill_hookimpl_defaults would be a more honest name for normalize_hookimpl_opts, so "
+        "change it over",
+        "import pluggy; options = {}; pluggy._config.fill_hookimpl_defaults(options); "
+        "assert options['tryfirst'] is False; "
+        r"words = lambda text: sorted(re.findall(r'\w+|\S', text)); "
+        "renamed = lambda text: text.replace('normalize_hookimpl_opts', 'fill_hookimpl_defaults'); "
+        "assert all(words(read(path)) == words(renamed(text)) for path, text in before.items())",
+        library="pluggy",
+        solution=[
+            Edit(f"pluggy/{file}", "normalize_hookimpl_opts", "fill_hookimpl_defaults", times)
+            for file, times in {"_config.py": 1, "_hooks.py": 2, "_manager.py": 2}.items()
+        ],
+    ),
+]
