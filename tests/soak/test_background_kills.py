@@ -7,7 +7,6 @@ import random
 import re
 import signal
 import time
-from collections import defaultdict
 from pathlib import Path
 
 from letscode.cli.background.roster import listings
@@ -24,7 +23,7 @@ class Worker:
 
     def __init__(self):
         self.numbers = itertools.count()
-        self.seen = defaultdict(set)
+        self.seen = {f"task {number}": set() for number in range(SESSIONS)}
         self.finishing = False
 
     def __call__(self, request):
@@ -37,6 +36,10 @@ class Worker:
             return "Finished."
         name = f"file-{next(self.numbers)}.txt"
         return call("write", path=name, content=f"{name}\n" * 50)
+
+    def wait_for_a_write_in_each_task(self):
+        before = {task: len(names) for task, names in self.seen.items()}
+        wait_until(lambda: all(len(self.seen[task]) > count for task, count in before.items()))
 
 
 @needs_proc
@@ -63,7 +66,7 @@ def test_killed_sessions_lose_nothing(letscode_project, letscode_home, tmp_path)
         clean_up.callback(lambda: [os.kill(s.pid, signal.SIGKILL) for s in listings() if s.pid])
         for _ in range(ROUNDS):
             start_all(server)
-            wait_until(lambda: all(s.pid for s in listings()) and len(worker.seen) == SESSIONS)
+            worker.wait_for_a_write_in_each_task()
             for session in chance.sample(listings(), SESSIONS):
                 time.sleep(chance.uniform(0, 1 if FULL else 0.3))
                 assert session.state == "working"
@@ -79,6 +82,6 @@ def test_killed_sessions_lose_nothing(letscode_project, letscode_home, tmp_path)
         files = {file.name for file in folder.glob("file-*")}
         assert all(name in files and name in text for name in worker.seen[f"task {number}"])
         assert all((folder / name).read_text() == f"{name}\n" * 50 for name in files)
-    assert any(worker.seen.values()) and not git("status", "--porcelain")
+    assert all(worker.seen.values()) and not git("status", "--porcelain")
     wait_until(lambda: not processes_in(tmp_path))
     print(f"{SESSIONS * ROUNDS} kills; {sum(map(len, worker.seen.values()))} writes, none lost")
