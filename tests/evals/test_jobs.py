@@ -4,6 +4,7 @@
 """
 
 import difflib
+import functools
 import importlib.metadata
 import sys
 
@@ -18,12 +19,12 @@ from tests.support import ROOT
 SETS = {"easy": tuned_easy.JOBS, "hard": tuned_hard.JOBS, "unseen": unseen.JOBS}
 JOBS = {f"{name}-{job.name}": job for name, jobs in SETS.items() for job in jobs}
 PROVED = [name for name in JOBS if FULL or name.startswith("unseen-")]
-DISTRIBUTIONS = {"yaml": "pyyaml", "docstring_parser": "docstring-parser"}
+distributions = functools.cache(importlib.metadata.packages_distributions)
 
 
 def need_pinned(library):
     if library and library not in sys.stdlib_module_names:
-        name = DISTRIBUTIONS.get(library, library)
+        name = distributions()[library][0].lower().replace("_", "-")
         pin = f"{name}=={importlib.metadata.version(name)}"
         if pin not in (ROOT / "constraints.txt").read_text().split():
             pytest.skip(f"{pin} is not the pinned version")
@@ -37,8 +38,8 @@ def prove(job, folder):
     assert objection(job, before, job.answer, folder / "solved") == ""
 
 
-def test_no_two_jobs_in_a_set_share_a_name():
-    assert len(JOBS) == sum(map(len, SETS.values()))
+def test_no_two_jobs_share_a_name():
+    assert len({job.name for job in JOBS.values()}) == sum(map(len, SETS.values()))
 
 
 @pytest.mark.parametrize("name", PROVED)
