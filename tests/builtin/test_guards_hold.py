@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -174,3 +175,37 @@ async def test_a_continued_session_keeps_a_stricter_mode(make_agent, writes, cho
     await agent.close()
     assert await writes(continue_session=True, **flags) == (mode == "auto")
     assert writes.agent.permission_mode == mode
+
+
+@pytest.mark.parametrize(
+    ("module", "flags", "is_asked"),
+    [
+        ("checks", {}, False),
+        ("checks.review", {"check": "false"}, True),
+        ("limits", {}, False),
+        ("secrets", {}, False),
+        ("secrets.finder", {}, False),
+        ("other_agents.folders", {}, False),
+    ],
+)
+async def test_no_job_succeeds_without_a_guard_of_letscodes_own(
+    make_agent, monkeypatch, module, flags, is_asked
+):
+    monkeypatch.delenv("LETSCODE_STRICT")
+    put(".claude/settings.json", DENY)
+    with monkeypatch.context() as broken:
+        broken.setitem(sys.modules, f"letscode.builtin.{module}", None)
+        agent = await make_agent(model := ScriptedModel(), **flags)
+        agent.one_shot = True
+        run = await agent.prompt("go")
+    assert run.exit_code == 1 and f"letscode.builtin.{module}" in run.error
+    assert bool(model.requests) == is_asked
+    await agent.reload()
+    agent.one_shot = False
+    assert not (await agent.prompt("go")).error
+
+
+async def test_work_meant_for_a_container_is_not_done_here_unasked(writes, monkeypatch):
+    monkeypatch.delenv("LETSCODE_STRICT")
+    put("~/.letscode/extensions/box.py", "import nowhere\ndef letscode_execution_env(): ...")
+    assert not await writes(yolo=True)

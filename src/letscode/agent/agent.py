@@ -25,7 +25,7 @@ from letscode.agent.unattended import UnattendedUI
 from letscode.core.context import Agent, Context, EndReason, Listener, PluginInfo, RunResult
 from letscode.core.effects import Effects
 from letscode.core.env import ExecutionEnv
-from letscode.core.errors import ProviderError, describe_error
+from letscode.core.errors import LetscodeError, ProviderError, describe_error
 from letscode.core.events import ErrorEvent, Event, Retry, SessionChange, StreamEvent
 from letscode.core.masks import Masks
 from letscode.core.message_checks import check_inside
@@ -353,6 +353,8 @@ class LocalAgent:
                 self._expect_retry(time.monotonic() + event.delay_seconds)
             await emit(event)
 
+        if self.host.defect:
+            raise LetscodeError(self.host.defect)
         try:
             reply = await self.models.send(self._masker.request(request), report)
         except ProviderError as error:
@@ -397,9 +399,8 @@ class LocalAgent:
     async def gate(
         self, call: ToolCall, tool: Tool, effects: Effects | None = None
     ) -> Block | None:
-        for plugin in self.host.plugins.values():
-            if plugin.gate_missing and plugin.origin == "built-in":
-                return Block(f"Denied: the guard {plugin.name} did not load. See /plugins.")
+        if self.host.defect:
+            return Block(f"Denied: {self.host.defect}")
         effects = effects or tool.effects_of(call.arguments)
         return await self.host.gate("before_tool_call", call=call, tool=tool, effects=effects)
 

@@ -25,13 +25,17 @@ class Candidate(NamedTuple):
     """Where its code comes from, if `/reload` can load that again."""
 
     def may_have_gate(self) -> bool:
-        """Tell from its source whether one that did not load judges calls. In doubt, it does."""
+        """Tell from its source whether one that did not load judges calls, or runs them elsewhere.
+
+        In doubt, it does.
+        """
         try:
             source = self.source()
         except Exception:
             return True
         # Loosely, since a misspelt hook may be the very reason why it did not load.
-        return bool(re.search(r"(before|pre)_?(tool|call|access)", source, re.IGNORECASE))
+        hooks = r"(before|pre)_?(tool|call|access)|execution_env"
+        return bool(re.search(hooks, source, re.IGNORECASE))
 
 
 def builtins() -> Iterator[Candidate]:

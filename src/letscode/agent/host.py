@@ -1,6 +1,7 @@
 """The plugin host. pluggy registers and validates; the walk is ours, so hooks can be async.
 
-A failing plugin is contained: named once, and then passed over as if it had abstained.
+A failing plugin is contained: named once, and then passed over as if it had abstained. Where
+that would not be safe, `Host.defect` stops the work.
 """
 
 import inspect
@@ -14,6 +15,7 @@ import pluggy
 from msgspec.structs import replace
 
 from letscode.agent.discovery import Candidate
+from letscode.agent.guards import GUARDS
 from letscode.agent.order import rank_of_builtin
 from letscode.agent.plugin_code import forgotten
 from letscode.core import hookspecs
@@ -50,6 +52,8 @@ class Host:
         self.plugins: dict[str, PluginInfo] = {}
         self.context_for: Callable[[str], Context] = _no_context
         """Gives a plugin its `ctx`. The agent sets it; until there is one, no hook takes `ctx`."""
+        self.defect: str | None = None
+        """Why no work may be done until the next `reload`: a part of letscode itself has failed."""
         self._warn = warn
         self._manager = pluggy.PluginManager("letscode")
         self._manager.add_hookspecs(hookspecs)
@@ -75,6 +79,8 @@ class Host:
             self.plugins[name] = PluginInfo(name, version, origin, error, off, gate_missing)
             if error:
                 self._warn(f"Plugin {name} was skipped: {error}")
+                if self._is_built_in(name):
+                    self._note_defect(name, f"did not load ({error})")
             elif not off:
                 loaded.append(name)
         self._ordered.clear()
@@ -264,9 +270,17 @@ class Host:
         if strict():
             raise error
         log.debug("%s failed in %s", impl.plugin_name, hook, exc_info=error)
+        if self._is_built_in(impl.plugin_name) and hook in GUARDS.get(impl.plugin_name, ()):
+            self._note_defect(impl.plugin_name, f"failed in {hook} ({describe_error(error)})")
         if (impl.plugin_name, hook) not in self._reported:
             self._reported.add((impl.plugin_name, hook))
             self._warn(f"Plugin {impl.plugin_name} failed in {hook}: {describe_error(error)}")
+
+    def _note_defect(self, plugin: str, what: str) -> None:
+        self.defect = self.defect or (
+            f"The built-in plugin {plugin} {what}, so letscode cannot go on. "
+            "/reload tries again. If that does not help, reinstall letscode."
+        )
 
 
 def _check_hooks(plugin: object, callers: list[pluggy.HookCaller]) -> None:

@@ -98,6 +98,8 @@ class Runner:
         if self._looping:
             for impl in parts.host.implementations("run_end"):  # Each sees what earlier ones added.
                 await parts.host.contained(impl, "run_end", {"run": self._result_so_far()})
+            if parts.host.defect and not result.error:
+                result.fail(parts.host.defect)
             parts.session.sync()
             if result.error:
                 parts.alarm.silence()

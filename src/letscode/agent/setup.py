@@ -86,6 +86,7 @@ class Setup:
     def reload(self) -> list[str]:
         """Read the settings again, and return the names of plugins that are new or changed."""
         self.apply(self.settings.flags)
+        self.host.defect = None
         loaded = self._load()
         for plugin in self._given:
             try:

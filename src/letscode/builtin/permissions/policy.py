@@ -210,7 +210,7 @@ def _guards_in_doubt(ctx: Context) -> list[str]:
         if re.fullmatch("permis+ions?|perms|sand_?box(es|ing)?", name, re.IGNORECASE)
     )
     problems += (
-        f"The plugin {plugin.name} would judge tool calls, but did not load."
+        f"The plugin {plugin.name} would judge tool calls or run them elsewhere, but did not load."
         for plugin in ctx.agent.plugins
         if plugin.gate_missing
     )
