@@ -11,7 +11,7 @@ LIMITS = Limits(
     projects=(PROJECT,),
     settings=(PROJECT / ".claude",),
     private=lambda: [Path("/Users/me/.ssh/id")],
-    unreadable=("/Users/me/x(/|$)",),
+    unreadable=(("/Users/me/x(/|$)", "$"),),
     unwritable=(("/Users/me/y(/|$)", ".*/z"),),
     judge_host=print,
 )

@@ -1,9 +1,10 @@
 """The Protocol through which tools reach files and processes."""
 
+import functools
+import re
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from re import Pattern
 from typing import Literal, Protocol, cast, runtime_checkable
 
 from msgspec import Struct
@@ -37,10 +38,11 @@ class Limits(Struct, frozen=True):
     """The places that cannot be changed, even inside a writable one."""
     private: Callable[[], Iterable[Path]] = tuple
     """Lists the resolved places that exist and cannot be read."""
-    unreadable: tuple[str, ...] = ()
-    """Regular expressions for the start of the resolved paths of other such files."""
+    unreadable: tuple[tuple[str, str], ...] = ()
+    """Pairs of regular expressions for the start of a resolved path: for other such files, and for
+    their exceptions."""
     unwritable: tuple[tuple[str, str], ...] = ()
-    """Pairs of such expressions: for files that cannot be changed, and for their exceptions."""
+    """Such pairs for the files that cannot be changed."""
     judge_host: Callable[[HostRequest], Awaitable[str | None]] | None = None
     """Gives the reason for refusing another machine, if any. Without it, all are allowed."""
     judge_changes: Callable[[str], Callable[[Path, str], Awaitable[str | None]]] | None = None
@@ -49,6 +51,23 @@ class Limits(Struct, frozen=True):
     must_leave: Callable[[str], bool] | None = None
     """Says whether a command such as `git push` is to be asked about and run outside at once,
     so that it does not have to fail first."""
+
+    def denies_reading(self, path: str) -> bool:
+        """Whether `unreadable` takes in this resolved path."""
+        return _takes_in(self.unreadable, path)
+
+    def denies_writing(self, path: str) -> bool:
+        """Whether `unwritable` takes in this resolved path."""
+        return _takes_in(self.unwritable, path)
+
+
+def _takes_in(pairs: tuple[tuple[str, str], ...], path: str) -> bool:
+    return any(_compiled(denied, spared).match(path) for denied, spared in pairs)
+
+
+@functools.cache
+def _compiled(denied: str, spared: str) -> re.Pattern[str]:
+    return re.compile(f"(?!{spared}){denied}", re.DOTALL)
 
 
 class Sandbox(Struct, frozen=True):
@@ -163,7 +182,7 @@ class RunningCommand(Protocol):
         timeout: float | None,
         *,
         keep: bool = False,
-        until: Pattern[str] | None = None,
+        until: re.Pattern[str] | None = None,
         on_output: Callable[[str], Awaitable[None]] | None = None,
     ) -> CommandResult:
         """Wait for its end, for output that matches `until`, or for it to ask for input.
@@ -184,7 +203,7 @@ class Workspace(ExecutionEnv, Protocol):
     """`ctx.env`: the agent's `ExecutionEnv`, with what letscode builds on top of any."""
 
     def denials(self) -> Sandbox | None:
-        """A sandbox that refuses only the files that deny rules name, for when `sandbox` is None.
+        """A sandbox that refuses only what deny rules name, for when `sandbox` is None.
 
         None if there are no such rules, or if they cannot be enforced here.
         """

@@ -65,7 +65,7 @@ class LocalEnv:
         self.cwd, self.keeps_logs = cwd, keeps_logs
         self.sandbox: Sandbox | None = None
         self.denied = Limits()
-        """The files that rules deny, even to commands that run without `sandbox`."""
+        """The files and hosts that rules deny, even to commands that run without `sandbox`."""
         self.hidden_variables = {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}
         self._processes: list[Process] = []
         self._movable: WeakSet[Process] = WeakSet()

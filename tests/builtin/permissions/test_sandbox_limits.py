@@ -125,6 +125,27 @@ async def test_a_bare_name_in_an_edit_rule_leaves_git_and_installs_working(bench
     assert len((await run(bench, "touch uv.lock .venv/a/mine.py")).refusals) == 2
 
 
+async def test_a_bare_name_in_a_read_rule_leaves_installed_packages_working(bench):
+    needed = (
+        "env/lib/python3.12/site-packages/pip/_vendor/certifi/cacert.pem",
+        "node_modules/a/b.pem",
+        "~/.pyenv/versions/3.12/lib/python3.12/secrets.py",
+        "~/.cache/uv/archive-v0/a/certifi/cacert.pem",
+    )
+    denied = ("site.pem", "~/other/secret.txt", "__pycache__/secret.pyc", ".venv/site-packages/a")
+    for name in (*needed, *denied):
+        put(name, "needed " if name in needed else "hidden")
+    await bench.start(deny=["read(*.pem)", "read(*secret*)", "read(.venv)"])
+    result = await run(bench, f"mv site.pem node_modules; cat {' '.join(needed + denied)} 2>&-")
+    assert result.output == "needed " * len(needed) and Path("site.pem").exists()
+
+
+async def test_a_rule_holds_in_a_project_beneath_a_folder_named_like_a_tools(bench, monkeypatch):
+    monkeypatch.chdir(put("~/venv/app/site.pem", "hidden").parent)
+    await bench.start(deny=["read(*.pem)", "edit(*.lock)"], cwd=Path.cwd())
+    assert len((await run(bench, "cat site.pem; touch uv.lock")).refusals) == 2
+
+
 async def test_moving_a_folder_does_not_lift_a_read_rule(bench):
     put("app/customers/list.csv", "hidden")
     put("web/site.pem", "hidden")

@@ -142,6 +142,15 @@ class TestInside:
         await world.agent.submit("/permissions plan")
         assert (await world.get("yes.test")).refusals and len(world.server.heard) == 1
 
+    async def test_yolo_mode_heeds_deny_rules_and_closes_nothing_else(self, world):
+        await world.start(yolo=True, deny=["fetch(no.test)"])
+        assert "served" in (await world.get("yes.test")).output
+        assert "rule fetch(no.test)" in (await world.get("no.test")).refusals[0]
+        with socket.create_server("\0daemon", family=socket.AF_UNIX):
+            code = "from socket import *; socket(AF_UNIX).connect('\\0daemon')"
+            assert (await world.agent.env.run(python(code))).exit_code == 0
+        assert len(world.server.heard) == 1 and not world.ui.questions
+
     @pytest.mark.parametrize("send", ["sendto(b'x', to)", "sendmsg([b'x'], [], 0, to)"])
     @pytest.mark.parametrize("to", [(OUTSIDE, 9999), ("127.0.0.53", 53)])
     async def test_no_datagram_leaves(self, world, send, to):

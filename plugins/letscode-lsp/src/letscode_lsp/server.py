@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
-from letscode import ChildProcess, Context, Sandbox, ToolError, describe_error
+from letscode import ChildProcess, Context, Limits, Sandbox, ToolError, describe_error
 from letscode_lsp.client import Client
 from letscode_lsp.connection import LspConnection
 from letscode_lsp.installed import Found, search_path
@@ -45,14 +45,14 @@ class Server:
         return client is not None and client.connection.open
 
     async def snapshot(self) -> Snapshot:
-        return await asyncio.to_thread(self._sources.snapshot, self._unreadable())
+        return await asyncio.to_thread(self._sources.snapshot, self._limits())
 
     def _commands_sandbox(self) -> Sandbox | None:
         return self._ctx.agent.env.sandbox or self._ctx.env.denials()
 
-    def _unreadable(self) -> tuple[str, ...]:
+    def _limits(self) -> Limits:
         sandbox = self._commands_sandbox()
-        return sandbox.limits.unreadable if sandbox and sandbox.limits else ()
+        return sandbox.limits if sandbox and sandbox.limits else Limits()
 
     @contextlib.asynccontextmanager
     async def turn(self) -> AsyncIterator[Client]:
@@ -88,7 +88,7 @@ class Server:
 
     async def _caught_up(self) -> Client:
         now = await self.snapshot()
-        sandbox, setup = self._commands_sandbox(), (self.found, now.setup, self._unreadable())
+        sandbox, setup = self._commands_sandbox(), (self.found, now.setup, self._limits().unreadable)
         if self.found.confined:
             sandbox = Sandbox((), network=False, limits=sandbox.limits if sandbox else None)
         too_free = sandbox is not None and not sandbox.covers(self._sandbox)

@@ -2,14 +2,13 @@
 
 import contextlib
 import os
-import re
 import threading
 import time
 from pathlib import Path
 
 from msgspec import Struct
 
-from letscode import ToolError, project_files, text_codec
+from letscode import Limits, ToolError, project_files, text_codec
 from letscode_lsp.catalog import ServerSpec
 from letscode_lsp.installed import DEPENDENCY_FOLDERS
 from letscode_lsp.lines import whole_words
@@ -65,7 +64,7 @@ class Sources:
         self._read: dict[Path, tuple[object, str | None]] = {}
         self._lock = threading.Lock()
 
-    def snapshot(self, unreadable: tuple[str, ...]) -> Snapshot:
+    def snapshot(self, limits: Limits) -> Snapshot:
         """Read the files as they are now. It blocks, so call it on a thread."""
         with self._lock:
             sources, markers = self._listing()
@@ -78,7 +77,7 @@ class Sources:
             texts = {path: text for path, (_, text) in self._read.items() if text is not None}
         installed = [folder for pattern in _INSTALLED for folder in self._root.glob(pattern)]
         setup = _statuses([*markers, *installed])
-        closed = {path for each in unreadable for path in texts if re.match(each, str(path))}
+        closed = [path for path in texts if limits.denies_reading(str(path))]
         denied = {path: texts.pop(path) for path in closed}
         return Snapshot(texts, {path: found.st_mtime_ns for path, found in setup.items()}, denied)
 

@@ -10,6 +10,7 @@ from letscode import (
     edit_user_config,
     spelled_out,
 )
+from letscode.builtin.permissions.denials import host_denial
 from letscode.builtin.permissions.grants import is_granted, remember
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.registries import Registries
@@ -38,8 +39,8 @@ class Hosts:
 async def judge_host(request: HostRequest, ctx: Context) -> str | None:
     """Give the reason for refusing the connection, if there is one. The user may be asked."""
     policy, hosts, host = ctx.state(Policy), ctx.state(Hosts), request.host
-    if rule := rule_for_host(policy.deny, host):
-        return f"denied by the user's rule {rule}"
+    if denial := host_denial(policy.deny, host):
+        return denial
     if policy.mode == "plan":
         return "nothing may be changed in plan mode"
     grant = f"fetch({host})"

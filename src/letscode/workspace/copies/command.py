@@ -102,8 +102,7 @@ async def _make(tree: Tree, files: Mapping[Path, Content | None]) -> list[Path]:
 def _privacy(private: tuple[Path, ...], limits: Limits) -> Callable[[str], bool]:
     """Make the test for a path that the agent's own commands may not read."""
     places = as_prefixes(private)
-    patterns = [re.compile(pattern) for pattern in limits.unreadable]
-    return lambda path: f"{path}/".startswith(places) or any(p.match(path) for p in patterns)
+    return lambda path: f"{path}/".startswith(places) or limits.denies_reading(path)
 
 
 def _apart_from(originals: tuple[Path, ...], place: Path) -> Iterator[Path]:

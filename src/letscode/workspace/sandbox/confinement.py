@@ -44,7 +44,7 @@ def start_confined(
 def _start_on_linux(
     origin: Origin, start: Callable[[list[str]], _T], proxies: set[int], watched: bool
 ) -> _T:
-    from letscode.workspace.sandbox import file_calls, landlock, seccomp
+    from letscode.workspace.sandbox import landlock, seccomp
     from letscode.workspace.sandbox.supervisor import Supervisor
 
     if not landlock.version():
@@ -71,7 +71,7 @@ def _start_on_linux(
             if rules:
                 rules.enter()
             if watched:
-                only = (*file_calls.NAMES, "setsid") if origin.only_denials else None
+                only = _calls_for_denials(origin) if origin.only_denials else None
                 listener.set_result(seccomp.listen(hears_reads, origin.open_network, only))
             elif origin.offline:
                 seccomp.forbid_network()
@@ -88,6 +88,12 @@ def _start_on_linux(
     if (descriptor := listener.result()) is not None:
         supervisor.start(descriptor)
     return started.result()
+
+
+def _calls_for_denials(origin: Origin) -> tuple[str, ...]:
+    from letscode.workspace.sandbox import file_calls, socket_calls
+
+    return (*file_calls.NAMES, "setsid", *(() if origin.open_network else socket_calls.NAMES))
 
 
 def proxy_ports(variables: Mapping[str, str]) -> set[int] | None:
@@ -119,7 +125,7 @@ def unwatched_reason() -> str | None:
 
 
 def can_deny_files() -> bool:
-    """Say whether a command can be kept from some files, with no other limit."""
+    """Say whether a command can be kept from some files and hosts, with no other limit."""
     return not (unavailable_reason() if sys.platform == "darwin" else unwatched_reason())
 
 

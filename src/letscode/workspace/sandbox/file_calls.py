@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -73,12 +72,9 @@ class FileCalls:
     """Judges one command's calls on files. `devices` may be written to, and are no one's work."""
 
     def __init__(self, origin: Origin, devices: tuple[str, ...]) -> None:
-        self._origin = origin
+        self._origin, self._limits = origin, origin.limits
         self._writable, self._devices = as_prefixes(origin.writable), as_prefixes(devices)
         self._private = as_prefixes(origin.private)
-        unwritable = (f"(?!{spared}){denied}" for denied, spared in origin.limits.unwritable)
-        self._unreadable = [re.compile(each, re.DOTALL) for each in origin.limits.unreadable]
-        self._unwritable = [re.compile(each, re.DOTALL) for each in unwritable]
         self._settings_guard = SettingsGuard(origin)
 
     def judge(self, call: Call) -> int:
@@ -109,9 +105,9 @@ class FileCalls:
 
     def _move(self, old: str, new: str) -> int:
         """Hold a new name to the deny rules. A folder's gives one to all that is in it."""
-        for path in _paths_from(old) if self._unreadable or self._unwritable else ():
+        for path in _paths_from(old) if self._limits.unreadable or self._limits.unwritable else ():
             renamed = new + path.removeprefix(old)
-            error = 0 if _matches(self._unreadable, renamed) else self._read(path)
+            error = 0 if self._limits.denies_reading(renamed) else self._read(path)
             if error := error or self._write(path) or self._write(renamed):
                 return error
         return 0
@@ -135,12 +131,12 @@ class FileCalls:
     def _read(self, path: str) -> int:
         if f"{path}/".startswith(self._private):
             return self._refuse(f"reading {path}, which is private")
-        if _matches(self._unreadable, path) and not os.path.isdir(path):
+        if self._limits.denies_reading(path) and not os.path.isdir(path):
             return self._refuse(f"reading {path}, which a rule of the user's denies")
         return 0
 
     def _write(self, path: str) -> int:
-        if _matches(self._unwritable, path):
+        if self._limits.denies_writing(path):
             return self._refuse(f"changing {path}, which a rule of the user's denies")
         return 0
 
@@ -188,10 +184,6 @@ def _opening(call: Call) -> tuple[int, str, int]:
         flags, _, resolving = struct.unpack("=QQQ", call.memory(flags, 24))
         name = name.lstrip("/") if resolving & _IN_ROOT else name
     return folder, name, flags
-
-
-def _matches(patterns: list[re.Pattern[str]], path: str) -> bool:
-    return any(pattern.match(path) for pattern in patterns)
 
 
 def _paths_from(top: str) -> Iterator[str]:

@@ -23,7 +23,7 @@ class Origin:
 
     `env` is the top agent's environment, or None for a program that a plugin started by itself.
     `scratch` is writable even in a read-only sandbox. With `only_denials`, nothing is enforced but
-    the limits' `unreadable` and `unwritable`. Make it on the event loop.
+    the limits' `unreadable`, `unwritable` and `judge_host`. Make it on the event loop.
     """
 
     def __init__(

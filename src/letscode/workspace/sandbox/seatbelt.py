@@ -37,15 +37,19 @@ def seatbelt_command(origin: Origin, proxies: set[int]) -> list[str]:
     def rule(action: str, kind: str, texts: tuple[object, ...]) -> list[str]:
         return [f"({action} {each(kind, texts)})"] if texts else []
 
+    def denial(operation: str, *patterns: str) -> str:
+        denied, spared = (each("regex", (f"^{pattern}",)) for pattern in patterns)
+        return f"(deny {operation} (require-all {denied} (require-not {spared})))"
+
     limits = origin.limits
     projects = [re.sub(r"[][\\.*+?^$(){}|]", r"\\\g<0>", str(p)) for p in limits.projects]
     # Seatbelt cannot see what is written, so a repository's config is closed as a whole.
     planted = tuple(f"^{p}{_GIT_FOLDER}/(config(\\.worktree)?$|hooks/)" for p in projects)
     samples = tuple(f"^{p}{_GIT_FOLDER}/hooks/[^/]*\\.sample$" for p in projects)
-    denials = rule("deny file-read-data", "regex", tuple(f"^{p}" for p in limits.unreadable))
-    for pair in limits.unwritable:
-        denied, spared = (each("regex", (f"^{pattern}",)) for pattern in pair)
-        denials.append(f"(deny file-write* (require-all {denied} (require-not {spared})))")
+    denials = [
+        *(denial("file-read-data", *pair) for pair in limits.unreadable),
+        *(denial("file-write*", *pair) for pair in limits.unwritable),
+    ]
     profile = [
         *_ALWAYS,
         *rule("allow file-write*", "subpath", (*origin.writable, *origin.devices)),

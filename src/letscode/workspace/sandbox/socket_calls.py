@@ -62,7 +62,7 @@ class SocketCalls:
                 _bound.pop(name, None)
 
     def _unix(self, call: Call, raw: bytes) -> int:
-        if not raw:
+        if not raw or self._origin.only_denials:
             return 0
         if raw.startswith(b"\0"):
             name = "@" + os.fsdecode(raw[1:]).replace("\0", "@")
