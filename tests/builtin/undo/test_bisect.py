@@ -1,5 +1,6 @@
 import asyncio
 import os
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -80,6 +81,13 @@ async def test_no_prompt_is_blamed_for_a_change_of_the_users_or_a_flaky_command(
     alternating = f"rm {mark} && exit 1; touch {mark}"
     assert "flaky" in await player.command(f"/bisect --yes {alternating}")
     assert Path("b").exists()
+
+
+async def test_a_past_state_does_not_meet_the_users_database(either):
+    await play(either, "touch one")
+    with socket.create_server(("127.0.0.1", 0)) as database:
+        shown = await either.command(f"/bisect : > /dev/tcp/127.0.0.1/{database.getsockname()[1]}")
+    assert "as the network is off here" in shown and "proof_network" in shown
 
 
 async def test_it_says_when_there_is_nothing_to_search(start, letscode_home, monkeypatch):

@@ -88,7 +88,10 @@ class Server:
 
     async def _caught_up(self) -> Client:
         now = await self.snapshot()
-        sandbox, setup = self._commands_sandbox(), (self.found, now.setup, self._limits().unreadable)
+        sandbox, setup = (
+            self._commands_sandbox(),
+            (self.found, now.setup, self._limits().unreadable),
+        )
         if self.found.confined:
             sandbox = Sandbox((), network=False, limits=sandbox.limits if sandbox else None)
         too_free = sandbox is not None and not sandbox.covers(self._sandbox)

@@ -40,11 +40,12 @@ async def run_in_copy(
     *,
     timeout: float | None = None,
     max_chars: int = 30_000,
-    network: bool = True,
 ) -> CommandResult:
     """Run `command` in a new copy of the project, in which `files` are replaced or, for None, gone.
 
-    Without `network`, it reaches only the servers that letscode's own commands have started.
+    Old code must not meet the user's database, so unless `proof_network` is set, it reaches only
+    the servers that letscode's own commands have started.
+
     Raises `LetscodeError` if that cannot be done here, with a reason that can follow "because".
     """
     if not agent.local:
@@ -56,7 +57,8 @@ async def run_in_copy(
         raise LetscodeError("the folder for temporary files is inside the project")
     denials = agent.env.denials() if isinstance(agent.env, LocalEnv) else None
     allowed = agent.env.sandbox or denials or Sandbox((Path("/"),))
-    allowed = replace(allowed, network=allowed.network and network)
+    if agent.settings.tables.get("checks", {}).get("proof_network") is not True:
+        allowed = replace(allowed, network=False)
     if problem := cannot_start_in(allowed):
         raise LetscodeError(f"there is no sandbox to keep a copy apart ({problem})")
     limits = allowed.limits or Limits()

@@ -140,7 +140,6 @@ class Trials:
             await asyncio.to_thread(files),
             timeout=self._config.timeout,
             max_chars=_MAX_OUTPUT_CHARS,
-            network=self._config.proof_network,
         )
 
 

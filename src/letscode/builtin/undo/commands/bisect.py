@@ -199,7 +199,8 @@ def _never_passed(oldest: _Step, is_whole: bool) -> str:
     return (
         "The command fails before the first prompt too, and after each one. So the cause is not "
         "the agent's work: it is a change of yours, something outside the project's files, or "
-        "something that the command needs and does not have in a copy."
+        "something that the command needs and does not have in a copy. A copy has the network only "
+        "with proof_network = true under [checks]."
     )
 
 
