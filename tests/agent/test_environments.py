@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from letscode.testing import RecordingUI, ScriptedModel, call
+from letscode.workspace.checkouts import answers_file
 from letscode.workspace.sandbox.confinement import unavailable_reason
 from tests.agent.test_plugin_host import plugin
 from tests.support import ROOT, put
@@ -72,6 +73,19 @@ async def test_skills_and_hooks_come_from_the_project_on_this_machine(
     agent = await remote("Done.", cwd=Path.cwd())
     await agent.prompt("go")
     assert "ship" in agent.skills and (letscode_project / "hooked").exists()
+
+
+async def test_an_answer_for_one_machine_does_not_hold_for_the_next(remote):
+    saved = {"project": THERE, "always": ["bash(true)"]}
+    put(answers_file("permissions", Path(THERE)), json.dumps(saved))
+    agent, offered = await remote(call("bash", command="true")), []
+
+    async def select(question, options, **_):
+        offered.extend(options.values())
+
+    remote.ui.select = select
+    await agent.prompt("go")
+    assert offered == ["Yes, once", "Allow this exact command for this session", "No"]
 
 
 async def test_a_child_works_there_too(remote):

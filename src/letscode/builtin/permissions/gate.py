@@ -83,7 +83,7 @@ async def _ask(question: Question, call: ToolCall, effects: Effects, ctx: Contex
             return Block(f"Nothing was changed. {cut_middle(describe_error(error), 4_000)}")
         detail, format = "The edit does not match, so the model would see nearby lines.", "text"
     text, shown = spelled_out(question.text), spelled_out(ctx.agent.masks.apply(detail))
-    answer = await ctx.ui.select(text, _options(question), detail=shown, format=format)
+    answer = await ctx.ui.select(text, _options(question, ctx), detail=shown, format=format)
     if answer not in (None, PermissionAnswer.NO) and await _now_removes_more(detail, effects, ctx):
         return Block(
             "Nothing was changed: the user has just saved that file.", advice="Read it again."
@@ -113,7 +113,7 @@ async def _now_removes_more(approved: str, effects: Effects, ctx: Context) -> bo
     return not removed <= set(approved.splitlines())
 
 
-def _options(question: Question) -> dict[str, str]:
+def _options(question: Question, ctx: Context) -> dict[str, str]:
     options = {
         PermissionAnswer.ONCE.value: "Yes, once",
         PermissionAnswer.SESSION.value: f"Allow {question.scope} for this session",
@@ -124,6 +124,8 @@ def _options(question: Question) -> dict[str, str]:
     elif all(grant.startswith("fetch(") for grant in question.grants):
         del options[PermissionAnswer.SESSION]
         options[PermissionAnswer.ONCE] = f"Yes, allow {question.scope} for this session"
+    if not ctx.agent.local:
+        options.pop(PermissionAnswer.PROJECT, None)
     if question.folder:
         folder = spelled_out(str(question.folder))
         options[PermissionAnswer.FOLDER.value] = f"Allow this folder: {folder}"

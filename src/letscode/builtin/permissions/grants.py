@@ -1,4 +1,7 @@
-"""Answers of "always". Those for a project are kept where its commands cannot write."""
+"""Answers of "always". Those for a project are kept where its commands cannot write.
+
+A project on another machine has none, since its path does not tell one machine from the next.
+"""
 
 import os
 from pathlib import Path
@@ -26,6 +29,8 @@ def _path(ctx: Context) -> Path:
 
 
 def project_grants(ctx: Context) -> list[str]:
+    if not ctx.agent.local:
+        return []
     try:
         return msgspec.json.decode(read_unicode(_path(ctx)), type=_Saved).always
     except FileNotFoundError:
@@ -41,7 +46,7 @@ def is_granted(grant: str, ctx: Context) -> bool:
 
 def remember(grant: str, ctx: Context, *, for_project: bool) -> None:
     ctx.state(Policy).session_grants.add(grant)
-    if for_project:
+    if for_project and ctx.agent.local:
         saved = _Saved(str(ctx.settings.project_root), [*project_grants(ctx), grant])
         try:
             write_atomically(_path(ctx), msgspec.json.format(to_json(saved)) + b"\n")
@@ -51,5 +56,5 @@ def remember(grant: str, ctx: Context, *, for_project: bool) -> None:
 
 def forget(ctx: Context) -> None:
     ctx.state(Policy).session_grants.clear()
-    while os.path.exists(path := _path(ctx)):
+    while ctx.agent.local and os.path.exists(path := _path(ctx)):
         path.unlink(missing_ok=True)
