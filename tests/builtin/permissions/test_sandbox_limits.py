@@ -240,6 +240,16 @@ async def test_a_tool_that_is_not_on_path_gets_its_cache(bench, monkeypatch):
     assert (Path.home() / ".cache/pdm/a").exists()
 
 
+async def test_pnpm_is_told_its_store_and_npm_is_not(bench):
+    put("pnpm-lock.yaml")
+    await bench.start()
+    expected = {"pnpm install": True, "make": True, "npx tsc": False, "npm test": False}
+    told = {
+        c: bool((await run(bench, f": {c}; env | grep ^npm_config_store")).output) for c in expected
+    }
+    assert told == expected
+
+
 async def test_a_rule_that_names_a_guarded_file_opens_only_that(bench):
     await bench.start(interactive=False, allow=["edit(.git/hooks/pre-commit)"])
     result = await run(bench, "cd .git/hooks; touch pre-commit pre-push")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -24,8 +25,7 @@ def sandbox_variables(command: str, cwd: Path, scratch: Path, *, read_only: bool
         # The shims are on PATH, so they stay closed. Older pyenvs keep trying for a minute.
         "PYENV_REHASH_TIMEOUT": "1",
     }
-    may_run_pnpm = "pnpm" in command or os.path.exists(cwd / "pnpm-lock.yaml")
-    if may_run_pnpm and not (read_only or _has_chosen_a_pnpm_store()):
+    if _may_run_pnpm(command, cwd) and not (read_only or _has_chosen_a_pnpm_store()):
         # Or pnpm would try a link in the store's parent, and start a second store in the project.
         variables["npm_config_store_dir"] = variables["pnpm_config_store_dir"] = str(pnpm_store())
     if read_only:
@@ -37,6 +37,13 @@ def sandbox_variables(command: str, cwd: Path, scratch: Path, *, read_only: bool
             variables["PYTEST_ADDOPTS"] = f"{options} -o {cache}"
         variables["TMPDIR"] = str(scratch)  # Here-documents and `sort` need one.
     return variables
+
+
+def _may_run_pnpm(command: str, cwd: Path) -> bool:
+    """Leave out npm's own commands. It warns of the one variable that pnpm 10 reads."""
+    if "pnpm" in command:
+        return True
+    return os.path.exists(cwd / "pnpm-lock.yaml") and not re.search(r"\bnp[mx]\b", command)
 
 
 def pnpm_store() -> Path:
