@@ -159,6 +159,15 @@ def test_a_character_that_the_encoding_lacks_is_refused():
         edit_bytes(b"caf\xe9 x", "x", "→")
 
 
+@pytest.mark.parametrize("text", ["Le système a été créé", "Остаток товара", "日本語", "a — b"])
+def test_utf8_with_a_stray_byte_takes_no_text_in_the_guessed_encoding(text):
+    data = f"# {text}\nx = 1\n".encode() + b"# caf\xe9 au lait\n"
+    with pytest.raises(ToolError, match="mostly UTF-8, but line 3"):
+        edit_bytes(data, "x = 1", "x = 'é'")
+    with pytest.raises(ToolError, match="mostly UTF-8, but line 3"):
+        rewrite_bytes(data, "x = 'é'")
+
+
 def test_a_rewrite_does_not_lose_bytes_that_could_not_be_shown():
     with pytest.raises(ToolError, match="would be lost"):
         rewrite_bytes("naïve →".encode() + b"\xe2", "b\ufffd\n")

@@ -66,6 +66,7 @@ def rewrite_bytes(data: bytes, content: str) -> bytes:
     """
     source = TextFile(data if text_codec(data) else b"")
     source.refuse_lost_bytes(content)
+    source.refuse_second_encoding(content)
     if "\r" not in content:
         content = content.replace("\n", source.newline)
     if source.bom:

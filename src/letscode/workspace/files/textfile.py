@@ -8,6 +8,7 @@ from letscode.util.charsets import codec_of
 
 _CHECKED_BYTES = 8192
 _UNDECODED = re.compile("[\ud800-\udfff]")
+_BEYOND_ASCII = re.compile("[^\0-\x7f]")
 
 
 def text_codec(start: bytes) -> str | None:
@@ -42,7 +43,7 @@ class TextFile:
     def __init__(self, data: bytes) -> None:
         if (codec := text_codec(data)) is None:
             raise ToolError("It is a binary file.")
-        self.bom = b""
+        self._data, self.bom = data, b""
         if codec in ("utf-16", "utf-32"):
             self.codec = codec + ("-le" if data.startswith(codecs.BOM_LE) else "-be")
         else:
@@ -72,6 +73,7 @@ class TextFile:
     def checked(self, new: str) -> str:
         """Return `new`, or raise `ToolError` if the file cannot take it without a loss."""
         self.refuse_lost_bytes(new)
+        self.refuse_second_encoding(new)
         encoded(new, self.codec)
         return new
 
@@ -82,6 +84,24 @@ class TextFile:
                 f"Where you see \ufffd the file has bytes that are not {self.codec}, and they "
                 "would be lost.",
                 advice="Use edit on only the text around them.",
+            )
+
+    def refuse_second_encoding(self, new: str) -> None:
+        """Raise `ToolError` if `new` would go in another encoding into what is mostly UTF-8.
+
+        One stray byte makes chardet rule UTF-8 out, and no option of its changes that.
+        """
+        if new.isascii() or self.codec.startswith("utf"):
+            return
+        as_utf8 = self._data.decode("utf-8", "surrogateescape")
+        strays, beyond_ascii = _UNDECODED.findall(as_utf8), _BEYOND_ASCII.findall(as_utf8)
+        if strays and len(strays) * 2 <= len(beyond_ascii):
+            line = as_utf8.count("\n", 0, as_utf8.index(strays[0])) + 1
+            raise ToolError(
+                f"The file is mostly UTF-8, but line {line} has a byte that is not. So it was read "
+                f"as {self.codec}, in which the new text would be saved wrongly.",
+                advice="Write only ASCII, or first replace that character with ASCII and read the "
+                "file again.",
             )
 
     def encode(self, text: str) -> bytes:
