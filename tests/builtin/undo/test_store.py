@@ -9,6 +9,7 @@ import pytest
 
 from letscode import FileChanges
 from letscode.builtin.undo.journal.retention import prune
+from letscode.builtin.undo.store import store
 from letscode.builtin.undo.store.store import Limits, Store
 from letscode.testing import call
 from tests.builtin.undo.support import edit, store_of, text
@@ -48,7 +49,8 @@ async def test_a_removal_needs_no_room(start):
 
 
 @pytest.mark.parametrize("limit", ["max_file_mb = 0.001", "max_ignored_files = 0"])
-async def test_a_comparison_links_what_it_may_not_copy(start, letscode_home, limit):
+async def test_a_comparison_links_what_it_may_not_copy(start, letscode_home, limit, monkeypatch):
+    monkeypatch.setattr(store, "_clone", lambda *_: False)
     put(letscode_home / ".letscode/config.toml", f"[checkpoints]\n{limit}")
     put(".gitignore", "*.big")
     for name in ("removed", "overwritten", "untouched"):
@@ -59,6 +61,20 @@ async def test_a_comparison_links_what_it_may_not_copy(start, letscode_home, lim
     assert os.stat("untouched.big").st_nlink == 1
     assert "no copy to restore: overwritten.big" in await player.command("/undo --yes")
     assert text("removed.big") == "removed" * 1000
+
+
+async def test_where_files_can_be_cloned_no_size_is_too_large(start, letscode_home, monkeypatch):
+    monkeypatch.setattr(store, "_clone", shutil.copyfile)
+    put(letscode_home / ".letscode/config.toml", "[checkpoints]\nmax_file_mb = 0.001")
+    for name in ("overwritten", "untouched"):
+        put(name, name * 1000)
+    player = await start(yolo=True)
+    await player.run("echo new > overwritten")
+    assert "Gone" not in player.model.result()
+    copies = [file.read_bytes() for file in letscode_home.glob(".letscode/checkpoints/*/copies/*")]
+    assert b"untouched" * 1000 not in copies
+    await player.command("/undo --yes")
+    assert text("overwritten") == "overwritten" * 1000
 
 
 async def test_a_project_that_is_too_large_to_compare_is_said_to_be(start, letscode_home):

@@ -55,6 +55,7 @@ class Comparer:
         self._listing: Listing | None = None
         self._is_saved = False
         self._linked: set[State] = set()
+        self._cloned: set[State] = set()
         self._copied: set[State] = set()
         self._known_at_start: dict[bytes, State | None] = {}
         self._lock = threading.Lock()
@@ -76,7 +77,7 @@ class Comparer:
         with self._lock:
             if (old := self._listing) and old.folders:
                 new = self._listing = self._scan(old.folders)
-                self._release_links(new)
+                self._release(new)
                 self._record_files(old, new, journal)
                 _record_generated_folders(old, new, journal)
             unfinished_file(journal).unlink(missing_ok=True)
@@ -161,7 +162,7 @@ class Comparer:
         return ignored
 
     def _keep_bulky_files(self, listing: Listing) -> None:
-        """Copy those that fit. The others get a link during the call, in case it removes them."""
+        """Copy those that fit. The others get a clone during the call, or else a link."""
         for path, listed in listing.files.items():
             if not listed.state.is_bulky or self.cancelled.is_set():
                 continue
@@ -172,12 +173,25 @@ class Comparer:
                     self.store.copy(path, listed.state)
             if not self.store.has(listed.state):
                 with contextlib.suppress(OSError):
-                    self.store.link(path, listed.state)
-                    self._linked.add(listed.state)
+                    self._hold(path, listed.state)
 
-    def _release_links(self, now: Listing) -> None:
-        """Keep a link only to a file that is gone, and was not written to first."""
-        present = {listed.state.id for listed in now.files.values()} if self._linked else set()
+    def _hold(self, path: bytes, state: State) -> None:
+        try:
+            self.store.clone(path, state)
+            self._cloned.add(state)
+            self._copied.add(state)
+        except OSError:  # A link still saves the file from a removal.
+            self.store.link(path, state)
+            self._linked.add(state)
+
+    def _release(self, now: Listing) -> None:
+        """Keep a clone or a link only if it holds content that the project no longer has."""
+        if not (self._cloned or self._linked):
+            return
+        present = {listed.state.id for listed in now.files.values()}
+        while self._cloned:
+            if (state := self._cloned.pop()).id in present:
+                self.store.drop(state)
         while self._linked:
             state = self._linked.pop()
             with contextlib.suppress(OSError):

@@ -126,6 +126,13 @@ class Store:
                 self.require_room(os.stat(path).st_size)
                 shutil.copyfile(path, draft)
 
+    def clone(self, path: bytes, state: State) -> None:
+        """Keep a bulky file in a copy that takes no room until one is changed. Raises `OSError`."""
+        self.require_room(os.stat(path).st_size)
+        with replacing(self.copy_of(state)) as draft:
+            if not _clone(path, draft):
+                raise OSError(errno.ENOTSUP, "the file system cannot clone")
+
     def link(self, path: bytes, state: State) -> None:
         """Keep a bulky file under a second name, which costs nothing. Raises `OSError`."""
         with contextlib.suppress(FileExistsError):
