@@ -120,6 +120,9 @@ class EnvView:
     def denials(self) -> Sandbox | None:
         return self._inner.denials() if isinstance(self._inner, LocalEnv | EnvView) else None
 
+    def watches(self, confined: bool | Sandbox = True) -> bool:
+        return isinstance(self._inner, LocalEnv | EnvView) and self._inner.watches(confined)
+
     def jobs(self) -> list[Job]:
         return self._inner.jobs()
 

@@ -5,9 +5,7 @@ from pathlib import Path
 
 from letscode.agent.env_views import SharedEnv
 from letscode.agent.host import PLUGIN_FAILURES, Host
-from letscode.core.env import (
-    ExecutionEnv,
-)
+from letscode.core.env import ExecutionEnv
 from letscode.core.errors import LetscodeError, describe_error
 from letscode.workspace.local import LocalEnv
 

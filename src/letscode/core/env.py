@@ -208,6 +208,9 @@ class Workspace(ExecutionEnv, Protocol):
         None if there are no such rules, or if they cannot be enforced here.
         """
 
+    def watches(self, confined: bool | Sandbox = True) -> bool:
+        """Whether letscode hears of each write of a command that is run so, before it happens."""
+
     async def remove(self, path: Path) -> None:
         """Remove a file, a link or an empty folder."""
 

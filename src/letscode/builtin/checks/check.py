@@ -23,8 +23,8 @@ from letscode import (
 from letscode.builtin.checks.attempts import Attempts
 from letscode.builtin.checks.config import Config
 from letscode.core.records import CheckRun, Goal
-from letscode.util.files import holds_home
 from letscode.util.text import some_of
+from letscode.workspace.sandbox.guarded_places import too_wide
 
 MAX_RETURNS = 3
 _MAX_OUTPUT_CHARS = 12_000
@@ -93,9 +93,7 @@ class Check:
     async def _may_run(self) -> bool:
         """Have the check judged as a command if no sandbox protects. It runs the model's code."""
         ctx = self._ctx
-        folders = (ctx.settings.project_root, *ctx.settings.added_folders)
-        too_wide = ctx.agent.local and any(map(holds_home, folders))
-        if not (ctx.env.sandbox and (too_wide or ctx.env.sandbox_problem())):
+        if not (ctx.env.sandbox and (too_wide(ctx.settings) or ctx.env.sandbox_problem())):
             return True
         no_call = ToolCall("", "check", {"command": self.command})
         return await ctx.agent.gate_access(no_call, Effects(command=self.command)) is None

@@ -29,7 +29,6 @@ from letscode.builtin.checks.config import config_of, skipped_check, unreadable_
 from letscode.builtin.checks.guarded_files import Fingerprint, differs, fingerprints
 from letscode.builtin.checks.receipt import is_alarming, receipt_text
 from letscode.util.text import some_of
-from letscode.workspace.local import LocalEnv
 
 WEAKENED_EXIT_CODE = 3
 
@@ -61,8 +60,7 @@ class Review:
 
     def _watch(self, *, confined: bool) -> None:
         """A watched command asks before such a change, so any other is somebody else's."""
-        env = self._ctx.agent.env
-        if self._guarded is None and not (isinstance(env, LocalEnv) and env.watches(confined)):
+        if self._guarded is None and not self._ctx.env.watches(confined):
             self._guarded = fingerprints(self._ctx.settings.config_root)
 
     def after_call(self, call: ToolCall, result: ToolMessage, effects: Effects) -> None:

@@ -8,12 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from letscode import (
-    Context,
-    describe_error,
-    to_json,
-    write_atomically,
-)
+from letscode import Context, describe_error, to_json, write_atomically
 from letscode.builtin.permissions.policy import Policy
 from letscode.util.files import read_unicode
 from letscode.workspace.checkouts import answers_file

@@ -14,8 +14,8 @@ from letscode.builtin.permissions.denials import denials
 from letscode.builtin.permissions.places import git_folder, settings_places, writable_places
 from letscode.builtin.permissions.rules import Rule, naming, parse_rule
 from letscode.core.env import HostRequest
-from letscode.util.files import holds_home
 from letscode.workspace.local import LocalEnv
+from letscode.workspace.sandbox.guarded_places import too_wide
 
 MODES: tuple[PermissionMode, ...] = get_args(PermissionMode)
 ChangeJudge = Callable[[Path, str], Awaitable[str | None]]
@@ -124,9 +124,8 @@ class Policy:
         if mode != "plan":
             self.after_plan = mode
         self.mode = ctx.agent.permission_mode = ctx.agent.labels["permissions"] = mode
-        added = ctx.settings.added_folders
-        self.too_wide = list(filter(holds_home, (ctx.settings.project_root, *added)))
-        denied = denials(self.deny, (ctx.settings.project_root, *added))
+        self.too_wide = too_wide(ctx.settings)
+        denied = denials(self.deny, (ctx.settings.project_root, *ctx.settings.added_folders))
         ctx.env.sandbox = None if mode == "yolo" else self._sandbox(ctx.settings, denied)
         if isinstance(ctx.agent.env, LocalEnv):
             ctx.agent.env.denied = denied

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from letscode import Context, Effects, EndReason, Masks, UserMessage, hookimpl
-from letscode.workspace.local import LocalEnv
 
 if TYPE_CHECKING:
     from letscode.builtin.secrets.finder import Finder
@@ -87,10 +86,10 @@ async def letscode_before_access(effects: Effects, ctx: Context) -> None:
 async def letscode_after_tool_call(effects: Effects, ctx: Context) -> None:
     """Learn of what the call has made, before its result is saved."""
     if not effects.only_reads:
-        finder, paths, env = _finder(ctx), _paths(effects, ctx), ctx.agent.env
-        if effects.command is not None and isinstance(env, LocalEnv):
+        finder, paths = _finder(ctx), _paths(effects, ctx)
+        if effects.command is not None:
             # The supervisor has told of each new file. Without it, every folder needs a look.
-            finder.subfolders_due |= not env.watches(not effects.unsandboxed)
+            finder.subfolders_due |= not ctx.env.watches(not effects.unsandboxed)
         finder.look("", paths, everywhere=not effects.writes)
         await finder.look_elsewhere(effects.command or "", paths)
 

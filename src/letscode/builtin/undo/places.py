@@ -14,7 +14,6 @@ from letscode.builtin.undo.restore import disk
 from letscode.builtin.undo.store.paths import as_on_disk, as_path
 from letscode.builtin.undo.store.states import NOTHING, Change, Changes, Sight, State, look
 from letscode.builtin.undo.store.store import Store, store_of
-from letscode.workspace.local import LocalEnv
 
 _T = TypeVar("_T")
 # An environment keeps a file's mode by itself, and does not tell it.
@@ -26,10 +25,10 @@ class Disk:
     threat: Threat = "write"
 
     def __init__(self, ctx: Context) -> None:
-        self._env = ctx.agent.env
+        self._env = ctx.env
 
     def watches(self, effects: Effects) -> bool:
-        return isinstance(self._env, LocalEnv) and self._env.watches(not effects.unsandboxed)
+        return self._env.watches(not effects.unsandboxed)
 
     def spelled(self, path: Path) -> bytes:
         return as_on_disk(os.fsencode(path))
