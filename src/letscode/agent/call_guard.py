@@ -23,7 +23,7 @@ class CallGuard:
     ) -> None:
         self._values = values
         self._agent, self._host, self._call = agent, host, call
-        self._approved = [declared]
+        self.declared, self._approved = declared, [declared]
         self._readable, self._writable = self._paths(declared.paths), self._paths(declared.writes)
         self.refused = False
 

@@ -68,6 +68,10 @@ class PluginContext:
     def commands(self) -> CommandRegistry:
         return self._parts.host.view_for(self._plugin, self._agent.commands)
 
+    @property
+    def effects(self) -> Effects:
+        return Effects()
+
     def state(self, factory: Callable[[], T]) -> T:
         states: dict[object, T] = self._parts.states
         if factory not in states:
@@ -139,6 +143,11 @@ class ToolContext(PluginContext):
     @property
     def env(self) -> Workspace:
         return GuardedEnv(self._agent.env, self._guard)
+
+    @property
+    def effects(self) -> Effects:
+        guard = self._guard()
+        return guard.declared if guard else Effects()
 
     async def progress(self, text: str) -> None:
         if call := self._running():

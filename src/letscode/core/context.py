@@ -352,6 +352,10 @@ class Context(Protocol):
     def commands(self) -> CommandRegistry:
         """The agent's slash commands; what is added here later belongs to this plugin."""
 
+    @property
+    def effects(self) -> Effects:
+        """From inside a tool: what its call declared, and the gates have let through."""
+
     def state(self, factory: Callable[[], T]) -> T:
         """This agent's own `factory()`, made on first use. Keep nothing in module globals."""
 

@@ -181,7 +181,7 @@ def is_signed():
 async def test_with_nobody_to_ask_a_key_within_the_sandboxs_reach_signs(bench):
     sign_with("true")
     await bench.start(interactive=False)
-    await bench.attempt(call("bash", command="git commit --allow-empty -m x"))
+    await bench.attempt(call("bash", command="git rebase --root --force-rebase"))
     assert is_signed()
 
 
@@ -192,7 +192,7 @@ async def test_with_nobody_to_ask_a_key_beyond_the_sandbox_takes_a_rule(bench):
     await bench.attempt(call("bash", command=commit))
     assert "The sandbox refused" in bench.result.text
     assert await bench.attempt(call("bash", command=commit, unsandboxed=True)) == "refused"
-    assert await outcome(bench, "git rebase --root --force-rebase") == "refused"
+    assert await outcome(bench, f"{commit} && git push origin main") == "refused"
     assert not is_signed()
     await bench.start(interactive=False, allow=["bash(git commit *)"])
     await bench.attempt(call("bash", command=commit))

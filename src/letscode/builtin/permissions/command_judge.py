@@ -8,6 +8,7 @@ from letscode import Block, Context, one_line
 from letscode.builtin.permissions.coverage import Coverage
 from letscode.builtin.permissions.file_judge import FileJudge
 from letscode.builtin.permissions.outside_command import OutsideCommand
+from letscode.builtin.permissions.outside_needs import outside_needs
 from letscode.builtin.permissions.places import make_caches, make_caches_named_in
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.pushes import forcing_words, pushes
@@ -62,7 +63,7 @@ class CommandJudge:
             return PLANNING
         unprotected = bool(self._sandbox_problem(command)) or unsandboxed
         allowed = policy.mode != "plan" and self._allowed(script, word)
-        outside = OutsideCommand(command, policy, self._ctx, self._files) if unsandboxed else None
+        outside = self._outside(command) if unsandboxed else None
         if outside and outside.is_approved and not (allowed or insists or outside.is_alone):
             return outside.alone_please()
         if outside and outside.is_needed and not self._allows_all(word):
@@ -81,6 +82,11 @@ class CommandJudge:
         where = " outside the sandbox" if unsandboxed or self._ctx.env.sandbox_problem() else ""
         where = " in a weaker sandbox" if is_weak else where
         return _question(f"{word}({command})", where, concern, outside, insists=insists)
+
+    def _outside(self, command: str) -> OutsideCommand:
+        ctx = self._ctx
+        needs = outside_needs(command, ctx.cwd) if ctx.agent.local else []
+        return OutsideCommand(command, needs, self._policy, ctx, self._files)
 
     async def _concern(self, command: str, script: Script, word: str) -> _Concern | None:
         """Find what calls for a question even inside the sandbox."""

@@ -7,15 +7,18 @@ from letscode import Block, Context, command_line
 from letscode.builtin.permissions.coverage import Coverage
 from letscode.builtin.permissions.file_judge import FileJudge
 from letscode.builtin.permissions.grants import is_granted
-from letscode.builtin.permissions.outside_needs import Need, hooks_run_by, outside_needs
+from letscode.builtin.permissions.outside_needs import (
+    SIGNING_KEY,
+    Need,
+    hooks_run_by,
+    outside_needs,
+)
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.rules import WRITING, Rule, naming
 from letscode.util.text import some_of
 from letscode.workspace.shell.script import parse_script
 
 _NAMED_PARTS = 5
-# These send nothing anywhere, and change nothing if they cannot sign.
-_SAFE_TO_TRY = {"git commit", "git tag"}
 
 
 def must_leave(command: str, ctx: Context) -> bool:
@@ -27,12 +30,12 @@ def must_leave(command: str, ctx: Context) -> bool:
         return False
     if _prints_a_private_file(command, ctx):
         return True
-    names = {need.name for need in outside_needs(command, ctx.cwd)}
-    if names and names <= _SAFE_TO_TRY and not ctx.ui.interactive:
+    needs = outside_needs(command, ctx.cwd)
+    if {need.what for need in needs} == {SIGNING_KEY} and not ctx.ui.interactive:
         policy = ctx.state(Policy)
         files = FileJudge(policy, ctx, tool_allowed=False)
-        return OutsideCommand(command, policy, ctx, files).is_approved
-    return bool(names)
+        return OutsideCommand(command, needs, policy, ctx, files).is_approved
+    return bool(needs)
 
 
 def _prints_a_private_file(command: str, ctx: Context) -> bool:
@@ -45,10 +48,12 @@ def _prints_a_private_file(command: str, ctx: Context) -> bool:
 class OutsideCommand:
     """Tells the programs that need to be outside from the rest, which would go along."""
 
-    def __init__(self, command: str, policy: Policy, ctx: Context, files: FileJudge) -> None:
+    def __init__(
+        self, command: str, needs: list[Need], policy: Policy, ctx: Context, files: FileJudge
+    ) -> None:
         self._policy, self._ctx, self._files = policy, ctx, files
         self._script, self._coverage = parse_script(command), Coverage(ctx)
-        self._needs = outside_needs(command, ctx.cwd) if ctx.agent.local else []
+        self._needs = needs
         one_of_each = {need.name: need for need in self._needs}
         self._hooks = {name: hooks_run_by(need, ctx.cwd) for name, need in one_of_each.items()}
         self.hook_grants = tuple(_hook_grant(name) for name, hooks in self._hooks.items() if hooks)

@@ -11,6 +11,7 @@ from letscode import GitError, run_git
 from letscode.workspace import git_hooks
 from letscode.workspace.shell.script import Part, parse_script
 
+SIGNING_KEY = "your signing key"
 _MENTIONED = r"\b(?:git|gh|glab|docker|podman)\b"
 _LOGINS, _SOCKET = "your logins and the network", "its daemon's socket"
 _NEEDS = {
@@ -87,7 +88,7 @@ def _need(words: list[str], repository: _Repository) -> tuple[str, str] | None:
     if program == "git" and rest[0] == "push":
         return "git push", _LOGINS
     if program == "git" and _signs(rest[0], rest[1:], repository):
-        return f"git {rest[0]}", "your signing key"
+        return f"git {rest[0]}", SIGNING_KEY
     if program not in _NEEDS or not shutil.which(program):
         return None
     has_groups = (program in ("gh", "glab") and rest[0] != "api") or rest[0] in _DOCKER_GROUPS

@@ -40,7 +40,7 @@ async def bash(
     call = BashCall(ctx, timeout, until, MAX_TIMEOUT)
     if job:
         return await call.attend_to_job(job, command, end=end)
-    unsandboxed = unsandboxed or _must_leave_the_sandbox(ctx, command)
+    unsandboxed = unsandboxed or (ctx.effects.unsandboxed and ctx.effects.command == command)
     # With no sandbox to leave, the user's rules for reading still hold.
     confined = not (unsandboxed and ctx.env.sandbox)
     return await call.run(command, confined=confined, keep=keep, tty=tty, end=end)
