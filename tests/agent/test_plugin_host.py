@@ -190,7 +190,7 @@ async def test_a_listener_gets_the_events_that_its_annotation_names(make_agent, 
 
 async def test_at_most_one_built_in_is_told_of_each_streamed_piece(make_agent):
     agent = await make_agent()
-    assert len(agent.host._listening_to(MessageUpdate)) <= 1
+    assert len(agent._parts.events._plugins_for(MessageUpdate)) <= 1
 
 
 async def test_a_side_request_fires_no_hooks_and_saves_nothing(make_agent):

@@ -116,6 +116,9 @@ class PluginContext:
         return (await self._parts.send(request, show_retries)).text
 
     async def fire(self, hook: str, **arguments: Any) -> list[Any]:
+        if hook == "on_event":
+            await self._parts.events.tell_plugins(arguments["event"])
+            return []
         return await self._parts.host.fire(hook, arguments)
 
 

@@ -8,8 +8,8 @@ import inspect
 import logging
 import os
 from collections.abc import Callable, Iterable, Set
-from contextlib import nullcontext, suppress
-from typing import Any, TypeVar, get_args, get_type_hints
+from contextlib import nullcontext
+from typing import Any, TypeVar
 
 import pluggy
 from msgspec.structs import replace
@@ -21,7 +21,6 @@ from letscode.agent.plugin_code import forgotten
 from letscode.core import hookspecs
 from letscode.core.context import Context, PluginInfo
 from letscode.core.errors import describe_error
-from letscode.core.events import Event
 from letscode.core.message_checks import check_inside
 from letscode.core.messages import Message, ToolMessage, UserMessage
 from letscode.core.registry import BaseRegistry
@@ -58,7 +57,6 @@ class Host:
         self._manager = pluggy.PluginManager("letscode")
         self._manager.add_hookspecs(hookspecs)
         self._ordered: dict[tuple[str, bool], list[pluggy.HookImpl]] = {}
-        self._listeners: dict[type, list[pluggy.HookImpl]] = {}
         self._running: dict[str, Candidate] = {}
         self._reported: set[tuple[str, str]] = set()
 
@@ -84,7 +82,6 @@ class Host:
             elif not off:
                 loaded.append(name)
         self._ordered.clear()
-        self._listeners.clear()
         return loaded
 
     def _register(self, name: str, candidate: Candidate) -> str | None:
@@ -165,12 +162,6 @@ class Host:
             self._ordered[hook, latest_first] = sorted(found, key=rank)
         return self._ordered[hook, latest_first]
 
-    def _listening_to(self, kind: type) -> list[pluggy.HookImpl]:
-        if kind not in self._listeners:
-            everyone = self.implementations("on_event")
-            self._listeners[kind] = [impl for impl in everyone if _wants(impl.function, kind)]
-        return self._listeners[kind]
-
     def invoke(self, impl: pluggy.HookImpl, arguments: dict[str, Any]) -> Any:
         """Call one implementation, with nothing contained and nothing awaited."""
         values = []
@@ -198,12 +189,8 @@ class Host:
                 self.failed(impl, hook, error)
 
     async def all(self, hook: str, returns: Any = object, /, **arguments: Any) -> list[Any]:
-        if hook == "on_event":
-            wanted = self._listening_to(type(arguments["event"]))
-        else:
-            wanted = self.implementations(hook)
         answers = []
-        for impl in wanted:
+        for impl in self.implementations(hook):
             if (answer := await self.contained(impl, hook, arguments, returns)) is not None:
                 answers.append(answer)
         return answers
@@ -293,15 +280,6 @@ def _check_hooks(plugin: object, callers: list[pluggy.HookCaller]) -> None:
             )
         if not caller.has_spec() and not any(i.optionalhook for i in own):
             raise LookupError(f"there is no hook {caller.name}")
-
-
-def _wants(listener: Callable[..., object], kind: type) -> bool:
-    """Tell from the annotation of its `event` whether a listener takes this kind of event."""
-    hint = None
-    with suppress(Exception):  # An annotation may name what only a type checker imports.
-        hint = get_type_hints(listener).get("event")
-    named = get_args(hint) or (hint,)
-    return kind in named or not all(each in get_args(Event) for each in named)
 
 
 def _load_failure(name: str, error: BaseException) -> str:
