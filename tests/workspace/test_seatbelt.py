@@ -49,7 +49,7 @@ def test_the_default_policy_comes_in_an_order_in_which_it_holds():
         r"(deny file-write* (regex ^/Users/me/a\.b(/.*)?\.git",
         f"(deny file-write* (subpath {PROJECT}/.claude))",
         "(deny file-read-data file-write* (subpath /Users/me/.ssh/id))",
-        "(deny file-read-data (regex ^/Users/me/x(/|$)))",
+        "(deny file-read-data (require-all (regex ^/Users/me/x(/|$)) (require-not (regex ^$))))",
         "(deny file-write* (require-all (regex ^/Users/me/y(/|$)) (require-not (regex ^.*/z))))",
         '(deny network-outbound (remote ip "*:*"))',
         '(allow network-outbound (remote ip "localhost:*"))',

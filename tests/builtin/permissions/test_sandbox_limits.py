@@ -136,8 +136,9 @@ async def test_a_bare_name_in_a_read_rule_leaves_installed_packages_working(benc
     for name in (*needed, *denied):
         put(name, "needed " if name in needed else "hidden")
     await bench.start(deny=["read(*.pem)", "read(*secret*)", "read(.venv)"])
-    result = await run(bench, f"mv site.pem node_modules; cat {' '.join(needed + denied)} 2>&-")
-    assert result.output == "needed " * len(needed) and Path("site.pem").exists()
+    assert (await run(bench, "mv site.pem node_modules")).refusals
+    result = await run(bench, f"cat {' '.join(needed + denied)} 2>&-")
+    assert result.output == "needed " * len(needed)
 
 
 async def test_a_rule_holds_in_a_project_beneath_a_folder_named_like_a_tools(bench, monkeypatch):
