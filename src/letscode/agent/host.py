@@ -266,7 +266,7 @@ class Host:
     def _note_defect(self, plugin: str, what: str) -> None:
         self.defect = self.defect or (
             f"The built-in plugin {plugin} {what}, so letscode cannot go on. "
-            "/reload tries again. If that does not help, reinstall letscode."
+            "/reload tries again. If that does not help, mend the installation with `make install`."
         )
 
 
