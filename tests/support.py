@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 from letscode.testing import ScriptedModel
+from tests.forks.command import forked_letscode
 
 FIXTURES = Path(__file__).parent / "fixtures"
 ROOT = Path(__file__).parent.parent
@@ -26,9 +27,10 @@ def user_environment(extra=None):
     return {k: v for k, v in os.environ.items() if k != "LETSCODE_STRICT"} | (extra or {})
 
 
-def letscode(*words, server=None, stdin="", env=None, program=LETSCODE, **options):
+def letscode(*words, server=None, stdin="", env=None, program=None, **options):
+    command = [program] if program else forked_letscode()
     done = subprocess.run(
-        [program, *words],
+        [*command, *words],
         input=stdin,
         capture_output=True,
         text=True,

@@ -17,9 +17,7 @@ def git(*words):
 
 
 @pytest.fixture
-def first_request(make_agent, letscode_project, monkeypatch):
-    monkeypatch.setattr("letscode.builtin.base_prompt.orientation._LOCAL_SECONDS", 30)
-
+def first_request(make_agent, letscode_project):
     async def first_request(window=128_000, **flags):
         agent = await make_agent(model := ScriptedModel(window=window), **flags)
         await agent.prompt("go")
@@ -90,7 +88,6 @@ async def test_it_stays_the_same_for_the_whole_conversation(make_agent, first_re
 
 
 async def test_it_is_ready_before_the_first_message_but_never_old(make_agent, monkeypatch):
-    monkeypatch.setattr("letscode.builtin.base_prompt.orientation._LOCAL_SECONDS", 30)
     commit("a")
     agent = await make_agent(model := ScriptedModel())
     await agent.start()

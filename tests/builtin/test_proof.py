@@ -14,7 +14,10 @@ from letscode.testing import RecordingUI, ScriptedModel, call
 from letscode.workspace.sandbox.confinement import unavailable_reason
 from tests.support import put
 
-pytestmark = pytest.mark.skipif(bool(unavailable_reason()), reason="There is no sandbox here.")
+pytestmark = [
+    pytest.mark.skipif(bool(unavailable_reason()), reason="There is no sandbox here."),
+    pytest.mark.usefixtures("small_sandbox"),
+]
 
 # A runner that starts quickly: it calls the tests that runner settings and marks leave in.
 RUNNER = """import glob, os, runpy, sys

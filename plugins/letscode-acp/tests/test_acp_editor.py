@@ -15,6 +15,7 @@ from acp import schema
 
 from letscode import AssistantMessage, ProviderError, Text
 from letscode.testing import ScriptedModel, ScriptedServer, call
+from tests.forks.command import forked_letscode
 from tests.support import LETSCODE, encoded_png, put, until
 
 PNG = encoded_png(1, 1)
@@ -99,7 +100,7 @@ def launch(letscode_home, letscode_project):
             editor.model_url = server.url
             async with acp.spawn_agent_process(
                 editor,
-                *[LETSCODE, "--mode", "acp", *flags],
+                *[*forked_letscode("letscode_acp.frontend"), "--mode", "acp", *flags],
                 env=os.environ | (server.env if connected else {}),
                 use_unstable_protocol=True,  # For forms.
                 transport_kwargs={"stderr": None, "shutdown_timeout": 30},

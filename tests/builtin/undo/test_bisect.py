@@ -12,7 +12,10 @@ from letscode.workspace.sandbox.confinement import unavailable_reason
 from tests.builtin.undo.support import picture, store_of, text
 from tests.support import LETSCODE, put, until
 
-pytestmark = pytest.mark.skipif(bool(unavailable_reason()), reason="There is no sandbox here.")
+pytestmark = [
+    pytest.mark.skipif(bool(unavailable_reason()), reason="There is no sandbox here."),
+    pytest.mark.usefixtures("small_sandbox"),
+]
 CHECK = "! grep -H bug code"
 
 
