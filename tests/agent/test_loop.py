@@ -8,7 +8,7 @@ import pytest
 import letscode
 from letscode import AssistantMessage, ProviderError, TextDelta, ToolMessage, hookimpl
 from letscode.testing import RecordingUI, ScriptedModel, call
-from tests.support import assert_valid
+from tests.support import assert_valid, until
 
 
 async def test_events_of_a_tool_run_come_in_order(make_agent):
@@ -28,7 +28,7 @@ async def test_reads_run_together_and_changes_in_order(make_agent):
     async def look(n: int):
         """Look."""
         await both_reading.wait()
-        await asyncio.sleep(0.02 * (n % 2))
+        await until(lambda: n == 2 or 2 in log)
         log.append(n)
         return str(n)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from letscode import AssistantMessage, ToolCall, Usage, UsageError
+from letscode import AssistantMessage, ToolCall, ToolExecutionUpdate, Usage, UsageError
 from letscode.testing import RecordingUI, ScriptedModel, call
 
 
@@ -69,12 +69,14 @@ async def test_a_run_that_ends_on_its_last_turn_succeeds(make_agent):
     assert (await agent.prompt("work")).exit_code == 0
 
 
-async def test_the_model_is_warned_of_the_time_even_during_a_command(make_agent):
-    waits = [call("bash", command=f"sleep 6{n}") for n in range(2)]
-    agent = await make_agent(model := ScriptedModel(*waits), yolo=True, max_time="3s")
+async def test_the_model_is_warned_of_the_time_even_during_a_command(make_agent, clock):
+    waits = [call("bash", command=f"echo; sleep 60{n}") for n in range(2)]
+    agent = await make_agent(model := ScriptedModel(*waits), yolo=True, max_time="1000s")
+    skips = [900, 100]  # One in each command.
+    agent.subscribe(lambda e: isinstance(e, ToolExecutionUpdate) and clock.skip(skips.pop(0)))
     run = await agent.prompt("work")
     assert "will be stopped after about" in model.sent(1) and "stopped" not in model.sent(0)
-    assert run.exit_code == 1 and "--max-time 3s" in run.error
+    assert run.exit_code == 1 and "--max-time 1000s" in run.error
 
 
 @pytest.mark.parametrize(

@@ -266,7 +266,7 @@ async def test_the_log_of_a_long_output(run):
 
 async def test_the_last_output_of_a_cancelled_call(run):
     run.agent.subscribe(lambda e: run.agent.abort() if isinstance(e, ToolExecutionUpdate) else None)
-    shown = await asyncio.wait_for(run.do("bash", command="cat .env; sleep 30"), 10)
+    shown = await asyncio.wait_for(run.do("bash", command="cat .env; sleep 99"), 60)
     assert "[secret:STRIPE_KEY]" in shown and not run.leaks(KEY)
 
 

@@ -1,6 +1,5 @@
 import os
 import select
-import time
 from pathlib import Path
 
 import pytest
@@ -54,12 +53,13 @@ def test_a_write_that_was_over_before_the_kill_stays_proven(letscode_project):
 
 def test_commands_and_jobs_do_not_outlive_a_kill(letscode_project):
     os.mkfifo("../held")
-    steps = [call("bash", command=f"exec 3>../held; echo >&3; sleep 60 {end}") for end in "&;"]
+    # `seq` overfills its pipe, so it ends only once letscode reads, which it does under watch.
+    command = "seq 30000; exec 3>../held; echo >&3; sleep 60"
+    steps = [call("bash", command=f"{command} {end}") for end in "&;"]
     held = os.open("../held", os.O_RDWR)
     with hosted(ScriptedModel(*steps), "-p", "--yolo", "work") as host, open("../held") as reader:
         host.process.stdin.close()
         assert reader.read(2) == "\n\n"
         os.close(held)
-        time.sleep(0.2)  # The watcher starts just after the command.
         host.process.kill()
         assert select.select([reader], [], [], 20)[0] and reader.read() == ""

@@ -128,9 +128,7 @@ def test_flags_shape_the_request(server):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_ends_the_command_and_keeps_its_output(server, letscode_project, number):
-    server.model.add(
-        call("bash", command="echo so-$((1+1)); sleep .3; echo $$ >pid; exec sleep 99")
-    )
+    server.model.add(call("bash", command="echo so-$((1+1)); echo $$ >pid; exec sleep 99"))
     process = start_letscode("-p", "go", server=server)
     pid = letscode_project / "pid"
     wait_until(lambda: pid.exists() and pid.read_text())

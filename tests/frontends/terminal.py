@@ -10,7 +10,7 @@ import pyte
 from tests.support import LETSCODE
 
 IDLE = "/ commands"
-PATIENCE = 30
+PATIENCE = 60
 # readline exports LINES and COLUMNS to pytest's workers, and they would override the real size.
 _NOT_INHERITED = ("NO_COLOR", "TMUX", "VISUAL", "LINES", "COLUMNS")
 

@@ -1,6 +1,5 @@
 """Which failures are waited out, and for how long."""
 
-import asyncio
 import itertools
 from types import SimpleNamespace
 
@@ -69,15 +68,15 @@ async def test_what_time_does_not_mend_is_not_waited_out(waits, failure, request
 
 
 @pytest.mark.parametrize("filler", [b": PROCESSING\n\n", sse(chunk(content="")), b"\n"])
-async def test_keep_alives_do_not_defeat_the_timeout(filler):
+async def test_keep_alives_do_not_defeat_the_timeout(filler, clock):
     async def stalled():
         for piece in itertools.chain([sse(chunk(content="Let me"))], itertools.repeat(filler)):
             yield piece
-            await asyncio.sleep(0.005)
+            await clock.run_ahead(5)
 
     link = Link()
     message = await link.ask(
-        httpx2.Response(200, content=stalled()), reply("chat", "recovered"), timeout=0.03
+        httpx2.Response(200, content=stalled()), reply("chat", "recovered"), timeout=30
     )
     assert message.text == "recovered" and "--timeout" in link.of(Retry)[0].reason
 

@@ -31,7 +31,7 @@ class Story(RecordingUI):
             AssistantMessage([Text("I will read both of them.")], [read("a"), read("long")]),
             ProviderError("Overloaded", retryable=True, retry_after=0),
             [call("edit", path="a", old_string=OLD, new_string=NEW), call("probe")],
-            call("bash", command="sleep 300 & echo started; sleep 0.06; kill $!; touch made"),
+            call("bash", command="sleep 300 & echo started; sleep 0.06; kill $!; wait; >made"),
             lambda _: AssistantMessage(tool_calls=[read("a")], usage=Usage(15_000, 10)),
             "Changed.",
             "Followed up.",

@@ -116,7 +116,11 @@ async def test_memory_stays_flat_and_the_log_is_capped(env):
 
 
 async def test_a_timeout_ends_even_what_ignores_it(env):
-    result = await env.run("trap '' TERM; sleep 60 & echo $!; wait", timeout=0.5)
+    command = "trap '' TERM; sleep 60 & echo $!; touch started; wait"
+    task = asyncio.create_task(env.run(command, timeout=0.01))
+    await asyncio.sleep(0)
+    wait_until((env.cwd / "started").exists)  # Holds the loop, so the time cannot run out yet.
+    result = await task
     assert result.timed_out and result.exit_code is None and not alive(int(result.output))
 
 

@@ -104,9 +104,9 @@ async def test_a_subscriber_can_refuse_and_its_failure_refuses_too(env, subscrib
     assert "ZeroDivisionError" in result.refusals[1]
 
 
-async def test_the_timeout_stands_still_while_a_write_is_held(env, subscribe):
-    subscribe(lambda write: write.origin.wait_for(asyncio.sleep(0.7)))
-    result = await env.run("echo > a", timeout=0.5)
+async def test_the_timeout_stands_still_while_a_write_is_held(env, subscribe, clock):
+    subscribe(lambda write: write.origin.wait_for(clock.run_ahead(31)))
+    result = await env.run("echo > a", timeout=30)
     assert result.exit_code == 0 and (env.cwd / "a").exists()
 
 

@@ -94,8 +94,9 @@ async def test_late_errors_come_with_a_later_result_unless_they_were_mended(star
     assert work.model.result().endswith("found by toy:\na.toy:3: BAD kept")
 
 
-async def test_a_model_that_has_finished_is_still_told(start, toy, control):
-    work = await start(toy(wait=1.5))
+async def test_a_model_that_has_finished_is_still_told(start, toy, control, monkeypatch):
+    monkeypatch.setattr("letscode_lsp.hub._WAITS_AT_THE_END", 6_000)
+    work = await start(toy(wait=0.01))
     put(control / "hold")
     change = call("edit", path="a.toy", old_string="fine", new_string="BAD late")
     work.model.add(change, lambda request: (control / "hold").unlink() or "All is well.")

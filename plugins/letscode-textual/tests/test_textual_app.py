@@ -147,15 +147,16 @@ async def test_words_typed_into_an_approval_approve_nothing(sit, words):
         assert not Path("a.txt").exists()
 
 
-async def test_a_question_waits_for_typing_and_goes_with_its_run(sit):
+async def test_a_question_waits_for_typing_and_goes_with_its_run(sit, clock):
     gate = asyncio.Event()
     model = ScriptedModel(held(gate, call("write", path="a.txt", content="x")))
     async with sit(model, permissions="ask") as me:
         await me.enter("go")
-        me.app.draft.typed_at = asyncio.get_running_loop().time() + 0.5
+        me.app.draft.typed_at = clock() + 60
         gate.set()
         await me.sees("write a.txt")
         await me.press("y")
+        clock.skip(61)
         await me.sees("Esc cancels")
         await me.press("ctrl+c")
         await me.sees("Stopped.")
@@ -481,6 +482,6 @@ async def test_what_scrolled_away_is_not_laid_out_until_it_is_scrolled_to(sit):
             seen |= set(re.findall(r"note \d+", me.screen))
             top = transcript.scroll_y
             await me.press("pageup")
+            await me.until(lambda top=top: transcript.scroll_y < top)
             await me.pilot.pause()
-            assert transcript.scroll_y < top
         assert len(seen | set(re.findall(r"note \d+", me.screen))) == 80

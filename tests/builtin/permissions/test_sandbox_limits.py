@@ -272,9 +272,9 @@ async def test_a_question_is_withdrawn_when_its_command_is_stopped(bench, monkey
     await bench.start()
     monkeypatch.setattr(bench.ui, "select", select)
     running = asyncio.create_task(run(bench, "mkdir .letscode"))
-    await asyncio.wait_for(asked.wait(), 10)
+    await asyncio.wait_for(asked.wait(), 60)
     running.cancel()
-    await asyncio.wait_for(withdrawn.wait(), 10)
+    await asyncio.wait_for(withdrawn.wait(), 60)
     assert not Path(".letscode").exists()
 
 

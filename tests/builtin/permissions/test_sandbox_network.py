@@ -1,6 +1,5 @@
 """Commands and other machines. These tests start themselves again in a network namespace."""
 
-import asyncio
 import os
 import shlex
 import socket
@@ -114,14 +113,14 @@ class TestInside:
         assert len(world.ui.questions) == 2 and "connect to yes.test?" in world.ui.questions[1]
         assert "fetch(yes.test)" in (Path.home() / ".letscode/config.toml").read_text()
 
-    async def test_the_timeout_stands_still_during_the_question(self, world):
+    async def test_the_timeout_stands_still_during_the_question(self, world, clock):
         async def select(*_, **__):
-            await asyncio.sleep(2.2)
+            await clock.run_ahead(31)
             return "y"
 
         await world.start()
         world.ui.select = select
-        assert "served" in (await world.get("slow.test", timeout=2)).output
+        assert "served" in (await world.get("slow.test", timeout=30)).output
 
     async def test_with_nobody_to_ask_the_rule_is_given(self, world):
         await world.start(interactive=False, allow=["fetch(*.ok.test)"])

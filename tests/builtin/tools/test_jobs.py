@@ -418,13 +418,13 @@ async def test_a_woken_run_shares_the_limits_of_its_job(desk):
     assert "--max-turns" in (await desk.agent.resume()).error
 
 
-async def test_a_suspension_does_not_time_a_command_out(desk):
+async def test_a_suspension_does_not_time_a_command_out(desk, clock):
     await desk.start()
 
     def suspend(event):
         if isinstance(event, ToolExecutionUpdate) and "started" in event.partial:
             (desk.agent.env.cwd / "go").touch()
-            time.sleep(1.1)
+            clock.skip(61)
 
     desk.agent.subscribe(suspend)
-    assert (await desk.bash(HELD, timeout=1)).details["exit_code"] == 57
+    assert (await desk.bash(HELD, timeout=60)).details["exit_code"] == 57

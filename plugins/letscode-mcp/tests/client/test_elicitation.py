@@ -1,6 +1,5 @@
 """What a server asks of us: forms, pages and roots."""
 
-import asyncio
 import json
 from pathlib import Path
 
@@ -71,13 +70,13 @@ async def test_a_page_is_opened_only_with_consent(asked, monkeypatch):
     assert opened == ["https://pay.example/2"]
 
 
-async def test_the_time_limit_waits_for_the_person(asked):
+async def test_the_time_limit_waits_for_the_person(asked, clock):
     class Slow(RecordingUI):
         async def select(self, *question, **details):
-            await asyncio.sleep(2.2)
+            await clock.run_ahead(31)
             return "n"
 
-    result = await asked(Slow(), timeout=2, message="Who?", requestedSchema=FORM)
+    result = await asked(Slow(), timeout=30, message="Who?", requestedSchema=FORM)
     assert result == {"action": "decline"}
 
 

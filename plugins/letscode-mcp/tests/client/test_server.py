@@ -84,11 +84,12 @@ async def test_a_job_waits_for_a_slow_server(plain, make_agent, use, monkeypatch
     assert (await use(agent, model, "mcp__s__a_b")).text == "ran a_b"
 
 
-async def test_a_call_that_hangs_times_out(configure, plain, start, use):
-    configure({"s": plain(timeout=1)})
+async def test_a_call_that_hangs_times_out(configure, plain, start, use, clock):
+    configure({"s": plain(timeout=60)})
     agent, model, ui = await start()
+    agent.subscribe(lambda event: isinstance(event, ToolExecutionUpdate) and clock.skip(61))
     result = await use(agent, model, "mcp__s__hang")
-    assert result.is_error and "within 1 s" in result.text and "within 1 s" in ui.text
+    assert result.is_error and "within 60 s" in result.text and "within 60 s" in ui.text
     assert (await use(agent, model, "mcp__s__a_b")).text == "ran a_b"
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from letscode import ProviderError, estimate_tokens
 from letscode.testing import call
+from tests.support import until
 
 AUTO = 'mode = "auto"'
 PROPOSALS = """Here is what I would keep:
@@ -25,9 +26,7 @@ async def talk(user, *side_replies):
 
 
 async def hears(user, words):
-    async with asyncio.timeout(10):
-        while words not in user.ui.text:
-            await asyncio.sleep(0.01)
+    await until(lambda: words in user.ui.text)
 
 
 async def test_three_new_notes_wait_in_the_inbox_and_take_a_key_each(chat, note, files, folder):
@@ -67,7 +66,7 @@ async def test_a_model_that_never_answers_holds_up_nothing(chat, command):
 
     user = await chat()
     await talk(user, answer, answer)
-    async with asyncio.timeout(10):
+    async with asyncio.timeout(60):
         assert (await user.agent.submit(command)).error is None
         await user.say("next")
         await user.agent.close("quit")

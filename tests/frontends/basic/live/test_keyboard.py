@@ -1,5 +1,7 @@
 """What the keys do. A launch is slow, so each test goes through a whole scene."""
 
+import threading
+
 import pytest
 
 from letscode.testing import ScriptedModel, ScriptedServer, call
@@ -9,6 +11,11 @@ from tests.support import put
 pytestmark = pytest.mark.usefixtures("letscode_home", "letscode_project")
 
 UP, DOWN, ESC, SHIFT_TAB = "\x1b[A", "\x1b[B", "\x1b", "\x1b[Z"
+# letscode begins to ignore it just after the editor has started. Only /proc shows when.
+UNTIL_CTRL_C_IS_IGNORED = (
+    "[ -d /proc ] || sleep 1;"
+    " while grep -qs '^SigIgn:.*[014589cd]$' /proc/$PPID/status; do sleep .02; done"
+)
 PLUGIN = """
 from letscode import hookimpl
 
@@ -87,7 +94,7 @@ def test_drafts_of_many_lines_history_completion_and_the_editor(letscode_project
 
 def test_a_huge_line_survives_ctrl_c_in_the_editor():
     model, line = ScriptedModel(window=10**6), "start " + "0123456789" * 50_000 + " end"
-    env = {"EDITOR": "sleep .2; echo editing; sleep 30 #"}
+    env = {"EDITOR": f"{UNTIL_CTRL_C_IS_IGNORED}; echo editing; sleep 60 #"}
     with ScriptedServer(model) as server, Terminal(env=server.env | env) as terminal:
         terminal.wait_for(IDLE)
         terminal.press(f"\x1b[200~{line}\x1b[201~")
@@ -160,15 +167,18 @@ def test_a_run_can_be_stopped_redirected_and_steered(letscode_project):
 
 
 def test_keys_typed_ahead_do_not_answer_a_question(letscode_project):
-    model = ScriptedModel(call("write", path="new.txt", content="hi\n"), "written")
+    typing, write = threading.Event(), call("write", path="new.txt", content="hi\n")
+    model = ScriptedModel(lambda _: typing.wait() and write, "written")
     with (
-        ScriptedServer(model, delay=0.05) as server,
+        ScriptedServer(model) as server,
         Terminal("--permissions", "ask", env=server.env) as terminal,
     ):
         terminal.wait_for(IDLE)
         terminal.say("write it")
         terminal.wait_for("Type to redirect")
         terminal.press("y")
+        terminal.wait_for("› y")
+        typing.set()
         terminal.wait_for("+hi", "[y] Yes", "› y")
         assert b"\a" in terminal.output
         terminal.press("ay")
