@@ -6,11 +6,24 @@ import itertools
 import tempfile
 import time
 
+import hypothesis
 import pytest
+from hypothesis.internal.conjecture import providers
 
 # With Python's 700, the collector would go through all the tests' objects again and again.
 gc.set_threshold(50_000)
 _numbers = itertools.count()
+
+hypothesis.settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("repeatable")
+# Or it would draw on the constants of whichever modules the earlier tests happened to import.
+providers.is_local_module_file = lambda _: False
 
 
 def pytest_collection_finish():

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import io
+import itertools
 import os
 import signal
 import subprocess
@@ -49,17 +50,23 @@ def start_letscode(*words, server, **options):
     )
 
 
+def _growing_pauses():
+    """Looking too often would take the processor from what is awaited."""
+    return (min(count * 0.003, 0.05) for count in itertools.count(1))
+
+
 def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+    deadline, pauses = time.monotonic() + seconds, _growing_pauses()
     while not condition():
         assert time.monotonic() < deadline, "the awaited step never came"
-        time.sleep(0.005)
+        time.sleep(next(pauses))
 
 
 async def until(condition, seconds=60):
+    pauses = _growing_pauses()
     async with asyncio.timeout(seconds):
         while not condition():
-            await asyncio.sleep(0.005)
+            await asyncio.sleep(next(pauses))
 
 
 def alive(pid):

@@ -46,7 +46,7 @@ async def test_what_counts_as_a_mention(make_agent, letscode_project, typed, att
     assert message.meta.get("files", []) == [str(letscode_project.resolve() / n) for n in attached]
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@settings(max_examples=200)
 @given(st.text("@`~\"'\\ \n./,:(ab", max_size=40))
 def test_any_text_gives_only_names_that_are_in_it(text):
     for readings in mentions(text):

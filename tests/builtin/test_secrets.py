@@ -2,7 +2,7 @@ import asyncio
 import base64
 import json
 import logging
-import os
+import random
 import re
 from pathlib import Path
 
@@ -195,7 +195,7 @@ async def test_no_folder_of_a_large_project_is_too_far(make_agent, flags, folder
 
 @pytest.mark.parametrize("tool", ["read", "bash"])
 async def test_a_private_key_in_a_file_of_any_name(run, tool):
-    line = base64.b64encode(os.urandom(48)).decode()
+    line = base64.b64encode(random.Random(1).randbytes(48)).decode()
     put("account.json", json.dumps({"key": PEM.replace(PEM_LINES[0], line), "id": 7}))
     arguments = {"read": {"path": "account.json"}, "bash": {"command": "grep -r id.: ."}}
     assert '"id": 7' in await run.do(tool, **arguments[tool]) and not run.leaks(line)
@@ -227,7 +227,8 @@ async def test_each_kind_of_file_that_the_manual_names(make_agent, mode):
 
 
 async def test_every_one_of_many_key_files(run):
-    lines = [base64.b64encode(os.urandom(48)).decode() for _ in range(40 * 10)]
+    chance = random.Random(1)
+    lines = [base64.b64encode(chance.randbytes(48)).decode() for _ in range(40 * 10)]
     for n in range(40):
         put(f"keys/{n}.pem", PEM.replace("\n".join(PEM_LINES), "\n".join(lines[n::40])))
     shown = await run.do("bash", command="grep -rh . keys; cut -c 1-30 k*/9.*; cat .env")

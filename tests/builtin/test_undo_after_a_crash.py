@@ -17,7 +17,7 @@ def test_a_killed_run_is_undone_and_nothing_is_taken_for_proven(letscode_project
     Path("a").write_text("original")
     model = ScriptedModel(call("write", path="written", content=""))
     model.add(call("bash", command="echo agent > a; sleep 60 > made"))
-    with hosted(model, "-p", *flags, "work") as host:
+    with hosted(model, "-p", *flags, "work", takes_signals=True) as host:
         host.process.stdin.close()
         wait_until(Path("made").exists)
         host.process.kill()
@@ -42,7 +42,7 @@ def test_a_write_that_was_over_before_the_kill_stays_proven(letscode_project):
 
     Path("a").write_text("one\ntwo\n")
     model = ScriptedModel(call("bash", command="echo agent >> a; sleep 60"))
-    with hosted(model, "-p", "work") as host:
+    with hosted(model, "-p", "work", takes_signals=True) as host:
         host.process.stdin.close()
         wait_until(is_recorded)
         host.process.kill()
@@ -57,7 +57,10 @@ def test_commands_and_jobs_do_not_outlive_a_kill(letscode_project):
     command = "seq 30000; exec 3>../held; echo >&3; sleep 60"
     steps = [call("bash", command=f"{command} {end}") for end in "&;"]
     held = os.open("../held", os.O_RDWR)
-    with hosted(ScriptedModel(*steps), "-p", "--yolo", "work") as host, open("../held") as reader:
+    with (
+        hosted(ScriptedModel(*steps), "-p", "--yolo", "work", takes_signals=True) as host,
+        open("../held") as reader,
+    ):
         host.process.stdin.close()
         assert reader.read(2) == "\n\n"
         os.close(held)

@@ -6,6 +6,7 @@ import os
 import subprocess
 
 from letscode.testing import ScriptedServer
+from tests.forks.command import forked_letscode
 from tests.support import LETSCODE
 
 
@@ -43,11 +44,12 @@ class Host:
 
 
 @contextlib.contextmanager
-def hosted(model, *arguments, delay=0.0):
+def hosted(model, *arguments, delay=0.0, takes_signals=False):
+    command = [*([LETSCODE] if takes_signals else forked_letscode()), *arguments]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with (
         ScriptedServer(model, delay=delay) as server,
-        subprocess.Popen([LETSCODE, *arguments], env=os.environ | server.env, **pipes) as process,
+        subprocess.Popen(command, env=os.environ | server.env, **pipes) as process,
     ):
         try:
             yield Host(process)

@@ -30,7 +30,7 @@ class _Screen(pyte.HistoryScreen):
 class Terminal:
     def __init__(self, *arguments, env, columns=80, rows=24, cwd=None, nohup=False):
         self.screen = _Screen(columns, rows, history=100_000)
-        self.output = b""
+        self.output, self._text = b"", None
         self._stream = pyte.ByteStream(self.screen)
         inherited = {k: v for k, v in os.environ.items() if k not in _NOT_INHERITED}
         env = inherited | {"TERM": "xterm-256color", "LC_ALL": "C.UTF-8"} | env
@@ -54,12 +54,13 @@ class Terminal:
 
     @property
     def rows(self):
-        """The scrollback and the screen, as lists of cells."""
+        """The scrollback and the screen, as lists of cells, each up to the last one written."""
         lines = [
             *self.screen.history.top,
             *(self.screen.buffer[y] for y in range(self.screen.lines)),
         ]
-        return [[line[x] for x in range(self.screen.columns)] for line in lines]
+        ends = (min(max(line, default=-1) + 1, self.screen.columns) for line in lines)
+        return [[line[x] for x in range(end)] for line, end in zip(lines, ends, strict=True)]
 
     @property
     def lines(self):
@@ -67,7 +68,9 @@ class Terminal:
 
     @property
     def text(self):
-        return "\n".join(self.lines).rstrip()
+        if self._text is None:
+            self._text = "\n".join(self.lines).rstrip()
+        return self._text
 
     def cell(self, text):
         """The first cell of the last place that shows `text`."""
@@ -82,6 +85,7 @@ class Terminal:
 
     def resize(self, columns, rows):
         self.screen.resize(rows, columns)
+        self._text = None
         self.process.setwinsize(rows, columns)
 
     def wait_for(self, *texts):
@@ -122,6 +126,7 @@ class Terminal:
                 data = self.process.read_nonblocking(1 << 16, 0.02)
                 self.output += data
                 self._stream.feed(data)
+                self._text = None
                 if data.endswith(b"\x1b[?2026l"):  # a whole frame
                     return True
         except pexpect.TIMEOUT:

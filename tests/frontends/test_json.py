@@ -25,7 +25,8 @@ def test_the_last_line_has_the_answer_usage_and_receipt(check, exit_code):
 
 
 def test_an_interrupted_run_still_ends_with_a_result():
-    with hosted(ScriptedModel("word " * 2000), "--mode", "json", "talk", delay=0.01) as host:
+    model = ScriptedModel("word " * 20_000)
+    with hosted(model, "--mode", "json", "talk", delay=0.01, takes_signals=True) as host:
         host.process.stdin.close()
         host.until("message_update")
         host.process.send_signal(signal.SIGINT)

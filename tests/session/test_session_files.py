@@ -4,7 +4,7 @@ import os
 import uuid
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from letscode import (
@@ -200,7 +200,6 @@ async def test_a_move_survives_a_restart(make_agent):
     assert session.messages == [kept] and left.id in session.entries
 
 
-@settings(derandomize=True, database=None, deadline=None)
 @given(st.lists(st.tuples(st.integers(0, len(SAMPLE)), st.integers(0, 300), st.binary(max_size=9))))
 def test_no_corruption_breaks_the_parser(changes):
     data = bytearray(SAMPLE)

@@ -21,7 +21,7 @@ from tests.support import assert_valid, put, start_letscode
 
 TURNS = 2_000 if FULL else 110
 WINDOW = 16_384
-TIMEOUT = 5
+TIMEOUT = 5 if FULL else 60
 NO_BACKOFF = "from letscode.llm import client\nclient.FIRST_DELAY = 0.001"
 
 

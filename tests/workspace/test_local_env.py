@@ -84,7 +84,7 @@ async def test_colour_goes_and_progress_collapses(env):
     assert (await env.run(r"printf 'at 10\b\b20\b\b99\b\b\n'")).output == "at 99\n"
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@settings(max_examples=100)
 @given(st.lists(st.sampled_from([b"a", b"\n", b"\r", b"\x1b", b"[1m", b"\xc3", b"\xa9", b"\b"])))
 def test_output_does_not_depend_on_how_it_was_split(pieces):
     whole, split = Output(10_000), Output(10_000)

@@ -7,7 +7,7 @@ from letscode.workspace.shell.script import Script, Word
 PIECES = [*"'\"`\\$(){}<>|&;#\n =*-", "a", "sh -c ", "eval ", "env ", "<<E\n", "\nE\n", "é"]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_any_text_is_parsed_and_cannot_hide_the_line_before_it(noise):
     script = Script(f"git push\n{noise}")

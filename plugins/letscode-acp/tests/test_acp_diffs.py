@@ -8,7 +8,7 @@ from letscode_acp.diffs import changes, hunks
 LINES = st.lists(
     st.sampled_from(["a\n", "\n", "-- a\n", "++ b\n", "@@ -1 +1 @@\n", "\\\u2028\r\n"])
 )
-fuzz = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+fuzz = settings(max_examples=150)
 
 
 @fuzz

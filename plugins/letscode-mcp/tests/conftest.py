@@ -11,6 +11,13 @@ from tests.support import put
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
+@pytest.fixture(autouse=True)
+def _no_certificates(monkeypatch, tmp_path):
+    """No server here has TLS, and the SDK would load every authority for each request."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+
+
 @pytest.fixture
 def plain():
     """The settings of a plain_server.py with the given quirks."""

@@ -388,7 +388,7 @@ async def test_any_markdown_is_drawn_the_same_in_pieces_as_whole(sit):
         "x",
     ]
 
-    @settings(max_examples=40, derandomize=True, deadline=None, database=None)
+    @settings(max_examples=40)
     @given(strategies.lists(strategies.sampled_from(pieces), max_size=25))
     def check(deltas):
         streamed, whole = Prose(), Prose("".join(deltas))

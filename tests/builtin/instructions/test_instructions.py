@@ -126,7 +126,7 @@ def test_what_counts_as_an_import(tmp_path, text, imported):
     assert bool(list(find_imports(text, tmp_path / "AGENTS.md"))) == imported
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from([*'@`~ \n"\\/.(\0', "```", "@imports.py", "- ", "é"])).map("".join))
 def test_any_text_yields_only_real_files_at_their_mentions(text):
     importer = Path(find_imports.__code__.co_filename)

@@ -17,7 +17,7 @@ COMMANDS = st.fixed_dictionaries(
 )
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@settings(max_examples=150)
 @given(VALUES | COMMANDS)
 def test_any_line_is_a_command_or_a_problem_that_can_be_sent_back(value):
     received = parse(from_json(json.dumps(value)))

@@ -26,7 +26,7 @@ def test_the_published_conversation_gets_replies_of_the_same_shape():
         ProviderError("temporary fault", status=500, retryable=True),
         "Noted.",
         "Goodbye.",
-        "word " * 2000,
+        "word " * 20_000,
     )
     waits = {"8": ("message_update", {}), "9": ("error", {}), "10": ("done", {"id": "8"})}
     waits |= dict.fromkeys((None, "11"), ("error", {}))
@@ -164,7 +164,7 @@ def test_another_protocol_is_fatal():
 
 def test_a_stalled_reader_holds_up_the_run_but_not_a_signal():
     model = ScriptedModel("word " * 20_000, "never")
-    with hosted(model, "--mode", "rpc") as host:
+    with hosted(model, "--mode", "rpc", takes_signals=True) as host:
         host.send(cmd="follow_up", text="a second turn")
         host.send(cmd="prompt", text="talk")
         host.until("message_update")
@@ -174,7 +174,7 @@ def test_a_stalled_reader_holds_up_the_run_but_not_a_signal():
 
 
 def test_a_host_that_goes_away_ends_the_program():
-    with hosted(ScriptedModel("word " * 2000), "--mode", "rpc", delay=0.01) as host:
+    with hosted(ScriptedModel("word " * 20_000), "--mode", "rpc", delay=0.01) as host:
         host.send(cmd="prompt", text="talk")
         host.until("message_update")
         host.process.stdout.close()

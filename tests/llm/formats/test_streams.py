@@ -15,7 +15,7 @@ from letscode.llm.formats import sse
 from tests.llm.wire import EVENTS, PROVIDERS, Link
 from tests.llm.wire import sse as encoded
 
-seeded = settings(derandomize=True, max_examples=80, deadline=None, database=None)
+fuzz = settings(max_examples=80)
 lines = st.text(st.characters(codec="utf-8", exclude_characters="\r\n"), max_size=8)
 
 
@@ -25,7 +25,7 @@ def parse(body, cuts):
     return [event for chunk in [*chunks, b"\n\n"] for event in parser.feed(chunk)]
 
 
-@seeded
+@fuzz
 @given(
     st.lists(st.lists(lines, min_size=1, max_size=3), max_size=4),
     st.sampled_from(["\n", "\r", "\r\n"]),
@@ -37,7 +37,7 @@ def test_events_do_not_depend_on_chunks_or_line_endings(events, ending, cuts):
     assert [event.data.decode() for event in found] == ["\n".join(event) for event in events]
 
 
-@seeded
+@fuzz
 @given(
     st.lists(st.sampled_from([b"data:", b"event: e", b"\r", b"\n", b" ", b"\xff", b"x"])),
     st.lists(st.integers(0, 40)),
@@ -60,7 +60,7 @@ def places(value):
             yield from places(item)
 
 
-@settings(seeded, max_examples=120)
+@settings(fuzz, max_examples=120)
 @given(
     st.sampled_from(list(PROVIDERS)),
     st.integers(0, 500),

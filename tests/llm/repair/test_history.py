@@ -7,7 +7,7 @@ from letscode.core.messages import LLMMessage, Text, ToolCall
 from letscode.llm.repair.history import repair_history
 from tests.llm.wire import IMAGE, called, result
 
-seeded = settings(derandomize=True, max_examples=80, deadline=None, database=None)
+fuzz = settings(max_examples=80)
 
 ids = st.sampled_from(["a", "b", "", "odd id!", "x" * 70])
 content = st.lists(st.sampled_from([Text("hi"), Text(""), Text(" \n"), IMAGE]), max_size=2)
@@ -19,7 +19,7 @@ messages = st.one_of(
 )
 
 
-@seeded
+@fuzz
 @given(st.lists(messages, max_size=10), st.lists(messages, max_size=5))
 def test_any_history_becomes_valid_and_is_extended_by_the_next(history, more):
     repaired, waiting, seen = repair_history(history, "m"), [], set()

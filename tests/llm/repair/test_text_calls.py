@@ -260,7 +260,7 @@ async def test_thinking_is_set_apart(form):
 fragments = [*OPENERS, *FORMS, CALL, "</tool_call>", "```", "\n", "a.", "{", "[", "<", '"']
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@settings(max_examples=150)
 @given(st.lists(st.sampled_from(fragments), max_size=6), st.integers(1, 20))
 def test_text_that_is_no_call_is_never_lost(parts, size):
     message, shown, _ = asyncio.run(hear(text := "".join(parts), size))

@@ -11,7 +11,7 @@ from letscode.core.errors import ToolError
 from letscode.workspace.files.diffs import changed_blocks, unified_diff
 from letscode.workspace.files.edits import edit_bytes, rewrite_bytes
 
-seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+fuzz = settings(max_examples=150)
 
 CASES = {
     "replacement is literal": ("a = 1\nb", "a = 1", r"'$& \1 \n'", "'$& \\1 \\n'\nb"),
@@ -194,7 +194,7 @@ filler = st.lists(st.tuples(st.text("ab é\t", max_size=5), st.sampled_from(["\n
 depths = st.lists(st.integers(0, 3), min_size=1, max_size=4)
 
 
-@seeded
+@fuzz
 @given(filler, filler, depths, depths, st.data())
 def test_a_sloppy_copy_changes_only_its_block(above, below, old_depths, new_depths, data):
     def pick(*choices):
@@ -223,7 +223,7 @@ def test_a_sloppy_copy_changes_only_its_block(above, below, old_depths, new_dept
 text = st.text("ab \t\n’'1", max_size=30)
 
 
-@seeded
+@fuzz
 @given(text, text, text, text)
 def test_a_unique_exact_match_is_a_plain_replacement(head, old, tail, new):
     old = f"{old[:4]}X{old[4:]}"
@@ -231,7 +231,7 @@ def test_a_unique_exact_match_is_a_plain_replacement(head, old, tail, new):
     assert edit_bytes((head + old + tail).encode(), old, new).data == (head + new + tail).encode()
 
 
-@seeded
+@fuzz
 @given(*[st.text("ab \t\r\n’'1", max_size=n) for n in (30, 5, 5)], st.booleans())
 def test_no_edit_touches_other_text_or_crashes(before, old, new, replace_all):
     try:
@@ -268,7 +268,7 @@ def test_a_diff_stays_small(line):
     assert diff.count("\n") == 12 and "\n-" not in diff
 
 
-@settings(seeded, max_examples=40)
+@settings(fuzz, max_examples=40)
 @given(*[st.lists(st.sampled_from("abc"), max_size=12)] * 2, st.sampled_from([1, 30]))
 def test_changed_blocks_account_for_every_line(old, new, times):
     old, new = old * times, new * times
@@ -287,7 +287,7 @@ GUESSES = "utf-8 cp1252 cp1255 cp874 koi8-r iso8859-1 cp932 cp949 gb18030 big5hk
 without_zeros = st.binary(max_size=40).map(lambda data: data.replace(b"\0", b""))
 
 
-@settings(seeded, max_examples=400)
+@settings(fuzz, max_examples=400)
 @given(without_zeros, without_zeros, st.sampled_from(GUESSES.split()))
 def test_an_edit_keeps_every_other_byte_whatever_the_guess(above, below, guess):
     found = {"encoding": guess, "mime_type": "text/plain"}

@@ -11,7 +11,7 @@ import pytest
 
 from letscode import named_like_a_secret
 from letscode.testing import RecordingUI, ScriptedModel
-from tests.support import LETSCODE
+from tests.forks.command import forked_letscode
 
 FIXTURE = runpy.run_path(str(Path(__file__).parents[1] / "fixtures" / "protected_server.py"))
 
@@ -90,9 +90,10 @@ def test_adding_signing_in_and_removing_from_the_shell(
     letscode_home, letscode_project, server, monkeypatch
 ):
     monkeypatch.setenv("OPENAI_BASE_URL", server.origin)  # For a line that is taken for a prompt.
+    mcp = [*forked_letscode("letscode_mcp.auth.sign_in", "letscode_mcp.client.server"), "mcp"]
 
     def run(*words):
-        return subprocess.run([LETSCODE, "mcp", *words], input="", capture_output=True, text=True)
+        return subprocess.run([*mcp, *words], input="", capture_output=True, text=True)
 
     config = Path.home() / ".letscode" / "config.toml"
     config.parent.mkdir(exist_ok=True)
@@ -107,7 +108,7 @@ def test_adding_signing_in_and_removing_from_the_shell(
     assert (servers["a.b"]["args"], servers["a.b"]["env"]) == (["-y", "--model"], {"KEY": "v=1"})
 
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([LETSCODE, "mcp", "login", "s"], text=True, **pipes) as login:
+    with subprocess.Popen([*mcp, "login", "s"], text=True, **pipes) as login:
         address = next(line for line in login.stderr if line.startswith("http"))
         output, _ = login.communicate(server.page_after_consent(address.strip()) + os.linesep)
     assert (login.returncode, "ready" in output) == (0, True)

@@ -10,7 +10,7 @@ import pytest
 from letscode import Settings, create_agent
 from letscode.testing import ScriptedModel
 from letscode_mcp.config.sources import read_config
-from tests.support import LETSCODE
+from tests.support import LETSCODE, letscode
 
 SAMPLE = (Path(__file__).parents[1] / "fixtures" / "mcp.json").read_text(encoding="utf-8")
 
@@ -131,7 +131,7 @@ async def test_a_project_file_counts_only_as_it_was_trusted(
     agent, _, ui = await start(answers=[False])
     await agent.submit("/mcp")
     assert "ignored until" in ui.shown[-1] and "first" not in ui.shown[-1]
-    subprocess.run([LETSCODE, "trust"], check=True, stdin=subprocess.DEVNULL)
+    assert letscode("trust").returncode == 0
     await agent.reload()
     write("second")
     await agent.session.reset()

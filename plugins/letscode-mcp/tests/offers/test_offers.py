@@ -176,7 +176,7 @@ def test_prompt_arguments(line, values):
     assert parse_arguments(line, {"file": True, "focus": False}) == values
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@settings(max_examples=200)
 @given(st.text("ab=\" '\\\n"), st.dictionaries(st.sampled_from("abc"), st.booleans()))
 def test_any_line_gives_all_required_arguments_or_an_error(line, wanted):
     try:

@@ -147,7 +147,7 @@ def test_processes_that_write_at_once_lose_nothing(letscode_project, files):
     assert (files()[0].parent / "MEMORY.md").read_text().count("fact") == 24
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@settings(max_examples=200)
 @given(
     st.text(st.sampled_from("a: #-\"'[{|>\\é"), min_size=1).map(str.strip).filter(bool), st.text()
 )

@@ -136,7 +136,7 @@ PIECES = [
 texts = st.lists(st.sampled_from([*PIECES, *["@"] * 12]) | st.text(max_size=3), max_size=40)
 
 
-@settings(max_examples=250, derandomize=True, deadline=None, database=None)
+@settings(max_examples=250)
 @given(texts, st.integers(5, 400), st.integers(10, 100))
 def test_any_text_is_safe_and_the_same_however_it_arrives(pieces, step, width):
     text = "".join(pieces)
@@ -145,7 +145,7 @@ def test_any_text_is_safe_and_the_same_however_it_arrives(pieces, step, width):
     assert printable(out) == re.sub(r"\x1b\[[\d;]+m", "", out)
 
 
-@settings(max_examples=250, derandomize=True, deadline=None, database=None)
+@settings(max_examples=250)
 @given(st.lists(st.sampled_from([*PIECES[:-1], *["@"] * 12]), max_size=40))
 def test_every_word_is_shown_once(pieces):
     text = "".join(f" W{n}W " if piece == "@" else piece for n, piece in enumerate(pieces))
