@@ -9,6 +9,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Set
 from contextlib import nullcontext
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, TypeVar
 
 import pluggy
@@ -46,6 +47,21 @@ def strict() -> bool:
     return os.environ.get("LETSCODE_STRICT") == "1"
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        """Read a module's marks directly. pluggy's care with properties would slow each launch."""
+        if not isinstance(plugin, ModuleType):
+            return super().parse_hookimpl_opts(plugin, name)
+        value = vars(plugin).get(name)
+        is_function = type(value) in (FunctionType, MethodType)
+        return getattr(value, "letscode_impl", None) if is_function else None
+
+    def marks_of(self, plugin: object) -> dict[str, pluggy.HookimplOpts]:
+        """Give the options of each `@hookimpl` in `plugin`, by the name of its function."""
+        marks = ((name, self.parse_hookimpl_opts(plugin, name)) for name in dir(plugin))
+        return {name: options for name, options in marks if options is not None}
+
+
 class Host:
     def __init__(self, warn: Callable[[str], None]) -> None:
         self.plugins: dict[str, PluginInfo] = {}
@@ -54,7 +70,7 @@ class Host:
         self.defect: str | None = None
         """Why no work may be done until the next `reload`: a part of letscode itself has failed."""
         self._warn = warn
-        self._manager = pluggy.PluginManager("letscode")
+        self._manager = _Manager("letscode")
         self._manager.add_hookspecs(hookspecs)
         self._ordered: dict[tuple[str, bool], list[pluggy.HookImpl]] = {}
         self._running: dict[str, Candidate] = {}
@@ -100,7 +116,7 @@ class Host:
         if not (code and code.has_changed()):
             return False
         old = self._manager.get_plugin(name)
-        had = self._hooks_of(old)
+        had = _checked_hooks(self._manager.marks_of(old))
         try:
             with forgotten(code):
                 new = candidate.load()
@@ -121,9 +137,7 @@ class Host:
         plugin = plugin() if isinstance(plugin, type) else plugin
         try:
             self._manager.register(plugin, name)
-            callers = self._manager.get_hookcallers(plugin) or []
-            _check_hooks(plugin, callers)
-            hooks = {caller.name for caller in callers}
+            hooks = _checked_hooks(self._manager.marks_of(plugin))
             # A file that is half saved, or has lost a decorator, must not let calls through.
             if lost := (had & _GATES) - hooks:
                 raise LookupError(f"{min(lost)} is gone, and only a new start removes a gate")
@@ -133,9 +147,6 @@ class Host:
             raise
         for hook in sorted(_HOOKS.intersection(dir(plugin)) - hooks):
             self._warn(f"Plugin {name}: {hook} never runs, as it lacks @hookimpl.")
-
-    def _hooks_of(self, plugin: object) -> set[str]:
-        return {caller.name for caller in self._manager.get_hookcallers(plugin) or ()}
 
     def _is_built_in(self, plugin: str) -> bool:
         return plugin in self.plugins and self.plugins[plugin].origin == "built-in"
@@ -270,16 +281,20 @@ class Host:
         )
 
 
-def _check_hooks(plugin: object, callers: list[pluggy.HookCaller]) -> None:
-    for caller in callers:
-        own = [i for i in caller.get_hookimpls() if i.plugin is plugin]
-        if any(i.wrapper or i.hookwrapper for i in own):
+def _checked_hooks(marks: dict[str, pluggy.HookimplOpts]) -> set[str]:
+    """Name the hooks that the marked functions implement, and raise for one that cannot run."""
+    hooks = set()
+    for function, options in marks.items():
+        hook = options.get("specname") or function
+        if options.get("wrapper") or options.get("hookwrapper"):
             raise TypeError(
-                f"{caller.name} is a hook wrapper, and wrappers are not supported. Write "
+                f"{hook} is a hook wrapper, and wrappers are not supported. Write "
                 "a plain hook, and order it with tryfirst or trylast"
             )
-        if not caller.has_spec() and not any(i.optionalhook for i in own):
-            raise LookupError(f"there is no hook {caller.name}")
+        if hook not in _HOOKS and not options.get("optionalhook"):
+            raise LookupError(f"there is no hook {hook}")
+        hooks.add(hook)
+    return hooks
 
 
 def _load_failure(name: str, error: BaseException) -> str:
@@ -305,11 +320,11 @@ def _check(answer: Any, returns: Any, known: Any = ()) -> None:
     """Raise `TypeError` unless `answer` is sound. `known` is what the hook was given."""
     many = isinstance(returns, list)
     items, kind = (answer, returns[0]) if many else ([answer], returns)
-    if not isinstance(items, list) or not all(isinstance(item, kind) for item in items):
-        raise TypeError(f"it returned the wrong type: {answer!r:.80}")
     sound = set(map(id, known)) if many else set()
-    for item in items:
-        if id(item) not in sound:
-            check_inside(item)
+    new = [item for item in items if id(item) not in sound] if isinstance(items, list) else None
+    if new is None or not all(isinstance(item, kind) for item in new):
+        raise TypeError(f"it returned the wrong type: {answer!r:.80}")
+    for item in new:
+        check_inside(item)
     if isinstance(known, ToolMessage) and answer.tool_call_id != known.tool_call_id:
         raise TypeError("it returned a result with another tool_call_id")

@@ -29,7 +29,7 @@ _WARN_AT = 0.8
 """The share of a limit at which the model is told what is left."""
 _STOP_WAITING_AT = 0.9
 """The share of the time at which a command becomes a job, if it holds up that warning."""
-_DURATION = re.compile(r"(?:([\d.]+) ?h)? ?(?:([\d.]+) ?m(?:in)?)? ?(?:([\d.]+) ?s?)?")
+_DURATION = r"(?:([\d.]+) ?h)? ?(?:([\d.]+) ?m(?:in)?)? ?(?:([\d.]+) ?s?)?"
 _GO_ON = "Raise it, or go on with `letscode -c`."
 
 
@@ -149,7 +149,7 @@ def _max_time(ctx: Context) -> float:
 
 def _seconds(given: object) -> float:
     """Read a value of --max-time. It gives 0 for None, and for one that cannot be read."""
-    found = _DURATION.fullmatch(str(given).strip().lower())
+    found = re.fullmatch(_DURATION, str(given).strip().lower())
     try:
         hours, minutes, seconds = map(float, found.groups("0") if found else ())
     except ValueError:

@@ -19,8 +19,8 @@ SHORT_FLAGS = {
     "--model": "-m",
     "--help": "-h",
 }
-# The short ones are here because `-C` may be joined to them, as in `-pC FOLDER`.
-_EARLY_FLAGS = [flag for flag in FLAGS if flag.name in ("-C", "--plugin", *SHORT_FLAGS)]
+_EARLY_FLAGS = [flag for flag in FLAGS if flag.name in ("-C", "--plugin")]
+_WITH_A_LETTER = [flag for flag in FLAGS if flag.name in SHORT_FLAGS]
 _WORKTREE_NAME = re.compile(r"\w[\w./-]*")
 # No argument can hold a NUL. One in front keeps cyclopts from taking a message for a flag.
 _PROSE_MARK = "\0"
@@ -36,7 +36,9 @@ class Line(NamedTuple):
 
 def early_flags(tokens: list[str]) -> dict[str, Any]:
     """Return the values of `-C` and `--plugin`, which decide what other flags there are."""
-    return parse(tokens, _EARLY_FLAGS).flags
+    early = _possibly_given(_EARLY_FLAGS, tokens)
+    # `-C` may be joined to other letters, as in `-pC FOLDER`.
+    return parse(tokens, early + _WITH_A_LETTER).flags if early else {}
 
 
 def parse(tokens: list[str], flags: list[Flag], *, strict: bool = False) -> Line:

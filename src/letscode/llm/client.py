@@ -12,7 +12,7 @@ from letscode.core.model import Model, Provider, ProviderFactory, Report, Reques
 from letscode.llm.failures import AdaptedError, refuses_tools
 from letscode.llm.formats.claude import wants_cache_markers
 from letscode.llm.models.keys import renew_key
-from letscode.llm.models.prices import cost_of
+from letscode.llm.models.rates import cost_of
 from letscode.llm.repair import images
 from letscode.llm.repair.history import repair_history
 from letscode.llm.repair.repetition import RunawayError

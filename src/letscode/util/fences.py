@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-_MARK = re.compile(r"^((?:[ \t>]|[-*+] |\d{1,9}[.)] )*+)(`{3,}+(?!.*`)|~{3,})(.*)", re.M)
+_MARK = r"(?m)^((?:[ \t>]|[-*+] |\d{1,9}[.)] )*+)(`{3,}+(?!.*`)|~{3,})(.*)"
 
 
 def code_block(text: str, language: str = "") -> str:
@@ -15,9 +15,9 @@ def code_block(text: str, language: str = "") -> str:
 
 def fenced_lines(text: str) -> Iterator[tuple[str, bool]]:
     """Each line, and whether it is part of a code fence."""
-    opening = None
+    opening, pattern = None, re.compile(_MARK)
     for line in text.split("\n"):
-        mark = _MARK.match(line)
+        mark = pattern.match(line)
         yield line, bool(opening or mark)
         if mark:
             opening = _open_after(mark, opening)
@@ -26,7 +26,7 @@ def fenced_lines(text: str) -> Iterator[tuple[str, bool]]:
 def missing_fence(text: str) -> str:
     """The line that would close the fence in which `text` ends, or nothing."""
     opening = None
-    for mark in _MARK.finditer(text):
+    for mark in re.finditer(_MARK, text):
         opening = _open_after(mark, opening)
     return re.sub(r"[^>\s]", " ", opening[1]) + opening[2] if opening else ""
 

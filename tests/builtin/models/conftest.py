@@ -3,8 +3,8 @@ import json
 import httpx2
 import pytest
 
-from letscode.builtin.models import lookup
 from letscode.llm import client
+from letscode.llm.models import prices
 from letscode.llm.models.prices import Listed
 from tests.llm.wire import PROVIDERS, reply, requests_answered_by
 
@@ -57,7 +57,7 @@ def net(letscode_home, monkeypatch):
 
     monkeypatch.delenv("LETSCODE_NO_DISCOVERY")
     monkeypatch.setattr(client, "FIRST_DELAY", 0)
-    monkeypatch.setattr(lookup, "ask_price_list", unlisted)
+    monkeypatch.setattr(prices, "ask_price_list", unlisted)
     network = Network()
     with requests_answered_by(network.answer):
         yield network

@@ -4,10 +4,11 @@ import httpx2
 import pytest
 
 from letscode import UsageError, hookimpl
-from letscode.builtin.models import lookup
 from letscode.core.messages import Usage
 from letscode.llm.models import prices
 from letscode.llm.models.presets import PRESETS
+from letscode.llm.models.prices import ask_price_list
+from letscode.llm.models.rates import cost_of
 from letscode.testing import RecordingUI, ScriptedModel
 from tests.llm.wire import IMAGE, reply
 from tests.support import until
@@ -235,13 +236,13 @@ async def test_windows_of_local_servers(make_agent, net):
 
 
 async def test_a_price_from_the_list(make_agent, net, all_keys, monkeypatch):
-    monkeypatch.setattr(lookup, "ask_price_list", prices.ask_price_list)
+    monkeypatch.setattr(prices, "ask_price_list", ask_price_list)
     monkeypatch.setattr("letscode.llm.client._LOOKUP_SECONDS", 60)
     net.serve(ANTHROPIC)
     agent = await make_agent(model="anthropic/claude-sonnet-4-5")
     cost = (await agent.prompt("hi")).usage.cost_usd
     assert cost == pytest.approx((30 * 3 + 60 * 0.3 + 10 * 3.75 + 7 * 15) / 1e6)
-    assert prices.cost_of(Usage(300_000), agent.model.facts.rates) == pytest.approx(1.8)
+    assert cost_of(Usage(300_000), agent.model.facts.rates) == pytest.approx(1.8)
 
 
 async def test_gemini_names_its_window_in_its_own_api(make_agent, net):

@@ -1,7 +1,7 @@
 import pytest
 
-from letscode.builtin.models import lookup
 from letscode.core.model import Rate
+from letscode.llm.models import prices
 from letscode.llm.models.presets import PRESETS
 from letscode.llm.models.prices import Listed
 from letscode.testing import RecordingUI
@@ -17,7 +17,7 @@ def price_list(monkeypatch):
         async def ask(*_):
             return Listed(list(rates), 1_000_000)
 
-        monkeypatch.setattr(lookup, "ask_price_list", ask)
+        monkeypatch.setattr(prices, "ask_price_list", ask)
 
     return holds
 

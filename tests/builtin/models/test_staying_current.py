@@ -6,11 +6,12 @@ import httpx2
 import pytest
 
 from letscode import LetscodeError
-from letscode.builtin.models import _models, lookup
+from letscode.builtin.models import _models
 from letscode.builtin.models.state import ModelsState
 from letscode.llm.models import prices
 from letscode.llm.models.presets import PRESETS
 from letscode.llm.models.price_download import SOURCE
+from letscode.llm.models.prices import ask_price_list
 from letscode.testing import RecordingUI
 from tests.llm.wire import refusal
 from tests.support import until
@@ -101,7 +102,7 @@ async def test_a_run_that_fails_on_a_retired_default_finds_its_successor(
 async def test_a_new_model_is_priced_as_the_last_until_the_prices_are_updated(
     make_agent, net, monkeypatch
 ):
-    monkeypatch.setattr(lookup, "ask_price_list", prices.ask_price_list)
+    monkeypatch.setattr(prices, "ask_price_list", ask_price_list)
     net.serve(ANTHROPIC.base_url)
     new = {"model": "anthropic/claude-sonnet-9", "api_key": "its-key"}
     before = await launch(make_agent, **new)

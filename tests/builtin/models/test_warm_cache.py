@@ -6,11 +6,11 @@ import httpx2
 import pytest
 
 from letscode.builtin import warm_cache
-from letscode.builtin.models import lookup
 from letscode.builtin.stats.side_requests import side_charges
 from letscode.builtin.warm_cache import refreshes
 from letscode.llm.models import prices
 from letscode.llm.models.presets import PRESETS
+from letscode.llm.models.prices import ask_price_list
 from letscode.testing import RecordingUI
 from tests.llm.wire import refusal, reply
 
@@ -44,7 +44,7 @@ def pause(monkeypatch, net):
     for module in (warm_cache, refreshes):
         monkeypatch.setattr(module, "time", SimpleNamespace(time=lambda: clock.now))
     monkeypatch.setattr(refreshes, "asyncio", SimpleNamespace(sleep=sleep))
-    monkeypatch.setattr(lookup, "ask_price_list", prices.ask_price_list)
+    monkeypatch.setattr(prices, "ask_price_list", ask_price_list)
     for name in ("anthropic", "openai", "openrouter"):
         monkeypatch.setenv(PRESETS[name].key_variables[0], f"key-for-{name}")
         net.serve(PRESETS[name].base_url)

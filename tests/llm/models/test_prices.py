@@ -12,10 +12,10 @@ from letscode.llm.models.prices import (
     Listed,
     Offer,
     ask_price_list,
-    cost_of,
     offers_of,
     read_price_list,
 )
+from letscode.llm.models.rates import cost_of
 
 MOMENTS = [datetime(2024, 1, 1, 2, tzinfo=UTC), datetime(2030, 1, 1, 20, tzinfo=UTC)]
 BEDROCK = "https://bedrock-mantle.us-east-1.api.aws/anthropic"

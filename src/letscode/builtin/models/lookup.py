@@ -13,8 +13,7 @@ from letscode.core.model import DEFAULT_WINDOW, Rate, ServerKind, WindowSource
 from letscode.llm.addresses import is_loopback
 from letscode.llm.models.catalog import Catalog, ModelEntry
 from letscode.llm.models.facts import OLLAMA_WINDOW, Facts, remember, remembered
-from letscode.llm.models.price_list import changed_at
-from letscode.llm.models.prices import ask_price_list, offers_of, price_doubles_at
+from letscode.llm.models.rates import price_doubles_at
 
 _PRICES_LAST_SECONDS = 24 * 3600
 # A window that only an error named is soon forgotten, since the server may be given a larger one.
@@ -35,9 +34,15 @@ def describe_model(model: Model, catalog: Catalog, ctx: Context) -> Model:
 
     lookup = ctx.state(ModelsState).lookups.start(_look_up(model, entry, known, ctx))
     is_local = is_loopback(model.base_url)  # A local server changes between launches.
-    if known is None or is_local or 0 < known.priced < changed_at():
+    if known is None or is_local or _has_old_prices(known):
         model.facts.lookup = lookup
     return model
+
+
+def _has_old_prices(facts: Facts) -> bool:
+    from letscode.llm.models.price_list import changed_at
+
+    return 0 < facts.priced < changed_at()
 
 
 def _apply(model: Model, entry: ModelEntry, facts: Facts, source: WindowSource) -> None:
@@ -74,6 +79,8 @@ async def _look_up(model: Model, entry: ModelEntry, known: Facts | None, ctx: Co
     # The first request goes first. One long pause would be over while that is still importing.
     for _ in range(10):
         await asyncio.sleep(0.002)
+    from letscode.llm.models.price_list import changed_at
+    from letscode.llm.models.prices import ask_price_list, offers_of
     from letscode.llm.models.server import Server
 
     facts = known or Facts()

@@ -13,7 +13,6 @@ from letscode.builtin.models.state import ModelsState
 from letscode.core.model import DEFAULT_WINDOW
 from letscode.llm.addresses import shown_url
 from letscode.llm.failures import SHORTEST_KEY
-from letscode.llm.models.default_models import choose_default, default_model, is_due
 from letscode.llm.models.directory import Directory
 from letscode.llm.models.keys import renew_key
 from letscode.llm.models.presets import FORMATS, Service
@@ -108,6 +107,8 @@ def _with_current_provider(name: str, directory: Directory, ctx: Context) -> str
 
 
 async def _default_of(service: Service, directory: Directory, ctx: Context) -> str:
+    from letscode.llm.models.default_models import default_model, is_due
+
     if service.default_model:
         if is_due(service):
             state = ctx.state(ModelsState)
@@ -130,6 +131,8 @@ async def _default_of(service: Service, directory: Directory, ctx: Context) -> s
 
 async def _look_for_a_successor(service: Service, directory: Directory, ctx: Context) -> None:
     """Read the provider's list for later launches. This one keeps the model that it began with."""
+    from letscode.llm.models.default_models import choose_default, default_model
+
     await asyncio.sleep(0.02)  # The first request goes first.
     in_use = default_model(service)
     with contextlib.suppress(ProviderError):
