@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import os
 import stat
 import zlib
@@ -16,7 +17,12 @@ MAX_DOCUMENT_BYTES = 4 << 20
 
 def user_folder() -> Path:
     """`~/.letscode`, which may not exist yet."""
-    return Path.home() / ".letscode"
+    return _user_folder_in(os.path.expanduser("~"))
+
+
+@functools.lru_cache(maxsize=1)  # Every turn asks several times, and paths are slow to make.
+def _user_folder_in(home: str) -> Path:
+    return Path(home, ".letscode").expanduser()
 
 
 def holds_home(folder: Path) -> bool:

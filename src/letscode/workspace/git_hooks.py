@@ -18,8 +18,9 @@ OF_COMMITS = (
 
 def users_git_configs() -> tuple[Path, Path]:
     """List the user's own config files, in the order in which git reads them."""
-    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    return folder / "git/config", Path.home() / ".gitconfig"
+    home = Path.home()
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
+    return folder / "git/config", home / ".gitconfig"
 
 
 def moved_hooks(root: Path) -> list[Path]:

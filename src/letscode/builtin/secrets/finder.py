@@ -61,12 +61,15 @@ class Finder:
         self._watched: dict[str, _Stamp] = {}
         """The files that are checked before any text is masked, whether they exist or not."""
         self._near: dict[str, _Stamp] = {}
+        """The folders that are checked just as often, and so are left out of `_folders`."""
+        self._near_subfolders: dict[str, list[str]] = {}
+        """What they held when they were last listed, until a walk has taken that up."""
         self._variables: dict[str, str] = {}
         self._written: deque[str] = deque()
+        self._is_endless = False
         self.subfolders_due = True
         if ctx.agent.local:
             self._near = dict.fromkeys((self._cwd, self._root), _UNREAD)
-            self._folders = self._near.copy()
         self._read_variables()
 
     def _usual_files(self) -> list[str]:
@@ -108,7 +111,8 @@ class Finder:
         while self._written:
             self._watched.setdefault(self._written.popleft(), _UNREAD)
         for folder in _changed(self._near):
-            for path in _listing(folder)[0]:
+            files, self._near_subfolders[folder] = _listing(folder)
+            for path in files:
                 self._watched.setdefault(path, _UNREAD)
         for path in _changed(self._watched):
             self._read(path)
@@ -139,22 +143,28 @@ class Finder:
         """List the folders that have changed, and the new ones that this brings to light."""
         roots = self._roots() if self._ctx.agent.local else []
         for root in roots:
-            self.subfolders_due |= root not in self._folders
-            self._folders.setdefault(root, _UNREAD)
+            if root not in self._folders and root not in self._near:
+                self.subfolders_due, self._folders[root] = True, _UNREAD
         limit = None if self.subfolders_due else _FOLDERS_PER_COMMAND
+        if self.subfolders_due:  # A whole home folder is no project, and has no end.
+            self._is_endless = any(holds_home(Path(root)) for root in roots)
         self.subfolders_due = False
         pending = _changed(self._folders, limit)
-        # A whole home folder is no project, and has no end.
-        is_endless = bool(pending) and any(holds_home(Path(root)) for root in roots)
+        pending += self._add_folders(itertools.chain(*self._near_subfolders.values()))
+        self._near_subfolders.clear()
         for folder in pending:
             files, subfolders = _listing(folder)
             for path in files:
                 self._files.setdefault(path, _UNREAD)
-            for path in subfolders:
-                is_full = is_endless and len(self._folders) >= _MAX_FOLDERS_OF_A_HOME
-                if path not in self._folders and not is_full:
-                    self._folders[path] = _stamp(path)
-                    pending.append(path)
+            pending += self._add_folders(subfolders)
+
+    def _add_folders(self, paths: Iterable[str]) -> list[str]:
+        """Note the folders that are new, and return them."""
+        new = [path for path in paths if path not in self._folders and path not in self._near]
+        if self._is_endless:
+            del new[max(_MAX_FOLDERS_OF_A_HOME - len(self._folders), 0) :]
+        self._folders |= {path: _stamp(path) for path in new}
+        return new
 
     def _read_variables(self) -> None:
         variables = dict(os.environ)

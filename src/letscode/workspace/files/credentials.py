@@ -64,17 +64,21 @@ def private_places() -> tuple[Path, ...]:
     masked instead. The paths are resolved, and a folder stands for all that is in it.
     """
     # This runs before each command, and strings are far quicker than paths.
-    home, own = str(Path.home()), str(user_folder())
+    home, own = os.path.expanduser("~"), str(user_folder())
     places = [f"{own}/{name}" for name in _names_in(own) if name.startswith(("keys", "auth"))]
     places += (f"{own}/mcp/{name}" for name in _names_in(f"{own}/mcp") if name.startswith("oauth"))
     ssh = f"{home}/.ssh"
     places += (f"{ssh}/{name}" for name in _names_in(ssh) if not _PUBLIC_IN_SSH.fullmatch(name))
     for (variable, usual), names in _PRIVATE.items():
-        moved = os.environ.get(variable, "").split(os.pathsep)
-        for folder in (f"{home}/{usual}", *filter(os.path.isabs, moved)):
+        folders = [f"{home}/{usual}"]
+        if variable and (moved := os.environ.get(variable)):
+            folders += filter(os.path.isabs, moved.split(os.pathsep))
+        for folder in folders:
             if os.access(folder, os.F_OK):
                 places += [f"{folder}/{name}".rstrip("/") for name in names]
     real = dict.fromkeys(os.path.realpath(path) for path in places if os.access(path, os.F_OK))
+    if not real:
+        return ()
     real_home = f"{os.path.realpath(home)}/"
     # `KUBECONFIG=/dev/null` must not close that device, nor a stray link the whole home folder.
     return tuple(

@@ -6,7 +6,6 @@ import errno
 import fcntl
 import os
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -94,7 +93,9 @@ async def start_bash(
             stack.callback(os.close, descriptor)
             variables = variables | _prelude_variables(command, descriptor, variables)
         # Bash opens the terminal on its input by name, which makes it the controlling one.
-        streams = (sink if on_terminal else subprocess.DEVNULL, sink, sink)
+        # The null device is opened here, or else the supervisor would have to judge that too.
+        source = sink if on_terminal else stack.enter_context(open(os.devnull, "r+b", 0)).fileno()
+        streams = (source, sink, sink)
         argv: list[str | bytes] = [bash, "-c", script, "bash"]
         return await ChildProcess._start(argv, cwd, variables, origin, streams, inherited)
 
