@@ -5,6 +5,20 @@ import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from letscode.core.errors import LetscodeError
+from letscode.util.tasks import Tasks
+
+
+class _Remark(asyncio.Event):
+    """An event that also calls its listeners, so that no task has to wait for it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.listeners: list[Callable[[], None]] = []
+
+    def set(self) -> None:
+        super().set()
+        for listener in self.listeners:
+            listener()
 
 
 class Interruptions:
@@ -16,7 +30,7 @@ class Interruptions:
 
     def __init__(self) -> None:
         self.stopping = self.failing = False
-        self.remark = asyncio.Event()
+        self.remark = _Remark()
         self.given_up: str | None = None
 
     def heed_giving_up(self) -> None:
@@ -37,14 +51,21 @@ class Interruptions:
     ) -> AsyncIterator[None]:
         """Run a block that a remark cancels, after `grace`. The run goes on below the block."""
 
-        async def cancel_at_remark() -> None:
-            await self.remark.wait()
+        scope, watcher = asyncio.timeout(None), Tasks()
+
+        async def cancel() -> None:
             if grace:
                 await grace()
             if not self.stopping:  # A second cancellation would interrupt the clean-up.
                 scope.reschedule(0)
 
-        scope, watcher = asyncio.timeout(None), asyncio.create_task(cancel_at_remark())
+        def hear_remark() -> None:
+            if not watcher and scope.when() is None:  # Only the first one counts.
+                watcher.start(cancel())
+
+        self.remark.listeners.append(hear_remark)
+        if self.remark.is_set():
+            hear_remark()
         try:
             async with scope:
                 yield
@@ -52,6 +73,7 @@ class Interruptions:
             if not scope.expired():
                 raise
         finally:
+            self.remark.listeners.remove(hear_remark)
             watcher.cancel()
         if scope.expired():
             await self.heed_stop()

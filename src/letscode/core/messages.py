@@ -33,7 +33,11 @@ Part = Text | Image
 
 
 def text_of(content: list[Part]) -> str:
-    return "\n\n".join([part.text for part in content if isinstance(part, Text) and part.text])
+    texts = []
+    for part in content:  # This runs for every message of every request, and a loop is quickest.
+        if isinstance(part, Text) and part.text:
+            texts.append(part.text)
+    return "\n\n".join(texts)
 
 
 class ToolCall(Struct):

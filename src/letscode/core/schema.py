@@ -32,6 +32,7 @@ _BLANKS: tuple[object, ...] = (None, "", [], {})
 _TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
+@functools.lru_cache(maxsize=256)  # Each request asks about every call in the history.
 def valid_tool_name(name: str) -> bool:
     return _TOOL_NAME.fullmatch(name) is not None
 

@@ -123,7 +123,7 @@ class AnthropicProvider(WireProvider):
                 else:
                     blocks += _reply_blocks(message, []) if is_reply else _user_blocks(message)
             messages.append({"role": "assistant" if is_reply else "user", "content": blocks})
-            self._signatures.add(blocks)
+            self._signatures.written.append(blocks)
         return messages
 
     def _thinking(self, request: Request, messages: list[Json]) -> Json:

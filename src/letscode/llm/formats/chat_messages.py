@@ -1,6 +1,5 @@
 """OpenAI-compatible Chat Completions: the messages of a request."""
 
-from itertools import groupby
 from typing import Any
 
 from letscode.core.messages import Image, LLMMessage, Part, Text, text_of
@@ -18,33 +17,38 @@ _IMAGES_FOLLOW = "The images from the tool results above:"
 def chat_messages(
     request: Request, dialect: Dialect, signatures: Signatures, thoughts: ThoughtSignatures
 ) -> list[Json]:
-    """Write the system prompt and the conversation, adding each message to `signatures`."""
-    written: list[Json] = []
-
-    def add(message: Json) -> None:
-        written.append(message)
-        signatures.add(message)
+    """Write the system prompt and the conversation, where `signatures` sees them grow."""
+    written: list[Json] = signatures.written
+    images: list[Part] = []
 
     def add_user(content: list[Part]) -> None:
         if dialect.reply_after_results and written and written[-1]["role"] == "tool":
-            add({"role": "assistant", "content": "I have the results."})
-        add({"role": "user", "content": _content(content)})
+            written.append({"role": "assistant", "content": "I have the results."})
+        written.append({"role": "user", "content": _content(content)})
+
+    def add_images() -> None:
+        """Put the images after the last result, since a tool's message may hold only text."""
+        add_user([Text(_IMAGES_FOLLOW), *images])
+        images.clear()
 
     if request.system:
-        add({"role": "system", "content": request.system})
-    for role, group in groupby(request.messages, lambda message: message.role):
-        images: list[Part] = []
-        for message in group:
-            if role == "user":
-                add_user(message.content)
-            elif role == "assistant":
-                replay = _replay(message, request.model, signatures, thoughts)
-                add(_assistant(message, dialect, replay))
-            else:
-                add(_result(message, dialect))
-                images += [part for part in message.content if isinstance(part, Image)]
-        if images:  # A tool's message may hold only text.
-            add_user([Text(_IMAGES_FOLLOW), *images])
+        written.append({"role": "system", "content": request.system})
+    for message in request.messages:
+        if images and message.role != "tool":
+            add_images()
+        if message.role == "user":
+            add_user(message.content)
+        elif message.role == "assistant":
+            kept = message.meta.get("replay")
+            replay = _replay(kept, request.model, signatures, thoughts) if kept else {}
+            written.append(_assistant(message, dialect, replay))
+        else:
+            written.append(_result(message, dialect))
+            for part in message.content:
+                if isinstance(part, Image):
+                    images.append(part)
+    if images:
+        add_images()
     return _users_merged(written) if dialect.merges_users else written
 
 
@@ -63,22 +67,20 @@ def _content(content: list[Part]) -> str | list[Json]:
     ]
 
 
-def _replay(
-    message: LLMMessage, model: Model, signatures: Signatures, thoughts: ThoughtSignatures
-) -> Json:
+def _replay(kept: Json, model: Model, signatures: Signatures, thoughts: ThoughtSignatures) -> Json:
     """Return what must be sent back with an earlier reply, if it is still valid.
 
     Claude's thinking holds only while all before it is unchanged, and other models' until the
     server refuses it.
     """
-    replay: Json = message.meta.get("replay", {}).get("chat", {})
+    replay: Json = kept.get("chat", {})
     if "prefix" in replay or ("message" in replay and is_claude(model)):
         return replay if signatures.may_send(replay.get("prefix")) else {}
     return thoughts.to_send(replay)
 
 
 def _assistant(message: LLMMessage, dialect: Dialect, replay: Json) -> Json:
-    wire: Json = {"role": "assistant", "content": message.text or None}
+    wire: Json = {"role": "assistant", "content": text_of(message.content) or None}
     reasoning = message.meta.get("reasoning", "")
     if replay.get("field") == "content":
         thinking = {"type": "thinking", "thinking": _parts(reasoning)}
@@ -90,23 +92,20 @@ def _assistant(message: LLMMessage, dialect: Dialect, replay: Json) -> Json:
     wire |= replay.get("message", {})
     if message.tool_calls:
         extras = replay.get("calls") or (UNSIGNED_CALLS if dialect.needs_signatures else {})
-        wire["tool_calls"] = [
-            {
-                "id": _id(call.id, dialect),
-                "type": "function",
-                "function": {"name": call.name, "arguments": to_json(call.arguments).decode()},
-            }
-            | ({"extra_content": extras[str(n)]} if str(n) in extras else {})
-            for n, call in enumerate(message.tool_calls)
-        ]
+        calls = wire["tool_calls"] = []
+        for number, call in enumerate(message.tool_calls):
+            function = {"name": call.name, "arguments": to_json(call.arguments).decode()}
+            calls.append({"id": _id(call.id, dialect), "type": "function", "function": function})
+            if extras and str(number) in extras:
+                calls[-1]["extra_content"] = extras[str(number)]
         if dialect.needs_reasoning:
             wire.setdefault("reasoning_content", "")
     return wire
 
 
 def _result(message: LLMMessage, dialect: Dialect) -> Json:
-    call_id = _id(message.tool_call_id, dialect)
-    return {"role": "tool", "tool_call_id": call_id, "content": message.text or "(image)"}
+    call_id, text = _id(message.tool_call_id, dialect), text_of(message.content)
+    return {"role": "tool", "tool_call_id": call_id, "content": text or "(image)"}
 
 
 def _id(call_id: str, dialect: Dialect) -> str:

@@ -38,7 +38,7 @@ class Signatures:
     """Tracks which of Claude's signed thoughts are still valid.
 
     Claude signs its thinking together with all that came before, which must be unchanged.
-    Call `begin` for each request, and `add` with each message as it is written.
+    Call `begin` for each request, and append each message to `written` as it is written.
     """
 
     def __init__(self) -> None:
@@ -46,18 +46,17 @@ class Signatures:
         self.begin(None)
 
     def begin(self, preamble: Any) -> None:
+        self.written: list[Any] = []
         self._digest = hashlib.sha256()
-        self._unhashed = [preamble]  # Most models sign nothing, and then nothing is hashed.
+        # Most models sign nothing, and then nothing is hashed.
+        self._unhashed, self._hashed = [preamble], 0
         self._sent: set[str] = set()
 
-    def add(self, written: Any) -> None:
-        self._unhashed.append(written)
-
     def prefix(self) -> str:
-        """Return a digest of all that was added. A reply keeps it beside its signatures."""
-        for written in self._unhashed:
-            self._digest.update(to_json(written))
-        self._unhashed.clear()
+        """Return a digest of all that was written. A reply keeps it beside its signatures."""
+        for piece in self._unhashed + self.written[self._hashed :]:
+            self._digest.update(to_json(piece))
+        self._unhashed, self._hashed = [], len(self.written)
         return self._digest.hexdigest()[:16]
 
     def may_send(self, prefix: str | None) -> bool:

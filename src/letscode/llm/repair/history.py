@@ -50,7 +50,13 @@ def _exchange(
 
     A reply never stands alone.
     """
-    said = [message for message in following if message.role == "user"]
+    said: list[LLMMessage] = []
+    given: dict[str, list[LLMMessage]] = {}
+    for message in following:
+        if message.role == "user":
+            said.append(message)
+        elif message.role == "tool":
+            given.setdefault(message.tool_call_id, []).append(message)
     if reply is None:
         return said or [_CONTINUE]
     foreign = reply.meta.get("model") != model
@@ -59,14 +65,10 @@ def _exchange(
     if not reply.tool_calls:
         return [reply, *(said or [_CONTINUE])]
 
-    given: dict[str, list[LLMMessage]] = {}
-    for message in reversed(following):
-        if message.role == "tool":
-            given.setdefault(message.tool_call_id, []).append(message)
     calls, results = [], []
     for call in reply.tool_calls:
         waiting = given.get(call.id)
-        result = waiting.pop() if waiting else LLMMessage("tool", [_NO_RESULT], is_error=True)
+        result = waiting.pop(0) if waiting else LLMMessage("tool", [_NO_RESULT], is_error=True)
         call = _valid_call(call, foreign, used_ids)
         if result.tool_call_id != call.id or not result.content:
             content = result.content or [Text("(no output)")]

@@ -1,10 +1,15 @@
 """The tools that one server can be offered, so that no single tool fails every request."""
 
+import functools
 import re
 from collections.abc import Callable
 
+import msgspec
+
 from letscode.core.model import Model, Request, ToolSpec
+from letscode.llm.json_fields import Json
 from letscode.llm.repair.schemas import fitted
+from letscode.util.json_text import to_json
 
 _LIMITED_TO_128 = ("openai", "groq", "deepseek")
 _PLAIN_SCHEMAS = ("ollama", "gemini")
@@ -53,9 +58,15 @@ def with_fitted_schemas(request: Request) -> list[ToolSpec]:
     model = request.model
     plain = any(name in _PLAIN_SCHEMAS for name in (model.api, model.provider, model.facts.server))
     return [
-        ToolSpec(tool.name, tool.description, fitted(tool.parameters, plain=plain))
+        ToolSpec(tool.name, tool.description, _fitted_once(to_json(tool.parameters), plain))
         for tool in request.tools
     ]
+
+
+@functools.lru_cache(maxsize=1024)
+def _fitted_once(schema: bytes, plain: bool) -> Json:
+    """Fit a schema that is given as JSON. Requests repeat their schemas, and share the result."""
+    return fitted(msgspec.json.decode(schema), plain=plain)
 
 
 def is_about_a_schema(complaint: str) -> bool:
