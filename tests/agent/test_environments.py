@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from pathlib import Path
 
 import pytest
@@ -24,8 +23,8 @@ def remote(tmp_path, make_agent, letscode_home):
     disk = tmp_path / "elsewhere"
     put(disk / ".git/HEAD")
     put(disk / "app/a.txt", "old\n")
-    mover = f"import os, sys; os.execlp('sh', 'sh', '-c', sys.argv[1].replace('{THERE}', '{disk}'))"
-    via = f"{sys.executable} -IS {put(tmp_path / 'via.py', mover)}"
+    mover = f'there={THERE} disk={disk}; exec sh -c "${{1//$there/$disk}}"'
+    via = f"bash {put(tmp_path / 'via.sh', mover)}"
     put(letscode_home / ".letscode/config.toml", "[task]\nenabled = true")
 
     async def start(*replies, **flags):

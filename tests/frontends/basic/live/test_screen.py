@@ -108,8 +108,9 @@ def test_a_one_shot_run_without_colour_counts_down_a_retry():
         ScriptedServer(ScriptedModel(busy, "# Done\n```python\nimport os\n```")) as server,
         Terminal("hello", env=server.env | {"NO_COLOR": "1"}, columns=200) as terminal,
     ):
-        terminal.wait_for("Too busy", "(attempt 2 of", "Retrying in 1s")
+        terminal.wait_for("Too busy", "(attempt 2 of")
         assert terminal.exit_code() == 0
+        assert b"Retrying in 1s" in terminal.output  # Too briefly for a busy reader to see it.
         assert "Done\n\nimport os" in terminal.text
         assert "Retrying" not in terminal.text
         assert not re.search(rb"\x1b\[(\d+;)*[349]\d[;m]", terminal.output)
