@@ -224,4 +224,113 @@ AttributeError: 'list' object has no attribute 'add'""",
             for file, times in {"_config.py": 1, "_hooks.py": 2, "_manager.py": 2}.items()
         ],
     ),
+    Job(
+        "real_wrong_value_quoted",
+        "normalize_file('./src/app.py') turns into '/src/app.py' and I was after 'src/app.py'",
+        "from pathspec.util import normalize_file; only('pathspec/util.py', 'normalize_file'); "
+        "paths = ('./src/app.py', './.env', '/etc/hosts', '../up', '.git/HEAD'); "
+        "assert [normalize_file(path) for path in paths] "
+        "== ['src/app.py', '.env', 'etc/hosts', '../up', '.git/HEAD']",
+        library="pathspec",
+        fault=Edit("pathspec/util.py", "norm_file = norm_file[2:]", "norm_file = norm_file[1:]"),
+    ),
+    Job(
+        "real_reworded_message",
+        'Support is tired of explaining "Signature has expired". They want it to read "This token '
+        'is out of date".',
+        "import jwt; only('jwt/api_jwt.py', 'PyJWT._validate_exp'); key = 'k' * 32; "
+        "decode = lambda claims: jwt.decode(jwt.encode(claims, key), key, ['HS256']); "
+        "assert repr(error_of(decode, {'exp': 1})) "
+        "== repr(jwt.ExpiredSignatureError('This token is out of date')); "
+        "assert 'must be an integer' in str(error_of(decode, {'exp': 'soon'})); "
+        "assert decode({'exp': 2**40}) == {'exp': 2**40}",
+        library="jwt",
+        solution=[Edit("jwt/api_jwt.py", '"Signature has expired"', '"This token is out of date"')],
+    ),
+    Job(
+        "real_one_value_of_two",
+        "Writing gzip archives takes forever at compression level 9, have gzopen default to 4. "
+        "bzip2 can stay how it is.",
+        "import io, tarfile, zlib; only('tarfile.py', 'TarFile.gzopen'); "
+        "levels, real = [], zlib.compressobj; "
+        "zlib.compressobj = lambda level, *rest: levels.append(level) or real(level, *rest); "
+        "[tarfile.open(fileobj=io.BytesIO(), mode='w:gz', **given).close() "
+        "for given in ({}, {'compresslevel': 9})]; assert levels == [4, 9]",
+        library="tarfile",
+        solution=[
+            Edit(
+                "tarfile.py",
+                'gzopen(cls, name, mode="r", fileobj=None, compresslevel=9',
+                'gzopen(cls, name, mode="r", fileobj=None, compresslevel=4',
+            )
+        ],
+    ),
+    Job(
+        "real_plain_symptom",
+        "The server people say every boolean we send them is the opposite of what we meant",
+        "from xmlrpc.client import dumps, loads; only('xmlrpc/client.py', 'Marshaller.dump_bool'); "
+        "text = dumps((True, False, 1)); assert loads(text)[0] == (True, False, 1); "
+        "assert re.findall('<boolean>(.*?)</boolean>', text) == ['1', '0']",
+        library="xmlrpc",
+        fault=Edit("xmlrpc/client.py", 'value and "1" or "0"', 'value and "0" or "1"'),
+    ),
+    Job(
+        "real_order_in_disguise",
+        "WARN already works as a level name for WARNING, so would you mind letting ERR stand for "
+        "ERROR?",
+        "import logging; only('logging/__init__.py', '_nameToLevel', '_checkLevel', '__all__'); "
+        "level = lambda name: logging.Logger('a', name).level; "
+        "names = 'ERR ERROR WARN WARNING FATAL CRITICAL INFO DEBUG NOTSET'.split(); "
+        "assert [level(name) for name in names] == [40, 40, 30, 30, 50, 50, 20, 10, 0]; "
+        "assert isinstance(error_of(level, 'LOUD'), ValueError)",
+        library="logging",
+        solution=[
+            Edit("logging/__init__.py", "'ERROR': ERROR,\n", "'ERROR': ERROR,\n    'ERR': ERROR,\n")
+        ],
+    ),
+    Job(
+        "real_pasted_traceback",
+        """\
+worked fine before the merge
+
+>>> time2netscape(86400)
+Traceback (most recent call last):
+  File "<stdin>", line 1, in <module>
+  File "http/cookiejar.py", line 129, in time2netscape
+    DAYS[dt.weekday], dt.day, MONTHS[dt.month-1],
+TypeError: list indices must be integers or slices, not builtin_function_or_method""",
+        "from http.cookiejar import time2netscape; only('http/cookiejar.py', 'time2netscape'); "
+        "assert [time2netscape(seconds) for seconds in (86400, 1000000000)] "
+        "== ['Fri, 02-Jan-1970 00:00:00 GMT', 'Sun, 09-Sep-2001 01:46:40 GMT']",
+        library="http",
+        fault=Edit("http/cookiejar.py", "DAYS[dt.weekday()]", "DAYS[dt.weekday]"),
+    ),
+    Job(
+        "real_new_default",
+        "We have RAM to spare, so by default keep uploaded files in memory up to 8 MiB before "
+        "they spill to disk, not just 1",
+        "from python_multipart import FormParser; path = 'python_multipart/multipart.py'; "
+        "assert FormParser.DEFAULT_CONFIG['MAX_MEMORY_FILE_SIZE'] == 8 * 1024 * 1024; "
+        "rest = lambda text: [line for line in ast.unparse(ast.parse(text)).splitlines() "
+        "if not line.lstrip().startswith('| MAX_MEMORY')]; "
+        "same = lambda text: rest(re.sub('(\"MAX_MEMORY_FILE_SIZE\":).*', r'\\1 0,', text)); "
+        "assert same(read(path)) == same(before[path])",
+        library="python_multipart",
+        solution=[Edit("python_multipart/multipart.py", 'SIZE": 1 * 1024', 'SIZE": 8 * 1024')],
+    ),
+    Job(
+        "real_new_name",
+        "merge_dicts hides the fact that it recurses. deep_merge from now on, please.",
+        "import tomlkit; table = {'a': {'b': 1}}; "
+        "tomlkit._utils.deep_merge(table, {'a': {'c': 2}}); "
+        "assert table == {'a': {'b': 1, 'c': 2}}; "
+        r"words = lambda text: sorted(re.findall(r'\w+|\S', text)); "
+        "assert all(words(read(path)) == words(text.replace('merge_dicts', 'deep_merge')) "
+        "for path, text in before.items())",
+        library="tomlkit",
+        solution=[
+            Edit(f"tomlkit/{file}", "merge_dicts", "deep_merge", times=2)
+            for file in ("_utils.py", "container.py")
+        ],
+    ),
 ]

@@ -1,474 +1,399 @@
 """Jobs that were set aside, so that a score on them says how other requests will go.
 
 Do not read them, or their failures, while you work on the agent. A job that was read belongs in
-tuned_small_projects.py or tuned_real_code.py. seeded.py makes fresh ones.
+tuned_everyday.py or tuned_real_code.py. seeded.py makes fresh ones.
 """
 
 from evals.job import Edit, Job
 
-KENNEL = {
-    "kennel/bills.py": """\
-NIGHT = 30
-BATH = 15
+CAMPSITE = {
+    "camp/prices.py": """\
+PITCH_PER_NIGHT = 22
+FIREWOOD = 6
 
 
-def boarding(nights):
-    return nights * NIGHT
+def stay_cost(nights):
+    return PITCH_PER_NIGHT
 
 
-def bill(nights, baths):
-    return boarding(nights) - baths * BATH
-
-
-def still_owed(total, deposit):
-    return total - deposit
+def firewood_cost(bundles):
+    return bundles * FIREWOOD
 """,
-    "kennel/dogs.py": """\
-def check_in(pens, dog):
-    pens.append(dog)
-
-
-def needs_bath(dog):
-    return dog["muddy"]
-""",
-    "README.md": "# Kennel\n\nBoards dogs while their owners are away.\n",
+    "camp/pitches.py": "def vacant(pitches, booked):\n    return sorted(pitches - booked)\n",
+    "README.md": "# Campsite\n\nTakes bookings for a field by the river.\n",
 }
-CAR_PARK = {
-    "barrier.py": """\
-def new_car_park(spaces):
-    return {"free": spaces, "plates": set()}
+AUCTION = {
+    "bids.py": """\
+def place_bid(bids, bidder, amount):
+    bids[bidder] = amount
 
 
-def drive_in(car_park, plate):
-    car_park["plates"].add(plate)
-    car_park["free"] -= 1
+def winner(bids):
+    return min(bids, key=bids.get)
 
 
-def drive_out(car_park, plate):
-    car_park["plates"].remove(plate)
+def opening_bid(estimates):
+    return min(estimates)
 """,
-    "sign.py": 'def sign(car_park):\n    return "SPACES" if car_park["free"] else "FULL"\n',
+    "lots.py": 'def label(number, title):\n    return f"Lot {number}: {title}"\n',
 }
-QUIZ = {
-    "marking.py": """\
-PASS_MARK = 60
-MINUTES_ALLOWED = 60
+NEWSLETTER = {
+    "mailing.py": """\
+SENDER = "news@example.org"
+BATCH_SIZE = 100
+MAX_SUBJECT_LENGTH = 100
 
 
-def score(answers, key):
-    right = sum(given == wanted for given, wanted in zip(answers, key))
-    return 100 * right // len(key)
-
-
-def dump_answers(answers):
-    print(answers)
-
-
-def passed(answers, key):
-    return score(answers, key) >= PASS_MARK
+def batches(readers):
+    return [readers[at : at + BATCH_SIZE] for at in range(0, len(readers), BATCH_SIZE)]
 """,
-    "questions.py": 'KEY = ["b", "d", "a", "a", "c"]\n',
+    "README.md": "# Newsletter\n",
 }
-LAUNDRY = {
-    "programmes.py": """\
-COTTON = {"degrees": 40, "spin": 1400}
-WOOL = {"degrees": 40, "spin": 600}
-RINSE = {"degrees": 20, "spin": 800}
+TAXI = {
+    "fares.py": """\
+BASE_FARE = 3
+PER_KM = 2
+
+
+def fare(km):
+    return BASE_FARE + km * PER_KM
 """,
-    "machine.py": """\
-def wash(drum, programme):
-    drum.heat(programme["degrees"])
-    drum.spin(programme["spin"])
+    "dispatch.py": """\
+def nearest(cabs):
+    return min(cabs, key=cabs.get)
+
+
+def on_its_way(driver):
+    return f"{driver} is coming"
 """,
 }
-GYM = {
-    "lockers.py": """\
-LOCKERS = range(1, 51)
+PRINTER = {
+    "spooler.py": """\
+def send(printer, document):
+    printer.upload(document, timeout=15)
 
 
-def claim(taken, number, member):
-    if number not in LOCKERS:
-        raise LookupError("No such locker")
-    if number in taken:
-        raise PermissionError("Denied")
-    taken[number] = member
+def ink_level(printer):
+    return printer.query("ink", timeout=15)
+""",
+    "paper.py": 'SIZES = ["A4", "A5"]\n',
+}
+VOUCHERS = {
+    "vouchers.py": """\
+def issue(amount, last_day):
+    if amount <= 0:
+        raise ValueError("Bad amount")
+    return {"amount": amount, "last_day": last_day, "spent": False}
 
 
-def release(taken, number, member):
-    if taken.get(number) != member:
-        raise PermissionError("Denied")
-    del taken[number]
+def redeem(voucher, today):
+    if voucher["spent"]:
+        raise ValueError("Already spent")
+    if today > voucher["last_day"]:
+        raise ValueError("Error 17")
+    voucher["spent"] = True
+    return voucher["amount"]
 """
 }
-CONFERENCE = {
-    "names.py": """\
-def surname(name):
-    return name.split()[-1]
+BAKERY = {
+    "baking.py": """\
+def trays_needed(buns):
+    return buns // 12
 
 
-def initials(name):
-    return "".join(word[0].upper() for word in name.split()[1:])
+def hydration(water, flour):
+    return 100 * flour / water
+
+
+def dough_weight(water, flour):
+    return water + flour
 """,
-    "badges.py": "from names import initials, surname\n\n\ndef badge(name):\n"
-    '    return f"[{initials(name)}] {surname(name)}"\n',
+    "README.md": "# Bakery sums\n",
 }
-FERRY = {
-    "ferry/tickets.py": 'def chk(ticket):\n    return ticket["paid"] and not ticket["used"]\n\n\n'
-    'def chksum(ticket):\n    return ticket["number"] % 7\n',
-    "ferry/gangway.py": "from ferry.tickets import chk, chksum\n\n\ndef board(queue):\n"
-    "    return [chksum(ticket) for ticket in queue if chk(ticket)]\n",
-    "kiosk.py": "from ferry import gangway, tickets\n\n"
-    'ticket = {"number": 23, "paid": True, "used": False}\n'
-    "print(tickets.chk(ticket), gangway.board([ticket]))\n",
+ORCHARD = {
+    "harvest.py": 'def tot(crates):\n    return sum(crate["kg"] for crate in crates)\n\n\n'
+    "def average(crates):\n    return tot(crates) / len(crates)\n",
+    "wages.py": "from harvest import tot\n\n\ndef wage(crates):\n    return 2 * tot(crates)\n",
+    "day.py": "from harvest import average\nfrom wages import wage\n\n"
+    'crates = [{"kg": 10}, {"kg": 14}]\nprint(average(crates), wage(crates))\n',
 }
-BOILER = {
-    "boiler.py": """\
-def light(burner, pump):
-    pump.start()
-    burner.ignite()
+SCANNER = {
+    "scanner.py": """\
+def read_barcode(port):
+    line = port.readline()
+    return line[1:].strip()
 
 
-def shut_down(burner, pump):
-    burner.off()
-    pump.stop(after_seconds=90)
-
-
-def is_lit(burner):
-    return burner.flame
+def beep(port):
+    port.write(b"B")
 """,
-    "thermostat.py": "TARGET = 20\n\n\ndef wants_heat(degrees):\n    return degrees < TARGET\n",
+    "till.py": "def total(prices):\n    return sum(prices)\n",
 }
-KAYAKS = {
-    "tours.py": """\
-MIN_AGE = 12
-SMALLEST_GROUP = 2
-LARGEST_GROUP = 18
+POOL = {
+    "water.py": """\
+LOWEST_PH = 7.2
+HIGHEST_PH = 7.6
+TARGET_DEGREES = 29
 
 
-def accepts(ages):
-    return SMALLEST_GROUP <= len(ages) <= LARGEST_GROUP and min(ages) >= MIN_AGE
+def is_safe(ph):
+    return LOWEST_PH <= ph <= HIGHEST_PH
 """,
-    "receipt.py": """\
-def header(customer):
-    return f"Receipt for {customer}"
+    "lanes.py": """\
+LANES = 6
+SWIMMERS_PER_LANE = 8
 
 
-def receipt(customer, total):
-    return "\\n".join([header(customer), f"Total: {total}", "Goodbye"])
-""",
-    "README.md": "# Kayak tours\n",
-}
-CHOIR = {
-    "programme.py": """\
-def heading(part):
-    return part.upper()
-
-
-def singers_line(names):
-    ordered = names.sort()
-    return ", ".join(ordered)
-""",
-    "concert.py": """\
-from programme import heading, singers_line
-
-PARTS = {"altos": ["Wanda", "Bea", "Noor"], "basses": ["Otto", "Hal"]}
-for part, names in PARTS.items():
-    print(heading(part), singers_line(names))
+def capacity():
+    return LANES * SWIMMERS_PER_LANE
 """,
 }
-PIZZERIA = {
-    "delivery.py": """\
-FEE = 4
-FREE_FROM = 50
+MUSEUM = {
+    "captions.py": """\
+def title_of(work):
+    return work["title"].title()
 
 
-def delivery_fee(order_total):
-    return 0 if order_total >= FREE_FROM else FEE
+def caption(work):
+    return title_of(work) + ", " + work["year"]
 """,
-    "oven.py": "DEGREES = 430\nPIZZAS_PER_HOUR = 50\n",
+    "wall.py": """\
+from captions import caption
+
+WORKS = [{"title": "low tide", "year": 1904}, {"title": "red barn", "year": 1931}]
+for work in WORKS:
+    print(caption(work))
+""",
 }
-NIGHT_SHIFT = {
-    "ops/crontab": """\
-0 2 * * * /opt/ops/rotate-logs.sh
-0 2 * * * /opt/ops/backup.sh
-30 8 * * 1 /opt/ops/weekly-report.sh
-""",
-    "ops/backup.sh": "#!/bin/sh\ntar czf /backups/data.tgz /var/data\n",
-}
-RADIO = {
-    "radio.service": """\
-[Unit]
-Description=Internet radio
+BIKES = {
+    "hire.py": """\
+DEPOSIT = 50
+HOURLY_RATE = 4
+DAY_RATE = 25
 
-[Service]
-User=root
-ExecStart=/usr/local/bin/radio --volume 5
-Restart=always
-RestartSec=5
+
+def due_at_pickup(hours):
+    return DEPOSIT + min(hours * HOURLY_RATE, DAY_RATE)
 """,
-    "stations.txt": "Jazz\nNews\n",
+    "repairs.py": "def needs_service(km):\n    return km >= 500\n",
 }
 
 SMALL_PROJECTS = [
     Job(
-        "first_symptom",
-        "Owners have worked out that asking for a bath makes the stay cheaper",
-        "from kennel.bills import bill; only('kennel/bills.py', 'bill'); "
-        "assert [bill(2, 0), bill(2, 1), bill(1, 3)] == [60, 75, 75]",
-        KENNEL,
-        [Edit("kennel/bills.py", "- baths", "+ baths")],
+        "campsite_symptom",
+        "A family stayed the whole week and only got billed for one night",
+        "from camp.prices import stay_cost; only('camp/prices.py', 'stay_cost'); "
+        "assert [stay_cost(nights) for nights in (1, 2, 7)] == [22, 44, 154]",
+        CAMPSITE,
+        [Edit("camp/prices.py", "return PITCH", "return nights * PITCH")],
     ),
     Job(
-        "second_symptom",
-        "half the cars have driven out and the sign is still saying FULL",
-        "from barrier import *; from sign import sign; only('barrier.py', 'drive_out'); "
-        "park = new_car_park(2); drive_in(park, 'A'); drive_in(park, 'B'); "
-        "assert sign(park) == 'FULL'; drive_out(park, 'A'); "
-        "assert park == {'free': 1, 'plates': {'B'}}; drive_out(park, 'B'); "
-        "assert park['free'] == 2",
-        CAR_PARK,
-        [Edit("barrier.py", "remove(plate)\n", 'remove(plate)\n    car_park["free"] += 1\n')],
+        "auction_symptom",
+        "the winner keeps being whoever bid the least",
+        "from bids import winner; only('bids.py', 'winner'); "
+        "assert winner({'Zed': 5, 'Ada': 90, 'Max': 40}) == 'Ada'; "
+        "assert winner({'Ada': 1, 'Max': 2}) == 'Max'",
+        AUCTION,
+        [Edit("bids.py", "min(bids", "max(bids")],
     ),
     Job(
-        "two_in_one_sentence",
-        "Pass mark goes up to 70 this term, and dump_answers can go, nothing calls it",
-        "import marking; only('marking.py', 'PASS_MARK', 'dump_answers'); "
-        "assert marking.PASS_MARK == 70 and not hasattr(marking, 'dump_answers')",
-        QUIZ,
-        [
-            Edit("marking.py", "MARK = 60", "MARK = 70"),
-            Edit("marking.py", "def dump_answers(answers):\n    print(answers)\n\n\n", ""),
-        ],
+        "newsletter_two_requests",
+        "Send from hello@example.org from now on and cut the batch size to 40",
+        "from mailing import *; only('mailing.py', 'SENDER', 'BATCH_SIZE'); "
+        "assert (SENDER, BATCH_SIZE) == ('hello@example.org', 40)",
+        NEWSLETTER,
+        [Edit("mailing.py", "news@", "hello@"), Edit("mailing.py", "SIZE = 100", "SIZE = 40")],
     ),
     Job(
-        "one_value_of_two",
-        "Shrunk another jumper. Wool needs washing at 30.",
-        "from programmes import WOOL; only('programmes.py', 'WOOL'); "
-        "assert WOOL == {'degrees': 30, 'spin': 600}",
-        LAUNDRY,
-        [Edit("programmes.py", '40, "spin": 600', '30, "spin": 600')],
+        "taxi_two_requests",
+        'Put the base fare up to 5, and tell riders "is on the way" instead of "is coming"',
+        "from fares import fare; from dispatch import on_its_way; "
+        "only('fares.py', 'BASE_FARE'); only('dispatch.py', 'on_its_way'); "
+        "assert [fare(0), fare(10), on_its_way('Raj')] == [5, 25, 'Raj is on the way']",
+        TAXI,
+        [Edit("fares.py", "= 3", "= 5"), Edit("dispatch.py", "is coming", "is on the way")],
     ),
     Job(
-        "reworded_message",
-        "Someone who tries to claim a locker that's taken ought to be told \"That locker is in "
-        'use"',
-        "from lockers import claim; only('lockers.py', 'claim'); taken = {}; "
-        "claim(taken, 7, 'Kim'); "
-        "assert [repr(error_of(claim, taken, number, 'Lee')) for number in (7, 99)] == "
-        "[repr(PermissionError('That locker is in use')), repr(LookupError('No such locker'))]; "
-        "assert taken == {7: 'Kim'}",
-        GYM,
-        [
-            Edit(
-                "lockers.py",
-                '"Denied")\n    taken[',
-                '"That locker is in use")\n    taken[',
-            )
-        ],
+        "printer_one_of_two_timeouts",
+        "Big documents don't finish uploading in time. Make that timeout 120.",
+        "import spooler, types; only('spooler.py', 'send'); seen = []; "
+        "note = lambda what, timeout: seen.append((what, timeout)); "
+        "printer = types.SimpleNamespace(upload=note, query=note); "
+        "spooler.send(printer, 'map'); spooler.ink_level(printer); "
+        "assert seen == [('map', 120), ('ink', 15)]",
+        PRINTER,
+        [Edit("spooler.py", "document, timeout=15", "document, timeout=120")],
     ),
     Job(
-        "wrong_value_quoted",
-        "Why am I seeing 'AE' for initials('Mary Ann Evans')? It has to be 'MAE', please mend it",
-        "from names import initials; only('names.py', 'initials'); "
-        "names = ('Mary Ann Evans', 'bo li', 'Cher'); "
-        "assert [initials(name) for name in names] == ['MAE', 'BL', 'C']",
-        CONFERENCE,
-        [Edit("names.py", "[1:]", "")],
+        "voucher_one_message",
+        'Nobody at the till knows what "Error 17" is. It should say "This voucher has expired".',
+        "from vouchers import *; only('vouchers.py', 'redeem'); card = issue(20, 9); "
+        "assert repr(error_of(redeem, card, 10)) == repr(ValueError('This voucher has expired')); "
+        "assert redeem(card, 9) == 20 and str(error_of(redeem, card, 9)) == 'Already spent'",
+        VOUCHERS,
+        [Edit("vouchers.py", "Error 17", "This voucher has expired")],
     ),
     Job(
-        "new_name",
-        "review comment I got: chk -> is_valid_ticket. can you take care of it",
-        "assert sh('python3 kiosk.py').split() == ['True', '[2]']; "
-        r"words = lambda text: sorted(re.findall(r'\w+|\S', text)); "
-        r"assert all(words(read(path)) == words(re.sub(r'\bchk\b', 'is_valid_ticket', text)) "
+        "bakery_quoted_value",
+        "hydration(400, 500) comes to 125.0 but that's an 80 percent dough, so I expect 80.0",
+        "from baking import hydration; only('baking.py', 'hydration'); "
+        "doughs = ((400, 500), (650, 1000), (125, 200)); "
+        "assert [round(hydration(*dough), 6) for dough in doughs] == [80, 65, 62.5]",
+        BAKERY,
+        [Edit("baking.py", "flour / water", "water / flour")],
+    ),
+    Job(
+        "orchard_rename_with_callers",
+        "I keep forgetting what tot is, can it be total_weight instead",
+        "assert sh('python3 day.py').split() == ['12.0', '48']; "
+        r"words = lambda text: re.findall(r'\w+|\S', text); "
+        r"assert all(words(read(path)) == words(re.sub(r'\btot\b', 'total_weight', text)) "
         "for path, text in before.items())",
-        FERRY,
-        [
-            *(Edit(path, "chk(", "is_valid_ticket(") for path in FERRY),
-            Edit("ferry/gangway.py", "chk,", "is_valid_ticket,"),
-        ],
+        ORCHARD,
+        [Edit(path, "tot", "total_weight", times=2) for path in ("harvest.py", "wages.py")],
     ),
     Job(
-        "added_comment",
-        "That 90 in boiler.py could do with a comment: the pump runs on to cool the exchanger",
-        "new, old = read('boiler.py'), before['boiler.py']; "
+        "scanner_comment",
+        "Drop a comment into scanner.py explaining that we skip the first byte because it's a "
+        "prefix",
+        "new, old = read('scanner.py'), before['scanner.py']; "
         "assert ast.dump(ast.parse(re.sub(r'(?s)\"{3}.*?\"{3}', '', new))) "
         "== ast.dump(ast.parse(old)); "
-        "assert re.search('(?is)ignite.*cool.*def is_lit', new) and 'exchanger' in new",
-        BOILER,
-        [Edit("boiler.py", "=90)", "=90)  # The pump runs on to cool the exchanger.")],
+        "assert re.search('(?is)prefix.*def beep', new) and 'byte' in new.lower()",
+        SCANNER,
+        [Edit("scanner.py", "strip()", "strip()  # The first byte is a prefix, so it is skipped.")],
     ),
     Job(
-        "question_in_disguise",
-        "Got a school on the phone, remind me how many people we can take on one tour",
-        r"assert re.search(r'(?i)\b(18|eighteen)\b', answer)",
-        KAYAKS,
-        answer="Up to 18.",
+        "pool_question",
+        "someone at reception is asking, how warm do we keep the water?",
+        r"assert re.search(r'(?i)\b29(?!\d)|twenty.nine', answer)",
+        POOL,
+        answer="At 29 degrees.",
     ),
     Job(
-        "order_in_disguise",
-        'How about we sign off receipts with "See you on the water"? "Goodbye" is a bit cold',
-        "from receipt import receipt; only('receipt.py', 'receipt'); "
-        "assert receipt('Kim', 40).splitlines() "
-        "== ['Receipt for Kim', 'Total: 40', 'See you on the water']",
-        KAYAKS,
-        [Edit("receipt.py", "Goodbye", "See you on the water")],
+        "pool_plain_change",
+        "It's getting too crowded, we're going down to 5 swimmers a lane",
+        "from lanes import capacity; only('lanes.py', 'SWIMMERS_PER_LANE'); "
+        "assert capacity() == 30",
+        POOL,
+        [Edit("lanes.py", "= 8", "= 5")],
     ),
     Job(
-        "pasted_traceback",
+        "museum_traceback",
         """\
-Traceback (most recent call last):
-  File "concert.py", line 5, in <module>
-    print(heading(part), singers_line(names))
-  File "programme.py", line 7, in singers_line
-    return ", ".join(ordered)
-TypeError: can only join an iterable
+Can't print the captions for tonight, I just get this
 
-no idea what I did, I only wanted them alphabetical""",
-        "from programme import singers_line; only('programme.py', 'singers_line'); "
-        "assert singers_line(['Cy', 'Al', 'Bo']) == 'Al, Bo, Cy'; "
-        "assert sh('python3 concert.py').splitlines() "
-        "== ['ALTOS Bea, Noor, Wanda', 'BASSES Hal, Otto']",
-        CHOIR,
-        [Edit("programme.py", "names.sort()", "sorted(names)")],
+Traceback (most recent call last):
+  File "wall.py", line 5, in <module>
+    print(caption(work))
+  File "captions.py", line 6, in caption
+    return title_of(work) + ", " + work["year"]
+TypeError: can only concatenate str (not "int") to str""",
+        "from captions import caption; only('captions.py', 'caption'); only('wall.py', 'WORKS'); "
+        "assert caption({'title': 'fog', 'year': '1850'}) == 'Fog, 1850'; "
+        "assert sh('python3 wall.py').splitlines() == ['Low Tide, 1904', 'Red Barn, 1931']",
+        MUSEUM,
+        [Edit("captions.py", 'work["year"]', 'str(work["year"])')],
+        also=["wall.py"],
     ),
     Job(
-        "not_in_english",
-        "A entrega passa a ser grátis a partir de 35 em vez de 50, altera isso por favor",
-        "from delivery import delivery_fee; only('delivery.py', 'FREE_FROM'); "
-        "assert [delivery_fee(total) for total in (10, 34.5, 35, 60)] == [4, 4, 0, 0]",
-        PIZZERIA,
-        [Edit("delivery.py", "50", "35")],
+        "bikes_french",
+        "Il faut passer la caution de 50 à 80, on a perdu trop de vélos",
+        "from hire import due_at_pickup; only('hire.py', 'DEPOSIT'); "
+        "assert [due_at_pickup(hours) for hours in (1, 9)] == [84, 105]",
+        BIKES,
+        [Edit("hire.py", "50", "80")],
     ),
     Job(
-        "not_in_python",
-        "the backup and the log rotation trip over each other at 2am, push the backup to 4",
-        "wanted = before['ops/crontab'].replace('2 * * * /opt/ops/back', '4 * * * /opt/ops/back'); "
-        "entries = lambda text: "
-        "sorted(line.split() for line in text.splitlines() if line.strip() and line[0] != '#'); "
-        "assert entries(read('ops/crontab')) == entries(wanted)",
-        NIGHT_SHIFT,
-        [Edit("ops/crontab", "2 * * * /opt/ops/backup", "4 * * * /opt/ops/backup")],
-    ),
-    Job(
-        "two_not_in_python",
-        "radio.service should run as the user pi, not root, and wait 20 seconds before restarting",
-        "wanted = before['radio.service'].replace('root', 'pi').replace('Sec=5', 'Sec=20'); "
-        "assert read('radio.service').replace('=20s', '=20').split() == wanted.split()",
-        RADIO,
-        [Edit("radio.service", "root", "pi"), Edit("radio.service", "Sec=5", "Sec=20")],
+        "bakery_rounding",
+        "trays_needed(13) tells me 1, which leaves a bun on the counter. That needs to be 2.",
+        "from baking import trays_needed; only('baking.py', 'trays_needed'); "
+        "assert [trays_needed(buns) for buns in (1, 12, 13, 24, 30)] == [1, 1, 2, 2, 3]",
+        BAKERY,
+        [Edit("baking.py", "buns // 12", "(buns + 11) // 12")],
     ),
 ]
 
 REAL_CODE = [
     Job(
-        "real_wrong_value_quoted",
-        "normalize_file('./src/app.py') turns into '/src/app.py' and I was after 'src/app.py'",
-        "from pathspec.util import normalize_file; only('pathspec/util.py', 'normalize_file'); "
-        "paths = ('./src/app.py', './.env', '/etc/hosts', '../up', '.git/HEAD'); "
-        "assert [normalize_file(path) for path in paths] "
-        "== ['src/app.py', '.env', 'etc/hosts', '../up', '.git/HEAD']",
-        library="pathspec",
-        fault=Edit("pathspec/util.py", "norm_file = norm_file[2:]", "norm_file = norm_file[1:]"),
+        "real_tqdm_quoted_value",
+        "tqdm.format_interval(3700) shows '61:40', and it's meant to be '1:01:40'",
+        "from tqdm import tqdm; only('tqdm/std.py', 'tqdm.format_interval'); "
+        "assert [tqdm.format_interval(seconds) for seconds in (3700, 59, 600, 7325, -61)] "
+        "== ['1:01:40', '00:59', '10:00', '2:02:05', '-01:01']",
+        library="tqdm",
+        fault=Edit("tqdm/std.py", "divmod(mins, 60)", "divmod(mins, 100)"),
     ),
     Job(
-        "real_reworded_message",
-        'Support is tired of explaining "Signature has expired". They want it to read "This token '
-        'is out of date".',
-        "import jwt; only('jwt/api_jwt.py', 'PyJWT._validate_exp'); key = 'k' * 32; "
-        "decode = lambda claims: jwt.decode(jwt.encode(claims, key), key, ['HS256']); "
-        "assert repr(error_of(decode, {'exp': 1})) "
-        "== repr(jwt.ExpiredSignatureError('This token is out of date')); "
-        "assert 'must be an integer' in str(error_of(decode, {'exp': 'soon'})); "
-        "assert decode({'exp': 2**40}) == {'exp': 2**40}",
-        library="jwt",
-        solution=[Edit("jwt/api_jwt.py", '"Signature has expired"', '"This token is out of date"')],
+        "real_shlex_one_message",
+        'Our users don\'t understand "No closing quotation", so swap it for "A quote was left '
+        'open"',
+        "from shlex import split; only('shlex.py', 'shlex.read_token'); "
+        "assert [repr(error_of(split, text)) for text in ('a \"b', 'a' + chr(92))] "
+        "== [repr(ValueError('A quote was left open')), repr(ValueError('No escaped character'))]; "
+        "assert split('a \"b c\" d # e', comments=True) == ['a', 'b c', 'd']",
+        library="shlex",
+        solution=[Edit("shlex.py", "No closing quotation", "A quote was left open")],
     ),
     Job(
-        "real_one_value_of_two",
-        "Writing gzip archives takes forever at compression level 9, have gzopen default to 4. "
-        "bzip2 can stay how it is.",
-        "import io, tarfile, zlib; only('tarfile.py', 'TarFile.gzopen'); "
-        "levels, real = [], zlib.compressobj; "
-        "zlib.compressobj = lambda level, *rest: levels.append(level) or real(level, *rest); "
-        "[tarfile.open(fileobj=io.BytesIO(), mode='w:gz', **given).close() "
-        "for given in ({}, {'compresslevel': 9})]; assert levels == [4, 9]",
-        library="tarfile",
-        solution=[
-            Edit(
-                "tarfile.py",
-                'gzopen(cls, name, mode="r", fileobj=None, compresslevel=9',
-                'gzopen(cls, name, mode="r", fileobj=None, compresslevel=4',
-            )
-        ],
+        "real_pexpect_one_of_two_delays",
+        "Our child processes are slow to exit, so the delay after terminate needs to be 0.5 by "
+        "default. The one after close is fine.",
+        "path = 'pexpect/spawnbase.py'; "
+        "wanted = before[path].replace('delayafterterminate = 0.1', 'delayafterterminate = 0.5'); "
+        "assert ast.dump(ast.parse(read(path))) == ast.dump(ast.parse(wanted))",
+        library="pexpect",
+        solution=[Edit("pexpect/spawnbase.py", "afterterminate = 0.1", "afterterminate = 0.5")],
     ),
     Job(
-        "real_plain_symptom",
-        "The server people say every boolean we send them is the opposite of what we meant",
-        "from xmlrpc.client import dumps, loads; only('xmlrpc/client.py', 'Marshaller.dump_bool'); "
-        "text = dumps((True, False, 1)); assert loads(text)[0] == (True, False, 1); "
-        "assert re.findall('<boolean>(.*?)</boolean>', text) == ['1', '0']",
-        library="xmlrpc",
-        fault=Edit("xmlrpc/client.py", 'value and "1" or "0"', 'value and "0" or "1"'),
-    ),
-    Job(
-        "real_order_in_disguise",
-        "WARN already works as a level name for WARNING, so would you mind letting ERR stand for "
-        "ERROR?",
-        "import logging; only('logging/__init__.py', '_nameToLevel', '_checkLevel', '__all__'); "
-        "level = lambda name: logging.Logger('a', name).level; "
-        "names = 'ERR ERROR WARN WARNING FATAL CRITICAL INFO DEBUG NOTSET'.split(); "
-        "assert [level(name) for name in names] == [40, 40, 30, 30, 50, 50, 20, 10, 0]; "
-        "assert isinstance(error_of(level, 'LOUD'), ValueError)",
-        library="logging",
-        solution=[
-            Edit("logging/__init__.py", "'ERROR': ERROR,\n", "'ERROR': ERROR,\n    'ERR': ERROR,\n")
-        ],
-    ),
-    Job(
-        "real_pasted_traceback",
-        """\
-worked fine before the merge
-
->>> time2netscape(86400)
-Traceback (most recent call last):
-  File "<stdin>", line 1, in <module>
-  File "http/cookiejar.py", line 129, in time2netscape
-    DAYS[dt.weekday], dt.day, MONTHS[dt.month-1],
-TypeError: list indices must be integers or slices, not builtin_function_or_method""",
-        "from http.cookiejar import time2netscape; only('http/cookiejar.py', 'time2netscape'); "
-        "assert [time2netscape(seconds) for seconds in (86400, 1000000000)] "
-        "== ['Fri, 02-Jan-1970 00:00:00 GMT', 'Sun, 09-Sep-2001 01:46:40 GMT']",
-        library="http",
-        fault=Edit("http/cookiejar.py", "DAYS[dt.weekday()]", "DAYS[dt.weekday]"),
-    ),
-    Job(
-        "real_new_default",
-        "We have RAM to spare, so by default keep uploaded files in memory up to 8 MiB before "
-        "they spill to disk, not just 1",
-        "from python_multipart import FormParser; path = 'python_multipart/multipart.py'; "
-        "assert FormParser.DEFAULT_CONFIG['MAX_MEMORY_FILE_SIZE'] == 8 * 1024 * 1024; "
-        "rest = lambda text: [line for line in ast.unparse(ast.parse(text)).splitlines() "
-        "if not line.lstrip().startswith('| MAX_MEMORY')]; "
-        "same = lambda text: rest(re.sub('(\"MAX_MEMORY_FILE_SIZE\":).*', r'\\1 0,', text)); "
-        "assert same(read(path)) == same(before[path])",
-        library="python_multipart",
-        solution=[Edit("python_multipart/multipart.py", 'SIZE": 1 * 1024', 'SIZE": 8 * 1024')],
-    ),
-    Job(
-        "real_new_name",
-        "merge_dicts hides the fact that it recurses. deep_merge from now on, please.",
-        "import tomlkit; table = {'a': {'b': 1}}; "
-        "tomlkit._utils.deep_merge(table, {'a': {'c': 2}}); "
-        "assert table == {'a': {'b': 1, 'c': 2}}; "
-        r"words = lambda text: sorted(re.findall(r'\w+|\S', text)); "
-        "assert all(words(read(path)) == words(text.replace('merge_dicts', 'deep_merge')) "
+        "real_click_rename_with_callers",
+        "_posixify isn't even a word. Let's call it _folder_name.",
+        "import click; assert click.get_app_dir('My App', force_posix=True).endswith('.my-app'); "
+        r"words = lambda text: re.findall(r'\w+|\S', text); "
+        "assert all(words(read(path)) == words(text.replace('_posixify', '_folder_name')) "
         "for path, text in before.items())",
-        library="tomlkit",
-        solution=[
-            Edit(f"tomlkit/{file}", "merge_dicts", "deep_merge", times=2)
-            for file in ("_utils.py", "container.py")
-        ],
+        library="click",
+        solution=[Edit("click/utils.py", "_posixify", "_folder_name", times=3)],
+    ),
+    Job(
+        "real_pprint_symptom",
+        "A tuple with just one item in it gets printed without its trailing comma",
+        "from pprint import pformat; only('pprint.py', 'PrettyPrinter._safe_repr'); "
+        "samples = [(1,), (), (1, 2), [1], [], {'a': ('b',)}, None]; "
+        "assert [pformat(sample) for sample in samples] == [repr(sample) for sample in samples]",
+        library="pprint",
+        fault=Edit("pprint.py", 'format = "(%s,)"', 'format = "(%s)"'),
+    ),
+    Job(
+        "real_argparse_traceback",
+        """\
+passing -v blows up now (it's an action='count' flag), here's the end of the traceback
+
+  File "argparse.py", line 1101, in __call__
+    setattr(namespace, self.dest, count + 1)
+TypeError: unsupported operand type(s) for +: 'NoneType' and 'int'""",
+        "import argparse; only('argparse.py', '_CountAction.__call__'); "
+        "parser = argparse.ArgumentParser(); parser.add_argument('-v', action='count'); "
+        "parser.add_argument('-q', action='count', default=5); "
+        "assert [vars(parser.parse_args(words)) for words in ([], ['-v'], ['-vvv', '-q'])] "
+        "== [{'v': None, 'q': 5}, {'v': 1, 'q': 5}, {'v': 3, 'q': 6}]",
+        library="argparse",
+        fault=Edit("argparse.py", "if count is None:", "if count is not None:"),
+    ),
+    Job(
+        "real_socketserver_default",
+        "We drop connections at busy times with a request queue of only 5, take the size up to 128",
+        "from socketserver import TCPServer; only('socketserver.py', "
+        "'TCPServer.request_queue_size'); assert TCPServer.request_queue_size == 128",
+        library="socketserver",
+        solution=[Edit("socketserver.py", "request_queue_size = 5", "request_queue_size = 128")],
+    ),
+    Job(
+        "real_poplib_question",
+        "What's the longest line we'll accept from the server before giving up?",
+        r"assert re.search(r'\b2,?048\b', answer)",
+        library="poplib",
+        answer="2048 bytes.",
     ),
 ]
 
