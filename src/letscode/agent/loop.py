@@ -16,11 +16,13 @@ from letscode.core.events import (
     Retry,
     StreamEvent,
     TextDelta,
+    ThinkingDelta,
     TurnEnd,
     TurnStart,
 )
 from letscode.core.messages import AssistantMessage, Message, Text, UserMessage
 from letscode.core.model import Request, Turn
+from letscode.core.replay import stream_of
 from letscode.core.tokens import estimate_tokens
 
 _MAX_OVERFLOWS = 8
@@ -125,10 +127,14 @@ class Loop:
     async def _stream(self, request: Request, draft: AssistantMessage) -> AssistantMessage:
         """Get one reply, passing on its pieces. If it breaks off, its text is saved as `draft`."""
         pieces: list[str] = []
+        has_begun = False
 
         async def forward(event: StreamEvent | Retry) -> None:
+            nonlocal has_begun
+            has_begun = has_begun or not isinstance(event, ThinkingDelta)
             if isinstance(event, Retry):
                 pieces.clear()
+                has_begun = False
             elif isinstance(event, TextDelta):
                 pieces.append(event.delta)
             await self._events.emit(event if isinstance(event, Retry) else MessageUpdate(event))
@@ -137,6 +143,9 @@ class Loop:
         respond = await self._host.first("responder", Callable, request=request) or _ask_once
         try:
             reply: AssistantMessage = await respond(Turn(request, self._parts.send, forward))
+            if not has_begun:  # A responder may simply return its reply.
+                for event in stream_of(reply):
+                    await forward(event)
         except (asyncio.CancelledError, Exception) as error:
             if (text := "".join(pieces)).strip() and not isinstance(error, ContextOverflowError):
                 draft.content, draft.stop_reason = [Text(text)], "error"

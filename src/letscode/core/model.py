@@ -199,6 +199,7 @@ class Turn(Struct, frozen=True):
 
     `await turn.send(request, report)` asks the model, with repair and retries, and counts the
     usage. What is given to `turn.report` reaches the frontend as the reply that is arriving.
+    If that is only reasoning, or nothing, the reply is shown whole once it is returned.
     """
 
     request: Request

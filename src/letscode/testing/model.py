@@ -12,8 +12,8 @@ from letscode.core.messages import AssistantMessage, Text, ToolCall, Usage, new_
 from letscode.core.model import DEFAULT_WINDOW, Emit, Model, ProviderFactory, Request
 from letscode.core.records import ReplyMeta
 from letscode.core.registry import Registry
+from letscode.core.replay import stream_of
 from letscode.core.tokens import estimate_tokens
-from letscode.util.json_text import to_json
 
 Reply = str | ToolCall | list[ToolCall] | AssistantMessage | Exception | Callable[[Request], Any]
 _PIECE = 16
@@ -79,15 +79,8 @@ class ScriptedModel:
         )
         if reasoning := ReplyMeta.of(message).reasoning:
             await emit(events.ThinkingDelta(reasoning))
-        text = message.text
-        for start in range(0, len(text), _PIECE):
-            await emit(events.TextDelta(text[start : start + _PIECE]))
-        for made in message.tool_calls:
-            await emit(events.ToolCallStart(made.id, made.name))
-            await emit(events.ToolCallArgsDelta(made.id, to_json(made.arguments).decode()))
-            await emit(events.ToolCallEnd(made.id))
-        await emit(events.Stop(message.stop_reason))
-        await emit(events.UsageReport(message.usage))
+        for event in stream_of(message, _PIECE):
+            await emit(event)
         return message
 
     async def aclose(self) -> None:
