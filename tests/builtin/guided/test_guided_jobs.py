@@ -64,7 +64,7 @@ async def test_a_change_is_ordinary_calls_which_undo_takes_back(guide):
     agent, model = await guide(
         {"a.py": TWO}, plan("bug"), block(ONE), shell=True, ui=RecordingUI(True)
     )
-    result = await agent.prompt("Fix one in a.py")
+    result = await agent.prompt("Fix one() in a.py")
     assert (calls(result), read("a.py")) == (["read", "bash", "edit", "bash"], MENDED)
     assert result.text == "Changed a.py. The change in a.py is not tested, but it still imports."
     first, second = model.side_requests
@@ -76,7 +76,7 @@ async def test_a_change_is_ordinary_calls_which_undo_takes_back(guide):
 
 async def test_a_large_model_carries_the_conversation_on(guide):
     agent, model = await guide({"a.py": TWO}, plan("bug"), block(ONE))
-    await agent.prompt("Fix one in a.py")
+    await agent.prompt("Fix one() in a.py")
     del agent.settings.flags["guided"]
     await agent.submit("/model large")
     await agent.prompt("Go on")
@@ -92,18 +92,30 @@ async def test_a_large_model_carries_the_conversation_on(guide):
         [block(f"{ONE}\n\ndef two():\n    return 22")],
         [block(ONE.replace("one", "first"))],
         [ONE],
-        [block(TWO), block("def one():\n    return 7"), block(ONE), block(ONE)],
         [f"Before:\n{block(TWO)}\nAfter:\n{block(ONE)}"],
-        [block(TWO), "Change 0 to 1.", block(ONE), block(ONE)],
-        [block(ONE.replace("():", "()")), block(ONE), block(ONE)],
-        [block("def one():\n    return unity"), block(ONE), block(ONE)],
-        [AssistantMessage([Text(block(f"{ONE}9"))], stop_reason="max_tokens"), *[block(ONE)] * 2],
     ],
 )
 async def test_only_the_change_that_was_asked_for_is_saved(guide, replies):
     agent, _ = await guide({"a.py": TWO}, plan("bug"), *replies)
     assert not (await agent.prompt("Fix one() in a.py")).error
     assert read("a.py") == MENDED
+
+
+@pytest.mark.parametrize(
+    ("reply", "fault"),
+    [
+        (block(TWO), "changed nothing"),
+        ("Change 0 to 1.", "no code"),
+        (block(f"{ONE} +"), "broke the syntax"),
+        (block("def one():\n    return unity"), "unity undefined"),
+        (block("def one():\n    a, b = 5, [6, 7]\n    return a + b[0] + len(b)"), "too much"),
+        (AssistantMessage([Text(block(f"{ONE}9"))], stop_reason="max_tokens"), "no code"),
+    ],
+)
+async def test_a_fix_that_nothing_can_test_gets_one_try(guide, reply, fault):
+    agent, _ = await guide({"a.py": TWO}, plan("bug"), reply, block(ONE))
+    assert fault in (await agent.prompt("Fix one() in a.py")).error
+    assert read("a.py") == TWO
 
 
 CHECKS = """\
@@ -273,22 +285,101 @@ async def test_a_job_that_fails_half_way_is_put_back_and_redo_shows_it(guide):
     assert read("net.ini") == "port = 90\n"
 
 
-async def test_a_large_change_that_nothing_can_test_needs_two_drafts_that_agree(guide):
-    def large(n):
-        return block(f"def one():\n    a, b = {n}, [{n}]\n    return a + b[0] + len(b)")
-
-    agent, _ = await guide({"a.py": TWO}, plan("bug"), *map(large, range(4)))
-    assert "did not agree" in (await agent.prompt("Fix one()")).error and read("a.py") == TWO
-    agent, _ = await guide({}, plan("bug"), *map(large, [5, 6, 5]))
-    assert not (await agent.prompt("Fix one()")).error and "[5]" in read("a.py")
-
-
-async def test_where_no_word_matches_the_model_picks_the_function(guide):
+async def test_where_no_word_matches_the_model_picks_the_function_twice(guide):
     files = {"a.py": TWO, "README.md": "The sums are wrong.\n"}
-    agent, model = await guide(files, plan("change"), says(name="one"), block(ONE))
+    starts = ["```\ndef two():\n  "] * 2
+    agent, _ = await guide(files, plan("change"), *starts, block("def two():\n    return 3"))
     await agent.prompt("My sums come out too low")
-    assert read("a.py") == MENDED and "has a bug" in asked(model)
-    assert model.side_requests[1].answer_schema["properties"]["name"]["enum"] == ["one", "two"]
+    assert read("a.py") == TWO.replace("2", "3")
+
+
+async def test_a_model_that_picks_by_position_is_not_followed(guide):
+    agent, _ = await guide({"a.py": TWO}, plan("bug"), "def two():", "def one():")
+    assert "any of one, two" in (await agent.prompt("My sums come out too low")).error
+
+
+@pytest.mark.parametrize(
+    ("prompt", "draft"),
+    [
+        ("A bath makes it cheaper", "NIGHT = 28\nBATH = 14"),
+        ("Let SHOWER stand for BATH", "NIGHT = 30"),
+        ("A bath is wrong", "NIGHT = 30\n# A bath is wrong\nBATH = 15"),
+        ("Allow 8 towels a night", "NIGHT = 30\nBATH = 15\nMAX_TOWELS = 8"),
+    ],
+)
+async def test_a_small_change_that_the_request_does_not_call_for_is_refused(guide, prompt, draft):
+    text = "NIGHT = 30\nBATH = 15\n"
+    agent, _ = await guide({"a.py": text}, plan("change"), *[block(draft)] * 4)
+    assert (await agent.prompt(prompt)).error and read("a.py") == text
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["create: Write it on a sign", "add: Hang that outside"],
+        ["run: Open a.ini", "change: Set lanes to 5 in a.ini", "run: Save a.ini"],
+        ["change: Lanes go to 5", "change: Allow 5"],
+        ["change: Lanes go to 5", "keep: The depth is fine"],
+    ],
+    ids=["invented", "chores", "repeated", "restriction"],
+)
+async def test_steps_that_the_user_did_not_ask_for_are_not_taken(guide, steps):
+    files = {"a.ini": "lanes = 8\ndepth = 2\n"}
+    agent, _ = await guide(files, plan(*steps), block("lanes = 5\ndepth = 2"))
+    result = await agent.prompt("a.ini: lanes go to 5, allow no more. The depth is fine")
+    assert not result.error and read("a.ini") == "lanes = 5\ndepth = 2\n"
+
+
+async def test_a_complaint_is_not_answered_by_writing_it_down(guide):
+    drafts = [block("# The sum is wrong\nN = 1")] * 4
+    agent, _ = await guide({"a.py": "N = 1\n"}, plan("comment"), *drafts)
+    assert "only repeated" in (await agent.prompt("The sum is wrong")).error
+
+
+async def test_an_amount_may_be_written_in_the_codes_own_unit(guide):
+    files = {"a.ini": "delay_ms = 3000\n"}
+    agent, _ = await guide(files, plan("change"), block("delay_ms = 8000"))
+    await agent.prompt("Make the delay 8 seconds")
+    assert read("a.ini") == "delay_ms = 8000\n"
+
+
+async def test_a_division_is_not_taken_for_a_comment(guide):
+    agent, _ = await guide(
+        {"a.py": "size = total // 2\n"}, plan("change"), block("size = total / 2")
+    )
+    await agent.prompt("The size should be total / 2")
+    assert read("a.py") == "size = total / 2\n"
+
+
+async def test_a_rename_that_the_model_takes_for_a_bug_is_still_made(guide):
+    files = {"a.py": TWO, "b.py": "from a import two\n"}
+    agent, _ = await guide(files, plan("bug"))
+    await agent.prompt("review says: two -> second_number")
+    assert [*map(read, files)] == [text.replace("two", "second_number") for text in files.values()]
+
+
+CRASH = """Traceback (most recent call last):
+  File "main.py", line 2, in <module>
+    print(a.last(a.LAPS))
+  File "a.py", line 5, in last
+    return laps[len(laps)]
+IndexError: list index out of range"""
+
+
+async def test_the_script_of_a_pasted_traceback_must_run_afterwards(guide):
+    text = "LAPS = [7]\n\n\ndef last(laps):\n    return laps[len(laps)]\n"
+    files = {"a.py": text, "main.py": "import a\nprint(a.last(a.LAPS))\n"}
+    tries = [block(f"def last(laps):\n    return laps[{at}]") for at in (1, -1)]
+    agent, _ = await guide(files, plan("change", "add"), *tries, shell=True)
+    assert "main.py` ran" in (await agent.prompt(CRASH)).text
+    assert read("a.py") == text.replace("len(laps)", "-1")
+
+
+async def test_the_expected_value_may_be_bytes(guide):
+    text = "def code(n):\n    return b'AB'[::-1] * n\n"
+    tries = [block(f"def code(n):\n    return {new} * n") for new in ("b'AB'.lower()", "b'AB'")]
+    agent, _ = await guide({"a.py": text}, plan("bug"), *tries, shell=True)
+    assert "now gives b'AB'" in (await agent.prompt("code(1) is b'BA' and was b'AB'")).text
 
 
 @pytest.mark.parametrize(
@@ -328,12 +419,11 @@ async def test_a_fix_keeps_the_functions_parameters(guide):
     assert read("a.py") == text.replace("*", "/")
 
 
-async def test_a_fix_that_drops_a_call_needs_a_second_draft_that_agrees(guide):
+async def test_a_fix_that_drops_a_call_is_refused(guide):
     label = "def label(n):\n    return 'No. ' + half(n)\n"
-    drafts = [label.replace("half(n)", new) for new in ("str(n)", "str(half(n))", "str(half(n))")]
-    agent, _ = await guide({"a.py": f"{HALF}\n\n{label}"}, plan("bug"), *map(block, drafts))
-    await agent.prompt("label() cannot add an int to a str")
-    assert read("a.py").endswith(drafts[1])
+    draft = block(label.replace("half(n)", "str(n)"))
+    agent, _ = await guide({"a.py": f"{HALF}\n\n{label}"}, plan("bug"), draft)
+    assert "no longer used half" in (await agent.prompt("label() cannot add an int")).error
 
 
 async def test_a_draft_that_points_to_the_only_number_changes_just_that(guide):
@@ -458,7 +548,7 @@ RUN_TEST = says(command="bash test_a.sh")
         [plan("run", "bug")],
         [plan("bug")],
         [plan("run")],
-        [plan("change"), says(goal="make the test pass")],
+        [plan("change")],
     ],
 )
 async def test_a_failing_test_is_run_again_until_the_code_is_right(guide, replies):
@@ -470,7 +560,7 @@ async def test_a_failing_test_is_run_again_until_the_code_is_right(guide, replie
 
 
 async def test_a_test_is_changed_if_the_user_asks_for_that(guide):
-    replies = [says(goal="edit the text of the test"), block("source ./a.sh\n[ $N = 0 ]")]
+    replies = [block("source ./a.sh\n[ $N = 0 ]")]
     agent, _ = await guide(FAILING, plan("change"), *replies)
     await agent.prompt("test_a.sh should expect 0")
     assert "= 0" in read("test_a.sh")
@@ -485,7 +575,7 @@ async def test_a_test_that_goes_on_failing_leaves_no_wrong_try_behind(guide):
 async def test_the_projects_check_sends_the_model_back_to_work(guide):
     replies = [plan("change"), block("N = 2"), block("N = 2"), block("N = 3")]
     agent, model = await guide({"a.ini": "N = 1\n"}, *replies, check="grep 3 a.ini", shell=True)
-    assert not (await agent.prompt("Raise N in a.ini")).error
+    assert not (await agent.prompt("Set N to 2 in a.ini")).error
     assert read("a.ini") == "N = 3\n" and "grep 3" in asked(model)
 
 
@@ -494,13 +584,13 @@ async def test_each_of_several_attempts_starts_afresh(guide):
     agent, _ = await guide(
         {"a.ini": "N = 1\n"}, *replies, check="grep 3 a.ini", attempts=2, shell=True
     )
-    assert not (await agent.prompt("Raise N in a.ini")).error and read("a.ini") == "N = 3\n"
+    assert not (await agent.prompt("Set N to 3 in a.ini")).error and read("a.ini") == "N = 3\n"
 
 
 async def test_a_command_is_run_and_its_result_is_read(guide):
     replies = [says(command="nosuch a.sh"), says(command="sh a.sh"), "It is 42."]
     files = {"a.sh": "echo $((6 * 7))\n"}
-    agent, model = await guide(files, plan("run", "question"), *replies, shell=True)
+    agent, model = await guide(files, plan("run: Run a.sh", "question"), *replies, shell=True)
     result = await agent.prompt("Run a.sh and tell me the number")
     assert result.text.startswith("It is 42.") and "\n42\n" in asked(model)
 
@@ -531,7 +621,7 @@ async def test_a_question_finds_its_file_and_a_made_up_number_is_not_shown(guide
     events = []
     agent.subscribe(events.append)
     result = await agent.prompt("Which port is used?")
-    assert (calls(result), result.text) == (["read"], "81") and "PORT = 81" in asked(model)
+    assert (set(calls(result)), result.text) == ({"read"}, "81") and "PORT = 81" in asked(model)
     updates = [event.stream_event for event in events if isinstance(event, MessageUpdate)]
     assert "".join(u.delta for u in updates if isinstance(u, TextDelta | ThinkingDelta)) == "81"
 

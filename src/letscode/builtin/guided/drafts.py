@@ -6,8 +6,10 @@ import itertools
 import re
 import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
+from letscode import can_check_syntax
 from letscode.builtin.guided import words
 from letscode.builtin.guided.places import (
     Place,
@@ -21,7 +23,6 @@ from letscode.builtin.guided.plan import Step
 from letscode.builtin.guided.search import Clues
 
 _BLOCK = re.compile(r"(?ms)^(`{3,})[^`\n]*\n(.*?)^\1[ \t]*$")
-_COMMA_AND_COMMENT = re.compile(r",?(?: +(?:#|//) [^\"']*)?$")
 _TWINS = 0.5  # How alike two lines must be to pass for versions of one another.
 _IMPORTS = ("import ", "from ")
 
@@ -33,6 +34,14 @@ class Hunk(NamedTuple):
     end: int
     old: str
     new: list[str]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.new)
+
+    @property
+    def gained(self) -> set[str]:
+        return words.terms_of(self.text) - words.terms_of(self.old)
 
 
 def code_blocks(reply: str, name: str) -> list[str]:
@@ -47,43 +56,53 @@ def code_blocks(reply: str, name: str) -> list[str]:
 
 def readings(code: str, place: Place, step: Step) -> Iterator[str]:
     """Give the whole file as the draft may mean it, the most cautious reading first."""
-    # The model likes to reword a message or a comment that it should copy.
-    quotes = words.quotes_in(step.text) if step.kind != "bug" else []
-    for quote in step.values_new_to(f"{code}\n{place.text}").intersection(quotes):
-        written = [*words.quotes_in(code), *re.findall(r"(?:#|//) (.+)", code)]
-        own = [text for text in written if text not in place.text]
-        for reworded in difflib.get_close_matches(quote, own, 1, 0.5):
-            code = code.replace(reworded, quote)
-    gone = [x for x in words.quotes_in(place.text) if x not in code and step.kind == "change"]
-    given = [quote for quote in step.values_new_to(place.text) if quote in quotes and quote in code]
-    if len(gone) == len(given) == 1 == "".join(place.lines).count(gone[0]):  # One text for another.
-        lines = [line.replace(gone[0], given[0]) for line in place.lines]
-        yield place.source.text_with(place.start, place.end, lines)
     draft = Source("", textwrap.dedent(code))
     if added := _with_new_definition(draft, place, step):
         yield added
+    if added or step.kind == "function":
         return
     filled = [at for at in place.shown if place.source.lines[at].strip()]
     hunks = list(_hunks(filled, _own_lines(draft, place, step), place.source.lines, place.end))
     if any(hunk.start < at < hunk.end for hunk in hunks for at in place.hidden[:1]):
         return  # The docstring would be lost.
+    for chosen in _selections(hunks, code, place, step):
+        lines = place.lines
+        for hunk in reversed(chosen):
+            lines[hunk.start - place.start : hunk.end - place.start] = hunk.new
+        yield place.source.text_with(place.start, place.end, lines)
+
+
+def _selections(hunks: list[Hunk], code: str, place: Place, step: Step) -> Iterator[list[Hunk]]:
+    name = place.source.name
+    in_code = [hunk for hunk in hunks if _code_in(hunk.old, name) != _code_in(hunk.text, name)]
     if step.kind == "bug" and place.function:
-        in_code = [h for h in hunks if not all(map(is_comment, h.new or h.old.split("\n")))]
-        yield _applied([h for h in in_code if not function_in(h.old)], place)  # Callers need it.
-        yield _applied(in_code, place)
+        if words.without_frames(step.text) != step.text:  # The traceback has shown the line.
+            yield [hunk for hunk in in_code if hunk.start <= place.focus <= hunk.end]
+        yield [hunk for hunk in in_code if not function_in(hunk.old)]  # Callers need it as it is.
+        yield in_code
         return
     if step.kind == "delete":
         found_in = Clues(step).found_in
-        yield _applied([h for h in hunks if found_in(h.old) - found_in(" ".join(h.new))], place)
-    hunks = [_with_old_ending(hunk) for hunk in hunks if hunk.new] or hunks[: len(hunks) == 1]
-    asked, terms_of = words.terms_of(step.text), words.terms_of
-    asked_for = [h for h in hunks if asked & (terms_of(" ".join(h.new)) - terms_of(h.old))]
-    if step.kind != "add" and len(values := step.values_new_to(place.text)) == 1:
-        hunks = asked_for = list(_that_set(values.pop(), hunks, place, step))
-    yield _applied(asked_for, place)
-    yield _applied(hunks, place)
+        yield [hunk for hunk in hunks if found_in(hunk.old) - found_in(hunk.text)]
+    if step.kind == "comment" and can_check_syntax(Path(name)):
+        hunks = [hunk for hunk in hunks if hunk not in in_code]
+    hunks = [_with_old_ending(hunk, name) for hunk in hunks if hunk.new] or hunks[: len(hunks) == 1]
+    asked = words.terms_of(step.text)
+    new = step.values_new_to(place.text)
+    plain = {value for value in new if not any(words.has_value(value, v) for v in new - {value})}
+    values = {words.as_written(value, code) for value in plain} - {""} or plain
+    if step.kind == "change" and len(values) == 1:
+        [value] = values
+        swaps = (h for h in hunks if h.end - h.start == 1 and value not in h.text and h in in_code)
+        others = [h for h in swaps if set() < h.gained <= asked - words.terms_of(value)]
+        by_line = {h.start: h for h in (*others, *_that_set(value, hunks, code, place, step))}
+        yield sorted(by_line.values())
+        return
+    asked_for = [h for h in hunks if asked & h.gained]
+    yield asked_for
+    yield hunks
     if step.kind == "add" and not place.function:  # The model may have written only what is new.
-        yield _applied([Hunk(hunk.end, hunk.end, "", hunk.new) for hunk in asked_for], place)
+        yield [Hunk(hunk.end, hunk.end, "", hunk.new) for hunk in asked_for]
 
 
 def _with_new_definition(draft: Source, place: Place, step: Step) -> str | None:
@@ -143,38 +162,39 @@ def _likeness(one: str, other: str) -> float:
     return difflib.SequenceMatcher(None, old, new).ratio()
 
 
-def _with_old_ending(hunk: Hunk) -> Hunk:
+def _code_in(text: str, name: str) -> str:
+    return re.sub(r"\s*\n", "\n", words.blanked(text, name)).strip("\n").rstrip()
+
+
+def _with_old_ending(hunk: Hunk, name: str) -> Hunk:
     """Give a changed line its last comma and its comment back."""
-    had, has = (_COMMA_AND_COMMENT.findall(x[-200:])[0] for x in (hunk.old, hunk.new[0]))
+    had, has = (x[len(_code_in(x, name).removesuffix(",")) :] for x in (hunk.old, hunk.text))
     is_one_line = len(hunk.new) == hunk.end - hunk.start == 1
-    return hunk._replace(new=[hunk.new[0] + had]) if is_one_line and not has else hunk
+    return hunk._replace(new=[hunk.text + had]) if is_one_line and not has else hunk
 
 
-def _that_set(value: str, hunks: list[Hunk], place: Place, step: Step) -> Iterator[Hunk]:
-    """Keep the hunks that put the value in, unless a line much like theirs matches better."""
-    source, score = place.source, Clues(step).line_score
-    hunks = [_with_only_the_number(value, hunk, place) for hunk in hunks]
-    for hunk in (hunk for hunk in hunks if words.has_value("\n".join(hunk.new), value)):
+def _that_set(value: str, hunks: list[Hunk], code: str, place: Place, step: Step) -> Iterator[Hunk]:
+    """Put the value where the draft aims it, unless a line much like that one matches better."""
+    source, score = place.source, Clues(step._replace(hints="")).line_score
+    if value in step.text and (old := _replaced(value, place.text, code, step)):
+        at = next(at for at in place.shown if old in source.lines[at])
+        hunks = [Hunk(at, at + 1, source.lines[at], [source.lines[at].replace(old, value)])]
+    for hunk in (hunk for hunk in hunks if words.has_value(hunk.text, value)):
         twins = [at for at in place.shown if _likeness(source.lines[at], hunk.old) >= _TWINS]
         if all(score(source, at) <= score(source, hunk.start) for at in twins):
             margin = margin_of(hunk.old if len(hunk.new) == 1 and hunk.old else hunk.new[0])
             yield hunk._replace(new=[margin + hunk.new[0].lstrip(), *hunk.new[1:]])
 
 
-def _with_only_the_number(value: str, hunk: Hunk, place: Place) -> Hunk:
-    """Where the draft changed the line with the place's only number, change just that number."""
-    had, has = (words.NUMBER.findall(text) for text in (hunk.old, "\n".join(hunk.new)))
-    is_the_only = len(had) == 1 and had == words.NUMBER.findall(place.text)
-    if is_the_only and words.NUMBER.fullmatch(value) and set(has) in ({value}, set(had)):
-        return hunk._replace(new=words.NUMBER.sub(value, hunk.old).split("\n"))
-    return hunk
-
-
-def _applied(hunks: list[Hunk], place: Place) -> str:
-    lines = place.lines
-    for hunk in reversed(hunks):
-        lines[hunk.start - place.start : hunk.end - place.start] = hunk.new
-    return place.source.text_with(place.start, place.end, lines)
+def _replaced(value: str, text: str, draft: str, step: Step) -> str:
+    """Give the one number or quotation that `value` is for. The model may garble all the rest."""
+    is_a_number = words.NUMBER.fullmatch(value)
+    values_in = words.NUMBER.findall if is_a_number else words.quotes_in
+    olds = [old for old in values_in(step.text) if words.has_value(text, old)] or values_in(text)
+    # A number other than the user's says nothing of where that belongs.
+    if set(values_in(draft)) - set(values_in(text)) and (value in draft or not is_a_number):
+        olds = [old for old in olds if draft.count(old) < text.count(old)]
+    return olds[0] if len(olds) == 1 == text.count(olds[0]) else ""
 
 
 def without_definition(place: Place) -> str:

@@ -10,10 +10,11 @@ from pathlib import Path
 
 from letscode import can_check_syntax, syntax_note
 from letscode.builtin.guided import words
-from letscode.builtin.guided.places import Place, defined_in, is_comment
+from letscode.builtin.guided.places import Place, defined_in
 from letscode.builtin.guided.plan import Step
 
-_WORDING = re.compile(r"""(?:#|//) .*|(["'])\w+ \w+ .*?\1""")
+_WORD = re.compile(r"\b[^\W\d]\w*")
+_STUB = re.compile(r"(?m)^\s+(?:pass|\.\.\.|raise NotImplementedError.*)$")
 
 
 def breaks_syntax(name: str, old: str, new: str) -> bool:
@@ -30,30 +31,25 @@ class Change:
         hunks = _differences(old, new)
         self.old = "\n".join(line for a, b, _, _ in hunks for line in old[a:b])
         self.new = "\n".join(line for _, _, c, d in hunks for line in new[c:d])
-        self.essence = (self.old, *_tokens(_WORDING.sub("", self.new)))
-        """What two drafts share if they differ only in layout, comments and messages."""
-        hunks = _differences(_tokens(self.old), _tokens(self.new))
+        was, code = (words.blanked(lines, self.source.name) for lines in (self.old, self.new))
+        hunks = _differences(words.tokens_of(was), words.tokens_of(code))
         self.tokens_changed = sum(max(b - a, d - c) for a, b, c, d in hunks)
-
-    @property
-    def leaves_something_out(self) -> bool:
-        """Say whether it only removes names, or no longer uses one that the file defines."""
-        old, new = set(words.names_in(self.old)), set(words.names_in(self.new))
-        return new < old or not (old - new).isdisjoint(map(defined_in, self.source.lines))
+        had, has = (set(_WORD.findall(lines)) for lines in (self.old, self.new))
+        self.lost, self.gained = had - has, has - had
+        bare = words.blanked(self.old, self.source.name, ("Comment", "String"))
+        self.loses_a_name = not self.lost.isdisjoint(_WORD.findall(bare))
 
     def is_spelled_out(self, request: str) -> bool:
         """Say whether the request itself gives most of the new words, or the new definition."""
         gained = words.terms_of(self.new) - words.terms_of(self.old)
         added = [] if self.old.strip() else self.new.split("\n")
         is_named = not set(map(defined_in, added)).isdisjoint(words.names_in(request))
-        share = 0.25 if added and all(map(is_comment, added)) else 0.5  # A comment may be reworded.
-        return is_named or len(gained & words.terms_of(request)) > len(gained) * share
+        return is_named or len(gained & words.terms_of(request)) > len(gained) / 2
 
     def throughout(self, request: str) -> "Change":
         """If it mends the spelling of a word that the request names, mend it in the whole file."""
-        old, new = set(words.names_in(self.old)), set(words.names_in(self.new))
-        if len(old - new) == len(new - old) == 1:
-            [wrong], [right] = old - new, new - old
+        if len(self.lost) == len(self.gained) == 1:
+            [wrong], [right] = self.lost, self.gained
             is_close = wrong.isalpha() and difflib.get_close_matches(wrong, [right], cutoff=0.8)
             if is_close and wrong in words.names_in(request):
                 return Change(self.place, words.whole_word(wrong).sub(right, self.source.text))
@@ -79,17 +75,33 @@ class Change:
                 yield f"it dropped {lost}"
             if any(map(words.whole_word(lost).search, {**project, name: self.text}.values())):
                 yield f"{lost} is still used"
-        if step.kind in ("change", "add"):
-            gone = words.terms_of(self.old)
-            if gone and gone.isdisjoint(words.terms_of(f"{self.new} {step.text} {step.hints}")):
-                yield "it replaced a line that the request does not mention"
-            values = step.values_new_to(self.place.text)
-            if values and not any(words.has_value(self.new, value) for value in values):
-                yield f"it lacked the value {min(values)}"
+        shared = {defined_in(line) for line in self.source.lines if line == line.lstrip()}
+        if step.kind == "bug" and (unused := self.lost & shared) and not self.gained & shared:
+            yield f"it no longer used {min(unused)}"
+        if _STUB.search(self.new) and defined_in(self.new.strip()):
+            yield "it only wrote a stub"
+        if step.kind in ("change", "add", "comment"):
+            yield from self._departures(step)
 
-
-def _tokens(code: str) -> list[str]:
-    return re.findall(r"\w+|[^\s()]", code.replace('"', "'"))
+    def _departures(self, step: Step) -> Iterator[str]:
+        gone = words.terms_of(self.old)
+        if gone and gone.isdisjoint(words.terms_of(f"{self.new} {step.text} {step.hints}")):
+            yield "it replaced a line that the request does not mention"
+        gained, asked = words.terms_of(self.new) - gone, words.values_in(step.text)
+        if step.kind == "change" and not asked and not (gained and (self.tokens_changed or gone)):
+            yield "it put no new code in"
+        if gone and not asked and any(map(str.isdigit, gained - words.terms_of(step.text))):
+            yield "it made up a number"
+        if step.kind == "comment" and words.terms_of(step.text) <= words.terms_of(self.new):
+            yield "it only repeated the request in a comment"
+        for name in self.gained.intersection(map(defined_in, self.new.split("\n"))):
+            is_asked_for = step.kind == "add" or words.terms_of(name) <= words.terms_of(step.text)
+            if self.text.count(name) == 1 and not is_asked_for:
+                yield f"it added {name}, which nothing uses"
+        values = step.values_new_to(self.place.text)
+        lacking = {v for v in values if not words.as_written(v, f"{self.old}\n{self.new}")}
+        if lacking and (lacking == values or any(map(words.NUMBER.fullmatch, lacking))):
+            yield f"it lacked the value {min(lacking)}"
 
 
 def _differences(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:

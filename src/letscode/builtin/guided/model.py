@@ -32,6 +32,7 @@ TRIES = 4
 REMEDY = "Name the file and the change more exactly, or try a larger model with /model."
 # The first try takes the likeliest reply. Another at temperature 0 would give the same.
 _LATER_TEMPERATURE = 0.6
+_START_TOKENS = 16
 _JSON_TOKENS = 300
 _ANSWER_TOKENS = 1_000
 
@@ -79,6 +80,10 @@ class GuidedModel:
         """Get a draft, or nothing if the output limit cut it off."""
         reply = await self._ask(question, attempt, max_tokens, None, True)
         return "" if reply.stop_reason == "max_tokens" else reply.text
+
+    async def start(self, question: str) -> str:
+        """Get only the first few words of the likeliest reply."""
+        return (await self._ask(question, 0, _START_TOKENS, None, False)).text
 
     async def answer(self, question: str, schema: Schema | None = None, first_try: int = 0) -> str:
         """Get the first answer whose numbers are not all made up, or else the first."""

@@ -161,4 +161,4 @@ class Place:
                 break
             end = at + 1
         hidden = self.hidden if start < self.hidden.start < end else range(0)
-        return Place(source, start, end, focus, hidden)
+        return replace(self, start=start, end=end, focus=focus, hidden=hidden)

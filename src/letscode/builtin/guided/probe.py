@@ -20,7 +20,8 @@ for n in [n for n in sys.modules if n.split('.')[0] == {1!r}.split('.')[0]]: del
 m = importlib.import_module({1!r})"""
 _TRY = """
 try: print('=>', repr(eval({!r}, vars(m))))
-except Exception as error: print('=>', type(error).__name__)"""
+except Exception as error: print('=>', 'raises', type(error).__name__, error)"""
+_CRASH = re.compile(r'File "(.*)", line \d+, in <module>\n(?: .*\n)*(\S.*)')
 _RESULT = re.compile(r"(?m)^=> (.*)")
 
 
@@ -41,6 +42,7 @@ class Probe:
     async def try_first(self) -> None:
         """See how the file does unchanged. A script is imported only to try the user's calls."""
         job, path = self._job, PurePosixPath(self._source.name)
+        self.test = self.test or await self._crash()
         module = _parsed(self._source.text) if path.suffix == ".py" else None
         request = re.sub(rf"\b{re.escape(path.stem)}\.(?=\w+\()", " ", self._request[:2_000])
         calls = list(dict.fromkeys(_examples(request, self._source)))
@@ -58,9 +60,18 @@ class Probe:
                 self._command = ran.command
                 self.examples = dict(zip(calls, _RESULT.findall(ran.output), strict=False))
 
+    async def _crash(self) -> Ran | None:
+        """Run the script that a pasted traceback starts in, if it then ends in the same way."""
+        crash = _CRASH.search(self._request)
+        for name in self._job.project.named_in(crash[1]) if crash else []:
+            with contextlib.suppress(LetscodeError):
+                ran = await self._job.run(shlex.join(["python3", f"./{name}"]), timeout=_SECONDS)
+                return ran if crash and crash[2].strip() in ran.output else None
+        return None
+
     async def try_again(self) -> str:
         """Say what is wrong after a change. If nothing is, note what has been checked."""
-        job, request = self._job, self._request
+        job, request = self._job, words.without_frames(self._request)
         if self.test:
             job.ran.append(ran := await job.run(self.test.command))
             return f"`{ran.command}` still failed" if ran.failed else ""
@@ -114,9 +125,15 @@ def _examples(request: str, source: Source) -> Iterator[str]:
 
 def _is_wanted(old: str, new: str, request: str) -> bool:
     """Say whether the request has the new result in it, or else gives no result but the old one."""
-    plain, text = new.strip("'\"").removesuffix(".0").replace('"', "'"), request.replace('"', "'")
-    is_listed = plain[:1] in [*"[({"] and "".join(plain.split()) in "".join(text.split())
-    if is_listed or words.has_value(text, plain) or {old, new} == {"True", "False"}:
+    plain = (words.quotes_in(new) if words.QUOTED.fullmatch(new) else [new.removesuffix(".0")])[0]
+    is_listed = new[:1] in "[({" and _packed(new) in _packed(request)
+    if is_listed or words.has_value(request, plain) or {old, new} == {"True", "False"}:
         return True
+    if new.startswith("raises "):
+        return new.split()[1] in request and new.split()[1] not in old
     has_others = any(not words.has_value(old, value) for value in words.values_in(request))
-    return not (has_others or new.endswith("Error") or new == "None")
+    return not has_others and (new != "None" or old.startswith("raises "))
+
+
+def _packed(text: str) -> str:
+    return "".join(words.tokens_of(text))

@@ -7,6 +7,17 @@ from msgspec.structs import replace
 from letscode import Context, LLMMessage, Request, Section, code_block, cut_middle
 
 SYSTEM = "You are a careful programmer. Do exactly what is asked, and change nothing else."
+PLAN = "Request: {}\nList the steps."
+COMMAND = "Task: {}\nWrite the shell command."
+QUESTION = "Question: {}\nAnswer briefly, from the text above."
+# These take a file's name, its code and the user's words.
+CHANGE = "{}:\n{}\n\nTask: {}\nWrite the updated code."
+COMMENT = "{}:\n{}\n\nTask: {}\nWrite the same code with the comment added."
+ADD = "{}:\n{}\n\nTask: {}\nWrite only the new function."
+FIX = "{} has a bug:\n{}\n\nBug report: {}\nWrite the fixed code."
+# These take several pieces of code and the user's words.
+FIND_PART = "{}\n\nTask: {}\nWrite only the one part that must change."
+FIND_BUG = "One of these functions has a bug:\n{}\n\nBug report: {}\nWrite only the fixed function."
 
 
 def opening(request: Request, ctx: Context) -> Request:
@@ -35,60 +46,53 @@ def output(command: str, text: str, chars: int) -> str:
     return f"Output of `{command}`:\n{code_block(cut_middle(text, chars))}"
 
 
-def plan(request: str) -> str:
-    return f"Request: {request}\nList the steps."
-
-
 def task(text: str, question: str) -> str:
     return f"Task: {text}\n{question}"
 
 
-def command(text: str) -> str:
-    return task(text, "Write the shell command.")
+def _planned(request: str, **steps: str) -> tuple[str, str]:
+    listed = [{"task": text, "kind": kind} for kind, text in steps.items()]
+    return PLAN.format(request), json.dumps({"steps": listed})
 
 
-def change(name: str, code: str, text: str) -> str:
-    return f"{file(name, code)}\n\n{task(text, 'Write the updated code.')}"
-
-
-def fix(name: str, code: str, report: str) -> str:
-    return f"{name} has a bug:\n{code_block(code)}\n\nBug report: {report}\nWrite the fixed code."
-
-
-def _planned(request: str, *steps: tuple[str, str]) -> tuple[str, str]:
-    listed = [{"kind": kind, "task": text} for kind, text in steps]
-    return plan(request), json.dumps({"steps": listed})
-
-
-_SAVE = "def save(f):\n    f.flush()"
-_AREA = "def area(width, height):\n    return width"
+_SAVE = code_block("def save(f):\n    f.flush()")
+_ROWS = code_block("const rows = 5;\nconst limit = 5;")
+_BATCH = file("mail.py", "BATCH = 9")
+_AREA = code_block("def area(width, height):\n    return width")
 _EXAMPLES = [
-    _planned("Why is the list empty?", ("question", "Why is the list empty?")),
-    _planned("Guests get to see drafts", ("bug", "Guests get to see drafts")),
+    _planned("Why is the list empty?", question="Tell me why the list is empty"),
+    _planned("Guests get to see drafts", bug="Fix that guests see drafts"),
     _planned(
-        "Can we make the title blue and drop the footer?",
-        ("change", "Make the title blue"),
-        ("delete", "Drop the footer"),
+        "Can we make it blue and drop the logo?", change="Make it blue", delete="Drop the logo"
     ),
-    _planned("Write up.sh, which shows the uptime", ("create", "Write up.sh to show the uptime")),
-    _planned("btn soll überall button heißen", ("rename", "Rename btn to button")),
-    _planned("check.sh fails, sort it out", ("run", "Run check.sh"), ("bug", "check.sh fails")),
-    _planned("Dime el nombre del usuario", ("question", "Tell me the name of the user")),
-    _planned("Give save() a docstring", ("add", "Add a docstring to save()")),
-    _planned("Si falla, debe decir 'Vaya'", ("change", "On failure say 'Vaya'")),
-    _planned("get rid of old.log", ("run", "Delete the file old.log")),
-    _planned("Dates are off, day(1) is 2 here", ("bug", "day(1) is wrong")),
-    (command("Run stats.py"), json.dumps({"command": "python3 stats.py"})),
+    _planned("Write up.sh, which shows the uptime", create="Create up.sh to show the uptime"),
+    _planned("btn soll überall button heißen", rename="Rename btn to button"),
+    _planned("check.sh fails, sort it out", run="Run check.sh", bug="Fix check.sh"),
+    _planned("Busca el nombre del usuario", question="Tell me the name of the user"),
+    _planned("Remark in save that disks are slow", comment="Add a note that disks are slow"),
+    _planned("I paid and my order was still not sent", bug="Fix that a paid order is not sent"),
+    _planned(
+        "Uploads time out. Let them take 90 seconds, mail is fine",
+        change="Set the upload timeout to 90",
+        keep="Leave mail as it is",
+    ),
+    _planned("It needs a size(box)", add="Add size(box)"),
+    _planned("get is vague, spell it as read_all", rename="Rename get to read_all"),
+    _planned("Si falla, debe decir 'Vaya'", change="On failure say 'Vaya'"),
+    _planned("get rid of old.log", run="Delete the file old.log"),
+    _planned("Dates are off, day(1) is 2 here", bug="Fix day(1)"),
     (
-        change("cart.js", "const rows = 5;\nconst limit = 5;", "The limit should be 8"),
-        code_block("const rows = 5;\nconst limit = 8;"),
+        f"{_BATCH}\n\n{QUESTION.format('Look up how many mails go out at once')}",
+        "BATCH is 9, so 9 mails go out at once.",
+    ),
+    (COMMAND.format("Run stats.py"), json.dumps({"command": "python3 stats.py"})),
+    (CHANGE.format("cart.js", _ROWS, "The limit should be 8"), _ROWS.replace("t = 5", "t = 8")),
+    (
+        CHANGE.format("job.py", _SAVE, "Note in a comment that a flush is slow on old disks"),
+        _SAVE.replace("f.flush", "# A flush is slow on old disks.\n    f.flush"),
     ),
     (
-        change("job.py", _SAVE, "Note in a comment that a flush is slow on old disks"),
-        code_block(_SAVE.replace("f.flush", "# A flush is slow on old disks.\n    f.flush")),
-    ),
-    (
-        fix("box.py", _AREA, "A box of 2 by 4 gets an area of only 2"),
-        code_block(f"{_AREA} * height"),
+        FIX.format("box.py", _AREA, "A box of 2 by 4 gets an area of only 2"),
+        _AREA.replace("return width", "return width * height"),
     ),
 ]

@@ -1,5 +1,6 @@
 """Gives a name in the code, a word in a text or a file a new name."""
 
+import re
 import shlex
 from pathlib import PurePosixPath
 
@@ -9,26 +10,34 @@ from letscode.builtin.guided.job import Job
 from letscode.builtin.guided.places import defined_in
 from letscode.builtin.guided.plan import Step
 
+_BRIEF_WORDS = 6  # Only a wording so short holds little else than the two names.
+
 
 async def rename(step: Step, job: Job) -> bool:
     """False if the request has no old and new name in it, and so is a change of another kind."""
-    project, said = job.project, step.hints if len(step.hints.split()) > 2 else step.text
-    paths = [path for path in words.paths_in(said) if not path.isalpha() and path in job.text]
+    project = job.project
+    paths = [path for path in words.paths_in(step.hints) if not path.isalpha() and path in job.text]
     if [await project.exists(path) for path in paths] == [True, False]:
         job.ran.append(await job.run(shlex.join(["mv", "--", *paths])))
         return True
+    if any(" " in quote for quote in words.quotes_in(step.text)):
+        return False
     texts, typed = await project.searchable(), words.names_in(job.text)
-    said = " ".join(word for word in said.split() if not project.named_in(word))
-    names = [name for name in dict.fromkeys(words.names_in(said)) if name in typed]
-    users = {n: {f: t for f, t in texts.items() if words.whole_word(n).search(t)} for n in names}
-    olds = [name for name in names[:-1] if users[name]]
-    if not (olds := [name for name in olds if _owners(name, users[name])] or olds):
+    said, worded = (names_beside_files(text, job) for text in (step.text, step.hints))
+    users = {name: _users(name, texts) for name in (*worded, *said) if name in typed}
+    defined = [name for name in users if _owners(name, users[name])]
+    used = [name for name in worded[:-1] if users.get(name)]
+    olds = [n for n in defined if n in used or (words.symbols_in(n) and not used)] or defined + used
+    news = [name for name in users if words.symbols_in(name) and not users[name]]
+    is_brief = 0 < len(worded) <= _BRIEF_WORDS
+    if not (olds and (news or is_brief)):
         return False
     old = await job.model.choose(prompts.task(job.text, "What is the old name?"), "old", olds)
-    if not _owners(old, users[old]) and any(_owners(name, users[old]) for name in typed):
+    if old not in defined and any(_owners(name, users[old]) for name in defined):
         return False  # It is a name inside the function that the request names.
-    news = names[names.index(old) + 1 :]
-    news = [name for name in news if words.symbols_in(name)] or news
+    after = worded[worded.index(old) + 1 :] if old in worded else []
+    if not (news := news or [name for name in after if name in typed]):
+        return False
     new = await job.model.choose(prompts.task(job.text, "What is the new name?"), "new", news)
     if _owners(new, users[old]):
         raise LetscodeError(f"The name {new} is already in use. Choose another.")
@@ -44,8 +53,18 @@ async def rename(step: Step, job: Job) -> bool:
     return bool(changes)
 
 
+def names_beside_files(text: str, job: Job) -> list[str]:
+    return words.names_in(" ".join(word for word in text.split() if not job.project.named_in(word)))
+
+
+def _users(word: str, texts: dict[str, str]) -> dict[str, str]:
+    is_in = words.whole_word(word).search
+    return {name: text for name, text in texts.items() if word in text and is_in(text)}
+
+
 def _owners(word: str, texts: dict[str, str]) -> set[str]:
-    return {name for name, text in texts.items() if word in map(defined_in, text.split("\n"))}
+    lines = ((name, line) for name, text in texts.items() for line in text.split("\n"))
+    return {name for name, line in lines if word in line and defined_in(line) == word}
 
 
 def _meant(word: str, users: dict[str, str], job: Job) -> dict[str, str]:
@@ -60,16 +79,10 @@ def _meant(word: str, users: dict[str, str], job: Job) -> dict[str, str]:
 
 def _offsets(word: str, name: str, text: str) -> list[int]:
     """Find the word. In code, one that could be plain prose is left in strings and comments."""
-    from pygments.lexers import find_lexer_class_for_filename
-    from pygments.token import Comment, String
-
-    found = [use.start() for use in words.whole_word(word).finditer(text)]
-    lexer = None if words.symbols_in(word) else find_lexer_class_for_filename(name)
-    for at, kind, token in lexer().get_tokens_unprocessed(text) if lexer else ():
-        if word in token and not {String, Comment}.isdisjoint(kind.split()):
-            is_exported = text[text.rfind("\n", 0, at) + 1 :].startswith("__all__")
-            found = [use for use in found if is_exported or not at <= use < at + len(token)]
-    return found
+    code = text if words.symbols_in(word) else words.blanked(text, name, ("Comment", "String"))
+    exports = [found.span() for found in re.finditer(r"(?m)^__all__[^])]*", text)]
+    uses = (use.start() for use in words.whole_word(word).finditer(text))
+    return [at for at in uses if code[at] != " " or any(a < at < b for a, b in exports)]
 
 
 def _is_the_module(text: str, start: int, end: int) -> bool:

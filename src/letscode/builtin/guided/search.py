@@ -1,7 +1,6 @@
 """Ranks the places of a project by how well they match a request, without the model."""
 
 import math
-import os
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -26,7 +25,9 @@ class Clues:
     def __init__(self, step: Step) -> None:
         text = cut_middle(f"{step.text}\n{step.hints}", 3_000)
         self._frames = [(name, int(line) - 1) for name, line in _FILE_AND_LINE.findall(text)]
-        self._quotes = [quote for quote in words.quotes_in(text) if len(quote) > 3]
+        self._quotes = [
+            quote for quote in words.quotes_in(words.without_frames(text)) if len(quote) > 3
+        ]
         self.symbols = words.symbols_in(text)
         self.terms = {term for term in words.terms_of(text) if len(term) > 2 or term[0].isdigit()}
         self._like = lru_cache(None)(lambda term: {t for t in self.terms if _are_alike(t, term)})
@@ -44,8 +45,7 @@ class Clues:
         """Score a line that has a quotation or the old value, or that a traceback names."""
         line = source.lines[at]
         is_quoted = any(quote in line for quote in self._quotes)
-        has_number = self._numbers.intersection(words.NUMBER.findall(line))
-        has_old_value = bool(has_number and self.found_in(line) - self._numbers)
+        has_old_value = not self._numbers.isdisjoint(words.NUMBER.findall(line))
         frames = (
             number / len(self._frames)
             for number, (name, row) in enumerate(self._frames, 1)
@@ -66,12 +66,10 @@ class Clues:
 
 def _are_alike(word: str, term: str) -> bool:
     """Say whether the code's term is the word, an abbreviation of it or another form of it."""
-    shared = len(os.path.commonprefix([word, term]))  # noqa: RUF071
-    shorter = min(len(word), len(term))
     if word == term or not word.isalpha():
         return word == term
-    is_short_form = shared == shorter >= 3 and len(term) <= len(word) + 1
-    return is_short_form or shared >= max(4, shorter - 2) or (len(word) > 3 and word in term)
+    stem = word[: max(4, len(word) - 3)] if len(word) > 3 else f"{word}s"
+    return stem in term or (len(term) > 2 and word.startswith(term))
 
 
 def ranked(texts: Mapping[str, str], step: Step, count: int) -> list[Place]:
@@ -87,7 +85,8 @@ def ranked(texts: Mapping[str, str], step: Step, count: int) -> list[Place]:
         if clues.old_value:
             has_one = clues.old_value.search(place.without_docstring().text)
             score = score + 0.1 if has_one else score / 2
-        matches.append(replace(place, score=score / 2 if is_test(place.source.name) else score))
+        is_aside = is_test(place.source.name) or place.source.name.endswith((".md", ".rst", ".txt"))
+        matches.append(replace(place, score=score / 2 if is_aside else score))
     matches.sort(key=lambda place: (-place.score, not place.function))
     return [_focused(place, clues) for place in matches[:count]]
 
@@ -120,7 +119,7 @@ def _pointed_at(place: Place, clues: Clues) -> float:
         line = "" if place.source.is_prose(at) else place.source.lines[at]
         if terms := words.terms_of(name := defined_in(line)):
             found = [term for term in terms if clues.found_in(term)]
-            scores.append(1.5 * len(found) / len(terms) + len(found) / 4 + (terms <= clues.terms))
+            scores.append(len(found) / len(terms) + len(found) / 2)
             # With a class, what is meant is mostly one of its methods.
             scores.append((name in clues.symbols) * (3 if "class " in line else _CERTAIN))
     return max(scores) + max(clues.certainty(place.source, at) for at in place.shown)

@@ -1,5 +1,7 @@
 """Carries out a plan, step by step."""
 
+from difflib import get_close_matches
+
 from letscode import LetscodeError, cut_middle, one_line
 from letscode.builtin.guided import drafts, prompts, words
 from letscode.builtin.guided.change import change
@@ -9,21 +11,32 @@ from letscode.builtin.guided.location import CLEAR_SCORE, excerpts, files_for, m
 from letscode.builtin.guided.model import REMEDY, TRIES
 from letscode.builtin.guided.plan import EDITS, Step, plan_for
 from letscode.builtin.guided.project import is_test
-from letscode.builtin.guided.rename import rename
+from letscode.builtin.guided.rename import names_beside_files, rename
 
 _NEW_FILE_TOKENS = 1_500
 
 
 async def carry_out(job: Job) -> None:
     steps = await _joined(await plan_for(job.text, job.model), job)
+    # The model often misses a rename. A known name beside an unknown one can mean little else.
+    has_only_names = not (words.values_in(job.text) or "(" in job.text)
+    is_one_change = [step.kind for step in steps] in (["change"], ["bug"])
+    if has_only_names and is_one_change and await rename(Step("rename", job.text), job):
+        return
     job.question_hints = " ".join(step.hints for step in steps if step.kind == "question")
+    if {step.kind for step in steps} <= set(EDITS):  # New code would mislead the later searches.
+        steps.sort(key=lambda step: step.kind == "add")
     for step in steps:
         if step.kind == "run":
             await _run(step.text, job, step.hints)
         elif step.kind == "create":
             await _create(step, job)
-        elif step.kind in EDITS or (step.kind == "rename" and not await rename(step, job)):
+        elif step.kind in EDITS:
             await _edit(step, job)
+        elif step.kind == "rename" and not await rename(step, job):
+            await _edit(step._replace(kind="change"), job)
+        elif step.kind == "keep":
+            await _keep(step, job)
     if job.ran and (last := job.ran[-1]).failed:
         if job.changed or any(map(is_test, job.project.named_in(job.text))):
             await mend(last, job)
@@ -33,18 +46,18 @@ async def carry_out(job: Job) -> None:
 
 async def _joined(steps: list[Step], job: Job) -> list[Step]:
     """Join the parts that point to one place. One without a place is a reason or an example."""
+    project, edits = job.project, [step.kind for step in steps if step.kind in EDITS]
+    has_one_new_file = len(project.others_in(job.text)) == 1 and not project.named_in(job.text)
+    if steps[0].kind == "create" and has_one_new_file:
+        steps = [step for step in steps if step.kind not in EDITS]  # They describe that file.
     parts: dict[object, Step] = {}
-    edits = [step.kind for step in steps if step.kind in EDITS]
     for step in steps:
         key: object = step
         if step.kind == "rename":  # It reaches every file at once.
-            said = [word for word in step.hints.split() if not job.project.named_in(word)]
+            said = names_beside_files(step.hints, job)
             key = str(said) if len(said) > 2 else "rename"  # A name alone is only half of one.
         elif step.kind in EDITS and len(edits) > 1:
-            found = await matches_for(step._replace(hints=""), await files_for(step, job), job)
-            for place in found[:1]:
-                key = (place.source.name, place.function or place.focus)
-                key = None if "bug" in edits and place.score < CLEAR_SCORE else key
+            key = await _subject(step, parts, job, has_a_bug="bug" in edits)
         text = f"{parts[key].text}. {step.text}" if key in parts else step.text
         parts[key] = step._replace(text=text)
     if None in parts and any(step.kind in EDITS for key, step in parts.items() if key):
@@ -52,6 +65,23 @@ async def _joined(steps: list[Step], job: Job) -> list[Step]:
     work = [step for step in parts.values() if step.kind not in ("run", "question")] or steps
     # The model's wording loses details, so a request that is not divided keeps the user's own.
     return [step._replace(text=job.text) if work == [step] else step for step in parts.values()]
+
+
+async def _subject(step: Step, parts: dict[object, Step], job: Job, *, has_a_bug: bool) -> object:
+    """Give the key of an earlier part that has the same value or place, or else a new one."""
+    texts, named = await files_for(step, job), job.project.named_in(step.text)
+    found = await matches_for(step._replace(hints=""), texts, job)
+    if not found or step.function_new_to(texts):
+        return step
+    if has_a_bug and found[0].score < CLEAR_SCORE:
+        return None
+    values = set(words.values_in(step.text))
+    for key, part in parts.items():
+        if values & set(words.values_in(part.text)) and job.project.named_in(part.text) == named:
+            return key
+    key = (found[0].source.name, found[0].function or found[0].focus)
+    has_another_value = values and key in parts and words.values_in(parts[key].text)
+    return step if has_another_value and not has_a_bug else key
 
 
 async def mend(failure: Ran, job: Job) -> None:
@@ -71,7 +101,11 @@ async def _run(text: str, job: Job, reason: str) -> Ran:
     """Have the model write a command, and again if the shell cannot even start that."""
     context = [reason if job.project.named_in(text) else job.project.listing]
     for _ in range(TRIES):
-        command = await job.model.choose(job.question(*context, prompts.command(text)), "command")
+        question = job.question(*context, prompts.COMMAND.format(text))
+        command = await job.model.choose(question, "command")
+        for name in job.project.named_in(text):  # The model is apt to misspell it.
+            for word in get_close_matches(name, job.project.others_in(command), 1, 0.8):
+                command = command.replace(word, name)
         is_repeat = job.ran and job.ran[-1].command == command and not job.changed
         ran = job.ran.pop() if is_repeat else await job.run(command)
         if ran.could_start:
@@ -84,9 +118,11 @@ async def _run(text: str, job: Job, reason: str) -> Ran:
 async def _edit(step: Step, job: Job) -> None:
     named = job.project.named_in(step.text)
     ran = job.ran[-1] if job.ran and (step.kind == "bug" or job.ran[-1].failed) else None
-    if (tests := list(filter(is_test, named))) and not await _is_about_the_test(step, job):
+    tests = list(filter(is_test, named))
+    says_what_to_write = step.kind != "change" or words.values_in(step.text)
+    if tests and (step.kind == "bug" or tests != named or not says_what_to_write):
         ran = ran or await _run(f"Run {tests[0]}", job, f"Request: {cut_middle(job.text, 400)}")
-        if not ran.failed:
+        if not ran.failed and step.kind == "bug":
             return
     if ran and ran.failed:
         await mend(ran, job)
@@ -94,12 +130,14 @@ async def _edit(step: Step, job: Job) -> None:
         await change(step, await files_for(step, job), job)
 
 
-async def _is_about_the_test(step: Step, job: Job) -> bool:
-    if step.kind == "bug" or not all(map(is_test, job.project.named_in(step.text))):
-        return False
-    goals = ["make the test pass", "edit the text of the test"]
-    question = prompts.task(step.text, "What is the goal?")
-    return await job.model.choose(question, "goal", goals) != goals[0]
+async def _keep(step: Step, job: Job) -> None:
+    """Leave a thing alone, unless it is to be kept at a value that it does not have."""
+    step = step._replace(kind="change")
+    found = await matches_for(step, await files_for(step, job), job)
+    if found and step.values_new_to(found[0].text):
+        await _edit(step, job)
+    else:
+        job.checks.append(f'Nothing was changed for "{step.hints}".')
 
 
 async def _create(step: Step, job: Job) -> None:
@@ -112,7 +150,9 @@ async def _create(step: Step, job: Job) -> None:
     if await project.exists(name):
         return await _edit(step._replace(kind="add", text=f"{step.text} ({name})"), job)
     used = await excerpts(step, await project.texts(named), job)
-    question = job.question(*used, prompts.task(step.text, f"Write the new file {name}."))
+    question = job.question(
+        *used, prompts.task(step.text, f"Write the new file {name} in a code block.")
+    )
     for attempt in range(TRIES):
         reply = await job.model.code(question, attempt, _NEW_FILE_TOKENS)
         for text in drafts.code_blocks(reply, name):

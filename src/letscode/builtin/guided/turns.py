@@ -7,16 +7,9 @@ from letscode import (
     LetscodeError,
     ProviderError,
     SchemaFault,
-    Stop,
     Text,
-    TextDelta,
-    ToolCallArgsDelta,
-    ToolCallEnd,
-    ToolCallStart,
     Turn,
-    UsageReport,
     code_block,
-    to_json,
 )
 from letscode.builtin.guided import prompts, steps
 from letscode.builtin.guided.job import Job, Ran
@@ -38,23 +31,14 @@ async def next_reply(turn: Turn, ctx: Context) -> AssistantMessage:
         await relay.stop()
         relay.start(prompt.id, _work(ctx))
     outcome = await relay.advance()
-    reply = relay.last_reply = AssistantMessage()
+    # A reply's usage shows how full the window is, so it is that of the last request alone.
+    reply = relay.last_reply = AssistantMessage(usage=model.last_reply.usage)
     reply.meta = {"model": turn.request.model.name, "guided": True}
+    reply.meta |= {"reasoning": model.drafts} if model.drafts else {}
     if isinstance(outcome, str):
         reply.content, reply.stop_reason = [Text(outcome)], "end_turn"
-        await turn.report(TextDelta(outcome))
     else:
         reply.tool_calls, reply.stop_reason = outcome, "tool_calls"
-    for call in reply.tool_calls:
-        await turn.report(ToolCallStart(call.id, call.name))
-        await turn.report(ToolCallArgsDelta(call.id, to_json(call.arguments).decode()))
-        await turn.report(ToolCallEnd(call.id))
-    await turn.report(Stop(reply.stop_reason))
-    # A reply's usage shows how full the window is, so it is that of the last request alone.
-    if usage := model.last_reply.usage:
-        reply.usage = usage
-        await turn.report(UsageReport(usage))
-    reply.meta |= {"reasoning": model.drafts} if model.drafts else {}
     return reply
 
 
@@ -90,8 +74,7 @@ async def _last_words(job: Job, faults: list[str]) -> str:
         if wanted:
             question = job.question(*seen, prompts.task(job.text, wanted.text), *faults[-1:])
             return await job.model.answer(question, wanted.answer_schema, len(faults))
-        question = f"Question: {job.text}\nAnswer briefly, from the text above."
-        answer = await job.model.answer(job.question(*seen, question))
+        answer = await job.model.answer(job.question(*seen, prompts.QUESTION.format(job.text)))
     done += dict.fromkeys(job.checks)
     for last in job.ran[-1:]:
         is_quoted = last.output and (len(last.output) <= _QUOTED_CHARS or not answer)

@@ -2,14 +2,39 @@
 
 import re
 
-QUOTED = re.compile(r"(?<!\w)(?:\"([^\"\n]+)\"|'([^'\n]+)'|[“„«‘] ?(.{1,200}?) ?[”“»’])(?!\w)")
+from pygments.lexers import TextLexer, find_lexer_class_for_filename
+
+QUOTED = re.compile(r"(?<!\w)b?(?:\"([^\"\n]+)\"|'([^'\n]+)'|[“„«‘] ?(.{1,200}?) ?[”“»’])(?!\w)")
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)*")
+CALL = re.compile(r"(?<![\w.])(\w+)\(")
 _TERM = re.compile(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+(?![a-z])|\d+(?:\.\d+)*")
 _SYMBOL = re.compile(r"`([\w$]+)|(?<=[\w)]\.)(\w+)|\b(\w+)\(|\b(?=\w*(?:_|[a-z][A-Z]))(\w+)")
+_UNITS = (60, 100, 1000, 1024, 3600)
+_FRAME = re.compile(r'(?m)^ +(?:File "|at .*:\d).*\n?(?: {4}.*\n?)*')
+
+
+def without_frames(text: str) -> str:
+    """Leave out the frames of a traceback, whose numbers and words are not the user's."""
+    return _FRAME.sub("", text)
 
 
 def names_in(text: str) -> list[str]:
     return re.findall(r"[\w$]+", text)
+
+
+def tokens_of(code: str) -> list[str]:
+    """Give its words and signs, without the brackets and quotation marks that are only style."""
+    return re.findall(r"\w+|[^\s()]", code.replace('"', "'"))
+
+
+def blanked(code: str, name: str, kinds: tuple[str, ...] = ("Comment", "Doc")) -> str:
+    """Put spaces in place of the comments and docstrings, or other kinds, in a file's code."""
+    lexer = (find_lexer_class_for_filename(name) or TextLexer)()
+    parts = []
+    for _, kind, text in lexer.get_tokens_unprocessed(f"{code}\n"):
+        is_prose = "Preproc" not in kind[:] and any(part in kinds for part in kind)
+        parts.append(re.sub(".", " ", text) if is_prose else text)
+    return "".join(parts)[:-1]
 
 
 def terms_of(text: str) -> set[str]:
@@ -29,6 +54,12 @@ def values_in(text: str) -> list[str]:
 def has_value(text: str, value: str) -> bool:
     """Say whether the text holds it, and not merely a longer word or number."""
     return bool(re.search(rf"(?<![\w.]){re.escape(value)}(?!\d|\.0*[1-9]|(?<=\D)\w)", text))
+
+
+def as_written(value: str, code: str) -> str:
+    """Give the value if the code has it, or the same amount in a smaller unit, or else nothing."""
+    amounts = [str(int(value) * factor) for factor in _UNITS] if value.isdecimal() else []
+    return next((form for form in (value, *amounts) if has_value(code, form)), "")
 
 
 def symbols_in(text: str) -> set[str]:
