@@ -6,7 +6,6 @@ import re
 import sys
 import time
 from collections.abc import Awaitable, Iterator
-from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,7 +48,7 @@ class Origin:
         with contextlib.suppress(RuntimeError):  # A trial of the sandbox needs none.
             self.loop = asyncio.get_running_loop()
         self._refusals: list[str] = []
-        self._held: set[Future[Any]] = set()
+        self._held: set[asyncio.Task[Any]] = set()
         self._questions = 0
         self._clock_stopped = self._time_lost = 0.0
 
@@ -99,14 +98,16 @@ class Origin:
         """From another thread, run `work` on the event loop, while the timeout stands still."""
 
         async def timeless() -> _T:
+            # It is noted here, on the loop, so that it cannot be asked before it can be withdrawn.
+            task = asyncio.current_task()
+            assert task
+            self._held.add(task)
+            task.add_done_callback(self._held.discard)
             with self._waiting():
                 return await work
 
         assert self.loop
-        held = asyncio.run_coroutine_threadsafe(timeless(), self.loop)
-        self._held.add(held)
-        held.add_done_callback(self._held.discard)
-        return held.result()
+        return asyncio.run_coroutine_threadsafe(timeless(), self.loop).result()
 
     def withdraw_questions(self) -> None:
         """Cancel what `wait_for` waits for, since the command has ended."""
