@@ -336,6 +336,20 @@ async def test_a_complaint_is_not_answered_by_writing_it_down(guide):
     assert "only repeated" in (await agent.prompt("The sum is wrong")).error
 
 
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["comment: Tell her about the delivery"],
+        ["question: Find the limit", "comment: Write down that answer"],
+        ["run: Phone the school", "keep: Remember their reply"],
+    ],
+)
+async def test_a_question_that_the_model_spins_into_steps_is_only_answered(guide, steps):
+    agent, _ = await guide({"a.ini": "limit = 9\n"}, plan(*steps), "It is 9.")
+    result = await agent.prompt("Someone is asking, what is the limit?")
+    assert (result.text, calls(result)) == ("It is 9.", ["read"])
+
+
 async def test_an_amount_may_be_written_in_the_codes_own_unit(guide):
     files = {"a.ini": "delay_ms = 3000\n"}
     agent, _ = await guide(files, plan("change"), block("delay_ms = 8000"))

@@ -43,8 +43,12 @@ async def plan_for(request: str, model: GuidedModel) -> list[Step]:
     if said != request:  # A traceback tells of one bug, however the model cuts it up.
         return [Step("bug", request, steps[0].hints)]
     is_one_example = _EXAMPLE.search(request) and len(steps) > 1 and set(kinds) <= {"change", "bug"}
-    can_do_harm = len(steps) > 1 or kinds[0] in ("create", "delete")
-    is_made_up = can_do_harm and any(_is_made_up(step, request) for step in steps)
+    may_be_asking = "question" in kinds or "?" in request or set(kinds).isdisjoint(EDITS)
+    is_a_reply = kinds == ["comment"] and "?" in request
+    is_doubtful = len(steps) > 1 or kinds[0] in ("create", "delete") or is_a_reply
+    is_made_up = is_doubtful and any(_is_made_up(step, request) for step in steps)
+    if is_made_up and may_be_asking and not words.values_in(request):
+        return [Step("question", request, steps[0].hints)]  # A needless answer does no harm.
     if is_one_example or is_made_up or set(kinds) == {"keep"}:
         return [Step("change", request, steps[0].hints)]
     if "bug" not in kinds:  # The model likes to add steps such as opening and saving the file.
