@@ -79,9 +79,8 @@ async def _readings(
     is_named = defined_in(place.lines[0]) in words.names_in(step.text)
     if step.kind == "delete" and is_a_block and is_named:
         return [Change(place, drafts.without_definition(place))]
-    if (
-        step.kind in ("add", "function") and is_a_block
-    ):  # It may be a class, which goes on with its methods.
+    # It may be a class, which goes on with its methods.
+    if step.kind in ("add", "function") and is_a_block:
         place = replace(place, end=place.source.block_end(place.start))
     # The model is shown as little as will do, since it has to write all of it again.
     is_bug = step.kind == "bug" and place.function
