@@ -71,6 +71,37 @@ def only(path, *names):
     assert _imported(old_parts) <= _imported(new_parts), f"{path} lost an import"
 
 
+def replaced(path, pattern, new):
+    """Assert that a Python file's code changed by this substitution alone."""
+    assert _code(read(path)) == _code(re.sub(pattern, new, before[path])), f"{path} is not as asked"
+
+
+def renamed(old, new):
+    """Assert that a name changed in all the Python code that had it, and that nothing else did."""
+    for path, text in before.items():
+        if path.endswith(".py") and old in text:
+            replaced(path, rf"\b{old}\b", new)
+
+
+def commented(path, pattern):
+    """Assert that a Python file has the same code, and a new comment or docstring that matches."""
+    old, new = before[path], read(path)
+    assert _code(new) == _code(old), f"the code of {path} changed"
+    known = set(old.splitlines())
+    added = " ".join(line for line in new.splitlines() if line not in known)
+    assert re.search(pattern, added, re.IGNORECASE), f"{path} has no such comment"
+
+
+def _code(text):
+    """Give a module's syntax tree as text, without its docstrings."""
+    tree = ast.parse(text)
+    for node in ast.walk(tree):
+        match node:
+            case ast.AST(body=[ast.Expr(value=ast.Constant(value=str())), *rest]):
+                node.body = rest
+    return ast.dump(tree)
+
+
 def definitions(scope, prefix=""):
     """Give the name and the node of each part of a module that `only` can name."""
     for node in scope.body:

@@ -3,7 +3,13 @@
 A score on them is a training score.
 """
 
-from evals import tuned_everyday, tuned_languages, tuned_real_code, tuned_small_projects
+from evals import (
+    tuned_everyday,
+    tuned_languages,
+    tuned_real_code,
+    tuned_small_businesses,
+    tuned_small_projects,
+)
 from evals.job import Edit, Job, Write
 
 SHOP = {
@@ -301,5 +307,6 @@ the average of no scores should just be 0""",
     *tuned_languages.JOBS,
     *tuned_small_projects.JOBS,
     *tuned_everyday.JOBS,
+    *tuned_small_businesses.JOBS,
     *tuned_real_code.JOBS,
 ]

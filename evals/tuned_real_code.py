@@ -333,4 +333,84 @@ TypeError: list indices must be integers or slices, not builtin_function_or_meth
             for file in ("_utils.py", "container.py")
         ],
     ),
+    Job(
+        "real_tqdm_quoted_value",
+        "tqdm.format_interval(3700) shows '61:40', and it's meant to be '1:01:40'",
+        "from tqdm import tqdm; only('tqdm/std.py', 'tqdm.format_interval'); "
+        "assert [tqdm.format_interval(seconds) for seconds in (3700, 59, 600, 7325, -61)] "
+        "== ['1:01:40', '00:59', '10:00', '2:02:05', '-01:01']",
+        library="tqdm",
+        fault=Edit("tqdm/std.py", "divmod(mins, 60)", "divmod(mins, 100)"),
+    ),
+    Job(
+        "real_shlex_one_message",
+        'Our users don\'t understand "No closing quotation", so swap it for "A quote was left '
+        'open"',
+        "from shlex import split; only('shlex.py', 'shlex.read_token'); "
+        "assert [repr(error_of(split, text)) for text in ('a \"b', 'a' + chr(92))] "
+        "== [repr(ValueError('A quote was left open')), repr(ValueError('No escaped character'))]; "
+        "assert split('a \"b c\" d # e', comments=True) == ['a', 'b c', 'd']",
+        library="shlex",
+        solution=[Edit("shlex.py", "No closing quotation", "A quote was left open")],
+    ),
+    Job(
+        "real_pexpect_one_of_two_delays",
+        "Our child processes are slow to exit, so the delay after terminate needs to be 0.5 by "
+        "default. The one after close is fine.",
+        "path = 'pexpect/spawnbase.py'; "
+        "wanted = before[path].replace('delayafterterminate = 0.1', 'delayafterterminate = 0.5'); "
+        "assert ast.dump(ast.parse(read(path))) == ast.dump(ast.parse(wanted))",
+        library="pexpect",
+        solution=[Edit("pexpect/spawnbase.py", "afterterminate = 0.1", "afterterminate = 0.5")],
+    ),
+    Job(
+        "real_click_rename_with_callers",
+        "_posixify isn't even a word. Let's call it _folder_name.",
+        "import click; assert click.get_app_dir('My App', force_posix=True).endswith('.my-app'); "
+        r"words = lambda text: re.findall(r'\w+|\S', text); "
+        "assert all(words(read(path)) == words(text.replace('_posixify', '_folder_name')) "
+        "for path, text in before.items())",
+        library="click",
+        solution=[Edit("click/utils.py", "_posixify", "_folder_name", times=3)],
+    ),
+    Job(
+        "real_pprint_symptom",
+        "A tuple with just one item in it gets printed without its trailing comma",
+        "from pprint import pformat; only('pprint.py', 'PrettyPrinter._safe_repr'); "
+        "samples = [(1,), (), (1, 2), [1], [], {'a': ('b',)}, None]; "
+        "assert [pformat(sample) for sample in samples] == [repr(sample) for sample in samples]",
+        library="pprint",
+        fault=Edit("pprint.py", 'format = "(%s,)"', 'format = "(%s)"'),
+    ),
+    Job(
+        "real_argparse_traceback",
+        """\
+passing -v blows up now (it's an action='count' flag), here's the end of the traceback
+
+  File "argparse.py", line 1101, in __call__
+    setattr(namespace, self.dest, count + 1)
+TypeError: unsupported operand type(s) for +: 'NoneType' and 'int'""",
+        "import argparse; only('argparse.py', '_CountAction.__call__'); "
+        "parser = argparse.ArgumentParser(); parser.add_argument('-v', action='count'); "
+        "parser.add_argument('-q', action='count', default=5); "
+        "assert [vars(parser.parse_args(words)) for words in ([], ['-v'], ['-vvv', '-q'])] "
+        "== [{'v': None, 'q': 5}, {'v': 1, 'q': 5}, {'v': 3, 'q': 6}]",
+        library="argparse",
+        fault=Edit("argparse.py", "if count is None:", "if count is not None:"),
+    ),
+    Job(
+        "real_socketserver_default",
+        "We drop connections at busy times with a request queue of only 5, take the size up to 128",
+        "from socketserver import TCPServer; only('socketserver.py', "
+        "'TCPServer.request_queue_size'); assert TCPServer.request_queue_size == 128",
+        library="socketserver",
+        solution=[Edit("socketserver.py", "request_queue_size = 5", "request_queue_size = 128")],
+    ),
+    Job(
+        "real_poplib_question",
+        "What's the longest line we'll accept from the server before giving up?",
+        r"assert re.search(r'\b2,?048\b', answer)",
+        library="poplib",
+        answer="2048 bytes.",
+    ),
 ]

@@ -1,399 +1,352 @@
 """Jobs that were set aside, so that a score on them says how other requests will go.
 
 Do not read them, or their failures, while you work on the agent. A job that was read belongs in
-tuned_everyday.py or tuned_real_code.py. seeded.py makes fresh ones.
+one of the files of tuned-hard. seeded.py makes fresh ones.
 """
 
 from evals.job import Edit, Job
 
-CAMPSITE = {
-    "camp/prices.py": """\
-PITCH_PER_NIGHT = 22
-FIREWOOD = 6
+APIARY = {
+    "hives.py": """\
+INSPECT_EVERY_DAYS = 9
 
 
-def stay_cost(nights):
-    return PITCH_PER_NIGHT
+def due_for_inspection(hives):
+    return [hive["name"] for hive in hives if hive["days_since"] >= INSPECT_EVERY_DAYS]
 
 
-def firewood_cost(bundles):
-    return bundles * FIREWOOD
+def honey_total(hives):
+    total = 0
+    for hive in hives:
+        total = hive["honey_kg"]
+    return total
 """,
-    "camp/pitches.py": "def vacant(pitches, booked):\n    return sorted(pitches - booked)\n",
-    "README.md": "# Campsite\n\nTakes bookings for a field by the river.\n",
+    "jars.py": "JAR_GRAMS = 340\n\n\ndef jars_from(kg):\n    return kg * 1000 // JAR_GRAMS\n",
 }
-AUCTION = {
-    "bids.py": """\
-def place_bid(bids, bidder, amount):
-    bids[bidder] = amount
+CHOIR = {
+    "choir/members.py": """\
+def section(members, voice):
+    return [member["name"] for member in members if member["voice"] == voice]
 
 
-def winner(bids):
-    return min(bids, key=bids.get)
-
-
-def opening_bid(estimates):
-    return min(estimates)
+def to_remind(members):
+    return [member["email"] for member in members if member["paid"]]
 """,
-    "lots.py": 'def label(number, title):\n    return f"Lot {number}: {title}"\n',
+    "choir/dates.py": 'REHEARSAL_DAY = "Tuesday"\n',
+    "README.md": "# Choir\n\nKeeps the list of members and their subscriptions.\n",
 }
-NEWSLETTER = {
-    "mailing.py": """\
-SENDER = "news@example.org"
-BATCH_SIZE = 100
-MAX_SUBJECT_LENGTH = 100
+KILN = {
+    "firing.py": """\
+def bisque_programme():
+    return {"peak": 1000, "hold_minutes": 20}
 
 
-def batches(readers):
-    return [readers[at : at + BATCH_SIZE] for at in range(0, len(readers), BATCH_SIZE)]
-""",
-    "README.md": "# Newsletter\n",
-}
-TAXI = {
-    "fares.py": """\
-BASE_FARE = 3
-PER_KM = 2
+def glaze_programme():
+    return {"peak": 1240, "hold_minutes": 20}
 
 
-def fare(km):
-    return BASE_FARE + km * PER_KM
-""",
-    "dispatch.py": """\
-def nearest(cabs):
-    return min(cabs, key=cabs.get)
-
-
-def on_its_way(driver):
-    return f"{driver} is coming"
-""",
-}
-PRINTER = {
-    "spooler.py": """\
-def send(printer, document):
-    printer.upload(document, timeout=15)
-
-
-def ink_level(printer):
-    return printer.query("ink", timeout=15)
-""",
-    "paper.py": 'SIZES = ["A4", "A5"]\n',
-}
-VOUCHERS = {
-    "vouchers.py": """\
-def issue(amount, last_day):
-    if amount <= 0:
-        raise ValueError("Bad amount")
-    return {"amount": amount, "last_day": last_day, "spent": False}
-
-
-def redeem(voucher, today):
-    if voucher["spent"]:
-        raise ValueError("Already spent")
-    if today > voucher["last_day"]:
-        raise ValueError("Error 17")
-    voucher["spent"] = True
-    return voucher["amount"]
+def can_open(degrees):
+    return degrees < 80
 """
 }
-BAKERY = {
-    "baking.py": """\
-def trays_needed(buns):
-    return buns // 12
+ALLOTMENTS = {
+    "plots.py": """\
+def assign(plots, number, tenant):
+    if number not in plots:
+        raise LookupError("No such plot")
+    if plots[number]:
+        raise ValueError("Conflict")
+    plots[number] = tenant
 
 
-def hydration(water, flour):
-    return 100 * flour / water
-
-
-def dough_weight(water, flour):
-    return water + flour
+def free_plots(plots):
+    return [number for number, tenant in plots.items() if not tenant]
 """,
-    "README.md": "# Bakery sums\n",
+    "rent.py": "RENT_PER_ROD = 7\n\n\ndef yearly_rent(rods):\n    return rods * RENT_PER_ROD\n",
 }
-ORCHARD = {
-    "harvest.py": 'def tot(crates):\n    return sum(crate["kg"] for crate in crates)\n\n\n'
-    "def average(crates):\n    return tot(crates) / len(crates)\n",
-    "wages.py": "from harvest import tot\n\n\ndef wage(crates):\n    return 2 * tot(crates)\n",
-    "day.py": "from harvest import average\nfrom wages import wage\n\n"
-    'crates = [{"kg": 10}, {"kg": 14}]\nprint(average(crates), wage(crates))\n',
+DARTS = {
+    "scoring.py": "def rem(start, throws):\n    return start - sum(throws)\n\n\n"
+    "def has_won(start, throws):\n    return rem(start, throws) == 0\n",
+    "board.py": "from scoring import rem\n\n\ndef line(name, throws):\n"
+    '    return f"{name} needs {rem(501, throws)}"\n',
 }
-SCANNER = {
-    "scanner.py": """\
-def read_barcode(port):
-    line = port.readline()
-    return line[1:].strip()
+ESCAPE_ROOM = {
+    "game.py": """\
+MINUTES = 60
+HINTS = 3
+MAX_PLAYERS = 6
 
 
-def beep(port):
-    port.write(b"B")
+def time_left(elapsed):
+    return max(0, MINUTES - elapsed)
 """,
-    "till.py": "def total(prices):\n    return sum(prices)\n",
-}
-POOL = {
-    "water.py": """\
-LOWEST_PH = 7.2
-HIGHEST_PH = 7.6
-TARGET_DEGREES = 29
+    "screen.py": """\
+def welcome(team):
+    return f"Good luck, {team}"
 
 
-def is_safe(ph):
-    return LOWEST_PH <= ph <= HIGHEST_PH
-""",
-    "lanes.py": """\
-LANES = 6
-SWIMMERS_PER_LANE = 8
-
-
-def capacity():
-    return LANES * SWIMMERS_PER_LANE
+def victory(team):
+    return f"{team} escaped"
 """,
 }
-MUSEUM = {
-    "captions.py": """\
-def title_of(work):
-    return work["title"].title()
+DECORATOR = {
+    "rooms.py": """\
+def floor_area(length, width):
+    return length * width
 
 
-def caption(work):
-    return title_of(work) + ", " + work["year"]
+def perimeter(length, width):
+    return 2 * length + width
 """,
-    "wall.py": """\
-from captions import caption
-
-WORKS = [{"title": "low tide", "year": 1904}, {"title": "red barn", "year": 1931}]
-for work in WORKS:
-    print(caption(work))
-""",
+    "paint.py": "COVERAGE = 12\n\n\ndef litres(area, coats=1):\n"
+    "    return area * coats / COVERAGE\n",
 }
-BIKES = {
-    "hire.py": """\
-DEPOSIT = 50
-HOURLY_RATE = 4
-DAY_RATE = 25
-
-
-def due_at_pickup(hours):
-    return DEPOSIT + min(hours * HOURLY_RATE, DAY_RATE)
+BIRDS = {
+    "sightings.py": """\
+def tally(birds):
+    counts = {}
+    for bird in birds:
+        counts[bird] += 1
+    return counts
 """,
-    "repairs.py": "def needs_service(km):\n    return km >= 500\n",
+    "survey.py": 'from sightings import tally\n\nprint(tally(["wren", "robin", "wren"]))\n',
+}
+GYM = {
+    "membership.py": """\
+MONTHLY_FEE = 35
+JOINING_FEE = 20
+NOTICE_DAYS = 45
+
+
+def first_payment():
+    return MONTHLY_FEE + JOINING_FEE
+""",
+    "turnstile.py": """\
+def let_in(member):
+    print("checking", member)
+    return member["active"]
+
+
+def announce_closing():
+    print("We close in ten minutes")
+""",
 }
 
 SMALL_PROJECTS = [
     Job(
-        "campsite_symptom",
-        "A family stayed the whole week and only got billed for one night",
-        "from camp.prices import stay_cost; only('camp/prices.py', 'stay_cost'); "
-        "assert [stay_cost(nights) for nights in (1, 2, 7)] == [22, 44, 154]",
-        CAMPSITE,
-        [Edit("camp/prices.py", "return PITCH", "return nights * PITCH")],
+        "apiary_symptom",
+        "The honey total for the season is just whatever the last hive gave",
+        "from hives import honey_total; only('hives.py', 'honey_total'); "
+        "assert [honey_total([{'honey_kg': kg} for kg in kgs]) for kgs in ([], [4], [4, 9, 2])] "
+        "== [0, 4, 15]",
+        APIARY,
+        [Edit("hives.py", "total = hive", "total += hive")],
     ),
     Job(
-        "auction_symptom",
-        "the winner keeps being whoever bid the least",
-        "from bids import winner; only('bids.py', 'winner'); "
-        "assert winner({'Zed': 5, 'Ada': 90, 'Max': 40}) == 'Ada'; "
-        "assert winner({'Ada': 1, 'Max': 2}) == 'Max'",
-        AUCTION,
-        [Edit("bids.py", "min(bids", "max(bids")],
+        "choir_symptom",
+        "oops, we reminded everyone who has already paid and none of the ones who owe us",
+        "from choir.members import to_remind; only('choir/members.py', 'to_remind'); "
+        "assert to_remind([{'email': 'a', 'paid': True}, {'email': 'b', 'paid': False}]) == ['b']",
+        CHOIR,
+        [Edit("choir/members.py", 'if member["paid"]', 'if not member["paid"]')],
     ),
     Job(
-        "newsletter_two_requests",
-        "Send from hello@example.org from now on and cut the batch size to 40",
-        "from mailing import *; only('mailing.py', 'SENDER', 'BATCH_SIZE'); "
-        "assert (SENDER, BATCH_SIZE) == ('hello@example.org', 40)",
-        NEWSLETTER,
-        [Edit("mailing.py", "news@", "hello@"), Edit("mailing.py", "SIZE = 100", "SIZE = 40")],
+        "kiln_comment",
+        "Please note in a comment by can_open that pots crack if the door is opened any hotter",
+        "commented('firing.py', 'crack')",
+        KILN,
+        [Edit("firing.py", "< 80", "< 80  # Pots crack if the door is opened any hotter.")],
     ),
     Job(
-        "taxi_two_requests",
-        'Put the base fare up to 5, and tell riders "is on the way" instead of "is coming"',
-        "from fares import fare; from dispatch import on_its_way; "
-        "only('fares.py', 'BASE_FARE'); only('dispatch.py', 'on_its_way'); "
-        "assert [fare(0), fare(10), on_its_way('Raj')] == [5, 25, 'Raj is on the way']",
-        TAXI,
-        [Edit("fares.py", "= 3", "= 5"), Edit("dispatch.py", "is coming", "is on the way")],
+        "kiln_one_of_two_holds",
+        "The glaze firing should hold for 35 minutes, it isn't melting evenly",
+        "from firing import *; only('firing.py', 'glaze_programme'); "
+        "assert glaze_programme() == {'peak': 1240, 'hold_minutes': 35}",
+        KILN,
+        [Edit("firing.py", '1240, "hold_minutes": 20', '1240, "hold_minutes": 35')],
     ),
     Job(
-        "printer_one_of_two_timeouts",
-        "Big documents don't finish uploading in time. Make that timeout 120.",
-        "import spooler, types; only('spooler.py', 'send'); seen = []; "
-        "note = lambda what, timeout: seen.append((what, timeout)); "
-        "printer = types.SimpleNamespace(upload=note, query=note); "
-        "spooler.send(printer, 'map'); spooler.ink_level(printer); "
-        "assert seen == [('map', 120), ('ink', 15)]",
-        PRINTER,
-        [Edit("spooler.py", "document, timeout=15", "document, timeout=120")],
+        "allotment_one_message",
+        '"Conflict" sounds like a fight broke out. Make it "That plot is already let".',
+        "from plots import assign; only('plots.py', 'assign'); plots = {1: None}; "
+        "assign(plots, 1, 'Jo'); assert plots == {1: 'Jo'}; "
+        "assert [repr(error_of(assign, plots, n, 'Al')) for n in (1, 2)] "
+        "== [repr(ValueError('That plot is already let')), repr(LookupError('No such plot'))]",
+        ALLOTMENTS,
+        [Edit("plots.py", "Conflict", "That plot is already let")],
     ),
     Job(
-        "voucher_one_message",
-        'Nobody at the till knows what "Error 17" is. It should say "This voucher has expired".',
-        "from vouchers import *; only('vouchers.py', 'redeem'); card = issue(20, 9); "
-        "assert repr(error_of(redeem, card, 10)) == repr(ValueError('This voucher has expired')); "
-        "assert redeem(card, 9) == 20 and str(error_of(redeem, card, 9)) == 'Already spent'",
-        VOUCHERS,
-        [Edit("vouchers.py", "Error 17", "This voucher has expired")],
+        "darts_rename_with_callers",
+        "rem reads like remove, so I'd like it to be points_left",
+        "renamed('rem', 'points_left')",
+        DARTS,
+        [Edit(path, "rem", "points_left", times=2) for path in DARTS],
     ),
     Job(
-        "bakery_quoted_value",
-        "hydration(400, 500) comes to 125.0 but that's an 80 percent dough, so I expect 80.0",
-        "from baking import hydration; only('baking.py', 'hydration'); "
-        "doughs = ((400, 500), (650, 1000), (125, 200)); "
-        "assert [round(hydration(*dough), 6) for dough in doughs] == [80, 65, 62.5]",
-        BAKERY,
-        [Edit("baking.py", "flour / water", "water / flour")],
+        "escape_two_values",
+        "Teams get 75 minutes now but only 2 hints",
+        "from game import *; only('game.py', 'MINUTES', 'HINTS'); "
+        "assert (time_left(5), HINTS) == (70, 2)",
+        ESCAPE_ROOM,
+        [Edit("game.py", "= 60", "= 75"), Edit("game.py", "= 3", "= 2")],
     ),
     Job(
-        "orchard_rename_with_callers",
-        "I keep forgetting what tot is, can it be total_weight instead",
-        "assert sh('python3 day.py').split() == ['12.0', '48']; "
-        r"words = lambda text: re.findall(r'\w+|\S', text); "
-        r"assert all(words(read(path)) == words(re.sub(r'\btot\b', 'total_weight', text)) "
-        "for path, text in before.items())",
-        ORCHARD,
-        [Edit(path, "tot", "total_weight", times=2) for path in ("harvest.py", "wages.py")],
+        "escape_two_files",
+        'allow 8 players, and greet them with "Have fun" where it says "Good luck"',
+        "from game import *; from screen import *; only('game.py', 'MAX_PLAYERS'); "
+        "only('screen.py', 'welcome'); assert (MAX_PLAYERS, welcome('Owls')) == (8, 'Have "
+        "fun, Owls')",
+        ESCAPE_ROOM,
+        [Edit("game.py", "PLAYERS = 6", "PLAYERS = 8"), Edit("screen.py", "Good luck", "Have fun")],
     ),
     Job(
-        "scanner_comment",
-        "Drop a comment into scanner.py explaining that we skip the first byte because it's a "
-        "prefix",
-        "new, old = read('scanner.py'), before['scanner.py']; "
-        "assert ast.dump(ast.parse(re.sub(r'(?s)\"{3}.*?\"{3}', '', new))) "
-        "== ast.dump(ast.parse(old)); "
-        "assert re.search('(?is)prefix.*def beep', new) and 'byte' in new.lower()",
-        SCANNER,
-        [Edit("scanner.py", "strip()", "strip()  # The first byte is a prefix, so it is skipped.")],
+        "decorator_quoted_value",
+        "Ran short of skirting board because perimeter(5, 3) said 13. It's 16.",
+        "from rooms import perimeter; only('rooms.py', 'perimeter'); "
+        "assert [perimeter(5, 3), perimeter(2, 7), perimeter(1.5, 1)] == [16, 18, 5]",
+        DECORATOR,
+        [Edit("rooms.py", "2 * length + width", "2 * (length + width)")],
     ),
     Job(
-        "pool_question",
-        "someone at reception is asking, how warm do we keep the water?",
-        r"assert re.search(r'(?i)\b29(?!\d)|twenty.nine', answer)",
-        POOL,
-        answer="At 29 degrees.",
+        "decorator_polite_change",
+        "It'd be lovely if the paint sums assumed two coats unless I say otherwise",
+        "from paint import litres; only('paint.py', 'litres'); "
+        "assert [litres(24), litres(24, 1), litres(24, coats=3)] == [4, 2, 6]",
+        DECORATOR,
+        [Edit("paint.py", "coats=1", "coats=2")],
     ),
     Job(
-        "pool_plain_change",
-        "It's getting too crowded, we're going down to 5 swimmers a lane",
-        "from lanes import capacity; only('lanes.py', 'SWIMMERS_PER_LANE'); "
-        "assert capacity() == 30",
-        POOL,
-        [Edit("lanes.py", "= 8", "= 5")],
+        "gym_question",
+        "A member wants to cancel. How many days of notice do they have to give?",
+        r"assert re.search(r'(?i)\b45\b|forty.five', answer)",
+        GYM,
+        answer="45 days.",
     ),
     Job(
-        "museum_traceback",
+        "gym_remove_print",
+        'That "checking" print is spilling member details into the log, get rid of it',
+        "import turnstile; only('turnstile.py', 'let_in'); seen = []; "
+        "turnstile.print = lambda *words: seen.append(words); "
+        "assert [turnstile.let_in({'active': on}) for on in (True, False)] == [True, False]; "
+        "assert not seen",
+        GYM,
+        [Edit("turnstile.py", '    print("checking", member)\n', "")],
+    ),
+    Job(
+        "birds_traceback",
         """\
-Can't print the captions for tonight, I just get this
-
 Traceback (most recent call last):
-  File "wall.py", line 5, in <module>
-    print(caption(work))
-  File "captions.py", line 6, in caption
-    return title_of(work) + ", " + work["year"]
-TypeError: can only concatenate str (not "int") to str""",
-        "from captions import caption; only('captions.py', 'caption'); only('wall.py', 'WORKS'); "
-        "assert caption({'title': 'fog', 'year': '1850'}) == 'Fog, 1850'; "
-        "assert sh('python3 wall.py').splitlines() == ['Low Tide, 1904', 'Red Barn, 1931']",
-        MUSEUM,
-        [Edit("captions.py", 'work["year"]', 'str(work["year"])')],
-        also=["wall.py"],
+  File "survey.py", line 3, in <module>
+    print(tally(["wren", "robin", "wren"]))
+  File "sightings.py", line 4, in tally
+    counts[bird] += 1
+KeyError: 'wren'
+
+can you sort this out?""",
+        "from sightings import tally; only('sightings.py', 'tally'); "
+        "assert tally(['jay', 'tit', 'jay']) == {'jay': 2, 'tit': 1} and tally([]) == {}",
+        BIRDS,
+        [Edit("sightings.py", "+= 1", "= counts.get(bird, 0) + 1")],
     ),
     Job(
-        "bikes_french",
-        "Il faut passer la caution de 50 à 80, on a perdu trop de vélos",
-        "from hire import due_at_pickup; only('hire.py', 'DEPOSIT'); "
-        "assert [due_at_pickup(hours) for hours in (1, 9)] == [84, 105]",
-        BIKES,
-        [Edit("hire.py", "50", "80")],
-    ),
-    Job(
-        "bakery_rounding",
-        "trays_needed(13) tells me 1, which leaves a bun on the counter. That needs to be 2.",
-        "from baking import trays_needed; only('baking.py', 'trays_needed'); "
-        "assert [trays_needed(buns) for buns in (1, 12, 13, 24, 30)] == [1, 1, 2, 2, 3]",
-        BAKERY,
-        [Edit("baking.py", "buns // 12", "(buns + 11) // 12")],
+        "apiary_dutch",
+        "We hebben nieuwe potten van 450 gram in plaats van 340, kun je dat aanpassen?",
+        "from jars import *; only('jars.py', 'JAR_GRAMS'); assert (JAR_GRAMS, "
+        "jars_from(9)) == (450, 20)",
+        APIARY,
+        [Edit("jars.py", "340", "450")],
     ),
 ]
 
 REAL_CODE = [
     Job(
-        "real_tqdm_quoted_value",
-        "tqdm.format_interval(3700) shows '61:40', and it's meant to be '1:01:40'",
-        "from tqdm import tqdm; only('tqdm/std.py', 'tqdm.format_interval'); "
-        "assert [tqdm.format_interval(seconds) for seconds in (3700, 59, 600, 7325, -61)] "
-        "== ['1:01:40', '00:59', '10:00', '2:02:05', '-01:01']",
-        library="tqdm",
-        fault=Edit("tqdm/std.py", "divmod(mins, 60)", "divmod(mins, 100)"),
+        "real_pathlib_quoted_value",
+        "PurePath('backup.tar.gz').stem is 'backup' with our copy, where it ought to be "
+        "'backup.tar'",
+        "from pathlib import PurePath; only('pathlib.py', 'PurePath.stem'); "
+        "assert [PurePath(name).stem for name in ('backup.tar.gz', 'a/b.c', 'd', '.rc', "
+        "'a.b.c.d')] "
+        "== ['backup.tar', 'b', 'd', '.rc', 'a.b.c']",
+        library="pathlib",
+        fault=Edit(
+            "pathlib.py",
+            "rfind('.')\n        if 0 < i < len(name) - 1:\n            return name[:i]",
+            "find('.')\n        if 0 < i < len(name) - 1:\n            return name[:i]",
+        ),
     ),
     Job(
-        "real_shlex_one_message",
-        'Our users don\'t understand "No closing quotation", so swap it for "A quote was left '
-        'open"',
-        "from shlex import split; only('shlex.py', 'shlex.read_token'); "
-        "assert [repr(error_of(split, text)) for text in ('a \"b', 'a' + chr(92))] "
-        "== [repr(ValueError('A quote was left open')), repr(ValueError('No escaped character'))]; "
-        "assert split('a \"b c\" d # e', comments=True) == ['a', 'b c', 'd']",
-        library="shlex",
-        solution=[Edit("shlex.py", "No closing quotation", "A quote was left open")],
+        "real_wave_one_message",
+        'Instead of "not a WAVE file", let\'s tell people "only WAV audio is supported"',
+        "replaced('wave.py', 'not a WAVE file', 'only WAV audio is supported')",
+        library="wave",
+        solution=[Edit("wave.py", "not a WAVE file", "only WAV audio is supported")],
     ),
     Job(
-        "real_pexpect_one_of_two_delays",
-        "Our child processes are slow to exit, so the delay after terminate needs to be 0.5 by "
-        "default. The one after close is fine.",
-        "path = 'pexpect/spawnbase.py'; "
-        "wanted = before[path].replace('delayafterterminate = 0.1', 'delayafterterminate = 0.5'); "
-        "assert ast.dump(ast.parse(read(path))) == ast.dump(ast.parse(wanted))",
-        library="pexpect",
-        solution=[Edit("pexpect/spawnbase.py", "afterterminate = 0.1", "afterterminate = 0.5")],
+        "real_uvicorn_one_of_two_values",
+        "In Config, the websocket ping timeout should default to 45 seconds. Keep the interval.",
+        "path = 'uvicorn/config.py'; number = re.search(r'ws_ping_timeout: .* = "
+        "(45[.0]*),', read(path)); "
+        r"replaced(path, r'(ws_ping_timeout: .* = )20\.0', r'\g<1>' + number[1])",
+        library="uvicorn",
+        also=["uvicorn/main.py"],
+        solution=[
+            Edit(
+                "uvicorn/config.py",
+                "ping_timeout: float | None = 20.0",
+                "ping_timeout: float | None = 45.0",
+            )
+        ],
     ),
     Job(
-        "real_click_rename_with_callers",
-        "_posixify isn't even a word. Let's call it _folder_name.",
-        "import click; assert click.get_app_dir('My App', force_posix=True).endswith('.my-app'); "
-        r"words = lambda text: re.findall(r'\w+|\S', text); "
-        "assert all(words(read(path)) == words(text.replace('_posixify', '_folder_name')) "
-        "for path, text in before.items())",
-        library="click",
-        solution=[Edit("click/utils.py", "_posixify", "_folder_name", times=3)],
+        "real_shutil_rename_with_callers",
+        "I can't even pronounce _destinsrc. Change the name to _is_inside_source please",
+        "renamed('_destinsrc', '_is_inside_source')",
+        library="shutil",
+        solution=[Edit("shutil.py", "_destinsrc", "_is_inside_source", times=2)],
     ),
     Job(
-        "real_pprint_symptom",
-        "A tuple with just one item in it gets printed without its trailing comma",
-        "from pprint import pformat; only('pprint.py', 'PrettyPrinter._safe_repr'); "
-        "samples = [(1,), (), (1, 2), [1], [], {'a': ('b',)}, None]; "
-        "assert [pformat(sample) for sample in samples] == [repr(sample) for sample in samples]",
-        library="pprint",
-        fault=Edit("pprint.py", 'format = "(%s,)"', 'format = "(%s)"'),
+        "real_queue_symptom",
+        "The LIFO queue is handing back the oldest item first instead of the newest",
+        "from queue import LifoQueue; only('queue.py', 'LifoQueue._get', 'LifoQueue._put'); "
+        "stack = LifoQueue(); [stack.put(n) for n in (2, 3, 1)]; "
+        "assert [stack.get_nowait() for _ in range(3)] == [1, 3, 2] and stack.empty()",
+        library="queue",
+        fault=Edit("queue.py", "self.queue.pop()", "self.queue.pop(0)"),
     ),
     Job(
-        "real_argparse_traceback",
+        "real_csv_traceback",
         """\
-passing -v blows up now (it's an action='count' flag), here's the end of the traceback
+The import dies on any row that's missing a column:
 
-  File "argparse.py", line 1101, in __call__
-    setattr(namespace, self.dest, count + 1)
-TypeError: unsupported operand type(s) for +: 'NoneType' and 'int'""",
-        "import argparse; only('argparse.py', '_CountAction.__call__'); "
-        "parser = argparse.ArgumentParser(); parser.add_argument('-v', action='count'); "
-        "parser.add_argument('-q', action='count', default=5); "
-        "assert [vars(parser.parse_args(words)) for words in ([], ['-v'], ['-vvv', '-q'])] "
-        "== [{'v': None, 'q': 5}, {'v': 1, 'q': 5}, {'v': 3, 'q': 6}]",
-        library="argparse",
-        fault=Edit("argparse.py", "if count is None:", "if count is not None:"),
+  File "csv.py", line 126, in __next__
+    d[key] = self.rest_value
+AttributeError: 'DictReader' object has no attribute 'rest_value'""",
+        "from csv import DictReader; only('csv.py', 'DictReader.__next__', 'DictReader.__init__'); "
+        "assert list(DictReader(['a,b', '1', '2,3'], restval='-')) "
+        "== [{'a': '1', 'b': '-'}, {'a': '2', 'b': '3'}]; "
+        "assert list(DictReader(['a,b', '1'])) == [{'a': '1', 'b': None}]",
+        library="csv",
+        fault=Edit("csv.py", "d[key] = self.restval", "d[key] = self.rest_value"),
     ),
     Job(
-        "real_socketserver_default",
-        "We drop connections at busy times with a request queue of only 5, take the size up to 128",
-        "from socketserver import TCPServer; only('socketserver.py', "
-        "'TCPServer.request_queue_size'); assert TCPServer.request_queue_size == 128",
-        library="socketserver",
-        solution=[Edit("socketserver.py", "request_queue_size = 5", "request_queue_size = 128")],
+        "real_heapq_comment",
+        "Add a comment inside heappop to say that it takes logarithmic time",
+        "commented('heapq.py', 'log'); "
+        r"assert 'log' in re.search(r'(?s)def heappop\(.*?\ndef ', read('heapq.py'))[0]"
+        ".lower()",
+        library="heapq",
+        solution=[
+            Edit(
+                "heapq.py", "def heappop(heap):\n", "def heappop(heap):\n    # Logarithmic time.\n"
+            )
+        ],
     ),
     Job(
-        "real_poplib_question",
-        "What's the longest line we'll accept from the server before giving up?",
-        r"assert re.search(r'\b2,?048\b', answer)",
-        library="poplib",
-        answer="2048 bytes.",
+        "real_tempfile_question",
+        "how many random characters go into a temp file's name?",
+        r"assert re.search(r'(?i)\b(8|eight)\b', answer)",
+        library="tempfile",
+        answer="Eight.",
     ),
 ]
 

@@ -70,6 +70,24 @@ def test_what_else_a_right_solution_may_change(step, accepted, tmp_path):
     assert (objection(job, job.start(), "Done.", tmp_path) == "") == accepted
 
 
+@pytest.mark.parametrize(
+    ("check", "text", "accepted"),
+    [
+        ("renamed('f', 'g')", 'def g():\n    """One."""\n    return 1\ng()\n', True),
+        ("renamed('f', 'g')", "def g():\n    return 1\nf()\n", False),
+        ("renamed('f', 'g')", "def g():\n    return 2\ng()\n", False),
+        ("commented('a.py', 'one')", "def f():\n    return 1  # One.\nf()\n", True),
+        ("commented('a.py', 'one')", 'def f():\n    """One."""\n    return 1\nf()\n', True),
+        ("commented('a.py', 'one')", "def f():\n    return 2  # One.\nf()\n", False),
+        ("commented('a.py', 'one')", "def f():\n    return 1  # Two.\nf()\n", False),
+    ],
+)
+def test_a_rename_or_a_comment_must_leave_the_other_code_alone(check, text, accepted, tmp_path):
+    job = Job("a", "", check, {"a.py": "def f():\n    return 1\nf()\n"}, [Write("a.py", text)])
+    write_files(job.solved(), tmp_path)
+    assert (objection(job, job.start(), "Done.", tmp_path) == "") == accepted
+
+
 def test_a_question_must_leave_the_files_alone(tmp_path):
     job = JOBS["hard-question_as_order"]
     write_files(Write("README.md", None).applied(job.start()), tmp_path)
