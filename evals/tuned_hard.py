@@ -4,7 +4,9 @@ A score on them is a training score.
 """
 
 from evals import (
+    tuned_clubs,
     tuned_everyday,
+    tuned_hobbies,
     tuned_languages,
     tuned_real_code,
     tuned_small_businesses,
@@ -308,5 +310,7 @@ the average of no scores should just be 0""",
     *tuned_small_projects.JOBS,
     *tuned_everyday.JOBS,
     *tuned_small_businesses.JOBS,
+    *tuned_clubs.JOBS,
+    *tuned_hobbies.JOBS,
     *tuned_real_code.JOBS,
 ]

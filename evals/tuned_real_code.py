@@ -413,4 +413,164 @@ TypeError: unsupported operand type(s) for +: 'NoneType' and 'int'""",
         library="poplib",
         answer="2048 bytes.",
     ),
+    Job(
+        "real_pathlib_quoted_value",
+        "PurePath('backup.tar.gz').stem is 'backup' with our copy, where it ought to be "
+        "'backup.tar'",
+        "from pathlib import PurePath; only('pathlib.py', 'PurePath.stem'); "
+        "assert [PurePath(name).stem for name in ('backup.tar.gz', 'a/b.c', 'd', '.rc', "
+        "'a.b.c.d')] "
+        "== ['backup.tar', 'b', 'd', '.rc', 'a.b.c']",
+        library="pathlib",
+        fault=Edit(
+            "pathlib.py",
+            "rfind('.')\n        if 0 < i < len(name) - 1:\n            return name[:i]",
+            "find('.')\n        if 0 < i < len(name) - 1:\n            return name[:i]",
+        ),
+    ),
+    Job(
+        "real_wave_one_message",
+        'Instead of "not a WAVE file", let\'s tell people "only WAV audio is supported"',
+        "replaced('wave.py', 'not a WAVE file', 'only WAV audio is supported')",
+        library="wave",
+        solution=[Edit("wave.py", "not a WAVE file", "only WAV audio is supported")],
+    ),
+    Job(
+        "real_uvicorn_one_of_two_values",
+        "In Config, the websocket ping timeout should default to 45 seconds. Keep the interval.",
+        "path = 'uvicorn/config.py'; number = re.search(r'ws_ping_timeout: .* = "
+        "(45[.0]*),', read(path)); "
+        r"replaced(path, r'(ws_ping_timeout: .* = )20\.0', r'\g<1>' + number[1])",
+        library="uvicorn",
+        also=["uvicorn/main.py"],
+        solution=[
+            Edit(
+                "uvicorn/config.py",
+                "ping_timeout: float | None = 20.0",
+                "ping_timeout: float | None = 45.0",
+            )
+        ],
+    ),
+    Job(
+        "real_shutil_rename_with_callers",
+        "I can't even pronounce _destinsrc. Change the name to _is_inside_source please",
+        "renamed('_destinsrc', '_is_inside_source')",
+        library="shutil",
+        solution=[Edit("shutil.py", "_destinsrc", "_is_inside_source", times=2)],
+    ),
+    Job(
+        "real_queue_symptom",
+        "The LIFO queue is handing back the oldest item first instead of the newest",
+        "from queue import LifoQueue; only('queue.py', 'LifoQueue._get', 'LifoQueue._put'); "
+        "stack = LifoQueue(); [stack.put(n) for n in (2, 3, 1)]; "
+        "assert [stack.get_nowait() for _ in range(3)] == [1, 3, 2] and stack.empty()",
+        library="queue",
+        fault=Edit("queue.py", "self.queue.pop()", "self.queue.pop(0)"),
+    ),
+    Job(
+        "real_csv_traceback",
+        """\
+The import dies on any row that's missing a column:
+
+  File "csv.py", line 126, in __next__
+    d[key] = self.rest_value
+AttributeError: 'DictReader' object has no attribute 'rest_value'""",
+        "from csv import DictReader; only('csv.py', 'DictReader.__next__', 'DictReader.__init__'); "
+        "assert list(DictReader(['a,b', '1', '2,3'], restval='-')) "
+        "== [{'a': '1', 'b': '-'}, {'a': '2', 'b': '3'}]; "
+        "assert list(DictReader(['a,b', '1'])) == [{'a': '1', 'b': None}]",
+        library="csv",
+        fault=Edit("csv.py", "d[key] = self.restval", "d[key] = self.rest_value"),
+    ),
+    Job(
+        "real_heapq_comment",
+        "Add a comment inside heappop to say that it takes logarithmic time",
+        "commented('heapq.py', 'log'); "
+        r"assert 'log' in re.search(r'(?s)def heappop\(.*?\ndef ', read('heapq.py'))[0]"
+        ".lower()",
+        library="heapq",
+        solution=[
+            Edit(
+                "heapq.py", "def heappop(heap):\n", "def heappop(heap):\n    # Logarithmic time.\n"
+            )
+        ],
+    ),
+    Job(
+        "real_tempfile_question",
+        "how many random characters go into a temp file's name?",
+        r"assert re.search(r'(?i)\b(8|eight)\b', answer)",
+        library="tempfile",
+        answer="Eight.",
+    ),
+    Job(
+        "real_quopri_quoted_value",
+        "unhex(b'FF') works out as 165 and I was expecting 255",
+        "from quopri import unhex; only('quopri.py', 'unhex'); "
+        "assert [unhex(text) for text in (b'FF', b'7', b'1a0', b'10')] == [255, 7, 416, 16]",
+        library="quopri",
+        fault=Edit("quopri.py", "bits*16", "bits*10"),
+    ),
+    Job(
+        "real_base64_one_message",
+        'People mistype their code and get "Non-base32 digit found". '
+        '"Invalid character in code" would be kinder.',
+        "replaced('base64.py', 'Non-base32 digit found', 'Invalid character in code')",
+        library="base64",
+        solution=[Edit("base64.py", "Non-base32 digit found", "Invalid character in code")],
+    ),
+    Job(
+        "real_pickle_one_of_two_values",
+        "An old machine has to read these, so the default protocol needs to go down to 3. "
+        "The highest one stays.",
+        "import pickle; only('pickle.py', 'DEFAULT_PROTOCOL'); assert pickle.DEFAULT_PROTOCOL == 3",
+        library="pickle",
+        solution=[Edit("pickle.py", "DEFAULT_PROTOCOL = 4", "DEFAULT_PROTOCOL = 3")],
+    ),
+    Job(
+        "real_gettext_rename_with_callers",
+        "_locale_variants describes _expand_lang much better, so switch it to that name",
+        "renamed('_expand_lang', '_locale_variants')",
+        library="gettext",
+        solution=[Edit("gettext.py", "_expand_lang", "_locale_variants", times=2)],
+    ),
+    Job(
+        "real_uuid_symptom",
+        "Our URNs have lost the colon between the word uuid and the id itself",
+        "from uuid import UUID; only('uuid.py', 'UUID.urn'); "
+        "assert all(UUID(int=n).urn == f'urn:uuid:{UUID(int=n)}' for n in (1, 2**100))",
+        library="uuid",
+        fault=Edit("uuid.py", "'urn:uuid:' + str", "'urn:uuid' + str"),
+    ),
+    Job(
+        "real_mimetypes_traceback",
+        """\
+>>> MimeTypes().guess_extension('image/png')
+Traceback (most recent call last):
+  File "<stdin>", line 1, in <module>
+  File "mimetypes.py", line 199, in guess_extension
+    return extensions[1]
+IndexError: list index out of range
+
+it's supposed to pick the first one""",
+        "from mimetypes import MimeTypes; only('mimetypes.py', 'MimeTypes.guess_extension'); "
+        "assert [MimeTypes().guess_extension(kind) for kind in ('image/png', 'image/jpeg', 'a/b')] "
+        "== ['.png', '.jpg', None]",
+        library="mimetypes",
+        fault=Edit("mimetypes.py", "extensions[0]", "extensions[1]"),
+    ),
+    Job(
+        "real_cmd_polite_change",
+        "Would you mind making the ruler in the help a dash? The equals signs look so heavy.",
+        "from cmd import Cmd; only('cmd.py', 'Cmd.ruler'); assert Cmd.ruler == '-'",
+        library="cmd",
+        solution=[Edit("cmd.py", "ruler = '='", "ruler = '-'")],
+    ),
+    Job(
+        "real_timeit_german",
+        "Bitte setz default_repeat auf 9, die Messungen schwanken zu stark",
+        "import timeit; only('timeit.py', 'default_repeat'); "
+        "assert len(timeit.repeat(number=1)) == 9",
+        library="timeit",
+        solution=[Edit("timeit.py", "default_repeat = 5", "default_repeat = 9")],
+    ),
 ]

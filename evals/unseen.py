@@ -6,347 +6,312 @@ one of the files of tuned-hard. seeded.py makes fresh ones.
 
 from evals.job import Edit, Job
 
-APIARY = {
-    "hives.py": """\
-INSPECT_EVERY_DAYS = 9
+TIMESHEET = {
+    "shifts.py": """\
+def paid_minutes(start, end, lunch):
+    return end - start + lunch
 
 
-def due_for_inspection(hives):
-    return [hive["name"] for hive in hives if hive["days_since"] >= INSPECT_EVERY_DAYS]
-
-
-def honey_total(hives):
-    total = 0
-    for hive in hives:
-        total = hive["honey_kg"]
-    return total
+def is_late(start):
+    return start > 9 * 60
 """,
-    "jars.py": "JAR_GRAMS = 340\n\n\ndef jars_from(kg):\n    return kg * 1000 // JAR_GRAMS\n",
+    "leave.py": "HOLIDAY_DAYS = 26\n\n\ndef days_left(taken):\n    return HOLIDAY_DAYS - taken\n",
 }
-CHOIR = {
-    "choir/members.py": """\
-def section(members, voice):
-    return [member["name"] for member in members if member["voice"] == voice]
+WEDDING = {
+    "wedding/guests.py": """\
+def head_count(guests):
+    return len(guests)
 
 
-def to_remind(members):
-    return [member["email"] for member in members if member["paid"]]
+def vegetarians(guests):
+    return [guest["name"] for guest in guests if guest["vegetarian"]]
+
+
+def place_card(guest):
+    return guest["name"][1:].title()
 """,
-    "choir/dates.py": 'REHEARSAL_DAY = "Tuesday"\n',
-    "README.md": "# Choir\n\nKeeps the list of members and their subscriptions.\n",
+    "wedding/tables.py": "SEATS_PER_TABLE = 8\nTABLES = 12\n\n\ndef seats():\n"
+    "    return SEATS_PER_TABLE * TABLES\n",
 }
-KILN = {
-    "firing.py": """\
-def bisque_programme():
-    return {"peak": 1000, "hold_minutes": 20}
+CROSSING = {
+    "signals.py": """\
+PHASES = {
+    "cars": {"green": 25, "amber": 3},
+    "bikes": {"green": 25, "amber": 3},
+}
 
 
-def glaze_programme():
-    return {"peak": 1240, "hold_minutes": 20}
-
-
-def can_open(degrees):
-    return degrees < 80
+def cycle_seconds():
+    return sum(sum(phase.values()) for phase in PHASES.values()) + 2
 """
 }
-ALLOTMENTS = {
-    "plots.py": """\
-def assign(plots, number, tenant):
-    if number not in plots:
-        raise LookupError("No such plot")
-    if plots[number]:
-        raise ValueError("Conflict")
-    plots[number] = tenant
-
-
-def free_plots(plots):
-    return [number for number, tenant in plots.items() if not tenant]
+VENDING = {
+    "machine.py": """\
+def vend(slot, credit):
+    if slot["count"] == 0:
+        return "Unavailable"
+    if credit < slot["price"]:
+        return "Insert more coins"
+    slot["count"] -= 1
+    return "Enjoy"
 """,
-    "rent.py": "RENT_PER_ROD = 7\n\n\ndef yearly_rent(rods):\n    return rods * RENT_PER_ROD\n",
+    "coins.py": "ACCEPTED = [5, 10, 20, 50, 100]\n\n\ndef accepts(coin):\n"
+    "    return coin in ACCEPTED\n",
 }
-DARTS = {
-    "scoring.py": "def rem(start, throws):\n    return start - sum(throws)\n\n\n"
-    "def has_won(start, throws):\n    return rem(start, throws) == 0\n",
-    "board.py": "from scoring import rem\n\n\ndef line(name, throws):\n"
-    '    return f"{name} needs {rem(501, throws)}"\n',
+SOLAR = {
+    "panels.py": "def nrg(watts, hours):\n    return watts * hours / 1000\n",
+    "savings.py": "from panels import nrg\n\nTARIFF = 0.25\n\n\ndef saved(watts, hours):\n"
+    "    return nrg(watts, hours) * TARIFF\n",
+    "today.py": "from panels import nrg\nfrom savings import saved\n\n"
+    "print(nrg(800, 5), saved(800, 5))\n",
 }
-ESCAPE_ROOM = {
-    "game.py": """\
-MINUTES = 60
-HINTS = 3
-MAX_PLAYERS = 6
+FLASHCARDS = {
+    "study.py": """\
+CARDS_PER_DAY = 20
+SHUFFLE = False
+LANGUAGE = "Welsh"
 
 
-def time_left(elapsed):
-    return max(0, MINUTES - elapsed)
+def todays_cards(deck):
+    return deck[:CARDS_PER_DAY]
 """,
-    "screen.py": """\
-def welcome(team):
-    return f"Good luck, {team}"
+    "feedback.py": """\
+def verdict(right):
+    return "Correct" if right else "Wrong"
 
 
-def victory(team):
-    return f"{team} escaped"
+def streak_bonus(days):
+    return days * 2
 """,
 }
-DECORATOR = {
-    "rooms.py": """\
-def floor_area(length, width):
-    return length * width
+HIKING = {
+    "route.py": """\
+def midpoint(low, high):
+    return low + high / 2
 
 
-def perimeter(length, width):
-    return 2 * length + width
+def walking_hours(km, speed=5):
+    return km / speed
 """,
-    "paint.py": "COVERAGE = 12\n\n\ndef litres(area, coats=1):\n"
-    "    return area * coats / COVERAGE\n",
+    "README.md": "# Route planner\n",
 }
-BIRDS = {
-    "sightings.py": """\
-def tally(birds):
-    counts = {}
-    for bird in birds:
-        counts[bird] += 1
-    return counts
+CAR_WASH = {
+    "tickets.py": """\
+PRICES = {"basic": 7, "wax": 11}
+
+
+def ticket(plate, wash):
+    return f"{plate.uppercase()} {wash} {PRICES[wash]}"
 """,
-    "survey.py": 'from sightings import tally\n\nprint(tally(["wren", "robin", "wren"]))\n',
-}
-GYM = {
-    "membership.py": """\
-MONTHLY_FEE = 35
-JOINING_FEE = 20
-NOTICE_DAYS = 45
-
-
-def first_payment():
-    return MONTHLY_FEE + JOINING_FEE
-""",
-    "turnstile.py": """\
-def let_in(member):
-    print("checking", member)
-    return member["active"]
-
-
-def announce_closing():
-    print("We close in ten minutes")
-""",
+    "kiosk.py": 'from tickets import ticket\n\nprint(ticket("ab12 cde", "wax"))\n',
 }
 
 SMALL_PROJECTS = [
     Job(
-        "apiary_symptom",
-        "The honey total for the season is just whatever the last hive gave",
-        "from hives import honey_total; only('hives.py', 'honey_total'); "
-        "assert [honey_total([{'honey_kg': kg} for kg in kgs]) for kgs in ([], [4], [4, 9, 2])] "
-        "== [0, 4, 15]",
-        APIARY,
-        [Edit("hives.py", "total = hive", "total += hive")],
+        "timesheet_symptom",
+        "The longer someone's lunch, the more minutes we pay them for. It's meant to come off!",
+        "from shifts import paid_minutes; only('shifts.py', 'paid_minutes'); "
+        "assert [paid_minutes(540, 1020, lunch) for lunch in (0, 30, 60)] == [480, 450, 420]",
+        TIMESHEET,
+        [Edit("shifts.py", "+ lunch", "- lunch")],
     ),
     Job(
-        "choir_symptom",
-        "oops, we reminded everyone who has already paid and none of the ones who owe us",
-        "from choir.members import to_remind; only('choir/members.py', 'to_remind'); "
-        "assert to_remind([{'email': 'a', 'paid': True}, {'email': 'b', 'paid': False}]) == ['b']",
-        CHOIR,
-        [Edit("choir/members.py", 'if member["paid"]', 'if not member["paid"]')],
+        "wedding_symptom",
+        "all the place cards are missing the first letter of the name",
+        "from wedding.guests import place_card; only('wedding/guests.py', 'place_card'); "
+        "assert [place_card({'name': name}) for name in ('aunt bea', 'Tom')] == ['Aunt Bea', "
+        "'Tom']",
+        WEDDING,
+        [Edit("wedding/guests.py", "[1:]", "")],
     ),
     Job(
-        "kiln_comment",
-        "Please note in a comment by can_open that pots crack if the door is opened any hotter",
-        "commented('firing.py', 'crack')",
-        KILN,
-        [Edit("firing.py", "< 80", "< 80  # Pots crack if the door is opened any hotter.")],
+        "crossing_comment",
+        "Can you explain the + 2 in signals.py with a comment? It's the pause when every light "
+        "is red.",
+        r"commented('signals.py', r'\bred\b')",
+        CROSSING,
+        [Edit("signals.py", "+ 2", "+ 2  # The pause when every light is red.")],
     ),
     Job(
-        "kiln_one_of_two_holds",
-        "The glaze firing should hold for 35 minutes, it isn't melting evenly",
-        "from firing import *; only('firing.py', 'glaze_programme'); "
-        "assert glaze_programme() == {'peak': 1240, 'hold_minutes': 35}",
-        KILN,
-        [Edit("firing.py", '1240, "hold_minutes": 20', '1240, "hold_minutes": 35')],
+        "crossing_one_of_two_greens",
+        "Bikes don't need that long on green, 12 will do",
+        "from signals import PHASES; only('signals.py', 'PHASES'); "
+        "assert PHASES == {'cars': {'green': 25, 'amber': 3}, 'bikes': {'green': 12, 'amber': 3}}",
+        CROSSING,
+        [Edit("signals.py", '"bikes": {"green": 25', '"bikes": {"green": 12')],
     ),
     Job(
-        "allotment_one_message",
-        '"Conflict" sounds like a fight broke out. Make it "That plot is already let".',
-        "from plots import assign; only('plots.py', 'assign'); plots = {1: None}; "
-        "assign(plots, 1, 'Jo'); assert plots == {1: 'Jo'}; "
-        "assert [repr(error_of(assign, plots, n, 'Al')) for n in (1, 2)] "
-        "== [repr(ValueError('That plot is already let')), repr(LookupError('No such plot'))]",
-        ALLOTMENTS,
-        [Edit("plots.py", "Conflict", "That plot is already let")],
+        "vending_one_message",
+        'People see "Unavailable" and think the machine is broken. I want "Sold out" there.',
+        "from machine import vend; only('machine.py', 'vend'); slot = {'count': 1, 'price': 50}; "
+        "assert [vend(slot, credit) for credit in (20, 50, 50)] "
+        "== ['Insert more coins', 'Enjoy', 'Sold out']",
+        VENDING,
+        [Edit("machine.py", "Unavailable", "Sold out")],
     ),
     Job(
-        "darts_rename_with_callers",
-        "rem reads like remove, so I'd like it to be points_left",
-        "renamed('rem', 'points_left')",
-        DARTS,
-        [Edit(path, "rem", "points_left", times=2) for path in DARTS],
+        "solar_rename_with_callers",
+        "nrg was funny at the time but it needs to become kilowatt_hours",
+        "renamed('nrg', 'kilowatt_hours')",
+        SOLAR,
+        [
+            Edit(path, "nrg", "kilowatt_hours", times=text.count("nrg"))
+            for path, text in SOLAR.items()
+        ],
     ),
     Job(
-        "escape_two_values",
-        "Teams get 75 minutes now but only 2 hints",
-        "from game import *; only('game.py', 'MINUTES', 'HINTS'); "
-        "assert (time_left(5), HINTS) == (70, 2)",
-        ESCAPE_ROOM,
-        [Edit("game.py", "= 60", "= 75"), Edit("game.py", "= 3", "= 2")],
+        "flashcards_two_values",
+        "Turn shuffling on and give me just 12 cards a day",
+        "from study import *; only('study.py', 'SHUFFLE', 'CARDS_PER_DAY'); "
+        "assert (SHUFFLE, CARDS_PER_DAY) == (True, 12)",
+        FLASHCARDS,
+        [Edit("study.py", "False", "True"), Edit("study.py", "20", "12")],
     ),
     Job(
-        "escape_two_files",
-        'allow 8 players, and greet them with "Have fun" where it says "Good luck"',
-        "from game import *; from screen import *; only('game.py', 'MAX_PLAYERS'); "
-        "only('screen.py', 'welcome'); assert (MAX_PLAYERS, welcome('Owls')) == (8, 'Have "
-        "fun, Owls')",
-        ESCAPE_ROOM,
-        [Edit("game.py", "PLAYERS = 6", "PLAYERS = 8"), Edit("screen.py", "Good luck", "Have fun")],
+        "flashcards_two_files",
+        'I\'m switching the language to Finnish, oh and say "Not quite" in place of "Wrong"',
+        "from study import *; from feedback import *; only('study.py', 'LANGUAGE'); "
+        "only('feedback.py', 'verdict'); "
+        "assert [LANGUAGE, verdict(True), verdict(False)] == ['Finnish', 'Correct', 'Not quite']",
+        FLASHCARDS,
+        [Edit("study.py", "Welsh", "Finnish"), Edit("feedback.py", "Wrong", "Not quite")],
     ),
     Job(
-        "decorator_quoted_value",
-        "Ran short of skirting board because perimeter(5, 3) said 13. It's 16.",
-        "from rooms import perimeter; only('rooms.py', 'perimeter'); "
-        "assert [perimeter(5, 3), perimeter(2, 7), perimeter(1.5, 1)] == [16, 18, 5]",
-        DECORATOR,
-        [Edit("rooms.py", "2 * length + width", "2 * (length + width)")],
+        "hiking_quoted_value",
+        "midpoint(200, 600) puts me at 500.0 when halfway is obviously 400",
+        "from route import midpoint; only('route.py', 'midpoint'); "
+        "assert [midpoint(200, 600), midpoint(1, 2), midpoint(-4, 4)] == [400, 1.5, 0]",
+        HIKING,
+        [Edit("route.py", "low + high / 2", "(low + high) / 2")],
     ),
     Job(
-        "decorator_polite_change",
-        "It'd be lovely if the paint sums assumed two coats unless I say otherwise",
-        "from paint import litres; only('paint.py', 'litres'); "
-        "assert [litres(24), litres(24, 1), litres(24, coats=3)] == [4, 2, 6]",
-        DECORATOR,
-        [Edit("paint.py", "coats=1", "coats=2")],
+        "timesheet_question",
+        "New starter on Monday. Tell me how much holiday people get here.",
+        r"assert re.search(r'(?i)\b26\b|twenty.six', answer)",
+        TIMESHEET,
+        answer="26 days.",
     ),
     Job(
-        "gym_question",
-        "A member wants to cancel. How many days of notice do they have to give?",
-        r"assert re.search(r'(?i)\b45\b|forty.five', answer)",
-        GYM,
-        answer="45 days.",
+        "hiking_polite_change",
+        "We're not as fit as we were, perhaps the default speed had better be 4",
+        "from route import walking_hours; only('route.py', 'walking_hours'); "
+        "assert [walking_hours(20), walking_hours(20, 10)] == [5, 2]",
+        HIKING,
+        [Edit("route.py", "=5", "=4")],
     ),
     Job(
-        "gym_remove_print",
-        'That "checking" print is spilling member details into the log, get rid of it',
-        "import turnstile; only('turnstile.py', 'let_in'); seen = []; "
-        "turnstile.print = lambda *words: seen.append(words); "
-        "assert [turnstile.let_in({'active': on}) for on in (True, False)] == [True, False]; "
-        "assert not seen",
-        GYM,
-        [Edit("turnstile.py", '    print("checking", member)\n', "")],
-    ),
-    Job(
-        "birds_traceback",
+        "car_wash_traceback",
         """\
-Traceback (most recent call last):
-  File "survey.py", line 3, in <module>
-    print(tally(["wren", "robin", "wren"]))
-  File "sightings.py", line 4, in tally
-    counts[bird] += 1
-KeyError: 'wren'
+kiosk is down, there's a queue
 
-can you sort this out?""",
-        "from sightings import tally; only('sightings.py', 'tally'); "
-        "assert tally(['jay', 'tit', 'jay']) == {'jay': 2, 'tit': 1} and tally([]) == {}",
-        BIRDS,
-        [Edit("sightings.py", "+= 1", "= counts.get(bird, 0) + 1")],
+Traceback (most recent call last):
+  File "kiosk.py", line 3, in <module>
+    print(ticket("ab12 cde", "wax"))
+  File "tickets.py", line 5, in ticket
+    return f"{plate.uppercase()} {wash} {PRICES[wash]}"
+AttributeError: 'str' object has no attribute 'uppercase'""",
+        "from tickets import ticket; only('tickets.py', 'ticket'); "
+        "assert ticket('xy9 z', 'basic') == 'XY9 Z basic 7'",
+        CAR_WASH,
+        [Edit("tickets.py", "uppercase", "upper")],
     ),
     Job(
-        "apiary_dutch",
-        "We hebben nieuwe potten van 450 gram in plaats van 340, kun je dat aanpassen?",
-        "from jars import *; only('jars.py', 'JAR_GRAMS'); assert (JAR_GRAMS, "
-        "jars_from(9)) == (450, 20)",
-        APIARY,
-        [Edit("jars.py", "340", "450")],
+        "wedding_italian",
+        "Ai tavoli ci stanno 10 persone, non 8. Puoi correggerlo?",
+        "from wedding.tables import seats; only('wedding/tables.py', 'SEATS_PER_TABLE'); "
+        "assert seats() == 120",
+        WEDDING,
+        [Edit("wedding/tables.py", "= 8", "= 10")],
+    ),
+    Job(
+        "car_wash_add_function",
+        "I need a price_of(wash) in tickets.py that just gives back what that wash costs",
+        "from tickets import price_of; only('tickets.py'); "
+        "assert [price_of('basic'), price_of('wax')] == [7, 11]",
+        {"tickets.py": CAR_WASH["tickets.py"].replace("uppercase", "upper")},
+        [
+            Edit(
+                "tickets.py",
+                "def ticket",
+                "def price_of(wash):\n    return PRICES[wash]\n\n\ndef ticket",
+            )
+        ],
     ),
 ]
 
 REAL_CODE = [
     Job(
-        "real_pathlib_quoted_value",
-        "PurePath('backup.tar.gz').stem is 'backup' with our copy, where it ought to be "
-        "'backup.tar'",
-        "from pathlib import PurePath; only('pathlib.py', 'PurePath.stem'); "
-        "assert [PurePath(name).stem for name in ('backup.tar.gz', 'a/b.c', 'd', '.rc', "
-        "'a.b.c.d')] "
-        "== ['backup.tar', 'b', 'd', '.rc', 'a.b.c']",
-        library="pathlib",
-        fault=Edit(
-            "pathlib.py",
-            "rfind('.')\n        if 0 < i < len(name) - 1:\n            return name[:i]",
-            "find('.')\n        if 0 < i < len(name) - 1:\n            return name[:i]",
-        ),
+        "real_pydoc_quoted_value",
+        "cram('abcdefghijkl', 9) gives 'abc...abc', but the end should be kept: 'abc...jkl'",
+        "from pydoc import cram; only('pydoc.py', 'cram'); "
+        "assert [cram('abcdefghijkl', n) for n in (9, 8, 12)] == ['abc...jkl', 'ab...jkl', "
+        "'abcdefghijkl']",
+        library="pydoc",
+        fault=Edit("pydoc.py", "text[len(text)-post:]", "text[:post]"),
     ),
     Job(
-        "real_wave_one_message",
-        'Instead of "not a WAVE file", let\'s tell people "only WAV audio is supported"',
-        "replaced('wave.py', 'not a WAVE file', 'only WAV audio is supported')",
-        library="wave",
-        solution=[Edit("wave.py", "not a WAVE file", "only WAV audio is supported")],
+        "real_zipapp_one_message",
+        'I\'d like the "Source does not exist" error to read "Cannot find the app folder"',
+        "replaced('zipapp.py', 'Source does not exist', 'Cannot find the app folder')",
+        library="zipapp",
+        solution=[Edit("zipapp.py", "Source does not exist", "Cannot find the app folder")],
     ),
     Job(
-        "real_uvicorn_one_of_two_values",
-        "In Config, the websocket ping timeout should default to 45 seconds. Keep the interval.",
-        "path = 'uvicorn/config.py'; number = re.search(r'ws_ping_timeout: .* = "
-        "(45[.0]*),', read(path)); "
-        r"replaced(path, r'(ws_ping_timeout: .* = )20\.0', r'\g<1>' + number[1])",
-        library="uvicorn",
-        also=["uvicorn/main.py"],
-        solution=[
-            Edit(
-                "uvicorn/config.py",
-                "ping_timeout: float | None = 20.0",
-                "ping_timeout: float | None = 45.0",
-            )
-        ],
+        "real_gzip_one_of_three_levels",
+        "Fast compression hardly shrinks our logs, so make it level 3. The others are unchanged.",
+        "replaced('gzip.py', '_COMPRESS_LEVEL_FAST = 1', '_COMPRESS_LEVEL_FAST = 3')",
+        library="gzip",
+        solution=[Edit("gzip.py", "_COMPRESS_LEVEL_FAST = 1", "_COMPRESS_LEVEL_FAST = 3")],
     ),
     Job(
-        "real_shutil_rename_with_callers",
-        "I can't even pronounce _destinsrc. Change the name to _is_inside_source please",
-        "renamed('_destinsrc', '_is_inside_source')",
-        library="shutil",
-        solution=[Edit("shutil.py", "_destinsrc", "_is_inside_source", times=2)],
+        "real_markdownify_rename_with_callers",
+        "We're not writing Perl. Have chomp go by split_padding.",
+        "renamed('chomp', 'split_padding')",
+        library="markdownify",
+        solution=[Edit("markdownify/__init__.py", "chomp(", "split_padding(", times=4)],
     ),
     Job(
-        "real_queue_symptom",
-        "The LIFO queue is handing back the oldest item first instead of the newest",
-        "from queue import LifoQueue; only('queue.py', 'LifoQueue._get', 'LifoQueue._put'); "
-        "stack = LifoQueue(); [stack.put(n) for n in (2, 3, 1)]; "
-        "assert [stack.get_nowait() for _ in range(3)] == [1, 3, 2] and stack.empty()",
-        library="queue",
-        fault=Edit("queue.py", "self.queue.pop()", "self.queue.pop(0)"),
+        "real_random_symptom",
+        "Rolling a random integer from 1 to 6 never gives a 6, "
+        "though both ends are meant to be included",
+        "from random import Random; only('random.py', 'Random.randint'); dice = Random(1); "
+        "assert {dice.randint(1, 6) for _ in range(300)} == set(range(1, 7)) and "
+        "dice.randint(9, 9) == 9",
+        library="random",
+        fault=Edit("random.py", "self.randrange(a, b+1)", "self.randrange(a, b)"),
     ),
     Job(
-        "real_csv_traceback",
+        "real_netrc_traceback",
         """\
-The import dies on any row that's missing a column:
+Looking up a host that isn't in the file should give None, but I get
 
-  File "csv.py", line 126, in __next__
-    d[key] = self.rest_value
-AttributeError: 'DictReader' object has no attribute 'rest_value'""",
-        "from csv import DictReader; only('csv.py', 'DictReader.__next__', 'DictReader.__init__'); "
-        "assert list(DictReader(['a,b', '1', '2,3'], restval='-')) "
-        "== [{'a': '1', 'b': '-'}, {'a': '2', 'b': '3'}]; "
-        "assert list(DictReader(['a,b', '1'])) == [{'a': '1', 'b': None}]",
-        library="csv",
-        fault=Edit("csv.py", "d[key] = self.restval", "d[key] = self.rest_value"),
+  File "netrc.py", line 171, in authenticators
+    return self.hosts['default']
+KeyError: 'default'""",
+        "from netrc import netrc; only('netrc.py', 'netrc.authenticators'); "
+        "logins = netrc(os.devnull); "
+        "logins.hosts['a'] = 'own'; assert list(map(logins.authenticators, 'ab')) == ['own', "
+        "None]; "
+        "logins.hosts['default'] = 'any'; "
+        "assert list(map(logins.authenticators, 'ab')) == ['own', 'any']",
+        library="netrc",
+        fault=Edit("netrc.py", "elif 'default' in", "elif 'default' not in"),
     ),
     Job(
-        "real_heapq_comment",
-        "Add a comment inside heappop to say that it takes logarithmic time",
-        "commented('heapq.py', 'log'); "
-        r"assert 'log' in re.search(r'(?s)def heappop\(.*?\ndef ', read('heapq.py'))[0]"
-        ".lower()",
-        library="heapq",
-        solution=[
-            Edit(
-                "heapq.py", "def heappop(heap):\n", "def heappop(heap):\n    # Logarithmic time.\n"
-            )
-        ],
+        "real_pyte_question",
+        "How many lines of history does a HistoryScreen keep if I don't pass anything?",
+        r"assert re.search(r'(?i)\b100\b|hundred', answer)",
+        library="pyte",
+        answer="100 lines.",
     ),
     Job(
-        "real_tempfile_question",
-        "how many random characters go into a temp file's name?",
-        r"assert re.search(r'(?i)\b(8|eight)\b', answer)",
-        library="tempfile",
-        answer="Eight.",
+        "real_filecmp_add_item",
+        "node_modules ought to be among the things that a folder comparison ignores by default",
+        "from filecmp import DEFAULT_IGNORES as names; only('filecmp.py', 'DEFAULT_IGNORES'); "
+        "old = {}; exec(before['filecmp.py'], old); "
+        "assert sorted(names) == sorted([*old['DEFAULT_IGNORES'], 'node_modules'])",
+        library="filecmp",
+        solution=[Edit("filecmp.py", "'__pycache__'", "'__pycache__', 'node_modules'")],
     ),
 ]
 
