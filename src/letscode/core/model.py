@@ -152,7 +152,8 @@ class Request(Struct, kw_only=True):
     """One request to a model.
 
     `answer_schema` is a JSON schema that the reply's text must fit, on a server that can see to
-    that. `extra` is merged into the body as it is, for fields that only one server knows.
+    that. `logprobs` asks for `ReplyMeta.logprobs`. `extra` is merged into the body as it is, for
+    fields that only one server knows.
     """
 
     model: Model
@@ -168,6 +169,7 @@ class Request(Struct, kw_only=True):
     extra: dict[str, Any] = {}
     answer_schema: dict[str, Any] | None = None
     sampling: Sampling = Sampling()
+    logprobs: bool = False
 
     @property
     def system(self) -> str:

@@ -361,7 +361,8 @@ class ReplyMeta(Struct, frozen=True):
     `model` names the model that wrote it, and `reasoning` is the thinking to show. `invalid_calls`
     maps the id of each call that must not run to the reason. `aborted` means that the user stopped
     it. `unrun_call` means that its text ends in a call that was not run, so it is no answer.
-    `unfinished` means that the model only said what it is doing, and has more to do.
+    `unfinished` means that the model only said what it is doing, and has more to do. `logprobs` has
+    each token of its text with the logarithm of its probability, if asked for and the server tells.
     """
 
     model: str = ""
@@ -370,6 +371,7 @@ class ReplyMeta(Struct, frozen=True):
     aborted: bool = False
     unrun_call: bool = False
     unfinished: bool = False
+    logprobs: list[tuple[str, float]] = []
 
     @classmethod
     def of(cls, reply: AssistantMessage | LLMMessage) -> Self:

@@ -1,9 +1,12 @@
+import json
+
 import pytest
 
 from letscode.core.errors import ContextOverflowError, ProviderError
 from letscode.core.messages import LLMMessage
 from letscode.core.model import ModelFacts, Sampling, Section
-from tests.llm.wire import Link, called, refusal, reply, result, said, sse
+from letscode.core.records import ReplyMeta
+from tests.llm.wire import Link, called, chunk, refusal, reply, result, said, sse
 
 HELLO = LLMMessage.user("hello")
 CALL = [("read", '{"path": "a"}')]
@@ -175,3 +178,27 @@ async def test_a_refused_sampling_value_is_left_out(api):
     refused = refusal(400, "Unsupported parameter: 'temperature'")
     await link.ask(refused, reply(api, "ok"), sampling=Sampling(temperature=0, top_p=0.5))
     assert "temperature" not in link.body and link.body["top_p"] == 0.5
+
+
+@pytest.mark.parametrize("api", ["chat", "ollama"])
+async def test_the_probabilities_of_a_replys_text_are_kept_without_those_of_its_thinking(api):
+    def event(field, token, logprob):
+        rows = [{"token": token, "logprob": logprob}, {"token": None}, "junk"]
+        if api == "ollama":
+            return json.dumps({"message": {field: token}, "logprobs": rows}).encode() + b"\n"
+        [choice] = chunk(**{field.replace("thinking", "reasoning"): token})["choices"]
+        return sse({"choices": [choice | {"logprobs": {"content": rows}}]})
+
+    link = Link(api)
+    await link.ask()
+    assert "logprobs" not in link.body
+    pieces = [event("thinking", "Hm", -3), event("content", "O", -0.5), event("content", "K", 0)]
+    message = await link.ask(b"".join(pieces) + reply(api), logprobs=True)
+    assert link.body["logprobs"] and ReplyMeta.of(message).logprobs == [("O", -0.5), ("K", 0)]
+
+
+async def test_a_server_that_refuses_probabilities_is_asked_without_them():
+    link = Link()
+    refused = refusal(400, "logprobs are not supported with this model")
+    message = await link.ask(refused, reply("chat", "ok"), logprobs=True)
+    assert "logprobs" not in link.body and message.text == "ok"

@@ -36,6 +36,7 @@ class ChatProvider(WireProvider):
         "reasoning": r"\breasoning\b",
         "thinking": r"\bthinking\b",
         "tool_stream": "tool_stream",
+        "logprobs": "logprobs",
     }
 
     def __init__(self, model: Model, warn: Warn = log_warning) -> None:
@@ -86,6 +87,7 @@ class ChatProvider(WireProvider):
         if request.answer_schema:
             answer = {"name": "answer", "schema": request.answer_schema}
             body["response_format"] = {"type": "json_schema", "json_schema": answer}
+        body["logprobs"] = request.logprobs or None
         body |= dialect.fields | _sampling(request)
         if request.thinking:
             body |= dialect.thinking(request.thinking)

@@ -7,7 +7,7 @@ from letscode.core.messages import Usage
 from letscode.llm.failures import failure_of
 from letscode.llm.formats.finish_reasons import ending_of
 from letscode.llm.formats.reply import OpenCall, Reply
-from letscode.llm.json_fields import Json, count_at
+from letscode.llm.json_fields import Json, count_at, rows_in
 from letscode.llm.tool_calls import parse_arguments
 from letscode.util.json_text import to_json
 
@@ -46,6 +46,8 @@ class ChatReply(Reply):
             if not (self.text.parts or self.calls):  # Else it only repeats the stream.
                 self._take_delta(choice["message"], whole=True)
             self.complete = True
+        if isinstance(choice.get("logprobs"), dict) and self.text.parts:  # Thinking does not count.
+            self.add_logprobs(rows_in(choice["logprobs"], "content"))
         if (reason := choice.get("finish_reason")) not in _NO_REASON:
             # OpenRouter may call it "stop" when the vendor's own word tells more.
             native = str(choice.get("native_finish_reason") or "")

@@ -8,7 +8,7 @@ from letscode.llm.formats.chat import function_tool
 from letscode.llm.formats.chat_dialects import three_efforts
 from letscode.llm.formats.provider import WireProvider, sampling_of
 from letscode.llm.formats.reply import Reply
-from letscode.llm.json_fields import Json, count_at
+from letscode.llm.json_fields import Json, count_at, rows_in
 
 
 class OllamaProvider(WireProvider):
@@ -41,6 +41,7 @@ class OllamaProvider(WireProvider):
             "think": think,
             "format": request.answer_schema,
             "options": options,
+            "logprobs": request.logprobs or None,
             "truncate": False,
             "shift": False,
             "stream": True,
@@ -73,6 +74,8 @@ class OllamaReply(Reply):
         message = event.get("message") or {}
         self.add_reasoning(message.get("thinking"))
         self.add_text(message.get("content"))
+        if message.get("content"):
+            self.add_logprobs(rows_in(event, "logprobs"))
         for call in message.get("tool_calls") or ():
             name, arguments = call["function"].get("name"), call["function"].get("arguments")
             self.add_to_call(self.open_call(call.get("id")), name, arguments)

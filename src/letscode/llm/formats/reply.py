@@ -62,6 +62,7 @@ class Reply(ABC):
         self.text, self.reasoning = StreamedText(), StreamedText()
         self.calls: list[OpenCall] = []
         self.usage: Usage | None = None
+        self.logprobs: list[tuple[str, float]] = []
         self.cut_off = False
         self.paused = False  # The model stopped on its way, and means to go on.
         self.refusal = ""  # Why a safety filter stopped the reply, if one did.
@@ -115,6 +116,13 @@ class Reply(ABC):
         if piece and (piece := self.reasoning.add(piece)):
             self.count_kept(len(piece))
             self._events.append(ThinkingDelta(piece))
+
+    def add_logprobs(self, tokens: list[Json]) -> None:
+        for entry in tokens:
+            match entry:
+                case {"token": str(token), "logprob": int(logprob) | float(logprob)}:
+                    self.count_kept(len(token))
+                    self.logprobs.append((token, logprob))
 
     def open_call(self, call_id: str | None) -> OpenCall:
         usable = well_formed(call_id) if call_id and call_id not in self._ids else new_call_id()
@@ -172,6 +180,7 @@ class Reply(ABC):
             "replay": self.replay(),
             "invalid_calls": invalid,
             "unfinished": self.paused and not calls,
+            "logprobs": self.logprobs,
         }
         return AssistantMessage(
             content=[Text(str(self.text))] if self.text.parts else [],

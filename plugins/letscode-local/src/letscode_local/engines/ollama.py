@@ -146,6 +146,7 @@ class _RawTextProvider:
         pieces = _OPEN_REASONING.findall(prompt[-40:])
         unsent = "".join(pieces)
         last: dict[str, Any] = {}
+        logprobs: list[tuple[str, float]] = []
         try:
             async with (
                 loopback_client(request.model, request.timeout) as client,
@@ -159,6 +160,7 @@ class _RawTextProvider:
                 async for last in _events(reply):
                     if "error" in last:
                         raise _failure(str(last["error"]), request.model)
+                    logprobs += [(row["token"], row["logprob"]) for row in last.get("logprobs", [])]
                     if piece := last.get("response"):
                         pieces.append(piece)
                         await emit(TextDelta(unsent + piece))
@@ -174,8 +176,9 @@ class _RawTextProvider:
         stop = Stop("end_turn" if finished else "max_tokens")
         await emit(UsageReport(usage))
         await emit(stop)
-        text = "".join(pieces)
-        return AssistantMessage([Text(text)] if text else [], stop_reason=stop.reason, usage=usage)
+        content = [Text("".join(pieces))] if pieces else []
+        meta = {"logprobs": logprobs} if logprobs else {}
+        return AssistantMessage([*content], stop_reason=stop.reason, usage=usage, meta=meta)
 
     async def aclose(self) -> None:
         pass
@@ -188,7 +191,7 @@ class _RawTextProvider:
         body = {"model": _NAME, "prompt": prompt, "raw": True, "truncate": False, "shift": False}
         if request.answer_schema:
             body["format"] = request.answer_schema
-        return to_json(body | {"options": options} | request.extra)
+        return to_json(body | {"options": options, "logprobs": request.logprobs} | request.extra)
 
 
 async def _events(reply: httpx2.Response) -> AsyncIterator[dict[str, Any]]:
