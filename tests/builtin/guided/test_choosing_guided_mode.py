@@ -10,7 +10,7 @@ from tests.support import put
 
 PROMPT = "Set SIZE to 2 in a.ini"
 REWRITE = "```\nSIZE = 2\n```"
-PLAN = json.dumps({"steps": [{"kind": "change", "task": PROMPT}]})
+PLAN = json.dumps({"tasks": ["Change SIZE to 2"]})
 DONE = "Changed a.ini. The change in a.ini is not tested."
 
 

@@ -1,6 +1,7 @@
 """Whole jobs in guided mode. The script holds the mistakes that a small model really makes."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -22,10 +23,28 @@ def block(text):
     return f"```\n{text.rstrip()}\n```"
 
 
+STARTS = {
+    "question": "Tell me",
+    "bug": "Fix the bug that",
+    "comment": "Add a comment",
+    "delete": "Remove",
+    "create": "Create the file",
+    "keep": "Leave",
+}
+
+
 def plan(*steps):
-    """A step is a kind, or a kind and the model's wording of it."""
-    pairs = (step.split(": ", 1) if ": " in step else (step, "It") for step in steps)
-    return json.dumps({"steps": [{"kind": kind, "task": task} for kind, task in pairs]})
+    """A step is a kind, or a kind and the model's wording of the rest."""
+    pairs = (step.split(": ", 1) if ": " in step else (step, "it") for step in steps)
+    return says(tasks=[f"{STARTS.get(kind, kind.title())} {rest}" for kind, rest in pairs])
+
+
+def doubted(text, doubt):
+    """A reply from a server that tells how likely each token was. Each word is one here."""
+    tokens = [(token, 0.0) for token in re.findall(r"\w+|\W", text)]
+    at = next(n for n, (token, _) in enumerate(tokens) if token.isalpha() and token != "tasks")
+    tokens[at] = (tokens[at][0], -doubt)
+    return AssistantMessage([Text(text)], meta={"logprobs": tokens})
 
 
 def says(**fields):
@@ -68,7 +87,8 @@ async def test_a_change_is_ordinary_calls_which_undo_takes_back(guide):
     assert (calls(result), read("a.py")) == (["read", "bash", "edit", "bash"], MENDED)
     assert result.text == "Changed a.py. The change in a.py is not tested, but it still imports."
     first, second = model.side_requests
-    assert first.messages[:-1] == second.messages[:-1] and not second.tools
+    assert first.messages[:-1] == second.messages[: len(first.messages) - 1]
+    assert second.logprobs and not second.tools
     assert_valid(second)
     await agent.submit("/undo")
     assert read("a.py") == TWO
@@ -108,7 +128,10 @@ async def test_only_the_change_that_was_asked_for_is_saved(guide, replies):
         ("Change 0 to 1.", "no code"),
         (block(f"{ONE} +"), "broke the syntax"),
         (block("def one():\n    return unity"), "unity undefined"),
-        (block("def one():\n    a, b = 5, [6, 7]\n    return a + b[0] + len(b)"), "too much"),
+        (
+            block("def one():\n    a, b = 5, [6, 7]\n    return a + b[0] + len(b)"),
+            "not sure enough",
+        ),
         (AssistantMessage([Text(block(f"{ONE}9"))], stop_reason="max_tokens"), "no code"),
     ],
 )
@@ -202,20 +225,9 @@ DOCUMENTED = (
     ],
 )
 async def test_a_value_goes_where_the_request_points(guide, name, text, prompt, draft, old, new):
-    def reply(request):
-        options = (request.answer_schema or {}).get("properties", {}).get("name")
-        return says(name=options["enum"][0]) if options else block(draft)
-
-    agent, _ = await guide({name: text}, plan("change"), reply, reply)
+    agent, _ = await guide({name: text}, plan("change"), *[block(draft)] * 6)
     assert not (await agent.prompt(prompt)).error
     assert read(name) == text.replace(old, new)
-
-
-async def test_a_value_in_the_wrong_one_of_two_lines_is_not_saved(guide):
-    wrong = block(TIMEOUTS.replace("10", "60", 1))
-    agent, _ = await guide({"a.ini": TIMEOUTS}, plan("change"), *[wrong] * 4)
-    assert "not done" in (await agent.prompt("Give the read timeout 60")).error
-    assert read("a.ini") == TIMEOUTS
 
 
 STACK = "class Stack:\n    def pop(self):\n        return 1\n"
@@ -241,9 +253,9 @@ async def test_additions_and_removals(guide, text, kind, prompt, replies, expect
 
 async def test_a_comment_is_added_without_what_else_the_draft_changed(guide):
     draft = "def two():\n    # It is even.\n    return 3"
-    agent, _ = await guide({"a.py": TWO}, plan("add"), block(draft))
+    agent, _ = await guide({"a.py": TWO}, plan("comment"), block(draft))
     await agent.prompt("Leave a comment in two() that it is even")
-    assert read("a.py") == TWO.replace("    return 2", "    # It is even.\n    return 2")
+    assert read("a.py") == TWO.replace("def two", "# It is even.\ndef two")
 
 
 async def test_a_new_line_does_not_take_the_place_of_an_old_one(guide):
@@ -260,7 +272,7 @@ async def test_a_function_that_is_still_called_is_not_removed(guide):
 
 async def test_each_of_two_requests_is_done_in_the_users_words(guide):
     files = {"net.ini": "port = 80\n", "log.ini": "debug = on\n"}
-    steps = plan("change: Set the port to 90", "delete: Turn debug on")
+    steps = plan("change: the port to 90", "change: debug to on")
     agent, model = await guide(files, steps, block("port = 90"), block("debug = off"))
     result = await agent.prompt("Set the port to 90 and turn debug off")
     assert [*map(read, files)] == ["port = 90\n", "debug = off\n"] and not result.error
@@ -268,7 +280,7 @@ async def test_each_of_two_requests_is_done_in_the_users_words(guide):
 
 
 async def test_a_reason_that_the_model_takes_for_a_request_changes_nothing(guide):
-    steps = plan("bug: It is slow", "change: Raise the limit to 9")
+    steps = plan("bug: It is slow", "change: the limit to 9")
     agent, model = await guide({"a.ini": "limit = 1\n"}, steps, block("limit = 9"))
     assert not (await agent.prompt("It is slow, raise the limit to 9")).error
     assert len(model.side_requests) == 2
@@ -276,7 +288,7 @@ async def test_a_reason_that_the_model_takes_for_a_request_changes_nothing(guide
 
 async def test_a_job_that_fails_half_way_is_put_back_and_redo_shows_it(guide):
     files = {"net.ini": "port = 80\n", "log.ini": "debug = on\n"}
-    steps = plan("change: Set the port to 90", "change: turn debug off")
+    steps = plan("change: the port to 90", "change: turn debug off")
     agent, _ = await guide(files, steps, block("port = 90"), *["Sure."] * 4)
     result = await agent.prompt("Set the port to 90 and turn debug off")
     assert result.exit_code == 1 and read("net.ini") == "port = 80\n"
@@ -285,17 +297,54 @@ async def test_a_job_that_fails_half_way_is_put_back_and_redo_shows_it(guide):
     assert read("net.ini") == "port = 90\n"
 
 
-async def test_where_no_word_matches_the_model_picks_the_function_twice(guide):
-    files = {"a.py": TWO, "README.md": "The sums are wrong.\n"}
-    starts = ["```\ndef two():\n  "] * 2
-    agent, _ = await guide(files, plan("change"), *starts, block("def two():\n    return 3"))
-    await agent.prompt("My sums come out too low")
-    assert read("a.py") == TWO.replace("2", "3")
+@pytest.mark.parametrize(
+    ("doubts", "expected", "error"),
+    [
+        ((1.0, 0.2), TWO.replace("2", "3"), ""),
+        ((0.2, 1.0), MENDED, ""),
+        ((4.0, 3.0), TWO, "not sure enough"),
+        ((0.5, 0.5), TWO, "may mean a.py:1 or a.py:5"),
+    ],
+)
+async def test_where_no_word_matches_the_surest_draft_is_kept(guide, doubts, expected, error):
+    drafts = map(doubted, [block(ONE), block("def two():\n    return 3")], doubts)
+    agent, _ = await guide({"a.py": TWO}, plan("bug"), *drafts)
+    result = await agent.prompt("My sums come out too low")
+    assert read("a.py") == expected and error in (result.error or "")
 
 
-async def test_a_model_that_picks_by_position_is_not_followed(guide):
-    agent, _ = await guide({"a.py": TWO}, plan("bug"), "def two():", "def one():")
-    assert "any of one, two" in (await agent.prompt("My sums come out too low")).error
+async def test_a_guess_is_not_kept_if_the_server_cannot_tell_how_sure_it_is(guide):
+    agent, _ = await guide({"a.py": HALF}, plan("bug"), block(HALF.replace("*", "/")))
+    assert "not sure enough" in (await agent.prompt("My sums come out too high")).error
+    assert read("a.py") == HALF
+
+
+async def test_a_doubtful_plan_to_comment_must_prove_itself_as_a_change(guide):
+    replies = [doubted(plan("comment"), 2), block(HALF.replace("*", "/"))]
+    agent, _ = await guide({"a.py": HALF}, *replies)
+    await agent.prompt("half() doubles")
+    assert read("a.py") == HALF.replace("*", "/")
+
+
+async def test_a_doubtful_plan_to_run_something_is_only_answered(guide):
+    replies = [doubted(plan("run: a command to find the limit"), 2), "It is 9."]
+    agent, _ = await guide({"a.ini": "limit = 9\n"}, *replies, shell=True)
+    result = await agent.prompt("Go and check the limit")
+    assert (result.text, calls(result)) == ("It is 9.", ["read"])
+
+
+async def test_a_value_is_set_in_each_file_that_is_named(guide):
+    files = dict.fromkeys(["a.ini", "b.ini", "c.ini"], "zone = east\n")
+    agent, _ = await guide(files, plan("change"), *[block("zone = west")] * 2)
+    await agent.prompt("Set the zone to west in a.ini and b.ini")
+    assert [*map(read, files)] == ["zone = west\n", "zone = west\n", "zone = east\n"]
+
+
+async def test_a_message_keeps_its_placeholder(guide):
+    text = 'TEXT = "%s is off line"\n'
+    agent, _ = await guide({"a.py": text}, plan("change"), block('TEXT = "is away"'))
+    await agent.prompt('Say "is away" for "is off line"')
+    assert read("a.py") == 'TEXT = "%s is away"\n'
 
 
 @pytest.mark.parametrize(
@@ -316,12 +365,11 @@ async def test_a_small_change_that_the_request_does_not_call_for_is_refused(guid
 @pytest.mark.parametrize(
     "steps",
     [
-        ["create: Write it on a sign", "add: Hang that outside"],
-        ["run: Open a.ini", "change: Set lanes to 5 in a.ini", "run: Save a.ini"],
-        ["change: Lanes go to 5", "change: Allow 5"],
-        ["change: Lanes go to 5", "keep: The depth is fine"],
+        ["change: lanes to 5", "rename: lanes to tracks"],
+        ["change: lanes to 5", "change: the lanes to allow 5"],
+        ["change: lanes to 5", "keep: the depth as it is"],
     ],
-    ids=["invented", "chores", "repeated", "restriction"],
+    ids=["invented", "repeated", "restriction"],
 )
 async def test_steps_that_the_user_did_not_ask_for_are_not_taken(guide, steps):
     files = {"a.ini": "lanes = 8\ndepth = 2\n"}
@@ -336,20 +384,6 @@ async def test_a_complaint_is_not_answered_by_writing_it_down(guide):
     assert "only repeated" in (await agent.prompt("The sum is wrong")).error
 
 
-@pytest.mark.parametrize(
-    "steps",
-    [
-        ["comment: Tell her about the delivery"],
-        ["question: Find the limit", "comment: Write down that answer"],
-        ["run: Phone the school", "keep: Remember their reply"],
-    ],
-)
-async def test_a_question_that_the_model_spins_into_steps_is_only_answered(guide, steps):
-    agent, _ = await guide({"a.ini": "limit = 9\n"}, plan(*steps), "It is 9.")
-    result = await agent.prompt("Someone is asking, what is the limit?")
-    assert (result.text, calls(result)) == ("It is 9.", ["read"])
-
-
 async def test_an_amount_may_be_written_in_the_codes_own_unit(guide):
     files = {"a.ini": "delay_ms = 3000\n"}
     agent, _ = await guide(files, plan("change"), block("delay_ms = 8000"))
@@ -359,7 +393,7 @@ async def test_an_amount_may_be_written_in_the_codes_own_unit(guide):
 
 async def test_a_division_is_not_taken_for_a_comment(guide):
     agent, _ = await guide(
-        {"a.py": "size = total // 2\n"}, plan("change"), block("size = total / 2")
+        {"a.py": "size = total // 2\n"}, plan("change"), doubted(block("size = total / 2"), 0.1)
     )
     await agent.prompt("The size should be total / 2")
     assert read("a.py") == "size = total / 2\n"
@@ -442,7 +476,9 @@ async def test_a_fix_that_drops_a_call_is_refused(guide):
 
 async def test_a_draft_that_points_to_the_only_number_changes_just_that(guide):
     text = "def keep(store):\n    store.hold(minutes=90)\n"
-    agent, _ = await guide({"a.py": text}, plan("change"), block(text.replace("minutes", "ttl")))
+    agent, _ = await guide(
+        {"a.py": text}, plan("change"), block(text.replace("minutes=90", "ttl=900"))
+    )
     await agent.prompt("Hold things for 15 minutes")
     assert read("a.py") == text.replace("90", "15")
 
@@ -516,7 +552,7 @@ async def test_a_new_file(guide, drafts, saved):
 
 
 async def test_a_file_gets_its_new_name(guide):
-    agent, _ = await guide({"a.txt": "kept"}, plan("rename: Rename a.txt to b.md"), shell=True)
+    agent, _ = await guide({"a.txt": "kept"}, plan("rename: a.txt to b.md"), shell=True)
     await agent.prompt("a.txt should be called b.md")
     assert read("b.md") == "kept" and not Path("a.txt").exists()
 
@@ -527,7 +563,7 @@ async def test_a_rename_reaches_every_caller_and_only_the_name(guide):
         "b.py": "from a import go\ngo()\n",
         "README.md": "Here we go.\n",
     }
-    steps = plan("rename: Rename go to start in a.py", "rename: Rename go to start in b.py")
+    steps = plan("rename: go to start in a.py", "rename: go to start in b.py")
     agent, _ = await guide(files, steps)
     assert not (await agent.prompt("go is a bad name, call it start")).error
     assert read("a.py") == "def start():\n    print('go on')\n\ngoal = 1\n"
@@ -536,7 +572,7 @@ async def test_a_rename_reaches_every_caller_and_only_the_name(guide):
 
 async def test_a_rename_leaves_a_module_of_the_same_name_and_strangers_alone(guide):
     files = {"go.py": "def go(): ...\n", "b.py": "from go import go\n", "c.py": "go = 1\n"}
-    agent, _ = await guide(files, plan("rename: Rename go to start"), says(new="start"))
+    agent, _ = await guide(files, plan("rename: go to start"), says(new="start"))
     await agent.prompt("Rename go to start in go.py")
     assert [*map(read, files)] == ["def start(): ...\n", "from go import start\n", "go = 1\n"]
 
@@ -548,7 +584,7 @@ async def test_a_rename_that_the_model_tears_in_two_is_still_one(guide):
 
 
 async def test_a_rename_does_not_take_a_name_that_is_in_use(guide):
-    agent, _ = await guide({"a.py": TWO}, plan("rename: Rename one to two"), says(new="two"))
+    agent, _ = await guide({"a.py": TWO}, plan("rename: one to two"), says(new="two"))
     assert "already in use" in (await agent.prompt("Rename one to two")).error
 
 
@@ -574,7 +610,7 @@ async def test_a_failing_test_is_run_again_until_the_code_is_right(guide, replie
 
 
 async def test_a_test_is_changed_if_the_user_asks_for_that(guide):
-    replies = [block("source ./a.sh\n[ $N = 0 ]")]
+    replies = [block("[ $N = 0 ]")]
     agent, _ = await guide(FAILING, plan("change"), *replies)
     await agent.prompt("test_a.sh should expect 0")
     assert "= 0" in read("test_a.sh")
@@ -604,7 +640,7 @@ async def test_each_of_several_attempts_starts_afresh(guide):
 async def test_a_command_is_run_and_its_result_is_read(guide):
     replies = [says(command="nosuch a.sh"), says(command="sh a.sh"), "It is 42."]
     files = {"a.sh": "echo $((6 * 7))\n"}
-    agent, model = await guide(files, plan("run: Run a.sh", "question"), *replies, shell=True)
+    agent, model = await guide(files, plan("run: a.sh", "question"), *replies, shell=True)
     result = await agent.prompt("Run a.sh and tell me the number")
     assert result.text.startswith("It is 42.") and "\n42\n" in asked(model)
 

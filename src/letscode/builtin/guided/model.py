@@ -3,6 +3,7 @@
 import contextlib
 import json
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import jsonschema
@@ -14,6 +15,7 @@ from letscode import (
     Image,
     LetscodeError,
     LLMMessage,
+    ReplyMeta,
     Retry,
     Sampling,
     StreamEvent,
@@ -24,6 +26,7 @@ from letscode import (
     UserMessage,
 )
 from letscode.builtin.guided import prompts
+from letscode.builtin.guided.prompts import Examples
 from letscode.builtin.guided.words import NUMBER
 
 Schema = dict[str, Any]
@@ -32,7 +35,6 @@ TRIES = 4
 REMEDY = "Name the file and the change more exactly, or try a larger model with /model."
 # The first try takes the likeliest reply. Another at temperature 0 would give the same.
 _LATER_TEMPERATURE = 0.6
-_START_TOKENS = 16
 _JSON_TOKENS = 300
 _ANSWER_TOKENS = 1_000
 
@@ -59,11 +61,11 @@ class GuidedModel:
         self.drafts = ""
         self.last_reply = AssistantMessage()
 
-    async def fill(self, question: str, schema: Schema) -> Any:
+    async def fill(self, question: str, schema: Schema, examples: Examples = ()) -> Any:
         """Get JSON that fits. A server may ignore the schema, so later tries spell it out."""
         for attempt in range(TRIES):
             form = f"\nReply with JSON that fits this schema: {json.dumps(schema)}" * bool(attempt)
-            reply = (await self._ask(question + form, attempt, _JSON_TOKENS, schema, False)).text
+            reply = (await self._ask(examples, question + form, attempt, _JSON_TOKENS, schema)).text
             with contextlib.suppress(ValueError, jsonschema.ValidationError):
                 given, _ = json.JSONDecoder().raw_decode(reply, reply.index("{"))
                 jsonschema.validate(given, schema)
@@ -76,20 +78,28 @@ class GuidedModel:
             return options[0]
         return str((await self.fill(question, object_of(**{field: text_among(options)})))[field])
 
-    async def code(self, question: str, attempt: int, max_tokens: int) -> str:
+    async def code(self, examples: Examples, question: str, attempt: int, tokens: int) -> str:
         """Get a draft, or nothing if the output limit cut it off."""
-        reply = await self._ask(question, attempt, max_tokens, None, True)
+        reply = await self._ask(examples, question, attempt, tokens, is_a_draft=True)
         return "" if reply.stop_reason == "max_tokens" else reply.text
 
-    async def start(self, question: str) -> str:
-        """Get only the first few words of the likeliest reply."""
-        return (await self._ask(question, 0, _START_TOKENS, None, False)).text
+    def doubt_of(self, part: str, *, unknown: float) -> float:
+        """Say how unsure the model was of a part of its last reply, if the server has told.
+
+        It is 0 if the model could have written nothing else, and 2.3 for one chance in ten.
+        """
+        tokens = ReplyMeta.of(self.last_reply).logprobs
+        if (start := "".join(token for token, _ in tokens).find(part)) < 0:
+            return unknown
+        ends = accumulate(len(token) for token, _ in tokens)
+        spans = ((end - len(token), end, p) for end, (token, p) in zip(ends, tokens, strict=True))
+        return -sum(p for first, last, p in spans if last > start and first < start + len(part))
 
     async def answer(self, question: str, schema: Schema | None = None, first_try: int = 0) -> str:
         """Get the first answer whose numbers are not all made up, or else the first."""
         answers = []
         for attempt in range(first_try, first_try + TRIES):
-            reply = await self._ask(question, attempt, _ANSWER_TOKENS, schema, False)
+            reply = await self._ask(prompts.ANSWERS, question, attempt, _ANSWER_TOKENS, schema)
             if reply.stop_reason != "max_tokens" and (text := reply.text.strip()):
                 numbers = NUMBER.findall(text)
                 if schema or not numbers or any(number in question for number in numbers):
@@ -100,7 +110,13 @@ class GuidedModel:
         return answers[0]
 
     async def _ask(
-        self, text: str, attempt: int, tokens: int, schema: Schema | None, is_a_draft: bool
+        self,
+        examples: Examples,
+        text: str,
+        attempt: int,
+        tokens: int,
+        schema: Schema | None = None,
+        is_a_draft: bool = False,
     ) -> AssistantMessage:
         async def show(event: StreamEvent | Retry) -> None:
             if isinstance(event, ThinkingDelta) or (isinstance(event, TextDelta) and is_a_draft):
@@ -112,13 +128,15 @@ class GuidedModel:
         if is_a_draft and self.drafts:
             await show(TextDelta("\n"))
         temperature = _LATER_TEMPERATURE if attempt else 0
+        asked = LLMMessage("user", [Text(text), *self._images])
         request = replace(
             self._start,
-            messages=[*self._start.messages, LLMMessage("user", [Text(text), *self._images])],
+            messages=[*self._start.messages, *prompts.as_messages(examples), asked],
             max_tokens=tokens if self._start.thinking == "off" else None,
             answer_schema=schema,
+            logprobs=True,
             # A penalty on repeats works against copying code.
-            sampling=Sampling(temperature=temperature, repeat_penalty=1, seed=attempt),
+            sampling=Sampling(temperature=temperature, top_p=0.8, repeat_penalty=1, seed=attempt),
         )
         self.last_reply = await self.turn.send(request, show)
         return self.last_reply

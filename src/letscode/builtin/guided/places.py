@@ -1,8 +1,10 @@
 """A file taken apart by its indentation, into functions and the paragraphs between them."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 _FUNCTION = re.compile(
     r"""\s*(?:
@@ -15,6 +17,7 @@ _FUNCTION = re.compile(
 )
 _OTHER_NAME = re.compile(r"(?:\w+ )?(?:class|type|const|let|var) ([\w$]+)|(\w+)(?:: \S+)? ?=(?!=)")
 _COMMENT = re.compile(r"\s*(?:#|//|/?\*[ */]|<!--|-- )")
+_LONG_QUOTES = ('"""', "'''", 'r"""')
 _LONG_STRING = re.compile(r"(?s)(\"\"\"|''').*?\1")
 
 
@@ -53,7 +56,7 @@ class Source:
 
     def is_prose(self, at: int) -> bool:
         line = self.lines[at].lstrip()
-        return at in self.in_string or is_comment(line) or line.startswith(('"""', "'''", 'r"""'))
+        return at in self.in_string or is_comment(line) or line.startswith(_LONG_QUOTES)
 
     def _starts_something(self, at: int) -> bool:
         line = self.lines[at].strip()
@@ -94,6 +97,9 @@ class Source:
         breaks = (at for at, line in lines if function_in(line) or not line.strip())
         return next((at for at in breaks if at not in self.in_string), len(self.lines))
 
+    def text_of(self, lines: Iterable[int]) -> str:
+        return textwrap.dedent("\n".join(self.lines[at] for at in lines))
+
     def text_with(self, start: int, end: int, lines: list[str]) -> str:
         ending = "\n" if self.text.endswith("\n") or not self.text else ""
         return "\n".join([*self.lines[:start], *lines, *self.lines[end:]]) + ending
@@ -101,64 +107,43 @@ class Source:
 
 @dataclass(frozen=True)
 class Place:
-    """Lines `start` to `end` of a file, of which `focus` matches the request best.
-
-    The lines in `hidden` are a docstring, which the model need not copy.
-    """
+    """The function or paragraph from `start` to `end`, whose line `focus` matches a request."""
 
     source: Source
     start: int
     end: int
     focus: int
-    hidden: range = range(0)
     score: float = 0
 
     @property
-    def lines(self) -> list[str]:
-        return self.source.lines[self.start : self.end]
+    def line(self) -> str:
+        return self.source.lines[self.focus]
 
     @property
     def function(self) -> str:
         return function_in(self.source.lines[self.start])
 
     @property
-    def margin(self) -> str:
-        return margin_of(self.source.lines[self.start])
-
-    @property
-    def shown(self) -> list[int]:
-        return [at for at in range(self.start, self.end) if at not in self.hidden]
-
-    @property
-    def text(self) -> str:
-        return "\n".join(self.source.lines[at].removeprefix(self.margin) for at in self.shown)
-
-    def without_docstring(self) -> "Place":
-        source = self.source
-        heads = (at for at in self.shown if source.lines[at].rstrip().endswith(":"))
-        start = end = next(heads, self.end) + 1
-        if self.function and start < self.end and source.is_prose(start):
-            end += not is_comment(source.lines[start])
-            while end in source.in_string:
+    def docstring(self) -> range:
+        lines = self.source.lines
+        filled = pairwise(at for at in range(self.start, self.end) if lines[at].strip())
+        start = end = next((at for up, at in filled if lines[up].rstrip()[-1] == ":"), self.end)
+        if self.function and start < self.end and lines[start].lstrip().startswith(_LONG_QUOTES):
+            end += 1
+            while end in self.source.in_string:
                 end += 1
-        return replace(self, hidden=range(start, end))
+        return range(start, end)
 
-    def within(self, chars: int) -> "Place":
-        """Narrow it to about so many characters around the focus."""
-        if len(self.text) <= chars:
-            return self
-        source, focus = self.source, self.start if self.focus in self.hidden else self.focus
-        filled = [at for at in self.shown if source.lines[at].strip()]
-        start, size = focus, 0
-        for at in reversed([at for at in filled if at < focus]):
-            if (size := size + len(source.lines[at].strip())) > chars // 3:
-                break
-            start = at if source.depth(at) <= source.depth(start) else start
-        end, size = focus + 1, 0
-        for at in (at for at in filled if at > focus):
-            size += len(source.lines[at].strip())
-            if size > chars // 3 or source.depth(at) < source.depth(start):
-                break
-            end = at + 1
-        hidden = self.hidden if start < self.hidden.start < end else range(0)
-        return replace(self, start=start, end=end, focus=focus, hidden=hidden)
+    @property
+    def code(self) -> list[int]:
+        """List its lines, without those that the model need not copy."""
+        filled = (at for at in range(self.start, self.end) if self.source.lines[at].strip())
+        return sorted(set(filled).difference(self.docstring))
+
+    def around_focus(self, chars: int) -> list[int]:
+        """List the nearest lines up to so many characters, and those that they stand under."""
+        lines, near = self.source.lines, sorted(self.code, key=lambda at: abs(at - self.focus))
+        sizes = accumulate(len(lines[at].strip()) for at in near)
+        kept = {self.focus, *(at for at, size in zip(near, sizes, strict=True) if size <= chars)}
+        heads = (at for at in self.source.parents(min(kept)) if lines[at].rstrip()[-1] not in ",(")
+        return sorted(kept.union(at for at in heads if at >= self.start or not self.function))

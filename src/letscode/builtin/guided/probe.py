@@ -30,16 +30,24 @@ class Probe:
 
     def __init__(self, source: Source, request: str, job: Job, test: Ran | None) -> None:
         self._source, self._request, self._job, self.test = source, request, job, test
-        self._command = ""
+        self.file, self._command = {source.name: source.text}, ""
         self.examples: dict[str, str] = {}
         """What each call gave before the change."""
+
+    @classmethod
+    async def after_a_first_run(
+        cls, source: Source, request: str, job: Job, test: Ran | None
+    ) -> "Probe":
+        probe = cls(source, request, job, test)
+        await probe._try_first()
+        return probe
 
     @property
     def decides(self) -> bool:
         """Say whether running it tells a right change from a wrong one."""
         return bool(self.test or self.examples)
 
-    async def try_first(self) -> None:
+    async def _try_first(self) -> None:
         """See how the file does unchanged. A script is imported only to try the user's calls."""
         job, path = self._job, PurePosixPath(self._source.name)
         self.test = self.test or await self._crash()

@@ -1,23 +1,29 @@
-"""What the model is shown. All requests start with the same examples, which a server reads once."""
+"""What the model is shown.
+
+All requests start with the examples of plans, which a server reads once. Those of another kind of
+request follow only where they apply, since a small model copies whatever it saw last.
+"""
 
 import json
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from letscode import Context, LLMMessage, Request, Section, code_block, cut_middle
 
-SYSTEM = "You are a careful programmer. Do exactly what is asked, and change nothing else."
-PLAN = "Request: {}\nList the steps."
+Example = tuple[str, str]
+Examples = Sequence[Example]
+
+SYSTEM = "You are a careful programmer."
+PLAN = "Message to the programmer: {}\nList the tasks."
 COMMAND = "Task: {}\nWrite the shell command."
 QUESTION = "Question: {}\nAnswer briefly, from the text above."
-# These take a file's name, its code and the user's words.
-CHANGE = "{}:\n{}\n\nTask: {}\nWrite the updated code."
-COMMENT = "{}:\n{}\n\nTask: {}\nWrite the same code with the comment added."
-ADD = "{}:\n{}\n\nTask: {}\nWrite only the new function."
-FIX = "{} has a bug:\n{}\n\nBug report: {}\nWrite the fixed code."
-# These take several pieces of code and the user's words.
-FIND_PART = "{}\n\nTask: {}\nWrite only the one part that must change."
-FIND_BUG = "One of these functions has a bug:\n{}\n\nBug report: {}\nWrite only the fixed function."
+CHANGE = "Task: {}\n\n{}\n{}"
+NEW = "Write the new file {} in a code block."
+UPDATE = "Write the updated code."
+PUT = "Write the same code, but with {} in the place of one value."
+ORDERS = {"comment": "Write only the comment.", "function": "Write the new function."}
+FIX = "Bug report: {}\n\nThe bug is one small slip in this code{}\n{}\nWrite the fixed code."
 
 
 def opening(request: Request, ctx: Context) -> Request:
@@ -27,15 +33,19 @@ def opening(request: Request, ctx: Context) -> Request:
     """
     own = Section("--system", ctx.settings.flags.get("system") or "")
     added = [s for s in request.sections if s.label.endswith((".md", "--append-system"))]
-    pairs = ((LLMMessage.user(asked), LLMMessage.assistant(said)) for asked, said in _EXAMPLES)
     return replace(
         request,
         sections=[Section("base prompt", SYSTEM), own, *added],
-        messages=[message for pair in pairs for message in pair],
+        messages=as_messages(_PLANS),
         tools=[],
         tool_choice="none",
         thinking=request.thinking or "off",
     )
+
+
+def as_messages(examples: Examples) -> list[LLMMessage]:
+    pairs = ((LLMMessage.user(asked), LLMMessage.assistant(said)) for asked, said in examples)
+    return [message for pair in pairs for message in pair]
 
 
 def file(name: str, text: str) -> str:
@@ -50,49 +60,78 @@ def task(text: str, question: str) -> str:
     return f"Task: {text}\n{question}"
 
 
-def _planned(request: str, **steps: str) -> tuple[str, str]:
-    listed = [{"task": text, "kind": kind} for kind, text in steps.items()]
-    return PLAN.format(request), json.dumps({"steps": listed})
+def _planned(request: str, *tasks: str) -> Example:
+    return PLAN.format(request), json.dumps({"tasks": tasks})
 
 
-_SAVE = code_block("def save(f):\n    f.flush()")
-_ROWS = code_block("const rows = 5;\nconst limit = 5;")
-_BATCH = file("mail.py", "BATCH = 9")
-_AREA = code_block("def area(width, height):\n    return width")
-_EXAMPLES = [
-    _planned("Why is the list empty?", question="Tell me why the list is empty"),
-    _planned("Guests get to see drafts", bug="Fix that guests see drafts"),
-    _planned(
-        "Can we make it blue and drop the logo?", change="Make it blue", delete="Drop the logo"
-    ),
-    _planned("Write up.sh, which shows the uptime", create="Create up.sh to show the uptime"),
-    _planned("btn soll überall button heißen", rename="Rename btn to button"),
-    _planned("check.sh fails, sort it out", run="Run check.sh", bug="Fix check.sh"),
-    _planned("Busca el nombre del usuario", question="Tell me the name of the user"),
-    _planned("Remark in save that disks are slow", comment="Add a note that disks are slow"),
-    _planned("I paid and my order was still not sent", bug="Fix that a paid order is not sent"),
+def _changed(request: str, code: str, new: str, kind: str = "", name: str = "a.py") -> Example:
+    return CHANGE.format(request, file(name, code), ORDERS.get(kind, UPDATE)), code_block(new)
+
+
+def _fixed(report: str, code: str, old: str, new: str) -> Example:
+    return FIX.format(report, ":", code_block(code)), code_block(code.replace(old, new))
+
+
+_PLANS = [
+    _planned("Why is the list empty?", "Tell me why the list is empty"),
+    _planned("Guests get to see drafts", "Fix the bug that guests see drafts"),
+    _planned("Can we make it blue and drop the logo?", "Change it to blue", "Remove the logo"),
+    _planned("Write up.sh to show the uptime", "Create the file up.sh to show the uptime"),
+    _planned("Busca el nombre del usuario", "Tell me the name of the user"),
+    _planned("btn soll button heißen", "Rename btn to button"),
+    _planned("check.sh fails, sort it out", "Run check.sh", "Fix the bug that check.sh fails"),
+    _planned("My boss asks, how many seats do we sell", "Tell me how many seats we sell"),
+    _planned("Remark in save that disks are slow", "Add a comment in save that disks are slow"),
+    _planned("The inbox is all mail I have read", "Fix the bug that the inbox shows read mail"),
     _planned(
         "Uploads time out. Let them take 90 seconds, mail is fine",
-        change="Set the upload timeout to 90",
-        keep="Leave mail as it is",
+        "Change the upload time to 90 seconds",
+        "Leave mail as it is",
     ),
-    _planned("It needs a size(box)", add="Add size(box)"),
-    _planned("get is vague, spell it as read_all", rename="Rename get to read_all"),
-    _planned("Si falla, debe decir 'Vaya'", change="On failure say 'Vaya'"),
-    _planned("get rid of old.log", run="Delete the file old.log"),
-    _planned("Dates are off, day(1) is 2 here", bug="Fix day(1)"),
-    (
-        f"{_BATCH}\n\n{QUESTION.format('Look up how many mails go out at once')}",
-        "BATCH is 9, so 9 mails go out at once.",
-    ),
-    (COMMAND.format("Run stats.py"), json.dumps({"command": "python3 stats.py"})),
-    (CHANGE.format("cart.js", _ROWS, "The limit should be 8"), _ROWS.replace("t = 5", "t = 8")),
-    (
-        CHANGE.format("job.py", _SAVE, "Note in a comment that a flush is slow on old disks"),
-        _SAVE.replace("f.flush", "# A flush is slow on old disks.\n    f.flush"),
-    ),
-    (
-        FIX.format("box.py", _AREA, "A box of 2 by 4 gets an area of only 2"),
-        _AREA.replace("return width", "return width * height"),
+    _planned("It needs a size(box)", "Add size(box)"),
+    _planned("Si falla, debe decir 'Vaya'", "Change the failure text to 'Vaya'"),
+    _planned("get rid of old.log", "Run a command to delete old.log"),
+    _planned("I paid and my order was not sent", "Fix the bug that a paid order is not sent"),
+]
+_BATCH = f"{file('mail.py', 'BATCH = 9')}\n\n{QUESTION.format('Look up how many go out at once')}"
+_HI, _LATE = 'print("a")\nprint("b")', 'if late:\n    fail("No")'
+ANSWERS = [(_BATCH, "BATCH is 9, so 9 mails go out at once.")]
+COMMANDS = [(COMMAND.format("Run stats.py"), json.dumps({"command": "python3 stats.py"}))]
+NEW_FILES = [(task("hi.py should print a, then b", NEW.format("hi.py")), code_block(_HI))]
+_CHANGES = [
+    _changed("The font should be 9 points", "rows = 20", "rows = 20"),
+    _changed("Say 'Card refused' instead", _LATE, _LATE.replace("No", "Card refused")),
+    _changed("Carts are too small, allow 8 things", "limit = 5", "limit = 8"),
+]
+_COMMENTS = [
+    _changed("Note that 7 is for a week", "days = 7;", "// 7 is for a week.", "comment", "b.js"),
+    _changed(
+        "Pop a remark into a.py to say that we flush because power can fail",
+        "def save(f):\n    f.flush()",
+        "# We flush because power can fail.",
+        "comment",
     ),
 ]
+_FUNCTION = _changed("Add fee(n)", "FEE = 2", "def fee(n):\n    return n * FEE", "function")
+_FIXES = [
+    _fixed(
+        "A box of 2 by 4 gets an area of only 2",
+        "def area(width, height):\n    return width",
+        "return width",
+        "return width * height",
+    ),
+    _fixed(
+        "only the people we threw out can get in",
+        "def can_enter(user):\n    if not user.banned:\n        return False\n    return True",
+        "not ",
+        "",
+    ),
+    _fixed(
+        "middle([1, 5, 9]) says 1, I expected 5",
+        "def middle(items):\n    return items[len(items) // 4]",
+        "4",
+        "2",
+    ),
+]
+DRAFTS = {"bug": _FIXES, "comment": _COMMENTS, "function": [_FUNCTION]}
+DRAFTS |= {"change": _CHANGES, "add": _CHANGES[1:]}

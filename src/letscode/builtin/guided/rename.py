@@ -20,8 +20,6 @@ async def rename(step: Step, job: Job) -> bool:
     if [await project.exists(path) for path in paths] == [True, False]:
         job.ran.append(await job.run(shlex.join(["mv", "--", *paths])))
         return True
-    if any(" " in quote for quote in words.quotes_in(step.text)):
-        return False
     texts, typed = await project.searchable(), words.names_in(job.text)
     said, worded = (names_beside_files(text, job) for text in (step.text, step.hints))
     users = {name: _users(name, texts) for name in (*worded, *said) if name in typed}

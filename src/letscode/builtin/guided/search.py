@@ -1,9 +1,9 @@
-"""Ranks the places of a project by how well they match a request, without the model."""
+"""Ranks the lines of a project by how well they match a request, without the model."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 
@@ -13,29 +13,31 @@ from letscode.builtin.guided.places import Place, Source, defined_in
 from letscode.builtin.guided.plan import Step
 from letscode.builtin.guided.project import is_test
 
-_CERTAIN = 12  # What a symbol, a quotation or a traceback's line is worth. A rare word is worth 1.
-_PROSE = 0.4  # The weight of comments, which have many words that say nothing.
+# What a clue is worth. A rare word in the line itself is worth 1.
+_FRAME, _QUOTATION, _SYMBOL, _OLD_NUMBER = 12, 6, 3, 1.5
+_IN_A_PARENT, _IN_THE_PATH, _NEARBY, _SAID_ONCE = 0.7, 0.5, 0.35, 0.7
 _MAX_FILES = 30
 _FILE_AND_LINE = re.compile(r'(?<![\w./-])([\w./-]+)(?:", line |:)(\d{1,9})')
+_SETTING = re.compile(r"""(?<![=!<>\[])[=:] *[-\d"'\[{(]""")
 
 
 class Clues:
     """What a step offers to search by."""
 
     def __init__(self, step: Step) -> None:
-        text = cut_middle(f"{step.text}\n{step.hints}", 3_000)
+        text = cut_middle(step.text, 3_000)
+        said = words.without_frames(text)
         self._frames = [(name, int(line) - 1) for name, line in _FILE_AND_LINE.findall(text)]
-        self._quotes = [
-            quote for quote in words.quotes_in(words.without_frames(text)) if len(quote) > 3
-        ]
+        self._quotes = [quote for quote in words.quotes_in(said) if len(quote) > 3]
         self.symbols = words.symbols_in(text)
-        self.terms = {term for term in words.terms_of(text) if len(term) > 2 or term[0].isdigit()}
-        self._like = lru_cache(None)(lambda term: {t for t in self.terms if _are_alike(t, term)})
-        # A new number takes the place of a number, and a new quotation that of a string.
-        kinds = (words.QUOTED, words.NUMBER) if step.kind == "change" else ()
-        self.old_value = next((kind for kind in kinds if kind.search(step.text)), None)
-        numbers = words.NUMBER.findall(step.text) if step.kind == "change" else []
+        self.sets = step.kind in ("change", "add")
+        numbers = words.NUMBER.findall(words.QUOTED.sub(" ", said)) if self.sets else []
         self._numbers = set(numbers) if len(numbers) > 1 else set()  # One of them is the old one.
+        # The model's wording drops the reasons and asides, so what both say counts most.
+        typed, worded = words.terms_of(text) - set(numbers), words.terms_of(step.hints)
+        either = (term for term in typed | worded - set(numbers) if term[2:] or term.isdigit())
+        self.terms = {term: 1 if term in typed & worded else _SAID_ONCE for term in either}
+        self._like = lru_cache(None)(lambda term: {t for t in self.terms if _are_alike(t, term)})
 
     def found_in(self, text: str) -> set[str]:
         """Give those of its terms that are like one of the text's."""
@@ -44,24 +46,19 @@ class Clues:
     def certainty(self, source: Source, at: int) -> float:
         """Score a line that has a quotation or the old value, or that a traceback names."""
         line = source.lines[at]
-        is_quoted = any(quote in line for quote in self._quotes)
-        has_old_value = not self._numbers.isdisjoint(words.NUMBER.findall(line))
         frames = (
             number / len(self._frames)
             for number, (name, row) in enumerate(self._frames, 1)
             if row == at and f"/{name}".endswith(f"/{source.name}")
         )
-        weight = _PROSE / 2 if source.is_prose(at) else 1
-        return _CERTAIN * ((is_quoted + has_old_value / 4) * weight + max(frames, default=0) ** 2)
+        is_quoted = any(quote in line for quote in self._quotes)
+        has_old = not self._numbers.isdisjoint(words.NUMBER.findall(line))
+        return _FRAME * max(frames, default=0) ** 2 + _QUOTATION * is_quoted + _OLD_NUMBER * has_old
 
-    def line_score(self, source: Source, at: int) -> float:
-        """Count the terms in a line, and for a little less those in the lines it stands under."""
-        line = source.lines[at]
-        own = self.found_in(line)
-        above = self.found_in(" ".join(source.lines[n] for n in source.parents(at))) - own
-        score = len(own) + 0.8 * len(above) + len(self.symbols.intersection(words.names_in(line)))
-        score += 1.5 * bool(self.old_value and self.old_value.search(line))
-        return score * (_PROSE if source.is_prose(at) else 1) + self.certainty(source, at)
+    def name_score(self, name: str) -> float:
+        """Score a name by how much of it the request has."""
+        found = [bool(self.found_in(term)) for term in words.terms_of(name)]
+        return sum(found) / len(found) + _SYMBOL * (name in self.symbols) if found else 0
 
 
 def _are_alike(word: str, term: str) -> bool:
@@ -72,23 +69,24 @@ def _are_alike(word: str, term: str) -> bool:
     return stem in term or (len(term) > 2 and word.startswith(term))
 
 
-def ranked(texts: Mapping[str, str], step: Step, count: int) -> list[Place]:
-    """Give the best places, the best first. Those that match nothing come last."""
+def ranked(texts: Mapping[str, str], step: Step) -> list[Place]:
+    """Give a place for each line, the best first. New text mostly belongs at the end."""
     clues = Clues(step)
     places = [p for name in _likely_files(texts, clues) for p in Source(name, texts[name]).places()]
-    found = [_weighted_terms(place, clues) for place in places]
+    found = [clues.found_in(p.source.text_of(range(p.start, p.end))) for p in places]
     counts, most = Counter(term for terms in found for term in terms), math.log(1 + len(places))
-    matches = []
-    for place, terms in zip(places, found, strict=True):
-        score = sum(weight * math.log(1 + len(places) / counts[t]) for t, weight in terms.items())
-        score = score / most + _pointed_at(place, clues)
-        if clues.old_value:
-            has_one = clues.old_value.search(place.without_docstring().text)
-            score = score + 0.1 if has_one else score / 2
-        is_aside = is_test(place.source.name) or place.source.name.endswith((".md", ".rst", ".txt"))
-        matches.append(replace(place, score=score / 2 if is_aside else score))
-    matches.sort(key=lambda place: (-place.score, not place.function))
-    return [_focused(place, clues) for place in matches[:count]]
+    worth = {
+        term: weight * math.log(1 + len(places) / max(counts[term], 1)) / (most or 1)
+        for term, weight in clues.terms.items()
+    }
+    lines = [
+        replace(line, score=(line.score + 0.1) * _likelihood(line, step))
+        for place, terms in zip(places, found, strict=True)
+        for line in _scored_lines(place, terms, worth, clues)
+    ]
+    return sorted(
+        lines, key=lambda p: (-p.score, -p.focus if step.kind in ("add", "function") else 0)
+    )
 
 
 def _likely_files(texts: Mapping[str, str], clues: Clues) -> list[str]:
@@ -100,33 +98,34 @@ def _likely_files(texts: Mapping[str, str], clues: Clues) -> list[str]:
     return sorted(texts, key=lambda name: -sum(1 / counts[t] for t in found[name]))[:_MAX_FILES]
 
 
-def _weighted_terms(place: Place, clues: Clues) -> dict[str, float]:
-    """Weigh each term by where it stands. In a long place, a match may well be chance."""
-    source, whole = place.source, "\n".join(place.lines)
-    code = "\n".join(source.lines[at] for at in place.shown if not source.is_prose(at))
-    heads = (source.lines[at] for at in source.parents(place.start))
-    return (
-        dict.fromkeys(clues.found_in(whole), 2 * _PROSE / (1 + len(whole) / 1_000))
-        | dict.fromkeys(clues.found_in(code), 1 / (1 + len(code) / 2_000))
-        | dict.fromkeys(clues.found_in(" ".join([source.name, *map(defined_in, heads)])), 1)
-    )
-
-
-def _pointed_at(place: Place, clues: Clues) -> float:
-    """Score the names that the place defines, and the line that is most surely meant."""
-    scores = [0.0]
-    for at in [place.start] if place.function else place.shown:
-        line = "" if place.source.is_prose(at) else place.source.lines[at]
-        if terms := words.terms_of(name := defined_in(line)):
-            found = [term for term in terms if clues.found_in(term)]
-            scores.append(len(found) / len(terms) + len(found) / 2)
+def _scored_lines(
+    place: Place, found: set[str], worth: dict[str, float], clues: Clues
+) -> Iterator[Place]:
+    """Weigh each term by how near to the line it stands. In a long place, it may well be chance."""
+    source = place.source
+    nearby = dict.fromkeys(found, _NEARBY / (1 + (place.end - place.start) / 50))
+    nearby |= dict.fromkeys(clues.found_in(source.name), _IN_THE_PATH)
+    for at in range(place.start, place.end):
+        line, certainty = source.lines[at], clues.certainty(source, at)
+        if source.is_prose(at) and not certainty:
+            continue
+        if line.strip() or not source.text.strip():
+            above = [*source.parents(at), *filter(source.is_prose, range(at)[-1:])]
+            weights = nearby | dict.fromkeys(clues.found_in(source.text_of(above)), _IN_A_PARENT)
+            weights |= dict.fromkeys(clues.found_in(line), 1)
+            score = sum(worth[term] * weight for term, weight in weights.items())
+            name = clues.name_score(defined_in(line) or place.function)
             # With a class, what is meant is mostly one of its methods.
-            scores.append((name in clues.symbols) * (3 if "class " in line else _CERTAIN))
-    return max(scores) + max(clues.certainty(place.source, at) for at in place.shown)
+            is_aside = "class " in line or (clues.sets and not defined_in(line))
+            yield replace(place, focus=at, score=score + certainty + name / (1 + is_aside))
 
 
-def _focused(place: Place, clues: Clues) -> Place:
-    """Where no line matches, the last is the focus, since new text mostly goes at the end."""
-    scores = {at: clues.line_score(place.source, at) for at in place.shown}
-    best = max(scores, key=lambda at: scores[at])
-    return replace(place, focus=best if scores[best] or place.function else place.end - 1)
+def _likelihood(place: Place, step: Step) -> float:
+    """Judge by its form alone whether a line is what such a step changes."""
+    name = place.source.name
+    is_aside = is_test(name) or name.endswith((".md", ".rst", ".txt"))
+    factor = 0.4 if is_aside or place.source.is_prose(place.focus) else 1
+    if step.kind in ("change", "add") and (step.values or not place.function):
+        factor *= 1.5 if step.values and _SETTING.search(place.line) else 1
+        return factor if step.could_go_in(place.line) else factor * 0.4
+    return factor * 0.6 if step.kind == "bug" and not place.function else factor

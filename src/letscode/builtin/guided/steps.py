@@ -7,8 +7,14 @@ from letscode.builtin.guided import drafts, prompts, words
 from letscode.builtin.guided.change import change
 from letscode.builtin.guided.faults import breaks_syntax
 from letscode.builtin.guided.job import Job, Ran
-from letscode.builtin.guided.location import CLEAR_SCORE, excerpts, files_for, matches_for
-from letscode.builtin.guided.model import REMEDY, TRIES
+from letscode.builtin.guided.location import (
+    CLEAR_SCORE,
+    excerpts,
+    files_for,
+    is_for_a_value,
+    matches_for,
+)
+from letscode.builtin.guided.model import REMEDY, TRIES, object_of, text_among
 from letscode.builtin.guided.plan import EDITS, Step, plan_for
 from letscode.builtin.guided.project import is_test
 from letscode.builtin.guided.rename import names_beside_files, rename
@@ -25,7 +31,7 @@ async def carry_out(job: Job) -> None:
         return
     job.question_hints = " ".join(step.hints for step in steps if step.kind == "question")
     if {step.kind for step in steps} <= set(EDITS):  # New code would mislead the later searches.
-        steps.sort(key=lambda step: step.kind == "add")
+        steps.sort(key=lambda step: step.kind in ("add", "function"))
     for step in steps:
         if step.kind == "run":
             await _run(step.text, job, step.hints)
@@ -36,7 +42,7 @@ async def carry_out(job: Job) -> None:
         elif step.kind == "rename" and not await rename(step, job):
             await _edit(step._replace(kind="change"), job)
         elif step.kind == "keep":
-            await _keep(step, job)
+            job.checks.append(f'Nothing was changed for "{step.text}".')
     if job.ran and (last := job.ran[-1]).failed:
         if job.changed or any(map(is_test, job.project.named_in(job.text))):
             await mend(last, job)
@@ -45,43 +51,39 @@ async def carry_out(job: Job) -> None:
 
 
 async def _joined(steps: list[Step], job: Job) -> list[Step]:
-    """Join the parts that point to one place. One without a place is a reason or an example."""
-    project, edits = job.project, [step.kind for step in steps if step.kind in EDITS]
+    """Join the parts that are about one thing. A request that is not divided is kept whole."""
+    project = job.project
+    work = [step for step in steps if step.kind not in ("run", "question", "keep")]
+    subjects = [await _subject(step, job) for step in work] if work[1:] else []
     has_one_new_file = len(project.others_in(job.text)) == 1 and not project.named_in(job.text)
-    if steps[0].kind == "create" and has_one_new_file:
-        steps = [step for step in steps if step.kind not in EDITS]  # They describe that file.
-    parts: dict[object, Step] = {}
-    for step in steps:
-        key: object = step
-        if step.kind == "rename":  # It reaches every file at once.
-            said = names_beside_files(step.hints, job)
-            key = str(said) if len(said) > 2 else "rename"  # A name alone is only half of one.
-        elif step.kind in EDITS and len(edits) > 1:
-            key = await _subject(step, parts, job, has_a_bug="bug" in edits)
-        text = f"{parts[key].text}. {step.text}" if key in parts else step.text
-        parts[key] = step._replace(text=text)
-    if None in parts and any(step.kind in EDITS for key, step in parts.items() if key):
-        job.checks.append(f'"{parts.pop(None).text}" was not taken for a request of its own.')
-    work = [step for step in parts.values() if step.kind not in ("run", "question")] or steps
-    # The model's wording loses details, so a request that is not divided keeps the user's own.
-    return [step._replace(text=job.text) if work == [step] else step for step in parts.values()]
+    is_one_text = steps[0].kind == "create" and has_one_new_file
+    is_one_text |= steps[0].kind == "comment" and not any(step.values for step in work[1:])
+    if not work or (len({*subjects} - {None}) > 1 and not is_one_text):
+        return steps
+    clear = [step for step, subject in zip(work, subjects, strict=False) if subject]
+    lead = (work if is_one_text or not clear else clear)[0]
+    is_limited = work == [lead] and any(step.kind == "keep" for step in steps)
+    hints = " ".join(step.hints for step in work if step is lead or lead.kind != "rename")
+    whole = Step(lead.kind, lead.text if is_limited else job.text, hints)
+    return [whole if step is lead else step for step in steps if step is lead or step not in work]
 
 
-async def _subject(step: Step, parts: dict[object, Step], job: Job, *, has_a_bug: bool) -> object:
-    """Give the key of an earlier part that has the same value or place, or else a new one."""
-    texts, named = await files_for(step, job), job.project.named_in(step.text)
-    found = await matches_for(step._replace(hints=""), texts, job)
-    if not found or step.function_new_to(texts):
+async def _subject(step: Step, job: Job) -> object:
+    """Give what the step is about, or None if it only gives a reason or tells how things are."""
+    if step.kind == "rename":  # It reaches every file at once.
+        return tuple(names_beside_files(step.hints, job)[:1])
+    if step.kind == "create":
+        return None if job.project.named_in(step.hints) else step
+    texts = await files_for(step, job)
+    found = await matches_for(step._replace(kind="change"), texts, job)
+    if not found or found[0].score < CLEAR_SCORE:
+        return None if step.kind == "bug" else step
+    if step.kind == "function" or step.function_new_to(texts):
         return step
-    if has_a_bug and found[0].score < CLEAR_SCORE:
+    best = found[0]
+    if step.kind == "change" and step.values and not step.values_new_to(best.line):
         return None
-    values = set(words.values_in(step.text))
-    for key, part in parts.items():
-        if values & set(words.values_in(part.text)) and job.project.named_in(part.text) == named:
-            return key
-    key = (found[0].source.name, found[0].function or found[0].focus)
-    has_another_value = values and key in parts and words.values_in(parts[key].text)
-    return step if has_another_value and not has_a_bug else key
+    return best.source.name, best.focus if is_for_a_value(best, step) else best.start
 
 
 async def mend(failure: Ran, job: Job) -> None:
@@ -99,20 +101,25 @@ async def mend(failure: Ran, job: Job) -> None:
 
 async def _run(text: str, job: Job, reason: str) -> Ran:
     """Have the model write a command, and again if the shell cannot even start that."""
-    context = [reason if job.project.named_in(text) else job.project.listing]
+    named = job.project.named_in(text)
+    context = [reason if named else ", ".join([job.project.listing, *job.changed])]
     for _ in range(TRIES):
         question = job.question(*context, prompts.COMMAND.format(text))
-        command = await job.model.choose(question, "command")
-        for name in job.project.named_in(text):  # The model is apt to misspell it.
+        form = object_of(command=text_among())
+        command = (await job.model.fill(question, form, prompts.COMMANDS))["command"]
+        for name in named:  # The model is apt to misspell it.
             for word in get_close_matches(name, job.project.others_in(command), 1, 0.8):
                 command = command.replace(word, name)
+        if others := [name for name in named if is_test(name) and name not in command]:
+            text = f"Run {others[0]}"
+            continue
         is_repeat = job.ran and job.ran[-1].command == command and not job.changed
         ran = job.ran.pop() if is_repeat else await job.run(command)
         if ran.could_start:
             job.ran.append(ran)
             return ran
         context = [prompts.output(command, ran.output, 400), job.project.listing]
-    raise LetscodeError(f"`{ran.command}` could not be started. Give the command to run.")
+    raise LetscodeError(f"`{command}` could not be used. Give the command to run.")
 
 
 async def _edit(step: Step, job: Job) -> None:
@@ -130,16 +137,6 @@ async def _edit(step: Step, job: Job) -> None:
         await change(step, await files_for(step, job), job)
 
 
-async def _keep(step: Step, job: Job) -> None:
-    """Leave a thing alone, unless it is to be kept at a value that it does not have."""
-    step = step._replace(kind="change")
-    found = await matches_for(step, await files_for(step, job), job)
-    if found and step.values_new_to(found[0].text):
-        await _edit(step, job)
-    else:
-        job.checks.append(f'Nothing was changed for "{step.hints}".')
-
-
 async def _create(step: Step, job: Job) -> None:
     project, named = job.project, job.project.named_in(step.text)
     new = [name for name in project.others_in(step.text) if not await project.exists(name)]
@@ -150,11 +147,9 @@ async def _create(step: Step, job: Job) -> None:
     if await project.exists(name):
         return await _edit(step._replace(kind="add", text=f"{step.text} ({name})"), job)
     used = await excerpts(step, await project.texts(named), job)
-    question = job.question(
-        *used, prompts.task(step.text, f"Write the new file {name} in a code block.")
-    )
+    question = job.question(*used, prompts.task(step.text, prompts.NEW.format(name)))
     for attempt in range(TRIES):
-        reply = await job.model.code(question, attempt, _NEW_FILE_TOKENS)
+        reply = await job.model.code(prompts.NEW_FILES, question, attempt, _NEW_FILE_TOKENS)
         for text in drafts.code_blocks(reply, name):
             # An empty first draft is mostly a slip.
             if (text.strip() or attempt) and not breaks_syntax(name, "", text):

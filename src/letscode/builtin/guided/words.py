@@ -6,6 +6,7 @@ from pygments.lexers import TextLexer, find_lexer_class_for_filename
 
 QUOTED = re.compile(r"(?<!\w)b?(?:\"([^\"\n]+)\"|'([^'\n]+)'|[“„«‘] ?(.{1,200}?) ?[”“»’])(?!\w)")
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)*")
+PLACEHOLDER = re.compile(r"%[sdr]|\{[\w.]*\}")
 CALL = re.compile(r"(?<![\w.])(\w+)\(")
 _TERM = re.compile(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+(?![a-z])|\d+(?:\.\d+)*")
 _SYMBOL = re.compile(r"`([\w$]+)|(?<=[\w)]\.)(\w+)|\b(\w+)\(|\b(?=\w*(?:_|[a-z][A-Z]))(\w+)")
@@ -20,6 +21,11 @@ def without_frames(text: str) -> str:
 
 def names_in(text: str) -> list[str]:
     return re.findall(r"[\w$]+", text)
+
+
+def words_of(text: str) -> set[str]:
+    """Give the whole words and the numbers, in lower case."""
+    return set(re.findall(r"\d+(?:\.\d+)*|[^\W\d]\w*", text.lower()))
 
 
 def tokens_of(code: str) -> list[str]:
@@ -56,10 +62,13 @@ def has_value(text: str, value: str) -> bool:
     return bool(re.search(rf"(?<![\w.]){re.escape(value)}(?!\d|\.0*[1-9]|(?<=\D)\w)", text))
 
 
-def as_written(value: str, code: str) -> str:
-    """Give the value if the code has it, or the same amount in a smaller unit, or else nothing."""
-    amounts = [str(int(value) * factor) for factor in _UNITS] if value.isdecimal() else []
-    return next((form for form in (value, *amounts) if has_value(code, form)), "")
+def forms_of(value: str) -> list[str]:
+    """Give the value, and the same amount in smaller units."""
+    return [value, *(str(int(value) * factor) for factor in _UNITS if value.isdecimal())]
+
+
+def is_written(value: str, code: str) -> bool:
+    return any(has_value(code, form) for form in forms_of(value))
 
 
 def symbols_in(text: str) -> set[str]:
