@@ -340,6 +340,21 @@ async def test_a_value_is_set_in_each_file_that_is_named(guide):
     assert [*map(read, files)] == ["zone = west\n", "zone = west\n", "zone = east\n"]
 
 
+async def test_a_value_does_not_go_to_another_number_that_the_draft_garbled(guide):
+    text = 'GLAZE = {"peak": 900, "hold": 20}\n'
+    drafts = [text.replace("900", "950"), text.replace("900", "950").replace("20", "35")]
+    agent, _ = await guide({"a.py": text}, plan("change"), *map(block, drafts))
+    await agent.prompt("The glaze should hold for 35")
+    assert read("a.py") == text.replace("20", "35")
+
+
+async def test_a_comment_goes_to_the_function_that_is_named(guide):
+    text = "def heapify(x):\n    time(x)\n\n\ndef heappop(x):\n    x.pop()\n"
+    agent, _ = await guide({"a.py": text}, plan("comment"), block("# It is slow."))
+    await agent.prompt("Note on heappop that it takes time")
+    assert read("a.py") == text.replace("def heappop", "# It is slow.\ndef heappop")
+
+
 async def test_a_message_keeps_its_placeholder(guide):
     text = 'TEXT = "%s is off line"\n'
     agent, _ = await guide({"a.py": text}, plan("change"), block('TEXT = "is away"'))

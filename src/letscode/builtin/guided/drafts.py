@@ -105,11 +105,14 @@ def _with_asked_tokens(old: str, new: str, step: Step) -> str:
     """Take from a new line only what the request has. A value that it garbles is the user's."""
     was, now, values = _TOKEN.findall(old), _TOKEN.findall(new), step.values_new_to(old)
     values = {value for value in values if words.is_written(value, new)} or values
+    if len(words.NUMBER.findall(old)) > 1 and not any(words.has_value(new, v) for v in values):
+        values = set()  # The draft does not show which of the numbers is meant.
     is_recast = len(words.words_of(new) - words.words_of(old)) > 1  # Its unit may be another.
     for _, a, b, c, d in reversed(difflib.SequenceMatcher(None, was, now, False).get_opcodes()):
         before, after = "".join(was[a:b]), "".join(now[c:d])
         gained = words.words_of(after) - words.words_of(before)
         is_sound = not is_recast and any(after in words.forms_of(value) for value in values)
+        is_sound |= any(words.has_value("".join(now[:c] + now[d:]), value) for value in values)
         if gained and not is_sound and (part := _part_for(values, before, after, step)):
             was[a:b] = [before.replace(part, min(values))]
         elif gained and gained <= step.vocabulary:

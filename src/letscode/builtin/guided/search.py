@@ -14,11 +14,11 @@ from letscode.builtin.guided.plan import Step
 from letscode.builtin.guided.project import is_test
 
 # What a clue is worth. A rare word in the line itself is worth 1.
-_FRAME, _QUOTATION, _SYMBOL, _OLD_NUMBER = 12, 6, 3, 1.5
+_FRAME, _QUOTATION, _SYMBOL, _WHOLE_NAME, _OLD_NUMBER = 12, 6, 3, 1.5, 1.5
 _IN_A_PARENT, _IN_THE_PATH, _NEARBY, _SAID_ONCE = 0.7, 0.5, 0.35, 0.7
 _MAX_FILES = 30
 _FILE_AND_LINE = re.compile(r'(?<![\w./-])([\w./-]+)(?:", line |:)(\d{1,9})')
-_SETTING = re.compile(r"""(?<![=!<>\[])[=:] *[-\d"'\[{(]""")
+_SETTING = re.compile(r"""\b(\w+)["']?(?:: [\w |.\[\]]{1,40})? ?[=:] *[-\d"'\[{(]""")
 
 
 class Clues:
@@ -30,7 +30,8 @@ class Clues:
         self._frames = [(name, int(line) - 1) for name, line in _FILE_AND_LINE.findall(text)]
         self._quotes = [quote for quote in words.quotes_in(said) if len(quote) > 3]
         self.symbols = words.symbols_in(text)
-        self.sets = step.kind in ("change", "add")
+        self._names = words.names_in(said) if step.kind in ("comment", "delete") else []
+        self.sets = step.kind in ("change", "add") and bool(step.values)
         numbers = words.NUMBER.findall(words.QUOTED.sub(" ", said)) if self.sets else []
         self._numbers = set(numbers) if len(numbers) > 1 else set()  # One of them is the old one.
         # The model's wording drops the reasons and asides, so what both say counts most.
@@ -58,7 +59,8 @@ class Clues:
     def name_score(self, name: str) -> float:
         """Score a name by how much of it the request has."""
         found = [bool(self.found_in(term)) for term in words.terms_of(name)]
-        return sum(found) / len(found) + _SYMBOL * (name in self.symbols) if found else 0
+        exact = _SYMBOL if name in self.symbols else _WHOLE_NAME * (name in self._names)
+        return sum(found) / len(found) + max(sum(found) - 1, 0) / 2 + exact if found else 0
 
 
 def _are_alike(word: str, term: str) -> bool:
@@ -114,16 +116,18 @@ def _scored_lines(
             weights = nearby | dict.fromkeys(clues.found_in(source.text_of(above)), _IN_A_PARENT)
             weights |= dict.fromkeys(clues.found_in(line), 1)
             score = sum(worth[term] * weight for term, weight in weights.items())
-            name = clues.name_score(defined_in(line) or place.function)
-            # With a class, what is meant is mostly one of its methods.
-            is_aside = "class " in line or (clues.sets and not defined_in(line))
-            yield replace(place, focus=at, score=score + certainty + name / (1 + is_aside))
+            # Of a class a method is mostly meant, and of a function one of its settings.
+            owner = clues.name_score(defined_in(line) or place.function)
+            owner /= 2 if "class " in line or (clues.sets and place.function) else 1
+            setting = max(map(clues.name_score, _SETTING.findall(line)), default=0) * clues.sets
+            yield replace(place, focus=at, score=score + certainty + max(owner, setting))
 
 
 def _likelihood(place: Place, step: Step) -> float:
     """Judge by its form alone whether a line is what such a step changes."""
     name = place.source.name
     is_aside = is_test(name) or name.endswith((".md", ".rst", ".txt"))
+    is_aside |= place.line.startswith("class ") and step.kind in ("change", "bug")
     factor = 0.4 if is_aside or place.source.is_prose(place.focus) else 1
     if step.kind in ("change", "add") and (step.values or not place.function):
         factor *= 1.5 if step.values and _SETTING.search(place.line) else 1
