@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate, pairwise
 
 _FUNCTION = re.compile(
@@ -64,12 +65,18 @@ class Source:
 
     def parents(self, at: int) -> list[int]:
         """List the lines that this one is indented under, the outermost first."""
-        found, depth = [], self.depth(at)
-        while depth and (at := at - 1) >= 0:
-            if self.depth(at) < depth and self._starts_something(at):
-                found.append(at)
-                depth = self.depth(at)
-        return found[::-1]
+        return self._parents[at]
+
+    @cached_property
+    def _parents(self) -> list[list[int]]:
+        parents: list[list[int]] = []
+        open_lines: list[int] = []
+        for at in range(len(self.lines)):
+            depth = self.depth(at)
+            parents.append([above for above in open_lines if self.depth(above) < depth])
+            if self._starts_something(at):
+                open_lines = [*parents[at], at]
+        return parents
 
     def block_end(self, start: int) -> int:
         """Find the end of what is indented below the line, with the bracket that closes it."""
