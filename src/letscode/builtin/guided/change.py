@@ -15,8 +15,7 @@ from letscode.builtin.guided.places import Place, defined_in
 from letscode.builtin.guided.plan import Step
 from letscode.builtin.guided.probe import Probe
 
-_SHOWN_CHARS = {"change": 0, "add": 0, "comment": 100, "bug": 360, "function": 320}
-_USUAL_CHARS = 150
+_SHOWN_CHARS = {"change": 0, "add": 0, "comment": 100, "bug": 360, "function": 320, "delete": 150}
 _TESTED_CHARS = 900
 _PURPOSE_CHARS = 600
 _TRIES_WITH_A_TEST, _TRIES_FOR_A_VALUE = 6, 3
@@ -125,7 +124,7 @@ class _Drafter:
             step = step._replace(kind="bug")  # Else the model would take a complaint for an order.
         if step.kind == "function":  # The place may be a class, which goes on with its methods.
             place = replace(place, end=max(place.end, source.block_end(place.start)))
-        usual = _SHOWN_CHARS.get(step.kind, _USUAL_CHARS)
+        usual = _SHOWN_CHARS[step.kind]
         usual //= 3 if number % 2 and place.focus != place.start else 1  # Try a closer look.
         shown = place.around_focus(_TESTED_CHARS if self._probe.test else usual)
         if len(code := source.text_of(shown)) > job.room:

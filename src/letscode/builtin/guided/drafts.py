@@ -77,9 +77,9 @@ def _selections(hunks: list[Hunk], place: Place, step: Step) -> Iterator[list[Hu
             if new := [line for line in lines if asked & words.words_of(line)]:
                 yield [*own, Hunk(source.block_end(place.focus), [], new)]
         for hunk in own:
-            line = hunk.new[0] + (
-                "" if _ending(hunk.new[0], source) else _ending(place.line, source)
-            )
+            [line] = hunk.new
+            if not _ending(line, source):
+                line += _ending(place.line, source)
             yield [hunk._replace(new=[_with_asked_tokens(place.line, line, step)])]
             yield [hunk._replace(new=[line])]
 

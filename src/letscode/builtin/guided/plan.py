@@ -71,7 +71,7 @@ async def plan_for(request: str, model: GuidedModel) -> list[Step]:
     steps = [Step(_KINDS[found[1]], found[0], found[2]) for found in tasks]
     # After a doubtful start, do what is least rash. A change must still prove itself.
     if model.doubt_of(steps[0].text.split()[0], unknown=0) > _DOUBT:
-        if steps[0].kind == "run" and all(map(str.isalpha, words.paths_in(request))):
+        if steps[0].kind == "run" and not _names_a_file(request):
             return [Step("question", request, steps[0].hints)]
         if steps[0].kind not in ("run", "question", "change", "bug"):
             steps = [step._replace(kind="change") for step in steps]
@@ -86,6 +86,10 @@ async def plan_for(request: str, model: GuidedModel) -> list[Step]:
     asked = [s for s in steps if _own_terms(s, steps) & words.terms_of(request)] or steps
     steps = [s for s in steps if s in asked or s.kind not in ("change", "add", "rename")]
     return [step._replace(text=_own_words(step, steps, request)) for step in steps]
+
+
+def _names_a_file(request: str) -> bool:
+    return not all(map(str.isalpha, words.paths_in(request)))
 
 
 def _own_words(step: Step, steps: list[Step], request: str) -> str:
@@ -115,7 +119,7 @@ async def was_to_change_a_file(turn: Turn, ctx: Context) -> bool:
     request = cut_middle(prompt_of(ctx).typed, 2_000)
     wishes = ["to have a file changed", "only to see code or get an answer"]
     with contextlib.suppress(LetscodeError):  # The reply that has come must not be lost over this.
-        if not all(map(str.isalpha, words.paths_in(request))):
+        if _names_a_file(request):
             question = prompts.task(request, "What does the user want?")
             return await GuidedModel(turn, ctx).choose(question, "wants", wishes) == wishes[0]
     return False
