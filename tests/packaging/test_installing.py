@@ -95,7 +95,7 @@ def test_a_new_plugin_is_installed_edited_tested_and_removed(installer, install,
 
     # A plugin for the other program of this name must not bring that in.
     manifest = Path("letscode-demo/pyproject.toml")
-    manifest.write_text(manifest.read_text().replace("letscode>=1.1", "letscode<1"))
+    manifest.write_text(manifest.read_text().replace("letscode>=2", "letscode<1"))
     run("plugins", "install", "letscode-demo", code=1)
     assert run("--version") == f"letscode {__version__}\n"
 

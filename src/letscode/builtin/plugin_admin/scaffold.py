@@ -19,7 +19,7 @@ version = "0.1.0"
 description = "A plugin for letscode."
 readme = "README.md"
 requires-python = ">=3.11"
-dependencies = ["letscode>=1.1"]
+dependencies = ["letscode>=2"]
 
 [project.entry-points.letscode]
 $short = "letscode_$short"
