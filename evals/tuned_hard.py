@@ -11,6 +11,7 @@ from evals import (
     tuned_real_code,
     tuned_small_businesses,
     tuned_small_projects,
+    tuned_work_and_leisure,
 )
 from evals.job import Edit, Job, Write
 
@@ -312,5 +313,6 @@ the average of no scores should just be 0""",
     *tuned_small_businesses.JOBS,
     *tuned_clubs.JOBS,
     *tuned_hobbies.JOBS,
+    *tuned_work_and_leisure.JOBS,
     *tuned_real_code.JOBS,
 ]

@@ -6,234 +6,294 @@ one of the files of tuned-hard. seeded.py makes fresh ones.
 
 from evals.job import Edit, Job
 
-TIMESHEET = {
-    "shifts.py": """\
-def paid_minutes(start, end, lunch):
-    return end - start + lunch
+LAUNDRETTE = {
+    "laundry/cards.py": """\
+def top_up(card, amount):
+    card["balance"] = amount
 
 
-def is_late(start):
-    return start > 9 * 60
+def pay(card, price):
+    if card["balance"] < price:
+        raise ValueError("Not enough credit")
+    card["balance"] -= price
 """,
-    "leave.py": "HOLIDAY_DAYS = 26\n\n\ndef days_left(taken):\n    return HOLIDAY_DAYS - taken\n",
-}
-WEDDING = {
-    "wedding/guests.py": """\
-def head_count(guests):
-    return len(guests)
+    "laundry/machines.py": """\
+WASHER = {"minutes": 40, "price": 4}
+DRYER = {"minutes": 40, "price": 3}
 
 
-def vegetarians(guests):
-    return [guest["name"] for guest in guests if guest["vegetarian"]]
-
-
-def place_card(guest):
-    return guest["name"][1:].title()
+def free_machines(machines):
+    return [machine["number"] for machine in machines if not machine["running"]]
 """,
-    "wedding/tables.py": "SEATS_PER_TABLE = 8\nTABLES = 12\n\n\ndef seats():\n"
-    "    return SEATS_PER_TABLE * TABLES\n",
 }
-CROSSING = {
-    "signals.py": """\
-PHASES = {
-    "cars": {"green": 25, "amber": 3},
-    "bikes": {"green": 25, "amber": 3},
-}
+REGATTA = {
+    "results.py": """\
+def finishers(boats):
+    return [boat for boat in boats if boat["seconds"] is not None]
 
 
-def cycle_seconds():
-    return sum(sum(phase.values()) for phase in PHASES.values()) + 2
+def podium(boats):
+    ranked = sorted(finishers(boats), key=lambda boat: boat["seconds"])
+    return [boat["name"] for boat in ranked[:2]]
+""",
+    "course.py": """\
+LAPS = 3
+
+
+def to_km(nautical_miles):
+    return nautical_miles * 1.852
+
+
+def race_km(lap_miles):
+    return to_km(lap_miles) * LAPS
+""",
+}
+THEATRE = {
+    "box_office.py": """\
+def can_book(wanted, seats_left):
+    return wanted < seats_left
+
+
+def booking_problem(name, wanted):
+    if not name:
+        return "Name missing"
+    if wanted < 1:
+        return "Bad quantity"
+    if wanted > 8:
+        return "Call us for groups"
+    return None
+""",
+    "evening.py": """\
+DOORS_OPEN = "19:00"
+CURTAIN_UP = "19:30"
+INTERVAL_MINUTES = 15
+
+
+def running_time(acts):
+    return sum(acts) + INTERVAL_MINUTES * (len(acts) - 1)
+""",
+}
+BREWERY = {
+    "brew/gravity.py": "def calc2(original, final):\n    return (original - final) * 131.25\n",
+    "brew/labels.py": """\
+from brew.gravity import calc2
+
+
+def label(name, original, final):
+    return f"{name} {calc2(original, final):.1f}%"
+""",
+    "brew/duty.py": """\
+from brew import gravity
+
+
+def is_strong(original, final):
+    return gravity.calc2(original, final) > 7.5
+""",
+}
+RADIO = {
+    "studio.py": """\
+STATION = "Harbour FM"
+ADVERTS_PER_BREAK = 4
+FADE_SECONDS = 2
+
+
+def advert_break(adverts):
+    return adverts[:ADVERTS_PER_BREAK]
+""",
+    "presenter.py": """\
+def introduce(song, artist):
+    return f"Up next: {song} by {artist}"
+
+
+def sign_off():
+    return "Good night"
+""",
+}
+FRAMER = {
+    "frames.py": """\
+def glass_area(width, height):
+    return width * height
+
+
+def moulding_length(width, height):
+    return 2 * width + height
+
+
+def initials(customer):
+    return "".join(word[0] for word in customer.split()[:1])
+""",
+    "README.md": "# Picture framing\n\nWorks out the materials for an order.\n",
+}
+SKI_HIRE = {
+    "hire.py": """\
+DAY_RATES = {"skis": 24, "boots": 9, "helmet": 5}
+
+
+def quote(items, days=1):
+    return sum(DAY_RATES[item] for item in items) * days
+
+
+def deposit(items):
+    return 50 if "skis" in items else 20
 """
 }
-VENDING = {
-    "machine.py": """\
-def vend(slot, credit):
-    if slot["count"] == 0:
-        return "Unavailable"
-    if credit < slot["price"]:
-        return "Insert more coins"
-    slot["count"] -= 1
-    return "Enjoy"
+CENSUS = {
+    "counts.py": """\
+def tally(trees):
+    counts = {}
+    for species in trees:
+        counts[species] += 1
+    return counts
+
+
+def tallest(heights):
+    return max(heights)
 """,
-    "coins.py": "ACCEPTED = [5, 10, 20, 50, 100]\n\n\ndef accepts(coin):\n"
-    "    return coin in ACCEPTED\n",
-}
-SOLAR = {
-    "panels.py": "def nrg(watts, hours):\n    return watts * hours / 1000\n",
-    "savings.py": "from panels import nrg\n\nTARIFF = 0.25\n\n\ndef saved(watts, hours):\n"
-    "    return nrg(watts, hours) * TARIFF\n",
-    "today.py": "from panels import nrg\nfrom savings import saved\n\n"
-    "print(nrg(800, 5), saved(800, 5))\n",
-}
-FLASHCARDS = {
-    "study.py": """\
-CARDS_PER_DAY = 20
-SHUFFLE = False
-LANGUAGE = "Welsh"
-
-
-def todays_cards(deck):
-    return deck[:CARDS_PER_DAY]
-""",
-    "feedback.py": """\
-def verdict(right):
-    return "Correct" if right else "Wrong"
-
-
-def streak_bonus(days):
-    return days * 2
-""",
-}
-HIKING = {
-    "route.py": """\
-def midpoint(low, high):
-    return low + high / 2
-
-
-def walking_hours(km, speed=5):
-    return km / speed
-""",
-    "README.md": "# Route planner\n",
-}
-CAR_WASH = {
-    "tickets.py": """\
-PRICES = {"basic": 7, "wax": 11}
-
-
-def ticket(plate, wash):
-    return f"{plate.uppercase()} {wash} {PRICES[wash]}"
-""",
-    "kiosk.py": 'from tickets import ticket\n\nprint(ticket("ab12 cde", "wax"))\n',
+    "survey.py": 'from counts import tally\n\nprint(tally(["oak", "ash", "oak"]))\n',
 }
 
 SMALL_PROJECTS = [
     Job(
-        "timesheet_symptom",
-        "The longer someone's lunch, the more minutes we pay them for. It's meant to come off!",
-        "from shifts import paid_minutes; only('shifts.py', 'paid_minutes'); "
-        "assert [paid_minutes(540, 1020, lunch) for lunch in (0, 30, 60)] == [480, 450, 420]",
-        TIMESHEET,
-        [Edit("shifts.py", "+ lunch", "- lunch")],
+        "laundrette_symptom",
+        "A customer had 6 on her card, topped up 10, and now she's only got 10. Not happy.",
+        "from laundry.cards import top_up; only('laundry/cards.py', 'top_up'); "
+        "card = {'balance': 6}; top_up(card, 10); top_up(card, 5); assert card == {'balance': 21}",
+        LAUNDRETTE,
+        [Edit("laundry/cards.py", "] = amount", "] += amount")],
     ),
     Job(
-        "wedding_symptom",
-        "all the place cards are missing the first letter of the name",
-        "from wedding.guests import place_card; only('wedding/guests.py', 'place_card'); "
-        "assert [place_card({'name': name}) for name in ('aunt bea', 'Tom')] == ['Aunt Bea', "
-        "'Tom']",
-        WEDDING,
-        [Edit("wedding/guests.py", "[1:]", "")],
+        "regatta_symptom",
+        "whoever comes third never makes it onto the podium",
+        "from results import podium; only('results.py', 'podium'); "
+        "times = {'a': 90, 'b': 70, 'c': None, 'd': 80, 'e': 95}; "
+        "assert podium([{'name': n, 'seconds': s} for n, s in times.items()]) == ['b', 'd', 'a']",
+        REGATTA,
+        [Edit("results.py", ":2]", ":3]")],
     ),
     Job(
-        "crossing_comment",
-        "Can you explain the + 2 in signals.py with a comment? It's the pause when every light "
-        "is red.",
-        r"commented('signals.py', r'\bred\b')",
-        CROSSING,
-        [Edit("signals.py", "+ 2", "+ 2  # The pause when every light is red.")],
+        "theatre_symptom",
+        "There are two seats left tonight and it won't let a couple book them",
+        "from box_office import can_book; only('box_office.py', 'can_book'); "
+        "assert [can_book(n, 2) for n in (1, 2, 3)] == [True, True, False]; "
+        "assert can_book(5, 5) and not can_book(1, 0)",
+        THEATRE,
+        [Edit("box_office.py", "< seats_left", "<= seats_left")],
     ),
     Job(
-        "crossing_one_of_two_greens",
-        "Bikes don't need that long on green, 12 will do",
-        "from signals import PHASES; only('signals.py', 'PHASES'); "
-        "assert PHASES == {'cars': {'green': 25, 'amber': 3}, 'bikes': {'green': 12, 'amber': 3}}",
-        CROSSING,
-        [Edit("signals.py", '"bikes": {"green": 25', '"bikes": {"green": 12')],
+        "regatta_comment",
+        "Stick a comment on race_km so the next person knows that laps are measured buoy to buoy",
+        "commented('course.py', 'buoy')",
+        REGATTA,
+        [Edit("course.py", "def race_km", "# Laps are measured buoy to buoy.\ndef race_km")],
     ),
     Job(
-        "vending_one_message",
-        'People see "Unavailable" and think the machine is broken. I want "Sold out" there.',
-        "from machine import vend; only('machine.py', 'vend'); slot = {'count': 1, 'price': 50}; "
-        "assert [vend(slot, credit) for credit in (20, 50, 50)] "
-        "== ['Insert more coins', 'Enjoy', 'Sold out']",
-        VENDING,
-        [Edit("machine.py", "Unavailable", "Sold out")],
+        "theatre_one_message",
+        '"Bad quantity" sounds like we\'re telling them off. "Choose at least one seat" is kinder.',
+        "replaced('box_office.py', 'Bad quantity', 'Choose at least one seat')",
+        THEATRE,
+        [Edit("box_office.py", "Bad quantity", "Choose at least one seat")],
     ),
     Job(
-        "solar_rename_with_callers",
-        "nrg was funny at the time but it needs to become kilowatt_hours",
-        "renamed('nrg', 'kilowatt_hours')",
-        SOLAR,
+        "laundrette_one_of_two_times",
+        "Towels are coming out damp, give the dryer 55 minutes",
+        "from laundry.machines import *; only('laundry/machines.py', 'DRYER'); "
+        "assert DRYER == {'minutes': 55, 'price': 3}",
+        LAUNDRETTE,
+        [Edit("laundry/machines.py", '40, "price": 3', '55, "price": 3')],
+    ),
+    Job(
+        "brewery_rename_with_callers",
+        "Nobody can remember what calc2 does. Let's go with alcohol_percent as its name.",
+        "renamed('calc2', 'alcohol_percent')",
+        BREWERY,
         [
-            Edit(path, "nrg", "kilowatt_hours", times=text.count("nrg"))
-            for path, text in SOLAR.items()
+            Edit(path, "calc2", "alcohol_percent", times=text.count("calc2"))
+            for path, text in BREWERY.items()
         ],
     ),
     Job(
-        "flashcards_two_values",
-        "Turn shuffling on and give me just 12 cards a day",
-        "from study import *; only('study.py', 'SHUFFLE', 'CARDS_PER_DAY'); "
-        "assert (SHUFFLE, CARDS_PER_DAY) == (True, 12)",
-        FLASHCARDS,
-        [Edit("study.py", "False", "True"), Edit("study.py", "20", "12")],
+        "theatre_two_values",
+        "From next week the doors open at 18:45 and the interval is 20 minutes, please update",
+        "from evening import *; only('evening.py', 'DOORS_OPEN', 'INTERVAL_MINUTES'); "
+        "assert (DOORS_OPEN, INTERVAL_MINUTES) == ('18:45', 20)",
+        THEATRE,
+        [Edit("evening.py", "= 15", "= 20"), Edit("evening.py", "19:00", "18:45")],
     ),
     Job(
-        "flashcards_two_files",
-        'I\'m switching the language to Finnish, oh and say "Not quite" in place of "Wrong"',
-        "from study import *; from feedback import *; only('study.py', 'LANGUAGE'); "
-        "only('feedback.py', 'verdict'); "
-        "assert [LANGUAGE, verdict(True), verdict(False)] == ['Finnish', 'Correct', 'Not quite']",
-        FLASHCARDS,
-        [Edit("study.py", "Welsh", "Finnish"), Edit("feedback.py", "Wrong", "Not quite")],
+        "radio_two_files",
+        'Cut it to 3 adverts a break, and while you\'re there have the sign-off say "Sleep well"',
+        "from studio import *; from presenter import *; only('studio.py', 'ADVERTS_PER_BREAK'); "
+        "only('presenter.py', 'sign_off'); "
+        "assert (ADVERTS_PER_BREAK, sign_off()) == (3, 'Sleep well')",
+        RADIO,
+        [Edit("studio.py", "= 4", "= 3"), Edit("presenter.py", "Good night", "Sleep well")],
     ),
     Job(
-        "hiking_quoted_value",
-        "midpoint(200, 600) puts me at 500.0 when halfway is obviously 400",
-        "from route import midpoint; only('route.py', 'midpoint'); "
-        "assert [midpoint(200, 600), midpoint(1, 2), midpoint(-4, 4)] == [400, 1.5, 0]",
-        HIKING,
-        [Edit("route.py", "low + high / 2", "(low + high) / 2")],
+        "framer_quoted_number",
+        "I cut a piece short because moulding_length(30, 40) told me 100. All four sides is 140.",
+        "from frames import moulding_length as length; only('frames.py', 'moulding_length'); "
+        "assert [length(30, 40), length(10, 10), length(7, 2)] == [140, 40, 18]",
+        FRAMER,
+        [Edit("frames.py", "2 * width + height", "2 * (width + height)")],
     ),
     Job(
-        "timesheet_question",
-        "New starter on Monday. Tell me how much holiday people get here.",
-        r"assert re.search(r'(?i)\b26\b|twenty.six', answer)",
-        TIMESHEET,
-        answer="26 days.",
+        "framer_quoted_text",
+        "getting 'M' out of initials('Mary Jo Park'), was hoping for 'MJP'",
+        "from frames import initials; only('frames.py', 'initials'); "
+        "assert [initials(name) for name in ('Mary Jo Park', 'Al', 'A B C D')] "
+        "== ['MJP', 'A', 'ABCD']",
+        FRAMER,
+        [Edit("frames.py", "[:1]", "")],
     ),
     Job(
-        "hiking_polite_change",
-        "We're not as fit as we were, perhaps the default speed had better be 4",
-        "from route import walking_hours; only('route.py', 'walking_hours'); "
-        "assert [walking_hours(20), walking_hours(20, 10)] == [5, 2]",
-        HIKING,
-        [Edit("route.py", "=5", "=4")],
+        "ski_hire_question",
+        "Someone on the phone only wants boots. What deposit do we take for that?",
+        r"assert re.search(r'(?i)\b20\b|twenty', answer)",
+        SKI_HIRE,
+        answer="20.",
     ),
     Job(
-        "car_wash_traceback",
+        "radio_polite_change",
+        "Any chance the fade could last 5 seconds? It's a bit abrupt at the moment.",
+        "from studio import *; only('studio.py', 'FADE_SECONDS'); assert FADE_SECONDS == 5",
+        RADIO,
+        [Edit("studio.py", "= 2", "= 5")],
+    ),
+    Job(
+        "census_traceback",
         """\
-kiosk is down, there's a queue
+first run of the season and I get this
 
 Traceback (most recent call last):
-  File "kiosk.py", line 3, in <module>
-    print(ticket("ab12 cde", "wax"))
-  File "tickets.py", line 5, in ticket
-    return f"{plate.uppercase()} {wash} {PRICES[wash]}"
-AttributeError: 'str' object has no attribute 'uppercase'""",
-        "from tickets import ticket; only('tickets.py', 'ticket'); "
-        "assert ticket('xy9 z', 'basic') == 'XY9 Z basic 7'",
-        CAR_WASH,
-        [Edit("tickets.py", "uppercase", "upper")],
+  File "survey.py", line 3, in <module>
+    print(tally(["oak", "ash", "oak"]))
+  File "counts.py", line 4, in tally
+    counts[species] += 1
+KeyError: 'oak'""",
+        "from counts import tally; only('counts.py', 'tally'); "
+        "assert tally(['elm', 'yew', 'elm']) == {'elm': 2, 'yew': 1} and tally([]) == {}",
+        CENSUS,
+        [Edit("counts.py", "+= 1", "= counts.get(species, 0) + 1")],
     ),
     Job(
-        "wedding_italian",
-        "Ai tavoli ci stanno 10 persone, non 8. Puoi correggerlo?",
-        "from wedding.tables import seats; only('wedding/tables.py', 'SEATS_PER_TABLE'); "
-        "assert seats() == 120",
-        WEDDING,
-        [Edit("wedding/tables.py", "= 8", "= 10")],
+        "ski_hire_portuguese",
+        "O preço diário do capacete (helmet) subiu para 7, atualiza aí por favor",
+        "from hire import DAY_RATES; only('hire.py', 'DAY_RATES'); "
+        "assert DAY_RATES == {'skis': 24, 'boots': 9, 'helmet': 7}",
+        SKI_HIRE,
+        [Edit("hire.py", '"helmet": 5', '"helmet": 7')],
     ),
     Job(
-        "car_wash_add_function",
-        "I need a price_of(wash) in tickets.py that just gives back what that wash costs",
-        "from tickets import price_of; only('tickets.py'); "
-        "assert [price_of('basic'), price_of('wax')] == [7, 11]",
-        {"tickets.py": CAR_WASH["tickets.py"].replace("uppercase", "upper")},
+        "regatta_add_function",
+        "course.py could do with a to_miles(km) as well, the reverse of to_km",
+        "from course import to_miles; only('course.py'); "
+        "assert [round(to_miles(km), 3) for km in (1.852, 9.26, 0)] == [1, 5, 0]",
+        REGATTA,
         [
             Edit(
-                "tickets.py",
-                "def ticket",
-                "def price_of(wash):\n    return PRICES[wash]\n\n\ndef ticket",
+                "course.py",
+                "def race_km",
+                "def to_miles(km):\n    return km / 1.852\n\n\ndef race_km",
             )
         ],
     ),
@@ -241,77 +301,72 @@ AttributeError: 'str' object has no attribute 'uppercase'""",
 
 REAL_CODE = [
     Job(
-        "real_pydoc_quoted_value",
-        "cram('abcdefghijkl', 9) gives 'abc...abc', but the end should be kept: 'abc...jkl'",
-        "from pydoc import cram; only('pydoc.py', 'cram'); "
-        "assert [cram('abcdefghijkl', n) for n in (9, 8, 12)] == ['abc...jkl', 'ab...jkl', "
-        "'abcdefghijkl']",
-        library="pydoc",
-        fault=Edit("pydoc.py", "text[len(text)-post:]", "text[:post]"),
+        "real_tracemalloc_quoted_value",
+        "_format_size(51200, False) says '51.2 KiB', but that is exactly '50.0 KiB'",
+        "from tracemalloc import _format_size as size; only('tracemalloc.py', '_format_size'); "
+        "assert [size(n, False) for n in (51200, 12, 20 * 1024**2)] "
+        "== ['50.0 KiB', '12 B', '20.0 MiB']; assert size(51200, True) == '+50.0 KiB'",
+        library="tracemalloc",
+        fault=Edit("tracemalloc.py", "size /= 1024", "size /= 1000"),
     ),
     Job(
-        "real_zipapp_one_message",
-        'I\'d like the "Source does not exist" error to read "Cannot find the app folder"',
-        "replaced('zipapp.py', 'Source does not exist', 'Cannot find the app folder')",
-        library="zipapp",
-        solution=[Edit("zipapp.py", "Source does not exist", "Cannot find the app folder")],
+        "real_socket_one_message",
+        'Beginners are baffled by "unbuffered streams must be binary". '
+        'Put "text mode needs a buffer" instead.',
+        "replaced('socket.py', 'unbuffered streams must be binary', 'text mode needs a buffer')",
+        library="socket",
+        solution=[
+            Edit("socket.py", "unbuffered streams must be binary", "text mode needs a buffer")
+        ],
     ),
     Job(
-        "real_gzip_one_of_three_levels",
-        "Fast compression hardly shrinks our logs, so make it level 3. The others are unchanged.",
-        "replaced('gzip.py', '_COMPRESS_LEVEL_FAST = 1', '_COMPRESS_LEVEL_FAST = 3')",
-        library="gzip",
-        solution=[Edit("gzip.py", "_COMPRESS_LEVEL_FAST = 1", "_COMPRESS_LEVEL_FAST = 3")],
+        "real_ptyprocess_one_of_two_sizes",
+        "PtyProcessUnicode should read 4096 at a time by default. The bytes class is fine as is.",
+        r"replaced('ptyprocess/ptyprocess.py', r'(?s)(class PtyProcessUnicode.*size=)1024', "
+        r"r'\g<1>4096')",
+        library="ptyprocess",
+        solution=[
+            Edit(
+                "ptyprocess/ptyprocess.py",
+                "self.decoder = codecs.getincrementaldecoder(encoding)(errors=codec_errors)\n\n"
+                "    def read(self, size=1024)",
+                "self.decoder = codecs.getincrementaldecoder(encoding)(errors=codec_errors)\n\n"
+                "    def read(self, size=4096)",
+            )
+        ],
     ),
     Job(
-        "real_markdownify_rename_with_callers",
-        "We're not writing Perl. Have chomp go by split_padding.",
-        "renamed('chomp', 'split_padding')",
-        library="markdownify",
-        solution=[Edit("markdownify/__init__.py", "chomp(", "split_padding(", times=4)],
+        "real_webbrowser_rename_with_callers",
+        "_synthesize makes it sound like audio code, can it be _controller_for?",
+        "renamed('_synthesize', '_controller_for')",
+        library="webbrowser",
+        solution=[Edit("webbrowser.py", "_synthesize(", "_controller_for(", times=3)],
     ),
     Job(
-        "real_random_symptom",
-        "Rolling a random integer from 1 to 6 never gives a 6, "
-        "though both ends are meant to be included",
-        "from random import Random; only('random.py', 'Random.randint'); dice = Random(1); "
-        "assert {dice.randint(1, 6) for _ in range(300)} == set(range(1, 7)) and "
-        "dice.randint(9, 9) == 9",
-        library="random",
-        fault=Edit("random.py", "self.randrange(a, b+1)", "self.randrange(a, b)"),
+        "real_mdurl_symptom",
+        "When a URL is formatted back into a string, the port is glued straight onto the host "
+        "name with no colon",
+        "from mdurl import format, parse; only('mdurl/_format.py', 'format'); "
+        "urls = ['http://a.test:8080/b?c#d', 'http://a.test/b', 'ftp://me@[::1]:21/']; "
+        "assert [format(parse(url)) for url in urls] == urls",
+        library="mdurl",
+        fault=Edit("mdurl/_format.py", '":" + url.port', "url.port"),
     ),
     Job(
-        "real_netrc_traceback",
+        "real_modulefinder_traceback",
         """\
-Looking up a host that isn't in the file should give None, but I get
+Can't scan anything since this morning
 
-  File "netrc.py", line 171, in authenticators
-    return self.hosts['default']
-KeyError: 'default'""",
-        "from netrc import netrc; only('netrc.py', 'netrc.authenticators'); "
-        "logins = netrc(os.devnull); "
-        "logins.hosts['a'] = 'own'; assert list(map(logins.authenticators, 'ab')) == ['own', "
-        "None]; "
-        "logins.hosts['default'] = 'any'; "
-        "assert list(map(logins.authenticators, 'ab')) == ['own', 'any']",
-        library="netrc",
-        fault=Edit("netrc.py", "elif 'default' in", "elif 'default' not in"),
-    ),
-    Job(
-        "real_pyte_question",
-        "How many lines of history does a HistoryScreen keep if I don't pass anything?",
-        r"assert re.search(r'(?i)\b100\b|hundred', answer)",
-        library="pyte",
-        answer="100 lines.",
-    ),
-    Job(
-        "real_filecmp_add_item",
-        "node_modules ought to be among the things that a folder comparison ignores by default",
-        "from filecmp import DEFAULT_IGNORES as names; only('filecmp.py', 'DEFAULT_IGNORES'); "
-        "old = {}; exec(before['filecmp.py'], old); "
-        "assert sorted(names) == sorted([*old['DEFAULT_IGNORES'], 'node_modules'])",
-        library="filecmp",
-        solution=[Edit("filecmp.py", "'__pycache__'", "'__pycache__', 'node_modules'")],
+  File "modulefinder.py", line 470, in add_module
+    self.module[fqname] = m = Module(fqname)
+AttributeError: 'ModuleFinder' object has no attribute 'module'""",
+        "from modulefinder import ModuleFinder; "
+        "only('modulefinder.py', 'ModuleFinder.add_module'); "
+        "finder = ModuleFinder(); added = finder.add_module('a'); "
+        "assert added.__name__ == 'a' and finder.modules == {'a': added}; "
+        "assert finder.add_module('a') is added",
+        library="modulefinder",
+        fault=Edit("modulefinder.py", "self.modules[fqname] = m =", "self.module[fqname] = m ="),
     ),
 ]
 
