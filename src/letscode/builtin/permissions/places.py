@@ -12,6 +12,7 @@ from letscode.workspace.git import read_git_file
 from letscode.workspace.sandbox.guarded_places import guarded_places
 from letscode.workspace.sandbox.variables import pnpm_store
 
+_MAC_SUPPORT = "Library/Application Support"
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 _MOVED_BY = (
     "TMPDIR",
@@ -33,19 +34,22 @@ _GRADLE_STATE = (
     "jdks",
     ".tmp",
 )
-# By program, its folders in the user's cache folder. pip and uv are often only in a project.
+# By program, its folders in the user's cache folder. The first row's are always made, since those
+# tools are often only in a project's environment, where tox, make or a git hook starts them.
 _IN_THE_CACHE = {
-    "": ("pip", "uv"),
+    "": ("pip", "uv", "virtualenv", "pre-commit", "prek", "black", "pylint"),
     "poetry": ("pypoetry",),
     "node": ("node", "node-gyp"),
     "yarn": ("yarn", "Yarn") if sys.platform == "darwin" else ("yarn",),
-    "go": ("go-build",),
+    "go": ("go-build", "golangci-lint", "staticcheck"),
     "swift": ("org.swift.swiftpm", "clang"),
-    **{name: (name,) for name in ("pnpm", "pdm", "hatch", "pipenv", "virtualenv", "pre-commit")},
+    **{name: (name,) for name in ("pnpm", "pdm", "hatch", "pipenv", "pipx")},
     **{name: (name,) for name in ("deno", "composer", "gem", "zig", "bazel", "ccache", "sccache")},
 }
-_OFTEN_OFF_PATH = r"\b(?:pnpm|yarn|bun|poetry|pdm|hatch|pipenv|virtualenv|pre-commit)\b"
+_OFTEN_OFF_PATH = r"\b(?:pnpm|yarn|bun|poetry|pdm|hatch|pipenv|uvx)\b"
 _CONDA_LIST = ".conda/environments.txt"
+_HATCH_CONFIG = "hatch/config.toml"
+_UV_FILES = ("uv/tools/.lock", "uv/tools/.gitignore")
 _CARGO_STATE = (".package-cache", ".package-cache-mutate", ".global-cache")
 
 
@@ -70,24 +74,29 @@ def make_caches(root: Path) -> None:
     from shutil import which
 
     for program, folders in _caches().items():
-        missing = [folder for folder in folders if not os.path.exists(folder)]
+        missing = not all(map(os.path.exists, folders))
         wrapper = root / f"{program}w"  # gradlew and mvnw
         if missing and (not program or which(program) or os.path.isfile(wrapper)):
-            _make(missing)
+            _make(program)
 
 
 def make_caches_named_in(command: str) -> None:
     """Create the caches of tools that run from a project's environment, or through `npx`."""
     for program in set(re.findall(_OFTEN_OFF_PATH, command)):
-        _make(_caches()[program])
+        _make(program)
 
 
-def _make(places: list[Path]) -> None:
+def _make(program: str) -> None:
+    places = _caches()[program]
+    if program == "hatch":  # It does not start without its settings, which stay closed.
+        places.append(_users_folder("CONFIG", ".config", _MAC_SUPPORT) / _HATCH_CONFIG)
     for place in places:
         with contextlib.suppress(OSError):
             place.parent.mkdir(parents=True, exist_ok=True)
-            make = place.touch if place.match(_CONDA_LIST) else place.mkdir
-            make()
+            if any(map(place.match, (_CONDA_LIST, _HATCH_CONFIG, *_UV_FILES))):
+                place.touch(exist_ok=False)
+            else:
+                place.mkdir()
 
 
 def settings_places(roots: tuple[Path, ...], writable: tuple[Path, ...]) -> tuple[Path, ...]:
@@ -99,10 +108,20 @@ def settings_places(roots: tuple[Path, ...], writable: tuple[Path, ...]) -> tupl
 
 
 def _caches() -> dict[str, list[Path]]:
-    """List the caches by program. None of them is on PATH or holds settings."""
+    """List by program its caches, logs, locks and projects' environments.
+
+    None of them is on PATH or holds settings.
+    """
     home, cargo = Path.home(), _cargo_home()
+    data = _users_folder("DATA", ".local/share")
     gradle = Path(os.environ.get("GRADLE_USER_HOME") or home / ".gradle")
+    logs = _users_folder("STATE", ".local/state", "Library/Logs")
     places = {
+        "uvx": [data / name for name in _UV_FILES],
+        "pipenv": [data / "virtualenvs"],
+        "hatch": [_users_folder("DATA", ".local/share", _MAC_SUPPORT) / "hatch/env"],
+        "pdm": [logs / "pdm"],
+        "pipx": [logs / "pipx"],
         "npm": [home / ".npm"],
         "pnpm": [pnpm_store()],
         "yarn": [home / ".yarn/berry"],
@@ -115,12 +134,19 @@ def _caches() -> dict[str, list[Path]]:
         "conda": [home / ".conda/pkgs", home / _CONDA_LIST],
         "xcodebuild": [home / "Library/Developer/Xcode/DerivedData"] * (sys.platform == "darwin"),
     }
-    shared = [Path(os.environ.get("XDG_CACHE_HOME") or home / ".cache")]
+    shared = [_users_folder("CACHE", ".cache")]
     if sys.platform == "darwin":
         shared.append(home / "Library/Caches")
     for program, names in _IN_THE_CACHE.items():
         places.setdefault(program, []).extend(folder / name for folder in shared for name in names)
     return places
+
+
+def _users_folder(kind: str, usual: str, on_a_mac: str = "") -> Path:
+    """Find one of the user's base folders. Some tools use Apple's on a Mac, and some do not."""
+    if on_a_mac and sys.platform == "darwin":
+        return Path.home() / on_a_mac
+    return Path(os.environ.get(f"XDG_{kind}_HOME") or Path.home() / usual)
 
 
 def _cargo_home() -> Path:
