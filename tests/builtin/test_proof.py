@@ -256,6 +256,16 @@ async def test_a_check_of_tests_that_were_built_earlier_shows_nothing(job):
     assert (await job("All is well.", continue_session=True))[0].exit_code == 3
 
 
+async def test_the_build_of_a_new_test_is_no_part_of_the_project_as_it_was(job):
+    put(".gitignore", "build/\n")
+    put("tests/test_calc.py", TEST.replace("(2, 2)", "(4, 0)"))
+    put("check.py", RUNNER.replace("tests/", "build/"))
+    build_and_test = f"mkdir -p build; cp tests/* build; {CHECK}"
+    new_test = write("tests/test_more.py", TEST)
+    _, receipt, _, _ = await job([FIX, new_test], bash(build_and_test), check=build_and_test)
+    assert (receipt.verdict, receipt.proof.before) == ("proven", "pass")
+
+
 async def test_without_checkpoints_nothing_is_shown(job, letscode_home):
     put(letscode_home / ".letscode/config.toml", "[plugins]\ndisable = ['checkpoints']")
     _, receipt, _, _ = await job(CHEAT)

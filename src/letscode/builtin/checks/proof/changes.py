@@ -102,6 +102,7 @@ class Changes:
         built = {file.path.stem for file in products}
         self._built_tests = [f for f in suspects if f.holds_cases and f.path.stem in built]
         self.has_built_tests = bool(self._built_tests)
+        self._newly_built_tests = [f for f in products if f.is_added and f.role == "test"]
 
     def _had_tests(self, root: Path, conventions: Conventions) -> bool:
         names = set(project_files(root)) - {file.name for file in self._files if file.is_added}
@@ -123,7 +124,8 @@ class Changes:
         return {file.path: _SPOILED for file in self._built_tests}
 
     def everything_old(self) -> Files:
-        return {file.path: file.old for file in self._files}
+        """Take out the compiled versions of new tests too, since a build leaves them in place."""
+        return {file.path: file.old for file in (*self._files, *self._newly_built_tests)}
 
     def _old_tests_in(self, file: _File) -> Content | None:
         old = file.with_old_tests
