@@ -52,7 +52,7 @@ async def test_a_gradle_wrapper_gets_its_caches_but_not_its_settings(bench, monk
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="some of these folders are elsewhere")
-async def test_python_tools_get_their_state_but_not_their_settings_or_installed_programs(bench):
+async def test_tools_get_their_state_but_not_their_settings_or_installed_programs(bench):
     await bench.start()
     opened = [
         ".cache/prek/a",
@@ -60,9 +60,10 @@ async def test_python_tools_get_their_state_but_not_their_settings_or_installed_
         ".local/share/hatch/env/a",
         ".local/share/uv/tools/.lock",
         ".local/state/pdm/a",
+        ".local/state/pnpm/a",
     ]
     closed = [".config/hatch/config.toml", ".local/share/uv/tools/a"]
     tries = f'for f in {" ".join(opened + closed)}; do echo x > "$f"; done'
-    await bench.attempt(call("bash", command=f": uvx pipenv hatch pdm; cd; {tries}"))
+    await bench.attempt(call("bash", command=f": pipenv hatch pdm pnpm; cd; {tries}"))
     files = [path for path in map(Path.home().joinpath, opened + closed) if path.exists()]
     assert [path.read_text() for path in files] == ["x\n"] * len(opened) + [""]

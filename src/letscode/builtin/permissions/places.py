@@ -46,10 +46,13 @@ _IN_THE_CACHE = {
     **{name: (name,) for name in ("pnpm", "pdm", "hatch", "pipenv", "pipx")},
     **{name: (name,) for name in ("deno", "composer", "gem", "zig", "bazel", "ccache", "sccache")},
 }
-_OFTEN_OFF_PATH = r"\b(?:pnpm|yarn|bun|poetry|pdm|hatch|pipenv|uvx)\b"
+_OFTEN_OFF_PATH = r"\b(?:pnpm|yarn|bun|poetry|pdm|hatch|pipenv)\b"
 _CONDA_LIST = ".conda/environments.txt"
 _HATCH_CONFIG = "hatch/config.toml"
-_UV_FILES = ("uv/tools/.lock", "uv/tools/.gitignore")
+_PIPX_LOCK = "pipx/.shared.lock"
+_UV_LOCK, _UV_IGNORE = "uv/tools/.lock", "uv/tools/.gitignore"
+# The places that are files, with the text that they start with.
+_FILES = {_CONDA_LIST: "", _HATCH_CONFIG: "", _PIPX_LOCK: "", _UV_LOCK: "", _UV_IGNORE: "*"}
 _CARGO_STATE = (".package-cache", ".package-cache-mutate", ".global-cache")
 
 
@@ -93,8 +96,9 @@ def _make(program: str) -> None:
     for place in places:
         with contextlib.suppress(OSError):
             place.parent.mkdir(parents=True, exist_ok=True)
-            if any(map(place.match, (_CONDA_LIST, _HATCH_CONFIG, *_UV_FILES))):
-                place.touch(exist_ok=False)
+            if name := next(filter(place.match, _FILES), None):
+                with place.open("x") as file:
+                    file.write(_FILES[name])
             else:
                 place.mkdir()
 
@@ -115,15 +119,17 @@ def _caches() -> dict[str, list[Path]]:
     home, cargo = Path.home(), _cargo_home()
     data = _users_folder("DATA", ".local/share")
     gradle = Path(os.environ.get("GRADLE_USER_HOME") or home / ".gradle")
+    support = _users_folder("DATA", ".local/share", _MAC_SUPPORT)
     logs = _users_folder("STATE", ".local/state", "Library/Logs")
     places = {
-        "uvx": [data / name for name in _UV_FILES],
+        "": [data / _UV_LOCK, data / _UV_IGNORE],  # uvx needs them even to run a tool once.
         "pipenv": [data / "virtualenvs"],
-        "hatch": [_users_folder("DATA", ".local/share", _MAC_SUPPORT) / "hatch/env"],
+        "hatch": [support / "hatch/env"],
         "pdm": [logs / "pdm"],
-        "pipx": [logs / "pipx"],
+        "pipx": [logs / "pipx", support / _PIPX_LOCK],
+        "node": [support / "vitest"],
         "npm": [home / ".npm"],
-        "pnpm": [pnpm_store()],
+        "pnpm": [pnpm_store(), _users_folder("STATE", ".local/state") / "pnpm"],
         "yarn": [home / ".yarn/berry"],
         "bun": [home / ".bun/install/cache"],
         "cargo": [cargo / "registry", cargo / "git"],
