@@ -87,6 +87,13 @@ async def test_hooks_go_outside_only_after_a_question_that_names_them(bench, fol
     assert await outcome(bench, "git push origin other") == "ran"
 
 
+async def test_the_question_names_the_hooks_of_a_commit_that_would_go_along(bench):
+    put(".git/hooks/pre-commit", "#!/bin/sh\n").chmod(0o755)
+    await bench.start()
+    assert await outcome(bench, "git commit -am x && git push") == "asked"
+    assert "Your git hooks (pre-commit) run outside too" in bench.ui.questions[0]
+
+
 async def test_the_question_names_what_would_go_along(bench):
     await bench.start()
     assert await outcome(bench, "make test && git push > ~/log") == "asked"

@@ -55,7 +55,7 @@ class OutsideCommand:
         self._script, self._coverage = parse_script(command), Coverage(ctx)
         self._needs = needs
         one_of_each = {need.name: need for need in self._needs}
-        self._hooks = {name: hooks_run_by(need, ctx.cwd) for name, need in one_of_each.items()}
+        self._hooks = {name: hooks_run_by([n.part], ctx.cwd) for name, n in one_of_each.items()}
         self.hook_grants = tuple(_hook_grant(name) for name, hooks in self._hooks.items() if hooks)
         """What an "always" stores besides, so that none which was given before covers hooks."""
         self._rest = self._carried_along() if self._needs else []
@@ -69,7 +69,7 @@ class OutsideCommand:
     def explanation(self) -> str:
         """Give the sentences that follow the question, each with a space before it."""
         text = "".join(dict.fromkeys(f" `{need.name}` needs {need.what}." for need in self._needs))
-        if hooks := dict.fromkeys(hook for hooks in self._hooks.values() for hook in hooks):
+        if hooks := hooks_run_by(self._script.parts, self._ctx.cwd):
             text += (
                 f" Your git hooks ({', '.join(hooks)}) run outside too, "
                 "and may run code that the model has changed."

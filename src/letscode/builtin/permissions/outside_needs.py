@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,16 +54,18 @@ def outside_needs(command: str, cwd: Path) -> list[Need]:
     return needs
 
 
-def hooks_run_by(need: Need, cwd: Path) -> list[str]:
-    """Name the repository's hooks that may run along with a program."""
-    if need.name not in _HOOKS:
+def hooks_run_by(parts: Iterable[Part], cwd: Path) -> list[str]:
+    """Name the repository's hooks that may run along with those parts of a command."""
+    starts = (" ".join(w.text for w in words[:2]) for part in parts for words in part.readings())
+    names = dict.fromkeys(name for start in starts for name in _HOOKS.get(start, ()))
+    if not names:
         return []
     try:
         place = run_git(cwd, "rev-parse", "--git-path", "hooks", timeout=5, as_user=True)
     except GitError:
         return []
     folder = cwd / os.fsdecode(place.removesuffix(b"\n"))
-    return [name for name in _HOOKS[need.name] if os.access(folder / name, os.X_OK)]
+    return [name for name in names if os.access(folder / name, os.X_OK)]
 
 
 class _Repository:
