@@ -266,6 +266,23 @@ async def test_the_build_of_a_new_test_is_no_part_of_the_project_as_it_was(job):
     assert (receipt.verdict, receipt.proof.before) == ("proven", "pass")
 
 
+async def test_a_copy_uses_poetrys_environment_and_cannot_change_it(job, monkeypatch):
+    environment = put("~/.cache/pypoetry/virtualenvs/a/pyvenv.cfg").parent
+    poetry = f"""#!/bin/sh
+    [ "$PWD" = "{Path.cwd()}" ] && VIRTUAL_ENV="{environment}"
+    [ "$1" = env ] && exec echo "$VIRTUAL_ENV"
+    [ -e "$VIRTUAL_ENV/pyvenv.cfg" ] || exit 1
+    pwd > "$VIRTUAL_ENV/project.pth"
+    shift; exec "$@"
+    """
+    put("~/bin/poetry", poetry).chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path.home() / "bin"), prepend=":")
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    _, receipt, _, _ = await job(FIX, ADD_CASE, check=f"poetry run {CHECK}")
+    assert receipt.verdict == "proven"
+    assert (environment / "project.pth").read_text() == f"{Path.cwd()}\n"
+
+
 async def test_without_checkpoints_nothing_is_shown(job, letscode_home):
     put(letscode_home / ".letscode/config.toml", "[plugins]\ndisable = ['checkpoints']")
     _, receipt, _, _ = await job(CHEAT)

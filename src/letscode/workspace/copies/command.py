@@ -31,6 +31,8 @@ _PYTHON_STARTUP = Path(__file__).with_name("python_startup.py")
 # The command may have left read-only folders, and after a crash it may take a moment to end.
 _REMOVAL = 'for _ in 1 2 3; do chmod -R u+rwx "$0"; rm -rf "$0" && break; sleep 1; done'
 _NOT_IN_A_NAME = r"(?![\w.-])"
+# By a file that shows it to be in use, how to ask a tool where it keeps the project's environment.
+_ENVIRONMENT_QUERIES = {"poetry.lock": "poetry env info --path", "Pipfile": "pipenv --venv"}
 
 
 async def run_in_copy(
@@ -63,6 +65,7 @@ async def run_in_copy(
         raise LetscodeError(f"there is no sandbox to keep a copy apart ({problem})")
     limits = allowed.limits or Limits()
     private = tuple(limits.private())
+    environment = await _environment_elsewhere(agent, command, root, allowed)
     holder = Path(tempfile.mkdtemp(prefix="letscode-copy-")).resolve()
     copy = holder / "project" / root.name
     dismiss_remover = if_we_die(_REMOVAL, str(holder))
@@ -70,6 +73,9 @@ async def run_in_copy(
         _prepare(holder)
         unneeded = await _make(Tree(root, copy, _privacy(private, limits)), files)
         originals = (root, *git_folders(root), *agent.settings.added_folders)
+        if environment:
+            originals += (environment,)
+            command = f"export VIRTUAL_ENV={shlex.quote(str(environment))}\n{command}"
         writable = (place for top in allowed.writable for place in _apart_from(originals, top))
         closed = replace(limits, private=lambda: (*private, *unneeded))
         sandbox = Sandbox((holder, *writable), allowed.network, closed)
@@ -82,6 +88,19 @@ async def run_in_copy(
         raise LetscodeError(f"the project could not be copied ({describe_error(error)})") from None
     finally:
         await asyncio.shield(asyncio.to_thread(dismiss_remover, True))
+
+
+async def _environment_elsewhere(
+    agent: Agent, command: str, root: Path, sandbox: Sandbox
+) -> Path | None:
+    """Find the environment that a tool knows by the project's path, and would miss in a copy."""
+    for sign, query in _ENVIRONMENT_QUERIES.items():
+        if query.split()[0] in command or (agent.env.cwd / sign).exists():
+            answer = await agent.env.run(f"{query} 2>/dev/null", timeout=30, confined=sandbox)
+            folder = Path(answer.output.strip())
+            if folder.is_absolute() and os.path.exists(folder / "pyvenv.cfg"):
+                return None if folder.resolve().is_relative_to(root) else folder.resolve()
+    return None
 
 
 def _prepare(holder: Path) -> None:
