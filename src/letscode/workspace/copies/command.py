@@ -76,6 +76,8 @@ async def run_in_copy(
         if environment:
             originals += (environment,)
             command = f"export VIRTUAL_ENV={shlex.quote(str(environment))}\n{command}"
+        if not allowed.network:  # Or `uvx`, `uv run --with` and `npx` would ask their registries.
+            command = f"export UV_OFFLINE=1 npm_config_offline=true\n{command}"
         writable = (place for top in allowed.writable for place in _apart_from(originals, top))
         closed = replace(limits, private=lambda: (*private, *unneeded))
         sandbox = Sandbox((holder, *writable), allowed.network, closed)
