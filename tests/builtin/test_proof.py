@@ -283,6 +283,13 @@ async def test_a_copy_uses_poetrys_environment_and_cannot_change_it(job, monkeyp
     assert (environment / "project.pth").read_text() == f"{Path.cwd()}\n"
 
 
+async def test_a_check_has_its_caches_and_a_copy_is_told_to_use_them(job):
+    offline_in_a_copy = '[ -z "$LETSCODE_COPY" -o "$UV_OFFLINE$npm_config_offline" = 1true ]'
+    check = f"touch ~/.cache/uv/a && {offline_in_a_copy} && {CHECK}"
+    _, receipt, _, _ = await job(FIX, ADD_CASE, check=check)
+    assert receipt.verdict == "proven"
+
+
 async def test_without_checkpoints_nothing_is_shown(job, letscode_home):
     put(letscode_home / ".letscode/config.toml", "[plugins]\ndisable = ['checkpoints']")
     _, receipt, _, _ = await job(CHEAT)

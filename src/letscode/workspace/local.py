@@ -69,7 +69,7 @@ class LocalEnv:
         self.hidden_variables = {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}
         self._processes: list[Process] = []
         self._movable: WeakSet[Process] = WeakSet()
-        self._has_run = False
+        self._has_run = self._has_caches = False
         self._watchers: list[Callable[[Job, CommandResult], None]] = []
         self._scratch: TemporaryDirectory[str] | None = None
 
@@ -159,6 +159,7 @@ class LocalEnv:
         variables |= _NO_PAGERS | ({} if screen else _UNATTENDED) | {"PWD": str(self.cwd)}
         origin = None
         if sandbox:
+            self._make_caches(command, sandbox)
             scratch = self._scratch_folder()
             variables |= sandbox_variables(
                 command, self.cwd, scratch, read_only=not sandbox.writable
@@ -177,6 +178,16 @@ class LocalEnv:
         await process.start(self.cwd, variables)
         self._processes.append(process)
         return process
+
+    def _make_caches(self, command: str, sandbox: Sandbox) -> None:
+        from letscode.workspace.sandbox.caches import make_caches, make_caches_named_in
+
+        if not (sandbox.writable and sandbox.limits):
+            return
+        if not self._has_caches:
+            self._has_caches = True
+            make_caches(sandbox.limits.projects)
+        make_caches_named_in(command)
 
     def _sandbox_for(self, confined: bool | Sandbox) -> Sandbox | None:
         """Choose a command's sandbox. One that cannot be enforced here is left out."""

@@ -9,7 +9,6 @@ from letscode.builtin.permissions.coverage import Coverage
 from letscode.builtin.permissions.file_judge import FileJudge
 from letscode.builtin.permissions.outside_command import OutsideCommand
 from letscode.builtin.permissions.outside_needs import outside_needs
-from letscode.builtin.permissions.places import make_caches, make_caches_named_in
 from letscode.builtin.permissions.policy import Policy
 from letscode.builtin.permissions.pushes import forcing_words, pushes
 from letscode.builtin.permissions.rules import READING, WRITING, Rule, naming
@@ -61,7 +60,7 @@ class CommandJudge:
             return Block(simpler) if may_be_denied else None
         if policy.mode == "plan" and (unsandboxed or pushes(script)):
             return PLANNING
-        unprotected = bool(self._sandbox_problem(command)) or unsandboxed
+        unprotected = bool(self._sandbox_problem()) or unsandboxed
         allowed = policy.mode != "plan" and self._allowed(script, word)
         outside = self._outside(command) if unsandboxed else None
         if outside and outside.is_approved and not (allowed or insists or outside.is_alone):
@@ -112,17 +111,13 @@ class CommandJudge:
         forcing = (part for part in script.parts if word in part.words)
         return bool(explicit) and all(self._coverage.matches(part, explicit) for part in forcing)
 
-    def _sandbox_problem(self, command: str) -> str | None:
-        """Say why the sandbox would not protect the user. If it would, make its caches ready."""
+    def _sandbox_problem(self) -> str | None:
+        """Say why the sandbox would not protect the user."""
         policy, problem = self._policy, self._ctx.env.sandbox_problem()
         is_weak = self._is_only_unwatched()
-        if (is_weak or not problem) and policy.mode != "plan" and self._ctx.agent.local:
-            if policy.too_wide:
-                problem = f"the project, {policy.too_wide[-1]}, takes in your whole home folder"
-            if not policy.caches_made:
-                policy.caches_made = True
-                make_caches(self._ctx.settings.project_root)
-            make_caches_named_in(command)
+        confines = (is_weak or not problem) and policy.mode != "plan" and self._ctx.agent.local
+        if confines and policy.too_wide:
+            problem = f"the project, {policy.too_wide[-1]}, takes in your whole home folder"
         if is_weak:
             self._ctx.warn_once(f"The sandbox is weaker here, so you are asked: {problem}.")
         elif problem:

@@ -66,7 +66,6 @@ class Policy:
         """The project's folders that take in the user's whole home."""
         self.broken = False
         """Whether a guard that the user has set up may not be in force."""
-        self.caches_made = False
         self.one_question = asyncio.Lock()
         self._configured: PermissionMode | None = None
         self._writable: tuple[Path, ...] = ()
