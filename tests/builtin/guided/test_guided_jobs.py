@@ -51,6 +51,16 @@ def says(**fields):
     return json.dumps(fields)
 
 
+def first_line_or(draft):
+    """Reply with the draft, or choose the best match if there are several."""
+
+    def reply(request):
+        lines = request.answer_schema and request.answer_schema["properties"]["line"]["enum"]
+        return says(line=lines[0]) if lines else draft
+
+    return reply
+
+
 def calls(result):
     replies = [message for message in result.messages if isinstance(message, AssistantMessage)]
     return [made.name for reply in replies for made in reply.tool_calls]
@@ -187,7 +197,7 @@ DOCUMENTED = (
         (
             "a.py",
             CHECKS,
-            'A short word should give "Too short"',
+            'For "Bad", a short word should give "Too short"',
             'def check(word):\n    if word.isdigit(): raise ValueError("No letter")\n'
             '    assert word[7:], "Too short"',
             "Bad",
@@ -210,6 +220,8 @@ DOCUMENTED = (
             "4",
             "16",
         ),
+        ("a.json", '{"name": "x"}', 'Set "name" to "y"', '{"name": "y"}', "x", "y"),
+        ("a.py", 'SAY = "Yes" if N else "No"', 'Say "Nay" for "No"', 'SAY = "Nay"', "No", "Nay"),
         ("a.md", "We recieve.\n\nYou recieve.\n", "Fix 'recieve'", "We receive.", "cie", "cei"),
     ],
     ids=[
@@ -221,11 +233,13 @@ DOCUMENTED = (
         "json",
         "docstring",
         "tabs",
+        "key",
+        "old value",
         "spelling",
     ],
 )
 async def test_a_value_goes_where_the_request_points(guide, name, text, prompt, draft, old, new):
-    agent, _ = await guide({name: text}, plan("change"), *[block(draft)] * 6)
+    agent, _ = await guide({name: text}, plan("change"), *[first_line_or(block(draft))] * 4)
     assert not (await agent.prompt(prompt)).error
     assert read(name) == text.replace(old, new)
 
@@ -298,19 +312,23 @@ async def test_a_job_that_fails_half_way_is_put_back_and_redo_shows_it(guide):
 
 
 @pytest.mark.parametrize(
-    ("doubts", "expected", "error"),
-    [
-        ((1.0, 0.2), TWO.replace("2", "3"), ""),
-        ((0.2, 1.0), MENDED, ""),
-        ((4.0, 3.0), TWO, "not sure enough"),
-        ((0.5, 0.5), TWO, "may mean a.py:1 or a.py:5"),
-    ],
+    ("doubt", "expected", "error"),
+    [(0.2, TWO.replace("2", "3"), ""), (4.0, TWO, "not sure enough")],
 )
-async def test_where_no_word_matches_the_surest_draft_is_kept(guide, doubts, expected, error):
-    drafts = map(doubted, [block(ONE), block("def two():\n    return 3")], doubts)
-    agent, _ = await guide({"a.py": TWO}, plan("bug"), *drafts)
+async def test_where_no_word_matches_the_model_chooses_and_must_be_sure(
+    guide, doubt, expected, error
+):
+    replies = [says(line="def two(): return 2"), doubted(block("def two():\n    return 3"), doubt)]
+    agent, _ = await guide({"a.py": TWO}, plan("bug"), *replies)
     result = await agent.prompt("My sums come out too low")
     assert read("a.py") == expected and error in (result.error or "")
+
+
+async def test_a_clause_after_the_value_does_not_draw_it_to_another_line(guide):
+    text = "delay_close = 1\ndelay_kill = 1\n"
+    agent, _ = await guide({"a.ini": text}, plan("change"), block("delay_kill = 5"))
+    await agent.prompt("The kill delay should be 5. The close delay is fine")
+    assert read("a.ini") == "delay_close = 1\ndelay_kill = 5\n"
 
 
 async def test_a_guess_is_not_kept_if_the_server_cannot_tell_how_sure_it_is(guide):
@@ -482,11 +500,26 @@ async def test_a_fix_keeps_the_functions_parameters(guide):
     assert read("a.py") == text.replace("*", "/")
 
 
-async def test_a_fix_that_drops_a_call_is_refused(guide):
-    label = "def label(n):\n    return 'No. ' + half(n)\n"
-    draft = block(label.replace("half(n)", "str(n)"))
-    agent, _ = await guide({"a.py": f"{HALF}\n\n{label}"}, plan("bug"), draft)
-    assert "no longer used half" in (await agent.prompt("label() cannot add an int")).error
+@pytest.mark.parametrize("wrong", ['"No. " + n', 'f"#{n.upper()}"'], ids=["call", "text"])
+async def test_a_crash_is_not_mended_by_leaving_out_what_crashed(guide, wrong):
+    text = 'def label(n):\n    return "No. " + n.uppercase()\n'
+    files = {"a.py": text, "main.py": "import a\nprint(a.label('b'))\n"}
+    tries = [f"def label(n):\n    return {wrong}", text.replace("uppercase", "upper")]
+    agent, _ = await guide(files, plan("bug"), *map(block, tries), shell=True)
+    crash = (
+        '  File "main.py", line 2, in <module>\n  File "a.py", line 2, in label\n'
+        "AttributeError: 'str' object has no attribute 'uppercase'"
+    )
+    assert not (await agent.prompt(crash)).error and read("a.py") == tries[1]
+
+
+async def test_a_wrong_result_and_the_right_one_are_no_values_for_the_code(guide):
+    text = "function price(n) {\n  return n.toFixed(1);\n}\n"
+    agent, _ = await guide(
+        {"a.js": text}, plan("change"), doubted(block(text.replace("1", "2")), 0.3)
+    )
+    await agent.prompt("The price shows as 4.5 and should be 4.50")
+    assert read("a.js") == text.replace("1", "2")
 
 
 async def test_a_draft_that_points_to_the_only_number_changes_just_that(guide):
@@ -655,7 +688,9 @@ async def test_each_of_several_attempts_starts_afresh(guide):
 async def test_a_command_is_run_and_its_result_is_read(guide):
     replies = [says(command="nosuch a.sh"), says(command="sh a.sh"), "It is 42."]
     files = {"a.sh": "echo $((6 * 7))\n"}
-    agent, model = await guide(files, plan("run: a.sh", "question"), *replies, shell=True)
+    agent, model = await guide(
+        files, plan("run: a.sh", "question: the number"), *replies, shell=True
+    )
     result = await agent.prompt("Run a.sh and tell me the number")
     assert result.text.startswith("It is 42.") and "\n42\n" in asked(model)
 

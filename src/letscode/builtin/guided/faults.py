@@ -1,19 +1,23 @@
 """What can be told about a change before it is saved."""
 
-import builtins
-import difflib
 import re
-import symtable
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
+
+from pyflakes.checker import Checker
+from pyflakes.messages import UndefinedName
 
 from letscode import can_check_syntax, syntax_note
 from letscode.builtin.guided import words
 from letscode.builtin.guided.places import Place, defined_in
 from letscode.builtin.guided.plan import Step
+from letscode.builtin.guided.probe import Probe, parsed
 
 _DOUBT_PER_TOKEN = 0.1  # The model is sure of lines that it merely leaves out.
+# How much doubt is borne at a place that nothing points to, and how much more for each sign.
+_DOUBT, _FOR_A_NAMED_PLACE, _FOR_A_RUN = 1.4, 2, 6
+_NAMED_SCORE = 5
 _STUB = re.compile(r"(?m)^\s+(?:pass|\.\.\.|raise NotImplementedError.*)$")
 
 
@@ -23,109 +27,88 @@ def breaks_syntax(name: str, old: str, new: str) -> bool:
 
 
 class Change:
-    """A new `text` for the file of a place. `old` has the lines that go, and `new` the others."""
+    """A new `text` for the file of a place, and the reasons that there may be to refuse it."""
 
-    def __init__(self, place: Place, text: str, doubt: float, step: Step) -> None:
-        self.place, self.source, self.text, self._kind = place, place.source, text, step.kind
+    def __init__(self, step: Step, place: Place, text: str, doubt: float) -> None:
+        self._step, self.place, self.source, self.text = step, place, place.source, text
         old, new = self.source.text.split("\n"), text.split("\n")
-        hunks = _differences(old, new)
-        self.old = "\n".join(line for a, b, _, _ in hunks for line in old[a:b])
-        self.new = "\n".join(line for _, _, c, d in hunks for line in new[c:d])
-        hunks = _differences(words.tokens_of(self.old), words.tokens_of(self.new))
+        hunks = words.differences(old, new)
+        self._old = "\n".join(line for a, b, _, _ in hunks for line in old[a:b])
+        self._new = "\n".join(line for _, _, c, d in hunks for line in new[c:d])
+        self._gained = words.words_of(self._new) - words.words_of(self._old)
+        hunks = words.differences(words.tokens_of(self._old), words.tokens_of(self._new))
         self._size = sum(max(b - a, d - c) for a, b, c, d in hunks)
-        self._gained = words.words_of(self.new) - words.words_of(self.old)
-        # New text can be worded in many ways, and a named definition is removed without a draft.
-        subject = defined_in(self.old.strip() if step.kind == "delete" else self.new.strip())
-        is_whole = not (self.old.strip() and self.new.strip())
-        is_free = step.kind == "comment" or (is_whole and subject in words.names_in(step.text))
-        is_free |= self._mend_spelling(step.text)
-        self.doubt = 0 if is_free else doubt + self._size * _DOUBT_PER_TOKEN
-        self.sureness = place.score - self.doubt
+        self._is_a_definition = defined_in(self._new.strip()) and not self._old
+        self._doubt = 0 if self._is_spelled_out() else doubt + self._size * _DOUBT_PER_TOKEN
 
-    def is_spelled_out(self, step: Step) -> bool:
-        """Say whether the request itself gives all the new words, or one of those removed."""
-        if self._kind == "delete":
-            return not (self._gained or words.words_of(self.old).isdisjoint(step.vocabulary))
-        return self._kind != "bug" and bool(self._gained) and self._gained <= step.vocabulary
+    def _is_spelled_out(self) -> bool:
+        """Say whether the request gives the change, or new text that can be worded in many ways."""
+        step = self._step
+        if step.kind == "delete":
+            return not (self._gained or words.words_of(self._old).isdisjoint(step.vocabulary))
+        is_given = step.kind != "bug" and self._gained and self._gained <= step.vocabulary
+        is_a_typo = not self.place.function and self._mend_spelling()
+        is_new_text = step.kind in ("comment", "function") or self._is_a_definition
+        return bool(is_given or is_a_typo or is_new_text)
 
-    def _mend_spelling(self, request: str) -> bool:
+    def _mend_spelling(self) -> bool:
         """If it mends the spelling of a word that the request names, mend it in the whole file."""
-        had, has = (set(words.names_in(lines)) for lines in (self.old, self.new))
-        if len(had - has) == len(has - had) == 1:
-            [wrong], [right] = had - has, has - had
-            is_close = wrong.isalpha() and difflib.get_close_matches(wrong, [right], cutoff=0.8)
-            if is_close and wrong in words.names_in(request):
-                self.text = words.whole_word(wrong).sub(right, self.source.text)
+        had, has = (set(words.names_in(lines)) for lines in (self._old, self._new))
+        for wrong in filter(str.isalpha, (had - has) & set(words.names_in(self._step.text))):
+            if len(had ^ has) == 2 and (right := get_close_matches(wrong, has - had, cutoff=0.8)):
+                self.text = words.whole_word(wrong).sub(right[0], self.source.text)
                 return True
         return False
 
-    def faults(self, step: Step, project: dict[str, str], calls: Iterable[str]) -> Iterator[str]:
+    def breakages(self, project: dict[str, str]) -> Iterator[str]:
         name, old = self.source.name, self.source.text
-        if self.old == self.new or not (self._size or step.kind == "bug"):
+        if self._old == self._new or not (self._size or self._step.kind == "bug"):
             yield "it changed nothing"
         if breaks_syntax(name, old, self.text):
             yield "it broke the syntax"
         if name.endswith(".py") and (unknown := _undefined(self.text) - _undefined(old)):
             yield f"it left {min(unknown)} undefined"
         defined = {"", *map(defined_in, self.text.split("\n"))}
-        for used in re.findall(r"\b(?:self|this)\.(\w+)\(", self.new):
+        for used in re.findall(r"\b(?:self|this)\.(\w+)\(", self._new):
             if used not in defined and not any(used in text for text in project.values()):
                 yield f"it left {used} undefined"
-        inputs = {value for call in calls for value in words.values_in(call) if len(value) > 1}
-        code = self.source.text_of(self.place.code)
-        if any(words.has_value(self.new, value) and value not in code for value in inputs):
-            yield "it only made a special case of the example"
-        gone = set(map(defined_in, self.old.split("\n"))) - defined
-        for lost in gone & {self.place.function} if self.place.function else gone:
-            if lost not in words.names_in(step.text) and step.kind != "delete":
+        for lost in set(map(defined_in, self._old.split("\n"))) - defined:
+            if self._step.kind != "delete":
                 yield f"it dropped {lost}"
             if any(map(words.whole_word(lost).search, {**project, name: self.text}.values())):
                 yield f"{lost} is still used"
-        shared = {defined_in(line) for line in self.source.lines if line == line.lstrip()}
-        had, has = (shared.intersection(words.names_in(lines)) for lines in (self.old, self.new))
-        if self._kind == "bug" and has < had:
-            yield f"it no longer used {min(had - has)}"
-        if _STUB.search(self.new) and defined_in(self.new.strip()):
+        if self._is_a_definition and _STUB.search(self._new):
             yield "it only wrote a stub"
-        yield from self._departures(step)
 
-    def makes_up_a_number(self, step: Step) -> bool:
-        """Say whether it has one that was not given. Only in a function can one be worked out."""
-        is_worked_out = self._kind == "bug" and self.place.function
-        made_up = [word for word in self._gained - step.vocabulary if word[0].isdigit()]
-        return bool(made_up and self.old.strip() and not is_worked_out)
-
-    def _departures(self, step: Step) -> Iterator[str]:
-        if step.kind == "comment" and words.terms_of(step.text) <= words.terms_of(self.new):
+    def departures(self, probe: Probe) -> Iterator[str]:
+        """Give the signs that it is not what was asked for."""
+        step, old, new = self._step, self._old, self._new
+        if step.kind == "comment" and words.terms_of(step.text) <= words.terms_of(new):
             yield "it only repeated the request in a comment"
-        had, has = (len(words.PLACEHOLDER.findall(lines)) for lines in (self.old, self.new))
-        if has < had and self._kind == "change":
-            yield "it dropped a placeholder"
-        said = words.without_frames(step.text)
-        lost = [text for text in words.quotes_in(self.old) if text not in self.new + said]
-        if lost and said != step.text:  # A crash is no reason to print something else.
-            yield f"it dropped the text {lost[0]!r}"
-        values = step.values_new_to(self.old or self.place.line)
-        lacking = {value for value in values if not words.is_written(value, self.new)}
+        values = step.values_new_to(old or self.place.line)
+        lacking = {v for v in values if not any(words.has_value(new, x) for x in words.forms_of(v))}
         is_needed = lacking == values or any(map(words.NUMBER.fullmatch, lacking))
         if step.kind in ("change", "add") and lacking and is_needed:
             yield f"it lacked the value {min(lacking)}"
-
-
-def _differences(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
-    hunks = difflib.SequenceMatcher(None, old, new).get_opcodes()
-    return [hunk[1:] for hunk in hunks if hunk[0] != "equal"]
+        inputs = {value for value in words.values_in(" ".join(probe.examples)) if len(value) > 1}
+        if any(words.has_value(new, value) and value not in old for value in inputs):
+            yield "it only made a special case of the example"
+        if probe.is_a_test:
+            return
+        had, has = (len(words.PLACEHOLDER.findall(lines)) for lines in (old, new))
+        if step.kind == "change" and has < had:
+            yield "it dropped a placeholder"
+        is_silenced = new.count("(") < old.count("(") and not self._gained
+        if probe.failure and (is_silenced or any(text not in new for text in words.quotes_in(old))):
+            yield "it dropped a call or a text, where it was only to mend a crash"
+        made_up = [word for word in self._gained - step.vocabulary if word[0].isdigit()]
+        if made_up and old and not (step.kind == "bug" and self.place.function):
+            yield "it made up a number"
+        borne = _DOUBT + _FOR_A_NAMED_PLACE * min(self.place.score / _NAMED_SCORE, 1)
+        if self._doubt > borne + _FOR_A_RUN * bool(probe.failure or probe.examples):
+            yield "the model was not sure enough of it, and there was no test to run"
 
 
 def _undefined(python: str) -> set[str]:
-    """Give the global names that a module uses, but neither defines nor imports."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            scopes = [module := symtable.symtable(python, "", "exec")]
-    except (SyntaxError, ValueError, RecursionError):
-        return set()
-    for scope in scopes:
-        scopes += scope.get_children()
-    used = {s.get_name() for scope in scopes for s in scope.get_symbols() if s.is_global()}
-    bound = (s.get_name() for s in module.get_symbols() if s.is_assigned() or s.is_imported())
-    return set() if "import *" in python else used - {*bound, *dir(builtins), "__file__"}
+    messages = Checker(module).messages if (module := parsed(python)) else []
+    return {found.message_args[0] for found in messages if isinstance(found, UndefinedName)}

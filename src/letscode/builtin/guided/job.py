@@ -1,34 +1,16 @@
 """One request being worked on: what is known and done, and the tool calls that do it."""
 
-import itertools
 import os
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from letscode import (
-    CHARS_PER_TOKEN,
-    AssistantMessage,
-    CommandDetails,
-    Context,
-    LetscodeError,
-    Message,
-    Request,
-    Text,
-    ToolCall,
-    ToolMessage,
-    UserMessage,
-    cut_middle,
-    new_id,
-    one_line,
-)
+from letscode import CommandDetails, Context, LetscodeError, ToolCall, ToolMessage, new_id, one_line
 from letscode.builtin.guided import prompts
-from letscode.builtin.guided.model import GuidedModel, prompt_of
+from letscode.builtin.guided.model import GuidedModel
 from letscode.builtin.guided.places import Place
 from letscode.builtin.guided.project import Project
-from letscode.builtin.guided.relay import Relay
+from letscode.builtin.guided.relay import Relay, prompt_of
 
-MAX_SHOWN_CHARS = 12_000
 _NO_TESTS = re.compile(r"(?im)^[= ]*no tests ran\b")
 _DISTRACTIONS = re.compile(r'(?m)^  File "[^"\n]*/lib/python3.*\n(?:    .*\n)*|^\[The sandbox .*')
 
@@ -43,129 +25,78 @@ class Ran(NamedTuple):
 
 
 class Job:
-    def __init__(self, project: Project, ctx: Context) -> None:
-        self.project, self._ctx, self._relay = project, ctx, ctx.state(Relay)
-        self.text, self.changed = prompt_of(ctx).typed.strip(), self._relay.changed
-        self.room = min(ctx.agent.window * CHARS_PER_TOKEN // 4, MAX_SHOWN_CHARS)
-        """How many characters of files the model may be shown at once."""
-        self.earlier = _earlier_jobs(ctx.session.messages)
-        self.refers_back = False
+    def __init__(self, ctx: Context) -> None:
+        self.project, self.model, self._ctx = Project(ctx), GuidedModel(ctx), ctx
+        self.relay = ctx.state(Relay)
+        self.text, self.changed = prompt_of(ctx).typed.strip(), self.relay.changed
         self.question_hints = ""
         self.ran: list[Ran] = []
         self.checks: list[str] = []
         """What was checked and what could not be, as the user is told at the end."""
         self.may_probe = True
-        self._readable: dict[str, bool] = {}
+        self._readable = self.model.readable
 
-    @property
-    def model(self) -> GuidedModel:
-        return self._relay.model
+    async def choose(self, question: str, field: str, options: list[str]) -> str:
+        return await self.model.choose(prompts.TASK.format(self.text, question), field, options)
 
-    def question(self, *parts: str) -> str:
-        """Put the plugins' notes and the user's attachments before what the model is asked."""
-        in_view = tuple(f'<file path="{name}">' for name, ok in self._readable.items() if ok)
-        attached = [p.text for p in prompt_of(self._ctx).content[1:] if isinstance(p, Text)]
-        beside = [*_notes(self.model.turn.request), *attached]
-        cut = [cut_middle(text, self.room // 4) for text in beside if not text.startswith(in_view)]
-        history = self.earlier if self.refers_back else []
-        return "\n\n".join(filter(None, [*history, *cut, *parts]))
-
-    async def reply(self, reply: list[ToolCall] | str) -> Sequence[Message]:
-        """End the turn, and give all that the session has gained by the next."""
-        known = len(self._ctx.session.messages)
-        await self._relay.reply(reply)
-        return self._ctx.session.messages[known:]
-
-    async def may_show(self, places: Sequence[Place]) -> list[Place]:
-        """Read the places with the tool, and give those that the user's rules let through."""
-        unread = {p.source.name: p for p in places if p.source.name not in self._readable}
-        calls = [_call("read", path=n, offset=p.start + 1, limit=20) for n, p in unread.items()]
-        for call, result in zip(calls, await self._carry_out(calls), strict=True):
-            self._readable[call.arguments["path"]] = not result.is_error
-        return [place for place in places if self._readable[place.source.name]]
+    async def may_show(self, place: Place) -> bool:
+        """Read the place with the tool, and say whether the user's rules let that through."""
+        if (name := place.source.name) not in self._readable:
+            result = await self._call("read", path=name, offset=place.start + 1, limit=20)
+            self._readable[name] = not result.is_error
+        return self._readable[name]
 
     async def asks_for(self, name: str) -> bool:
         """Say whether the model wants to read a file that is not ours to pick, and may."""
         if name not in self._readable:
-            question = prompts.task(self.text, f"Do you need to read {name}?")
-            self._readable[name] = False
-            if await self.model.choose(question, "read", ["yes", "no"]) == "yes":
-                [result] = await self._carry_out([_call("read", path=name, limit=40)])
-                self._readable[name] = not result.is_error
+            wants = await self.choose(f"Do you need to read {name}?", "read", ["yes", "no"])
+            result = await self._call("read", path=name, limit=40) if wants == "yes" else None
+            self._readable[name] = bool(result and not result.is_error)
         return self._readable[name]
 
-    async def save(self, changes: dict[str, tuple[str, str]]) -> None:
-        """Take each file from its old text to its new one."""
-        calls = [_saving(name, old, new) for name, (old, new) in changes.items()]
-        for name, result in zip(changes, await self._carry_out(calls), strict=True):
-            if result.is_error:
-                raise _refusal(name, result)
-            if name not in self.changed:
-                self.changed.append(name)
+    async def save(self, name: str, old: str, new: str) -> None:
+        if old.strip():
+            result = await self._call("edit", path=name, **_replacement(old, new))
+        else:
+            result = await self._call("write", path=name, content=new)
+        if result.is_error:
+            raise _refusal(name, result)
+        if name not in self.changed:
+            self.changed.append(name)
 
     async def run(self, command: str, **limits: float) -> Ran:
-        [result] = await self._carry_out([_call("bash", command=command, **limits)])
+        result = await self._call("bash", command=command, **limits)
         if not result.ran:
             raise _refusal(one_line(command, 100), result)
         details = CommandDetails.of(result)
         is_missing = re.match(r"\S+: (No module named|can't open file)", result.text)
         return Ran(
             command,
-            self.project.with_short_paths(_DISTRACTIONS.sub("", result.text).strip("\n")),
+            _DISTRACTIONS.sub("", result.text).strip("\n").replace(f"{self._ctx.env.cwd}/", ""),
             # A test runner exits with an error even for a sound script, if that holds no tests.
             failed=result.is_error and not _NO_TESTS.search(result.text),
             could_start=not (is_missing or (details and details.exit_code in (126, 127))),
         )
 
-    async def _carry_out(self, calls: list[ToolCall]) -> list[ToolMessage]:
-        offered = {tool.name for tool in self.model.turn.request.tools}
-        if missing := [call.name for call in calls if call.name not in offered]:
-            raise LetscodeError(f"It needs the tool {missing[0]}, which is turned off.")
-        news = await self.reply(calls) if calls else []
-        results = {m.tool_call_id: m for m in news if isinstance(m, ToolMessage)}
-        return [results[call.id] for call in calls]
-
-
-def _call(tool: str, /, **arguments: object) -> ToolCall:
-    return ToolCall(new_id()[:9], tool, arguments)
+    async def _call(self, tool: str, /, **arguments: object) -> ToolMessage:
+        if all(offered.name != tool for offered in self.relay.turn.request.tools):
+            raise LetscodeError(f"The job needs the tool {tool}, which is turned off.")
+        news = await self.relay.end_turn("", [ToolCall(new_id()[:9], tool, arguments)])
+        return next(message for message in news if isinstance(message, ToolMessage))
 
 
 def _refusal(subject: str, result: ToolMessage) -> LetscodeError:
     reason = result.text if result.ran else result.text.partition(". ")[0]  # The rest is advice.
-    return LetscodeError(f"{subject}: {one_line(reason, 300).rstrip('.')}.")
+    return LetscodeError(f"The job is not done. {subject}: {one_line(reason, 300).rstrip('.')}.")
 
 
-def _saving(name: str, old: str, new: str) -> ToolCall:
+def _replacement(old: str, new: str) -> dict[str, str]:
     """Replace only the lines that differ, so that what the user saves meanwhile is kept."""
-    if not old.strip():
-        return _call("write", path=name, content=new)
     before, after = old.split("\n"), new.split("\n")
     head = len(os.path.commonprefix([before, after]))  # noqa: RUF071
     tail = len(os.path.commonprefix([before[head:][::-1], after[head:][::-1]]))  # noqa: RUF071
     while True:
         found, put = "\n".join(before[head : len(before) - tail]), after[head : len(after) - tail]
-        is_unique = old.find(found) == old.rfind(found)
-        if (found.strip() and put and is_unique) or head == tail == 0:
-            return _call("edit", path=name, old_string=found, new_string="\n".join(put))
+        if (found.strip() and put and old.find(found) == old.rfind(found)) or head == tail == 0:
+            return {"old_string": found, "new_string": "\n".join(put)}
         head, tail = max(head - 1, 0), max(tail - 1, 0)
-
-
-def _earlier_jobs(messages: Sequence[Message]) -> list[str]:
-    """Sum up the two jobs before the present one."""
-    jobs: list[list[str]] = []
-    for message in messages:
-        if isinstance(message, UserMessage):
-            jobs.append([message.typed, ""])
-        elif jobs and isinstance(message, AssistantMessage):
-            jobs[-1][1] = message.text
-    short = [(one_line(asked, 300), one_line(said, 300)) for asked, said in jobs[-3:-1]]
-    return [f"Earlier task: {asked}\nReply: {said}" for asked, said in short]
-
-
-def _notes(request: Request) -> list[str]:
-    """List what plugins have told the model between its last words before and its first step."""
-    messages = request.messages
-    typed = max((at for at, m in enumerate(messages) if m.role == "user" and not m.kind), default=0)
-    replies = [-1, *(at for at, m in enumerate(messages) if m.role == "assistant"), len(messages)]
-    start, end = next(pair for pair in itertools.pairwise(replies) if pair[1] > typed)
-    return [message.text for message in messages[start + 1 : end] if message.kind]

@@ -17,9 +17,9 @@ _FUNCTION = re.compile(
     re.VERBOSE,
 )
 _OTHER_NAME = re.compile(r"(?:\w+ )?(?:class|type|const|let|var) ([\w$]+)|(\w+)(?:: \S+)? ?=(?!=)")
-_COMMENT = re.compile(r"\s*(?:#|//|/?\*[ */]|<!--|-- )")
+is_comment = re.compile(r"\s*(?:#|//|/?\*[ */]|<!--|-- )").match
 _LONG_QUOTES = ('"""', "'''", 'r"""')
-_LONG_STRING = re.compile(r"(?s)(\"\"\"|''').*?\1")
+_LONG_STRING = re.compile(r"""(?s)("{3}|'{3}).*?\1|#[^\n]*|(["'])(?:\\[^\n]|(?!\2)[^\n\\])*\2""")
 
 
 def function_in(line: str) -> str:
@@ -34,10 +34,6 @@ def defined_in(line: str) -> str:
     return function_in(line) or ("".join(found.groups("")) if found else "")
 
 
-def is_comment(line: str) -> bool:
-    return _COMMENT.match(line) is not None
-
-
 def margin_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
@@ -48,44 +44,38 @@ class Source:
     def __init__(self, name: str, text: str) -> None:
         self.name, self.text = name, text
         self.lines = text.removesuffix("\n").split("\n")
+        self.depths = [len(margin_of(line)) for line in self.lines]
         marked = _LONG_STRING.sub(lambda found: found[0].replace("\n", "\n\0"), text).split("\n")
         self.in_string = {at for at, line in enumerate(marked) if line.startswith("\0")}
         """The lines that continue a triple-quoted string."""
 
-    def depth(self, at: int) -> int:
-        return len(margin_of(self.lines[at]))
-
     def is_prose(self, at: int) -> bool:
         line = self.lines[at].lstrip()
-        return at in self.in_string or is_comment(line) or line.startswith(_LONG_QUOTES)
+        return at in self.in_string or line.startswith(_LONG_QUOTES) or bool(is_comment(line))
 
     def _starts_something(self, at: int) -> bool:
         line = self.lines[at].strip()
         return not (line[:1] in ")]}" or line in ("{", "end") or self.is_prose(at))
 
-    def parents(self, at: int) -> list[int]:
-        """List the lines that this one is indented under, the outermost first."""
-        return self._parents[at]
-
     @cached_property
-    def _parents(self) -> list[list[int]]:
+    def parents(self) -> list[list[int]]:
+        """For each line, those that it is indented under, the outermost first."""
         parents: list[list[int]] = []
         open_lines: list[int] = []
-        for at in range(len(self.lines)):
-            depth = self.depth(at)
-            parents.append([above for above in open_lines if self.depth(above) < depth])
+        for at, depth in enumerate(self.depths):
+            parents.append([above for above in open_lines if self.depths[above] < depth])
             if self._starts_something(at):
                 open_lines = [*parents[at], at]
         return parents
 
     def block_end(self, start: int) -> int:
         """Find the end of what is indented below the line, with the bracket that closes it."""
-        depth, end = self.depth(start), start + 1
+        depth, end = self.depths[start], start + 1
         for at in (at for at in range(start + 1, len(self.lines)) if self.lines[at].strip()):
-            if at in self.in_string or self.depth(at) > depth:
+            if at in self.in_string or self.depths[at] > depth:
                 end = at + 1
             elif not is_comment(self.lines[at]):
-                if self._starts_something(at) or self.depth(at) < depth:
+                if self._starts_something(at) or self.depths[at] < depth:
                     break
                 end = at + 1
         return end
@@ -147,10 +137,14 @@ class Place:
         filled = (at for at in range(self.start, self.end) if self.source.lines[at].strip())
         return sorted(set(filled).difference(self.docstring))
 
+    def with_lines(self, lines: list[str]) -> str:
+        """Give the file with these in place of the line in focus."""
+        return self.source.text_with(self.focus, self.focus + 1, lines)
+
     def around_focus(self, chars: int) -> list[int]:
         """List the nearest lines up to so many characters, and those that they stand under."""
         lines, near = self.source.lines, sorted(self.code, key=lambda at: abs(at - self.focus))
         sizes = accumulate(len(lines[at].strip()) for at in near)
         kept = {self.focus, *(at for at, size in zip(near, sizes, strict=True) if size <= chars)}
-        heads = (at for at in self.source.parents(min(kept)) if lines[at].rstrip()[-1] not in ",(")
+        heads = (at for at in self.source.parents[min(kept)] if lines[at].rstrip()[-1] not in ",(")
         return sorted(kept.union(at for at in heads if at >= self.start or not self.function))

@@ -28,62 +28,44 @@ _RESULT = re.compile(r"(?m)^=> (.*)")
 class Probe:
     """The failing `test` if there is one. For Python, else, the import and the user's examples."""
 
-    def __init__(self, source: Source, request: str, job: Job, test: Ran | None) -> None:
-        self._source, self._request, self._job, self.test = source, request, job, test
-        self.file, self._command = {source.name: source.text}, ""
+    def __init__(self, source: Source, request: str, job: Job, test: Ran | None = None) -> None:
+        self._source, self._request, self._job, self._command = source, request, job, ""
+        self.failure, self.is_a_test = test, bool(test)
         self.examples: dict[str, str] = {}
         """What each call gave before the change."""
 
-    @classmethod
-    async def after_a_first_run(
-        cls, source: Source, request: str, job: Job, test: Ran | None
-    ) -> "Probe":
-        probe = cls(source, request, job, test)
-        await probe._try_first()
-        return probe
-
-    @property
-    def decides(self) -> bool:
-        """Say whether running it tells a right change from a wrong one."""
-        return bool(self.test or self.examples)
-
-    async def _try_first(self) -> None:
-        """See how the file does unchanged. A script is imported only to try the user's calls."""
+    async def try_first(self) -> bool:
+        """See how the file does unchanged, and say whether a run can tell if a change is right."""
         job, path = self._job, PurePosixPath(self._source.name)
-        self.test = self.test or await self._crash()
-        module = _parsed(self._source.text) if path.suffix == ".py" else None
+        if not self.failure and (crash := _CRASH.search(self._request)):
+            for script in job.project.named_in(crash[1]):
+                ran = await self._run_if_allowed(f"./{script}")
+                self.failure = ran if ran and crash[2].strip() in ran.output else None
+        module = parsed(self._source.text) if path.suffix == ".py" else None
         request = re.sub(rf"\b{re.escape(path.stem)}\.(?=\w+\()", " ", self._request[:2_000])
         calls = list(dict.fromkeys(_examples(request, self._source)))
-        is_safe = module and (calls or not any(map(_acts, module.body)))
-        if self.test or not (job.may_probe and is_safe):
-            return
-        root = next(p for p in path.parents if f"{p}/__init__.py" not in job.project.names)
-        name = ".".join(path.relative_to(root).with_suffix("").parts)
-        script = _IMPORT.format(str(root), name) + "".join(map(_TRY.format, calls))
-        job.may_probe = False  # If the user refuses the command, they are not asked again.
-        with contextlib.suppress(LetscodeError):
-            ran = await job.run(shlex.join(["python3", "-Bc", script]), timeout=_SECONDS)
-            job.may_probe = True
-            if not ran.failed:
+        if module and not self.failure and (calls or not any(map(_acts, module.body))):
+            root = next(p for p in path.parents if f"{p}/__init__.py" not in job.project.names)
+            name = ".".join(path.relative_to(root).with_suffix("").parts)
+            script = _IMPORT.format(str(root), name) + "".join(map(_TRY.format, calls))
+            if (ran := await self._run_if_allowed("-Bc", script)) and not ran.failed:
                 self._command = ran.command
                 self.examples = dict(zip(calls, _RESULT.findall(ran.output), strict=False))
+        return bool(self.failure or self.examples)
 
-    async def _crash(self) -> Ran | None:
-        """Run the script that a pasted traceback starts in, if it then ends in the same way."""
-        crash = _CRASH.search(self._request)
-        for name in self._job.project.named_in(crash[1]) if crash else []:
-            with contextlib.suppress(LetscodeError):
-                ran = await self._job.run(shlex.join(["python3", f"./{name}"]), timeout=_SECONDS)
-                return ran if crash and crash[2].strip() in ran.output else None
+    async def _run_if_allowed(self, *arguments: str) -> Ran | None:
+        with contextlib.suppress(LetscodeError):
+            if self._job.may_probe:
+                return await self._job.run(shlex.join(["python3", *arguments]), timeout=_SECONDS)
+        self._job.may_probe = False  # A user who has refused it is not asked again.
         return None
 
     async def try_again(self) -> str:
         """Say what is wrong after a change. If nothing is, note what has been checked."""
-        job, request = self._job, words.without_frames(self._request)
-        if self.test:
-            job.ran.append(ran := await job.run(self.test.command))
+        job, request, now = self._job, words.without_frames(self._request), {}
+        if self.failure:
+            job.ran.append(ran := await job.run(self.failure.command))
             return f"`{ran.command}` still failed" if ran.failed else ""
-        now: dict[str, str] = {}
         if self._command:
             if (ran := await job.run(self._command, timeout=_SECONDS)).failed:
                 return "the file could no longer be imported and tried"
@@ -100,7 +82,7 @@ class Probe:
         return ""
 
 
-def _parsed(python: str) -> ast.Module | None:
+def parsed(python: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(python)
@@ -123,7 +105,7 @@ def _examples(request: str, source: Source) -> Iterator[str]:
         rest = request[found.start() :].partition("\n")[0]
         calls = [rest[: end.end()] for end in re.finditer(r"[)\]](?:\.\w+)*", rest)]
         for call in reversed(calls if found[1] in known and found.start() >= taken else []):
-            match _parsed(call):
+            match parsed(call):
                 case ast.Module([ast.Expr(ast.Call() | ast.Attribute() | ast.Subscript() as tree)]):
                     if {n.id for n in ast.walk(tree) if isinstance(n, ast.Name)} <= known:
                         taken = found.start() + len(call)
@@ -134,14 +116,11 @@ def _examples(request: str, source: Source) -> Iterator[str]:
 def _is_wanted(old: str, new: str, request: str) -> bool:
     """Say whether the request has the new result in it, or else gives no result but the old one."""
     plain = (words.quotes_in(new) if words.QUOTED.fullmatch(new) else [new.removesuffix(".0")])[0]
-    is_listed = new[:1] in "[({" and _packed(new) in _packed(request)
+    result, asked = ("".join(words.tokens_of(text)) for text in (new, request))
+    is_listed = new[:1] in "[({" and result in asked
     if is_listed or words.has_value(request, plain) or {old, new} == {"True", "False"}:
         return True
     if new.startswith("raises "):
         return new.split()[1] in request and new.split()[1] not in old
     has_others = any(not words.has_value(old, value) for value in words.values_in(request))
     return not has_others and (new != "None" or old.startswith("raises "))
-
-
-def _packed(text: str) -> str:
-    return "".join(words.tokens_of(text))

@@ -16,12 +16,15 @@ Examples = Sequence[Example]
 
 SYSTEM = "You are a careful programmer."
 PLAN = "Message to the programmer: {}\nList the tasks."
+CHOICE = "Lines:\n{}\n\nTask: {}\nWhich line must change?"
+TASK = "Task: {}\n{}"
 COMMAND = "Task: {}\nWrite the shell command."
-QUESTION = "Question: {}\nAnswer briefly, from the text above."
+QUESTION, BRIEFLY = "Question: {}\n{}", "Answer briefly, from the text above."
 CHANGE = "Task: {}\n\n{}\n{}"
 NEW = "Write the new file {} in a code block."
 UPDATE = "Write the updated code."
-PUT = "Write the same code, but with {} in the place of one value."
+NUDGES = {"change": "Write the same code, but with {} in the place of one value."}
+NUDGES["add"] = "Write the same code, but with {} in it."
 ORDERS = {"comment": "Write only the comment.", "function": "Write the new function."}
 FIX = "Bug report: {}\n\nThe bug is one small slip in this code{}\n{}\nWrite the fixed code."
 
@@ -56,10 +59,6 @@ def output(command: str, text: str, chars: int) -> str:
     return f"Output of `{command}`:\n{code_block(cut_middle(text, chars))}"
 
 
-def task(text: str, question: str) -> str:
-    return f"Task: {text}\n{question}"
-
-
 def _planned(request: str, *tasks: str) -> Example:
     return PLAN.format(request), json.dumps({"tasks": tasks})
 
@@ -68,8 +67,8 @@ def _changed(request: str, code: str, new: str, kind: str = "", name: str = "a.p
     return CHANGE.format(request, file(name, code), ORDERS.get(kind, UPDATE)), code_block(new)
 
 
-def _fixed(report: str, code: str, old: str, new: str) -> Example:
-    return FIX.format(report, ":", code_block(code)), code_block(code.replace(old, new))
+def _fixed(report: str, code: str, new: str) -> Example:
+    return FIX.format(report, ":", code_block(code)), code_block(new)
 
 
 _PLANS = [
@@ -93,17 +92,21 @@ _PLANS = [
     _planned("get rid of old.log", "Run a command to delete old.log"),
     _planned("I paid and my order was not sent", "Fix the bug that a paid order is not sent"),
 ]
-_BATCH = f"{file('mail.py', 'BATCH = 9')}\n\n{QUESTION.format('Look up how many go out at once')}"
+_LOOK_UP = QUESTION.format("Look up how many go out at once", BRIEFLY)
 _HI, _LATE = 'print("a")\nprint("b")', 'if late:\n    fail("No")'
+_BATCH = f"{file('mail.py', 'BATCH = 9')}\n\n{_LOOK_UP}"
 ANSWERS = [(_BATCH, "BATCH is 9, so 9 mails go out at once.")]
+_TABLE = ("font = 12\nrows = 20\nmargin = 4", "The table is too short, show 30 at once")
+CHOICES = [(CHOICE.format(*_TABLE), json.dumps({"line": "rows = 20"}))]
 COMMANDS = [(COMMAND.format("Run stats.py"), json.dumps({"command": "python3 stats.py"}))]
-NEW_FILES = [(task("hi.py should print a, then b", NEW.format("hi.py")), code_block(_HI))]
+NEW_FILES = [(TASK.format("hi.py should print a, then b", NEW.format("hi.py")), code_block(_HI))]
 _CHANGES = [
     _changed("The font should be 9 points", "rows = 20", "rows = 20"),
     _changed("Say 'Card refused' instead", _LATE, _LATE.replace("No", "Card refused")),
     _changed("Carts are too small, allow 8 things", "limit = 5", "limit = 8"),
 ]
-_COMMENTS = [
+DRAFTS = {"change": _CHANGES, "add": _CHANGES[1:]}
+DRAFTS["comment"] = [
     _changed("Note that 7 is for a week", "days = 7;", "// 7 is for a week.", "comment", "b.js"),
     _changed(
         "Pop a remark into a.py to say that we flush because power can fail",
@@ -112,26 +115,13 @@ _COMMENTS = [
         "comment",
     ),
 ]
-_FUNCTION = _changed("Add fee(n)", "FEE = 2", "def fee(n):\n    return n * FEE", "function")
-_FIXES = [
-    _fixed(
-        "A box of 2 by 4 gets an area of only 2",
-        "def area(width, height):\n    return width",
-        "return width",
-        "return width * height",
-    ),
-    _fixed(
-        "only the people we threw out can get in",
-        "def can_enter(user):\n    if not user.banned:\n        return False\n    return True",
-        "not ",
-        "",
-    ),
-    _fixed(
-        "middle([1, 5, 9]) says 1, I expected 5",
-        "def middle(items):\n    return items[len(items) // 4]",
-        "4",
-        "2",
-    ),
+_FEE = "def fee(n):\n    return n * FEE"
+DRAFTS["function"] = [_changed("Add fee(n)", "FEE = 2", _FEE, "function")]
+_AREA = "def area(width, height):\n    return width"
+_ENTRY = "def can_enter(user):\n    if not user.banned:\n        return False\n    return True"
+_MIDDLE = "def middle(items):\n    return items[len(items) // 4]"
+DRAFTS["bug"] = [
+    _fixed("A box of 2 by 4 gets an area of only 2", _AREA, f"{_AREA} * height"),
+    _fixed("only the people we threw out can get in", _ENTRY, _ENTRY.replace("not ", "")),
+    _fixed("middle([1, 5, 9]) says 1, I expected 5", _MIDDLE, _MIDDLE.replace("4", "2")),
 ]
-DRAFTS = {"bug": _FIXES, "comment": _COMMENTS, "function": [_FUNCTION]}
-DRAFTS |= {"change": _CHANGES, "add": _CHANGES[1:]}

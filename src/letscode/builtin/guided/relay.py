@@ -1,53 +1,61 @@
 """Lets a job be written as plain steps, though each of its replies ends a turn."""
 
 import asyncio
-from collections.abc import Coroutine
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Coroutine, Sequence
 
-from letscode import AssistantMessage, ToolCall
+from letscode import AssistantMessage, Context, Message, Text, ToolCall, Turn, UserMessage
 
-if TYPE_CHECKING:
-    from letscode.builtin.guided.model import GuidedModel
+Work = Callable[[Context], Coroutine[None, None, None]]
+
+
+def prompt_of(ctx: Context) -> UserMessage:
+    return next(m for m in reversed(ctx.session.messages) if isinstance(m, UserMessage))
 
 
 class Relay:
-    """Runs an agent's job in a task of its own, which waits between the turns."""
-
-    model: "GuidedModel"
-    last_reply: AssistantMessage
+    """Runs an agent's job in a task of its own, which fills in one reply after another."""
 
     def __init__(self) -> None:
-        self.prompt_id = ""
-        """The message that the job is for. It is empty if there is no job."""
+        self._prompt_id = ""  # It is empty while there is no job.
         self.changed: list[str] = []
-        self._replies: asyncio.Queue[list[ToolCall] | str] = asyncio.Queue()
         self._next_turn = asyncio.Event()
 
-    def start(self, prompt_id: str, job: Coroutine[None, None, None]) -> None:
-        self.prompt_id, self.changed, self._task = prompt_id, [], asyncio.create_task(job)
+    def begin(self, turn: Turn) -> None:
+        self.turn = turn
+        self.reply = AssistantMessage(meta={"model": turn.request.model.name, "guided": True})
 
-    async def reply(self, reply: list[ToolCall] | str) -> None:
-        """For the job: end this turn with calls or with words, and wait for the next."""
+    async def end_turn(self, text: str, calls: list[ToolCall]) -> Sequence[Message]:
+        """For the job: reply, and give all that the session has gained by the next turn."""
+        self.reply.content, self.reply.tool_calls = [Text(text)] if text else [], calls
+        self.reply.stop_reason = "tool_calls" if calls else "end_turn"
         self._next_turn.clear()
-        self._replies.put_nowait(reply)
+        self._replied.set_result(None)
+        known = len(self._ctx.session.messages)
         await self._next_turn.wait()
+        return self._ctx.session.messages[known:]
 
-    async def advance(self) -> list[ToolCall] | str:
+    async def advance(self, turn: Turn, ctx: Context, work: Work) -> AssistantMessage:
         """For the agent: let the job go on until it replies, or raise what it raises."""
+        # With `--attempts`, a prompt can come again on a branch without the job's last reply.
+        prompt, on_branch = prompt_of(ctx), {message.id for message in ctx.session.messages}
+        if self._prompt_id != prompt.id or self.reply.id not in on_branch:
+            await self.stop()
+            self._prompt_id, self.changed = prompt.id, []
+            self._task = asyncio.create_task(work(ctx))
+        self.begin(turn)
+        self._ctx, self._replied = ctx, asyncio.Future[None]()
         self._next_turn.set()
-        reply = asyncio.create_task(self._replies.get())
         try:
-            await asyncio.wait([self._task, reply], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([self._task, self._replied], return_when=asyncio.FIRST_COMPLETED)
             if self._task.done():
                 self._task.result()
-            return reply.result()
         except BaseException:
-            reply.cancel()
             await self.stop()
             raise
+        return self.reply
 
     async def stop(self) -> None:
-        if self.prompt_id:
-            self.prompt_id = ""
+        if self._prompt_id:
+            self._prompt_id = ""
             self._task.cancel()
             await asyncio.gather(self._task, return_exceptions=True)

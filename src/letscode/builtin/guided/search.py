@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache
 
 from letscode import cut_middle
 from letscode.builtin.guided import words
@@ -18,7 +18,7 @@ _FRAME, _QUOTATION, _SYMBOL, _WHOLE_NAME, _OLD_NUMBER = 12, 6, 3, 1.5, 1.5
 _IN_A_PARENT, _IN_THE_PATH, _NEARBY, _SAID_ONCE = 0.7, 0.5, 0.35, 0.7
 _MAX_FILES = 30
 _FILE_AND_LINE = re.compile(r'(?<![\w./-])([\w./-]+)(?:", line |:)(\d{1,9})')
-_SETTING = re.compile(r"""\b(\w+)["']?(?:: [\w |.\[\]]{1,40})? ?[=:] *[-\d"'\[{(]""")
+_SETTING = re.compile(r"""\w["']?(?:: [\w |.\[\]]{1,40})? ?[=:] *[-\d"'\[{(]""")
 
 
 class Clues:
@@ -31,14 +31,17 @@ class Clues:
         self._quotes = [quote for quote in words.quotes_in(said) if len(quote) > 3]
         self.symbols = words.symbols_in(text)
         self._names = words.names_in(said) if step.kind in ("comment", "delete") else []
-        self.sets = step.kind in ("change", "add") and bool(step.values)
-        numbers = words.NUMBER.findall(words.QUOTED.sub(" ", said)) if self.sets else []
+        sets = step.kind in ("change", "add") and bool(step.values)
+        numbers = words.NUMBER.findall(words.QUOTED.sub(" ", said)) if sets else []
         self._numbers = set(numbers) if len(numbers) > 1 else set()  # One of them is the old one.
+        if sets:  # A clause after the last value mostly says what is to stay as it is.
+            end = max(text.rfind(value) + len(value) for value in step.values)
+            text = text[:end] + re.split(r"[.,;!?] ", text[end:])[0]
         # The model's wording drops the reasons and asides, so what both say counts most.
         typed, worded = words.terms_of(text) - set(numbers), words.terms_of(step.hints)
         either = (term for term in typed | worded - set(numbers) if term[2:] or term.isdigit())
         self.terms = {term: 1 if term in typed & worded else _SAID_ONCE for term in either}
-        self._like = lru_cache(None)(lambda term: {t for t in self.terms if _are_alike(t, term)})
+        self._like = cache(lambda term: {t for t in self.terms if words.are_alike(t, term)})
 
     def found_in(self, text: str) -> set[str]:
         """Give those of its terms that are like one of the text's."""
@@ -61,14 +64,6 @@ class Clues:
         found = [bool(self.found_in(term)) for term in words.terms_of(name)]
         exact = _SYMBOL if name in self.symbols else _WHOLE_NAME * (name in self._names)
         return sum(found) / len(found) + max(sum(found) - 1, 0) / 2 + exact if found else 0
-
-
-def _are_alike(word: str, term: str) -> bool:
-    """Say whether the code's term is the word, an abbreviation of it or another form of it."""
-    if word == term or not word.isalpha():
-        return word == term
-    stem = word[: max(4, len(word) - 3)] if len(word) > 3 else f"{word}s"
-    return stem in term or (len(term) > 2 and word.startswith(term))
 
 
 def ranked(texts: Mapping[str, str], step: Step) -> list[Place]:
@@ -103,31 +98,27 @@ def _likely_files(texts: Mapping[str, str], clues: Clues) -> list[str]:
 def _scored_lines(
     place: Place, found: set[str], worth: dict[str, float], clues: Clues
 ) -> Iterator[Place]:
-    """Weigh each term by how near to the line it stands. In a long place, it may well be chance."""
+    """Weigh each term by how near to the line it stands."""
     source = place.source
-    nearby = dict.fromkeys(found, _NEARBY / (1 + (place.end - place.start) / 50))
+    nearby = dict.fromkeys(found, _NEARBY)
     nearby |= dict.fromkeys(clues.found_in(source.name), _IN_THE_PATH)
     for at in range(place.start, place.end):
         line, certainty = source.lines[at], clues.certainty(source, at)
         if source.is_prose(at) and not certainty:
             continue
         if line.strip() or not source.text.strip():
-            above = [*source.parents(at), *filter(source.is_prose, range(at)[-1:])]
-            weights = nearby | dict.fromkeys(clues.found_in(source.text_of(above)), _IN_A_PARENT)
+            above = source.text_of(source.parents[at])
+            weights = nearby | dict.fromkeys(clues.found_in(above), _IN_A_PARENT)
             weights |= dict.fromkeys(clues.found_in(line), 1)
             score = sum(worth[term] * weight for term, weight in weights.items())
-            # Of a class a method is mostly meant, and of a function one of its settings.
-            owner = clues.name_score(defined_in(line) or place.function)
-            owner /= 2 if "class " in line or (clues.sets and place.function) else 1
-            setting = max(map(clues.name_score, _SETTING.findall(line)), default=0) * clues.sets
-            yield replace(place, focus=at, score=score + certainty + max(owner, setting))
+            score += certainty + clues.name_score(defined_in(line) or place.function)
+            yield replace(place, focus=at, score=score)
 
 
 def _likelihood(place: Place, step: Step) -> float:
     """Judge by its form alone whether a line is what such a step changes."""
     name = place.source.name
     is_aside = is_test(name) or name.endswith((".md", ".rst", ".txt"))
-    is_aside |= place.line.startswith("class ") and step.kind in ("change", "bug")
     factor = 0.4 if is_aside or place.source.is_prose(place.focus) else 1
     if step.kind in ("change", "add") and (step.values or not place.function):
         factor *= 1.5 if step.values and _SETTING.search(place.line) else 1

@@ -1,6 +1,7 @@
 """What a text holds by its form alone, in any language: terms, values, symbols and paths."""
 
 import re
+from difflib import SequenceMatcher
 
 from pygments.lexers import TextLexer, find_lexer_class_for_filename
 
@@ -8,8 +9,9 @@ QUOTED = re.compile(r"(?<!\w)b?(?:\"([^\"\n]+)\"|'([^'\n]+)'|[“„«‘] ?(.{1
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)*")
 PLACEHOLDER = re.compile(r"%[sdr]|\{[\w.]*\}")
 CALL = re.compile(r"(?<![\w.])(\w+)\(")
-_TERM = re.compile(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+(?![a-z])|\d+(?:\.\d+)*")
+_TERM = re.compile(r"[A-Z]{2,}(?=s\b)|[A-Z]?[^\W\dA-Z_]+|[A-Z]+(?![a-z])|\d+(?:\.\d+)*")
 _SYMBOL = re.compile(r"`([\w$]+)|(?<=[\w)]\.)(\w+)|\b(\w+)\(|\b(?=\w*(?:_|[a-z][A-Z]))(\w+)")
+_AFTER_A_KEY = re.compile(r"\]?\s*[:=]\s*\S")
 _UNITS = (60, 100, 1000, 1024, 3600)
 _FRAME = re.compile(r'(?m)^ +(?:File "|at .*:\d).*\n?(?: {4}.*\n?)*')
 
@@ -43,9 +45,29 @@ def blanked(code: str, name: str, kinds: tuple[str, ...] = ("Comment", "Doc")) -
     return "".join(parts)[:-1]
 
 
+def code_lines(lines: list[str], name: str) -> dict[int, str]:
+    """Give the lines that hold code by their position, with one kind of quotes and no comments."""
+    bare = blanked("\n".join(lines), name).replace('"', "'").split("\n")
+    return {at: line.rstrip() for at, line in enumerate(bare) if line.strip()}
+
+
+def differences(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
+    return [
+        hunk[1:] for hunk in SequenceMatcher(None, old, new).get_opcodes() if hunk[0] != "equal"
+    ]
+
+
 def terms_of(text: str) -> set[str]:
     """Give the words in lower case, with `max_size` and `maxSize` taken apart."""
     return {word.lower() for word in _TERM.findall(text)}
+
+
+def are_alike(word: str, term: str) -> bool:
+    """Say whether the term is the word, an abbreviation of it or another form of it."""
+    if word == term or not word.isalpha():
+        return word == term
+    stem = word[: max(4, len(word) - 3)] if len(word) > 3 else f"{word}s"
+    return stem in term or (len(term) > 2 and word.startswith(term))
 
 
 def quotes_in(text: str) -> list[str]:
@@ -62,13 +84,16 @@ def has_value(text: str, value: str) -> bool:
     return bool(re.search(rf"(?<![\w.]){re.escape(value)}(?!\d|\.0*[1-9]|(?<=\D)\w)", text))
 
 
+def slots_for(value: str, line: str) -> list[tuple[int, int]]:
+    """Find the line's numbers for a number, and the insides of its strings for a text."""
+    form = NUMBER if NUMBER.fullmatch(value) else QUOTED
+    values = (found for found in form.finditer(line) if not _AFTER_A_KEY.match(line, found.end()))
+    return [found.span(found.lastindex or 0) for found in values]
+
+
 def forms_of(value: str) -> list[str]:
     """Give the value, and the same amount in smaller units."""
     return [value, *(str(int(value) * factor) for factor in _UNITS if value.isdecimal())]
-
-
-def is_written(value: str, code: str) -> bool:
-    return any(has_value(code, form) for form in forms_of(value))
 
 
 def symbols_in(text: str) -> set[str]:
