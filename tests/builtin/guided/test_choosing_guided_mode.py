@@ -42,7 +42,7 @@ async def test_what_the_server_reports_turns_it_on_with_one_line(start, facts, r
     agent, model = await start(facts=facts)
     assert (await agent.prompt(PROMPT)).text == DONE
     [line] = announcements(agent)
-    assert reason in line and "--no-guided" in line
+    assert reason in line and line.endswith("--no-guided turns it off.")
     assert not model.requests and agent.labels["guided"]
 
 

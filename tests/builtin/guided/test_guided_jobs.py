@@ -244,6 +244,89 @@ async def test_a_value_goes_where_the_request_points(guide, name, text, prompt, 
     assert read(name) == text.replace(old, new)
 
 
+FETCH = "def fetch(url, verbose=False):\n    return url\n"
+URLS = "api_url = http://a\n\nproxy = http://b\n"
+WORKER = "worker:\n  replicas: 2\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kind", "rest", "old", "new"),
+    [
+        ("a.ini", "offset = 3\n", "change", "offset to -5", "3", "-5"),
+        ("a.py", "RETRIES = -1\n", "change", "RETRIES to 5", "-1", "5"),
+        ("a.yaml", "memory: 512MB\n", "change", "memory to 2GB", "512MB", "2GB"),
+        ("a.py", "timeout = 10\n", "change", "timeout to 1.5 minutes", "10", "90"),
+        ("a.ini", URLS, "change", "api_url from http to https", "http://a", "https://a"),
+        ("a.py", 'TINTS = ["red", "blue"]\n', "delete", "blue from TINTS", ', "blue"', ""),
+        ("a.py", FETCH, "delete", "verbose from fetch", ", verbose=False", ""),
+        ("a.yaml", f"web:\n  image: nginx\n{WORKER}", "delete", "the worker", WORKER, ""),
+        ("a.py", HALF, "bug", "half gives an OverflowError on macOS", "*", "/"),
+    ],
+)
+async def test_a_right_draft_is_saved_as_it_is(guide, name, text, kind, rest, old, new):
+    draft = first_line_or(doubted(block(text.replace(old, new)), 0.1))
+    agent, _ = await guide({name: text}, plan(f"{kind}: {rest}"), draft, draft)
+    assert not (await agent.prompt(f"{STARTS.get(kind, kind)} {rest}")).error
+    assert read(name) == text.replace(old, new)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "task", "draft"),
+    [
+        ("a.txt", "pytest\n", "Add pytest-cov", "pytest-cov"),
+        ("a.py", 'print("hi")\n', "Add a print of 'bye'", 'print("bye")'),
+        ("a.ini", "# Settings\n", "Add port = 80", "port = 80"),
+        ("a.py", "X = 1\n", "Add a function that halves", f"\n\n{HALF}".rstrip()),
+    ],
+)
+async def test_an_addition_keeps_what_was_there(guide, name, text, task, draft):
+    agent, _ = await guide({name: text}, says(tasks=[task]), block(draft))
+    await agent.prompt(task)
+    assert read(name) == f"{text}{draft}\n"
+
+
+async def test_a_fix_keeps_the_comment_of_its_line(guide):
+    text = HALF.replace("2", "2  # agreed")
+    agent, _ = await guide({"a.py": text}, plan("bug"), block(HALF.replace("*", "/")))
+    await agent.prompt("half() doubles")
+    assert read("a.py") == text.replace("*", "/")
+
+
+async def test_a_docstring_goes_into_its_class(guide):
+    files = {"a.py": "class Cart:\n    items = []\n"}
+    agent, _ = await guide(files, plan("comment"), block('"""Holds what is bought."""'))
+    await agent.prompt("Add a docstring to Cart")
+    assert read("a.py") == 'class Cart:\n    """Holds what is bought."""\n    items = []\n'
+
+
+async def test_a_command_is_run_as_the_model_wrote_it(guide):
+    files = {"a.json": "{}\n", "a.json.bak": "{}\n"}
+    replies = [plan("run: a command to delete the backup of a.json"), says(command="rm a.json.bak")]
+    agent, _ = await guide(files, *replies, shell=True, ui=RecordingUI(True))
+    await agent.prompt("Delete the backup of a.json")
+    assert [Path(name).exists() for name in files] == [True, False]
+
+
+async def test_a_fault_that_matches_no_place_is_reported(guide):
+    steps = plan("change: the port to 90", "bug: totals are doubled")
+    agent, _ = await guide({"a.ini": "port = 80\n"}, steps, block("port = 90"))
+    result = await agent.prompt("Set the port to 90 and fix the doubled totals")
+    assert "No place was found" in result.text and "totals" in result.text
+
+
+async def test_a_rename_leaves_a_method_of_the_same_name(guide):
+    files = {"a.py": "def get(d):\n    return d.get(1)\n", "b.py": "import a\na.get({})\n"}
+    agent, _ = await guide(files, plan("rename: get to fetch"), says(new="fetch"))
+    await agent.prompt("Rename get to fetch")
+    assert [*map(read, files)] == [text.replace("get", "fetch", 1) for text in files.values()]
+
+
+async def test_a_rename_must_keep_the_syntax(guide):
+    agent, _ = await guide({"a.py": "kind = 1\n"}, plan("rename: kind to class"), says(new="class"))
+    assert "syntax" in (await agent.prompt("Rename kind to class")).error
+    assert read("a.py") == "kind = 1\n"
+
+
 STACK = "class Stack:\n    def pop(self):\n        return 1\n"
 INVENTED = "def peek(self):\n    return self.top()"
 PEEK = "\n    def peek(self):\n        return 2\n"
@@ -255,7 +338,7 @@ PEEK = "\n    def peek(self):\n        return 2\n"
         (TWO, "add", "Add three() to a.py", [THREE], f"{TWO}\n\n{THREE}"),
         (TWO, "create", "Add three() to a.py", [f"{THREE}\nprint(1)"], f"{TWO}\n\n{THREE}"),
         (STACK, "add", "Give Stack a peek()", [INVENTED, STACK + PEEK], STACK + PEEK),
-        (TWO, "delete", "Remove one() from a.py", [], "def two():\n    return 2\n"),
+        (TWO, "delete: one", "Remove one() from a.py", [], "def two():\n    return 2\n"),
         ("x = 1\nprint(x)\n", "delete", "No more print in a.py", ["x = 1"], "x = 1\n"),
     ],
 )
@@ -279,7 +362,7 @@ async def test_a_new_line_does_not_take_the_place_of_an_old_one(guide):
 
 
 async def test_a_function_that_is_still_called_is_not_removed(guide):
-    agent, _ = await guide({"a.py": TWO, "b.py": "from a import one\n"}, plan("delete"))
+    agent, _ = await guide({"a.py": TWO, "b.py": "from a import one\n"}, plan("delete: one"))
     assert "one is still used" in (await agent.prompt("Remove one() from a.py")).error
     assert read("a.py") == TWO
 
@@ -432,9 +515,9 @@ async def test_a_division_is_not_taken_for_a_comment(guide):
     assert read("a.py") == "size = total / 2\n"
 
 
-async def test_a_rename_that_the_model_takes_for_a_bug_is_still_made(guide):
+async def test_a_rename_that_the_model_takes_for_a_change_is_still_made(guide):
     files = {"a.py": TWO, "b.py": "from a import two\n"}
-    agent, _ = await guide(files, plan("bug"))
+    agent, _ = await guide(files, plan("change: two to second_number"))
     await agent.prompt("review says: two -> second_number")
     assert [*map(read, files)] == [text.replace("two", "second_number") for text in files.values()]
 

@@ -1,7 +1,5 @@
 """Guided mode: a model that is poor at calling tools is led through a job step by step."""
 
-from functools import partial
-
 from letscode import CliRegistry, Context, Request, Responder, hookimpl
 from letscode.builtin.guided import need
 from letscode.builtin.guided.relay import Relay
@@ -16,15 +14,16 @@ def letscode_register_cli(registry: CliRegistry) -> None:
 @hookimpl
 def letscode_responder(request: Request, ctx: Context) -> Responder | None:
     can_read = any(tool.name == "read" for tool in request.tools)  # It cannot under --no-tools.
-    return partial(need.respond, ctx) if can_read else None
+    return (lambda turn: need.respond(ctx, turn)) if can_read else None
 
 
 @hookimpl
 def letscode_opening_request(request: Request, ctx: Context) -> Request | None:
     from letscode.builtin.guided.prompts import opening
 
-    is_guided = letscode_responder(request, ctx) and need.is_expected(request.model, ctx)
-    return opening(request, ctx) if is_guided else None
+    wanted = need.decision(request.model, ctx)
+    is_guided = need.reported_weakness(request.model) if wanted is None else wanted
+    return opening(request, ctx) if is_guided and letscode_responder(request, ctx) else None
 
 
 @hookimpl

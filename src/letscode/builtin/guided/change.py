@@ -38,7 +38,7 @@ async def change(step: Step, texts: dict[str, str], job: Job, test: Ran | None =
         step, tries = replace(step, kind="delete" if step.kind == "delete" else "bug"), [(place, 0)]
     tried, fault = [source.text], "the model wrote no code"
     for at, number in tries:
-        for one in await _drafted(step, at, number, job, probe.failure):
+        for one in await _drafted(step, at, number, job, probe):
             if faults := [*one.breakages(job.project.texts), *one.departures(probe)]:
                 fault = faults[0]
             elif one.text not in tried:
@@ -50,12 +50,11 @@ async def change(step: Step, texts: dict[str, str], job: Job, test: Ran | None =
     raise LetscodeError(f"No try at {where} held up: {one_line(fault, 300)}. {REMEDY}")
 
 
-async def _drafted(
-    step: Step, place: Place, number: int, job: Job, test: Ran | None
-) -> list[Change]:
+async def _drafted(step: Step, place: Place, number: int, job: Job, probe: Probe) -> list[Change]:
     """Get a draft, and give the changes that it can be read as."""
-    source, usual = place.source, _SHOWN_CHARS[step.kind]
-    if step.kind == "delete" and defined_in(place.line) in words.names_in(step.text):
+    source, usual, test = place.source, _SHOWN_CHARS[step.kind], probe.failure
+    target = re.split(" from | in | of ", step.hints)[0]  # The rest only says where it is.
+    if step.kind == "delete" and defined_in(place.line) in words.names_in(target):
         return [Change(step, place, drafts.without_definition(place), 0)]
     usual //= 3 if number % 2 and place.focus != place.start else 1  # Try a closer look.
     view = replace(place, start=0, end=len(source.lines)) if step.kind == "function" else place

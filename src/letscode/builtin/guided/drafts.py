@@ -10,6 +10,7 @@ from letscode.builtin.guided.places import Place, Source, defined_in, is_comment
 from letscode.builtin.guided.plan import Step
 
 _BLOCK = re.compile(r"(?ms)^(`{3,})[^`\n]*\n(.*?)^\1[ \t]*$")
+_AMOUNT = re.compile(r"-?\w+(?:\.\w+)*")  # With its sign and its unit.
 _IMPORTS = ("import ", "from ")
 
 
@@ -31,10 +32,11 @@ def readings(code: str, place: Place, shown: list[int], step: Step) -> Iterator[
     match step.kind:
         case "comment":
             yield _with_comment(draft, place)
-        case "bug":
+        case "bug" | "delete" if step.kind == "bug" or place.function:
             yield from _with_fix(draft, place, shown)
         case "delete":
-            yield place.with_lines(get_close_matches(place.line, own, 1))
+            at, kept = place.focus, get_close_matches(place.line, own, 1)
+            yield source.text_with(at, at + 1 if kept else source.block_end(at), kept)
         case "change" if own:
             yield from _with_value(own[-1], place, step)
         case "add" | "function" if added := _with_new_definition(draft, place, step):
@@ -70,6 +72,8 @@ def _merged(draft: list[str], source: Source, shown: list[int]) -> str:
     old, new = (words.code_lines(x, source.name) for x in ([lines[at] for at in shown], draft))
     rows, drafted = [*(shown[at] for at in old), shown[-1] + 1], [draft[at] for at in new]
     for a, b, c, d in reversed(words.differences([*old.values()], [*new.values()])):
+        if b - a == d - c == 1 and not _ending(drafted[c], source.name):
+            drafted[c] += _ending(lines[rows[a]], source.name)
         for at in reversed(rows[a:b]):
             del lines[at]
         lines[rows[a] : rows[a]] = drafted[c:d]
@@ -84,7 +88,9 @@ def _with_value(new: str, place: Place, step: Step) -> Iterator[str]:
     # An amount in another unit is believed only if the draft changed nothing else.
     values = {form for v in values for form in words.forms_of(v) if gained == {form}} or values
     lines = {line for value in values for line in _with_each_slot(value, old, step)}
-    if gained and (len(lines) == 1 or any(words.has_value(new, value) for value in values)):
+    is_clear = len(lines) == 1 or any(words.has_value(new, value) for value in values)
+    has, had, typed = (set(_AMOUNT.findall(text)) for text in (new, old, step.text))
+    if gained and is_clear and (words.quotes_in(step.text) or not has - had <= typed):
         yield from (place.with_lines([line]) for line in get_close_matches(new, lines, 1, 0))
     yield place.with_lines([new])
 
@@ -106,9 +112,9 @@ def _ending(line: str, name: str) -> str:
 def _with_addition(lines: list[str], place: Place, step: Step) -> Iterator[str]:
     """Add to the line or below it. A draft that only gives its key another value is a change."""
     source, at, had = place.source, place.focus, words.words_of(place.line)
-    key = re.sub(r"(?<=[=:(]).*", "", place.line.strip())
+    key = re.sub(r"(?<=[=:(]).*" if place.function else r"(?<=[=:]).*", "", place.line.strip())
     twins = (x for x in lines if x.strip().startswith(key) or had <= words.words_of(x))
-    own = next(twins, place.line)
+    own = next(twins, place.line) if re.search("[=:(,]", place.line) else place.line
     added = [line for line in lines if line != own and step.vocabulary & words.words_of(line)]
     if had <= words.words_of(own):
         end = at + 1 if added and margin_of(added[0]) > margin_of(own) else source.block_end(at)
@@ -118,20 +124,21 @@ def _with_addition(lines: list[str], place: Place, step: Step) -> Iterator[str]:
 
 
 def _with_comment(draft: Source, place: Place) -> str:
-    """Put the draft's remarks above the line that is meant, or a docstring below its function's."""
+    """Put the draft's remarks above the line that is meant, or a docstring below its head."""
     source, at = place.source, place.focus
     known = {line.strip() for line in source.lines if not line.strip().startswith('"""')}
     new = [n for n, x in enumerate(draft.lines) if draft.is_prose(n) and x.strip() not in known]
-    if new and place.function and not is_comment(draft.lines[new[0]]):
-        at = min(place.docstring.start, place.end - 1)
+    if new and place.docstring.start < place.end and not is_comment(draft.lines[new[0]]):
+        at = place.docstring.start
     remark = textwrap.indent(draft.text_of(new), margin_of(source.lines[at]))
     return source.text_with(at, at, remark.splitlines())
 
 
 def _with_new_definition(draft: Source, place: Place, step: Step) -> str | None:
-    """Add a function or class that the request names, and that the file does not have."""
+    """Add a function or class that the file does not have, the one that is named if any is."""
     source, named = place.source, words.names_in(step.text)
-    new = set(named) - set(map(defined_in, source.lines))
+    offered = {*map(defined_in, draft.lines)} - {"", *map(defined_in, source.lines)}
+    new = offered.intersection(named) or (offered if step.kind == "function" else set())
     heads = (at for at, line in enumerate(draft.lines) if defined_in(line) in new)
     if (head := next((at for at in heads if draft.block_end(at) > at + 1), None)) is None:
         return None

@@ -47,9 +47,9 @@ class Change:
         if step.kind == "delete":
             return not (self._gained or words.words_of(self._old).isdisjoint(step.vocabulary))
         is_given = step.kind != "bug" and self._gained and self._gained <= step.vocabulary
-        is_a_typo = not self.place.function and self._mend_spelling()
+        is_code = self.place.function or (is_given and re.search("[=:]", self._old))
         is_new_text = step.kind in ("comment", "function") or self._is_a_definition
-        return bool(is_given or is_a_typo or is_new_text)
+        return bool((not is_code and self._mend_spelling()) or is_given or is_new_text)
 
     def _mend_spelling(self) -> bool:
         """If it mends the spelling of a word that the request names, mend it in the whole file."""

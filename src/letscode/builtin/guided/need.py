@@ -1,7 +1,6 @@
 """Whether to guide a model. The user's setting decides, and without one the evidence does."""
 
 import re
-from collections.abc import Sequence
 
 import msgspec
 
@@ -9,7 +8,6 @@ from letscode import (
     AssistantMessage,
     Context,
     Denial,
-    Message,
     Model,
     ProviderError,
     ReplyMeta,
@@ -31,15 +29,9 @@ class _GuidedSettings(msgspec.Struct):
     enabled: bool | None = None
 
 
-def is_expected(model: Model, ctx: Context) -> bool:
-    """Say whether the next turn will be guided, as far as can be told without asking the model."""
-    wanted = _decision(model, ctx)
-    return bool(_reported_weakness(model)) if wanted is None else wanted
-
-
 async def respond(ctx: Context, turn: Turn) -> AssistantMessage:
     model = turn.request.model
-    if not (wanted := _decision(model, ctx)):
+    if not (wanted := decision(model, ctx)):
         ctx.agent.labels.pop("guided", None)
         if wanted is False:
             return await turn.send(turn.request, turn.report)
@@ -47,14 +39,14 @@ async def respond(ctx: Context, turn: Turn) -> AssistantMessage:
         if isinstance(outcome, AssistantMessage):
             return outcome
         model.facts.guided = True
-        ctx.ui.notify(f"Guided mode is on, because {outcome}. --no-guided.work it off.")
+        ctx.ui.notify(f"Guided mode is on, because {outcome}. --no-guided turns it off.")
     ctx.agent.labels["guided"] = "guided"
     from letscode.builtin.guided.work import work
 
     return await ctx.state(Relay).advance(turn, ctx, work)
 
 
-def _decision(model: Model, ctx: Context) -> bool | None:
+def decision(model: Model, ctx: Context) -> bool | None:
     """Go by the flags, then by what is known of the model, and then by the config."""
     on, off = ctx.settings.flags.get("guided"), ctx.settings.flags.get("no_guided")
     if on and off:
@@ -71,9 +63,9 @@ async def _try_native_calls(turn: Turn, ctx: Context) -> AssistantMessage | str:
     is_self_hosted = facts.server or model.base_url.startswith("http://")
     if is_self_hosted and re.search(_NAMED_LIKE_OPEN_WEIGHTS, model.id):
         await facts.wait(_LOOKUP_SECONDS)  # A wasted request can cost a minute there.
-    if reason := _reported_weakness(model):
+    if reason := reported_weakness(model):
         return reason
-    failures = _failed_turns(model, ctx.session.messages)
+    failures = _failed_turns(model, ctx)
     if failures and failures >= FAILED_TURNS - bool(facts.server):
         return f"{model.name} keeps making calls that cannot be used"
     try:
@@ -82,7 +74,7 @@ async def _try_native_calls(turn: Turn, ctx: Context) -> AssistantMessage | str:
         if facts.tools is not False:
             raise
         return f"the server refuses tools for {model.name}"
-    if reason := _reported_weakness(model):  # No model waits for the facts, so they can come late.
+    if reason := reported_weakness(model):  # No model waits for the facts, so they can come late.
         await turn.report(Retry(2, 2, 0, "The server has described the model."))
         return reason
     is_own = facts.server or (is_self_hosted and not facts.rates)  # A price shows a gateway.
@@ -95,7 +87,7 @@ async def _try_native_calls(turn: Turn, ctx: Context) -> AssistantMessage | str:
     return reply
 
 
-def _reported_weakness(model: Model) -> str | None:
+def reported_weakness(model: Model) -> str | None:
     if model.facts.tools is False:
         return f"the server says that {model.name} cannot call tools"
     if model.facts.parameters and model.facts.parameters < SMALL_PARAMETERS:
@@ -103,10 +95,10 @@ def _reported_weakness(model: Model) -> str | None:
     return None
 
 
-def _failed_turns(model: Model, messages: Sequence[Message]) -> int | None:
+def _failed_turns(model: Model, ctx: Context) -> int | None:
     """Count its turns with unusable calls. None if its size or a good call shows its skill."""
     failures, is_own = 0, False
-    for message in messages:
+    for message in ctx.session.messages:
         if isinstance(message, AssistantMessage):
             meta = ReplyMeta.of(message)
             is_own = meta.model == model.name and "guided" not in message.meta

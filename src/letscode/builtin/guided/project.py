@@ -11,6 +11,7 @@ from letscode.util.generated import in_generated_folder
 MAX_SEARCHED_FILES = 5_000
 MAX_FILE_BYTES = 500_000
 _LISTED_NAMES = 40
+_LIST = "git -c core.quotePath=false ls-files -co --exclude-standard"
 _TEST = re.compile(r"(?:^|/)(?:tests?[/_.]|check[_.])|[._](?:test|spec)\.\w+$")
 _GENERATED = re.compile(r"[.-]lock(?:\.\w+)?$|\.min\.")
 
@@ -26,7 +27,12 @@ class Project:
         self._ctx, self._env = ctx, ctx.env
 
     async def load(self) -> None:
-        self.names = sorted(await self._listed(), key=lambda name: (name.count("/"), name))
+        if self._ctx.agent.local:
+            names = await asyncio.to_thread(project_files, self._ctx.cwd)
+        else:
+            listed = await self._env.run(_LIST, timeout=20, max_chars=2_000_000)
+            names = listed.output.split("\n")[:-1] if listed.exit_code == 0 else []
+        self.names = sorted(names, key=lambda name: (name.count("/"), name))
         self.listing = f"Files: {', '.join(self.names[:_LISTED_NAMES])}"
         self.texts: dict[str, str] = {}
         own = [n for n in self.names if not (in_generated_folder(n) or _GENERATED.search(n))]
@@ -36,13 +42,6 @@ class Project:
             is_no_link = text is not None and self._env.resolve(name) == root / name
             if is_no_link and not await holds_secrets(self._env, Path(name), root / name):
                 self.texts[name] = text or ""
-
-    async def _listed(self) -> list[str]:
-        if self._ctx.agent.local:
-            return await asyncio.to_thread(project_files, self._ctx.cwd)
-        command = "git -c core.quotePath=false ls-files -co --exclude-standard"
-        listing = await self._env.run(command, timeout=20, max_chars=2_000_000)
-        return listing.output.split("\n")[:-1] if listing.exit_code == 0 else []
 
     async def exists(self, name: str) -> bool:
         try:

@@ -98,7 +98,8 @@ _BATCH = f"{file('mail.py', 'BATCH = 9')}\n\n{_LOOK_UP}"
 ANSWERS = [(_BATCH, "BATCH is 9, so 9 mails go out at once.")]
 _TABLE = ("font = 12\nrows = 20\nmargin = 4", "The table is too short, show 30 at once")
 CHOICES = [(CHOICE.format(*_TABLE), json.dumps({"line": "rows = 20"}))]
-COMMANDS = [(COMMAND.format("Run stats.py"), json.dumps({"command": "python3 stats.py"}))]
+_RUNS = {"Run up.sh and show me": "bash up.sh", "Run stats.py": "python3 stats.py"}
+COMMANDS = [(COMMAND.format(task), json.dumps({"command": run})) for task, run in _RUNS.items()]
 NEW_FILES = [(TASK.format("hi.py should print a, then b", NEW.format("hi.py")), code_block(_HI))]
 _CHANGES = [
     _changed("The font should be 9 points", "rows = 20", "rows = 20"),

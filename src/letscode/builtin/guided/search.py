@@ -17,7 +17,7 @@ from letscode.builtin.guided.project import is_test
 _FRAME, _QUOTATION, _SYMBOL, _WHOLE_NAME, _OLD_NUMBER = 12, 6, 3, 1.5, 1.5
 _IN_A_PARENT, _IN_THE_PATH, _NEARBY, _SAID_ONCE = 0.7, 0.5, 0.35, 0.7
 _MAX_FILES = 30
-_FILE_AND_LINE = re.compile(r'(?<![\w./-])([\w./-]+)(?:", line |:)(\d{1,9})')
+_FILE_AND_LINE = re.compile(r'(?<![\w.-])([\w.-]+)(?:", line |:)(\d{1,9})')
 _SETTING = re.compile(r"""\w["']?(?:: [\w |.\[\]]{1,40})? ?[=:] *[-\d"'\[{(]""")
 
 
@@ -27,7 +27,8 @@ class Clues:
     def __init__(self, step: Step) -> None:
         text = cut_middle(step.text, 3_000)
         said = words.without_frames(text)
-        self._frames = [(name, int(line) - 1) for name, line in _FILE_AND_LINE.findall(text)]
+        frames = [(name, int(line) - 1) for name, line in _FILE_AND_LINE.findall(text)]
+        self._frames = {frame: number / len(frames) for number, frame in enumerate(frames, 1)}
         self._quotes = [quote for quote in words.quotes_in(said) if len(quote) > 3]
         self.symbols = words.symbols_in(text)
         self._names = words.names_in(said) if step.kind in ("comment", "delete") else []
@@ -50,14 +51,10 @@ class Clues:
     def certainty(self, source: Source, at: int) -> float:
         """Score a line that has a quotation or the old value, or that a traceback names."""
         line = source.lines[at]
-        frames = (
-            number / len(self._frames)
-            for number, (name, row) in enumerate(self._frames, 1)
-            if row == at and f"/{name}".endswith(f"/{source.name}")
-        )
+        depth = self._frames.get((source.name.rpartition("/")[2], at), 0)
         is_quoted = any(quote in line for quote in self._quotes)
         has_old = not self._numbers.isdisjoint(words.NUMBER.findall(line))
-        return _FRAME * max(frames, default=0) ** 2 + _QUOTATION * is_quoted + _OLD_NUMBER * has_old
+        return _FRAME * depth**2 + _QUOTATION * is_quoted + _OLD_NUMBER * has_old
 
     def name_score(self, name: str) -> float:
         """Score a name by how much of it the request has."""
@@ -72,18 +69,15 @@ def ranked(texts: Mapping[str, str], step: Step) -> list[Place]:
     places = [p for name in _likely_files(texts, clues) for p in Source(name, texts[name]).places()]
     found = [clues.found_in(p.source.text_of(range(p.start, p.end))) for p in places]
     counts, most = Counter(term for terms in found for term in terms), math.log(1 + len(places))
-    worth = {
-        term: weight * math.log(1 + len(places) / max(counts[term], 1)) / (most or 1)
-        for term, weight in clues.terms.items()
-    }
+    rarity = {term: math.log(1 + len(places) / (counts[term] or 1)) for term in clues.terms}
+    worth = {term: weight * rarity[term] / (most or 1) for term, weight in clues.terms.items()}
     lines = [
         replace(line, score=(line.score + 0.1) * _likelihood(line, step))
         for place, terms in zip(places, found, strict=True)
         for line in _scored_lines(place, terms, worth, clues)
     ]
-    return sorted(
-        lines, key=lambda p: (-p.score, -p.focus if step.kind in ("add", "function") else 0)
-    )
+    is_new_text = step.kind in ("add", "function")
+    return sorted(lines, key=lambda line: (-line.score, -line.focus * is_new_text))
 
 
 def _likely_files(texts: Mapping[str, str], clues: Clues) -> list[str]:
@@ -104,7 +98,7 @@ def _scored_lines(
     nearby |= dict.fromkeys(clues.found_in(source.name), _IN_THE_PATH)
     for at in range(place.start, place.end):
         line, certainty = source.lines[at], clues.certainty(source, at)
-        if source.is_prose(at) and not certainty:
+        if source.is_prose(at) and not certainty and at + 1 < len(source.lines):
             continue
         if line.strip() or not source.text.strip():
             above = source.text_of(source.parents[at])

@@ -1,7 +1,6 @@
 """Carries out a plan, step by step."""
 
 from dataclasses import replace
-from difflib import get_close_matches
 
 from letscode import LetscodeError, one_line
 from letscode.builtin.guided import drafts, location, prompts, words
@@ -64,6 +63,7 @@ async def _subject(step: Step, first: Step, job: Job) -> object:
     texts = await location.files_for(step, job)
     found = await location.places_for(replace(step, kind="change"), texts, job)
     if not found or (best := found[0]).score < location.CLEAR_SCORE:
+        job.checks += [f'No place was found for "{step.text}".'] if step.kind == "bug" else []
         return None if step.kind == "bug" else step
     is_so_already = step.kind == "change" and step.values and not step.values_new_to(best.line)
     if is_so_already or (may_describe and first.kind == "function" and best.function):
@@ -95,9 +95,6 @@ async def _run(text: str, job: Job) -> Ran:
     for _ in range(TRIES):
         question = job.model.question(*context, prompts.COMMAND.format(text))
         command = await job.model.fill(question, "command", {"type": "string"}, prompts.COMMANDS)
-        for name in named:  # The model is apt to misspell it.
-            for word in get_close_matches(name, job.project.paths_in(command), 1, 0.7):
-                command = command.replace(word, name)
         if others := [name for name in named if is_test(name) and name not in command]:
             text = f"Run {others[0]}"
         elif (ran := await job.run(command)).could_start:

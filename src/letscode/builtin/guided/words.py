@@ -52,9 +52,8 @@ def code_lines(lines: list[str], name: str) -> dict[int, str]:
 
 
 def differences(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
-    return [
-        hunk[1:] for hunk in SequenceMatcher(None, old, new).get_opcodes() if hunk[0] != "equal"
-    ]
+    hunks = SequenceMatcher(None, old, new).get_opcodes()
+    return [hunk[1:] for hunk in hunks if hunk[0] != "equal"]
 
 
 def terms_of(text: str) -> set[str]:
@@ -93,7 +92,8 @@ def slots_for(value: str, line: str) -> list[tuple[int, int]]:
 
 def forms_of(value: str) -> list[str]:
     """Give the value, and the same amount in smaller units."""
-    return [value, *(str(int(value) * factor) for factor in _UNITS if value.isdecimal())]
+    units = _UNITS if value.replace(".", "", 1).isdecimal() else ()
+    return [value, *(f"{float(value) * factor:.15g}" for factor in units)]
 
 
 def symbols_in(text: str) -> set[str]:
