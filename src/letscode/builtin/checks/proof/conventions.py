@@ -12,10 +12,10 @@ Role = Literal["test", "runner", "code"]
 
 _TEST_FOLDER = r"""(.*/)?(
     tests? | Tests | specs? | e2e | test_?data | __tests__ | __mocks__
-    | _*snapshots_* | [^/]+\.Tests
+    | _*snapshots_* | [^/]+\.Tests | __fixtures__ | goldens?
 )/"""
 _TEST = re.compile(
-    rf"""{_TEST_FOLDER}.+ | (.*/)?(
+    rf"""{_TEST_FOLDER}.+ | fixtures/.+ | (.*/)?(
         test[_-][^/]+ | tests?\.\w+ | [^/]+[._-](tests?|spec|test-d|cy)\.\w+
         | [^/]+(Tests?|Spec)\.(java|kt|scala|cs|swift|php|groovy)
         | [^/]+\.(snap|ambr|golden|feature|bats)
@@ -33,7 +33,7 @@ _RUNNER = re.compile(
         | \.npmrc | tsconfig[^/]*\.json | phpunit\.xml(\.dist)?
         | nextest\.toml | \.cargo/config\.toml | \.mvn/maven\.config | CTestCustom\.cmake
         | (?!test[_-])(run[_-]?)?(tests?|checks?|verify|lint|ci)([_-][^/]*)?\.(sh|bash)
-        | run[_-]?tests?(\.\w+)?
+        | run[_-]?tests?(\.\w+)? | scripts/(check|verify|lint|ci)\.\w+
     )""",
     re.VERBOSE,
 )
