@@ -17,7 +17,7 @@ from letscode.frontends.rpc.commands import _SHAPES as RPC_COMMANDS
 from letscode.llm.models.presets import PRESETS
 from letscode.testing import RecordingUI, ScriptedModel, call
 from letscode.workspace.sandbox.confinement import unwatched_reason
-from tests.support import ROOT, put
+from tests.support import ROOT, git, put
 
 
 def page(name):
@@ -165,3 +165,43 @@ async def test_the_formatting_hook_works_and_is_undone(make_agent, monkeypatch):
     assert Path("my file.py").read_text() == "x = 1\n"
     await agent.submit("/undo")
     assert not Path("my file.py").exists() and not agent.ui.questions
+
+
+async def test_undo_names_continuing_only_in_a_new_session(make_agent):
+    agent = await make_agent(ScriptedModel())
+    assert "-c /undo" in (await agent.submit("/undo")).error
+    await agent.prompt("go")
+    await agent.submit("/undo")
+    assert "no prompt is left" in (await agent.submit("/undo")).error
+
+
+@pytest.mark.skipif(bool(unwatched_reason()), reason="No sandbox.")
+async def test_a_clouds_login_is_closed_and_other_logins_are_masked(make_agent):
+    secrets = [f"Zk39Lq0PwNc81MvBt72H{letter}" for letter in "abcde"]
+    put("~/.s3cfg", f"secret_key = {secrets[0]}")
+    put("~/.boto", f"gs_secret_access_key = {secrets[1]}")
+    put("~/.databrickscfg", f"token = {secrets[2]}")
+    put("~/.my.cnf", f"[client]\npassword={secrets[3]}")
+    put("~/.nuget/NuGet/NuGet.Config", f'<add key="ClearTextPassword" value="{secrets[4]}" />')
+    model = ScriptedModel(call("bash", command="grep -rh Zk39 ~ --exclude-dir=.letscode"))
+    await (await make_agent(model)).prompt("go")
+    assert model.result().count("[secret:") == 2
+    assert not [secret for secret in secrets if secret in model.sent()]
+
+
+@pytest.mark.skipif(bool(unwatched_reason()), reason="No sandbox.")
+async def test_undo_keeps_what_the_user_pulled_and_saved(make_agent, tmp_path):
+    lines = [f"line {number}\n" for number in range(20)]
+    file = put("a.txt", "".join(lines))
+    git("add", ".")
+    git("commit", "-qm", "Start")
+    git("clone", "-q", ".", theirs := tmp_path / "theirs")
+    put(theirs / "a.txt", "".join(lines[:-1]))
+    git("-C", theirs, "commit", "-qam", "Theirs")
+    agent = await make_agent(ScriptedModel(call("bash", command="sed -i 1d a.txt; touch b")))
+    await agent.prompt("go")
+    git("pull", "-q", "--autostash", theirs, "HEAD")
+    put(file, file.read_text().replace("line 9", "mine"))
+    await agent.submit("/undo")
+    assert file.read_text() == "".join(lines[:-1]).replace("line 9", "mine")
+    assert not Path("b").exists() and git("log", "-1", "--format=%s") == "Theirs"

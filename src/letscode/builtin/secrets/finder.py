@@ -23,7 +23,7 @@ _IN_HOME = (
     *(".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".config/pypoetry/auth.toml"),
     *(".cargo/credentials.toml", ".cargo/credentials", ".gem/credentials", ".bundle/config"),
     *(".m2/settings.xml", ".gradle/gradle.properties", ".config/composer/auth.json"),
-    *(".cache/huggingface/token", ".gitconfig"),
+    *(".cache/huggingface/token", ".gitconfig", ".my.cnf", ".nuget/NuGet/NuGet.Config"),
 )
 _NAMED_BY = ("NPM_CONFIG_USERCONFIG", "npm_config_userconfig", "PIP_CONFIG_FILE", "NETRC")
 _SKIPPED = GENERATED_FOLDERS | {".git", "target", "site-packages", "Library", ".cache"}

@@ -36,7 +36,7 @@ _PRIVATE = {
         *(".git-credentials", ".vault-token", ".password-store", ".oci", ".terraformrc"),
         *(".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json", ".fly/config.yml"),
         *(".claude.json", ".gemini/oauth_creds.json", ".qwen/oauth_creds.json"),
-        *(".pi/agent/auth.json", "Library/Keychains"),
+        *(".pi/agent/auth.json", "Library/Keychains", ".s3cfg", ".boto", ".databrickscfg"),
     ),
     ("GNUPGHOME", ".gnupg"): ("private-keys-v1.d", "secring.gpg", "openpgp-revocs.d"),
     ("", ".aws"): ("credentials", "sso", "cli", "login"),

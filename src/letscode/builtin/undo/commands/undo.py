@@ -42,6 +42,8 @@ async def undo(args: str, ctx: Context) -> None:
         await _undo_paths(paths_in(rest, ctx), consent, ctx)
     elif prompts := History(ctx).prompts():
         await _go_back_to(prompts[-1].message, "Undid", consent, ctx)
+    elif ctx.session.entries:
+        raise LetscodeError("Nothing to undo, since no prompt is left in this conversation.")
     else:
         raise LetscodeError("Nothing to undo. For the last session here, use `letscode -c /undo`.")
 
