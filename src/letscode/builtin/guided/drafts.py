@@ -91,9 +91,8 @@ def _with_value(new: str, place: Place, step: Step) -> Iterator[str]:
     is_clear = len(lines) == 1 or any(words.has_value(new, value) for value in values)
     has, had, typed = (set(_AMOUNT.findall(text)) for text in (new, old, step.text))
     is_as_typed = has - had <= typed and len(has) >= len(had) and not words.quotes_in(step.text)
-    if gained and is_clear and not is_as_typed:
-        yield from (place.with_lines([line]) for line in get_close_matches(new, lines, 1, 0))
-    yield place.with_lines([new])
+    own = get_close_matches(new, lines, 1, 0) if gained and is_clear and not is_as_typed else []
+    return (place.source.text_with(place.focus, place.focus + 1, [line]) for line in (*own, new))
 
 
 def _with_each_slot(value: str, line: str, step: Step) -> list[str]:

@@ -30,7 +30,7 @@ class Change:
     """A new `text` for the file of a place, and the reasons that there may be to refuse it."""
 
     def __init__(self, step: Step, place: Place, text: str, doubt: float) -> None:
-        self._step, self.place, self.source, self.text = step, place, place.source, text
+        self._step, self.place, self.source = step, place, place.source
         old, new = self.source.text.split("\n"), text.split("\n")
         hunks = words.differences(old, new)
         self._old = "\n".join(line for a, b, _, _ in hunks for line in old[a:b])
@@ -39,26 +39,27 @@ class Change:
         hunks = words.differences(words.tokens_of(self._old), words.tokens_of(self._new))
         self._size = sum(max(b - a, d - c) for a, b, c, d in hunks)
         self._is_a_definition = defined_in(self._new.strip()) and not self._old
-        self._doubt = 0 if self._is_spelled_out() else doubt + self._size * _DOUBT_PER_TOKEN
+        is_given = step.kind != "bug" and bool(self._gained) and self._gained <= step.vocabulary
+        is_code = place.function or (is_given and re.search("[=:]", self._old))
+        respelled = "" if is_code or step.kind == "delete" else self._respelled()
+        self.text = respelled or text
+        is_sure = respelled or self._is_spelled_out(is_given)
+        self._doubt = 0 if is_sure else doubt + self._size * _DOUBT_PER_TOKEN
 
-    def _is_spelled_out(self) -> bool:
+    def _is_spelled_out(self, is_given: bool) -> bool:
         """Say whether the request gives the change, or new text that can be worded in many ways."""
         step = self._step
         if step.kind == "delete":
             return not (self._gained or words.words_of(self._old).isdisjoint(step.vocabulary))
-        is_given = step.kind != "bug" and self._gained and self._gained <= step.vocabulary
-        is_code = self.place.function or (is_given and re.search("[=:]", self._old))
-        is_new_text = step.kind in ("comment", "function") or self._is_a_definition
-        return bool((not is_code and self._mend_spelling()) or is_given or is_new_text)
+        return bool(is_given or step.kind in ("comment", "function") or self._is_a_definition)
 
-    def _mend_spelling(self) -> bool:
-        """If it mends the spelling of a word that the request names, mend it in the whole file."""
+    def _respelled(self) -> str:
+        """Give the file with a word mended throughout, if the change mends one that is named."""
         had, has = (set(words.names_in(lines)) for lines in (self._old, self._new))
         for wrong in filter(str.isalpha, (had - has) & set(words.names_in(self._step.text))):
             if len(had ^ has) == 2 and (right := get_close_matches(wrong, has - had, cutoff=0.8)):
-                self.text = words.whole_word(wrong).sub(right[0], self.source.text)
-                return True
-        return False
+                return words.whole_word(wrong).sub(right[0], self.source.text)
+        return ""
 
     def breakages(self, project: dict[str, str]) -> Iterator[str]:
         name, old = self.source.name, self.source.text

@@ -1,7 +1,7 @@
 """One request being worked on: what is known and done, and the tool calls that do it."""
 
-import os
 import re
+from functools import cache
 from typing import NamedTuple
 
 from letscode import CommandDetails, Context, LetscodeError, ToolCall, ToolMessage, new_id, one_line
@@ -10,6 +10,8 @@ from letscode.builtin.guided.model import GuidedModel
 from letscode.builtin.guided.places import Place
 from letscode.builtin.guided.project import Project
 from letscode.builtin.guided.relay import Relay, prompt_of
+from letscode.builtin.guided.search import ranked
+from letscode.workspace.files.diffs import common_length
 
 _NO_TESTS = re.compile(r"(?im)^[= ]*no tests ran\b")
 _DISTRACTIONS = re.compile(r'(?m)^  File "[^"\n]*/lib/python3.*\n(?:    .*\n)*|^\[The sandbox .*')
@@ -34,25 +36,25 @@ class Job:
         self.checks: list[str] = []
         """What was checked and what could not be, as the user is told at the end."""
         self.may_probe = True
-        self._readable = self.model.readable
+        self.ranked = cache(lambda files, step: ranked(dict(files), step))
 
     async def choose(self, question: str, field: str, options: list[str]) -> str:
         return await self.model.choose(prompts.TASK.format(self.text, question), field, options)
 
     async def may_show(self, place: Place) -> bool:
         """Read the place with the tool, and say whether the user's rules let that through."""
-        if (name := place.source.name) not in self._readable:
+        if (name := place.source.name) not in self.model.readable:
             result = await self._call("read", path=name, offset=place.start + 1, limit=20)
-            self._readable[name] = not result.is_error
-        return self._readable[name]
+            self.model.readable[name] = not result.is_error
+        return self.model.readable[name]
 
     async def asks_for(self, name: str) -> bool:
         """Say whether the model wants to read a file that is not ours to pick, and may."""
-        if name not in self._readable:
+        if name not in self.model.readable:
             wants = await self.choose(f"Do you need to read {name}?", "read", ["yes", "no"])
             result = await self._call("read", path=name, limit=40) if wants == "yes" else None
-            self._readable[name] = bool(result and not result.is_error)
-        return self._readable[name]
+            self.model.readable[name] = bool(result and not result.is_error)
+        return self.model.readable[name]
 
     async def save(self, name: str, old: str, new: str) -> None:
         if old.strip():
@@ -81,6 +83,7 @@ class Job:
     async def _call(self, tool: str, /, **arguments: object) -> ToolMessage:
         if all(offered.name != tool for offered in self.relay.turn.request.tools):
             raise LetscodeError(f"The job needs the tool {tool}, which is turned off.")
+        self.project.is_stale |= tool != "read"
         news = await self.relay.end_turn("", [ToolCall(new_id()[:9], tool, arguments)])
         return next(message for message in news if isinstance(message, ToolMessage))
 
@@ -93,8 +96,8 @@ def _refusal(subject: str, result: ToolMessage) -> LetscodeError:
 def _replacement(old: str, new: str) -> dict[str, str]:
     """Replace only the lines that differ, so that what the user saves meanwhile is kept."""
     before, after = old.split("\n"), new.split("\n")
-    head = len(os.path.commonprefix([before, after]))  # noqa: RUF071
-    tail = len(os.path.commonprefix([before[head:][::-1], after[head:][::-1]]))  # noqa: RUF071
+    head = common_length(before, after)
+    tail = common_length(before[head:][::-1], after[head:][::-1])
     while True:
         found, put = "\n".join(before[head : len(before) - tail]), after[head : len(after) - tail]
         if (found.strip() and put and old.find(found) == old.rfind(found)) or head == tail == 0:

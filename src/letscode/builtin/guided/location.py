@@ -9,7 +9,6 @@ from letscode.builtin.guided import prompts, words
 from letscode.builtin.guided.job import Job
 from letscode.builtin.guided.places import Place, Source, defined_in
 from letscode.builtin.guided.plan import Step
-from letscode.builtin.guided.search import ranked
 
 CLEAR_SCORE = 0.8
 _CLOSE = 0.75  # A place with less than this share of the best score is not looked at.
@@ -47,12 +46,12 @@ def is_for_a_value(place: Place, step: Step) -> bool:
 
 async def places_for(step: Step, texts: dict[str, str], job: Job) -> list[Place]:
     """Give the few lines and functions that match best, and that the model may be shown."""
-    matches = await asyncio.to_thread(ranked, texts, step)
+    matches = await asyncio.to_thread(job.ranked, tuple(texts.items()), step)
     if (last := job.model.last_job) and matches and matches[0].score < CLEAR_SCORE:
         job.model.notes = [last, *(note for note in job.model.notes if note != last)]
         texts = {name: texts[name] for name in job.project.named_in(last) if name in texts} or texts
         step = replace(step, hints=f"{step.hints} {last}")
-        matches = await asyncio.to_thread(ranked, texts, step)
+        matches = await asyncio.to_thread(job.ranked, tuple(texts.items()), step)
     close: dict[tuple[str, int], Place] = {}
     for place in (match for match in matches if match.score >= matches[0].score * _CLOSE):
         at = place.focus if is_for_a_value(place, step) else place.start

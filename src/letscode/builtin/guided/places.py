@@ -137,10 +137,6 @@ class Place:
         filled = (at for at in range(self.start, self.end) if self.source.lines[at].strip())
         return sorted(set(filled).difference(self.docstring))
 
-    def with_lines(self, lines: list[str]) -> str:
-        """Give the file with these in place of the line in focus."""
-        return self.source.text_with(self.focus, self.focus + 1, lines)
-
     def around_focus(self, chars: int) -> list[int]:
         """List the nearest lines up to so many characters, and those that they stand under."""
         lines, near = self.source.lines, sorted(self.code, key=lambda at: abs(at - self.focus))

@@ -108,9 +108,8 @@ def _own_words(step: Step, own: dict[Step, set[str]], request: str) -> str:
 async def was_to_change_a_file(turn: Turn, ctx: Context) -> bool:
     """Ask the model whether the user wanted a file that they named changed, or only to see code."""
     ctx.state(Relay).begin(turn)
-    question = prompts.TASK.format(
-        cut_middle(prompt_of(ctx).typed, 2_000), "What does the user want?"
-    )
+    request = cut_middle(prompt_of(ctx).typed, 2_000)
+    question = prompts.TASK.format(request, "What does the user want?")
     wishes = ["to have a file changed", "only to see code or get an answer"]
     with contextlib.suppress(LetscodeError):  # The reply that has come must not be lost over this.
         if _names_a_file(question):

@@ -83,11 +83,10 @@ class Probe:
 
 
 def parsed(python: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(python)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+    faults = (SyntaxError, ValueError, RecursionError, MemoryError)
+    with contextlib.suppress(*faults), warnings.catch_warnings(action="ignore"):
+        return ast.parse(python)
+    return None
 
 
 def _acts(node: ast.AST) -> bool:

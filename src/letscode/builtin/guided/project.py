@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from letscode import Context, holds_secrets, project_files, readable_text
@@ -12,21 +13,23 @@ MAX_SEARCHED_FILES = 5_000
 MAX_FILE_BYTES = 500_000
 _LISTED_NAMES = 40
 _LIST = "git -c core.quotePath=false ls-files -co --exclude-standard"
-_TEST = re.compile(r"(?:^|/)(?:tests?[/_.]|check[_.])|[._](?:test|spec)\.\w+$")
 _GENERATED = re.compile(r"[.-]lock(?:\.\w+)?$|\.min\.")
 
 
 def is_test(name: str) -> bool:
-    return _TEST.search(name) is not None
+    return bool(re.search(r"(?:^|/)(?:tests?[/_.]|check[_.])|[._](?:test|spec)\.\w+$", name))
 
 
 class Project:
     """`texts` has the files that may be shown unasked: git lists them, and they hold no keys."""
 
     def __init__(self, ctx: Context) -> None:
-        self._ctx, self._env = ctx, ctx.env
+        self._ctx, self._env, self.is_stale = ctx, ctx.env, True
 
     async def load(self) -> None:
+        if not self.is_stale:  # Nothing that could change the files has been done since last time.
+            return
+        self.is_stale = False
         if self._ctx.agent.local:
             names = await asyncio.to_thread(project_files, self._ctx.cwd)
         else:
@@ -44,19 +47,17 @@ class Project:
                 self.texts[name] = text or ""
 
     async def exists(self, name: str) -> bool:
-        try:
+        with suppress(OSError, ValueError, RuntimeError):  # Too long, or a NUL inside: a mere word.
             return await self._env.stat(self._env.resolve(name)) is not None
-        except (OSError, ValueError, RuntimeError):
-            return False  # Too long, or a NUL inside: it is just a word.
+        return False
 
     async def text(self, name: str) -> str | None:
         """Read any file. None for one that is missing, binary or too large."""
-        try:
+        with suppress(OSError, ValueError, RuntimeError):
             info = await self._env.stat(path := self._env.resolve(name))
-            is_small = info and info.kind == "file" and info.size <= MAX_FILE_BYTES
-            return readable_text(await self._env.read_bytes(path)) if is_small else None
-        except (OSError, ValueError, RuntimeError):
-            return None
+            if info and info.kind == "file" and info.size <= MAX_FILE_BYTES:
+                return readable_text(await self._env.read_bytes(path))
+        return None
 
     def texts_named_in(self, text: str) -> dict[str, str]:
         return {name: self.texts[name] for name in self.named_in(text) if name in self.texts}

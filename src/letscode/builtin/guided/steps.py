@@ -13,6 +13,7 @@ from letscode.builtin.guided.project import is_test
 from letscode.builtin.guided.rename import names_beside_files, rename
 
 _NEW_FILE_TOKENS = 1_500
+_LOST = ""  # The subject of a bug that no place was found for.
 
 
 async def carry_out(job: Job) -> None:
@@ -20,6 +21,7 @@ async def carry_out(job: Job) -> None:
     steps = await _joined(await plan_for(job.text, job.model), job)
     job.question_hints = " ".join(step.hints for step in steps if step.kind == "question")
     for step in steps:
+        await job.project.load()
         if step.kind == "run":
             await _run(step.text, job)
         elif step.kind == "create":
@@ -28,8 +30,8 @@ async def carry_out(job: Job) -> None:
             job.checks.append(f'Nothing was changed for "{step.text}".')
         elif step.kind != "question" and not await rename(step, job):
             await _edit(step, job)
-        await job.project.load()
     if job.ran and (last := job.ran[-1]).failed:
+        await job.project.load()
         if job.changed or any(map(is_test, job.project.named_in(job.text))):
             await mend(last, job)
         elif not job.question_hints:
@@ -40,7 +42,8 @@ async def _joined(steps: list[Step], job: Job) -> list[Step]:
     """Join the parts that are about one thing. A request that is not divided is kept whole."""
     work = [step for step in steps if step.kind not in ("run", "question", "keep")]
     subjects = {step: await _subject(step, work[0], job) for step in work if work[1:]}
-    if not work or len({*subjects.values()} - {None}) > 1:
+    job.checks += [f'No place was found for "{s.text}".' for s in subjects if subjects[s] == _LOST]
+    if not work or len({*subjects.values()} - {None, _LOST}) > 1:
         return steps
     lead = next(filter(subjects.get, work), work[0])
     is_limited = work == [lead] and any(step.kind == "keep" for step in steps)
@@ -63,8 +66,7 @@ async def _subject(step: Step, first: Step, job: Job) -> object:
     texts = await location.files_for(step, job)
     found = await location.places_for(replace(step, kind="change"), texts, job)
     if not found or (best := found[0]).score < location.CLEAR_SCORE:
-        job.checks += [f'No place was found for "{step.text}".'] if step.kind == "bug" else []
-        return None if step.kind == "bug" else step
+        return _LOST if step.kind == "bug" else step
     is_so_already = step.kind == "change" and step.values and not step.values_new_to(best.line)
     if is_so_already or (may_describe and first.kind == "function" and best.function):
         return None

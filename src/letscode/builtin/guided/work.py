@@ -17,6 +17,7 @@ async def work(ctx: Context) -> None:
         news = await job.relay.end_turn(await _last_words(job, faults), [])
         faults += (found.fault for found in map(SchemaFault.of, news) if found)
         for failure in filter(None, map(CheckFailure.of, news)):
+            job.project.is_stale = True
             await steps.mend(Ran(failure.command, failure.output, failed=True), job)
 
 
@@ -26,15 +27,15 @@ async def _last_words(job: Job, faults: list[str]) -> str:
     done = [f"Changed {', '.join(job.changed)}."] if job.changed else []
     answer = ""
     if job.question_hints or wanted:
+        await job.project.load()
         step = Step("question", job.text, job.question_hints)
         ran = (prompts.output(r.command, r.output, job.model.room // 4) for r in job.ran[-3:])
         seen = [*(list(ran) or await excerpts(step, await files_for(step, job), job)), *done]
         order = prompts.QUESTION.format(job.text, wanted.text if wanted else prompts.BRIEFLY)
         question = job.model.question(*seen, order, *faults[-1:])
-        schema = wanted.answer_schema if wanted else None
-        answer = await job.model.answer(question, schema, len(faults))
         if wanted:
-            return answer
+            return await job.model.answer(question, wanted.answer_schema, len(faults))
+        answer = await job.model.answer(question, None, len(faults))
     done += dict.fromkeys(job.checks)
     for last in job.ran[-1:]:
         is_quoted = last.output and (len(last.output) <= _QUOTED_CHARS or not answer)
