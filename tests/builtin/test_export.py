@@ -84,6 +84,18 @@ async def test_an_export_is_private_and_holds_no_secret(make_agent):
         assert Path(name).stat().st_mode & 0o777 == 0o600
 
 
+async def test_an_export_masks_a_secret_that_json_would_escape(make_agent):
+    line = 'DB_PASSWORD="swordfish"'
+    edits = [{"path": "missing.py", "old_string": "x", "new_string": line}]
+    agent = await make_agent(ScriptedModel(call("edit", edits=edits), f"Set {line}."))
+    await agent.submit("Make up a password")
+    Path(".env").write_text(f"{line}\n")
+    for name in ("new.md", "new.json", "new.html"):
+        await agent.submit(f"/export {name}")
+        text = Path(name).read_text()
+        assert "swordfish" not in text and "secret:DB_PASSWORD" in text
+
+
 async def test_atif_has_a_step_for_all_that_the_model_saw(make_agent):
     Path("a.txt").write_text("alpha\n")
     both = [call("read", path="a.txt"), call("read", path="missing.txt")]

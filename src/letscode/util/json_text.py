@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -14,14 +15,15 @@ def to_json(value: object) -> bytes:
     try:
         return msgspec.json.encode(value, enc_hook=str)
     except UnicodeEncodeError:
-        return msgspec.json.encode(_mended(msgspec.to_builtins(value, enc_hook=str)))
+        plain = msgspec.to_builtins(value, enc_hook=str)
+        return msgspec.json.encode(map_strings(plain, well_formed))
 
 
 def from_json(data: bytes | str) -> Any:
     """Decode JSON, replacing lone surrogates and bad UTF-8. Raises `ValueError`."""
     text = data if isinstance(data, str) else data.decode(errors="replace")
     try:
-        return _mended(json.loads(text, strict=False))
+        return map_strings(json.loads(text, strict=False), well_formed)
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
 
@@ -38,11 +40,12 @@ def from_commented_json(text: str) -> Any:
         raise ValueError(f"the JSON has a mistake at or after line {line}") from None
 
 
-def _mended(value: Any) -> Any:
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """Copy decoded JSON with each of its strings changed, the keys too."""
     if isinstance(value, str):
-        return well_formed(value)
+        return change(value)
     if isinstance(value, dict):
-        return {_mended(key): _mended(item) for key, item in value.items()}
+        return {map_strings(key, change): map_strings(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_mended(item) for item in value]
+        return [map_strings(item, change) for item in value]
     return value

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -20,6 +19,7 @@ from letscode import (
     cut_middle,
 )
 from letscode.core.records import CompactionBridge
+from letscode.util.json_text import map_strings
 
 _KEPT_WHEN_UNSTATED = 4
 _IMAGE_CHARS = 4_000
@@ -103,12 +103,15 @@ def view_of(branch: Sequence[Message], remainder: Remainder) -> list[Message]:
 
 def cut(message: Message, limit: int, is_request: bool = False) -> Message:
     """A copy in which no text is much longer than `limit`. What a request says stays whole."""
+    shorten = functools.partial(cut_middle, limit=limit)
     if isinstance(message, CustomMessage):
-        return replace(message, payload=_cut_value(message.payload, limit))
+        return replace(message, payload=map_strings(message.payload, shorten))
     typed = message.content[:1] if is_request else []
     content = typed + [_cut_part(part, limit) for part in message.content[len(typed) :]]
     if isinstance(message, AssistantMessage):
-        calls = [replace(c, arguments=_cut_value(c.arguments, limit)) for c in message.tool_calls]
+        calls = [
+            replace(c, arguments=map_strings(c.arguments, shorten)) for c in message.tool_calls
+        ]
         return replace(message, content=content, tool_calls=calls)
     return replace(message, content=content)
 
@@ -117,13 +120,3 @@ def _cut_part(part: Part, limit: int) -> Part:
     if isinstance(part, Text):
         return Text(cut_middle(part.text, limit))
     return part if limit >= _IMAGE_CHARS else Text("[An image was left out to fit the window.]")
-
-
-def _cut_value(value: Any, limit: int) -> Any:
-    if isinstance(value, str):
-        return cut_middle(value, limit)
-    if isinstance(value, dict):
-        return {key: _cut_value(item, limit) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_cut_value(item, limit) for item in value]
-    return value

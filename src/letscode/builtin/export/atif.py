@@ -1,5 +1,6 @@
 """The export in ATIF, the Agent Trajectory Interchange Format of the Harbor benchmark harness."""
 
+import functools
 import json
 from datetime import UTC, datetime
 from typing import Any
@@ -19,6 +20,7 @@ from letscode import (
     UserMessage,
     __version__,
 )
+from letscode.util.json_text import map_strings
 
 Json = dict[str, Any]
 _NOTES = (
@@ -54,7 +56,9 @@ async def as_atif(ctx: Context) -> str:
         "final_metrics": {f"total_{name}": value for name, value in total.items()}
         | {"total_steps": len(steps)},
     }
-    return json.dumps(trajectory, indent=2, ensure_ascii=False) + "\n"
+    # The texts are masked before JSON escapes them, which would hide a quoted secret.
+    masked = map_strings(trajectory, functools.cache(ctx.agent.masks.apply))
+    return json.dumps(masked, indent=2, ensure_ascii=False) + "\n"
 
 
 async def _step(message: Message, ctx: Context) -> Json | None:

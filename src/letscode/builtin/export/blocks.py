@@ -1,7 +1,7 @@
 """A conversation as a flat list of things to show, which Markdown and HTML then draw."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from letscode import (
@@ -23,6 +23,7 @@ from letscode import (
     one_line,
     printable,
 )
+from letscode.util.json_text import map_strings
 
 
 class Block(NamedTuple):
@@ -43,8 +44,9 @@ def title_of(session: Session) -> str:
 
 
 def blocks_of(agent: Agent) -> Iterator[Block]:
+    """Yield what is shown of the current branch, with its secrets masked."""
     gists: dict[str, str] = {}
-    speaker = ""
+    speaker, masked = "", agent.masks.apply
     for message in agent.session.messages:
         if isinstance(message, UserMessage):
             yield Block("speaker", speaker := "You")
@@ -55,17 +57,19 @@ def blocks_of(agent: Agent) -> Iterator[Block]:
             if speaker != "Assistant":
                 yield Block("speaker", speaker := "Assistant")
             gists = {call.id: _gist(call, agent) for call in message.tool_calls}
-            blocks = _reply(message, gists)
+            blocks = _reply(message, gists, masked)
         elif isinstance(message, ToolMessage):
             blocks = _result(message, gists.get(message.tool_call_id))
         else:
             blocks = _custom(message)
         for kind, text, label in blocks:
             if text.strip():
-                yield Block(kind, printable(text), one_line(label, 100))
+                yield Block(kind, masked(printable(text)), masked(one_line(label, 100)))
 
 
-def _reply(message: AssistantMessage, gists: dict[str, str]) -> list[Block]:
+def _reply(
+    message: AssistantMessage, gists: dict[str, str], masked: Callable[[str], str]
+) -> list[Block]:
     meta = ReplyMeta.of(message)
     blocks = [
         Block("detail", meta.reasoning, "Reasoning"),
@@ -75,7 +79,7 @@ def _reply(message: AssistantMessage, gists: dict[str, str]) -> list[Block]:
     for call in message.tool_calls:
         arguments = (
             f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-            for name, value in call.arguments.items()
+            for name, value in map_strings(call.arguments, masked).items()
         )
         blocks.append(Block("detail", "\n".join(arguments) or "(no arguments)", gists[call.id]))
     return blocks

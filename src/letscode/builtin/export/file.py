@@ -15,11 +15,7 @@ _SUFFIXES = {"": "md", "md": "md", "html": "html", "atif": "json", "json": "json
 async def save(args: str, ctx: Context) -> str:
     masks = ctx.agent.masks  # The session may be older than a secret, or than masks.
     masks.look(everywhere=True)
-    blocks = [
-        block._replace(text=masks.apply(block.text), label=masks.apply(block.label))
-        for block in blocks_of(ctx.agent)
-    ]
-    if not blocks:
+    if not (blocks := list(blocks_of(ctx.agent))):
         raise LetscodeError("There is nothing to export yet.")
     path, title = await _destination(args, ctx), masks.apply(title_of(ctx.session))
     if path.suffix.lower() in (".html", ".htm"):
@@ -29,7 +25,7 @@ async def save(args: str, ctx: Context) -> str:
     elif path.suffix.lower() in (".json", ".atif"):
         from letscode.builtin.export.atif import as_atif
 
-        text = masks.apply(await as_atif(ctx))
+        text = await as_atif(ctx)
     else:
         text = as_markdown(title, blocks)
     try:
