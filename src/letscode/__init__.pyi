@@ -185,9 +185,9 @@ from .workspace.files.documents import read_as_parts as read_as_parts
 from .workspace.files.edits import Edited as Edited
 from .workspace.files.edits import edit_bytes as edit_bytes
 from .workspace.files.edits import rewrite_bytes as rewrite_bytes
-from .workspace.files.image_size import image_parts as image_parts
-from .workspace.files.images import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
-from .workspace.files.images import image_type as image_type
+from .workspace.files.fitted_images import image_parts as image_parts
+from .workspace.files.image_types import MAX_IMAGE_BYTES as MAX_IMAGE_BYTES
+from .workspace.files.image_types import image_type as image_type
 from .workspace.files.lookalikes import find_path as find_path
 from .workspace.files.replacement import copy_attributes as copy_attributes
 from .workspace.files.replacement import spare_copies as spare_copies

@@ -27,7 +27,7 @@ from letscode import (
     hookimpl,
     one_line,
 )
-from letscode.builtin.task.logbook import account_of
+from letscode.builtin.task.account import account_of
 from letscode.builtin.task.state import Config, Helpers
 
 # Without this plugin, helpers cannot nest. They need no guards, since the parent's are asked.

@@ -10,24 +10,19 @@ import msgspec
 from letscode import (
     Context,
     Effects,
-    ExecutionEnv,
     FileChange,
     ToolError,
     ToolResult,
-    changes_diff,
-    cut_middle,
     find_path,
     rewrite_bytes,
-    save_changes,
 )
-from letscode.builtin.tools.batches import MAX_EDITS
+from letscode.builtin.tools.edit_arguments import MAX_EDITS
+from letscode.builtin.tools.file_plan import FilePlan, path_to_write
 from letscode.builtin.tools.held_steps import HeldSteps
 from letscode.builtin.tools.mistakes import refuse_line_numbers, refuse_placeholders
-from letscode.builtin.tools.results import result_chars
-from letscode.builtin.tools.write_and_edit import content_of, has_seen_all, path_to_write
+from letscode.builtin.tools.write_and_edit import has_seen_all
 from letscode.workspace.files.hunks import apply_hunks
 from letscode.workspace.files.lookalikes import find_entry, not_found
-from letscode.workspace.files.modes import mode_of, set_mode
 from letscode.workspace.files.patch import BEGIN, Section, parse_patch
 
 Arguments = dict[str, Any]
@@ -70,61 +65,23 @@ def _sections(arguments: Arguments) -> list[Section]:
 
 def patch_effects(ctx: Context, arguments: Arguments) -> Effects:
     sections = _sections(arguments)
-
-    async def preview(env: ExecutionEnv) -> str:
-        return changes_diff(env, (await _planned(ctx, env, sections)).changes())
-
     reads = (section.path for section in sections if section.action != "Add")
     writes = (path for section in sections for path in (section.path, section.move_to) if path)
     return Effects(
-        reads=tuple(dict.fromkeys(reads)), writes=tuple(dict.fromkeys(writes)), preview=preview
+        reads=tuple(dict.fromkeys(reads)),
+        writes=tuple(dict.fromkeys(writes)),
+        preview=lambda env: _PatchPlan(ctx, env, sections).preview(),
     )
 
 
 async def run_patch(ctx: Context, arguments: Arguments) -> ToolResult:
-    room = result_chars(ctx, 10_000)
-    try:
-        plan = await _planned(ctx, ctx.env, _sections(arguments))
-    except ToolError as error:
-        raise ToolError(cut_middle(str(error), room)) from None
-    # A moved file is saved as a new one, and must keep its mode.
-    modes = {new: await mode_of(ctx.agent, old) for new, old in plan.origins.items()}
-    details = await save_changes(ctx, plan.changes())
-    for path, mode in modes.items():
-        if mode is not None:
-            await set_mode(ctx.agent, path, mode)
-    ctx.state(_HeldSections).release(arguments["resume"])
-    return ToolResult(cut_middle("\n".join(plan.reports), room), details=details.as_dict())
+    return await _PatchPlan(ctx, ctx.env, _sections(arguments)).run(arguments["resume"])
 
 
-async def _planned(ctx: Context, env: ExecutionEnv, sections: list[Section]) -> "_Plan":
-    plan = _Plan(ctx, env)
-    await ctx.state(_HeldSections).take_all(sections, plan.take)
-    return plan
+class _PatchPlan(FilePlan[Section]):
+    held = _HeldSections
 
-
-class _Plan:
-    """The files as the sections so far leave them. None stands for a file that does not exist."""
-
-    def __init__(self, ctx: Context, env: ExecutionEnv) -> None:
-        self._ctx, self._env = ctx, env
-        self._before: dict[Path, bytes | None] = {}
-        self._after: dict[Path, bytes | None] = {}
-        self._written_whole: set[Path] = set()
-        self.origins: dict[Path, Path] = {}
-        self.reports: list[str] = []
-
-    def changes(self) -> list[FileChange]:
-        """List the changes, removals last: a crash in a move leaves two copies, and not none."""
-        changes = [
-            FileChange(path, before, after or b"", path in self._written_whole, after is None)
-            for path, after in self._after.items()
-            if (before := self._before[path]) is not None or after is not None
-        ]
-        return sorted(changes, key=lambda change: change.removes)
-
-    async def take(self, section: Section) -> None:
-        """Add a section to the plan, or raise `ToolError` and leave the plan as it was."""
+    async def _take(self, section: Section) -> None:
         try:
             await (self._add if section.action == "Add" else self._change)(section)
         except ToolError as error:
@@ -141,12 +98,7 @@ class _Plan:
             await self._update(section, path, data)
         else:
             self._after[path] = None
-            self.reports.append(f"Deleted {section.path}.")
-
-    async def _now(self, path: Path, given: str) -> bytes | None:
-        if path not in self._before:
-            self._before[path] = await content_of(self._env, path, given)
-        return self._after.get(path, self._before[path])
+            self._reports.append(f"Deleted {section.path}.")
 
     async def _add(self, section: Section) -> None:
         path = await path_to_write(self._env, section.path)
@@ -161,7 +113,7 @@ class _Plan:
         refuse_line_numbers(change, self._ctx.session.messages)
         self._after[path] = change.after
         self._written_whole.add(path)
-        self.reports.append(f"{'Created' if before is None else 'Replaced'} {section.path}.")
+        self._reports.append(f"{'Created' if before is None else 'Replaced'} {section.path}.")
 
     async def _update(self, section: Section, path: Path, data: bytes) -> None:
         target = await path_to_write(self._env, section.move_to) if section.move_to else path
@@ -174,12 +126,12 @@ class _Plan:
             patched, where = await asyncio.to_thread(_patched, path, data, section)
             if patched == data and target == path:
                 raise ToolError("Its hunks change nothing.")
-            self.reports.append(f"Edited {section.path} at {where}.")
+            self._reports.append(f"Edited {section.path} at {where}.")
         self._after[target] = patched
         if target != path:
             self._after[path] = None
-            self.origins[target] = self.origins.pop(path, path)
-            self.reports.append(f"Moved {section.path} to {section.move_to}.")
+            self._origins[target] = self._origins.pop(path, path)
+            self._reports.append(f"Moved {section.path} to {section.move_to}.")
 
 
 def _patched(path: Path, data: bytes, section: Section) -> tuple[bytes, str]:

@@ -92,7 +92,7 @@ def _words(command: str) -> list[str]:
 
 
 def _refuse_a_patch_among_commands(command: str) -> None:
-    """The shell has no such program, and would run the other commands on unpatched files."""
+    """Refuse `apply_patch` in a script, whose other commands would run on unpatched files."""
     from letscode.workspace.shell.script import parse_script
 
     if any(words[0].text in _PATCH_PROGRAMS for words in parse_script(command).readings()):

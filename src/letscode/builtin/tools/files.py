@@ -94,9 +94,9 @@ def _edits_in(arguments: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _edit_effects(ctx: Context, arguments: dict[str, Any]) -> Effects:
     async def preview(env: ExecutionEnv) -> str:
-        from letscode.builtin.tools.write_and_edit import preview_edits
+        from letscode.builtin.tools.write_and_edit import EditPlan
 
-        return await preview_edits(ctx, env, _edits_in(arguments))
+        return await EditPlan(ctx, env, _edits_in(arguments)).preview()
 
     # A failed edit shows lines of the file, so an edit is also a read.
     paths = tuple(dict.fromkeys(each["path"] for each in _edits_in(arguments)))
@@ -104,9 +104,9 @@ def _edit_effects(ctx: Context, arguments: dict[str, Any]) -> Effects:
 
 
 async def _run_edits(arguments: dict[str, Any], ctx: Context) -> ToolResult:
-    from letscode.builtin.tools.write_and_edit import edit_files
+    from letscode.builtin.tools.write_and_edit import EditPlan
 
-    return await edit_files(ctx, _edits_in(arguments), arguments.get("resume", ""))
+    return await EditPlan(ctx, ctx.env, _edits_in(arguments)).run(arguments.get("resume", ""))
 
 
 def _read_tool() -> Tool:
@@ -121,7 +121,7 @@ def _edit_tool(ctx: Context) -> Tool:
     single = tool_from_function(edit)
 
     def check(arguments: dict[str, Any]) -> dict[str, Any]:
-        from letscode.builtin.tools.batches import checked_batch
+        from letscode.builtin.tools.edit_arguments import checked_batch
 
         return checked_batch(ctx, arguments, single.check)
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from letscode import Edited, ToolError, edit_bytes
+from letscode.workspace.files.diffs import whole_lines
 
 _BETWEEN = "⸺ next cell ⸺"
 _PUNCTUATION = re.compile(r"[\s,:]*")
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _DECODER = json.JSONDecoder()
 
 
@@ -91,8 +91,7 @@ def _written_like(old: str, source: str, escape: bool) -> str:
     items = list(_values(old, 0))
     spelling = {json.loads(old[start:end]): old[start:end] for start, end in items}
     lines = [
-        spelling.get(line) or json.dumps(line, ensure_ascii=escape)
-        for line in _LINE.findall(source)
+        spelling.get(line) or json.dumps(line, ensure_ascii=escape) for line in whole_lines(source)
     ]
     if not (items and lines):
         return f"[{', '.join(lines)}]"

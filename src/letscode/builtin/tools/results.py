@@ -15,7 +15,7 @@ _HEADING = re.compile(r"\[((?:Page|Cell) \d+ of \d+)[],]")
 
 
 class Conversion(asyncio.Lock):
-    """Held while an image or a document is converted, which can take hundreds of megabytes."""
+    """Lets one image or document be converted at a time, as each can take hundreds of MB."""
 
 
 def result_chars(ctx: Context, ceiling: int) -> int:

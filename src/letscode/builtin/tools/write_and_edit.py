@@ -10,7 +10,6 @@ from letscode import (
     ToolError,
     ToolResult,
     changes_diff,
-    cut_middle,
     edit_bytes,
     file_version,
     find_path,
@@ -19,12 +18,11 @@ from letscode import (
     rewrite_bytes,
     save_changes,
 )
-from letscode.builtin.tools.batches import HeldEdits
+from letscode.builtin.tools.edit_arguments import HeldEdits
+from letscode.builtin.tools.file_plan import FilePlan, content_of, path_to_write
 from letscode.builtin.tools.mistakes import is_rework, refuse_line_numbers, refuse_placeholders
-from letscode.builtin.tools.results import result_chars
 from letscode.workspace.files.lookalikes import not_found
 
-MAX_FILE_BYTES = 32 << 20
 Edit = dict[str, Any]
 """The checked arguments of one replacement."""
 
@@ -42,28 +40,6 @@ async def write_file(ctx: Context, given: str, content: str, overwrite: bool) ->
 
 async def preview_write(env: ExecutionEnv, given: str, content: str) -> str:
     return changes_diff(env, [await _plan_write(env, given, content)])
-
-
-async def edit_files(ctx: Context, edits: list[Edit], resumed: str) -> ToolResult:
-    room = result_chars(ctx, 10_000)
-    try:
-        changes, reports = await _plan_edits(ctx, ctx.env, edits)
-    except ToolError as error:
-        raise ToolError(cut_middle(str(error), room)) from None
-    details = await save_changes(ctx, changes)
-    ctx.state(HeldEdits).release(resumed)
-    return ToolResult(cut_middle("\n".join(reports), room), details=details.as_dict())
-
-
-async def preview_edits(ctx: Context, env: ExecutionEnv, edits: list[Edit]) -> str:
-    changes, _ = await _plan_edits(ctx, env, edits)
-    return changes_diff(env, changes)
-
-
-async def path_to_write(env: ExecutionEnv, given: str) -> Path:
-    if given.endswith("/"):
-        raise ToolError(f"{given} names a folder.", advice="Give the path of a file.")
-    return await find_path(env, given)
 
 
 async def _plan_write(env: ExecutionEnv, given: str, content: str) -> FileChange:
@@ -103,56 +79,31 @@ async def _require_seen(ctx: Context, given: str, change: FileChange, overwrite:
         )
 
 
-async def _plan_edits(
-    ctx: Context, env: ExecutionEnv, edits: list[Edit]
-) -> tuple[list[FileChange], list[str]]:
-    """Work out the changes, and a line about each edit. Each applies to what those before left."""
-    changes: dict[Path, FileChange] = {}
-    reports: list[str] = []
+class EditPlan(FilePlan[Edit]):
+    """Applies each edit to what those before it have left."""
 
-    async def take(edit: Edit) -> None:
-        reports.append(await _add_edit(env, edit, changes))
+    held = HeldEdits
 
-    await ctx.state(HeldEdits).take_all(edits, take)
-    return list(changes.values()), reports
+    async def _take(self, edit: Edit) -> None:
+        given, old, new = edit["path"], edit["old_string"], edit["new_string"]
+        everywhere = bool(edit.get("replace_all"))
+        path = await find_path(self._env, given)
+        if (before := await self._now(path, given)) is None:
+            raise await not_found(self._env, path, given)
+        try:
+            if path.suffix.lower() == ".ipynb":
+                from letscode.builtin.tools.notebooks import edit_notebook
 
-
-async def _add_edit(env: ExecutionEnv, edit: Edit, changes: dict[Path, FileChange]) -> str:
-    given, old, new = edit["path"], edit["old_string"], edit["new_string"]
-    everywhere = bool(edit.get("replace_all"))
-    path = await find_path(env, given)
-    earlier = changes.get(path)
-    before = earlier.after if earlier else await content_of(env, path, given)
-    if before is None:
-        raise await not_found(env, path, given)
-    try:
-        if path.suffix.lower() == ".ipynb":
-            from letscode.builtin.tools.notebooks import edit_notebook
-
-            edited, unit = edit_notebook(before, old, new, replace_all=everywhere)
-        else:
-            edited, unit = edit_bytes(before, old, new, replace_all=everywhere), "line"
-        step = FileChange(path, before, edited.data)
-        refuse_placeholders(step)
-        refuse_line_numbers(step)
-    except ToolError as error:
-        raise ToolError(f"{given} was not changed. {error}") from None
-    changes[path] = FileChange(path, earlier.before if earlier else before, edited.data)
-    count = len(edited.lines)
-    where = f"at {unit} {edited.lines[0]}" if count == 1 else f"in {count} places"
-    note = f", allowing for {edited.tolerance}" if edited.tolerance else ""
-    return f"Edited {given} {where}{note}."
-
-
-async def content_of(env: ExecutionEnv, path: Path, given: str) -> bytes | None:
-    """The bytes of a file that is to be changed, or None if there is none."""
-    info = await env.stat(path)
-    if info is None:
-        return None
-    if info.kind != "file":
-        raise ToolError(f"{given} is {'a folder' if info.kind == 'folder' else 'not a file'}.")
-    if info.size > MAX_FILE_BYTES:
-        raise ToolError(
-            f"{given} is over the limit of {MAX_FILE_BYTES >> 20} MB.", advice="Use bash."
-        )
-    return await env.read_bytes(path)
+                edited, unit = edit_notebook(before, old, new, replace_all=everywhere)
+            else:
+                edited, unit = edit_bytes(before, old, new, replace_all=everywhere), "line"
+            change = FileChange(path, before, edited.data)
+            refuse_placeholders(change)
+            refuse_line_numbers(change)
+        except ToolError as error:
+            raise ToolError(f"{given} was not changed. {error}") from None
+        self._after[path] = edited.data
+        count = len(edited.lines)
+        where = f"at {unit} {edited.lines[0]}" if count == 1 else f"in {count} places"
+        note = f", allowing for {edited.tolerance}" if edited.tolerance else ""
+        self._reports.append(f"Edited {given} {where}{note}.")

@@ -89,7 +89,7 @@ async def run_pager(text: str, *, at_end: bool = False) -> None:
 
 async def clipboard_image() -> list[Part]:
     """Read the clipboard's image, scaled for a model. Raises `LetscodeError` if there is none."""
-    from letscode.workspace.files.image_size import image_parts
+    from letscode.workspace.files.fitted_images import image_parts
 
     programs = [c for c, needs in _IMAGE_SOURCES if needs in os.environ and shutil.which(c[0])]
     if not programs:

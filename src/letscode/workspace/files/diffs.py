@@ -1,7 +1,7 @@
 """Unified diffs for people to read."""
 
 import difflib
-import re
+import io
 from collections.abc import Sequence
 
 from letscode.util.text import cut_middle
@@ -45,7 +45,12 @@ def _line_range(lines_before: int, count: int) -> str:
 
 def _lines(data: bytes) -> list[str] | None:
     text = readable_text(data)
-    return None if text is None else re.findall(r"[^\n]*\n|[^\n]+", text)
+    return None if text is None else whole_lines(text)
+
+
+def whole_lines(text: str) -> list[str]:
+    """Split after each newline. `str.splitlines` would also split at a form feed or a lone CR."""
+    return io.StringIO(text, newline="\n").readlines()
 
 
 def common_length(old: Sequence[str], new: Sequence[str]) -> int:

@@ -64,7 +64,7 @@ def _is_notebook(name: str) -> bool:
 
 
 def _image(data: bytes) -> list[Part]:
-    from letscode.workspace.files.image_size import image_parts
+    from letscode.workspace.files.fitted_images import image_parts
 
     return image_parts(data)
 

@@ -1,4 +1,4 @@
-"""Characters that a model, or a person, cannot tell from the plain ones."""
+"""Characters and file names that a model, or a person, cannot tell from the plain ones."""
 
 import difflib
 import re
@@ -29,7 +29,7 @@ def as_typed(text: str) -> str:
 
 
 def any_spelling(text: str) -> re.Pattern[str]:
-    """Finds whatever looks like `text`."""
+    """Make a pattern that finds whatever looks like `text`."""
     special = {" ": f"[ {_NO_BREAK_SPACES}]", "\n": r"\r?\n"}
     pieces = []
     for character in as_typed(text):

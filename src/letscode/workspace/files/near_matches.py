@@ -54,7 +54,7 @@ def _with_or_without_last_newline(file: Lines, old: str, new: str, every: bool) 
 
 
 def _first_line_number(text: str) -> re.Match[str] | None:
-    """If every line has a number and they count up, the first one that has a separator."""
+    """Find the first number that has a separator, if every line has one and they count up."""
     lines = text.removesuffix("\n").split("\n")
     labels = [label for label in map(_LINE_NUMBER.match, lines) if label]
     first_numbers = {int(label["number"]) - row for row, label in enumerate(labels)}

@@ -53,7 +53,7 @@ class Section(Struct):
 
 
 class Patch(Struct):
-    """`resume` is an addition to the format, which names the rest of a patch that failed."""
+    """A parsed patch. `resume` is our addition, which names the rest of one that failed."""
 
     sections: list[Section] = []
     resume: str = ""

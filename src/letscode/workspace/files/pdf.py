@@ -85,7 +85,7 @@ class _PageReading:
         self._strip_forms(page)
         if text := well_formed(page.extract_text(visitor_operand_before=self._meter)).strip():
             return [Text(text)]
-        from letscode.workspace.files.image_size import image_parts
+        from letscode.workspace.files.fitted_images import image_parts
 
         scans = [part for image in page.images[:3] for part in image_parts(image.data or b"")]
         return scans or [Text("[No text]")]

@@ -12,7 +12,7 @@ from PIL.ExifTags import Base as Exif
 
 from letscode.core.errors import ToolError
 from letscode.core.messages import Image, Part, Text
-from letscode.workspace.files.images import MAX_IMAGE_BYTES, image_type
+from letscode.workspace.files.image_types import MAX_IMAGE_BYTES, image_type
 
 MAX_SIDE = 2_000  # Anthropic's limit once a request has many images. OpenAI's is 2,048.
 MAX_PIXELS = 80_000_000
