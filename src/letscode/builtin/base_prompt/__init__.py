@@ -51,14 +51,11 @@ class Presence(Record):
 
 
 class _Run:
+    """Whether this run has sent a request, and when git's HEAD had been written by the last."""
+
     begun = False
-
-
-class _Head:
-    """Git's HEAD file, and when it had been written at the last look of this run."""
-
-    path: Path | None = None
-    written = 0
+    head: Path | None = None
+    head_written = 0
 
 
 class _Opening:
@@ -127,8 +124,8 @@ def letscode_before_request(ctx: Context) -> None:
 
 @hookimpl
 def letscode_run_end(ctx: Context) -> None:
-    ctx.state(_Head).written = 0  # The next run may go on from elsewhere in the conversation.
-    ctx.state(_Run).begun = False
+    run = ctx.state(_Run)  # The next one may go on from elsewhere in the conversation.
+    run.begun, run.head_written = False, 0
 
 
 @hookimpl
@@ -151,7 +148,7 @@ def letscode_prompt_sections(ctx: Context) -> list[Section] | None:
 
 
 def _is_attended(ctx: Context) -> bool:
-    """A helper, or a job from the command line, ends with its answer, even at a terminal."""
+    """Say whether someone can answer. A helper or a one-shot job ends with its reply."""
     return ctx.ui.interactive and not ctx.agent.one_shot
 
 
@@ -176,13 +173,13 @@ def _first_prompt(ctx: Context) -> UserMessage | None:
 
 def _head_was_written(ctx: Context) -> bool:
     """Say whether git's HEAD has been written since the last request. It costs one `stat`."""
-    head = ctx.state(_Head)
-    head.path = head.path or git_folders(ctx.settings.project_root)[0] / "HEAD"
+    run = ctx.state(_Run)
+    run.head = run.head or git_folders(ctx.settings.project_root)[0] / "HEAD"
     try:
-        before, head.written = head.written, os.stat(head.path).st_mtime_ns
+        before, run.head_written = run.head_written, os.stat(run.head).st_mtime_ns
     except OSError:
         return False
-    return head.written != before
+    return run.head_written != before
 
 
 def _branch_last_told(ctx: Context) -> str | None:

@@ -93,7 +93,7 @@ class _Topic:
         self._names = set(_NAME_IN_CODE.findall("\n".join([talk, *commands])))
 
     def nearness(self, block: _Block) -> float:
-        """1 or more: it grows with the words and the names in code that the block shares."""
+        """Score a block, from 1 up, by the words and the names in code that it shares."""
         text = "\n".join([*block.gone, *(path.name for path in block.source.paths)])
         words = self._words & _words_in(text)
         names = self._names.intersection(_NAME_IN_CODE.findall(text))
@@ -101,7 +101,7 @@ class _Topic:
 
 
 def _words_in(text: str) -> set[str]:
-    """Names are split into words, so that talk of "the price total" finds `totalPrice`."""
+    """Give its words, with names split, so that "the price total" finds `totalPrice`."""
     return set(map(str.lower, _WORD.findall(text)))
 
 

@@ -12,7 +12,7 @@ _LATE_SHARE = 0.25
 
 
 class _LatePins(dict[str, list[str]]):
-    """By the id of their compaction. They are kept, so that each request extends the last."""
+    """The late pins by their compaction's id, kept so that each request extends the last."""
 
 
 async def plugins_pins(ctx: Context, room: int) -> list[Section]:

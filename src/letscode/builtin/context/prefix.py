@@ -93,12 +93,9 @@ class PrefixWatch:
 
 
 def _extends(new: Request, old: Request) -> bool:
-    same_start = (new.model.name, new.tools, new.sections) == (
-        old.model.name,
-        old.tools,
-        old.sections,
-    )
-    return same_start and new.messages[: len(old.messages)] == old.messages
+    same_start = new.tools == old.tools and new.sections == old.sections
+    goes_on = new.messages[: len(old.messages)] == old.messages
+    return new.model.name == old.model.name and same_start and goes_on
 
 
 def _break_between(old: Outline, new: Outline) -> tuple[str, int] | None:

@@ -54,12 +54,9 @@ def short_name(path: Path, ctx: Context) -> str:
     return from_home(path)
 
 
-def require_reach(path: Path, ctx: Context) -> None:
+def require_reach(path: Path, ctx: Context, real: str = "") -> None:
     """Keep a project's file from bringing in credentials or, without trust, any other file."""
-    _require_reach(path, os.path.realpath(path), ctx)
-
-
-def _require_reach(path: Path, real: str, ctx: Context) -> None:
+    real = real or os.path.realpath(path)
     if not ctx.settings.trusted and not _in_project(real, ctx):
         reason = "It leads outside the project, which is not trusted (see `letscode trust`)"
         raise OSError(errno.EACCES, reason, str(path))
@@ -102,7 +99,7 @@ def with_imports(first: Path, seen: set[str], ctx: Context, *, own: bool) -> Ite
             if len(seen) >= MAX_FILES:
                 raise OSError(errno.EMFILE, f"The limit is {MAX_FILES} files")
             if confined:
-                _require_reach(path, real, ctx)
+                require_reach(path, ctx, real)
             text = read_text(path)
         except OSError as error:
             ctx.warn_once(f"Instructions not loaded. {describe_error(error)}")

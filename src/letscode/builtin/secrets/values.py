@@ -129,7 +129,7 @@ def _is_unlike_a_word(value: str) -> bool:
 
 
 def _is_path(value: str, tokens: list[str]) -> bool:
-    """Base64 can start with a slash too, so a path with a random part must end like a file."""
+    """Say whether it is a path. One with a random part needs a dot, or it may be Base64."""
     return bool(re.fullmatch(_PATH, value)) and (not tokens or "." in value)
 
 

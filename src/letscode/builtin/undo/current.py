@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 class Current:
-    """`recorder` is that of the last run that could change files, which may be over."""
+    """Holds the `recorder` of the last run that could change files, which may be over."""
 
     def __init__(self) -> None:
         self.prompt_id = ""
@@ -45,7 +45,7 @@ class Current:
         return refusal
 
     async def _keeps_git(self, effects: Effects, ctx: Context) -> bool:
-        """Without a session, the copies are gone when letscode exits."""
+        """Say whether `.git` could be brought back. An unsaved session's copies do not last."""
         return bool(ctx.session.path and self.recorder and await self.recorder.keeps_git(effects))
 
     async def end_run(self) -> None:

@@ -4,7 +4,7 @@ from letscode import Record
 
 
 class Undo(Record, omit_defaults=True):
-    """`left` is the entry that /redo returns to.
+    """An undo. `left` is the entry that /redo returns to.
 
     If the conversation stayed, `checkpoint` is the id of the run's entry and `files` what changed.
     """

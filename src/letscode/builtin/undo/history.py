@@ -47,8 +47,16 @@ def undos_in(messages: Sequence[Message]) -> list[tuple[CustomMessage, Undo]]:
 
 
 class History:
+    """Finds the journals of a conversation's runs, and joins them."""
+
     def __init__(self, ctx: Context) -> None:
         self._ctx, self.store, self.place = ctx, store_of(ctx), place_of(ctx)
+
+    @classmethod
+    async def complete(cls, ctx: Context) -> "History":
+        """Give the history after ending all recording, as is due before files are put back."""
+        await ctx.state(Current).close()
+        return cls(ctx)
 
     def prompts(self) -> list[Prompt]:
         """List this branch's prompts, oldest first. What was said during a run is part of it."""
@@ -63,6 +71,11 @@ class History:
                 start_of_run = start_of_run or record.prompt
                 checkpoints += checkpoints_in([message])
         return prompts[::-1]
+
+    def numbered_prompts(self) -> list[tuple[int, Prompt]]:
+        """List the prompts with their numbers in /tree, the latest first."""
+        numbers = {message.id: n for n, message in enumerate(self._ctx.session.numbered(), 1)}
+        return [(numbers[prompt.message.id], prompt) for prompt in reversed(self.prompts())]
 
     async def net_work(self, entries: list[CustomMessage]) -> Work:
         """Join the work of some entries of this branch. Raises `LetscodeError` if one has none."""
@@ -178,15 +191,15 @@ class History:
 
     def _find(self, entry: CustomMessage) -> Journal | None:
         """Read a journal, which is in another store if the session began in another folder."""
-        store, name = self.store, self.store.journal_of(entry.id).name
-        own = store.journal_of(entry.id)
-        for file in [own] if own.exists() else stores_folder().glob(f"*/journals/{name}"):
+        store, own = self.store, self.store.journal_of(entry.id)
+        file = own if own.exists() else next(stores_folder().glob(f"*/journals/{own.name}"), None)
+        if file:
             return Journal.read(file, Store(file.parents[1], store.root, store.limits))
-        for file in stores_folder().glob(f"*/runs/{name}"):
+        for record in stores_folder().glob(f"*/runs/{own.name}"):
             from letscode.builtin.undo.journal.legacy import converted
 
             store.open()
-            if found := converted(file, store):
+            if found := converted(record, store):
                 Journal.save(entry.id, *found, store)
                 return Journal.read(own, store)
         return None
@@ -212,7 +225,7 @@ def _finish_after_crash(journal: Journal) -> None:
 
 
 def _followed(work: Work, header: Header, store: Store) -> Work:
-    """If the project has been renamed or moved, take it to be where we are now."""
+    """Move the work to where we are now, if the project has been renamed or moved."""
     old_root = header.root
     is_renamed = header.root_inode == Header.of(store.root, True).root_inode != 0
     if old_root == store.root or (os.path.isdir(old_root) and not is_renamed):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from letscode import Context, Effects, LetscodeError
+from letscode import Context, LetscodeError
 from letscode.builtin.undo.journal.journal import Threat
 from letscode.builtin.undo.restore import disk
 from letscode.builtin.undo.store.paths import as_on_disk, as_path
@@ -23,12 +23,6 @@ _FILE, _FOLDER = stat.S_IFREG | 0o644, stat.S_IFDIR | 0o755
 class Disk:
     is_local = True
     threat: Threat = "write"
-
-    def __init__(self, ctx: Context) -> None:
-        self._env = ctx.env
-
-    def watches(self, effects: Effects) -> bool:
-        return self._env.watches(not effects.unsandboxed)
 
     def spelled(self, path: Path) -> bytes:
         return as_on_disk(os.fsencode(path))
@@ -50,16 +44,13 @@ class Disk:
 
 
 class Elsewhere:
-    """It has the methods of `Disk`, but only what goes through the environment is seen."""
+    """Another environment's files, of which only what goes through `ctx.env` is seen."""
 
     is_local = False
     threat: Threat = "none"
 
     def __init__(self, ctx: Context) -> None:
         self._env, self._max_bytes = ctx.env, store_of(ctx).limits.max_file_mb * 1e6
-
-    def watches(self, effects: Effects) -> bool:
-        return False
 
     def spelled(self, path: Path) -> bytes:
         return os.fsencode(path)
@@ -109,4 +100,4 @@ Place = Disk | Elsewhere
 
 
 def place_of(ctx: Context) -> Place:
-    return Disk(ctx) if ctx.agent.local else Elsewhere(ctx)
+    return Disk() if ctx.agent.local else Elsewhere(ctx)

@@ -7,7 +7,7 @@ from letscode import Context
 
 
 def paths_in(text: str, ctx: Context) -> list[bytes]:
-    """The whole text if that is a file's name, or else its words as a shell would split them."""
+    """Take the whole text if it names a file, or else its words as a shell would split them."""
     text = text.strip()
     if not text:
         return []

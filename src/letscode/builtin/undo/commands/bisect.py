@@ -42,10 +42,9 @@ class _FlakyError(Exception):
 
 
 class _Trials:
-    """Runs the command in past states. A state's age is how many of the latest steps it lacks."""
+    """Runs the command in past states. A state's age is how many of the first `steps` it lacks."""
 
     def __init__(self, command: str, steps: list[_Step], history: History, ctx: Context) -> None:
-        """`steps` starts with the latest."""
         self._command, self._steps, self._history, self._ctx = command, steps, history, ctx
         self.results: dict[int, CommandResult] = {}
 
@@ -111,7 +110,7 @@ async def bisect(args: str, ctx: Context) -> None:
     if not command:
         raise UsageError("Give the command that fails, as in /bisect make test.")
     history = History(ctx)
-    steps, is_whole = await _recorded_steps(history, ctx)
+    steps, is_whole = await _recorded_steps(history)
     if not steps:
         raise LetscodeError(
             "No prompt of this conversation has changed files, so there is nothing to search. "
@@ -145,11 +144,10 @@ async def bisect(args: str, ctx: Context) -> None:
         await _offer(steps[age - 1], agreed, ctx)
 
 
-async def _recorded_steps(history: History, ctx: Context) -> tuple[list[_Step], bool]:
+async def _recorded_steps(history: History) -> tuple[list[_Step], bool]:
     """List the steps, latest first, as far back as all is known. True if that is the start."""
-    numbers = {message.id: n for n, message in enumerate(ctx.session.numbered(), 1)}
     steps: list[_Step] = []
-    for prompt in reversed(history.prompts()):
+    for number, prompt in history.numbered_prompts():
         try:
             work = await history.net_work(prompt.checkpoints)
         except LetscodeError:
@@ -157,7 +155,7 @@ async def _recorded_steps(history: History, ctx: Context) -> tuple[list[_Step], 
         if work.is_partial:
             return steps, False
         if files_in(work.widest):
-            steps.append(_Step(numbers[prompt.message.id], prompt, work))
+            steps.append(_Step(number, prompt, work))
     return steps, True
 
 
@@ -171,7 +169,7 @@ def _in_growing_strides(oldest: int) -> list[int]:
 
 
 def _contents(files: list[PastFile], root: Path) -> dict[Path, Content | None]:
-    """What git ignores may be a build product, which must not pass for up to date."""
+    """Read the files for a copy. Those that git ignores may be built, so they count as stale."""
     names = (bytes(file.path) for file in files if file.path.is_relative_to(root))
     stale = {Path(os.fsdecode(name)) for name in ignored_by_git(root, names)}
     return {

@@ -19,7 +19,8 @@ _USAGE = "Use /diff [session | A [B] | GIT-REF] [PATH]."
 
 
 async def diff(args: str, ctx: Context) -> None:
-    history, (first, _, rest) = History(ctx), args.strip().partition(" ")
+    history = History(ctx)
+    first, _, rest = args.strip().partition(" ")
     if first == "session":
         work = await history.known_route([], ctx.session.messages)
     elif _is_number(first):
@@ -74,7 +75,7 @@ def _prompt_of(entry: Message) -> str:
 
 
 def _is_number(word: str) -> bool:
-    """Seven digits or more are the start of a commit's id."""
+    """Say whether it is an entry's number. Seven digits or more start a commit's id."""
     return word.isascii() and word.isdecimal() and len(word) < 7
 
 

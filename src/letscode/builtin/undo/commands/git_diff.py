@@ -33,7 +33,7 @@ async def is_git_ref(word: str, ctx: Context) -> bool:
 
 
 async def git_complaint(ctx: Context) -> str:
-    """Why git will not work in this folder, in its own words. Empty if it will."""
+    """Give git's reason for not working in this folder, or nothing if it works."""
     result = await ctx.env.run("git rev-parse --git-dir", timeout=_GIT_SECONDS)
     return "" if result.exit_code == 0 else result.output.strip()
 
@@ -52,7 +52,7 @@ async def show_git_diff(ref: str, paths: list[bytes], ctx: Context) -> None:
 
 
 def _git_files(lines: list[str]) -> list[ChangedFile]:
-    """From git's raw lines, which say what happened to a file, and its lines of counts."""
+    """List the files from git's raw lines, which say what happened, and its lines of counts."""
     rows = [line.split("\t") for line in lines]
     letters = {row[1]: row[0][-1] for row in rows if len(row) == 2}
     files = []

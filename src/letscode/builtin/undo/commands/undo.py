@@ -2,6 +2,8 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from letscode import (
     Context,
     CustomMessage,
@@ -14,7 +16,6 @@ from letscode import (
     one_line,
 )
 from letscode.builtin.undo.commands.arguments import paths_in
-from letscode.builtin.undo.current import Current
 from letscode.builtin.undo.entries import Undo
 from letscode.builtin.undo.history import History, Prompt, checkpoints_in, undos_in
 from letscode.builtin.undo.journal.file import Header
@@ -50,8 +51,7 @@ async def undo(args: str, ctx: Context) -> None:
 
 async def rewind(args: str, ctx: Context) -> None:
     consent, rest = _split_consent(args)
-    numbers = {message.id: str(n) for n, message in enumerate(ctx.session.numbered(), 1)}
-    prompts = {numbers[prompt.id]: prompt for prompt, _ in reversed(History(ctx).prompts())}
+    prompts = {str(n): prompt.message for n, prompt in History(ctx).numbered_prompts()}
     if not prompts:
         raise LetscodeError("There is no earlier prompt to go back to.")
     labels = {n: f"{n}  {one_line(prompt.typed, 70)}" for n, prompt in prompts.items()}
@@ -85,9 +85,8 @@ async def redo(args: str, ctx: Context) -> None:
 
 async def take_back(prompt: Prompt, consent: Consent, ctx: Context) -> None:
     """Take back what one prompt did to the files, and keep all that came after it."""
-    await ctx.state(Current).close()
-    history = History(ctx)
-    work = (await history.net_work(prompt.checkpoints)).only(lambda path: True)
+    history = await History.complete(ctx)
+    work = replace(await history.net_work(prompt.checkpoints), git={})
     if not work:
         raise LetscodeError(f'"{one_line(prompt.message.typed, 60)}" has no change to take back.')
     await _take_back_part(work, prompt.checkpoints[-1], consent, history, ctx)
@@ -99,8 +98,7 @@ async def offer_files(event: SessionChange, ctx: Context) -> None:
     if ctx.state(_Moving).active or (event.reason == "switch" and not related):
         return
     try:
-        await ctx.state(Current).close()
-        history = History(ctx)
+        history = await History.complete(ctx)
         wanted = await history.known_route(event.left, here)
         restoration = Restoration(wanted, ctx)
         if not wanted or not (paths := await restoration.differences()):
@@ -118,8 +116,7 @@ async def offer_files(event: SessionChange, ctx: Context) -> None:
 
 async def move_with_files(entry_id: str | None, ctx: Context) -> list[str] | None:
     """Serve the `rewind` hook, and return the paths that are left alone."""
-    await ctx.state(Current).close()
-    history = History(ctx)
+    history = await History.complete(ctx)
     wanted, missing = await history.route(ctx.session.messages, ctx.session.branch(entry_id))
     if missing:
         return None
@@ -133,8 +130,7 @@ async def move_with_files(entry_id: str | None, ctx: Context) -> list[str] | Non
 
 
 async def _go_back_to(prompt: UserMessage, verb: str, consent: Consent, ctx: Context) -> None:
-    await ctx.state(Current).close()
-    history, messages = History(ctx), list(ctx.session.messages)
+    history, messages = await History.complete(ctx), list(ctx.session.messages)
     place = [message.id for message in messages].index(prompt.id)
     work = await history.net_work(checkpoints_in(messages[place:]))
     restoration = Restoration(work.reversed, ctx)
@@ -160,8 +156,7 @@ async def _go_back_to(prompt: UserMessage, verb: str, consent: Consent, ctx: Con
 
 async def _undo_paths(paths: list[bytes], consent: Consent, ctx: Context) -> None:
     """Take back the latest run's change to some files."""
-    await ctx.state(Current).close()
-    history, messages = History(ctx), ctx.session.messages
+    history, messages = await History.complete(ctx), ctx.session.messages
     for checkpoint in reversed(checkpoints_in(messages)):
         whole = await history.remaining(checkpoint, messages) or Work()
         work = await asyncio.to_thread(_part_at, paths, whole, history.store)
@@ -175,7 +170,7 @@ async def _undo_paths(paths: list[bytes], consent: Consent, ctx: Context) -> Non
 
 
 def _part_at(paths: list[bytes], whole: Work, store: Store) -> Work:
-    """A renamed file goes back to its old name, and a database takes its logs along."""
+    """Give the work at `paths`, with a renamed file's old name and a database's logs."""
 
     def is_named(path: bytes) -> bool:
         return any(is_within(path, named) or database_of(path) == named for named in paths)
@@ -188,7 +183,7 @@ def _part_at(paths: list[bytes], whole: Work, store: Store) -> Work:
 async def _take_back_part(
     work: Work, checkpoint: CustomMessage, consent: Consent, history: History, ctx: Context
 ) -> None:
-    """The conversation stays where it is, and the model is told."""
+    """Take back part of a run, and tell the model. The conversation stays where it is."""
     restoration = Restoration(work.reversed, ctx)
     await restoration.prepare(consent)
     notes = []
@@ -204,7 +199,7 @@ async def _take_back_part(
 async def _carry_out_and_record(
     restoration: Restoration, entry: CustomMessage, history: History
 ) -> None:
-    """/redo starts from what was really replaced, which may be the user's own version."""
+    """Change the files, and store for /redo what is replaced, which may be the user's version."""
     header = Header.of(history.store.root, history.place.is_local)
     Journal.save(entry.id, header, restoration.settled.reversed, history.store)
     await restoration.carry_out()

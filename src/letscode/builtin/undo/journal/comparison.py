@@ -26,7 +26,7 @@ _COARSEST_CLOCK_NS = 2_000_000_000
 
 
 class Listed(msgspec.Struct, array_like=True, gc=False):
-    """`stamp` changes whenever the file does. `size` is what its copy takes, if it has one."""
+    """A file in a listing. `stamp` changes when it does, and `size` is that of any copy."""
 
     stamp: int
     state: State

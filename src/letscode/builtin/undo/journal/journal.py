@@ -20,7 +20,7 @@ _MAX_PENDING_BYTES = 32 << 20
 
 
 class Journal:
-    """Its methods block, and any thread may call them. `lock` makes one step of several."""
+    """Records a run's changes. Its methods block, on any thread; `lock` makes one of several."""
 
     def __init__(self, file: Path, store: Store) -> None:
         self.file, self.store = file, store
@@ -52,8 +52,9 @@ class Journal:
     @classmethod
     def read(cls, file: Path, store: Store) -> "Journal":
         journal = cls(file, store)
-        for entry, journal.length in entries_in(file):
+        for entry, end in entries_in(file):
             journal._take_in(entry)
+            journal.length = end
         return journal
 
     @staticmethod

@@ -24,9 +24,13 @@ from letscode.workspace.git import branch_of
 from letscode.workspace.sandbox import writes
 
 _CHECK = "check"  # In place of a call's id.
-_ANY_COMMAND = Effects(command="")
 _COPYING = "Copying the project, so that /undo can take this call back…"
 _SECONDS_UNTIL_NOTICE = 2
+
+
+def _is_watched(ctx: Context, effects: Effects | None = None) -> bool:
+    """Say whether each write of this command, or of an ordinary one, is reported."""
+    return ctx.agent.local and ctx.env.watches(not (effects and effects.unsandboxed))
 
 
 class _Shared:
@@ -38,7 +42,7 @@ class _Shared:
 
 
 class Recorder:
-    """It goes on after its run, for the sake of jobs, until the next one takes its place."""
+    """Records a run, and afterwards its jobs, until the next recorder takes its place."""
 
     def __init__(self, ctx: Context, prompt_id: str, journal: Journal) -> None:
         self._ctx, self._place, self._shared = ctx, place_of(ctx), ctx.state(_Shared)
@@ -61,7 +65,7 @@ class Recorder:
         """Start to record a run, or else warn that it cannot be undone."""
         place, store = place_of(ctx), store_of(ctx)
         is_comparable = place.is_local and not holds_home(as_path(store.root))
-        entry = Checkpoint(prompt_id, is_comparable or place.watches(_ANY_COMMAND)).entry()
+        entry = Checkpoint(prompt_id, is_comparable or _is_watched(ctx)).entry()
         try:
             if ctx.session.path is None:
                 ctx.state(UnsavedStore).remove_if_killed()
@@ -99,14 +103,14 @@ class Recorder:
         else:
             self._commands[call_id] = effects.command
             self._shared.commands.add(effects.command)
-            needs_comparison = not self._place.watches(effects)
+            needs_comparison = not _is_watched(self._ctx, effects)
         if needs_comparison:
             await self._compare_from_here(call_id)
         return None
 
     async def keeps_git(self, effects: Effects) -> bool:
         """Say whether all that a prepared command may remove from a `.git` can be brought back."""
-        if self._place.watches(effects):
+        if _is_watched(self._ctx, effects):
             return True
         comparer = self._shared.comparer if self._can_compare else None
         return bool(comparer and await asyncio.to_thread(comparer.keeps_git))
@@ -215,7 +219,7 @@ class Recorder:
 
     async def before_check(self) -> None:
         """Prepare for the project's check, since what it changes is the run's work too."""
-        if self._can_compare and not self._place.watches(_ANY_COMMAND):
+        if self._can_compare and not _is_watched(self._ctx):
             await self._compare_from_here(_CHECK)
 
     async def after_check(self) -> None:

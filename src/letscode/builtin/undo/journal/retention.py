@@ -19,7 +19,7 @@ _OURS = {"journals", "copies", "replaced", "lock", "pruned", "keep-days"}
 
 
 def prune(store: Store) -> None:
-    """Do this at most once a day."""
+    """Drop what is too old or no longer needed, at most once a day."""
     folder, days = store.folder, store.limits.keep_days
     stamp = folder / "pruned"
     if not folder.exists() or (stamp.exists() and not _is_older(stamp, days=1)):
@@ -63,7 +63,7 @@ def _ids_in(file: Path) -> set[str]:
 
 
 def _drop_unused_stores(stores: Path) -> None:
-    """Each store is kept for as long as its own project's config said."""
+    """Drop each store that has been idle for longer than its own project's config said."""
     for lock in stores.glob("*/lock"):
         if _is_older(lock, _days_of(lock.parent) + 1):
             _remove(lock.parent)

@@ -37,7 +37,7 @@ def is_cache(path: bytes, folder: bytes) -> bool:
 
 
 def _has_a_sign(folder: bytes) -> bool:
-    """A Python environment counts only if it was not made in a folder that has other files."""
+    """Say whether it calls itself generated. A venv that holds other files does not count."""
     if os.path.lexists(folder + b"/pyvenv.cfg"):
         with contextlib.suppress(OSError):
             return _PARTS_OF_AN_ENVIRONMENT.issuperset(os.listdir(folder))
@@ -59,7 +59,7 @@ class Scope:
     """The project and the folders added to it, without what tools can make again."""
 
     def __init__(self, folders: list[bytes]) -> None:
-        """`folders` starts with the project's root."""
+        """Cover `folders`, of which the first is the project's root."""
         self.folders = folders
         self._shared_git = os.fsencode(git_folders(as_path(folders[0]))[1])
         self._named = {*folders, self._shared_git}

@@ -40,7 +40,7 @@ class _Awaited(NamedTuple):
 
 
 class Watcher:
-    """Its methods block. It is made before the run's first change."""
+    """Records watched writes, and blocks. It is made before the run's first change."""
 
     def __init__(self, journal: Journal, scope: Scope) -> None:
         self._journal, self.scope, self._began = journal, scope, time.time()

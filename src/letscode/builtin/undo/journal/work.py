@@ -13,7 +13,7 @@ from letscode.builtin.undo.store.store import Store
 
 
 class Work(Struct, tag="work", omit_defaults=True):
-    """`proven` holds the changes that are known to be the run's own.
+    """Some changes, of which those in `proven` are known to be the run's own.
 
     The `before` of such a change includes the lines that others added during the run, so reversing
     it keeps them. Where the run may have done more to a path, `possible` has the most that it may

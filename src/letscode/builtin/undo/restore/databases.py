@@ -34,7 +34,7 @@ def keep_databases_whole(plan: Plan, recorded: Collection[bytes]) -> None:
 
 
 def _looks_like_a_log(path: bytes) -> bool:
-    """SQLite's logs are empty or binary. A script called `backup-wal` is neither."""
+    """Say whether it is empty or binary, as SQLite's logs are and a script `backup-wal` is not."""
     if not os.path.isfile(path):
         return False
     try:
@@ -46,7 +46,7 @@ def _looks_like_a_log(path: bytes) -> bool:
 
 
 def _is_in_use(database: bytes) -> bool:
-    """A program that has the log open holds a lock. It would go on writing to the replaced log."""
+    """Say whether a program holds its lock, and so would go on writing to a replaced log."""
     if not (os.path.isfile(database) and os.access(database, os.R_OK | os.W_OK)):
         return False
     try:

@@ -164,7 +164,7 @@ def _link_back(path: bytes, state: State, store: Store) -> bool:
 
 
 def _inherit_owner(descriptor: int, path: bytes) -> None:
-    """Root, as in a container, must not take the user's files over."""
+    """Keep the owner of the file or its folder, so that root does not take the file over."""
     with contextlib.suppress(OSError):
         status = os.lstat(path if os.path.lexists(path) else os.path.dirname(path))
         os.fchown(descriptor, status.st_uid, status.st_gid)

@@ -24,7 +24,7 @@ class GitPlan:
     """
 
     def __init__(self, folder: bytes, whole: Work, store: Store, at_hand: set[str]) -> None:
-        """`at_hand` has the ids of the files that will be kept before anything is restored."""
+        """Plan it. `at_hand` has the ids of the files that are kept before any is restored."""
         work, self._files = whole.git[folder], whole.widest
         self.folder, self.work, self._store, self._at_hand = folder, work, store, at_hand
         repository = self._repository = Repository(folder, store)

@@ -51,7 +51,7 @@ class Plan(Struct):
 
 
 def make_plan(wanted: Work, present: dict[bytes, State | None], store: Store) -> Plan:
-    """`present` has what is at each path, and the store has copies of what is text."""
+    """Sort the changes by what is `present` at each path, whose text must be in the store."""
     plan = Plan()
     for path, now in present.items():
         proven, possible = wanted.proven.get(path), wanted.possible.get(path)

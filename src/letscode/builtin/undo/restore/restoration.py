@@ -27,7 +27,7 @@ _MAX_LISTED_DOUBTS = 200
 
 
 class Restoration:
-    """`prepare` asks all that needs asking and changes nothing. `carry_out` does the rest.
+    """Applies some work. `prepare` asks and changes nothing, and `carry_out` does the rest.
 
     After `prepare`, `settled` is exactly what will be changed, so its reverse brings it all back.
     """

@@ -1,14 +1,11 @@
 """The three-way merge, which makes a change to a file that has been changed elsewhere since."""
 
-import re
 import stat
 from typing import NamedTuple
 
 from letscode.builtin.undo.store.states import Change, Sight, State
 from letscode.builtin.undo.store.store import Store
-from letscode.workspace.files.diffs import changed_spans
-
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+from letscode.workspace.files.diffs import changed_spans, whole_lines
 
 
 class ConflictError(Exception):
@@ -57,7 +54,7 @@ def lines_of(state: State | None, store: Store) -> list[str] | None:
     if state.is_bulky or not store.has(state):
         return None
     content = store.read(state)
-    return None if b"\0" in content else _LINE.findall(content.decode("latin-1"))
+    return None if b"\0" in content else whole_lines(content.decode("latin-1"))
 
 
 def _merged(base: list[str], one: list[str], other: list[str]) -> str:

@@ -17,7 +17,7 @@ _MAX_BINARY_BYTES = 64 << 10
 
 
 class State(Struct, frozen=True, array_like=True, gc=False):
-    """`mode` is the whole `st_mode`, and `id` stands for a file's content or a link's target.
+    """What a path holds: its whole `st_mode`, and an `id` for its content or a link's target.
 
     The id is a hash, unless the file is bulky: large, or binary and not small. Such a file is
     known by its size, time and inode, so that it need not be read.
@@ -40,7 +40,7 @@ class State(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Change(Struct, frozen=True, array_like=True, gc=False):
-    """None means that nothing is there.
+    """What a path held before and after. None means that nothing is there.
 
     `inode` is set if the file had other names before the change. While the path still leads to
     that inode it is written in place, so that they follow.
@@ -56,7 +56,7 @@ class Change(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def of_file(self) -> bool:
-        """False if it only makes, removes or alters a folder."""
+        """Whether it does more than make, remove or alter a folder."""
         return any(state and not state.is_folder for state in (self.before, self.after))
 
 

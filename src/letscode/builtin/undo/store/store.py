@@ -35,7 +35,7 @@ class Limits(Struct, frozen=True):
 
 
 class Store:
-    """Its methods block. Each file appears whole or not at all, so processes share it unlocked."""
+    """Keeps copies, and blocks. Each appears whole or not at all, so processes need no lock."""
 
     def __init__(self, folder: Path, root: bytes, limits: Limits) -> None:
         self.folder, self.root, self.limits = folder, root, limits
@@ -213,9 +213,9 @@ class UnsavedStore:
         """Remove it, but for the user's own versions, since the user was told where they are."""
         if self._dismiss:
             self._dismiss(False)
-        has_versions = (self.folder / "replaced").exists()
-        for name in ("copies", "journals") if has_versions else ("",):
-            shutil.rmtree(self.folder / name, ignore_errors=True)
+        parts = [self.folder / "copies", self.folder / "journals"]
+        for folder in parts if (self.folder / "replaced").exists() else [self.folder]:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def stores_folder() -> Path:
