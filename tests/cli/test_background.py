@@ -295,8 +295,10 @@ def test_a_goal_is_a_task(project):
     put("~/.letscode/config.toml", "[[hooks.Notification]]\ncommand = 'cat > ~/told'")
     model = ScriptedModel("Nothing to do.", call("write", path="made.txt", content="x\n"))
     with ScriptedServer(model) as server:
-        start("--goal", "Make a file", "--check", "test -e made.txt", server=server)
-        assert Path(reach("done", running=False).folder, "made.txt").exists()
+        goal = "Use 9f8e7d6c5b4a3928 for a file"
+        name = start("--goal", goal, "--check", "test -e made.txt", server=server)
+        done = reach("done", running=False)
+        assert Path(done.folder, "made.txt").exists() and done.worktree == f"use-for-a-{name}"
     assert json.loads((Path.home() / "told").read_text())["notification_type"] == "idle_prompt"
 
 

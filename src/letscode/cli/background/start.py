@@ -9,6 +9,7 @@ from letscode.core.errors import UsageError
 from letscode.workspace.git import GitError, run_git
 
 _NAME_WORDS = 3
+_PLAIN_WORD = r"[A-Za-z][a-z]{0,14}"  # Anything else may be a secret, and a branch gets pushed.
 
 
 def check_start(line: Line) -> None:
@@ -36,8 +37,8 @@ def worktree_for(line: Line, root: Path, session_id: str) -> str | None:
             run_git(root, "rev-parse", "--verify", "HEAD")
         except GitError:
             return None
-    words = re.findall(r"[a-z0-9]{1,20}", _task(line).lower())[:_NAME_WORDS]
-    return "-".join([*(words or ["task"]), session_id])
+    words = [word.lower() for word in _task(line).split() if re.fullmatch(_PLAIN_WORD, word)]
+    return "-".join([*(words[:_NAME_WORDS] or ["task"]), session_id])
 
 
 def _task(line: Line) -> str:
