@@ -57,6 +57,21 @@ async def test_what_release_1_1_recorded_is_redone_and_undone(start, sessions_of
     assert (text("gone.txt"), text(".env")) == ("gone\n", "A=1\n")
 
 
+async def test_commits_that_release_1_1_recorded_are_undone_and_redone(start, sessions_of):
+    """It committed in one run, and in a second one committed on a new branch."""
+    shutil.rmtree(".git")
+    (session,) = sessions_of("1.1-commits")
+    player = await start(session=session)
+    state = "git branch --show-current; git log --all --format=%s; git status --short; cat *.txt"
+
+    await player.command("/undo --yes")
+    assert shell(state).split() == ["main", "Second", "First", "one", "two", "new"]
+    await player.command("/undo --yes")
+    assert shell(state).split() == ["main", "First", "one"]
+    await player.command("/redo --yes")
+    assert shell(state).split() == ["main", "Second", "First", "one", "two", "new"]
+
+
 async def test_a_run_that_release_1_1_did_not_live_to_finish_is_undone(start, sessions_of):
     _, killed = sessions_of("1.1")
     player = await start(session=killed)
