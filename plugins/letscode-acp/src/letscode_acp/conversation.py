@@ -199,6 +199,8 @@ class Conversation:
 
     async def _on_event(self, event: Event) -> None:
         self._transcript.show(event)
+        if isinstance(event, MessageUpdate):
+            return  # Its text joins what is waiting, so it need not wait for the editor.
         if isinstance(event, MessageEnd) and isinstance(event.message, AssistantMessage):
             self._tell_usage(event.message)
         if isinstance(event, SessionChange) and self.agent.session.id != self.id:
@@ -206,8 +208,7 @@ class Conversation:
                 f"This thread is now saved as the session {self.agent.session.id}. "
                 "Open that one to come back to it."
             )
-        if not isinstance(event, MessageUpdate):
-            self._tell_changes()
+        self._tell_changes()
         await self.outbox.flush()
 
     def _keep_looking(self) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import acp
 from acp import schema
@@ -19,10 +19,22 @@ def fenced(text: str, language: str = "") -> str:
     return code_block(printable(text).strip("\n"), language)
 
 
+class _Words(NamedTuple):
+    """Streamed text that goes out as one update, since the SDK is slow to write each."""
+
+    are_thoughts: bool
+    pieces: list[str]
+
+    def update(self) -> schema.AgentThoughtChunk | schema.AgentMessageChunk:
+        kind = schema.AgentThoughtChunk if self.are_thoughts else schema.AgentMessageChunk
+        return kind(content=text_block("".join(self.pieces)))
+
+
 class Outbox:
     def __init__(self, client: acp.Client, session_id: str) -> None:
         self.client, self.session_id = client, session_id
         self._waiting: asyncio.Queue[Any] = asyncio.Queue()
+        self._newest: Any = None
         self._sender: asyncio.Task[None] | None = None
 
     def open(self) -> None:
@@ -39,10 +51,19 @@ class Outbox:
 
     def post(self, update: Any) -> None:
         self._waiting.put_nowait(update)
+        self._newest = update
+
+    def write(self, text: str, *, thought: bool = False) -> None:
+        """Post some of the model's words. They join any that are last in the queue."""
+        last = None if self._waiting.empty() else self._newest
+        if isinstance(last, _Words) and last.are_thoughts == thought:
+            last.pieces.append(text)
+        else:
+            self.post(_Words(thought, [text]))
 
     def say(self, markdown: str) -> None:
         """Post a paragraph of its own among the model's words."""
-        self.post(schema.AgentMessageChunk(content=text_block(f"\n\n{markdown}\n\n")))
+        self.write(f"\n\n{markdown}\n\n")
 
     async def flush(self) -> None:
         """Wait until all is sent, so that a slow editor slows the run and nothing piles up."""
@@ -51,7 +72,8 @@ class Outbox:
 
     async def _send(self) -> None:
         while True:
-            update = await self._waiting.get()
+            posted = await self._waiting.get()
+            update = posted.update() if isinstance(posted, _Words) else posted
             try:
                 with contextlib.suppress(ConnectionError):
                     await self.client.session_update(session_id=self.session_id, update=update)

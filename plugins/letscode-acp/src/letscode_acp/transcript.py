@@ -56,12 +56,12 @@ class Transcript:
         match event:
             case letscode.MessageUpdate(letscode.TextDelta(delta)):
                 self._streamed = True
-                self._outbox.post(schema.AgentMessageChunk(content=text_block(delta)))
+                self._outbox.write(delta)
             case letscode.MessageUpdate(letscode.ThinkingDelta(delta)):
-                self._outbox.post(schema.AgentThoughtChunk(content=text_block(delta)))
+                self._outbox.write(delta, thought=True)
             case letscode.MessageEnd(letscode.AssistantMessage() as message):
                 if message.text and not self._streamed:
-                    self._outbox.post(schema.AgentMessageChunk(content=text_block(message.text)))
+                    self._outbox.write(message.text)
                 self._streamed = False
             case letscode.ToolExecutionStart(call_id, name, arguments):
                 self._start(ToolCall(call_id, name, arguments))
@@ -80,19 +80,18 @@ class Transcript:
                 self._abandon()
 
     def replay(self, messages: Iterable[Message]) -> None:
-        post = self._outbox.post
         for message in messages:
             if isinstance(message, letscode.UserMessage):
                 # After what was typed come attached files, which the editor never showed.
                 images = [part for part in message.content[1:] if isinstance(part, Image)]
                 for part in (*message.content[:1], *images):
-                    post(schema.UserMessageChunk(content=_block(part)))
+                    self._outbox.post(schema.UserMessageChunk(content=_block(part)))
             elif isinstance(message, letscode.AssistantMessage):
                 self._abandon()
                 if reasoning := letscode.ReplyMeta.of(message).reasoning:
-                    post(schema.AgentThoughtChunk(content=text_block(reasoning)))
+                    self._outbox.write(reasoning, thought=True)
                 if message.text:
-                    post(schema.AgentMessageChunk(content=text_block(message.text)))
+                    self._outbox.write(message.text)
                 for call in message.tool_calls:
                     self._start(call)
             elif isinstance(message, ToolMessage):

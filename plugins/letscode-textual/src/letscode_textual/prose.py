@@ -94,13 +94,13 @@ class Prose(Widget):
         blocks = list(_blocks(rest))
         console = Console(width=max(width, 1), theme=_STYLES)
         theme = "ansi_dark" if self.app.current_theme.dark else "ansi_light"
+        markdown = _Markdown("", code_theme=theme, hyperlinks=False)  # Slow to make, so reused.
         for at, tokens in enumerate(blocks):
             # The last block can still turn out to belong to the one before it.
             if at == len(blocks) - 2 and tokens[0].map:
                 lines_before = rest.split("\n")[: tokens[0].map[0]]
                 self._settled += "".join(f"{line}\n" for line in lines_before)
                 self._settled_rows = len(self._rows)
-            markdown = _Markdown("", code_theme=theme, hyperlinks=False)
             markdown.parsed = tokens
             rows = [Strip(row) for row in console.render_lines(markdown, pad=False)]
             if self._rows:
