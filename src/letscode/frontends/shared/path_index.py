@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from letscode.workspace.git import project_files
@@ -14,6 +14,7 @@ _CANDIDATES = 300
 _OUTSIDE_THE_INDEX = ("/", "~", "./", "../")
 _SEPARATORS = "-_. "
 _REST_OF_NAME = r"[^/\n]*+/?(?=\n)"
+_REST_OF_PATH = r"[^\n]*+(?=\n)"
 _LONGEST_LOOSE_QUERY = 60
 
 
@@ -57,14 +58,8 @@ class PathIndex:
         self._loading = None
         self._on_loaded()
 
-    def _containing(self, needle: str) -> Iterator[str]:
-        end = 0
-        for _ in range(_CANDIDATES):
-            at = self._folded.find(needle, end, len(self._folded) - 1)
-            if at < 0:
-                return
-            start, end = self._text.rfind("\n", 0, at + 1) + 1, self._text.find("\n", at + 1)
-            yield self._text[start:end]
+    def _containing(self, needle: str) -> list[str]:
+        return self._matching(re.escape(needle) + _REST_OF_PATH)
 
     def _loosely(self, wanted: str, *, with_gaps: bool) -> list[str]:
         letters = [re.escape(letter) for letter in wanted if letter not in _SEPARATORS]

@@ -39,16 +39,19 @@ def styles_of_lines(lines: list[str], file: str) -> list[list[str]] | None:
     lexer = lexer_for(_language_of(PurePath(file)))
     if not lexer or any(len(line) > MAX_LINE for line in lines):
         return None
-    text = "\n".join(lines) + "\n"
-    tokens = list(lexer.get_tokens_unprocessed(text))
-    if "".join(value for _, _, value in tokens) != text:  # Some lexers drop or invent text.
-        return None
-    styles = [style for _, token, value in tokens for style in [style_of(token)] * len(value)]
+    tokens = tokens_of("\n".join(lines) + "\n", lexer)
+    styles = [style for token, value in tokens for style in [style_of(token)] * len(value)]
     rows, start = [], 0
     for line in lines:
         rows.append(styles[start : start + len(line)])
         start += len(line) + 1
     return rows
+
+
+def tokens_of(text: str, lexer: Lexer) -> list[tuple[_TokenType, str]]:
+    """Split `text` into tokens. It stays one plain token if the lexer drops or invents text."""
+    tokens = [(token, value) for _, token, value in lexer.get_tokens_unprocessed(text)]
+    return tokens if "".join(value for _, value in tokens) == text else [(Token.Text, text)]
 
 
 @functools.lru_cache(256)

@@ -12,8 +12,9 @@ from prompt_toolkit.layout.controls import BufferControl, FormattedTextControl
 from letscode.frontends.basic.conversation import Conversation
 from letscode.frontends.basic.live.draft import Draft
 from letscode.frontends.basic.live.key_map import KeyMap
+from letscode.frontends.basic.live.long_lines import Excerpt, WordWrap
 from letscode.frontends.basic.live.questions import Picker, Question
-from letscode.frontends.basic.live.screen import Excerpt, LiveScreen, Rows, WordWrap
+from letscode.frontends.basic.live.screen import LiveScreen, Rows
 from letscode.frontends.basic.scrollback.activity import TICK_SECONDS, Activity
 from letscode.frontends.shared.style import clip
 from letscode.util.text import printable

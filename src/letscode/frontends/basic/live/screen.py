@@ -1,32 +1,24 @@
 """The screen while prompt_toolkit owns it: scrollback above, and a few rows that are redrawn."""
 
 import asyncio
-import bisect
-import itertools
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from prompt_toolkit.application import Application
 from prompt_toolkit.data_structures import Point, Size
-from prompt_toolkit.formatted_text import fragment_list_to_text
 from prompt_toolkit.input import create_input
 from prompt_toolkit.input.vt100 import Vt100Input
 from prompt_toolkit.key_binding import KeyBindingsBase
 from prompt_toolkit.layout import HSplit, Layout, Window
 from prompt_toolkit.layout import screen as canvas
-from prompt_toolkit.layout.processors import Processor, Transformation, TransformationInput
 from prompt_toolkit.output import ColorDepth
-from prompt_toolkit.output.vt100 import Vt100_Output
 
-from letscode.frontends.basic.live import key_codes
+from letscode.frontends.basic.live.key_codes import KeyParser
+from letscode.frontends.basic.live.output import Output
 from letscode.frontends.basic.screen import Screen
-from letscode.frontends.shared.style import cells, row_starts
 
 FRAME_SECONDS = 0.05
 _RUSHING_FRAME_SECONDS = 0.15
-_EXCERPT = 2_000
-_BEGIN_UPDATE, _END_UPDATE = "\x1b[?2026h", "\x1b[?2026l"
 
 
 class LiveScreen(Screen):
@@ -40,13 +32,13 @@ class LiveScreen(Screen):
         self._loop = asyncio.get_running_loop()
         self._last_frame = 0.0
         self._scrolled_frames = 0
-        self._output = _Output(self._rows_and_columns, lambda error: self._lose(self._out, error))
+        self._output = Output(self._rows_and_columns, lambda error: self._lose(self._out, error))
 
     def application(self, rows: "Rows", keys: KeyBindingsBase) -> Application[None]:
         keyboard = create_input(always_prefer_tty=True)
         if isinstance(keyboard, Vt100Input):
             on_key = keyboard.vt100_parser.feed_key_callback
-            keyboard.vt100_parser = key_codes.KeyParser(on_key, self._output.use_kitty_keys)
+            keyboard.vt100_parser = KeyParser(on_key, self._output.use_kitty_keys)
         self._app = app = _Application(
             Layout(rows, focused_element=rows.editor),
             key_bindings=keys,
@@ -157,46 +149,6 @@ class Rows(HSplit):
             screen.show_cursor = False
 
 
-class Excerpt(Processor):
-    """Lays out only the part of a very long line that is at the cursor: all takes seconds."""
-
-    def apply_transformation(self, line: TransformationInput) -> Transformation:
-        text, here = line.document.lines[line.lineno], line.document.cursor_position_row
-        column = line.document.cursor_position_col if line.lineno == here else 0
-        start = max(column // _EXCERPT - 1, 0) * _EXCERPT
-        end = start + 2 * _EXCERPT
-        shown = "…" + text[start + 1 : end] if start else text[:end]
-        if len(text) > end:
-            shown += "…"
-        return Transformation([("", shown)], lambda x: x - start, lambda x: x + start)
-
-
-class WordWrap(Processor):
-    """Pads each row to its end, so that a window which wraps anywhere does so between words."""
-
-    def __init__(self, indent: int) -> None:
-        self._indent = indent
-
-    def apply_transformation(self, line: TransformationInput) -> Transformation:
-        text, width = fragment_list_to_text(line.fragments), line.width - self._indent
-        if width < 2 or cells(text) <= width:
-            return Transformation(line.fragments)
-        starts = row_starts(text, width)
-        rows = [text[start:end] for start, end in itertools.pairwise([*starts, len(text)])]
-        rows[:-1] = [row + " " * (width - cells(row)) for row in rows[:-1]]
-        padded_starts = [0, *itertools.accumulate(map(len, rows[:-1]))]
-
-        def moved(x: int, old: list[int], new: list[int]) -> int:
-            row = max(bisect.bisect_right(old, x) - 1, 0)
-            return new[row] + x - old[row]
-
-        return Transformation(
-            [("", "".join(rows))],
-            lambda x: moved(x, starts, padded_starts),
-            lambda x: moved(x, padded_starts, starts),
-        )
-
-
 class _Application(Application[None]):
     def _on_resize(self) -> None:
         # Only a long draft can lie between the first row and a cursor that is not parked.
@@ -212,62 +164,3 @@ class _Application(Application[None]):
 
 def _last_column(row: dict[int, canvas.Char]) -> int:
     return max((x for x, cell in row.items() if cell.char != " "), default=0)
-
-
-class _Output(Vt100_Output):
-    """Holds a frame back until it is whole, so that nothing flickers."""
-
-    def __init__(self, size: Callable[[], Size], on_lost: Callable[[OSError], None]) -> None:
-        # Without position reports the live rows take only the room they need.
-        super().__init__(sys.stdout, size, enable_cpr=False)
-        self.redrawing = False
-        self._on_lost = on_lost
-        self._held = self._keys_extended = self._kitty = False
-
-    def hold(self) -> None:
-        self._held = True
-        self.write_raw(_BEGIN_UPDATE)
-
-    def let_go(self) -> None:
-        self._held = False
-        self.write_raw(_END_UPDATE)
-        self.flush()
-
-    def flush(self) -> None:
-        try:
-            if not self._held:
-                super().flush()
-        except OSError as error:
-            self._on_lost(error)
-
-    def forget_terminal(self) -> None:
-        self._keys_extended = self._kitty = False
-
-    def use_kitty_keys(self) -> None:
-        """Switch to kitty's keyboard protocol, which the terminal has said that it speaks."""
-        if self._keys_extended and not self._kitty:
-            self.write_raw(key_codes.KITTY_KEYS_ON)
-            self.flush()
-        self._kitty = True
-
-    def enable_bracketed_paste(self) -> None:
-        """Extend the keys too, since the renderer calls this whenever it takes the terminal."""
-        if not self._keys_extended:
-            super().enable_bracketed_paste()
-            self.write_raw(key_codes.XTERM_KEYS_ON)
-            if self._kitty:
-                self.write_raw(key_codes.KITTY_KEYS_ON)
-            self._keys_extended = True
-
-    def disable_bracketed_paste(self) -> None:
-        # It would be switched on again at once, and a paste could fall in the gap.
-        if not self.redrawing:
-            super().disable_bracketed_paste()
-            self.write_raw(key_codes.XTERM_KEYS_OFF)
-            if self._kitty:
-                self.write_raw(key_codes.KITTY_KEYS_OFF)
-            self._keys_extended = False
-
-    def erase_down(self) -> None:
-        # From the top left corner, tmux would first copy the live rows into its history.
-        self.write_raw("\x1b[K\x1b[C\x1b[J\b")

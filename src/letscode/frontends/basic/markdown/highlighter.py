@@ -4,7 +4,7 @@ from pygments.lexer import Lexer
 from pygments.token import Token
 
 from letscode.frontends.shared.style import Paint
-from letscode.frontends.shared.syntax import MAX_LINE, lexer_for, style_of
+from letscode.frontends.shared.syntax import MAX_LINE, lexer_for, style_of, tokens_of
 
 MAX_CONTEXT_LINES = 12
 
@@ -35,13 +35,9 @@ class Highlighter:
 
     def _lex(self, lexer: Lexer, source: list[str]) -> tuple[list[str], int]:
         """Return the coloured lines, and the last one from which reading can start again."""
-        # Many lexers know a comment only by its end, which may not have arrived yet.
-        text = "\n".join(source) + "\n*/\n"
-        tokens = list(lexer.get_tokens_unprocessed(text))
-        if "".join(value for _, _, value in tokens) != text:  # Some lexers drop or invent text.
-            return source, len(source) - 1
         rows, anchor = [""], 0
-        for _, token, value in tokens:
+        # Many lexers know a comment only by its end, which may not have arrived yet.
+        for token, value in tokens_of("\n".join(source) + "\n*/\n", lexer):
             style = style_of(token)
             first, *others = value.split("\n")
             rows[-1] += self._paint(first, style)
