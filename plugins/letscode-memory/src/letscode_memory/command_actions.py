@@ -10,7 +10,7 @@ from letscode_memory.history.claude_notes import import_notes
 from letscode_memory.history.other_agents import allow, ask_to_search, forbid
 from letscode_memory.inbox.proposals import propose_retirement
 from letscode_memory.inbox.review import answer, review
-from letscode_memory.notes.draft import SCOPES, Draft, evidence_left, replaced_notice, saved_notice
+from letscode_memory.notes.draft import SCOPES, Draft, evidence_left, saved_notice
 from letscode_memory.notes.evidence import cite, doubt
 from letscode_memory.notes.note import MAX_NOTE_BYTES, TYPES, Note, compose, now, without_own_fields
 from letscode_memory.notes.replaced import discard, replaced_notes, restore, retire
@@ -71,7 +71,7 @@ async def _settle(new: Note, old: Note, memory: Memory) -> str:
         )
     question = "The new note is close to an older one. Replace the older one?"
     if await ui.select(question, {"r": "replace it", "k": "keep both"}, detail=both) == "r":
-        return replaced_notice(retire(old, memory.store))
+        return retire(old, memory.store)
     propose_retirement(old, "Kept beside a newer note.", memory, refused=True)
     return "Kept both."
 
@@ -142,7 +142,7 @@ async def _manage_one(action: str, name: str, memory: Memory) -> str:
         case "edit":
             return await _edit(note, memory)
         case "retire":
-            return f"{_gist(note, 200)}\n{replaced_notice(retire(note, store))}"
+            return f"{_gist(note, 200)}\n{retire(note, store)}"
         case "delete":
             store.delete(note)
             return f"Forgot {note.name}: {_gist(note, 200)}"

@@ -3,7 +3,7 @@
 from letscode import LetscodeError, one_line
 from letscode_memory.history.other_agents import SEARCH_HISTORY, allow
 from letscode_memory.inbox.folder import REFUSED, WAITING
-from letscode_memory.notes.draft import Draft, replaced_notice, saved_notice, write_note
+from letscode_memory.notes.draft import Draft, saved_notice, write_note
 from letscode_memory.notes.note import Note, now
 from letscode_memory.notes.replaced import retire
 from letscode_memory.state import Memory
@@ -96,7 +96,7 @@ def accept(proposal: Note, memory: Memory) -> str:
     elif action == SEARCH_HISTORY:
         said = allow(memory)
     elif action == RETIRE and target:
-        said = replaced_notice(retire(target, memory.store))
+        said = retire(target, memory.store)
     else:
         said = "That proposal no longer applies."
     memory.inbox.remove(proposal.path)

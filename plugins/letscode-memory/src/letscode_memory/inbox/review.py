@@ -1,6 +1,7 @@
 """`/memory review`, `accept` and `refuse`: the user's answers to the proposals."""
 
 from letscode import LetscodeError, UsageError
+from letscode_memory.history.other_agents import propose_search
 from letscode_memory.inbox.proposals import (
     RETIRE,
     SAVE,
@@ -12,7 +13,7 @@ from letscode_memory.inbox.proposals import (
 )
 from letscode_memory.inbox.upkeep import propose_upkeep
 from letscode_memory.learning.conversation import catch_up
-from letscode_memory.notes.draft import SCOPES, replaced_notice
+from letscode_memory.notes.draft import SCOPES
 from letscode_memory.notes.note import Note
 from letscode_memory.notes.replaced import retire
 from letscode_memory.notes.search import closest_to
@@ -28,7 +29,8 @@ async def review(memory: Memory) -> str:
     ui = memory.ctx.ui
     if ui.interactive:
         await catch_up(memory)
-    await propose_upkeep(memory)
+    propose_upkeep(memory)
+    await propose_search(memory)
     proposals = waiting(memory)
     if not proposals:
         return _NOTHING
@@ -79,7 +81,7 @@ async def _ask(proposal: Note, place: str, memory: Memory) -> bool:
         ui.notify(accept(proposal, memory))
     if close and memory.store.holds(close.key, close.digest):
         if key == "r":
-            ui.notify(replaced_notice(retire(close, memory.store)))
+            ui.notify(retire(close, memory.store))
         elif key == "y":
             propose_retirement(close, "Kept beside a newer note.", memory, refused=True)
     return key not in ("q", None)

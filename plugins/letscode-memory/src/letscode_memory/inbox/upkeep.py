@@ -2,7 +2,6 @@
 
 import time
 
-from letscode_memory.history.other_agents import propose_search
 from letscode_memory.inbox.proposals import propose_retirement
 from letscode_memory.inbox.use import use_of
 from letscode_memory.notes.search import close_to
@@ -15,13 +14,12 @@ _IDLE_DAYS = 60
 _IDLE_AT_A_TIME = 3
 
 
-async def propose_upkeep(memory: Memory) -> None:
-    """Look for notes to retire, and for other agents' conversations to offer."""
+def propose_upkeep(memory: Memory) -> None:
+    """Look for notes to retire."""
     memory.store.refresh()
     if memory.store.count:
         _propose_superseded(memory)
         _propose_idle(memory)
-    await propose_search(memory)
 
 
 def _propose_superseded(memory: Memory) -> None:

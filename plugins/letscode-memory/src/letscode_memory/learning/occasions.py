@@ -19,10 +19,8 @@ async def after_a_run(messages: list[Message], memory: Memory) -> None:
             record_use(messages, memory)
         attended = memory.ctx.ui.interactive and not agent.one_shot
         if attended and memory.upkeep_at != store.last_arrival:
-            from letscode_memory.inbox.upkeep import propose_upkeep
-
             memory.upkeep_at = store.last_arrival
-            await propose_upkeep(memory)
+            await _look_for_proposals(memory)
         if memory.reads_conversations and memory.inbox.files(UNREAD):
             from letscode_memory.learning.conversation import start_on_a_ticket
 
@@ -39,6 +37,16 @@ async def _learn_from_commands(messages: list[Message], memory: Memory) -> None:
         from letscode_memory.learning.lesson_notes import learn
 
         await learn(teacher, memory)
+
+
+async def _look_for_proposals(memory: Memory) -> None:
+    from letscode_memory.history.other_agents import propose_search
+
+    if memory.store.count:
+        from letscode_memory.inbox.upkeep import propose_upkeep
+
+        propose_upkeep(memory)
+    await propose_search(memory)
 
 
 def after_a_conversation(memory: Memory, *, now: bool) -> None:

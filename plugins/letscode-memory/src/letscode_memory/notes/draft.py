@@ -85,10 +85,6 @@ def write_note(
     return store.replace(replacing, compose(others | header | {"name": others.get("name")}, text))
 
 
-def replaced_notice(name: str) -> str:
-    return f"The old note is no longer sent. To bring it back: /memory restore {name}"
-
-
 def evidence_left(note: Note, store: Store) -> list[Path]:
     """List the files that a note rests on and that still exist."""
     paths = (locate(name, store) for name in note.evidence)

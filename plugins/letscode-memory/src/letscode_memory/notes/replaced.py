@@ -9,11 +9,12 @@ _SUFFIX = ".md.replaced"
 
 
 def retire(note: Note, store: Store) -> str:
-    """Stop sending a note. Returns the name by which it can be brought back."""
+    """Stop sending a note. Returns what to tell the user."""
     with store.changing(note.scope):
         file = free_name(note.path.stem, _SUFFIX, store.folders.values())
         note.path.rename(note.path.with_name(file))
-    return file.removesuffix(_SUFFIX)
+    name = file.removesuffix(_SUFFIX)
+    return f"The old note is no longer sent. To bring it back: /memory restore {name}"
 
 
 def keep_copy(note: Note, store: Store) -> None:

@@ -85,17 +85,9 @@ class Store:
             self._outdated_indexes.add(scope)
         for file, problem in self.catalog.problems(scope):
             self.warn(f"The note {folder / file} is not used: {problem}.")
-        if self._notes:
-            self._forget_changed(scope, dict(zip(files, stamps, strict=True)))
+        self._notes.clear()
         self._scans[scope] = files, stamps
         self.version += 1
-
-    def _forget_changed(self, scope: str, now: dict[str, int]) -> None:
-        before = dict(zip(*self._scans.get(scope, ([], [])), strict=True))
-        for key in list(self._notes):
-            where, _, file = key.partition("/")
-            if where == scope and (file not in now or now[file] != before.get(file)):
-                del self._notes[key]
 
     def write_indexes(self) -> None:
         """Bring each `MEMORY.md` up to date. No request waits for this."""
