@@ -15,6 +15,7 @@ from acp import schema
 
 from letscode import AssistantMessage, ProviderError, Text
 from letscode.testing import ScriptedModel, ScriptedServer, call
+from letscode_acp.outbox import Outbox
 from tests.forks.command import forked_letscode
 from tests.support import LETSCODE, encoded_png, put, until
 
@@ -436,3 +437,19 @@ async def test_the_answer_to_a_prompt_carries_the_verdict(launch):
         receipt = (await editor.agent.prompt(**asked)).field_meta["letscode"]["receipt"]
         assert receipt["verdict"] == "weakened" and "Not proven" in editor.text()
         assert (await editor.agent.prompt(**asked)).field_meta is None
+
+
+async def test_words_that_wait_are_joined_and_keep_their_order():
+    editor = Editor(None)
+    outbox = Outbox(editor, "session")
+    for text, thought in (("a", True), ("b", True), ("c", False), ("d", False)):
+        outbox.write(text, thought=thought)
+    outbox.post(schema.CurrentModeUpdate(current_mode_id="ask"))
+    outbox.open()
+    for text in "ef":
+        outbox.write(text)
+        await outbox.flush()
+    outbox.close()
+    sent = [getattr(update, "content", None) for _, update in editor.updates]
+    assert [content and content.text for content in sent] == ["ab", "cd", None, "e", "f"]
+    assert editor.text("agent_thought_chunk") == "ab"

@@ -485,3 +485,19 @@ async def test_what_scrolled_away_is_not_laid_out_until_it_is_scrolled_to(sit):
             await me.until(lambda top=top: transcript.scroll_y < top)
             await me.pilot.pause()
         assert len(seen | set(re.findall(r"note \d+", me.screen))) == 80
+
+
+async def test_reasoning_is_folded_and_a_reply_that_was_discarded_leaves_the_screen(sit):
+    def thought(text, reasoning):
+        return letscode.AssistantMessage([letscode.Text(text)], meta={"reasoning": reasoning})
+
+    async with sit(ScriptedModel(thought("The answer.", "Weighing it."))) as person:
+        await person.idle()
+        for event in (letscode.ThinkingDelta("Astray."), TextDelta("Half a repl")):
+            person.app.transcript.show(letscode.MessageUpdate(event))
+        await person.sees("Half a repl")
+        person.app.transcript.show(letscode.Retry(2, 6, 0, "The connection broke"))
+        await person.enter("hello")
+        await person.sees("The answer.")
+        await person.sees("Thinking: Weighing it.")
+        assert "Astray" not in person.screen and "Half a repl" not in person.screen

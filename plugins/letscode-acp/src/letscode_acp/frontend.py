@@ -139,7 +139,7 @@ class _Service:
         if cursor and not (cursor.isdecimal() and len(cursor) < 10):
             raise refusal(f"{cursor!r} is not a cursor that session/list gave.")
         folder, start = _folder(cwd) if cwd else self._home, int(cursor or 0)
-        with _reported():
+        with _reported(folder):
             agent = create_agent(folder, installed=False)
             try:
                 saved = [info for info in agent.session.saved() if not (cwd and info.folder)]
@@ -208,7 +208,7 @@ class _Service:
         if servers and self._has_mcp:
             flags["mcp_servers"] = editor_input.mcp_servers(servers)
         has_forms = bool(self._editor.elicitation and self._editor.elicitation.form)
-        with _reported(), _missing_reported(session_id, folder):
+        with _reported(folder, session_id):
             agent = create_agent(folder, **flags)
             conversation = Conversation(
                 agent, session_id or agent.session.id, self._client, has_forms=has_forms
@@ -239,16 +239,6 @@ def _reserve(file: Path | None) -> None:
             file.touch(0o600)
 
 
-@contextlib.contextmanager
-def _missing_reported(session_id: str | None, folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except UsageError as error:
-        if session_id and not os.path.exists(session_folder(folder) / f"{session_id}.jsonl"):
-            raise not_found(str(error)) from None
-        raise
-
-
 def _folder(cwd: str) -> Path:
     if not (os.path.isabs(cwd) and os.path.isdir(cwd)):
         raise refusal(f"cwd must be the absolute path of a folder, and {cwd!r} is not.")
@@ -256,11 +246,13 @@ def _folder(cwd: str) -> Path:
 
 
 @contextlib.contextmanager
-def _reported() -> Iterator[None]:
+def _reported(folder: Path, session_id: str | None = None) -> Iterator[None]:
     """Pass on our errors in their own words, which the SDK would call "Internal error"."""
     try:
         yield
     except UsageError as error:
+        if session_id and not os.path.exists(session_folder(folder) / f"{session_id}.jsonl"):
+            raise not_found(str(error)) from None
         raise refusal(str(error)) from None
     except (LetscodeError, OSError) as error:
         raise failure(str(error)) from None

@@ -20,7 +20,10 @@ class BlockList(VerticalScroll, can_focus=False):
         super().__init__(self._blank)
         self._live: deque[Widget] = deque()
         self._hidden: deque[tuple[Widget, int]] = deque()
-        self._hidden_rows = 0
+
+    @property
+    def _hidden_rows(self) -> int:
+        return sum(rows for _, rows in self._hidden)
 
     def add(self, block: Widget, kind: str) -> None:
         if not self.is_attached:
@@ -30,13 +33,14 @@ class BlockList(VerticalScroll, can_focus=False):
         self._live.append(block)
         self.mount(block.add_class(kind))
         if len(self._live) + len(self._hidden) > MAX_BLOCKS:
-            self._drop_oldest()
+            self.discard(self._hidden[0][0] if self._hidden else self._live[0])
         self._blank.styles.height = self._hidden_rows
 
     def discard(self, block: Widget) -> None:
         if block in self._live:
             self._live.remove(block)
         self._hidden = deque(entry for entry in self._hidden if entry[0] is not block)
+        self._blank.styles.height = self._hidden_rows
         block.remove()
 
     def clear(self) -> None:
@@ -58,7 +62,6 @@ class BlockList(VerticalScroll, can_focus=False):
                 return
             gap = max(block.styles.margin.bottom, following.styles.margin.top)
             self._hidden.append((self._live.popleft(), block.outer_size.height + gap))
-            self._hidden_rows += self._hidden[-1][1]
             block.display = False
 
     def _show_hidden(self) -> None:
@@ -66,9 +69,4 @@ class BlockList(VerticalScroll, can_focus=False):
             block, _ = self._hidden.pop()
             block.display = True
             self._live.appendleft(block)
-        self._blank.styles.height = self._hidden_rows = 0
-
-    def _drop_oldest(self) -> None:
-        block, rows = self._hidden.popleft() if self._hidden else (self._live.popleft(), 0)
-        self._hidden_rows -= rows
-        block.remove()
+        self._blank.styles.height = 0

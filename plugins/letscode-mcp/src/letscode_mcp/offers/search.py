@@ -20,11 +20,19 @@ from letscode import (
     new_id,
     one_line,
 )
+from letscode_mcp.offers.arguments import decoded
 from letscode_mcp.offers.tools import subject_of
 
 SEARCH, CALL = "mcp_search", "mcp_call"
 _MAX_DESCRIBED = 5
 _MAX_NAMED = 200
+
+
+def _object(**properties: dict[str, str]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+_CALL_PARAMETERS = _object(name={"type": "string"}, arguments={"type": "object"})
 
 
 def stand_ins(catalog: Mapping[str, Mapping[str, Tool]]) -> list[Tool]:
@@ -58,7 +66,7 @@ def stand_ins(catalog: Mapping[str, Mapping[str, Tool]]) -> list[Tool]:
         Tool(
             name=CALL,
             description=f"Call a tool that {SEARCH} found.",
-            parameters=_object(name={"type": "string"}, arguments={"type": "object"}),
+            parameters=_CALL_PARAMETERS,
             run=call,
             access="own",
             check=lambda given: _checked(given, tools),
@@ -86,20 +94,12 @@ def _effects_of_call(checked: dict[str, Any]) -> Effects:
     return Effects(subject=f"{checked['name']} {subject_of(checked['arguments'])}".rstrip())
 
 
-def _object(**properties: dict[str, str]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties)}
-
-
 def _checked(given: dict[str, Any], tools: Mapping[str, Tool]) -> dict[str, Any]:
+    given = decoded(_CALL_PARAMETERS, given)
     name, arguments = str(given.get("name")), given.get("arguments") or {}
     if name not in tools:
         close = ", ".join(tool.name for tool in _ranked(name, tools)[:3]) or "none"
         raise ToolError(f"No MCP tool is named {name!r}. Closest: {close}. Use {SEARCH}.")
-    if isinstance(arguments, str):
-        try:
-            arguments = json.loads(arguments)
-        except ValueError:
-            arguments = None
     if not isinstance(arguments, dict) or given.keys() - {"name", "arguments"}:
         raise ToolError("Give `name`, and the tool's own arguments as one object in `arguments`.")
     return {"name": name, "arguments": tools[name].check(arguments)}
