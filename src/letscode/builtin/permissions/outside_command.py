@@ -1,6 +1,7 @@
 """A command that leaves the sandbox for the sake of a program in it, such as `git push`."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 
 from letscode import Block, Context, command_line
@@ -10,6 +11,7 @@ from letscode.builtin.permissions.grants import is_granted
 from letscode.builtin.permissions.outside_needs import (
     SIGNING_KEY,
     Need,
+    hooks_of,
     hooks_run_by,
     outside_needs,
 )
@@ -54,9 +56,8 @@ class OutsideCommand:
         self._policy, self._ctx, self._files = policy, ctx, files
         self._script, self._coverage = parse_script(command), Coverage(ctx)
         self._needs = needs
-        one_of_each = {need.name: need for need in self._needs}
-        self._hooks = {name: hooks_run_by([n.part], ctx.cwd) for name, n in one_of_each.items()}
-        self.hook_grants = tuple(_hook_grant(name) for name, hooks in self._hooks.items() if hooks)
+        hooked = (need.name for need in needs if set(hooks_of(need.part)) & set(self._hooks))
+        self.hook_grants = tuple(map(_hook_grant, dict.fromkeys(hooked)))
         """What an "always" stores besides, so that none which was given before covers hooks."""
         self._rest = self._carried_along() if self._needs else []
         self.is_needed, self.is_alone = bool(self._needs), not self._rest
@@ -66,12 +67,16 @@ class OutsideCommand:
         self.patterns = [*dict.fromkeys(filter(None, patterns))] if all(patterns) else []
         """What an "always" would cover. Empty if it can cover only this exact command."""
 
+    @cached_property
+    def _hooks(self) -> list[str]:
+        return hooks_run_by(self._script.parts, self._ctx.cwd)
+
     def explanation(self) -> str:
         """Give the sentences that follow the question, each with a space before it."""
         text = "".join(dict.fromkeys(f" `{need.name}` needs {need.what}." for need in self._needs))
-        if hooks := hooks_run_by(self._script.parts, self._ctx.cwd):
+        if self._hooks:
             text += (
-                f" Your git hooks ({', '.join(hooks)}) run outside too, "
+                f" Your git hooks ({', '.join(self._hooks)}) run outside too, "
                 "and may run code that the model has changed."
             )
         return f"{text} The rest runs outside too: {self._named_rest()}." if self._rest else text
@@ -115,7 +120,8 @@ class OutsideCommand:
             return False
         if self._coverage.matches(need.part, naming(self._policy.allow, "unsandboxed")):
             return True
-        if self._hooks[need.name] and not is_granted(_hook_grant(need.name), self._ctx):
+        grant = _hook_grant(need.name)
+        if grant in self.hook_grants and not is_granted(grant, self._ctx):
             return False
         start = need.name if need.name.startswith("git ") else need.name.partition(" ")[0]
         rules = [r for r in naming(self._policy.allow, "bash") if str(r.pattern).startswith(start)]

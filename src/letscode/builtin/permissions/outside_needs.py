@@ -54,10 +54,15 @@ def outside_needs(command: str, cwd: Path) -> list[Need]:
     return needs
 
 
+def hooks_of(part: Part) -> list[str]:
+    """Name the hooks that git would look for when it runs that part of a command."""
+    starts = (" ".join(word.text for word in words[:2]) for words in part.readings())
+    return [name for start in starts for name in _HOOKS.get(start, ())]
+
+
 def hooks_run_by(parts: Iterable[Part], cwd: Path) -> list[str]:
     """Name the repository's hooks that may run along with those parts of a command."""
-    starts = (" ".join(w.text for w in words[:2]) for part in parts for words in part.readings())
-    names = dict.fromkeys(name for start in starts for name in _HOOKS.get(start, ()))
+    names = dict.fromkeys(name for part in parts for name in hooks_of(part))
     if not names:
         return []
     try:
