@@ -61,9 +61,9 @@ async def test_the_receipt_says_what_happened(run):
     assert result.exit_code == 0
     assert receipt == {
         "files": [
-            {"path": "blob", "change": "added", "added": None, "removed": None},
-            {"path": "gone.txt", "change": "deleted", "added": 0, "removed": 1},
-            {"path": "old.txt", "change": "modified", "added": 1, "removed": 2},
+            {"path": "blob", "change": "added", "added": None, "removed": None, "ignored": False},
+            {"path": "gone.txt", "change": "deleted", "added": 0, "removed": 1, "ignored": False},
+            {"path": "old.txt", "change": "modified", "added": 1, "removed": 2, "ignored": False},
         ],
         "file_count": 3,
         "commands": [{"command": command, "exit_code": 0}, {"command": "exit 3", "exit_code": 3}],

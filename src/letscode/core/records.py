@@ -214,12 +214,16 @@ class Checkpoint(Record):
 
 
 class ChangedFile(Struct):
-    """`change` is "written" where no checkpoint tells more. Binary files have no line counts."""
+    """`change` is "written" where no checkpoint tells more. Binary files have no line counts.
+
+    `ignored` marks a file that git ignores, such as a build's product.
+    """
 
     path: str
     change: Literal["added", "modified", "deleted", "written"]
     added: int | None = None
     removed: int | None = None
+    ignored: bool = False
 
     def row(self) -> str:
         """The file as one line of a list."""

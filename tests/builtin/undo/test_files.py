@@ -98,7 +98,8 @@ async def test_dependencies_that_were_only_used_are_not_named(either):
 async def test_a_builds_products_are_listed_after_the_change_itself(either):
     put(".gitignore", "dist\n")
     await either.run("git init -q; mkdir dist src; touch dist/{1..25}.js; echo one > src/a.ts")
-    assert "changed\n  added     src/a.ts" in either.ui.text
+    assert "Receipt: 1 file changed\n  added     src/a.ts" in either.ui.text
+    assert "ignored by git: dist/ (25 files)" in either.ui.text
     shown = await either.command("/diff")
     assert shown.index("+++ b/src/a.ts") < shown.index("+++ b/dist/1.js")
 

@@ -40,10 +40,7 @@ def is_alarming(receipt: Receipt) -> bool:
 
 
 def receipt_text(receipt: Receipt) -> str:
-    lines = [f"Receipt: {plural(receipt.file_count, 'file')} changed"]
-    lines += (f"  {file.row()}" for file in receipt.files[:_MAX_ROWS])
-    if receipt.file_count > _MAX_ROWS:
-        lines.append(f"  … and {receipt.file_count - _MAX_ROWS:,} more; see /diff")
+    lines = [*_file_rows(receipt)]
     if receipt.uncertain:
         lines.append(f"  Not proven to be this run's work: {some_of(receipt.uncertain)}")
     if receipt.lost:
@@ -63,6 +60,21 @@ def receipt_text(receipt: Receipt) -> str:
         lines.append(f"  {_VERDICTS[receipt.verdict]}")
     lines += (f"  Attempt {n}: {_attempt_row(each)}" for n, each in enumerate(receipt.attempts, 1))
     return "\n".join(lines + [f"  Warning: {warning}" for warning in receipt.warnings])
+
+
+def _file_rows(receipt: Receipt) -> Iterator[str]:
+    """List the files. Those that git ignores come last, and share one row unless they are gone."""
+    files = [file for file in receipt.files if not file.ignored or file.change == "deleted"]
+    ignored = [file.path for file in receipt.files if file not in files]
+    count = len(files) if ignored else receipt.file_count
+    yield f"Receipt: {plural(count, 'file')} changed"
+    yield from (f"  {file.row()}" for file in files[:_MAX_ROWS])
+    if count > _MAX_ROWS:
+        yield f"  … and {count - _MAX_ROWS:,} more; see /diff"
+    if ignored:
+        places = dict.fromkeys("".join(path.partition("/")[:2]) for path in ignored)
+        others = plural(receipt.file_count - count, "file")
+        yield f"  Also changed, and ignored by git: {some_of([*places])} ({others})"
 
 
 def _check_row(check: CheckResult, proof: Proof | None) -> str:

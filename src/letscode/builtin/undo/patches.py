@@ -33,10 +33,10 @@ def file_changes(prompt: str, work: Work, store: Store) -> FileChanges:
         place = "" if is_main else f"in {store.label(repository.checkout)}, "
         lines = repository.lines(moved.files, repository.moved_refs(moved.files))
         git += [place + line for line in lines]
-    files = _sources_first(work, store)
+    files, ignored = _sources_first(work, store)
     return FileChanges(
         prompt,
-        _summary(files, store),
+        _summary(files, store, ignored),
         len(files),
         uncertain=labels(files_in(work.possible)),
         lost=labels(work.lost(store)),
@@ -46,17 +46,18 @@ def file_changes(prompt: str, work: Work, store: Store) -> FileChanges:
 
 def described(work: Work, store: Store) -> str:
     """Give the list of the files, and then the patch. Secrets are not masked yet."""
-    files = _sources_first(work, store)
+    files, ignored = _sources_first(work, store)
     doubted = set(map(store.label, work.possible))
-    return f"{file_list(_summary(files, store), len(files), doubted)}\n\n{_patch(files, store)}"
+    listed = file_list(_summary(files, store, ignored), len(files), doubted)
+    return f"{listed}\n\n{_patch(files, store)}"
 
 
-def _sources_first(work: Work, store: Store) -> Changes:
+def _sources_first(work: Work, store: Store) -> tuple[Changes, set[bytes]]:
     """Put what git ignores last, or a build's products would crowd out the change itself."""
     files = files_in(work.widest)
     inside = (path for path in files if is_within(path, store.root))
     ignored = ignored_by_git(as_path(store.root), inside) if len(files) > 1 else set()
-    return {path: files[path] for path in sorted(files, key=lambda path: path in ignored)}
+    return {path: files[path] for path in sorted(files, key=lambda path: path in ignored)}, ignored
 
 
 def file_list(files: list[ChangedFile], count: int, doubted: set[str]) -> str:
@@ -67,10 +68,10 @@ def file_list(files: list[ChangedFile], count: int, doubted: set[str]) -> str:
     return "\n".join(lines)
 
 
-def _summary(files: Changes, store: Store) -> list[ChangedFile]:
+def _summary(files: Changes, store: Store, ignored: set[bytes]) -> list[ChangedFile]:
     summary = []
     for path, change in itertools.islice(files.items(), MAX_SUMMARY_FILES):
-        file = ChangedFile(store.label(path), _verb(change))
+        file = ChangedFile(store.label(path), _verb(change), ignored=path in ignored)
         old, new = lines_of(change.before, store), lines_of(change.after, store)
         if old is not None and new is not None:
             spans = changed_spans(old, new)
