@@ -52,14 +52,15 @@ def test_it_has_the_projects_trust_and_uncommitted_instructions(project):
     assert "letscode --worktree task-1 -c" in done.stderr and "not trusted" not in done.stderr
 
 
-def test_merging_brings_the_work_over_and_asks_about_ignored_files(project):
+def test_merging_brings_the_work_over_and_sets_aside_ignored_files(project):
     put("AGENTS.md", "not committed")
     put("mine.txt", "the user's own")
     made = call("bash", command="echo two >a.txt; touch new data.db")
-    shown, folder = work(
-        made, answers=[("[k] keep it", "m"), ("[y] commit", "y"), ("[d] delete", "")]
-    )
-    assert "remove it" not in shown and "data.db" in shown and (folder / "data.db").exists()
+    os.utime(stale := put("~/.letscode/removed-worktrees/old/a").parent, (1e9, 1e9))
+    shown, folder = work(made, answers=[("[k] keep it", "m"), ("[y] commit", "y")])
+    [kept] = stale.parent.iterdir()
+    assert "remove it" not in shown and "data.db" in shown and not folder.exists()
+    assert (kept / "data.db").exists()
     assert Path("a.txt").read_text() == "two\n" and Path("new").exists()
     assert git("status", "--porcelain") == "?? AGENTS.md\n?? mine.txt"
 

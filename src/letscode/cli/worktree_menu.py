@@ -14,7 +14,7 @@ from letscode.frontends.shared.desktop import run_editor
 from letscode.util.text import one_line, plural, some_of
 from letscode.workspace.git import GitError
 
-_WORDS = {"k": "keep", "m": "merge", "r": "remove", "d": "delete", "y": "yes", "e": "edit"}
+_WORDS = {"k": "keep", "m": "merge", "r": "remove", "y": "yes", "e": "edit"}
 _say = UnattendedUI().notify
 
 
@@ -52,11 +52,8 @@ def _settle(worktree: Worktree, draft: Callable[[], str]) -> None:
         worktree.merge(message)
         _say(f"Merged into {worktree.target()}.")
     if unrecorded := worktree.unrecorded():
-        _say(
-            f"Only the worktree has these files, which git does not record: {_some_of(unrecorded)}"
-        )
-        if _choose({"k": "keep the worktree", "d": "delete them with it"}) == "k":
-            return
+        folder = worktree.set_aside(unrecorded)
+        _say(f"What git does not record ({_some_of(unrecorded)}) stays for 30 days in {folder}")
     branches = worktree.remove()
     _say("Removed the worktree." + (f" Still in git: {_some_of(branches)}" if branches else ""))
 

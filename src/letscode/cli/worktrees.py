@@ -5,6 +5,8 @@ import itertools
 import os
 import re
 import shutil
+import tempfile
+import time
 from pathlib import Path
 
 from letscode.core.errors import UsageError
@@ -23,6 +25,7 @@ _AGENT_FILES = (
 # Left to itself or to the user's config, git may replace ignored files or stash the user's changes.
 _MERGE = ("merge", "--quiet", "--no-overwrite-ignore", "--no-autostash", "--no-squash")
 _IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+_ASIDE_SECONDS = 30 * 24 * 3600
 _CACHE = re.compile(r"cache_*/$|\.pyc$|\.DS_Store$")
 
 
@@ -135,6 +138,22 @@ class Worktree:
         names = {n for n in ignored if not (in_generated_folder(n) or n.endswith(".pyc"))}
         names |= copies | self._unwatched()
         return sorted(name for name in names if not self._same_in_origin(name))
+
+    def set_aside(self, names: list[str]) -> Path:
+        """Keep some of its files in a new folder, and clear away the old folders of that kind."""
+        shelf = user_folder() / "removed-worktrees"
+        make_private_folder(shelf)
+        for old in shelf.iterdir():
+            if time.time() - old.stat().st_mtime > _ASIDE_SECONDS:
+                shutil.rmtree(old, ignore_errors=True)
+        folder = Path(tempfile.mkdtemp(prefix=f"{self.path.name}-", dir=shelf))
+        for name in names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            if name.endswith("/"):  # A repository of its own.
+                shutil.copytree(self.path / name, folder / name, symlinks=True)
+            else:
+                shutil.copy2(self.path / name, folder / name, follow_symlinks=False)
+        return folder
 
     def _unwatched(self) -> set[str]:
         """List tracked files whose changes git overlooks, as with `--assume-unchanged`."""
