@@ -9,7 +9,7 @@ from pathlib import Path
 from letscode import PastFile
 from letscode.builtin.checks.proof import mixed, moves, renames
 from letscode.builtin.checks.proof.cases import Gain, gain
-from letscode.builtin.checks.proof.conventions import Conventions
+from letscode.builtin.checks.proof.conventions import NEVER_BUILT, Conventions
 from letscode.workspace.copies.tree import Content
 from letscode.workspace.git import ignored_by_git, project_files
 
@@ -117,7 +117,7 @@ class Changes:
 
     def spoiled_code(self) -> Files:
         """Break each changed file of the code, so that a check which uses any of them fails."""
-        return {file.path: _SPOILED for file in self._code}
+        return {f.path: _SPOILED for f in self._code if not NEVER_BUILT.fullmatch(f.name)}
 
     def spoiled_tests(self) -> Files:
         """Break the changed tests of which the job also changed a compiled version."""

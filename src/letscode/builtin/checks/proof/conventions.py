@@ -37,6 +37,14 @@ _RUNNER = re.compile(
     )""",
     re.VERBOSE,
 )
+NEVER_BUILT = re.compile(
+    r"""(.*/)?(
+        [^/]+(\.lock(b|file)?|[.-]lock\.(json|yaml)) | pylock\.[\w.]*toml | go\.sum
+        | npm-shrinkwrap\.json | [^/]+\.(md|rst|txt|adoc) | [A-Z]+ | \..+
+    )""",
+    re.VERBOSE,
+)
+"""Lock files, prose and tools' settings, of which a check can hardly be running an older build."""
 _SHELLS = {"bash", "dash", "sh", "zsh", "source", "."}
 _INTERPRETER = re.compile(r"python[\d.]*|node|tsx|bun|deno|ruby|perl|php")
 _CHECKING_NAME = re.compile(r"test|check|verify|validate|lint|spec|grade", re.IGNORECASE)

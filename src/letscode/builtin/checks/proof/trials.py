@@ -111,7 +111,7 @@ class Trials:
 
     async def _confirm_use(self, what: str, spoiled: Callable[[], Files]) -> None:
         """Make sure that a pass was not that of something else, such as an earlier build."""
-        if not await self._failure(f"with the changed {what} broken", spoiled):
+        if spoiled() and not await self._failure(f"with the changed {what} broken", spoiled):
             raise LetscodeError(f"the check passes even with the changed {what} broken")
 
     async def _failure(self, what: str, files: Callable[[], Files]) -> CommandResult | None:
