@@ -1,6 +1,8 @@
 import json
 import socket
 import sys
+from base64 import urlsafe_b64encode
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -266,21 +268,38 @@ async def test_the_build_of_a_new_test_is_no_part_of_the_project_as_it_was(job):
     assert (receipt.verdict, receipt.proof.before) == ("proven", "pass")
 
 
-async def test_a_copy_uses_poetrys_environment_and_cannot_change_it(job, monkeypatch):
-    environment = put("~/.cache/pypoetry/virtualenvs/a/pyvenv.cfg").parent
-    poetry = f"""#!/bin/sh
-    [ "$PWD" = "{Path.cwd()}" ] && VIRTUAL_ENV="{environment}"
-    [ "$1" = env ] && exec echo "$VIRTUAL_ENV"
-    [ -e "$VIRTUAL_ENV/pyvenv.cfg" ] || exit 1
-    pwd > "$VIRTUAL_ENV/project.pth"
-    shift; exec "$@"
+@pytest.mark.skipif(sys.platform == "darwin", reason="these folders are elsewhere")
+@pytest.mark.parametrize(
+    ("variable", "store", "name", "path"),
+    [
+        ("POETRY_VIRTUALENVS_PATH", ".cache/pypoetry/virtualenvs", "a-{}-py3.11", ""),
+        ("WORKON_HOME", ".local/share/virtualenvs", "a-{}", "/Pipfile"),
+        ("HATCH_DATA_DIR", ".local/share/hatch", "env/virtual/a/{}/test", ""),
+    ],
+)
+async def test_a_check_changes_only_its_projects_environment_and_a_copy_not_even_that(
+    job, variable, store, name, path
+):
+    put("Pipfile")
+    digest = urlsafe_b64encode(sha256(f"{Path.cwd()}{path}".encode()).digest()).decode()
+    own, other = (put(f"~/{store}/{name.format(m)}/a.pth", "old") for m in (digest[:8], "12345678"))
+    mark = "base64.urlsafe_b64encode(hashlib.sha256(sys.argv[1].encode()).digest()).decode()[:8]"
+    script = f"import base64, hashlib, sys; print({mark})"
+    tool = f"""mark=$({sys.executable} -S -c "{script}" $PWD{path})
+    environment="${{{variable}:-$HOME/{store}}}/{name.format("$mark")}"
+    [ -e "$environment/a.pth" ] || exit 1
+    pwd > "$environment/a.pth"; pwd > {other}
+    "$@"
     """
-    put("~/bin/poetry", poetry).chmod(0o755)
-    monkeypatch.setenv("PATH", str(Path.home() / "bin"), prepend=":")
-    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
-    _, receipt, _, _ = await job(FIX, ADD_CASE, check=f"poetry run {CHECK}")
+    _, receipt, _, _ = await job(FIX, ADD_CASE, check=f"sh {put('~/tool', tool)} {CHECK}")
     assert receipt.verdict == "proven"
-    assert (environment / "project.pth").read_text() == f"{Path.cwd()}\n"
+    assert (own.read_text(), other.read_text()) == (f"{Path.cwd()}\n", "old")
+
+
+async def test_a_lock_file_and_prose_do_not_spoil_the_verdict_on_added_tests(job):
+    put("calc.py", "def add(a, b):\n    return a + b\n")
+    _, receipt, _, _ = await job(ADD_CASE, bash("touch uv.lock CHANGES.md .gitignore"))
+    assert (receipt.verdict, receipt.proof.new_tests) == ("passed", "pass")
 
 
 async def test_a_check_has_its_caches_and_a_copy_is_told_to_use_them(job):

@@ -26,13 +26,12 @@ from letscode.workspace.git import git_folders
 from letscode.workspace.local import LocalEnv
 from letscode.workspace.process.watchdog import if_we_die
 from letscode.workspace.sandbox.confinement import cannot_start_in
+from letscode.workspace.sandbox.environments import lend_environments
 
 _PYTHON_STARTUP = Path(__file__).with_name("python_startup.py")
 # The command may have left read-only folders, and after a crash it may take a moment to end.
 _REMOVAL = 'for _ in 1 2 3; do chmod -R u+rwx "$0"; rm -rf "$0" && break; sleep 1; done'
 _NOT_IN_A_NAME = r"(?![\w.-])"
-# By a file that shows it to be in use, how to ask a tool where it keeps the project's environment.
-_ENVIRONMENT_QUERIES = {"poetry.lock": "poetry env info --path", "Pipfile": "pipenv --venv"}
 
 
 async def run_in_copy(
@@ -65,17 +64,16 @@ async def run_in_copy(
         raise LetscodeError(f"there is no sandbox to keep a copy apart ({problem})")
     limits = allowed.limits or Limits()
     private = tuple(limits.private())
-    environment = await _environment_elsewhere(agent, command, root, allowed)
     holder = Path(tempfile.mkdtemp(prefix="letscode-copy-")).resolve()
     copy = holder / "project" / root.name
     dismiss_remover = if_we_die(_REMOVAL, str(holder))
     try:
         _prepare(holder)
         unneeded = await _make(Tree(root, copy, _privacy(private, limits)), files)
-        originals = (root, *git_folders(root), *agent.settings.added_folders)
-        if environment:
-            originals += (environment,)
-            command = f"export VIRTUAL_ENV={shlex.quote(str(environment))}\n{command}"
+        stores = lend_environments(root, copy, holder)
+        originals = (root, *git_folders(root), *agent.settings.added_folders, *stores.values())
+        for variable in stores:
+            command = f"export {variable}={shlex.quote(str(holder / variable))}\n{command}"
         if not allowed.network:  # Or `uvx`, `uv run --with` and `npx` would ask their registries.
             command = f"export UV_OFFLINE=1 npm_config_offline=true\n{command}"
         writable = (place for top in allowed.writable for place in _apart_from(originals, top))
@@ -90,19 +88,6 @@ async def run_in_copy(
         raise LetscodeError(f"the project could not be copied ({describe_error(error)})") from None
     finally:
         await asyncio.shield(asyncio.to_thread(dismiss_remover, True))
-
-
-async def _environment_elsewhere(
-    agent: Agent, command: str, root: Path, sandbox: Sandbox
-) -> Path | None:
-    """Find the environment that a tool knows by the project's path, and would miss in a copy."""
-    for sign, query in _ENVIRONMENT_QUERIES.items():
-        if query.split()[0] in command or (agent.env.cwd / sign).exists():
-            answer = await agent.env.run(f"{query} 2>/dev/null", timeout=30, confined=sandbox)
-            folder = Path(answer.output.strip())
-            if folder.is_absolute() and os.path.exists(folder / "pyvenv.cfg"):
-                return None if folder.resolve().is_relative_to(root) else folder.resolve()
-    return None
 
 
 def _prepare(holder: Path) -> None:
@@ -153,8 +138,8 @@ def _script(command: str, root: Path, cwd: Path, holder: Path, copy: Path) -> st
             if name.isidentifier() and name not in variables
         ),
         f"export PYTHONPATH={shlex.quote(str(holder / 'python'))}${{PYTHONPATH:+:$PYTHONPATH}}",
-        # uv would install the copy in the user's environment, and cargo build it over theirs.
-        "export UV_NO_SYNC=1; unset CARGO_TARGET_DIR",
+        # uv and Hatch would install the copy over the user's own, and cargo build it over theirs.
+        "export UV_NO_SYNC=1 HATCH_ENV_TYPE_VIRTUAL_UV_PATH=true; unset CARGO_TARGET_DIR",
         f"cd {shlex.quote(str(copy / cwd.relative_to(root)))} || exit",
         original.sub(lambda _: str(copy), command),
     ]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from letscode.workspace.sandbox.variables import pnpm_store
 
-_MAC_SUPPORT = "Library/Application Support"
+MAC_SUPPORT = "Library/Application Support"
 _GRADLE_STATE = (
     "caches",
     "wrapper",
@@ -66,7 +66,7 @@ def make_caches_named_in(command: str) -> None:
 def _make(program: str) -> None:
     places = _caches()[program]
     if program == "hatch":  # It does not start without its settings, which stay closed.
-        places.append(_users_folder("CONFIG", ".config", _MAC_SUPPORT) / _HATCH_CONFIG)
+        places.append(users_folder("CONFIG", ".config", MAC_SUPPORT) / _HATCH_CONFIG)
     for place in places:
         with contextlib.suppress(OSError):
             place.parent.mkdir(parents=True, exist_ok=True)
@@ -83,10 +83,10 @@ def _caches() -> dict[str, list[Path]]:
     None of them is on PATH or holds settings.
     """
     home, cargo = Path.home(), _cargo_home()
-    data = _users_folder("DATA", ".local/share")
+    data = users_folder("DATA", ".local/share")
     gradle = Path(os.environ.get("GRADLE_USER_HOME") or home / ".gradle")
-    support = _users_folder("DATA", ".local/share", _MAC_SUPPORT)
-    logs = _users_folder("STATE", ".local/state", "Library/Logs")
+    support = users_folder("DATA", ".local/share", MAC_SUPPORT)
+    logs = users_folder("STATE", ".local/state", "Library/Logs")
     places = {
         "": [data / _UV_LOCK, data / _UV_IGNORE],  # uvx needs them even to run a tool once.
         "pipenv": [data / "virtualenvs"],
@@ -95,7 +95,7 @@ def _caches() -> dict[str, list[Path]]:
         "pipx": [logs / "pipx", support / _PIPX_LOCK],
         "node": [support / "vitest"],
         "npm": [home / ".npm"],
-        "pnpm": [pnpm_store(), _users_folder("STATE", ".local/state") / "pnpm"],
+        "pnpm": [pnpm_store(), users_folder("STATE", ".local/state") / "pnpm"],
         "yarn": [home / ".yarn/berry"],
         "bun": [home / ".bun/install/cache"],
         "cargo": [cargo / "registry", cargo / "git"],
@@ -106,7 +106,7 @@ def _caches() -> dict[str, list[Path]]:
         "conda": [home / ".conda/pkgs", home / _CONDA_LIST],
         "xcodebuild": [home / "Library/Developer/Xcode/DerivedData"] * (sys.platform == "darwin"),
     }
-    shared = [_users_folder("CACHE", ".cache")]
+    shared = [users_folder("CACHE", ".cache")]
     if sys.platform == "darwin":
         shared.append(home / "Library/Caches")
     for program, names in _IN_THE_CACHE.items():
@@ -114,7 +114,7 @@ def _caches() -> dict[str, list[Path]]:
     return places
 
 
-def _users_folder(kind: str, usual: str, on_a_mac: str = "") -> Path:
+def users_folder(kind: str, usual: str, on_a_mac: str = "") -> Path:
     """Find one of the user's base folders. Some tools use Apple's on a Mac, and some do not."""
     if on_a_mac and sys.platform == "darwin":
         return Path.home() / on_a_mac

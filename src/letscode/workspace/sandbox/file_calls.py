@@ -10,6 +10,7 @@ from letscode.core.errors import describe_error
 from letscode.util.files import as_prefixes
 from letscode.workspace.sandbox import seccomp
 from letscode.workspace.sandbox.calls import AT_FDCWD, Call
+from letscode.workspace.sandbox.environments import OthersEnvironments
 from letscode.workspace.sandbox.origin import Origin
 from letscode.workspace.sandbox.settings_guard import SettingsGuard
 from letscode.workspace.sandbox.shared_files import unshare
@@ -76,6 +77,7 @@ class FileCalls:
         self._writable, self._devices = as_prefixes(origin.writable), as_prefixes(devices)
         self._private = as_prefixes(origin.private)
         self._settings_guard = SettingsGuard(origin)
+        self._others = OthersEnvironments(origin.limits.projects)
 
     def judge(self, call: Call) -> int:
         """Give the error with which the call is to fail, or 0."""
@@ -168,7 +170,8 @@ class FileCalls:
         return self._refuse(f"changing {path} ({reason})") if reason else 0
 
     def _may_write(self, path: str) -> bool:
-        return f"{path}/".startswith(self._writable) or _has_no_name(path)
+        is_open = f"{path}/".startswith(self._writable) and not self._others.hold(path)
+        return is_open or _has_no_name(path)
 
     def _refuse(self, what: str) -> int:
         self._origin.refuse(what)

@@ -2,6 +2,7 @@
 
 import re
 
+from letscode.workspace.sandbox.environments import OthersEnvironments
 from letscode.workspace.sandbox.origin import Origin
 
 _ALWAYS = (
@@ -56,6 +57,7 @@ def seatbelt_command(origin: Origin, proxies: set[int]) -> list[str]:
         *rule("deny file-write*", "regex", planted),
         *rule("allow file-write*", "regex", samples),
         *rule("deny file-write*", "subpath", limits.settings),
+        *rule("deny file-write*", "subpath", (*OthersEnvironments(limits.projects).folders,)),
         *rule("deny file-read-data file-write*", "subpath", origin.private),
         *denials,
     ]
