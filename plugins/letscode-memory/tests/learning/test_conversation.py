@@ -6,7 +6,6 @@ import pytest
 
 from letscode import ProviderError, estimate_tokens
 from letscode.testing import call
-from tests.support import until
 
 AUTO = 'mode = "auto"'
 PROPOSALS = """Here is what I would keep:
@@ -26,7 +25,9 @@ async def talk(user, *side_replies):
 
 
 async def hears(user, words):
-    await until(lambda: words in user.ui.text)
+    async with asyncio.timeout(60):
+        while words not in user.ui.text:
+            await asyncio.sleep(0.01)
 
 
 async def test_three_new_notes_wait_in_the_inbox_and_take_a_key_each(chat, note, files, folder):
