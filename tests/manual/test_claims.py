@@ -190,6 +190,21 @@ async def test_a_clouds_login_is_closed_and_other_logins_are_masked(make_agent):
 
 
 @pytest.mark.skipif(bool(unwatched_reason()), reason="No sandbox.")
+async def test_a_shells_exports_are_masked_and_its_history_is_closed(make_agent):
+    secrets = [f"Zk39Lq0PwNc81MvBt72H{letter}" for letter in "abc"]
+    plain = 'export PATH="/nix/store/9xq2k7h1w0c5r8m3zfa6-go/bin:$PATH"\nexport GH_TOKEN=$(gh auth)'
+    put("~/.bashrc", f"{plain}\n[ -t 0 ] && export STRIPE_SECRET_KEY='{secrets[0]}'\n")
+    put("~/.zshrc", f"export DATABASE_URL=postgres://me:{secrets[1]}@db/shop # work\n")
+    put("~/.bash_history", f"curl -u me:{secrets[2]} example.test\n")
+    model = ScriptedModel(
+        call("bash", command="cat ~/.*rc; grep -rh curl ~ --exclude-dir=.letscode")
+    )
+    await (await make_agent(model)).prompt("go")
+    assert plain in model.result() and model.result().count("[secret:") == 2
+    assert not [secret for secret in secrets if secret in model.sent()]
+
+
+@pytest.mark.skipif(bool(unwatched_reason()), reason="No sandbox.")
 async def test_undo_keeps_what_the_user_pulled_and_saved(make_agent, tmp_path):
     lines = [f"line {number}\n" for number in range(20)]
     file = put("a.txt", "".join(lines))

@@ -18,7 +18,11 @@ from letscode.util.generated import GENERATED_FOLDERS
 from letscode.workspace.files.credentials import MASKED_HINTS, masked_format
 from letscode.workspace.sandbox.writes import Write
 
+_SHELL_START = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv", ".zprofile")
+# Branches and store paths look random too, so in these files only a name tells of a secret.
+_MOSTLY_PLAIN = (".git/config", ".gitconfig", *_SHELL_START)
 _IN_HOME = (
+    *_SHELL_START,
     *(".env", ".npmrc", ".yarnrc.yml", ".pypirc", ".netrc", ".pgpass", ".condarc"),
     *(".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".config/pypoetry/auth.toml"),
     *(".cargo/credentials.toml", ".cargo/credentials", ".gem/credentials", ".bundle/config"),
@@ -190,13 +194,12 @@ class Finder:
         elif data.lstrip().startswith(b"-----BEGIN"):
             return False
         found = assignments(data, format)
-        is_gits = path.endswith((".git/config", ".gitconfig"))  # Branches have random names too.
         # Tests spell out such a file's dummies, and the model has to read and write those tests.
         is_for_tests = re.search(r"\btest(s|ing)?\b", path.removeprefix(self._root))
         for name, value in found or ():
             if is_for_tests and is_made_up(value) and name not in self._config.mask:
                 continue
-            self._add(name, value, in_a_file=not is_gits)
+            self._add(name, value, in_a_file=not path.endswith(_MOSTLY_PLAIN))
         return found is not None and format != "key"
 
     def _add(self, name: str, value: str, *, in_a_file: bool) -> None:

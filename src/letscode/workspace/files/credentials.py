@@ -37,6 +37,7 @@ _PRIVATE = {
         *(".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json", ".fly/config.yml"),
         *(".claude.json", ".gemini/oauth_creds.json", ".qwen/oauth_creds.json"),
         *(".pi/agent/auth.json", "Library/Keychains", ".s3cfg", ".boto", ".databrickscfg"),
+        *(".bash_history", ".zsh_history"),
     ),
     ("GNUPGHOME", ".gnupg"): ("private-keys-v1.d", "secring.gpg", "openpgp-revocs.d"),
     ("", ".aws"): ("credentials", "sso", "cli", "login"),
