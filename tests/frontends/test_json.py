@@ -19,7 +19,7 @@ def test_the_last_line_has_the_answer_usage_and_receipt(check, exit_code):
     assert (result["text"], result["exit_code"]) == ("Written.", exit_code)
     assert result["usage"]["input_tokens"] > 0 and result["session_id"]
     assert result["receipt"]["files"] == [
-        {"path": "a", "change": "added", "added": 1, "removed": 0}
+        {"path": "a", "change": "added", "added": 1, "removed": 0, "ignored": False}
     ]
     assert result["receipt"]["check"]["exit_code"] == exit_code
 

@@ -84,6 +84,15 @@ async def test_every_stored_format_opens_whole(carry_on, folder, sample):
     assert file.read_bytes().startswith(sample.read_bytes())
 
 
+def holds(new, old):
+    """Tell whether `new` has all of `old`. A record may gain fields, at any depth."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
 def test_the_records_of_release_1_1_are_read_with_nothing_lost():
     stored = read(FIXTURES / "sessions/v2-release-1.1.jsonl").tree
     messages = [entry.message for entry in stored.entries.values()]
@@ -91,7 +100,7 @@ def test_the_records_of_release_1_1_are_read_with_nothing_lost():
         entries = [m for m in messages if isinstance(m, CustomMessage) and m.kind == record.kind]
         assert entries, record
         for entry in entries:
-            assert record.of(entry).entry().payload.items() >= entry.payload.items()
+            assert holds(record.of(entry).entry().payload, entry.payload)
 
     results = [message for message in messages if isinstance(message, ToolMessage)]
     for view in (Checklist, CommandDetails, Denial, FileDetails, JobDetails):
