@@ -191,7 +191,7 @@ def letscode_helper_sections(ctx: Context) -> list[Section] | None:
 
     Fires once when `task` or `/review` starts a helper, which does not load your plugin. `ctx` is
     that of the agent that starts it. Return what the helper should know too, such as how the user
-    wants the tests to be run.
+    wants the tests to be run. It also fires when a commit message is drafted.
     """
 
 

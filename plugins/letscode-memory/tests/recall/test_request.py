@@ -35,6 +35,14 @@ async def test_a_helper_is_told_how_the_user_works(chat, note, config, told):
     assert ("Never run the whole suite." in helpers_request.system) == told
 
 
+async def test_a_commit_message_is_drafted_with_the_users_notes(chat, repository):
+    user = await chat("n", cwd=repository("shop"))
+    await user.run("/remember feedback: commit subjects start with the ticket")
+    await user.say("add a file", call("write", path="new.txt", content="new\n"), "Done.")
+    await user.run("/commit")
+    assert "start with the ticket" in user.model.side_requests[-1].system
+
+
 async def test_the_index_comes_first_and_is_not_the_users_words(chat, note):
     note(OLD, "Likes terse answers.")
     user = await chat()

@@ -36,7 +36,7 @@ imperative subject, and a body only if it is needed. Answer with the message and
 
 
 async def draft_message(diff: str, wishes: str, ctx: Context) -> str:
-    """Ask under the conversation's own system prompt, which has any rules about commits."""
+    """Ask with what the conversation and a helper are told, which has any rules about commits."""
     await ctx.agent.ensure_model()
     room = min(ctx.agent.window * CHARS_PER_TOKEN // 3, _MAX_DIFF_CHARS)
     requests = (m.typed for m in ctx.session.messages if isinstance(m, UserMessage))
@@ -47,6 +47,8 @@ async def draft_message(diff: str, wishes: str, ctx: Context) -> str:
         diff=cut_middle(diff, room),
     )
     sections = (await ctx.agent.next_request()).sections
+    for added in await ctx.fire("helper_sections"):
+        sections += [section for section in added if section not in sections]
     answer = await ctx.complete(prompt, system="\n\n".join(s.text for s in sections))
     answer = printable(answer).strip()
     if fenced := _FENCED.fullmatch(answer):
