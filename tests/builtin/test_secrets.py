@@ -10,7 +10,7 @@ import pytest
 
 from letscode import ToolExecutionUpdate, hookimpl, to_json
 from letscode.testing import RecordingUI, ScriptedModel, call
-from tests.support import put
+from tests.support import git, put
 
 KEY = "dummy_4eC39HqLyjWDarjtT1zdp7dc"
 OTHER = "Zq8vN2xLk5Rw7Tb3Yh6Jm9Pd"
@@ -61,6 +61,32 @@ async def test_the_files_of_secrets_are_checked_once_for_a_result(run):
     run.agent.masks.finder = lambda text, *rest: (texts.append(text), look(text, *rest))
     await run.do("read", path="notes.txt")
     assert sum("A line of notes." in text for text in texts) == 1
+
+
+def commit_and_remove(name, content):
+    put(name, content)
+    git("add", "-f", name), git("commit", "-qm", "Add it")
+    git("rm", "-q", name), git("commit", "-qm", "Remove it")
+
+
+@pytest.mark.parametrize(
+    "command", ["git log -p | grep TOKEN", "git show HEAD~:deploy/.env.live", "git diff HEAD~ HEAD"]
+)
+async def test_a_secret_that_only_gits_history_holds_is_masked(run, command):
+    git("init", "-q"), git("commit", "-qm", "First", "--allow-empty")
+    await run.do("bash", command="git status")
+    commit_and_remove("deploy/.env.live", f"A_TOKEN={OTHER}\n")
+    assert "A_TOKEN=[secret:A_TOKEN]" in await run.do("bash", command=command)
+    assert not run.leaks(OTHER)
+
+
+async def test_a_secret_in_an_old_stash_is_masked_in_the_users_own_command(run):
+    git("init", "-q"), git("commit", "-qm", "First", "--allow-empty")
+    for name, content in [(".npmrc", f"_authToken={OTHER}\n"), ("notes.txt", "")]:
+        put(name, content), git("stash", "-qu", "--", name)
+    await run.agent.submit("!git show stash@{1}^3")
+    await run.agent.prompt("go")
+    assert "_authToken=[secret:" in run.model.sent() and OTHER not in run.model.sent()
 
 
 async def test_a_search_shows_the_name_and_programs_get_the_value(run):

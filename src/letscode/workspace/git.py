@@ -1,10 +1,11 @@
 """A project's git repository: where it is, which files it holds, and how to run git in it."""
 
 import contextlib
+import io
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from letscode.core.context import Agent
@@ -13,6 +14,7 @@ from letscode.util.files import MAX_DOCUMENT_BYTES, holds_home, read_regular_fil
 from letscode.util.text import one_line
 
 LISTING_SECONDS = 5
+_OBJECTS_AT_ONCE = 100
 # A repository's config can name programs to run, and our git runs outside the sandbox.
 _NO_MONITOR = ("-c", "core.fsmonitor=false")
 _NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0")
@@ -96,6 +98,19 @@ def ignored_by_git(root: Path, names: Iterable[bytes]) -> set[bytes]:
     except GitError as error:  # Nothing is ignored, or there is no repository.
         answer = error.output
     return set(answer.split(b"\0")[:-1])
+
+
+def stored_objects(
+    root: Path, ids: Sequence[str], variables: Mapping[str, str] | None = None
+) -> Iterator[tuple[str, str, bytes]]:
+    """Give the id, kind and content of each object that git has, or raise `GitError`."""
+    for start in range(0, len(ids), _OBJECTS_AT_ONCE):
+        feed = "\n".join(ids[start : start + _OBJECTS_AT_ONCE]).encode()
+        output = io.BytesIO(run_git(root, "cat-file", "--batch", feed=feed, variables=variables))
+        for header in output:
+            oid, kind, *size = header.decode().split()
+            if size:  # A missing object has none.
+                yield oid, kind, output.read(int(size[0]) + 1)[:-1]
 
 
 def project_files(folder: Path) -> list[str]:

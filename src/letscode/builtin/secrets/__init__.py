@@ -90,7 +90,7 @@ async def letscode_after_tool_call(effects: Effects, ctx: Context) -> None:
         if effects.command is not None:
             # The supervisor has told of each new file. Without it, every folder needs a look.
             finder.subfolders_due |= not ctx.env.watches(not effects.unsandboxed)
-        finder.look("", paths, everywhere=not effects.writes)
+        finder.look(effects.command or "", paths, everywhere=not effects.writes)
         await finder.look_elsewhere(effects.command or "", paths)
 
 

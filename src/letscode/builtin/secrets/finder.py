@@ -1,4 +1,4 @@
-"""Where secrets are looked for: the variables, the user's registry logins and the project."""
+"""Where secrets are looked for: the variables, the user's logins, the project and its history."""
 
 import contextlib
 import itertools
@@ -12,6 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from letscode import Context, UsageError, user_folder
+from letscode.builtin.secrets.history import History
 from letscode.builtin.secrets.values import is_made_up, private_key_lines, secrets_of_variable
 from letscode.util.files import holds_home, read_regular_file
 from letscode.util.generated import GENERATED_FOLDERS
@@ -70,6 +71,7 @@ class Finder:
         """What they held when they were last listed, until a walk has taken that up."""
         self._variables: dict[str, str] = {}
         self._written: deque[str] = deque()
+        self._history = History(ctx.settings.project_root)
         self._is_endless = False
         self.subfolders_due = True
         if ctx.agent.local:
@@ -124,6 +126,9 @@ class Finder:
             self._walk()
             for path in _changed(self._files):
                 self._read(path)
+        if everywhere and self._ctx.agent.local and re.search(r"\bgit\b", text):
+            for name, data in self._history.new_versions(_MAX_FILE_BYTES):
+                self._learn(f"{self._root}/{name}", data)
 
     async def look_elsewhere(self, text: str, paths: Iterable[Path]) -> None:
         """Where tools work on another machine, read its `.env` and the files that are named."""

@@ -21,9 +21,9 @@ from letscode.builtin.undo.store.paths import as_path, is_within, lineage
 from letscode.builtin.undo.store.states import LINK_MODE, Change, Changes, Sight, State, look
 from letscode.builtin.undo.store.store import Store
 from letscode.util.stored import stored
+from letscode.workspace.git import stored_objects
 
 _Record = dict[str, Any]
-_OBJECTS_AT_ONCE = 100
 
 
 def converted(file: Path, store: Store) -> tuple[Header, Work] | None:
@@ -86,6 +86,8 @@ def _work_of_1_1(record: _Record, old: "_OldStore") -> Work:
 class _OldStore:
     def __init__(self, folder: Path, root: bytes, store: Store) -> None:
         self.folder, self._root, self.store = folder, root, store
+        objects = os.pathsep.join(map(str, folder.glob("added/*/objects")))
+        self._variables = {"GIT_DIR": str(folder), "GIT_ALTERNATE_OBJECT_DIRECTORIES": objects}
 
     def _today(self, path: bytes) -> bytes:
         """Give where `path` is now, if the project has been moved."""
@@ -93,21 +95,13 @@ class _OldStore:
         return self.store.root + path[len(self._root) :] if has_moved else path
 
     def _git(self, *words: str, feed: bytes = b"", **variables: str) -> bytes:
-        objects = os.pathsep.join(map(str, self.folder.glob("added/*/objects")))
-        variables |= {"GIT_DIR": str(self.folder), "GIT_ALTERNATE_OBJECT_DIRECTORIES": objects}
+        variables |= self._variables
         return run_git(as_path(self.store.root), *words, feed=feed, variables=variables)
 
     def bring(self, ids: set[str]) -> None:
         wanted = [oid for oid in ids if "-" not in oid and not self.store.has(State(0, oid))]
-        for start in range(0, len(wanted), _OBJECTS_AT_ONCE):
-            feed = "".join(f"{oid}\n" for oid in wanted[start : start + _OBJECTS_AT_ONCE])
-            output, at = self._git("cat-file", "--batch", feed=feed.encode()), 0
-            while at < len(output):
-                end = output.index(b"\n", at) + 1
-                size, at = output[at:end].split()[-1], end
-                if size.isdigit():
-                    self.store.put(Sight.of(0, output[end : end + int(size)]))
-                    at += int(size) + 1
+        for *_, content in stored_objects(as_path(self.store.root), wanted, self._variables):
+            self.store.put(Sight.of(0, content))
 
     def _stored(self, content: bytes, like: bytes) -> State | None:
         now = look(like).state
