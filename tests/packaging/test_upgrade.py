@@ -146,3 +146,16 @@ def test_checkpoints_undo_and_redo(old_program, new_program, letscode_project):
     for line, state in [("/undo", 1), ("/undo", 0), ("/redo", 1), ("/redo", 2)]:
         run(new_program, "-c", "-p", line)
         assert files() == states[state], line
+
+
+def test_a_run_that_was_killed_is_undone(old_program, new_program, letscode_project):
+    put("kept.txt", "one\n"), put("removed.txt", "mine\n")
+    edit = call("edit", path="kept.txt", old_string="one", new_string="two")
+    fatal = call("bash", command="rm removed.txt; echo made > made.txt; kill -9 $PPID")
+    with ScriptedServer(ScriptedModel(edit, fatal)) as server:
+        done = letscode("-p", "--yolo", "change it", server=server, program=old_program)
+    assert done.returncode == -9 and Path("made.txt").exists()
+
+    run(new_program, "-c", "-p", "/undo --yes")
+    files = {path.name: path.read_text() for path in Path().glob("*.txt")}
+    assert files == {"kept.txt": "one\n", "removed.txt": "mine\n"}
