@@ -97,11 +97,11 @@ async def test_dependencies_that_were_only_used_are_not_named(either):
 
 async def test_a_builds_products_are_listed_after_the_change_itself(either):
     put(".gitignore", "dist\n")
-    await either.run("git init -q; mkdir dist src; touch dist/{1..25}.js; echo one > src/a.ts")
-    assert "Receipt: 1 file changed\n  added     src/a.ts" in either.ui.text
-    assert "ignored by git: dist/ (25 files)" in either.ui.text
+    await either.run("git init -q; mkdir -p src/dist; touch src/dist/{1..25}.js; echo 1 > src/z.ts")
+    assert "Receipt: 1 file changed\n  added     src/z.ts" in either.ui.text
+    assert "ignored by git: src/dist/ (25 files)" in either.ui.text
     shown = await either.command("/diff")
-    assert shown.index("+++ b/src/a.ts") < shown.index("+++ b/dist/1.js")
+    assert shown.index("+++ b/src/z.ts") < shown.index("+++ b/src/dist/1.js")
 
 
 async def test_a_file_that_was_moved_in_goes_back_where_it_was(start, tmp_path):

@@ -1,5 +1,7 @@
 """The receipt as the user reads it."""
 
+import itertools
+import os
 from collections.abc import Iterator
 
 from letscode import (
@@ -72,9 +74,15 @@ def _file_rows(receipt: Receipt) -> Iterator[str]:
     if count > _MAX_ROWS:
         yield f"  … and {count - _MAX_ROWS:,} more; see /diff"
     if ignored:
-        places = dict.fromkeys("".join(path.partition("/")[:2]) for path in ignored)
         others = plural(receipt.file_count - count, "file")
-        yield f"  Also changed, and ignored by git: {some_of([*places])} ({others})"
+        yield f"  Also changed, and ignored by git: {some_of([*_places(ignored)])} ({others})"
+
+
+def _places(paths: list[str]) -> Iterator[str]:
+    """Name the narrowest place in each top folder, as git may ignore only a part of that."""
+    for _, group in itertools.groupby(sorted(paths), lambda path: path.partition("/")[0]):
+        place = os.path.commonpath(list(group))
+        yield place if place in paths else os.path.join(place, "")
 
 
 def _check_row(check: CheckResult, proof: Proof | None) -> str:
