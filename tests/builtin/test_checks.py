@@ -122,6 +122,7 @@ async def test_a_configured_check_does_not_turn_a_question_into_repairs(run, let
         ("touch b && sh a | tee log", "unchecked"),
         ("git add a", "untested"),
         ("sh a && git checkout -b fix && git add a; git commit -m a; git push", "unchecked"),
+        ("sh a; git stash list; git rev-list --count HEAD; git worktree list", "unchecked"),
         ("sh a && git checkout -b fix main", "untested"),
     ],
 )

@@ -14,7 +14,10 @@ _LOOKING = {
 }
 _EDITING = {"chmod", "cp", "ln", "mkdir", "mv", "patch", "rm", "rmdir", "touch"}
 _GIT_LOOKING = {"blame", "diff", "grep", "log", "ls-files", "rev-parse", "show", "status"}
-_GIT_RECORDING = {"add", "branch", "commit", "config", "fetch", "push", "remote", "tag"}
+_GIT_EDITING = {
+    *("am", "apply", "bisect", "checkout", "cherry-pick", "clean", "merge", "mv", "pull", "rebase"),
+    *("reset", "restore", "revert", "rm", "stash", "submodule", "switch"),
+}
 _GIT_BRANCHING = (["checkout", "-b"], ["switch", "-c"])
 _EDITING_OPTIONS = {
     "sed": ("-i", "-Ei", "-ni", "-ri", "--in-place"),
@@ -61,6 +64,6 @@ def _purpose(part: Part) -> Purpose:
 
 def _git_purpose(words: list[str]) -> Purpose:
     subcommand = words[0] if words else ""
-    if subcommand in _GIT_RECORDING or words[:-1] in _GIT_BRANCHING:
-        return "records"
-    return "looks" if subcommand in _GIT_LOOKING else "edits"
+    if subcommand in _GIT_LOOKING or words[:2] in (["stash", "list"], ["stash", "show"]):
+        return "looks"
+    return "edits" if subcommand in _GIT_EDITING and words[:-1] not in _GIT_BRANCHING else "records"
