@@ -78,6 +78,14 @@ async def test_a_checklist_that_the_user_has_cleared_holds_up_no_goal(pursue):
     assert (await agent.submit("Go on.")).exit_code == 0 and status(agent) == "met"
 
 
+async def test_a_model_with_a_small_window_can_finish_the_checklist_of_another(pursue, make_agent):
+    _, _, first = await pursue(checklist("[ ] a"), check="true")
+    await first.close()
+    small = ScriptedModel([WRITE, checklist("[x] a")], "Done.", window=16_000)
+    agent = await make_agent(small, session=first.session.id, check="true")
+    assert (await agent.submit("Go on.")).exit_code == 0 and status(agent) == "met"
+
+
 async def test_a_goal_outlasts_the_three_repairs(pursue):
     run, model, _ = await pursue(*["No luck."] * 6, WRITE, "Made.", check="cat a")
     assert (run.text, run.exit_code) == ("Made.", 0) and "No such file" in model.sent(6)

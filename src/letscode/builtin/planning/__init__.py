@@ -30,7 +30,7 @@ _UNANSWERED = "The user gave no answer. Choose what seems best, and say what you
 
 @hookimpl
 def letscode_register_tools(registry: ToolRegistry) -> None:
-    registry.add(checklist, access="own", effects=_next_step, offered=_affordable)
+    registry.add(checklist, access="own", effects=_next_step, offered=_affordable_or_in_use)
     registry.add(ask, access="own", offered=_answerable)
 
 
@@ -54,6 +54,11 @@ def _checklist_command(args: str, ctx: Context) -> str:
 
 def _affordable(ctx: Context) -> bool:
     return ctx.agent.window >= ROOMY_WINDOW
+
+
+def _affordable_or_in_use(ctx: Context) -> bool:
+    """A smaller model that takes over must be able to mark the open steps, as a goal demands."""
+    return _affordable(ctx) or bool(checklists.unfinished(ctx.session.messages))
 
 
 def _answerable(ctx: Context) -> bool:
