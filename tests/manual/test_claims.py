@@ -191,16 +191,18 @@ async def test_a_clouds_login_is_closed_and_other_logins_are_masked(make_agent):
 
 @pytest.mark.skipif(bool(unwatched_reason()), reason="No sandbox.")
 async def test_a_shells_exports_are_masked_and_its_history_is_closed(make_agent):
-    secrets = [f"Zk39Lq0PwNc81MvBt72H{letter}" for letter in "abc"]
+    secrets = [f"Zk39Lq0PwNc81MvBt72H{letter}" for letter in "abcde"]
     plain = 'export PATH="/nix/store/9xq2k7h1w0c5r8m3zfa6-go/bin:$PATH"\nexport GH_TOKEN=$(gh auth)'
     put("~/.bashrc", f"{plain}\n[ -t 0 ] && export STRIPE_SECRET_KEY='{secrets[0]}'\n")
     put("~/.zshrc", f"export DATABASE_URL=postgres://me:{secrets[1]}@db/shop # work\n")
+    put("~/.profile", f'export A=b; export NPM_TOKEN="{secrets[3]}" DB_PASS={secrets[4]} C=d\n')
     put("~/.bash_history", f"curl -u me:{secrets[2]} example.test\n")
     model = ScriptedModel(
-        call("bash", command="cat ~/.*rc; grep -rh curl ~ --exclude-dir=.letscode")
+        call("bash", command="cat ~/.*rc ~/.profile; grep -rh curl ~ --exclude-dir=.letscode")
     )
     await (await make_agent(model)).prompt("go")
-    assert plain in model.result() and model.result().count("[secret:") == 2
+    assert plain in model.result() and model.result().count("[secret:") == 4
+    assert 'NPM_TOKEN="[secret:NPM_TOKEN]" DB_PASS=[secret:DB_PASS] C=d' in model.result()
     assert not [secret for secret in secrets if secret in model.sent()]
 
 

@@ -18,6 +18,8 @@ _ASSIGNMENT = re.compile(
     )""",
     re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
+# A shell's line may hold several. This only looks ahead, so it also finds those inside an alias.
+_WITHIN_A_LINE = re.compile(r"""(?<=[ \t"'])(?=(\w{1,200}+)=("[^"\n]*+"|'[^'\n]*+'|[^\s;"']++))""")
 _PASSWORDS = {
     "netrc": r"""\bpassword\s+"?([^\s"]+)""",
     "pgpass": r"(?m)^(?:[^:\n]*:){4}(.+)",
@@ -40,6 +42,8 @@ def assignments(data: bytes, format: str) -> list[tuple[str, str]] | None:
 
 
 def _assignments(text: str) -> Iterator[tuple[str, str]]:
+    for name, value in _WITHIN_A_LINE.findall(text):
+        yield name, value.strip("\"'")
     done, rest = 0, []
     for found in _ASSIGNMENT.finditer(text):
         name, bare, quoted = found["name"], found["bare"], found["quoted"]
