@@ -51,6 +51,7 @@ class Question(ModalScreen[None]):
         (scrolling if is_long else self._fixed).append(label)
         self.detail = VerticalScroll(*scrolling, classes="detail", can_focus=False)
         self._unseen = Static(classes="unseen")
+        self._answers = Vertical(classes="answers")
         self.detail.display = self._unseen.display = bool(scrolling)
 
     def controls(self) -> list[Widget]:
@@ -59,12 +60,12 @@ class Question(ModalScreen[None]):
 
     def compose(self) -> ComposeResult:
         hint = Static(f"{self.HINT} · Esc cancels", classes="hint")
-        answers = Vertical(*self._fixed, *self.controls(), hint, classes="answers")
-        yield Dialog(self.detail, self._unseen, answers)
+        with Dialog(self.detail, self._unseen), self._answers:
+            yield from (*self._fixed, *self.controls(), hint)
 
     def on_mount(self) -> None:
         self.watch(self.detail, "scroll_y", self._say_what_is_unseen)
-        for part in (self.detail, self.query_one(".answers")):
+        for part in (self.detail, self._answers):
             self.watch(part, "virtual_size", self.on_resize)
 
     def on_resize(self) -> None:
@@ -78,8 +79,7 @@ class Question(ModalScreen[None]):
         self.give(None)
 
     def _fit_detail(self) -> None:
-        answer_rows = self.query_one(".answers").size.height
-        room = self.size.height - answer_rows - _BORDER_AND_NOTE_ROWS
+        room = self.size.height - self._answers.size.height - _BORDER_AND_NOTE_ROWS
         self.detail.styles.max_height = max(room, 1)
         self.call_after_refresh(self._say_what_is_unseen)
 
