@@ -156,6 +156,13 @@ async def test_one_yes_lets_a_command_show_a_private_file(bench):
     assert "likely credentials" in question and bench.result.text == "[my-profile]"
 
 
+async def test_the_question_names_every_private_file_that_a_yes_would_show(bench):
+    put("fixture.p12"), put("~/.aws/credentials")
+    await bench.start()
+    await bench.attempt(call("bash", command="cat fixture.p12; cat ~/.aws/credentials"), "n")
+    assert f"credentials in fixture.p12, {Path.home()}/.aws/credentials?" in bench.ui.questions[0]
+
+
 async def test_plan_mode_never_pushes(bench):
     await bench.start(ALWAYS, permissions="plan")
     for command in ("git push origin main", "sh -c 'git -C . push -f'"):

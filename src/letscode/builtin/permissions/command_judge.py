@@ -100,8 +100,9 @@ class CommandJudge:
         may_be_asked = _in_doubt(script, naming(policy.ask, "bash", word))
         if may_be_asked or (script.unclear and naming(policy.allow, "bash", "unsandboxed")):
             return _Concern(_CANNOT_BE_CHECKED, remedy=ONLY_YOLO)
-        if secret := await self._secret_printed(script):
-            return _Concern(f"reads likely credentials in {secret}")
+        if secrets := [name for name in await self._printed(script) if await self._is_closed(name)]:
+            names = ", ".join(one_line(name, 100) for name in secrets)
+            return _Concern(f"reads likely credentials in {names}")
         return None
 
     def _may_force_by(self, word: Word, script: Script) -> bool:
@@ -160,12 +161,9 @@ class CommandJudge:
                     files.append(name)
         return files
 
-    async def _secret_printed(self, script: Script) -> str | None:
-        for name in await self._printed(script):
-            names = self._files.names(name)
-            if await self._files.is_private(names) and not self._files.allows(names.real, READING):
-                return one_line(name, 100)
-        return None
+    async def _is_closed(self, name: str) -> bool:
+        names = self._files.names(name)
+        return await self._files.is_private(names) and not self._files.allows(names.real, READING)
 
     def _allow_rules(self, word: str) -> list[Rule]:
         # A command that may run outside the sandbox may run inside it too.
