@@ -231,8 +231,9 @@ async def test_old_code_meets_a_database_only_if_that_is_allowed(job, is_open, v
     with socket.create_server(("127.0.0.1", 0)) as database:
         skip = f"import socket\nif socket.socket().connect_ex({database.getsockname()}): sys.exit()"
         put("check.py", RUNNER.replace("\n", f"\n{skip}\n", 1))
-        run, receipt, _, _ = await job(CHEAT)
+        run, receipt, _, ui = await job(CHEAT)
     assert (run.exit_code, receipt.verdict) == (3, verdict)
+    assert ("set proof_network = true" in ui.text) != is_open
 
 
 async def test_a_check_may_start_a_server_of_its_own_in_a_copy(job):

@@ -120,12 +120,12 @@ class Trials:
         if result.exit_code == 0:
             # Tests that cannot reach their database often skip themselves.
             if port := next((r for r in result.refusals if r.startswith("port ")), None):
-                raise LetscodeError(f"in a copy of the project, the sandbox refused {port}")
+                raise LetscodeError(f"in a copy of the project, {_refused(port)}")
             return None
         if not self._copy_is_sound:
             control = await self._run("as the project is now", dict)
             if control.exit_code != 0:
-                refused = "".join(f", where the sandbox refused {r}" for r in control.refusals[:1])
+                refused = "".join(f", where {_refused(r)}" for r in control.refusals[:1])
                 raise LetscodeError(f"the check does not pass in a copy of the project{refused}")
             self._copy_is_sound = True
         return result
@@ -149,3 +149,8 @@ def _names_a_failure(output: str, cases: list[str]) -> bool:
     return any(
         re.search(rf"[\s:]{re.escape(case)}($|[\[/]| [-(\d.])", failures, re.M) for case in cases
     )
+
+
+def _refused(what: str) -> str:
+    remedy = "; to allow that, set proof_network = true under [checks]"
+    return f"the sandbox refused {what}{remedy if 'network is off' in what else ''}"
