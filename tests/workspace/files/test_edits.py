@@ -310,3 +310,13 @@ def test_an_edit_keeps_every_other_byte_whatever_the_guess(above, below, guess):
 )
 def test_only_a_declaration_sets_the_encoding_of_a_new_file(first_line, codec):
     assert rewrite_bytes(b"", f"{first_line}\né\n") == f"{first_line}\né\n".encode(codec)
+
+
+def test_entries_added_to_a_lock_file_are_not_paired_with_their_lookalikes():
+    def entries(name, count):
+        shared = ["dev: true", "optional: true", "license: MIT"]
+        return [line for n in range(count) for line in (f"{name}{n}", *shared, f"os: {n}")]
+
+    old = [*entries("rolldown", 30), "end"]
+    new = [*entries("oxlint", 30), *old, "vite"]
+    assert changed_blocks(old, new) == [([], entries("oxlint", 30)), ([], ["vite"])]

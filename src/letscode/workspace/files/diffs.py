@@ -2,6 +2,7 @@
 
 import difflib
 import io
+from collections import Counter
 from collections.abc import Sequence
 
 from letscode.util.text import cut_middle
@@ -9,7 +10,9 @@ from letscode.workspace.files.textfile import readable_text
 
 _CONTEXT = 3
 _MAX_COMPARED_PAIRS = 40_000  # difflib takes quadratic time, or worse.
-_ANCHOR_LINES = 3
+# How many lines must agree to anchor a match, and whether they must occur only once in each file.
+# Lines that recur, as in a lock file, would pair a new entry with one that only looks like it.
+_ANCHORS = ((3, True), (3, False), (1, False))
 _MAX_CHARS = 200_000
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
@@ -87,16 +90,18 @@ def changed_spans(old: list[str], new: list[str]) -> list[tuple[slice, slice]]:
 class _LineMatcher(difflib.SequenceMatcher[str]):
     """Matches lines in linear time, by giving difflib only what lies between agreeing stretches."""
 
-    def __init__(self, old: list[str], new: list[str], anchor: int = _ANCHOR_LINES) -> None:
+    def __init__(self, old: list[str], new: list[str], level: int = 0) -> None:
         super().__init__()
-        self._old, self._new, self._anchor = old, new, anchor
+        self._old, self._new, self._level = old, new, level
 
     def get_matching_blocks(self) -> list[difflib.Match]:
         old, new = self._old, self._new
         blocks: list[difflib.Match] = []
+        length, must_be_unique = _ANCHORS[self._level]
+        recurring = _recurring(old, length) | _recurring(new, length) if must_be_unique else set()
         at = new_at = 0
         while at < len(old) and new_at < len(new):
-            start, new_start = _next_agreement(old, new, at, new_at, self._anchor)
+            start, new_start = _next_agreement(old, new, at, new_at, length, recurring)
             found = self._between(old[at:start], new[new_at:new_start])
             blocks += (difflib.Match(at + a, new_at + b, size) for a, b, size in found)
             at, new_at = start, new_start
@@ -107,15 +112,20 @@ class _LineMatcher(difflib.SequenceMatcher[str]):
         return [*blocks, difflib.Match(len(old), len(new), 0)]
 
     def _between(self, old: list[str], new: list[str]) -> list[difflib.Match]:
-        if self._anchor == 1 or not (old and new):
+        if self._level == len(_ANCHORS) - 1 or not (old and new):
             return []
         if len(old) * len(new) > _MAX_COMPARED_PAIRS:
-            return _LineMatcher(old, new, anchor=1).get_matching_blocks()[:-1]
+            return _LineMatcher(old, new, self._level + 1).get_matching_blocks()[:-1]
         return difflib.SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()[:-1]
 
 
+def _recurring(lines: list[str], length: int) -> set[tuple[str, ...]]:
+    counts = Counter(tuple(lines[at : at + length]) for at in range(len(lines)))
+    return {stretch for stretch, count in counts.items() if count > 1}
+
+
 def _next_agreement(
-    old: list[str], new: list[str], at: int, new_at: int, length: int
+    old: list[str], new: list[str], at: int, new_at: int, length: int, but: set[tuple[str, ...]]
 ) -> tuple[int, int]:
     """The nearest places from which `length` lines are the same, or else the two ends."""
     in_old: dict[tuple[str, ...], int] = {}
@@ -126,6 +136,6 @@ def _next_agreement(
         in_old.setdefault(old_lines, at + step)
         in_new.setdefault(new_lines, new_at + step)
         for lines in (old_lines, new_lines):
-            if lines and lines in in_old and lines in in_new:
+            if lines and lines in in_old and lines in in_new and lines not in but:
                 return in_old[lines], in_new[lines]
     return len(old), len(new)
