@@ -45,6 +45,8 @@ class Limits(Struct, frozen=True):
     """Such pairs for the files that cannot be changed."""
     judge_host: Callable[[HostRequest], Awaitable[str | None]] | None = None
     """Gives the reason for refusing another machine, if any. Without it, all are allowed."""
+    spares_host: Callable[[str, str], Awaitable[bool]] | None = None
+    """Says whether a host is left to `judge_host`, for a program, though the network is off."""
     judge_changes: Callable[[str], Callable[[Path, str], Awaitable[str | None]]] | None = None
     """Makes a command's judge of changes to `settings` and to git's hooks and config. Given the
     file and why it is guarded, that gives the reason for refusing. Without it, all are refused."""

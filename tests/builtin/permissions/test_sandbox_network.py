@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from letscode.workspace.copies.command import run_in_copy
 from letscode.workspace.sandbox.confinement import unwatched_reason
 from tests.support import put
 
@@ -83,7 +84,7 @@ def world(bench, serve, monkeypatch):
         put(folder / "npm", f'#!/bin/sh\necho \'"registry": "{address}"\'\n')
         (folder / "npm").chmod(0o755)
     monkeypatch.setenv("PATH", f"{Path.cwd()}/bin:{Path.home()}/bin")
-    monkeypatch.setattr("letscode.builtin.permissions.registries.sys.executable", "missing")
+    monkeypatch.setattr("letscode.workspace.sandbox.registries.sys.executable", "missing")
 
     async def get(host, *answers, before="", timeout=30):
         bench.ui.answers[:] = answers
@@ -133,6 +134,23 @@ class TestInside:
             assert "served" in (await world.get(host)).output
         assert (await world.get("planted.test")).refusals
         assert (await world.get("registry.test", before=": npm publish; ")).refusals
+
+    @pytest.mark.parametrize(
+        ("config", "host", "is_served"),
+        [
+            ("", "registry.test", True),
+            ("[sandbox]\nnetwork = true", "registry.test", True),
+            ("[sandbox]\nnetwork = true", "database.test", False),
+            ("[sandbox]\nnetwork = false", "registry.test", False),
+            ("[permissions]\ndeny = ['fetch(registry.test)']", "registry.test", False),
+        ],
+    )
+    async def test_a_copy_reaches_only_the_registries(self, world, config, host, is_served):
+        await world.start(config)
+        address = f"http://{host}:{world.server.server_port}/"
+        command = python(f"import urllib.request as u; print(u.urlopen('{address}').read())")
+        result = await run_in_copy(world.agent, command, {})
+        assert ("served" in result.output, not result.refusals) == (is_served, is_served)
 
     async def test_an_open_network_still_heeds_deny_rules_and_plan_mode(self, world):
         await world.start("[sandbox]\nnetwork = true", deny=["fetch(no.test)"])

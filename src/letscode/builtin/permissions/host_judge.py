@@ -13,9 +13,9 @@ from letscode import (
 from letscode.builtin.permissions.denials import host_denial
 from letscode.builtin.permissions.grants import is_granted, remember
 from letscode.builtin.permissions.policy import Policy
-from letscode.builtin.permissions.registries import Registries
 from letscode.builtin.permissions.rules import rule_for_host
 from letscode.core.env import HostRequest
+from letscode.workspace.sandbox.registries import Registries
 
 _EVERY_PROJECT = "a"
 # The same host takes downloads and uploads, and TLS hides which is which.

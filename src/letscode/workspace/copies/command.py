@@ -27,6 +27,7 @@ from letscode.workspace.local import LocalEnv
 from letscode.workspace.process.watchdog import if_we_die
 from letscode.workspace.sandbox.confinement import cannot_start_in
 from letscode.workspace.sandbox.environments import lend_environments
+from letscode.workspace.sandbox.registries import Registries
 
 _PYTHON_STARTUP = Path(__file__).with_name("python_startup.py")
 # The command may have left read-only folders, and after a crash it may take a moment to end.
@@ -45,7 +46,7 @@ async def run_in_copy(
     """Run `command` in a new copy of the project, in which `files` are replaced or, for None, gone.
 
     Old code must not meet the user's database, so unless `proof_network` is set, it reaches only
-    the servers that letscode's own commands have started.
+    the package registries and the servers that letscode's own commands have started.
 
     Raises `LetscodeError` if that cannot be done here, with a reason that can follow "because".
     """
@@ -58,11 +59,13 @@ async def run_in_copy(
         raise LetscodeError("the folder for temporary files is inside the project")
     denials = agent.env.denials() if isinstance(agent.env, LocalEnv) else None
     allowed = agent.env.sandbox or denials or Sandbox((Path("/"),))
-    if agent.settings.tables.get("checks", {}).get("proof_network") is not True:
+    limits = allowed.limits or Limits()
+    if allowed.network and agent.settings.tables.get("checks", {}).get("proof_network") is not True:
         allowed = replace(allowed, network=False)
+        if allowed.writable:  # tox and nox build their environments anew in a copy.
+            limits = replace(limits, spares_host=Registries(root).include)
     if problem := cannot_start_in(allowed):
         raise LetscodeError(f"there is no sandbox to keep a copy apart ({problem})")
-    limits = allowed.limits or Limits()
     private = tuple(limits.private())
     holder = Path(tempfile.mkdtemp(prefix="letscode-copy-")).resolve()
     copy = holder / "project" / root.name
@@ -74,7 +77,7 @@ async def run_in_copy(
         originals = (root, *git_folders(root), *agent.settings.added_folders, *stores.values())
         for variable in stores:
             command = f"export {variable}={shlex.quote(str(holder / variable))}\n{command}"
-        if not allowed.network:  # Or `uvx`, `uv run --with` and `npx` would ask their registries.
+        if not allowed.network:  # Their caches have what the check has just used.
             command = f"export UV_OFFLINE=1 npm_config_offline=true\n{command}"
         writable = (place for top in allowed.writable for place in _apart_from(originals, top))
         closed = replace(limits, private=lambda: (*private, *unneeded))

@@ -116,7 +116,8 @@ class Origin:
 
     async def may_reach(self, host: str, program: str) -> bool:
         """Say whether `program` may connect to another machine. The user may be asked."""
-        if self.offline:
+        spares = self.limits.spares_host
+        if self.offline and not (spares and await spares(host, program)):
             self.refuse(f"a connection to {host}, as the network is off here")
             return False
         if self.limits.judge_host is None:
