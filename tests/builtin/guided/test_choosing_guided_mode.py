@@ -4,7 +4,15 @@ import json
 
 import pytest
 
-from letscode import AssistantMessage, ProviderError, Text, ToolCall, hookimpl
+from letscode import (
+    AssistantMessage,
+    ProviderError,
+    Text,
+    ToolCall,
+    ToolExecutionStart,
+    ToolMessage,
+    hookimpl,
+)
 from letscode.testing import ScriptedModel, call
 from tests.support import put
 
@@ -99,6 +107,21 @@ async def test_garbled_calls_are_evidence_unless_they_were_cut_off(start, stop_r
     ]
     agent, _ = await start(*garbled, "Native.")
     assert (await agent.prompt(PROMPT)).text == answer
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+async def test_calls_that_were_interrupted_are_no_evidence(start, is_killed):
+    agent, _ = await start(*[call("read", path="a.ini")] * 3, "Native.")
+    stop_listening = agent.subscribe(lambda e: isinstance(e, ToolExecutionStart) and agent.abort())
+    for _ in range(3):
+        await agent.prompt(PROMPT)
+    stop_listening()
+    if is_killed:  # A kill leaves the calls without results.
+        left = [m for m in agent.session.messages if not isinstance(m, ToolMessage)]
+        agent, _ = await start("Native.")
+        for message in left:
+            agent.session.append(message)
+    assert (await agent.prompt(PROMPT)).text == "Native."
 
 
 async def test_a_local_model_whose_calls_cannot_be_read_is_taken_over(start):

@@ -97,14 +97,16 @@ def reported_weakness(model: Model) -> str | None:
 
 def _failed_turns(model: Model, ctx: Context) -> int | None:
     """Count its turns with unusable calls. None if its size or a good call shows its skill."""
-    failures, is_own = 0, False
+    failures, is_own, counts = 0, False, False
     for message in ctx.session.messages:
         if isinstance(message, AssistantMessage):
             meta = ReplyMeta.of(message)
             is_own = meta.model == model.name and "guided" not in message.meta
-            has_tried = message.tool_calls or (meta.unrun_call and model.facts.server)
-            # A call that the output limit cut off says nothing of the model's skill.
-            failures += bool(is_own and has_tried and message.stop_reason != "max_tokens")
+            # A call that the output limit or an interruption cut off says nothing of its skill.
+            counts = is_own and message.stop_reason != "max_tokens"
+            failures += bool(counts and meta.unrun_call and model.facts.server)
         elif is_own and isinstance(message, ToolMessage) and (message.ran or Denial.of(message)):
             return None
+        elif counts and isinstance(message, ToolMessage) and not message.details.get("cancelled"):
+            failures, counts = failures + 1, False
     return failures if (model.facts.parameters or 0) < LARGE_PARAMETERS else None
