@@ -1,6 +1,7 @@
 import itertools
 import random
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -82,6 +83,17 @@ def assert_valid(request):
         else:
             assert not waiting
             waiting = {c.id for c in message.tool_calls}
+
+
+async def test_a_builds_products_are_not_among_the_changed_files(make_agent):
+    Path(".gitignore").write_text("*.o\n")
+    subprocess.run(["git", "init", "-q"], check=True)
+    model = ScriptedModel(call("bash", command="touch a.c a.o"), "Built.", window=4_096)
+    agent = await make_agent(model, plugins=[Emitter()], yolo=True)
+    await agent.prompt("Build it.")
+    model.add(*(call("emit", size=1_500, tag=str(n)) for n in range(10)))
+    await agent.prompt(GOAL)
+    assert "Files changed so far:\na.c" in model.sent() and "\na.o" not in model.sent()
 
 
 async def test_a_long_run_fits_a_tiny_window(make_agent):

@@ -198,7 +198,7 @@ def _changes(ctx: Context) -> Iterator[str]:
             calls = {call.id: call for call in message.tool_calls}
         elif changes := FileChanges.of(message):
             # A checkpoint's record, which knows what commands changed too.
-            yield from (file.path for file in changes.files)
+            yield from (file.path for file in changes.files if not file.ignored)
         elif isinstance(message, ToolMessage) and not message.is_error:
             call = calls.get(message.tool_call_id)
             writes = ctx.agent.effects_of(call).writes if call else ()
