@@ -57,7 +57,7 @@ def test_words_that_fit_no_subcommand_are_a_prompt(server, words, prompt):
     ("line", "said"),
     [
         ("config set checks.command make test", "goes in quotes"),
-        ("config list", "config get|set|path"),
+        ("config list", "config get|set|unset|path"),
         ("mcp add db TOKEN=secret", "plugins install mcp"),
     ],
 )
@@ -83,6 +83,14 @@ def test_config_and_init(letscode_home, letscode_project):
     assert "[task]" not in file.read_text()
     letscode("config", "set", "guided", "off")
     assert letscode("config", "get", "guided.enabled").stdout == "false\n"
+
+
+def test_config_unset_removes_one_value_and_never_a_table(letscode_project):
+    file = put("~/.letscode/config.toml", 'model = "a"\n# Mine\n[checks]\ntimeout = 9\n')
+    assert "checks.timeout" in letscode("config", "unset", "checks").stderr
+    assert letscode("config", "unset", "model.name").returncode == 2
+    assert letscode("config", "unset", "checks.timeout").returncode == 0
+    assert file.read_text() == 'model = "a"\n# Mine\n[checks]\n'
 
 
 def test_help_after_a_subcommand_is_about_that_subcommand(letscode_project):

@@ -1,4 +1,4 @@
-"""`letscode config get|set|path`."""
+"""`letscode config get|set|unset|path`."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ _TABLES_WITH_A_SWITCH = ("guided", "lsp", "other_agents")
 def letscode_register_cli(registry: CliRegistry) -> None:
     registry.command("config get", get)
     registry.command("config set", set_)
+    registry.command("config unset", unset)
     registry.command("config path", path)
 
 
@@ -56,6 +57,23 @@ def set_(key: str, value: str, ctx: Context) -> None:
     ctx.ui.show(f"Set {key} = {to_json(parsed).decode()} in {user_config()}")
     if (source := ctx.settings.sources.get(key)) not in (None, str(user_config())):
         ctx.ui.notify(f"Here it is overridden by: {source}", "warning")
+
+
+def unset(key: str) -> None:
+    """Take one value out of your config file."""
+    from letscode.config.editor import edit_user_config
+
+    *tables, name = key.split(".")
+    with edit_user_config() as table:
+        for part in tables:
+            table = table[part] if isinstance(table.get(part), dict) else {}
+        if name not in table:
+            raise UsageError(f"{key} is not set in {user_config()}, so nothing was changed.")
+        if isinstance(table[name], dict):
+            keys = ", ".join(f"{key}.{inner}" for inner in table[name]) or "it has none"
+            raise UsageError(f"{key} is a table. Name one of its keys: {keys}.")
+        del table[name]
+    print(f"Removed {key} from {user_config()}")
 
 
 def _option(key: str, value: str) -> Any:
