@@ -35,7 +35,7 @@ def installers(clean_install):
 
 
 @pytest.fixture(scope="session")
-def no_index(tmp_path_factory):
+def no_index(tmp_path_factory, clean_install):
     """Variables that put a folder of our dependencies in the index's place.
 
     A test that names letscode needs them, because the index has another program of that name.
@@ -43,7 +43,8 @@ def no_index(tmp_path_factory):
     folder, empty = tmp_path_factory.mktemp("dependencies"), tmp_path_factory.mktemp("index")
     core, memory = (next(ROOT.glob(f"dist/{name}-*.whl")) for name in ("letscode", "*_memory"))
     wanted = [f"{core}[cpp,test]", f"{memory}[test]", "hatchling", "editables", "pip"]
-    pip = [sys.executable, "-m", "pip", "download", "-q", "-c", ROOT / "constraints.txt"]
+    # The tests' own environment has no pip if uv made it.
+    pip = [clean_install("pip").with_name("pip"), "download", "-q", "-c", ROOT / "constraints.txt"]
     subprocess.run([*pip, "-d", folder, *wanted], check=True, env=OUTSIDE)
     for ours in folder.glob("letscode*"):
         ours.unlink()
