@@ -80,6 +80,23 @@ async def test_a_secret_that_only_gits_history_holds_is_masked(run, command):
     assert not run.leaks(OTHER)
 
 
+@pytest.mark.parametrize(
+    ("lack", "command"),
+    [
+        ("--depth=1", "cd inner && git fetch --unshallow && git log -p"),
+        ("--filter=blob:none", "git -C inner log -p"),
+    ],
+)
+async def test_what_an_inner_checkout_fetches_of_its_history_is_masked(
+    run, lack, command, tmp_path
+):
+    git("init", "-q"), git("config", "uploadpack.allowFilter", "true")
+    commit_and_remove(".env.live", f"A_TOKEN={OTHER}\n")
+    origin = Path(".git").rename(tmp_path / "origin.git")
+    git("clone", "-q", lack, origin.as_uri(), "inner")
+    assert "A_TOKEN=[secret:A_TOKEN]" in await run.do("bash", command=command)
+
+
 async def test_a_secret_in_an_old_stash_is_masked_in_the_users_own_command(run):
     git("init", "-q"), git("commit", "-qm", "First", "--allow-empty")
     for name, content in [(".npmrc", f"_authToken={OTHER}\n"), ("notes.txt", "")]:

@@ -71,7 +71,7 @@ class Finder:
         """What they held when they were last listed, until a walk has taken that up."""
         self._variables: dict[str, str] = {}
         self._written: deque[str] = deque()
-        self._history = History(ctx.settings.project_root)
+        self._histories: dict[str, History] = {}
         self._is_endless = False
         self.subfolders_due = True
         if ctx.agent.local:
@@ -127,8 +127,18 @@ class Finder:
             for path in _changed(self._files):
                 self._read(path)
         if everywhere and self._ctx.agent.local and re.search(r"\bgit\b", text):
-            for name, data in self._history.new_versions(_MAX_FILE_BYTES):
-                self._learn(f"{self._root}/{name}", data)
+            self._read_histories(text)
+
+    def _read_histories(self, command: str) -> None:
+        """Read the project's, and those of the checkouts in it that are named, as a submodule."""
+        named = (os.path.join(self._cwd, word) for word in re.split(_WORD_BREAKS, command))
+        for folder in dict.fromkeys((self._root, *map(os.path.normpath, named))):
+            if self._is_in_the_project(f"{folder}/") and os.path.exists(f"{folder}/.git"):
+                history = self._histories.setdefault(
+                    folder, History(Path(self._root), Path(folder))
+                )
+                for name, data in history.new_versions(_MAX_FILE_BYTES):
+                    self._learn(f"{folder}/{name}", data)
 
     async def look_elsewhere(self, text: str, paths: Iterable[Path]) -> None:
         """Where tools work on another machine, read its `.env` and the files that are named."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from letscode import GitError, run_git
 from letscode.workspace.files.credentials import masked_format
-from letscode.workspace.git import stored_objects
+from letscode.workspace.git import git_folders, stored_objects
 
 _MAX_COMMITS = 5_000
 _MAX_VERSIONS = 500
@@ -13,14 +13,22 @@ _SECONDS = 3
 
 
 class History:
-    """Lists each committed version of a file of secrets once."""
+    """Lists each committed version of a file of secrets once, for a checkout within `root`."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, checkout: Path) -> None:
         self._root = root
+        own, shared = git_folders(checkout)
+        self._variables = {"GIT_DIR": str(own)}
         self._tips: set[bytes] = set()
+        # A shallow or partial clone gains old content under the same tips, which changes these.
+        self._signs = (shared / "shallow", shared / "objects/pack")
+        self._times: list[float] = []
 
     def new_versions(self, max_bytes: int) -> list[tuple[str, bytes]]:
         """Give the name and content of each that has come since the last call. It blocks."""
+        times = [sign.stat().st_mtime for sign in self._signs if os.path.exists(sign)]
+        if times != self._times:
+            self._times, self._tips = times, set()
         tips = set(self._listed("--no-walk", "--all", "--reflog"))
         if tips <= self._tips:
             return []
@@ -30,17 +38,20 @@ class History:
         listed = self._listed(*options, "--missing=allow-any", "--stdin", feed=b"\n".join(span))
         names = _files_of_secrets(listed)
         try:
-            found = stored_objects(self._root, list(names)[:_MAX_VERSIONS])
+            found = stored_objects(self._root, list(names)[:_MAX_VERSIONS], self._variables)
             return [(names[oid], content) for oid, kind, content in found if kind == "blob"]
         except GitError:
             return []
 
     def _listed(self, *options: str, feed: bytes = b"") -> list[bytes]:
+        words = ("rev-list", "--ignore-missing", *options)
         try:
-            words = ("rev-list", "--ignore-missing", *options)
-            return run_git(self._root, *words, feed=feed, timeout=_SECONDS).splitlines()
-        except GitError as error:  # There is no repository, or this is as far as git got.
-            return error.output.splitlines()
+            output = run_git(
+                self._root, *words, feed=feed, timeout=_SECONDS, variables=self._variables
+            )
+        except GitError as error:  # This is as far as git got.
+            output = error.output
+        return output.splitlines()
 
 
 def _files_of_secrets(listed: list[bytes]) -> dict[str, str]:
