@@ -63,6 +63,21 @@ async def test_the_files_of_secrets_are_checked_once_for_a_result(run):
     assert sum("A line of notes." in text for text in texts) == 1
 
 
+async def test_a_shells_variables_and_aliases_and_a_comments_words_are_no_secrets(run):
+    lines = [
+        "alias pin='pip install --upgrade'",
+        f"alias deploy='API_TOKEN={OTHER} make'",
+        'login() { local token=$1 password="$password"; curl -d "a=b&secret=$client_secret" x; }',
+        "export DB_PASSWORD='$uperlative' URL='redis://me:$ecretive@db'",
+    ]
+    put("~/.bashrc", "\n".join(lines))
+    put(".env", "# Set DEBUG=1 or AUTH=disabled, and restart.\n")
+    source = "pip install --upgrade\ntoken=$1\nlogin($password, $client_secret, disabled, 1);"
+    put("a.txt", f"{source}\n{OTHER} $uperlative $ecretive")
+    shown = await run.do("bash", command="cat a.txt")
+    assert shown == f"{source}\n[secret:API_TOKEN] [secret:DB_PASSWORD] [secret:URL]"
+
+
 def commit_and_remove(name, content):
     put(name, content)
     git("add", "-f", name), git("commit", "-qm", "Add it")

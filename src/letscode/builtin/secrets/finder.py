@@ -37,6 +37,8 @@ _MAX_FOLDERS_OF_A_HOME = _MAX_NAMES_IN_A_TEXT = 5_000
 _FOLDERS_PER_COMMAND = 300
 _MAX_NAMED = 200
 _SETTLING_NS = 20_000_000  # A change within one tick of the clock leaves a file's times alone.
+_SHELL_VARIABLE = r"\$(?:[A-Za-z_]+|\d)(?:[\s;&].*)?"
+_SHELL_LITERAL = r"alias +[\w.-]+=|='([^'\n]*)'"  # An alias is expanded when it is used.
 _WORD_BREAKS = r"""[\s'"`=:;,<>()|&@]+"""
 _Stamp = tuple[int, ...] | None
 _UNREAD = (-1,)
@@ -211,18 +213,23 @@ class Finder:
         found = assignments(data, format)
         # Tests spell out such a file's dummies, and the model has to read and write those tests.
         is_for_tests = re.search(r"\btest(s|ing)?\b", path.removeprefix(self._root))
+        is_script = path.endswith((*_SHELL_START, ".envrc"))
+        literals = set(re.findall(_SHELL_LITERAL, os.fsdecode(data)) if is_script else ())
         for name, value in found or ():
             if is_for_tests and is_made_up(value) and name not in self._config.mask:
                 continue
-            self._add(name, value, in_a_file=not path.endswith(_MOSTLY_PLAIN))
+            expands = is_script and value not in literals
+            self._add(name, value, in_a_file=not path.endswith(_MOSTLY_PLAIN), expands=expands)
         return found is not None and format != "key"
 
-    def _add(self, name: str, value: str, *, in_a_file: bool) -> None:
+    def _add(self, name: str, value: str, *, in_a_file: bool, expands: bool = False) -> None:
         if name in self._config.show:
             return
         if name in self._config.mask:
             self._masks.add(name, value)
         for secret, after in secrets_of_variable(name, value, in_a_file=in_a_file):
+            if expands and re.fullmatch(_SHELL_VARIABLE, secret):
+                continue
             # A password that is also the project's name would garble every path.
             if after or secret not in self._cwd:
                 self._masks.add(name, secret, after=after)

@@ -19,7 +19,11 @@ _ASSIGNMENT = re.compile(
     re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
 # A shell's line may hold several. This only looks ahead, so it also finds those inside an alias.
-_WITHIN_A_LINE = re.compile(r"""(?<=[ \t"'])(?=(\w{1,200}+)=("[^"\n]*+"|'[^'\n]*+'|[^\s;"']++))""")
+# In a comment, a sentence's punctuation may follow a value.
+_WITHIN_A_LINE = re.compile(
+    r"""(?<=[ \t"'])(?=(\w{1,200}+)=("[^"\n]*+"|'[^'\n]*+'|[^\s;"'`]+(?<![,.)])))"""
+)
+_ALIAS = r"(?m)^[ \t]*+alias +[\w.-]+="  # Its name may be `pin` or `auth`, but it holds a command.
 _PASSWORDS = {
     "netrc": r"""\bpassword\s+"?([^\s"]+)""",
     "pgpass": r"(?m)^(?:[^:\n]*:){4}(.+)",
@@ -37,6 +41,7 @@ def assignments(data: bytes, format: str) -> list[tuple[str, str]] | None:
         return None
     if format == "key":
         return [("PRIVATE_KEY", text)]
+    text = re.sub(_ALIAS, "alias=", text)
     passwords = re.findall(_PASSWORDS[format], text) if format in _PASSWORDS else []
     return [*dict.fromkeys([*(("PASSWORD", each) for each in passwords), *_assignments(text)])]
 
