@@ -65,6 +65,12 @@ def test_merging_brings_the_work_over_and_sets_aside_ignored_files(project):
     assert git("status", "--porcelain") == "?? AGENTS.md\n?? mine.txt"
 
 
+def test_setting_aside_takes_no_more_room(project):
+    (worktree := Worktree(project, "side")).enter()
+    data = put(worktree.path / "out/data.db", "rows")
+    assert (worktree.set_aside(worktree.unrecorded()) / "out/data.db").samefile(data)
+
+
 def test_the_checkouts_own_history_stays_the_first_parent(project):
     (worktree := Worktree(project, "side")).enter()
     put(worktree.path / "new", "work")

@@ -23,7 +23,7 @@ def leave(worktree: Worktree, draft: Callable[[], str]) -> None:
     try:
         if worktree.path.exists() and sys.stdin.isatty() and sys.stderr.isatty():
             _settle(worktree, draft)
-    except GitError as error:
+    except (GitError, OSError) as error:
         _say(f"That could not be done, and nothing is lost: {error}", "warning")
     keep(worktree)
 

@@ -150,9 +150,11 @@ class Worktree:
         for name in names:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             if name.endswith("/"):  # A repository of its own.
-                shutil.copytree(self.path / name, folder / name, symlinks=True)
+                shutil.copytree(
+                    self.path / name, folder / name, symlinks=True, copy_function=_keep_file
+                )
             else:
-                shutil.copy2(self.path / name, folder / name, follow_symlinks=False)
+                _keep_file(self.path / name, folder / name)
         return folder
 
     def _unwatched(self) -> set[str]:
@@ -232,6 +234,14 @@ class Worktree:
             _succeeds(self.origin, "branch", "--delete", "--force", self.branch)
         refs = (f"refs/heads/{self.branch}", f"refs/remotes/*/{self.branch}")
         return _git(self.origin, "for-each-ref", "--format=%(refname:short)", *refs).split()
+
+
+def _keep_file(source: str | Path, target: str | Path) -> None:
+    """Link if possible, since a build's products can take gigabytes."""
+    try:
+        os.link(source, target, follow_symlinks=False)
+    except OSError:
+        shutil.copy2(source, target, follow_symlinks=False)
 
 
 def _untracked_agent_files(checkout: Path) -> list[str]:
