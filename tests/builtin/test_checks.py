@@ -124,6 +124,7 @@ async def test_a_configured_check_does_not_turn_a_question_into_repairs(run, let
         ("sh a && git checkout -b fix && git add a; git commit -m a; git push", "unchecked"),
         ("sh a; git stash list; git rev-list --count HEAD; git worktree list", "unchecked"),
         ("sh a && git checkout -b fix main", "untested"),
+        ("sh a; git checkout-index -af", "untested"),
     ],
 )
 async def test_with_no_check_the_receipt_says_if_nothing_was_run(run, last, verdict):

@@ -16,7 +16,8 @@ _EDITING = {"chmod", "cp", "ln", "mkdir", "mv", "patch", "rm", "rmdir", "touch"}
 _GIT_LOOKING = {"blame", "diff", "grep", "log", "ls-files", "rev-parse", "show", "status"}
 _GIT_EDITING = {
     *("am", "apply", "bisect", "checkout", "cherry-pick", "clean", "merge", "mv", "pull", "rebase"),
-    *("reset", "restore", "revert", "rm", "stash", "submodule", "switch"),
+    *("reset", "restore", "revert", "rm", "stash", "submodule", "subtree", "switch"),
+    *("checkout-index", "filter-branch", "merge-file", "read-tree", "sparse-checkout"),
 }
 _GIT_BRANCHING = (["checkout", "-b"], ["switch", "-c"])
 _EDITING_OPTIONS = {
