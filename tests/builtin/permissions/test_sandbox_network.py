@@ -142,6 +142,7 @@ class TestInside:
             ("[sandbox]\nnetwork = true", "registry.test", True),
             ("[sandbox]\nnetwork = true", "database.test", False),
             ("[sandbox]\nnetwork = false", "registry.test", False),
+            ("[permissions]\nmode = 'yolo'", "registry.test", False),
             ("[permissions]\ndeny = ['fetch(registry.test)']", "registry.test", False),
         ],
     )

@@ -46,7 +46,7 @@ async def run_in_copy(
     """Run `command` in a new copy of the project, in which `files` are replaced or, for None, gone.
 
     Old code must not meet the user's database, so unless `proof_network` is set, it reaches only
-    the package registries and the servers that letscode's own commands have started.
+    the servers that letscode's own commands have started and, in a sandbox, the package registries.
 
     Raises `LetscodeError` if that cannot be done here, with a reason that can follow "because".
     """
@@ -62,7 +62,9 @@ async def run_in_copy(
     limits = allowed.limits or Limits()
     if allowed.network and agent.settings.tables.get("checks", {}).get("proof_network") is not True:
         allowed = replace(allowed, network=False)
-        if allowed.writable:  # tox and nox build their environments anew in a copy.
+        # tox and nox build their environments anew in a copy. With no limit on writing, though,
+        # `pip install -e .` would install the copy over the user's own.
+        if agent.env.sandbox and allowed.writable:
             limits = replace(limits, spares_host=Registries(root).include)
     if problem := cannot_start_in(allowed):
         raise LetscodeError(f"there is no sandbox to keep a copy apart ({problem})")
