@@ -107,3 +107,11 @@ async def test_a_project_past_the_limit_is_refused(agent, monkeypatch, tmp_path)
     with pytest.raises(LetscodeError, match="too large"):
         await run_in_copy(agent, "true", {})
     assert not list(tmp_path.glob("letscode-copy-*"))
+
+
+async def test_a_copy_cannot_change_the_active_environment(agent, tmp_path, monkeypatch):
+    link = put(tmp_path / "venv/lib.pth", "mine")
+    put(tmp_path / "cache/old")
+    monkeypatch.setenv("VIRTUAL_ENV", str(link.parent))
+    await run_in_copy(agent, f"pwd > {link}; touch {tmp_path}/cache/new", {})
+    assert link.read_text() == "mine" and (tmp_path / "cache/new").exists()

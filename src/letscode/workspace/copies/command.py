@@ -77,6 +77,7 @@ async def run_in_copy(
         unneeded = await _make(Tree(root, copy, _privacy(private, limits)), files)
         stores = lend_environments(root, copy, holder)
         originals = (root, *git_folders(root), *agent.settings.added_folders, *stores.values())
+        originals += _active_environments()  # `pip install -e .` would point them at the copy.
         for variable in stores:
             command = f"export {variable}={shlex.quote(str(holder / variable))}\n{command}"
         if not allowed.network:  # Their caches have what the check has just used.
@@ -93,6 +94,11 @@ async def run_in_copy(
         raise LetscodeError(f"the project could not be copied ({describe_error(error)})") from None
     finally:
         await asyncio.shield(asyncio.to_thread(dismiss_remover, True))
+
+
+def _active_environments() -> tuple[Path, ...]:
+    folders = filter(None, map(os.environ.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
+    return tuple(Path(folder).resolve() for folder in folders)
 
 
 def _prepare(holder: Path) -> None:
