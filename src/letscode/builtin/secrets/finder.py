@@ -136,10 +136,9 @@ class Finder:
         named = (os.path.join(self._cwd, word) for word in re.split(_WORD_BREAKS, command))
         for folder in dict.fromkeys((self._root, *map(os.path.normpath, named))):
             if self._is_in_the_project(f"{folder}/") and os.path.exists(f"{folder}/.git"):
-                history = self._histories.setdefault(
-                    folder, History(Path(self._root), Path(folder))
-                )
-                for name, data in history.new_versions(_MAX_FILE_BYTES):
+                if folder not in self._histories:
+                    self._histories[folder] = History(Path(self._root), Path(folder))
+                for name, data in self._histories[folder].new_versions(_MAX_FILE_BYTES):
                     self._learn(f"{folder}/{name}", data)
 
     async def look_elsewhere(self, text: str, paths: Iterable[Path]) -> None:
