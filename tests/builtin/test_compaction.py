@@ -1,7 +1,6 @@
 import itertools
 import random
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -21,7 +20,7 @@ from letscode import (
     testing,
 )
 from letscode.testing import RecordingUI, call
-from tests.support import put
+from tests.support import git, put
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "sessions"
 GOAL = "Mind the  ORIGINAL goal,\nword for word: ünïcode too."
@@ -86,8 +85,8 @@ def assert_valid(request):
 
 
 async def test_a_builds_products_are_not_among_the_changed_files(make_agent):
-    Path(".gitignore").write_text("*.o\n")
-    subprocess.run(["git", "init", "-q"], check=True)
+    put(".gitignore", "*.o\n")
+    git("init", "-q")
     model = ScriptedModel(call("bash", command="touch a.c a.o"), "Built.", window=4_096)
     agent = await make_agent(model, plugins=[Emitter()], yolo=True)
     await agent.prompt("Build it.")

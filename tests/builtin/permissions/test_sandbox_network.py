@@ -88,9 +88,7 @@ def world(bench, serve, monkeypatch):
 
     async def get(host, *answers, before="", timeout=30):
         bench.ui.answers[:] = answers
-        address = f"http://{host}:{bench.server.server_port}/"
-        code = f"import urllib.request as u; print(u.urlopen('{address}').read())"
-        return await bench.agent.env.run(before + python(code), timeout=timeout)
+        return await bench.agent.env.run(before + download(host, bench.server), timeout=timeout)
 
     bench.get = get
     return bench
@@ -98,6 +96,11 @@ def world(bench, serve, monkeypatch):
 
 def python(code, program=sys.executable):
     return f"{program} -ISc {shlex.quote(code)}"
+
+
+def download(host, server):
+    address = f"http://{host}:{server.server_port}/"
+    return python(f"import urllib.request as u; print(u.urlopen('{address}').read())")
 
 
 @pytest.mark.parametrize("bench", ["tools"], indirect=True)
@@ -148,9 +151,7 @@ class TestInside:
     )
     async def test_a_copy_reaches_only_the_registries(self, world, config, host, is_served):
         await world.start(config)
-        address = f"http://{host}:{world.server.server_port}/"
-        command = python(f"import urllib.request as u; print(u.urlopen('{address}').read())")
-        result = await run_in_copy(world.agent, command, {})
+        result = await run_in_copy(world.agent, download(host, world.server), {})
         assert ("served" in result.output, not result.refusals) == (is_served, is_served)
 
     async def test_an_open_network_still_heeds_deny_rules_and_plan_mode(self, world):
