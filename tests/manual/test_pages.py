@@ -92,7 +92,7 @@ def test_every_make_target_is_documented():
 
 def test_nothing_says_to_install_our_packages_by_bare_name():
     files = [*EVERY_DOCUMENT, *ROOT.glob("src/**/*.py"), *ROOT.glob("plugins/*/src/**/*.py")]
-    by_name = re.compile(r"(?<!plugins )(?<!pipx re)install ['\"]?letscode")
+    by_name = re.compile(r"(?<!plugins )install ['\"]?letscode")
     assert not [file for file in files if by_name.search(file.read_text())]
 
 
